@@ -1,0 +1,31 @@
+/* Little-endian words at any alignment. */
+#ifndef EMU16_BYTES_H
+#define EMU16_BYTES_H
+
+#include <stdint.h>
+
+static inline uint16_t load16(const void *at)
+{
+    const uint8_t *bytes = at;
+    return (uint16_t)(bytes[0] | bytes[1] << 8);
+}
+
+static inline uint32_t load32(const void *at)
+{
+    return load16(at) | (uint32_t)load16((const uint8_t *)at + 2) << 16;
+}
+
+static inline void store16(void *at, uint16_t value)
+{
+    uint8_t *bytes = at;
+    bytes[0] = (uint8_t)value;
+    bytes[1] = (uint8_t)(value >> 8);
+}
+
+static inline void store32(void *at, uint32_t value)
+{
+    store16(at, (uint16_t)value);
+    store16((uint8_t *)at + 2, (uint16_t)(value >> 16));
+}
+
+#endif

@@ -1,0 +1,138 @@
+#include "base/text.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "base/error.h"
+
+#define CTRL_Z '\x1A'
+
+emu16_status text_lines_open(text_lines *lines, const char *name, char *text, size_t size,
+                             emu16_error *error)
+{
+    *lines = (text_lines){.name = name, .next = text};
+    if (strncmp(text, "\xFF\xFE", 2) == 0 || strncmp(text, "\xFE\xFF", 2) == 0)
+        return error_set(error, EMU16_BAD_FILE, "%s is UTF-16 text; save it as UTF-8", name);
+
+    /* DOS editors pad the last record with Ctrl-Z or NULs. */
+    size_t end = size;
+    while (end > 0 && strchr("\x1A\r\n", text[end - 1]) != NULL)
+        end--;
+    const char *mark = memchr(text + end, CTRL_Z, size - end);
+    if (mark != NULL)
+        size = (size_t)(mark - text);
+    if (memchr(text, '\0', size) != NULL)
+        return error_set(error, EMU16_BAD_FILE,
+                         "%s holds NUL bytes, so it is binary or UTF-16 rather than plain text",
+                         name);
+    text[size] = '\0';
+    if (strncmp(text, "\xEF\xBB\xBF", 3) == 0)
+        lines->next += 3;
+    return EMU16_OK;
+}
+
+char *text_lines_next(text_lines *lines)
+{
+    char *line = lines->next;
+    if (*line == '\0')
+        return NULL;
+    char *end = line + strcspn(line, "\r\n");
+    lines->next = end + (end[0] == '\r' && end[1] == '\n' ? 2 : end[0] != '\0');
+    *end = '\0';
+    lines->number++;
+    return line;
+}
+
+emu16_status text_lines_fail(const text_lines *lines, emu16_error *error, const char *format, ...)
+{
+    emu16_error cause;
+    va_list arguments;
+    va_start(arguments, format);
+    error_set_list(&cause, EMU16_BAD_FILE, format, arguments);
+    va_end(arguments);
+    return error_set(error, EMU16_BAD_FILE, "%s:%zu: %s", lines->name, lines->number,
+                     cause.message);
+}
+
+/* The length of the well-formed, printable UTF-8 character at `at`, or 0. */
+static size_t printable_length(const unsigned char *at)
+{
+    static const uint32_t smallest[] = {0, 0x20, 0xA0, 0x800, 0x10000};
+    if (*at < 0x80)
+        return *at >= 0x20 && *at != 0x7F;
+    const size_t length = *at >= 0xF8 ? 0 : *at >= 0xF0 ? 4 : *at >= 0xE0 ? 3 : *at >= 0xC0 ? 2 : 0;
+    uint32_t point = *at & (0x7FU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((at[i] & 0xC0) != 0x80)
+            return 0;
+        point = point << 6 | (at[i] & 0x3FU);
+    }
+    const bool is_surrogate = point >= 0xD800 && point <= 0xDFFF;
+    return point >= smallest[length] && point <= 0x10FFFF && !is_surrogate ? length : 0;
+}
+
+void text_make_printable(char *text)
+{
+    while (*text != '\0') {
+        const size_t length = printable_length((const unsigned char *)text);
+        if (length == 0)
+            *text++ = '?';
+        text += length;
+    }
+}
+
+size_t text_distance(const char *a, const char *b)
+{
+    size_t row[64];
+    const size_t length = strnlen(b, COUNT_OF(row) - 1);
+    for (size_t j = 0; j <= length; j++)
+        row[j] = j;
+    for (; *a != '\0'; a++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 1; j <= length; j++) {
+            size_t best =
+                diagonal + (tolower((unsigned char)*a) != tolower((unsigned char)b[j - 1]));
+            diagonal = row[j];
+            if (row[j] + 1 < best)
+                best = row[j] + 1;
+            if (row[j - 1] + 1 < best)
+                best = row[j - 1] + 1;
+            row[j] = best;
+        }
+    }
+    return row[length];
+}
+
+void text_print(emu16_writer out, const char *format, ...)
+{
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    const int size = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (size < 0)
+        return;
+    out.write(out.context, text, (size_t)size);
+    free(text);
+}
+
+static void append(void *context, const char *bytes, size_t size)
+{
+    text_buffer *buffer = context;
+    const size_t total = buffer->size + size + 1;
+    if (total > buffer->capacity && !array_grow(&buffer->bytes, &buffer->capacity, total, 1)) {
+        buffer->failed = true;
+        return;
+    }
+    memcpy(buffer->bytes + buffer->size, bytes, size);
+    buffer->size += size;
+    buffer->bytes[buffer->size] = '\0';
+}
+
+emu16_writer text_buffer_writer(text_buffer *buffer)
+{
+    return (emu16_writer){append, buffer};
+}

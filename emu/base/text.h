@@ -1,0 +1,43 @@
+/* Reading text as people save it, and building text to show. */
+#ifndef EMU16_TEXT_H
+#define EMU16_TEXT_H
+
+#include "emu16/base.h"
+
+/* Splits a file into lines, in place. Takes LF, CRLF or CR, a UTF-8 mark and a closing Ctrl-Z. */
+typedef struct text_lines {
+    const char *name; /* of the file, for messages */
+    char *next;
+    size_t number; /* of the line last returned, from 1 */
+} text_lines;
+
+/* `text` has a NUL at `size`. UTF-16 or binary content gives EMU16_BAD_FILE. */
+emu16_status text_lines_open(text_lines *lines, const char *name, char *text, size_t size,
+                             emu16_error *error);
+
+/* The next line without its ending, or NULL after the last. */
+char *text_lines_next(text_lines *lines);
+
+/* Returns EMU16_BAD_FILE, with "<file>:<line>: <cause>" as the error. */
+emu16_status text_lines_fail(const text_lines *lines, emu16_error *error, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Replaces control characters and invalid UTF-8 by '?', so that `text` cannot drive a terminal. */
+void text_make_printable(char *text);
+
+/* How many edits turn one word into the other, ignoring case; for "did you mean". */
+size_t text_distance(const char *a, const char *b);
+
+void text_print(emu16_writer out, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Collects what is written. Start from {0}; `bytes` is NUL-ended or NULL, and the owner's to free.
+ */
+typedef struct text_buffer {
+    char *bytes;
+    size_t size, capacity;
+    bool failed; /* the host ran out of memory */
+} text_buffer;
+
+emu16_writer text_buffer_writer(text_buffer *buffer);
+
+#endif

@@ -1,0 +1,181 @@
+/* A 16-bit x86 with its memory: registers, descriptors, exact faults, counts and snapshots. */
+#ifndef EMU16_CPU_H
+#define EMU16_CPU_H
+
+#include "emu16/hooks.h"
+#include "emu16/machine.h"
+#include "emu16/symbols.h"
+
+typedef struct cpu cpu;
+
+typedef enum cpu_mode {
+    CPU_REAL,
+    CPU_VIRTUAL_8086,
+    CPU_PROTECTED
+} cpu_mode;
+
+/* NULL, with `error` filled, if Unicorn fails or is not a version that we can drive. */
+cpu *cpu_create(cpu_mode mode, emu16_error *error);
+void cpu_destroy(cpu *c);
+
+/* ---- Memory. All of it starts as zeros and is part of every snapshot. ---- */
+
+#define CPU_PAGE_SIZE 0x1000U
+#define CPU_LOW_MEMORY_SIZE 0x100000U /* what real-mode pointers reach; they wrap at its end */
+#define CPU_GUEST_MEMORY_SIZE 0x18000000U
+
+/* For reading. The pointer is good for the CPU's life. The caller has checked the range. */
+const void *cpu_peek(const cpu *c, emu16_address address);
+
+/* For writing, until the next run, snapshot or restore. The caller has checked the range. */
+void *cpu_poke(cpu *c, emu16_address address, uint32_t size);
+
+/* Memory for the host's own state, out of the guest's reach. Never returned; 0 past 512 MiB. */
+emu16_address cpu_reserve(cpu *c, uint32_t size);
+
+/*
+ * Zeroed memory for one protected-mode block, placed so that its limit costs nothing to check.
+ * Returns 0 when there is no room. A resize keeps the bytes, zeroes the new ones and usually moves
+ * the block; if it fails, the old block is untouched.
+ */
+emu16_address cpu_store_alloc(cpu *c, uint32_t size);
+emu16_address cpu_store_resize(cpu *c, emu16_address store, uint32_t size, uint32_t new_size);
+void cpu_store_free(cpu *c, emu16_address store, uint32_t size);
+
+/* ---- The LDT ---- */
+
+#define CPU_LDT_ENTRIES 8192U
+
+typedef enum cpu_segment_type {
+    CPU_SEGMENT_UNUSED,
+    CPU_SEGMENT_DATA,
+    CPU_SEGMENT_READ_ONLY,
+    CPU_SEGMENT_CODE
+} cpu_segment_type;
+
+typedef struct cpu_descriptor {
+    emu16_address base;
+    uint32_t limit; /* the last valid offset */
+    uint8_t type;   /* a cpu_segment_type */
+    bool is_absent; /* allocated but not present, as after a discard */
+} cpu_descriptor;
+
+/*
+ * Any base and limit are safe and checked to the byte; those that do not end where a store ends are
+ * slow in their last page. Segment registers follow: DS or ES becomes 0 if its selector goes.
+ */
+void cpu_set_descriptor(cpu *c, uint16_t selector, const cpu_descriptor *descriptor);
+cpu_descriptor cpu_get_descriptor(const cpu *c, uint16_t selector);
+
+/* Checks an access as the CPU would. Returns EMU16_FAULT_NONE and the address, or why not. */
+emu16_fault_kind cpu_translate(const cpu *c, emu16_far pointer, uint32_t size, bool is_write,
+                               emu16_address *address);
+
+/* ---- Running ---- */
+
+#define CPU_FLAG_CARRY 0x0001U
+#define CPU_FLAG_ZERO 0x0040U
+#define CPU_FLAG_TRAP 0x0100U
+#define CPU_FLAG_INTERRUPT 0x0200U
+#define CPU_FLAG_DIRECTION 0x0400U
+
+/* Change them freely between runs. In a hook, call it afresh and only read. */
+emu16_registers *cpu_registers(cpu *c);
+
+emu16_counts cpu_counts(const cpu *c);
+
+typedef enum cpu_event_kind {
+    CPU_EVENT_DEADLINE,   /* the instruction count reached the deadline */
+    CPU_EVENT_STOPPED,    /* by cpu_stop */
+    CPU_EVENT_BREAKPOINT, /* before the instruction; the next run starts with it */
+    CPU_EVENT_RETURN,     /* a RET or RETF reached the return watch */
+    CPU_EVENT_INTERRUPT,  /* INT `vector`: IP is past it and nothing is pushed */
+    CPU_EVENT_PORT,       /* before an IN or OUT, which the CPU never executes */
+    CPU_EVENT_FAULT,      /* exception `vector`, described by `fault` */
+    CPU_EVENT_HOST_ERROR
+} cpu_event_kind;
+
+typedef struct cpu_port_access {
+    uint16_t port;
+    uint8_t size;
+    uint8_t instruction_size;
+    bool is_write;
+    bool is_string; /* INS or OUTS */
+} cpu_port_access;
+
+typedef struct cpu_event {
+    cpu_event_kind kind;
+    uint8_t vector;
+    emu16_fault fault;
+    cpu_port_access port;
+} cpu_event;
+
+/* Runs until an event, or until exactly `deadline` instructions have been counted in all. */
+cpu_event cpu_run(cpu *c, uint64_t deadline);
+
+/* Ends the current or the next run at a block boundary. Safe in a signal handler. */
+void cpu_stop(cpu *c);
+
+/* Breakpoints are counted: each add needs its remove. False if the host is out of memory. */
+bool cpu_add_breakpoint(cpu *c, emu16_address address);
+void cpu_remove_breakpoint(cpu *c, emu16_address address);
+
+/* Lets the next run start with the instruction at CS:IP even if it has a breakpoint. */
+void cpu_pass_breakpoint(cpu *c);
+
+/* Asks for CPU_EVENT_RETURN at this code address; 0 ends the watch. */
+void cpu_watch_return(cpu *c, emu16_far code);
+
+/* ---- Observing ---- */
+
+/* How an instruction passes control on. */
+typedef enum cpu_flow {
+    CPU_FLOW_NEXT,
+    CPU_FLOW_BRANCH, /* conditional */
+    CPU_FLOW_JUMP,
+    CPU_FLOW_NEAR_CALL,
+    CPU_FLOW_FAR_CALL,
+    CPU_FLOW_NEAR_RETURN,
+    CPU_FLOW_FAR_RETURN,
+    CPU_FLOW_INTERRUPT,
+    CPU_FLOW_INTERRUPT_RETURN,
+    CPU_FLOW_INVALID
+} cpu_flow;
+
+typedef struct cpu_hooks {
+    /* Before each run of instructions. */
+    void (*code)(void *context, const emu16_code_run *run);
+    /* After each call or return instruction, with SS:SP as it left them. */
+    void (*flow)(void *context, cpu_flow flow, unsigned instruction_size, emu16_far stack);
+    void (*access)(void *context, const emu16_access *access);
+    void *context;
+} cpu_hooks;
+
+/* Only between runs. False if Unicorn refuses. */
+bool cpu_set_hooks(cpu *c, const cpu_hooks *hooks);
+
+typedef struct cpu_instruction {
+    emu16_instruction listing;
+    cpu_flow flow;
+    uint16_t popped; /* by a return, besides the address */
+} cpu_instruction;
+
+/* False if `code` is not a valid pointer. */
+bool cpu_disassemble(cpu *c, emu16_far code, cpu_instruction *instruction);
+
+/*
+ * The far pointer through which the instruction at CS:IP reaches `address`, from the registers as
+ * they stand. For faults and access hooks; it costs a disassembly. False if no operand fits.
+ */
+bool cpu_find_operand(cpu *c, const emu16_access *access, emu16_far *pointer);
+
+/* ---- Snapshots ---- */
+
+typedef struct cpu_snapshot cpu_snapshot;
+
+/* NULL if the host is out of memory. */
+cpu_snapshot *cpu_take_snapshot(cpu *c);
+void cpu_restore(cpu *c, const cpu_snapshot *snapshot);
+void cpu_free_snapshot(cpu_snapshot *snapshot);
+
+#endif

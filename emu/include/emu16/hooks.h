@@ -1,0 +1,76 @@
+/* Watching a machine run. A machine pays only for the hooks that are set. */
+#ifndef EMU16_HOOKS_H
+#define EMU16_HOOKS_H
+
+#include "emu16/call.h"
+#include "emu16/services.h"
+
+/* A run of instructions that is about to execute; only the last can be a jump. */
+typedef struct emu16_code_run {
+    emu16_address address;
+    uint16_t size;
+    uint16_t instructions;
+} emu16_code_run;
+
+typedef struct emu16_access {
+    emu16_address address;
+    uint8_t size;
+    bool is_write;
+} emu16_access;
+
+/*
+ * Any member may be NULL. A hook may read the machine and call emu16_stop, but not run it or
+ * change its registers. Counts read in `code` cover everything before that run.
+ */
+typedef struct emu16_observer {
+    void (*code)(void *context, const emu16_code_run *run);
+    /* Before each write and after each read by an instruction. About five times slower. */
+    void (*access)(void *context, const emu16_access *access);
+    /* A service or the host is about to write, or has read, guest memory through a pointer. */
+    void (*transfer)(void *context, emu16_far pointer, uint32_t size, bool is_write);
+    void (*service)(void *context, const emu16_service_call *call);
+    /* A Win16 block now has another address. Its pointers are unchanged. */
+    void (*moved)(void *context, emu16_address from, emu16_address to, uint32_t size);
+    /* A program or DLL and its symbols were loaded. */
+    void (*loaded)(void *context);
+    void (*restored)(void *context);
+    void *context;
+} emu16_observer;
+
+#define EMU16_MAX_OBSERVERS 8
+
+/* `observer` must last until it is removed. Fails past EMU16_MAX_OBSERVERS. */
+emu16_status emu16_add_observer(emu16 *m, const emu16_observer *observer);
+void emu16_remove_observer(emu16 *m, const emu16_observer *observer);
+
+/* One call that the guest makes to an intercepted function. */
+typedef struct emu16_activation {
+    uint32_t arguments[4];
+    emu16_far caller; /* where it returns to */
+    unsigned depth;   /* this context's activations that enclose this one */
+    uint32_t note[2]; /* for `enter` to pass to `leave` */
+    /* In `leave`, the result. If `enter` sets `skip`, the function does not run and returns it. */
+    emu16_result result;
+    bool skip;
+} emu16_activation;
+
+typedef struct emu16_interceptor {
+    emu16_function function;
+    emu16_argument_kind parameters[4]; /* up to the first EMU16_ARGUMENT_END */
+    emu16_argument_kind returns;
+    /*
+     * Either may be NULL. `enter` may change the arguments, and `leave` the field of the result
+     * that `returns` names. A status other than EMU16_OK ends the run.
+     */
+    emu16_status (*enter)(void *context, emu16_activation *call);
+    emu16_status (*leave)(void *context, emu16_activation *call);
+    void *context;
+} emu16_interceptor;
+
+/* Copies `interceptor`. Each intercepted call costs about half a microsecond. */
+emu16_status emu16_intercept(emu16 *m, const emu16_interceptor *interceptor);
+
+/* Removes every interceptor that has this context. */
+void emu16_remove_interceptors(emu16 *m, const void *context);
+
+#endif

@@ -1,0 +1,138 @@
+/*
+ * What a system (DOS, Win16) or a tool (the checker, the debugger) builds on.
+ *
+ * Whatever must survive a snapshot lives in the CPU's memory: guest memory, or cpu_reserve. Such
+ * state holds no host pointers. Services never run the guest themselves: to call guest code they
+ * push a frame that returns to a stub of theirs, so a run can stop and be saved at any instruction.
+ */
+#ifndef EMU16_MACHINE_INTERNAL_H
+#define EMU16_MACHINE_INTERNAL_H
+
+#include "cpu/cpu.h"
+#include "emu16/inspect.h"
+
+/* A program's bytes, from a file or built in. */
+typedef struct machine_program {
+    const char *path; /* on the host; for a built-in image just a file name */
+    const uint8_t *bytes;
+    size_t size;
+    const char *map_path; /* NULL: the one beside `path`, if any */
+    const char *map_text; /* of a built-in image, otherwise NULL */
+} machine_program;
+
+/* An operating system. Members that may be NULL say so. */
+typedef struct machine_system {
+    /* Sets up the system in a new machine; `*state` comes back from machine_system_state. */
+    emu16_status (*boot)(emu16 *m, const emu16_options *options, void **state);
+    void (*destroy)(void *state);
+    /*
+     * Leaves a program at its first instruction. For a DLL it sets `*is_library` and prepares a run
+     * that initialises it and ends with machine_pause.
+     */
+    emu16_status (*load)(emu16 *m, const machine_program *program, const char *const *arguments,
+                         bool *is_library);
+    /* INT `vector`, with IP past it and nothing pushed. */
+    emu16_status (*interrupt)(emu16 *m, uint8_t vector);
+    /* May be NULL. True if the guest's own handler takes the fault or port access. */
+    bool (*exception)(emu16 *m, uint8_t vector);
+    bool (*port)(emu16 *m, const cpu_port_access *access);
+    /* May be NULL. Called each time the count passes a multiple of MACHINE_TICK_INSTRUCTIONS. */
+    emu16_status (*tick)(emu16 *m);
+    /* May be NULL. Called when a run ends, and after a restore. */
+    void (*paused)(emu16 *m);
+    void (*restored)(emu16 *m);
+    emu16_status (*each_segment)(emu16 *m, emu16_segment_visitor *visit, void *context);
+    emu16_holdings (*holdings)(emu16 *m);
+    void (*reset_peaks)(emu16 *m);
+    /* May be NULL. Names that are in no map: exports and the system's own entry points. */
+    bool (*find_symbol)(emu16 *m, const char *name, emu16_symbol *symbol);
+    bool (*symbol_at)(emu16 *m, emu16_far address, emu16_symbol *symbol);
+} machine_system;
+
+/* One BIOS timer tick of the deterministic clock, which makes the machine about 18 MIPS. */
+#define MACHINE_TICK_INSTRUCTIONS UINT64_C(1000000)
+
+/* Makes the CPU and boots `system` on it. `options->target` is DOS or Win16 by now. */
+emu16 *machine_create(const machine_system *system, const emu16_options *options,
+                      emu16_error *error);
+emu16_status machine_load(emu16 *m, const machine_program *program, const char *const *arguments);
+
+cpu *machine_cpu(const emu16 *m);
+void *machine_system_state(const emu16 *m);
+const machine_system *machine_system_of(const emu16 *m);
+
+/* Host-side objects that the machine owns and destroys, the last slot first. */
+typedef enum machine_slot {
+    MACHINE_SLOT_MODULES,
+    MACHINE_SLOT_CHECKER,
+    MACHINE_SLOT_COVERAGE,
+    MACHINE_SLOT_DEBUGGER,
+    MACHINE_SLOT_COUNT
+} machine_slot;
+
+void machine_attach(emu16 *m, machine_slot slot, void *object, void (*destroy)(void *object));
+void *machine_attached(const emu16 *m, machine_slot slot);
+
+/* ---- Ending a run. Each returns the status for the service to return. ---- */
+
+/* Sets the last error. The sentence starts in lower case and has no full stop. */
+emu16_status machine_fail(emu16 *m, emu16_status code, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+emu16_error *machine_error(emu16 *m);
+
+/* "<service> is not supported; called from 0117:0042 main+12". */
+emu16_status machine_unsupported(emu16 *m, const char *service, emu16_far caller);
+
+/* The program has ended. Until the next load, only calls run. */
+emu16_status machine_exit(emu16 *m, int code);
+
+/* Ends the run with EMU16_OK and nothing left to run but calls, as after loading a DLL. */
+emu16_status machine_pause(emu16 *m);
+
+/* ---- The guest's memory, for services ---- */
+
+/*
+ * These check as the CPU would, and tell the observers. A bad pointer gives EMU16_FAULT with the
+ * last error set. On DOS the offset wraps at 64 KiB.
+ */
+emu16_status machine_read(emu16 *m, emu16_far from, void *to, uint32_t size);
+emu16_status machine_write(emu16 *m, emu16_far to, const void *from, uint32_t size);
+/* Reads up to a NUL; a longer string is cut to `capacity - 1` bytes. */
+emu16_status machine_read_string(emu16 *m, emu16_far from, char *to, size_t capacity);
+emu16_status machine_push(emu16 *m, uint16_t value);
+emu16_status machine_pop(emu16 *m, uint16_t *value);
+
+/* For walkers: the bytes at `pointer`, or NULL if any is out of reach. Sets no error. */
+const uint8_t *machine_view(const emu16 *m, emu16_far pointer, uint32_t size);
+
+/* ---- What services report ---- */
+
+/* Logs a finished call and tells the observers. */
+void machine_log_service(emu16 *m, const emu16_service_call *call);
+
+/* Asks the user's memory gate. */
+bool machine_grants(emu16 *m, const char *service, uint32_t bytes);
+
+/* Tells the observers that cpu_store_resize moved a block, or that a module was loaded. */
+void machine_note_move(emu16 *m, emu16_address from, emu16_address to, uint32_t size);
+void machine_note_load(emu16 *m);
+
+/* The console of the options, with output kept for emu16_output if it has no `write`. */
+void machine_console_write(emu16 *m, int stream, const char *bytes, size_t size);
+size_t machine_console_read(emu16 *m, char *bytes, size_t size);
+
+/*
+ * What may leave the machine. LIVE: everything. JOURNAL: the same, but results are recorded, so
+ * that running again from a snapshot gets them back with no second effect. TRIAL: the guest sees
+ * its own writes, but files and the console stay untouched, and a restore forgets the writes.
+ */
+typedef enum machine_effects {
+    MACHINE_EFFECTS_LIVE,
+    MACHINE_EFFECTS_JOURNAL,
+    MACHINE_EFFECTS_TRIAL
+} machine_effects;
+
+void machine_set_effects(emu16 *m, machine_effects effects);
+machine_effects machine_effects_of(const emu16 *m);
+
+#endif
