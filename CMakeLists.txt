@@ -1,0 +1,24 @@
+cmake_minimum_required(VERSION 3.21)
+project(emu16 VERSION 0.1.0 LANGUAGES C
+    DESCRIPTION "Test 16-bit DOS and Windows code from Linux")
+
+option(EMU16_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(EMU16_WERROR "Treat the host compiler's warnings as errors" ${PROJECT_IS_TOP_LEVEL})
+set(EMU16_SANITIZE "" CACHE STRING "Sanitizers for the host code, such as address,undefined")
+
+if(PROJECT_IS_TOP_LEVEL)
+    set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+    if(NOT CMAKE_BUILD_TYPE)
+        set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "The kind of build" FORCE)
+    endif()
+endif()
+
+include(emu/cmake/HostSettings.cmake)
+include(emu/cmake/Dependencies.cmake)
+
+add_subdirectory(emu)
+
+if(EMU16_BUILD_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

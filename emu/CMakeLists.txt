@@ -1,0 +1,35 @@
+file(GLOB library_sources CONFIGURE_DEPENDS *.c */*.c */*/*.c)
+list(FILTER library_sources EXCLUDE REGEX "/cli/[^/]*$")
+file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
+
+set(dependencies PkgConfig::EMU16_UNICORN PkgConfig::EMU16_CAPSTONE PkgConfig::EMU16_JANSSON m)
+
+add_library(emu16_objects OBJECT ${library_sources})
+set_target_properties(emu16_objects PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_compile_options(emu16_objects PRIVATE -fno-semantic-interposition)
+target_link_libraries(emu16_objects PRIVATE ${dependencies})
+
+# What users link. It exports only emu16_* names, so that no internal name collides with theirs.
+add_library(emu16 SHARED $<TARGET_OBJECTS:emu16_objects>)
+add_library(emu16::emu16 ALIAS emu16)
+target_include_directories(emu16 INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+target_link_libraries(emu16 PRIVATE ${dependencies})
+target_link_options(emu16 PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+set_target_properties(emu16 PROPERTIES
+    VERSION ${PROJECT_VERSION}
+    SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+    LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}"
+    LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+
+# The same code with every name visible, for the command and the tests.
+add_library(emu16_internal STATIC $<TARGET_OBJECTS:emu16_objects>)
+target_link_libraries(emu16_internal PUBLIC ${dependencies})
+
+if(command_sources)
+    add_executable(emu16_command ${command_sources})
+    add_executable(emu16::command ALIAS emu16_command)
+    target_link_libraries(emu16_command PRIVATE emu16_internal PkgConfig::EMU16_LIBEDIT)
+    set_target_properties(emu16_command PROPERTIES
+        OUTPUT_NAME emu16
+        RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+endif()

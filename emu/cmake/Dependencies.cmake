@@ -1,0 +1,20 @@
+# Finds the libraries through pkg-config, each as the target PkgConfig::EMU16_<NAME>.
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(EMU16_UNICORN REQUIRED IMPORTED_TARGET unicorn)
+pkg_check_modules(EMU16_CAPSTONE REQUIRED IMPORTED_TARGET capstone)
+pkg_check_modules(EMU16_JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(EMU16_LIBEDIT REQUIRED IMPORTED_TARGET libedit)
+if(EMU16_BUILD_TESTS)
+    pkg_check_modules(EMU16_CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+endif()
+
+# Unicorn 2.1.2's pkg-config file says 2.1.1, so the version comes from the header.
+set(unicorn_header "${EMU16_UNICORN_INCLUDEDIR}/unicorn/unicorn.h")
+file(STRINGS "${unicorn_header}" unicorn_version REGEX "^#define UC_API_(MAJOR|MINOR|PATCH) ")
+list(TRANSFORM unicorn_version REPLACE "^.* " "")
+list(JOIN unicorn_version . unicorn_version)
+if(unicorn_version VERSION_LESS 2.1.2)
+    message(FATAL_ERROR "emu16 needs Unicorn 2.1.2 or later, but ${unicorn_header} is from "
+        "${unicorn_version}. Put a newer one on PKG_CONFIG_PATH, or build with scripts/test.")
+endif()

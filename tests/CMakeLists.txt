@@ -1,0 +1,47 @@
+# Each <area>/test_<name>.c is the target test_<area>_<name> and the ctest test <area>/<name>.
+# The other C files of an area are linked into its tests.
+
+find_package(Threads REQUIRED)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+list(FILTER support_sources EXCLUDE REGEX "/test_[^/]*$")
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support PUBLIC .)
+target_link_libraries(test_support PUBLIC emu16_internal PkgConfig::EMU16_CMOCKA Threads::Threads)
+target_compile_definitions(test_support PUBLIC
+    "SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\""
+    "BUILD_DIR=\"${PROJECT_BINARY_DIR}\""
+    "FIXTURES_DIR=\"${PROJECT_SOURCE_DIR}/fixtures\""
+    "IMAGES_DIR=\"${PROJECT_BINARY_DIR}/images\""
+    "EMU16_COMMAND=\"${PROJECT_BINARY_DIR}/emu16\""
+    "HAVE_WATCOM=$<BOOL:${EMU16_WATCOM_FOUND}>")
+
+file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */test_*.c)
+foreach(source IN LISTS test_sources)
+    string(REGEX MATCH "^(.*)/test_(.*)\\.c$" matched "${source}")
+    set(area ${CMAKE_MATCH_1})
+    set(name ${CMAKE_MATCH_2})
+    set(target test_${area}_${name})
+
+    if(NOT TARGET tests_${area})
+        add_custom_target(tests_${area})
+        add_library(helpers_${area} INTERFACE)
+        file(GLOB helpers CONFIGURE_DEPENDS ${area}/*.c)
+        list(FILTER helpers EXCLUDE REGEX "/(test_[^/]*|support/[^/]*)$")
+        if(helpers)
+            add_library(helper_code_${area} STATIC ${helpers})
+            target_link_libraries(helper_code_${area} PRIVATE test_support)
+            target_link_libraries(helpers_${area} INTERFACE helper_code_${area})
+        endif()
+    endif()
+
+    add_executable(${target} ${source})
+    target_link_libraries(${target} PRIVATE helpers_${area} test_support)
+    add_dependencies(tests_${area} ${target})
+    if(TARGET images_${area})
+        add_dependencies(${target} images_${area})
+    endif()
+
+    add_test(NAME ${area}/${name} COMMAND ${target})
+    set_tests_properties(${area}/${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
+endforeach()

@@ -1,0 +1,55 @@
+/*
+ * What every test needs, cmocka included. The build defines these string literals: SOURCE_DIR,
+ * BUILD_DIR, FIXTURES_DIR, IMAGES_DIR and EMU16_COMMAND; and HAVE_WATCOM, as 0 or 1.
+ * A helper that cannot do its job fails the test. What it returns lasts until the process ends.
+ */
+#ifndef TESTS_SUPPORT_H
+#define TESTS_SUPPORT_H
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+/* The path of a guest image or its map, such as image_path("faults-dos-s.exe"). */
+const char *image_path(const char *file_name);
+
+/* The same for an image that needs Open Watcom's C library. Skips the test where that is absent. */
+const char *stock_image_path(const char *file_name);
+
+/* Ends the test as skipped. Unless another test fails, ctest reports the program as skipped. */
+void skip_because(const char *reason);
+
+const char *formatted(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* A folder of this process's own, removed when it ends. */
+const char *scratch_folder(void);
+const char *scratch_path(const char *file_name);
+
+/* Writes a file in the scratch folder and returns its path. */
+const char *scratch_file(const char *file_name, const void *bytes, size_t size);
+const char *scratch_text(const char *file_name, const char *text);
+
+/* A whole file, with a NUL added. `size` may be NULL. */
+const char *file_contents(const char *path, size_t *size);
+
+typedef struct command_result {
+    int status; /* the exit status, or 128 plus the signal */
+    const char *out;
+    size_t out_size;
+    const char *err;
+} command_result;
+
+/* Runs a NULL-ended argument list in the scratch folder, with `input` (or none) on a pipe. */
+command_result run_command(const char *input, const char *const *arguments);
+
+#define run_emu16(...) run_emu16_with_input(NULL, __VA_ARGS__)
+#define run_emu16_with_input(input, ...)                                                           \
+    run_command(input, (const char *const[]){EMU16_COMMAND, __VA_ARGS__, NULL})
+
+#define assert_contains(text, part) assert_contains_at(text, part, __FILE__, __LINE__)
+void assert_contains_at(const char *text, const char *part, const char *file, int line);
+
+#endif
