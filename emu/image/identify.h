@@ -1,0 +1,20 @@
+/* Telling what kind of file a program is. */
+#ifndef EMU16_IDENTIFY_H
+#define EMU16_IDENTIFY_H
+
+#include "emu16/base.h"
+
+typedef enum image_kind {
+    IMAGE_COM,
+    IMAGE_MZ,
+    IMAGE_NE /* its header is at the offset that the double word at 3Ch gives */
+} image_kind;
+
+/*
+ * Anything that cannot run gives EMU16_BAD_FILE, with a sentence that starts with `name` and says
+ * what the file is. Of an NE file only the first 40h bytes of its header are checked.
+ */
+emu16_status image_identify(const char *name, const uint8_t *bytes, size_t size, image_kind *kind,
+                            emu16_error *error);
+
+#endif
