@@ -1,6 +1,7 @@
 /*
- * Segments from the system: DOS blocks or Win16 global blocks. No heap calls the system directly.
- * A segment is named by its paragraph or selector, and its data starts at offset 0.
+ * Memory from the system: DOS blocks or Win16 global blocks, and room in DGROUP. No heap calls the
+ * system directly. A segment is named by its paragraph or selector, and its data starts at offset
+ * 0.
  */
 #ifndef HEAP16_OS_H
 #define HEAP16_OS_H
@@ -11,10 +12,16 @@
 #define HEAP16_OS_ZEROED 0x0040U
 #define HEAP16_OS_SHARED 0x2000U
 
+/* Past this size a Win16 block in standard mode may get another selector when it is resized. */
+#define HEAP16_OS_WIN16_RESIZE_LIMIT 65519UL
+
 /* One system request. Returns 0 if it is refused. The segment stays locked until it is returned. */
 uint16_t heap16_os_get(uint32_t bytes, uint16_t flags);
 
-/* Never changes the paragraph or selector. Returns 0, with the segment as it was, if refused. */
+/*
+ * Never changes the paragraph or selector. Returns 0, with the segment as it was, if refused. Win16
+ * refuses sizes past HEAP16_OS_WIN16_RESIZE_LIMIT, and the segment must not be larger than that.
+ */
 int heap16_os_resize(uint16_t segment, uint32_t bytes);
 
 void heap16_os_return(uint16_t segment);
@@ -27,5 +34,46 @@ uint32_t heap16_os_largest(void);
 
 /* What to add to a segment to reach the next 64 KiB of it. */
 uint16_t heap16_os_huge_step(void);
+
+#ifdef __WINDOWS__
+
+/* The flags that make a segment last as long as the calling module: SHARED in a DLL, else none. */
+uint16_t heap16_os_module_flags(void);
+
+/* GlobalReAlloc to any size. Returns the selector, which may be a new one, or 0 if refused. */
+uint16_t heap16_os_move(uint16_t segment, uint32_t bytes, uint16_t flags);
+
+/* A fixed block of DGROUP's local heap: its offset, or 0. `flags` is 0 or HEAP16_OS_ZEROED. */
+uint16_t heap16_os_local_get(uint16_t bytes, uint16_t flags);
+
+/* Never moves the block. Returns 0, with the block as it was, if refused. */
+int heap16_os_local_resize(uint16_t block, uint16_t bytes);
+
+/* Returns the block's offset, which may be a new one, or 0 if refused. */
+uint16_t heap16_os_local_move(uint16_t block, uint16_t bytes);
+
+void heap16_os_local_return(uint16_t block);
+uint16_t heap16_os_local_size(uint16_t block);
+
+#else
+
+#define heap16_os_module_flags() 0U
+
+/* As heap16_os_resize, but a refusal is not undone: the block then has the largest size it can. */
+int heap16_os_resize_keeping(uint16_t segment, uint32_t bytes);
+
+/* The offset at which the program's part of DGROUP ends: the break, which sbrk moves too. */
+uint16_t heap16_os_data_end(void);
+
+/*
+ * Moves the break, up to 65,536 (which heap16_os_data_end then gives as 65,535), by resizing the
+ * program's own block. Returns 0, with nothing changed, if refused.
+ */
+int heap16_os_data_resize(uint32_t end);
+
+/* The furthest that heap16_os_data_resize could move the break now. */
+uint32_t heap16_os_data_limit(void);
+
+#endif
 
 #endif

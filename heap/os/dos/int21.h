@@ -1,0 +1,48 @@
+/* DOS's memory calls, and the start-up code's variables that describe the program's own block. */
+#ifndef HEAP16_OS_INT21_H
+#define HEAP16_OS_INT21_H
+
+#include "os/os.h"
+
+#define DOS_ALL_PARAGRAPHS 0xFFFFU
+
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): Open Watcom's names */
+extern uint16_t __near _psp;
+extern uint16_t __near _curbrk;
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
+/* Returns the segment, or 0. */
+uint16_t dos_allocate(uint16_t paragraphs);
+uint16_t dos_largest(void);
+void dos_free(uint16_t segment);
+
+/* Returns 0 if refused, and leaves the block at the largest size that it can have. */
+int dos_resize(uint16_t segment, uint16_t paragraphs);
+
+/* The size in the block's memory control block. */
+uint16_t dos_block_paragraphs(uint16_t segment);
+
+/* Rounds up. Sizes from 960 KiB give DOS_ALL_PARAGRAPHS, which DOS always refuses. */
+uint16_t dos_paragraphs(uint32_t bytes);
+
+/* clang-format off */
+#pragma aux dos_allocate = "mov ah,48h" "int 21h" "jnc done" "xor ax,ax" "done:" \
+    parm [bx] value [ax] modify exact [ax bx]
+#pragma aux dos_largest = "mov bx,0FFFFh" "mov ah,48h" "int 21h" "cmp ax,8" "je done" "xor bx,bx" \
+    "done:" value [bx] modify exact [ax bx]
+#pragma aux dos_free = "mov ah,49h" "int 21h" parm [es] modify exact [ax]
+#pragma aux dos_resize = "mov ah,4Ah" "int 21h" "sbb ax,ax" "inc ax" \
+    parm [es] [bx] value [ax] modify exact [ax bx]
+#pragma aux dos_block_paragraphs = "dec ax" "mov es,ax" "mov ax,es:[3]" \
+    parm [ax] value [ax] modify exact [ax es]
+#pragma aux dos_paragraphs = "cmp dx,15" "jae all" "add ax,15" "adc dx,0" "mov cl,4" "shr ax,cl" \
+    "shl dl,cl" "or ah,dl" "jmp short done" "all: mov ax,0FFFFh" "done:" \
+    parm [dx ax] value [ax] modify exact [ax cx dx]
+/* clang-format on */
+
+#define dos_data_segment() ((uint16_t)((uint32_t)(void __far *)&_curbrk >> 16))
+
+/* From the start of the program's block to the start of DGROUP. */
+#define dos_paragraphs_below_data() ((uint16_t)(dos_data_segment() - _psp))
+
+#endif

@@ -1,0 +1,16 @@
+#include "os/dos/int21.h"
+
+uint32_t heap16_os_size(uint16_t segment)
+{
+    return (uint32_t)dos_block_paragraphs(segment) << 4;
+}
+
+uint32_t heap16_os_largest(void)
+{
+    return (uint32_t)dos_largest() << 4;
+}
+
+uint16_t heap16_os_huge_step(void)
+{
+    return 0x1000;
+}

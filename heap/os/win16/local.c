@@ -1,0 +1,26 @@
+#include "os/win16/kernel.h"
+
+uint16_t heap16_os_local_get(uint16_t bytes, uint16_t flags)
+{
+    return LocalAlloc(flags, bytes);
+}
+
+int heap16_os_local_resize(uint16_t block, uint16_t bytes)
+{
+    return LocalReAlloc(block, bytes, 0) != 0;
+}
+
+uint16_t heap16_os_local_move(uint16_t block, uint16_t bytes)
+{
+    return LocalReAlloc(block, bytes, KERNEL_MOVEABLE);
+}
+
+void heap16_os_local_return(uint16_t block)
+{
+    (void)LocalFree(block);
+}
+
+uint16_t heap16_os_local_size(uint16_t block)
+{
+    return LocalSize(block);
+}

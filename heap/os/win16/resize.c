@@ -1,0 +1,9 @@
+#include "os/win16/kernel.h"
+
+int heap16_os_resize(uint16_t segment, uint32_t bytes)
+{
+    /* A size of 0 would discard the block. */
+    if (bytes - 1 >= HEAP16_OS_WIN16_RESIZE_LIMIT)
+        return 0;
+    return GlobalReAlloc(kernel_handle_of(segment), bytes, KERNEL_MOVEABLE) != 0;
+}
