@@ -6,6 +6,7 @@
 #include "emu16/hooks.h"
 #include "emu16/inspect.h"
 #include "emu16/machine.h"
+#include "emu16/replay.h"
 #include "emu16/services.h"
 #include "emu16/symbols.h"
 

@@ -1,0 +1,66 @@
+/*
+ * What the commands share. A new option is a field of cli_settings and a line in options.c; a new
+ * command is a line in commands.c; something that watches a run is a line in tools.c.
+ */
+#ifndef EMU16_CLI_H
+#define EMU16_CLI_H
+
+#include <stdio.h>
+
+#include "emu16/emu16.h"
+
+enum {
+    CLI_EXIT_FAULT = 123, /* the guest faulted or the checker found something */
+    CLI_EXIT_BUDGET = 124,
+    CLI_EXIT_FAILURE = 125 /* emu16 could not do the job */
+};
+
+/* The parsed command line. An option that was not given is 0 or NULL. */
+typedef struct cli_settings {
+    emu16_options machine;
+    const char *const *operands; /* NULL-ended: the program and its arguments, or the trace */
+    bool addresses;
+    bool fields;
+    const char *trace;
+} cli_settings;
+
+/* The commands. Each returns the exit status. */
+int cli_run(const cli_settings *settings);
+int cli_replay(const cli_settings *settings);
+
+/* Prints "emu16: <message>" on standard error, made safe, and returns CLI_EXIT_FAILURE. */
+int cli_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+emu16_writer cli_writer(FILE *stream);
+
+/* A machine, with the program that the operands name, or a replay of the trace that they name. */
+typedef struct cli_session {
+    const cli_settings *settings;
+    emu16 *machine;
+    emu16_trace *trace;   /* NULL for a program */
+    emu16_replay *replay; /* NULL for a program */
+    void *tools[16];
+} cli_session;
+
+/*
+ * Both connect the guest to the standard streams and start the tools. They return 0, or print the
+ * reason and return the exit status, with nothing left to close.
+ */
+int cli_open_program(cli_session *session, const cli_settings *settings);
+int cli_open_replay(cli_session *session, const cli_settings *settings);
+
+/*
+ * Explains `status`, with which the run ended, finishes the tools and frees the session. Returns
+ * the exit status: the guest's own after EMU16_EXITED.
+ */
+int cli_close(cli_session *session, emu16_status status);
+
+/* An option that watches a run or reports on it. Both members are called in every session. */
+typedef struct cli_tool {
+    /* May be NULL. Returns 0 or, having said why, an exit status. */
+    int (*start)(const cli_session *session, void **state);
+    /* Called if `start` gave 0; frees `state`. A result other than 0 becomes the exit status. */
+    int (*finish)(const cli_session *session, void *state, emu16_status status);
+} cli_tool;
+
+#endif

@@ -1,0 +1,139 @@
+/*
+ * A driver turns a trace's operations into calls to one built-in heap, and describes the outcome in
+ * the words of that heap's recordings. Each heap name has one driver and one line in heap_list.h.
+ *
+ * A replay can be saved and restored between any two instructions of a call, so a driver keeps
+ * nothing in host variables: what must last is in replay_state.
+ */
+#ifndef EMU16_DRIVER_H
+#define EMU16_DRIVER_H
+
+#include "emu16/emu16.h"
+
+typedef emu16_replay replay;
+
+/* What one of the trace's IDs holds. All zeros at first and after a failed allocation. */
+typedef struct replay_block {
+    emu16_far pointer; /* or a handle, if the driver has `locate`. Kept after a free */
+    uint32_t size;     /* as asked for */
+    bool is_live;
+} replay_block;
+
+typedef struct replay_step {
+    char letter;
+    uint8_t argument_count;
+    uint32_t arguments[3];  /* as written: `a ID SIZE` has the size in [1]. Negative ones wrap */
+    uint32_t slot;          /* stands for the ID, if the operation has one */
+    replay_block block;     /* what the ID held before the operation */
+    unsigned stage;         /* how many of this operation's replay_calls have returned */
+    emu16_result result;    /* of the latest of them */
+    uint64_t first_service; /* the index for emu16_service_at of this operation's first */
+} replay_step;
+
+/* An operation besides a, r and f. */
+typedef struct replay_syntax {
+    char letter;
+    const char *arguments; /* 'i' an ID, 'n' a number, 'd' a signed one; upper case is optional */
+    bool is_raw; /* reads, writes or frees raw memory: such a trace's blocks are left unfilled */
+} replay_syntax;
+
+/* The first three of a driver's functions, if it uses replay_standard. */
+enum {
+    REPLAY_MALLOC,
+    REPLAY_REALLOC,
+    REPLAY_FREE,
+    REPLAY_OWN_FUNCTIONS
+};
+
+/* Every member from `extras` on may be NULL or 0, but for `advance`. */
+typedef struct heap_driver heap_driver;
+struct heap_driver {
+    emu16_heap_info info;
+    const char *family; /* the image is <family>-<dos|win16>-<model> */
+    int policy;         /* the driver's own, to tell the names that share its code apart */
+    const char *const *functions; /* NULL-ended; replay_call takes an index. Found on first use */
+
+    const replay_syntax *extras; /* ended by letter 0 */
+    const char *const *settings; /* the `# set` keys, NULL-ended. Other heaps' keys are skipped */
+    uint32_t state_size;
+
+    /* Readies a machine that has run to main, with or without a replay: selects the policy. */
+    emu16_status (*prepare)(emu16 *m, const heap_driver *driver);
+    /* `key` indexes `settings`. Lines above the first operation come before `start`. */
+    emu16_status (*set)(replay *r, unsigned key, uint32_t value);
+    emu16_status (*start)(replay *r);
+    /*
+     * Called at stage 0, and again after each call that it asks for with replay_call. The operation
+     * is over when it returns without asking for one.
+     */
+    emu16_status (*advance)(replay *r, const replay_step *step);
+    /* After each operation, if anyone listens: adds the fields. The default gives addr=SEG:OFF. */
+    emu16_status (*describe)(replay *r, const replay_step *step);
+    /* For a heap that moves blocks: where the block with this handle is now. */
+    emu16_far (*locate)(replay *r, emu16_far handle);
+};
+
+emu16 *replay_machine(const replay *r);
+const heap_driver *replay_driver(const replay *r);
+
+/* `state_size` bytes, zeros at first. Ask again after a guest call. */
+void *replay_state(replay *r);
+
+/* ---- Calling the heap ---- */
+
+/* `return replay_call(r, FUNCTION, EMU16_U16(size))` from `advance`: measured, and steppable. */
+#define replay_call(r, ...) EMU16_CALL_(replay_call_list, r, __VA_ARGS__, EMU16_END)
+
+/*
+ * Calls at once and off the books, for settings and fields. If this or any function below fails,
+ * it gives zeros and the replay ends with that error once the driver returns: no need to check.
+ */
+#define replay_ask(r, ...) EMU16_CALL_(replay_ask_list, r, __VA_ARGS__, EMU16_END)
+
+emu16_status replay_call_list(replay *r, unsigned function, const emu16_argument *arguments);
+emu16_result replay_ask_list(replay *r, unsigned function, const emu16_argument *arguments);
+
+/* An `advance` for a, r and f through a C malloc family. A size past 65,535 fails with no call. */
+emu16_status replay_standard(replay *r, const replay_step *step);
+
+/* ---- The ID table. The replay verifies a block before `advance` sees its r or f. ---- */
+
+/* The step's ID now holds this new block, which is filled; or, with pointer 0, nothing. */
+void replay_allocated(replay *r, emu16_far pointer, uint32_t size);
+
+/*
+ * The step's block is now here, with its contents, which are verified. With pointer 0 the request
+ * failed and the old block stays. If the ID held nothing, this is replay_allocated.
+ */
+void replay_resized(replay *r, emu16_far pointer, uint32_t size);
+
+/* For a heap without realloc: copies what fits of the step's old block, before it is freed. */
+void replay_copy(replay *r, emu16_far pointer, uint32_t size);
+
+void replay_freed(replay *r, uint32_t slot);
+replay_block replay_block_of(const replay *r, uint32_t slot);
+
+/* In `describe`: what this operation gave replay_allocated or replay_resized. False if nothing. */
+bool replay_outcome(const replay *r, emu16_far *pointer);
+
+/* The heap met a run-time error that ends a real program: this operation is the last. */
+void replay_halt(replay *r);
+
+/* ---- Fields, peeks and pokes ---- */
+
+/* Adds "name=value", after a space; replay_append goes on with no space. Idle if no one listens. */
+void replay_field(replay *r, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void replay_append(replay *r, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* `size` is 1, 2 or 4. */
+uint32_t replay_peek(replay *r, emu16_far from, unsigned size);
+void replay_poke(replay *r, emu16_far to, unsigned size, uint32_t value);
+
+/* The address of one of the guest's variables. */
+emu16_far replay_variable(replay *r, const char *name);
+
+/* Ends the replay with "<trace>:<line>: <cause>", and returns `code`. */
+emu16_status replay_fail(replay *r, emu16_status code, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+#endif
