@@ -1,0 +1,389 @@
+/*
+ * All the linkers write a series of tables, each under a heading. Rows start with a number, except
+ * in wlink's tables of groups and segments; other text between them is the linker's remarks.
+ */
+#include "image/map_parse.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+
+typedef struct parser parser;
+typedef emu16_status row_reader(parser *p, char *row);
+
+struct parser {
+    map *map;
+    text_lines *lines;
+    emu16_error *error;
+    row_reader *read_row; /* NULL in a table that we have no use for */
+    bool is_map;          /* a known heading has been seen */
+    bool has_publics;     /* LINK and TLINK list the same symbols twice */
+    uint32_t object;
+};
+
+static bool is_blank(char c)
+{
+    return c == ' ' || c == '\t' || c == '\f';
+}
+
+static char *skip_blanks(char *at)
+{
+    while (is_blank(*at))
+        at++;
+    return at;
+}
+
+static char *trim(char *text)
+{
+    text = skip_blanks(text);
+    char *end = text + strlen(text);
+    while (end > text && is_blank(end[-1]))
+        end--;
+    *end = '\0';
+    return text;
+}
+
+/* The text after `words`, which match in any case and with any blanks between; or NULL. */
+static char *after(char *at, const char *words)
+{
+    for (; *words != '\0'; words++) {
+        if (*words == ' ' && is_blank(*at))
+            at = skip_blanks(at);
+        else if (tolower((unsigned char)*at++) != *words)
+            return NULL;
+    }
+    return skip_blanks(at);
+}
+
+/* Cuts the next word off `*at`. It is empty at the end of the row. */
+static char *take_word(char **at)
+{
+    char *word = skip_blanks(*at);
+    char *end = word + strcspn(word, " \t\f");
+    *at = end + (*end != '\0');
+    *end = '\0';
+    return word;
+}
+
+/* Up to eight digits. A hexadecimal number may end in H. */
+static bool take_number(char **at, uint32_t base, uint32_t *number)
+{
+    char *start = skip_blanks(*at);
+    char *end = start;
+    for (*number = 0;; end++) {
+        const uint32_t letter = (uint32_t)(*end | 0x20) - 'a';
+        const uint32_t digit = *end >= '0' && *end <= '9' ? (uint32_t)(*end - '0')
+                               : letter < 6               ? letter + 10
+                                                          : base;
+        if (digit >= base)
+            break;
+        *number = *number * base + digit;
+    }
+    *at = end + (base == 16 && (*end | 0x20) == 'h');
+    return end > start && end - start <= 8;
+}
+
+static bool take_address(char **at, emu16_far *address)
+{
+    uint32_t segment;
+    uint32_t offset;
+    if (!take_number(at, 16, &segment) || **at != ':')
+        return false;
+    ++*at;
+    if (!take_number(at, 16, &offset) || segment > UINT16_MAX || offset > UINT16_MAX)
+        return false;
+    *address = emu16_make_far((uint16_t)segment, (uint16_t)offset);
+    return true;
+}
+
+static bool starts_with_digit(const char *row)
+{
+    return isdigit((unsigned char)row[0]) ||
+           (isxdigit((unsigned char)row[0]) && strspn(row, "0123456789ABCDEFabcdef") >= 4);
+}
+
+static emu16_status expected(const parser *p, const char *what)
+{
+    return text_lines_fail(p->lines, p->error, "expected %s", what);
+}
+
+static emu16_status add_segment(parser *p, char *name, const char *class_name, uint32_t position,
+                                uint32_t size)
+{
+    text_make_printable(name);
+    const map_segment segment = {name, position, size,
+                                 fnmatch("*CODE", class_name, FNM_CASEFOLD) == 0};
+    return size == 0 || ARRAY_PUSH(&p->map->segments, segment) ? EMU16_OK
+                                                               : error_no_memory(p->error);
+}
+
+static emu16_status add_symbol(parser *p, map_symbol symbol, char *name)
+{
+    if (*name == '\0')
+        return expected(p, "a symbol's name after its address");
+    if (p->map->symbols.count == MAP_MAX_SYMBOLS)
+        return text_lines_fail(p->lines, p->error, "more than the limit of %u symbols",
+                               MAP_MAX_SYMBOLS);
+    text_make_printable(name);
+    symbol.link_name = name;
+    symbol.position = map_position(p->map, symbol.address);
+    symbol.object = p->object;
+    return ARRAY_PUSH(&p->map->symbols, symbol) ? EMU16_OK : error_no_memory(p->error);
+}
+
+static void note_group(parser *p, const char *name, emu16_far address)
+{
+    if (strcasecmp(name, "DGROUP") == 0) {
+        p->map->has_dgroup = true;
+        p->map->dgroup = emu16_segment_of(address);
+    }
+}
+
+/* ---- wlink ---- */
+
+static bool is_watcom_remark(char *row)
+{
+    return *row == '=' || after(row, "warning!") != NULL || after(row, "error!") != NULL;
+}
+
+/* DGROUP  0173:0000  00000a80 */
+static emu16_status read_watcom_group(parser *p, char *row)
+{
+    if (is_watcom_remark(row))
+        return EMU16_OK;
+    const char *name = take_word(&row);
+    emu16_far address;
+    if (!take_address(&row, &address))
+        return expected(p, "a group's name and 16-bit address");
+    note_group(p, name, address);
+    return EMU16_OK;
+}
+
+/* _TEXT  CODE  AUTO  0000:0030  000016f6, where the class and the group may be missing */
+static emu16_status read_watcom_segment(parser *p, char *row)
+{
+    if (is_watcom_remark(row))
+        return EMU16_OK;
+    char *name = take_word(&row);
+    const char *class_name = NULL;
+    emu16_far address = 0;
+    for (char *word = take_word(&row), *at = word; !take_address(&at, &address);
+         at = word = take_word(&row)) {
+        if (*word == '\0')
+            return expected(p, "a segment's name, class, group and 16-bit address");
+        class_name = class_name != NULL ? class_name : word;
+    }
+    uint32_t size;
+    if (!take_number(&row, 16, &size))
+        return expected(p, "a segment's size after its address");
+    return add_segment(p, name, class_name != NULL ? class_name : "", map_position(p->map, address),
+                       size);
+}
+
+/* wlink does not mark absolute symbols. These are the ones that its libraries define. */
+static bool is_known_constant(const char *name)
+{
+    return (name[0] == 'F' && fnmatch("F[IJ]?RQQ", name, 0) == 0) ||
+           strcmp(name, "__AHSHIFT") == 0 || strcmp(name, "__AHINCR") == 0;
+}
+
+/* Module: /watcom/lib286/dos/clibl.lib(puts.c) */
+static void note_object(parser *p, const char *path)
+{
+    p->object++;
+    const char *library = strcasestr(path, ".lib(");
+    if (library != NULL && library - path >= 5 && strncasecmp(library - 5, "clib", 4) == 0 &&
+        strchr("smclh", tolower((unsigned char)library[-1])) != NULL)
+        p->map->model = (char)tolower((unsigned char)library[-1]);
+}
+
+/* 0000:00a0* _fmalloc_ */
+static emu16_status read_watcom_symbol(parser *p, char *row)
+{
+    const char *object = after(row, "module:");
+    if (object != NULL)
+        note_object(p, object);
+    if (!starts_with_digit(row))
+        return EMU16_OK;
+    map_symbol symbol = {0};
+    if (!take_address(&row, &symbol.address))
+        return expected(p, "a 16-bit address such as 0001:002A before the symbol");
+    symbol.is_static = (*row | 0x20) == 's';
+    row += strspn(row, "sS*+");
+    if (*row != '\0' && !is_blank(*row))
+        return expected(p, "a blank between the address and the symbol");
+    row = skip_blanks(row);
+    symbol.is_absolute = is_known_constant(row);
+    return add_symbol(p, symbol, row);
+}
+
+/* ---- LINK, TLINK and Turbo Pascal ---- */
+
+/* 00000H 0123AH 0123BH _TEXT CODE, or in an NE file 0001:0000 0123BH _TEXT CODE */
+static emu16_status read_segment(parser *p, char *row)
+{
+    if (!starts_with_digit(row))
+        return EMU16_OK;
+    char *at = row;
+    emu16_far address;
+    uint32_t position;
+    uint32_t size;
+    if (take_address(&at, &address)) {
+        position = map_position(p->map, address);
+    } else {
+        at = row;
+        if (!take_number(&at, 16, &position) || !take_number(&at, 16, &size))
+            return expected(p, "a segment's start and end");
+    }
+    if (!take_number(&at, 16, &size) || !is_blank(*at))
+        return expected(p, "a segment's length and name");
+    char *name = take_word(&at);
+    const char *class_name = take_word(&at);
+    /* Only LINK lists groups. Borland's DGROUP starts with the first segment of data. */
+    if (!p->map->has_dgroup && strcasecmp(class_name, "DATA") == 0) {
+        p->map->has_dgroup = true;
+        p->map->dgroup = (uint16_t)(position >> (p->map->is_segmented ? 16 : 4));
+    }
+    return add_segment(p, name, class_name, position, size);
+}
+
+/* 0123:0  DGROUP */
+static emu16_status read_group(parser *p, char *row)
+{
+    emu16_far address;
+    if (!starts_with_digit(row))
+        return EMU16_OK;
+    if (!take_address(&row, &address))
+        return expected(p, "a group's address");
+    note_group(p, take_word(&row), address);
+    return EMU16_OK;
+}
+
+/* 0000:9876  Abs  __acrtused */
+static emu16_status read_public(parser *p, char *row)
+{
+    if (!starts_with_digit(row))
+        return EMU16_OK;
+    map_symbol symbol = {0};
+    if (!take_address(&row, &symbol.address) || (*row != '\0' && !is_blank(*row)))
+        return expected(p, "a 16-bit address such as 0001:002A before the symbol");
+    row = skip_blanks(row);
+    /* Imports, unresolved names and overlaid code have no address in the image. */
+    if (after(row, "imp ") != NULL || after(row, "unr ") != NULL || after(row, "ovl ") != NULL)
+        return EMU16_OK;
+    static const char *const marks[] = {"abs ", "idle ", "res "};
+    for (size_t i = 0; i < COUNT_OF(marks); i++) {
+        char *rest = after(row, marks[i]);
+        symbol.is_absolute |= rest != NULL && i == 0;
+        row = rest != NULL ? rest : row;
+    }
+    p->has_publics = true;
+    return add_symbol(p, symbol, row);
+}
+
+/* ---- Line numbers ---- */
+
+/* 3 0000:0010   4 0000:001B */
+static emu16_status read_lines(parser *p, char *row)
+{
+    if (!isdigit((unsigned char)*row))
+        return EMU16_OK;
+    while (*row != '\0') {
+        map_line line = {.file = (uint32_t)p->map->files.count - 1};
+        if (!take_number(&row, 10, &line.number) || !take_address(&row, &line.address))
+            return expected(p, "pairs of a line number and a 16-bit address");
+        line.position = map_position(p->map, line.address);
+        if (line.number != 0 && !ARRAY_PUSH(&p->map->lines, line))
+            return error_no_memory(p->error);
+    }
+    return EMU16_OK;
+}
+
+/* `title` is "hello.obj" from wlink, and "hello.obj(hello.c) segment _TEXT" from the others. */
+static emu16_status begin_lines(parser *p, char *title)
+{
+    char *close = p->map->is_watcom ? NULL : strrchr(title, ')');
+    char *open = close != NULL ? strcasestr(title, ".obj(") : NULL;
+    open = open != NULL ? open + 4 : strchr(title, '(');
+    char *file;
+    if (close != NULL && open != NULL && open < close) {
+        file = strndup(open + 1, (size_t)(close - open - 1));
+    } else {
+        char *segment = p->map->is_watcom ? NULL : strcasestr(title, " segment ");
+        if (segment != NULL)
+            *segment = '\0';
+        file = map_source_of(p->lines->name, title);
+    }
+    if (file == NULL || !ARRAY_PUSH(&p->map->files, file)) {
+        free(file);
+        return error_no_memory(p->error);
+    }
+    text_make_printable(file);
+    p->read_row = read_lines;
+    return EMU16_OK;
+}
+
+/* ---- Headings ---- */
+
+static bool begin_table(parser *p, char *row)
+{
+    static const struct {
+        const char *heading;
+        row_reader *read_row;
+        bool is_watcom;
+    } tables[] = {
+        {"group address size", read_watcom_group, true},
+        {"segment class group address", read_watcom_segment, true},
+        {"address symbol", read_watcom_symbol, true},
+        {"start stop length name", read_segment, false},
+        {"start length name", read_segment, false},
+        {"origin group", read_group, false},
+        {"address publics by", read_public, false},
+        {"address export", NULL, false},
+        {"detailed map of segments", NULL, false},
+    };
+    if (*row == '+' || *row == '|') { /* the box round wlink's next title */
+        p->read_row = NULL;
+        return true;
+    }
+    for (size_t i = 0; i < COUNT_OF(tables); i++) {
+        if (after(row, tables[i].heading) != NULL) {
+            const bool is_repeat = tables[i].read_row == read_public && p->has_publics;
+            p->read_row = is_repeat ? NULL : tables[i].read_row;
+            p->map->is_watcom = tables[i].is_watcom;
+            p->is_map = true;
+            return true;
+        }
+    }
+    return false;
+}
+
+static emu16_status read_row(parser *p, char *row)
+{
+    if (!isdigit((unsigned char)*row)) {
+        char *title = after(row, "line numbers for ");
+        if (title != NULL)
+            return begin_lines(p, title);
+        if (*row == '\0' || begin_table(p, row))
+            return EMU16_OK;
+    }
+    return p->read_row != NULL ? p->read_row(p, row) : EMU16_OK;
+}
+
+emu16_status map_parse(map *symbols, text_lines *lines, emu16_error *error)
+{
+    parser p = {.map = symbols, .lines = lines, .error = error};
+    for (char *line; (line = text_lines_next(lines)) != NULL;) {
+        const emu16_status status = read_row(&p, trim(line));
+        if (status != EMU16_OK)
+            return status;
+    }
+    if (!p.is_map)
+        return error_set(error, EMU16_NOT_FOUND,
+                         "%s is not a map file from wlink, LINK, TLINK or Turbo Pascal",
+                         lines->name);
+    return EMU16_OK;
+}

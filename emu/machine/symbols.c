@@ -1,0 +1,190 @@
+/* Names to addresses and back, over the loaded modules' maps and then the system's own names. */
+#include "emu16/symbols.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "machine/module_list.h"
+
+#define SELECTOR_PRIVILEGE 3U
+
+static bool describe(const module *owner, const map_symbol *found, emu16_symbol *symbol)
+{
+    emu16_far address = found->address;
+    if (!found->is_absolute && !module_relocate(owner, found->address, &address))
+        return false;
+    *symbol = (emu16_symbol){.name = found->name,
+                             .link_name = found->link_name,
+                             .module = owner->placement.name,
+                             .address = address,
+                             .data_segment = owner->placement.data_segment,
+                             .is_code = found->is_code};
+    return true;
+}
+
+/* "HELLO" and "hello.exe" both name HELLO.EXE, and HELLO. */
+static bool is_module_named(const module *loaded, const char *name, size_t length)
+{
+    const char *own = loaded->placement.name;
+    const size_t stem = strcspn(own, ".");
+    return stem <= length && (stem == length || name[stem] == '.') &&
+           strncasecmp(own, name, own[stem] != '\0' && stem < length ? length : stem) == 0;
+}
+
+static bool find_in_maps(const emu16 *m, const char *name, const char *module_name,
+                         size_t module_length, emu16_symbol *symbol)
+{
+    /* A public symbol hides a static one, a program's a DLL's, and a newer module's an older's. */
+    unsigned best = 0;
+    const module *loaded;
+    for (size_t i = 0; (loaded = module_at(m, i)) != NULL; i++) {
+        if (loaded->map == NULL ||
+            (module_name != NULL && !is_module_named(loaded, module_name, module_length)))
+            continue;
+        const map_symbol *found = map_find(loaded->map, name);
+        const unsigned merit =
+            found == NULL ? 0 : 1U + (found->is_static ? 0 : 2) + (loaded->is_library ? 0 : 1);
+        if (merit > best && describe(loaded, found, symbol))
+            best = merit;
+    }
+    return best > 0;
+}
+
+bool emu16_has_symbol(emu16 *m, const char *name, emu16_symbol *symbol)
+{
+    emu16_symbol unwanted;
+    symbol = symbol != NULL ? symbol : &unwanted;
+    const char *mark = strchr(name, '!');
+    const machine_system *system = machine_system_of(m);
+    return find_in_maps(m, name, NULL, 0, symbol) ||
+           (mark != NULL && find_in_maps(m, mark + 1, name, (size_t)(mark - name), symbol)) ||
+           (system->find_symbol != NULL && system->find_symbol(m, name, symbol));
+}
+
+typedef struct near_miss {
+    const char *wanted, *best;
+    size_t length, distance;
+    bool has_symbols;
+} near_miss;
+
+static bool consider(void *context, const emu16_symbol *symbol)
+{
+    near_miss *search = context;
+    search->has_symbols = true;
+    const size_t length = strlen(symbol->name);
+    if (length + search->distance > search->length && search->length + search->distance > length) {
+        const size_t distance = text_distance(search->wanted, symbol->name);
+        if (distance < search->distance) {
+            search->distance = distance;
+            search->best = symbol->name;
+        }
+    }
+    return search->distance > 0;
+}
+
+emu16_status emu16_find_symbol(emu16 *m, const char *name, emu16_symbol *symbol)
+{
+    if (emu16_has_symbol(m, name, symbol))
+        return EMU16_OK;
+    const char *mark = strchr(name, '!');
+    near_miss search = {.wanted = mark != NULL ? mark + 1 : name};
+    search.length = strlen(search.wanted);
+    search.distance = search.length < 5 ? 2 : 3;
+    emu16_each_symbol(m, consider, &search);
+    if (search.best != NULL)
+        return machine_fail(m, EMU16_NOT_FOUND, "no symbol is named %s; did you mean %s?", name,
+                            search.best);
+    return machine_fail(m, EMU16_NOT_FOUND, "no symbol is named %s%s", name,
+                        search.has_symbols ? "" : "; no map file with symbols is loaded");
+}
+
+void emu16_each_symbol(emu16 *m, bool (*visit)(void *context, const emu16_symbol *symbol),
+                       void *context)
+{
+    const module *loaded;
+    for (size_t i = 0; (loaded = module_at(m, i)) != NULL; i++) {
+        for (size_t j = 0; loaded->map != NULL && j < loaded->map->symbols.count; j++) {
+            emu16_symbol symbol;
+            if (describe(loaded, &loaded->map->symbols.items[j], &symbol) &&
+                !visit(context, &symbol))
+                return;
+        }
+    }
+}
+
+void emu16_each_line(emu16 *m, bool (*visit)(void *context, const emu16_line *line), void *context)
+{
+    const module *loaded;
+    for (size_t i = 0; (loaded = module_at(m, i)) != NULL; i++) {
+        for (size_t j = 0; loaded->map != NULL && j < loaded->map->lines.count; j++) {
+            const map_line *found = &loaded->map->lines.items[j];
+            emu16_line line = {loaded->map->files.items[found->file], found->number, 0};
+            if (module_relocate(loaded, found->address, &line.address) && !visit(context, &line))
+                return;
+        }
+    }
+}
+
+/* False if `address` is in none of the segments of the module's map. */
+static bool position_in(const module *loaded, emu16_far address, uint32_t *position)
+{
+    const module_placement *place = &loaded->placement;
+    if (loaded->map == NULL)
+        return false;
+    if (place->selectors == NULL) {
+        *position = map_position(loaded->map, address) - ((uint32_t)place->load_segment << 4);
+        return map_segment_at(loaded->map, *position) != NULL;
+    }
+    for (uint16_t i = 0; i < place->selector_count; i++) {
+        if (place->selectors[i] != 0 &&
+            (place->selectors[i] ^ emu16_segment_of(address)) <= SELECTOR_PRIVILEGE) {
+            *position = emu16_make_far((uint16_t)(i + 1), emu16_offset_of(address));
+            return map_segment_at(loaded->map, *position) != NULL;
+        }
+    }
+    return false;
+}
+
+emu16_location emu16_locate(emu16 *m, emu16_far address)
+{
+    emu16_location location = {0};
+    const module *loaded;
+    for (size_t i = 0; (loaded = module_at(m, i)) != NULL; i++) {
+        uint32_t position;
+        if (!position_in(loaded, address, &position))
+            continue;
+        const map_symbol *symbol = map_symbol_at(loaded->map, position);
+        if (symbol != NULL && describe(loaded, symbol, &location.symbol))
+            location.offset = position - symbol->position;
+        const map_line *line = map_line_at(loaded->map, position);
+        if (line != NULL) {
+            location.file = loaded->map->files.items[line->file];
+            location.line = line->number;
+        }
+        return location;
+    }
+    const machine_system *system = machine_system_of(m);
+    emu16_symbol symbol;
+    if (system->symbol_at != NULL && system->symbol_at(m, address, &symbol)) {
+        location.symbol = symbol;
+        location.offset = (uint16_t)(address - symbol.address);
+    }
+    return location;
+}
+
+emu16_label emu16_label_of(emu16 *m, emu16_far address)
+{
+    const emu16_location location = emu16_locate(m, address);
+    const char *name = location.symbol.name;
+    char offset[16] = "";
+    if (location.offset != 0)
+        (void)snprintf(offset, sizeof offset, "+%u", location.offset);
+    emu16_label label;
+    (void)snprintf(label.text, sizeof label.text, "%04X:%04X%s%.130s%s", emu16_segment_of(address),
+                   emu16_offset_of(address), name != NULL ? " " : "", name != NULL ? name : "",
+                   offset);
+    text_make_printable(label.text); /* a long name may be cut inside a character */
+    return label;
+}
