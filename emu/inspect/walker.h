@@ -13,6 +13,10 @@ typedef struct walk walk;
  */
 typedef emu16_status walker(emu16 *m, walk *w);
 
+#define WALKER(name, function) walker function;
+#include "inspect/walker_list.h"
+#undef WALKER
+
 /* Reports one block. False means that the visitor has had enough: return EMU16_OK. */
 bool walk_block(walk *w, emu16_far pointer, uint32_t size, uint32_t overhead, bool used);
 

@@ -67,6 +67,7 @@ typedef enum machine_slot {
     MACHINE_SLOT_CHECKER,
     MACHINE_SLOT_COVERAGE,
     MACHINE_SLOT_DEBUGGER,
+    MACHINE_SLOT_TEST,
     MACHINE_SLOT_COUNT
 } machine_slot;
 

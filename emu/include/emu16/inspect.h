@@ -45,7 +45,8 @@ emu16_status emu16_each_segment(emu16 *m, emu16_segment_visitor *visit, void *co
 
 /*
  * The blocks of every heap that the machine holds: within `segment`, or all if it is NULL.
- * EMU16_DAMAGED says which heap is damaged, and where. Time is linear in the number of blocks.
+ * EMU16_DAMAGED says which heap is damaged, and where; the error's `fault.access` is that place.
+ * Time is linear in the number of blocks.
  */
 emu16_status emu16_each_block(emu16 *m, const emu16_segment *segment, emu16_block_visitor *visit,
                               void *context);
@@ -59,5 +60,62 @@ typedef struct emu16_holdings {
 emu16_holdings emu16_get_holdings(emu16 *m);
 void emu16_reset_peaks(emu16 *m);
 unsigned emu16_selector_count(emu16 *m);
+
+/* How many segments are of the kind EMU16_SEGMENT_BLOCK. */
+unsigned emu16_segment_count(emu16 *m);
+
+/* "free", "block" and so on. Never NULL. */
+const char *emu16_segment_kind_name(emu16_segment_kind kind);
+
+/* What a segment's bytes are used for. The four amounts add up to its size. */
+typedef struct emu16_usage {
+    emu16_segment segment;
+    const char *heap; /* of its blocks, the innermost where heaps nest; NULL if it has none */
+    uint32_t used, free, overhead;
+    uint32_t other; /* outside any known heap: code, variables, stack, or a raw block's contents */
+    uint32_t used_blocks;
+    uint32_t largest_hole;
+    const emu16_block *blocks; /* used and free, in address order */
+    size_t block_count;
+} emu16_usage;
+
+/*
+ * All of the guest's memory at one moment. It is a copy, so it outlasts changes to the machine. A
+ * block that holds another heap gives way to that heap's blocks, so no byte is counted twice.
+ */
+typedef struct emu16_survey {
+    emu16_usage *segments; /* in order of paragraph or selector */
+    size_t segment_count;
+    emu16_block *blocks; /* in address order */
+    size_t block_count;
+} emu16_survey;
+
+/*
+ * Walks each heap once and sorts the blocks. After EMU16_DAMAGED the survey holds what was found up
+ * to the damage. Free it whatever the status.
+ */
+emu16_status emu16_take_survey(emu16 *m, emu16_survey *survey);
+void emu16_free_survey(emu16_survey *survey);
+
+/* What an address belongs to. The pointers are into the survey. */
+typedef struct emu16_owner {
+    const emu16_usage *usage; /* NULL outside every segment */
+    const emu16_block *block; /* the block that holds it, or whose overhead it is; or NULL */
+    int32_t offset;           /* from the block's data: negative or past its size in overhead */
+} emu16_owner;
+
+emu16_owner emu16_owner_of(const emu16_survey *survey, emu16_address address);
+
+/* One line: "1234:0014 is 4 bytes into a used block of 16 bytes at 1234:0010 (fast heap), ...". */
+void emu16_write_owner(emu16 *m, const emu16_survey *survey, emu16_far pointer, emu16_writer out);
+
+/* A table with a row and a small picture for each segment. Long runs of equal rows are folded. */
+void emu16_write_segment_map(const emu16_survey *survey, emu16_writer out);
+
+/* A table with a row for each block of one segment. */
+void emu16_write_blocks(const emu16_usage *usage, emu16_writer out);
+
+/* One line for each segment or used block that came, went or changed size. Returns how many. */
+size_t emu16_write_changes(const emu16_survey *before, const emu16_survey *after, emu16_writer out);
 
 #endif

@@ -1,0 +1,200 @@
+/* A survey as text. */
+#include "inspect/segment_map.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "emu16/machine.h"
+#include "emu16/symbols.h"
+
+#define PICTURE_CELLS 24
+#define SHORTEST_FOLD 4
+
+typedef struct cell_painter {
+    uint32_t (*cells)[STRETCH_KINDS];
+    uint64_t count, size;
+    uint64_t cell, done;
+} cell_painter;
+
+/* Gives the bytes from the end of the last stretch up to offset `end` this kind. */
+static void paint(cell_painter *painter, stretch_kind kind, uint64_t end)
+{
+    end = end < painter->size ? end : painter->size;
+    while (painter->done < end) {
+        const uint64_t cell_end = (painter->cell + 1) * painter->size / painter->count;
+        const uint64_t stop = end < cell_end ? end : cell_end;
+        painter->cells[painter->cell][kind] += (uint32_t)(stop - painter->done);
+        painter->done = stop;
+        painter->cell += stop == cell_end;
+    }
+}
+
+void segment_map_cells(const emu16_usage *usage, uint32_t (*cells)[STRETCH_KINDS], size_t count)
+{
+    memset(cells, 0, count * sizeof *cells);
+    cell_painter painter = {.cells = cells, .count = count, .size = usage->segment.size};
+    const stretch_kind gap = usage->other > 0      ? STRETCH_OTHER
+                             : usage->heap != NULL ? STRETCH_OVERHEAD
+                                                   : STRETCH_FREE;
+    for (size_t i = 0; i < usage->block_count; i++) {
+        const emu16_block *block = &usage->blocks[i];
+        const uint32_t start = block->address - usage->segment.address;
+        paint(&painter, gap, start > block->overhead ? start - block->overhead : 0);
+        paint(&painter, STRETCH_OVERHEAD, start);
+        paint(&painter, block->used ? STRETCH_USED : STRETCH_FREE, (uint64_t)start + block->size);
+    }
+    paint(&painter, gap, painter.size);
+}
+
+static char picture_of_cell(const uint32_t bytes[STRETCH_KINDS])
+{
+    if (bytes[STRETCH_OTHER] > bytes[STRETCH_USED] + bytes[STRETCH_FREE] + bytes[STRETCH_OVERHEAD])
+        return '=';
+    if (bytes[STRETCH_USED] > 0)
+        return bytes[STRETCH_FREE] * 8ULL > bytes[STRETCH_USED] ? '+' : '#';
+    return bytes[STRETCH_FREE] > 0 ? '.' : bytes[STRETCH_OVERHEAD] > 0 ? ':' : '\0';
+}
+
+static void write_row(const emu16_usage *usage, emu16_writer out)
+{
+    const emu16_segment *segment = &usage->segment;
+    const char *owner = segment->owner_name;
+    text_print(out, "%04X     %-8s %-8s %-11s %7u", segment->segment,
+               emu16_segment_kind_name(segment->kind), owner[0] != '\0' ? owner : "-",
+               usage->heap != NULL ? usage->heap : "-", segment->size);
+    if (usage->heap != NULL) {
+        uint32_t cells[PICTURE_CELLS][STRETCH_KINDS];
+        segment_map_cells(usage, cells, PICTURE_CELLS);
+        char picture[PICTURE_CELLS + 1] = "";
+        for (size_t i = 0, length = 0; i < PICTURE_CELLS; i++) {
+            picture[length] = picture_of_cell(cells[i]);
+            length += picture[length] != '\0';
+        }
+        text_print(out, " %7u %7u %6u %7u  %s", usage->used, usage->free, usage->used_blocks,
+                   usage->largest_hole, picture);
+    }
+    if (segment->selectors > 1)
+        text_print(out, "  (%u selectors)", segment->selectors);
+    text_print(out, "%s\n", segment->discarded ? "  (discarded)" : "");
+}
+
+static bool are_alike(const emu16_usage *a, const emu16_usage *b)
+{
+    return a->segment.kind == b->segment.kind && a->segment.owner == b->segment.owner &&
+           a->segment.size == b->segment.size && a->segment.discarded == b->segment.discarded &&
+           a->heap == b->heap && a->used == b->used && a->free == b->free &&
+           a->used_blocks == b->used_blocks && a->largest_hole == b->largest_hole;
+}
+
+void segment_map_write(const emu16_survey *survey, segment_filter *is_wanted, const void *context,
+                       size_t limit, emu16_writer out)
+{
+    size_t rows = 0;
+    size_t left_out = 0;
+    bool has_picture = false;
+    for (size_t i = 0; i < survey->segment_count; i++) {
+        const emu16_usage *usage = &survey->segments[i];
+        if (is_wanted != NULL && !is_wanted(context, usage))
+            continue;
+        if (rows == limit) {
+            left_out++;
+            continue;
+        }
+        if (rows++ == 0)
+            text_print(out, "segment  kind     owner    heap           size    used    free blocks"
+                            "    hole  map\n");
+        write_row(usage, out);
+        has_picture |= usage->heap != NULL;
+        size_t alike = 0;
+        while (i + alike + 1 < survey->segment_count && are_alike(usage, usage + alike + 1) &&
+               (is_wanted == NULL || is_wanted(context, usage + alike + 1)))
+            alike++;
+        if (alike >= SHORTEST_FOLD) {
+            text_print(out, "         and %zu more like it, up to %04X\n", alike,
+                       usage[alike].segment.segment);
+            i += alike;
+        }
+    }
+    if (left_out > 0)
+        text_print(out, "         and %zu others\n", left_out);
+    if (has_picture)
+        text_print(out, "map: # used  + partly used  . free  : overhead  = outside the heap\n");
+}
+
+void emu16_write_segment_map(const emu16_survey *survey, emu16_writer out)
+{
+    segment_map_write(survey, NULL, NULL, SIZE_MAX, out);
+}
+
+void segment_map_write_blocks(const emu16_block *blocks, size_t count, emu16_writer out)
+{
+    text_print(out, "block        size overhead  state  heap\n");
+    for (const emu16_block *block = blocks; count-- > 0; block++)
+        text_print(out, "%04X:%04X %7u %8u  %-5s  %s\n", emu16_segment_of(block->pointer),
+                   emu16_offset_of(block->pointer), block->size, block->overhead,
+                   block->used ? "used" : "free", block->heap);
+}
+
+void emu16_write_blocks(const emu16_usage *usage, emu16_writer out)
+{
+    if (usage->block_count > 0)
+        segment_map_write_blocks(usage->blocks, usage->block_count, out);
+    else
+        text_print(out, "segment %04X holds no blocks of a known heap\n", usage->segment.segment);
+}
+
+static void write_place_in_block(const emu16_owner *owner, emu16_writer out)
+{
+    const emu16_block *block = owner->block;
+    const int64_t past = (int64_t)owner->offset - block->size;
+    const long long bytes = owner->offset < 0 ? -owner->offset : past >= 0 ? past : owner->offset;
+    if (owner->offset == 0 && past < 0)
+        text_print(out, "the start of");
+    else
+        text_print(out, "%lld byte%s %s", bytes, bytes == 1 ? "" : "s",
+                   owner->offset < 0 ? "before"
+                   : past >= 0       ? "after"
+                                     : "into");
+    text_print(out, " a %s block of %u bytes at %04X:%04X (%s heap), ",
+               block->used ? "used" : "free", block->size, emu16_segment_of(block->pointer),
+               emu16_offset_of(block->pointer), block->heap);
+}
+
+void emu16_write_owner(emu16 *m, const emu16_survey *survey, emu16_far pointer, emu16_writer out)
+{
+    emu16_address address;
+    if (!emu16_resolve(m, pointer, &address)) {
+        text_print(out, "%04X:%04X is not a valid pointer\n", emu16_segment_of(pointer),
+                   emu16_offset_of(pointer));
+        return;
+    }
+    const emu16_owner owner = emu16_owner_of(survey, address);
+    if (owner.block != NULL) {
+        text_print(out, "%04X:%04X is ", emu16_segment_of(pointer), emu16_offset_of(pointer));
+        write_place_in_block(&owner, out);
+    } else {
+        text_print(out, "%s is ", emu16_label_of(m, pointer).text);
+    }
+    if (owner.usage == NULL) {
+        text_print(out, "outside every segment\n");
+        return;
+    }
+    const emu16_segment *segment = &owner.usage->segment;
+    const char *name = segment->owner_name;
+    text_print(out, "at offset %u of %s segment %04X (%u bytes%s%s)\n", address - segment->address,
+               emu16_segment_kind_name(segment->kind), segment->segment, segment->size,
+               name[0] != '\0' ? ", owned by " : "", name);
+}
+
+static int compare_with_segment(const void *key, const void *usage)
+{
+    return *(const uint16_t *)key - ((const emu16_usage *)usage)->segment.segment;
+}
+
+const emu16_usage *segment_map_find(const emu16_survey *survey, uint16_t segment)
+{
+    return survey->segment_count == 0 ? NULL
+                                      : bsearch(&segment, survey->segments, survey->segment_count,
+                                                sizeof *survey->segments, compare_with_segment);
+}
