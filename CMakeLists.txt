@@ -15,7 +15,15 @@ endif()
 
 include(emu/cmake/HostSettings.cmake)
 include(emu/cmake/Dependencies.cmake)
+include(emu/cmake/Emu16Watcom.cmake)
 
+if(EMU16_WATCOM_FOUND)
+    message(STATUS "16-bit code: built with Open Watcom in ${EMU16_WATCOM_ROOT}")
+    add_subdirectory(heap)
+else()
+    message(STATUS "16-bit code: the images in fixtures/images, as Open Watcom is not in use")
+endif()
+add_subdirectory(fixtures/guest)
 add_subdirectory(emu)
 
 if(EMU16_BUILD_TESTS)

@@ -9,8 +9,16 @@ set_target_properties(emu16_objects PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_options(emu16_objects PRIVATE -fno-semantic-interposition)
 target_link_libraries(emu16_objects PRIVATE ${dependencies})
 
+# Apart from the rest, so that the rest compiles without waiting for the 16-bit code.
+include(cmake/Bundle.cmake)
+add_library(emu16_bundle OBJECT "${CMAKE_CURRENT_BINARY_DIR}/bundle_table.c")
+set_target_properties(emu16_bundle PROPERTIES POSITION_INDEPENDENT_CODE ON)
+bundle_images(emu16_bundle)
+
+set(objects $<TARGET_OBJECTS:emu16_objects> $<TARGET_OBJECTS:emu16_bundle>)
+
 # What users link. It exports only emu16_* names, so that no internal name collides with theirs.
-add_library(emu16 SHARED $<TARGET_OBJECTS:emu16_objects>)
+add_library(emu16 SHARED ${objects})
 add_library(emu16::emu16 ALIAS emu16)
 target_include_directories(emu16 INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(emu16 PRIVATE ${dependencies})
@@ -22,7 +30,7 @@ set_target_properties(emu16 PROPERTIES
     LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 
 # The same code with every name visible, for the command and the tests.
-add_library(emu16_internal STATIC $<TARGET_OBJECTS:emu16_objects>)
+add_library(emu16_internal STATIC ${objects})
 target_link_libraries(emu16_internal PUBLIC ${dependencies})
 
 if(command_sources)

@@ -1,0 +1,21 @@
+# Builds the images that were declared BUNDLED into a target, as the table that bundle.c searches.
+function(bundle_images target)
+    get_property(files GLOBAL PROPERTY EMU16_BUNDLED_FILES)
+    set(data "")
+    set(entries "")
+    set(inputs "")
+    foreach(file IN LISTS files)
+        cmake_path(GET file STEM LAST_ONLY name)
+        string(MAKE_C_IDENTIFIER "bundled_${name}" label)
+        set(image "${PROJECT_BINARY_DIR}/images/${file}")
+        set(map "${PROJECT_BINARY_DIR}/images/${name}.map")
+        string(APPEND data "EMBED(${label}, \"${image}\")\nEMBED(${label}_map, \"${map}\")\n")
+        string(APPEND entries
+            "    {\"${name}\", \"${file}\", ${label}, ${label}_end, ${label}_map},\n")
+        list(APPEND inputs "${image}" "${map}")
+        add_dependencies(${target} ${name})
+    endforeach()
+    configure_file(image/bundle_table.c.in bundle_table.c @ONLY)
+    set_source_files_properties("${CMAKE_CURRENT_BINARY_DIR}/bundle_table.c"
+        PROPERTIES OBJECT_DEPENDS "${inputs}")
+endfunction()
