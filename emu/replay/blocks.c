@@ -1,0 +1,175 @@
+/* The ID table, and the contents that prove that no block overlaps another or loses its bytes. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "replay/replay.h"
+
+/* Each block holds a stretch of one random pattern, from one of this many starting points. */
+#define PATTERN_SHIFTS 4093U
+
+static const replay_record *view_record(const replay *r, uint32_t slot)
+{
+    return cpu_peek(r->cpu, r->records + slot * (uint32_t)sizeof(replay_record));
+}
+
+static replay_record *edit_record(replay *r, uint32_t slot)
+{
+    const uint32_t size = sizeof(replay_record);
+    return cpu_poke(r->cpu, r->records + slot * size, size);
+}
+
+replay_block replay_block_of(const replay *r, uint32_t slot)
+{
+    return slot < r->slot_count ? view_record(r, slot)->block : (replay_block){0};
+}
+
+static bool make_room(replay *r, uint32_t size)
+{
+    const size_t length = (size_t)size + PATTERN_SHIFTS;
+    if (length <= r->pattern.count)
+        return true;
+    if (size > CPU_GUEST_MEMORY_SIZE) {
+        replay_fail(r, EMU16_DAMAGED, "the heap granted more memory than the machine has");
+        return false;
+    }
+    if (!ARRAY_RESERVE(&r->pattern, length) || !ARRAY_RESERVE(&r->scratch, length)) {
+        replay_note(r, error_no_memory(machine_error(r->machine)));
+        return false;
+    }
+    for (uint64_t i = r->pattern.count; i < length; i++) {
+        const uint64_t mixed = (i + 1) * UINT64_C(0x9E3779B97F4A7C15);
+        r->pattern.items[i] = (uint8_t)((mixed ^ mixed >> 31) * UINT64_C(0xBF58476D1CE4E5B9) >> 56);
+    }
+    r->pattern.count = length;
+    return true;
+}
+
+/* Where the block's bytes are, or 0 if there is nothing to fill or verify. */
+static emu16_far contents_of(replay *r, emu16_far pointer, uint32_t size)
+{
+    if (size == 0 || r->status != EMU16_OK || !replay_view(r)->totals.verified ||
+        !make_room(r, size))
+        return 0;
+    const emu16_far at = r->driver->locate == NULL ? pointer : r->driver->locate(r, pointer);
+    if (at == 0)
+        replay_fail(r, EMU16_DAMAGED, "the heap has lost the block with handle %" PRIu32, pointer);
+    return at;
+}
+
+static void fail_to_reach(replay *r, emu16_far at, uint32_t size)
+{
+    replay_fail(r, EMU16_DAMAGED,
+                "the %" PRIu32 "-byte block at %04X:%04X is not all in memory that the heap holds",
+                size, emu16_segment_of(at), emu16_offset_of(at));
+}
+
+static void fill(replay *r, emu16_far pointer, uint32_t size, uint32_t shift)
+{
+    const emu16_far at = contents_of(r, pointer, size);
+    if (at != 0 && emu16_write(r->machine, at, r->pattern.items + shift, size) != EMU16_OK)
+        fail_to_reach(r, at, size);
+}
+
+/* Compares `size` bytes at `pointer` with what the record's block was given. */
+static void compare(replay *r, const replay_record *record, emu16_far pointer, uint32_t size)
+{
+    const emu16_far at = contents_of(r, pointer, size);
+    if (at == 0)
+        return;
+    uint8_t *found = r->scratch.items;
+    const uint8_t *expected = r->pattern.items + record->shift;
+    if (emu16_read(r->machine, at, found, size) != EMU16_OK) {
+        fail_to_reach(r, at, size);
+    } else if (memcmp(found, expected, size) != 0) {
+        size_t i = 0;
+        while (found[i] == expected[i])
+            i++;
+        replay_fail(r, EMU16_DAMAGED,
+                    "byte %zu of the block at %04X:%04X, from line %" PRIu32
+                    ", has changed from %02Xh to %02Xh",
+                    i, emu16_segment_of(at), emu16_offset_of(at), record->line, expected[i],
+                    found[i]);
+    }
+}
+
+void replay_verify(replay *r, uint32_t slot)
+{
+    const replay_record *record = view_record(r, slot);
+    if (record->block.is_live)
+        compare(r, record, record->block.pointer, record->block.size);
+}
+
+static void set_outcome(replay *r, emu16_far pointer, uint32_t size)
+{
+    replay_progress *now = replay_edit(r);
+    now->has_outcome = true;
+    now->outcome = pointer;
+    if (pointer == 0 && size > 0 && now->totals.failures++ == 0)
+        now->totals.live_bytes_at_first_failure = now->totals.live_bytes;
+}
+
+void replay_allocated(replay *r, emu16_far pointer, uint32_t size)
+{
+    set_outcome(r, pointer, size);
+    if (r->step.slot == REPLAY_NO_SLOT)
+        return;
+    replay_record *record = edit_record(r, r->step.slot);
+    *record = (replay_record){0};
+    if (pointer == 0)
+        return;
+
+    emu16_replay_totals *totals = &replay_edit(r)->totals;
+    const uint32_t shift = (uint32_t)(totals->operations * 1571 % PATTERN_SHIFTS);
+    *record = (replay_record){{pointer, size, true}, shift, r->line};
+    totals->live_blocks++;
+    totals->live_bytes += size;
+    if (totals->live_bytes > totals->peak_live_bytes)
+        totals->peak_live_bytes = totals->live_bytes;
+    fill(r, pointer, size, shift);
+}
+
+static uint32_t smaller(uint32_t a, uint32_t b)
+{
+    return a < b ? a : b;
+}
+
+void replay_resized(replay *r, emu16_far pointer, uint32_t size)
+{
+    const replay_block *old = &r->step.block;
+    if (old->is_live && pointer == 0) {
+        set_outcome(r, 0, size);
+        replay_verify(r, r->step.slot);
+        return;
+    }
+    if (old->is_live)
+        compare(r, view_record(r, r->step.slot), pointer, smaller(old->size, size));
+    replay_freed(r, r->step.slot);
+    replay_allocated(r, pointer, size);
+}
+
+void replay_copy(replay *r, emu16_far pointer, uint32_t size)
+{
+    /* Getting the new block must not have harmed the old one. */
+    replay_verify(r, r->step.slot);
+    if (r->step.block.is_live && pointer != 0)
+        fill(r, pointer, smaller(r->step.block.size, size), view_record(r, r->step.slot)->shift);
+}
+
+void replay_freed(replay *r, uint32_t slot)
+{
+    const replay_block block = replay_block_of(r, slot);
+    if (!block.is_live)
+        return;
+    edit_record(r, slot)->block.is_live = false;
+    emu16_replay_totals *totals = &replay_edit(r)->totals;
+    totals->live_blocks--;
+    totals->live_bytes -= block.size;
+}
+
+bool replay_outcome(const replay *r, emu16_far *pointer)
+{
+    const replay_progress *now = replay_view(r);
+    *pointer = now->has_outcome ? now->outcome : 0;
+    return now->has_outcome;
+}

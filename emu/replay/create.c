@@ -1,0 +1,156 @@
+/* Making a replay: its machine, its ID table, and the check that the heap can run the trace. */
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "replay/heaps.h"
+#include "replay/number_map.h"
+#include "replay/replay.h"
+
+static const replay_syntax *syntax_of(const heap_driver *driver, char letter)
+{
+    const replay_syntax *common = trace_common_syntax(letter);
+    if (common != NULL)
+        return common;
+    for (const replay_syntax *extra = driver->extras; extra != NULL && extra->letter != 0; extra++)
+        if (extra->letter == letter)
+            return extra;
+    return NULL;
+}
+
+/* Numbers the IDs densely, in order of first use. False if the host is out of memory. */
+static bool assign_slot(replay *r, number_map *ids, size_t index, const replay_syntax *syntax)
+{
+    const trace_operation *operation = &r->trace->operations.items[index];
+    r->slots[index] = REPLAY_NO_SLOT;
+    for (unsigned i = 0; i < operation->argument_count; i++) {
+        if (tolower((unsigned char)syntax->arguments[i]) != 'i')
+            continue;
+        const uint32_t known = number_map_get(ids, operation->arguments[i]);
+        r->slots[index] = known != 0 ? known - 1 : r->slot_count++;
+        return known != 0 || number_map_put(ids, operation->arguments[i], r->slot_count);
+    }
+    return true;
+}
+
+static emu16_status read_operations(replay *r, bool *is_raw, emu16_error *error)
+{
+    const emu16_trace *trace = r->trace;
+    r->slots = calloc(trace->operations.count + 1, sizeof *r->slots);
+    if (r->slots == NULL)
+        return error_no_memory(error);
+
+    number_map ids = {0};
+    emu16_status status = EMU16_OK;
+    for (size_t i = 0; i < trace->operations.count && status == EMU16_OK; i++) {
+        const trace_operation *operation = &trace->operations.items[i];
+        const replay_syntax *syntax = syntax_of(r->driver, operation->letter);
+        if (syntax == NULL) {
+            status = error_set(error, EMU16_BAD_FILE,
+                               "%s:%" PRIu32 ": this heap has no operation \"%c\"; every heap has "
+                               "a ID SIZE, r ID SIZE and f ID",
+                               trace->name, operation->line, operation->letter);
+            break;
+        }
+        *is_raw |= syntax->is_raw;
+        status = trace_check(trace, operation, syntax, error);
+        if (status == EMU16_OK && !assign_slot(r, &ids, i, syntax))
+            status = error_no_memory(error);
+    }
+    free(ids.entries);
+    return status;
+}
+
+static emu16_status reserve_state(replay *r)
+{
+    size_t count = 0;
+    while (r->driver->functions[count] != NULL)
+        count++;
+    r->functions = calloc(count + 1, sizeof *r->functions);
+    r->cpu = machine_cpu(r->machine);
+    r->progress = cpu_reserve(r->cpu, sizeof(replay_progress));
+    r->driver_state = cpu_reserve(r->cpu, r->driver->state_size + 1);
+    r->records = cpu_reserve(r->cpu, (r->slot_count + 1) * (uint32_t)sizeof(replay_record));
+    if (r->functions == NULL || r->progress == 0 || r->driver_state == 0 || r->records == 0)
+        return error_no_memory(machine_error(r->machine));
+    return EMU16_OK;
+}
+
+/* A DLL has been started by loading it, and has no main. */
+static emu16_status start_program(emu16 *m, const char *path)
+{
+    emu16_symbol symbol;
+    if (!emu16_has_symbol(m, "malloc", &symbol))
+        return machine_fail(m, EMU16_NOT_FOUND, "%s has no map file that names malloc", path);
+    if (!emu16_has_symbol(m, "main", &symbol) && !emu16_has_symbol(m, "WinMain", &symbol))
+        return EMU16_OK;
+    return emu16_run_to(m, NULL);
+}
+
+static emu16_status start_heap(replay *r, bool is_raw)
+{
+    replay_edit(r)->totals.verified = !is_raw;
+    if (replay_apply_settings(r) != EMU16_OK)
+        return r->status;
+    emu16_reset_peaks(r->machine);
+    replay_edit(r)->at_start = emu16_get_holdings(r->machine);
+    if (r->trace->operations.count == 0)
+        replay_edit(r)->phase = REPLAY_FINISHED;
+    return r->driver->start == NULL ? EMU16_OK : replay_note(r, r->driver->start(r));
+}
+
+static bool set_up(replay *r, emu16_options options, emu16_error *error)
+{
+    if (options.program == NULL && options.heap == NULL)
+        options.heap = fast_driver.info.name;
+    r->driver = options.heap == NULL ? &fast_driver : heap_find(options.heap, error);
+    bool is_raw = false;
+    if (r->driver == NULL || read_operations(r, &is_raw, error) != EMU16_OK)
+        return false;
+    r->machine = emu16_create(&options, error);
+    if (r->machine == NULL)
+        return false;
+
+    emu16_status status = reserve_state(r);
+    if (status == EMU16_OK && options.program != NULL)
+        status = start_program(r->machine, options.program);
+    if (status == EMU16_OK)
+        status = start_heap(r, is_raw);
+    if (status != EMU16_OK && error != NULL)
+        *error = *emu16_last_error(r->machine);
+    return status == EMU16_OK;
+}
+
+emu16_replay *emu16_create_replay(const emu16_options *options, const emu16_trace *trace,
+                                  emu16_error *error)
+{
+    replay *r = calloc(1, sizeof *r);
+    if (r == NULL) {
+        error_no_memory(error);
+        return NULL;
+    }
+    r->trace = trace;
+    if (set_up(r, *options, error))
+        return r;
+    emu16_destroy_replay(r);
+    return NULL;
+}
+
+void emu16_destroy_replay(emu16_replay *r)
+{
+    if (r == NULL)
+        return;
+    emu16_destroy(r->machine);
+    free(r->functions);
+    free(r->slots);
+    free(r->fields.bytes);
+    free(r->pattern.items);
+    free(r->scratch.items);
+    free(r);
+}
+
+emu16 *emu16_replay_machine(const emu16_replay *r)
+{
+    return r->machine;
+}

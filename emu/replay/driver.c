@@ -1,0 +1,183 @@
+/* What drivers have in common: calls, fields, peeks and pokes, and the C malloc family. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/bytes.h"
+#include "base/error.h"
+#include "replay/replay.h"
+
+emu16 *replay_machine(const replay *r)
+{
+    return r->machine;
+}
+
+const heap_driver *replay_driver(const replay *r)
+{
+    return r->driver;
+}
+
+void *replay_state(replay *r)
+{
+    return cpu_poke(r->cpu, r->driver_state, r->driver->state_size);
+}
+
+void replay_halt(replay *r)
+{
+    replay_edit(r)->is_last = true;
+}
+
+emu16_status replay_note(replay *r, emu16_status status)
+{
+    if (r->status == EMU16_OK)
+        r->status = status;
+    return r->status;
+}
+
+emu16_status replay_fail(replay *r, emu16_status code, const char *format, ...)
+{
+    if (r->status != EMU16_OK)
+        return r->status;
+    emu16_error cause;
+    va_list arguments;
+    va_start(arguments, format);
+    error_set_list(&cause, code, format, arguments);
+    va_end(arguments);
+    if (r->line == 0)
+        return replay_note(r, machine_fail(r->machine, code, "%s", cause.message));
+    return replay_note(r, machine_fail(r->machine, code, "%s:%" PRIu32 ": %s", r->trace->name,
+                                       r->line, cause.message));
+}
+
+const emu16_function *replay_function(replay *r, unsigned function)
+{
+    emu16_function *found = &r->functions[function];
+    if (found->address == 0 && r->status == EMU16_OK)
+        replay_note(r, emu16_find_function(r->machine, r->driver->functions[function], found));
+    return r->status == EMU16_OK ? found : NULL;
+}
+
+emu16_status replay_call_list(replay *r, unsigned function, const emu16_argument *arguments)
+{
+    if (replay_function(r, function) == NULL)
+        return r->status;
+    replay_progress *now = replay_edit(r);
+    size_t count = 0;
+    for (; count < REPLAY_MAX_CALL_ARGUMENTS && arguments[count].kind != EMU16_ARGUMENT_END;
+         count++)
+        now->arguments[count] = arguments[count];
+    now->arguments[count] = EMU16_END;
+    now->function = function;
+    now->phase = REPLAY_REQUESTED;
+    return EMU16_OK;
+}
+
+emu16_result replay_ask_list(replay *r, unsigned function, const emu16_argument *arguments)
+{
+    const emu16_function *found = replay_function(r, function);
+    if (found == NULL)
+        return (emu16_result){.machine = r->machine, .status = r->status};
+    emu16_result result = emu16_invoke_list(r->machine, found, arguments);
+
+    /* The driver cannot be suspended here, so the call runs on through breakpoints. */
+    while (result.status == EMU16_STOPPED)
+        if ((result.status = emu16_run(r->machine)) == EMU16_OK)
+            result = emu16_call_result(r->machine);
+    replay_note(r, result.status);
+    return result;
+}
+
+static emu16_status take_standard_result(replay *r, const replay_step *step, emu16_far pointer)
+{
+    const uint32_t size = step->arguments[1];
+    if (step->letter == 'f') {
+        replay_freed(r, step->slot);
+        return EMU16_OK;
+    }
+    if (pointer != 0 && emu16_offset_of(pointer) + size > 0x10000)
+        return replay_fail(r, EMU16_DAMAGED, "the block at %04X:%04X wraps around its segment",
+                           emu16_segment_of(pointer), emu16_offset_of(pointer));
+    if (step->letter == 'r' && (size > 0 || pointer != 0)) {
+        replay_resized(r, pointer, size);
+        return EMU16_OK;
+    }
+    if (step->letter == 'r')
+        replay_freed(r, step->slot);
+    replay_allocated(r, pointer, size);
+    return EMU16_OK;
+}
+
+emu16_status replay_standard(replay *r, const replay_step *step)
+{
+    const uint32_t size = step->arguments[1];
+    if (step->stage > 0 || size > UINT16_MAX)
+        return take_standard_result(r, step, step->result.pointer);
+    const emu16_far old = step->block.is_live ? step->block.pointer : 0;
+    if (step->letter == 'a')
+        return replay_call(r, REPLAY_MALLOC, EMU16_U16(size));
+    if (step->letter == 'r')
+        return replay_call(r, REPLAY_REALLOC, EMU16_PTR(old), EMU16_U16(size));
+    return replay_call(r, REPLAY_FREE, EMU16_PTR(old));
+}
+
+__attribute__((format(printf, 3, 0))) static void add_text(replay *r, bool is_field,
+                                                           const char *format, va_list arguments)
+{
+    if (r->listen == NULL)
+        return;
+    char text[256] = " ";
+    const int length = vsnprintf(text + 1, sizeof text - 1, format, arguments);
+    const size_t space = is_field && r->fields.size > 0;
+    const emu16_writer out = text_buffer_writer(&r->fields);
+    if (length < 0 || (size_t)length >= sizeof text - 1)
+        replay_fail(r, EMU16_BAD_ARGUMENT, "a field is too long");
+    else
+        out.write(out.context, text + 1 - space, (size_t)length + space);
+    if (r->fields.failed && r->status == EMU16_OK)
+        replay_note(r, error_no_memory(machine_error(r->machine)));
+}
+
+void replay_field(replay *r, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    add_text(r, true, format, arguments);
+    va_end(arguments);
+}
+
+void replay_append(replay *r, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    add_text(r, false, format, arguments);
+    va_end(arguments);
+}
+
+static void fail_to_reach(replay *r, emu16_far pointer)
+{
+    replay_fail(r, EMU16_BAD_ARGUMENT, "there is no memory at %04X:%04X", emu16_segment_of(pointer),
+                emu16_offset_of(pointer));
+}
+
+uint32_t replay_peek(replay *r, emu16_far from, unsigned size)
+{
+    uint8_t bytes[4] = {0};
+    if (r->status == EMU16_OK && emu16_read(r->machine, from, bytes, size) != EMU16_OK)
+        fail_to_reach(r, from);
+    return load32(bytes);
+}
+
+void replay_poke(replay *r, emu16_far to, unsigned size, uint32_t value)
+{
+    uint8_t bytes[4];
+    store32(bytes, value);
+    if (r->status == EMU16_OK && emu16_write(r->machine, to, bytes, size) != EMU16_OK)
+        fail_to_reach(r, to);
+}
+
+emu16_far replay_variable(replay *r, const char *name)
+{
+    emu16_symbol symbol = {0};
+    if (r->status == EMU16_OK)
+        replay_note(r, emu16_find_symbol(r->machine, name, &symbol));
+    return r->status == EMU16_OK ? symbol.address : 0;
+}

@@ -1,0 +1,259 @@
+/* The state machine that takes a trace through a driver, one guest call at a time. */
+#include "replay/replay.h"
+
+#include <string.h>
+
+static const trace_operation *current_operation(const replay *r)
+{
+    return &r->trace->operations.items[replay_view(r)->totals.operations];
+}
+
+static void add_counts(emu16_counts *sum, const emu16_counts *after, const emu16_counts *before)
+{
+    sum->instructions += after->instructions - before->instructions;
+    sum->bus_bytes += after->bus_bytes - before->bus_bytes;
+    sum->cycles_8088 += after->cycles_8088 - before->cycles_8088;
+    sum->cycles_286 += after->cycles_286 - before->cycles_286;
+}
+
+/* The step is rebuilt each time, since the machine may have been restored since the last. */
+static void load_step(replay *r)
+{
+    const replay_progress *now = replay_view(r);
+    const trace_operation *operation = current_operation(r);
+    r->line = operation->line;
+    r->step = (replay_step){.letter = operation->letter,
+                            .argument_count = operation->argument_count,
+                            .slot = r->slots[now->totals.operations],
+                            .block = now->block,
+                            .stage = now->stage,
+                            .first_service = now->first_service};
+    memcpy(r->step.arguments, operation->arguments, sizeof r->step.arguments);
+}
+
+emu16_status replay_apply_settings(replay *r)
+{
+    const char *const *keys = r->driver->settings;
+    while (r->status == EMU16_OK && replay_view(r)->next_setting < r->trace->settings.count) {
+        const trace_setting *setting = &r->trace->settings.items[replay_view(r)->next_setting];
+        if (setting->before > replay_view(r)->totals.operations)
+            break;
+        replay_edit(r)->next_setting++;
+        r->line = setting->line;
+        for (unsigned key = 0; keys != NULL && keys[key] != NULL; key++)
+            if (strcmp(keys[key], setting->key) == 0)
+                replay_note(r, r->driver->set(r, key, setting->value));
+    }
+    return r->status;
+}
+
+static void describe_address(replay *r)
+{
+    emu16_far pointer;
+    if (!replay_outcome(r, &pointer))
+        return;
+    if (pointer != 0 && r->driver->locate != NULL)
+        pointer = r->driver->locate(r, pointer);
+    if (pointer == 0)
+        replay_field(r, "addr=null");
+    else
+        replay_field(r, "addr=%04X:%04X", emu16_segment_of(pointer), emu16_offset_of(pointer));
+}
+
+static void tell_listener(replay *r, const trace_operation *operation)
+{
+    char text[TRACE_TEXT_SIZE];
+    trace_format(operation, text);
+    const emu16_operation finished = {.letter = operation->letter,
+                                      .text = text,
+                                      .fields = r->fields.size == 0 ? "" : r->fields.bytes,
+                                      .line = operation->line,
+                                      .cost = replay_view(r)->cost};
+    r->listen(r->listener, &finished);
+}
+
+static void count_operation(replay_progress *now, const trace_operation *operation)
+{
+    emu16_replay_totals *totals = &now->totals;
+    add_counts(&totals->cost, &now->cost, &(emu16_counts){0});
+    totals->operations++;
+    totals->allocations += operation->letter == 'a';
+    totals->reallocations += operation->letter == 'r';
+    totals->frees += operation->letter == 'f';
+    if ((operation->letter == 'a' || operation->letter == 'f') && totals->failures == 0 &&
+        now->cost.instructions > totals->worst_instructions) {
+        totals->worst_instructions = now->cost.instructions;
+        totals->worst_line = operation->line;
+    }
+}
+
+static emu16_status close_operation(replay *r)
+{
+    if (r->listen != NULL && r->driver->describe != NULL)
+        replay_note(r, r->driver->describe(r, &r->step));
+    else if (r->listen != NULL)
+        describe_address(r);
+
+    const bool is_end = replay_view(r)->totals.operations + 1 == r->trace->operations.count;
+    if (is_end && !replay_view(r)->is_last)
+        for (uint32_t slot = 0; slot < r->slot_count; slot++)
+            replay_verify(r, slot);
+    if (r->status != EMU16_OK)
+        return r->status;
+
+    const trace_operation *operation = current_operation(r);
+    replay_progress *now = replay_edit(r);
+    count_operation(now, operation);
+    now->phase = is_end || now->is_last ? REPLAY_FINISHED : REPLAY_BETWEEN;
+    if (r->listen != NULL)
+        tell_listener(r, operation);
+    return EMU16_OK;
+}
+
+/* A failure finishes the replay, as the driver may have been left half-way. */
+static emu16_status give_up(replay *r, emu16_status status)
+{
+    replay_edit(r)->phase = REPLAY_FINISHED;
+    return status;
+}
+
+static emu16_status advance(replay *r)
+{
+    if (r->status == EMU16_OK)
+        replay_note(r, r->driver->advance(r, &r->step));
+    if (r->status == EMU16_OK && replay_view(r)->phase != REPLAY_REQUESTED)
+        close_operation(r);
+    return r->status == EMU16_OK ? EMU16_OK : give_up(r, r->status);
+}
+
+static emu16_status open_operation(replay *r)
+{
+    r->status = EMU16_OK;
+    r->fields.size = 0;
+    replay_apply_settings(r);
+
+    replay_progress *now = replay_edit(r);
+    now->block = replay_block_of(r, r->slots[now->totals.operations]);
+    now->stage = 0;
+    now->first_service = emu16_service_count(r->machine, NULL);
+    now->cost = (emu16_counts){0};
+    now->has_outcome = false;
+    load_step(r);
+    if (r->step.letter == 'r' || r->step.letter == 'f')
+        replay_verify(r, r->step.slot);
+    return advance(r);
+}
+
+/* Returns the requested call's arguments. */
+static const emu16_argument *enter_call(replay *r)
+{
+    replay_progress *now = replay_edit(r);
+    now->phase = REPLAY_IN_CALL;
+    now->counts_before = emu16_get_counts(r->machine);
+    now->services_before = emu16_service_count(r->machine, NULL);
+    return now->arguments;
+}
+
+static emu16_status leave_call(replay *r, emu16_result result)
+{
+    if (result.status != EMU16_OK)
+        return emu16_call_pending(r->machine) ? result.status : give_up(r, result.status);
+    const emu16_counts counts = emu16_get_counts(r->machine);
+    replay_progress *now = replay_edit(r);
+    add_counts(&now->cost, &counts, &now->counts_before);
+    now->totals.system_calls += emu16_service_count(r->machine, NULL) - now->services_before;
+    now->phase = REPLAY_BETWEEN;
+    now->stage++;
+    r->status = EMU16_OK;
+    load_step(r);
+    r->step.result = result;
+    return advance(r);
+}
+
+static emu16_status finish_call(replay *r)
+{
+    const emu16_status status = emu16_call_pending(r->machine) ? emu16_run(r->machine) : EMU16_OK;
+    return leave_call(r, status == EMU16_OK ? emu16_call_result(r->machine)
+                                            : (emu16_result){.status = status});
+}
+
+emu16_status emu16_replay_run(emu16_replay *r, uint64_t count)
+{
+    const replay_progress *now = replay_view(r);
+    const uint64_t first = now->totals.operations;
+    emu16_status status = EMU16_OK;
+    while (status == EMU16_OK && now->phase != REPLAY_FINISHED &&
+           now->totals.operations - first < count) {
+        if (now->phase == REPLAY_BETWEEN)
+            status = open_operation(r);
+        else if (now->phase == REPLAY_IN_CALL)
+            status = finish_call(r);
+        else
+            status = leave_call(
+                r, emu16_invoke_list(r->machine, &r->functions[now->function], enter_call(r)));
+    }
+    return status;
+}
+
+emu16_status emu16_replay_begin(emu16_replay *r)
+{
+    const replay_progress *now = replay_view(r);
+    while (now->phase == REPLAY_BETWEEN) {
+        const emu16_status status = open_operation(r);
+        if (status != EMU16_OK)
+            return status;
+    }
+    if (now->phase == REPLAY_FINISHED)
+        return machine_fail(r->machine, EMU16_EXITED, "the replay has ended");
+    if (now->phase == REPLAY_IN_CALL)
+        return EMU16_OK;
+    const emu16_status status =
+        emu16_begin_call_list(r->machine, r->driver->functions[now->function], enter_call(r));
+    return status == EMU16_OK ? EMU16_OK : give_up(r, status);
+}
+
+emu16_status emu16_replay_account(emu16_replay *r)
+{
+    if (replay_view(r)->phase != REPLAY_IN_CALL || emu16_call_pending(r->machine))
+        return machine_fail(r->machine, EMU16_BAD_ARGUMENT, "no call of the replay has returned");
+    return leave_call(r, emu16_call_result(r->machine));
+}
+
+emu16_replay_position emu16_replay_position_of(const emu16_replay *r)
+{
+    const replay_progress *now = replay_view(r);
+    emu16_replay_position position = {.done = now->totals.operations,
+                                      .total = r->trace->operations.count,
+                                      .in_call = now->phase == REPLAY_IN_CALL,
+                                      .finished = now->phase == REPLAY_FINISHED};
+    if (position.done < position.total) {
+        position.line = current_operation(r)->line;
+        trace_format(current_operation(r), position.text);
+    }
+    return position;
+}
+
+void emu16_replay_listen(emu16_replay *r,
+                         void (*listen)(void *context, const emu16_operation *operation),
+                         void *context)
+{
+    r->listen = listen;
+    r->listener = context;
+}
+
+static uint32_t excess(uint32_t amount, uint32_t base)
+{
+    return amount > base ? amount - base : 0;
+}
+
+emu16_replay_totals emu16_replay_totals_of(const emu16_replay *r)
+{
+    const emu16_holdings *start = &replay_view(r)->at_start;
+    const emu16_holdings held = emu16_get_holdings(r->machine);
+    emu16_replay_totals totals = replay_view(r)->totals;
+    totals.bytes = excess(held.bytes, start->bytes);
+    totals.peak_bytes = excess(held.peak_bytes, start->bytes);
+    totals.selectors = excess(held.selectors, start->selectors);
+    totals.peak_selectors = excess(held.peak_selectors, start->selectors);
+    return totals;
+}
