@@ -12,7 +12,8 @@
 enum {
     CLI_EXIT_FAULT = 123, /* the guest faulted or the checker found something */
     CLI_EXIT_BUDGET = 124,
-    CLI_EXIT_FAILURE = 125 /* emu16 could not do the job */
+    CLI_EXIT_FAILURE = 125, /* emu16 could not do the job */
+    CLI_EXIT_INTERRUPTED = 130
 };
 
 /* The parsed command line. An option that was not given is 0 or NULL. */
@@ -21,7 +22,6 @@ typedef struct cli_settings {
     const char *const *operands; /* NULL-ended: the program and its arguments, or the trace */
     bool addresses;
     bool fields;
-    const char *trace;
 } cli_settings;
 
 /* The commands. Each returns the exit status. */
@@ -33,13 +33,21 @@ int cli_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 emu16_writer cli_writer(FILE *stream);
 
+/* The standard streams, for the guest. */
+emu16_console cli_console(void);
+
+/* Call often. After a second it shows the text on one line, if standard error is a terminal. */
+void cli_progress(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void cli_clear_progress(void);
+
 /* A machine, with the program that the operands name, or a replay of the trace that they name. */
 typedef struct cli_session {
     const cli_settings *settings;
     emu16 *machine;
     emu16_trace *trace;   /* NULL for a program */
     emu16_replay *replay; /* NULL for a program */
-    void *tools[16];
+    void *tools[16];      /* each tool's state */
+    size_t tool_count;    /* how many have started */
 } cli_session;
 
 /*
@@ -48,6 +56,12 @@ typedef struct cli_session {
  */
 int cli_open_program(cli_session *session, const cli_settings *settings);
 int cli_open_replay(cli_session *session, const cli_settings *settings);
+
+/* The trace that the operand names; "-" is standard input. */
+emu16_trace *cli_read_trace(const cli_settings *settings, emu16_error *error);
+
+/* Runs the program or the replay to its end, within --max-instructions. Ctrl-C stops it. */
+emu16_status cli_drive(cli_session *session);
 
 /*
  * Explains `status`, with which the run ended, finishes the tools and frees the session. Returns
@@ -62,5 +76,8 @@ typedef struct cli_tool {
     /* Called if `start` gave 0; frees `state`. A result other than 0 becomes the exit status. */
     int (*finish)(const cli_session *session, void *state, emu16_status status);
 } cli_tool;
+
+/* NULL-ended. They finish in the opposite order. */
+extern const cli_tool *const cli_tools[];
 
 #endif

@@ -1,0 +1,56 @@
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/options.h"
+
+static const cli_command *find_command(const char *name)
+{
+    for (const cli_command *command = cli_commands; command->name != NULL; command++)
+        if (strcmp(command->name, name) == 0)
+            return command;
+    return NULL;
+}
+
+static int refuse_command(const char *name)
+{
+    cli_guess guess = {.word = name};
+    for (const cli_command *command = cli_commands; command->name != NULL; command++)
+        cli_consider(&guess, command->name, strlen(command->name));
+    cli_consider(&guess, "--help", strlen("--help"));
+    cli_consider(&guess, "--version", strlen("--version"));
+    if (guess.best[0] != '\0')
+        return cli_fail("there is no command \"%s\"; did you mean \"%s\"?", name, guess.best);
+    if (access(name, F_OK) == 0)
+        return cli_fail("a command comes first, as in \"emu16 run %s\"", name);
+    return cli_fail("there is no command \"%s\"; try \"emu16 --help\"", name);
+}
+
+static int dispatch(int argc, char **argv)
+{
+    if (argc < 2) {
+        cli_write_help(NULL, stderr);
+        return CLI_EXIT_FAILURE;
+    }
+    if (strcmp(argv[1], "--version") == 0) {
+        puts("emu16 " EMU16_VERSION);
+        return 0;
+    }
+    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 ||
+        strcmp(argv[1], "help") == 0) {
+        if (argc > 2 && find_command(argv[2]) == NULL)
+            return refuse_command(argv[2]);
+        cli_write_help(argc > 2 ? find_command(argv[2]) : NULL, stdout);
+        return 0;
+    }
+    const cli_command *command = find_command(argv[1]);
+    return command == NULL ? refuse_command(argv[1]) : cli_dispatch(command, argc - 1, argv + 1);
+}
+
+int main(int argc, char **argv)
+{
+    const int status = dispatch(argc, argv);
+    if (fflush(stdout) != 0)
+        return cli_fail("cannot write to standard output: %s", strerror(errno));
+    return ferror(stdout) ? cli_fail("some of the standard output could not be written") : status;
+}

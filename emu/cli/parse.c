@@ -1,0 +1,209 @@
+/* From the command line to cli_settings. */
+#include <ctype.h>
+#include <errno.h>
+#include <getopt.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "cli/options.h"
+
+enum {
+    FIRST_CODE = 256, /* getopt_long's value for cli_options[0] */
+    GO_ON = -1
+};
+
+typedef struct parser {
+    const cli_command *command;
+    cli_settings settings;
+    struct option *longs;
+    const char **lists; /* `room` entries for each option */
+    size_t room;
+} parser;
+
+void cli_consider(cli_guess *guess, const char *candidate, size_t length)
+{
+    char copy[sizeof guess->best];
+    snprintf(copy, sizeof copy, "%.*s", (int)length, candidate);
+    const size_t typed = strlen(guess->word);
+    const bool is_part = typed > 2 && strcasestr(copy, guess->word) != NULL;
+    const size_t distance = is_part ? 1 : text_distance(guess->word, copy);
+    if (distance <= (typed + 2) / 3 && (guess->best[0] == '\0' || distance < guess->distance)) {
+        memcpy(guess->best, copy, sizeof copy);
+        guess->distance = distance;
+    }
+}
+
+/* Digits, with an optional power of ten as in 1e9. 0 if it is anything else or too large. */
+static uint64_t parse_count(const char *text, uint64_t limit)
+{
+    if (!isdigit((unsigned char)*text))
+        return 0;
+    char *end;
+    errno = 0;
+    uint64_t value = strtoull(text, &end, 10);
+    if (tolower((unsigned char)end[0]) == 'e' && isdigit((unsigned char)end[1]))
+        for (unsigned long power = strtoul(end + 1, &end, 10); power > 0 && value > 0; power--)
+            value = value > limit / 10 ? 0 : value * 10;
+    return *end == '\0' && errno == 0 && value <= limit ? value : 0;
+}
+
+static int store_number(const cli_option *option, const char *text, void *field)
+{
+    const uint64_t limit = option->kind == CLI_NUMBER ? UINT32_MAX : UINT64_MAX;
+    const uint64_t value = parse_count(text, limit);
+    if (value == 0)
+        return cli_fail("--%s takes a whole number from 1 to %" PRIu64 ", not \"%s\"", option->name,
+                        limit, text);
+    if (option->kind == CLI_NUMBER)
+        *(uint32_t *)field = (uint32_t)value;
+    else
+        *(uint64_t *)field = value;
+    return GO_ON;
+}
+
+static int store_choice(const cli_option *option, const char *text, void *field)
+{
+    cli_guess guess = {.word = text};
+    const char *word = option->value;
+    for (unsigned number = 1; *word != '\0'; number++) {
+        const size_t length = strcspn(word, "|");
+        if (strlen(text) == length && strncasecmp(text, word, length) == 0) {
+            if (option->kind == CLI_LETTER)
+                *(char *)field = word[0];
+            else
+                memcpy(field, &number, sizeof number);
+            return GO_ON;
+        }
+        if (option->kind == CLI_CHOICE)
+            cli_consider(&guess, word, length);
+        else if (tolower((unsigned char)text[0]) == word[0] && text[1] != '\0')
+            guess.best[0] = word[0];
+        word += length + (word[length] == '|');
+    }
+    if (guess.best[0] != '\0')
+        return cli_fail("--%s takes %s, not \"%s\"; did you mean \"%s\"?", option->name,
+                        option->value, text, guess.best);
+    return cli_fail("--%s takes %s, not \"%s\"", option->name, option->value, text);
+}
+
+static int store(parser *in, size_t index, const char *text)
+{
+    const cli_option *option = &cli_options[index];
+    void *field = (char *)&in->settings + option->field;
+    if (option->kind == CLI_FLAG) {
+        *(bool *)field = true;
+        return GO_ON;
+    }
+    if (option->kind == CLI_NUMBER || option->kind == CLI_COUNT)
+        return store_number(option, text, field);
+    if (option->kind == CLI_CHOICE || option->kind == CLI_LETTER)
+        return store_choice(option, text, field);
+
+    const bool is_pair = strchr(option->value, '=') != NULL;
+    if (*text == '\0' || (is_pair && strchr(text + 1, '=') == NULL) || strncmp(text, "--", 2) == 0)
+        return cli_fail("--%s takes %s, not \"%s\"", option->name, option->value, text);
+    if (option->kind != CLI_LIST) {
+        *(const char **)field = text;
+        return GO_ON;
+    }
+    const char **list = in->lists + index * in->room;
+    *(const char *const **)field = list;
+    while (*list != NULL)
+        list++;
+    *list = text;
+    return GO_ON;
+}
+
+static int refuse_option(const cli_command *command, const char *argument)
+{
+    char word[64];
+    const char *name = argument + strspn(argument, "-");
+    snprintf(word, sizeof word, "%.*s", (int)strcspn(name, "="), name);
+    cli_guess guess = {.word = word};
+    cli_consider(&guess, "help", strlen("help"));
+    for (const cli_option *option = cli_options; option->name != NULL; option++) {
+        if ((option->commands & command->bit) != 0)
+            cli_consider(&guess, option->name, strlen(option->name));
+        else if (strcmp(option->name, word) == 0)
+            return cli_fail("--%s does not apply to %s; try \"emu16 %s --help\"", word,
+                            command->name, command->name);
+    }
+    if (guess.best[0] != '\0')
+        return cli_fail("%s has no option %s; did you mean --%s?", command->name, argument,
+                        guess.best);
+    return cli_fail("%s has no option %s; try \"emu16 %s --help\"", command->name, argument,
+                    command->name);
+}
+
+/* The argument that getopt_long is about to take an option from. */
+static const char *next_option(char **argv)
+{
+    char **argument = argv + optind;
+    while (*argument != NULL && ((*argument)[0] != '-' || (*argument)[1] == '\0'))
+        argument++;
+    return *argument == NULL ? "" : *argument;
+}
+
+static int read_option(parser *in, int code, const char *argument)
+{
+    if (code == 'h') {
+        cli_write_help(in->command, stdout);
+        return 0;
+    }
+    if (code >= FIRST_CODE)
+        return store(in, (size_t)code - FIRST_CODE, optarg);
+    if (optopt < FIRST_CODE)
+        return refuse_option(in->command, argument);
+    const cli_option *option = &cli_options[optopt - FIRST_CODE];
+    return cli_fail("--%s takes %s", option->name,
+                    option->value == NULL ? "no value" : option->value);
+}
+
+static int parse(parser *in, int argc, char **argv)
+{
+    const cli_command *command = in->command;
+    struct option *next = in->longs;
+    *next++ = (struct option){"help", no_argument, NULL, 'h'};
+    for (int i = 0; cli_options[i].name != NULL; i++)
+        if ((cli_options[i].commands & command->bit) != 0)
+            *next++ = (struct option){cli_options[i].name, cli_options[i].kind != CLI_FLAG, NULL,
+                                      FIRST_CODE + i};
+
+    for (;;) {
+        const char *argument = next_option(argv);
+        const int code =
+            getopt_long(argc, argv, command->takes_arguments ? "+:h" : ":h", in->longs, NULL);
+        if (code == -1)
+            break;
+        const int status = read_option(in, code, argument);
+        if (status != GO_ON)
+            return status;
+    }
+    if (optind == argc)
+        return cli_fail("%s needs %s; try \"emu16 %s --help\"", command->name, command->operands,
+                        command->name);
+    if (optind + 1 < argc && !command->takes_arguments)
+        return cli_fail("%s takes one %s, and \"%s\" is a second", command->name, command->operands,
+                        argv[optind + 1]);
+    in->settings.operands = (const char *const *)argv + optind;
+    return GO_ON;
+}
+
+int cli_dispatch(const cli_command *command, int argc, char **argv)
+{
+    size_t count = 0;
+    while (cli_options[count].name != NULL)
+        count++;
+    parser in = {.command = command, .room = (size_t)argc};
+    in.longs = calloc(count + 2, sizeof *in.longs);
+    in.lists = calloc(count * in.room + 1, sizeof *in.lists);
+    int status = in.longs == NULL || in.lists == NULL ? cli_fail("the host is out of memory")
+                                                      : parse(&in, argc, argv);
+    if (status == GO_ON)
+        status = command->run(&in.settings);
+    free(in.longs);
+    free(in.lists);
+    return status;
+}

@@ -1,0 +1,197 @@
+/* One run of a program or a trace, from making its machine to the exit status. */
+#include <inttypes.h>
+#include <signal.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "cli/cli.h"
+
+/* How much runs between looks at the progress line. */
+#define SLICE_INSTRUCTIONS UINT64_C(20000000)
+#define SLICE_OPERATIONS 1024
+
+static emu16 *volatile running;
+
+static int exit_status_for(emu16_status status)
+{
+    switch (status) {
+    case EMU16_OK:
+        return 0;
+    case EMU16_FAULT:
+    case EMU16_FINDING:
+    case EMU16_BAD_RETURN:
+    case EMU16_DAMAGED:
+        return CLI_EXIT_FAULT;
+    case EMU16_OUT_OF_BUDGET:
+        return CLI_EXIT_BUDGET;
+    case EMU16_STOPPED:
+        return CLI_EXIT_INTERRUPTED;
+    default:
+        return CLI_EXIT_FAILURE;
+    }
+}
+
+static int release(cli_session *session, emu16_status status, int exit_status)
+{
+    while (session->tool_count > 0) {
+        const size_t i = --session->tool_count;
+        const int result = cli_tools[i]->finish(session, session->tools[i], status);
+        if (result != 0)
+            exit_status = result;
+    }
+    if (session->replay == NULL)
+        emu16_destroy(session->machine);
+    emu16_destroy_replay(session->replay);
+    emu16_free_trace(session->trace);
+    return exit_status;
+}
+
+static int start_tools(cli_session *session, const emu16_error *error)
+{
+    if (session->machine == NULL) {
+        cli_fail("%s", error->message);
+        const int status = exit_status_for(error->code);
+        return release(session, error->code, status == 0 ? CLI_EXIT_FAILURE : status);
+    }
+    for (; cli_tools[session->tool_count] != NULL; session->tool_count++) {
+        const cli_tool *tool = cli_tools[session->tool_count];
+        const int status =
+            tool->start == NULL ? 0 : tool->start(session, &session->tools[session->tool_count]);
+        if (status != 0) {
+            release(session, EMU16_BAD_ARGUMENT, 0);
+            return status;
+        }
+    }
+    return 0;
+}
+
+int cli_open_program(cli_session *session, const cli_settings *settings)
+{
+    emu16_options options = settings->machine;
+    options.program = settings->operands[0];
+    options.arguments = settings->operands + 1;
+    options.console = cli_console();
+    options.drive = options.drive == NULL ? "." : options.drive;
+    options.budget = options.budget == 0 ? EMU16_NO_BUDGET : options.budget;
+
+    emu16_error error;
+    *session = (cli_session){.settings = settings, .machine = emu16_create(&options, &error)};
+    return start_tools(session, &error);
+}
+
+int cli_open_replay(cli_session *session, const cli_settings *settings)
+{
+    if (settings->machine.heap != NULL && settings->machine.program != NULL)
+        return cli_fail("give --heap or --program, not both");
+    emu16_options options = settings->machine;
+    options.console = cli_console();
+    options.budget = 0;
+
+    emu16_error error;
+    *session = (cli_session){.settings = settings};
+    session->trace = cli_read_trace(settings, &error);
+    if (session->trace != NULL)
+        session->replay = emu16_create_replay(&options, session->trace, &error);
+    if (session->replay != NULL)
+        session->machine = emu16_replay_machine(session->replay);
+    return start_tools(session, &error);
+}
+
+emu16_trace *cli_read_trace(const cli_settings *settings, emu16_error *error)
+{
+    const char *path = settings->operands[0];
+    return emu16_read_trace(strcmp(path, "-") == 0 ? "/dev/stdin" : path, error);
+}
+
+static emu16_status drive_program(emu16 *m, uint64_t budget)
+{
+    uint64_t spent = 0;
+    for (;;) {
+        const uint64_t left = budget == 0 ? UINT64_MAX : budget - spent;
+        const uint64_t slice = left < SLICE_INSTRUCTIONS ? left : SLICE_INSTRUCTIONS;
+        emu16_set_budget(m, slice);
+        const emu16_status status = emu16_run(m);
+        spent += slice;
+        if (status != EMU16_OUT_OF_BUDGET || slice == left)
+            return status;
+        cli_progress("%" PRIu64 " million instructions", spent / 1000000);
+    }
+}
+
+static emu16_status drive_replay(emu16_replay *replay, uint64_t budget)
+{
+    emu16 *m = emu16_replay_machine(replay);
+    const uint64_t start = emu16_get_counts(m).instructions;
+    for (;;) {
+        const emu16_replay_position position = emu16_replay_position_of(replay);
+        if (position.finished)
+            return EMU16_OK;
+        cli_progress("operation %" PRIu64 " of %" PRIu64, position.done, position.total);
+        if (budget != 0) {
+            const uint64_t spent = emu16_get_counts(m).instructions - start;
+            if (spent >= budget)
+                return EMU16_OUT_OF_BUDGET;
+            emu16_set_budget(m, budget - spent);
+        }
+        const emu16_status status = emu16_replay_run(replay, budget == 0 ? SLICE_OPERATIONS : 1);
+        if (status != EMU16_OK)
+            return status;
+    }
+}
+
+static void interrupt(int signal_number)
+{
+    (void)signal_number;
+    emu16_stop(running); /* NOLINT(bugprone-signal-handler,cert-sig30-c): it only sets a flag */
+}
+
+emu16_status cli_drive(cli_session *session)
+{
+    /* A second Ctrl-C kills the process, and a shell that has turned Ctrl-C off is obeyed. */
+    const struct sigaction action = {.sa_handler = interrupt, .sa_flags = (int)SA_RESETHAND};
+    struct sigaction before;
+    running = session->machine;
+    sigaction(SIGINT, NULL, &before);
+    if (before.sa_handler != SIG_IGN)
+        sigaction(SIGINT, &action, NULL);
+
+    const uint64_t budget = session->settings->machine.budget;
+    const emu16_status status = session->replay == NULL ? drive_program(session->machine, budget)
+                                                        : drive_replay(session->replay, budget);
+    sigaction(SIGINT, &before, NULL);
+    emu16_set_budget(session->machine, budget);
+    cli_clear_progress();
+    return status;
+}
+
+static void explain(const cli_session *session, emu16_status status)
+{
+    emu16 *m = session->machine;
+    const uint64_t budget = session->settings->machine.budget;
+    if (status == EMU16_OUT_OF_BUDGET && budget != 0)
+        cli_fail("stopped at the limit of %" PRIu64 " instructions", budget);
+    else if (status == EMU16_STOPPED)
+        cli_fail("interrupted");
+    else
+        cli_fail("%s", emu16_last_error(m)->message);
+
+    if (status != EMU16_FAULT && status != EMU16_OUT_OF_BUDGET && status != EMU16_STOPPED &&
+        status != EMU16_UNSUPPORTED && status != EMU16_BAD_RETURN)
+        return;
+    emu16_far frames[64];
+    emu16_write_frames(m, frames, emu16_backtrace(m, frames, COUNT_OF(frames)), cli_writer(stderr));
+    if (session->replay != NULL) {
+        const emu16_replay_position position = emu16_replay_position_of(session->replay);
+        cli_fail("%s:%" PRIu32 ": in operation %" PRIu64 ", \"%s\"", session->settings->operands[0],
+                 position.line, position.done + 1, position.text);
+    }
+}
+
+int cli_close(cli_session *session, emu16_status status)
+{
+    if (status == EMU16_EXITED && session->replay == NULL)
+        return release(session, status, emu16_exit_code(session->machine));
+    if (status != EMU16_OK)
+        explain(session, status);
+    return release(session, status, exit_status_for(status));
+}

@@ -1,0 +1,5 @@
+#include "cli/cli.h"
+
+const cli_tool *const cli_tools[] = {
+    NULL,
+};
