@@ -1,6 +1,6 @@
 /*
  * What every test needs, cmocka included. The build defines these string literals: SOURCE_DIR,
- * BUILD_DIR, FIXTURES_DIR, IMAGES_DIR and EMU16_COMMAND; and HAVE_WATCOM, as 0 or 1.
+ * BUILD_DIR, FIXTURES_DIR, IMAGES_DIR, EMU16_COMMAND and CMAKE_COMMAND; and HAVE_WATCOM, 0 or 1.
  * A helper that cannot do its job fails the test. What it returns lasts until the process ends.
  */
 #ifndef TESTS_SUPPORT_H
@@ -45,6 +45,7 @@ typedef struct command_result {
 /* Runs a NULL-ended argument list in the scratch folder, with `input` (or none) on a pipe. */
 command_result run_command(const char *input, const char *const *arguments);
 
+#define run_tool(...) run_command(NULL, (const char *const[]){__VA_ARGS__, NULL})
 #define run_emu16(...) run_emu16_with_input(NULL, __VA_ARGS__)
 #define run_emu16_with_input(input, ...)                                                           \
     run_command(input, (const char *const[]){EMU16_COMMAND, __VA_ARGS__, NULL})
