@@ -5,8 +5,7 @@
 static void the_shared_library_exports_only_its_own_names(void **state)
 {
     const char *library = BUILD_DIR "/libemu16.so";
-    command_result nm =
-        run_tool("nm", "-DP", "--defined-only", library);
+    command_result nm = run_tool("nm", "-DP", "--defined-only", library);
 
     (void)state;
     assert_int_equal(nm.status, 0);

@@ -11,7 +11,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { STATUS_SKIPPED = 77, STATUS_NOT_RUN = 127, STATUS_SIGNALLED = 128, OPEN_FOLDERS = 16 };
+enum {
+    STATUS_SKIPPED = 77,
+    STATUS_NOT_RUN = 127,
+    STATUS_SIGNALLED = 128,
+    OPEN_FOLDERS = 16
+};
 
 typedef struct kept_text {
     struct kept_text *next;
