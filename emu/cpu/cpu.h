@@ -84,10 +84,14 @@ emu16_registers *cpu_registers(cpu *c);
 
 emu16_counts cpu_counts(const cpu *c);
 
+/* In an access hook: the instructions before the one that makes the access. */
+uint64_t cpu_instructions_before_access(cpu *c);
+
 typedef enum cpu_event_kind {
     CPU_EVENT_DEADLINE,   /* the instruction count reached the deadline */
     CPU_EVENT_STOPPED,    /* by cpu_stop */
-    CPU_EVENT_BREAKPOINT, /* before the instruction; the next run starts with it */
+    CPU_EVENT_ALARM,
+    CPU_EVENT_BREAKPOINT, /* before the instruction */
     CPU_EVENT_RETURN,     /* a RET or RETF reached the return watch */
     CPU_EVENT_INTERRUPT,  /* INT `vector`: IP is past it and nothing is pushed */
     CPU_EVENT_PORT,       /* before an IN or OUT, which the CPU never executes */
@@ -113,8 +117,12 @@ typedef struct cpu_event {
 /* Runs until an event, or until exactly `deadline` instructions have been counted in all. */
 cpu_event cpu_run(cpu *c, uint64_t deadline);
 
-/* Ends the current or the next run at a block boundary. Safe in a signal handler. */
+/* Ends runs at the next jump or sooner, until cpu_cancel_stop. Safe in a signal handler. */
 void cpu_stop(cpu *c);
+void cpu_cancel_stop(cpu *c);
+
+/* Asks for CPU_EVENT_ALARM after the first jump, call or return at or past this count. */
+void cpu_set_alarm(cpu *c, uint64_t instructions);
 
 /* Breakpoints are counted: each add needs its remove. False if the host is out of memory. */
 bool cpu_add_breakpoint(cpu *c, emu16_address address);
@@ -145,10 +153,12 @@ typedef enum cpu_flow {
 typedef struct cpu_hooks {
     /* Before each run of instructions. */
     void (*code)(void *context, const emu16_code_run *run);
-    /* After each call or return instruction, with SS:SP as it left them. */
-    void (*flow)(void *context, cpu_flow flow, unsigned instruction_size, emu16_far stack);
-    void (*access)(void *context, const emu16_access *access);
+    /* After each call or return instruction, with SS:SP and CS as it left them. */
+    void (*flow)(void *context, cpu_flow flow, unsigned instruction_size, emu16_far stack,
+                 uint16_t cs);
     void *context;
+    void (*access)(void *context, const emu16_access *access);
+    void *access_context;
 } cpu_hooks;
 
 /* Only between runs. False if Unicorn refuses. */
@@ -177,5 +187,8 @@ typedef struct cpu_snapshot cpu_snapshot;
 cpu_snapshot *cpu_take_snapshot(cpu *c);
 void cpu_restore(cpu *c, const cpu_snapshot *snapshot);
 void cpu_free_snapshot(cpu_snapshot *snapshot);
+
+/* The host memory that it took beyond what it shares with the one before. */
+size_t cpu_snapshot_size(const cpu_snapshot *snapshot);
 
 #endif

@@ -1,0 +1,216 @@
+/*
+ * The block hook. It counts a block before the block runs, and it is the only place, besides an
+ * exception, where Unicorn can be stopped with exact registers.
+ */
+#include "cpu/internal.h"
+
+emu16_counts cpu_counts(const cpu *c)
+{
+    emu16_counts counts = c->tally.sum;
+    counts.cycles_8088 -= c->tally.branches_not_taken * TIMING_UNTAKEN_8088;
+    counts.cycles_286 -= c->tally.branches_not_taken * TIMING_UNTAKEN_286;
+    return counts;
+}
+
+static inline void charge(cpu *c, const block *b)
+{
+    c->tally.sum.instructions += b->instructions;
+    c->tally.sum.bus_bytes += b->bus_bytes;
+    c->tally.sum.cycles_8088 += b->cycles_8088;
+    c->tally.sum.cycles_286 += b->cycles_286;
+    c->last = b;
+}
+
+void counting_forget_last(cpu *c)
+{
+    static const block nothing = {.linear = NO_ADDRESS, .falls_to = NO_ADDRESS};
+    c->last = &nothing;
+}
+
+void counting_set_horizon(cpu *c)
+{
+    const bool needs_every_block = c->is_stepping || c->open_page_count != 0 ||
+                                   c->hooks.code != NULL || c->hooks.flow != NULL;
+    const uint64_t soonest = c->deadline < c->alarm ? c->deadline : c->alarm;
+    atomic_store_explicit(&c->horizon, needs_every_block ? 0 : soonest, memory_order_relaxed);
+    /* Afterwards, or a request that came in between would be overwritten. */
+    if (atomic_load(&c->stop_requested))
+        atomic_store_explicit(&c->horizon, 0, memory_order_relaxed);
+}
+
+/* The part of the last block from `linear` on. */
+static block rest_of_last(cpu *c, uint32_t linear)
+{
+    block rest = {0};
+    const uint32_t done = linear - c->last->linear;
+    if (done < c->last->size)
+        blocks_describe(c, linear, (uint16_t)(c->last->size - done), &rest);
+    return rest;
+}
+
+uint64_t cpu_instructions_before_access(cpu *c)
+{
+    const uint32_t linear = descriptors_linear_of(c, registers_code_pointer(c));
+    /* A far call or return has changed CS:IP by the time of its last access. */
+    const unsigned rest = rest_of_last(c, linear).instructions;
+    return c->tally.sum.instructions - (rest != 0 ? rest : 1);
+}
+
+void counting_rewind(cpu *c, uint32_t linear)
+{
+    const block rest = rest_of_last(c, linear);
+    c->tally.sum.instructions -= rest.instructions;
+    c->tally.sum.bus_bytes -= rest.bus_bytes;
+    c->tally.sum.cycles_8088 -= rest.cycles_8088;
+    c->tally.sum.cycles_286 -= rest.cycles_286;
+    counting_forget_last(c);
+}
+
+static bool is_call_or_return(cpu_flow flow)
+{
+    return flow >= CPU_FLOW_NEAR_CALL && flow <= CPU_FLOW_FAR_RETURN;
+}
+
+static bool make_event(cpu *c, cpu_event_kind kind)
+{
+    c->event.kind = kind;
+    return true;
+}
+
+static void report_flow(cpu *c, cpu_flow flow, unsigned instruction_size)
+{
+    int ids[] = {UC_X86_REG_SS, UC_X86_REG_SP, UC_X86_REG_CS};
+    uint16_t ss;
+    uint16_t sp;
+    uint16_t cs;
+    void *places[] = {&ss, &sp, &cs};
+    uc_reg_read_batch(c->uc, ids, places, COUNT_OF(ids));
+    c->hooks.flow(c->hooks.context, flow, instruction_size, emu16_make_far(ss, sp), cs);
+}
+
+bool counting_arrive(cpu *c, uint32_t linear)
+{
+    const cpu_flow flow = c->last->flow;
+    c->tally.branches_not_taken += linear == c->last->falls_to;
+    if (c->hooks.flow != NULL && is_call_or_return(flow))
+        report_flow(c, flow, c->last->last_size);
+    counting_forget_last(c);
+
+    const uint64_t count = c->tally.sum.instructions;
+    if (linear == c->return_linear &&
+        (flow == CPU_FLOW_NEAR_RETURN || flow == CPU_FLOW_FAR_RETURN))
+        return make_event(c, CPU_EVENT_RETURN);
+    if (count >= c->alarm && flow != CPU_FLOW_NEXT)
+        return make_event(c, CPU_EVENT_ALARM);
+    if (atomic_load_explicit(&c->stop_requested, memory_order_relaxed))
+        return make_event(c, CPU_EVENT_STOPPED);
+    return count >= c->deadline && make_event(c, CPU_EVENT_DEADLINE);
+}
+
+/* Unicorn runs a REP as a loop, entering a block of that one instruction after each repeat. */
+static void count_repeat(cpu *c, uint32_t linear, uint16_t size)
+{
+    if (c->repeat_linear != linear) {
+        unsigned length;
+        c->repeat_cost = blocks_time_instruction(c, linear, size, &length).per_repeat;
+        c->repeat_linear = linear;
+    }
+    c->tally.sum.bus_bytes += c->repeat_cost.bus_bytes;
+    c->tally.sum.cycles_8088 += c->repeat_cost.cycles_8088;
+    c->tally.sum.cycles_286 += c->repeat_cost.cycles_286;
+}
+
+/* How many instructions of `b` may run before something needs a look. */
+static uint64_t allowance(const cpu *c, const block *b)
+{
+    const uint64_t left = c->open_page_count != 0 ? 1 : c->deadline - c->tally.sum.instructions;
+    return left < b->clear_run ? left : b->clear_run;
+}
+
+static halt admit(cpu *c, const block *b)
+{
+    const bool is_passing =
+        b->linear == c->passing_linear && c->tally.sum.instructions == c->passing_count;
+    if (b->starts_with_breakpoint && !is_passing) {
+        c->event.kind = CPU_EVENT_BREAKPOINT;
+        return HALT_EVENT;
+    }
+    if (b->starts_with_trap) {
+        faults_report_trap(c, b);
+        return HALT_EVENT;
+    }
+    const uint64_t allowed = allowance(c, b);
+    if (allowed < b->instructions) {
+        c->steps = (unsigned)allowed;
+        return HALT_STEP;
+    }
+    return HALT_NONE;
+}
+
+static halt enter_block(cpu *c, uint32_t linear, uint16_t size)
+{
+    if (c->open_pages_used)
+        return HALT_RESUME;
+    const uint32_t last_end = c->last->linear + c->last->size;
+    if (c->last->repeats && linear == last_end - c->last->last_size) {
+        count_repeat(c, linear, size);
+        c->open_pages_used = c->open_page_count != 0;
+        return HALT_NONE;
+    }
+    /* A store into its own block makes Unicorn give up there and run the store again, alone. */
+    if (linear >= c->last->linear && linear + size < last_end)
+        counting_rewind(c, linear);
+    if (counting_arrive(c, linear))
+        return HALT_EVENT;
+
+    const block *b = &c->lone_block;
+    if (c->is_stepping)
+        blocks_describe(c, linear, size, &c->lone_block);
+    else
+        b = blocks_find(c, linear, size);
+    const halt reason = admit(c, b);
+    if (reason != HALT_NONE)
+        return reason;
+    if (c->hooks.code != NULL) {
+        const emu16_code_run run = {paging_address_of(c, linear), size, b->instructions};
+        c->hooks.code(c->hooks.context, &run);
+    }
+    charge(c, b);
+    c->open_pages_used = c->open_page_count != 0;
+    return HALT_NONE;
+}
+
+static __attribute__((noinline)) void on_special_block(cpu *c, uint32_t linear, uint16_t size)
+{
+    c->registers.is_current = false;
+    const halt reason = enter_block(c, linear, size);
+    if (reason != HALT_NONE)
+        run_halt(c, reason);
+}
+
+void counting_on_block(uc_engine *uc, uint64_t address, uint32_t size, void *context)
+{
+    (void)uc;
+    cpu *c = context;
+    const uint32_t linear = (uint32_t)address;
+    const block *b = &c->blocks[blocks_home_slot(linear)];
+    const uint64_t horizon = atomic_load_explicit(&c->horizon, memory_order_relaxed);
+    if (b->linear != linear || b->plain_size != size || linear == c->return_linear ||
+        c->tally.sum.instructions + b->instructions > horizon) {
+        on_special_block(c, linear, (uint16_t)size);
+        return;
+    }
+    c->tally.branches_not_taken += linear == c->last->falls_to;
+    charge(c, b);
+}
+
+/* The code may have changed and kept its length, so its old cost cannot be trusted. */
+void counting_on_translation(uc_engine *uc, uc_tb *fresh, uc_tb *previous, void *context)
+{
+    (void)uc;
+    (void)previous;
+    cpu *c = context;
+    c->repeat_linear = NO_ADDRESS;
+    if (!c->is_stepping)
+        blocks_forget(c, (uint32_t)fresh->pc);
+}

@@ -1,0 +1,161 @@
+/* Turning Unicorn's exceptions into what a 286 would report, and absorbing those that are ours. */
+#include "cpu/internal.h"
+
+#define PAGE_ERROR_WRITE 0x02U
+#define PAGE_ERROR_FETCH 0x10U
+#define OPCODE_HLT 0xF4
+
+void faults_report(cpu *c, uint8_t vector, emu16_fault_kind kind, emu16_far access)
+{
+    c->event = (cpu_event){
+        .kind = CPU_EVENT_FAULT,
+        .vector = vector,
+        .fault = {.kind = kind, .instruction = registers_code_pointer(c), .access = access}};
+}
+
+void faults_report_trap(cpu *c, const block *b)
+{
+    unsigned size;
+    const uint8_t opcode = blocks_time_instruction(c, b->linear, b->size, &size).opcode;
+    if (opcode == OPCODE_HLT) {
+        faults_report(c, VECTOR_PROTECTION, EMU16_FAULT_OTHER, 0);
+        return;
+    }
+    const bool has_port_byte = (opcode & 0xFC) == 0xE4;
+    const emu16_address last_byte = paging_address_of(c, b->linear + size - 1);
+    c->event.kind = CPU_EVENT_PORT;
+    c->event.port = (cpu_port_access){
+        .port = has_port_byte ? c->memory[last_byte] : cpu_registers(c)->dx,
+        .size = opcode & 1 ? 2 : 1,
+        .instruction_size = (uint8_t)size,
+        .is_write = opcode & 2,
+        .is_string = opcode < 0x70};
+}
+
+void faults_close_pages(cpu *c)
+{
+    while (c->open_page_count > 0)
+        paging_map(c, c->open_pages[--c->open_page_count], 0, PAGE_ABSENT);
+    c->open_pages_used = false;
+}
+
+/* Linear CS:IP. IP can run past 64 KiB, so this takes all of EIP. */
+static uint32_t code_linear(cpu *c)
+{
+    const uint16_t cs = (uint16_t)registers_read(c, UC_X86_REG_CS);
+    return descriptors_linear_of(c, emu16_make_far(cs, 0)) + registers_read(c, UC_X86_REG_EIP);
+}
+
+static bool handle_fetch_fault(cpu *c, uint32_t linear, bool was_stepping)
+{
+    /* On DOS every page starts as data, and becomes code when it is first run. */
+    const emu16_address address = paging_address_of(c, linear);
+    if (c->mode == CPU_VIRTUAL_8086 && address != NO_ADDRESS &&
+        paging_set_code(c, address >> PAGE_SHIFT, true)) {
+        c->halt = was_stepping ? HALT_STEP : HALT_RESUME;
+        return true;
+    }
+    const uint32_t here = code_linear(c);
+    if (counting_arrive(c, here))
+        return false;
+    /* Unicorn fetches a whole block first, so the instructions before the bad one have not run. */
+    if (!was_stepping && linear != here) {
+        c->halt = HALT_STEP;
+        c->steps = 1;
+        return true;
+    }
+    faults_report(c, VECTOR_PROTECTION, EMU16_FAULT_LIMIT, registers_code_pointer(c));
+    return false;
+}
+
+/* An access within the limit, but in a last page that descriptors.c leaves absent. */
+static bool open_page(cpu *c, uint32_t linear, emu16_far pointer)
+{
+    const cpu_descriptor d = cpu_get_descriptor(c, emu16_segment_of(pointer));
+    const uint32_t offset = linear - descriptors_linear_of(c, pointer & 0xFFFF0000U);
+    if (c->open_page_count == MAX_OPEN_PAGES || paging_address_of(c, linear) != NO_ADDRESS)
+        return false;
+    c->open_pages[c->open_page_count++] = linear;
+    c->open_pages_used = false;
+    paging_map(c, linear, (d.base + offset) >> PAGE_SHIFT,
+               d.type == CPU_SEGMENT_DATA ? PAGE_WRITABLE : PAGE_READ_ONLY);
+    return true;
+}
+
+static bool handle_data_fault(cpu *c, uint32_t linear, bool is_write)
+{
+    operand o;
+    if (c->mode != CPU_PROTECTED || !disassemble_operand_at(c, linear, true, &o)) {
+        faults_report(c, VECTOR_PROTECTION, EMU16_FAULT_OTHER, 0);
+        return false;
+    }
+    const emu16_far pointer = emu16_make_far(o.segment, (uint16_t)o.offset);
+    emu16_address address;
+    emu16_fault_kind kind = cpu_translate(c, pointer, o.size, is_write, &address);
+    if (kind == EMU16_FAULT_NONE && o.offset <= UINT16_MAX && open_page(c, linear, pointer))
+        return true;
+    if (kind == EMU16_FAULT_NONE || kind == EMU16_FAULT_LIMIT)
+        kind = o.in_stack_segment ? EMU16_FAULT_STACK : EMU16_FAULT_LIMIT;
+    faults_report(c, kind == EMU16_FAULT_STACK ? VECTOR_STACK : VECTOR_PROTECTION, kind, pointer);
+    c->event.fault.size = o.size;
+    c->event.fault.is_write = is_write;
+    return false;
+}
+
+/* The CPU checks selectors itself. With no selector to blame, the error code is 0. */
+static void report_protection(cpu *c, uint8_t vector, uint16_t selector)
+{
+    cpu_instruction culprit = {.flow = CPU_FLOW_INVALID};
+    (void)cpu_disassemble(c, registers_code_pointer(c), &culprit);
+    const emu16_far target = culprit.listing.target;
+    if (selector != 0)
+        faults_report(c, vector, EMU16_FAULT_BAD_SELECTOR,
+                      emu16_make_far(selector & 4 ? selector | 3 : selector, 0));
+    else if (c->mode != CPU_PROTECTED || culprit.flow == CPU_FLOW_NEXT)
+        faults_report(c, vector, EMU16_FAULT_OTHER, 0);
+    else if (emu16_segment_of(target) > 3)
+        faults_report(c, vector, EMU16_FAULT_LIMIT, target);
+    else
+        faults_report(c, vector, EMU16_FAULT_NULL_SELECTOR, target);
+}
+
+static bool is_software_interrupt(cpu *c)
+{
+    return c->last->flow == CPU_FLOW_INTERRUPT &&
+           code_linear(c) == c->last->linear + c->last->size;
+}
+
+bool faults_handle(cpu *c)
+{
+    const uint8_t vector = c->event.vector;
+    const bool was_stepping = c->steps != 0;
+    if (is_software_interrupt(c) || vector == VECTOR_STEP) {
+        c->event.kind = CPU_EVENT_INTERRUPT;
+        return false;
+    }
+    const uint32_t error_code = quirks_acknowledge_exception(c);
+    const uint32_t fault_linear = registers_read(c, UC_X86_REG_CR2);
+    if (vector == VECTOR_PAGE && (error_code & PAGE_ERROR_FETCH))
+        return handle_fetch_fault(c, fault_linear, was_stepping);
+
+    counting_rewind(c, code_linear(c));
+    c->halt = HALT_RESUME;
+    switch (vector) {
+    case VECTOR_PAGE:
+        return handle_data_fault(c, fault_linear, error_code & PAGE_ERROR_WRITE);
+    case VECTOR_DIVIDE:
+        faults_report(c, vector, EMU16_FAULT_DIVIDE, 0);
+        break;
+    case VECTOR_OPCODE:
+        faults_report(c, vector, EMU16_FAULT_OPCODE, 0);
+        break;
+    case VECTOR_NOT_PRESENT:
+    case VECTOR_STACK:
+    case VECTOR_PROTECTION:
+        report_protection(c, vector, (uint16_t)error_code);
+        break;
+    default:
+        faults_report(c, vector, EMU16_FAULT_OTHER, 0);
+    }
+    return false;
+}

@@ -1,0 +1,169 @@
+/* The page tables. They are in PAE format, which is the one with a no-execute bit. */
+#include "cpu/internal.h"
+
+#define ENTRY_PRESENT 0x01U
+#define ENTRY_WRITABLE 0x02U
+#define ENTRY_USER 0x04U
+#define ENTRY_ACCESSED 0x20U
+#define ENTRY_DIRTY 0x40U
+#define ENTRY_NO_EXECUTE (UINT64_C(1) << 63)
+#define ENTRIES_PER_TABLE 512U
+
+#define CR4_PAE 0x20U
+#define MSR_EFER 0xC0000080U
+#define EFER_NO_EXECUTE 0x800U
+
+/* Two directories in a row, and all tables in a row, so each level is one flat array. */
+#define ROOT_ADDRESS (LDT_ADDRESS + LDT_SIZE)
+#define DIRECTORIES_ADDRESS (ROOT_ADDRESS + CPU_PAGE_SIZE)
+#define TABLES_ADDRESS (DIRECTORIES_ADDRESS + 2 * CPU_PAGE_SIZE)
+#define LINEAR_PAGES ((LDT_LINEAR + LDT_SIZE) >> PAGE_SHIFT)
+#define TABLE_COUNT (LINEAR_PAGES / ENTRIES_PER_TABLE + 1)
+
+_Static_assert(TABLES_ADDRESS + TABLE_COUNT * CPU_PAGE_SIZE <= RESERVED_START, "the tables fit");
+_Static_assert(WINDOWS_START + CPU_LDT_ENTRIES * WINDOW_PAGES * CPU_PAGE_SIZE <= DIRECT_START,
+               "the windows fit");
+
+static uint64_t *entries_at(const cpu *c, emu16_address address)
+{
+    return (uint64_t *)(void *)(c->memory + address);
+}
+
+static uint32_t page_of(uint64_t entry)
+{
+    return (uint32_t)entry >> PAGE_SHIFT;
+}
+
+static void open_table(cpu *c, uint32_t table)
+{
+    uint64_t *directory_entry = &entries_at(c, DIRECTORIES_ADDRESS)[table];
+    if (*directory_entry != 0)
+        return;
+    *directory_entry =
+        (TABLES_ADDRESS + table * CPU_PAGE_SIZE) | ENTRY_PRESENT | ENTRY_WRITABLE | ENTRY_USER;
+    c->page_tables.items[c->page_tables.count++] = (uint16_t)table;
+}
+
+void paging_map(cpu *c, uint32_t linear, uint32_t page, page_access access)
+{
+    static const uint64_t bits[] = {
+        [PAGE_READ_ONLY] = ENTRY_PRESENT | ENTRY_USER,
+        [PAGE_WRITABLE] = ENTRY_PRESENT | ENTRY_USER | ENTRY_WRITABLE,
+        [PAGE_SYSTEM] = ENTRY_PRESENT,
+    };
+    uint64_t wanted = 0;
+    if (access != PAGE_ABSENT) {
+        wanted = page << PAGE_SHIFT | bits[access];
+        /* Unicorn misses writes to code through a page that is not executable. */
+        if (!(c->page_flags[page] & PAGE_HAS_CODE))
+            wanted |= ENTRY_NO_EXECUTE;
+    }
+    uint64_t *entry = &entries_at(c, TABLES_ADDRESS)[linear >> PAGE_SHIFT];
+    if ((*entry & ~(uint64_t)(ENTRY_ACCESSED | ENTRY_DIRTY)) == wanted)
+        return;
+    if (*entry & ENTRY_DIRTY)
+        memory_mark_dirty(c, page_of(*entry));
+    if (*entry & ENTRY_ACCESSED)
+        c->tlb_is_stale = true;
+    open_table(c, (linear >> PAGE_SHIFT) / ENTRIES_PER_TABLE);
+    *entry = wanted;
+}
+
+static void map_low_page(cpu *c, uint32_t page)
+{
+    paging_map(c, page << PAGE_SHIFT, page, PAGE_WRITABLE);
+    if (page < WRAP_PAGES)
+        paging_map(c, (LOW_PAGES + page) << PAGE_SHIFT, page, PAGE_WRITABLE);
+}
+
+bool paging_start(cpu *c)
+{
+    if (!ARRAY_RESERVE(&c->page_tables, TABLE_COUNT))
+        return false;
+    uint64_t *root = entries_at(c, ROOT_ADDRESS);
+    root[0] = DIRECTORIES_ADDRESS | ENTRY_PRESENT;
+    root[1] = (DIRECTORIES_ADDRESS + CPU_PAGE_SIZE) | ENTRY_PRESENT;
+    if (c->mode == CPU_PROTECTED) {
+        for (uint32_t at = 0; at < LDT_SIZE; at += CPU_PAGE_SIZE)
+            paging_map(c, LDT_LINEAR + at, (LDT_ADDRESS + at) >> PAGE_SHIFT, PAGE_SYSTEM);
+    } else {
+        for (uint32_t page = 0; page < LOW_PAGES; page++)
+            map_low_page(c, page);
+    }
+    const uc_x86_msr efer = {.rid = MSR_EFER, .value = EFER_NO_EXECUTE};
+    registers_write(c, UC_X86_REG_CR4, CR4_PAE);
+    registers_write(c, UC_X86_REG_CR3, ROOT_ADDRESS);
+    return uc_reg_write(c->uc, UC_X86_REG_MSR, &efer) == UC_ERR_OK;
+}
+
+emu16_address paging_address_of(const cpu *c, uint32_t linear)
+{
+    if (c->mode != CPU_PROTECTED)
+        return linear >> PAGE_SHIFT < LOW_PAGES + WRAP_PAGES ? linear & (CPU_LOW_MEMORY_SIZE - 1)
+                                                             : NO_ADDRESS;
+    if (linear >= LDT_LINEAR)
+        return NO_ADDRESS;
+    const uint64_t entry = entries_at(c, TABLES_ADDRESS)[linear >> PAGE_SHIFT];
+    return entry != 0 ? page_of(entry) << PAGE_SHIFT | (linear & PAGE_OFFSET_MASK) : NO_ADDRESS;
+}
+
+uint32_t paging_linear_of_code(const cpu *c, emu16_address address)
+{
+    return c->mode == CPU_PROTECTED ? DIRECT_START + address : address;
+}
+
+bool paging_set_code(cpu *c, uint32_t page, bool has_code)
+{
+    if (has_code == ((c->page_flags[page] & PAGE_HAS_CODE) != 0))
+        return false;
+    c->page_flags[page] ^= PAGE_HAS_CODE;
+    if (c->mode == CPU_VIRTUAL_8086)
+        map_low_page(c, page);
+    else if (c->mode == CPU_PROTECTED)
+        paging_map(c, DIRECT_START + (page << PAGE_SHIFT), page, PAGE_WRITABLE);
+    return true;
+}
+
+static void collect_table(cpu *c, uint64_t *entries)
+{
+    enum {
+        GROUP = 16 /* most entries are clean, so they are ruled out a group at a time */
+    };
+    for (uint64_t *group = entries; group < entries + ENTRIES_PER_TABLE; group += GROUP) {
+        uint64_t any = 0;
+        for (unsigned i = 0; i < GROUP; i++)
+            any |= group[i];
+        for (unsigned i = 0; (any & ENTRY_DIRTY) && i < GROUP; i++) {
+            if (group[i] & ENTRY_DIRTY) {
+                group[i] &= ~(uint64_t)ENTRY_DIRTY;
+                memory_mark_dirty(c, page_of(group[i]));
+            }
+        }
+    }
+}
+
+void paging_collect_dirty(cpu *c)
+{
+    if (c->mode == CPU_REAL) {
+        for (uint32_t page = 0; page < LOW_PAGES; page++)
+            memory_mark_dirty(c, page);
+        return;
+    }
+    for (size_t i = 0; i < c->page_tables.count; i++) {
+        const uint32_t table = c->page_tables.items[i];
+        uint64_t *directory_entry = &entries_at(c, DIRECTORIES_ADDRESS)[table];
+        if (!(*directory_entry & ENTRY_ACCESSED))
+            continue;
+        /* The MMU sets these bits again only for pages that are not in the TLB. */
+        *directory_entry &= ~(uint64_t)ENTRY_ACCESSED;
+        c->tlb_is_stale = true;
+        collect_table(c, entries_at(c, TABLES_ADDRESS + table * CPU_PAGE_SIZE));
+    }
+}
+
+void paging_flush(cpu *c)
+{
+    if (c->tlb_is_stale)
+        uc_ctl_flush_tlb(c->uc);
+    c->tlb_is_stale = false;
+}

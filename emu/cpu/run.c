@@ -1,0 +1,146 @@
+/* Starting and stopping Unicorn. */
+#include "base/bytes.h"
+#include "cpu/internal.h"
+
+#define OPCODE_PUSHF 0x9C
+#define CR0_MODE_BITS 0x80000001U
+
+void run_halt(cpu *c, halt reason)
+{
+    c->halt = reason;
+    uc_emu_stop(c->uc);
+}
+
+/* The guest must not see the flag that steps it. */
+static void hide_trap_flag(cpu *c)
+{
+    unsigned size;
+    if (blocks_time_instruction(c, c->last->linear, c->last->size, &size).opcode != OPCODE_PUSHF)
+        return;
+    const emu16_registers *r = cpu_registers(c);
+    emu16_address address;
+    if (cpu_translate(c, emu16_make_far(r->ss, r->sp), 2, true, &address) == EMU16_FAULT_NONE) {
+        void *pushed = cpu_poke(c, address, 2);
+        store16(pushed, load16(pushed) & (uint16_t)~CPU_FLAG_TRAP);
+    }
+}
+
+void run_on_interrupt(uc_engine *uc, uint32_t vector, void *context)
+{
+    (void)uc;
+    cpu *c = context;
+    c->registers.is_current = false;
+    if (c->is_stepping && vector == VECTOR_STEP) {
+        hide_trap_flag(c);
+        if (--c->steps == 0)
+            run_halt(c, HALT_RESUME);
+        return;
+    }
+    c->event.vector = (uint8_t)vector;
+    run_halt(c, HALT_EXCEPTION);
+}
+
+static void set_stepping(cpu *c, bool is_stepping)
+{
+    const uint32_t flags = registers_read(c, UC_X86_REG_EFLAGS) & ~CPU_FLAG_TRAP;
+    registers_write(c, UC_X86_REG_EFLAGS, flags | (is_stepping ? CPU_FLAG_TRAP : 0));
+    c->is_stepping = is_stepping;
+}
+
+/*
+ * Part of a block is run with the trap flag, because Unicorn's own count drops every translation.
+ * A block's last instruction never needs it, so INT, POPF, IRET, MOV SS and REP never meet it.
+ */
+static uc_err execute(cpu *c, uint32_t ip, bool with_trap_flag)
+{
+    paging_flush(c);
+    if (with_trap_flag)
+        set_stepping(c, true);
+    else
+        c->steps = 0;
+    counting_set_horizon(c);
+    c->halt = HALT_NONE;
+    const uc_err status = uc_emu_start(c->uc, ip, 0, 0, 0);
+    c->registers.is_current = false;
+    if (with_trap_flag)
+        set_stepping(c, false);
+    return status;
+}
+
+/* Real mode is ring 0, and Unicorn is not safe to drive once the guest has switched modes. */
+static bool left_real_mode(cpu *c)
+{
+    if (c->mode != CPU_REAL)
+        return false;
+    const uint32_t cr0 = registers_read(c, UC_X86_REG_CR0);
+    if (!(cr0 & CR0_MODE_BITS))
+        return false;
+    registers_write(c, UC_X86_REG_CR0, cr0 & ~CR0_MODE_BITS);
+    quirks_acknowledge_exception(c);
+    c->registers.reload_segments = true;
+    return true;
+}
+
+/* True if the run goes on. */
+static bool after_halt(cpu *c, uc_err status)
+{
+    if (status == UC_ERR_INSN_INVALID) {
+        c->event.vector = VECTOR_OPCODE;
+        c->halt = HALT_EXCEPTION;
+    }
+    if (left_real_mode(c) || c->halt == HALT_NONE) {
+        faults_report(c, VECTOR_PROTECTION, EMU16_FAULT_OTHER, 0);
+        return false;
+    }
+    if (c->halt == HALT_EXCEPTION)
+        return faults_handle(c);
+    if (c->open_pages_used)
+        faults_close_pages(c);
+    return c->halt != HALT_EVENT;
+}
+
+cpu_event cpu_run(cpu *c, uint64_t deadline)
+{
+    c->event = (cpu_event){0};
+    c->deadline = deadline;
+    if (c->blocks_are_stale)
+        blocks_clear(c);
+    if (!registers_flush(c))
+        return c->event;
+
+    uint32_t ip = c->registers.wanted.ip;
+    c->halt = HALT_NONE;
+    while (after_halt(c, execute(c, ip, c->halt == HALT_STEP)))
+        ip = registers_read(c, UC_X86_REG_EIP);
+    faults_close_pages(c);
+    counting_forget_last(c);
+    c->passing_linear = NO_ADDRESS;
+    return c->event;
+}
+
+void cpu_stop(cpu *c)
+{
+    atomic_store(&c->stop_requested, true);
+    atomic_store(&c->horizon, 0);
+}
+
+void cpu_cancel_stop(cpu *c)
+{
+    atomic_store(&c->stop_requested, false);
+}
+
+void cpu_set_alarm(cpu *c, uint64_t instructions)
+{
+    c->alarm = instructions;
+}
+
+void cpu_pass_breakpoint(cpu *c)
+{
+    c->passing_linear = descriptors_linear_of(c, registers_code_pointer(c));
+    c->passing_count = c->tally.sum.instructions;
+}
+
+void cpu_watch_return(cpu *c, emu16_far code)
+{
+    c->return_linear = code == 0 ? NO_ADDRESS : descriptors_linear_of(c, code);
+}

@@ -1,0 +1,93 @@
+/* Memory for protected-mode blocks: whole pages, with the block at their very end. */
+#include <string.h>
+
+#include "cpu/internal.h"
+
+#define FIRST_PAGE (LOW_PAGES + WRAP_PAGES)
+#define PAGE_LIMIT (CPU_GUEST_MEMORY_SIZE >> PAGE_SHIFT)
+
+typedef struct store_map {
+    uint64_t used_below; /* every page before this one is in use */
+    uint64_t used[PAGE_LIMIT / 64];
+} store_map;
+
+_Static_assert(sizeof(store_map) == STORE_MAP_SIZE, "the map fills its reservation");
+
+static uint32_t pages_for(uint32_t size)
+{
+    return size == 0 ? 1 : (uint32_t)(((uint64_t)size + PAGE_OFFSET_MASK) >> PAGE_SHIFT);
+}
+
+/* The first page from `page` on that is used, or unused; at most `limit`. */
+static uint32_t next_page(const store_map *map, uint32_t page, uint32_t limit, bool used)
+{
+    while (page < limit) {
+        const uint64_t word = (used ? map->used[page / 64] : ~map->used[page / 64]) >> page % 64;
+        if (word != 0) {
+            page += (uint32_t)__builtin_ctzll(word);
+            break;
+        }
+        page = (page | 63) + 1;
+    }
+    return page < limit ? page : limit;
+}
+
+static void set_used(cpu *c, uint32_t first, uint32_t count, bool used)
+{
+    for (uint32_t page = first; page < first + count; page++) {
+        const uint32_t at = (uint32_t)(offsetof(store_map, used) + page / 64 * sizeof(uint64_t));
+        uint64_t *word = cpu_poke(c, c->store_map + at, sizeof *word);
+        const uint64_t bit = UINT64_C(1) << page % 64;
+        *word = used ? *word | bit : *word & ~bit;
+    }
+}
+
+static void set_used_below(cpu *c, uint32_t page)
+{
+    *(uint64_t *)cpu_poke(c, c->store_map, sizeof(uint64_t)) = page;
+}
+
+emu16_address cpu_store_alloc(cpu *c, uint32_t size)
+{
+    const store_map *map = cpu_peek(c, c->store_map);
+    const uint32_t count = pages_for(size);
+    uint32_t first = map->used_below > FIRST_PAGE ? (uint32_t)map->used_below : FIRST_PAGE;
+    first = next_page(map, first, PAGE_LIMIT, false);
+    set_used_below(c, first);
+    while (count <= PAGE_LIMIT - first) {
+        const uint32_t end = next_page(map, first, first + count, true);
+        if (end == first + count) {
+            set_used(c, first, count, true);
+            const emu16_address store = (end << PAGE_SHIFT) - (size == 0 ? 1 : size);
+            memset(cpu_poke(c, store, size), 0, size);
+            return store;
+        }
+        first = next_page(map, end, PAGE_LIMIT, false);
+    }
+    return 0;
+}
+
+emu16_address cpu_store_resize(cpu *c, emu16_address store, uint32_t size, uint32_t new_size)
+{
+    const emu16_address moved = cpu_store_alloc(c, new_size);
+    if (moved == 0)
+        return 0;
+    const uint32_t kept = size < new_size ? size : new_size;
+    memcpy(cpu_poke(c, moved, kept), cpu_peek(c, store), kept);
+    cpu_store_free(c, store, size);
+    return moved;
+}
+
+void cpu_store_free(cpu *c, emu16_address store, uint32_t size)
+{
+    const store_map *map = cpu_peek(c, c->store_map);
+    const uint32_t first = store >> PAGE_SHIFT;
+    const uint32_t count = pages_for(size);
+    /* A page that held code would make every later store to it slow. */
+    memory_forget_code(c, first << PAGE_SHIFT, count << PAGE_SHIFT);
+    for (uint32_t page = first; page < first + count; page++)
+        paging_set_code(c, page, false);
+    set_used(c, first, count, false);
+    if (first < map->used_below)
+        set_used_below(c, first);
+}

@@ -1,0 +1,25 @@
+/* What one instruction costs and how it passes control on. docs/cycles.md gives the method. */
+#ifndef EMU16_TIMING_H
+#define EMU16_TIMING_H
+
+#include "cpu/cpu.h"
+
+/* What a conditional branch saves when it is not taken. */
+#define TIMING_UNTAKEN_8088 8U
+#define TIMING_UNTAKEN_286 6U
+
+typedef struct cost {
+    uint16_t bus_bytes, cycles_8088, cycles_286;
+} cost;
+
+typedef struct timing {
+    cost once;
+    cost per_repeat; /* zero without a REP */
+    cpu_flow flow;
+    uint8_t opcode; /* the first byte after the prefixes */
+    bool is_trap;   /* HLT, IN or OUT */
+} timing;
+
+timing timing_of(const uint8_t *bytes, unsigned size, bool is_protected);
+
+#endif
