@@ -29,8 +29,8 @@ void counting_forget_last(cpu *c)
 
 void counting_set_horizon(cpu *c)
 {
-    const bool needs_every_block = c->is_stepping || c->open_page_count != 0 ||
-                                   c->hooks.code != NULL || c->hooks.flow != NULL;
+    const bool needs_every_block =
+        c->is_stepping || c->open_page_count != 0 || c->hooks.code != NULL || c->hooks.flow != NULL;
     const uint64_t soonest = c->deadline < c->alarm ? c->deadline : c->alarm;
     atomic_store_explicit(&c->horizon, needs_every_block ? 0 : soonest, memory_order_relaxed);
     /* Afterwards, or a request that came in between would be overwritten. */
@@ -97,8 +97,7 @@ bool counting_arrive(cpu *c, uint32_t linear)
     counting_forget_last(c);
 
     const uint64_t count = c->tally.sum.instructions;
-    if (linear == c->return_linear &&
-        (flow == CPU_FLOW_NEAR_RETURN || flow == CPU_FLOW_FAR_RETURN))
+    if (linear == c->return_linear && (flow == CPU_FLOW_NEAR_RETURN || flow == CPU_FLOW_FAR_RETURN))
         return make_event(c, CPU_EVENT_RETURN);
     if (count >= c->alarm && flow != CPU_FLOW_NEXT)
         return make_event(c, CPU_EVENT_ALARM);

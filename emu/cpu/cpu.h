@@ -88,15 +88,14 @@ emu16_counts cpu_counts(const cpu *c);
 uint64_t cpu_instructions_before_access(cpu *c);
 
 typedef enum cpu_event_kind {
-    CPU_EVENT_DEADLINE,   /* the instruction count reached the deadline */
-    CPU_EVENT_STOPPED,    /* by cpu_stop */
+    CPU_EVENT_DEADLINE, /* the instruction count reached the deadline */
+    CPU_EVENT_STOPPED,  /* by cpu_stop */
     CPU_EVENT_ALARM,
     CPU_EVENT_BREAKPOINT, /* before the instruction */
     CPU_EVENT_RETURN,     /* a RET or RETF reached the return watch */
     CPU_EVENT_INTERRUPT,  /* INT `vector`: IP is past it and nothing is pushed */
     CPU_EVENT_PORT,       /* before an IN or OUT, which the CPU never executes */
-    CPU_EVENT_FAULT,      /* exception `vector`, described by `fault` */
-    CPU_EVENT_HOST_ERROR
+    CPU_EVENT_FAULT       /* exception `vector`, described by `fault` */
 } cpu_event_kind;
 
 typedef struct cpu_port_access {

@@ -177,13 +177,12 @@ static bool explicit_operand_at(cpu *c, uint32_t place, bool is_linear, operand 
         const bool has_override = x86->prefix[1] != 0;
         static const x86_reg overrides[] = {X86_REG_ES, X86_REG_CS, X86_REG_SS, X86_REG_DS};
         x86->op_count = 1;
-        x86->operands[0] =
-            (cs_x86_op){.type = X86_OP_MEM,
-                        .size = 1,
-                        .mem = {.segment = has_override ? overrides[x86->prefix[1] >> 3 & 3]
-                                                        : X86_REG_DS,
-                                .base = X86_REG_BX,
-                                .disp = cpu_registers(c)->ax & 0xFF}};
+        x86->operands[0] = (cs_x86_op){
+            .type = X86_OP_MEM,
+            .size = 1,
+            .mem = {.segment = has_override ? overrides[x86->prefix[1] >> 3 & 3] : X86_REG_DS,
+                    .base = X86_REG_BX,
+                    .disp = cpu_registers(c)->ax & 0xFF}};
     }
     for (unsigned i = 0; i < x86->op_count; i++) {
         if (x86->operands[i].type != X86_OP_MEM)
@@ -220,7 +219,7 @@ bool cpu_find_operand(cpu *c, const emu16_access *access, emu16_far *pointer)
     operand found;
     if (!disassemble_operand_at(c, access->address, false, &found))
         return false;
-    *pointer =
-        emu16_make_far(found.segment, (uint16_t)offset_in(c, found.segment, access->address, false));
+    *pointer = emu16_make_far(found.segment,
+                              (uint16_t)offset_in(c, found.segment, access->address, false));
     return true;
 }

@@ -47,7 +47,8 @@ static bool allocate(cpu *c)
     c->decoded = cs_malloc(c->capstone);
     cs_option(c->capstone, CS_OPT_DETAIL, CS_OPT_OFF);
     return c->memory != NULL && c->page_flags != NULL && c->dirty_pages != NULL &&
-           c->descriptors != NULL && c->blocks != NULL && c->decoded != NULL && ARRAY_RESERVE(&c->block_slots, MAX_BLOCKS);
+           c->descriptors != NULL && c->blocks != NULL && c->decoded != NULL &&
+           ARRAY_RESERVE(&c->block_slots, MAX_BLOCKS);
 }
 
 /* Unicorn takes every kind of callback as an object pointer, which ISO C cannot express. */
@@ -85,10 +86,12 @@ static uc_err open_unicorn(cpu *c)
 static bool add_hooks(cpu *c)
 {
     uc_hook handle;
-    return engine_add_hook(c, &handle, UC_HOOK_BLOCK, (void (*)(void))counting_on_block, 0) == UC_ERR_OK &&
-           engine_add_hook(c, &handle, UC_HOOK_EDGE_GENERATED, (void (*)(void))counting_on_translation,
-                    0) == UC_ERR_OK &&
-           engine_add_hook(c, &handle, UC_HOOK_INTR, (void (*)(void))run_on_interrupt, 0) == UC_ERR_OK;
+    return engine_add_hook(c, &handle, UC_HOOK_BLOCK, (void (*)(void))counting_on_block, 0) ==
+               UC_ERR_OK &&
+           engine_add_hook(c, &handle, UC_HOOK_EDGE_GENERATED,
+                           (void (*)(void))counting_on_translation, 0) == UC_ERR_OK &&
+           engine_add_hook(c, &handle, UC_HOOK_INTR, (void (*)(void))run_on_interrupt, 0) ==
+               UC_ERR_OK;
 }
 
 /* Unicorn has no way to set the privilege level, but loading SS in virtual-8086 mode makes it 3. */
@@ -215,7 +218,8 @@ bool cpu_set_hooks(cpu *c, const cpu_hooks *hooks)
         /* After reads, because a hook before them breaks RETF. The range leaves out the LDT. */
         void (*const callback)(void) = (void (*)(void))on_access;
         const uint64_t last = CPU_GUEST_MEMORY_SIZE - 1;
-        done = engine_add_hook(c, &c->read_hook, UC_HOOK_MEM_READ_AFTER, callback, last) == UC_ERR_OK &&
+        done = engine_add_hook(c, &c->read_hook, UC_HOOK_MEM_READ_AFTER, callback, last) ==
+                   UC_ERR_OK &&
                engine_add_hook(c, &c->write_hook, UC_HOOK_MEM_WRITE, callback, last) == UC_ERR_OK;
     }
     /* Whether an access looks for hooks is settled when it is translated or enters the TLB. */

@@ -24,12 +24,12 @@ void faults_report_trap(cpu *c, const block *b)
     const bool has_port_byte = (opcode & 0xFC) == 0xE4;
     const emu16_address last_byte = paging_address_of(c, b->linear + size - 1);
     c->event.kind = CPU_EVENT_PORT;
-    c->event.port = (cpu_port_access){
-        .port = has_port_byte ? c->memory[last_byte] : cpu_registers(c)->dx,
-        .size = opcode & 1 ? 2 : 1,
-        .instruction_size = (uint8_t)size,
-        .is_write = opcode & 2,
-        .is_string = opcode < 0x70};
+    c->event.port =
+        (cpu_port_access){.port = has_port_byte ? c->memory[last_byte] : cpu_registers(c)->dx,
+                          .size = opcode & 1 ? 2 : 1,
+                          .instruction_size = (uint8_t)size,
+                          .is_write = opcode & 2,
+                          .is_string = opcode < 0x70};
 }
 
 void faults_close_pages(cpu *c)
@@ -121,8 +121,7 @@ static void report_protection(cpu *c, uint8_t vector, uint16_t selector)
 
 static bool is_software_interrupt(cpu *c)
 {
-    return c->last->flow == CPU_FLOW_INTERRUPT &&
-           code_linear(c) == c->last->linear + c->last->size;
+    return c->last->flow == CPU_FLOW_INTERRUPT && code_linear(c) == c->last->linear + c->last->size;
 }
 
 bool faults_handle(cpu *c)

@@ -56,10 +56,10 @@ enum {
 /* A straight run of instructions as Unicorn translated it. */
 typedef struct block {
     uint32_t linear;
-    uint16_t plain_size;   /* `size`, or 0 if the block needs more than counting */
-    uint16_t size;         /* 0 once Unicorn has translated this address again */
-    uint32_t falls_to;     /* where its conditional branch leads if not taken, or NO_ADDRESS */
-    uint32_t cycles_8088;  /* with that branch taken */
+    uint16_t plain_size;  /* `size`, or 0 if the block needs more than counting */
+    uint16_t size;        /* 0 once Unicorn has translated this address again */
+    uint32_t falls_to;    /* where its conditional branch leads if not taken, or NO_ADDRESS */
+    uint32_t cycles_8088; /* with that branch taken */
     uint32_t cycles_286;
     uint16_t instructions;
     uint16_t bus_bytes;
@@ -112,7 +112,7 @@ struct cpu {
     atomic_bool stop_requested;
     halt halt;
     cpu_event event;
-    block lone_block;      /* stands in for `last` when that is not in the cache */
+    block lone_block;       /* stands in for `last` when that is not in the cache */
     uint32_t repeat_linear; /* of the REP whose cost for one repeat is at hand */
     cost repeat_cost;
     unsigned steps; /* left to take with the trap flag */

@@ -28,48 +28,48 @@ typedef struct form {
 
 /*
  * Multiplication and division take the middle of their range, a shift by a count is taken to move
- * four bits, and the 286's "m" (the next instruction's length) is 2. The 186's additions get its own
- * figures in the 8086's column.
+ * four bits, and the 286's "m" (the next instruction's length) is 2. The 186's additions get its
+ * own figures in the 8086's column.
  */
 static const form forms[] = {
-    {0x88, 0xFE, ANY, MODRM | SIZED, {2, 9}, {2, 3}, 1, 0, 0, CPU_FLOW_NEXT},  /* mov r/m, r */
-    {0x8A, 0xFE, ANY, MODRM | SIZED, {2, 8}, {2, 5}, 1, 0, 0, CPU_FLOW_NEXT},  /* mov r, r/m */
-    {0x50, 0xF8, ANY, 0, {11, 0}, {3, 0}, 0, 1, 0, CPU_FLOW_NEXT},             /* push r */
-    {0x58, 0xF8, ANY, 0, {8, 0}, {5, 0}, 0, 1, 0, CPU_FLOW_NEXT},              /* pop r */
-    {0x70, 0xF0, ANY, 0, {16, 0}, {9, 0}, 0, 0, 0, CPU_FLOW_BRANCH},           /* jcc */
-    {0xB0, 0xF0, ANY, 0, {4, 0}, {2, 0}, 0, 0, 0, CPU_FLOW_NEXT},              /* mov r, imm */
-    {0x38, 0xFC, ANY, MODRM | SIZED, {3, 9}, {2, 6}, 1, 0, 0, CPU_FLOW_NEXT},  /* cmp */
-    {0x00, 0xC6, ANY, MODRM | SIZED, {3, 16}, {2, 7}, 2, 0, 0, CPU_FLOW_NEXT}, /* add r/m, r */
-    {0x02, 0xC6, ANY, MODRM | SIZED, {3, 9}, {2, 7}, 1, 0, 0, CPU_FLOW_NEXT},  /* add r, r/m */
-    {0x04, 0xC6, ANY, 0, {4, 0}, {3, 0}, 0, 0, 0, CPU_FLOW_NEXT},              /* add acc, imm */
-    {0x80, 0xFC, 7, MODRM | SIZED, {4, 10}, {3, 6}, 1, 0, 0, CPU_FLOW_NEXT},   /* cmp r/m, imm */
-    {0x80, 0xFC, ANY, MODRM | SIZED, {4, 17}, {3, 7}, 2, 0, 0, CPU_FLOW_NEXT}, /* add r/m, imm */
-    {0x40, 0xF0, ANY, 0, {2, 0}, {2, 0}, 0, 0, 0, CPU_FLOW_NEXT},              /* inc, dec r */
-    {0x8C, 0xFF, ANY, MODRM, {2, 9}, {2, 3}, 1, 0, 0, CPU_FLOW_NEXT},          /* mov r/m, seg */
-    {0x8D, 0xFF, ANY, MODRM, {2, 2}, {3, 3}, 0, 0, 0, CPU_FLOW_NEXT},          /* lea */
-    {0x8E, 0xFF, ANY, MODRM, {2, 8}, {2, 5}, 1, 0, 15, CPU_FLOW_NEXT},         /* mov seg, r/m */
-    {0xC4, 0xFE, ANY, MODRM, {16, 16}, {7, 7}, 2, 0, 14, CPU_FLOW_NEXT},       /* les, lds */
-    {0xC6, 0xFE, ANY, MODRM | SIZED, {4, 10}, {2, 3}, 1, 0, 0, CPU_FLOW_NEXT}, /* mov r/m, imm */
-    {0x84, 0xFE, ANY, MODRM | SIZED, {3, 9}, {2, 6}, 1, 0, 0, CPU_FLOW_NEXT},  /* test */
-    {0x86, 0xFE, ANY, MODRM | SIZED, {4, 17}, {3, 5}, 2, 0, 0, CPU_FLOW_NEXT}, /* xchg */
-    {0x8F, 0xFF, ANY, MODRM, {8, 17}, {5, 5}, 1, 1, 0, CPU_FLOW_NEXT},         /* pop r/m */
-    {0x06, 0xE7, ANY, 0, {10, 0}, {3, 0}, 0, 1, 0, CPU_FLOW_NEXT},             /* push seg */
-    {0x07, 0xFF, ANY, 0, {8, 0}, {5, 0}, 0, 1, 15, CPU_FLOW_NEXT},             /* pop es */
-    {0x17, 0xF7, ANY, 0, {8, 0}, {5, 0}, 0, 1, 15, CPU_FLOW_NEXT},             /* pop ss, ds */
-    {0x90, 0xF8, ANY, 0, {3, 0}, {3, 0}, 0, 0, 0, CPU_FLOW_NEXT},              /* xchg ax, r */
-    {0x99, 0xFF, ANY, 0, {5, 0}, {2, 0}, 0, 0, 0, CPU_FLOW_NEXT},              /* cwd */
-    {0x9C, 0xFF, ANY, 0, {10, 0}, {3, 0}, 0, 1, 0, CPU_FLOW_NEXT},             /* pushf */
-    {0x9D, 0xFF, ANY, 0, {8, 0}, {5, 0}, 0, 1, 0, CPU_FLOW_NEXT},              /* popf */
-    {0x9E, 0xFE, ANY, 0, {4, 0}, {2, 0}, 0, 0, 0, CPU_FLOW_NEXT},              /* sahf, lahf */
-    {0xA0, 0xFE, ANY, SIZED, {10, 0}, {5, 0}, 0, 1, 0, CPU_FLOW_NEXT},         /* mov acc, [n] */
-    {0xA2, 0xFE, ANY, SIZED, {10, 0}, {3, 0}, 0, 1, 0, CPU_FLOW_NEXT},         /* mov [n], acc */
-    {0xA4, 0xFE, ANY, SIZED, {18, 0}, {5, 0}, 0, 2, 0, CPU_FLOW_NEXT},         /* movs */
-    {0xA6, 0xFE, ANY, SIZED, {22, 0}, {8, 0}, 0, 2, 0, CPU_FLOW_NEXT},         /* cmps */
-    {0xA8, 0xFE, ANY, 0, {4, 0}, {3, 0}, 0, 0, 0, CPU_FLOW_NEXT},              /* test acc, imm */
-    {0xAA, 0xFE, ANY, SIZED, {11, 0}, {3, 0}, 0, 1, 0, CPU_FLOW_NEXT},         /* stos */
-    {0xAC, 0xFE, ANY, SIZED, {12, 0}, {5, 0}, 0, 1, 0, CPU_FLOW_NEXT},         /* lods */
-    {0xAE, 0xFE, ANY, SIZED, {15, 0}, {7, 0}, 0, 1, 0, CPU_FLOW_NEXT},         /* scas */
-    {0xD0, 0xFE, ANY, MODRM | SIZED, {2, 15}, {2, 7}, 2, 0, 0, CPU_FLOW_NEXT}, /* shift by 1 */
+    {0x88, 0xFE, ANY, MODRM | SIZED, {2, 9}, {2, 3}, 1, 0, 0, CPU_FLOW_NEXT},    /* mov r/m, r */
+    {0x8A, 0xFE, ANY, MODRM | SIZED, {2, 8}, {2, 5}, 1, 0, 0, CPU_FLOW_NEXT},    /* mov r, r/m */
+    {0x50, 0xF8, ANY, 0, {11, 0}, {3, 0}, 0, 1, 0, CPU_FLOW_NEXT},               /* push r */
+    {0x58, 0xF8, ANY, 0, {8, 0}, {5, 0}, 0, 1, 0, CPU_FLOW_NEXT},                /* pop r */
+    {0x70, 0xF0, ANY, 0, {16, 0}, {9, 0}, 0, 0, 0, CPU_FLOW_BRANCH},             /* jcc */
+    {0xB0, 0xF0, ANY, 0, {4, 0}, {2, 0}, 0, 0, 0, CPU_FLOW_NEXT},                /* mov r, imm */
+    {0x38, 0xFC, ANY, MODRM | SIZED, {3, 9}, {2, 6}, 1, 0, 0, CPU_FLOW_NEXT},    /* cmp */
+    {0x00, 0xC6, ANY, MODRM | SIZED, {3, 16}, {2, 7}, 2, 0, 0, CPU_FLOW_NEXT},   /* add r/m, r */
+    {0x02, 0xC6, ANY, MODRM | SIZED, {3, 9}, {2, 7}, 1, 0, 0, CPU_FLOW_NEXT},    /* add r, r/m */
+    {0x04, 0xC6, ANY, 0, {4, 0}, {3, 0}, 0, 0, 0, CPU_FLOW_NEXT},                /* add acc, imm */
+    {0x80, 0xFC, 7, MODRM | SIZED, {4, 10}, {3, 6}, 1, 0, 0, CPU_FLOW_NEXT},     /* cmp r/m, imm */
+    {0x80, 0xFC, ANY, MODRM | SIZED, {4, 17}, {3, 7}, 2, 0, 0, CPU_FLOW_NEXT},   /* add r/m, imm */
+    {0x40, 0xF0, ANY, 0, {2, 0}, {2, 0}, 0, 0, 0, CPU_FLOW_NEXT},                /* inc, dec r */
+    {0x8C, 0xFF, ANY, MODRM, {2, 9}, {2, 3}, 1, 0, 0, CPU_FLOW_NEXT},            /* mov r/m, seg */
+    {0x8D, 0xFF, ANY, MODRM, {2, 2}, {3, 3}, 0, 0, 0, CPU_FLOW_NEXT},            /* lea */
+    {0x8E, 0xFF, ANY, MODRM, {2, 8}, {2, 5}, 1, 0, 15, CPU_FLOW_NEXT},           /* mov seg, r/m */
+    {0xC4, 0xFE, ANY, MODRM, {16, 16}, {7, 7}, 2, 0, 14, CPU_FLOW_NEXT},         /* les, lds */
+    {0xC6, 0xFE, ANY, MODRM | SIZED, {4, 10}, {2, 3}, 1, 0, 0, CPU_FLOW_NEXT},   /* mov r/m, imm */
+    {0x84, 0xFE, ANY, MODRM | SIZED, {3, 9}, {2, 6}, 1, 0, 0, CPU_FLOW_NEXT},    /* test */
+    {0x86, 0xFE, ANY, MODRM | SIZED, {4, 17}, {3, 5}, 2, 0, 0, CPU_FLOW_NEXT},   /* xchg */
+    {0x8F, 0xFF, ANY, MODRM, {8, 17}, {5, 5}, 1, 1, 0, CPU_FLOW_NEXT},           /* pop r/m */
+    {0x06, 0xE7, ANY, 0, {10, 0}, {3, 0}, 0, 1, 0, CPU_FLOW_NEXT},               /* push seg */
+    {0x07, 0xFF, ANY, 0, {8, 0}, {5, 0}, 0, 1, 15, CPU_FLOW_NEXT},               /* pop es */
+    {0x17, 0xF7, ANY, 0, {8, 0}, {5, 0}, 0, 1, 15, CPU_FLOW_NEXT},               /* pop ss, ds */
+    {0x90, 0xF8, ANY, 0, {3, 0}, {3, 0}, 0, 0, 0, CPU_FLOW_NEXT},                /* xchg ax, r */
+    {0x99, 0xFF, ANY, 0, {5, 0}, {2, 0}, 0, 0, 0, CPU_FLOW_NEXT},                /* cwd */
+    {0x9C, 0xFF, ANY, 0, {10, 0}, {3, 0}, 0, 1, 0, CPU_FLOW_NEXT},               /* pushf */
+    {0x9D, 0xFF, ANY, 0, {8, 0}, {5, 0}, 0, 1, 0, CPU_FLOW_NEXT},                /* popf */
+    {0x9E, 0xFE, ANY, 0, {4, 0}, {2, 0}, 0, 0, 0, CPU_FLOW_NEXT},                /* sahf, lahf */
+    {0xA0, 0xFE, ANY, SIZED, {10, 0}, {5, 0}, 0, 1, 0, CPU_FLOW_NEXT},           /* mov acc, [n] */
+    {0xA2, 0xFE, ANY, SIZED, {10, 0}, {3, 0}, 0, 1, 0, CPU_FLOW_NEXT},           /* mov [n], acc */
+    {0xA4, 0xFE, ANY, SIZED, {18, 0}, {5, 0}, 0, 2, 0, CPU_FLOW_NEXT},           /* movs */
+    {0xA6, 0xFE, ANY, SIZED, {22, 0}, {8, 0}, 0, 2, 0, CPU_FLOW_NEXT},           /* cmps */
+    {0xA8, 0xFE, ANY, 0, {4, 0}, {3, 0}, 0, 0, 0, CPU_FLOW_NEXT},                /* test acc, imm */
+    {0xAA, 0xFE, ANY, SIZED, {11, 0}, {3, 0}, 0, 1, 0, CPU_FLOW_NEXT},           /* stos */
+    {0xAC, 0xFE, ANY, SIZED, {12, 0}, {5, 0}, 0, 1, 0, CPU_FLOW_NEXT},           /* lods */
+    {0xAE, 0xFE, ANY, SIZED, {15, 0}, {7, 0}, 0, 1, 0, CPU_FLOW_NEXT},           /* scas */
+    {0xD0, 0xFE, ANY, MODRM | SIZED, {2, 15}, {2, 7}, 2, 0, 0, CPU_FLOW_NEXT},   /* shift by 1 */
     {0xD2, 0xFE, ANY, MODRM | SIZED, {24, 36}, {9, 12}, 2, 0, 0, CPU_FLOW_NEXT}, /* shift by cl */
     {0xC0, 0xFE, ANY, MODRM | SIZED, {9, 21}, {9, 12}, 2, 0, 0, CPU_FLOW_NEXT},  /* shift by n */
     {0xE8, 0xFF, ANY, 0, {19, 0}, {9, 0}, 0, 1, 0, CPU_FLOW_NEAR_CALL},
@@ -86,14 +86,14 @@ static const form forms[] = {
     {0xFF, 0xFF, 3, MODRM, {37, 37}, {18, 18}, 2, 2, 13, CPU_FLOW_FAR_CALL},
     {0xFF, 0xFF, 4, MODRM, {11, 18}, {9, 13}, 1, 0, 0, CPU_FLOW_JUMP},
     {0xFF, 0xFF, 5, MODRM, {24, 24}, {17, 17}, 2, 0, 11, CPU_FLOW_JUMP},
-    {0xFF, 0xFF, 6, MODRM, {11, 16}, {3, 5}, 1, 1, 0, CPU_FLOW_NEXT},          /* push r/m */
-    {0xFE, 0xFE, ANY, MODRM | SIZED, {3, 15}, {2, 7}, 2, 0, 0, CPU_FLOW_NEXT}, /* inc, dec r/m */
-    {0xF6, 0xFE, 0, MODRM | SIZED, {5, 11}, {3, 6}, 1, 0, 0, CPU_FLOW_NEXT},   /* test r/m, imm */
-    {0xF6, 0xFF, 4, MODRM | SIZED, {74, 80}, {13, 16}, 1, 0, 0, CPU_FLOW_NEXT},   /* mul */
+    {0xFF, 0xFF, 6, MODRM, {11, 16}, {3, 5}, 1, 1, 0, CPU_FLOW_NEXT},           /* push r/m */
+    {0xFE, 0xFE, ANY, MODRM | SIZED, {3, 15}, {2, 7}, 2, 0, 0, CPU_FLOW_NEXT},  /* inc, dec r/m */
+    {0xF6, 0xFE, 0, MODRM | SIZED, {5, 11}, {3, 6}, 1, 0, 0, CPU_FLOW_NEXT},    /* test r/m, imm */
+    {0xF6, 0xFF, 4, MODRM | SIZED, {74, 80}, {13, 16}, 1, 0, 0, CPU_FLOW_NEXT}, /* mul */
     {0xF7, 0xFF, 4, MODRM, {126, 132}, {21, 24}, 1, 0, 0, CPU_FLOW_NEXT},
-    {0xF6, 0xFF, 5, MODRM | SIZED, {89, 95}, {13, 16}, 1, 0, 0, CPU_FLOW_NEXT},   /* imul */
+    {0xF6, 0xFF, 5, MODRM | SIZED, {89, 95}, {13, 16}, 1, 0, 0, CPU_FLOW_NEXT}, /* imul */
     {0xF7, 0xFF, 5, MODRM, {141, 147}, {21, 24}, 1, 0, 0, CPU_FLOW_NEXT},
-    {0xF6, 0xFF, 6, MODRM | SIZED, {85, 91}, {14, 17}, 1, 0, 0, CPU_FLOW_NEXT},   /* div */
+    {0xF6, 0xFF, 6, MODRM | SIZED, {85, 91}, {14, 17}, 1, 0, 0, CPU_FLOW_NEXT}, /* div */
     {0xF7, 0xFF, 6, MODRM, {153, 159}, {22, 25}, 1, 0, 0, CPU_FLOW_NEXT},
     {0xF6, 0xFF, 7, MODRM | SIZED, {107, 113}, {17, 20}, 1, 0, 0, CPU_FLOW_NEXT}, /* idiv */
     {0xF7, 0xFF, 7, MODRM, {175, 181}, {25, 28}, 1, 0, 0, CPU_FLOW_NEXT},

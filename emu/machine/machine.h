@@ -74,6 +74,9 @@ typedef enum machine_slot {
 void machine_attach(emu16 *m, machine_slot slot, void *object, void (*destroy)(void *object));
 void *machine_attached(const emu16 *m, machine_slot slot);
 
+/* The host memory that a snapshot took beyond what it shares with the one before. */
+size_t machine_snapshot_size(const emu16_snapshot *snapshot);
+
 /* ---- Ending a run. Each returns the status for the service to return. ---- */
 
 /* Sets the last error. The sentence starts in lower case and has no full stop. */
@@ -83,6 +86,12 @@ emu16_error *machine_error(emu16 *m);
 
 /* "<service> is not supported; called from 0117:0042 main+12". */
 emu16_status machine_unsupported(emu16 *m, const char *service, emu16_far caller);
+
+/*
+ * For hooks, which cannot return a status: like emu16_stop, but the run ends with `code` and the
+ * last error as the hook has set it.
+ */
+void machine_halt(emu16 *m, emu16_status code);
 
 /* The program has ended. Until the next load, only calls run. */
 emu16_status machine_exit(emu16 *m, int code);

@@ -1,0 +1,181 @@
+/* Who called whom: exactly, from a record of calls, or by searching the stack. */
+#include "base/bytes.h"
+#include "base/text.h"
+#include "machine/internal.h"
+
+/* A full stack of near calls, and room for the stacks of parent programs. */
+#define MAX_TRACKED 40000U
+/* How far past a doubtful return address the search looks for one that it can confirm. */
+#define LOOK_AHEAD 128U
+
+typedef struct tracked_call {
+    emu16_far stack; /* where the return address is */
+    emu16_far caller;
+    uint32_t instruction_size;
+} tracked_call;
+
+static const tracked_call *tracked(const emu16 *m)
+{
+    return cpu_peek(m->cpu, m->tracked_calls);
+}
+
+static bool is_below(emu16_far slot, emu16_far stack)
+{
+    return slot < stack && emu16_segment_of(slot) == emu16_segment_of(stack);
+}
+
+/* Drops the calls whose return address lies below `stack`, and any made since on other stacks. */
+static uint32_t calls_above(const emu16 *m, uint32_t count, emu16_far stack)
+{
+    const tracked_call *calls = tracked(m);
+    uint32_t kept = count;
+    for (uint32_t i = count; i-- > 0;) {
+        if (is_below(calls[i].stack, stack))
+            kept = i;
+        else if (emu16_segment_of(calls[i].stack) == emu16_segment_of(stack))
+            break;
+    }
+    return kept;
+}
+
+void backtrace_on_flow(void *context, cpu_flow flow, unsigned instruction_size, emu16_far stack,
+                       uint16_t cs)
+{
+    emu16 *m = context;
+    machine_state *state = edit_state(m);
+    const bool is_call = flow == CPU_FLOW_NEAR_CALL || flow == CPU_FLOW_FAR_CALL;
+    const uint32_t count = calls_above(m, state->tracked_count, stack + is_call);
+    const uint8_t *top = is_call ? machine_view(m, stack, flow == CPU_FLOW_FAR_CALL ? 4 : 2) : NULL;
+    state->tracked_count = count;
+    if (top == NULL || count == MAX_TRACKED)
+        return;
+    tracked_call *call =
+        cpu_poke(m->cpu, m->tracked_calls + count * (uint32_t)sizeof *call, sizeof *call);
+    *call = (tracked_call){
+        stack, flow == CPU_FLOW_FAR_CALL ? load32(top) : emu16_make_far(cs, load16(top)),
+        instruction_size};
+    state->tracked_count++;
+}
+
+emu16_status emu16_track_calls(emu16 *m)
+{
+    if (m->tracked_calls == 0)
+        m->tracked_calls = cpu_reserve(m->cpu, MAX_TRACKED * sizeof(tracked_call));
+    if (m->tracked_calls == 0)
+        return machine_fail(m, EMU16_NO_MEMORY, "the machine has no room to track calls");
+    return observers_update_hooks(m);
+}
+
+static size_t list_tracked(emu16 *m, emu16_far stack, emu16_far *frames, size_t capacity)
+{
+    const host_call *call = call_innermost(m);
+    const uint32_t floor = call != NULL ? call->tracked_count : 0;
+    size_t count = 1;
+    for (uint32_t i = calls_above(m, read_state(m)->tracked_count, stack);
+         i-- > floor && count < capacity;) {
+        const tracked_call *t = &tracked(m)[i];
+        /* A stack that is gone, with its task, has no frames. */
+        if (machine_view(m, t->stack, 2) != NULL)
+            frames[count++] = emu16_far_add(t->caller, -(int32_t)t->instruction_size);
+    }
+    return count;
+}
+
+/* A word or two on the stack that a call instruction comes just before. */
+typedef struct candidate {
+    emu16_instruction call;
+    uint32_t end; /* of the return address on the stack */
+} candidate;
+
+static bool follows_call(emu16 *m, emu16_far address, cpu_flow flow, emu16_instruction *call)
+{
+    const emu16_location place = emu16_locate(m, address);
+    if (place.symbol.name != NULL && !place.symbol.is_code)
+        return false;
+    for (int size = 5; size >= 2; size--) {
+        cpu_instruction found;
+        if (emu16_offset_of(address) >= size &&
+            cpu_disassemble(m->cpu, emu16_far_add(address, -size), &found) && found.flow == flow &&
+            found.listing.size == size) {
+            *call = found.listing;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool candidate_at(emu16 *m, uint16_t ss, uint32_t offset, uint16_t cs, candidate *found)
+{
+    const emu16_far slot = emu16_make_far(ss, (uint16_t)offset);
+    const uint8_t *words = machine_view(m, slot, 4);
+    found->end = offset + 4;
+    if (words != NULL && follows_call(m, load32(words), CPU_FLOW_FAR_CALL, &found->call))
+        return true;
+    words = machine_view(m, slot, 2);
+    found->end = offset + 2;
+    return words != NULL &&
+           follows_call(m, emu16_make_far(cs, load16(words)), CPU_FLOW_NEAR_CALL, &found->call);
+}
+
+/* An indirect call could have gone anywhere; a direct one must lead to the frame's function. */
+static bool could_reach(emu16 *m, const candidate *c, emu16_far frame)
+{
+    const emu16_location place = emu16_locate(m, frame);
+    return c->call.target == 0 || place.symbol.name == NULL ||
+           emu16_locate(m, c->call.target).symbol.address == place.symbol.address;
+}
+
+static bool find_caller(emu16 *m, uint16_t ss, uint32_t from, uint32_t end, emu16_far frame,
+                        candidate *best)
+{
+    bool has_best = false;
+    for (uint32_t at = from; at < end && !(has_best && at > best->end + LOOK_AHEAD); at += 2) {
+        candidate found;
+        if (!candidate_at(m, ss, at, emu16_segment_of(frame), &found))
+            continue;
+        const bool is_confirmed = could_reach(m, &found, frame);
+        if (is_confirmed || !has_best)
+            *best = found;
+        if (is_confirmed)
+            return true;
+        has_best = true;
+    }
+    return has_best;
+}
+
+static size_t search_stack(emu16 *m, emu16_far stack, emu16_far *frames, size_t capacity)
+{
+    const host_call *call = call_innermost(m);
+    const emu16_far bottom =
+        call != NULL ? stack_pointer(&call->given) : read_state(m)->first_stack;
+    const uint16_t ss = emu16_segment_of(stack);
+    uint32_t at = emu16_offset_of(stack);
+    const uint32_t end =
+        is_below(stack, bottom) || stack == bottom ? emu16_offset_of(bottom) : UINT16_MAX;
+    size_t count = 1;
+    for (candidate found;
+         count < capacity && find_caller(m, ss, at, end, frames[count - 1], &found); at = found.end)
+        frames[count++] = found.call.address;
+    return count;
+}
+
+size_t emu16_backtrace(emu16 *m, emu16_far *frames, size_t capacity)
+{
+    if (capacity == 0)
+        return 0;
+    const emu16_registers r = *cpu_registers(m->cpu);
+    frames[0] = code_pointer(&r);
+    return m->tracked_calls != 0 ? list_tracked(m, stack_pointer(&r), frames, capacity)
+                                 : search_stack(m, stack_pointer(&r), frames, capacity);
+}
+
+void emu16_write_frames(emu16 *m, const emu16_far *frames, size_t count, emu16_writer out)
+{
+    for (size_t i = 0; i < count; i++) {
+        const emu16_location place = emu16_locate(m, frames[i]);
+        text_print(out, "    #%zu %s", i, emu16_label_of(m, frames[i]).text);
+        if (place.file != NULL)
+            text_print(out, " at %s:%u", place.file, place.line);
+        text_print(out, "\n");
+    }
+}

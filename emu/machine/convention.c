@@ -1,0 +1,53 @@
+#include "machine/convention.h"
+
+#include "base/array.h"
+
+uint16_t *convention_register(emu16_registers *registers, register_index index)
+{
+    static const uint8_t offsets[] = {offsetof(emu16_registers, ax), offsetof(emu16_registers, bx),
+                                      offsetof(emu16_registers, cx), offsetof(emu16_registers, dx),
+                                      offsetof(emu16_registers, si), offsetof(emu16_registers, di),
+                                      offsetof(emu16_registers, bp)};
+    return (uint16_t *)(void *)((char *)registers + offsets[index]);
+}
+
+/* Watcom takes the first free one of AX, DX, BX and CX, or of the pairs DX:AX and CX:BX. */
+static bool take_registers(argument_place *place, uint16_t *taken)
+{
+    static const uint8_t order[] = {REGISTER_AX, REGISTER_DX, REGISTER_BX, REGISTER_CX};
+    const size_t count = place->size / 2U;
+    for (size_t i = 0; i < COUNT_OF(order); i += count) {
+        place->low = order[i];
+        place->high = order[i + count - 1];
+        const uint16_t mask = (uint16_t)(1U << place->low | 1U << place->high);
+        if (!(*taken & mask)) {
+            *taken |= mask;
+            return true;
+        }
+    }
+    return false;
+}
+
+void convention_lay_out(const emu16_function *function, char model,
+                        const emu16_argument_kind *kinds, size_t count, argument_layout *layout)
+{
+    layout->registers = 0;
+    layout->stack_size = 0;
+    layout->return_size = function->is_far ? 4 : 2;
+    bool may_use_registers = function->convention == EMU16_WATCOM;
+    for (size_t i = 0; i < count; i++) {
+        const bool is_long = kinds[i] == EMU16_ARGUMENT_32 ||
+                             (kinds[i] == EMU16_ARGUMENT_POINTER && convention_has_far_data(model));
+        argument_place *place = &layout->places[i];
+        *place = (argument_place){.size = is_long ? 4 : 2, .offset = layout->stack_size};
+        may_use_registers = may_use_registers && take_registers(place, &layout->registers);
+        place->in_registers = may_use_registers;
+        if (!place->in_registers)
+            layout->stack_size += place->size;
+    }
+    for (size_t i = 0; function->convention == EMU16_PASCAL && i < count; i++) {
+        argument_place *place = &layout->places[i];
+        place->offset = (uint16_t)(layout->stack_size - place->offset - place->size);
+    }
+    layout->callee_pops = function->convention == EMU16_CDECL ? 0 : layout->stack_size;
+}

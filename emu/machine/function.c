@@ -1,0 +1,81 @@
+/* Working out how to call a function from its name and its code. */
+#include <string.h>
+
+#include "machine/internal.h"
+#include "machine/modules.h"
+
+#define MAX_EXAMINED 4000
+#define MAX_BRANCHES 64
+
+static emu16_convention convention_of(const char *link_name)
+{
+    const size_t length = strlen(link_name);
+    const bool is_watcom_cxx = strncmp(link_name, "W?", 2) == 0 || strchr(link_name, '(') != NULL;
+    if (is_watcom_cxx || (length > 0 && link_name[length - 1] == '_'))
+        return EMU16_WATCOM;
+    return link_name[0] == '_' ? EMU16_CDECL : EMU16_PASCAL;
+}
+
+/* Follows the code to a return instruction. A function that has none gets its model's default. */
+static bool returns_far(emu16 *m, emu16_far entry)
+{
+    emu16_far branches[MAX_BRANCHES] = {entry};
+    size_t branch_count = 1;
+    size_t next_branch = 1;
+    emu16_far at = entry;
+    cpu_instruction found;
+    for (unsigned i = 0; i < MAX_EXAMINED && cpu_disassemble(m->cpu, at, &found); i++) {
+        const emu16_far target = found.listing.target;
+        if (found.flow == CPU_FLOW_NEAR_RETURN)
+            return false;
+        if (found.flow == CPU_FLOW_FAR_RETURN)
+            return true;
+        bool is_new = target != 0 && !found.listing.is_call && branch_count < MAX_BRANCHES;
+        for (size_t j = 0; is_new && j < branch_count; j++)
+            is_new = branches[j] != target;
+        if (is_new)
+            branches[branch_count++] = target;
+        at = emu16_far_add(at, found.listing.size);
+        if (found.flow == CPU_FLOW_JUMP || found.flow == CPU_FLOW_INVALID) {
+            if (next_branch == branch_count)
+                break;
+            at = branches[next_branch++];
+        }
+    }
+    return strchr("sc", emu16_model_of(m)) == NULL;
+}
+
+static cached_function *cache_slot(emu16 *m, const char *name)
+{
+    uint32_t hash = 0;
+    for (; *name != '\0'; name++)
+        hash = hash * 33 + (uint8_t)*name;
+    return &m->functions[(hash ^ hash >> 7) % FUNCTION_CACHE_SIZE];
+}
+
+emu16_status emu16_find_function(emu16 *m, const char *name, emu16_function *function)
+{
+    cached_function *cached = cache_slot(m, name);
+    const uint64_t generation = modules_generation(m);
+    if (name[0] != '\0' && cached->generation == generation && strcmp(cached->name, name) == 0) {
+        *function = cached->function;
+        return EMU16_OK;
+    }
+    emu16_symbol symbol;
+    const emu16_status status = emu16_find_symbol(m, name, &symbol);
+    if (status != EMU16_OK)
+        return status;
+    if (!symbol.is_code)
+        return machine_fail(m, EMU16_BAD_ARGUMENT, "%s is a variable, not a function", name);
+    *function = (emu16_function){.address = symbol.address,
+                                 .convention = convention_of(symbol.link_name),
+                                 .is_far = returns_far(m, symbol.address),
+                                 .data_segment = symbol.data_segment};
+    const size_t size = strlen(name) + 1;
+    if (size <= sizeof cached->name) {
+        memcpy(cached->name, name, size);
+        cached->generation = generation;
+        cached->function = *function;
+    }
+    return EMU16_OK;
+}

@@ -1,0 +1,252 @@
+/* Interceptors: a breakpoint on the function, and one on each place that it returns to. */
+#include <string.h>
+
+#include "base/bytes.h"
+#include "base/error.h"
+#include "machine/convention.h"
+#include "machine/internal.h"
+
+#define MAX_ACTIVATIONS 1024U
+#define MAX_PARAMETERS COUNT_OF(((emu16_interceptor *)NULL)->parameters)
+
+/* A call that has been entered and has not returned. */
+typedef struct activation {
+    uint32_t interceptor;
+    emu16_far stack; /* where its return address is */
+    emu16_far caller;
+    uint32_t arguments[MAX_PARAMETERS];
+    uint32_t note[2];
+    uint32_t depth;
+} activation;
+
+void intercept_start(emu16 *m)
+{
+    m->activations = cpu_reserve(m->cpu, MAX_ACTIVATIONS * sizeof(activation));
+}
+
+emu16_status emu16_intercept(emu16 *m, const emu16_interceptor *interceptor)
+{
+    interceptor_entry entry = {.interceptor = *interceptor};
+    if (!emu16_resolve(m, interceptor->function.address, &entry.address))
+        return machine_fail(m, EMU16_BAD_ARGUMENT, "there is no function at %s",
+                            emu16_label_of(m, interceptor->function.address).text);
+    if (!ARRAY_RESERVE(&m->interceptors, m->interceptors.count + 1) ||
+        !cpu_add_breakpoint(m->cpu, entry.address))
+        return error_no_memory(&m->error);
+    size_t index = 0;
+    while (index < m->interceptors.count && !m->interceptors.items[index].is_removed)
+        index++;
+    m->interceptors.items[index] = entry;
+    m->interceptors.count += index == m->interceptors.count;
+    return EMU16_OK;
+}
+
+void emu16_remove_interceptors(emu16 *m, const void *context)
+{
+    bool any_left = false;
+    for (size_t i = 0; i < m->interceptors.count; i++) {
+        interceptor_entry *entry = &m->interceptors.items[i];
+        if (!entry->is_removed && entry->interceptor.context == context) {
+            entry->is_removed = true;
+            cpu_remove_breakpoint(m->cpu, entry->address);
+        }
+        any_left |= !entry->is_removed;
+    }
+    while (!any_left && m->return_sites.count > 0)
+        cpu_remove_breakpoint(m->cpu, m->return_sites.items[--m->return_sites.count]);
+}
+
+static const activation *activations(const emu16 *m)
+{
+    return cpu_peek(m->cpu, m->activations);
+}
+
+static void set_result(emu16 *m, emu16_argument_kind kind, const emu16_result *result)
+{
+    emu16_registers *r = cpu_registers(m->cpu);
+    const uint32_t value = kind == EMU16_ARGUMENT_POINTER ? result->pointer
+                           : kind == EMU16_ARGUMENT_32    ? result->u32
+                                                          : result->u16;
+    if (kind != EMU16_ARGUMENT_END)
+        r->ax = (uint16_t)value;
+    if (kind == EMU16_ARGUMENT_32 ||
+        (kind == EMU16_ARGUMENT_POINTER && convention_has_far_data(emu16_model_of(m))))
+        r->dx = (uint16_t)(value >> 16);
+}
+
+static emu16_status leave(emu16 *m, const activation *a)
+{
+    const interceptor_entry entry = m->interceptors.items[a->interceptor];
+    if (entry.is_removed || entry.interceptor.leave == NULL)
+        return EMU16_OK;
+    const emu16_registers *r = cpu_registers(m->cpu);
+    emu16_activation call = {.caller = a->caller,
+                             .depth = a->depth,
+                             .note = {a->note[0], a->note[1]},
+                             .result = call_make_result(m, emu16_make_far(r->dx, r->ax), r->ds)};
+    for (size_t i = 0; i < MAX_PARAMETERS; i++)
+        call.arguments[i] = a->arguments[i];
+    const emu16_status status = entry.interceptor.leave(entry.interceptor.context, &call);
+    set_result(m, entry.interceptor.returns, &call.result);
+    return status;
+}
+
+/* True once its frame is gone, by a return or by longjmp. */
+static bool is_over(const emu16 *m, const activation *a, const emu16_registers *r)
+{
+    if (emu16_segment_of(a->stack) == r->ss && emu16_offset_of(a->stack) < r->sp)
+        return true;
+    const uint8_t *slot = machine_view(m, a->stack, 2);
+    return slot == NULL || load16(slot) != emu16_offset_of(a->caller);
+}
+
+emu16_status intercept_returns(emu16 *m)
+{
+    const emu16_registers r = *cpu_registers(m->cpu);
+    const host_call *call = call_innermost(m);
+    const uint32_t floor = call != NULL ? call->activation_count : 0;
+    emu16_status status = EMU16_OK;
+    while (read_state(m)->activation_count > floor) {
+        const activation top = activations(m)[read_state(m)->activation_count - 1];
+        if (!is_over(m, &top, &r))
+            break;
+        edit_state(m)->activation_count--;
+        const emu16_status left = top.caller == code_pointer(&r) ? leave(m, &top) : EMU16_OK;
+        status = status != EMU16_OK ? status : left;
+    }
+    return status;
+}
+
+static emu16_far argument_pointer(const emu16_registers *r, const argument_layout *layout, size_t i)
+{
+    return emu16_far_add(stack_pointer(r), layout->return_size + layout->places[i].offset);
+}
+
+static uint32_t get_argument(emu16 *m, const argument_layout *layout, size_t i)
+{
+    emu16_registers *r = cpu_registers(m->cpu);
+    const argument_place *place = &layout->places[i];
+    uint32_t value = 0;
+    if (place->in_registers) {
+        value = emu16_make_far(*convention_register(r, place->high),
+                               *convention_register(r, place->low));
+    } else {
+        const uint8_t *bytes = machine_view(m, argument_pointer(r, layout, i), place->size);
+        if (bytes != NULL)
+            value = place->size == 4 ? load32(bytes) : load16(bytes);
+    }
+    return place->size == 4 ? value : (uint16_t)value;
+}
+
+static void set_argument(emu16 *m, const argument_layout *layout, size_t i, uint32_t value)
+{
+    emu16_registers *r = cpu_registers(m->cpu);
+    const argument_place *place = &layout->places[i];
+    uint8_t bytes[4];
+    store32(bytes, value);
+    emu16_address address;
+    if (place->in_registers) {
+        *convention_register(r, place->high) = (uint16_t)(value >> 16);
+        *convention_register(r, place->low) = (uint16_t)value;
+    } else if (cpu_translate(m->cpu, argument_pointer(r, layout, i), place->size, true, &address) ==
+               EMU16_FAULT_NONE) {
+        memcpy(cpu_poke(m->cpu, address, place->size), bytes, place->size);
+    }
+}
+
+static bool watch_return_site(emu16 *m, emu16_far caller)
+{
+    emu16_address address;
+    if (!emu16_resolve(m, caller, &address))
+        return true;
+    for (size_t i = 0; i < m->return_sites.count; i++) {
+        if (m->return_sites.items[i] == address)
+            return true;
+    }
+    return ARRAY_RESERVE(&m->return_sites, m->return_sites.count + 1) &&
+           cpu_add_breakpoint(m->cpu, address) && ARRAY_PUSH(&m->return_sites, address);
+}
+
+static emu16_status push_activation(emu16 *m, uint32_t index, const emu16_activation *call)
+{
+    const uint32_t count = read_state(m)->activation_count;
+    if (count == MAX_ACTIVATIONS)
+        return machine_fail(m, EMU16_NO_MEMORY, "intercepted functions nest more than %u deep",
+                            MAX_ACTIVATIONS);
+    if (!watch_return_site(m, call->caller))
+        return error_no_memory(&m->error);
+    activation *a = cpu_poke(m->cpu, m->activations + count * (uint32_t)sizeof *a, sizeof *a);
+    *a = (activation){.interceptor = index,
+                      .stack = stack_pointer(cpu_registers(m->cpu)),
+                      .caller = call->caller,
+                      .note = {call->note[0], call->note[1]},
+                      .depth = call->depth};
+    memcpy(a->arguments, call->arguments, sizeof a->arguments);
+    edit_state(m)->activation_count++;
+    return EMU16_OK;
+}
+
+/* False if this is no new call, but a loop back to the function's first instruction. */
+static bool measure_depth(emu16 *m, uint32_t index, unsigned *depth)
+{
+    const void *context = m->interceptors.items[index].interceptor.context;
+    const emu16_far stack = stack_pointer(cpu_registers(m->cpu));
+    for (uint32_t i = 0; i < read_state(m)->activation_count; i++) {
+        const activation *a = &activations(m)[i];
+        if (a->interceptor == index && a->stack == stack)
+            return false;
+        *depth += m->interceptors.items[a->interceptor].interceptor.context == context;
+    }
+    return true;
+}
+
+static emu16_status enter(emu16 *m, uint32_t index, bool *skipped)
+{
+    const emu16_interceptor interceptor = m->interceptors.items[index].interceptor;
+    size_t count = 0;
+    while (count < MAX_PARAMETERS && interceptor.parameters[count] != EMU16_ARGUMENT_END)
+        count++;
+    argument_layout layout;
+    convention_lay_out(&interceptor.function, emu16_model_of(m), interceptor.parameters, count,
+                       &layout);
+    const emu16_registers entry = *cpu_registers(m->cpu);
+    const uint8_t *top = machine_view(m, stack_pointer(&entry), layout.return_size);
+    emu16_activation call = {.result.machine = m};
+    if (top == NULL || !measure_depth(m, index, &call.depth))
+        return EMU16_OK;
+    call.caller = interceptor.function.is_far ? load32(top) : emu16_make_far(entry.cs, load16(top));
+    for (size_t i = 0; i < count; i++) {
+        call.arguments[i] = get_argument(m, &layout, i);
+        if (interceptor.parameters[i] == EMU16_ARGUMENT_POINTER && layout.places[i].size == 2)
+            call.arguments[i] = convention_widen(entry.ds, (uint16_t)call.arguments[i]);
+    }
+
+    const emu16_status status =
+        interceptor.enter != NULL ? interceptor.enter(interceptor.context, &call) : EMU16_OK;
+    if (call.skip) {
+        set_result(m, interceptor.returns, &call.result);
+        emu16_registers *r = cpu_registers(m->cpu);
+        r->cs = emu16_segment_of(call.caller);
+        r->ip = emu16_offset_of(call.caller);
+        r->sp = (uint16_t)(r->sp + layout.return_size + layout.callee_pops);
+        *skipped = true;
+        return status;
+    }
+    for (size_t i = 0; i < count; i++)
+        set_argument(m, &layout, i, call.arguments[i]);
+    const emu16_status pushed = push_activation(m, index, &call);
+    return pushed != EMU16_OK ? pushed : status;
+}
+
+emu16_status intercept_entries(emu16 *m, emu16_address address, bool *skipped)
+{
+    emu16_status status = EMU16_OK;
+    for (uint32_t i = 0; i < m->interceptors.count && !*skipped; i++) {
+        const interceptor_entry *entry = &m->interceptors.items[i];
+        if (entry->address != address || entry->is_removed)
+            continue;
+        const emu16_status entered = enter(m, i, skipped);
+        status = status != EMU16_OK ? status : entered;
+    }
+    return status;
+}

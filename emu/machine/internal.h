@@ -1,0 +1,153 @@
+/* The machine's parts, for each other. */
+#ifndef EMU16_MACHINE_PARTS_H
+#define EMU16_MACHINE_PARTS_H
+
+#include <stdatomic.h>
+
+#include "base/array.h"
+#include "machine/machine.h"
+
+#define MAX_NESTED_CALLS 8
+#define FUNCTION_CACHE_SIZE 32
+
+/* A call from the host. It returns to the function's own entry, where no guest call can return. */
+typedef struct host_call {
+    emu16_function function;
+    emu16_registers saved; /* to put back afterwards */
+    emu16_registers given; /* at the function's entry */
+    uint16_t expected_sp;
+    uint16_t argument_registers; /* a mask of register_index bits */
+    uint32_t activation_count, tracked_count;
+    bool has_failed;
+} host_call;
+
+/* One moment of a run. */
+typedef struct run_point {
+    uint64_t instructions;
+    emu16_far code;
+} run_point;
+
+/* The part of the machine that snapshots hold. */
+typedef struct machine_state {
+    bool is_running; /* a program is loaded and has not ended */
+    bool stack_is_spent;
+    int exit_code;
+    emu16_far first_stack;
+    uint64_t ticks;
+    run_point intercepted, reported; /* where breakpoints have been dealt with */
+    uint32_t activation_count, tracked_count;
+    uint32_t output_size[2];
+    uint32_t result;
+    uint16_t result_ds;
+    uint32_t call_count;
+    host_call calls[MAX_NESTED_CALLS];
+} machine_state;
+
+typedef struct interceptor_entry {
+    emu16_interceptor interceptor;
+    emu16_address address;
+    bool is_removed;
+} interceptor_entry;
+
+typedef struct cached_function {
+    char name[40];
+    uint64_t generation;
+    emu16_function function;
+} cached_function;
+
+struct emu16 {
+    cpu *cpu;
+    emu16_address state;
+    const machine_system *system;
+    void *system_state;
+    emu16_target target;
+    char model;
+    uint64_t budget;
+    emu16_error error;
+    _Atomic emu16_status halt;
+    bool is_paused;
+    machine_effects effects;
+
+    emu16_console console;
+    emu16_address output[2];
+    emu16_address service_log;
+    emu16_address activations;
+    emu16_address tracked_calls; /* 0 until emu16_track_calls */
+
+    ARRAY(emu16_address) breakpoints;
+    ARRAY(interceptor_entry) interceptors;
+    ARRAY(emu16_address) return_sites;
+    const emu16_observer *observers[EMU16_MAX_OBSERVERS];
+    size_t observer_count;
+    emu16_memory_gate *gate;
+    void *gate_context;
+    struct {
+        emu16_handler *handler;
+        void *context;
+    } interrupts[256];
+
+    cached_function functions[FUNCTION_CACHE_SIZE];
+    struct {
+        void *object;
+        void (*destroy)(void *object);
+    } slots[MACHINE_SLOT_COUNT];
+};
+
+static inline const machine_state *read_state(const emu16 *m)
+{
+    return cpu_peek(m->cpu, m->state);
+}
+
+static inline machine_state *edit_state(emu16 *m)
+{
+    return cpu_poke(m->cpu, m->state, sizeof(machine_state));
+}
+
+static inline emu16_far code_pointer(const emu16_registers *r)
+{
+    return emu16_make_far(r->cs, r->ip);
+}
+
+static inline emu16_far stack_pointer(const emu16_registers *r)
+{
+    return emu16_make_far(r->ss, r->sp);
+}
+
+/* Calls `member` of each observer that has one, with the observer's context and the arguments. */
+#define NOTIFY(m, member, ...)                                                                     \
+    for (size_t index_ = 0; index_ < (m)->observer_count; index_++) {                              \
+        const emu16_observer *observer = (m)->observers[index_];                                   \
+        if (observer->member != NULL)                                                              \
+            observer->member(__VA_ARGS__);                                                         \
+    }
+
+/* backtrace.c */
+void backtrace_on_flow(void *context, cpu_flow flow, unsigned instruction_size, emu16_far stack,
+                       uint16_t cs);
+
+/* call.c */
+const host_call *call_innermost(const emu16 *m);
+/* Checks and ends the innermost call, which has just returned. */
+emu16_status call_finish(emu16 *m);
+void call_note_outcome(emu16 *m, emu16_status status);
+emu16_result call_make_result(emu16 *m, uint32_t value, uint16_t ds);
+
+/* console.c, service_log.c, intercept.c: reserve their memory in a new machine. */
+void console_start(emu16 *m, const emu16_console *console);
+void service_log_start(emu16 *m);
+void intercept_start(emu16 *m);
+
+/* fault.c */
+emu16_status fault_report(emu16 *m, const emu16_fault *fault);
+/* Why a pointer is bad: "is past the end of its segment, which has 32 bytes". */
+emu16_label fault_explain(const emu16 *m, emu16_fault_kind kind, emu16_far pointer);
+
+/* intercept.c */
+emu16_status intercept_returns(emu16 *m);
+/* `*skipped` is set if the function was made to return without running. */
+emu16_status intercept_entries(emu16 *m, emu16_address address, bool *skipped);
+
+/* observers.c */
+emu16_status observers_update_hooks(emu16 *m);
+
+#endif

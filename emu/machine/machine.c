@@ -1,0 +1,219 @@
+/* A machine's life: making it, loading into it, saving it and freeing it. */
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "machine/internal.h"
+#include "machine/modules.h"
+
+struct emu16_snapshot {
+    const emu16 *owner;
+    cpu_snapshot *cpu;
+};
+
+static cpu_mode mode_for(const emu16_options *options)
+{
+    if (options->target == EMU16_TARGET_WIN16)
+        return CPU_PROTECTED;
+    return options->real_mode ? CPU_REAL : CPU_VIRTUAL_8086;
+}
+
+emu16 *machine_create(const machine_system *system, const emu16_options *options,
+                      emu16_error *error)
+{
+    emu16 *m = calloc(1, sizeof *m);
+    if (m == NULL) {
+        error_no_memory(error);
+        return NULL;
+    }
+    m->cpu = cpu_create(mode_for(options), error);
+    if (m->cpu == NULL) {
+        free(m);
+        return NULL;
+    }
+    m->system = system;
+    m->target = options->target;
+    m->model = options->model;
+    emu16_set_budget(m, options->budget);
+    m->state = cpu_reserve(m->cpu, sizeof(machine_state));
+    edit_state(m)->exit_code = -1;
+    service_log_start(m);
+    intercept_start(m);
+    console_start(m, &options->console);
+
+    if (system->boot(m, options, &m->system_state) != EMU16_OK) {
+        if (error != NULL)
+            *error = m->error;
+        emu16_destroy(m);
+        return NULL;
+    }
+    edit_state(m)->first_stack = stack_pointer(cpu_registers(m->cpu));
+    return m;
+}
+
+void emu16_destroy(emu16 *m)
+{
+    if (m == NULL)
+        return;
+    for (size_t slot = MACHINE_SLOT_COUNT; slot-- > 0;)
+        machine_attach(m, (machine_slot)slot, NULL, NULL);
+    if (m->system_state != NULL)
+        m->system->destroy(m->system_state);
+    cpu_destroy(m->cpu);
+    free(m->breakpoints.items);
+    free(m->interceptors.items);
+    free(m->return_sites.items);
+    free(m);
+}
+
+/* Runs a DLL's start-up code, and then lets any program carry on from where it was. */
+static emu16_status start_library(emu16 *m, const emu16_registers *before)
+{
+    const bool was_running = read_state(m)->is_running;
+    edit_state(m)->is_running = true;
+    const emu16_status status = emu16_run(m);
+    if (status == EMU16_OK && was_running) {
+        edit_state(m)->is_running = true;
+        *cpu_registers(m->cpu) = *before;
+    }
+    return status;
+}
+
+emu16_status machine_load(emu16 *m, const machine_program *program, const char *const *arguments)
+{
+    const emu16_registers before = *cpu_registers(m->cpu);
+    bool is_library = false;
+    const emu16_status status = m->system->load(m, program, arguments, &is_library);
+    if (status != EMU16_OK)
+        return status;
+    if (is_library)
+        return start_library(m, &before);
+
+    machine_state *state = edit_state(m);
+    state->is_running = true;
+    state->stack_is_spent = false;
+    state->exit_code = -1;
+    state->first_stack = stack_pointer(cpu_registers(m->cpu));
+    state->call_count = state->activation_count = state->tracked_count = 0;
+    return EMU16_OK;
+}
+
+cpu *machine_cpu(const emu16 *m)
+{
+    return m->cpu;
+}
+
+void *machine_system_state(const emu16 *m)
+{
+    return m->system_state;
+}
+
+const machine_system *machine_system_of(const emu16 *m)
+{
+    return m->system;
+}
+
+void machine_attach(emu16 *m, machine_slot slot, void *object, void (*destroy)(void *object))
+{
+    void *old = m->slots[slot].object;
+    if (old != NULL && old != object && m->slots[slot].destroy != NULL)
+        m->slots[slot].destroy(old);
+    m->slots[slot].object = object;
+    m->slots[slot].destroy = destroy;
+}
+
+void *machine_attached(const emu16 *m, machine_slot slot)
+{
+    return m->slots[slot].object;
+}
+
+emu16_target emu16_target_of(const emu16 *m)
+{
+    return m->target;
+}
+
+char emu16_model_of(const emu16 *m)
+{
+    if (m->model != 0)
+        return m->model;
+    const char from_map = modules_model(m);
+    return (char)(from_map != 0 ? from_map : 'l');
+}
+
+emu16_status machine_fail(emu16 *m, emu16_status code, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    error_set_list(&m->error, code, format, arguments);
+    va_end(arguments);
+    return code;
+}
+
+emu16_error *machine_error(emu16 *m)
+{
+    return &m->error;
+}
+
+const emu16_error *emu16_last_error(const emu16 *m)
+{
+    return &m->error;
+}
+
+void machine_set_effects(emu16 *m, machine_effects effects)
+{
+    m->effects = effects;
+}
+
+machine_effects machine_effects_of(const emu16 *m)
+{
+    return m->effects;
+}
+
+emu16_registers emu16_get_registers(emu16 *m)
+{
+    return *cpu_registers(m->cpu);
+}
+
+void emu16_set_registers(emu16 *m, const emu16_registers *registers)
+{
+    *cpu_registers(m->cpu) = *registers;
+}
+
+emu16_counts emu16_get_counts(const emu16 *m)
+{
+    return cpu_counts(m->cpu);
+}
+
+emu16_snapshot *emu16_take_snapshot(emu16 *m)
+{
+    emu16_snapshot *snapshot = malloc(sizeof *snapshot);
+    if (snapshot != NULL)
+        *snapshot = (emu16_snapshot){m, cpu_take_snapshot(m->cpu)};
+    if (snapshot != NULL && snapshot->cpu != NULL)
+        return snapshot;
+    free(snapshot);
+    error_no_memory(&m->error);
+    return NULL;
+}
+
+emu16_status emu16_restore(emu16 *m, const emu16_snapshot *snapshot)
+{
+    if (snapshot == NULL || snapshot->owner != m)
+        return machine_fail(m, EMU16_BAD_ARGUMENT, "the snapshot is not one of this machine's");
+    cpu_restore(m->cpu, snapshot->cpu);
+    if (m->system->restored != NULL)
+        m->system->restored(m);
+    NOTIFY(m, restored, observer->context)
+    return EMU16_OK;
+}
+
+size_t machine_snapshot_size(const emu16_snapshot *snapshot)
+{
+    return cpu_snapshot_size(snapshot->cpu);
+}
+
+void emu16_free_snapshot(emu16_snapshot *snapshot)
+{
+    if (snapshot != NULL)
+        cpu_free_snapshot(snapshot->cpu);
+    free(snapshot);
+}

@@ -1,0 +1,159 @@
+/* Guest memory by far pointer, for services and for the host. */
+#include <string.h>
+
+#include "base/bytes.h"
+#include "machine/internal.h"
+
+#define SEGMENT_SIZE 0x10000U
+
+const uint8_t *machine_view(const emu16 *m, emu16_far pointer, uint32_t size)
+{
+    emu16_address address;
+    if (cpu_translate(m->cpu, pointer, size, false, &address) != EMU16_FAULT_NONE)
+        return NULL;
+    return cpu_peek(m->cpu, address);
+}
+
+bool emu16_resolve(emu16 *m, emu16_far pointer, emu16_address *address)
+{
+    return cpu_translate(m->cpu, pointer, 1, false, address) == EMU16_FAULT_NONE;
+}
+
+static emu16_status reach_for_service(emu16 *m, emu16_far pointer, uint32_t size, bool is_write,
+                                      emu16_address *address)
+{
+    const emu16_fault_kind kind = cpu_translate(m->cpu, pointer, size, is_write, address);
+    if (kind != EMU16_FAULT_NONE)
+        return fault_report(m, &(emu16_fault){.kind = kind,
+                                              .instruction = code_pointer(cpu_registers(m->cpu)),
+                                              .access = pointer,
+                                              .size = size,
+                                              .is_write = is_write});
+    NOTIFY(m, transfer, observer->context, pointer, size, is_write)
+    return EMU16_OK;
+}
+
+/* How much of a transfer comes before its offset wraps. */
+static uint32_t unwrapped(const emu16 *m, emu16_far pointer, uint32_t size)
+{
+    const uint32_t room = SEGMENT_SIZE - emu16_offset_of(pointer);
+    return m->target == EMU16_TARGET_DOS && size > room ? room : size;
+}
+
+emu16_status machine_read(emu16 *m, emu16_far from, void *to, uint32_t size)
+{
+    for (uint32_t done = 0, piece; done < size; done += piece) {
+        const emu16_far at = emu16_far_add(from, (int32_t)done);
+        piece = unwrapped(m, at, size - done);
+        emu16_address address;
+        const emu16_status status = reach_for_service(m, at, piece, false, &address);
+        if (status != EMU16_OK)
+            return status;
+        memmove((uint8_t *)to + done, cpu_peek(m->cpu, address), piece);
+    }
+    return EMU16_OK;
+}
+
+emu16_status machine_write(emu16 *m, emu16_far to, const void *from, uint32_t size)
+{
+    for (uint32_t done = 0, piece; done < size; done += piece) {
+        const emu16_far at = emu16_far_add(to, (int32_t)done);
+        piece = unwrapped(m, at, size - done);
+        emu16_address address;
+        const emu16_status status = reach_for_service(m, at, piece, true, &address);
+        if (status != EMU16_OK)
+            return status;
+        memmove(cpu_poke(m->cpu, address, piece), (const uint8_t *)from + done, piece);
+    }
+    return EMU16_OK;
+}
+
+emu16_status machine_read_string(emu16 *m, emu16_far from, char *to, size_t capacity)
+{
+    /* Up to and including the NUL, or the byte that is out of reach. */
+    uint32_t size = 0;
+    for (bool more = true; more && size + 1 < capacity; size++) {
+        const uint8_t *byte = machine_view(m, emu16_far_add(from, (int32_t)size), 1);
+        more = byte != NULL && *byte != '\0';
+    }
+    const emu16_status status = machine_read(m, from, to, size);
+    to[status == EMU16_OK ? size : 0] = '\0';
+    return status;
+}
+
+emu16_status machine_push(emu16 *m, uint16_t value)
+{
+    uint8_t bytes[2];
+    store16(bytes, value);
+    const emu16_far top = emu16_far_add(stack_pointer(cpu_registers(m->cpu)), -2);
+    const emu16_status status = machine_write(m, top, bytes, sizeof bytes);
+    if (status == EMU16_OK)
+        cpu_registers(m->cpu)->sp = emu16_offset_of(top);
+    return status;
+}
+
+emu16_status machine_pop(emu16 *m, uint16_t *value)
+{
+    uint8_t bytes[2] = {0};
+    const emu16_status status =
+        machine_read(m, stack_pointer(cpu_registers(m->cpu)), bytes, sizeof bytes);
+    if (status == EMU16_OK)
+        cpu_registers(m->cpu)->sp += 2;
+    *value = load16(bytes);
+    return status;
+}
+
+static emu16_status reach_for_host(emu16 *m, emu16_far pointer, size_t size, emu16_address *address)
+{
+    const uint32_t checked = size < UINT32_MAX ? (uint32_t)size : UINT32_MAX;
+    const emu16_fault_kind kind = cpu_translate(m->cpu, pointer, checked, false, address);
+    if (kind == EMU16_FAULT_NONE)
+        return EMU16_OK;
+    return machine_fail(m, EMU16_BAD_ARGUMENT, "the %zu-byte range at %04X:%04X %s", size,
+                        emu16_segment_of(pointer), emu16_offset_of(pointer),
+                        fault_explain(m, kind, pointer).text);
+}
+
+emu16_status emu16_read(emu16 *m, emu16_far from, void *to, size_t size)
+{
+    emu16_address address;
+    const emu16_status status = reach_for_host(m, from, size, &address);
+    if (status == EMU16_OK && size != 0)
+        memcpy(to, cpu_peek(m->cpu, address), size);
+    return status;
+}
+
+emu16_status emu16_write(emu16 *m, emu16_far to, const void *from, size_t size)
+{
+    emu16_address address;
+    const emu16_status status = reach_for_host(m, to, size, &address);
+    if (status != EMU16_OK || size == 0)
+        return status;
+    NOTIFY(m, transfer, observer->context, to, (uint32_t)size, true)
+    memcpy(cpu_poke(m->cpu, address, (uint32_t)size), from, size);
+    return EMU16_OK;
+}
+
+emu16_status emu16_read_variable(emu16 *m, const char *name, void *to, size_t size)
+{
+    emu16_symbol symbol;
+    const emu16_status status = emu16_find_symbol(m, name, &symbol);
+    return status == EMU16_OK ? emu16_read(m, symbol.address, to, size) : status;
+}
+
+emu16_status emu16_write_variable(emu16 *m, const char *name, const void *from, size_t size)
+{
+    emu16_symbol symbol;
+    const emu16_status status = emu16_find_symbol(m, name, &symbol);
+    return status == EMU16_OK ? emu16_write(m, symbol.address, from, size) : status;
+}
+
+emu16_status emu16_disassemble(emu16 *m, emu16_far address, emu16_instruction *instruction)
+{
+    cpu_instruction found;
+    emu16_address unused;
+    if (!cpu_disassemble(m->cpu, address, &found))
+        return reach_for_host(m, address, 1, &unused);
+    *instruction = found.listing;
+    return EMU16_OK;
+}

@@ -1,0 +1,74 @@
+/* Passing what happens on to the observers. */
+#include "machine/internal.h"
+
+static void on_code(void *context, const emu16_code_run *run)
+{
+    const emu16 *m = context;
+    NOTIFY(m, code, observer->context, run)
+}
+
+static void on_access(void *context, const emu16_access *access)
+{
+    const emu16 *m = context;
+    NOTIFY(m, access, observer->context, access)
+}
+
+emu16_status observers_update_hooks(emu16 *m)
+{
+    cpu_hooks hooks = {.context = m, .flow = m->tracked_calls != 0 ? backtrace_on_flow : NULL};
+    for (size_t i = 0; i < m->observer_count; i++) {
+        const emu16_observer *observer = m->observers[i];
+        if (observer->code != NULL)
+            hooks.code = on_code;
+        if (observer->access == NULL)
+            continue;
+        /* Accesses are so many that a lone watcher is called directly. */
+        const bool is_first = hooks.access == NULL;
+        hooks.access = is_first ? observer->access : on_access;
+        hooks.access_context = is_first ? observer->context : m;
+    }
+    if (!cpu_set_hooks(m->cpu, &hooks))
+        return machine_fail(m, EMU16_HOST_ERROR, "Unicorn refused a memory hook");
+    return EMU16_OK;
+}
+
+emu16_status emu16_add_observer(emu16 *m, const emu16_observer *observer)
+{
+    if (m->observer_count == EMU16_MAX_OBSERVERS)
+        return machine_fail(m, EMU16_BAD_ARGUMENT, "a machine takes at most %d observers",
+                            EMU16_MAX_OBSERVERS);
+    m->observers[m->observer_count++] = observer;
+    return observers_update_hooks(m);
+}
+
+void emu16_remove_observer(emu16 *m, const emu16_observer *observer)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < m->observer_count; i++) {
+        if (m->observers[i] != observer)
+            m->observers[kept++] = m->observers[i];
+    }
+    m->observer_count = kept;
+    (void)observers_update_hooks(m);
+}
+
+void machine_note_move(emu16 *m, emu16_address from, emu16_address to, uint32_t size)
+{
+    NOTIFY(m, moved, observer->context, from, to, size)
+}
+
+void machine_note_load(emu16 *m)
+{
+    NOTIFY(m, loaded, observer->context)
+}
+
+void emu16_set_memory_gate(emu16 *m, emu16_memory_gate *gate, void *context)
+{
+    m->gate = gate;
+    m->gate_context = context;
+}
+
+bool machine_grants(emu16 *m, const char *service, uint32_t bytes)
+{
+    return m->gate == NULL || m->gate(m->gate_context, service, bytes);
+}

@@ -1,0 +1,310 @@
+/* The run loop: it passes each of the CPU's events to whoever deals with it. */
+#include <inttypes.h>
+
+#include "base/error.h"
+#include "machine/internal.h"
+
+typedef struct run {
+    uint64_t deadline;
+    bool deadline_is_goal;
+    emu16_address goal; /* with `has_goal` */
+    bool has_goal;
+    bool is_over; /* with EMU16_OK */
+} run;
+
+static run_point point_now(emu16 *m)
+{
+    return (run_point){cpu_counts(m->cpu).instructions, code_pointer(cpu_registers(m->cpu))};
+}
+
+static bool same_point(run_point a, run_point b)
+{
+    return a.instructions == b.instructions && a.code == b.code;
+}
+
+static size_t breakpoint_index(const emu16 *m, emu16_address address)
+{
+    size_t index = 0;
+    while (index < m->breakpoints.count && m->breakpoints.items[index] != address)
+        index++;
+    return index;
+}
+
+static emu16_status on_return(emu16 *m, run *r)
+{
+    const emu16_status status = intercept_returns(m);
+    r->is_over = true;
+    const emu16_status checked = call_finish(m);
+    return checked != EMU16_OK ? checked : status;
+}
+
+static emu16_status run_interceptors(emu16 *m, run *r, emu16_address address, bool *skipped)
+{
+    emu16_status status = intercept_returns(m);
+    if (status == EMU16_OK)
+        status = intercept_entries(m, address, skipped);
+    /* A skipped function returns with no RET for the CPU to see. */
+    const host_call *call = call_innermost(m);
+    if (*skipped && call != NULL && point_now(m).code == call->function.address) {
+        const emu16_status finished = on_return(m, r);
+        return status != EMU16_OK ? status : finished;
+    }
+    return status;
+}
+
+/* The user hears of a breakpoint before interceptors change anything, and each acts only once. */
+static emu16_status on_breakpoint(emu16 *m, run *r)
+{
+    const run_point here = point_now(m);
+    emu16_address address = 0;
+    (void)emu16_resolve(m, here.code, &address);
+    if (r->has_goal && address == r->goal) {
+        r->is_over = true;
+        return EMU16_OK;
+    }
+    if (breakpoint_index(m, address) < m->breakpoints.count &&
+        !same_point(read_state(m)->reported, here)) {
+        edit_state(m)->reported = here;
+        return machine_fail(m, EMU16_STOPPED, "breakpoint at %s",
+                            emu16_label_of(m, here.code).text);
+    }
+    emu16_status status = EMU16_OK;
+    bool skipped = false;
+    if (!same_point(read_state(m)->intercepted, here)) {
+        edit_state(m)->intercepted = here;
+        status = run_interceptors(m, r, address, &skipped);
+    }
+    if (!skipped && status == EMU16_OK)
+        cpu_pass_breakpoint(m->cpu);
+    return status;
+}
+
+static emu16_status on_interrupt(emu16 *m, uint8_t vector)
+{
+    if (m->interrupts[vector].handler != NULL)
+        return m->interrupts[vector].handler(m, m->interrupts[vector].context);
+    return m->system->interrupt(m, vector);
+}
+
+static emu16_status on_port(emu16 *m, const cpu_port_access *access)
+{
+    if (m->system->port != NULL && m->system->port(m, access))
+        return EMU16_OK;
+    return machine_fail(m, EMU16_UNSUPPORTED, "%s port %Xh is not supported, at %s",
+                        access->is_write ? "writing to" : "reading from", access->port,
+                        emu16_label_of(m, point_now(m).code).text);
+}
+
+static emu16_status on_deadline(emu16 *m, run *r)
+{
+    r->is_over = r->deadline_is_goal;
+    if (r->is_over)
+        return EMU16_OK;
+    return machine_fail(m, EMU16_OUT_OF_BUDGET,
+                        "the budget of %" PRIu64 " instructions ran out at %s", m->budget,
+                        emu16_label_of(m, point_now(m).code).text);
+}
+
+static emu16_status dispatch(emu16 *m, run *r, const cpu_event *event)
+{
+    switch (event->kind) {
+    case CPU_EVENT_INTERRUPT:
+        return on_interrupt(m, event->vector);
+    case CPU_EVENT_RETURN:
+        return on_return(m, r);
+    case CPU_EVENT_BREAKPOINT:
+        return on_breakpoint(m, r);
+    case CPU_EVENT_ALARM:
+        edit_state(m)->ticks++;
+        return m->system->tick(m);
+    case CPU_EVENT_DEADLINE:
+        return on_deadline(m, r);
+    case CPU_EVENT_PORT:
+        return on_port(m, &event->port);
+    case CPU_EVENT_FAULT:
+        if (m->system->exception != NULL && m->system->exception(m, event->vector))
+            return EMU16_OK;
+        return fault_report(m, &event->fault);
+    case CPU_EVENT_STOPPED:
+        break;
+    }
+    return EMU16_OK;
+}
+
+static emu16_status take_halt(emu16 *m, emu16_status status)
+{
+    cpu_cancel_stop(m->cpu);
+    const emu16_status halt = atomic_exchange(&m->halt, EMU16_OK);
+    if (halt == EMU16_OK || status != EMU16_OK)
+        return status;
+    if (halt != EMU16_STOPPED)
+        return halt;
+    return machine_fail(m, halt, "stopped at %s", emu16_label_of(m, point_now(m).code).text);
+}
+
+static emu16_status refuse_idle(emu16 *m)
+{
+    const int code = emu16_exit_code(m);
+    if (code >= 0)
+        return machine_fail(m, EMU16_EXITED, "the program has exited with code %d", code);
+    return machine_fail(m, EMU16_BAD_ARGUMENT, "there is no program or call to run");
+}
+
+static emu16_status run_loop(emu16 *m, run *r)
+{
+    if (!read_state(m)->is_running && call_innermost(m) == NULL)
+        return refuse_idle(m);
+    emu16_status status = EMU16_OK;
+    m->is_paused = false;
+    while (status == EMU16_OK && !r->is_over && !m->is_paused) {
+        const host_call *call = call_innermost(m);
+        cpu_watch_return(m->cpu, call != NULL ? call->function.address : 0);
+        if (m->system->tick != NULL)
+            cpu_set_alarm(m->cpu, (read_state(m)->ticks + 1) * MACHINE_TICK_INSTRUCTIONS);
+        const cpu_event event = cpu_run(m->cpu, r->deadline);
+        status = dispatch(m, r, &event);
+        if (event.kind == CPU_EVENT_STOPPED ||
+            atomic_load_explicit(&m->halt, memory_order_relaxed) != EMU16_OK)
+            status = take_halt(m, status);
+    }
+    call_note_outcome(m, status);
+    if (m->system->paused != NULL)
+        m->system->paused(m);
+    return status;
+}
+
+static uint64_t deadline_after(const emu16 *m, uint64_t instructions)
+{
+    const uint64_t now = cpu_counts(m->cpu).instructions;
+    return instructions > UINT64_MAX - now ? UINT64_MAX : now + instructions;
+}
+
+emu16_status emu16_run(emu16 *m)
+{
+    return run_loop(m, &(run){.deadline = deadline_after(m, m->budget)});
+}
+
+/* Whoever asked to be here does not also want to hear of a breakpoint here. */
+static emu16_status settle_here(emu16 *m, emu16_status status)
+{
+    if (status == EMU16_OK)
+        edit_state(m)->reported = point_now(m);
+    return status;
+}
+
+emu16_status emu16_step(emu16 *m, uint64_t count)
+{
+    const uint32_t calls = read_state(m)->call_count;
+    edit_state(m)->reported = point_now(m);
+    const emu16_status status =
+        run_loop(m, &(run){.deadline = deadline_after(m, count), .deadline_is_goal = true});
+    return calls == read_state(m)->call_count ? settle_here(m, status) : status;
+}
+
+static emu16_status find_goal(emu16 *m, const char *function, emu16_symbol *symbol)
+{
+    if (function != NULL)
+        return emu16_find_symbol(m, function, symbol);
+    if (emu16_has_symbol(m, "WinMain", symbol) || emu16_has_symbol(m, "main", symbol))
+        return EMU16_OK;
+    return machine_fail(m, EMU16_NOT_FOUND, "no map file names a main or WinMain");
+}
+
+static emu16_status add_cpu_breakpoint(emu16 *m, emu16_far code, emu16_address *address)
+{
+    if (!emu16_resolve(m, code, address))
+        return machine_fail(m, EMU16_BAD_ARGUMENT, "there is no code at %s",
+                            emu16_label_of(m, code).text);
+    return cpu_add_breakpoint(m->cpu, *address) ? EMU16_OK : error_no_memory(&m->error);
+}
+
+emu16_status emu16_run_to(emu16 *m, const char *function)
+{
+    emu16_symbol symbol;
+    run r = {.deadline = deadline_after(m, m->budget), .has_goal = true};
+    emu16_status status = find_goal(m, function, &symbol);
+    if (status == EMU16_OK)
+        status = add_cpu_breakpoint(m, symbol.address, &r.goal);
+    if (status != EMU16_OK)
+        return status;
+    const uint32_t calls = read_state(m)->call_count;
+    status = run_loop(m, &r);
+    cpu_remove_breakpoint(m->cpu, r.goal);
+    if (status == EMU16_OK && calls != read_state(m)->call_count)
+        return machine_fail(m, EMU16_NOT_FOUND, "the call returned without reaching %s",
+                            symbol.name);
+    return settle_here(m, status);
+}
+
+emu16_status emu16_add_breakpoint(emu16 *m, emu16_far code)
+{
+    if (!ARRAY_RESERVE(&m->breakpoints, m->breakpoints.count + 1))
+        return error_no_memory(&m->error);
+    const emu16_status status =
+        add_cpu_breakpoint(m, code, &m->breakpoints.items[m->breakpoints.count]);
+    m->breakpoints.count += status == EMU16_OK;
+    return status;
+}
+
+void emu16_remove_breakpoint(emu16 *m, emu16_far code)
+{
+    emu16_address address;
+    if (!emu16_resolve(m, code, &address))
+        return;
+    const size_t index = breakpoint_index(m, address);
+    if (index == m->breakpoints.count)
+        return;
+    m->breakpoints.items[index] = m->breakpoints.items[--m->breakpoints.count];
+    cpu_remove_breakpoint(m->cpu, address);
+}
+
+void machine_halt(emu16 *m, emu16_status code)
+{
+    atomic_store(&m->halt, code);
+    cpu_stop(m->cpu);
+}
+
+void emu16_stop(emu16 *m)
+{
+    emu16_status none = EMU16_OK;
+    atomic_compare_exchange_strong(&m->halt, &none, EMU16_STOPPED);
+    cpu_stop(m->cpu);
+}
+
+void emu16_set_budget(emu16 *m, uint64_t instructions)
+{
+    m->budget = instructions != 0 ? instructions : EMU16_DEFAULT_BUDGET;
+}
+
+void emu16_on_interrupt(emu16 *m, uint8_t vector, emu16_handler *handler, void *context)
+{
+    m->interrupts[vector].handler = handler;
+    m->interrupts[vector].context = context;
+}
+
+emu16_status machine_unsupported(emu16 *m, const char *service, emu16_far caller)
+{
+    return machine_fail(m, EMU16_UNSUPPORTED, "%s is not supported; called from %s", service,
+                        emu16_label_of(m, caller).text);
+}
+
+emu16_status machine_exit(emu16 *m, int code)
+{
+    machine_state *state = edit_state(m);
+    state->is_running = false;
+    state->exit_code = code;
+    state->call_count = state->activation_count = 0;
+    return machine_fail(m, EMU16_EXITED, "the program exited with code %d", code);
+}
+
+emu16_status machine_pause(emu16 *m)
+{
+    edit_state(m)->is_running = false;
+    m->is_paused = true;
+    return EMU16_OK;
+}
+
+int emu16_exit_code(const emu16 *m)
+{
+    return read_state(m)->exit_code;
+}
