@@ -166,7 +166,7 @@ bool cpu_set_hooks(cpu *c, const cpu_hooks *hooks);
 typedef struct cpu_instruction {
     emu16_instruction listing;
     cpu_flow flow;
-    uint16_t popped; /* by a return, besides the address */
+    uint16_t cycles_8088; /* with a branch not taken, and no repeats */
 } cpu_instruction;
 
 /* False if `code` is not a valid pointer. */

@@ -84,8 +84,8 @@ bool cpu_disassemble(cpu *c, emu16_far code, cpu_instruction *instruction)
     listing->is_call = t.flow == CPU_FLOW_NEAR_CALL || t.flow == CPU_FLOW_FAR_CALL;
     write_text(c->decoded, &t, listing);
     instruction->flow = t.flow;
-    if ((t.opcode & 0xF7) == 0xC2)
-        instruction->popped = load16(bytes + listing->size - 2);
+    instruction->cycles_8088 =
+        (uint16_t)(t.once.cycles_8088 - (t.flow == CPU_FLOW_BRANCH ? TIMING_UNTAKEN_8088 : 0));
     return true;
 }
 

@@ -82,6 +82,7 @@ static emu16_status leave(emu16 *m, const activation *a)
     const emu16_registers *r = cpu_registers(m->cpu);
     emu16_activation call = {.caller = a->caller,
                              .depth = a->depth,
+                             .tag = entry.interceptor.tag,
                              .note = {a->note[0], a->note[1]},
                              .result = call_make_result(m, emu16_make_far(r->dx, r->ax), r->ds)};
     for (size_t i = 0; i < MAX_PARAMETERS; i++)
@@ -211,7 +212,7 @@ static emu16_status enter(emu16 *m, uint32_t index, bool *skipped)
                        &layout);
     const emu16_registers entry = *cpu_registers(m->cpu);
     const uint8_t *top = machine_view(m, stack_pointer(&entry), layout.return_size);
-    emu16_activation call = {.result.machine = m};
+    emu16_activation call = {.tag = interceptor.tag, .result.machine = m};
     if (top == NULL || !measure_depth(m, index, &call.depth))
         return EMU16_OK;
     call.caller = interceptor.function.is_far ? load32(top) : emu16_make_far(entry.cs, load16(top));

@@ -48,6 +48,7 @@ typedef struct emu16_activation {
     uint32_t arguments[4];
     emu16_far caller; /* where it returns to */
     unsigned depth;   /* this context's activations that enclose this one */
+    uint32_t tag;     /* the interceptor's */
     uint32_t note[2]; /* for `enter` to pass to `leave` */
     /* In `leave`, the result. If `enter` sets `skip`, the function does not run and returns it. */
     emu16_result result;
@@ -65,6 +66,7 @@ typedef struct emu16_interceptor {
     emu16_status (*enter)(void *context, emu16_activation *call);
     emu16_status (*leave)(void *context, emu16_activation *call);
     void *context;
+    uint32_t tag; /* tells apart the interceptors of one context */
 } emu16_interceptor;
 
 /* Copies `interceptor`. Each intercepted call costs about half a microsecond. */
