@@ -3,6 +3,8 @@
 
 #define PAGE_ERROR_WRITE 0x02U
 #define PAGE_ERROR_FETCH 0x10U
+#define OPCODE_POP_SS 0x17
+#define OPCODE_MOV_SEGMENT 0x8E
 #define OPCODE_HLT 0xF4
 
 void faults_report(cpu *c, uint8_t vector, emu16_fault_kind kind, emu16_far access)
@@ -46,6 +48,20 @@ static uint32_t code_linear(cpu *c)
     return descriptors_linear_of(c, emu16_make_far(cs, 0)) + registers_read(c, UC_X86_REG_EIP);
 }
 
+/* Unicorn takes a near jump past the limit, where the real CPU faults at the jump. */
+static bool undo_jump(cpu *c, uint32_t target)
+{
+    const uint32_t end = c->last->linear + c->last->size;
+    const uint32_t jump = end - c->last->last_size;
+    if ((c->last->flow != CPU_FLOW_JUMP && c->last->flow != CPU_FLOW_BRANCH) || target == end)
+        return false;
+    const emu16_far pointer = registers_code_pointer(c);
+    cpu_registers(c)->ip += (uint16_t)(jump - target);
+    counting_rewind(c, jump);
+    faults_report(c, VECTOR_PROTECTION, EMU16_FAULT_LIMIT, pointer);
+    return true;
+}
+
 static bool handle_fetch_fault(cpu *c, uint32_t linear, bool was_stepping)
 {
     /* On DOS every page starts as data, and becomes code when it is first run. */
@@ -56,6 +72,8 @@ static bool handle_fetch_fault(cpu *c, uint32_t linear, bool was_stepping)
         return true;
     }
     const uint32_t here = code_linear(c);
+    if (c->mode == CPU_PROTECTED && linear == here && undo_jump(c, here))
+        return false;
     if (counting_arrive(c, here))
         return false;
     /* Unicorn fetches a whole block first, so the instructions before the bad one have not run. */
@@ -108,13 +126,20 @@ static void report_protection(cpu *c, uint8_t vector, uint16_t selector)
     cpu_instruction culprit = {.flow = CPU_FLOW_INVALID};
     (void)cpu_disassemble(c, registers_code_pointer(c), &culprit);
     const emu16_far target = culprit.listing.target;
-    if (selector != 0)
+    const uint8_t opcode = timing_of(culprit.listing.bytes, culprit.listing.size, true).opcode;
+    const bool loads_selector =
+        culprit.flow != CPU_FLOW_NEXT || opcode == OPCODE_MOV_SEGMENT || opcode == OPCODE_POP_SS;
+    /* For a far jump past the limit, Unicorn blames the selector. */
+    const bool is_past_code = vector == VECTOR_PROTECTION && culprit.flow != CPU_FLOW_NEXT &&
+                              cpu_get_descriptor(c, selector).type == CPU_SEGMENT_CODE;
+    if (is_past_code)
+        faults_report(c, vector, EMU16_FAULT_LIMIT,
+                      emu16_make_far(selector | 3, emu16_offset_of(target)));
+    else if (selector != 0)
         faults_report(c, vector, EMU16_FAULT_BAD_SELECTOR,
                       emu16_make_far(selector & 4 ? selector | 3 : selector, 0));
-    else if (c->mode != CPU_PROTECTED || culprit.flow == CPU_FLOW_NEXT)
+    else if (c->mode != CPU_PROTECTED || !loads_selector)
         faults_report(c, vector, EMU16_FAULT_OTHER, 0);
-    else if (emu16_segment_of(target) > 3)
-        faults_report(c, vector, EMU16_FAULT_LIMIT, target);
     else
         faults_report(c, vector, EMU16_FAULT_NULL_SELECTOR, target);
 }

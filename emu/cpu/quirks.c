@@ -52,8 +52,9 @@ static void on_probe_fault(uc_engine *uc, uint32_t vector, void *context)
 /* Loads a bad selector in the 32-bit mode that Unicorn starts in, and sees which words change. */
 bool quirks_calibrate(cpu *c, emu16_error *error)
 {
-    static const uint8_t mov_ds_ax_hlt[] = {0x8E, 0xD8, 0xF4};
-    memcpy(c->memory, mov_ds_ax_hlt, sizeof mov_ds_ax_hlt);
+    /* jmp $+2; mov ds, ax; hlt. Until one block has ended normally, no translation is reported. */
+    static const uint8_t probe_code[] = {0xEB, 0x00, 0x8E, 0xD8, 0xF4};
+    memcpy(c->memory, probe_code, sizeof probe_code);
     registers_write(c, UC_X86_REG_EAX, PROBE_SELECTOR);
     uc_context *before = save_context(c);
     uc_hook probe = 0;
@@ -72,8 +73,8 @@ bool quirks_calibrate(cpu *c, emu16_error *error)
     if (before != NULL)
         uc_context_free(before);
     registers_write(c, UC_X86_REG_EAX, 0);
-    uc_ctl_remove_cache(c->uc, 0, sizeof mov_ds_ax_hlt);
-    memset(c->memory, 0, sizeof mov_ds_ax_hlt);
+    uc_ctl_remove_cache(c->uc, 0, sizeof probe_code);
+    memset(c->memory, 0, sizeof probe_code);
 
     if (c->pending_exception_offset != 0 && c->error_code_offset != 0)
         return true;

@@ -1,0 +1,281 @@
+/* Counting, stepping, breakpoints, hooks and changing code. */
+#include <string.h>
+
+#include "rig.h"
+
+/* Every instruction that stepping has to take care over. */
+static const uint8_t mixed[] = {
+    0xB9,  0x03, 0x00,             /* 00 mov cx, 3 */
+    0x51,                          /* 03 push cx */
+    0x9C,                          /* 04 pushf */
+    0x5A,                          /* 05 pop dx */
+    0x09,  0xD5,                   /* 06 or bp, dx */
+    0x9C,  0x9D,                   /* 08 pushf; popf */
+    0x16,  0x17,                   /* 0A push ss; pop ss */
+    0x40,                          /* 0C inc ax */
+    0xF3,  0xAB,                   /* 0D rep stosw */
+    0x9A,  0x18, 0x00, 0x07, 0x10, /* 0F call far CODE:18 */
+    0x59,                          /* 14 pop cx */
+    0xE2,  0xEC,                   /* 15 loop 03 */
+    INT_3,                         /* 17 */
+    0x43,  0x43, 0xCB,             /* 18 inc bx; inc bx; retf */
+};
+#define MIXED_INSTRUCTIONS (1 + 3 * 16 + 1)
+
+static void assert_same_state(cpu *a, cpu *b)
+{
+    const emu16_counts counts[] = {cpu_counts(a), cpu_counts(b)};
+    assert_memory_equal(cpu_registers(a), cpu_registers(b), sizeof(emu16_registers));
+    assert_memory_equal(&counts[0], &counts[1], sizeof *counts);
+    assert_memory_equal(cpu_peek(a, address_of(a, DATA, 0)), cpu_peek(b, address_of(b, DATA, 0)),
+                        DATA_SIZE);
+}
+
+static void any_stride_ends_like_a_free_run(void **state)
+{
+    (void)state;
+    for_each_mode(mode)
+    {
+        cpu *free_run = rig_with(mode, mixed, sizeof mixed);
+        run_to_int_3(free_run);
+        assert_int_equal(cpu_counts(free_run).instructions, MIXED_INSTRUCTIONS);
+        for (uint64_t stride = 1; stride <= 7; stride++) {
+            cpu *c = rig_with(mode, mixed, sizeof mixed);
+            for (uint64_t goal = stride; cpu_run(c, goal).kind == CPU_EVENT_DEADLINE;
+                 goal += stride)
+                assert_int_equal(cpu_counts(c).instructions, goal);
+            assert_same_state(c, free_run);
+            cpu_destroy(c);
+        }
+        cpu_destroy(free_run);
+    }
+}
+
+static void a_breakpoint_stops_inside_a_block_that_has_already_run(void **state)
+{
+    (void)state;
+    for_each_mode(mode)
+    {
+        cpu *c = rig_with(mode, mixed, sizeof mixed);
+        assert_int_equal(cpu_run(c, 17).kind, CPU_EVENT_DEADLINE);
+        assert_true(cpu_add_breakpoint(c, address_of(c, CODE, 0x19)));
+        for (unsigned round = 1; round <= 2; round++) {
+            assert_int_equal(cpu_run(c, UINT64_MAX).kind, CPU_EVENT_BREAKPOINT);
+            assert_int_equal(cpu_registers(c)->ip, 0x19);
+            assert_int_equal(cpu_registers(c)->bx, 2 * round + 1);
+            cpu_pass_breakpoint(c);
+        }
+        run_to_int_3(c);
+        assert_int_equal(cpu_counts(c).instructions, MIXED_INSTRUCTIONS);
+        cpu_destroy(c);
+    }
+}
+
+static void costs_follow_the_published_timings(void **state)
+{
+    (void)state;
+    cpu *c = rig(CPU_VIRTUAL_8086, 0xB9, 0x0A, 0x00, /* mov cx, 10: 3 bytes, 12 cycles by the bus */
+                 0xF3, 0xA5,                         /* rep movsw: 9 + 10 * 25 */
+                 0x01, 0x47, 0x02,                   /* add [bx+2], ax: 16 + 9 + 2 * 4 */
+                 0x75, 0x01,                         /* jnz, not taken: 8 by the bus */
+                 0x74, 0x01, 0x90,                   /* jz, taken: 16 */
+                 INT_3);
+    assert_int_equal(cpu_run(c, 5).kind, CPU_EVENT_DEADLINE);
+    const emu16_counts counts = cpu_counts(c);
+    assert_int_equal(counts.bus_bytes, 3 + (2 + 10 * 4) + (3 + 4) + 2 + 2);
+    assert_int_equal(counts.cycles_8088, 12 + 259 + 33 + 8 + 16);
+    assert_int_equal(counts.cycles_286, 2 + (5 + 10 * 4) + 7 + 3 + 9);
+    cpu_destroy(c);
+}
+
+static void the_host_can_change_code_that_has_run(void **state)
+{
+    (void)state;
+    for_each_mode(mode)
+    {
+        cpu *c = rig(mode, 0x40, 0x40, INT_3); /* inc ax twice */
+        run_to_int_3(c);
+        memcpy(cpu_poke(c, address_of(c, CODE, 0), 2), "\xB0\x07", 2); /* mov al, 7 */
+        cpu_registers(c)->ip = 0;
+        run_to_int_3(c);
+        assert_int_equal(cpu_registers(c)->ax, 7);
+        assert_int_equal(cpu_counts(c).instructions, 3 + 2);
+        cpu_destroy(c);
+    }
+}
+
+static void the_guest_can_change_its_own_block(void **state)
+{
+    (void)state;
+    for_each_mode(mode)
+    {
+        cpu *c = rig(mode, 0x90,          /* 0 */
+                     0xFE, 0x06, 0x07, 0, /* 1 inc byte [7] */
+                     0x90,                /* 5 */
+                     0x04, 0x00,          /* 6 add al, 0 */
+                     0xE2, 0xF6,          /* 8 loop 0 */
+                     INT_3);
+        if (mode == CPU_PROTECTED) {
+            cpu_descriptor alias = cpu_get_descriptor(c, CODE);
+            alias.type = CPU_SEGMENT_DATA;
+            cpu_set_descriptor(c, SPARE, &alias);
+        }
+        cpu_registers(c)->ds = mode == CPU_PROTECTED ? SPARE : CODE;
+        cpu_registers(c)->cx = 4;
+        run_to_int_3(c);
+        assert_int_equal(cpu_registers(c)->ax, 1 + 2 + 3 + 4);
+        assert_int_equal(cpu_counts(c).instructions, 4 * 5 + 1);
+        cpu_destroy(c);
+    }
+}
+
+static void addresses_wrap_at_one_megabyte(void **state)
+{
+    (void)state;
+    for (cpu_mode mode = CPU_REAL; mode < CPU_PROTECTED; mode++) {
+        cpu *c = rig(mode, 0xFE, 0x06, 0x15, 0x00, INT_3); /* inc byte [15h] */
+        cpu_registers(c)->ds = 0xFFFF;
+        run_to_int_3(c);
+        assert_int_equal(*(const uint8_t *)cpu_peek(c, 5), 1);
+        cpu_destroy(c);
+    }
+}
+
+static void port_access_is_reported_and_not_run(void **state)
+{
+    (void)state;
+    for_each_mode(mode)
+    {
+        cpu *c = rig(mode, 0x40, 0xE6, 0x43, INT_3); /* inc ax; out 43h, al */
+        const cpu_event event = cpu_run(c, 100);
+        assert_int_equal(event.kind, CPU_EVENT_PORT);
+        assert_int_equal(event.port.port, 0x43);
+        assert_true(event.port.is_write);
+        assert_int_equal(cpu_registers(c)->ip, 1);
+        cpu_destroy(c);
+    }
+}
+
+typedef struct access_record {
+    cpu *c;
+    unsigned reads, writes;
+    emu16_far last_data;
+    uint64_t first_data_position;
+} access_record;
+
+static void record_access(void *context, const emu16_access *access)
+{
+    access_record *record = context;
+    record->writes += access->is_write;
+    record->reads += !access->is_write;
+    if (access->address - address_of(record->c, DATA, 0) >= DATA_SIZE)
+        return;
+    if (record->last_data == 0)
+        record->first_data_position = cpu_instructions_before_access(record->c);
+    assert_true(cpu_find_operand(record->c, access, &record->last_data));
+}
+
+static void an_access_hook_sees_code_that_was_translated_without_it(void **state)
+{
+    (void)state;
+    for_each_mode(mode)
+    {
+        cpu *c = rig_with(mode, mixed, sizeof mixed);
+        cpu_snapshot *start = cpu_take_snapshot(c);
+        run_to_int_3(c);
+        cpu_restore(c, start);
+        access_record record = {.c = c};
+        assert_true(
+            cpu_set_hooks(c, &(cpu_hooks){.access = record_access, .access_context = &record}));
+        run_to_int_3(c);
+        assert_int_equal(record.writes, 3 * 6 + (3 + 2 + 1));
+        assert_int_equal(record.reads, 3 * 6);
+        assert_int_equal(record.first_data_position, 10);
+        assert_int_equal(record.last_data, emu16_make_far(DATA, 10));
+        assert_int_equal(cpu_counts(c).instructions, MIXED_INSTRUCTIONS);
+        cpu_free_snapshot(start);
+        cpu_destroy(c);
+    }
+}
+
+static void snapshots_restore_in_any_order(void **state)
+{
+    (void)state;
+    for_each_mode(mode)
+    {
+        cpu *c = rig_with(mode, mixed, sizeof mixed);
+        cpu_snapshot *snapshots[MIXED_INSTRUCTIONS];
+        for (uint64_t i = 0; i < MIXED_INSTRUCTIONS; i++) {
+            snapshots[i] = cpu_take_snapshot(c);
+            (void)cpu_run(c, i + 1);
+        }
+        for (uint64_t i = 0; i < 12; i++) {
+            const uint64_t position = i * 29 % MIXED_INSTRUCTIONS;
+            cpu *fresh = rig_with(mode, mixed, sizeof mixed);
+            (void)cpu_run(fresh, position);
+            cpu_restore(c, snapshots[position]);
+            assert_same_state(c, fresh);
+            run_to_int_3(c);
+            run_to_int_3(fresh);
+            assert_same_state(c, fresh);
+            cpu_destroy(fresh);
+        }
+        for (size_t i = 0; i < MIXED_INSTRUCTIONS; i++)
+            cpu_free_snapshot(snapshots[i]);
+        cpu_destroy(c);
+    }
+}
+
+static void a_restore_brings_back_code_and_descriptors(void **state)
+{
+    (void)state;
+    cpu *c = rig(CPU_PROTECTED, 0xA2, 0x1F, 0x00, INT_3); /* mov [1Fh], al */
+    cpu_snapshot *start = cpu_take_snapshot(c);
+    const emu16_address spare = add_segment(c, SPARE, CPU_SEGMENT_DATA, 1);
+    cpu_set_descriptor(c, DATA, &(cpu_descriptor){0});
+    *(uint8_t *)cpu_poke(c, address_of(c, CODE, 0), 1) = INT_3;
+    run_to_int_3(c);
+
+    cpu_restore(c, start);
+    run_to_int_3(c);
+    assert_int_equal(cpu_counts(c).instructions, 2);
+    assert_int_equal(cpu_get_descriptor(c, SPARE).type, CPU_SEGMENT_UNUSED);
+    assert_int_equal(cpu_store_alloc(c, 1), spare);
+    cpu_free_snapshot(start);
+    cpu_destroy(c);
+}
+
+static void listings_use_16_bit_names(void **state)
+{
+    (void)state;
+    static const char *const expected[] = {
+        "cbw", "cwd", "call far 1234:5678", "jmp 0xfffa", "mov ax, word ptr es:[bx + 2]", "(bad)"};
+    cpu *c = rig(CPU_REAL, 0x98, 0x99, 0x9A, 0x78, 0x56, 0x34, 0x12, 0xE9, 0xF0, 0xFF, 0x26, 0x8B,
+                 0x47, 0x02, 0xFF, 0xFF);
+    emu16_far at = emu16_make_far(CODE, 0);
+    for (size_t i = 0; i < sizeof expected / sizeof *expected; i++) {
+        cpu_instruction found;
+        assert_true(cpu_disassemble(c, at, &found));
+        assert_string_equal(found.listing.text, expected[i]);
+        at += found.listing.size;
+    }
+    cpu_destroy(c);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(any_stride_ends_like_a_free_run),
+        cmocka_unit_test(a_breakpoint_stops_inside_a_block_that_has_already_run),
+        cmocka_unit_test(costs_follow_the_published_timings),
+        cmocka_unit_test(the_host_can_change_code_that_has_run),
+        cmocka_unit_test(the_guest_can_change_its_own_block),
+        cmocka_unit_test(addresses_wrap_at_one_megabyte),
+        cmocka_unit_test(port_access_is_reported_and_not_run),
+        cmocka_unit_test(an_access_hook_sees_code_that_was_translated_without_it),
+        cmocka_unit_test(snapshots_restore_in_any_order),
+        cmocka_unit_test(a_restore_brings_back_code_and_descriptors),
+        cmocka_unit_test(listings_use_16_bit_names),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
