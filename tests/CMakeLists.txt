@@ -15,6 +15,7 @@ target_compile_definitions(test_support PUBLIC
     "IMAGES_DIR=\"${PROJECT_BINARY_DIR}/images\""
     "EMU16_COMMAND=\"${PROJECT_BINARY_DIR}/emu16\""
     "CMAKE_COMMAND=\"${CMAKE_COMMAND}\""
+    "CMAKE_GENERATOR=\"${CMAKE_GENERATOR}\""
     "HAVE_WATCOM=$<BOOL:${EMU16_WATCOM_FOUND}>")
 
 file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */test_*.c)

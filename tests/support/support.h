@@ -1,6 +1,7 @@
 /*
  * What every test needs, cmocka included. The build defines these string literals: SOURCE_DIR,
- * BUILD_DIR, FIXTURES_DIR, IMAGES_DIR, EMU16_COMMAND and CMAKE_COMMAND; and HAVE_WATCOM, 0 or 1.
+ * BUILD_DIR, FIXTURES_DIR, IMAGES_DIR, EMU16_COMMAND, CMAKE_COMMAND and CMAKE_GENERATOR; and
+ * HAVE_WATCOM, as 0 or 1.
  * A helper that cannot do its job fails the test. What it returns lasts until the process ends.
  */
 #ifndef TESTS_SUPPORT_H
