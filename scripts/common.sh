@@ -34,6 +34,19 @@ locked() (
     "$@" >&2 </dev/null 9<&-
 ) 9<"$root/scripts"
 
+# conda writes the folder's name into pkg-config files as it is, where a space would split it.
+escape_prefix() {
+    local file text
+    [[ $deps == *' '* ]] || return 0
+    for file in "$deps"/lib/pkgconfig/*.pc; do
+        grep -qsF "$deps" "$file" || continue
+        text=$(<"$file")
+        # The file may be a link into conda's cache.
+        rm "$file"
+        printf '%s\n' "${text//"$deps"/"${deps// /\\ }"}" >"$file"
+    done
+}
+
 # Installs conda-forge packages into .deps.
 install_packages() {
     local client action=create
@@ -45,6 +58,7 @@ install_packages() {
         quietly "$client" "$action" -y -p "$deps" --override-channels -c conda-forge "$@" ||
             die "$client could not install them."
         hash -r
+        escape_prefix
         return
     done
     die "These are missing: $*" \
@@ -53,9 +67,11 @@ install_packages() {
 
 # Unicorn 2.1.2's pkg-config file says 2.1.1, so the header decides.
 have_unicorn() {
-    # shellcheck disable=SC2046
-    pkg-config --exists unicorn && "${CC:-cc}" -fsyntax-only $(pkg-config --cflags unicorn) -xc - \
-        2>/dev/null <<'END'
+    local flags
+    pkg-config --exists unicorn || return
+    # shellcheck disable=SC2162  # pkg-config escapes spaces with backslashes
+    read -a flags < <(pkg-config --cflags unicorn)
+    "${CC:-cc}" -fsyntax-only "${flags[@]}" -xc - 2>/dev/null <<'END'
 #include <unicorn/unicorn.h>
 _Static_assert(UC_API_MAJOR * 10000 + UC_API_MINOR * 100 + UC_API_PATCH >= 20102, "too old");
 END

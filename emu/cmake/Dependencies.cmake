@@ -10,7 +10,7 @@ if(EMU16_BUILD_TESTS)
 endif()
 
 # Unicorn 2.1.2's pkg-config file says 2.1.1, so the version comes from the header.
-set(unicorn_header "${EMU16_UNICORN_INCLUDEDIR}/unicorn/unicorn.h")
+find_file(unicorn_header unicorn/unicorn.h HINTS ${EMU16_UNICORN_INCLUDE_DIRS} NO_CACHE REQUIRED)
 file(STRINGS "${unicorn_header}" unicorn_version REGEX "^#define UC_API_(MAJOR|MINOR|PATCH) ")
 list(TRANSFORM unicorn_version REPLACE "^.* " "")
 list(JOIN unicorn_version . unicorn_version)

@@ -143,9 +143,12 @@ function(_emu16_compile_source source object)
         file(GLOB included "${folder}/*.inc")
         set(dependencies DEPENDS ${included})
     else()
-        # The compiler leaves the spaces in paths unescaped. Every path here starts with a slash.
-        set(dependencies "-ad=\"${object}.d\"" "-adt=\"${object}\"" "-add=\"${source}\""
-            COMMAND sed -i -e [[s/[ #]/\\&/g]] -e [[s,\\ \([/:]\), \1,g]] "${object}.d"
+        # The list of included files starts with the source, without its folder, and does not
+        # escape spaces. Those between paths are the ones before a slash or the colon.
+        string(REGEX REPLACE "[,&]" [[\\\0]] quoted "${source}")
+        set(dependencies "-ad=\"${object}.d\"" "-adt=\"${object}\""
+            COMMAND sed -i -e "s, : [^/]*, : ${quoted} ," -e [[s, $,,]] -e [[s,[ #],\\&,g]]
+                -e [[s,\\ \([/:]\), \1,g]] "${object}.d"
             DEPFILE "${object}.d")
     endif()
     add_custom_command(OUTPUT "${object}"

@@ -76,11 +76,13 @@ static void a_program_imports_from_a_dll_target(void **state)
     (void)state;
     configure("emu16_add_program(calc SYSTEM win16 MODEL l DLL SOURCES dll.c)\n"
               "emu16_add_program(app SYSTEM win16 SOURCES win.c LIBRARIES calc)");
-    scratch_text(PROJECT "/dll.c", "int __far __pascal __export Seven(void) { return 7; }\n");
-    scratch_text(PROJECT "/win.c",
-                 "#include <windows.h>\nint FAR PASCAL Seven(void);\n"
-                 "int PASCAL WinMain(HINSTANCE a, HINSTANCE b, LPSTR c, int d)\n"
-                 "{ (void)a; (void)b; (void)c; (void)d; return Seven(); }\n");
+    scratch_text(PROJECT "/dll.c",
+                 "#include <windows.h>\nint FAR PASCAL __export Seven(void) { return 7; }\n"
+                 "int FAR PASCAL LibMain(HINSTANCE a, WORD b, WORD c, LPSTR d)\n"
+                 "{ (void)a; (void)b; (void)c; (void)d; return 1; }\n");
+    scratch_text(PROJECT "/win.c", "#include <windows.h>\nint FAR PASCAL Seven(void);\n"
+                                   "int PASCAL WinMain(HINSTANCE a, HINSTANCE b, LPSTR c, int d)\n"
+                                   "{ (void)a; (void)b; (void)c; (void)d; return Seven(); }\n");
     assert_int_equal(build().status, 0);
     assert_contains(file_contents(scratch_path(PROJECT "/out/app.map"), NULL), "SEVEN");
 }
