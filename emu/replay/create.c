@@ -105,6 +105,7 @@ static bool set_up(replay *r, emu16_options options, emu16_error *error)
     if (options.program == NULL && options.heap == NULL)
         options.heap = fast_driver.info.name;
     r->driver = options.heap == NULL ? &fast_driver : heap_find(options.heap, error);
+    r->memory_is_given = options.memory_kib != 0;
     bool is_raw = false;
     if (r->driver == NULL || read_operations(r, &is_raw, error) != EMU16_OK)
         return false;

@@ -16,6 +16,11 @@ const heap_driver *replay_driver(const replay *r)
     return r->driver;
 }
 
+bool replay_memory_is_given(const replay *r)
+{
+    return r->memory_is_given;
+}
+
 void *replay_state(replay *r)
 {
     return cpu_poke(r->cpu, r->driver_state, r->driver->state_size);

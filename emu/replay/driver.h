@@ -71,10 +71,16 @@ struct heap_driver {
     emu16_status (*describe)(replay *r, const replay_step *step);
     /* For a heap that moves blocks: where the block with this handle is now. */
     emu16_far (*locate)(replay *r, emu16_far handle);
+    /* For a heap that takes one arena at the start: its bytes in use now. Called after each step.
+     */
+    uint32_t (*footprint)(replay *r);
 };
 
 emu16 *replay_machine(const replay *r);
 const heap_driver *replay_driver(const replay *r);
+
+/* The user has set the machine's memory: an arena should take all, not its recordings' size. */
+bool replay_memory_is_given(const replay *r);
 
 /* `state_size` bytes, zeros at first. Ask again after a guest call. */
 void *replay_state(replay *r);

@@ -87,8 +87,19 @@ static void count_operation(replay_progress *now, const trace_operation *operati
     }
 }
 
+static void measure_arena(replay *r)
+{
+    const uint32_t bytes = r->driver->footprint(r);
+    emu16_replay_totals *totals = &replay_edit(r)->totals;
+    totals->bytes = bytes;
+    if (bytes > totals->peak_bytes)
+        totals->peak_bytes = bytes;
+}
+
 static emu16_status close_operation(replay *r)
 {
+    if (r->driver->footprint != NULL)
+        measure_arena(r);
     if (r->listen != NULL && r->driver->describe != NULL)
         replay_note(r, r->driver->describe(r, &r->step));
     else if (r->listen != NULL)
@@ -251,8 +262,10 @@ emu16_replay_totals emu16_replay_totals_of(const emu16_replay *r)
     const emu16_holdings *start = &replay_view(r)->at_start;
     const emu16_holdings held = emu16_get_holdings(r->machine);
     emu16_replay_totals totals = replay_view(r)->totals;
-    totals.bytes = excess(held.bytes, start->bytes);
-    totals.peak_bytes = excess(held.peak_bytes, start->bytes);
+    if (r->driver->footprint == NULL) {
+        totals.bytes = excess(held.bytes, start->bytes);
+        totals.peak_bytes = excess(held.peak_bytes, start->bytes);
+    }
     totals.selectors = excess(held.selectors, start->selectors);
     totals.peak_selectors = excess(held.peak_selectors, start->selectors);
     return totals;

@@ -52,6 +52,7 @@ struct emu16_replay {
     emu16_function *functions; /* address 0 until first used */
     uint32_t *slots;           /* by operation */
     uint32_t slot_count;
+    bool memory_is_given;
     emu16_address progress, records, driver_state;
 
     void (*listen)(void *context, const emu16_operation *operation);

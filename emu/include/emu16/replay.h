@@ -97,7 +97,7 @@ typedef struct emu16_replay_totals {
     uint32_t live_blocks;
     uint64_t live_bytes, peak_live_bytes; /* as asked for */
     uint64_t live_bytes_at_first_failure; /* if there are failures */
-    uint32_t bytes, peak_bytes;           /* from the system */
+    uint32_t bytes, peak_bytes;           /* from the system; of a fixed arena, the part in use */
     uint32_t selectors, peak_selectors;
     bool verified; /* false if the trace itself reads, writes or frees raw memory */
 } emu16_replay_totals;
