@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "base/number_map.h"
 #include "replay/heaps.h"
-#include "replay/number_map.h"
 #include "replay/replay.h"
 
 static const replay_syntax *syntax_of(const heap_driver *driver, char letter)

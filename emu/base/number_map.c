@@ -1,4 +1,4 @@
-#include "replay/number_map.h"
+#include "base/number_map.h"
 
 #include <stdlib.h>
 
@@ -7,13 +7,13 @@ static size_t mask_of(const number_map *map)
     return ((size_t)1 << map->bits) - 1;
 }
 
-static size_t home_of(const number_map *map, uint32_t key)
+static size_t home_of(const number_map *map, uint64_t key)
 {
     return (size_t)(key * UINT64_C(0x9E3779B97F4A7C15) >> (64 - map->bits));
 }
 
 /* The key's entry, or the empty one where it belongs. */
-static number_entry *entry_for(const number_map *map, uint32_t key)
+static number_entry *entry_for(const number_map *map, uint64_t key)
 {
     size_t at = home_of(map, key);
     while (map->entries[at].value != 0 && map->entries[at].key != key)
@@ -35,12 +35,12 @@ static bool grow(number_map *map)
     return true;
 }
 
-uint32_t number_map_get(const number_map *map, uint32_t key)
+uint32_t number_map_get(const number_map *map, uint64_t key)
 {
     return map->entries == NULL ? 0 : entry_for(map, key)->value;
 }
 
-bool number_map_put(number_map *map, uint32_t key, uint32_t value)
+bool number_map_put(number_map *map, uint64_t key, uint32_t value)
 {
     if ((map->entries == NULL || map->count > mask_of(map) / 2) && !grow(map))
         return false;
@@ -50,7 +50,7 @@ bool number_map_put(number_map *map, uint32_t key, uint32_t value)
     return true;
 }
 
-uint32_t number_map_take(number_map *map, uint32_t key)
+uint32_t number_map_take(number_map *map, uint64_t key)
 {
     const uint32_t value = number_map_get(map, key);
     if (value == 0)
