@@ -2,3 +2,4 @@
  * One line for each heap format: WALKER("fast", walk_fast). A heap comes after any heap in whose
  * blocks it may lie.
  */
+WALKER("fast", walk_fast)

@@ -15,6 +15,24 @@
 /* Past this size a Win16 block in standard mode may get another selector when it is resized. */
 #define HEAP16_OS_WIN16_RESIZE_LIMIT 65519UL
 
+#ifndef __WINDOWS__
+/* The start-up code's record of the break. */
+extern uint16_t __near _curbrk;
+#endif
+
+/*
+ * Points DS at DGROUP, where it need not be in a DOS program with far data. Call it before using a
+ * variable in code that is compiled with -zdp.
+ */
+#if !defined(__WINDOWS__) && (defined(__COMPACT__) || defined(__LARGE__) || defined(__HUGE__))
+void heap16_os_enter(void);
+/* clang-format off */
+#pragma aux heap16_os_enter = "mov bx,seg _curbrk" "mov ds,bx" modify exact [bx]
+/* clang-format on */
+#else
+#define heap16_os_enter() ((void)0)
+#endif
+
 /* One system request. Returns 0 if it is refused. The segment stays locked until it is returned. */
 uint16_t heap16_os_get(uint32_t bytes, uint16_t flags);
 

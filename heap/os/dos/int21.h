@@ -6,10 +6,7 @@
 
 #define DOS_ALL_PARAGRAPHS 0xFFFFU
 
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): Open Watcom's names */
 extern uint16_t __near _psp;
-extern uint16_t __near _curbrk;
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
 /* Returns the segment, or 0. */
 uint16_t dos_allocate(uint16_t paragraphs);

@@ -1,0 +1,19 @@
+#include "fast/fast.h"
+#include "heap16.h"
+
+void __far *_fcalloc(size_t count, size_t size)
+{
+    uint32_t bytes = multiply(count, size);
+    void __far *pointer = _fmalloc(bytes >> 16 ? 0 : (size_t)bytes);
+
+    if (pointer != 0)
+        clear_words(pointer, ((uint16_t)bytes + 1) / 2);
+    return pointer;
+}
+
+#if FAST_FAR_DATA
+void *calloc(size_t count, size_t size)
+{
+    return _fcalloc(count, size);
+}
+#endif

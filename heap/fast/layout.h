@@ -1,0 +1,76 @@
+/*
+ * The fast heap's memory layout, for the heap itself and for the host's walker. docs/heap-fast.md
+ * has a diagram. A block is named by the offset of its data; its size includes its header.
+ */
+#ifndef HEAP16_FAST_LAYOUT_H
+#define HEAP16_FAST_LAYOUT_H
+
+#include <stdint.h>
+
+/* The word below a block's data holds its even size, and this bit if the block below is free. */
+#define FAST_HEADER_SIZE 2U
+#define FAST_BELOW_IS_FREE 1U
+
+/* A header and a free block's two links. */
+#define FAST_MIN_BLOCK 6U
+
+/*
+ * A free block's last word, its footer, is its own offset plus one. Even footers are special: the
+ * two marks below, or else the second link of a block of FAST_MIN_BLOCK bytes.
+ */
+#define FAST_LONE_MARK 0U
+#define FAST_OPEN_MARK 2U
+
+/* Smaller free blocks have a bin for each size, and larger ones a bin for a range of sizes. */
+#define FAST_EXACT_LIMIT 64U
+#define FAST_EXACT_BINS ((FAST_EXACT_LIMIT - FAST_MIN_BLOCK) / 2)
+#define FAST_BINS (FAST_EXACT_BINS + 20)
+
+/* The data of a free block that is in a bin. */
+typedef struct fast_links {
+    uint16_t next;     /* a block, or 0 */
+    uint16_t previous; /* the word that points here: a block's `next`, or the bin */
+} fast_links;
+
+/* The free space of one segment. Every link in it is an offset. */
+typedef struct fast_arena {
+    uint16_t largest;    /* a search for more than this is not worth starting */
+    uint16_t open;       /* the free block that requests are cut from, or 0; it is in no bin */
+    uint16_t open_limit; /* the highest `open` that still leaves it FAST_MIN_BLOCK bytes */
+    uint16_t bins[FAST_BINS];
+    uint16_t search; /* 0 or one of the following */
+} fast_arena;
+
+#define FAST_CUT_SHORT 1U /* a search gave up early, so `largest` may be too low */
+#define FAST_THOROUGH 2U  /* memory is short: no search gives up until one has failed */
+
+/* The start of a far or based segment. Its last word is the header of an empty, used block. */
+typedef struct fast_segment {
+    uint16_t next, previous; /* a ring of paragraphs or selectors */
+    uint16_t end;            /* the segment's size */
+    uint16_t room;           /* how far it may be able to grow */
+    fast_arena arena;
+} fast_segment;
+
+#define FAST_FIRST_BLOCK ((uint16_t)(sizeof(fast_segment) + FAST_HEADER_SIZE))
+
+/*
+ * A block too large to share a segment with an arena lies alone, over all of the arena but
+ * `largest`. That word is 0, and serves as the FAST_LONE_MARK.
+ */
+#define FAST_LONE_BLOCK 12U
+#define FAST_LONE_END 65520U
+#define FAST_IS_LONE(segment) ((segment)->end == FAST_LONE_END)
+
+/* Windows keeps a block's selector only if it is resized within this. */
+#define FAST_MAX_END 65504U
+
+/* The start of a piece of DGROUP that the near heap holds. It ends as a segment does. */
+typedef struct fast_region {
+    uint16_t next; /* the region that was added before this one, or 0 */
+    uint16_t end;
+} fast_region;
+
+#define FAST_FIRST_IN_REGION(region) ((uint16_t)((region) + sizeof(fast_region) + FAST_HEADER_SIZE))
+
+#endif
