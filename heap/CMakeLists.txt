@@ -3,6 +3,9 @@
 # A file or folder named dos or win16, or a file whose name ends in _dos or _win16, is built for
 # that system only. A folder's build.cmake sees `system` and `model`, and may set `systems` and
 # `options`.
+#
+# The malloc family comes from fast/family in heap16<model>.lib, and from debug/dropin in
+# heap16d<model>.lib. The two libraries share everything else.
 
 function(compile_folder folder system model)
     set(systems dos win16)
@@ -21,10 +24,17 @@ function(compile_folder folder system model)
     endif()
     set(sources ${all_sources})
     list(FILTER sources INCLUDE REGEX "^${folder}/")
-    list(FILTER sources EXCLUDE REGEX "/dropin/|/${other}/|[/_]${other}\\.[a-z]+$")
-    emu16_compile(objects SYSTEM ${system} MODEL ${model} SOURCES ${sources} FREESTANDING
-        INCLUDES . include OPTIONS ${options} OBJECT_DIRECTORY ${system}-${model}/${folder})
-    set(objects "${objects}" PARENT_SCOPE)
+    list(FILTER sources EXCLUDE REGEX "/${other}/|[/_]${other}\\.[a-z]+$")
+    foreach(source IN LISTS sources)
+        set(list shared)
+        if(source MATCHES "^(fast/(family)|debug/(dropin))/")
+            set(list ${CMAKE_MATCH_2}${CMAKE_MATCH_3})
+        endif()
+        cmake_path(GET source PARENT_PATH parent)
+        emu16_compile(${list} SYSTEM ${system} MODEL ${model} SOURCES ${source} FREESTANDING
+            INCLUDES . include OPTIONS ${options} OBJECT_DIRECTORY ${system}-${model}/${parent})
+        set(${list} "${${list}}" PARENT_SCOPE)
+    endforeach()
 endfunction()
 
 file(GLOB_RECURSE all_sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.c *.asm)
@@ -36,11 +46,20 @@ add_custom_target(heap16)
 foreach(variant dos-s dos-m dos-c dos-l dos-h win16-s win16-m win16-c win16-l)
     string(REGEX REPLACE "-.*" "" system ${variant})
     string(REGEX REPLACE ".*-" "" model ${variant})
-    set(objects "")
+    set(shared "")
+    set(family "")
+    set(dropin "")
     foreach(folder IN LISTS folders)
         compile_folder(${folder} ${system} ${model})
     endforeach()
-    emu16_add_library(heap16-${variant} OBJECTS ${objects}
-        OUTPUT_NAME heap16${model} OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/heap16/${system}")
+
+    set(output OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/heap16/${system}" OUTPUT_NAME)
+    emu16_add_library(heap16-${variant} OBJECTS ${family} ${shared} ${output} heap16${model})
     add_dependencies(heap16 heap16-${variant})
+    if(dropin)
+        emu16_add_library(heap16d-${variant} OBJECTS ${dropin} ${shared} ${output} heap16d${model})
+        # Otherwise Make would compile the shared objects for both at once.
+        add_dependencies(heap16d-${variant} heap16-${variant})
+        add_dependencies(heap16 heap16d-${variant})
+    endif()
 endforeach()
