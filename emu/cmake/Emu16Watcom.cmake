@@ -203,8 +203,10 @@ function(emu16_add_library name)
     set(file "${arg_OUTPUT_DIRECTORY}/${arg_OUTPUT_NAME}.lib")
     list(TRANSFORM arg_OBJECTS REPLACE "^(.+)$" "+\"\\1\"" OUTPUT_VARIABLE commands)
     _emu16_write_lines("${arg_OBJECT_DIRECTORY}/commands.lbc" ${commands})
+    # Two runs of wlib that write to one folder can share a temporary file, and mix their output.
     add_custom_command(OUTPUT "${file}"
-        COMMAND "${EMU16_WATCOM_BIN}/wlib" -q -n -b -c "\"${file}\"" @commands.lbc
+        COMMAND "${EMU16_WATCOM_BIN}/wlib" -q -n -b -c new.lib @commands.lbc
+        COMMAND mv new.lib "${file}"
         DEPENDS ${arg_OBJECTS} "${arg_OBJECT_DIRECTORY}/commands.lbc"
         WORKING_DIRECTORY "${arg_OBJECT_DIRECTORY}"
         COMMENT "Making ${file}"
