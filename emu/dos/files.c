@@ -1,0 +1,309 @@
+#include "dos/files.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "dos/clock.h"
+#include "dos/console.h"
+
+#define PROGRAM_LIMIT (UINT32_C(64) << 20)
+
+const dos_open_file *file_table(const dos_services *dos)
+{
+    return cpu_peek(machine_cpu(dos->m), dos->files_address);
+}
+
+static dos_open_file *change_entry(dos_services *dos, unsigned slot)
+{
+    const uint32_t size = sizeof(dos_open_file);
+    return cpu_poke(machine_cpu(dos->m), dos->files_address + slot * size, size);
+}
+
+dos_open_file *file_at(dos_services *dos, unsigned slot)
+{
+    if (slot >= HOST_FILE_SLOTS || file_table(dos)[slot].kind == FILE_FREE)
+        return NULL;
+    return change_entry(dos, slot);
+}
+
+void files_set_up(dos_services *dos)
+{
+    static const char names[STANDARD_FILES][4] = {"CON", "CON", "CON", "AUX", "PRN"};
+    for (uint8_t slot = 0; slot < STANDARD_FILES; slot++) {
+        dos_open_file *file = change_entry(dos, slot);
+        *file = (dos_open_file){.host.slot = slot, .kind = FILE_PORT, .mode = MODE_BOTH};
+        memcpy(file->host.path, names[slot], sizeof names[slot]);
+        if (slot > 2)
+            continue;
+        file->stream = slot;
+        file->kind = dos->redirected[slot] ? FILE_REDIRECTED : FILE_CON;
+    }
+}
+
+static dos_error check_existing(const file_opening *how, const host_entry *entry)
+{
+    if ((how->action & (EXISTING_OPEN | EXISTING_REPLACE)) == 0)
+        return DOS_FILE_EXISTS;
+    const bool changes =
+        (how->mode & MODE_ACCESS) != MODE_READ || (how->action & EXISTING_REPLACE) != 0;
+    const unsigned barred = changes ? ATTRIBUTE_FOLDER | ATTRIBUTE_READ_ONLY : ATTRIBUTE_FOLDER;
+    return (entry->attributes & barred) != 0 ? DOS_ACCESS_DENIED : DOS_OK;
+}
+
+static dos_error open_on_disk(dos_services *dos, const file_opening *how, host_file *file)
+{
+    const bool starts_empty = !how->existed || (how->action & EXISTING_REPLACE) != 0;
+    if (starts_empty && (how->attributes & (ATTRIBUTE_LABEL | ATTRIBUTE_FOLDER)) != 0)
+        return DOS_ACCESS_DENIED;
+    file->writable = starts_empty || (how->mode & MODE_ACCESS) != MODE_READ;
+    const host_reply reply = dos_ask(
+        dos, (host_request){.action = how->existed ? HOST_OPEN : HOST_CREATE, .file = file});
+    file->serial = reply.value;
+    dos_error error = reply.error;
+    if (error == DOS_OK && starts_empty && how->existed)
+        error = dos_ask(dos, (host_request){.action = HOST_RESIZE, .file = file}).error;
+    if (error == DOS_OK && starts_empty && (how->attributes & ATTRIBUTE_READ_ONLY) != 0)
+        dos_ask(dos, (host_request){.action = HOST_SET_READ_ONLY, .path = file->path, .value = 1});
+    return error;
+}
+
+dos_error file_open(dos_services *dos, const dos_path *path, file_opening *how,
+                    dos_open_file **file)
+{
+    if ((how->mode & MODE_ACCESS) > MODE_BOTH)
+        return DOS_BAD_ACCESS;
+    uint8_t slot = STANDARD_FILES;
+    while (file_table(dos)[slot].kind != FILE_FREE)
+        if (++slot == HOST_FILE_SLOTS)
+            return DOS_TOO_MANY_FILES;
+
+    host_entry entry;
+    dos_error error = path_look_up(dos, path, &entry);
+    how->existed = error == DOS_OK;
+    if (error == DOS_FILE_NOT_FOUND && (how->action & MISSING_CREATE) != 0)
+        error = DOS_OK;
+    else if (error == DOS_OK && path->kind == FILE_ON_DISK)
+        error = check_existing(how, &entry);
+
+    dos_open_file opened = {
+        .host.slot = slot, .references = 1, .kind = (uint8_t)path->kind, .mode = how->mode};
+    memcpy(opened.host.path, path->text, sizeof path->text);
+    if (error == DOS_OK && path->kind == FILE_ON_DISK)
+        error = open_on_disk(dos, how, &opened.host);
+    if (error != DOS_OK)
+        return error;
+    *file = change_entry(dos, slot);
+    **file = opened;
+    return DOS_OK;
+}
+
+void file_retain(dos_open_file *file)
+{
+    if (file->references != 0)
+        file->references++;
+}
+
+void file_release(dos_services *dos, dos_open_file *file)
+{
+    if (file->references == 0 || --file->references != 0)
+        return;
+    if (file->kind == FILE_ON_DISK) {
+        if (file->stamp != 0)
+            dos_ask(dos, (host_request){
+                             .action = HOST_STAMP, .file = &file->host, .value = file->stamp});
+        dos_ask(dos, (host_request){.action = HOST_CLOSE, .file = &file->host});
+    }
+    *file = (dos_open_file){0};
+}
+
+static host_reply refuse_port(dos_services *dos, const dos_open_file *file)
+{
+    char service[32];
+    (void)snprintf(service, sizeof service, "the %.12s device", path_last_name(file->host.path));
+    if (dos->status == EMU16_OK)
+        dos->status = machine_unsupported(dos->m, service, dos->caller);
+    return (host_reply){.error = DOS_GENERAL_FAILURE};
+}
+
+host_reply file_read_bytes(dos_services *dos, dos_open_file *file, void *to, uint32_t size)
+{
+    host_reply reply = {0};
+    if ((file->mode & MODE_ACCESS) == MODE_WRITE)
+        reply.error = DOS_ACCESS_DENIED;
+    else if (size == 0)
+        return reply;
+    else if (file->kind == FILE_ON_DISK)
+        reply = dos_ask(dos, (host_request){.action = HOST_READ,
+                                            .file = &file->host,
+                                            .buffer = to,
+                                            .size = size,
+                                            .value = file->position});
+    else if (file->kind == FILE_REDIRECTED && file->stream == 0)
+        reply = dos_ask(dos, (host_request){.action = HOST_INPUT_READ, .buffer = to, .size = size});
+    else if (file->kind == FILE_CON || file->stream == 2)
+        reply.size = console_read(dos, file->is_raw, to, size);
+    else if (file->kind == FILE_PORT)
+        return refuse_port(dos, file);
+    file->position += reply.size;
+    return reply;
+}
+
+host_reply file_write_bytes(dos_services *dos, dos_open_file *file, const void *from, uint32_t size)
+{
+    host_reply reply = {.size = size};
+    if ((file->mode & MODE_ACCESS) == MODE_READ ||
+        (file->kind == FILE_REDIRECTED && file->stream == 0))
+        return (host_reply){.error = DOS_ACCESS_DENIED};
+    if (size == 0)
+        return reply;
+    if (file->kind == FILE_PORT)
+        return refuse_port(dos, file);
+    if (file->kind == FILE_ON_DISK) {
+        const uint32_t room =
+            file->position < HOST_FILE_LIMIT ? HOST_FILE_LIMIT - file->position : 0;
+        reply = dos_ask(dos, (host_request){.action = HOST_WRITE,
+                                            .file = &file->host,
+                                            .bytes = from,
+                                            .size = size < room ? size : room,
+                                            .value = file->position});
+    } else if (file->kind != FILE_NUL) {
+        console_write(dos, file->stream, from, size);
+    }
+    file->position += reply.size;
+    file->written = true;
+    return reply;
+}
+
+dos_error file_cut_here(dos_services *dos, dos_open_file *file)
+{
+    if ((file->mode & MODE_ACCESS) == MODE_READ)
+        return DOS_ACCESS_DENIED;
+    if (file->kind != FILE_ON_DISK || file->position > HOST_FILE_LIMIT)
+        return DOS_OK;
+    file->written = true;
+    const host_request request = {
+        .action = HOST_RESIZE, .file = &file->host, .value = file->position};
+    return dos_ask(dos, request).error;
+}
+
+host_entry file_describe(dos_services *dos, const dos_open_file *file)
+{
+    host_entry entry = {.size = file->kind == FILE_REDIRECTED ? file->position : 0};
+    if (file->kind == FILE_ON_DISK)
+        entry = dos_ask(dos, (host_request){.action = HOST_DESCRIBE, .file = &file->host}).entry;
+    else
+        entry.stamp = clock_stamp(dos);
+    if (file->stamp != 0)
+        entry.stamp = file->stamp;
+    return entry;
+}
+
+dos_error file_seek(dos_services *dos, dos_open_file *file, uint8_t origin, uint32_t distance)
+{
+    if (origin > 2)
+        return DOS_BAD_FUNCTION;
+    if (file->kind == FILE_REDIRECTED && file->stream == 0) {
+        const host_reply reply = dos_ask(
+            dos, (host_request){.action = HOST_INPUT_SEEK, .size = origin, .value = distance});
+        file->position = (uint32_t)reply.value;
+        return reply.error;
+    }
+    if (file->kind != FILE_ON_DISK && file->kind != FILE_REDIRECTED)
+        file->position = 0;
+    else if (origin == 2)
+        file->position = file_describe(dos, file).size + distance;
+    else
+        file->position = origin == 1 ? file->position + distance : distance;
+    return DOS_OK;
+}
+
+bool file_has_input(dos_services *dos, const dos_open_file *file)
+{
+    char key = 0;
+    if (file->kind == FILE_ON_DISK)
+        return file->position < file_describe(dos, file).size;
+    if (file->kind == FILE_CON)
+        return console_peek_key(dos, &key);
+    const host_request peek = {.action = HOST_INPUT_PEEK, .buffer = &key, .size = 1, .value = 1};
+    return file->kind == FILE_REDIRECTED && file->stream == 0 && dos_ask(dos, peek).size == 1;
+}
+
+/* ---- Whole files ---- */
+
+/* Adds a NUL. The guest may have every entry in use, in which case DOS too would fail. */
+static dos_error read_whole(dos_services *dos, const dos_path *path, uint8_t **bytes, size_t *size)
+{
+    dos_open_file *file = NULL;
+    file_opening how = {.mode = MODE_READ, .action = EXISTING_OPEN};
+    dos_error error =
+        path->kind == FILE_ON_DISK ? file_open(dos, path, &how, &file) : DOS_FILE_NOT_FOUND;
+    if (error != DOS_OK)
+        return error;
+    const uint32_t length = file_describe(dos, file).size;
+    *bytes = length > PROGRAM_LIMIT ? NULL : calloc(1, (size_t)length + 1);
+    error = DOS_NO_MEMORY;
+    if (*bytes != NULL) {
+        const host_reply reply = file_read_bytes(dos, file, *bytes, length);
+        *size = reply.size;
+        error = reply.error;
+    }
+    file_release(dos, file);
+    return error;
+}
+
+/* Modules know a map's text by its address, so each is kept, once, for the machine's life. */
+static const char *keep_map(dos_services *dos, char *text)
+{
+    for (size_t i = 0; i < dos->maps.count; i++) {
+        if (strcmp(dos->maps.items[i], text) == 0) {
+            free(text);
+            return dos->maps.items[i];
+        }
+    }
+    if (ARRAY_PUSH(&dos->maps, text))
+        return text;
+    free(text);
+    return NULL;
+}
+
+static void read_map(dos_services *dos, dos_path path, machine_program *program)
+{
+    char mask[MASK_SIZE];
+    char name[NAME_SIZE];
+    name_to_mask(path_last_name(path.text), false, mask);
+    memcpy(mask + MASK_BASE, (const char[]){'M', 'A', 'P'}, MASK_SIZE - MASK_BASE);
+    name_from_mask(mask, name);
+    path_remove_last(path.text);
+    uint8_t *text = NULL;
+    size_t size = 0;
+    if (path_append(path.text, name) && read_whole(dos, &path, &text, &size) == DOS_OK)
+        program->map_text = keep_map(dos, (char *)text);
+    else
+        free(text);
+}
+
+emu16_status dos_read_program(dos_services *dos, const char *name, dos_file *file)
+{
+    dos_enter(dos);
+    *file = (dos_file){0};
+    dos_path path;
+    uint8_t *bytes = NULL;
+    dos_error error = path_parse(dos, name, false, &path);
+    if (error == DOS_OK)
+        error = read_whole(dos, &path, &bytes, &file->program.size);
+    file->program.bytes = bytes;
+    file->error = (uint16_t)error;
+    if (error == DOS_OK) {
+        (void)snprintf(file->path, sizeof file->path, "C:\\%s", path.text);
+        file->program.path = file->path;
+        read_map(dos, path, &file->program);
+    }
+    return dos->status;
+}
+
+void dos_release_program(dos_file *file)
+{
+    free((void *)file->program.bytes);
+    *file = (dos_file){0};
+}

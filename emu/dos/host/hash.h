@@ -1,0 +1,17 @@
+/* FNV-1a. */
+#ifndef EMU16_DOS_HASH_H
+#define EMU16_DOS_HASH_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define HASH_START UINT64_C(0xCBF29CE484222325)
+
+static inline uint64_t hash_add(uint64_t hash, const void *bytes, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        hash = (hash ^ ((const uint8_t *)bytes)[i]) * UINT64_C(0x100000001B3);
+    return hash;
+}
+
+#endif

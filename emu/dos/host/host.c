@@ -1,0 +1,153 @@
+#include "dos/host/host.h"
+
+#include <stdlib.h>
+#include <time.h>
+
+#include "base/error.h"
+#include "dos/host/input.h"
+#include "dos/host/journal.h"
+#include "dos/host/trial.h"
+
+struct dos_host {
+    emu16 *m;
+    drive disk;
+    input_window input;
+    journal log;
+    emu16_address request_number; /* in the CPU's memory, so a restore winds it back */
+    trial *view;                  /* NULL until a trial makes its first request */
+    uint64_t trial_position;
+    bool has_drive, keeps_output;
+};
+
+emu16_status host_create(emu16 *m, const emu16_options *options, dos_host **host)
+{
+    const emu16_address request_number = cpu_reserve(machine_cpu(m), sizeof(uint64_t));
+    *host = request_number == 0 ? NULL : calloc(1, sizeof **host);
+    if (*host == NULL)
+        return error_no_memory(machine_error(m));
+    (*host)->m = m;
+    (*host)->request_number = request_number;
+    (*host)->has_drive = options->drive != NULL;
+    (*host)->keeps_output = options->console.write == NULL;
+    (*host)->input.is_terminal = !options->console.redirected[0];
+    (*host)->disk.local_time = options->real_clock;
+    (*host)->disk.box = sandbox_create(options->drive, machine_error(m));
+    return (*host)->disk.box == NULL ? machine_error(m)->code : EMU16_OK;
+}
+
+static void end_trial(dos_host *host)
+{
+    trial_destroy(host->view);
+    host->view = NULL;
+}
+
+void host_destroy(dos_host *host)
+{
+    if (host == NULL)
+        return;
+    end_trial(host);
+    journal_clear(&host->log);
+    for (unsigned slot = 0; slot < HOST_FILE_SLOTS; slot++)
+        drive_close_slot(&host->disk, slot);
+    sandbox_destroy(host->disk.box);
+    free(host->input.bytes.items);
+    free(host);
+}
+
+void host_restored(dos_host *host, uint64_t (*serial_in)(void *context, unsigned slot),
+                   void *context)
+{
+    end_trial(host);
+    /* A journalled or a trial run comes back to the live run's files, so they stay open. */
+    if (machine_effects_of(host->m) != MACHINE_EFFECTS_LIVE)
+        return;
+    journal_clear(&host->log);
+    for (unsigned slot = 0; slot < HOST_FILE_SLOTS; slot++) {
+        const uint64_t serial = host->disk.slots[slot].serial;
+        if (serial != 0 && serial != serial_in(context, slot))
+            drive_close_slot(&host->disk, slot);
+    }
+}
+
+bool host_path_of(const dos_host *host, const char *host_path, char path[PATH_SIZE])
+{
+    return sandbox_path_of(host->disk.box, host_path, path);
+}
+
+static uint64_t local_microseconds(void)
+{
+    struct timespec now = {0};
+    struct tm local = {0};
+    clock_gettime(CLOCK_REALTIME, &now);
+    localtime_r(&now.tv_sec, &local);
+    return (uint64_t)(now.tv_sec + local.tm_gmtoff) * 1000000 + (uint64_t)now.tv_nsec / 1000;
+}
+
+/* For real, unless a trial is under way. */
+static emu16_status carry_out(dos_host *host, const host_request *request, host_reply *reply)
+{
+    const bool is_trial = host->view != NULL;
+    switch (request->action) {
+    case HOST_INPUT_READ:
+    case HOST_INPUT_PEEK:
+    case HOST_INPUT_SEEK:
+        return input_perform(host->m, &host->input,
+                             is_trial ? &host->trial_position : &host->input.position, request,
+                             reply);
+    case HOST_OUTPUT:
+        if (!is_trial)
+            machine_console_write(host->m, (int)request->value, request->bytes, request->size);
+        break;
+    case HOST_CLOCK:
+        reply->value = local_microseconds();
+        break;
+    default:
+        *reply = is_trial && host->has_drive ? trial_perform(host->view, request)
+                                             : drive_perform(&host->disk, request);
+    }
+    return EMU16_OK;
+}
+
+static emu16_status through_journal(dos_host *host, const host_request *request, host_reply *reply)
+{
+    uint64_t *number = cpu_poke(machine_cpu(host->m), host->request_number, sizeof *number);
+    const journal_answer answer = journal_replay(&host->log, *number, request, reply);
+    if (answer == JOURNAL_FORGOTTEN)
+        return machine_fail(host->m, EMU16_UNSUPPORTED,
+                            "this part of the run cannot be repeated: only the latest %zu MiB of "
+                            "its file and console traffic are kept",
+                            JOURNAL_LIMIT >> 21);
+    if (answer == JOURNAL_NEW) {
+        const emu16_status status = carry_out(host, request, reply);
+        if (status != EMU16_OK)
+            return status;
+        if (!journal_append(&host->log, request, reply))
+            return error_no_memory(machine_error(host->m));
+    }
+    ++*number;
+    return EMU16_OK;
+}
+
+emu16_status host_perform(dos_host *host, const host_request *request, host_reply *reply)
+{
+    *reply = (host_reply){0};
+    /* Output that the machine keeps is part of its snapshots, and so no effect at all. */
+    if (request->action == HOST_OUTPUT && host->keeps_output) {
+        machine_console_write(host->m, (int)request->value, request->bytes, request->size);
+        return EMU16_OK;
+    }
+    const machine_effects effects = machine_effects_of(host->m);
+    if (effects != MACHINE_EFFECTS_TRIAL) {
+        end_trial(host);
+    } else if (host->view == NULL) {
+        host->view = trial_create(&host->disk);
+        host->trial_position = host->input.position;
+        if (host->view == NULL)
+            return error_no_memory(machine_error(host->m));
+    }
+    if (effects == MACHINE_EFFECTS_JOURNAL)
+        return through_journal(host, request, reply);
+    if (effects == MACHINE_EFFECTS_LIVE)
+        journal_clear(&host->log);
+    return carry_out(host, request, reply);
+}

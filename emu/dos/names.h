@@ -1,0 +1,45 @@
+/* 8.3 names. A "mask" is the 11 blank-padded bytes of an FCB, in which '?' matches anything. */
+#ifndef EMU16_DOS_NAMES_H
+#define EMU16_DOS_NAMES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define NAME_SIZE 13U /* "FILENAME.EXT" and its NUL */
+#define MASK_BASE 8U
+#define MASK_SIZE 11U
+#define MASK_ALL "???????????"
+
+/* ASCII only, whatever the host's locale. */
+char name_upper(char letter);
+char name_lower(char letter);
+
+bool name_allows(char letter);
+
+/* Cuts an over-long base or extension, as DOS does. False for an illegal name. */
+bool name_to_mask(const char *name, bool wildcards, char mask[MASK_SIZE]);
+void name_from_mask(const char mask[MASK_SIZE], char name[NAME_SIZE]);
+
+/* For what a search finds: a legal name, "." or "..". */
+void name_of_entry_to_mask(const char *name, char mask[MASK_SIZE]);
+bool name_matches(const char *name, const char mask[MASK_SIZE]);
+
+/*
+ * What DOS calls a host file: its own name in capitals if that fits (true), otherwise an alias such
+ * as "LO~4K2ZP.TXT" that depends on the name alone and not on its case.
+ */
+bool name_of_host_file(const char *host_name, char name[NAME_SIZE]);
+
+/* Paths here run from the root, as in "FOLDER\NAME.EXT". The root is "". */
+#define PATH_SIZE 77U
+
+const char *path_last_name(const char *path);
+void path_remove_last(char *path);
+
+/* False, with `path` unchanged, if the result would be too long. */
+bool path_append(char path[PATH_SIZE], const char *name);
+
+/* What follows `folder` in `path` ("" if they are equal), or NULL if `path` is not within it. */
+const char *path_within(const char *path, const char *folder);
+
+#endif

@@ -1,0 +1,118 @@
+#include "dos/psp.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/bytes.h"
+#include "dos/fcb.h"
+#include "dos/handles.h"
+
+#define TAIL_LIMIT 126U
+
+void psp_fill(const dos_services *dos, uint16_t segment, uint8_t psp[DOS_PSP_SIZE])
+{
+    static const uint8_t exit_call[] = {0xCD, 0x20};
+    static const uint8_t cpm_call[] = {0x9A, 0xF0, 0xFE, 0x1D, 0xF0}; /* also the segment's size */
+    static const uint8_t far_call[] = {0xCD, 0x21, 0xCB};
+    memset(psp, 0, DOS_PSP_SIZE);
+    memcpy(psp, exit_call, sizeof exit_call);
+    memcpy(psp + 0x05, cpm_call, sizeof cpm_call);
+    memcpy(psp + 0x50, far_call, sizeof far_call);
+    store16(psp + PSP_PARENT, dos->state->psp);
+    memset(psp + PSP_HANDLES, HANDLE_CLOSED, PSP_HANDLES_SIZE);
+    store16(psp + PSP_HANDLE_COUNT, PSP_HANDLES_SIZE);
+    store32(psp + PSP_HANDLE_TABLE, emu16_make_far(segment, PSP_HANDLES));
+    store32(psp + 0x38, UINT32_MAX);
+    store16(psp + 0x40, 5); /* the DOS version */
+    psp[PSP_TAIL + 1] = '\r';
+}
+
+typedef struct tail {
+    char text[TAIL_LIMIT + 1];
+    size_t length; /* may pass the limit; the text does not */
+} tail;
+
+static void add_to_tail(tail *line, char letter, size_t times)
+{
+    for (; times > 0; times--, line->length++)
+        if (line->length < TAIL_LIMIT)
+            line->text[line->length] = letter;
+}
+
+/* Quotes as the C run-times expect: backslashes are special only before a quotation mark. */
+static void add_argument(tail *line, const char *argument)
+{
+    const bool is_quoted = argument[0] == '\0' || strpbrk(argument, " \t") != NULL;
+    add_to_tail(line, ' ', 1);
+    add_to_tail(line, '"', is_quoted);
+    size_t backslashes = 0;
+    for (const char *at = argument; *at != '\0'; at++) {
+        if (*at == '"')
+            add_to_tail(line, '\\', backslashes + 1);
+        backslashes = *at == '\\' ? backslashes + 1 : 0;
+        add_to_tail(line, *at, 1);
+    }
+    add_to_tail(line, '\\', is_quoted ? backslashes : 0);
+    add_to_tail(line, '"', is_quoted);
+}
+
+void psp_fill_for_command(dos_services *dos, const char *const *arguments,
+                          uint8_t psp[DOS_PSP_SIZE])
+{
+    for (uint8_t handle = 0; handle < STANDARD_FILES; handle++)
+        psp[PSP_HANDLES + handle] = handle;
+    tail line = {0};
+    for (; arguments != NULL && *arguments != NULL; arguments++)
+        add_argument(&line, *arguments);
+    if (line.length > TAIL_LIMIT) {
+        dos->status = machine_fail(dos->m, EMU16_BAD_ARGUMENT,
+                                   "the arguments take %zu characters, and DOS has room for %u",
+                                   line.length, TAIL_LIMIT);
+        return;
+    }
+    psp[PSP_TAIL] = (uint8_t)line.length;
+    memcpy(psp + PSP_TAIL + 1, line.text, line.length);
+    psp[PSP_TAIL + 1 + line.length] = '\r';
+    const char *next = line.text;
+    fcb_parse_name(&next, PARSE_SKIP_SEPARATOR, psp + PSP_FIRST_FCB);
+    next += strcspn(next, " \t,;=");
+    fcb_parse_name(&next, PARSE_SKIP_SEPARATOR, psp + PSP_SECOND_FCB);
+}
+
+void psp_make_current(dos_services *dos, uint16_t segment)
+{
+    dos->state->psp = segment;
+    dos->state->transfer_area = emu16_make_far(segment, PSP_TAIL);
+}
+
+emu16_status dos_begin_process(dos_services *dos, uint16_t psp, const char *const *arguments)
+{
+    dos_enter(dos);
+    uint8_t bytes[DOS_PSP_SIZE];
+    psp_fill(dos, psp, bytes);
+    psp_fill_for_command(dos, arguments, bytes);
+    dos_store(dos, emu16_make_far(psp, 0), bytes, sizeof bytes);
+    if (dos->status == EMU16_OK)
+        psp_make_current(dos, psp);
+    return dos->status;
+}
+
+uint16_t dos_current_psp(const dos_services *dos)
+{
+    return ((const dos_state *)cpu_peek(machine_cpu(dos->m), dos->state_address))->psp;
+}
+
+void dos_program_path(dos_services *dos, const char *path, char name[DOS_PATH_SIZE])
+{
+    char on_drive[PATH_SIZE];
+    if (!host_path_of(dos->host, path, on_drive)) {
+        const char *slash = strrchr(path, '/');
+        const char *file = slash == NULL ? path : slash + 1;
+        char mask[MASK_SIZE];
+        if (name_to_mask(file, false, mask))
+            name_from_mask(mask, on_drive);
+        else
+            name_of_host_file(file, on_drive);
+    }
+    (void)snprintf(name, DOS_PATH_SIZE, "C:\\%s", on_drive);
+}

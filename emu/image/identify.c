@@ -1,0 +1,154 @@
+#include "image/identify.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "base/array.h"
+#include "base/bytes.h"
+#include "base/error.h"
+#include "image/mz.h"
+
+enum {
+    MZ_RELOCATIONS = 0x18,
+    MZ_NEW_HEADER = 0x3C,
+    MZ_EXTENDED_SIZE = 0x40,
+    NE_SYSTEM = 0x36,
+    NE_HEADER_SIZE = 0x40,
+    LARGEST_STUB = 0x1000 /* that only prints a message */
+};
+
+enum {
+    SYSTEM_UNSTATED, /* as before Windows 3.0 */
+    SYSTEM_OS2,
+    SYSTEM_WINDOWS,
+    SYSTEM_WINDOWS_386 = 4
+};
+
+static emu16_status refuse(const char *name, const char *what, emu16_error *error)
+{
+    return error_set(error, EMU16_BAD_FILE, "%s is %s, not a 16-bit DOS or Windows program", name,
+                     what);
+}
+
+static bool starts_with(const uint8_t *bytes, size_t size, const char *magic)
+{
+    return size >= strlen(magic) && memcmp(bytes, magic, strlen(magic)) == 0;
+}
+
+static bool has_extension(const char *name, const char *extension)
+{
+    const char *dot = strrchr(name, '.');
+    return dot != NULL && strcasecmp(dot + 1, extension) == 0;
+}
+
+/* A COM file can be all printable, but then it has no lines. */
+static bool is_text(const char *name, const uint8_t *bytes, size_t size)
+{
+    size_t high = 0;
+    for (size_t i = 0; i < size; i++) {
+        if (bytes[i] == 0 || (bytes[i] < ' ' && strchr("\t\n\f\r\x1A\x1B", bytes[i]) == NULL))
+            return false;
+        high += bytes[i] >= 0x80;
+    }
+    if (has_extension(name, "com"))
+        return high == 0 && memchr(bytes, '\n', size) != NULL;
+    return high <= size / 4;
+}
+
+/* NULL if it may be a COM file, which has no signature. */
+static const char *other_format(const char *name, const uint8_t *bytes, size_t size)
+{
+    static const struct {
+        const char *magic, *what;
+    } formats[] = {{"\177ELF", "an ELF file"},
+                   {"PK\3\4", "a ZIP archive"},
+                   {"\x1F\x8B\x08", "a gzip archive"},
+                   {"!<arch>\n", "a static library"},
+                   {"SZDD\x88", "a compressed Microsoft set-up file"},
+                   {"KWAJ\x88", "a compressed Microsoft set-up file"},
+                   {"\xCF\xFA\xED\xFE", "a Mach-O file"},
+                   {"\xEF\xBB\xBF", "a text file"},
+                   {"\xFF\xFE", "a text file"}};
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (starts_with(bytes, size, formats[i].magic))
+            return formats[i].what;
+    if (is_text(name, bytes, size))
+        return "a text file";
+    if (bytes[0] == 0x80 && (has_extension(name, "obj") || has_extension(name, "o")))
+        return "an object file that has yet to be linked";
+    if (bytes[0] == 0xF0 && has_extension(name, "lib"))
+        return "a static library";
+    if (size >= COM_SIZE_LIMIT)
+        return "a file with no MZ header that is too large for a COM file";
+    return NULL;
+}
+
+static emu16_status identify_ne(const char *name, const uint8_t *bytes, size_t size,
+                                uint32_t header, image_kind *kind, emu16_error *error)
+{
+    if (size - header < NE_HEADER_SIZE)
+        return error_set(error, EMU16_BAD_FILE,
+                         "%s is a truncated NE file: it ends within its header", name);
+    const uint8_t system = bytes[header + NE_SYSTEM];
+    if (system == SYSTEM_UNSTATED || system == SYSTEM_WINDOWS || system == SYSTEM_WINDOWS_386) {
+        *kind = IMAGE_NE;
+        return EMU16_OK;
+    }
+    /* A "bound" OS/2 program runs on DOS too, through a loader that takes the header in. */
+    if (system == SYSTEM_OS2 && header > LARGEST_STUB && header < mz_stated_size(bytes))
+        return EMU16_OK;
+    return refuse(name, system == SYSTEM_OS2 ? "an OS/2 NE file" : "an NE file for a DOS extender",
+                  error);
+}
+
+/* Leaves `*kind` as it is unless the MZ part is only a stub. */
+static emu16_status identify_new_header(const char *name, const uint8_t *bytes, size_t size,
+                                        image_kind *kind, emu16_error *error)
+{
+    const uint32_t header = load32(bytes + MZ_NEW_HEADER);
+    if (header <= size - 4 && memcmp(bytes + header, "PE\0", 4) == 0)
+        return refuse(name, "a PE file for 32-bit or 64-bit Windows", error);
+    if (load16(bytes + MZ_RELOCATIONS) < MZ_EXTENDED_SIZE || header < MZ_EXTENDED_SIZE)
+        return EMU16_OK;
+    if (header > size - 2) {
+        /* A plain MZ file may hold anything there, so only a likely offset counts. */
+        if (header > mz_stated_size(bytes) + 0x200)
+            return EMU16_OK;
+        return error_set(error, EMU16_BAD_FILE,
+                         "%s is truncated: it ends before its Windows or OS/2 header", name);
+    }
+    if (memcmp(bytes + header, "LE", 2) == 0)
+        return refuse(name, "an LE file: a 32-bit DOS-extender program or a VxD", error);
+    if (memcmp(bytes + header, "LX", 2) == 0)
+        return refuse(name, "an LX file: a 32-bit OS/2 or DOS-extender program", error);
+    if (memcmp(bytes + header, "NE", 2) == 0)
+        return identify_ne(name, bytes, size, header, kind, error);
+    return EMU16_OK;
+}
+
+emu16_status image_identify(const char *name, const uint8_t *bytes, size_t size, image_kind *kind,
+                            emu16_error *error)
+{
+    if (size == 0)
+        return refuse(name, "an empty file", error);
+    *kind = IMAGE_COM;
+    if (!mz_has_signature(bytes, size)) {
+        const char *what = other_format(name, bytes, size);
+        return what == NULL ? EMU16_OK : refuse(name, what, error);
+    }
+    if (!mz_is_exe(bytes, size))
+        return error_set(error, EMU16_BAD_FILE,
+                         "%s is a truncated EXE file: it ends within its header", name);
+
+    *kind = IMAGE_MZ;
+    const emu16_status status =
+        size < MZ_EXTENDED_SIZE ? EMU16_OK : identify_new_header(name, bytes, size, kind, error);
+    if (status != EMU16_OK || *kind == IMAGE_NE)
+        return status;
+    /* DOS would run a file that lacks part of its last page, and then go astray. */
+    if (size < mz_stated_size(bytes))
+        return error_set(error, EMU16_BAD_FILE,
+                         "%s is a truncated DOS program: it has %zu of its %u bytes", name, size,
+                         mz_stated_size(bytes));
+    return mz_read(name, bytes, size, &(mz_image){0}, error);
+}

@@ -1,0 +1,36 @@
+/* The MZ executable format, read as MS-DOS reads it. */
+#ifndef EMU16_MZ_H
+#define EMU16_MZ_H
+
+#include "emu16/base.h"
+
+/* A COM file this large leaves no room for its PSP. */
+#define COM_SIZE_LIMIT 0xFF00U
+
+/* The pointers lead into the caller's bytes. */
+typedef struct mz_image {
+    const uint8_t *bytes;
+    uint32_t size;       /* of what the file has of the image */
+    uint32_t paragraphs; /* that the image takes: whole pages, less the header */
+    uint16_t min_extra, max_extra;
+    emu16_far entry, stack; /* relative to the image */
+    const uint8_t *relocations;
+    uint16_t relocation_count;
+} mz_image;
+
+bool mz_has_signature(const uint8_t *bytes, size_t size);
+
+/* False for what DOS takes as a COM file. */
+bool mz_is_exe(const uint8_t *bytes, size_t size);
+
+/* The file size that the header of an EXE states. */
+uint32_t mz_stated_size(const uint8_t *bytes);
+
+/* For an EXE. EMU16_BAD_FILE if DOS would refuse it. */
+emu16_status mz_read(const char *name, const uint8_t *bytes, size_t size, mz_image *image,
+                     emu16_error *error);
+
+/* The word to relocate, relative to the image. */
+emu16_far mz_relocation(const mz_image *image, uint16_t index);
+
+#endif
