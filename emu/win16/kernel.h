@@ -1,0 +1,179 @@
+/* KERNEL's state. Whatever a snapshot must hold lies in the CPU's reserved memory. */
+#ifndef EMU16_KERNEL_H
+#define EMU16_KERNEL_H
+
+#include "base/array.h"
+#include "emu16/win16.h"
+#include "machine/machine.h"
+
+#define SEGMENT_SIZE 0x10000U
+#define SELECTOR_STEP 8U
+
+#define GMEM_MOVEABLE 0x0002U
+#define GMEM_NOCOMPACT 0x0010U
+#define GMEM_NODISCARD 0x0020U
+#define GMEM_ZEROINIT 0x0040U
+#define GMEM_MODIFY 0x0080U
+#define GMEM_DISCARDABLE 0x0100U
+#define GMEM_DDESHARE 0x2000U
+#define GMEM_NOTIFY 0x4000U
+#define GMEM_DISCARDED 0x4000U
+
+/* The words that start a DGROUP. */
+enum instance_word {
+    INSTANCE_LOCAL_HEAP = 0x06,
+    INSTANCE_STACK_LIMIT = 0x0A,
+    INSTANCE_STACK_LOWEST = 0x0C,
+    INSTANCE_STACK_END = 0x0E,
+    INSTANCE_SIZE = 0x10
+};
+
+typedef enum entry_use {
+    ENTRY_FREE,
+    ENTRY_BLOCK, /* a block's first selector */
+    ENTRY_TILE,  /* one of its others */
+    ENTRY_BARE   /* a selector that owns no memory */
+} entry_use;
+
+/* What KERNEL knows about one LDT entry. Unlike the descriptor, the guest cannot change it. */
+typedef struct ldt_entry {
+    emu16_address store; /* 0 while discarded */
+    uint32_t size;
+    uint16_t next, previous; /* entry numbers, in the free list or the list of discardable blocks */
+    uint16_t flags;          /* GMEM_ */
+    uint16_t owner;
+    uint16_t selectors;
+    uint16_t open_locks; /* GlobalLock calls not yet undone, whether or not they count */
+    uint8_t use;         /* an entry_use */
+    uint8_t kind;        /* an emu16_segment_kind */
+    uint8_t locks, page_locks;
+    uint8_t module; /* in a task's or a module's own block: the module's number */
+    bool is_listed : 1;
+    bool is_fixed : 1;
+    bool is_low : 1;    /* from GlobalDosAlloc */
+    bool has_spare : 1; /* standard mode's second entry, which follows the tiles */
+    bool has_local_heap : 1;
+} ldt_entry;
+
+/* Each list's head is an entry past the end of the LDT. */
+enum entry_list {
+    LIST_FREE = CPU_LDT_ENTRIES, /* the latest first */
+    LIST_DISCARDABLE,            /* unlocked ones, the least recently used first */
+    ENTRY_COUNT
+};
+
+typedef struct task {
+    uint16_t handle, psp;
+    uint8_t module;
+    emu16_far global_notify;
+} task;
+
+#define FIXED_SELECTOR_COUNT 10
+
+typedef struct kernel_state {
+    emu16_holdings holdings;
+    uint16_t untouched;         /* entries from this one on have never been in use */
+    uint16_t discardable_count; /* the length of that list */
+    task current, host;
+    uint16_t host_segment; /* stack and local heap for calls made between programs */
+    uint16_t environment;
+    uint16_t fixed_selectors[FIXED_SELECTOR_COUNT];
+    uint16_t import_count;
+    uint16_t thunks; /* MakeProcInstance's code segment, once there is one */
+    uint16_t error_mode;
+    uint16_t x87_control;
+    uint32_t loads;           /* modules ever placed */
+    uint64_t loaded, retired; /* sets of module numbers; a retired one has only its symbols left */
+    emu16_registers interrupted; /* by the host, to load a DLL */
+    uint64_t entries_used[CPU_LDT_ENTRIES / 64];
+    emu16_far vectors[256]; /* the guest's interrupt handlers; 0 is ours */
+} kernel_state;
+
+/* An array in reserved memory: read through `items`, write through kernel_edit. */
+#define RESERVED(type)                                                                             \
+    struct {                                                                                       \
+        const type *items;                                                                         \
+        emu16_address address;                                                                     \
+    }
+
+#define RESERVED_EDIT(k, array, index)                                                             \
+    cpu_poke((k)->cpu, (k)->array.address + (uint32_t)((index) * sizeof *(k)->array.items),        \
+             sizeof *(k)->array.items)
+
+typedef struct kernel_watch {
+    emu16_kernel_watcher *watcher;
+    void *context;
+} kernel_watch;
+
+typedef struct kernel {
+    emu16 *m;
+    cpu *cpu;
+    bool is_standard, is_hostile;
+    uint32_t memory_limit, selector_limit;
+    RESERVED(kernel_state) state;
+    RESERVED(ldt_entry) entries;
+    RESERVED(uint64_t) low_memory_used;
+    RESERVED(struct module) modules;
+    RESERVED(struct foreign_import) imports;
+    ARRAY(const struct service *) services; /* by stub */
+    ARRAY(emu16_import) host_imports;
+    ARRAY(kernel_watch) watches;
+    void *strings; /* a tsearch tree of names that must last as long as the machine */
+    struct dos_services *dos;
+} kernel;
+
+static inline const kernel_state *state_of(const kernel *k)
+{
+    return k->state.items;
+}
+
+static inline kernel_state *edit_state(kernel *k)
+{
+    return RESERVED_EDIT(k, state, 0);
+}
+
+static inline const ldt_entry *entry_of(const kernel *k, uint16_t selector)
+{
+    return &k->entries.items[selector / SELECTOR_STEP];
+}
+
+static inline ldt_entry *edit_entry(kernel *k, uint16_t selector)
+{
+    return RESERVED_EDIT(k, entries, selector / SELECTOR_STEP);
+}
+
+static inline uint16_t selector_of(unsigned entry_number)
+{
+    return (uint16_t)(entry_number * SELECTOR_STEP + 7);
+}
+
+static inline uint16_t selector_after(uint16_t selector, unsigned steps)
+{
+    return (uint16_t)(selector + steps * SELECTOR_STEP);
+}
+
+static inline bool is_ldt_selector(uint16_t selector)
+{
+    return (selector & 4) != 0;
+}
+
+static inline uint32_t smaller(uint32_t a, uint32_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline uint32_t larger(uint32_t a, uint32_t b)
+{
+    return a > b ? a : b;
+}
+
+static inline void kernel_tell(const kernel *k, const emu16_kernel_event *event)
+{
+    for (size_t i = 0; i < k->watches.count; i++)
+        k->watches.items[i].watcher(k->watches.items[i].context, event);
+}
+
+/* A copy of `text` that lasts as long as the machine. NULL if the host is out of memory. */
+const char *kernel_intern(kernel *k, const char *text);
+
+#endif
