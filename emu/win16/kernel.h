@@ -173,6 +173,9 @@ static inline void kernel_tell(const kernel *k, const emu16_kernel_event *event)
         k->watches.items[i].watcher(k->watches.items[i].context, event);
 }
 
+/* Returns EMU16_NO_MEMORY, with a sentence on why `what` does not fit. */
+emu16_status kernel_shortage(kernel *k, const char *what);
+
 /* A copy of `text` that lasts as long as the machine. NULL if the host is out of memory. */
 const char *kernel_intern(kernel *k, const char *text);
 
