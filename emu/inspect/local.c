@@ -2,8 +2,6 @@
 #include "inspect/walker.h"
 #include "win16/arenas.h"
 
-walker walk_local;
-
 typedef struct local_walk {
     emu16 *m;
     walk *w;

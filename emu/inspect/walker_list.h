@@ -2,4 +2,5 @@
  * One line for each heap format: WALKER("fast", walk_fast). A heap comes after any heap in whose
  * blocks it may lie.
  */
+WALKER("local", walk_local)
 WALKER("fast", walk_fast)

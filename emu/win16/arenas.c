@@ -113,7 +113,7 @@ static bool is_inside(const local_heap *heap, uint32_t arena)
 
 static uint16_t raw_previous(local_heap *heap, uint16_t arena)
 {
-    return heap_word(heap, arena + PREVIOUS) & ~TYPE_BITS;
+    return heap_word(heap, arena + PREVIOUS) & (uint16_t)~TYPE_BITS;
 }
 
 static bool are_neighbours(local_heap *heap, uint16_t low, uint16_t high)
@@ -175,7 +175,7 @@ uint16_t arena_previous_free(local_heap *heap, uint16_t arena)
 uint16_t arena_size(local_heap *heap, uint16_t arena)
 {
     uint16_t next = arena_next(heap, arena);
-    return heap->damage != NULL ? ARENA_SMALLEST : next - arena;
+    return heap->damage != NULL ? ARENA_SMALLEST : (uint16_t)(next - arena);
 }
 
 uint16_t arena_header_size(arena_type type)
@@ -208,12 +208,12 @@ uint16_t arena_of_data(local_heap *heap, uint16_t data)
 {
     arena_type type = data & 2 ? ARENA_MOVEABLE : ARENA_FIXED;
     uint16_t arena = data - arena_header_size(type);
-    bool is_block = is_inside(heap, arena) && data > heap->info &&
-                    (heap_word(heap, arena + PREVIOUS) & TYPE_BITS) == type &&
-                    are_neighbours(heap, raw_previous(heap, arena), arena) &&
-                    are_neighbours(heap, arena, heap_word(heap, arena + NEXT)) &&
-                    (type == ARENA_FIXED ||
-                     is_live_handle(heap, heap_word(heap, arena + HANDLE), arena));
+    bool is_block =
+        is_inside(heap, arena) && data > heap->info &&
+        (heap_word(heap, arena + PREVIOUS) & TYPE_BITS) == type &&
+        are_neighbours(heap, raw_previous(heap, arena), arena) &&
+        are_neighbours(heap, arena, heap_word(heap, arena + NEXT)) &&
+        (type == ARENA_FIXED || is_live_handle(heap, heap_word(heap, arena + HANDLE), arena));
     return is_block ? arena : 0;
 }
 
@@ -221,7 +221,7 @@ uint16_t arena_of_data(local_heap *heap, uint16_t data)
 
 static void set_type(local_heap *heap, uint16_t arena, arena_type type)
 {
-    heap_set_word(heap, arena + PREVIOUS, raw_previous(heap, arena) | type);
+    heap_set_word(heap, arena + PREVIOUS, raw_previous(heap, arena) | (uint16_t)type);
 }
 
 static void set_neighbours(local_heap *heap, uint16_t low, uint16_t high)
@@ -382,7 +382,7 @@ bool heap_format(local_heap *heap, uint32_t start, uint32_t end)
     heap_fill(heap, first, 0, space + FREE_HEADER - first);
     write_last_arena(heap, (uint16_t)((end - FREE_HEADER) & ~3U));
 
-    uint16_t info_arena = heap->info - ARENA_FIXED_HEADER;
+    uint16_t info_arena = (uint16_t)(info - ARENA_FIXED_HEADER);
     heap_set_word(heap, first + PREVIOUS, heap->first | ARENA_FIXED);
     heap_set_word(heap, first + FREE_SIZE, ARENA_SMALLEST);
     heap_set_word(heap, first + PREVIOUS_FREE, heap->first);

@@ -94,7 +94,8 @@ static void describe(kernel *k, uint16_t selector, uint8_t type)
 }
 
 /* Blanks the descriptors of a block's former tiles, but for those that it has now. */
-static void blank_tiles(kernel *k, uint16_t first, unsigned count, uint16_t kept, unsigned kept_count)
+static void blank_tiles(kernel *k, uint16_t first, unsigned count, uint16_t kept,
+                        unsigned kept_count)
 {
     for (unsigned i = 0; i < count; i++) {
         uint16_t tile = selector_after(first, i);
@@ -141,14 +142,16 @@ void block_make_oldest(kernel *k, uint16_t selector)
 void block_lock(kernel *k, uint16_t selector)
 {
     ldt_entry *block = edit_entry(k, selector);
-    block->locks += block->locks != UINT8_MAX;
+    if (block->locks != UINT8_MAX)
+        block->locks++;
     block_touch(k, selector);
 }
 
 void block_unlock(kernel *k, uint16_t selector)
 {
     ldt_entry *block = edit_entry(k, selector);
-    block->locks -= block->locks != 0 && block->locks != UINT8_MAX;
+    if (block->locks != 0 && block->locks != UINT8_MAX)
+        block->locks--;
     block_touch(k, selector);
 }
 
@@ -227,7 +230,8 @@ static void return_memory(kernel *k, const ldt_entry *block)
     count_bytes(k, block->size, 0);
 }
 
-/* Tells of memory that the block has gained since `old`, and spoils it if the guest may not care. */
+/* Tells of memory that the block has gained since `old`, and spoils it if the guest may not care.
+ */
 static void announce(kernel *k, uint16_t selector, emu16_kernel_event *event, uint16_t flags)
 {
     const ldt_entry *block = entry_of(k, selector);
@@ -271,7 +275,8 @@ uint16_t block_create(kernel *k, const block_request *request)
     }
     *edit_entry(k, selector) = block;
     count_bytes(k, 0, block.size);
-    describe(k, selector, request->type == CPU_SEGMENT_UNUSED ? CPU_SEGMENT_DATA : request->type);
+    describe(k, selector,
+             request->type == CPU_SEGMENT_UNUSED ? CPU_SEGMENT_DATA : (uint8_t)request->type);
     block_touch(k, selector);
 
     emu16_kernel_event event =
@@ -338,8 +343,8 @@ uint16_t block_resize(kernel *k, uint16_t selector, uint32_t size, uint16_t flag
     if (first == 0)
         return 0;
 
-    emu16_kernel_event event = block_event(
-        k, first, old.size == 0 ? EMU16_KERNEL_ALLOCATED : EMU16_KERNEL_RESIZED, cause);
+    emu16_kernel_event event =
+        block_event(k, first, old.size == 0 ? EMU16_KERNEL_ALLOCATED : EMU16_KERNEL_RESIZED, cause);
     event.old_place = old;
     event.requested = size;
     announce(k, first, &event, flags);

@@ -10,13 +10,13 @@
 #include "win16/loader.h"
 #include "win16/ordinals.h"
 
-/* The stubs' segment: default interrupt handlers, two gates, the services, the foreign imports. */
+/* The stubs' segment: default interrupt handlers, the gates, the services, the foreign imports. */
 #define HANDLER_SIZE 4U
 #define STUB_SIZE 8U
-#define DOS_GATE (256U * HANDLER_SIZE)
-#define RESUME_GATE (DOS_GATE + STUB_SIZE)
-#define FIRST_STUB (RESUME_GATE + STUB_SIZE)
-#define INT_SIZE 2U
+#define GATE_SIZE 16U
+#define FIRST_GATE (256U * HANDLER_SIZE)
+#define RESUME_GATE (FIRST_GATE + GATE_RESUME * GATE_SIZE)
+#define FIRST_STUB (FIRST_GATE + GATE_COUNT * GATE_SIZE)
 
 #define OPCODE_RETF_N 0xCAU
 #define OPCODE_RETF 0xCBU
@@ -28,9 +28,24 @@
 #define SPOILED 0xBAD0U
 
 static const service_group *const groups[] = {
-    &global_services, &local_services,    &selector_services, &pointer_services,
-    &task_services,   &library_services,  &file_services,     &string_services,
-    &user_services,   &keyboard_services, &x87_services};
+    &global_services,  &local_services,   &selector_services, &pointer_services,
+    &task_services,    &library_services, &file_services,     &string_services,
+    &message_services, &user_services,    &keyboard_services, &x87_services};
+
+/* push bp; push ax; mov bp, sp; the instruction on [bp]; pop ax; pop bp; retf */
+#define X87_ON_AX(opcode, operand) 0x55, 0x50, 0x89, 0xE5, (opcode), (operand), 0, 0x58, 0x5D, 0xCB
+
+static const uint8_t gates[GATE_COUNT][GATE_SIZE] = {
+    [GATE_RESUME] = {OPCODE_INT, STUB_VECTOR},
+    [GATE_DOS] = {OPCODE_INT, 0x21, OPCODE_RETF},
+    [GATE_X87_RESET] = {0xDB, 0xE3, OPCODE_RETF},     /* fninit */
+    [GATE_X87_SET_CONTROL] = {X87_ON_AX(0xD9, 0x6E)}, /* fldcw */
+    [GATE_X87_GET_CONTROL] = {X87_ON_AX(0xD9, 0x7E)}, /* fnstcw */
+    [GATE_X87_ROUND] = {0xD9, 0xFC, OPCODE_RETF},     /* frndint */
+    /* The same with DX pushed too, around fistp dword. */
+    [GATE_X87_POP_LONG] = {0x55, 0x52, 0x50, 0x89, 0xE5, 0xDB, 0x5E, 0, 0x58, 0x5A, 0x5D, 0xCB},
+    [GATE_X87_GET_STATUS] = {0xDF, 0xE0, OPCODE_RETF},    /* fnstsw ax */
+    [GATE_X87_CLEAR_STATUS] = {0xDB, 0xE2, OPCODE_RETF}}; /* fnclex */
 
 static emu16_far stub_address(size_t index)
 {
@@ -48,9 +63,9 @@ emu16_far calls_default_handler(uint8_t vector)
     return emu16_make_far(STUB_SELECTOR, vector * HANDLER_SIZE);
 }
 
-emu16_far calls_dos_gate(void)
+emu16_far calls_gate(gate which)
 {
-    return emu16_make_far(STUB_SELECTOR, DOS_GATE);
+    return emu16_make_far(STUB_SELECTOR, (uint16_t)(FIRST_GATE + which * GATE_SIZE));
 }
 
 static unsigned argument_bytes(const char *signature)
@@ -69,7 +84,8 @@ static unsigned popped_bytes(const service *served)
 static void write_stub(kernel *k, size_t index, unsigned popped)
 {
     const uint8_t stub[] = {OPCODE_INT, STUB_VECTOR, OPCODE_RETF_N, (uint8_t)popped, 0};
-    emu16_address address = entry_of(k, STUB_SELECTOR)->store + emu16_offset_of(stub_address(index));
+    emu16_address address =
+        entry_of(k, STUB_SELECTOR)->store + emu16_offset_of(stub_address(index));
     if (memcmp(cpu_peek(k->cpu, address), stub, sizeof stub) != 0)
         memcpy(cpu_poke(k->cpu, address, sizeof stub), stub, sizeof stub);
 }
@@ -90,11 +106,11 @@ emu16_status calls_start(kernel *k)
 
     uint8_t *code = block_bytes(k, STUB_SELECTOR);
     for (unsigned vector = 0; vector < 256; vector++) {
-        const uint8_t handler[HANDLER_SIZE] = {OPCODE_INT, (uint8_t)vector, OPCODE_IRET, OPCODE_NOP};
+        const uint8_t handler[HANDLER_SIZE] = {OPCODE_INT, (uint8_t)vector, OPCODE_IRET,
+                                               OPCODE_NOP};
         memcpy(code + vector * HANDLER_SIZE, handler, sizeof handler);
     }
-    memcpy(code + DOS_GATE, (const uint8_t[]){OPCODE_INT, 0x21, OPCODE_RETF}, 3);
-    memcpy(code + RESUME_GATE, (const uint8_t[]){OPCODE_INT, STUB_VECTOR}, INT_SIZE);
+    memcpy(code + FIRST_GATE, gates, sizeof gates);
     for (size_t i = 0; i < k->services.count; i++)
         write_stub(k, i, popped_bytes(k->services.items[i]));
     return EMU16_OK;
@@ -122,12 +138,24 @@ emu16_far calls_find(const kernel *k, const char *module, const char *name, uint
     return 0;
 }
 
-emu16_far calls_find_hidden(const kernel *k, const char *name)
+emu16_status calls_enter_hidden(kernel *k, const char *name, uint16_t argument)
 {
     size_t index = 0;
     while (strcmp(k->services.items[index]->name, name) != 0)
         index++;
-    return stub_address(index);
+    const kernel_state *state = state_of(k);
+    emu16_registers *r = cpu_registers(k->cpu);
+    bool is_stack_in_use = r->ss == state->host_segment && emu16_call_pending(k->m);
+    *r = (emu16_registers){.ss = state->host_segment,
+                           .sp = is_stack_in_use ? r->sp : state->host_stack,
+                           .ds = state->host_segment,
+                           .flags = r->flags & (uint16_t)~CPU_FLAG_DIRECTION};
+    registers_jump(r, stub_address(index));
+    /* It never returns, so its return address is null. */
+    uint8_t frame[sizeof(emu16_far) + sizeof argument] = {0};
+    store16(frame + sizeof(emu16_far), argument);
+    r->sp -= (uint16_t)sizeof frame;
+    return machine_write(k->m, stack_top(r), frame, sizeof frame);
 }
 
 static bool is_same_import(const char *name, uint16_t ordinal, const char *other_name,
@@ -206,11 +234,6 @@ void registers_jump(emu16_registers *registers, emu16_far code)
     registers->ip = emu16_offset_of(code);
 }
 
-static emu16_far stack_top(const emu16_registers *registers)
-{
-    return emu16_make_far(registers->ss, registers->sp);
-}
-
 static bool read_arguments(kernel_call *call)
 {
     const service *served = call->service;
@@ -230,12 +253,16 @@ static bool read_arguments(kernel_call *call)
     return true;
 }
 
-static void log_call(const kernel_call *call, uint32_t result)
+static bool is_failure(uint16_t traits, char type, uint32_t result)
 {
-    uint8_t traits = call->service->traits;
-    emu16_service_call record = {.result = result,
-                                 .failed = traits & (result == 0 ? ZERO_FAILS : NONZERO_FAILS),
-                                 .caller = call->caller};
+    return (traits & (result == 0 ? ZERO_FAILS : NONZERO_FAILS)) ||
+           ((traits & SMALL_FAILS) && result < 32) ||
+           ((traits & ONES_FAIL) && result == (type == 'w' ? UINT16_MAX : UINT32_MAX));
+}
+
+static void log_call(const kernel_call *call, uint32_t result, bool has_failed)
+{
+    emu16_service_call record = {.result = result, .failed = has_failed, .caller = call->caller};
     memcpy(record.name, call->service->name, strnlen(call->service->name, sizeof record.name - 1));
     memcpy(record.arguments, call->arguments, sizeof record.arguments);
     machine_log_service(call->k->m, &record);
@@ -244,7 +271,7 @@ static void log_call(const kernel_call *call, uint32_t result)
 static void finish(kernel_call *call, uint32_t result)
 {
     emu16_registers *r = call->registers;
-    uint8_t traits = call->service->traits;
+    uint16_t traits = call->service->traits;
     char type = strchr(call->service->signature, ':')[1];
     if (type == 'w')
         result = (uint16_t)result;
@@ -259,7 +286,7 @@ static void finish(kernel_call *call, uint32_t result)
     if (traits & CLEARS_ES)
         r->es = 0;
     if (!(traits & IS_HIDDEN))
-        log_call(call, result);
+        log_call(call, result, is_failure(traits, type, result));
 }
 
 static void serve(kernel_call *call, size_t index)
@@ -299,8 +326,11 @@ static void refuse(kernel_call *call, const foreign_import *import)
         (void)snprintf(name, sizeof name, "%s.%s", import->module, import->name);
     else
         (void)snprintf(name, sizeof name, "%s.%u", import->module, import->ordinal);
-    if (system_module_handle(import->module) == 0)
-        (void)snprintf(name + strlen(name), sizeof name - strlen(name), " (no %s.DLL was found)",
+    size_t length = strlen(name);
+    if (module_named(call->k, import->module) != NULL)
+        (void)snprintf(name + length, sizeof name - length, " (which the DLL does not export)");
+    else if (system_module_handle(import->module) == 0)
+        (void)snprintf(name + length, sizeof name - length, " (no %s.DLL was found)",
                        import->module);
     uint8_t caller[sizeof(emu16_far)];
     if (call_ok(call, machine_read(call->k->m, stack_top(call->registers), caller, sizeof caller)))
@@ -309,8 +339,9 @@ static void refuse(kernel_call *call, const foreign_import *import)
 
 static void report_stray(kernel_call *call)
 {
-    call_ok(call, machine_fail(call->k->m, EMU16_DAMAGED,
-                               "the guest entered KERNEL by no entry point, or with a broken stack"));
+    call_ok(call,
+            machine_fail(call->k->m, EMU16_DAMAGED,
+                         "the guest entered KERNEL by no entry point, or with a broken stack"));
 }
 
 /* Anything but a service of ours that the host has left alone. */
@@ -327,7 +358,8 @@ static void serve_import(kernel_call *call, size_t index)
     const emu16_import *hosted = calls_host_import(k, import.module, import.name, import.ordinal);
     if (hosted != NULL && hosted->function != NULL) {
         if (import.name[0] == '\0' && hosted->name[0] == '\0')
-            (void)snprintf(import.name, sizeof import.name, "%s.%u", hosted->module, import.ordinal);
+            (void)snprintf(import.name, sizeof import.name, "%s.%u", hosted->module,
+                           import.ordinal);
         serve_from_host(call, index, import.name[0] ? import.name : hosted->name, *hosted);
     } else if (index < k->services.count) {
         write_stub(k, index, popped_bytes(k->services.items[index]));
@@ -350,7 +382,7 @@ void call_back(kernel_call *call, emu16_far function, const uint16_t *words, siz
     emu16 *m = call->k->m;
     emu16_registers *r = call->registers;
     const suspended_call frame = {*r, {call->notes[0], call->notes[1]}};
-    r->sp -= sizeof frame;
+    r->sp -= (uint16_t)sizeof frame;
     call_ok(call, machine_write(m, stack_top(r), &frame, sizeof frame));
     for (size_t i = 0; i < count && call->status == EMU16_OK; i++)
         call_ok(call, machine_push(m, words[i]));

@@ -10,6 +10,7 @@
 
 #define STUB_SELECTOR 0x0007U
 #define STUB_VECTOR 0xFEU
+#define INT_SIZE 2
 #define MAX_FOREIGN_IMPORTS 1536U
 
 typedef struct kernel_call {
@@ -27,13 +28,18 @@ typedef struct kernel_call {
 } kernel_call;
 
 enum service_trait {
-    ZERO_FAILS = 0x01,    /* for the log */
-    NONZERO_FAILS = 0x02, /* likewise */
-    CLEARS_ES = 0x04,
-    SPOILS = 0x08,    /* leaves nothing useful in BX, CX or DX, unless it returns something there */
-    ECHOES = 0x10,    /* repeats the handle or selector in CX */
-    IS_HIDDEN = 0x20, /* KERNEL's own: neither exported nor logged */
-    IS_CDECL = 0x40
+    /* Which results the log marks as failures. */
+    ZERO_FAILS = 0x01,
+    NONZERO_FAILS = 0x02,
+    SMALL_FAILS = 0x04, /* below 32 */
+    ONES_FAIL = 0x08,   /* -1 */
+    /* What else comes back in registers. */
+    CLEARS_ES = 0x10,
+    SPOILS = 0x20, /* nothing useful in BX, CX or DX, but for a result */
+    ECHOES = 0x40, /* the handle or selector again in CX */
+
+    IS_HIDDEN = 0x80, /* KERNEL's own: neither exported nor logged */
+    IS_CDECL = 0x100
 };
 
 typedef struct service {
@@ -42,7 +48,7 @@ typedef struct service {
     /* A letter a parameter, a colon and the result: w word, d doubleword, p far pointer, - none. */
     const char *signature;
     uint32_t (*serve)(kernel_call *call);
-    uint8_t traits;
+    uint16_t traits;
 } service;
 
 typedef struct service_group {
@@ -57,8 +63,8 @@ typedef struct service_group {
     }
 
 extern const service_group global_services, local_services, selector_services, pointer_services,
-    task_services, library_services, file_services, string_services, user_services,
-    keyboard_services, x87_services;
+    task_services, library_services, file_services, string_services, message_services,
+    user_services, keyboard_services, x87_services;
 
 /* An import that emu16 does not have. One of `name` and `ordinal` may be unknown. */
 typedef struct foreign_import {
@@ -75,7 +81,6 @@ emu16_status calls_dispatch(kernel *k);
 
 /* The stub of one of emu16's own functions, by name or if that is NULL by ordinal; or 0. */
 emu16_far calls_find(const kernel *k, const char *module, const char *name, uint16_t ordinal);
-emu16_far calls_find_hidden(const kernel *k, const char *name);
 
 /* The stub of any other import, made on first use. 0, with the last error set, past the limit. */
 emu16_far calls_foreign_stub(kernel *k, const char *module, const char *name, uint16_t ordinal);
@@ -90,13 +95,34 @@ bool calls_identify(const kernel *k, emu16_far address, foreign_import *import, 
 /* An INT `vector` and an IRET, for a guest that chains to the handler which it replaced. */
 emu16_far calls_default_handler(uint8_t vector);
 
-/* An INT 21h and a RETF. */
-emu16_far calls_dos_gate(void);
+/* Work that only the CPU can do. A service jumps to one of these, which returns to its caller. */
+typedef enum gate {
+    GATE_RESUME, /* where a function returns to after call_back */
+    GATE_DOS,
+    GATE_X87_RESET,
+    GATE_X87_SET_CONTROL,
+    GATE_X87_GET_CONTROL,
+    GATE_X87_ROUND,
+    GATE_X87_POP_LONG,
+    GATE_X87_GET_STATUS,
+    GATE_X87_CLEAR_STATUS,
+    GATE_COUNT
+} gate;
+
+emu16_far calls_gate(gate which);
 
 static inline uint16_t word_argument(const kernel_call *call, unsigned index)
 {
     return (uint16_t)call->arguments[index];
 }
+
+static inline emu16_far stack_top(const emu16_registers *registers)
+{
+    return emu16_make_far(registers->ss, registers->sp);
+}
+
+/* Starts one of KERNEL's hidden services, which takes one word, on the host's stack. */
+emu16_status calls_enter_hidden(kernel *k, const char *name, uint16_t argument);
 
 void registers_jump(emu16_registers *registers, emu16_far code);
 

@@ -91,7 +91,7 @@ static uint32_t global_alloc(kernel_call *call)
     bool is_moveable = flags & GMEM_MOVEABLE;
     /* Windows 3.1 keeps only a DLL's blocks fixed. */
     block_request request = {.size = call->arguments[1],
-                             .flags = is_moveable ? flags : flags & ~GMEM_DISCARDABLE,
+                             .flags = is_moveable ? flags : flags & (uint16_t)~GMEM_DISCARDABLE,
                              .owner = owner_for(call, flags),
                              .kind = EMU16_SEGMENT_BLOCK,
                              .is_fixed = !is_moveable && is_called_by_library(call)};
@@ -109,7 +109,7 @@ static uint16_t modify(kernel_call *call, uint16_t selector, uint16_t flags)
         block->is_fixed = false;
     }
     if (block->flags & GMEM_MOVEABLE)
-        block->flags = (block->flags & ~GMEM_DISCARDABLE) | (flags & GMEM_DISCARDABLE);
+        block->flags = (block->flags & (uint16_t)~GMEM_DISCARDABLE) | (flags & GMEM_DISCARDABLE);
     if (flags & GMEM_DDESHARE) {
         block->flags |= GMEM_DDESHARE;
         block->owner = owner_for(call, flags);
@@ -186,7 +186,8 @@ static uint32_t global_lock(kernel_call *call)
     if (selector == 0 || entry_of(call->k, selector)->size == 0)
         return 0;
     ldt_entry *block = edit_entry(call->k, selector);
-    block->open_locks += block->open_locks != UINT16_MAX;
+    if (block->open_locks != UINT16_MAX)
+        block->open_locks++;
     if (counts_locks(block))
         block_lock(call->k, selector);
     return emu16_make_far(selector, 0);
@@ -198,7 +199,8 @@ static uint32_t global_unlock(kernel_call *call)
     if (selector == 0)
         return 0;
     ldt_entry *block = edit_entry(call->k, selector);
-    block->open_locks -= block->open_locks != 0;
+    if (block->open_locks != 0)
+        block->open_locks--;
     if (!counts_locks(block))
         return 0;
     block_unlock(call->k, selector);
@@ -310,7 +312,8 @@ static uint32_t global_free_all(kernel_call *call)
     uint16_t owner = word_argument(call, 0) ? word_argument(call, 0) : state_of(k)->current.handle;
     for (uint16_t selector = 0; (selector = selectors_next(k, selector)) != 0;) {
         const ldt_entry *block = entry_of(k, selector);
-        if (block->use == ENTRY_BLOCK && block->kind == EMU16_SEGMENT_BLOCK && block->owner == owner)
+        if (block->use == ENTRY_BLOCK && block->kind == EMU16_SEGMENT_BLOCK &&
+            block->owner == owner)
             block_free(k, selector, EMU16_CAUSE_REQUEST);
     }
     return 0;

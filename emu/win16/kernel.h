@@ -76,12 +76,15 @@ typedef struct kernel_state {
     uint16_t discardable_count; /* the length of that list */
     task current, host;
     uint16_t host_segment; /* stack and local heap for calls made between programs */
+    uint16_t host_stack;   /* its SP when empty */
     uint16_t environment;
+    uint16_t handle_table; /* the task's file handles, once it has asked for more than 20 */
     uint16_t fixed_selectors[FIXED_SELECTOR_COUNT];
     uint16_t import_count;
     uint16_t thunks; /* MakeProcInstance's code segment, once there is one */
     uint16_t error_mode;
-    uint16_t x87_control;
+    uint8_t refusing_module; /* the DLL whose entry point failed last */
+    uint16_t x87_users;
     uint32_t loads;           /* modules ever placed */
     uint64_t loaded, retired; /* sets of module numbers; a retired one has only its symbols left */
     emu16_registers interrupted; /* by the host, to load a DLL */
@@ -113,7 +116,7 @@ typedef struct kernel {
     RESERVED(kernel_state) state;
     RESERVED(ldt_entry) entries;
     RESERVED(uint64_t) low_memory_used;
-    RESERVED(struct module) modules;
+    RESERVED(struct win16_module) modules;
     RESERVED(struct foreign_import) imports;
     ARRAY(const struct service *) services; /* by stub */
     ARRAY(emu16_import) host_imports;

@@ -45,11 +45,12 @@ uint32_t local_close(local_job *job, uint32_t result)
     const local_heap *heap = &job->heap;
     kernel_call *call = job->call;
     if (heap->damage != NULL) {
-        call_ok(call, machine_fail(heap->m, EMU16_DAMAGED,
-                                   "the local heap is damaged at %04X:%04X: %s; found by %s, called "
-                                   "from %s",
-                                   heap->selector, heap->damage_at, heap->damage,
-                                   call->service->name, emu16_label_of(heap->m, call->caller).text));
+        call_ok(call,
+                machine_fail(heap->m, EMU16_DAMAGED,
+                             "the local heap is damaged at %04X:%04X: %s; found by %s, called "
+                             "from %s",
+                             heap->selector, heap->damage_at, heap->damage, call->service->name,
+                             emu16_label_of(heap->m, call->caller).text));
         machine_error(heap->m)->fault.access = emu16_make_far(heap->selector, heap->damage_at);
     }
     return result;
@@ -177,7 +178,8 @@ static uint16_t transplant(local_job *job, uint16_t arena, uint16_t fit, uint16_
 
 void local_free(local_job *job, uint16_t arena)
 {
-    emu16_kernel_event event = local_event(job, arena, EMU16_KERNEL_LOCKED_FREE, EMU16_CAUSE_REQUEST);
+    emu16_kernel_event event =
+        local_event(job, arena, EMU16_KERNEL_LOCKED_FREE, EMU16_CAUSE_REQUEST);
     if (event.locks != 0)
         local_tell(job, &event);
     event.kind = EMU16_KERNEL_FREED;
@@ -290,7 +292,8 @@ static bool discard(local_job *job, uint32_t bytes, emu16_kernel_cause cause)
     uint32_t free_bytes = local_free_bytes(heap);
     bool has_discarded = false;
     uint16_t arena = arena_previous(heap, heap->last);
-    while (arena != heap->first && !is_interrupted(job) && !(has_discarded && free_bytes >= bytes)) {
+    while (arena != heap->first && !is_interrupted(job) &&
+           !(has_discarded && free_bytes >= bytes)) {
         uint16_t below = arena_previous(heap, arena);
         uint16_t state = loose_state(job, arena);
         if ((state & HANDLE_DISCARDABLE) && consents(job, arena, state)) {
@@ -305,9 +308,8 @@ static bool discard(local_job *job, uint32_t bytes, emu16_kernel_cause cause)
 
 static bool rearrange(local_job *job, uint32_t size)
 {
-    return may_rearrange(job) &&
-           (compact(job) ||
-            (!(job->flags & GMEM_NODISCARD) && discard(job, size, EMU16_CAUSE_COMPACTION)));
+    return may_rearrange(job) && (compact(job) || (!(job->flags & GMEM_NODISCARD) &&
+                                                   discard(job, size, EMU16_CAUSE_COMPACTION)));
 }
 
 /* The heap's block, if the heap is at its end and KERNEL may resize it; otherwise 0. */
@@ -329,7 +331,8 @@ static bool resize_segment(local_job *job, uint16_t selector, uint32_t size)
            heap_attach(&job->heap, k->m, selector);
 }
 
-/* Grows the segment for a free arena of `size`, unless even then `least` bytes would not be free. */
+/* Grows the segment for a free arena of `size`, unless even then `least` bytes would not be free.
+ */
 static bool grow(local_job *job, uint16_t size, uint16_t least)
 {
     kernel *k = job->call->k;
@@ -342,7 +345,8 @@ static bool grow(local_job *job, uint16_t size, uint16_t least)
         local_free_bytes(heap) + (largest - end) < least)
         return false;
 
-    uint32_t missing = size - smaller(size, arena_free_size(heap, arena_previous(heap, heap->last)));
+    uint32_t missing =
+        size - smaller(size, arena_free_size(heap, arena_previous(heap, heap->last)));
     uint32_t needed = larger(smaller(end + larger(missing, ARENA_SMALLEST), largest), heap->size);
     uint32_t wanted = smaller(needed + heap_field(heap, HEAP_EXTRA), largest);
     if (!(job->flags & (GMEM_NOCOMPACT | GMEM_NODISCARD)))
@@ -484,9 +488,10 @@ void local_stir(local_job *job)
         for (unsigned i = 0; i < heap_word(heap, table); i++) {
             uint32_t handle = table + 2 + i * HANDLE_SIZE;
             uint16_t data = heap_word(heap, handle);
+            uint16_t arena = (uint16_t)(data - ARENA_MOVEABLE_HEADER);
             if (data != 0 && heap_word(heap, handle + HANDLE_STATE) != HANDLE_FREE &&
-                loose_state(job, data - ARENA_MOVEABLE_HEADER) != 0)
-                displace(job, data - ARENA_MOVEABLE_HEADER);
+                loose_state(job, arena) != 0)
+                displace(job, arena);
         }
     }
 }

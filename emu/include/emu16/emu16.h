@@ -9,5 +9,6 @@
 #include "emu16/replay.h"
 #include "emu16/services.h"
 #include "emu16/symbols.h"
+#include "emu16/win16.h"
 
 #endif

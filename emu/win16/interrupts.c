@@ -1,0 +1,180 @@
+#include "win16/interrupts.h"
+
+#include <stdio.h>
+
+#include "base/bytes.h"
+#include "win16/calls.h"
+#include "win16/tasks.h"
+
+#define RESULT_FLAGS (CPU_FLAG_CARRY | CPU_FLAG_ZERO)
+#define DOS_NO_MEMORY 8U
+#define EQUIPMENT_X87_AND_COLOUR 0x0022U
+#define WINDOWS_3_10 0x0A03U
+
+static emu16_far code_pointer(const emu16_registers *r)
+{
+    return emu16_make_far(r->cs, r->ip);
+}
+
+static emu16_status enter_handler(kernel *k, uint8_t vector)
+{
+    emu16_registers *r = cpu_registers(k->cpu);
+    uint8_t frame[6];
+    store32(frame, code_pointer(r));
+    store16(frame + 4, r->flags);
+    emu16_far top = emu16_far_add(stack_top(r), -(int32_t)sizeof frame);
+    emu16_status status = machine_write(k->m, top, frame, sizeof frame);
+    if (status == EMU16_OK) {
+        r->sp = emu16_offset_of(top);
+        r->flags &= (uint16_t) ~(CPU_FLAG_INTERRUPT | CPU_FLAG_TRAP);
+        registers_jump(r, state_of(k)->vectors[vector]);
+    }
+    return status;
+}
+
+bool interrupts_reflect_exception(kernel *k, uint8_t vector)
+{
+    /* Divide error and overflow. Windows keeps the protection faults to itself. */
+    return (vector == 0 || vector == 4) && state_of(k)->vectors[vector] != 0 &&
+           enter_handler(k, vector) == EMU16_OK;
+}
+
+static void log_interrupt(kernel *k, uint8_t vector, const emu16_registers *before,
+                          emu16_far caller)
+{
+    emu16_service_call record = {.arguments = {before->ax, before->bx, before->cx, before->dx},
+                                 .result = cpu_registers(k->cpu)->ax,
+                                 .caller = caller};
+    (void)snprintf(record.name, sizeof record.name, "%02Xh/%02Xh", vector, before->ax >> 8);
+    machine_log_service(k->m, &record);
+}
+
+static emu16_status set_handle_count(kernel *k, emu16_registers *r)
+{
+    uint16_t count = r->bx;
+    emu16_status status = task_set_handle_count(k, &count);
+    r->flags &= (uint16_t)~CPU_FLAG_CARRY;
+    if (count < smaller(r->bx, UINT8_MAX)) {
+        r->flags |= CPU_FLAG_CARRY;
+        r->ax = DOS_NO_MEMORY;
+    }
+    return status;
+}
+
+static emu16_status serve_dos(kernel *k, emu16_far caller)
+{
+    emu16_registers *r = cpu_registers(k->cpu);
+    const emu16_registers before = *r;
+    uint8_t number = (uint8_t)r->ax;
+    emu16_far handler = emu16_make_far(r->ds, r->dx);
+    emu16_status status = EMU16_OK;
+    switch (r->ax >> 8) {
+    case 0x00:
+    case 0x4C:
+        log_interrupt(k, 0x21, &before, caller);
+        return task_exit(k, r->ax >> 8 == 0 ? 0 : number);
+    case 0x25:
+        edit_state(k)->vectors[number] = handler == calls_default_handler(number) ? 0 : handler;
+        break;
+    case 0x35:
+        handler = state_of(k)->vectors[number];
+        handler = handler != 0 ? handler : calls_default_handler(number);
+        r->es = emu16_segment_of(handler);
+        r->bx = emu16_offset_of(handler);
+        break;
+    case 0x67:
+        status = set_handle_count(k, r);
+        break;
+    default:
+        return dos_serve(k->dos, caller);
+    }
+    log_interrupt(k, 0x21, &before, caller);
+    return status;
+}
+
+/* False if there is no such service. */
+static bool serve_other(kernel *k, uint8_t vector, emu16_status *status)
+{
+    emu16_registers *r = cpu_registers(k->cpu);
+    if (vector == 0x11) {
+        r->ax = EQUIPMENT_X87_AND_COLOUR;
+    } else if (vector == 0x1A && r->ax >> 8 == 0) {
+        uint64_t milliseconds = 0;
+        *status = dos_uptime(k->dos, &milliseconds);
+        uint32_t ticks = (uint32_t)(milliseconds * 1193182 / 65536000);
+        r->ax = 0;
+        r->cx = (uint16_t)(ticks >> 16);
+        r->dx = (uint16_t)ticks;
+    } else if (vector == 0x2F && r->ax == 0x1600) {
+        r->ax = k->is_standard ? r->ax : WINDOWS_3_10;
+    } else if (vector == 0x2F && (r->ax == 0x1680 || r->ax == 0x1686)) {
+        r->ax =
+            r->ax == 0x1680 ? 0x1600 : 0; /* the time slice is given up; the mode is protected */
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static emu16_status serve_system(kernel *k, uint8_t vector, emu16_far caller)
+{
+    if (vector == 0x21)
+        return serve_dos(k, caller);
+    const emu16_registers before = *cpu_registers(k->cpu);
+    emu16_status status = EMU16_OK;
+    if (serve_other(k, vector, &status)) {
+        log_interrupt(k, vector, &before, caller);
+        return status;
+    }
+    char name[32];
+    (void)snprintf(name, sizeof name, "INT %02Xh with AX=%04Xh", vector, before.ax);
+    return machine_unsupported(k->m, name, caller);
+}
+
+static uint16_t with_results(uint16_t flags, uint16_t results)
+{
+    return (uint16_t)((flags & ~RESULT_FLAGS) | (results & RESULT_FLAGS));
+}
+
+/* The guest's handler has passed the interrupt on, so an IRET will restore the caller's flags. */
+static emu16_status serve_chained(kernel *k, uint8_t vector)
+{
+    emu16_registers *r = cpu_registers(k->cpu);
+    emu16_far top = stack_top(r);
+    uint8_t frame[6];
+    emu16_status status = machine_read(k->m, top, frame, sizeof frame);
+    if (status != EMU16_OK)
+        return status;
+    uint16_t flags = load16(frame + 4);
+    r->flags = with_results(r->flags, flags);
+    status = serve_system(k, vector, load32(frame));
+    if (status != EMU16_OK || stack_top(r) != top)
+        return status;
+    store16(frame + 4, with_results(flags, r->flags));
+    return machine_write(k->m, top, frame, sizeof frame);
+}
+
+emu16_status interrupts_serve(kernel *k, uint8_t vector)
+{
+    emu16_registers *r = cpu_registers(k->cpu);
+    if (vector == STUB_VECTOR && r->cs == STUB_SELECTOR)
+        return calls_dispatch(k);
+    emu16_far caller = code_pointer(r);
+    emu16_far instruction = emu16_far_add(caller, -INT_SIZE);
+    const uint8_t *above = machine_view(k->m, stack_top(r), sizeof(emu16_far));
+    if (instruction == calls_gate(GATE_DOS) && above != NULL)
+        caller = load32(above);
+
+    emu16_status status;
+    if (instruction == calls_default_handler(vector))
+        status = serve_chained(k, vector);
+    else if (state_of(k)->vectors[vector] != 0)
+        status = enter_handler(k, vector);
+    else
+        status = serve_system(k, vector, caller);
+    /* Running on must not pass a service that did not happen. INT 3 may be one byte, and is a trap.
+     */
+    if (status == EMU16_UNSUPPORTED && vector > 4)
+        registers_jump(r, instruction);
+    return status;
+}
