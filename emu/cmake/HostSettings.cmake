@@ -20,6 +20,8 @@ endif()
 if(EMU16_SANITIZE)
     add_compile_options(
         -fsanitize=${EMU16_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    # GCC warns about the code that the sanitizers add. The plain build has the last word.
+    add_compile_options(-Wno-error -Wno-conversion)
     add_link_options(-fsanitize=${EMU16_SANITIZE})
 endif()
 add_link_options(LINKER:--as-needed)
