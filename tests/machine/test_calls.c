@@ -186,7 +186,8 @@ static emu16_status on_enter(void *context, emu16_activation *call)
 static emu16_status on_leave(void *context, emu16_activation *call)
 {
     ((call_record *)context)->left++;
-    call->result.u16 += call->depth == 0 ? 1000 : 0;
+    if (call->depth == 0)
+        call->result.u16 += 1000;
     return EMU16_OK;
 }
 
