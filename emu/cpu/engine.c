@@ -193,12 +193,12 @@ static void on_access(uc_engine *uc, uc_mem_type type, uint64_t address, int siz
                       void *context)
 {
     (void)uc;
-    (void)value;
     cpu *c = context;
     const emu16_access access = {
         .address = (uint32_t)address & (c->mode == CPU_REAL ? CPU_LOW_MEMORY_SIZE - 1 : UINT32_MAX),
         .size = (uint8_t)size,
-        .is_write = type == UC_MEM_WRITE};
+        .is_write = type == UC_MEM_WRITE,
+        .value = (uint64_t)value};
     c->registers.is_current = false;
     c->hooks.access(c->hooks.access_context, &access);
 }

@@ -5,6 +5,7 @@
 
 /* A full stack of near calls, and room for the stacks of parent programs. */
 #define MAX_TRACKED 40000U
+#define MAX_SEARCHED 256U
 /* How far past a doubtful return address the search looks for one that it can confirm. */
 #define LOOK_AHEAD 128U
 
@@ -17,6 +18,11 @@ typedef struct tracked_call {
 static const tracked_call *tracked(const emu16 *m)
 {
     return cpu_peek(m->cpu, m->tracked_calls);
+}
+
+static emu16_far call_instruction(const tracked_call *call)
+{
+    return emu16_far_add(call->caller, -(int32_t)call->instruction_size);
 }
 
 static bool is_below(emu16_far slot, emu16_far stack)
@@ -57,13 +63,11 @@ void backtrace_on_flow(void *context, cpu_flow flow, unsigned instruction_size, 
     state->tracked_count++;
 }
 
-emu16_status emu16_track_calls(emu16 *m)
+uint32_t machine_call_depth(emu16 *m)
 {
-    if (m->tracked_calls == 0)
-        m->tracked_calls = cpu_reserve(m->cpu, MAX_TRACKED * sizeof(tracked_call));
-    if (m->tracked_calls == 0)
-        return machine_fail(m, EMU16_NO_MEMORY, "the machine has no room to track calls");
-    return observers_update_hooks(m);
+    const machine_state *state = read_state(m);
+    const emu16_far stack = stack_pointer(cpu_registers(m->cpu));
+    return state->call_count + calls_above(m, state->tracked_count, stack);
 }
 
 static size_t list_tracked(emu16 *m, emu16_far stack, emu16_far *frames, size_t capacity)
@@ -76,7 +80,7 @@ static size_t list_tracked(emu16 *m, emu16_far stack, emu16_far *frames, size_t 
         const tracked_call *t = &tracked(m)[i];
         /* A stack that is gone, with its task, has no frames. */
         if (machine_view(m, t->stack, 2) != NULL)
-            frames[count++] = emu16_far_add(t->caller, -(int32_t)t->instruction_size);
+            frames[count++] = call_instruction(t);
     }
     return count;
 }
@@ -84,7 +88,8 @@ static size_t list_tracked(emu16 *m, emu16_far stack, emu16_far *frames, size_t 
 /* A word or two on the stack that a call instruction comes just before. */
 typedef struct candidate {
     emu16_instruction call;
-    uint32_t end; /* of the return address on the stack */
+    uint16_t start; /* with `end`: where the return address is on the stack */
+    uint32_t end;
 } candidate;
 
 static bool follows_call(emu16 *m, emu16_far address, cpu_flow flow, emu16_instruction *call)
@@ -108,6 +113,7 @@ static bool candidate_at(emu16 *m, uint16_t ss, uint32_t offset, uint16_t cs, ca
 {
     const emu16_far slot = emu16_make_far(ss, (uint16_t)offset);
     const uint8_t *words = machine_view(m, slot, 4);
+    found->start = (uint16_t)offset;
     found->end = offset + 4;
     if (words != NULL && follows_call(m, load32(words), CPU_FLOW_FAR_CALL, &found->call))
         return true;
@@ -143,20 +149,39 @@ static bool find_caller(emu16 *m, uint16_t ss, uint32_t from, uint32_t end, emu1
     return has_best;
 }
 
-static size_t search_stack(emu16 *m, emu16_far stack, emu16_far *frames, size_t capacity)
+/* Fills `calls` with the likely callers, the innermost first. */
+static size_t search_stack(emu16 *m, tracked_call *calls, size_t capacity)
 {
+    const emu16_registers r = *cpu_registers(m->cpu);
     const host_call *call = call_innermost(m);
     const emu16_far bottom =
         call != NULL ? stack_pointer(&call->given) : read_state(m)->first_stack;
-    const uint16_t ss = emu16_segment_of(stack);
-    uint32_t at = emu16_offset_of(stack);
-    const uint32_t end =
-        is_below(stack, bottom) || stack == bottom ? emu16_offset_of(bottom) : UINT16_MAX;
-    size_t count = 1;
-    for (candidate found;
-         count < capacity && find_caller(m, ss, at, end, frames[count - 1], &found); at = found.end)
-        frames[count++] = found.call.address;
+    const bool is_bottom_known = is_below(stack_pointer(&r), bottom) || stack_pointer(&r) == bottom;
+    const uint32_t end = is_bottom_known ? emu16_offset_of(bottom) : UINT16_MAX;
+    candidate found = {.call.address = code_pointer(&r), .end = r.sp};
+    size_t count = 0;
+    while (count < capacity && find_caller(m, r.ss, found.end, end, found.call.address, &found))
+        calls[count++] =
+            (tracked_call){emu16_make_far(r.ss, found.start),
+                           emu16_far_add(found.call.address, found.call.size), found.call.size};
     return count;
+}
+
+emu16_status emu16_track_calls(emu16 *m)
+{
+    if (m->tracked_calls != 0)
+        return EMU16_OK;
+    m->tracked_calls = cpu_reserve(m->cpu, MAX_TRACKED * sizeof(tracked_call));
+    if (m->tracked_calls == 0)
+        return machine_fail(m, EMU16_NO_MEMORY, "the machine has no room to track calls");
+    /* Calls that are already under way can only be searched for. */
+    tracked_call found[MAX_SEARCHED];
+    size_t count = search_stack(m, found, MAX_SEARCHED);
+    edit_state(m)->tracked_count = (uint32_t)count;
+    tracked_call *calls = cpu_poke(m->cpu, m->tracked_calls, sizeof found);
+    while (count > 0)
+        *calls++ = found[--count];
+    return observers_update_hooks(m);
 }
 
 size_t emu16_backtrace(emu16 *m, emu16_far *frames, size_t capacity)
@@ -165,8 +190,14 @@ size_t emu16_backtrace(emu16 *m, emu16_far *frames, size_t capacity)
         return 0;
     const emu16_registers r = *cpu_registers(m->cpu);
     frames[0] = code_pointer(&r);
-    return m->tracked_calls != 0 ? list_tracked(m, stack_pointer(&r), frames, capacity)
-                                 : search_stack(m, stack_pointer(&r), frames, capacity);
+    if (m->tracked_calls != 0)
+        return list_tracked(m, stack_pointer(&r), frames, capacity);
+    tracked_call found[MAX_SEARCHED];
+    const size_t count =
+        search_stack(m, found, capacity < MAX_SEARCHED ? capacity - 1 : MAX_SEARCHED - 1);
+    for (size_t i = 0; i < count; i++)
+        frames[i + 1] = call_instruction(&found[i]);
+    return count + 1;
 }
 
 void emu16_write_frames(emu16 *m, const emu16_far *frames, size_t count, emu16_writer out)

@@ -122,6 +122,7 @@ static emu16_status begin(emu16 *m, const emu16_function *function, const emu16_
     /* A new call is a new moment, even if no instruction has run since the last. */
     state->intercepted = state->reported = (run_point){0};
     *registers = call->given;
+    NOTIFY(m, called, observer->context)
     return EMU16_OK;
 }
 

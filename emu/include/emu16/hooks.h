@@ -16,6 +16,7 @@ typedef struct emu16_access {
     emu16_address address;
     uint8_t size;
     bool is_write;
+    uint64_t value; /* read, or about to be written */
 } emu16_access;
 
 /*
@@ -33,6 +34,8 @@ typedef struct emu16_observer {
     void (*moved)(void *context, emu16_address from, emu16_address to, uint32_t size);
     /* A program or DLL and its symbols were loaded. */
     void (*loaded)(void *context);
+    /* A call from the host is set up, and is about to run. */
+    void (*called)(void *context);
     void (*restored)(void *context);
     void *context;
 } emu16_observer;
