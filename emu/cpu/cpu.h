@@ -187,7 +187,7 @@ cpu_snapshot *cpu_take_snapshot(cpu *c);
 void cpu_restore(cpu *c, const cpu_snapshot *snapshot);
 void cpu_free_snapshot(cpu_snapshot *snapshot);
 
-/* The host memory that it took beyond what it shares with the one before. */
-size_t cpu_snapshot_size(const cpu_snapshot *snapshot);
+/* The host memory in the pages of all snapshots together. */
+size_t cpu_snapshot_memory(const cpu *c);
 
 #endif

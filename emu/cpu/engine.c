@@ -169,7 +169,7 @@ void cpu_destroy(cpu *c)
 {
     if (c == NULL)
         return;
-    snapshot_release_image(c->base_image);
+    snapshot_release_image(c, c->base_image);
     if (c->scratch_context != NULL)
         uc_context_free(c->scratch_context);
     if (c->uc != NULL)

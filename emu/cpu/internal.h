@@ -141,6 +141,7 @@ struct cpu {
     ARRAY(uint16_t) page_tables;    /* those in use */
     bool tlb_is_stale;
     memory_image *base_image;
+    size_t saved_pages;
 
     uc_context *scratch_context;
     size_t pending_exception_offset, error_code_offset;
@@ -253,6 +254,6 @@ unsigned disassemble_length(cpu *c, const uint8_t *bytes, size_t available);
 bool disassemble_operand_at(cpu *c, uint32_t place, bool is_linear, operand *found);
 
 /* snapshot.c */
-void snapshot_release_image(memory_image *image);
+void snapshot_release_image(cpu *c, memory_image *image);
 
 #endif

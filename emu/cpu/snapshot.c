@@ -27,34 +27,36 @@ struct memory_image {
 };
 
 struct cpu_snapshot {
+    cpu *owner;
     memory_image *image;
     uc_context *context;
     register_file registers;
     tally tally;
-    size_t bytes;
 };
 
-static void release_page(saved_page *page)
+static void release_page(cpu *c, saved_page *page)
 {
-    if (page != NULL && --page->users == 0)
-        free(page);
+    if (page == NULL || --page->users != 0)
+        return;
+    free(page);
+    c->saved_pages--;
 }
 
-static void release_leaf(leaf *l)
+static void release_leaf(cpu *c, leaf *l)
 {
     if (l == NULL || --l->users != 0)
         return;
     for (size_t i = 0; i < LEAF_PAGES; i++)
-        release_page(l->pages[i]);
+        release_page(c, l->pages[i]);
     free(l);
 }
 
-void snapshot_release_image(memory_image *image)
+void snapshot_release_image(cpu *c, memory_image *image)
 {
     if (image == NULL || --image->users != 0)
         return;
     for (size_t i = 0; i < LEAF_COUNT; i++)
-        release_leaf(image->leaves[i]);
+        release_leaf(c, image->leaves[i]);
     free(image);
 }
 
@@ -99,12 +101,13 @@ static bool own_leaf(leaf **place)
         if (own->pages[i] != NULL)
             own->pages[i]->users++;
     }
-    release_leaf(shared);
+    if (shared != NULL)
+        shared->users--;
     *place = own;
     return true;
 }
 
-static bool save_page(const cpu *c, cpu_snapshot *snapshot, uint32_t page)
+static bool save_page(cpu *c, cpu_snapshot *snapshot, uint32_t page)
 {
     leaf **l = &snapshot->image->leaves[page / LEAF_PAGES];
     const uint8_t *bytes = cpu_peek(c, page << PAGE_SHIFT);
@@ -115,9 +118,9 @@ static bool save_page(const cpu *c, cpu_snapshot *snapshot, uint32_t page)
         return false;
     saved->users = 1;
     memcpy(saved->bytes, bytes, CPU_PAGE_SIZE);
-    release_page((*l)->pages[page % LEAF_PAGES]);
+    release_page(c, (*l)->pages[page % LEAF_PAGES]);
     (*l)->pages[page % LEAF_PAGES] = saved;
-    snapshot->bytes += sizeof *saved;
+    c->saved_pages++;
     return true;
 }
 
@@ -127,7 +130,7 @@ static void rebase(cpu *c, memory_image *image)
         c->page_flags[c->dirty_pages[i]] &= (uint8_t)~PAGE_DIRTY;
     c->dirty_count = 0;
     image->users++;
-    snapshot_release_image(c->base_image);
+    snapshot_release_image(c, c->base_image);
     c->base_image = image;
 }
 
@@ -136,6 +139,7 @@ cpu_snapshot *cpu_take_snapshot(cpu *c)
     cpu_snapshot *snapshot = calloc(1, sizeof *snapshot);
     if (snapshot == NULL)
         return NULL;
+    snapshot->owner = c;
     snapshot->image = copy_image(c->base_image);
     bool is_whole =
         snapshot->image != NULL && uc_context_alloc(c->uc, &snapshot->context) == UC_ERR_OK;
@@ -154,9 +158,9 @@ cpu_snapshot *cpu_take_snapshot(cpu *c)
     return snapshot;
 }
 
-size_t cpu_snapshot_size(const cpu_snapshot *snapshot)
+size_t cpu_snapshot_memory(const cpu *c)
 {
-    return sizeof(memory_image) + snapshot->bytes;
+    return c->saved_pages * sizeof(saved_page);
 }
 
 static void mark_differences(cpu *c, const memory_image *image)
@@ -216,7 +220,7 @@ void cpu_free_snapshot(cpu_snapshot *snapshot)
 {
     if (snapshot == NULL)
         return;
-    snapshot_release_image(snapshot->image);
+    snapshot_release_image(snapshot->owner, snapshot->image);
     if (snapshot->context != NULL)
         uc_context_free(snapshot->context);
     free(snapshot);

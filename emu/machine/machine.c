@@ -206,11 +206,6 @@ emu16_status emu16_restore(emu16 *m, const emu16_snapshot *snapshot)
     return EMU16_OK;
 }
 
-size_t machine_snapshot_size(const emu16_snapshot *snapshot)
-{
-    return cpu_snapshot_size(snapshot->cpu);
-}
-
 void emu16_free_snapshot(emu16_snapshot *snapshot)
 {
     if (snapshot != NULL)

@@ -77,9 +77,6 @@ void *machine_attached(const emu16 *m, machine_slot slot);
 /* With emu16_track_calls: how many calls, the host's included, are under way. */
 uint32_t machine_call_depth(emu16 *m);
 
-/* The host memory that a snapshot took beyond what it shares with the one before. */
-size_t machine_snapshot_size(const emu16_snapshot *snapshot);
-
 /* ---- Ending a run. Each returns the status for the service to return. ---- */
 
 /* Sets the last error. The sentence starts in lower case and has no full stop. */
