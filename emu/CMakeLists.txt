@@ -2,7 +2,8 @@ file(GLOB library_sources CONFIGURE_DEPENDS *.c */*.c */*/*.c)
 list(FILTER library_sources EXCLUDE REGEX "/cli/[^/]*$")
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
 
-set(dependencies PkgConfig::EMU16_UNICORN PkgConfig::EMU16_CAPSTONE PkgConfig::EMU16_JANSSON m)
+set(dependencies PkgConfig::EMU16_UNICORN PkgConfig::EMU16_CAPSTONE PkgConfig::EMU16_JANSSON
+    PkgConfig::EMU16_LIBEDIT m)
 
 add_library(emu16_objects OBJECT ${library_sources})
 set_target_properties(emu16_objects PROPERTIES POSITION_INDEPENDENT_CODE ON)
@@ -36,7 +37,7 @@ target_link_libraries(emu16_internal PUBLIC ${dependencies})
 if(command_sources)
     add_executable(emu16_command ${command_sources})
     add_executable(emu16::command ALIAS emu16_command)
-    target_link_libraries(emu16_command PRIVATE emu16_internal PkgConfig::EMU16_LIBEDIT)
+    target_link_libraries(emu16_command PRIVATE emu16_internal)
     set_target_properties(emu16_command PROPERTIES
         OUTPUT_NAME emu16
         RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")

@@ -22,11 +22,17 @@ typedef struct cli_settings {
     const char *const *operands; /* NULL-ended: the program and its arguments, or the trace */
     bool addresses;
     bool fields;
+    const char *input;
+    uint32_t gdb_port;
 } cli_settings;
 
 /* The commands. Each returns the exit status. */
 int cli_run(const cli_settings *settings);
 int cli_replay(const cli_settings *settings);
+int cli_debug(const cli_settings *settings);
+
+/* What a command does instead when it is given --gdb. */
+int cli_serve_gdb(const cli_settings *settings, bool is_trace);
 
 /* Prints "emu16: <message>" on standard error, made safe, and returns CLI_EXIT_FAILURE. */
 int cli_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -7,4 +7,7 @@ const cli_command cli_commands[] = {
     {"replay", CLI_REPLAY, cli_replay, "TRACE", false,
      "Replay an allocation trace through a heap and show each segment",
      "emu16 replay --heap fast --target win16 lua.trace"},
+    {"debug", CLI_DEBUG, cli_debug, "PROGRAM [ARGUMENTS] | TRACE", true,
+     "Step a program, or a heap through a trace, forwards and backwards",
+     "emu16 debug --heap fast lua.trace"},
     {0}};

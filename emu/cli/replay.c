@@ -76,6 +76,8 @@ static emu16_status print_result(const cli_session *session)
 
 int cli_replay(const cli_settings *settings)
 {
+    if (settings->gdb_port != 0)
+        return cli_serve_gdb(settings, true);
     cli_session session;
     const int refusal = cli_open_replay(&session, settings);
     if (refusal != 0)

@@ -2,6 +2,8 @@
 
 int cli_run(const cli_settings *settings)
 {
+    if (settings->gdb_port != 0)
+        return cli_serve_gdb(settings, false);
     cli_session session;
     const int refusal = cli_open_program(&session, settings);
     if (refusal != 0)

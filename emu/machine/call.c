@@ -13,6 +13,11 @@ const host_call *call_innermost(const emu16 *m)
     return state->call_count != 0 ? &state->calls[state->call_count - 1] : NULL;
 }
 
+uint32_t machine_host_calls(const emu16 *m)
+{
+    return read_state(m)->call_count;
+}
+
 bool emu16_call_pending(const emu16 *m)
 {
     const host_call *call = call_innermost(m);

@@ -74,6 +74,9 @@ typedef enum machine_slot {
 void machine_attach(emu16 *m, machine_slot slot, void *object, void (*destroy)(void *object));
 void *machine_attached(const emu16 *m, machine_slot slot);
 
+/* How many calls from the host are under way. */
+uint32_t machine_host_calls(const emu16 *m);
+
 /* With emu16_track_calls: how many calls, the host's included, are under way. */
 uint32_t machine_call_depth(emu16 *m);
 

@@ -3,6 +3,7 @@
 #define EMU16_H
 
 #include "emu16/call.h"
+#include "emu16/debug.h"
 #include "emu16/hooks.h"
 #include "emu16/inspect.h"
 #include "emu16/machine.h"

@@ -1,0 +1,105 @@
+/* What the debugger's commands share: their words, the values in them, and ways to show things. */
+#ifndef EMU16_COMMAND_H
+#define EMU16_COMMAND_H
+
+#include "base/text.h"
+#include "debug/debugger.h"
+
+typedef struct request {
+    emu16_debugger *debugger;
+    emu16 *machine;
+    emu16_writer out;
+    char *rest;         /* what is left of the line */
+    const char *format; /* what followed a slash in the command's name, as in x/4w; or "" */
+    int variant;        /* from the command table */
+} request;
+
+/* A status other than EMU16_OK or EMU16_EXITED has its reason in the machine's last error. */
+typedef emu16_status command_function(request *r);
+
+#define refuse(r, ...) machine_fail((r)->machine, EMU16_BAD_ARGUMENT, __VA_ARGS__)
+
+/* values.c */
+typedef enum value_kind {
+    VALUE_NUMBER,
+    VALUE_LONG,    /* with an L, or above 65,535 */
+    VALUE_POINTER, /* seg:off, &name, a function or *place */
+    VALUE_VARIABLE /* `bits` is where it lies */
+} value_kind;
+
+typedef struct value {
+    value_kind kind;
+    uint32_t bits;
+} value;
+
+extern const char *const register_names[14];
+uint16_t *register_at(emu16_registers *registers, size_t index);
+/* -1 if `name`, with or without a $, is no register. */
+int register_named(const char *name, size_t length);
+
+/* Words are parted by spaces, commas, brackets and equals signs. NULL after the last. */
+char *next_word(request *r);
+emu16_status expect_no_more(request *r);
+emu16_status parse_value(request *r, const char *word, value *result);
+/* A value, with a variable read as a word. */
+emu16_status parse_number(request *r, const char *word, value *result);
+/* A pointer, a symbol, FILE:LINE, or an offset in DS. NULL is refused. */
+emu16_status parse_place(request *r, const char *word, emu16_far *place);
+/* The next word as a count, or `*count` unchanged if there is none. */
+emu16_status parse_count(request *r, uint64_t *count);
+/* A place in code, or a line of the current file. */
+emu16_status parse_code(request *r, const char *word, emu16_far *code);
+
+/* display.c */
+typedef enum colour {
+    COLOUR_NONE = 0,
+    COLOUR_ALERT = 31,
+    COLOUR_CHANGE = 32,
+    COLOUR_SYMBOL = 33,
+    COLOUR_SOURCE = 36
+} colour;
+
+void show_in(const request *r, colour c, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+/* Without a newline. Returns the instruction's size, or 0 if there is none. */
+unsigned show_instruction(const request *r, emu16_far code, bool is_next, bool is_padded);
+void show_register_changes(const request *r, emu16_registers before, emu16_registers after);
+void show_flags(const request *r, uint16_t flags);
+/* False if the file or the line cannot be had. */
+bool show_source_line(const request *r, const char *file, uint32_t line, bool is_current);
+/* "file:line  text", if the map has a line for `code`. */
+void show_source_of(const request *r, emu16_far code);
+
+/* command_motion.c; a variant is an emu16_motion, plus BACKWARDS */
+#define BACKWARDS 0x100
+command_function command_move, command_go_to, command_restart, command_last_write;
+/* Saves the machine for "changes". */
+void note_stop(emu16_debugger *d);
+void show_result(const request *r, emu16_result result);
+
+/* command_breakpoints.c; a variant is an emu16_trigger, plus TEMPORARY */
+#define TEMPORARY 0x100
+command_function command_break, command_watch, command_delete, command_breakpoints;
+void show_breakpoint(const request *r, unsigned number, const emu16_breakpoint *rule);
+
+/* command_code.c */
+command_function command_backtrace, command_disassemble, command_list, command_directory;
+/* Source beside instructions; only those of `function`, unless that is 0. Returns where it ended.
+ */
+emu16_far show_listing(const request *r, emu16_far code, uint64_t count, emu16_far function);
+
+/* command_data.c */
+command_function command_registers, command_examine, command_print, command_set, command_call;
+
+/* command_heap.c */
+command_function command_segments, command_blocks, command_what_is, command_changes,
+    command_services;
+void show_service(const request *r, uint64_t index);
+
+/* commands.c */
+/* The word that completion would extend. */
+const char *command_last_word(const char *line);
+/* How much of this line an empty one repeats. */
+size_t command_repeated_part(const char *line);
+
+#endif

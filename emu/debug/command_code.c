@@ -1,0 +1,105 @@
+/* The commands that show code: the backtrace, disassembly and source. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "debug/command.h"
+
+#define DEFAULT_FRAMES 64
+#define MAX_FRAMES 4096
+#define MAX_LISTED_INSTRUCTIONS 2000
+#define UNNAMED_INSTRUCTIONS 16
+#define LISTED_LINES 10
+
+emu16_status command_backtrace(request *r)
+{
+    uint64_t wanted = DEFAULT_FRAMES;
+    const emu16_status status = parse_count(r, &wanted);
+    if (status != EMU16_OK)
+        return status;
+    emu16_far frames[MAX_FRAMES];
+    const size_t count = emu16_backtrace(r->machine, frames, MAX_FRAMES);
+    emu16_write_frames(r->machine, frames, count < wanted ? count : wanted, r->out);
+    if (count > wanted)
+        text_print(r->out, "    and %zu more\n", count - (size_t)wanted);
+    return expect_no_more(r);
+}
+
+emu16_far show_listing(const request *r, emu16_far code, uint64_t count, emu16_far function)
+{
+    emu16_location last = {0};
+    for (uint64_t i = 0; i < count && i < MAX_LISTED_INSTRUCTIONS; i++) {
+        const emu16_location place = emu16_locate(r->machine, code);
+        if (function != 0 && place.symbol.address != function)
+            break;
+        if (place.file != last.file || place.line != last.line)
+            show_source_of(r, code);
+        last = place;
+        const unsigned size = show_instruction(r, code, code == debugger_here(r->debugger), false);
+        text_print(r->out, "\n");
+        code = emu16_far_add(code, (int32_t)size);
+        emu16_address unused;
+        if (size == 0 || !emu16_resolve(r->machine, code, &unused))
+            break;
+    }
+    return code;
+}
+
+emu16_status command_disassemble(request *r)
+{
+    const char *word = next_word(r);
+    emu16_far code = debugger_here(r->debugger);
+    uint64_t count = 0;
+    emu16_status status = word != NULL ? parse_place(r, word, &code) : EMU16_OK;
+    if (status == EMU16_OK)
+        status = parse_count(r, &count);
+    if (status != EMU16_OK)
+        return status;
+    const emu16_symbol function = emu16_locate(r->machine, code).symbol;
+    if (count == 0 && function.name != NULL && function.is_code)
+        show_listing(r, function.address, MAX_LISTED_INSTRUCTIONS, function.address);
+    else
+        show_listing(r, code, count != 0 ? count : UNNAMED_INSTRUCTIONS, 0);
+    return expect_no_more(r);
+}
+
+emu16_status command_list(request *r)
+{
+    emu16_debugger *d = r->debugger;
+    const char *word = next_word(r);
+    const emu16_location here = emu16_locate(r->machine, debugger_here(d));
+    const bool goes_on = word == NULL && d->next_source_line != 0;
+    if (!goes_on) {
+        d->next_listing = debugger_here(d);
+        const emu16_status status = word != NULL ? parse_code(r, word, &d->next_listing) : EMU16_OK;
+        if (status != EMU16_OK)
+            return status;
+    }
+    const emu16_location place = emu16_locate(r->machine, d->next_listing);
+    if (place.file == NULL)
+        return refuse(r, "the map has no source line for %s",
+                      emu16_label_of(r->machine, d->next_listing).text);
+    const uint32_t first = goes_on                         ? d->next_source_line
+                           : place.line > LISTED_LINES / 2 ? place.line - LISTED_LINES / 2
+                                                           : 1;
+    uint32_t line = first;
+    while (line < first + LISTED_LINES &&
+           show_source_line(r, place.file, line, place.file == here.file && line == here.line))
+        line++;
+    d->next_source_line = line;
+    if (line == first)
+        return refuse(r, "cannot read line %u of %s; \"directory FOLDER\" says where sources are",
+                      line, place.file);
+    return expect_no_more(r);
+}
+
+emu16_status command_directory(request *r)
+{
+    /* The rest of the line, since a folder's name may hold spaces. */
+    char *folder = r->rest + strspn(r->rest, " \t");
+    folder[strcspn(folder, "\r\n")] = '\0';
+    if (folder[0] == '\0')
+        return refuse(r, "give the folder that holds the sources");
+    display_free(r->debugger);
+    r->debugger->source_folder = strdup(folder);
+    return EMU16_OK;
+}

@@ -1,0 +1,136 @@
+/* The commands that look into segments and heaps. */
+#include <inttypes.h>
+
+#include "debug/command.h"
+
+#define DEFAULT_SERVICES 10
+
+/* Damage is told after whatever could be shown, since that is when the picture is wanted most. */
+static emu16_status finish_survey(request *r, emu16_survey *survey, const emu16_error *damage)
+{
+    emu16_free_survey(survey);
+    if (damage->code != EMU16_OK) {
+        show_in(r, COLOUR_ALERT, "Incomplete: %s", damage->message);
+        text_print(r->out, "\n");
+    }
+    return expect_no_more(r);
+}
+
+static emu16_error take_survey(const request *r, emu16_survey *survey)
+{
+    return emu16_take_survey(r->machine, survey) == EMU16_OK ? (emu16_error){0}
+                                                             : *emu16_last_error(r->machine);
+}
+
+emu16_status command_segments(request *r)
+{
+    emu16_survey survey;
+    const emu16_error damage = take_survey(r, &survey);
+    emu16_write_segment_map(&survey, r->out);
+    const emu16_holdings held = emu16_get_holdings(r->machine);
+    if (emu16_target_of(r->machine) == EMU16_TARGET_WIN16)
+        text_print(r->out, "%u selectors in use, %u at peak\n", held.selectors,
+                   held.peak_selectors);
+    return finish_survey(r, &survey, &damage);
+}
+
+/* A bare segment is hexadecimal, as the segment map prints it. */
+static emu16_status parse_segment(request *r, const char *word, emu16_far *place)
+{
+    char pointer[16];
+    value v;
+    (void)snprintf(pointer, sizeof pointer, "%.12s:0", word);
+    if (emu16_has_symbol(r->machine, word, NULL) || parse_value(r, pointer, &v) != EMU16_OK)
+        return parse_place(r, word, place);
+    *place = v.bits;
+    return EMU16_OK;
+}
+
+emu16_status command_blocks(request *r)
+{
+    const char *word = next_word(r);
+    emu16_far place = 0;
+    emu16_address address = 0;
+    const emu16_status status = word != NULL ? parse_segment(r, word, &place) : EMU16_OK;
+    if (status != EMU16_OK)
+        return status;
+    if (word != NULL && !emu16_resolve(r->machine, place, &address))
+        return refuse(r, "there is no memory at %s", emu16_label_of(r->machine, place).text);
+
+    emu16_survey survey;
+    const emu16_error damage = take_survey(r, &survey);
+    const emu16_usage *wanted = emu16_owner_of(&survey, address).usage;
+    bool has_shown = false;
+    for (size_t i = 0; i < survey.segment_count; i++) {
+        const emu16_usage *usage = &survey.segments[i];
+        if (usage->block_count != 0 && (word == NULL || usage == wanted)) {
+            emu16_write_blocks(usage, r->out);
+            has_shown = true;
+        }
+    }
+    if (!has_shown)
+        text_print(r->out, "No heap blocks%s\n", word != NULL ? " there" : "");
+    return finish_survey(r, &survey, &damage);
+}
+
+emu16_status command_what_is(request *r)
+{
+    emu16_far place;
+    const emu16_status status = parse_place(r, next_word(r), &place);
+    if (status != EMU16_OK)
+        return status;
+    emu16_survey survey;
+    const emu16_error damage = take_survey(r, &survey);
+    emu16_write_owner(r->machine, &survey, place, r->out);
+    show_source_of(r, place);
+    return finish_survey(r, &survey, &damage);
+}
+
+emu16_status command_changes(request *r)
+{
+    emu16_snapshot *present = emu16_take_snapshot(r->machine);
+    if (present == NULL)
+        return EMU16_NO_MEMORY;
+    emu16_survey before;
+    emu16_survey after;
+    if (r->debugger->last_stop != NULL)
+        (void)emu16_restore(r->machine, r->debugger->last_stop);
+    (void)take_survey(r, &before);
+    (void)emu16_restore(r->machine, present);
+    emu16_free_snapshot(present);
+
+    const emu16_error damage = take_survey(r, &after);
+    if (emu16_write_changes(&before, &after, r->out) == 0)
+        text_print(r->out, "No segment or block has changed since the last stop\n");
+    emu16_free_survey(&before);
+    return finish_survey(r, &after, &damage);
+}
+
+void show_service(const request *r, uint64_t index)
+{
+    const emu16_service_call *call = emu16_service_at(r->machine, index);
+    if (call == NULL)
+        return;
+    size_t count = EMU16_SERVICE_ARGUMENTS;
+    while (count > 1 && call->arguments[count - 1] == 0)
+        count--;
+    show_in(r, COLOUR_NONE, "%s(", call->name);
+    for (size_t i = 0; i < count; i++)
+        text_print(r->out, "%s0x%X", i != 0 ? ", " : "", call->arguments[i]);
+    text_print(r->out, ") %s 0x%X, from %s\n", call->failed ? "failed with" : "gave", call->result,
+               emu16_label_of(r->machine, call->caller).text);
+}
+
+emu16_status command_services(request *r)
+{
+    uint64_t count = DEFAULT_SERVICES;
+    const emu16_status status = parse_count(r, &count);
+    if (status != EMU16_OK)
+        return status;
+    const uint64_t total = emu16_service_count(r->machine, NULL);
+    count = count < EMU16_SERVICE_LOG_SIZE ? count : EMU16_SERVICE_LOG_SIZE;
+    for (uint64_t i = total > count ? total - count : 0; i < total; i++)
+        show_service(r, i);
+    text_print(r->out, "%" PRIu64 " system calls in all\n", total);
+    return expect_no_more(r);
+}

@@ -1,0 +1,122 @@
+/*
+ * The debugger's parts, for each other.
+ *
+ * A moment is an instruction count. Runs are deterministic, so any earlier moment is reached by
+ * restoring the checkpoint before it and running forward.
+ */
+#ifndef EMU16_DEBUGGER_H
+#define EMU16_DEBUGGER_H
+
+#include <stdatomic.h>
+
+#include "base/array.h"
+#include "emu16/debug.h"
+#include "machine/machine.h"
+
+/* The number of the breakpoint that a motion sets for itself. */
+#define GOAL 0U
+
+typedef struct breakpoint {
+    emu16_breakpoint rule;
+    unsigned number;
+    emu16_address address; /* of `rule.place` at present */
+    bool is_mapped;
+    uint32_t max_depth; /* a goal counts only this far down the stack */
+    bool on_any_write;
+    bool is_touched;                  /* by the service that is under way */
+    uint8_t bytes[EMU16_MAX_WATCHED]; /* what the watched memory holds */
+} breakpoint;
+
+typedef struct hit {
+    bool happened;
+    unsigned number;
+    uint64_t moment;
+    uint64_t moment_backwards; /* before the instruction, if it is one that has to run to hit */
+    uint32_t before, after;    /* the first watched bytes */
+    char service[32];
+} hit;
+
+typedef enum sensing {
+    SENSE_NOTHING,
+    SENSE_FIRST, /* stop at the first hit */
+    SENSE_LAST   /* run on, and keep the last hit before `sense_before` */
+} sensing;
+
+typedef struct checkpoint {
+    uint64_t moment;
+    emu16_snapshot *snapshot;
+} checkpoint;
+
+struct emu16_debugger {
+    emu16 *machine;
+    emu16_replay *replay;
+    bool drives_call; /* the session is one call from the host, or a replay's many */
+    machine_effects old_effects;
+    atomic_bool interrupted;
+    /* May be NULL. Called every million instructions or so. */
+    void (*poll)(void *context);
+    void *poll_context;
+
+    ARRAY(checkpoint) checkpoints; /* by moment; never empty */
+    bool has_end, is_at_end;
+    uint64_t end_moment;
+    emu16_error end;
+    bool is_fresh;            /* nothing has moved yet, so a breakpoint right here counts */
+    emu16_result last_result; /* of the replay's latest call */
+
+    ARRAY(breakpoint) breakpoints;
+    unsigned last_number;
+    emu16_observer observer;
+    sensing sensing;
+    uint64_t sense_before;
+    bool only_goal;
+    bool call_boundary_is_goal;
+    hit hit;
+    emu16_breakpoint last_rule; /* of the breakpoint last reported, which may be gone */
+
+    /* For the commands. */
+    bool has_colour;
+    emu16_snapshot *last_stop;
+    char *source_folder;
+    struct source_file *source;
+    emu16_far next_dump, next_listing;
+    uint32_t next_source_line;
+};
+
+static inline uint64_t debugger_now(const emu16_debugger *d)
+{
+    return emu16_get_counts(d->machine).instructions;
+}
+
+static inline emu16_far debugger_here(const emu16_debugger *d)
+{
+    const emu16_registers r = emu16_get_registers(d->machine);
+    return emu16_make_far(r.cs, r.ip);
+}
+
+/* breakpoints.c */
+emu16_status breakpoints_start(emu16_debugger *d);
+void breakpoints_end(emu16_debugger *d);
+const breakpoint *breakpoints_find(const emu16_debugger *d, unsigned number);
+bool breakpoints_set_goal(emu16_debugger *d, const breakpoint *goal);
+/* Takes the watched memory as it is now, without a hit. */
+void breakpoints_reread(emu16_debugger *d);
+/* Senses the breakpoints at CS:IP, and the start of a replay's call or operation. */
+void breakpoints_arrive(emu16_debugger *d, bool at_new_call, bool at_new_operation);
+
+/* timeline.c */
+emu16_status timeline_start(emu16_debugger *d);
+void timeline_end(emu16_debugger *d);
+/* Forwards to `limit` at most, stopping at breakpoints. */
+emu16_pause timeline_advance(emu16_debugger *d, uint64_t limit);
+/* Either way, past any breakpoints. Only going forwards can be interrupted. */
+emu16_pause timeline_seek(emu16_debugger *d, uint64_t moment);
+/* Backwards to the latest breakpoint. */
+emu16_pause timeline_retreat(emu16_debugger *d);
+/* Clears what a fault left behind, by running to this moment again. */
+void timeline_refresh(emu16_debugger *d);
+
+/* display.c */
+void display_free(emu16_debugger *d);
+
+#endif

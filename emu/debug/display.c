@@ -1,0 +1,177 @@
+/* Showing instructions, registers and source. */
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "debug/command.h"
+
+#define MAX_SOURCE_SIZE (16U << 20)
+#define LABEL_WIDTH 30
+#define TEXT_WIDTH 34
+
+typedef struct source_file {
+    char *name; /* as the map has it */
+    char *text;
+    ARRAY(char *) lines;
+} source_file;
+
+void show_in(const request *r, colour c, const char *format, ...)
+{
+    emu16_error text;
+    va_list arguments;
+    va_start(arguments, format);
+    error_set_list(&text, EMU16_OK, format, arguments);
+    va_end(arguments);
+    if (r->debugger->has_colour && c != COLOUR_NONE)
+        text_print(r->out, "\x1B[%dm%s\x1B[0m", c, text.message);
+    else
+        text_print(r->out, "%s", text.message);
+}
+
+unsigned show_instruction(const request *r, emu16_far code, bool is_next, bool is_padded)
+{
+    emu16_instruction instruction = {.text = "(no memory here)"};
+    (void)emu16_disassemble(r->machine, code, &instruction);
+    text_print(r->out, "%s ", is_next ? "=>" : "  ");
+    show_in(r, COLOUR_SYMBOL, "%-*s", LABEL_WIDTH, emu16_label_of(r->machine, code).text);
+
+    const emu16_location target = emu16_locate(r->machine, instruction.target);
+    char name[200] = "";
+    if (instruction.target != 0 && target.symbol.name != NULL)
+        (void)snprintf(name, sizeof name, target.offset != 0 ? " <%.150s+%u>" : " <%.150s>",
+                       target.symbol.name, target.offset);
+    const int padding = TEXT_WIDTH - (int)(strlen(instruction.text) + strlen(name));
+    text_print(r->out, " %s%s%*s", instruction.text, name, is_padded && padding > 0 ? padding : 0,
+               "");
+    return instruction.size;
+}
+
+void show_flags(const request *r, uint16_t flags)
+{
+    static const char *const names[] = {"CF", NULL, "PF", NULL, "AF", NULL,
+                                        "ZF", "SF", "TF", "IF", "DF", "OF"};
+    const char *gap = "";
+    text_print(r->out, "[");
+    for (size_t bit = 0; bit < COUNT_OF(names); bit++) {
+        if (names[bit] != NULL && (flags >> bit & 1)) {
+            text_print(r->out, "%s%s", gap, names[bit]);
+            gap = " ";
+        }
+    }
+    text_print(r->out, "]");
+}
+
+void show_register_changes(const request *r, emu16_registers before, emu16_registers after)
+{
+    for (size_t i = 0; i < COUNT_OF(register_names); i++) {
+        const uint16_t *now = register_at(&after, i);
+        if (*now != *register_at(&before, i) && now != &after.ip && now != &after.flags)
+            show_in(r, COLOUR_CHANGE, " %s=%04X", register_names[i], *now);
+    }
+    if (before.flags != after.flags) {
+        show_in(r, COLOUR_CHANGE, " flags=");
+        show_flags(r, after.flags);
+    }
+}
+
+static void free_source(source_file *source)
+{
+    if (source == NULL)
+        return;
+    free(source->name);
+    free(source->text);
+    free(source->lines.items);
+    free(source);
+}
+
+void display_free(emu16_debugger *d)
+{
+    free_source(d->source);
+    free(d->source_folder);
+    d->source = NULL;
+    d->source_folder = NULL;
+}
+
+/* The map's name is untrusted, so only an ordinary file will do: no device, no pipe. */
+static bool read_source(source_file *source, const char *folder, const char *name)
+{
+    char path[PATH_MAX];
+    (void)snprintf(path, sizeof path, "%s%s%s", folder, folder[0] != '\0' ? "/" : "", name);
+    for (char *slash = path; (slash = strchr(slash, '\\')) != NULL;)
+        *slash = '/';
+    struct stat status;
+    size_t size;
+    text_lines lines;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
+        file_read(path, MAX_SOURCE_SIZE, &source->text, &size, NULL) != EMU16_OK)
+        return false;
+    if (text_lines_open(&lines, path, source->text, size, NULL) == EMU16_OK) {
+        for (char *line; (line = text_lines_next(&lines)) != NULL;)
+            (void)ARRAY_PUSH(&source->lines, line);
+    }
+    return true;
+}
+
+/* Tries the name as it is, and then in the user's folder with fewer and fewer of its own. */
+static const source_file *source_named(emu16_debugger *d, const char *name)
+{
+    if (d->source != NULL && strcmp(d->source->name, name) == 0)
+        return d->source;
+    free_source(d->source);
+    d->source = calloc(1, sizeof *d->source);
+    if (d->source == NULL || (d->source->name = strdup(name)) == NULL) {
+        free(d->source);
+        return d->source = NULL;
+    }
+    const char *folder = d->source_folder != NULL ? d->source_folder : ".";
+    const char *tail = name;
+    bool is_read = read_source(d->source, "", name);
+    while (!is_read && tail != NULL) {
+        is_read = read_source(d->source, folder, tail);
+        tail = strpbrk(tail + (tail[0] != '\0'), "/\\");
+    }
+    return d->source;
+}
+
+static const char *source_line(const request *r, const char *file, uint32_t line)
+{
+    const source_file *source = source_named(r->debugger, file);
+    return source != NULL && line - 1 < source->lines.count ? source->lines.items[line - 1] : NULL;
+}
+
+static void show_source_text(const request *r, const char *text)
+{
+    char spaced[EMU16_MESSAGE_SIZE];
+    size_t size = 0;
+    for (; *text != '\0' && size + 9 < sizeof spaced; text++) {
+        do
+            spaced[size++] = (char)(*text == '\t' ? ' ' : *text);
+        while (*text == '\t' && size % 8 != 0);
+    }
+    show_in(r, COLOUR_SOURCE, "%.*s", (int)size, spaced);
+    text_print(r->out, "\n");
+}
+
+bool show_source_line(const request *r, const char *file, uint32_t line, bool is_current)
+{
+    const char *text = source_line(r, file, line);
+    if (text == NULL)
+        return false;
+    text_print(r->out, "%s %-5u ", is_current ? "=>" : "  ", line);
+    show_source_text(r, text);
+    return true;
+}
+
+void show_source_of(const request *r, emu16_far code)
+{
+    const emu16_location place = emu16_locate(r->machine, code);
+    if (place.file == NULL)
+        return;
+    const char *text = source_line(r, place.file, place.line);
+    text_print(r->out, "%s:%u%s", place.file, place.line, text != NULL ? "  " : "\n");
+    if (text != NULL)
+        show_source_text(r, text + strspn(text, " \t"));
+}

@@ -1,0 +1,325 @@
+/* What each of gdb's packets does. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/bytes.h"
+#include "debug/command.h"
+#include "debug/gdb.h"
+
+/* gdb's own numbers. */
+enum {
+    SIGNAL_INTERRUPT = 2,
+    SIGNAL_ILLEGAL = 4,
+    SIGNAL_TRAP = 5,
+    SIGNAL_ABORT = 6,
+    SIGNAL_ARITHMETIC = 8,
+    SIGNAL_SEGMENT = 11
+};
+
+/* In gdb's order. FS, GS and the x87 come after these, and are not shown. */
+static const char *const gdb_registers[] = {"ax", "cx", "dx",    "bx", "sp", "bp", "si",
+                                            "di", "ip", "flags", "cs", "ss", "ds", "es"};
+
+static emu16 *machine_of(const gdb_session *s)
+{
+    return s->debugger->machine;
+}
+
+static emu16_address base_of(const gdb_session *s, uint16_t segment)
+{
+    emu16_address base = 0;
+    return emu16_resolve(machine_of(s), emu16_make_far(segment, 0), &base) ? base : 0;
+}
+
+/* Where gdb's register `index` is kept, and the segment base that gdb sees added to it. */
+static uint16_t *find_register(const gdb_session *s, emu16_registers *all, size_t index,
+                               emu16_address *base)
+{
+    const char *name = gdb_registers[index];
+    uint16_t *place = register_at(all, (size_t)register_named(name, strlen(name)));
+    *base = place == &all->ip ? base_of(s, all->cs) : place == &all->sp ? base_of(s, all->ss) : 0;
+    return place;
+}
+
+static void reply_register(gdb_session *s, size_t index)
+{
+    emu16_registers all = emu16_get_registers(machine_of(s));
+    emu16_address base;
+    const uint16_t *place = find_register(s, &all, index, &base);
+    uint8_t bytes[4];
+    store32(bytes, base + *place);
+    gdb_reply_hex(s, bytes, sizeof bytes);
+}
+
+static void read_registers(gdb_session *s, const char *arguments)
+{
+    (void)arguments;
+    for (size_t i = 0; i < COUNT_OF(gdb_registers); i++)
+        reply_register(s, i);
+}
+
+static void read_register(gdb_session *s, const char *arguments)
+{
+    enum {
+        FIRST_X87 = 16,
+        X87_COUNT = 8
+    };
+    uint32_t index;
+    if (!gdb_read_number(&arguments, '\0', &index))
+        gdb_reply(s, GDB_MALFORMED);
+    else if (index < COUNT_OF(gdb_registers))
+        reply_register(s, index);
+    else
+        gdb_reply(s, index - FIRST_X87 < X87_COUNT ? "xxxxxxxxxxxxxxxxxxxx" : "xxxxxxxx");
+}
+
+static void write_register(gdb_session *s, const char *arguments)
+{
+    uint32_t index;
+    uint8_t bytes[4];
+    if (!gdb_read_number(&arguments, '=', &index) || index >= COUNT_OF(gdb_registers) ||
+        !gdb_read_bytes(arguments, bytes, sizeof bytes)) {
+        gdb_reply(s, GDB_MALFORMED);
+        return;
+    }
+    timeline_refresh(s->debugger);
+    emu16_registers all = emu16_get_registers(machine_of(s));
+    emu16_address base;
+    uint16_t *place = find_register(s, &all, index, &base);
+    if (base != 0 && load32(bytes) - base > UINT16_MAX) {
+        gdb_reply(s, GDB_BAD_ADDRESS);
+        return;
+    }
+    *place = (uint16_t)(load32(bytes) - base);
+    emu16_set_registers(machine_of(s), &all);
+    emu16_debug_note_change(s->debugger);
+    gdb_reply(s, "OK");
+}
+
+/* A far pointer that reaches `address`; on Win16 through a code selector if there is one. */
+static bool pointer_to(const gdb_session *s, emu16_address address, emu16_far *pointer)
+{
+    if (emu16_target_of(machine_of(s)) == EMU16_TARGET_DOS) {
+        *pointer = emu16_make_far((uint16_t)(address >> 4), address & 15);
+        return address < CPU_LOW_MEMORY_SIZE;
+    }
+    bool is_found = false;
+    for (uint32_t selector = 7; selector <= UINT16_MAX; selector += 8) {
+        const cpu_descriptor d = cpu_get_descriptor(machine_cpu(machine_of(s)), (uint16_t)selector);
+        const uint32_t offset = address - d.base;
+        if (d.type == CPU_SEGMENT_UNUSED || d.is_absent || offset > d.limit || offset > UINT16_MAX)
+            continue;
+        *pointer = emu16_make_far((uint16_t)selector, (uint16_t)offset);
+        is_found = true;
+        if (d.type == CPU_SEGMENT_CODE)
+            break;
+    }
+    return is_found;
+}
+
+static void read_memory(gdb_session *s, const char *arguments)
+{
+    uint32_t address;
+    uint32_t size;
+    emu16_far pointer;
+    if (!gdb_read_number(&arguments, ',', &address) || !gdb_read_number(&arguments, '\0', &size)) {
+        gdb_reply(s, GDB_MALFORMED);
+        return;
+    }
+    size = !pointer_to(s, address, &pointer) ? 0
+           : size < GDB_PACKET_SIZE / 2      ? size
+                                             : GDB_PACKET_SIZE / 2;
+    while (size > 0 && machine_view(machine_of(s), pointer, size) == NULL)
+        size--;
+    if (size == 0)
+        gdb_reply(s, GDB_BAD_ADDRESS);
+    else
+        gdb_reply_hex(s, machine_view(machine_of(s), pointer, size), size);
+}
+
+static void write_memory(gdb_session *s, const char *arguments)
+{
+    uint32_t address;
+    uint32_t size;
+    uint8_t bytes[GDB_PACKET_SIZE / 2];
+    emu16_far pointer;
+    if (!gdb_read_number(&arguments, ',', &address) || !gdb_read_number(&arguments, ':', &size) ||
+        size > sizeof bytes || !gdb_read_bytes(arguments, bytes, size)) {
+        gdb_reply(s, GDB_MALFORMED);
+        return;
+    }
+    timeline_refresh(s->debugger);
+    const bool is_written = pointer_to(s, address, &pointer) &&
+                            emu16_write(machine_of(s), pointer, bytes, size) == EMU16_OK;
+    if (is_written)
+        emu16_debug_note_change(s->debugger);
+    gdb_reply(s, is_written ? "OK" : GDB_BAD_ADDRESS);
+}
+
+static bool read_breakpoint(const char *arguments, gdb_breakpoint *b)
+{
+    return gdb_read_number(&arguments, ',', &b->type) && b->type <= 4 &&
+           gdb_read_number(&arguments, ',', &b->address) &&
+           gdb_read_number(&arguments, '\0', &b->size);
+}
+
+static void insert_breakpoint(gdb_session *s, const char *arguments)
+{
+    static const emu16_trigger triggers[] = {EMU16_ON_CODE, EMU16_ON_CODE, EMU16_ON_CHANGE,
+                                             EMU16_ON_READ, EMU16_ON_ACCESS};
+    gdb_breakpoint b = {0};
+    if (!read_breakpoint(arguments, &b)) {
+        gdb_reply(s, GDB_MALFORMED);
+        return;
+    }
+    emu16_breakpoint rule = {.trigger = triggers[b.type], .size = b.size};
+    if (pointer_to(s, b.address, &rule.place) &&
+        ARRAY_RESERVE(&s->breakpoints, s->breakpoints.count + 1))
+        b.number = emu16_debug_break(s->debugger, &rule);
+    if (b.number != 0)
+        s->breakpoints.items[s->breakpoints.count++] = b;
+    gdb_reply(s, b.number != 0 ? "OK" : GDB_BAD_ADDRESS);
+}
+
+static void remove_breakpoint(gdb_session *s, const char *arguments)
+{
+    gdb_breakpoint wanted;
+    const bool is_sound = read_breakpoint(arguments, &wanted);
+    for (size_t i = 0; is_sound && i < s->breakpoints.count; i++) {
+        gdb_breakpoint *b = &s->breakpoints.items[i];
+        if (b->type == wanted.type && b->address == wanted.address && b->size == wanted.size) {
+            emu16_debug_delete(s->debugger, b->number);
+            *b = s->breakpoints.items[--s->breakpoints.count];
+            break;
+        }
+    }
+    gdb_reply(s, is_sound ? "OK" : GDB_MALFORMED);
+}
+
+static void reply_signal(gdb_session *s, int number)
+{
+    text_print(text_buffer_writer(&s->reply), "T%02x", number);
+}
+
+static void reply_hit(gdb_session *s, unsigned number)
+{
+    static const char *const reasons[] = {"swbreak", "hwbreak", "watch", "rwatch", "awatch"};
+    for (size_t i = 0; i < s->breakpoints.count; i++) {
+        const gdb_breakpoint *b = &s->breakpoints.items[i];
+        if (b->number == number) {
+            reply_signal(s, SIGNAL_TRAP);
+            text_print(text_buffer_writer(&s->reply), b->type < 2 ? "%s:;" : "%s:%x;",
+                       reasons[b->type], b->address);
+            return;
+        }
+    }
+    text_print(gdb_console(s), "emu16: breakpoint %u, set by a monitor command\n", number);
+    reply_signal(s, SIGNAL_TRAP);
+}
+
+/* The end of the guest is the end of history, not of the process, so that gdb can go back. */
+static void reply_end(gdb_session *s, emu16_status status)
+{
+    const emu16_error *error = emu16_last_error(machine_of(s));
+    text_print(gdb_console(s), "emu16: %s\n",
+               status == EMU16_OK ? "the run has ended" : error->message);
+    if (status == EMU16_OK || status == EMU16_EXITED)
+        gdb_reply(s, "T05replaylog:end;");
+    else if (status != EMU16_FAULT)
+        reply_signal(s, SIGNAL_ABORT);
+    else if (error->fault.kind == EMU16_FAULT_DIVIDE)
+        reply_signal(s, SIGNAL_ARITHMETIC);
+    else
+        reply_signal(s, error->fault.kind == EMU16_FAULT_OPCODE ? SIGNAL_ILLEGAL : SIGNAL_SEGMENT);
+}
+
+static void move(gdb_session *s, emu16_motion motion, bool backwards)
+{
+    note_stop(s->debugger);
+    s->debugger->is_fresh = false;
+    atomic_store(&s->debugger->interrupted, false);
+    const emu16_pause pause = emu16_debug_move(s->debugger, motion, backwards);
+    if (pause.reason == EMU16_PAUSE_BREAKPOINT)
+        reply_hit(s, pause.breakpoint);
+    else if (pause.reason == EMU16_PAUSE_END)
+        reply_end(s, pause.status);
+    else if (pause.reason == EMU16_PAUSE_START)
+        gdb_reply(s, "T05replaylog:begin;");
+    else
+        reply_signal(s, pause.reason == EMU16_PAUSE_INTERRUPTED ? SIGNAL_INTERRUPT : SIGNAL_TRAP);
+}
+
+static void run_monitor_command(gdb_session *s, const char *arguments)
+{
+    char line[GDB_PACKET_SIZE / 2 + 1] = "";
+    if (!gdb_read_bytes(arguments, (uint8_t *)line, strlen(arguments) / 2)) {
+        gdb_reply(s, GDB_MALFORMED);
+        return;
+    }
+    const uint64_t before = debugger_now(s->debugger);
+    text_buffer text = {0};
+    (void)emu16_debug_command(s->debugger, line[0] != '\0' ? line : "help",
+                              text_buffer_writer(&text));
+    if (debugger_now(s->debugger) != before)
+        text_print(text_buffer_writer(&text),
+                   "gdb catches up after: maintenance flush register-cache\n");
+    const emu16_writer console = gdb_console(s);
+    console.write(console.context, text.bytes, text.size);
+    free(text.bytes);
+    gdb_reply(s, "OK");
+}
+
+typedef struct packet_kind {
+    const char *start;
+    void (*answer)(gdb_session *s, const char *arguments);
+    const char *fixed_reply;
+} packet_kind;
+
+static const packet_kind packet_kinds[] = {
+    {"?", NULL, "T05"},
+    {"H", NULL, "OK"},
+    {"qAttached", NULL, "1"},
+    {"qSupported", NULL,
+     "PacketSize=1000;QStartNoAckMode+;swbreak+;hwbreak+;ReverseStep+;ReverseContinue+;"
+     "qXfer:features:read+;qXfer:exec-file:read+"},
+    {"g", read_registers, NULL},
+    {"p", read_register, NULL},
+    {"P", write_register, NULL},
+    {"m", read_memory, NULL},
+    {"M", write_memory, NULL},
+    {"Z", insert_breakpoint, NULL},
+    {"z", remove_breakpoint, NULL},
+    {"qRcmd,", run_monitor_command, NULL},
+    {"qXfer:", gdb_answer_transfer, NULL},
+    {"vFile:", gdb_answer_file, NULL},
+};
+
+static bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+bool gdb_answer(gdb_session *s, const char *packet)
+{
+    const bool backwards = packet[0] == 'b';
+    const char motion = (char)(packet[0] != '\0' ? packet[backwards] | 0x20 : 0);
+    if (motion == 'c' || motion == 's') {
+        move(s, motion == 'c' ? EMU16_CONTINUE : EMU16_STEP_INSTRUCTION, backwards);
+        return true;
+    }
+    s->is_killed = packet[0] == 'k' || starts_with(packet, "vKill");
+    s->is_over = s->is_killed || packet[0] == 'D';
+    const bool ends_acks = strcmp(packet, "QStartNoAckMode") == 0;
+    s->skips_acks |= ends_acks;
+    if (s->is_over || ends_acks)
+        gdb_reply(s, "OK");
+    /* An empty reply means that the packet is unknown. */
+    for (const packet_kind *kind = packet_kinds; kind < packet_kinds + COUNT_OF(packet_kinds);
+         kind++) {
+        if (starts_with(packet, kind->start) && kind->answer != NULL)
+            kind->answer(s, packet + strlen(kind->start));
+        else if (starts_with(packet, kind->start))
+            gdb_reply(s, kind->fixed_reply);
+    }
+    return packet[0] != 'k';
+}

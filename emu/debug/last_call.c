@@ -1,0 +1,55 @@
+/* Keeping the start of the latest call from the host, so that a failed test can be debugged. */
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "debug/debugger.h"
+
+typedef struct keeper {
+    emu16 *machine;
+    emu16_observer observer;
+    emu16_snapshot *snapshot;
+    bool is_rewound;
+} keeper;
+
+static void save(void *context)
+{
+    keeper *k = context;
+    if (k->is_rewound)
+        return;
+    emu16_free_snapshot(k->snapshot);
+    k->snapshot = emu16_take_snapshot(k->machine);
+}
+
+static void destroy(void *object)
+{
+    keeper *k = object;
+    emu16_remove_observer(k->machine, &k->observer);
+    emu16_free_snapshot(k->snapshot);
+    free(k);
+}
+
+emu16_status emu16_keep_last_call(emu16 *m)
+{
+    keeper *k = calloc(1, sizeof *k);
+    if (k == NULL)
+        return error_no_memory(machine_error(m));
+    *k = (keeper){.machine = m, .observer = {.called = save, .context = k}};
+    machine_attach(m, MACHINE_SLOT_DEBUGGER, k, destroy);
+    save(k);
+    if (k->snapshot == NULL)
+        return EMU16_NO_MEMORY;
+    /* A live restore empties the journal, whose effects this run must not take for its own. */
+    machine_set_effects(m, MACHINE_EFFECTS_LIVE);
+    (void)emu16_restore(m, k->snapshot);
+    machine_set_effects(m, MACHINE_EFFECTS_JOURNAL);
+    return emu16_add_observer(m, &k->observer);
+}
+
+emu16_status emu16_rewind_to_last_call(emu16 *m)
+{
+    keeper *k = machine_attached(m, MACHINE_SLOT_DEBUGGER);
+    if (k == NULL || k->snapshot == NULL)
+        return machine_fail(m, EMU16_BAD_ARGUMENT, "no call was kept; see emu16_keep_last_call");
+    k->is_rewound = true;
+    return emu16_restore(m, k->snapshot);
+}
