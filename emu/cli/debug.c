@@ -34,7 +34,6 @@ static FILE *take_commands(const char *guest_input)
 
 static int prompt(cli_session *session, emu16_debugger *d, FILE *commands)
 {
-    emu16_debug_command(d, "goto", cli_writer(stdout));
     const emu16_status status = emu16_debug_prompt(d, commands, stdout);
     emu16_destroy_debugger(d);
     const int closed = cli_close(session, status == EMU16_BAD_ARGUMENT ? EMU16_OK : status);

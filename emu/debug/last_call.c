@@ -45,11 +45,16 @@ emu16_status emu16_keep_last_call(emu16 *m)
     return emu16_add_observer(m, &k->observer);
 }
 
-emu16_status emu16_rewind_to_last_call(emu16 *m)
+emu16_status emu16_debug_last_call(emu16 *m, FILE *in, FILE *out)
 {
     keeper *k = machine_attached(m, MACHINE_SLOT_DEBUGGER);
     if (k == NULL || k->snapshot == NULL)
         return machine_fail(m, EMU16_BAD_ARGUMENT, "no call was kept; see emu16_keep_last_call");
     k->is_rewound = true;
-    return emu16_restore(m, k->snapshot);
+    (void)emu16_restore(m, k->snapshot);
+    emu16_debugger *d = emu16_create_debugger(m, NULL);
+    const emu16_status status =
+        d != NULL ? emu16_debug_prompt(d, in, out) : emu16_last_error(m)->code;
+    emu16_destroy_debugger(d);
+    return status;
 }

@@ -169,6 +169,7 @@ static emu16_status run_terminal(emu16_debugger *d, FILE *in, FILE *out)
 emu16_status emu16_debug_prompt(emu16_debugger *d, FILE *in, FILE *out)
 {
     d->has_colour = isatty(fileno(out)) && getenv("NO_COLOR") == NULL;
+    (void)run_line(d, "goto", out);
     const emu16_status status =
         isatty(fileno(in)) ? run_terminal(d, in, out) : run_script(d, in, out);
     d->has_colour = false;

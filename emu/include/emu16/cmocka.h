@@ -21,7 +21,8 @@
 /*
  * `return emu16_run_tests(tests, .heap = "fast");` makes one machine from these emu16_options, and
  * gives it to each test in `*state`, freshly restored. A test with a setup function of its own
- * finds the machine in `*state` there, and calls emu16_test_setup first.
+ * finds the machine in `*state` there, and calls emu16_test_setup first. With EMU16_DEBUG=1 in the
+ * environment, a test that fails opens the debugger at the start of its last guest call.
  */
 #define emu16_run_tests(tests, ...)                                                                \
     emu16_run_tests_(#tests, tests, sizeof(tests) / sizeof *(tests), &(emu16_options){__VA_ARGS__})
@@ -100,23 +101,74 @@ static inline int emu16_test_setup(void **state)
     return 0;
 }
 
+/* cmocka tells a teardown nothing, so under EMU16_DEBUG each test runs inside these. */
+typedef struct emu16_watched_test_ {
+    emu16 *machine;
+    const struct CMUnitTest *test;
+    void *state;
+    bool has_ended;
+} emu16_watched_test_;
+
+static inline int emu16_watched_setup_(void **state)
+{
+    emu16_watched_test_ *watched = (emu16_watched_test_ *)*state;
+    const CMFixtureFunction setup = watched->test->setup_func;
+    const int result = (setup != NULL ? setup : emu16_test_setup)(&watched->state);
+    emu16_assert_ok(watched->machine, emu16_keep_last_call(watched->machine));
+    return result;
+}
+
+static inline void emu16_watched_body_(void **state)
+{
+    emu16_watched_test_ *watched = (emu16_watched_test_ *)*state;
+    watched->test->test_func(&watched->state);
+    watched->has_ended = true;
+}
+
+static inline int emu16_watched_teardown_(void **state)
+{
+    emu16_watched_test_ *watched = (emu16_watched_test_ *)*state;
+    if (!watched->has_ended) {
+        printf("%s did not pass; this is the start of its last call\n", watched->test->name);
+        emu16_debug_last_call(watched->machine, stdin, stdout);
+    }
+    const CMFixtureFunction teardown = watched->test->teardown_func;
+    return teardown != NULL ? teardown(&watched->state) : 0;
+}
+
+static inline void emu16_watch_test_(struct CMUnitTest *given, emu16_watched_test_ *watched,
+                                     const struct CMUnitTest *test)
+{
+    watched->state = watched->machine = (emu16 *)given->initial_state;
+    watched->test = test;
+    given->initial_state = watched;
+    given->setup_func = emu16_watched_setup_;
+    given->test_func = emu16_watched_body_;
+    given->teardown_func = emu16_watched_teardown_;
+}
+
 static inline int emu16_run_tests_(const char *name, const struct CMUnitTest *tests, size_t count,
                                    const emu16_options *options)
 {
     emu16_error error;
     emu16 *m = emu16_create_fixture(options, &error);
     struct CMUnitTest *given = (struct CMUnitTest *)calloc(count, sizeof *given);
+    emu16_watched_test_ *watched = (emu16_watched_test_ *)calloc(count, sizeof *watched);
+    const char *debug = getenv("EMU16_DEBUG");
     int failures = (int)count;
-    if (m != NULL && given != NULL) {
+    if (m != NULL && given != NULL && watched != NULL) {
         for (size_t i = 0; i < count; i++) {
             given[i] = tests[i];
             given[i].initial_state = m;
             given[i].setup_func = tests[i].setup_func ? tests[i].setup_func : emu16_test_setup;
+            if (debug != NULL && debug[0] != '\0' && debug[0] != '0')
+                emu16_watch_test_(&given[i], &watched[i], &tests[i]);
         }
         failures = _cmocka_run_group_tests(name, given, count, NULL, NULL);
     } else {
         print_error("emu16: %s\n", m == NULL ? error.message : "the host is out of memory");
     }
+    free(watched);
     free(given);
     emu16_destroy(m);
     return failures;

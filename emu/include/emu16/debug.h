@@ -109,9 +109,9 @@ void emu16_debug_complete(emu16_debugger *d, const char *line,
                           void (*visit)(void *context, const char *word), void *context);
 
 /*
- * Reads commands until "quit" or the end of `in`. On a terminal it has line editing, history,
- * completion and colour, and takes over Ctrl-C meanwhile, so only one thread may use it. From a
- * script it gives EMU16_BAD_ARGUMENT if any command was a mistake.
+ * Shows where the machine stands, and reads commands until "quit" or the end of `in`. On a terminal
+ * it has line editing, history, completion and colour, and takes over Ctrl-C meanwhile, so only one
+ * thread may use it. From a script it gives EMU16_BAD_ARGUMENT if any command was a mistake.
  */
 emu16_status emu16_debug_prompt(emu16_debugger *d, FILE *in, FILE *out);
 
@@ -121,11 +121,13 @@ emu16_status emu16_debug_prompt(emu16_debugger *d, FILE *in, FILE *out);
  */
 emu16_status emu16_debug_serve_gdb(emu16_debugger *d, uint16_t port, emu16_writer log);
 
-/* From now on the machine is saved at the start of each call from the host, for a microsecond or
- * five. */
+/* From now on the machine is saved at the start of each call, which takes a few microseconds. */
 emu16_status emu16_keep_last_call(emu16 *m);
 
-/* Takes the machine back to the last such call, or to emu16_keep_last_call if there was none. */
-emu16_status emu16_rewind_to_last_call(emu16 *m);
+/*
+ * Takes the machine back to the last such call, or to emu16_keep_last_call if there was none, and
+ * runs emu16_debug_prompt there.
+ */
+emu16_status emu16_debug_last_call(emu16 *m, FILE *in, FILE *out);
 
 #endif
