@@ -66,9 +66,10 @@ void counting_rewind(cpu *c, uint32_t linear)
     counting_forget_last(c);
 }
 
-static bool is_call_or_return(cpu_flow flow)
+/* A longjmp may end with an indirect jump. */
+static bool may_change_frames(cpu_flow flow)
 {
-    return flow >= CPU_FLOW_NEAR_CALL && flow <= CPU_FLOW_FAR_RETURN;
+    return flow >= CPU_FLOW_INDIRECT_JUMP && flow <= CPU_FLOW_FAR_RETURN;
 }
 
 static bool make_event(cpu *c, cpu_event_kind kind)
@@ -92,7 +93,7 @@ bool counting_arrive(cpu *c, uint32_t linear)
 {
     const cpu_flow flow = c->last->flow;
     c->tally.branches_not_taken += linear == c->last->falls_to;
-    if (c->hooks.flow != NULL && is_call_or_return(flow))
+    if (c->hooks.flow != NULL && may_change_frames(flow))
         report_flow(c, flow, c->last->last_size);
     counting_forget_last(c);
 

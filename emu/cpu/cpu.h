@@ -140,6 +140,7 @@ typedef enum cpu_flow {
     CPU_FLOW_NEXT,
     CPU_FLOW_BRANCH, /* conditional */
     CPU_FLOW_JUMP,
+    CPU_FLOW_INDIRECT_JUMP,
     CPU_FLOW_NEAR_CALL,
     CPU_FLOW_FAR_CALL,
     CPU_FLOW_NEAR_RETURN,
@@ -152,7 +153,7 @@ typedef enum cpu_flow {
 typedef struct cpu_hooks {
     /* Before each run of instructions. */
     void (*code)(void *context, const emu16_code_run *run);
-    /* After each call or return instruction, with SS:SP and CS as it left them. */
+    /* After each call, return or indirect jump, with SS:SP and CS as it left them. */
     void (*flow)(void *context, cpu_flow flow, unsigned instruction_size, emu16_far stack,
                  uint16_t cs);
     void *context;

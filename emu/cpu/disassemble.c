@@ -48,7 +48,9 @@ static void write_text(const cs_insn *decoded, const timing *t, emu16_instructio
     const char *mnemonic = decoded->mnemonic;
     if (listing->size == 1 && (t->opcode & 0xFE) == 0x98)
         mnemonic = t->opcode & 1 ? "cwd" : "cbw";
-    else if (decoded->id == X86_INS_LCALL)
+    else if (t->flow != CPU_FLOW_NEXT && strchr(mnemonic, ' ') != NULL) /* "notrack", "bnd" */
+        mnemonic = strchr(mnemonic, ' ') + 1;
+    if (decoded->id == X86_INS_LCALL)
         mnemonic = "call far";
     else if (decoded->id == X86_INS_LJMP)
         mnemonic = "jmp far";

@@ -53,7 +53,7 @@ static bool undo_jump(cpu *c, uint32_t target)
 {
     const uint32_t end = c->last->linear + c->last->size;
     const uint32_t jump = end - c->last->last_size;
-    if ((c->last->flow != CPU_FLOW_JUMP && c->last->flow != CPU_FLOW_BRANCH) || target == end)
+    if (c->last->flow < CPU_FLOW_BRANCH || c->last->flow > CPU_FLOW_INDIRECT_JUMP || target == end)
         return false;
     const emu16_far pointer = registers_code_pointer(c);
     cpu_registers(c)->ip += (uint16_t)(jump - target);

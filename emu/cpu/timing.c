@@ -84,8 +84,8 @@ static const form forms[] = {
     {0xCF, 0xFF, ANY, 0, {32, 0}, {19, 0}, 0, 3, 14, CPU_FLOW_INTERRUPT_RETURN},
     {0xFF, 0xFF, 2, MODRM, {16, 21}, {9, 13}, 1, 1, 0, CPU_FLOW_NEAR_CALL},
     {0xFF, 0xFF, 3, MODRM, {37, 37}, {18, 18}, 2, 2, 13, CPU_FLOW_FAR_CALL},
-    {0xFF, 0xFF, 4, MODRM, {11, 18}, {9, 13}, 1, 0, 0, CPU_FLOW_JUMP},
-    {0xFF, 0xFF, 5, MODRM, {24, 24}, {17, 17}, 2, 0, 11, CPU_FLOW_JUMP},
+    {0xFF, 0xFF, 4, MODRM, {11, 18}, {9, 13}, 1, 0, 0, CPU_FLOW_INDIRECT_JUMP},
+    {0xFF, 0xFF, 5, MODRM, {24, 24}, {17, 17}, 2, 0, 11, CPU_FLOW_INDIRECT_JUMP},
     {0xFF, 0xFF, 6, MODRM, {11, 16}, {3, 5}, 1, 1, 0, CPU_FLOW_NEXT},           /* push r/m */
     {0xFE, 0xFE, ANY, MODRM | SIZED, {3, 15}, {2, 7}, 2, 0, 0, CPU_FLOW_NEXT},  /* inc, dec r/m */
     {0xF6, 0xFE, 0, MODRM | SIZED, {5, 11}, {3, 6}, 1, 0, 0, CPU_FLOW_NEXT},    /* test r/m, imm */

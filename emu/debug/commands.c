@@ -46,7 +46,7 @@ static const command commands[] = {
     {"last-write", " who ", command_last_write, 0, "PLACE", "say who last wrote this byte"},
     {"goto", "", command_go_to, 0, "[N]", "go to instruction number N, or say where this is"},
     HEADING("Stopping"),
-    {"break", " b catch ", command_break, 0, "[PLACE|LINE|service [NAME]|op N]",
+    {"break", " b catch ", command_break, 0, "PLACE|service [NAME]|op N",
      "stop at code, after a service, or before an operation"},
     {"tbreak", " tb ", command_break, TEMPORARY, "...", "the same, but only once"},
     {"watch", "", command_watch, EMU16_ON_CHANGE, "PLACE [BYTES]", "stop when memory changes"},

@@ -226,7 +226,7 @@ emu16_pause timeline_seek(emu16_debugger *d, uint64_t moment)
 {
     const uint64_t start = d->checkpoints.items[0].moment;
     d->hit.happened = false;
-    d->is_fresh = false;
+    d->is_fresh &= moment == debugger_now(d);
     if (moment < debugger_now(d)) {
         revisit(d, moment < start ? start : moment);
         return (emu16_pause){.reason = moment < start ? EMU16_PAUSE_START : EMU16_PAUSE_ARRIVED};

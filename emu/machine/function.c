@@ -36,7 +36,8 @@ static bool returns_far(emu16 *m, emu16_far entry)
         if (is_new)
             branches[branch_count++] = target;
         at = emu16_far_add(at, found.listing.size);
-        if (found.flow == CPU_FLOW_JUMP || found.flow == CPU_FLOW_INVALID) {
+        if (found.flow == CPU_FLOW_JUMP || found.flow == CPU_FLOW_INDIRECT_JUMP ||
+            found.flow == CPU_FLOW_INVALID) {
             if (next_branch == branch_count)
                 break;
             at = branches[next_branch++];

@@ -38,8 +38,8 @@ static void each_convention_passes_mixed_arguments(void **state)
 
 static void near_and_far_are_found_from_the_code(void **state)
 {
-    assert_int_equal(call_16(*state, "near_twice", 21), 42);
-    assert_int_equal(call_16(*state, "far_twice", 21), 42);
+    assert_int_equal(call_16(*state, "near_next", 21), 22);
+    assert_int_equal(call_16(*state, "far_previous", 21), 20);
 }
 
 static void pointers_take_the_width_of_the_model(void **state)
