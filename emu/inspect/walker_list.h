@@ -4,3 +4,4 @@
  */
 WALKER("local", walk_local)
 WALKER("fast", walk_fast)
+WALKER("watcom", walk_watcom)
