@@ -231,6 +231,14 @@ static emu16_status finish(map *symbols, emu16_error *error)
     return EMU16_OK;
 }
 
+/* Tells a map that has NULs in it, or is in UTF-16, from a binary file that was never one. */
+static bool is_mangled_map(const char *text, size_t size)
+{
+    static const char in_utf16[] = "A\0d\0d\0r\0e\0s\0s\0 \0 ";
+    return memmem(text, size, "Address  ", strlen("Address  ")) != NULL ||
+           memmem(text, size, in_utf16, sizeof in_utf16 - 1) != NULL;
+}
+
 emu16_status map_read(const char *path, char *text, size_t size, bool is_segmented, map **result,
                       emu16_error *error)
 {
@@ -240,13 +248,11 @@ emu16_status map_read(const char *path, char *text, size_t size, bool is_segment
         return error_no_memory(error);
     }
     *symbols = (map){.is_segmented = is_segmented, .text = text};
-    const bool is_utf16 = size > 3 && ((text[0] == '\xFF' && text[1] == '\xFE') ||
-                                       (text[0] == '\xFE' && text[1] == '\xFF'));
     text_lines lines;
     emu16_status status = text_lines_open(&lines, path, text, size, error);
     if (status == EMU16_OK)
         status = map_parse(symbols, &lines, error);
-    else if (!is_utf16)
+    else if (!is_mangled_map(text, size))
         status = error_set(error, EMU16_NOT_FOUND, "%s is binary, not a linker's map file", path);
     if (status == EMU16_OK)
         status = finish(symbols, error);

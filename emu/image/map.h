@@ -59,7 +59,8 @@ typedef struct map {
 /*
  * Takes over `text`, a malloc'ed string of `size` bytes, even on failure. `path` is for messages,
  * and for finding the object files whose sources wlink does not name. Gives EMU16_NOT_FOUND if the
- * text is no linker's map, and EMU16_BAD_FILE with the line and the cause if it is a broken one.
+ * text is no linker's map for this system, and EMU16_BAD_FILE with the line and the cause if it is
+ * a broken one.
  */
 emu16_status map_read(const char *path, char *text, size_t size, bool is_segmented, map **result,
                       emu16_error *error);

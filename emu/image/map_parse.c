@@ -11,6 +11,8 @@
 
 #include "base/error.h"
 
+#define NO_BREAK_SPACE "\xC2\xA0"
+
 typedef struct parser parser;
 typedef emu16_status row_reader(parser *p, char *row);
 
@@ -38,6 +40,8 @@ static char *skip_blanks(char *at)
 
 static char *trim(char *text)
 {
+    for (char *at = text; (at = strstr(at, NO_BREAK_SPACE)) != NULL;)
+        memset(at, ' ', strlen(NO_BREAK_SPACE));
     text = skip_blanks(text);
     char *end = text + strlen(text);
     while (end > text && is_blank(end[-1]))
@@ -361,9 +365,19 @@ static bool begin_table(parser *p, char *row)
     return false;
 }
 
+static bool is_for_the_other_system(const parser *p, char *row)
+{
+    return p->map->is_segmented
+               ? after(row, "creating a dos") != NULL || after(row, "start stop length") != NULL
+               : after(row, "creating a windows") != NULL || after(row, "start length") != NULL;
+}
+
 static emu16_status read_row(parser *p, char *row)
 {
     if (!isdigit((unsigned char)*row)) {
+        if (is_for_the_other_system(p, row))
+            return error_set(p->error, EMU16_NOT_FOUND, "%s does not belong to a %s program",
+                             p->lines->name, p->map->is_segmented ? "Win16" : "DOS");
         char *title = after(row, "line numbers for ");
         if (title != NULL)
             return begin_lines(p, title);
@@ -384,6 +398,10 @@ emu16_status map_parse(map *symbols, text_lines *lines, emu16_error *error)
     if (!p.is_map)
         return error_set(error, EMU16_NOT_FOUND,
                          "%s is not a map file from wlink, LINK, TLINK or Turbo Pascal",
+                         lines->name);
+    if (symbols->symbols.count > 0 && symbols->segments.count == 0)
+        return error_set(error, EMU16_BAD_FILE,
+                         "%s has symbols, but its table of segments is missing or has no heading",
                          lines->name);
     return EMU16_OK;
 }

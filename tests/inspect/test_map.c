@@ -266,6 +266,7 @@ static void maps_are_read_as_people_save_them(void **state)
                                         replaced(text, '\n', "\r"),
                                         replaced(text, '\n', " \t\n\n"),
                                         replaced(text, ' ', "\t"),
+                                        replaced(text, ' ', "\xC2\xA0"),
                                         formatted("\xEF\xBB\xBF%s", text),
                                         formatted("%s\x1A", text),
                                         formatted("%.*s", (int)strlen(text) - 1, text),
@@ -308,7 +309,11 @@ static void a_wrong_line_gets_its_number_and_cause(void **state)
                     "game.map:22: expected pairs of a line number and a 16-bit address");
     assert_contains(refusal_of(" Start Stop Length Name\n 00000H 0007FH\n", 0, EMU16_BAD_FILE),
                     "game.map:2: expected a segment's length");
-    assert_contains(refusal_of("\xFF\xFEO\0p\0", 6, EMU16_BAD_FILE), "UTF-16");
+    assert_contains(refusal_of(" Address Publics by Name\n 0000:0000 _f\n", 0, EMU16_BAD_FILE),
+                    "its table of segments is missing");
+    assert_contains(refusal_of(WLINK_HEAD "\0\n.", sizeof WLINK_HEAD + 2, EMU16_BAD_FILE), "NUL");
+    assert_contains(refusal_of("\xFE\xFF\0A\0d\0d\0r\0e\0s\0s\0 \0 ", 20, EMU16_BAD_FILE),
+                    "UTF-16");
     assert_contains(refusal_of("#### level one\n", 0, EMU16_NOT_FOUND), "not a map file");
     assert_contains(refusal_of("\1\0\2\0", 4, EMU16_NOT_FOUND), "binary");
 }
