@@ -56,13 +56,32 @@ static char picture_of_cell(const uint32_t bytes[STRETCH_KINDS])
     return bytes[STRETCH_FREE] > 0 ? '.' : bytes[STRETCH_OVERHEAD] > 0 ? ':' : '\0';
 }
 
-static void write_row(const emu16_usage *usage, emu16_writer out)
+typedef struct column_widths {
+    int owner, heap;
+} column_widths;
+
+static int wider(int width, const char *text)
+{
+    return text != NULL && (int)strlen(text) > width ? (int)strlen(text) : width;
+}
+
+static column_widths measure_columns(const emu16_survey *survey)
+{
+    column_widths widths = {wider(0, "owner"), wider(0, "heap")};
+    for (size_t i = 0; i < survey->segment_count; i++) {
+        widths.owner = wider(widths.owner, survey->segments[i].segment.owner_name);
+        widths.heap = wider(widths.heap, survey->segments[i].heap);
+    }
+    return widths;
+}
+
+static void write_row(const emu16_usage *usage, column_widths widths, emu16_writer out)
 {
     const emu16_segment *segment = &usage->segment;
     const char *owner = segment->owner_name;
-    text_print(out, "%04X     %-8s %-8s %-11s %7u", segment->segment,
-               emu16_segment_kind_name(segment->kind), owner[0] != '\0' ? owner : "-",
-               usage->heap != NULL ? usage->heap : "-", segment->size);
+    text_print(out, "%04X     %-8s %-*s  %-*s %8u", segment->segment,
+               emu16_segment_kind_name(segment->kind), widths.owner, owner[0] != '\0' ? owner : "-",
+               widths.heap, usage->heap != NULL ? usage->heap : "-", segment->size);
     if (usage->heap != NULL) {
         uint32_t cells[PICTURE_CELLS][STRETCH_KINDS];
         segment_map_cells(usage, cells, PICTURE_CELLS);
@@ -71,7 +90,7 @@ static void write_row(const emu16_usage *usage, emu16_writer out)
             picture[length] = picture_of_cell(cells[i]);
             length += picture[length] != '\0';
         }
-        text_print(out, " %7u %7u %6u %7u  %s", usage->used, usage->free, usage->used_blocks,
+        text_print(out, " %8u %8u %6u %8u  %s", usage->used, usage->free, usage->used_blocks,
                    usage->largest_hole, picture);
     }
     if (segment->selectors > 1)
@@ -90,6 +109,7 @@ static bool are_alike(const emu16_usage *a, const emu16_usage *b)
 void segment_map_write(const emu16_survey *survey, segment_filter *is_wanted, const void *context,
                        size_t limit, emu16_writer out)
 {
+    const column_widths widths = measure_columns(survey);
     size_t rows = 0;
     size_t left_out = 0;
     bool has_picture = false;
@@ -102,9 +122,11 @@ void segment_map_write(const emu16_survey *survey, segment_filter *is_wanted, co
             continue;
         }
         if (rows++ == 0)
-            text_print(out, "segment  kind     owner    heap           size    used    free blocks"
-                            "    hole  map\n");
-        write_row(usage, out);
+            text_print(
+                out,
+                "segment  kind     %-*s  %-*s     size     used     free blocks     hole  map\n",
+                widths.owner, "owner", widths.heap, "heap");
+        write_row(usage, widths, out);
         has_picture |= usage->heap != NULL;
         size_t alike = 0;
         while (i + alike + 1 < survey->segment_count && are_alike(usage, usage + alike + 1) &&

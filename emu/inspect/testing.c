@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -261,7 +262,7 @@ const char *emu16_expect_fault(emu16_result result, emu16_fault_kind kind)
 
 static bool has_same_holder(const emu16_segment *a, const emu16_segment *b)
 {
-    return a->kind == b->kind && a->owner == b->owner;
+    return a->kind == b->kind && strcmp(a->owner_name, b->owner_name) == 0;
 }
 
 static unsigned count_held(const emu16_survey *survey, const emu16_segment *like)
@@ -278,7 +279,8 @@ static void show_selector_owners(account *a)
     const emu16_survey *mark = mark_of(a->machine);
     const emu16_segment *shown[MAX_ROWS];
     size_t rows = 0;
-    text_print(a->out, "owner    kind     selectors%s\n", mark != NULL ? "  at the mark" : "");
+    text_print(a->out, "owner           kind     selectors%s\n",
+               mark != NULL ? "  at the mark" : "");
     for (size_t i = 0; i < a->survey.segment_count && rows < MAX_ROWS; i++) {
         const emu16_segment *segment = &a->survey.segments[i].segment;
         size_t row = 0;
@@ -287,7 +289,7 @@ static void show_selector_owners(account *a)
         if (row < rows)
             continue;
         shown[rows++] = segment;
-        text_print(a->out, "%-8s %-8s %9u", segment->owner_name[0] ? segment->owner_name : "-",
+        text_print(a->out, "%-15s %-8s %9u", segment->owner_name[0] ? segment->owner_name : "-",
                    emu16_segment_kind_name(segment->kind), count_held(&a->survey, segment));
         if (mark != NULL)
             text_print(a->out, " %12u", count_held(mark, segment));
