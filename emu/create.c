@@ -7,6 +7,7 @@
 #include "dos/dos.h"
 #include "image/identify.h"
 #include "replay/heaps.h"
+#include "report/coverage.h"
 #include "win16/win16.h"
 
 #define MAX_PROGRAM_SIZE (64U << 20)
@@ -66,8 +67,8 @@ static emu16 *assemble(const emu16_options *options, const machine_program *prog
                               options, error);
     if (m == NULL)
         return NULL;
-    emu16_status status = EMU16_OK;
-    if (program->bytes != NULL)
+    emu16_status status = coverage_follow_environment(m);
+    if (status == EMU16_OK && program->bytes != NULL)
         status = machine_load(m, program, options->arguments);
     if (status == EMU16_OK && options->heap != NULL)
         status = start_heap(m, options);

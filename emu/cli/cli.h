@@ -24,6 +24,8 @@ typedef struct cli_settings {
     bool fields;
     const char *input;
     uint32_t gdb_port;
+    bool profile;
+    const char *coverage;
 } cli_settings;
 
 /* The commands. Each returns the exit status. */
@@ -85,5 +87,6 @@ typedef struct cli_tool {
 
 /* NULL-ended. They finish in the opposite order. */
 extern const cli_tool *const cli_tools[];
+extern const cli_tool cli_profile_tool;
 
 #endif

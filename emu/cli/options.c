@@ -21,6 +21,11 @@ const cli_option cli_options[] = {
     {"fields", NULL, CLI_FLAG, FIELD(fields), CLI_REPLAY,
      "print only each operation and all its recorded fields"},
 
+    {"profile", NULL, CLI_FLAG, FIELD(profile), CLI_RUN | CLI_REPLAY,
+     "show 8088 cycles by function and by instruction"},
+    {"coverage", "FILE", CLI_FILE, FIELD(coverage), CLI_RUN | CLI_REPLAY,
+     "write line and function coverage in lcov's format"},
+
     {"map", "FILE", CLI_FILE, FIELD(machine.map), MACHINES,
      "the linker's map (the one beside the program)"},
     {"drive", "FOLDER", CLI_FOLDER, FIELD(machine.drive), PROGRAMS,

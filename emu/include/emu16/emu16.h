@@ -8,6 +8,7 @@
 #include "emu16/inspect.h"
 #include "emu16/machine.h"
 #include "emu16/replay.h"
+#include "emu16/report.h"
 #include "emu16/services.h"
 #include "emu16/symbols.h"
 #include "emu16/win16.h"

@@ -1,0 +1,38 @@
+/* The options --profile and --coverage. */
+#include "cli/cli.h"
+
+static int fail_with_last_error(const cli_session *session)
+{
+    return cli_fail("%s", emu16_last_error(session->machine)->message);
+}
+
+static int start_profile(const cli_session *session, void **state)
+{
+    if (!session->settings->profile && session->settings->coverage == NULL)
+        return 0;
+    *state = emu16_start_profile(session->machine);
+    return *state != NULL ? 0 : fail_with_last_error(session);
+}
+
+static int finish_profile(const cli_session *session, void *state, emu16_status status)
+{
+    const cli_settings *settings = session->settings;
+    /* Standard output may be the program's, or a listing for another tool. */
+    const bool is_stdout_ours =
+        session->replay != NULL && !settings->addresses && !settings->fields;
+    const bool is_wanted = state != NULL && status != EMU16_BAD_ARGUMENT;
+    int result = 0;
+    if (is_wanted && settings->profile) {
+        fflush(stdout);
+        fputc('\n', is_stdout_ours ? stdout : stderr);
+        if (emu16_write_profile(state, cli_writer(is_stdout_ours ? stdout : stderr)) != EMU16_OK)
+            result = fail_with_last_error(session);
+    }
+    if (is_wanted && settings->coverage != NULL &&
+        emu16_save_coverage(state, settings->coverage) != EMU16_OK)
+        result = fail_with_last_error(session);
+    emu16_free_profile(state);
+    return result;
+}
+
+const cli_tool cli_profile_tool = {start_profile, finish_profile};
