@@ -7,8 +7,8 @@
 #define ALL_EFFORT 0x7FFF
 
 #if FAST_FAR_DATA && !defined(__WINDOWS__)
-extern const char __near heap16_claim_at_start;
-#pragma extref heap16_claim_at_start
+extern const char __near heap16_reserve_at_start;
+#pragma extref heap16_reserve_at_start
 #endif
 
 uint16_t __near heap16_current;
@@ -133,7 +133,7 @@ static void __far *__near attempt(uint16_t size, uint16_t step, int effort)
     give_back_spare();
 #if !FAST_FAR_DATA && !defined(__WINDOWS__)
     if (heap16_segments == 0)
-        heap16_near_claim();
+        heap16_os_data_reserve();
 #endif
     segment = heap16_segment_add(&heap16_segments, size, step);
     if (segment == 0)

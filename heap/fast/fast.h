@@ -116,9 +116,6 @@ int __near heap16_near_grow(uint16_t size, uint16_t step);
 /* As heap16_segment_resize_block. */
 int __near heap16_near_resize_block(uint16_t block, uint16_t size);
 
-/* Takes all that is left of DGROUP on DOS, where a far segment would soon wall it off. */
-void heap16_near_claim(void);
-
 /* Pieces of DGROUP from the system. Each returns 0 if it is refused. */
 uint16_t __near heap16_region_get(uint16_t bytes);
 int __near heap16_region_resize(uint16_t region, uint16_t new_end);

@@ -85,9 +85,15 @@ uint16_t heap16_os_data_end(void);
 
 /*
  * Moves the break, up to 65,536 (which heap16_os_data_end then gives as 65,535), by resizing the
- * program's own block. Returns 0, with nothing changed, if refused.
+ * program's own block if need be. Returns 0, with nothing changed, if refused.
  */
 int heap16_os_data_resize(uint32_t end);
+
+/*
+ * Makes the program's block cover all that it can of a 64 KiB DGROUP, before another block walls it
+ * off. The break stays. Lowering the break gives the rest back.
+ */
+void heap16_os_data_reserve(void);
 
 /* The furthest that heap16_os_data_resize could move the break now. */
 uint32_t heap16_os_data_limit(void);

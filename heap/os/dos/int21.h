@@ -4,7 +4,7 @@
 
 #include "os/os.h"
 
-#define DOS_ALL_PARAGRAPHS 0xFFFFU
+#define DOS_SEGMENT_PARAGRAPHS 0x1000U
 
 extern uint16_t __near _psp;
 
@@ -16,10 +16,13 @@ void dos_free(uint16_t segment);
 /* Returns 0 if refused, and leaves the block at the largest size that it can have. */
 int dos_resize(uint16_t segment, uint16_t paragraphs);
 
+/* The same, but returns `paragraphs`, or if refused the most that DOS would grant. */
+uint16_t dos_resize_or_measure(uint16_t segment, uint16_t paragraphs);
+
 /* The size in the block's memory control block. */
 uint16_t dos_block_paragraphs(uint16_t segment);
 
-/* Rounds up. Sizes from 960 KiB give DOS_ALL_PARAGRAPHS, which DOS always refuses. */
+/* Rounds up. Sizes from 960 KiB give FFFFh, which DOS always refuses. */
 uint16_t dos_paragraphs(uint32_t bytes);
 
 /* clang-format off */
@@ -30,6 +33,8 @@ uint16_t dos_paragraphs(uint32_t bytes);
 #pragma aux dos_free = "mov ah,49h" "int 21h" parm [es] modify exact [ax]
 #pragma aux dos_resize = "mov ah,4Ah" "int 21h" "sbb ax,ax" "inc ax" \
     parm [es] [bx] value [ax] modify exact [ax bx]
+#pragma aux dos_resize_or_measure = "mov ah,4Ah" "int 21h" \
+    parm [es] [bx] value [bx] modify exact [ax bx]
 #pragma aux dos_block_paragraphs = "dec ax" "mov es,ax" "mov ax,es:[3]" \
     parm [ax] value [ax] modify exact [ax es]
 #pragma aux dos_paragraphs = "cmp dx,15" "jae all" "add ax,15" "adc dx,0" "mov cl,4" "shr ax,cl" \

@@ -12,5 +12,5 @@ uint32_t heap16_os_largest(void)
 
 uint16_t heap16_os_huge_step(void)
 {
-    return 0x1000;
+    return DOS_SEGMENT_PARAGRAPHS;
 }

@@ -1,0 +1,111 @@
+#include "heaps.h"
+
+#include <stdio.h>
+
+emu16 *start_machine(emu16_options options)
+{
+    emu16_error error;
+    emu16 *m = emu16_create_fixture(&options, &error);
+    if (m == NULL)
+        fail_msg("%s", error.message);
+    return m;
+}
+
+uint16_t data_segment_of(emu16 *m)
+{
+    emu16_symbol symbol;
+    emu16_assert_ok(m, emu16_find_symbol(m, "heap16_near_arena", &symbol));
+    return emu16_segment_of(symbol.address);
+}
+
+static emu16_result call(emu16 *m, family f, const char *name, emu16_argument first,
+                         emu16_argument second)
+{
+    static const char *const prefixes[] = {[NEAR] = "_n", [FAR] = "_f"};
+    char full_name[32];
+    if (f != PLAIN) {
+        snprintf(full_name, sizeof full_name, "%s%s", prefixes[f], name + (*name == '_'));
+        name = full_name;
+    }
+    emu16_result result = emu16_assert_returns(emu16_call(m, name, first, second));
+    if (f == NEAR)
+        result.pointer = result.u16 == 0 ? 0 : emu16_make_far(data_segment_of(m), result.u16);
+    if (f == FAR)
+        result.pointer = result.u32;
+    return result;
+}
+
+emu16_result heap_call(emu16 *m, family f, const char *name, emu16_far block, uint16_t size)
+{
+    emu16_argument pointer = f == PLAIN  ? EMU16_PTR(block)
+                             : f == NEAR ? EMU16_U16(block)
+                                         : EMU16_U32(block);
+    bool has_size = strcmp(name, "realloc") == 0 || strcmp(name, "_expand") == 0;
+    return call(m, f, name, pointer, has_size ? EMU16_U16(size) : EMU16_END);
+}
+
+emu16_far heap_malloc(emu16 *m, family f, uint16_t size)
+{
+    return call(m, f, "malloc", EMU16_U16(size), EMU16_END).pointer;
+}
+
+emu16_far heap_calloc(emu16 *m, family f, uint16_t count, uint16_t size)
+{
+    return call(m, f, "calloc", EMU16_U16(count), EMU16_U16(size)).pointer;
+}
+
+emu16_far heap_realloc(emu16 *m, family f, emu16_far block, uint16_t size)
+{
+    return heap_call(m, f, "realloc", block, size).pointer;
+}
+
+void heap_free(emu16 *m, family f, emu16_far block)
+{
+    heap_call(m, f, "free", block, 0);
+}
+
+void fill_block(emu16 *m, emu16_far block, size_t size, uint8_t value)
+{
+    static uint8_t bytes[UINT16_MAX];
+    memset(bytes, value, size);
+    emu16_assert_ok(m, emu16_write(m, block, bytes, size));
+}
+
+void assert_block_holds(emu16 *m, emu16_far block, size_t size, uint8_t value)
+{
+    static uint8_t bytes[UINT16_MAX];
+    emu16_assert_ok(m, emu16_read(m, block, bytes, size));
+    if (size != 0 && (bytes[0] != value || memcmp(bytes, bytes + 1, size - 1) != 0))
+        fail_msg("the %zu bytes at %08X are not all %02X", size, block, value);
+}
+
+static bool add_block(void *context, const emu16_block *block)
+{
+    heap_totals *totals = context;
+    if (strcmp(block->heap, "fast") == 0) {
+        *(block->used ? &totals->used_blocks : &totals->free_blocks) += 1;
+        *(block->used ? &totals->used_bytes : &totals->free_bytes) += block->size;
+    }
+    return true;
+}
+
+heap_totals heap_totals_of(emu16 *m)
+{
+    heap_totals totals = {0};
+    emu16_assert_ok(m, emu16_each_block(m, NULL, add_block, &totals));
+    return totals;
+}
+
+int run_on_heaps_(const struct CMUnitTest *tests, size_t count, const char *const *variants)
+{
+    int failures = 0;
+    for (; *variants != NULL; variants++) {
+        emu16_options options = {
+            .heap = "fast",
+            .target = **variants == 'd' ? EMU16_TARGET_DOS : EMU16_TARGET_WIN16,
+            .model = strchr(*variants, '-')[1],
+        };
+        failures += emu16_run_tests_(*variants, tests, count, &options);
+    }
+    return failures;
+}

@@ -1,0 +1,43 @@
+/* What the tests of the fast heap share. */
+#ifndef TESTS_FAST_HEAPS_H
+#define TESTS_FAST_HEAPS_H
+
+#include "emu16/cmocka.h"
+
+/* One of the three sets of names: malloc's own, or those that start with _n or _f. */
+typedef enum family {
+    PLAIN,
+    NEAR,
+    FAR
+} family;
+
+/* Each fails the test unless the call returns. Near pointers are made far; NULL is 0. */
+emu16_far heap_malloc(emu16 *m, family f, uint16_t size);
+emu16_far heap_calloc(emu16 *m, family f, uint16_t count, uint16_t size);
+emu16_far heap_realloc(emu16 *m, family f, emu16_far block, uint16_t size);
+void heap_free(emu16 *m, family f, emu16_far block);
+
+/* Calls a function of the family that takes a block, a size or both, by its plain name. */
+emu16_result heap_call(emu16 *m, family f, const char *name, emu16_far block, uint16_t size);
+
+void fill_block(emu16 *m, emu16_far block, size_t size, uint8_t value);
+void assert_block_holds(emu16 *m, emu16_far block, size_t size, uint8_t value);
+
+/* What the walker finds of the fast heap. */
+typedef struct heap_totals {
+    uint32_t used_blocks, used_bytes, free_blocks, free_bytes;
+} heap_totals;
+
+heap_totals heap_totals_of(emu16 *m);
+
+/* A machine at its main function. The caller destroys it. */
+emu16 *start_machine(emu16_options options);
+
+uint16_t data_segment_of(emu16 *m);
+
+/* Runs the tests on the fast heap of each "<system>-<model>", such as "win16-l". */
+#define run_on_heaps(tests, ...)                                                                   \
+    run_on_heaps_(tests, sizeof(tests) / sizeof *(tests), (const char *[]){__VA_ARGS__, NULL})
+int run_on_heaps_(const struct CMUnitTest *tests, size_t count, const char *const *variants);
+
+#endif
