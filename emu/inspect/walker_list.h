@@ -5,3 +5,4 @@
 WALKER("local", walk_local)
 WALKER("fast", walk_fast)
 WALKER("watcom", walk_watcom)
+WALKER("borland", walk_borland)

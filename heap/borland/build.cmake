@@ -1,0 +1,1 @@
+set(systems win16)
