@@ -1,0 +1,2 @@
+# The stack need not be in DGROUP.
+set(options -os -zu)

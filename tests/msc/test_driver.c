@@ -1,0 +1,62 @@
+/* The `# set` lines, with values that no recording has. */
+#include "support/support.h"
+
+static command_result replay(const char *heap, const char *trace)
+{
+    return run_emu16("replay", "--heap", heap, "--fields", scratch_text("test.trace", trace));
+}
+
+static void nearstart_decides_where_a_step_ends(void **state)
+{
+    (void)state;
+    assert_string_equal(replay("msc600-near", "# set nearstart 20000\na 1 10\ni\n").out,
+                        "a 1 10 -> addr=0 size=10 rover=12 end=4574\n"
+                        "i -> first=20002 amblksiz=8192 rover=12 end=4574\n");
+}
+
+static void dosfree_is_all_that_the_far_heap_gets(void **state)
+{
+    (void)state;
+    assert_string_equal(replay("msc600-far", "# set dosfree 64\na 1 1002\na 1 1000\nb 1\n").out,
+                        "a 1 1002 -> addr=null dos=64\n"
+                        "a 1 1000 -> addr=0 size=1000 seg=0 off=22 dos=0\n"
+                        "b 1 -> seg=none dos=0\n");
+}
+
+static void a_size_past_16_bits_fails(void **state)
+{
+    (void)state;
+    assert_contains(replay("msc600-based", "a 1 10\nr 1 65546\n").out,
+                    "r 1 65546 -> addr=null oldsize=10 ");
+}
+
+static void settings_that_cannot_be_met_are_refused(void **state)
+{
+    static const struct {
+        const char *heap, *trace, *cause;
+    } cases[] = {
+        {"msc510-near", "# set nearstart 10\na 1 1\n", ":1: nearstart must be even and at least"},
+        {"msc510-near", "a 1 1\n# set nearstart 9000\nf 1\n", ":2: nearstart must be set before"},
+        {"msc510-far", "# set dosfree 60000\na 1 1\n", "dosfree can be at most"},
+        {"msc600-far", "# set amblksiz 70000\na 1 1\n", "amblksiz can be at most 65535"},
+        {"msc600-based", "# set bheapseg 0\na 1 1\n", "no based heap of 0 bytes"},
+        {"msc600-near", "q 1 0\n", "ID 1 holds no block"},
+    };
+    (void)state;
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        const command_result result = replay(cases[i].heap, cases[i].trace);
+        assert_int_equal(result.status, 125);
+        assert_contains(result.err, cases[i].cause);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(nearstart_decides_where_a_step_ends),
+        cmocka_unit_test(dosfree_is_all_that_the_far_heap_gets),
+        cmocka_unit_test(a_size_past_16_bits_fails),
+        cmocka_unit_test(settings_that_cannot_be_met_are_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
