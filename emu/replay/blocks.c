@@ -109,7 +109,14 @@ static void set_outcome(replay *r, emu16_far pointer, uint32_t size)
         now->totals.live_bytes_at_first_failure = now->totals.live_bytes;
 }
 
-void replay_allocated(replay *r, emu16_far pointer, uint32_t size)
+static void announce(replay *r, emu16_allocation_kind kind, emu16_far old, emu16_far pointer,
+                     uint32_t size)
+{
+    if (r->watch != NULL)
+        r->watch(r->watcher, &(emu16_allocation){kind, old, pointer, size, .line = r->line});
+}
+
+static void hold(replay *r, emu16_far pointer, uint32_t size)
 {
     set_outcome(r, pointer, size);
     if (r->step.slot == REPLAY_NO_SLOT)
@@ -129,6 +136,23 @@ void replay_allocated(replay *r, emu16_far pointer, uint32_t size)
     fill(r, pointer, size, shift);
 }
 
+static void drop(replay *r, uint32_t slot)
+{
+    replay_block *block = &edit_record(r, slot)->block;
+    emu16_replay_totals *totals = &replay_edit(r)->totals;
+    block->is_live = false;
+    totals->live_blocks--;
+    totals->live_bytes -= block->size;
+}
+
+void replay_allocated(replay *r, emu16_far pointer, uint32_t size)
+{
+    hold(r, pointer, size);
+    const bool has_freed = r->step.letter == 'r' && r->step.block.is_live && size == 0;
+    if (pointer != 0 || !has_freed)
+        announce(r, EMU16_ALLOCATE, 0, pointer, size);
+}
+
 static uint32_t smaller(uint32_t a, uint32_t b)
 {
     return a < b ? a : b;
@@ -137,15 +161,21 @@ static uint32_t smaller(uint32_t a, uint32_t b)
 void replay_resized(replay *r, emu16_far pointer, uint32_t size)
 {
     const replay_block *old = &r->step.block;
-    if (old->is_live && pointer == 0) {
-        set_outcome(r, 0, size);
-        replay_verify(r, r->step.slot);
+    const bool is_held = replay_block_of(r, r->step.slot).is_live;
+    if (old->is_live && pointer != 0)
+        compare(r, view_record(r, r->step.slot), pointer, smaller(old->size, size));
+    if (!is_held) {
+        replay_allocated(r, pointer, size);
         return;
     }
-    if (old->is_live)
-        compare(r, view_record(r, r->step.slot), pointer, smaller(old->size, size));
-    replay_freed(r, r->step.slot);
-    replay_allocated(r, pointer, size);
+    if (pointer == 0) {
+        set_outcome(r, 0, size);
+        replay_verify(r, r->step.slot);
+    } else {
+        drop(r, r->step.slot);
+        hold(r, pointer, size);
+    }
+    announce(r, EMU16_RESIZE, old->pointer, pointer, size);
 }
 
 void replay_copy(replay *r, emu16_far pointer, uint32_t size)
@@ -161,10 +191,14 @@ void replay_freed(replay *r, uint32_t slot)
     const replay_block block = replay_block_of(r, slot);
     if (!block.is_live)
         return;
-    edit_record(r, slot)->block.is_live = false;
-    emu16_replay_totals *totals = &replay_edit(r)->totals;
-    totals->live_blocks--;
-    totals->live_bytes -= block.size;
+    drop(r, slot);
+    announce(r, EMU16_FREE, block.pointer, 0, 0);
+}
+
+void emu16_replay_watch(emu16_replay *r, emu16_allocation_listener *listen, void *context)
+{
+    r->watch = listen;
+    r->watcher = context;
 }
 
 bool replay_outcome(const replay *r, emu16_far *pointer)

@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/array.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "image/bundle.h"
@@ -16,7 +15,10 @@ static const heap_driver *const drivers[] = {
 
 const heap_driver *heap_driver_at(size_t index)
 {
-    return index < COUNT_OF(drivers) ? drivers[index] : NULL;
+    const heap_driver *const *driver = drivers;
+    for (; *driver != NULL && index > 0; index--)
+        driver++;
+    return *driver;
 }
 
 const emu16_heap_info *emu16_heap_at(size_t index)

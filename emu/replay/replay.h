@@ -57,6 +57,8 @@ struct emu16_replay {
 
     void (*listen)(void *context, const emu16_operation *operation);
     void *listener;
+    emu16_allocation_listener *watch;
+    void *watcher;
 
     /* Good only while the driver has control. */
     replay_step step;

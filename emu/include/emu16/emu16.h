@@ -2,6 +2,7 @@
 #ifndef EMU16_H
 #define EMU16_H
 
+#include "emu16/allocations.h"
 #include "emu16/call.h"
 #include "emu16/debug.h"
 #include "emu16/hooks.h"

@@ -2,6 +2,7 @@
 #ifndef EMU16_REPLAY_H
 #define EMU16_REPLAY_H
 
+#include "emu16/allocations.h"
 #include "emu16/machine.h"
 
 typedef struct emu16_heap_info {
@@ -85,6 +86,9 @@ typedef struct emu16_operation {
 void emu16_replay_listen(emu16_replay *replay,
                          void (*listen)(void *context, const emu16_operation *operation),
                          void *context);
+
+/* Reports each later request, at no cost to the guest. A handle heap's pointers are its handles. */
+void emu16_replay_watch(emu16_replay *replay, emu16_allocation_listener *listen, void *context);
 
 /* Costs cover the heap's own calls only. Memory and selectors are those taken after start-up. */
 typedef struct emu16_replay_totals {
