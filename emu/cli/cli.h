@@ -26,11 +26,15 @@ typedef struct cli_settings {
     uint32_t gdb_port;
     bool profile;
     const char *coverage;
+    const char *trace_file;
+    const char *const *allocators; /* for emu16_watch_allocations */
 } cli_settings;
 
 /* The commands. Each returns the exit status. */
 int cli_run(const cli_settings *settings);
 int cli_replay(const cli_settings *settings);
+int cli_compare(const cli_settings *settings);
+int cli_generate(const cli_settings *settings);
 int cli_debug(const cli_settings *settings);
 
 /* What a command does instead when it is given --gdb. */
@@ -68,6 +72,8 @@ int cli_open_replay(cli_session *session, const cli_settings *settings);
 /* The trace that the operand names; "-" is standard input. */
 emu16_trace *cli_read_trace(const cli_settings *settings, emu16_error *error);
 
+double cli_per_operation(uint64_t amount, const emu16_replay_totals *totals);
+
 /* Runs the program or the replay to its end, within --max-instructions. Ctrl-C stops it. */
 emu16_status cli_drive(cli_session *session);
 
@@ -85,8 +91,9 @@ typedef struct cli_tool {
     int (*finish)(const cli_session *session, void *state, emu16_status status);
 } cli_tool;
 
+extern const cli_tool cli_profile_tool, cli_trace_tool;
+
 /* NULL-ended. They finish in the opposite order. */
 extern const cli_tool *const cli_tools[];
-extern const cli_tool cli_profile_tool;
 
 #endif

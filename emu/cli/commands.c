@@ -7,7 +7,12 @@ const cli_command cli_commands[] = {
     {"replay", CLI_REPLAY, cli_replay, "TRACE", false,
      "Replay an allocation trace through a heap and show each segment",
      "emu16 replay --heap fast --target win16 lua.trace"},
+    {"compare", CLI_COMPARE, cli_compare, "TRACE", false,
+     "Replay a trace through every heap that can run it, and print one table",
+     "emu16 compare --target dos lua.trace"},
     {"debug", CLI_DEBUG, cli_debug, "PROGRAM [ARGUMENTS] | TRACE", true,
      "Step a program, or a heap through a trace, forwards and backwards",
      "emu16 debug --heap fast lua.trace"},
+    {"generate", 0, cli_generate, "man|bash|zsh|fish", false,
+     "Print the manual page or a shell's completion script", "source <(emu16 generate bash)"},
     {0}};

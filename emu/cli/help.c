@@ -32,9 +32,7 @@ void cli_write_help(const cli_command *command, FILE *out)
     fprintf(out, "Usage: emu16 %s [OPTIONS] %s\n%s.\n\nOptions:\n", command->name,
             command->operands, command->summary);
     bool takes_heap = false;
-    for (const cli_option *option = cli_options; option->name != NULL; option++) {
-        if ((option->commands & command->bit) == 0)
-            continue;
+    for (const cli_option *option = NULL; cli_next_option(command, &option);) {
         takes_heap |= option->kind == CLI_HEAP;
         char form[64];
         snprintf(form, sizeof form, "--%s %s", option->name,

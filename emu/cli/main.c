@@ -26,6 +26,14 @@ static int refuse_command(const char *name)
     return cli_fail("there is no command \"%s\"; try \"emu16 --help\"", name);
 }
 
+/* As CMAKE_CROSSCOMPILING_EMULATOR, emu16 is given a program and no command. */
+static bool is_program(const char *word)
+{
+    const char *extension = strrchr(word, '.');
+    return word[0] != '-' && extension != NULL &&
+           (strcasecmp(extension, ".exe") == 0 || strcasecmp(extension, ".com") == 0);
+}
+
 static int dispatch(int argc, char **argv)
 {
     if (argc < 2) {
@@ -43,6 +51,8 @@ static int dispatch(int argc, char **argv)
         cli_write_help(argc > 2 ? find_command(argv[2]) : NULL, stdout);
         return 0;
     }
+    if (is_program(argv[1]))
+        return cli_dispatch(find_command("run"), argc, argv);
     const cli_command *command = find_command(argv[1]);
     return command == NULL ? refuse_command(argv[1]) : cli_dispatch(command, argc - 1, argv + 1);
 }

@@ -23,7 +23,7 @@ const cli_option cli_options[] = {
 
     {"profile", NULL, CLI_FLAG, FIELD(profile), CLI_RUN | CLI_REPLAY,
      "show 8088 cycles by function and by instruction"},
-    {"coverage", "FILE", CLI_FILE, FIELD(coverage), CLI_RUN | CLI_REPLAY,
+    {"coverage", "FILE", CLI_OUTPUT, FIELD(coverage), CLI_RUN | CLI_REPLAY,
      "write line and function coverage in lcov's format"},
 
     {"map", "FILE", CLI_FILE, FIELD(machine.map), MACHINES,
@@ -49,4 +49,9 @@ const cli_option cli_options[] = {
     {"input", "FILE", CLI_FILE, FIELD(input), CLI_DEBUG, "the guest's standard input"},
     {"gdb", "PORT", CLI_NUMBER, FIELD(gdb_port), CLI_RUN | CLI_REPLAY | CLI_DEBUG,
      "wait for gdb on this port of 127.0.0.1"},
+
+    {"trace", "FILE", CLI_OUTPUT, FIELD(trace_file), CLI_RUN,
+     "record the program's allocations as a trace"},
+    {"allocator", "NAME=LIKE", CLI_LIST, FIELD(allocators), CLI_RUN,
+     "NAME works like LIKE, as in xalloc=malloc; may be repeated"},
     {0}};

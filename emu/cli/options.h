@@ -27,6 +27,7 @@ typedef enum cli_value {
     CLI_FLAG,   /* bool */
     CLI_TEXT,   /* const char * */
     CLI_FILE,   /* const char * */
+    CLI_OUTPUT, /* const char *: a file to write, checked before the work starts */
     CLI_FOLDER, /* const char * */
     CLI_HEAP,   /* const char * */
     CLI_LIST,   /* const char *const *, NULL-ended: the option may be repeated */
@@ -48,6 +49,9 @@ typedef struct cli_option {
 /* Both end with a NULL name. */
 extern const cli_command cli_commands[];
 extern const cli_option cli_options[];
+
+/* Steps `*option`, which starts as NULL, through a command's options. False after the last. */
+bool cli_next_option(const cli_command *command, const cli_option **option);
 
 /* `argv[0]` is the command's name. Runs it, or explains the mistake; returns the exit status. */
 int cli_dispatch(const cli_command *command, int argc, char **argv);

@@ -3,8 +3,12 @@
 #include <errno.h>
 #include <getopt.h>
 #include <inttypes.h>
+#include <libgen.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "cli/options.h"
@@ -22,14 +26,23 @@ typedef struct parser {
     size_t room;
 } parser;
 
+bool cli_next_option(const cli_command *command, const cli_option **option)
+{
+    const cli_option *next = *option == NULL ? cli_options : *option + 1;
+    while (next->name != NULL && (next->commands & command->bit) == 0)
+        next++;
+    *option = next;
+    return next->name != NULL;
+}
+
 void cli_consider(cli_guess *guess, const char *candidate, size_t length)
 {
     char copy[sizeof guess->best];
     snprintf(copy, sizeof copy, "%.*s", (int)length, candidate);
     const size_t typed = strlen(guess->word);
-    const bool is_part = typed > 2 && strcasestr(copy, guess->word) != NULL;
+    const bool is_part = typed > 2 && typed < length && strcasestr(copy, guess->word) != NULL;
     const size_t distance = is_part ? 1 : text_distance(guess->word, copy);
-    if (distance <= (typed + 2) / 3 && (guess->best[0] == '\0' || distance < guess->distance)) {
+    if (distance <= (typed + 3) / 3 && (guess->best[0] == '\0' || distance < guess->distance)) {
         memcpy(guess->best, copy, sizeof copy);
         guess->distance = distance;
     }
@@ -148,17 +161,56 @@ static const char *next_option(char **argv)
 
 static int read_option(parser *in, int code, const char *argument)
 {
-    if (code == 'h') {
+    if (code == 'h' && (argument[1] == '-' || argument[2] == '\0')) {
         cli_write_help(in->command, stdout);
         return 0;
     }
     if (code >= FIRST_CODE)
         return store(in, (size_t)code - FIRST_CODE, optarg);
-    if (optopt < FIRST_CODE)
+    if (code == 'h' || optopt < FIRST_CODE)
         return refuse_option(in->command, argument);
     const cli_option *option = &cli_options[optopt - FIRST_CODE];
     return cli_fail("--%s takes %s", option->name,
                     option->value == NULL ? "no value" : option->value);
+}
+
+static bool is_same_file(const struct stat *file, const char *path)
+{
+    struct stat other;
+    return path != NULL && stat(path, &other) == 0 && other.st_dev == file->st_dev &&
+           other.st_ino == file->st_ino;
+}
+
+/* A long run should not end in a report that cannot be saved, nor replace its own input. */
+static int check_output(const cli_settings *settings, const char *path)
+{
+    struct stat file;
+    const bool exists = stat(path, &file) == 0;
+    if (exists && S_ISDIR(file.st_mode))
+        return cli_fail("cannot write %s: %s", path, strerror(EISDIR));
+    if (exists && !S_ISREG(file.st_mode))
+        return GO_ON;
+    if (exists &&
+        (is_same_file(&file, settings->operands[0]) || is_same_file(&file, settings->machine.map) ||
+         is_same_file(&file, settings->machine.program)))
+        return cli_fail("%s is an input, so it will not be overwritten", path);
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%s", path);
+    if (access(dirname(folder), W_OK) != 0)
+        return cli_fail("cannot write %s: %s", path, strerror(errno));
+    return GO_ON;
+}
+
+static int check_outputs(const parser *in)
+{
+    int status = GO_ON;
+    for (const cli_option *option = NULL;
+         status == GO_ON && cli_next_option(in->command, &option);) {
+        const char *const *path = (const void *)((const char *)&in->settings + option->field);
+        if (option->kind == CLI_OUTPUT && *path != NULL)
+            status = check_output(&in->settings, *path);
+    }
+    return status;
 }
 
 static int parse(parser *in, int argc, char **argv)
@@ -166,10 +218,9 @@ static int parse(parser *in, int argc, char **argv)
     const cli_command *command = in->command;
     struct option *next = in->longs;
     *next++ = (struct option){"help", no_argument, NULL, 'h'};
-    for (int i = 0; cli_options[i].name != NULL; i++)
-        if ((cli_options[i].commands & command->bit) != 0)
-            *next++ = (struct option){cli_options[i].name, cli_options[i].kind != CLI_FLAG, NULL,
-                                      FIRST_CODE + i};
+    for (const cli_option *option = NULL; cli_next_option(command, &option);)
+        *next++ = (struct option){option->name, option->kind != CLI_FLAG, NULL,
+                                  FIRST_CODE + (int)(option - cli_options)};
 
     for (;;) {
         const char *argument = next_option(argv);
@@ -188,7 +239,7 @@ static int parse(parser *in, int argc, char **argv)
         return cli_fail("%s takes one %s, and \"%s\" is a second", command->name, command->operands,
                         argv[optind + 1]);
     in->settings.operands = (const char *const *)argv + optind;
-    return GO_ON;
+    return check_outputs(in);
 }
 
 int cli_dispatch(const cli_command *command, int argc, char **argv)

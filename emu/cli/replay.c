@@ -20,7 +20,7 @@ static void print_address(void *context, const emu16_operation *operation)
     printf("%s -> %.*s\n", operation->text, (int)strcspn(field, " "), field);
 }
 
-static double per_operation(uint64_t amount, const emu16_replay_totals *totals)
+double cli_per_operation(uint64_t amount, const emu16_replay_totals *totals)
 {
     return totals->operations == 0 ? 0 : (double)amount / (double)totals->operations;
 }
@@ -45,10 +45,10 @@ static void print_totals(const emu16_replay_totals *totals, emu16_target target)
     printf("System calls     %" PRIu64 "\n", totals->system_calls);
     printf(
         "Per operation    %.1f instructions, %.1f bus bytes, %.1f 8088 cycles, %.1f 286 cycles\n",
-        per_operation(totals->cost.instructions, totals),
-        per_operation(totals->cost.bus_bytes, totals),
-        per_operation(totals->cost.cycles_8088, totals),
-        per_operation(totals->cost.cycles_286, totals));
+        cli_per_operation(totals->cost.instructions, totals),
+        cli_per_operation(totals->cost.bus_bytes, totals),
+        cli_per_operation(totals->cost.cycles_8088, totals),
+        cli_per_operation(totals->cost.cycles_286, totals));
     if (totals->worst_instructions > 0)
         printf("Longest a or f   %" PRIu64 " instructions, at line %" PRIu32 "\n",
                totals->worst_instructions, totals->worst_line);

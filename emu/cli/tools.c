@@ -2,5 +2,6 @@
 
 const cli_tool *const cli_tools[] = {
     &cli_profile_tool,
+    &cli_trace_tool,
     NULL,
 };

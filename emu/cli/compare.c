@@ -1,0 +1,203 @@
+/* One trace through every heap, a machine to a thread. */
+#include <inttypes.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "cli/cli.h"
+
+#define SLICE_OPERATIONS 1024
+
+typedef struct entrant {
+    const char *name;
+    emu16_options options;
+    bool has_started;
+    emu16_replay_totals totals;
+    emu16_error error;
+} entrant;
+
+typedef struct contest {
+    const emu16_trace *trace;
+    entrant *entrants;
+    size_t count;
+    atomic_size_t next;
+    _Atomic uint64_t thousandths; /* of a replay, summed over all */
+} contest;
+
+static bool offers(const char *models, char model)
+{
+    return models != NULL && models[0] != '\0' && (model == '\0' || strchr(models, model) != NULL);
+}
+
+/* Returns whether the heap has the target and the model that the user asked for. */
+static bool enter_heap(entrant *heap, const emu16_heap_info *info, emu16_options options)
+{
+    if (options.target == EMU16_TARGET_DEFAULT)
+        options.target =
+            offers(info->dos_models, options.model) ? EMU16_TARGET_DOS : EMU16_TARGET_WIN16;
+    const bool is_dos = options.target == EMU16_TARGET_DOS;
+
+    /* Stating the memory makes a heap with a fixed arena use all of it, as the others may. */
+    if (options.memory_kib == 0 && is_dos)
+        options.memory_kib = 640;
+    options.heap = info->name;
+    options.program = NULL;
+    options.map = NULL;
+    *heap = (entrant){.name = info->name, .options = options};
+    return offers(is_dos ? info->dos_models : info->win16_models, options.model);
+}
+
+static bool choose_entrants(contest *all, const emu16_options *options)
+{
+    size_t heaps = 0;
+    while (emu16_heap_at(heaps) != NULL)
+        heaps++;
+    all->entrants = calloc(heaps + 1, sizeof *all->entrants);
+    if (all->entrants == NULL)
+        return false;
+    if (options->program != NULL)
+        all->entrants[all->count++] = (entrant){basename(options->program), .options = *options};
+    for (size_t i = 0; i < heaps; i++)
+        all->count += enter_heap(&all->entrants[all->count], emu16_heap_at(i), *options);
+    return true;
+}
+
+static void run_entrant(contest *all, entrant *heap, bool shows_progress)
+{
+    emu16_replay *replay = emu16_create_replay(&heap->options, all->trace, &heap->error);
+    if (replay == NULL)
+        return;
+    emu16 *m = emu16_replay_machine(replay);
+    heap->has_started = true;
+    heap->options.target = emu16_target_of(m);
+    heap->options.model = emu16_model_of(m);
+
+    emu16_status status = EMU16_OK;
+    emu16_replay_position position = emu16_replay_position_of(replay);
+    while (status == EMU16_OK && !position.finished) {
+        const uint64_t before = 1000 * position.done / position.total;
+        status = emu16_replay_run(replay, SLICE_OPERATIONS);
+        position = emu16_replay_position_of(replay);
+        all->thousandths += 1000 * position.done / position.total - before;
+        if (shows_progress)
+            cli_progress("%zu heaps, %" PRIu64 "%%", all->count,
+                         all->thousandths / all->count / 10);
+    }
+    heap->totals = emu16_replay_totals_of(replay);
+    heap->error = status == EMU16_OK ? (emu16_error){.code = EMU16_OK} : *emu16_last_error(m);
+    if (status == EMU16_OK && position.done < position.total)
+        error_set(&heap->error, EMU16_EXITED, "a run-time error ended it before line %" PRIu32,
+                  position.line);
+    emu16_destroy_replay(replay);
+}
+
+static void run_entrants(contest *all, bool shows_progress)
+{
+    size_t i;
+    while ((i = atomic_fetch_add(&all->next, 1)) < all->count)
+        run_entrant(all, &all->entrants[i], shows_progress);
+}
+
+static void *help_run(void *all)
+{
+    run_entrants(all, false);
+    return NULL;
+}
+
+static void run_contest(contest *all)
+{
+    cpu_set_t cpus;
+    const size_t cpu_count = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
+    pthread_t helpers[7];
+    size_t count = 0;
+    while (count < sizeof helpers / sizeof *helpers && count + 1 < cpu_count &&
+           pthread_create(&helpers[count], NULL, help_run, all) == 0)
+        count++;
+    run_entrants(all, true);
+    while (count > 0)
+        pthread_join(helpers[--count], NULL);
+    cli_clear_progress();
+}
+
+static void print_row(const entrant *heap, int width)
+{
+    const emu16_replay_totals *totals = &heap->totals;
+    const bool is_win16 = heap->options.target == EMU16_TARGET_WIN16;
+    emu16_error name;
+    error_set(&name, EMU16_OK, "%s", heap->name);
+    printf("%-*s %-5s %c %11.0f %10.0f %11" PRIu32, width, name.message, is_win16 ? "win16" : "dos",
+           heap->options.model, cli_per_operation(totals->cost.cycles_8088, totals),
+           cli_per_operation(totals->cost.cycles_286, totals), totals->peak_bytes);
+    /* A heap that lives in memory from before start-up can hold more than it takes. */
+    if (totals->peak_bytes > 0 && totals->peak_live_bytes <= totals->peak_bytes)
+        printf(" %12.1f%%", 100 - 100 * (double)totals->peak_live_bytes / totals->peak_bytes);
+    else
+        printf(" %13s", "-");
+    if (is_win16)
+        printf(" %9" PRIu32, totals->peak_selectors);
+    else
+        printf(" %9s", "-");
+    printf(" %7" PRIu64 "\n", totals->failures);
+}
+
+static void print_table(const contest *all)
+{
+    int width = (int)strlen("Heap");
+    for (size_t i = 0; i < all->count; i++)
+        if ((int)strlen(all->entrants[i].name) > width)
+            width = (int)strlen(all->entrants[i].name);
+    printf("%-*s %-7s %11s %10s %11s %13s %9s %7s\n", width, "Heap", "System", "8088 cycles",
+           "286 cycles", "Peak memory", "Fragmentation", "Selectors", "Failed");
+    for (size_t i = 0; i < all->count; i++)
+        if (all->entrants[i].error.code == EMU16_OK)
+            print_row(&all->entrants[i], width);
+    puts("\nCycles are per operation. Fragmentation is the share of peak memory beyond the peak of"
+         "\nlive bytes. A heap with failed requests has done less work than one without.");
+}
+
+/* A heap that lacks one of the trace's operations is just left out, unless they all do. */
+static int report(const contest *all)
+{
+    size_t finished = 0;
+    for (size_t i = 0; i < all->count; i++)
+        finished += all->entrants[i].error.code == EMU16_OK;
+    if (finished > 0)
+        print_table(all);
+
+    int exit_status = 0;
+    for (size_t i = 0; i < all->count; i++) {
+        const entrant *heap = &all->entrants[i];
+        const bool lacks_operation =
+            !heap->has_started && heap->options.heap != NULL && heap->error.code == EMU16_BAD_FILE;
+        if (heap->error.code == EMU16_OK || (lacks_operation && (finished > 0 || i > 0)))
+            continue;
+        cli_fail("%s: %s", heap->name, heap->error.message);
+        if (exit_status == 0)
+            exit_status = heap->has_started ? CLI_EXIT_FAULT : CLI_EXIT_FAILURE;
+    }
+    return exit_status;
+}
+
+int cli_compare(const cli_settings *settings)
+{
+    emu16_error error;
+    emu16_trace *trace = cli_read_trace(settings, &error);
+    if (trace == NULL)
+        return cli_fail("%s", error.message);
+    contest all = {.trace = trace};
+    int exit_status;
+    if (!choose_entrants(&all, &settings->machine)) {
+        exit_status = cli_fail("the host is out of memory");
+    } else if (all.count == 0) {
+        exit_status = cli_fail("no heap has that target and model");
+    } else {
+        run_contest(&all);
+        exit_status = report(&all);
+    }
+    free(all.entrants);
+    emu16_free_trace(trace);
+    return exit_status;
+}
