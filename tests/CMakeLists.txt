@@ -52,3 +52,9 @@ foreach(source IN LISTS test_sources)
     endif()
     set_tests_properties(${area}/${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
 endforeach()
+
+# An area's tests.cmake adds other tests. Those with CONFIGURATIONS optional need `ctest -C optional`.
+file(GLOB other_tests CONFIGURE_DEPENDS */tests.cmake)
+foreach(file IN LISTS other_tests)
+    include("${file}")
+endforeach()

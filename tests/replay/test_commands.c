@@ -1,0 +1,127 @@
+/* `emu16 run` and `emu16 replay`, as a user types them. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "support/support.h"
+
+static const char *const toys[] = {"toy-dos-l.exe", "toy-win16-s.exe"};
+
+static unsigned long figure_after(const char *text, const char *label)
+{
+    assert_contains(text, label);
+    return strtoul(strstr(text, label) + strlen(label), NULL, 10);
+}
+
+static void run_passes_arguments_streams_and_status_through(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < 2; i++) {
+        const char *toy = image_path(toys[i]);
+        command_result result = run_emu16("run", toy, "print", "--help", "-x");
+        assert_string_equal(result.out, "--help;-x;");
+        assert_int_equal(result.status, 4);
+
+        result = run_emu16_with_input("one\r\ntwo\n\xFF", "run", toy, "cat");
+        assert_string_equal(result.out, "one\r\ntwo\n\xFF");
+        assert_string_equal(result.err, "");
+        assert_int_equal(result.status, 0);
+
+        result = run_emu16_with_input("oh dear", "run", toy, "complain");
+        assert_string_equal(result.out, "");
+        assert_string_equal(result.err, "oh dear");
+    }
+}
+
+static void a_fault_gives_123_and_a_backtrace(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < 2; i++) {
+        const command_result result = run_emu16("run", image_path(toys[i]), "divide");
+        assert_int_equal(result.status, 123);
+        assert_contains(result.err, "emu16: divi");
+        assert_contains(strstr(result.err, "    #0 "), "malloc+");
+        assert_contains(strstr(result.err, "    #1 "), "calloc+");
+        assert_contains(strstr(result.err, "    #2 "), "main+");
+    }
+}
+
+static void a_runaway_guest_gives_124_and_a_backtrace(void **state)
+{
+    (void)state;
+    const char *toy = image_path(toys[0]);
+    command_result result = run_emu16("run", "--max-instructions", "1e5", toy, "spin");
+    assert_int_equal(result.status, 124);
+    assert_contains(result.err, "limit of 100000 instructions\n    #0 ");
+    assert_contains(result.err, "calloc+");
+
+    result = run_emu16_with_input("a 1 5\na 2 999\n", "replay", "--max-instructions=5000",
+                                  "--program", toy, "-");
+    assert_int_equal(result.status, 124);
+    assert_contains(result.err, "-:2: in operation 2, \"a 2 999\"");
+}
+
+static void a_file_that_cannot_be_used_gives_125(void **state)
+{
+    (void)state;
+    command_result result = run_emu16("run", "absent.exe");
+    assert_int_equal(result.status, 125);
+    assert_contains(result.err, "absent.exe");
+
+    result = run_emu16("replay", scratch_text("mon \xC3\xA9t\xC3\xA9.trace", "a 1 2\nf\n"));
+    assert_int_equal(result.status, 125);
+    assert_contains(result.err, "mon \xC3\xA9t\xC3\xA9.trace:2: a number is missing");
+    assert_string_equal(result.out, "");
+
+    result = run_tool("sh", "-c", "\"$0\" --help >/dev/full", EMU16_COMMAND);
+    assert_int_equal(result.status, 125);
+}
+
+static void replay_shows_segments_and_totals_for_a_real_trace(void **state)
+{
+    (void)state;
+    const char *const targets[] = {"dos", "win16"};
+    for (size_t i = 0; i < 2; i++) {
+        const command_result result =
+            run_emu16("replay", FIXTURES_DIR "/traces/lua-compile.trace", "--target", targets[i]);
+        assert_string_equal(result.err, "");
+        assert_int_equal(result.status, 0);
+        assert_int_equal(figure_after(result.out, "\nOperations "), 80465);
+        assert_int_equal(figure_after(result.out, "\nFailed requests "), 0);
+        assert_contains(result.out, " 262785 at peak\n");
+        assert_true(figure_after(result.out, "\nPer operation ") > 10);
+        assert_contains(result.out, "\nContents         verified\n");
+        assert_contains(result.out, i == 0 ? "on DOS, model l" : "on Win16, model l");
+    }
+}
+
+static void addresses_prints_nothing_else(void **state)
+{
+    (void)state;
+    const command_result result = run_emu16_with_input(
+        "A 1 70000 -> old\nf 1\n", "replay", "--addresses", "--program", image_path(toys[0]), "-");
+    assert_string_equal(result.out, "a 1 70000 -> addr=null\nf 1 -> \n");
+    assert_int_equal(result.status, 0);
+}
+
+static void damaged_contents_give_123(void **state)
+{
+    (void)state;
+    const command_result result =
+        run_emu16_with_input("a 1 20\nr 1 77\n", "replay", "--program", image_path(toys[0]), "-");
+    assert_int_equal(result.status, 123);
+    assert_contains(result.err, ":2: byte 0 of the block");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(run_passes_arguments_streams_and_status_through),
+        cmocka_unit_test(a_fault_gives_123_and_a_backtrace),
+        cmocka_unit_test(a_runaway_guest_gives_124_and_a_backtrace),
+        cmocka_unit_test(a_file_that_cannot_be_used_gives_125),
+        cmocka_unit_test(replay_shows_segments_and_totals_for_a_real_trace),
+        cmocka_unit_test(addresses_prints_nothing_else),
+        cmocka_unit_test(damaged_contents_give_123),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

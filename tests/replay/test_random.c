@@ -1,0 +1,126 @@
+/* Every heap, on every target, takes the same random operations while the system refuses memory. */
+#include "base/text.h"
+#include "replay/replays.h"
+
+#define OPERATIONS 4000
+#define IDS 300
+#define OPERATIONS_PER_WALK 100
+
+static uint32_t next_random(uint32_t *seed)
+{
+    *seed = *seed * 1664525U + 1013904223U;
+    return *seed >> 8;
+}
+
+static uint32_t random_size(uint32_t *seed)
+{
+    const uint32_t kind = next_random(seed) % 100;
+    const uint32_t limit = kind < 70 ? 64 : kind < 94 ? 1000 : kind < 99 ? 9000 : 65536;
+    return next_random(seed) % limit;
+}
+
+/* It ends by freeing everything. */
+static const char *random_trace(void)
+{
+    text_buffer text = {0};
+    const emu16_writer out = text_buffer_writer(&text);
+    bool is_held[IDS] = {0};
+    uint32_t seed = 16;
+    for (int i = 0; i < OPERATIONS; i++) {
+        const uint32_t id = next_random(&seed) % IDS;
+        const bool frees = is_held[id] && next_random(&seed) % 3 != 0;
+        if (frees)
+            text_print(out, "f %u\n", id);
+        else
+            text_print(out, "%c %u %u\n", is_held[id] ? 'r' : 'a', id, random_size(&seed));
+        is_held[id] = !frees;
+    }
+    for (uint32_t id = 0; id < IDS; id++)
+        if (is_held[id])
+            text_print(out, "f %u\n", id);
+    const char *trace = formatted("%s", text.bytes);
+    free(text.bytes);
+    return trace;
+}
+
+typedef struct weather {
+    uint32_t seed;
+    bool is_drought; /* every request is refused, so that a second try does not help */
+    unsigned refusals;
+} weather;
+
+static bool grant_mostly(void *context, const char *service, uint32_t bytes)
+{
+    (void)service;
+    (void)bytes;
+    weather *now = context;
+    const bool grants = !now->is_drought && next_random(&now->seed) % 3 != 0;
+    now->refusals += !grants;
+    return grants;
+}
+
+static bool add_used(void *sum, const emu16_block *block)
+{
+    *(uint64_t *)sum += block->used ? block->size : 0;
+    return true;
+}
+
+static bool add_raw(void *sum, const emu16_segment *segment)
+{
+    *(uint64_t *)sum += segment->kind == EMU16_SEGMENT_BLOCK ? segment->size : 0;
+    return true;
+}
+
+/* A heap may hand out a system block as it is, and then no walker reports it. */
+static void assert_memory_covers(emu16 *m, uint64_t live_bytes)
+{
+    uint64_t used = 0;
+    emu16_assert_ok(m, emu16_each_block(m, NULL, add_used, &used));
+    assert_true(used > 0 || live_bytes < 1000);
+    emu16_assert_ok(m, emu16_each_segment(m, add_raw, &used));
+    assert_true(used >= live_bytes);
+}
+
+static void survives_random_operations(void **state)
+{
+    test_replay t = open_replay_with(random_trace(), *state);
+    weather now = {.seed = 86, .is_drought = true};
+    emu16_set_memory_gate(t.m, grant_mostly, &now);
+    while (!emu16_replay_position_of(t.replay).finished) {
+        emu16_assert_ok(t.m, emu16_replay_run(t.replay, OPERATIONS_PER_WALK));
+        now.is_drought = next_random(&now.seed) % 4 == 0;
+        emu16_assert_heap_intact(t.m);
+        assert_memory_covers(t.m, emu16_replay_totals_of(t.replay).live_bytes);
+    }
+    const emu16_replay_totals totals = emu16_replay_totals_of(t.replay);
+    assert_int_equal(totals.operations, emu16_replay_position_of(t.replay).total);
+    assert_true(totals.verified);
+    assert_true(totals.failures < OPERATIONS / 4);
+    assert_true(totals.system_calls == 0 || (now.refusals > 0 && totals.failures > 0));
+    assert_true(totals.peak_live_bytes > 30000);
+    assert_int_equal(totals.live_blocks, 0);
+    close_replay(&t);
+}
+
+int main(void)
+{
+    static emu16_options options[100];
+    static struct CMUnitTest tests[100];
+    size_t count = 0;
+    for (size_t i = 0; emu16_heap_at(i) != NULL; i++) {
+        const emu16_heap_info *heap = emu16_heap_at(i);
+        for (emu16_target target = EMU16_TARGET_DOS; target <= EMU16_TARGET_WIN16; target++) {
+            const char *models = target == EMU16_TARGET_DOS ? heap->dos_models : heap->win16_models;
+            for (; models != NULL && *models != '\0' && count < 100; models++, count++) {
+                options[count] =
+                    (emu16_options){.heap = heap->name, .target = target, .model = *models};
+                tests[count] = (struct CMUnitTest){
+                    .name = formatted("%s on %s, model %c", heap->name,
+                                      target == EMU16_TARGET_DOS ? "DOS" : "Win16", *models),
+                    .test_func = survives_random_operations,
+                    .initial_state = &options[count]};
+            }
+        }
+    }
+    return _cmocka_run_group_tests("random", tests, count, NULL, NULL);
+}

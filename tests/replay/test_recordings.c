@@ -1,0 +1,83 @@
+/* Given a name such as tp55/holes, compares every field of that recording with our heap's. */
+#include "base/array.h"
+#include "replay/replays.h"
+
+/* Where an original damages memory, ours does the safe thing, which is given here. */
+static const struct departure {
+    const char *recording;
+    uint32_t line;
+    const char *fields;
+} departures[] = {
+    /* Borland's stray decrement. */
+    {"bc30-win/release", 23, "stray=0 live=1 bytes=4096 count=2"},
+    {"bc31-win/release", 23, "stray=0 live=1 bytes=4096 count=2"},
+    /* Turbo Pascal 5.5 lets the carry flag turn HeapError's answer into error 203. */
+    {"tp55/carry", 11,
+     "addr=null HeapPtr=120000 FreePtr=131072 MemAvail=11072 MaxAvail=11072 HeapError=60000"},
+};
+
+typedef struct comparison {
+    const char *name;
+    const char *next; /* the recording's text from `line` on */
+    uint32_t line;
+    unsigned mismatches;
+} comparison;
+
+static const char *text_of(const char *name)
+{
+    return file_contents(formatted(FIXTURES_DIR "/recordings/%s.rec", name), NULL);
+}
+
+static const char *recorded_fields(comparison *in, uint32_t line)
+{
+    for (; in->line < line; in->line++)
+        in->next += strcspn(in->next, "\n") + 1;
+    const char *fields = strstr(in->next, " -> ");
+    assert_non_null(fields);
+    fields += strlen(" -> ");
+    return formatted("%.*s", (int)strcspn(fields, "\n"), fields);
+}
+
+static void compare(void *context, const emu16_operation *operation)
+{
+    comparison *in = context;
+    const char *expected = recorded_fields(in, operation->line);
+    for (size_t i = 0; i < COUNT_OF(departures); i++)
+        if (departures[i].line == operation->line && strcmp(departures[i].recording, in->name) == 0)
+            expected = departures[i].fields;
+    if (strcmp(operation->fields, expected) != 0 && in->mismatches++ < 20)
+        print_error("%s.rec:%u: %s\n  expected %s\n     found %s\n", in->name, operation->line,
+                    operation->text, expected, operation->fields);
+}
+
+static void every_field_matches(void **state)
+{
+    const char *name = *state;
+    comparison in = {.name = name, .next = text_of(name), .line = 1};
+    test_replay t = open_replay(in.next, .heap = formatted("%.*s", (int)strcspn(name, "/"), name));
+    emu16_replay_listen(t.replay, compare, &in);
+    emu16_assert_ok(t.m, emu16_replay_run(t.replay, UINT64_MAX));
+    assert_int_equal(in.mismatches, 0);
+    const emu16_replay_position end = emu16_replay_position_of(t.replay);
+    assert_true(end.total > 0);
+    assert_int_equal(end.done, end.total);
+    close_replay(&t);
+}
+
+static void each_departure_differs_from_its_recording(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(departures); i++) {
+        comparison in = {.next = text_of(departures[i].recording), .line = 1};
+        assert_string_not_equal(recorded_fields(&in, departures[i].line), departures[i].fields);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest one[] = {
+        cmocka_unit_test_prestate(every_field_matches, argv[argc - 1])};
+    const struct CMUnitTest list[] = {cmocka_unit_test(each_departure_differs_from_its_recording)};
+    return argc > 1 ? cmocka_run_group_tests(one, NULL, NULL)
+                    : cmocka_run_group_tests(list, NULL, NULL);
+}
