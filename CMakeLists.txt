@@ -4,6 +4,7 @@ project(emu16 VERSION 0.1.0 LANGUAGES C
 
 option(EMU16_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(EMU16_WERROR "Treat the host compiler's warnings as errors" ${PROJECT_IS_TOP_LEVEL})
+option(EMU16_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 set(EMU16_SANITIZE "" CACHE STRING "Sanitizers for the host code, such as address,undefined")
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -11,11 +12,16 @@ if(PROJECT_IS_TOP_LEVEL)
     if(NOT CMAKE_BUILD_TYPE)
         set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "The kind of build" FORCE)
     endif()
+else()
+    # Only what the enclosing project uses is built, and at full speed even if that is not.
+    set_directory_properties(PROPERTIES EXCLUDE_FROM_ALL ON)
+    add_compile_options(-O2)
 endif()
 
 include(emu/cmake/HostSettings.cmake)
 include(emu/cmake/Dependencies.cmake)
 include(emu/cmake/Emu16Watcom.cmake)
+include(emu/cmake/Emu16Testing.cmake)
 
 if(EMU16_WATCOM_FOUND)
     message(STATUS "16-bit code: built with Open Watcom in ${EMU16_WATCOM_ROOT}")
@@ -25,6 +31,10 @@ else()
 endif()
 add_subdirectory(fixtures/guest)
 add_subdirectory(emu)
+
+if(EMU16_INSTALL)
+    include(emu/cmake/Install.cmake)
+endif()
 
 if(EMU16_BUILD_TESTS)
     enable_testing()

@@ -37,8 +37,9 @@ target_link_libraries(emu16_internal PUBLIC ${dependencies})
 if(command_sources)
     add_executable(emu16_command ${command_sources})
     add_executable(emu16::command ALIAS emu16_command)
-    target_link_libraries(emu16_command PRIVATE emu16_internal)
+    target_link_libraries(emu16_command PRIVATE emu16_internal -pthread)
     set_target_properties(emu16_command PROPERTIES
+        EXCLUDE_FROM_ALL OFF
         OUTPUT_NAME emu16
         RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 endif()

@@ -42,6 +42,9 @@ file(GLOB folder_settings CONFIGURE_DEPENDS */build.cmake)
 list(TRANSFORM all_sources REPLACE "/.*" "" OUTPUT_VARIABLE folders)
 list(REMOVE_DUPLICATES folders)
 
+set_property(GLOBAL PROPERTY EMU16_HEAP16_LIBRARIES "${PROJECT_BINARY_DIR}/heap16")
+set_property(GLOBAL PROPERTY EMU16_HEAP16_HEADERS "${CMAKE_CURRENT_SOURCE_DIR}/include")
+
 add_custom_target(heap16)
 foreach(variant dos-s dos-m dos-c dos-l dos-h win16-s win16-m win16-c win16-l)
     string(REGEX REPLACE "-.*" "" system ${variant})

@@ -3,7 +3,7 @@
 # output or reads standard input, which belong to the command that the script goes on to run.
 
 root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." && pwd)
-deps=$root/.deps
+deps=${EMU16_DEPS:-$root/.deps}
 
 # Only what the system lacks, or has too old, is ever put in .deps.
 export PATH=$deps/bin:$PATH

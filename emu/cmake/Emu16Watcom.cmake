@@ -11,6 +11,7 @@ emu16_add_program(<target> SOURCES <.c, .cpp or .asm file>...
     [DEFINES <name[=value]>...] [INCLUDES <folder>...] [OPTIONS <wcc or wpp option>...]
     [ALLOW_WARNINGS]           warnings are otherwise errors
     [FREESTANDING]             without Open Watcom's libraries and start-up code
+    [HEAP16 | HEAP16D]         with heap16's headers, and its fast or its debug heap as malloc
     [LIBRARIES <file or target>...]   searched before the C library; a DLL's target imports it
     [STACK <bytes>] [LOCAL_HEAP <bytes>]
     [KEEP <symbol>...]         linked even if nothing refers to them
@@ -54,7 +55,7 @@ _emu16_find_watcom()
 # Parses the calling function's arguments, after the first, into arg_*.
 macro(_emu16_parse_arguments)
     cmake_parse_arguments(PARSE_ARGV 1 arg
-        "COM;DLL;FREESTANDING;ALLOW_WARNINGS;EXCLUDE_FROM_ALL"
+        "COM;DLL;HEAP16;HEAP16D;FREESTANDING;ALLOW_WARNINGS;EXCLUDE_FROM_ALL"
         "SYSTEM;MODEL;STACK;LOCAL_HEAP;OUTPUT_NAME;OUTPUT_DIRECTORY;OBJECT_DIRECTORY"
         "SOURCES;OBJECTS;DEFINES;INCLUDES;OPTIONS;LIBRARIES;KEEP;EXPORTS;IMPORTS;LINK;DEPENDS")
     _emu16_default(arg_SYSTEM dos)
@@ -65,6 +66,9 @@ macro(_emu16_parse_arguments)
     cmake_path(ABSOLUTE_PATH arg_OUTPUT_DIRECTORY BASE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
     cmake_path(ABSOLUTE_PATH arg_OBJECT_DIRECTORY BASE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
     _emu16_check_arguments()
+    if(arg_HEAP16 OR arg_HEAP16D)
+        _emu16_use_heap16()
+    endif()
     file(MAKE_DIRECTORY "${arg_OUTPUT_DIRECTORY}" "${arg_OBJECT_DIRECTORY}")
 endmacro()
 
@@ -86,6 +90,25 @@ function(_emu16_check_arguments)
     elseif(arg_DLL AND NOT arg_SYSTEM STREQUAL "win16")
         message(FATAL_ERROR "${name}: a DLL needs SYSTEM win16")
     endif()
+endfunction()
+
+# The library is a target in emu16's own build, and a file in an installed tree.
+function(_emu16_use_heap16)
+    set(stem heap16)
+    if(arg_HEAP16D)
+        set(stem heap16d)
+    endif()
+    set(library ${stem}-${arg_SYSTEM}-${arg_MODEL})
+    if(NOT TARGET ${library})
+        get_property(folder GLOBAL PROPERTY EMU16_HEAP16_LIBRARIES)
+        set(library "${folder}/${arg_SYSTEM}/${stem}${arg_MODEL}.lib")
+        if(NOT EXISTS "${library}")
+            message(FATAL_ERROR "${name}: ${library} is missing. Build emu16 with Open Watcom.")
+        endif()
+    endif()
+    get_property(headers GLOBAL PROPERTY EMU16_HEAP16_HEADERS)
+    set(arg_INCLUDES ${arg_INCLUDES} "${headers}" PARENT_SCOPE)
+    set(arg_LIBRARIES ${arg_LIBRARIES} "${library}" PARENT_SCOPE)
 endfunction()
 
 # The tools join their arguments and split them again, so each path carries quotes of its own.

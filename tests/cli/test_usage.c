@@ -5,7 +5,7 @@
 #include "emu16/replay.h"
 #include "support/support.h"
 
-static const char *const commands[] = {"run", "replay", "compare", "generate"};
+static const char *const commands[] = {"run", "replay", "compare", "debug", "generate"};
 
 #define assert_refused(cause, ...) assert_refusal(run_emu16(__VA_ARGS__), cause)
 

@@ -1,0 +1,76 @@
+# The installed tree and its archive. Every path in the tree is relative, so it can be moved.
+
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/emu16")
+set(private_dir "${CMAKE_INSTALL_LIBDIR}/emu16")
+# Not under include/: a 16-bit compiler that searched /usr/include would find the host's stdio.h.
+set(heap16_dir "${CMAKE_INSTALL_LIBDIR}/heap16")
+set(generated "${PROJECT_BINARY_DIR}/install")
+
+function(relative_path variable from to)
+    cmake_path(RELATIVE_PATH to BASE_DIRECTORY "${from}" OUTPUT_VARIABLE path)
+    set(${variable} "${path}" PARENT_SCOPE)
+endfunction()
+
+# The command and the library, with the libraries that they need and the system does not supply.
+relative_path(bin_to_lib "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
+set_target_properties(emu16 PROPERTIES INSTALL_RPATH "$ORIGIN/emu16")
+set_target_properties(emu16_command PROPERTIES
+    INSTALL_RPATH "$ORIGIN/${bin_to_lib}/emu16" EXPORT_NAME command)
+install(TARGETS emu16 emu16_command EXPORT emu16Targets RUNTIME_DEPENDENCY_SET emu16_libraries
+    INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(RUNTIME_DEPENDENCY_SET emu16_libraries
+    PRE_EXCLUDE_REGEXES "^(ld-linux.*|lib(c|m|dl|rt|pthread))\\.so"
+    POST_EXCLUDE_REGEXES "^(/usr)?/lib(32|64)?/"
+    LIBRARY DESTINATION "${private_dir}")
+install(DIRECTORY emu/include/emu16 TYPE INCLUDE)
+
+install(DIRECTORY heap/include DESTINATION "${heap16_dir}")
+if(EMU16_WATCOM_FOUND)
+    install(DIRECTORY "${PROJECT_BINARY_DIR}/heap16/" DESTINATION "${heap16_dir}"
+        FILES_MATCHING PATTERN "*.lib")
+endif()
+
+configure_package_config_file(emu/cmake/emu16Config.cmake.in "${generated}/emu16Config.cmake"
+    INSTALL_DESTINATION "${package_dir}" PATH_VARS heap16_dir NO_SET_AND_CHECK_MACRO)
+write_basic_package_version_file("${generated}/emu16ConfigVersion.cmake"
+    COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
+install(EXPORT emu16Targets NAMESPACE emu16:: DESTINATION "${package_dir}")
+install(FILES "${generated}/emu16Config.cmake" "${generated}/emu16ConfigVersion.cmake"
+    emu/cmake/Emu16Link.cmake emu/cmake/Emu16Testing.cmake emu/cmake/Emu16Watcom.cmake
+    DESTINATION "${package_dir}")
+
+relative_path(pkgconfig_to_prefix "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig" "${CMAKE_INSTALL_PREFIX}")
+relative_path(prefix_to_include "${CMAKE_INSTALL_PREFIX}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
+configure_file(emu/cmake/emu16.pc.in "${generated}/emu16.pc" @ONLY)
+install(FILES "${generated}/emu16.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+
+# Installs what `emu16 generate <kind>` prints.
+function(install_generated kind name destination)
+    set(file "${generated}/${name}")
+    add_custom_command(OUTPUT "${file}"
+        COMMAND emu16_command generate ${kind} > "${file}"
+        DEPENDS emu16_command
+        COMMENT "Generating ${name}"
+        VERBATIM)
+    add_custom_target(emu16_${kind} ALL DEPENDS "${file}")
+    install(FILES "${file}" DESTINATION "${destination}")
+endfunction()
+
+install_generated(man emu16.1 "${CMAKE_INSTALL_MANDIR}/man1")
+install_generated(bash emu16 "${CMAKE_INSTALL_DATADIR}/bash-completion/completions")
+install_generated(zsh _emu16 "${CMAKE_INSTALL_DATADIR}/zsh/site-functions")
+install_generated(fish emu16.fish "${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d")
+
+install(DIRECTORY docs TYPE DOC)
+install(FILES README.md CHANGELOG.md LICENSE TYPE DOC OPTIONAL)
+
+if(PROJECT_IS_TOP_LEVEL)
+    set(CPACK_GENERATOR TGZ)
+    set(CPACK_PACKAGE_FILE_NAME "emu16-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR}")
+    set(CPACK_STRIP_FILES ON)
+    set(CPACK_VERBATIM_VARIABLES ON)
+    include(CPack)
+endif()
