@@ -1,0 +1,113 @@
+/*
+ * The heaps of Turbo Pascal 5.5 and 6.0, for DOS. docs/heap-pascal.md has the rules and layouts.
+ * Define HEAP16_TP_NAMES as 55 or 60 before including this to get GetMem, HeapPtr and the rest
+ * under their own names.
+ */
+#ifndef HEAP16_PASCAL_H
+#define HEAP16_PASCAL_H
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define HEAP16_TP_HEAP_OVERFLOW 203
+#define HEAP16_TP_INVALID_POINTER 204
+
+/* What a HeapError function answers. */
+#define HEAP16_TP_FAIL 0
+#define HEAP16_TP_RETURN_NIL 1
+#define HEAP16_TP_RETRY 2
+
+/* Gets the size that did not fit; in 6.0 also 0, with the answer ignored, when HeapPtr rises. */
+typedef int __far __pascal heap16_tp_heap_func(uint16_t size);
+
+/* The System unit's variables, in its order. All pointers but FreePtr are normalised. */
+#pragma pack(push, 1)
+typedef struct heap16_tp55_variables {
+    void __far *HeapOrg;
+    void __far *HeapPtr;
+    void __far *FreePtr;
+    uint16_t FreeMin;
+    heap16_tp_heap_func *HeapError; /* NULL answers HEAP16_TP_FAIL */
+} heap16_tp55_variables;
+
+typedef struct heap16_tp60_variables {
+    void __far *HeapOrg;
+    void __far *HeapPtr;
+    void __far *HeapEnd;
+    void __far *FreeList;
+    void __far *FreeZero;
+    heap16_tp_heap_func *HeapError;
+} heap16_tp60_variables;
+#pragma pack(pop)
+
+extern heap16_tp55_variables __near heap16_tp55;
+extern heap16_tp60_variables __near heap16_tp60;
+
+/*
+ * Told of error 203 or 204. If it returns, GetMem gives NULL and the other calls do nothing. With
+ * NULL here, "Runtime error 203." goes to standard error and the program calls exit(203).
+ */
+extern void (*__near heap16_tp_RunError)(int code);
+
+/*
+ * The {$M} directive: takes one DOS block of `maximum` bytes, or the largest that there is. Returns
+ * 0 if that is less than `minimum`, or if a heap exists already.
+ */
+int heap16_tp55_init(uint32_t minimum, uint32_t maximum);
+int heap16_tp60_init(uint32_t minimum, uint32_t maximum);
+
+/* Gives the block back to DOS. FreeMin and HeapError keep their values. */
+void heap16_tp_done(void);
+
+/* First fit, in time linear in the number of holes. If nothing fits, HeapError decides. */
+void __far *heap16_tp_GetMem(uint16_t size);
+
+/* Trusts `size`. Linear in the number of holes. A range that it can tell is wrong is error 204. */
+void heap16_tp_FreeMem(void __far *block, uint16_t size);
+
+#define heap16_tp_New(pointer) ((pointer) = heap16_tp_GetMem(sizeof *(pointer)))
+#define heap16_tp_Dispose(pointer) heap16_tp_FreeMem((pointer), sizeof *(pointer))
+
+/* Release frees all from the mark up and forgets every hole. A mark outside the heap is 204. */
+void __far *heap16_tp_Mark(void);
+void heap16_tp_Release(void __far *mark);
+
+/* The sum and the largest of the holes and the room above HeapPtr. */
+uint32_t heap16_tp_MemAvail(void);
+uint32_t heap16_tp_MaxAvail(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#ifdef HEAP16_TP_NAMES
+#define GetMem(pointer, size) ((pointer) = heap16_tp_GetMem(size))
+#define FreeMem heap16_tp_FreeMem
+#define New heap16_tp_New
+#define Dispose heap16_tp_Dispose
+#define Mark(pointer) ((pointer) = heap16_tp_Mark())
+#define Release heap16_tp_Release
+#define MemAvail heap16_tp_MemAvail
+#define MaxAvail heap16_tp_MaxAvail
+#if HEAP16_TP_NAMES == 55
+#define HeapOrg heap16_tp55.HeapOrg
+#define HeapPtr heap16_tp55.HeapPtr
+#define FreePtr heap16_tp55.FreePtr
+#define FreeMin heap16_tp55.FreeMin
+#define HeapError heap16_tp55.HeapError
+#elif HEAP16_TP_NAMES == 60
+#define HeapOrg heap16_tp60.HeapOrg
+#define HeapPtr heap16_tp60.HeapPtr
+#define HeapEnd heap16_tp60.HeapEnd
+#define FreeList heap16_tp60.FreeList
+#define FreeZero heap16_tp60.FreeZero
+#define HeapError heap16_tp60.HeapError
+#else
+#error "define HEAP16_TP_NAMES as 55 or 60"
+#endif
+#endif
+
+#endif

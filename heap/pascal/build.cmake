@@ -1,0 +1,2 @@
+set(systems dos)
+set(options -ox)
