@@ -1,5 +1,7 @@
 /* One line for each built-in heap's `const heap_driver`, in the order that users see them. */
 HEAP(fast_driver)
+HEAP(debug_driver)
+HEAP(handles_driver)
 HEAP(bc30_driver)
 HEAP(bc31_driver)
 HEAP(bc_ti863_driver)
@@ -9,3 +11,5 @@ HEAP(msc600_near_driver)
 HEAP(msc600_far_driver)
 HEAP(msc600_based_driver)
 HEAP(msc_q61969_driver)
+HEAP(tp55_driver)
+HEAP(tp60_driver)

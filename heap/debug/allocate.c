@@ -1,0 +1,283 @@
+/* malloc, calloc, realloc, free and examine. */
+#include "debug/internal.h"
+
+#define CALL heap16_dbg_call
+#define LARGEST_PIECE DBG_PIECE_BYTES(DBG_CLASSES - 1)
+
+/* The caller's line, as the layout keeps it. */
+static uint16_t line_word(int fenced)
+{
+    return (CALL.line < DBG_LAST_LINE ? CALL.line : DBG_LAST_LINE) | (fenced ? DBG_FENCED : 0);
+}
+
+/* Tested before the fences are added, which would wrap a size near 4 GiB. */
+static int size_is_valid(uint32_t size, uint16_t line)
+{
+    if (size == 0)
+        return heap16_dbg_fail(HEAP16_DEBUG_ZERO_SIZE, NULL);
+    if (size > UINT16_MAX || size + DBG_FENCES(line) > 0x10000UL)
+        return heap16_dbg_fail(HEAP16_DEBUG_TOO_LARGE, NULL);
+    return 1;
+}
+
+/* DBG_CLASSES for a run. */
+static unsigned class_of(uint32_t bytes)
+{
+    unsigned size_class = 0;
+
+    while (size_class < DBG_CLASSES && bytes > DBG_PIECE_BYTES(size_class))
+        size_class++;
+    return size_class;
+}
+
+static void count_in(const dbg_item __far *item)
+{
+    TOTALS.bytes += item->size;
+    TOTALS.padding += item->capacity - item->size;
+    if (TOTALS.bytes > TOTALS.peak_bytes)
+        TOTALS.peak_bytes = TOTALS.bytes;
+    if (++TOTALS.blocks > TOTALS.peak_blocks)
+        TOTALS.peak_blocks = TOTALS.blocks;
+}
+
+static void count_out(const dbg_item __far *item)
+{
+    TOTALS.bytes -= item->size;
+    TOTALS.padding -= item->capacity - item->size;
+    TOTALS.blocks--;
+}
+
+static void log_transaction(const char __far *verb, const dbg_item __far *item)
+{
+    if (FLAG(LOG_TRANS))
+        heap16_dbg_log("%s at %w %s %p, %u bytes", CALL.name, CALL.file, CALL.line, verb,
+                       DBG_DATA(item), item->size);
+}
+
+/* Records the item with a new size. The first `kept` bytes stay as they are. */
+static void __far *hand_out(dbg_item __far *item, uint16_t size, uint16_t kept)
+{
+    item->size = size;
+    if (FLAG(ALLOC_BLANK) && size > kept)
+        heap16_dbg_fill(DBG_DATA(item) + kept, DBG_BLANK, size - kept);
+    heap16_dbg_store(item);
+    count_in(item);
+    log_transaction("gave", item);
+    return DBG_DATA(item);
+}
+
+static int grows_down_at(uint16_t block)
+{
+    return (heap16_dbg_entry(block)->flags & DBG_DOWN) != 0;
+}
+
+static int take_run(unsigned zone, uint16_t length, dbg_item __far *item)
+{
+    uint16_t first = heap16_dbg_take_run(zone, length);
+
+    if (!first)
+        return 0;
+    item->block = grows_down_at(first) ? first + length - 1 : first;
+    item->kind = DBG_START;
+    item->start = heap16_dbg_address(item->block);
+    item->capacity = (uint32_t)(uint16_t)(length * DBG_BLOCK_BYTES - 1U) + 1;
+    return 1;
+}
+
+static int take_piece(unsigned zone, unsigned size_class, dbg_item __far *item)
+{
+    if (!heap16_dbg_take_piece(zone, size_class, item) || !heap16_dbg_load(item))
+        return 0;
+    (void)heap16_dbg_check_blank(item->start, (uint16_t)item->capacity);
+    return 1;
+}
+
+static int take(unsigned zone, uint32_t bytes, dbg_item __far *item)
+{
+    return bytes > LARGEST_PIECE ? take_run(zone, DBG_RUN_LENGTH((uint16_t)bytes), item)
+                                 : take_piece(zone, class_of(bytes), item);
+}
+
+static void __far *allocate(unsigned zone, uint32_t size)
+{
+    uint16_t line = line_word(FLAG(CHECK_FENCE));
+    uint32_t bytes = size + DBG_FENCES(line);
+    dbg_item item;
+
+    if (!size_is_valid(size, line))
+        return NULL;
+    if (!take(zone, bytes, &item) &&
+        !(zone == DBG_FAR_ZONE && heap16_dbg_near_supplier && take(DBG_NEAR_ZONE, bytes, &item))) {
+        (void)heap16_dbg_fail(HEAP16_DEBUG_NO_MEMORY, NULL);
+        return NULL;
+    }
+    item.line = line;
+    item.file = CALL.file;
+    return hand_out(&item, (uint16_t)size, 0);
+}
+
+/* Frees all of a run but the `kept` blocks at its start. */
+static void shorten_run(dbg_item __far *item, uint16_t kept)
+{
+    uint16_t length = DBG_RUN_LENGTH((uint16_t)item->capacity);
+
+    if (kept == length)
+        return;
+    heap16_dbg_release_run(
+        grows_down_at(item->block) ? item->block - length + 1 : item->block + kept, length - kept);
+    item->capacity = (uint16_t)(kept * DBG_BLOCK_BYTES);
+}
+
+static void release(dbg_item __far *item)
+{
+    log_transaction("freed", item);
+    count_out(item);
+    if (item->kind == DBG_DIVIDED)
+        heap16_dbg_release_piece(item);
+    else
+        shorten_run(item, 0);
+}
+
+/* `size` and the fences fit the item. A piece's slack is one byte, so it may stay larger. */
+static void __far *resize_in_place(dbg_item __far *item, uint16_t size)
+{
+    uint16_t fences = DBG_FENCES(item->line);
+
+    count_out(item);
+    if (item->kind == DBG_START)
+        shorten_run(item, DBG_RUN_LENGTH(size + fences));
+    else if ((uint16_t)item->capacity - fences - size > UINT8_MAX)
+        size = (uint16_t)item->capacity - fences - UINT8_MAX;
+    return hand_out(item, size, item->size);
+}
+
+static int find_intact(const void __far *block, dbg_item __far *item)
+{
+    return heap16_dbg_find(block, item) && heap16_dbg_check_fences(item);
+}
+
+static void __far *reallocate(unsigned zone, void __far *block, uint32_t size)
+{
+    dbg_item item;
+    uint32_t bytes;
+    uint8_t __far *moved;
+    uint16_t kept;
+
+    if (!find_intact(block, &item) || !size_is_valid(size, item.line))
+        return NULL;
+    bytes = size + DBG_FENCES(item.line);
+    if (!FLAG(REALLOC_COPY) && bytes <= item.capacity &&
+        class_of(bytes) == class_of(item.capacity)) {
+        item.line = line_word(item.line & DBG_FENCED);
+        item.file = CALL.file;
+        return resize_in_place(&item, (uint16_t)size);
+    }
+    moved = allocate(zone, size);
+    if (!moved)
+        return NULL;
+    kept = size < item.size ? (uint16_t)size : item.size;
+    far_copy_words(moved, DBG_DATA(&item), kept / 2);
+    moved[kept - 1] = DBG_DATA(&item)[kept - 1];
+    release(&item);
+    return moved;
+}
+
+static int enter(const char __far *name, uint32_t __near *total, const char __far *file,
+                 unsigned line)
+{
+    if (!heap16_dbg_enter(name, file, line))
+        return 0;
+    ++*total;
+    heap16_dbg_count_call();
+    return 1;
+}
+
+static void __far *leave(void __far *result)
+{
+    heap16_dbg_leave();
+    return result;
+}
+
+void __far *heap16_dbg_malloc(unsigned zone, uint32_t size, const char __far *file, unsigned line)
+{
+    return enter("malloc", &TOTALS.mallocs, file, line) ? leave(allocate(zone, size)) : NULL;
+}
+
+void __far *heap16_dbg_calloc(unsigned zone, uint32_t size, const char __far *file, unsigned line)
+{
+    void __far *block;
+
+    if (!enter("calloc", &TOTALS.callocs, file, line))
+        return NULL;
+    block = allocate(zone, size);
+    if (block)
+        heap16_dbg_fill(block, 0, (uint16_t)size);
+    return leave(block);
+}
+
+void __far *heap16_dbg_realloc(unsigned zone, void __far *block, uint32_t size,
+                               const char __far *file, unsigned line)
+{
+    if (!enter("realloc", &TOTALS.reallocs, file, line))
+        return NULL;
+    return leave(block ? reallocate(zone, block, size) : allocate(zone, size));
+}
+
+void __far *heap16_dbg_expand(void __far *block, uint16_t size)
+{
+    dbg_item item;
+
+    if (!enter("_expand", &TOTALS.reallocs, NULL, 0))
+        return NULL;
+    if (!find_intact(block, &item) || (uint32_t)size + DBG_FENCES(item.line) > item.capacity)
+        return leave(NULL);
+    return leave(resize_in_place(&item, size ? size : 1));
+}
+
+void __far *heap16_debug_malloc(uint32_t size, const char __far *file, unsigned line)
+{
+    return heap16_dbg_malloc(DBG_FAR_ZONE, size, file, line);
+}
+
+void __far *heap16_debug_calloc(uint16_t count, uint16_t size, const char __far *file,
+                                unsigned line)
+{
+    return heap16_dbg_calloc(DBG_FAR_ZONE, far_multiply(count, size), file, line);
+}
+
+void __far *heap16_debug_realloc(void __far *block, uint32_t size, const char __far *file,
+                                 unsigned line)
+{
+    return heap16_dbg_realloc(DBG_FAR_ZONE, block, size, file, line);
+}
+
+int heap16_debug_free(void __far *block, const char __far *file, unsigned line)
+{
+    dbg_item item;
+    int found;
+
+    if (!enter("free", &TOTALS.frees, file, line))
+        return 0;
+    found = find_intact(block, &item);
+    if (found)
+        release(&item);
+    heap16_dbg_leave();
+    return found;
+}
+
+int heap16_debug_examine(const void __far *block, heap16_debug_origin __far *origin)
+{
+    dbg_item item;
+    int found;
+
+    if (!heap16_dbg_enter("examine", NULL, 0))
+        return 0;
+    found = heap16_dbg_find(block, &item);
+    if (found) {
+        origin->file = item.file;
+        origin->line = item.line & ~DBG_FENCED;
+        origin->size = item.size;
+    }
+    heap16_dbg_leave();
+    return found;
+}

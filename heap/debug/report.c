@@ -1,0 +1,122 @@
+/* The heap map, the statistics and the leak log. */
+#include "debug/internal.h"
+
+#define MAP_WIDTH 64U
+
+static void write_map(char __far *letters, uint16_t first, uint16_t end)
+{
+    for (; first < end; first++)
+        *letters++ = (char)heap16_dbg_entry(first)->kind;
+    *letters = '\0';
+}
+
+/* No line spans two regions, so the address that starts it holds for all its blocks. */
+void heap16_dbg_log_map(void)
+{
+    const dbg_region __near *region = ROOTS.regions;
+    char letters[MAP_WIDTH + 1];
+    uint16_t first;
+    uint16_t end;
+
+    for (first = 0; first < ROOTS.blocks; first = end) {
+        if (first == region->first + region->length)
+            region++;
+        end = region->first + region->length;
+        if (end - first > MAP_WIDTH)
+            end = first + MAP_WIDTH;
+        write_map(letters, first, end);
+        heap16_dbg_log("map %p %s", heap16_dbg_address(first), (const char __far *)letters);
+    }
+}
+
+/* Free pieces by class, and last the free basic blocks. */
+static void log_free_counts(void)
+{
+    uint32_t counts[DBG_CLASSES + 1] = {0};
+    dbg_item item = {0};
+    unsigned size_class;
+
+    while (heap16_dbg_next(&item)) {
+        if (item.line == DBG_LINE_FREE)
+            counts[heap16_dbg_bin_of((uint16_t)item.capacity / DBG_PIECE_BYTES(0))]++;
+    }
+    for (size_class = 0; size_class <= DBG_CLASSES; size_class++) {
+        if (counts[size_class] != 0)
+            heap16_dbg_log("free: %U of %u bytes", counts[size_class], DBG_PIECE_BYTES(size_class));
+    }
+}
+
+static void log_statistics(void)
+{
+    heap16_dbg_log("calls: %U malloc, %U calloc, %U realloc, %U free; %U checks, %U errors",
+                   TOTALS.mallocs, TOTALS.callocs, TOTALS.reallocs, TOTALS.frees, TOTALS.checks,
+                   TOTALS.errors);
+    heap16_dbg_log("in use: %U bytes in %U blocks; at most %U bytes, %U blocks", TOTALS.bytes,
+                   TOTALS.blocks, TOTALS.peak_bytes, TOTALS.peak_blocks);
+    heap16_dbg_log("memory: %U bytes from the system, %U administration, %U fences and rounding",
+                   TOTALS.system, TOTALS.administration, TOTALS.padding);
+    log_free_counts();
+}
+
+/* A file name is a pointer, so it is followed only if the checksums hold. */
+static void log_leaks(void)
+{
+    dbg_item item = {0};
+    uint32_t unknown = 0;
+
+    if (TOTALS.blocks == 0 || !heap16_dbg_check_admin())
+        return;
+    while (heap16_dbg_next(&item)) {
+        if (!DBG_IN_USE(&item))
+            continue;
+        if (!item.file)
+            unknown++;
+        if (item.file || FLAG(LOG_UNKNOWN))
+            heap16_dbg_log("not freed: %p, %u bytes from %w", DBG_DATA(&item), item.size, item.file,
+                           item.line & ~DBG_FENCED);
+    }
+    heap16_dbg_log("not freed: %U bytes in %U blocks, %U of unknown origin", TOTALS.bytes,
+                   TOTALS.blocks, unknown);
+}
+
+static void as_call(void (*report)(void))
+{
+    if (heap16_dbg_enter("report", NULL, 0)) {
+        report();
+        heap16_dbg_leave();
+    }
+}
+
+uint16_t heap16_debug_map(char __far *letters, uint16_t capacity)
+{
+    if (capacity != 0)
+        write_map(letters, 0, capacity <= ROOTS.blocks ? capacity - 1 : ROOTS.blocks);
+    return ROOTS.blocks;
+}
+
+void heap16_debug_log_map(void)
+{
+    as_call(heap16_dbg_log_map);
+}
+
+void heap16_debug_log_statistics(void)
+{
+    as_call(log_statistics);
+}
+
+void heap16_debug_log_leaks(void)
+{
+    as_call(log_leaks);
+}
+
+void heap16_debug_shutdown(void)
+{
+    if (!heap16_dbg_enter("shutdown", NULL, 0))
+        return;
+    (void)heap16_dbg_check_heap();
+    if (FLAG(LOG_STATS))
+        log_statistics();
+    if (FLAG(LOG_NON_FREE))
+        log_leaks();
+    heap16_dbg_leave();
+}

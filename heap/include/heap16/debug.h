@@ -1,0 +1,153 @@
+/*
+ * A heap that checks its user, for DOS and Win16. docs/heap-debug.md is its manual.
+ *
+ * A call that meets an error sets heap16_debug.error, logs one line and fails; the program carries
+ * on. To put this heap behind malloc, link heap16d<model>.lib. Then HEAP16_DEBUG_MALLOC, defined
+ * before this header is included, makes malloc and its kin record their caller's file and line.
+ */
+#ifndef HEAP16_DEBUG_H
+#define HEAP16_DEBUG_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Flags. The numbers are gw_malloc's. */
+#define HEAP16_DEBUG_LOG_STATS 0x0000001UL          /* at shutdown */
+#define HEAP16_DEBUG_LOG_NON_FREE 0x0000002UL       /* at shutdown */
+#define HEAP16_DEBUG_LOG_TRANS 0x0000008UL          /* each allocation and free */
+#define HEAP16_DEBUG_LOG_UNKNOWN 0x0000080UL        /* also list leaks that have no file */
+#define HEAP16_DEBUG_CHECK_FENCE 0x0000400UL        /* new blocks get fence posts */
+#define HEAP16_DEBUG_CHECK_HEAP 0x0000800UL         /* a whole-heap check every Nth call */
+#define HEAP16_DEBUG_CHECK_LISTS 0x0001000UL        /* it covers the free lists, */
+#define HEAP16_DEBUG_CHECK_DBLOCK 0x0002000UL       /* the pieces of divided blocks, */
+#define HEAP16_DEBUG_CHECK_DBLOCK_FENCE 0x0004000UL /* their fences, */
+#define HEAP16_DEBUG_CHECK_FREE 0x0008000UL         /* and writes to free memory */
+#define HEAP16_DEBUG_REALLOC_COPY 0x0100000UL       /* realloc always moves */
+#define HEAP16_DEBUG_FREE_BLANK 0x0200000UL         /* fill freed memory with 0xC5 */
+#define HEAP16_DEBUG_ERROR_ABORT 0x0400000UL        /* exit with the error's code */
+#define HEAP16_DEBUG_ALLOC_BLANK 0x0800000UL        /* fill new blocks with 0xC5 */
+#define HEAP16_DEBUG_HEAP_CHECK_MAP 0x1000000UL     /* log the map at each whole-heap check */
+#define HEAP16_DEBUG_PRINT_PERROR 0x2000000UL       /* errors also go to standard error */
+
+#define HEAP16_DEBUG_DEFAULT_FLAGS                                                                 \
+    (HEAP16_DEBUG_LOG_NON_FREE | HEAP16_DEBUG_CHECK_FENCE | HEAP16_DEBUG_CHECK_LISTS |             \
+     HEAP16_DEBUG_CHECK_DBLOCK | HEAP16_DEBUG_CHECK_DBLOCK_FENCE | HEAP16_DEBUG_CHECK_FREE |       \
+     HEAP16_DEBUG_FREE_BLANK | HEAP16_DEBUG_ALLOC_BLANK)
+
+/* Errors. Those below 40 are gw_malloc's. */
+#define HEAP16_DEBUG_REENTERED 2
+#define HEAP16_DEBUG_NULL_POINTER 4
+#define HEAP16_DEBUG_NOT_IN_HEAP 5
+#define HEAP16_DEBUG_UNDER_FENCE 10
+#define HEAP16_DEBUG_OVER_FENCE 11
+#define HEAP16_DEBUG_ZERO_SIZE 13
+#define HEAP16_DEBUG_TOO_LARGE 14
+#define HEAP16_DEBUG_NO_MEMORY 16
+#define HEAP16_DEBUG_NOT_ON_BOUNDARY 18
+#define HEAP16_DEBUG_ALREADY_FREE 19
+#define HEAP16_DEBUG_NOT_START 20
+#define HEAP16_DEBUG_BAD_FREE_LIST 22
+#define HEAP16_DEBUG_FREE_WRITTEN 25
+#define HEAP16_DEBUG_BAD_MAGIC 34
+#define HEAP16_DEBUG_BAD_CHECKSUM 40
+#define HEAP16_DEBUG_BAD_ENTRY 41
+
+/* Returns the lowest address of `bytes` more memory, on DOS at a paragraph; or NULL. As sbrk. */
+typedef void __far *heap16_debug_source(uint32_t bytes);
+
+/* The program may change these between any two calls. */
+typedef struct heap16_debug_variables {
+    int error;                           /* the latest; never cleared by the heap */
+    void (*log)(const char __far *line); /* takes the log's lines, which end in CR LF */
+    const char __far *log_path;          /* else they go to this file, else to standard error */
+    heap16_debug_source *source;         /* NULL: DOS or KERNEL */
+    uint8_t grows_down;                  /* new memory is expected below the old */
+    uint8_t split_bins;                  /* larger bins tried before the system: 0 to 6 */
+} heap16_debug_variables;
+
+extern heap16_debug_variables __near heap16_debug;
+
+/* Returns the old flags. Turning blanking on fills all free memory. */
+uint32_t heap16_debug_set_flags(uint32_t flags);
+
+/* With HEAP16_DEBUG_CHECK_HEAP: check on every Nth call, once `skip` calls have passed. */
+void heap16_debug_set_interval(uint16_t every, uint32_t skip);
+
+/*
+ * 1 to 65,535 bytes, or 65,524 with fences; NULL on any error. `file` may be NULL, and must
+ * otherwise outlive the block. A failed realloc or free leaves the block as it was. free gives 1.
+ */
+void __far *heap16_debug_malloc(uint32_t size, const char __far *file, unsigned line);
+void __far *heap16_debug_calloc(uint16_t count, uint16_t size, const char __far *file,
+                                unsigned line);
+void __far *heap16_debug_realloc(void __far *block, uint32_t size, const char __far *file,
+                                 unsigned line);
+int heap16_debug_free(void __far *block, const char __far *file, unsigned line);
+
+/* 1 if the block, or with NULL the whole heap, is sound. The latter reads all free memory. */
+int heap16_debug_verify(const void __far *block);
+
+typedef struct heap16_debug_origin {
+    const char __far *file;
+    uint16_t line; /* at most 32,765 */
+    uint16_t size;
+} heap16_debug_origin;
+
+/* Returns 0, with `origin` unchanged, unless `block` is in use. Its fences may be damaged. */
+int heap16_debug_examine(const void __far *block, heap16_debug_origin __far *origin);
+
+/* Frees empty divided blocks and moves administration blocks down. Done before each growth too. */
+void heap16_debug_tidy(void);
+
+typedef struct heap16_debug_statistics {
+    uint32_t mallocs, callocs, reallocs, frees, checks, errors;
+    uint32_t blocks, peak_blocks; /* in use */
+    uint32_t bytes, peak_bytes;   /* as asked for */
+    uint32_t padding;             /* fences and rounding of the blocks in use */
+    uint32_t administration;      /* bytes of bookkeeping */
+    uint32_t system;              /* bytes taken from the system */
+} heap16_debug_statistics;
+
+extern heap16_debug_statistics __near heap16_debug_totals;
+
+/*
+ * One letter for each basic block: A administration, a slots, d divided, S and U the start and rest
+ * of a run, F free. Writes at most `capacity` - 1 and a NUL; returns how many blocks there are.
+ */
+uint16_t heap16_debug_map(char __far *letters, uint16_t capacity);
+
+void heap16_debug_log_map(void);
+void heap16_debug_log_statistics(void);
+void heap16_debug_log_leaks(void);
+
+/* Checks the whole heap, then logs what the flags ask for. The heap stays usable. */
+void heap16_debug_shutdown(void);
+
+/* Never NULL. */
+const char __far *heap16_debug_strerror(int error);
+
+/* In heap16d<model>.lib only: the C library's functions, with the caller's file and line. */
+void *heap16_debug_malloc_at(size_t size, const char __far *file, unsigned line);
+void *heap16_debug_calloc_at(size_t count, size_t size, const char __far *file, unsigned line);
+void *heap16_debug_realloc_at(void *block, size_t size, const char __far *file, unsigned line);
+void heap16_debug_free_at(void *block, const char __far *file, unsigned line);
+
+#ifdef __cplusplus
+}
+#endif
+
+#ifdef HEAP16_DEBUG_MALLOC
+/* Declared first, so that including these later does not meet the macros. */
+#include <malloc.h>
+#include <stdlib.h>
+#define malloc(size) heap16_debug_malloc_at(size, __FILE__, __LINE__)
+#define calloc(count, size) heap16_debug_calloc_at(count, size, __FILE__, __LINE__)
+#define realloc(block, size) heap16_debug_realloc_at(block, size, __FILE__, __LINE__)
+#define free(block) heap16_debug_free_at(block, __FILE__, __LINE__)
+#endif
+
+#endif

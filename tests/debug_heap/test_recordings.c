@@ -1,0 +1,75 @@
+/* Error codes, verdicts and fence values against gw_malloc 1.2.1's. Placement is not compared. */
+#include <stdio.h>
+
+#include "base/text.h"
+#include "emu16/cmocka.h"
+#include "support/support.h"
+
+/* The original was 32-bit code; here a request past 65,535 bytes is error 14. */
+#define LARGEST_REQUEST 65535
+
+static const char *without_placement(const char *fields)
+{
+    const char *kept = "";
+    char field[300];
+    int length;
+    for (; sscanf(fields, "%299s%n", field, &length) == 1; fields += length) {
+        if (strncmp(field, "addr=", 5) == 0 && strcmp(field, "addr=null") != 0)
+            kept = formatted("%s addr", kept);
+        else if (strncmp(field, "top=", 4) != 0 && strncmp(field, "map=", 4) != 0)
+            kept = formatted("%s %s", kept, field);
+    }
+    return kept;
+}
+
+static void compare(void *context, const emu16_operation *operation)
+{
+    text_lines *lines = context;
+    const char *line;
+    do
+        line = text_lines_next(lines);
+    while (line[0] == '#');
+    const bool is_too_large = operation->letter == 'a' &&
+                              strtoul(strrchr(operation->text, ' '), NULL, 10) > LARGEST_REQUEST;
+    const char *expected = is_too_large ? "addr=null errno=14" : strstr(line, "->") + 2;
+    assert_string_equal(formatted("%s%s", operation->text, without_placement(operation->fields)),
+                        formatted("%s%s", operation->text, without_placement(expected)));
+}
+
+static void replay_recording(const char *name, emu16_target target)
+{
+    const char *path = formatted(FIXTURES_DIR "/recordings/gw121/%s.rec", name);
+    size_t size;
+    char *text = strdup(file_contents(path, &size));
+    text_lines lines;
+    assert_int_equal(text_lines_open(&lines, name, text, size, NULL), EMU16_OK);
+
+    emu16_trace *trace = emu16_read_trace(path, NULL);
+    emu16_replay *replay =
+        emu16_create_replay(&(emu16_options){.heap = "debug", .target = target}, trace, NULL);
+    assert_non_null(replay);
+    emu16_replay_listen(replay, compare, &lines);
+    emu16_assert_ok(emu16_replay_machine(replay), emu16_replay_run(replay, UINT64_MAX));
+    assert_null(text_lines_next(&lines));
+    emu16_destroy_replay(replay);
+    emu16_free_trace(trace);
+    free(text);
+}
+
+static void every_recording_matches_on_both_systems(void **state)
+{
+    (void)state;
+    const char *const names[] = {"badfree", "bblock", "blank", "dblock", "fence", "sizes"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        replay_recording(names[i], EMU16_TARGET_DOS);
+        replay_recording(names[i], EMU16_TARGET_WIN16);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_recording_matches_on_both_systems),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
