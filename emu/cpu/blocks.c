@@ -93,7 +93,7 @@ void blocks_describe(cpu *c, uint32_t linear, uint16_t size, block *b)
         b->cycles_286 += t.once.cycles_286;
         b->flow = (uint8_t)t.flow;
         b->last_size = (uint8_t)length;
-        b->repeats = t.per_repeat.bus_bytes != 0;
+        b->repeated_opcode = t.repeats ? t.opcode : 0;
     }
     if (b->flow == CPU_FLOW_BRANCH)
         b->falls_to = linear + size;

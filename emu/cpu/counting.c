@@ -4,6 +4,9 @@
  */
 #include "cpu/internal.h"
 
+/* Offering the rest of a REP to the host costs as much as a few repeats, so not all do it. */
+#define REPEATS_PER_OFFER 8U
+
 emu16_counts cpu_counts(const cpu *c)
 {
     emu16_counts counts = c->tally.sum;
@@ -108,16 +111,15 @@ bool counting_arrive(cpu *c, uint32_t linear)
 }
 
 /* Unicorn runs a REP as a loop, entering a block of that one instruction after each repeat. */
-static void count_repeat(cpu *c, uint32_t linear, uint16_t size)
+static void count_repeat(cpu *c, uint16_t size)
 {
-    if (c->repeat_linear != linear) {
-        unsigned length;
-        c->repeat_cost = blocks_time_instruction(c, linear, size, &length).per_repeat;
-        c->repeat_linear = linear;
-    }
-    c->tally.sum.bus_bytes += c->repeat_cost.bus_bytes;
-    c->tally.sum.cycles_8088 += c->repeat_cost.cycles_8088;
-    c->tally.sum.cycles_286 += c->repeat_cost.cycles_286;
+    const cost each = timing_of_repeat(c->last->repeated_opcode);
+    uint64_t count = 1;
+    if (++c->repeats % REPEATS_PER_OFFER == 0)
+        count += strings_finish(c, size);
+    c->tally.sum.bus_bytes += count * each.bus_bytes;
+    c->tally.sum.cycles_8088 += count * each.cycles_8088;
+    c->tally.sum.cycles_286 += count * each.cycles_286;
 }
 
 /* How many instructions of `b` may run before something needs a look. */
@@ -152,8 +154,8 @@ static halt enter_block(cpu *c, uint32_t linear, uint16_t size)
     if (c->open_pages_used)
         return HALT_RESUME;
     const uint32_t last_end = c->last->linear + c->last->size;
-    if (c->last->repeats && linear == last_end - c->last->last_size) {
-        count_repeat(c, linear, size);
+    if (c->last->repeated_opcode != 0 && linear == last_end - c->last->last_size) {
+        count_repeat(c, size);
         c->open_pages_used = c->open_page_count != 0;
         return HALT_NONE;
     }
@@ -210,7 +212,6 @@ void counting_on_translation(uc_engine *uc, uc_tb *fresh, uc_tb *previous, void 
     (void)uc;
     (void)previous;
     cpu *c = context;
-    c->repeat_linear = NO_ADDRESS;
     if (!c->is_stepping)
         blocks_forget(c, (uint32_t)fresh->pc);
 }

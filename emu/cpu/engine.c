@@ -156,7 +156,6 @@ cpu *cpu_create(cpu_mode mode, emu16_error *error)
     c->alarm = UINT64_MAX;
     c->return_linear = NO_ADDRESS;
     c->passing_linear = NO_ADDRESS;
-    c->repeat_linear = NO_ADDRESS;
     counting_forget_last(c);
     if (!start(c, error)) {
         cpu_destroy(c);

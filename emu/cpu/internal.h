@@ -66,7 +66,7 @@ typedef struct block {
     uint16_t clear_run; /* instructions before the first inner breakpoint, HLT, IN or OUT */
     uint8_t flow;       /* of the last instruction */
     uint8_t last_size;
-    bool repeats; /* the last instruction has a REP */
+    uint8_t repeated_opcode; /* if the last instruction has a REP, otherwise 0 */
     bool starts_with_breakpoint;
     bool starts_with_trap;
 } block;
@@ -112,10 +112,9 @@ struct cpu {
     atomic_bool stop_requested;
     halt halt;
     cpu_event event;
-    block lone_block;       /* stands in for `last` when that is not in the cache */
-    uint32_t repeat_linear; /* of the REP whose cost for one repeat is at hand */
-    cost repeat_cost;
-    unsigned steps; /* left to take with the trap flag */
+    block lone_block; /* stands in for `last` when that is not in the cache */
+    unsigned repeats; /* of any REP, ever */
+    unsigned steps;   /* left to take with the trap flag */
     bool is_stepping;
     uint32_t open_pages[MAX_OPEN_PAGES]; /* mapped for the current instruction only */
     unsigned open_page_count;
@@ -225,6 +224,10 @@ bool counting_arrive(cpu *c, uint32_t linear);
 /* Takes back the instructions from `linear` to the end of the last block, which did not run. */
 void counting_rewind(cpu *c, uint32_t linear);
 void counting_forget_last(cpu *c);
+
+/* strings.c */
+/* Does the rest of the REP at CS:IP on the host, if that is safe. Returns how many repeats. */
+uint32_t strings_finish(cpu *c, unsigned size);
 
 /* run.c */
 void run_on_interrupt(uc_engine *uc, uint32_t vector, void *context);

@@ -118,9 +118,7 @@ static const form forms[] = {
 enum {
     OPCODE_ESCAPE = 0x0F,
     OPCODE_JCC = 0x70,
-    OPCODE_MOVS = 0xA4,
     OPCODE_CMPS = 0xA6,
-    OPCODE_STOS = 0xAA,
     OPCODE_LODS = 0xAC,
     OPCODE_SCAS = 0xAE,
     OPCODE_XLAT = 0xD7
@@ -152,27 +150,25 @@ static cost cost_of(unsigned bus_bytes, unsigned cycles_8088, unsigned cycles_28
     return (cost){(uint16_t)bus_bytes, (uint16_t)cycles_8088, (uint16_t)cycles_286};
 }
 
-typedef struct repeat_form {
-    uint8_t on_8086, on_286;
-} repeat_form;
-
-/* The cycles of one repeat; zero if the opcode does not repeat. */
-static repeat_form repeat_cycles(uint8_t opcode)
+cost timing_of_repeat(uint8_t opcode)
 {
-    switch (opcode & 0xFE) {
-    case OPCODE_MOVS:
-        return (repeat_form){17, 4};
-    case OPCODE_CMPS:
-        return (repeat_form){22, 9};
-    case OPCODE_STOS:
-        return (repeat_form){10, 3};
-    case OPCODE_LODS:
-        return (repeat_form){13, 4};
-    case OPCODE_SCAS:
-        return (repeat_form){15, 8};
-    default:
-        return (repeat_form){0, 0};
-    }
+    static const struct {
+        uint8_t on_8086, on_286, transfers;
+    } repeats[] = {[OPCODE_MOVS >> 1 & 7] = {17, 4, 2},
+                   [OPCODE_CMPS >> 1 & 7] = {22, 9, 2},
+                   [OPCODE_STOS >> 1 & 7] = {10, 3, 1},
+                   [OPCODE_LODS >> 1 & 7] = {13, 4, 1},
+                   [OPCODE_SCAS >> 1 & 7] = {15, 8, 1}};
+    const unsigned row = opcode >> 1 & 7;
+    const unsigned second_bytes = opcode & 1 ? repeats[row].transfers : 0;
+    return cost_of(repeats[row].transfers + second_bytes,
+                   repeats[row].on_8086 + CYCLES_PER_BUS_BYTE * second_bytes, repeats[row].on_286);
+}
+
+static bool is_string(uint8_t opcode)
+{
+    return (opcode >= OPCODE_MOVS && opcode <= OPCODE_CMPS + 1) ||
+           (opcode >= OPCODE_STOS && opcode <= OPCODE_SCAS + 1);
 }
 
 timing timing_of(const uint8_t *bytes, unsigned size, bool is_protected)
@@ -194,10 +190,9 @@ timing timing_of(const uint8_t *bytes, unsigned size, bool is_protected)
     const unsigned narrow_bus = is_byte ? 0 : CYCLES_PER_BUS_BYTE * transfers;
 
     timing t = {.flow = f->flow, .opcode = opcode, .is_trap = f->traits & TRAP};
-    const repeat_form repeat = repeat_cycles(opcode);
-    if (has_rep && repeat.on_8086 != 0) {
+    t.repeats = has_rep && is_string(opcode);
+    if (t.repeats) {
         t.once = cost_of(size, 7 + 2 * at, 5);
-        t.per_repeat = cost_of(data_bytes, repeat.on_8086 + narrow_bus, repeat.on_286);
         return t;
     }
     const unsigned on_8086 =

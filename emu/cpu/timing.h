@@ -8,18 +8,24 @@
 #define TIMING_UNTAKEN_8088 8U
 #define TIMING_UNTAKEN_286 6U
 
+#define OPCODE_MOVS 0xA4
+#define OPCODE_STOS 0xAA
+
 typedef struct cost {
     uint16_t bus_bytes, cycles_8088, cycles_286;
 } cost;
 
 typedef struct timing {
     cost once;
-    cost per_repeat; /* zero without a REP */
     cpu_flow flow;
     uint8_t opcode; /* the first byte after the prefixes */
-    bool is_trap;   /* HLT, IN or OUT */
+    bool repeats;
+    bool is_trap; /* HLT, IN or OUT */
 } timing;
 
 timing timing_of(const uint8_t *bytes, unsigned size, bool is_protected);
+
+/* What each repeat of this string instruction adds. */
+cost timing_of_repeat(uint8_t opcode);
 
 #endif

@@ -198,6 +198,50 @@ static void an_access_hook_sees_code_that_was_translated_without_it(void **state
     }
 }
 
+static void ignore_access(void *context, const emu16_access *access)
+{
+    (void)context;
+    (void)access;
+}
+
+/* An access hook makes Unicorn do every repeat itself. */
+static void long_strings_end_as_if_done_one_repeat_at_a_time(void **state)
+{
+    (void)state;
+    static const uint8_t opcodes[] = {0xA4, 0xA5, 0xAA, 0xAB};
+    uint32_t seed = 1;
+    for (unsigned round = 0; round < 24; round++) {
+        const cpu_mode mode = (cpu_mode)(round % 3);
+        cpu *pair[2];
+        for (size_t i = 0; i < 2; i++) {
+            pair[i] = rig(mode, 0xF3, opcodes[round % 4], INT_3);
+            if (mode == CPU_PROTECTED)
+                add_segment(pair[i], DATA, CPU_SEGMENT_DATA, 0x200);
+            uint8_t *bytes = cpu_poke(pair[i], address_of(pair[i], DATA, 0), 0x200);
+            for (size_t at = 0; at < 0x200; at++)
+                bytes[at] = (uint8_t)(at * 7 + at / 256);
+        }
+        assert_true(cpu_set_hooks(pair[1], &(cpu_hooks){.access = ignore_access}));
+        for (unsigned trial = 0; trial < 50; trial++) {
+            seed = seed * 1103515245 + 12345;
+            emu16_registers r = *cpu_registers(pair[0]);
+            r.ip = 0;
+            r.ax = (uint16_t)(seed >> 3);
+            r.cx = seed >> 8 & 0x7F;
+            r.si = seed >> 15 & 0x1FF;
+            r.di = (uint16_t)(seed & 0x10 ? r.si + (seed >> 28) - 8 : seed >> 23);
+            r.flags = seed & 0x20 ? 0x3202 : 0x3202 | CPU_FLAG_DIRECTION;
+            *cpu_registers(pair[0]) = *cpu_registers(pair[1]) = r;
+            assert_int_equal(cpu_run(pair[0], UINT64_MAX).kind, cpu_run(pair[1], UINT64_MAX).kind);
+            assert_same_state(pair[0], pair[1]);
+            assert_memory_equal(cpu_peek(pair[0], address_of(pair[0], DATA, 0)),
+                                cpu_peek(pair[1], address_of(pair[1], DATA, 0)), 0x200);
+        }
+        cpu_destroy(pair[0]);
+        cpu_destroy(pair[1]);
+    }
+}
+
 static void snapshots_restore_in_any_order(void **state)
 {
     (void)state;
@@ -273,6 +317,7 @@ int main(void)
         cmocka_unit_test(addresses_wrap_at_one_megabyte),
         cmocka_unit_test(port_access_is_reported_and_not_run),
         cmocka_unit_test(an_access_hook_sees_code_that_was_translated_without_it),
+        cmocka_unit_test(long_strings_end_as_if_done_one_repeat_at_a_time),
         cmocka_unit_test(snapshots_restore_in_any_order),
         cmocka_unit_test(a_restore_brings_back_code_and_descriptors),
         cmocka_unit_test(listings_use_16_bit_names),
