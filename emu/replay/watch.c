@@ -1,4 +1,5 @@
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "emu16/allocations.h"
@@ -25,6 +26,15 @@ static emu16_status enter(void *context, emu16_activation *call)
     return EMU16_OK;
 }
 
+/* Open Watcom's start-up claims the rest of DGROUP by allocating it and freeing it again. */
+static bool is_heaps_own(emu16 *m, const allocator *function, emu16_far caller)
+{
+    if (function->form->family != ALLOCATOR_NEAR)
+        return false;
+    const char *name = emu16_locate(m, caller).symbol.name;
+    return name != NULL && strcmp(name, "_nheapgrow") == 0;
+}
+
 static emu16_status leave(void *context, emu16_activation *call)
 {
     if (call->depth > 0)
@@ -32,6 +42,8 @@ static emu16_status leave(void *context, emu16_activation *call)
     emu16_allocation_watch *watch = context;
     watch->is_inside = false;
     const allocator *function = &watch->functions[call->tag];
+    if (is_heaps_own(watch->machine, function, call->caller))
+        return EMU16_OK;
     const allocator_role role = function->form->role;
     const uint64_t size = allocator_size(function, call->arguments);
     emu16_allocation allocation = {.old_pointer =

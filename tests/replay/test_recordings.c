@@ -11,6 +11,19 @@ static const struct departure {
     /* Borland's stray decrement. */
     {"bc30-win/release", 23, "stray=0 live=1 bytes=4096 count=2"},
     {"bc31-win/release", 23, "stray=0 live=1 bytes=4096 count=2"},
+    /* Microsoft C 5.10 wraps a resize to 65,535 bytes round to 0. Ours keeps the block. */
+    {"msc510-far/realloc", 27, "addr=null oldsize=100 dos=14847"},
+    {"msc510-far/realloc", 28,
+     "walk=f0:202,u204:100,f306:100,u408:10,f420:30,f452:24110 status=-5 dos=14847"},
+    {"msc510-far/realloc", 29, "addr=null oldsize=100 dos=14847"},
+    {"msc510-far/realloc", 30,
+     "walk=f0:202,u204:100,f306:100,u408:10,f420:30,f452:24110 status=-5 dos=14847"},
+    {"msc510-near/realloc", 25, "addr=null oldsize=100 rover=452 end=27290"},
+    {"msc510-near/realloc", 26,
+     "walk=f0:202,u204:100,f306:100,u408:10,f420:30,f452:26836 status=-5 rover=452 end=27290"},
+    {"msc510-near/realloc", 27, "addr=null oldsize=100 rover=452 end=27290"},
+    {"msc510-near/realloc", 28,
+     "walk=f0:202,u204:100,f306:100,u408:10,f420:30,f452:26836 status=-5 rover=452 end=27290"},
     /* Turbo Pascal 5.5 lets the carry flag turn HeapError's answer into error 203. */
     {"tp55/carry", 11,
      "addr=null HeapPtr=120000 FreePtr=131072 MemAvail=11072 MaxAvail=11072 HeapError=60000"},
