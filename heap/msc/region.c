@@ -10,31 +10,51 @@ void heap16_msc_cut(uint16_t __far *header, uint16_t size)
         header[1 + size / 2] = (spare - MSC_HEADER_SIZE) | MSC_FREE;
 }
 
+/*
+ * Returns the offset of the next block that fits, of a free one with another after it, or of the
+ * end marker. Nearly all of the heap's time is spent here, and in C each step reloads the segment.
+ */
+uint16_t next_candidate(const uint16_t __far *header, uint16_t size);
+/* clang-format off */
+#pragma aux next_candidate = \
+    "        jmp short look" \
+    "free:   cmp ax,cx" \
+    "        ja done" \
+    "        inc ax" \
+    "        mov si,ax" \
+    "        test byte ptr es:[bx+si],1" \
+    "        jnz done" \
+    "step:   add bx,ax" \
+    "look:   mov ax,es:[bx]" \
+    "        test al,1" \
+    "        jnz free" \
+    "        add ax,2" /* makes the end marker 0 */ \
+    "        jnz step" \
+    "done:" \
+    parm [es bx] [cx] value [bx] modify exact [ax bx si]
+/* clang-format on */
+
 uint16_t heap16_msc_scan(msc_region_ptr region, uint16_t size)
 {
     uint16_t header = region->rover;
-    uint16_t word;
 
-    while ((word = msc_word(region, header)) != MSC_END_MARKER) {
-        uint16_t after;
+    for (;;) {
+        uint16_t word;
 
-        if (!(word & MSC_FREE)) {
-            header += word + MSC_HEADER_SIZE;
-            continue;
+        header = next_candidate(&msc_word(region, header), size);
+        word = msc_word(region, header);
+        if (word == MSC_END_MARKER) {
+            region->rover = region->first;
+            return 0;
         }
-        if (word > size) {
-            heap16_msc_cut(&msc_word(region, header), size);
-            region->rover = msc_after(header, size);
-            return header + MSC_HEADER_SIZE;
-        }
-        after = msc_after(header, word);
-        if (msc_word(region, after) & MSC_FREE)
-            msc_word(region, header) = word + MSC_HEADER_SIZE + msc_word(region, after) - MSC_FREE;
-        else
-            header = after;
+        if (word > size)
+            break;
+        word += MSC_HEADER_SIZE + msc_size_in(msc_word(region, msc_after(header, word)));
+        msc_word(region, header) = word;
     }
-    region->rover = region->first;
-    return 0;
+    heap16_msc_cut(&msc_word(region, header), size);
+    region->rover = msc_after(header, size);
+    return header + MSC_HEADER_SIZE;
 }
 
 uint16_t heap16_msc_search(msc_region_ptr region, uint16_t size)

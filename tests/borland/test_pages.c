@@ -8,6 +8,19 @@ static void blocks_are_cut_from_the_top_down(void **state)
     assert_int_equal(emu16_offset_of(bc_malloc(1)), 4094 - 104 - 4);
 }
 
+static void holes_merge_only_when_a_search_finds_one_too_small(void **state)
+{
+    emu16 *m = *state;
+    const emu16_far upper = bc_malloc(1000);
+    const emu16_far lower = bc_malloc(1000);
+    bc_malloc(2068);
+    bc_free(upper);
+    bc_free(lower);
+    assert_string_equal(blocks_of(m, "borland"), "u2068+20 f1000+4 f1000+4 ");
+
+    assert_int_equal(bc_malloc(2004), lower);
+}
+
 static void as_shipped_a_large_request_gets_a_large_page(void **state)
 {
     emu16 *m = *state;
@@ -205,6 +218,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(blocks_are_cut_from_the_top_down),
+        cmocka_unit_test(holes_merge_only_when_a_search_finds_one_too_small),
         cmocka_unit_test(as_shipped_a_large_request_gets_a_large_page),
         cmocka_unit_test(in_ti863_a_large_request_comes_back_at_offset_0),
         cmocka_unit_test(in_ti863_only_ddeshare_bypasses_the_pages),

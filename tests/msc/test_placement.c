@@ -177,6 +177,19 @@ static void a_failed_expand_keeps_what_it_took_in(void **state)
     assert_int_equal(nmsize(block), 10);
 }
 
+static void in_510_expand_takes_in_every_free_block_above(void **state)
+{
+    emu16 *m = *state;
+    select_version(HEAP16_MSC_510);
+    const uint16_t block = nmalloc(100);
+    const uint16_t above = nmalloc(100);
+    nfree(nmalloc(100));
+    nfree(above);
+
+    assert_int_equal(CALL("nexpand", U16(block), U16(110)).u16, block);
+    assert_int_equal(nmalloc(1000), block + 112); /* the rover came down with it */
+}
+
 static void realloc_moves_a_block_that_cannot_expand(void **state)
 {
     emu16 *m = *state;
@@ -235,6 +248,20 @@ static void based_heaps_keep_to_their_own_segments(void **state)
     emu16_assert_heap_intact(m);
 }
 
+static void a_based_block_is_cleared_expanded_and_moved_within_its_heap(void **state)
+{
+    emu16 *m = *state;
+    const uint16_t heap = bheapseg(1000);
+    STATUS("bheapset", U16(heap), U16(0xFF));
+    const uint16_t block = CALL("bcalloc", U16(heap), U16(10), U16(10)).u16;
+    assert_int_equal(word_at(m, emu16_make_far(heap, block + 98)), 0);
+    assert_int_equal(CALL("bexpand", U16(heap), U16(block), U16(200)).u16, block);
+
+    const uint16_t above = CALL("brealloc", U16(heap), U16(HEAP16_MSC_NULLOFF), U16(10)).u16;
+    assert_int_equal(CALL("bexpand", U16(heap), U16(block), U16(300)).u16, HEAP16_MSC_NULLOFF);
+    assert_int_equal(CALL("brealloc", U16(heap), U16(block), U16(300)).u16, above + 12);
+}
+
 static void halloc_keeps_elements_off_the_64_kib_boundary(void **state)
 {
     emu16 *m = *state;
@@ -285,10 +312,12 @@ int main(void)
         cmocka_unit_test(in_510_amblksiz_is_rounded_down_to_a_power_of_two),
         cmocka_unit_test(in_600_amblksiz_is_rounded_up),
         cmocka_unit_test(a_failed_expand_keeps_what_it_took_in),
+        cmocka_unit_test(in_510_expand_takes_in_every_free_block_above),
         cmocka_unit_test(realloc_moves_a_block_that_cannot_expand),
         cmocka_unit_test(in_510_realloc_to_65535_fails_and_keeps_the_data),
         cmocka_unit_test(calloc_clears_reused_memory_and_refuses_an_overflow),
         cmocka_unit_test(based_heaps_keep_to_their_own_segments),
+        cmocka_unit_test(a_based_block_is_cleared_expanded_and_moved_within_its_heap),
         cmocka_unit_test(halloc_keeps_elements_off_the_64_kib_boundary),
         cmocka_unit_test(the_version_is_fixed_once_a_heap_holds_memory),
         cmocka_unit_test(the_calls_that_came_with_600_fail_under_510),
