@@ -44,6 +44,21 @@ static void the_near_heap_lives_in_the_local_heap(void **state)
     emu16_assert_heap_intact(m);
 }
 
+static void a_based_heap_is_one_selector(void **state)
+{
+    emu16 *m = *state;
+    const unsigned before = emu16_selector_count(m);
+    const uint16_t first = bheapseg(100);
+    const uint16_t second = bheapseg(100);
+    assert_int_equal(bmalloc(first, 60000), 22);
+    emu16_assert_selectors(m, before + 2);
+
+    assert_int_equal(STATUS("bfreeseg", U16(first)), 0);
+    assert_int_equal(bmalloc(first, 10), HEAP16_MSC_NULLOFF);
+    assert_int_equal(STATUS("bfreeseg", U16(second)), 0);
+    emu16_assert_selectors(m, before);
+}
+
 static void halloc_takes_a_selector_for_each_64_kib(void **state)
 {
     emu16 *m = *state;
@@ -61,6 +76,7 @@ int main(void)
         cmocka_unit_test(the_far_heap_fills_one_selector_before_it_takes_another),
         cmocka_unit_test(in_510_growth_is_one_call_to_kernel),
         cmocka_unit_test(the_near_heap_lives_in_the_local_heap),
+        cmocka_unit_test(a_based_heap_is_one_selector),
         cmocka_unit_test(halloc_takes_a_selector_for_each_64_kib),
     };
     return emu16_run_tests(tests, .heap = "msc600-far", .target = EMU16_TARGET_WIN16);
