@@ -246,11 +246,12 @@ function(_emu16_system_directives variable)
         # The default description is the output's whole path.
         set(options "option nocaseexact, heapsize=${arg_LOCAL_HEAP}"
             "option description '${arg_OUTPUT_NAME}'")
-        set(stock "libpath '${lib}/win'" "libpath '${lib}'" "library windows.lib")
+        set(stock "libpath '${lib}'" "libpath '${lib}/win'" "library windows.lib")
     else()
         set(format "format dos")
         set(options "")
-        set(stock "libpath '${lib}/dos'" "libpath '${lib}'")
+        # wlink searches the last path first. The general folder's emu87.lib has no emulator.
+        set(stock "libpath '${lib}'" "libpath '${lib}/dos'")
     endif()
     if(arg_COM)
         string(APPEND format " com")
