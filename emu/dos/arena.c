@@ -87,13 +87,10 @@ void arena_set_owner(emu16 *m, uint16_t segment, uint16_t owner)
     low_write16(m, emu16_make_far((uint16_t)(segment - 1), 1), owner);
 }
 
-void arena_set_name(emu16 *m, uint16_t segment, const char *path)
+void arena_set_name(emu16 *m, uint16_t segment, const char *name)
 {
-    const char *name = path_last_name(path);
-    char stem[MCB_NAME_SIZE + 1];
-    (void)snprintf(stem, sizeof stem, "%.*s", (int)strcspn(name, "."), name);
-    const size_t length = strlen(stem);
-    low_write(m, emu16_make_far((uint16_t)(segment - 1), MCB_NAME), stem,
+    const size_t length = strlen(name);
+    low_write(m, emu16_make_far((uint16_t)(segment - 1), MCB_NAME), name,
               length < MCB_NAME_SIZE ? (uint32_t)length + 1 : MCB_NAME_SIZE);
 }
 

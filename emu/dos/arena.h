@@ -12,7 +12,7 @@ dos_error arena_resize(emu16 *m, uint16_t owner, uint16_t segment, uint16_t *par
 
 /* Owner 0 frees the block. */
 void arena_set_owner(emu16 *m, uint16_t segment, uint16_t owner);
-void arena_set_name(emu16 *m, uint16_t segment, const char *path);
+void arena_set_name(emu16 *m, uint16_t segment, const char *name);
 void arena_free_owned(emu16 *m, uint16_t owner);
 
 emu16_status arena_each_segment(emu16 *m, emu16_segment_visitor *visit, void *context);

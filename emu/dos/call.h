@@ -62,6 +62,7 @@ typedef enum dos_file_kind {
 typedef struct dos_open_file {
     host_file host;
     uint32_t position;
+    uint32_t sent;       /* bytes written, if it is a stream */
     uint32_t stamp;      /* from 5701h, to be set again at the close; otherwise 0 */
     uint32_t references; /* 0 for the standard five, which never close */
     uint16_t fcb_owner;  /* the PSP, if opened through an FCB */

@@ -22,7 +22,7 @@ emu16_status dos_write_error(dos_services *dos, const char *bytes, size_t size)
     return dos->status;
 }
 
-static bool take_byte(dos_services *dos, char *byte)
+static bool take_byte(dos_services *dos, void *byte)
 {
     const host_request request = {.action = HOST_INPUT_READ, .buffer = byte, .size = 1};
     return dos_ask(dos, request).size == 1;

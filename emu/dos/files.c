@@ -117,13 +117,18 @@ void file_release(dos_services *dos, dos_open_file *file)
     *file = (dos_open_file){0};
 }
 
+static host_reply refuse(dos_services *dos, const char *what)
+{
+    if (dos->status == EMU16_OK)
+        dos->status = machine_unsupported(dos->m, what, dos->caller);
+    return (host_reply){.error = DOS_GENERAL_FAILURE};
+}
+
 static host_reply refuse_port(dos_services *dos, const dos_open_file *file)
 {
-    char service[32];
-    (void)snprintf(service, sizeof service, "the %.12s device", path_last_name(file->host.path));
-    if (dos->status == EMU16_OK)
-        dos->status = machine_unsupported(dos->m, service, dos->caller);
-    return (host_reply){.error = DOS_GENERAL_FAILURE};
+    char device[32];
+    (void)snprintf(device, sizeof device, "the %.12s device", path_last_name(file->host.path));
+    return refuse(dos, device);
 }
 
 host_reply file_read_bytes(dos_services *dos, dos_open_file *file, void *to, uint32_t size)
@@ -159,6 +164,8 @@ host_reply file_write_bytes(dos_services *dos, dos_open_file *file, const void *
         return reply;
     if (file->kind == FILE_PORT)
         return refuse_port(dos, file);
+    if (file->kind == FILE_REDIRECTED && file->position != file->sent)
+        return refuse(dos, "writing to a standard stream anywhere but at its end");
     if (file->kind == FILE_ON_DISK) {
         const uint32_t room =
             file->position < HOST_FILE_LIMIT ? HOST_FILE_LIMIT - file->position : 0;
@@ -169,6 +176,7 @@ host_reply file_write_bytes(dos_services *dos, dos_open_file *file, const void *
                                             .value = file->position});
     } else if (file->kind != FILE_NUL) {
         console_write(dos, file->stream, from, size);
+        file->sent += file->kind == FILE_REDIRECTED ? size : 0;
     }
     file->position += reply.size;
     file->written = true;
@@ -189,7 +197,7 @@ dos_error file_cut_here(dos_services *dos, dos_open_file *file)
 
 host_entry file_describe(dos_services *dos, const dos_open_file *file)
 {
-    host_entry entry = {.size = file->kind == FILE_REDIRECTED ? file->position : 0};
+    host_entry entry = {.size = file->sent};
     if (file->kind == FILE_ON_DISK)
         entry = dos_ask(dos, (host_request){.action = HOST_DESCRIBE, .file = &file->host}).entry;
     else

@@ -60,7 +60,7 @@ static dos_error close_handle(dos_services *dos, uint16_t handle)
 
 void handles_inherit(dos_services *dos, uint8_t table[PSP_HANDLES_SIZE])
 {
-    for (uint16_t handle = 0; handle < PSP_HANDLES_SIZE; handle++) {
+    for (uint16_t handle = 0; handle < (uint16_t)PSP_HANDLES_SIZE; handle++) {
         dos_open_file *file = handle_file(dos, handle);
         table[handle] = HANDLE_CLOSED;
         if (file != NULL && (file->mode & MODE_PRIVATE) == 0) {

@@ -97,7 +97,7 @@ dos_error load_program(emu16 *m, const load_request *request, loaded_program *lo
     if (error != DOS_OK)
         return error;
     arena_set_owner(m, loaded->psp, loaded->psp);
-    arena_set_name(m, loaded->psp, request->path);
+    arena_set_name(m, loaded->psp, request->name);
 
     const uint16_t segment = (uint16_t)(image.max_extra == 0 ? loaded->memory_end - image.paragraphs
                                                              : loaded->psp + PSP_PARAGRAPHS);

@@ -7,6 +7,7 @@
 typedef struct load_request {
     const machine_program *program;
     const char *path; /* as the guest knows it */
+    char name[32];    /* for people: the file's own, in capitals and without its extension */
     const void *environment;
     uint32_t environment_size;
 } load_request;

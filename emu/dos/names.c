@@ -104,7 +104,7 @@ static void make_alias(const char *host_name, char mask[MASK_SIZE])
 
     uint64_t hash = HASH_START;
     for (const char *at = host_name; at < end; at++)
-        hash = hash_add(hash, &(char){name_upper(*at)}, 1);
+        hash = hash_mix(hash, (uint8_t)name_upper(*at));
     static const char digits[] = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
     for (size_t i = ALIAS_STEM + 1; i < MASK_BASE; i++, hash /= sizeof digits - 1)
         mask[i] = digits[hash % (sizeof digits - 1)];

@@ -66,6 +66,18 @@ void process_set_up(dos_services *dos)
                                                             .flags = ENTRY_FLAGS};
 }
 
+static load_request request_for(const machine_program *program, const char *path,
+                                const void *environment, size_t environment_size)
+{
+    load_request request = {program, path, "", environment, (uint32_t)environment_size};
+    const char *slash = strrchr(program->path, '/');
+    const char *file = path_last_name(slash == NULL ? program->path : slash + 1);
+    const size_t length = strcspn(file, ".");
+    for (size_t i = 0; i < length && i + 1 < sizeof request.name; i++)
+        request.name[i] = name_upper(file[i]);
+    return request;
+}
+
 /* `command` is a PSP of which only the handles, the FCBs and the tail count. */
 static emu16_registers start(dos_services *dos, const loaded_program *loaded,
                              const uint8_t command[DOS_PSP_SIZE])
@@ -121,10 +133,7 @@ static emu16_status add_symbols(emu16 *m, const load_request *request, const loa
     const size_t index = process_index(m, 0);
     if (index == PROCESS_LIMIT)
         return EMU16_OK;
-    char name[NAME_SIZE] = "";
-    const char *file = path_last_name(request->path);
-    memcpy(name, file, strcspn(file, "."));
-    const module_placement placement = {.name = name, .load_segment = loaded->map_base};
+    const module_placement placement = {.name = request->name, .load_segment = loaded->map_base};
     uint32_t module = 0;
     const emu16_status status = modules_add(m, request->program, &placement, &module);
     if (status == EMU16_OK) {
@@ -191,7 +200,8 @@ emu16_status process_load(dos_services *dos, const machine_program *program,
 
     char path[DOS_PATH_SIZE];
     dos_program_path(dos, program->path, path);
-    const load_request request = {program, path, dos->environment, (uint32_t)dos->environment_size};
+    const load_request request =
+        request_for(program, path, dos->environment, dos->environment_size);
     loaded_program loaded;
     const dos_error error = load_program(m, &request, &loaded);
     if (error != DOS_OK)
@@ -274,7 +284,8 @@ static dos_error start_child(dos_services *dos, dos_file *file)
 {
     uint8_t command[DOS_PSP_SIZE];
     read_command(dos, command);
-    const load_request request = {&file->program, file->path, dos->buffer, read_environment(dos)};
+    const load_request request =
+        request_for(&file->program, file->path, dos->buffer, read_environment(dos));
     if (request.environment_size == 0 || dos->status != EMU16_OK)
         return DOS_BAD_ENVIRONMENT;
     if (!machine_grants(dos->m, dos->name, (uint32_t)file->program.size))

@@ -57,8 +57,7 @@ static dos_error set_stamp(const drive *disk, int descriptor, uint32_t stamp)
 static host_entry entry_of(const drive *disk, const struct stat *status)
 {
     host_entry entry = {.stamp = stamp_of(disk, status->st_mtime), .attributes = ATTRIBUTE_FOLDER};
-    entry.identity = hash_add(hash_add(HASH_START, &status->st_dev, sizeof status->st_dev),
-                              &status->st_ino, sizeof status->st_ino);
+    entry.identity = hash_mix(hash_mix(HASH_START, status->st_dev), status->st_ino);
     if (S_ISREG(status->st_mode)) {
         entry.size =
             status->st_size > HOST_FILE_LIMIT ? HOST_FILE_LIMIT : (uint32_t)status->st_size;

@@ -12,9 +12,9 @@ static uint64_t add_text(uint64_t hash, const char *text)
 
 static uint64_t hash_of(const host_request *request)
 {
-    const uint64_t numbers[] = {request->action, request->size, request->value,
-                                request->file == NULL ? 0 : request->file->serial};
-    uint64_t hash = hash_add(HASH_START, numbers, sizeof numbers);
+    uint64_t hash = hash_mix(hash_mix(HASH_START, request->action), request->size);
+    hash =
+        hash_mix(hash_mix(hash, request->value), request->file == NULL ? 0 : request->file->serial);
     hash = add_text(hash, request->file == NULL ? request->path : request->file->path);
     hash = add_text(hash, request->other);
     hash = hash_add(hash, request->mask, request->mask == NULL ? 0 : MASK_SIZE);

@@ -57,16 +57,17 @@ static void clear_listing(listing *list)
 {
     for (size_t i = 0; i < list->names.count; i++)
         free(list->names.items[i].host_name);
-    free(list->names.items);
-    *list = (listing){0};
+    list->names.count = 0;
 }
 
 void sandbox_destroy(sandbox *box)
 {
     if (box == NULL)
         return;
-    for (size_t i = 0; i < LISTINGS; i++)
+    for (size_t i = 0; i < LISTINGS; i++) {
         clear_listing(&box->listings[i]);
+        free(box->listings[i].names.items);
+    }
     if (box->root >= 0)
         close(box->root);
     free(box);

@@ -12,6 +12,7 @@
 
 /* A file's contents: the pages written, over what is left of the real file. */
 typedef struct trial_file {
+    struct trial_file *next;
     host_entry entry;
     char origin[PATH_SIZE]; /* the real file */
     int borrowed;           /* the live run's descriptor for it, or -1 */
@@ -37,7 +38,7 @@ typedef struct trial_name {
 struct trial {
     drive *disk;
     ARRAY(trial_name) names;
-    ARRAY(trial_file *) files;
+    trial_file *files;
     struct {
         uint64_t serial;
         trial_file *file;
@@ -70,14 +71,15 @@ void trial_destroy(trial *view)
 {
     if (view == NULL)
         return;
-    for (size_t i = 0; i < view->files.count; i++) {
-        drop_pages_from(view, view->files.items[i], 0);
-        free((void *)view->files.items[i]->pages.items);
-        free(view->files.items[i]);
+    while (view->files != NULL) {
+        trial_file *file = view->files;
+        view->files = file->next;
+        drop_pages_from(view, file, 0);
+        free((void *)file->pages.items);
+        free(file);
     }
     if (view->last_descriptor >= 0)
         close(view->last_descriptor);
-    free((void *)view->files.items);
     free(view->names.items);
     free(view);
 }
@@ -86,10 +88,10 @@ void trial_destroy(trial *view)
 
 static trial_file *known_file(const trial *view, uint64_t identity)
 {
-    for (size_t i = 0; i < view->files.count; i++)
-        if (view->files.items[i]->entry.identity == identity)
-            return view->files.items[i];
-    return NULL;
+    trial_file *file = view->files;
+    while (file != NULL && file->entry.identity != identity)
+        file = file->next;
+    return file;
 }
 
 /* What `path` is: something of the trial's own, or NAME_MOVED with the real path as its origin. */
@@ -118,7 +120,7 @@ static dos_error look_up(const trial *view, const char *path, host_entry *entry)
         *entry = name.file->entry;
     } else if (name.kind == NAME_MOVED && drive_look_up(view->disk, name.origin, entry) == DOS_OK) {
         const trial_file *changed = known_file(view, entry->identity);
-        if (changed != NULL)
+        if (changed != NULL && (entry->attributes & ATTRIBUTE_FOLDER) == 0)
             *entry = changed->entry;
     } else {
         return DOS_FILE_NOT_FOUND;
@@ -191,11 +193,11 @@ static dos_error next_entry(const trial *view, const host_request *request, host
 static trial_file *add_file(trial *view, const host_entry *entry, const char *origin)
 {
     trial_file *file = calloc(1, sizeof *file);
-    if (file == NULL || !ARRAY_PUSH(&view->files, file)) {
-        free(file);
+    if (file == NULL)
         return NULL;
-    }
-    *file = (trial_file){.entry = *entry, .borrowed = -1, .real_size = entry->size};
+    *file = (trial_file){
+        .next = view->files, .entry = *entry, .borrowed = -1, .real_size = entry->size};
+    view->files = file;
     (void)snprintf(file->origin, sizeof file->origin, "%s", origin);
     return file;
 }

@@ -1,0 +1,33 @@
+/* The guest's own checks of DOS, in real mode and in virtual-8086 mode. */
+#include "rig.h"
+
+static uint64_t run_suite(const char *suite, bool real_mode)
+{
+    emu16 *m = start_conform(suite, (emu16_options){.drive = new_drive(),
+                                                    .real_mode = real_mode,
+                                                    .upper_memory = strcmp(suite, "upper") == 0});
+    emu16_assert_status(m, emu16_run(m), EMU16_EXITED);
+    if (emu16_exit_code(m) != 0)
+        fail_msg("%s", emu16_output(m, 1));
+    assert_contains(emu16_output(m, 1), "\r\nend:");
+    emu16_assert_heap_intact(m);
+    const uint64_t instructions = emu16_get_counts(m).instructions;
+    emu16_destroy(m);
+    return instructions;
+}
+
+static void passes_alike_in_both_modes(void **state)
+{
+    assert_int_equal(run_suite(*state, false), run_suite(*state, true));
+}
+
+#define SUITE(name) SUITE_TEST(name, passes_alike_in_both_modes)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SUITE("memory"), SUITE("damage"),  SUITE("upper"),   SUITE("loading"), SUITE("children"),
+        SUITE("files"),  SUITE("folders"), SUITE("records"), SUITE("system"),  SUITE("vectors"),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,116 @@
+/* Files that can run, and what is said of those that cannot. */
+#include <string.h>
+
+#include "base/bytes.h"
+#include "image/identify.h"
+#include "support/support.h"
+
+#define NEW_HEADER 0x80U
+
+static uint8_t file[0x2000];
+
+/* An MZ file of `size` bytes, which may point to a newer header. */
+static void make_mz(uint16_t size, uint16_t header, const char *signature)
+{
+    memset(file, 0, sizeof file);
+    store16(file, 'M' | 'Z' << 8);
+    store16(file + 0x02, size % 512);
+    store16(file + 0x04, (uint16_t)((size + 511) / 512));
+    store16(file + 0x08, 4);
+    store16(file + 0x18, 0x40);
+    store32(file + 0x3C, header);
+    if (signature != NULL)
+        memcpy(file + header, signature, 2);
+}
+
+static void assert_kind(const char *name, const void *bytes, size_t size, image_kind wanted)
+{
+    image_kind kind;
+    emu16_error error;
+    if (image_identify(name, bytes, size, &kind, &error) != EMU16_OK)
+        fail_msg("%s", error.message);
+    assert_int_equal(kind, wanted);
+}
+
+static void assert_refused(const char *name, const void *bytes, size_t size, const char *words)
+{
+    const command_result result = run_emu16("run", scratch_file(name, bytes, size));
+    assert_int_equal(result.status, 125);
+    assert_contains(result.err, name);
+    assert_contains(result.err, words);
+}
+
+static void content_decides_the_kind(void **state)
+{
+    (void)state;
+    assert_kind("a.exe", "\xB4\x4C\xCD\x21", 4, IMAGE_COM);
+    assert_kind("a.com", "XP5AAPZ", 7, IMAGE_COM);
+    make_mz(0x100, 0, NULL);
+    assert_kind("a.com", file, 0x100, IMAGE_MZ);
+    store32(file + 0x3C, 0x12345678);
+    assert_kind("a.exe", file, 0x100, IMAGE_MZ);
+    make_mz(NEW_HEADER, NEW_HEADER, "NE");
+    file[NEW_HEADER + 0x36] = 2;
+    assert_kind("a.dll", file, 0x100, IMAGE_NE);
+}
+
+static void a_bound_os2_program_runs_as_dos(void **state)
+{
+    (void)state;
+    make_mz(0x1900, 0x1800, "NE");
+    file[0x1800 + 0x36] = 1;
+    assert_kind("a.exe", file, sizeof file, IMAGE_MZ);
+}
+
+static void other_systems_are_named(void **state)
+{
+    (void)state;
+    make_mz(NEW_HEADER, NEW_HEADER, "PE");
+    assert_refused("a.exe", file, 0x100, "a PE file");
+    make_mz(NEW_HEADER, NEW_HEADER, "LE");
+    assert_refused("a.exe", file, 0x100, "an LE file");
+    make_mz(NEW_HEADER, NEW_HEADER, "LX");
+    assert_refused("a.exe", file, 0x100, "an LX file");
+    make_mz(NEW_HEADER, NEW_HEADER, "NE");
+    file[NEW_HEADER + 0x36] = 1;
+    assert_refused("a.exe", file, 0x100, "an OS/2 NE file");
+}
+
+static void truncated_and_damaged_files_are_named(void **state)
+{
+    (void)state;
+    assert_refused("a.exe", "", 0, "an empty file");
+    make_mz(0x300, 0, NULL);
+    assert_refused("a.exe", file, 10, "truncated");
+    assert_refused("a.exe", file, 0x2FF, "767 of its 768 bytes");
+    store16(file + 0x06, 0x1000);
+    assert_refused("a.exe", file, 0x300, "relocations");
+    store16(file + 0x08, 0x40);
+    assert_refused("a.exe", file, 0x300, "no room for any code");
+    make_mz(NEW_HEADER, NEW_HEADER, "NE");
+    assert_refused("a.exe", file, NEW_HEADER, "truncated");
+    assert_refused("a.exe", file, NEW_HEADER + 0x20, "truncated NE file");
+}
+
+static void files_given_by_mistake_are_named(void **state)
+{
+    (void)state;
+    static const uint8_t zeros[0xFF00];
+    assert_refused("a.out", "\177ELF\2\1\1", 7, "an ELF file");
+    assert_refused("a.c", "int main(void);\r\n\x1A", 18, "a text file");
+    assert_refused("a.com", "<html>\n", 7, "a text file");
+    assert_refused("a.obj", "\x80\x05\0\3a.c", 7, "an object file");
+    assert_refused("a.com", zeros, sizeof zeros, "too large for a COM file");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(content_decides_the_kind),
+        cmocka_unit_test(a_bound_os2_program_runs_as_dos),
+        cmocka_unit_test(other_systems_are_named),
+        cmocka_unit_test(truncated_and_damaged_files_are_named),
+        cmocka_unit_test(files_given_by_mistake_are_named),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

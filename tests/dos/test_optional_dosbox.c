@@ -1,0 +1,108 @@
+/* Runs the conformance program under DOSBox 0.74 and under emu16, and compares each case. */
+#include <stdio.h>
+
+#include "base/array.h"
+#include "rig.h"
+
+/* Where DOSBox departs from MS-DOS, or is simply another PC. */
+static const struct {
+    const char *name, *dosbox;
+} differences[] = {
+    {"shrinking merges", "does not take in the next block when it shrinks"},
+    {"resizing revives", "leaves the owner when the size is the same"},
+    {"strategies as in DOS 4", "always has the call of DOS 5"},
+    {"unlinked", "gives upper memory that is not linked"},
+    {"linked", "gives low memory under strategy 81h"},
+    {"bad strategies", "ignores BH"},
+    {"a COM file in less than 64 KiB", "puts its stack elsewhere"},
+    {"its name", "writes another in the MCB"},
+    {"its environment", "makes it five paragraphs larger"},
+    {"files that do not load", "has other codes, and runs a truncated file"},
+    {"the result is given once", "keeps it"},
+    {"seeking", "takes any origin"},
+    {"writing nothing truncates", "still reads the old bytes"},
+    {"a duplicate shares the position", "still reads the old bytes"},
+    {"access modes", "gives error 5 for a bad mode"},
+    {"a read-only file", "does not set attributes"},
+    {"a date outlasts later writes", "does not set dates"},
+    {"NUL", "gives bytes on a read"},
+    {"folders are found only on request", "gives folders the host's size"},
+    {"parsing names", "stops at blanks around a separator"},
+    {"a last record that is short", "leaves CX as it was"},
+    {"renaming by pattern", "takes no wildcards there"},
+    {"deleting by pattern", "has nothing renamed to delete"},
+    {"nothing else is installed", "has an XMS driver"},
+    {"setting the date", "takes 29 February 1999"},
+    {"setting the time", "does not set it"},
+};
+
+static bool is_known(const char *line)
+{
+    for (size_t i = 0; i < COUNT_OF(differences); i++) {
+        const char *start = formatted("%s:", differences[i].name);
+        if (strncmp(line, start, strlen(start)) == 0) {
+            print_message("%s DOSBox %s\n", start, differences[i].dosbox);
+            return true;
+        }
+    }
+    return false;
+}
+
+static const char *run_in_dosbox(const char *suite, bool upper_memory)
+{
+    const char *drive = new_drive();
+    const char *settings = scratch_text(
+        "dosbox.conf", formatted("[mixer]\nnosound=true\n[cpu]\ncore=normal\ncycles=fixed 50000\n"
+                                 "[dos]\nems=false\numb=%s\n"
+                                 "[autoexec]\nmount c \"%s\"\nc:\nconform %s > result.out\nexit\n",
+                                 upper_memory ? "true" : "false", drive, suite));
+    const command_result result = run_tool("env", "SDL_VIDEODRIVER=dummy", "SDL_AUDIODRIVER=dummy",
+                                           formatted("HOME=%s", scratch_folder()), "timeout", "60",
+                                           "dosbox", "-conf", settings);
+    if (result.status == 127)
+        skip_because("dosbox is not installed");
+    assert_int_equal(result.status, 0);
+    return file_contents(host_path(drive, "RESULT.OUT"), NULL);
+}
+
+static const char *take_line(const char **text)
+{
+    *text += strspn(*text, "\r\n");
+    const size_t length = strcspn(*text, "\r\n");
+    *text += length;
+    return formatted("%.*s", (int)length, *text - length);
+}
+
+static void agrees_with_dosbox(void **state)
+{
+    const char *suite = *state;
+    const bool upper_memory = strcmp(suite, "upper") == 0;
+    const char *theirs = run_in_dosbox(suite, upper_memory);
+    emu16 *m =
+        start_conform(suite, (emu16_options){.drive = new_drive(), .upper_memory = upper_memory});
+    emu16_assert_status(m, emu16_run(m), EMU16_EXITED);
+    unsigned same = 0;
+    for (const char *ours = emu16_output(m, 1); *ours != '\0';) {
+        const char *our_line = take_line(&ours);
+        const char *their_line = take_line(&theirs);
+        if (strcmp(our_line, their_line) == 0)
+            same += strcmp(our_line, "end:") != 0;
+        else if (!is_known(their_line))
+            fail_msg("emu16:  %s\nDOSBox: %s", our_line, their_line);
+    }
+    print_message("%u cases agree\n", same);
+    assert_true(same > 0);
+    emu16_destroy(m);
+}
+
+#define SUITE(name) SUITE_TEST(name, agrees_with_dosbox)
+
+/* DOSBox ends when it meets a damaged chain, so that suite is left out. */
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SUITE("memory"),  SUITE("upper"),   SUITE("loading"), SUITE("children"), SUITE("files"),
+        SUITE("folders"), SUITE("records"), SUITE("system"),  SUITE("vectors"),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
