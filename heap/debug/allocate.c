@@ -71,6 +71,11 @@ static int grows_down_at(uint16_t block)
     return (heap16_dbg_entry(block)->flags & DBG_DOWN) != 0;
 }
 
+static uint32_t capacity_of(uint16_t length)
+{
+    return far_multiply(length, DBG_BLOCK_BYTES);
+}
+
 static int take_run(unsigned zone, uint16_t length, dbg_item __far *item)
 {
     uint16_t first = heap16_dbg_take_run(zone, length);
@@ -80,7 +85,7 @@ static int take_run(unsigned zone, uint16_t length, dbg_item __far *item)
     item->block = grows_down_at(first) ? first + length - 1 : first;
     item->kind = DBG_START;
     item->start = heap16_dbg_address(item->block);
-    item->capacity = (uint32_t)(uint16_t)(length * DBG_BLOCK_BYTES - 1U) + 1;
+    item->capacity = capacity_of(length);
     return 1;
 }
 
@@ -125,7 +130,7 @@ static void shorten_run(dbg_item __far *item, uint16_t kept)
         return;
     heap16_dbg_release_run(
         grows_down_at(item->block) ? item->block - length + 1 : item->block + kept, length - kept);
-    item->capacity = (uint16_t)(kept * DBG_BLOCK_BYTES);
+    item->capacity = capacity_of(kept);
 }
 
 static void release(dbg_item __far *item)
@@ -223,13 +228,29 @@ void __far *heap16_dbg_realloc(unsigned zone, void __far *block, uint32_t size,
     return leave(block ? reallocate(zone, block, size) : allocate(zone, size));
 }
 
+/* A run in a heap that grows up can take in the free blocks above it. */
+static int make_room(dbg_item __far *item, uint32_t bytes)
+{
+    uint16_t length = DBG_RUN_LENGTH((uint16_t)item->capacity);
+    uint16_t more = DBG_RUN_LENGTH((uint16_t)bytes) - length;
+
+    if (bytes <= item->capacity)
+        return 1;
+    if (item->kind != DBG_START || bytes > 0x10000UL || grows_down_at(item->block) ||
+        !heap16_dbg_take_adjacent(item->block + length, more))
+        return 0;
+    item->capacity += capacity_of(more);
+    TOTALS.padding += capacity_of(more);
+    return 1;
+}
+
 void __far *heap16_dbg_expand(void __far *block, uint16_t size)
 {
     dbg_item item;
 
     if (!enter("_expand", &TOTALS.reallocs, NULL, 0))
         return NULL;
-    if (!find_intact(block, &item) || (uint32_t)size + DBG_FENCES(item.line) > item.capacity)
+    if (!find_intact(block, &item) || !make_room(&item, (uint32_t)size + DBG_FENCES(item.line)))
         return leave(NULL);
     return leave(resize_in_place(&item, size ? size : 1));
 }

@@ -90,10 +90,11 @@ uint16_t heap16_dbg_next_free(uint16_t from);
 
 /* ---- regions.c: addresses, and memory from the system ---- */
 
-/* Where a zone's memory comes from. `resize` may be NULL, and never moves a block. */
+/* Where a zone's memory comes from. */
 typedef struct dbg_supplier {
     void __far *(*get)(uint32_t bytes);
-    int (*resize)(void __far *base, uint32_t bytes);
+    int (*resize)(void __far *base, uint32_t bytes); /* never moves the block; may be NULL */
+    uint16_t (*blocks_left)(void); /* NULL, or the heap takes that many at once */
 } dbg_supplier;
 
 /* Set by whoever uses the near zone. */
@@ -118,6 +119,10 @@ unsigned heap16_dbg_bin_of(uint16_t length);
 
 /* Returns the first of `count` blocks of kind DBG_REST, or 0. May move administration blocks. */
 uint16_t heap16_dbg_take_run(unsigned zone, uint16_t count);
+
+/* Takes the blocks from `first`, which follows a block in use, if all are free. Else returns 0. */
+int heap16_dbg_take_adjacent(uint16_t first, uint16_t count);
+
 void heap16_dbg_release_run(uint16_t first, uint16_t count);
 void heap16_dbg_tidy(void);
 

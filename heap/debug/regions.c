@@ -22,7 +22,7 @@ static int system_resize(void __far *base, uint32_t bytes)
 
 static const dbg_supplier __near *supplier_of(unsigned zone)
 {
-    static const dbg_supplier __near system = {system_get, system_resize};
+    static const dbg_supplier __near system = {system_get, system_resize, NULL};
     return zone == DBG_NEAR_ZONE ? heap16_dbg_near_supplier : &system;
 }
 

@@ -60,6 +60,12 @@ static uint16_t delist(uint16_t run)
     return length;
 }
 
+/* Whether the block is free and next in memory to the one numbered before it. */
+static int continues_free(uint16_t block)
+{
+    return block < ROOTS.blocks && heap16_dbg_marked_free(block) && !(ENTRY(block)->flags & DBG_FIRST);
+}
+
 void heap16_dbg_release_run(uint16_t first, uint16_t count)
 {
     uint16_t end = first + count;
@@ -68,7 +74,7 @@ void heap16_dbg_release_run(uint16_t first, uint16_t count)
     heap16_dbg_mark(first, count, DBG_FREE);
     for (block = first; block != end && BLANKS_FREE_MEMORY; block++)
         heap16_dbg_blank(heap16_dbg_address(block), DBG_BLOCK_BYTES);
-    if (end < ROOTS.blocks && heap16_dbg_marked_free(end) && !(ENTRY(end)->flags & DBG_FIRST))
+    if (continues_free(end))
         end += delist(end);
     if (heap16_dbg_marked_free(first - 1) && !(ENTRY(first)->flags & DBG_FIRST))
         first -= delist(first - ENTRY(first - 1)->as.free.length);
@@ -88,6 +94,11 @@ static uint16_t cut(uint16_t run, uint16_t count)
     for (block = run; block != run + count; block++)
         (void)heap16_dbg_check_blank(heap16_dbg_address(block), DBG_BLOCK_BYTES);
     return run;
+}
+
+int heap16_dbg_take_adjacent(uint16_t first, uint16_t count)
+{
+    return continues_free(first) && ENTRY(first)->as.free.length >= count && cut(first, count);
 }
 
 /* First fit in the request's own bin, and then any run from at most `larger` more bins. */
@@ -222,9 +233,16 @@ static int obtain(int (*add)(unsigned zone, uint16_t count), unsigned zone, uint
     return (need < step && add(zone, step)) || add(zone, need);
 }
 
+static uint16_t step_of(unsigned zone)
+{
+    if (zone == DBG_FAR_ZONE)
+        return heap16_debug.grows_down ? STEP_DOWN : STEP_UP;
+    return heap16_dbg_near_supplier->blocks_left ? heap16_dbg_near_supplier->blocks_left() : STEP_UP;
+}
+
 static int grow(unsigned zone, uint16_t count)
 {
-    uint16_t step = heap16_debug.grows_down && zone == DBG_FAR_ZONE ? STEP_DOWN : STEP_UP;
+    uint16_t step = step_of(zone);
     uint8_t was_untidy = heap16_dbg_untidy;
     uint16_t first;
 
@@ -232,6 +250,7 @@ static int grow(unsigned zone, uint16_t count)
         !add_ledger(zone))
         return 0;
     first = ROOTS.blocks;
+    step = step_of(zone);
     if (!obtain(heap16_dbg_extend_region, zone, count - free_at_top(zone), step) &&
         !obtain(heap16_dbg_add_region, zone, count, step))
         return 0;

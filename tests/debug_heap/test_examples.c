@@ -2,6 +2,7 @@
 #include "base/bytes.h"
 #include "debug/layout.h"
 #include "emu16/cmocka.h"
+#include "support/peek.h"
 #include "support/support.h"
 
 /* The public header, read for its constants and for structures that hold no pointers. */
@@ -112,23 +113,11 @@ static emu16_far allocate_at(emu16 *m, uint32_t size, const char *file, unsigned
     return call(m, "heap16_debug_malloc", EMU16_U32(size), EMU16_U32(name), EMU16_U16(line)).u32;
 }
 
-static bool ignore_block(void *context, const emu16_block *block)
-{
-    (void)context, (void)block;
-    return true;
-}
-
 static void assert_sound(emu16 *m)
 {
     if (!verify(m, 0))
         fail_msg("%s", take_log(m));
     emu16_assert_heap_intact(m);
-}
-
-static void assert_walker_says(emu16 *m, const char *cause)
-{
-    emu16_assert_status(m, emu16_each_block(m, NULL, ignore_block, NULL), EMU16_DAMAGED);
-    assert_contains(emu16_last_error(m)->message, cause);
 }
 
 static emu16_far first_ledger(emu16 *m)
@@ -191,13 +180,13 @@ static void a_damaged_fence_names_the_block_which_is_then_kept(void **state)
                         formatted("heap16: error 11 in free: write past the end of the block: %s, "
                                   "10 bytes from over.c:12\r\n",
                                   name_of(over)));
-    assert_walker_says(m, "the fence above");
+    assert_contains(blocks_of(m, "debug"), "the fence above");
     poke(m, over + 10, (uint8_t)DBG_FENCE_ABOVE);
 
     const emu16_far under = allocate(m, 5000);
     poke(m, under - 8, 0);
     assert_fails(m, resize(m, under, 10), UNDER_FENCE);
-    assert_walker_says(m, "the fence below");
+    assert_contains(blocks_of(m, "debug"), "the fence below");
     assert_int_equal(totals(m).blocks, 2);
 }
 
@@ -299,7 +288,7 @@ static void a_checksum_guards_every_byte_of_administration(void **state)
         poke(m, at, good ^ 0x40);
         assert_false(verify(m, 0));
         assert_int_equal(take_error(m), offset < 4 || offset >= 1020 ? 34 : 40);
-        assert_walker_says(m, "an administration block");
+        assert_contains(blocks_of(m, "debug"), "an administration block");
         poke(m, at, good);
     }
     assert_sound(m);
@@ -343,6 +332,31 @@ static void the_check_covers_kinds_runs_lists_and_the_bitmask(void **state)
         forge(m, faults[i].offset, 0x20);
     }
     assert_sound(m);
+}
+
+/* Whatever the bookkeeping says, the check and the walker stay in bounds and come to an end. */
+static void forged_entries_are_survived(void **state)
+{
+    emu16 *m = start(state);
+    allocate(m, 1);
+    allocate(m, BLOCKS(2));
+    release(m, allocate(m, 500));
+    unsigned noticed = 0;
+    for (size_t i = 0; i < 9 * sizeof(dbg_entry) * 2; i++) {
+        const size_t offset = FIELD(0, kind) + i / 2;
+        const uint8_t change = i % 2 ? 0x01 : 0xC4;
+        /* A file name is a pointer, which only the checksum can vouch for. */
+        if (offset - FIELD(3, as.start.file) < 4)
+            continue;
+        forge(m, offset, change);
+        const bool guest_noticed = !verify(m, 0);
+        if (strstr(blocks_of(m, "debug"), "damaged") != NULL) {
+            assert_true(guest_noticed);
+            noticed++;
+        }
+        forge(m, offset, change);
+    }
+    assert_true(noticed >= 2 * 9);
 }
 
 static void an_overwritten_sheet_loses_only_its_own_pieces(void **state)
@@ -546,6 +560,7 @@ int main(void)
         cmocka_unit_test(every_nth_call_checks_the_whole_heap_and_reports_a_fault_once),
         cmocka_unit_test(a_checksum_guards_every_byte_of_administration),
         cmocka_unit_test(the_check_covers_kinds_runs_lists_and_the_bitmask),
+        cmocka_unit_test(forged_entries_are_survived),
         cmocka_unit_test(an_overwritten_sheet_loses_only_its_own_pieces),
         cmocka_unit_test(an_error_is_reported_without_allocating_or_recursing),
         cmocka_unit_test(shutdown_logs_statistics_and_leaks),

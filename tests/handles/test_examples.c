@@ -1,6 +1,7 @@
 /* The handle heap, a rule at a time, on DOS and on Win16. */
 #include "emu16/cmocka.h"
 #include "handles/layout.h"
+#include "support/peek.h"
 #include "support/support.h"
 
 enum {
@@ -248,8 +249,7 @@ static void deferred_mode_compacts_only_when_no_hole_fits(void **state)
     Hfree(m, 1);
     Hfree(m, 3);
     assert_int_equal(position(m, Halloc(m, 100)), 0);
-    assert_int_equal(position(m, 5), 800);
-    emu16_assert_heap_intact(m);
+    assert_string_equal(blocks_of(m, "handles"), "u100+10 f100+0 u200+10 f200+0 u200+10 u200+10 ");
 
     assert_int_equal(position(m, Halloc(m, 300)), 700);
     assert_int_equal(position(m, 2), 100);
@@ -326,12 +326,6 @@ static void random_pins_and_frees_keep_every_block(void **state)
     }
 }
 
-static bool ignore_block(void *context, const emu16_block *block)
-{
-    (void)context, (void)block;
-    return true;
-}
-
 static void the_walker_reports_any_damage_to_an_entry(void **state)
 {
     emu16 *m = open_heap(state, "InitHeap", 10, 300);
@@ -344,7 +338,7 @@ static void the_walker_reports_any_damage_to_an_entry(void **state)
         uint8_t good;
         emu16_read(m, at, &good, 1);
         emu16_write(m, at, &(uint8_t){good ^ 0x14}, 1);
-        emu16_assert_status(m, emu16_each_block(m, NULL, ignore_block, NULL), EMU16_DAMAGED);
+        assert_contains(blocks_of(m, "handles"), "the handles heap is damaged");
         emu16_write(m, at, &good, 1);
     }
     emu16_assert_heap_intact(m);

@@ -1,6 +1,7 @@
 /* Turbo Pascal's heaps, a rule at a time. The recordings are compared in tests/replay. */
 #include "emu16/cmocka.h"
 #include "pascal/layout.h"
+#include "support/peek.h"
 #include "support/support.h"
 
 #define HEAP_BYTES 131072U
@@ -134,7 +135,7 @@ static void tp55_records_grow_down_from_the_top(void **state)
     assert_int_equal(peek(h, list, 1), at(h, 521));
     assert_int_equal(peek(h, list, 2), at(h, 100));
     assert_int_equal(peek(h, list, 3), at(h, 150));
-    emu16_assert_heap_intact(h.m);
+    assert_string_equal(blocks_of(h.m, "tp55"), "u100+0 f50+8 u350+0 f21+8 u479+0 f130056+0 ");
 
     /* The latest hole is tried first. */
     assert_int_equal(get_mem(h, 21), at(h, 500));
@@ -154,7 +155,7 @@ static void tp60_links_its_holes_in_address_order(void **state)
     assert_int_equal(peek(h, at(h, 96), 1), emu16_make_far(3, 8));
     assert_int_equal(peek(h, at(h, 504), 0), variable(h, HEAP_PTR));
     assert_int_equal(peek(h, at(h, 504), 1), emu16_make_far(1, 8));
-    emu16_assert_heap_intact(h.m);
+    assert_string_equal(blocks_of(h.m, "tp60"), "u96+0 f56+0 u352+0 f24+0 u472+0 f130072+0 ");
     assert_int_equal(get_mem(h, 21), at(h, 96));
 }
 
@@ -290,24 +291,17 @@ static void only_tp60_notices_a_second_free(void **state)
     }
 }
 
-static bool ignore_block(void *context, const emu16_block *block)
-{
-    (void)context, (void)block;
-    return true;
-}
-
 static void overlapping_holes_are_damage_but_hang_nothing(void **state)
 {
     const heap h = open_heap(state, 60);
     get_mem(h, 288);
     free_mem(h, at(h, 96), 96);
     free_mem(h, at(h, 48), 96);
-    emu16_assert_status(h.m, emu16_each_block(h.m, NULL, ignore_block, NULL), EMU16_DAMAGED);
-    assert_contains(emu16_last_error(h.m)->message, "a hole overlaps another");
+    assert_contains(blocks_of(h.m, "tp60"), "a hole overlaps another");
 
     /* What is left of the first hole now links to itself. */
     get_mem(h, 48);
-    emu16_assert_status(h.m, emu16_each_block(h.m, NULL, ignore_block, NULL), EMU16_DAMAGED);
+    assert_contains(blocks_of(h.m, "tp60"), "record is not valid");
     assert_int_equal(ask(h, "MaxAvail"), HEAP_BYTES - 288);
     free_mem(h, at(h, 200), 8);
     assert_int_equal(get_mem(h, 1000), at(h, 288));

@@ -50,7 +50,7 @@ static int near_resize(void __far *base, uint32_t bytes)
 
 static void start(void)
 {
-    static const dbg_supplier __near local_heap = {near_get, near_resize};
+    static const dbg_supplier __near local_heap = {near_get, near_resize, NULL};
     heap16_dbg_near_supplier = &local_heap;
 }
 
@@ -66,10 +66,15 @@ static void __far *near_get(uint32_t bytes)
     return far_make(DGROUP, near_next - bytes);
 }
 
+static uint16_t near_blocks_left(void)
+{
+    return (uint16_t)(near_end - near_next) / DBG_BLOCK_BYTES;
+}
+
 /* Claims the rest of DGROUP now: the first far block would come to lie on it. */
 static void start(void)
 {
-    static const dbg_supplier __near rest_of_dgroup = {near_get, NULL};
+    static const dbg_supplier __near rest_of_dgroup = {near_get, NULL, near_blocks_left};
     uint32_t limit;
 
     if (heap16_dbg_near_supplier)
@@ -77,8 +82,7 @@ static void start(void)
     heap16_dbg_near_supplier = &rest_of_dgroup;
     near_next = ((uint32_t)heap16_os_data_end() + 1) & ~1UL;
     limit = heap16_os_data_limit();
-    if (limit > near_next && heap16_os_data_resize(limit))
-        near_end = limit;
+    near_end = limit > near_next && heap16_os_data_resize(limit) ? limit : near_next;
 }
 
 #endif
@@ -180,7 +184,7 @@ static int tidy(void)
     return 0;
 }
 
-/* What free basic blocks, and on DOS the unused rest of DGROUP, could give. */
+/* What the free basic blocks in DGROUP could give. */
 typedef struct near_room {
     size_t total, largest, count;
 } near_room;
@@ -189,8 +193,6 @@ static void add_room(near_room __far *room, uint16_t blocks, size_t size)
 {
     size_t bytes = blocks * DBG_BLOCK_BYTES;
 
-    if (blocks == 0)
-        return;
     room->total += bytes - DBG_FENCE_BYTES;
     if (bytes - DBG_FENCE_BYTES > room->largest)
         room->largest = bytes - DBG_FENCE_BYTES;
@@ -206,6 +208,10 @@ static void survey(near_room __far *room, size_t size)
     room->total = room->largest = room->count = 0;
     if (!heap16_dbg_enter("_memavl", NULL, 0))
         return;
+    /* On DOS, the first block taken brings in all of DGROUP. */
+    run = heap16_dbg_take_run(DBG_NEAR_ZONE, 1);
+    if (run)
+        heap16_dbg_release_run(run, 1);
     heap16_dbg_tidy();
     for (run = heap16_dbg_next_free(0); run < ROOTS.blocks;) {
         const dbg_entry __far *entry = heap16_dbg_entry(run);
@@ -214,11 +220,6 @@ static void survey(near_room __far *room, size_t size)
             add_room(room, entry->as.free.length, size);
         run = heap16_dbg_next_free(run + 1 + (entry->as.free.length - 1U) % ROOTS.blocks);
     }
-#ifndef __WINDOWS__
-    /* One block may go to a ledger. */
-    if (near_end >= near_next + DBG_BLOCK_BYTES)
-        add_room(room, (uint16_t)(near_end - near_next) / DBG_BLOCK_BYTES - 1, size);
-#endif
     heap16_dbg_leave();
 }
 
