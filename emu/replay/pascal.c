@@ -1,5 +1,6 @@
 /* The driver of tp55 and tp60. docs/heap-pascal.md lists its operations and fields. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "inspect/pascal.h"
 #include "replay/heaps.h"
@@ -7,6 +8,7 @@
 #define RECORDED_HEAP_BYTES 131072U
 #define ALL_MEMORY 0x100000U
 #define FREE_ONE_AND_RETRY 2
+#define LAST_HEAP_ERROR_MODE 4
 
 enum {
     OPEN_HEAP,
@@ -103,6 +105,13 @@ static uint32_t asked_size(replay *r, uint32_t index)
     return replay_peek(r, emu16_far_add(state_of(r)->asked_sizes, (int32_t)index * 2), 2);
 }
 
+/* Tells HeapError its answer, and where the block that it is to free is now. */
+static emu16_status set_heap_error(replay *r, uint32_t mode)
+{
+    const replay_block block = replay_block_of(r, state_of(r)->victim - 1);
+    return replay_ask(r, SET_HEAP_ERROR, EMU16_U16(mode), EMU16_U32(block.is_live ? block.pointer : 0), EMU16_U16(block.size)).status;
+}
+
 /* The first call of HeapError with a size has freed the block that `e 2 ID` named. */
 static void account_for_victim(replay *r)
 {
@@ -117,6 +126,8 @@ static void account_for_victim(replay *r)
 static emu16_status allocate(replay *r, const replay_step *step)
 {
     const uint32_t size = step->arguments[step->letter == 'o' ? 0 : 1];
+    if (step->stage == 0 && state_of(r)->victim != 0)
+        set_heap_error(r, FREE_ONE_AND_RETRY);
     if (step->stage == 0 && size <= UINT16_MAX)
         return replay_call(r, GET_MEM, EMU16_U16(size));
     if (step->stage == 1) {
@@ -136,18 +147,11 @@ static emu16_status allocate(replay *r, const replay_step *step)
     return EMU16_OK;
 }
 
-static emu16_status set_heap_error(replay *r, const replay_step *step)
-{
-    const bool frees = step->arguments[0] == FREE_ONE_AND_RETRY && step->block.is_live;
-    state_of(r)->victim = frees ? step->slot + 1 : 0;
-    return replay_ask(r, SET_HEAP_ERROR, EMU16_U16(step->arguments[0]),
-                      EMU16_U32(frees ? step->block.pointer : 0), EMU16_U16(step->block.size))
-        .status;
-}
-
 static emu16_status begin_other(replay *r, const replay_step *step)
 {
     const replay_block *block = &step->block;
+    if (strchr("dun", step->letter) != NULL && step->arguments[step->letter == 'd'] > UINT16_MAX)
+        return replay_fail(r, EMU16_BAD_FILE, "a size in Turbo Pascal is at most 65535");
     switch (step->letter) {
     case 'f':
         return !block->is_live
@@ -163,7 +167,10 @@ static emu16_status begin_other(replay *r, const replay_step *step)
     case 'l':
         return replay_call(r, RELEASE, EMU16_U32(block->pointer));
     case 'e':
-        return set_heap_error(r, step);
+        if (step->arguments[0] > LAST_HEAP_ERROR_MODE)
+            return replay_fail(r, EMU16_BAD_FILE, "e takes a number from 0 to 4");
+        state_of(r)->victim = step->arguments[0] == FREE_ONE_AND_RETRY && step->argument_count == 2 ? step->slot + 1 : 0;
+        return set_heap_error(r, step->arguments[0]);
     case 'n':
         if (version_of(r) != 55)
             return replay_fail(r, EMU16_BAD_FILE, "Turbo Pascal 6.0 has no FreeMin");

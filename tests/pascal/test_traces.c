@@ -1,0 +1,46 @@
+/* The settings and extra operations of tp55 and tp60 in a trace. */
+#include "support/support.h"
+
+static command_result replay(const char *heap, const char *trace)
+{
+    return run_emu16("replay", "--heap", heap, "--fields", scratch_text("t.trace", trace));
+}
+
+static void heapsize_stands_for_the_m_directive(void **state)
+{
+    (void)state;
+    assert_contains(replay("tp60", "# set heapsize 4096\na 1 96\n").out, "MemAvail=4000 ");
+}
+
+static void heap_error_frees_the_block_that_the_id_holds_by_then(void **state)
+{
+    (void)state;
+    assert_contains(replay("tp60", "# set heapsize 4096\ne 2 1\na 2 1000\na 1 3000\na 3 2000\n").out,
+                    "a 3 2000 -> addr=1000 HeapPtr=3000 FreeList=3000 MemAvail=1096 "
+                    "MaxAvail=1096 HeapError=2000,0\n");
+}
+
+static void what_turbo_pascal_cannot_do_is_refused(void **state)
+{
+    (void)state;
+    const char *const cases[][2] = {{"n 8\n", "6.0 has no FreeMin"},
+                                    {"d 0 65536\n", "at most 65535"},
+                                    {"e 5\n", "from 0 to 4"},
+                                    {"# set heapsize 700000\na 1 1\n", "DOS has no room"},
+                                    {"a 1 1\n# set heapsize 4096\nf 1\n", "before the first"}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        const command_result result = replay("tp60", cases[i][0]);
+        assert_int_equal(result.status, 125);
+        assert_contains(result.err, cases[i][1]);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(heapsize_stands_for_the_m_directive),
+        cmocka_unit_test(heap_error_frees_the_block_that_the_id_holds_by_then),
+        cmocka_unit_test(what_turbo_pascal_cannot_do_is_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
