@@ -74,18 +74,24 @@ static uint32_t gap_after(uint16_t link)
     return (above ? HH_POSITION(ENTRY(above)) : STATE.end) - end_of(link);
 }
 
+/* Subtracts from `place` along the `above` links. In C this loop costs a tenth of the move. */
+void lower_entries(hh_entry __far *first, uint16_t stop, uint32_t distance);
+
+/* clang-format off */
+#pragma aux lower_entries = "next: sub es:[bx],ax" "sbb es:[bx+2],dx" "mov bx,es:[bx+6]" \
+    "cmp bx,cx" "jne next" parm [es bx] [cx] [dx ax] modify exact [bx]
+/* clang-format on */
+
+typedef char
+    loop_matches_layout[offsetof(hh_entry, place) == 0 && offsetof(hh_entry, above) == 6 ? 1 : -1];
+
 /* Moves the adjacent blocks from `first` up to, but not including, `stop`. */
 static void slide(uint16_t first, uint16_t stop, uint32_t distance)
 {
     uint32_t from = HH_POSITION(ENTRY(first));
-    uint16_t link = first;
 
     move_down(from - distance, from, end_of(LINK(ENTRY(stop)->below & HH_HANDLE_MASK)));
-    do {
-        hh_entry __far *entry = ENTRY(link);
-        entry->place -= distance;
-        link = entry->above;
-    } while (link != stop);
+    lower_entries(ENTRY(first), stop, distance);
 }
 
 /* ---- Finding room. Without deferred mode the rover is the last block and always has it. ---- */
