@@ -109,7 +109,9 @@ static uint32_t asked_size(replay *r, uint32_t index)
 static emu16_status set_heap_error(replay *r, uint32_t mode)
 {
     const replay_block block = replay_block_of(r, state_of(r)->victim - 1);
-    return replay_ask(r, SET_HEAP_ERROR, EMU16_U16(mode), EMU16_U32(block.is_live ? block.pointer : 0), EMU16_U16(block.size)).status;
+    return replay_ask(r, SET_HEAP_ERROR, EMU16_U16(mode),
+                      EMU16_U32(block.is_live ? block.pointer : 0), EMU16_U16(block.size))
+        .status;
 }
 
 /* The first call of HeapError with a size has freed the block that `e 2 ID` named. */
@@ -169,7 +171,9 @@ static emu16_status begin_other(replay *r, const replay_step *step)
     case 'e':
         if (step->arguments[0] > LAST_HEAP_ERROR_MODE)
             return replay_fail(r, EMU16_BAD_FILE, "e takes a number from 0 to 4");
-        state_of(r)->victim = step->arguments[0] == FREE_ONE_AND_RETRY && step->argument_count == 2 ? step->slot + 1 : 0;
+        state_of(r)->victim = step->arguments[0] == FREE_ONE_AND_RETRY && step->argument_count == 2
+                                  ? step->slot + 1
+                                  : 0;
         return set_heap_error(r, step->arguments[0]);
     case 'n':
         if (version_of(r) != 55)

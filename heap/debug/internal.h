@@ -94,7 +94,7 @@ uint16_t heap16_dbg_next_free(uint16_t from);
 typedef struct dbg_supplier {
     void __far *(*get)(uint32_t bytes);
     int (*resize)(void __far *base, uint32_t bytes); /* never moves the block; may be NULL */
-    uint16_t (*blocks_left)(void); /* NULL, or the heap takes that many at once */
+    uint16_t (*blocks_left)(void);                   /* NULL, or the heap takes that many at once */
 } dbg_supplier;
 
 /* Set by whoever uses the near zone. */
@@ -166,6 +166,9 @@ void heap16_dbg_blank(uint8_t __far *start, uint16_t bytes);
 int heap16_dbg_check_blank(const uint8_t __far *start, uint16_t bytes);
 
 /* ---- check.c, report.c and calls.c ---- */
+
+/* The file of the blocks that the C library takes before main, such as argv. They are no leaks. */
+extern const char __near heap16_dbg_start_up[];
 
 int heap16_dbg_check_admin(void);
 int heap16_dbg_check_heap(void);

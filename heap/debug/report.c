@@ -3,6 +3,8 @@
 
 #define MAP_WIDTH 64U
 
+const char __near heap16_dbg_start_up[] = "start-up";
+
 static void write_map(char __far *letters, uint16_t first, uint16_t end)
 {
     for (; first < end; first++)
@@ -62,21 +64,26 @@ static void log_statistics(void)
 static void log_leaks(void)
 {
     dbg_item item = {0};
+    uint32_t bytes = 0;
+    uint32_t blocks = 0;
     uint32_t unknown = 0;
 
     if (TOTALS.blocks == 0 || !heap16_dbg_check_admin())
         return;
     while (heap16_dbg_next(&item)) {
-        if (!DBG_IN_USE(&item))
+        if (!DBG_IN_USE(&item) || item.file == (const char __far *)heap16_dbg_start_up)
             continue;
+        bytes += item.size;
+        blocks++;
         if (!item.file)
             unknown++;
         if (item.file || FLAG(LOG_UNKNOWN))
             heap16_dbg_log("not freed: %p, %u bytes from %w", DBG_DATA(&item), item.size, item.file,
                            item.line & ~DBG_FENCED);
     }
-    heap16_dbg_log("not freed: %U bytes in %U blocks, %U of unknown origin", TOTALS.bytes,
-                   TOTALS.blocks, unknown);
+    if (blocks != 0)
+        heap16_dbg_log("not freed: %U bytes in %U blocks, %U of unknown origin", bytes, blocks,
+                       unknown);
 }
 
 static void as_call(void (*report)(void))

@@ -63,7 +63,8 @@ static uint16_t delist(uint16_t run)
 /* Whether the block is free and next in memory to the one numbered before it. */
 static int continues_free(uint16_t block)
 {
-    return block < ROOTS.blocks && heap16_dbg_marked_free(block) && !(ENTRY(block)->flags & DBG_FIRST);
+    return block < ROOTS.blocks && heap16_dbg_marked_free(block) &&
+           !(ENTRY(block)->flags & DBG_FIRST);
 }
 
 void heap16_dbg_release_run(uint16_t first, uint16_t count)
@@ -237,7 +238,8 @@ static uint16_t step_of(unsigned zone)
 {
     if (zone == DBG_FAR_ZONE)
         return heap16_debug.grows_down ? STEP_DOWN : STEP_UP;
-    return heap16_dbg_near_supplier->blocks_left ? heap16_dbg_near_supplier->blocks_left() : STEP_UP;
+    return heap16_dbg_near_supplier->blocks_left ? heap16_dbg_near_supplier->blocks_left()
+                                                 : STEP_UP;
 }
 
 static int grow(unsigned zone, uint16_t count)

@@ -15,9 +15,10 @@ static void heapsize_stands_for_the_m_directive(void **state)
 static void heap_error_frees_the_block_that_the_id_holds_by_then(void **state)
 {
     (void)state;
-    assert_contains(replay("tp60", "# set heapsize 4096\ne 2 1\na 2 1000\na 1 3000\na 3 2000\n").out,
-                    "a 3 2000 -> addr=1000 HeapPtr=3000 FreeList=3000 MemAvail=1096 "
-                    "MaxAvail=1096 HeapError=2000,0\n");
+    assert_contains(
+        replay("tp60", "# set heapsize 4096\ne 2 1\na 2 1000\na 1 3000\na 3 2000\n").out,
+        "a 3 2000 -> addr=1000 HeapPtr=3000 FreeList=3000 MemAvail=1096 "
+        "MaxAvail=1096 HeapError=2000,0\n");
 }
 
 static void what_turbo_pascal_cannot_do_is_refused(void **state)

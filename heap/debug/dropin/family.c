@@ -19,9 +19,17 @@
 
 #define DGROUP far_segment(&heap16_debug)
 
-/* Its presence makes the C library call heap16_debug_shutdown last of all. */
-extern const char __near heap16_dbg_at_exit;
-#pragma extref heap16_dbg_at_exit;
+/* Brings in hooks.asm, which has the C library call the next function, and shutdown at exit. */
+extern const char __near heap16_dbg_hooks;
+const char __near *const __near heap16_dbg_hooks_wanted = &heap16_dbg_hooks;
+
+/* The file of a block whose caller gives none. */
+static const char __far *__near no_file = heap16_dbg_start_up;
+
+void heap16_dbg_end_start_up(void)
+{
+    no_file = NULL;
+}
 
 static void __far *widen(void __near *pointer)
 {
@@ -260,15 +268,15 @@ static size_t size_of(void __far *block)
 #define FAMILY(plain, lead, space, zone, in, out)                                                  \
     void space *plain##malloc(size_t size)                                                         \
     {                                                                                              \
-        return out(allocate(zone, size, NULL, 0));                                                 \
+        return out(allocate(zone, size, no_file, 0));                                              \
     }                                                                                              \
     void space *plain##calloc(size_t count, size_t size)                                           \
     {                                                                                              \
-        return out(allocate_zeroed(zone, count, size, NULL, 0));                                   \
+        return out(allocate_zeroed(zone, count, size, no_file, 0));                                \
     }                                                                                              \
     void space *plain##realloc(void space *block, size_t size)                                     \
     {                                                                                              \
-        return out(resize(zone, in(block), size, NULL, 0));                                        \
+        return out(resize(zone, in(block), size, no_file, 0));                                     \
     }                                                                                              \
     void plain##free(void space *block)                                                            \
     {                                                                                              \

@@ -1,22 +1,35 @@
-; Has the C library call heap16_debug_shutdown. It runs the records that lie between YIB and YIE,
-; the lowest priority last: by then destructors have run and the library has freed its own blocks.
+; Records for the C library's tables of initialisers (XI) and finalisers (YI). The first run from the
+; lowest priority up, and the second from the highest down.
+        extrn   heap16_dbg_end_start_up_:proc
         extrn   heap16_debug_shutdown_:proc
+
+hook    macro   priority, routine
+if @CodeSize
+        db      1, priority
+        dd      routine
+else
+        db      0, priority
+        dw      routine, 0
+endif
+        endm
+
+XIB     segment word public 'DATA'
+XIB     ends
+XI      segment word public 'DATA'
+        public  _heap16_dbg_hooks
+_heap16_dbg_hooks label byte
+        hook    48, heap16_dbg_end_start_up_    ; after the library's own, before constructors
+XI      ends
+XIE     segment word public 'DATA'
+XIE     ends
 
 YIB     segment word public 'DATA'
 YIB     ends
 YI      segment word public 'DATA'
-        public  _heap16_dbg_at_exit
-_heap16_dbg_at_exit label byte
-if @CodeSize
-        db      1, 1                    ; a far routine, and its priority
-        dd      heap16_debug_shutdown_
-else
-        db      0, 1
-        dw      heap16_debug_shutdown_, 0
-endif
+        hook    1, heap16_debug_shutdown_       ; after destructors and the library's own
 YI      ends
 YIE     segment word public 'DATA'
 YIE     ends
-DGROUP  group   YIB, YI, YIE
+DGROUP  group   XIB, XI, XIE, YIB, YI, YIE
 
         end
