@@ -31,6 +31,9 @@ void heap16_dbg_end_start_up(void)
     no_file = NULL;
 }
 
+/* The C library's based heaps refer to these, and would bring in its _nmalloc to get them. */
+uint16_t __near __nheapbeg, __near __MiniHeapRover, __near __LargestSizeB4MiniHeapRover;
+
 static void __far *widen(void __near *pointer)
 {
     return pointer ? far_make(DGROUP, pointer) : NULL;
