@@ -54,9 +54,7 @@ static block rest_of_last(cpu *c, uint32_t linear)
 uint64_t cpu_instructions_before_access(cpu *c)
 {
     const uint32_t linear = descriptors_linear_of(c, registers_code_pointer(c));
-    /* A far call or return has changed CS:IP by the time of its last access. */
-    const unsigned rest = rest_of_last(c, linear).instructions;
-    return c->tally.sum.instructions - (rest != 0 ? rest : 1);
+    return c->tally.sum.instructions - rest_of_last(c, linear).instructions;
 }
 
 void counting_rewind(cpu *c, uint32_t linear)

@@ -208,12 +208,22 @@ static bool stack_word_at(cpu *c, uint32_t place, bool is_linear, uint16_t top, 
     return offset <= 0x10000 && distance >= -STACK_REACH && distance <= STACK_REACH;
 }
 
+static bool may_use_stack(cpu *c)
+{
+    const uint8_t *bytes;
+    const uint32_t available = reachable_code(c, registers_code_pointer(c), &bytes);
+    const unsigned size = available != 0 ? disassemble_length(c, bytes, available) : 0;
+    const timing t = timing_of(bytes, size != 0 ? size : 1, false);
+    return t.uses_stack || t.opcode == OPCODE_ESCAPE;
+}
+
 bool disassemble_operand_at(cpu *c, uint32_t place, bool is_linear, operand *found)
 {
+    if (explicit_operand_at(c, place, is_linear, found))
+        return true;
     /* LEAVE pops at BP. */
-    return explicit_operand_at(c, place, is_linear, found) ||
-           stack_word_at(c, place, is_linear, cpu_registers(c)->sp, found) ||
-           stack_word_at(c, place, is_linear, cpu_registers(c)->bp, found);
+    return may_use_stack(c) && (stack_word_at(c, place, is_linear, cpu_registers(c)->sp, found) ||
+                                stack_word_at(c, place, is_linear, cpu_registers(c)->bp, found));
 }
 
 bool cpu_find_operand(cpu *c, const emu16_access *access, emu16_far *pointer)

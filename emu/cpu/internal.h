@@ -127,6 +127,9 @@ struct cpu {
     ARRAY(emu16_address) breakpoints; /* sorted, with repeats */
     cpu_hooks hooks;
     uc_hook read_hook, write_hook;
+    const emu16_access *access; /* during the access hook */
+    uint64_t access_block;      /* the count after the block that made the latest access */
+    unsigned access_index;      /* among that block's accesses */
 
     uint8_t *memory;
     uint8_t *page_flags;
@@ -152,6 +155,9 @@ struct cpu {
 /* engine.c */
 /* For addresses up to `last`, or for all if that is 0. */
 uc_err engine_add_hook(cpu *c, uc_hook *handle, int type, void (*callback)(void), uint64_t last);
+
+/* access.c: the IP of the instruction that makes the read which is being hooked. */
+uint16_t access_find_reader(cpu *c);
 
 /* quirks.c */
 bool quirks_calibrate(cpu *c, emu16_error *error);

@@ -46,6 +46,8 @@ emu16_registers *cpu_registers(cpu *c)
         list.named.flags &= (uint16_t)~CPU_FLAG_TRAP;
     file->loaded = file->wanted = list.named;
     file->is_current = true;
+    if (c->access != NULL && !c->access->is_write)
+        file->wanted.ip = access_find_reader(c);
     return &file->wanted;
 }
 

@@ -103,6 +103,7 @@ cpu_event cpu_run(cpu *c, uint64_t deadline)
 {
     c->event = (cpu_event){0};
     c->deadline = deadline;
+    c->access_block = 0;
     if (c->blocks_are_stale)
         blocks_clear(c);
     if (!registers_flush(c))

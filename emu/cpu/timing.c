@@ -116,7 +116,6 @@ static const form forms[] = {
 };
 
 enum {
-    OPCODE_ESCAPE = 0x0F,
     OPCODE_JCC = 0x70,
     OPCODE_CMPS = 0xA6,
     OPCODE_LODS = 0xAC,
@@ -190,6 +189,8 @@ timing timing_of(const uint8_t *bytes, unsigned size, bool is_protected)
     const unsigned narrow_bus = is_byte ? 0 : CYCLES_PER_BUS_BYTE * transfers;
 
     timing t = {.flow = f->flow, .opcode = opcode, .is_trap = f->traits & TRAP};
+    t.accesses = (uint8_t)transfers;
+    t.uses_stack = f->other_transfers != 0 && (opcode & 0xF0) != 0xA0 && opcode != OPCODE_XLAT;
     t.repeats = has_rep && is_string(opcode);
     if (t.repeats) {
         t.once = cost_of(size, 7 + 2 * at, 5);

@@ -8,6 +8,7 @@
 #define TIMING_UNTAKEN_8088 8U
 #define TIMING_UNTAKEN_286 6U
 
+#define OPCODE_ESCAPE 0x0F
 #define OPCODE_MOVS 0xA4
 #define OPCODE_STOS 0xAA
 
@@ -18,7 +19,9 @@ typedef struct cost {
 typedef struct timing {
     cost once;
     cpu_flow flow;
-    uint8_t opcode; /* the first byte after the prefixes */
+    uint8_t opcode;   /* the first byte after the prefixes */
+    uint8_t accesses; /* to memory; a guess for the x87 and the 386 */
+    bool uses_stack;
     bool repeats;
     bool is_trap; /* HLT, IN or OUT */
 } timing;

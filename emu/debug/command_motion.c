@@ -127,7 +127,10 @@ static emu16_pause move_once(const request *r, bool *is_new_line)
     const emu16_pause pause = emu16_debug_move(d, motion, backwards);
     *is_new_line = !by_instruction ||
                    is_on_another_line(r, emu16_make_far(before.cs, before.ip), debugger_here(d));
-    if (motion == EMU16_CONTINUE || pause.reason != EMU16_PAUSE_ARRIVED)
+    const bool is_done =
+        pause.reason == EMU16_PAUSE_ARRIVED ||
+        (motion == EMU16_STEP_INSTRUCTION && pause.reason == EMU16_PAUSE_BREAKPOINT);
+    if (motion == EMU16_CONTINUE || !is_done)
         return pause;
 
     if (done != operations_done(d)) {

@@ -111,6 +111,8 @@ void timeline_end(emu16_debugger *d);
 emu16_pause timeline_advance(emu16_debugger *d, uint64_t limit);
 /* Either way, past any breakpoints. Only going forwards can be interrupted. */
 emu16_pause timeline_seek(emu16_debugger *d, uint64_t moment);
+/* One instruction; not from the start of history. */
+emu16_pause timeline_step_back(emu16_debugger *d);
 /* Backwards to the latest breakpoint. */
 emu16_pause timeline_retreat(emu16_debugger *d);
 /* Clears what a fault left behind, by running to this moment again. */

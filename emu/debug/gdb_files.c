@@ -76,6 +76,19 @@ static void put(text_buffer *buffer, const void *bytes, size_t size)
     out.write(out.context, bytes, size);
 }
 
+/* A map gives no sizes, so this finds how far the symbol goes on naming addresses. */
+static uint32_t extent_of(emu16 *m, const emu16_symbol *symbol)
+{
+    uint32_t inside = 0;
+    uint32_t outside = 0x10000U - emu16_offset_of(symbol->address);
+    while (outside - inside > 1) {
+        const uint32_t middle = (inside + outside) / 2;
+        const emu16_symbol found = emu16_locate(m, symbol->address + middle).symbol;
+        *(found.name != NULL && found.address == symbol->address ? &inside : &outside) = middle;
+    }
+    return outside;
+}
+
 static bool put_symbol(void *context, const emu16_symbol *symbol)
 {
     symbol_table *table = context;
@@ -84,6 +97,7 @@ static bool put_symbol(void *context, const emu16_symbol *symbol)
                            ELF32_ST_INFO(STB_GLOBAL, symbol->is_code ? STT_FUNC : STT_OBJECT),
                        .st_shndx = symbol->is_code ? SECTION_CODE : SECTION_DATA};
     if (emu16_resolve(table->machine, symbol->address, &entry.st_value)) {
+        entry.st_size = extent_of(table->machine, symbol);
         put(&table->symbols, &entry, sizeof entry);
         put(&table->names, symbol->name, strlen(symbol->name) + 1);
     }

@@ -43,7 +43,7 @@ static emu16_pause step_instruction(emu16_debugger *d, bool backwards)
         return (emu16_pause){.reason = EMU16_PAUSE_START};
     if (atomic_exchange(&d->interrupted, false))
         return (emu16_pause){.reason = EMU16_PAUSE_INTERRUPTED};
-    return timeline_seek(d, now - 1);
+    return timeline_step_back(d);
 }
 
 static emu16_location place_of(const emu16_debugger *d)
@@ -109,7 +109,9 @@ static emu16_pause step_line_back(emu16_debugger *d, bool enters_calls)
         pause = step_over(d, true, enters_calls);
         if (pause.reason == EMU16_PAUSE_START && moment == debugger_now(d))
             return (emu16_pause){.reason = EMU16_PAUSE_ARRIVED};
-        if (has_arrived(pause) && !is_same_line(line, source_place_of(d)))
+        /* A breakpoint in the line before is not reached, since that step is taken back. */
+        const bool is_outside = !is_same_line(line, source_place_of(d));
+        if (is_outside && (has_arrived(pause) || debugger_now(d) + 1 == moment))
             return timeline_seek(d, moment);
     }
     return pause;

@@ -237,6 +237,21 @@ emu16_pause timeline_seek(emu16_debugger *d, uint64_t moment)
     return run_forwards(d, moment);
 }
 
+emu16_pause timeline_step_back(emu16_debugger *d)
+{
+    const uint64_t now = debugger_now(d);
+    const emu16_pause pause = timeline_seek(d, now - 1);
+    if (d->breakpoints.count == 0)
+        return pause;
+    /* Only running the instruction again shows what it touches. */
+    d->sensing = SENSE_LAST;
+    d->sense_before = now;
+    breakpoints_arrive(d, false, false);
+    rerun(d, now);
+    revisit(d, now - 1);
+    return d->hit.happened ? pause_at_hit(d, now - 1) : pause;
+}
+
 emu16_pause timeline_retreat(emu16_debugger *d)
 {
     const uint64_t start = d->checkpoints.items[0].moment;

@@ -1,4 +1,5 @@
 /* Counting, stepping, breakpoints, hooks and changing code. */
+#include <stdio.h>
 #include <string.h>
 
 #include "rig.h"
@@ -198,6 +199,42 @@ static void an_access_hook_sees_code_that_was_translated_without_it(void **state
     }
 }
 
+typedef struct reader_list {
+    cpu *c;
+    char places[64];
+} reader_list;
+
+static void note_reader(void *context, const emu16_access *access)
+{
+    reader_list *list = context;
+    const size_t size = strlen(list->places);
+    (void)snprintf(list->places + size, sizeof list->places - size, "%c%X",
+                   access->is_write ? 'w' : 'r', cpu_registers(list->c)->ip);
+}
+
+static void an_access_hook_knows_the_instruction(void **state)
+{
+    (void)state;
+    for_each_mode(mode)
+    {
+        cpu *c = rig(mode, 0x8A, 0x04,       /* 00 mov al, [si] */
+                     0x46,                   /* 02 inc si */
+                     0x8A, 0x04,             /* 03 mov al, [si] */
+                     0xDB, 0x2C,             /* 05 fld tbyte [si] */
+                     0x0F, 0xB6, 0x44, 0x10, /* 07 movzx ax, byte [si+16] */
+                     0xFE, 0x04,             /* 0B inc byte [si] */
+                     0x0E,                   /* 0D push cs */
+                     0xE8, 0x01, 0x00,       /* 0E call 12 */
+                     INT_3,                  /* 11 */
+                     0x90, 0xCB);            /* 12 nop; retf */
+        reader_list list = {.c = c};
+        assert_true(cpu_set_hooks(c, &(cpu_hooks){.access = note_reader, .access_context = &list}));
+        run_to_int_3(c);
+        assert_string_equal(list.places, "r0r3r5r5r7rBwBwDwEr13r13");
+        cpu_destroy(c);
+    }
+}
+
 static void ignore_access(void *context, const emu16_access *access)
 {
     (void)context;
@@ -318,6 +355,7 @@ int main(void)
         cmocka_unit_test(port_access_is_reported_and_not_run),
         cmocka_unit_test(an_access_hook_sees_code_that_was_translated_without_it),
         cmocka_unit_test(long_strings_end_as_if_done_one_repeat_at_a_time),
+        cmocka_unit_test(an_access_hook_knows_the_instruction),
         cmocka_unit_test(snapshots_restore_in_any_order),
         cmocka_unit_test(a_restore_brings_back_code_and_descriptors),
         cmocka_unit_test(listings_use_16_bit_names),
