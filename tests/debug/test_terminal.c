@@ -41,7 +41,7 @@ static void the_prompt_edits_lines_and_survives_ctrl_c(void **state)
     const pid_t child = forkpty(&terminal, NULL, NULL, &(struct winsize){40, 200, 0, 0});
     assert_true(child >= 0);
     if (child == 0) {
-        setenv("TERM", "vt100", 1);
+        setenv("TERM", "xterm", 1);
         unsetenv("NO_COLOR");
         execl(EMU16_COMMAND, "emu16", "debug", program, (char *)NULL);
         _exit(EXIT_FAILURE);
