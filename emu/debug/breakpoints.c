@@ -26,6 +26,13 @@ static hit *sense(emu16_debugger *d, unsigned number, uint64_t moment, unsigned 
     return &d->hit;
 }
 
+static bool is_next_operation(const emu16_debugger *d, const emu16_breakpoint *rule)
+{
+    const emu16_replay_position position = emu16_replay_position_of(d->replay);
+    return rule->letter != '\0' ? rule->letter == position.text[0]
+                                : rule->operation == position.done + 1;
+}
+
 void breakpoints_arrive(emu16_debugger *d, bool at_new_call, bool at_new_operation)
 {
     const uint64_t now = debugger_now(d);
@@ -36,7 +43,7 @@ void breakpoints_arrive(emu16_debugger *d, bool at_new_call, bool at_new_operati
         const bool is_here = b->rule.trigger == EMU16_ON_CODE && is_valid && b->address == here &&
                              (b->number != GOAL || machine_call_depth(d->machine) <= b->max_depth);
         const bool is_due = b->rule.trigger == EMU16_ON_OPERATION && at_new_operation &&
-                            b->rule.operation == emu16_replay_position_of(d->replay).done + 1;
+                            is_next_operation(d, &b->rule);
         if (is_here || is_due)
             sense(d, b->number, now, 0);
     }
@@ -210,7 +217,7 @@ static emu16_status arm(emu16_debugger *d, breakpoint *b)
     }
     if (b->rule.trigger == EMU16_ON_OPERATION) {
         const uint64_t total = d->replay != NULL ? emu16_replay_position_of(d->replay).total : 0;
-        if (b->rule.operation - 1 >= total)
+        if (b->rule.letter != '\0' ? total == 0 : b->rule.operation - 1 >= total)
             return machine_fail(m, EMU16_BAD_ARGUMENT, "the operations here are numbered 1 to %llu",
                                 (unsigned long long)total);
     }

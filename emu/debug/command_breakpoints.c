@@ -20,7 +20,10 @@ void show_breakpoint(const request *r, unsigned number, const emu16_breakpoint *
                 rule->service[0] != '\0' ? rule->service : "any service");
         break;
     case EMU16_ON_OPERATION:
-        text_print(r->out, "%s %u before operation %" PRIu64, kind, number, rule->operation);
+        if (rule->letter != '\0')
+            text_print(r->out, "%s %u before each '%c' operation", kind, number, rule->letter);
+        else
+            text_print(r->out, "%s %u before operation %" PRIu64, kind, number, rule->operation);
         break;
     default:
         text_print(r->out, "Watchpoint %u on %s %u byte%s at %s", number, watched[rule->trigger],
@@ -49,6 +52,16 @@ static bool is_one_of(const char *word, const char *one, const char *other)
     return strcmp(word, one) == 0 || strcmp(word, other) == 0;
 }
 
+/* The historical heaps have names of their own, so for them these mean the trace's operations. */
+static char letter_for(const request *r, const char *word)
+{
+    if (r->debugger->replay == NULL || emu16_has_symbol(r->machine, word, NULL))
+        return '\0';
+    if (strcmp(word, "malloc") == 0)
+        return 'a';
+    return (char)(is_one_of(word, "realloc", "free") ? word[0] : '\0');
+}
+
 emu16_status command_break(request *r)
 {
     emu16_breakpoint rule = {.place = debugger_here(r->debugger),
@@ -63,6 +76,8 @@ emu16_status command_break(request *r)
         rule.trigger = EMU16_ON_OPERATION;
         status = r->debugger->replay != NULL ? parse_count(r, &rule.operation)
                                              : refuse(r, "only a trace has operations");
+    } else if (word != NULL && (rule.letter = letter_for(r, word)) != '\0') {
+        rule.trigger = EMU16_ON_OPERATION;
     } else if (word != NULL) {
         status = parse_code(r, word, &rule.place);
     }

@@ -41,6 +41,21 @@ static void stepping_the_allocator_shows_instructions_and_registers(void **state
     assert_null(strchr(out, '\x1B'));
 }
 
+static void every_heap_can_be_stopped_in_and_stepped(void **state)
+{
+    (void)state;
+    const emu16_heap_info *heap;
+    for (size_t i = 0; (heap = emu16_heap_at(i)) != NULL; i++) {
+        const command_result result =
+            run_emu16_with_input("break malloc\nc\nc\nstepi\nblocks\nrc\nrc\n", "debug", "--heap",
+                                 heap->name, scratch_text("small.trace", TRACE));
+        assert_int_equal(result.status, 0);
+        assert_contains(strstr(result.out, "(emu16) c"), "; operation 2 of 4: a 2 40\n");
+        assert_contains(strstr(result.out, "(emu16) rc"), "; operation 1 of 4: a 1 100\n");
+        assert_null(strstr(result.out, "No heap blocks"));
+    }
+}
+
 static void heap_commands_follow_a_trace(void **state)
 {
     (void)state;
@@ -153,6 +168,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(stepping_the_allocator_shows_instructions_and_registers),
+        cmocka_unit_test(every_heap_can_be_stopped_in_and_stepped),
         cmocka_unit_test(heap_commands_follow_a_trace),
         cmocka_unit_test(a_trace_runs_backwards_across_operations),
         cmocka_unit_test(source_is_shown_beside_code),

@@ -40,6 +40,7 @@ typedef struct emu16_breakpoint {
     uint32_t size;
     char service[32];
     uint64_t operation;
+    char letter;       /* instead of `operation`: every operation with this letter */
     bool is_temporary; /* deleted when it is hit */
 } emu16_breakpoint;
 
