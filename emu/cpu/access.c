@@ -72,7 +72,7 @@ bool cpu_set_hooks(cpu *c, const cpu_hooks *hooks)
                engine_add_hook(c, &c->write_hook, UC_HOOK_MEM_WRITE, callback, last) == UC_ERR_OK;
     }
     /* Whether an access looks for hooks is settled when it is translated or enters the TLB. */
-    memory_forget_code(c, 0, CPU_GUEST_MEMORY_SIZE);
+    memory_forget_all_code(c);
     c->tlb_is_stale = true;
     return done;
 }

@@ -171,8 +171,11 @@ void cpu_destroy(cpu *c)
     snapshot_release_image(c, c->base_image);
     if (c->scratch_context != NULL)
         uc_context_free(c->scratch_context);
-    if (c->uc != NULL)
+    if (c->uc != NULL) {
+        /* Unicorn leaks its notes on pages of code that the guest has written to. */
+        memory_forget_all_code(c);
         uc_close(c->uc);
+    }
     if (c->decoded != NULL)
         cs_free(c->decoded, 1);
     if (c->capstone != 0)

@@ -135,6 +135,7 @@ struct cpu {
     uint8_t *page_flags;
     uint32_t *dirty_pages;
     uint32_t dirty_count;
+    uint32_t code_page_limit; /* above every page that has held code */
     emu16_address reserved_end;
     emu16_address store_map;        /* reserved: which pages stores occupy */
     emu16_address descriptor_table; /* reserved: the descriptors as snapshots see them */
@@ -166,6 +167,7 @@ uint32_t quirks_acknowledge_exception(cpu *c);
 /* memory.c */
 void memory_mark_dirty(cpu *c, uint32_t page);
 void memory_forget_code(cpu *c, emu16_address address, uint32_t size);
+void memory_forget_all_code(cpu *c);
 
 /* paging.c */
 typedef enum page_access {

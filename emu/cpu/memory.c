@@ -32,6 +32,11 @@ void memory_forget_code(cpu *c, emu16_address address, uint32_t size)
     }
 }
 
+void memory_forget_all_code(cpu *c)
+{
+    memory_forget_code(c, 0, c->code_page_limit << PAGE_SHIFT);
+}
+
 void *cpu_poke(cpu *c, emu16_address address, uint32_t size)
 {
     bool has_code = false;

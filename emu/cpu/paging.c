@@ -117,6 +117,8 @@ bool paging_set_code(cpu *c, uint32_t page, bool has_code)
     if (has_code == ((c->page_flags[page] & PAGE_HAS_CODE) != 0))
         return false;
     c->page_flags[page] ^= PAGE_HAS_CODE;
+    if (page >= c->code_page_limit)
+        c->code_page_limit = page + 1;
     if (c->mode == CPU_VIRTUAL_8086)
         map_low_page(c, page);
     else if (c->mode == CPU_PROTECTED)

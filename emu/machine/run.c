@@ -116,7 +116,7 @@ static emu16_status dispatch(emu16 *m, run *r, const cpu_event *event)
         return on_breakpoint(m, r);
     case CPU_EVENT_ALARM:
         edit_state(m)->ticks++;
-        return m->system->tick(m);
+        return m->system->tick != NULL ? m->system->tick(m) : EMU16_OK;
     case CPU_EVENT_DEADLINE:
         return on_deadline(m, r);
     case CPU_EVENT_PORT:
@@ -159,8 +159,7 @@ static emu16_status run_loop(emu16 *m, run *r)
     while (status == EMU16_OK && !r->is_over && !m->is_paused) {
         const host_call *call = call_innermost(m);
         cpu_watch_return(m->cpu, call != NULL ? call->function.address : 0);
-        if (m->system->tick != NULL)
-            cpu_set_alarm(m->cpu, (read_state(m)->ticks + 1) * MACHINE_TICK_INSTRUCTIONS);
+        cpu_set_alarm(m->cpu, (read_state(m)->ticks + 1) * MACHINE_TICK_INSTRUCTIONS);
         const cpu_event event = cpu_run(m->cpu, r->deadline);
         status = dispatch(m, r, &event);
         if (event.kind == CPU_EVENT_STOPPED ||

@@ -122,10 +122,10 @@ static void the_guest_can_change_its_own_block(void **state)
             cpu_set_descriptor(c, SPARE, &alias);
         }
         cpu_registers(c)->ds = mode == CPU_PROTECTED ? SPARE : CODE;
-        cpu_registers(c)->cx = 4;
+        cpu_registers(c)->cx = 20;
         run_to_int_3(c);
-        assert_int_equal(cpu_registers(c)->ax, 1 + 2 + 3 + 4);
-        assert_int_equal(cpu_counts(c).instructions, 4 * 5 + 1);
+        assert_int_equal(cpu_registers(c)->ax, 20 * 21 / 2);
+        assert_int_equal(cpu_counts(c).instructions, 20 * 5 + 1);
         cpu_destroy(c);
     }
 }

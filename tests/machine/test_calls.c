@@ -21,7 +21,8 @@ static const char *backtrace(emu16 *m)
     const size_t count = emu16_backtrace(m, frames, 16);
     const char *names = "";
     for (size_t i = 0; i < count; i++)
-        names = formatted("%s%s%s", names, i == 0 ? "" : " ", emu16_locate(m, frames[i]).symbol.name);
+        names =
+            formatted("%s%s%s", names, i == 0 ? "" : " ", emu16_locate(m, frames[i]).symbol.name);
     return names;
 }
 
@@ -29,9 +30,9 @@ static void each_convention_passes_mixed_arguments(void **state)
 {
     static const char *const names[] = {"mix_watcom", "mix_cdecl", "mix_pascal"};
     for (size_t i = 0; i < 3; i++) {
-        const emu16_result result = emu16_assert_returns(
-            emu16_call(*state, names[i], EMU16_U16(1), EMU16_U32(0x10000002), EMU16_U16(3),
-                       EMU16_U32(0x00100400), EMU16_U16(0x50)));
+        const emu16_result result =
+            emu16_assert_returns(emu16_call(*state, names[i], EMU16_U16(1), EMU16_U32(0x10000002),
+                                            EMU16_U16(3), EMU16_U32(0x00100400), EMU16_U16(0x50)));
         assert_int_equal(result.u32, 1 + 0x20000004 + 0x30 + 0x00401000 + 0x5000);
     }
 }
@@ -95,7 +96,8 @@ static void protection_faults_name_the_selector_and_offset(void **state)
     emu16 *m = *state;
     const uint16_t handle =
         emu16_assert_returns(emu16_call(m, "GlobalAlloc", EMU16_U16(2), EMU16_U32(32))).u16;
-    const emu16_far block = emu16_assert_returns(emu16_call(m, "GlobalLock", EMU16_U16(handle))).u32;
+    const emu16_far block =
+        emu16_assert_returns(emu16_call(m, "GlobalLock", EMU16_U16(handle))).u32;
     emu16_assert_returns(emu16_call(m, "poke", EMU16_U32(block + 30), EMU16_U16(1)));
     const emu16_fault fault = emu16_assert_fault(
         emu16_call(m, "poke", EMU16_U32(block + 31), EMU16_U16(1)), EMU16_FAULT_LIMIT);
@@ -106,7 +108,8 @@ static void protection_faults_name_the_selector_and_offset(void **state)
 
     emu16_assert_fault(emu16_call(m, "poke", EMU16_U32(address_of(m, "twice")), EMU16_U16(1)),
                        EMU16_FAULT_READ_ONLY);
-    emu16_assert_fault(emu16_call(m, "poke", EMU16_U32(0), EMU16_U16(1)), EMU16_FAULT_NULL_SELECTOR);
+    emu16_assert_fault(emu16_call(m, "poke", EMU16_U32(0), EMU16_U16(1)),
+                       EMU16_FAULT_NULL_SELECTOR);
     emu16_assert_fault(emu16_call(m, "recurse"), EMU16_FAULT_STACK);
     assert_int_equal(call_16(m, "GlobalFree", handle), 0);
     emu16_assert_fault(emu16_call(m, "poke", EMU16_U32(block), EMU16_U16(1)),

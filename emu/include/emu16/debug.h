@@ -45,7 +45,7 @@ typedef struct emu16_breakpoint {
 } emu16_breakpoint;
 
 /* Returns its number, from 1; or 0 with the last error set. Watching memory slows runs fivefold. */
-unsigned emu16_debug_break(emu16_debugger *d, const emu16_breakpoint *breakpoint);
+unsigned emu16_debug_break(emu16_debugger *d, const emu16_breakpoint *rule);
 
 /* False if there is no such breakpoint. */
 bool emu16_debug_delete(emu16_debugger *d, unsigned number);
