@@ -201,6 +201,8 @@ static emu16_trace *parse(const char *name, char *text, size_t size, emu16_error
             line++;
         status = *line == '#' ? read_comment(&in, line + 1) : read_operation(&in, line);
     }
+    if (status == EMU16_OK && in.lines.number == 0)
+        status = error_set(error, EMU16_BAD_FILE, "%s is empty", name);
     free(text);
     if (status == EMU16_OK)
         return in.trace;

@@ -38,7 +38,7 @@ static void a_trace_reads_the_same_however_it_was_saved(void **state)
     };
     for (size_t i = 0; i < COUNT_OF(forms); i++)
         assert_string_equal(parsed_bytes(forms[i], strlen(forms[i])), "a 1 20;r 1 300;f 1;");
-    assert_string_equal(parsed(""), "");
+    assert_string_equal(parsed("# nothing"), "");
     assert_string_equal(parsed("a 4294967295 4294967295\nq 1 -2"),
                         "a 4294967295 4294967295;q 1 -2;");
 }
@@ -50,6 +50,7 @@ static void a_wrong_line_gets_its_number_and_cause(void **state)
                         "t:3: a number is missing in \"a 1\"; the form is \"a ID SIZE\"");
     assert_string_equal(parsed("f 1 2"),
                         "t:1: there are too many numbers in \"f 1 2\"; the form is \"f ID\"");
+    assert_string_equal(parsed(""), "t is empty");
     assert_contains(parsed("r 1 -5"), "t:1: a number is negative");
     assert_contains(parsed("a 1 12k"), "t:1: \"12k\" is not a whole number");
     assert_contains(parsed("a 1 1,024"), "t:1: \"1,024\" is not a whole number");

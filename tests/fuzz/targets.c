@@ -1,0 +1,58 @@
+#include "fuzz/targets.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "base/text.h"
+
+const fuzz_target fuzz_targets[] = {
+    {"trace", fuzz_trace, FIXTURES_DIR "/recordings/*/[cgs]*.rec", 2000},
+    {"script", fuzz_script, NULL, 100},
+    {"map", fuzz_map, IMAGES_DIR "/toy-*.map", 500},
+    {"mz", fuzz_program, IMAGES_DIR "/toy-dos-l.exe", 100},
+    {"ne", fuzz_program, IMAGES_DIR "/toy-win16-s.exe", 100},
+    {0}};
+
+uint32_t fuzz_take(fuzz_input *in, unsigned count)
+{
+    uint32_t value = 0;
+    for (unsigned i = 0; i < count && in->size > 0; i++, in->size--)
+        value |= (uint32_t)*in->bytes++ << 8 * i;
+    return value;
+}
+
+void fuzz_require_at(bool holds, const char *condition, const char *file, int line)
+{
+    if (holds)
+        return;
+    fprintf(stderr, "%s:%d: %s is false\n", file, line, condition);
+    abort();
+}
+
+void fuzz_check_error(const emu16_error *error)
+{
+    emu16_error printable = *error;
+    text_make_printable(printable.message);
+    fuzz_require(error->code != EMU16_OK && error->message[0] != '\0');
+    fuzz_require(strcmp(printable.message, error->message) == 0);
+}
+
+static void check_text(void *context, const char *bytes, size_t size)
+{
+    (void)context;
+    fuzz_require(memchr(bytes, '\x1B', size) == NULL);
+}
+
+void fuzz_inspect(emu16 *m)
+{
+    const emu16_writer out = {check_text, NULL};
+    emu16_far frames[16];
+    emu16_write_frames(m, frames, emu16_backtrace(m, frames, COUNT_OF(frames)), out);
+    emu16_survey survey;
+    if (emu16_take_survey(m, &survey) != EMU16_OK)
+        fuzz_check_error(emu16_last_error(m));
+    emu16_write_segment_map(&survey, out);
+    emu16_free_survey(&survey);
+}

@@ -1,0 +1,40 @@
+/* What is fuzzed, by libFuzzer and by a short seeded test. docs/building.md gives the commands. */
+#ifndef TESTS_FUZZ_TARGETS_H
+#define TESTS_FUZZ_TARGETS_H
+
+#include "emu16/emu16.h"
+
+typedef struct fuzz_target {
+    const char *name;
+    /* Takes any bytes. Returns whether they got past the parser; aborts if a rule is broken. */
+    bool (*run)(const uint8_t *bytes, size_t size);
+    const char *seeds; /* a glob of well-formed inputs; NULL if any bytes are as good */
+    unsigned rounds;   /* in the seeded test */
+} fuzz_target;
+
+/* Ends with a NULL name. */
+extern const fuzz_target fuzz_targets[];
+
+bool fuzz_trace(const uint8_t *bytes, size_t size);
+bool fuzz_script(const uint8_t *bytes, size_t size);
+bool fuzz_map(const uint8_t *bytes, size_t size);
+bool fuzz_program(const uint8_t *bytes, size_t size);
+
+/* Takes up to four bytes from the front of the input, which reads as zeros once it is used up. */
+typedef struct fuzz_input {
+    const uint8_t *bytes;
+    size_t size;
+} fuzz_input;
+
+uint32_t fuzz_take(fuzz_input *in, unsigned count);
+
+#define fuzz_require(condition) fuzz_require_at(condition, #condition, __FILE__, __LINE__)
+void fuzz_require_at(bool holds, const char *condition, const char *file, int line);
+
+/* A failure must come with a sentence that is safe to print. */
+void fuzz_check_error(const emu16_error *error);
+
+/* Walks and prints all that a user could look at afterwards. */
+void fuzz_inspect(emu16 *m);
+
+#endif
