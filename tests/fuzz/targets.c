@@ -13,6 +13,10 @@ const fuzz_target fuzz_targets[] = {
     {"map", fuzz_map, IMAGES_DIR "/toy-*.map", 500},
     {"mz", fuzz_program, IMAGES_DIR "/toy-dos-l.exe", 100},
     {"ne", fuzz_program, IMAGES_DIR "/toy-win16-s.exe", 100},
+    {"dos", fuzz_dos_guest, NULL, 60},
+    {"win16", fuzz_win16_guest, NULL, 60},
+    {"gdb", fuzz_gdb, NULL, 30},
+    {"commands", fuzz_commands, NULL, 30},
     {0}};
 
 uint32_t fuzz_take(fuzz_input *in, unsigned count)

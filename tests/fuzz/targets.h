@@ -19,6 +19,10 @@ bool fuzz_trace(const uint8_t *bytes, size_t size);
 bool fuzz_script(const uint8_t *bytes, size_t size);
 bool fuzz_map(const uint8_t *bytes, size_t size);
 bool fuzz_program(const uint8_t *bytes, size_t size);
+bool fuzz_dos_guest(const uint8_t *bytes, size_t size);
+bool fuzz_win16_guest(const uint8_t *bytes, size_t size);
+bool fuzz_gdb(const uint8_t *bytes, size_t size);
+bool fuzz_commands(const uint8_t *bytes, size_t size);
 
 /* Takes up to four bytes from the front of the input, which reads as zeros once it is used up. */
 typedef struct fuzz_input {

@@ -34,7 +34,7 @@ int main(int argc, char **argv)
     if (target->seeds != NULL)
         glob(target->seeds, 0, NULL, &seeds);
     const emu16_writer out = text_buffer_writer(&seed_option);
-    text_print(out, "-seed_inputs=");
+    text_print(out, "%s", seeds.gl_pathc > 0 ? "-seed_inputs=" : "-len_control=0");
     for (size_t i = 0; i < seeds.gl_pathc; i++)
         text_print(out, "%s%s", i == 0 ? "" : ",", seeds.gl_pathv[i]);
     globfree(&seeds);

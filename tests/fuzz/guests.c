@@ -1,0 +1,165 @@
+/* A guest that runs any bytes, asks for any service and scribbles on the system's structures. */
+#include "base/array.h"
+#include "fuzz/targets.h"
+#include "win16/calls.h"
+
+#define MAX_ACTIONS 60
+#define REMEMBERED 8
+
+typedef struct guest {
+    emu16 *m;
+    fuzz_input in;
+    emu16_registers start;
+    uint16_t words[REMEMBERED]; /* recent results, so that handles and segments get used again */
+    unsigned next_word;
+} guest;
+
+static void remember(guest *g, uint16_t word)
+{
+    if (word != 0)
+        g->words[g->next_word++ % REMEMBERED] = word;
+}
+
+static uint16_t take_word(guest *g)
+{
+    const uint32_t form = fuzz_take(&g->in, 1);
+    if (form < 96)
+        return g->words[form % REMEMBERED];
+    if (form < 112)
+        return (uint16_t)(g->words[form % REMEMBERED] - (form < 104 ? 1 : 8)); /* its MCB, say */
+    if (form < 176)
+        return (uint16_t)(form < 144 ? 0 : form - 148);
+    return (uint16_t)fuzz_take(&g->in, form < 216 ? 1 : 2);
+}
+
+static emu16_far take_pointer(guest *g)
+{
+    const uint16_t segment = take_word(g);
+    return emu16_make_far(segment, take_word(g));
+}
+
+static uint16_t take_segment(guest *g)
+{
+    const uint16_t segment = take_word(g);
+    emu16_address address;
+    return emu16_resolve(g->m, emu16_make_far(segment, 0), &address) ? segment : g->start.ds;
+}
+
+static void check_status(guest *g, emu16_status status)
+{
+    fuzz_require(status != EMU16_HOST_ERROR);
+    if (status != EMU16_OK)
+        fuzz_check_error(emu16_last_error(g->m));
+}
+
+/* Runs the code in place of main, with these registers and any others. */
+static void run_code(guest *g, const uint8_t *code, size_t size, uint16_t ax, uint64_t count)
+{
+    emu16_registers registers = g->start;
+    uint16_t *const others[] = {&registers.bx, &registers.cx, &registers.dx, &registers.si,
+                                &registers.di};
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        *others[i] = take_word(g);
+    registers.ax = ax;
+    registers.ds = take_segment(g);
+    registers.es = take_segment(g);
+    emu16_write(g->m, emu16_make_far(registers.cs, registers.ip), code, size);
+    emu16_set_registers(g->m, &registers);
+    check_status(g, emu16_step(g->m, count));
+    registers = emu16_get_registers(g->m);
+    remember(g, registers.ax);
+    remember(g, registers.es);
+}
+
+static void run_any_bytes(guest *g)
+{
+    uint8_t code[24];
+    for (size_t i = 0; i < sizeof code; i++)
+        code[i] = (uint8_t)fuzz_take(&g->in, 1);
+    run_code(g, code, sizeof code, take_word(g), 200);
+}
+
+static void interrupt(guest *g)
+{
+    static const uint8_t memory_functions[] = {0x48, 0x48, 0x49, 0x4A, 0x52, 0x58};
+    const uint32_t form = fuzz_take(&g->in, 1);
+    const uint8_t code[] = {0xCD, form < 224 ? 0x21 : (uint8_t)fuzz_take(&g->in, 1)};
+    const uint32_t function =
+        form < 96 ? memory_functions[form % sizeof memory_functions] : fuzz_take(&g->in, 1) % 0x70;
+    run_code(g, code, sizeof code, (uint16_t)(function << 8 | (take_word(g) & 0xFF)), 1);
+}
+
+static void call_windows(guest *g)
+{
+    static const service_group *const groups[] = {
+        &global_services,  &global_services, &local_services,   &local_services, &selector_services,
+        &pointer_services, &task_services,   &library_services, &file_services,  &string_services,
+        &message_services, &user_services,   &keyboard_services};
+    const service_group *group = groups[fuzz_take(&g->in, 1) % COUNT_OF(groups)];
+    const service *function = &group->services[fuzz_take(&g->in, 1) % group->count];
+    emu16_argument arguments[EMU16_MAX_ARGUMENTS + 1] = {0};
+    for (size_t i = 0; function->signature[i] != ':'; i++)
+        arguments[i] =
+            function->signature[i] == 'w' ? EMU16_U16(take_word(g)) : EMU16_U32(take_pointer(g));
+    const emu16_result result = emu16_call_list(g->m, function->name, arguments);
+    check_status(g, result.status);
+    remember(g, result.u16);
+    remember(g, emu16_segment_of(result.u32));
+}
+
+static void scribble(guest *g)
+{
+    const emu16_far to = take_pointer(g);
+    const uint16_t word = take_word(g);
+    emu16_write(g->m, to, &word, sizeof word);
+}
+
+static void use_heap(guest *g)
+{
+    const emu16_result result = emu16_call(g->m, "malloc", EMU16_U16(take_word(g)));
+    check_status(g, result.status);
+    remember(g, emu16_offset_of(result.pointer));
+    remember(g, emu16_segment_of(result.pointer));
+}
+
+static bool run_guest(const uint8_t *bytes, size_t size, emu16_target target)
+{
+    guest g = {.in = {bytes, size}};
+    const uint32_t mode = fuzz_take(&g.in, 1);
+    const emu16_options options = {.heap = "fast",
+                                   .target = target,
+                                   .model = mode & 1 ? 's' : 'l',
+                                   .real_mode = (mode & 6) == 0,
+                                   .standard_mode = (mode & 6) == 0,
+                                   .upper_memory = mode & 8,
+                                   .memory_kib = target == EMU16_TARGET_WIN16 ? 2048 : 0,
+                                   .budget = 20000};
+    g.m = emu16_create(&options, NULL);
+    fuzz_require(g.m != NULL);
+    if (target == EMU16_TARGET_WIN16 && (mode & 0x30) == 0)
+        emu16_set_hostile(g.m, true);
+    g.start = emu16_get_registers(g.m);
+    remember(&g, g.start.ds);
+    remember(&g, g.start.cs);
+
+    void (*const actions[])(guest *) = {run_any_bytes, scribble,     scribble,     use_heap,
+                                        interrupt,     call_windows, call_windows, call_windows};
+    for (int i = 0; i < MAX_ACTIONS && g.in.size > 0; i++) {
+        const uint32_t choice = fuzz_take(&g.in, 1) % COUNT_OF(actions);
+        (target == EMU16_TARGET_DOS && actions[choice] == call_windows ? interrupt
+                                                                       : actions[choice])(&g);
+    }
+    fuzz_inspect(g.m);
+    emu16_destroy(g.m);
+    return true;
+}
+
+bool fuzz_dos_guest(const uint8_t *bytes, size_t size)
+{
+    return run_guest(bytes, size, EMU16_TARGET_DOS);
+}
+
+bool fuzz_win16_guest(const uint8_t *bytes, size_t size)
+{
+    return run_guest(bytes, size, EMU16_TARGET_WIN16);
+}
