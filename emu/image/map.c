@@ -85,14 +85,17 @@ static int compare_lines(const void *left, const void *right)
                                       : compare(a->number, b->number);
 }
 
-/* An earlier object file at the same address is empty; malloc reads better than _fmalloc. */
+/*
+ * Of two object files at one address the earlier is empty, but at 0 the later has a constant.
+ * malloc reads better than _fmalloc.
+ */
 static int compare_symbols(const void *left, const void *right)
 {
     const map_symbol *a = left;
     const map_symbol *b = right;
     int order = compare(a->position, b->position);
     order = order != 0 ? order : compare(b->is_absolute, a->is_absolute);
-    order = order != 0 ? order : compare(a->object, b->object);
+    order = order != 0 ? order : compare(a->object, b->object) * (a->position == 0 ? -1 : 1);
     order = order != 0 ? order : compare(b->is_static, a->is_static);
     order = order != 0 ? order : compare(strspn(b->name, "_"), strspn(a->name, "_"));
     return order != 0 ? order : strcmp(b->name, a->name);

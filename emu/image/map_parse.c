@@ -187,10 +187,11 @@ static emu16_status read_watcom_segment(parser *p, char *row)
                        size);
 }
 
-/* wlink does not mark absolute symbols. These are the ones that its libraries define. */
-static bool is_known_constant(const char *name)
+/* wlink does not mark absolute symbols, but they are in no NE segment, and its own are known. */
+static bool is_constant(const parser *p, emu16_far address, const char *name)
 {
-    return (name[0] == 'F' && fnmatch("F[IJ]?RQQ", name, 0) == 0) ||
+    return (p->map->is_segmented && emu16_segment_of(address) == 0) ||
+           (name[0] == 'F' && fnmatch("F[IJ]?RQQ", name, 0) == 0) ||
            strcmp(name, "__AHSHIFT") == 0 || strcmp(name, "__AHINCR") == 0;
 }
 
@@ -220,7 +221,7 @@ static emu16_status read_watcom_symbol(parser *p, char *row)
     if (*row != '\0' && !is_blank(*row))
         return expected(p, "a blank between the address and the symbol");
     row = skip_blanks(row);
-    symbol.is_absolute = is_known_constant(row);
+    symbol.is_absolute = is_constant(p, symbol.address, row);
     return add_symbol(p, symbol, row);
 }
 

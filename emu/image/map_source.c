@@ -45,6 +45,13 @@ char *map_source_of(const char *map_path, const char *object)
         read_source_name(path, source))
         return strdup(source);
 
+    static const char *const guesses[] = {".c", ".cpp", ".asm", ".C", ".CPP", ".ASM"};
+    for (size_t i = 0; i < COUNT_OF(guesses); i++)
+        if (snprintf(path, sizeof path, "%.*s%.*s%s", folder, map_path, (int)(extension - object),
+                     object, guesses[i]) < (int)sizeof path &&
+            access(path, F_OK) == 0)
+            return strdup(path + folder);
+
     /* CMake calls the object of list.c list.c.obj. */
     const char *inner = memrchr(object, '.', (size_t)(extension - object));
     const bool has_two_extensions = inner != NULL && strchr(inner, '/') == NULL;

@@ -44,6 +44,7 @@ static const char wlink_map[] =
                "0000:0090      malloc_\n"
                "0000:00c0      helper_\n"
                "0000:00d0*     FIDRQQ\n"
+               "0000:0000      _origin\n"
                "Warning! W1014: stack segment not found\n"
                "                        +-----------------------+\n"
                "Stack size:  0200 (512.)\n"
@@ -332,12 +333,15 @@ static void the_source_of_a_wlink_object_comes_from_its_header(void **state)
     (void)state;
     static const char header[] = "\x80\x0C\x00\x0Asrc/game.c";
     scratch_file("game.o", header, sizeof header);
-    map *symbols = read_map(WLINK_HEAD "Line numbers for game.o\n 1 0000:0000\n"
+    scratch_text("menu.cpp", "");
+    map *symbols = read_map(WLINK_HEAD "Line numbers for menu.obj\n 1 0000:0003\n"
+                                       "Line numbers for game.o\n 1 0000:0000\n"
                                        "Line numbers for dir/list.c.obj\n 1 0000:0001\n"
                                        "Line numbers for ../gone.obj\n 1 0000:0002\n");
     assert_string_equal(place_of(symbols, 0), "- src/game.c:1");
     assert_string_equal(place_of(symbols, 1), "- dir/list.c:1");
     assert_string_equal(place_of(symbols, 2), "- ../gone.obj:1");
+    assert_string_equal(place_of(symbols, 3), "- menu.cpp:1");
     map_free(symbols);
 }
 
