@@ -4,13 +4,14 @@
 #include "base/array.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "inspect/by_address.h"
 #include "inspect/walk.h"
 #include "machine/machine.h"
 
 typedef struct collection {
     ARRAY(emu16_usage) segments;
     ARRAY(emu16_block) blocks;
-    bool is_sorted, is_out_of_memory;
+    bool is_out_of_memory;
     emu16_error error; /* the first */
 } collection;
 
@@ -27,22 +28,8 @@ static bool collect_segment(void *context, const emu16_segment *segment)
 static bool collect_block(void *context, const emu16_block *block)
 {
     collection *found = context;
-    const size_t count = found->blocks.count;
-    found->is_sorted &= count == 0 || found->blocks.items[count - 1].address < block->address;
     found->is_out_of_memory |= !ARRAY_PUSH(&found->blocks, *block);
     return !found->is_out_of_memory;
-}
-
-/* A block comes before those inside it. */
-static int compare_blocks(const void *left, const void *right)
-{
-    const emu16_block *a = left;
-    const emu16_block *b = right;
-    if (a->address != b->address)
-        return a->address < b->address ? -1 : 1;
-    if (a->size != b->size)
-        return a->size > b->size ? -1 : 1;
-    return (int)walk_depth_of(a->heap) - (int)walk_depth_of(b->heap);
 }
 
 static uint64_t end_of(const emu16_block *block)
@@ -95,15 +82,7 @@ static void keep_innermost(collection *found)
 /* The index of the first block at or after `address`. */
 static size_t first_block_from(const emu16_block *blocks, size_t count, uint64_t address)
 {
-    size_t low = 0;
-    while (low < count) {
-        const size_t middle = low + (count - low) / 2;
-        if (blocks[middle].address < address)
-            low = middle + 1;
-        else
-            count = middle;
-    }
-    return low;
+    return by_address_count_below(BY_ADDRESS(emu16_block, blocks, count), address);
 }
 
 static bool owns_memory(const emu16_segment *segment)
@@ -155,17 +134,18 @@ static void share_out(collection *found, emu16_usage *usage)
 
 emu16_status emu16_take_survey(emu16 *m, emu16_survey *survey)
 {
-    collection found = {.is_sorted = true};
+    collection found = {0};
     if (emu16_each_segment(m, collect_segment, &found) != EMU16_OK)
         found.error = *emu16_last_error(m);
     if (emu16_each_block(m, NULL, collect_block, &found) != EMU16_OK &&
         found.error.code == EMU16_OK)
         found.error = *emu16_last_error(m);
-    if (found.is_out_of_memory)
+    /* The walkers' order puts a block before any that starts with it and lies inside it. */
+    if (found.is_out_of_memory ||
+        !by_address_sort(BY_ADDRESS(emu16_block, found.blocks.items, found.blocks.count))) {
         error_no_memory(&found.error);
-
-    if (!found.is_sorted)
-        qsort(found.blocks.items, found.blocks.count, sizeof *found.blocks.items, compare_blocks);
+        found.blocks.count = 0;
+    }
     keep_innermost(&found);
     for (size_t i = 0; i < found.segments.count; i++)
         share_out(&found, &found.segments.items[i]);
