@@ -10,6 +10,9 @@ set_target_properties(emu16_objects PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_options(emu16_objects PRIVATE -fno-semantic-interposition)
 target_link_libraries(emu16_objects PRIVATE ${dependencies})
 
+file(GLOB page_files CONFIGURE_DEPENDS report/page/*)
+set_source_files_properties(report/page.c PROPERTIES OBJECT_DEPENDS "${page_files}")
+
 # Apart from the rest, so that the rest compiles without waiting for the 16-bit code.
 include(cmake/Bundle.cmake)
 add_library(emu16_bundle OBJECT "${CMAKE_CURRENT_BINARY_DIR}/bundle_table.c")

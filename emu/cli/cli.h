@@ -25,7 +25,7 @@ typedef struct cli_settings {
     const char *input;
     uint32_t gdb_port;
     bool profile;
-    const char *coverage;
+    const char *coverage, *json, *html;
     const char *trace_file;
     const char *const *allocators; /* for emu16_watch_allocations */
 } cli_settings;
@@ -91,7 +91,11 @@ typedef struct cli_tool {
     int (*finish)(const cli_session *session, void *state, emu16_status status);
 } cli_tool;
 
-extern const cli_tool cli_profile_tool, cli_trace_tool;
+extern const cli_tool cli_profile_tool, cli_report_tool, cli_trace_tool;
+
+/* For --json and --html. The second returns 0 or, having said why, an exit status. */
+bool cli_wants_report(const cli_settings *settings);
+int cli_save_reports(const cli_settings *settings, emu16_report *const *reports, size_t count);
 
 /* NULL-ended. They finish in the opposite order. */
 extern const cli_tool *const cli_tools[];

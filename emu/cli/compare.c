@@ -23,6 +23,8 @@ typedef struct contest {
     const emu16_trace *trace;
     entrant *entrants;
     size_t count;
+    const char *trace_name;
+    emu16_report **reports; /* one for each entrant, or NULL if no option asks for them */
     atomic_size_t next;
     _Atomic uint64_t thousandths; /* of a replay, summed over all */
 } contest;
@@ -75,7 +77,13 @@ static void run_entrant(contest *all, entrant *heap, bool shows_progress)
     heap->options.target = emu16_target_of(m);
     heap->options.model = emu16_model_of(m);
 
+    emu16_report *history = NULL;
     emu16_status status = EMU16_OK;
+    if (all->reports != NULL) {
+        const emu16_report_options about = {all->trace_name, heap->options.heap, .replay = replay};
+        history = all->reports[heap - all->entrants] = emu16_start_report(m, &about);
+        status = history != NULL ? EMU16_OK : emu16_last_error(m)->code;
+    }
     emu16_replay_position position = emu16_replay_position_of(replay);
     while (status == EMU16_OK && !position.finished) {
         const uint64_t before = 1000 * position.done / position.total;
@@ -91,6 +99,8 @@ static void run_entrant(contest *all, entrant *heap, bool shows_progress)
     if (status == EMU16_OK && position.done < position.total)
         error_set(&heap->error, EMU16_EXITED, "a run-time error ended it before line %" PRIu32,
                   position.line);
+    if (history != NULL)
+        emu16_end_report(history, status);
     emu16_destroy_replay(replay);
 }
 
@@ -181,22 +191,39 @@ static int report(const contest *all)
     return exit_status;
 }
 
+/* Saves and frees the reports of the heaps that ran. */
+static int save_reports(const contest *all, const cli_settings *settings)
+{
+    size_t count = 0;
+    for (size_t i = 0; all->reports != NULL && i < all->count; i++)
+        if (all->reports[i] != NULL)
+            all->reports[count++] = all->reports[i];
+    const int exit_status = count > 0 ? cli_save_reports(settings, all->reports, count) : 0;
+    while (count > 0)
+        emu16_free_report(all->reports[--count]);
+    return exit_status;
+}
+
 int cli_compare(const cli_settings *settings)
 {
     emu16_error error;
     emu16_trace *trace = cli_read_trace(settings, &error);
     if (trace == NULL)
         return cli_fail("%s", error.message);
-    contest all = {.trace = trace};
+    contest all = {.trace = trace, .trace_name = settings->operands[0]};
     int exit_status;
-    if (!choose_entrants(&all, &settings->machine)) {
+    if (!choose_entrants(&all, &settings->machine) ||
+        (cli_wants_report(settings) &&
+         (all.reports = calloc(all.count + 1, sizeof(emu16_report *))) == NULL)) {
         exit_status = cli_fail("the host is out of memory");
     } else if (all.count == 0) {
         exit_status = cli_fail("no heap has that target and model");
     } else {
         run_contest(&all);
         exit_status = report(&all);
+        exit_status = save_reports(&all, settings) != 0 ? CLI_EXIT_FAILURE : exit_status;
     }
+    free(all.reports);
     free(all.entrants);
     emu16_free_trace(trace);
     return exit_status;

@@ -25,6 +25,10 @@ const cli_option cli_options[] = {
      "show 8088 cycles by function and by instruction"},
     {"coverage", "FILE", CLI_OUTPUT, FIELD(coverage), CLI_RUN | CLI_REPLAY,
      "write line and function coverage in lcov's format"},
+    {"html", "FILE", CLI_OUTPUT, FIELD(html), CLI_RUN | CLI_REPLAY | CLI_COMPARE,
+     "write a page that shows the segments over time"},
+    {"json", "FILE", CLI_OUTPUT, FIELD(json), CLI_RUN | CLI_REPLAY | CLI_COMPARE,
+     "write the same data, and any findings, as JSON"},
 
     {"map", "FILE", CLI_FILE, FIELD(machine.map), MACHINES,
      "the linker's map (the one beside the program)"},

@@ -2,6 +2,7 @@
 
 const cli_tool *const cli_tools[] = {
     &cli_profile_tool,
+    &cli_report_tool,
     &cli_trace_tool,
     NULL,
 };

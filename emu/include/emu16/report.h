@@ -23,4 +23,36 @@ emu16_status emu16_write_profile(emu16_profile *profile, emu16_writer out);
  */
 emu16_status emu16_save_coverage(emu16_profile *profile, const char *path);
 
+/* The history of one run's memory: totals, a timeline, pictures of the segments and call sites. */
+typedef struct emu16_report emu16_report;
+
+typedef struct emu16_report_options {
+    const char *input;             /* the name of the program or the trace */
+    const char *heap;              /* may be NULL */
+    emu16_replay *replay;          /* whose machine it is; NULL for a program */
+    const char *const *allocators; /* a program's own, as for emu16_watch_allocations */
+} emu16_report_options;
+
+/*
+ * Records from now until emu16_end_report; restore no snapshot in between. A program runs with
+ * emu16_track_calls. Memory grows with the live blocks, not with the length of the run. NULL on
+ * failure, with the reason in the last error.
+ */
+emu16_report *emu16_start_report(emu16 *m, const emu16_report_options *options);
+
+/* `status` is how the run ended. From here on the report needs no machine. */
+void emu16_end_report(emu16_report *report, emu16_status status);
+
+/* Before the machine is destroyed, unless the report has ended. NULL is ignored. */
+void emu16_free_report(emu16_report *report);
+
+typedef enum emu16_report_format {
+    EMU16_REPORT_JSON,
+    EMU16_REPORT_HTML /* one page that holds the same JSON and loads nothing */
+} emu16_report_format;
+
+/* Writes one ended report, or several side by side. After a failure the old file is whole. */
+emu16_status emu16_save_reports(emu16_report *const *reports, size_t count,
+                                emu16_report_format format, const char *path, emu16_error *error);
+
 #endif

@@ -1,0 +1,60 @@
+/* The live allocations, and how many bytes each call site holds now and held at the peak. */
+#ifndef EMU16_LEDGER_H
+#define EMU16_LEDGER_H
+
+#include "base/array.h"
+#include "base/number_map.h"
+#include "emu16/symbols.h"
+
+#define LEDGER_STACK_DEPTH 4
+#define LEDGER_NO_SITE (-1)
+
+typedef struct ledger_amount {
+    uint64_t bytes;
+    uint32_t blocks;
+} ledger_amount;
+
+/* A chain of calls; or in a replay, which has none, a range of sizes. */
+typedef struct ledger_site {
+    emu16_far stack[LEDGER_STACK_DEPTH];
+    emu16_location places[LEDGER_STACK_DEPTH];
+    size_t depth;
+    uint32_t smallest, largest;
+    uint64_t allocations;
+    ledger_amount live;
+    ledger_amount at_peak; /* up to date only if `peak_number` is the ledger's */
+    uint64_t peak_number;
+} ledger_site;
+
+typedef struct ledger_entry {
+    emu16_far pointer;
+    uint32_t size;
+    int32_t site;
+    uint32_t line;        /* of the trace, or 0 */
+    bool is_system_block; /* from DOS or GlobalAlloc */
+    bool is_handle;       /* `pointer` leads to the offset of a moveable local block */
+} ledger_entry;
+
+/* Start from {0}. */
+typedef struct ledger {
+    ARRAY(ledger_entry) entries;
+    ARRAY(ledger_site) sites;
+    number_map entry_index, site_index; /* to an index plus one */
+    ledger_amount live;
+    uint64_t peak_bytes, peak_number;
+} ledger;
+
+/* Each gives a site's index, or LEDGER_NO_SITE if the host is out of memory. */
+int32_t ledger_site_of_stack(ledger *book, emu16 *m, const emu16_far *stack, size_t depth);
+int32_t ledger_site_of_size(ledger *book, uint32_t size);
+
+/* Replaces any entry for the same pointer. False if the host is out of memory. */
+bool ledger_add(ledger *book, const ledger_entry *entry);
+
+/* False if there is no such entry. */
+bool ledger_remove(ledger *book, emu16_far pointer);
+
+ledger_amount ledger_at_peak(const ledger *book, const ledger_site *site);
+void ledger_free(ledger *book);
+
+#endif
