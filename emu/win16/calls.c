@@ -328,10 +328,9 @@ static void refuse(kernel_call *call, const foreign_import *import)
         (void)snprintf(name, sizeof name, "%s.%u", import->module, import->ordinal);
     size_t length = strlen(name);
     if (module_named(call->k, import->module) != NULL)
-        (void)snprintf(name + length, sizeof name - length, " (which the DLL does not export)");
+        (void)snprintf(name + length, sizeof name - length, ", which its DLL does not export,");
     else if (system_module_handle(import->module) == 0)
-        (void)snprintf(name + length, sizeof name - length, " (no %s.DLL was found)",
-                       import->module);
+        (void)snprintf(name + length, sizeof name - length, ", whose DLL was not found,");
     uint8_t caller[sizeof(emu16_far)];
     if (call_ok(call, machine_read(call->k->m, stack_top(call->registers), caller, sizeof caller)))
         call_ok(call, machine_unsupported(call->k->m, name, load32(caller)));

@@ -10,6 +10,8 @@
 #define DOS_NO_MEMORY 8U
 #define EQUIPMENT_X87_AND_COLOUR 0x0022U
 #define WINDOWS_3_10 0x0A03U
+#define BIOS_TICKS 0x46CU
+#define TIMER_HERTZ 1193182U
 
 static emu16_far code_pointer(const emu16_registers *r)
 {
@@ -92,6 +94,17 @@ static emu16_status serve_dos(kernel *k, emu16_far caller)
     return status;
 }
 
+emu16_status interrupts_tick(kernel *k)
+{
+    emu16_registers time = {.ax = 0x2C00};
+    emu16_status status = dos_call(k->dos, &time, 0);
+    uint64_t seconds = ((time.cx >> 8) * 60U + (time.cx & 0xFFU)) * 60U + (time.dx >> 8);
+    /* DOS has rounded the hundredths down. */
+    uint64_t hundredths = seconds * 100 + (time.dx & 0xFFU) + 1;
+    store32(cpu_poke(k->cpu, BIOS_TICKS, 4), (uint32_t)(hundredths * TIMER_HERTZ / 0x10000 / 100));
+    return status;
+}
+
 /* False if there is no such service. */
 static bool serve_other(kernel *k, uint8_t vector, emu16_status *status)
 {
@@ -99,12 +112,10 @@ static bool serve_other(kernel *k, uint8_t vector, emu16_status *status)
     if (vector == 0x11) {
         r->ax = EQUIPMENT_X87_AND_COLOUR;
     } else if (vector == 0x1A && r->ax >> 8 == 0) {
-        uint64_t milliseconds = 0;
-        *status = dos_uptime(k->dos, &milliseconds);
-        uint32_t ticks = (uint32_t)(milliseconds * 1193182 / 65536000);
+        *status = interrupts_tick(k);
         r->ax = 0;
-        r->cx = (uint16_t)(ticks >> 16);
-        r->dx = (uint16_t)ticks;
+        r->cx = load16(cpu_peek(k->cpu, BIOS_TICKS + 2));
+        r->dx = load16(cpu_peek(k->cpu, BIOS_TICKS));
     } else if (vector == 0x2F && r->ax == 0x1600) {
         r->ax = k->is_standard ? r->ax : WINDOWS_3_10;
     } else if (vector == 0x2F && (r->ax == 0x1680 || r->ax == 0x1686)) {

@@ -6,6 +6,9 @@
 
 emu16_status interrupts_serve(kernel *k, uint8_t vector);
 
+/* Keeps the BIOS tick count in low memory running. */
+emu16_status interrupts_tick(kernel *k);
+
 /* True if the guest has a handler that Windows would pass this exception to. */
 bool interrupts_reflect_exception(kernel *k, uint8_t vector);
 

@@ -21,7 +21,7 @@ static bool describe(kernel *k, const char *module, const char *name, uint16_t o
     for (char *letter = text; *letter != '\0'; letter++)
         *letter = (char)toupper((unsigned char)*letter);
     /* KERNEL's _lopen and its kin are Pascal for all their underscore. */
-    size_t skipped = system_module_handle(module) != 0 ? strspn(text, "_") : 0;
+    size_t skipped = strcmp(module, "KERNEL") == 0 ? strspn(text, "_") : 0;
     symbol->link_name = kernel_intern(k, text + skipped);
     symbol->module = kernel_intern(k, module);
     return symbol->name != NULL && symbol->link_name != NULL && symbol->module != NULL;

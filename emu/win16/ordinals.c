@@ -133,8 +133,7 @@ static const named user_names[] = {
     {403, "UnregisterClass"},
     {404, "GetClassInfo"},
     {411, "AppendMenu"},
-    {420, "_wsprintf"},
-    {421, "wvsprintf"},
+
     {430, "lstrcmp"},
     {431, "AnsiUpper"},
     {432, "AnsiLower"},

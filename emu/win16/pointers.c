@@ -84,9 +84,7 @@ static bool note_read(kernel_call *call, emu16_far pointer, uint32_t size)
     return call->status == EMU16_OK;
 }
 
-/* Reads at most `most` bytes of a string, and gives its length without the NUL. */
-static const char *bounded_string(kernel_call *call, emu16_far pointer, uint32_t most,
-                                  uint32_t *length)
+const char *call_string_part(kernel_call *call, emu16_far pointer, uint32_t most, uint32_t *length)
 {
     uint32_t size;
     const char *text = rest_of_segment(call->k, pointer, &size);
@@ -106,7 +104,7 @@ static const char *bounded_string(kernel_call *call, emu16_far pointer, uint32_t
 const char *call_string(kernel_call *call, emu16_far pointer)
 {
     uint32_t length;
-    return bounded_string(call, pointer, UINT32_MAX, &length);
+    return call_string_part(call, pointer, UINT32_MAX, &length);
 }
 
 static uint32_t huge_copy(kernel_call *call)
@@ -148,7 +146,7 @@ static uint32_t copy_string(kernel_call *call, emu16_far to, uint32_t most)
 {
     emu16 *m = call->k->m;
     uint32_t length;
-    const char *text = bounded_string(call, call->arguments[1], most, &length);
+    const char *text = call_string_part(call, call->arguments[1], most, &length);
     if (text != NULL && call_ok(call, machine_write(m, to, text, length)))
         call_ok(call, machine_write(m, emu16_far_add(to, (int32_t)length), "", 1));
     return call->arguments[0];

@@ -20,4 +20,7 @@ static inline uint32_t huge_piece(emu16_far pointer, uint32_t size)
 /* Reads a string without copying it. NULL, with the call ended, if it runs out of its segment. */
 const char *call_string(kernel_call *call, emu16_far pointer);
 
+/* The same for at most `most` bytes, which need not end with a NUL. */
+const char *call_string_part(kernel_call *call, emu16_far pointer, uint32_t most, uint32_t *length);
+
 #endif

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "win16/blocks.h"
+#include "win16/format.h"
 #include "win16/pointers.h"
 #include "win16/tasks.h"
 
@@ -112,10 +113,23 @@ static uint32_t get_tick_count(kernel_call *call)
     return (uint32_t)milliseconds;
 }
 
+static uint32_t format_from_stack(kernel_call *call)
+{
+    emu16_far values = emu16_far_add(stack_top(call->registers), 3 * sizeof(emu16_far));
+    return format_string(call, call->arguments[0], call->arguments[1], values);
+}
+
+static uint32_t format_from_array(kernel_call *call)
+{
+    return format_string(call, call->arguments[0], call->arguments[1], call->arguments[2]);
+}
+
 static const service user_table[] = {{1, "MessageBox", "wppw:w", message_box, ZERO_FAILS},
                                      {5, "InitApp", "w:w", init_app, ZERO_FAILS},
                                      {13, "GetTickCount", ":d", get_tick_count, 0},
-                                     {15, "GetCurrentTime", ":d", get_tick_count, 0}};
+                                     {15, "GetCurrentTime", ":d", get_tick_count, 0},
+                                     {420, "_wsprintf", "pp:w", format_from_stack, IS_CDECL},
+                                     {421, "wvsprintf", "ppp:w", format_from_array, 0}};
 
 const service_group user_services = SERVICE_GROUP("USER", user_table);
 

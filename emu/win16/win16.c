@@ -82,6 +82,11 @@ static bool exception(emu16 *m, uint8_t vector)
     return interrupts_reflect_exception(machine_system_state(m), vector);
 }
 
+static emu16_status tick(emu16 *m)
+{
+    return interrupts_tick(machine_system_state(m));
+}
+
 static void restored(emu16 *m)
 {
     const kernel *k = machine_system_state(m);
@@ -90,6 +95,8 @@ static void restored(emu16 *m)
 
 static const char *owner_name(const kernel *k, const ldt_entry *entry)
 {
+    if (entry == entry_of(k, CURRENT_DS))
+        return "(reserved)";
     if (entry->owner == 0)
         return entry->kind == EMU16_SEGMENT_ALIAS ? "(ended task)" : "KERNEL";
     const win16_module *module = module_numbered(k, entry_of(k, entry->owner)->module);
@@ -139,6 +146,7 @@ const machine_system win16_system = {.boot = boot,
                                      .load = load,
                                      .interrupt = interrupt,
                                      .exception = exception,
+                                     .tick = tick,
                                      .restored = restored,
                                      .each_segment = each_segment,
                                      .holdings = holdings,
