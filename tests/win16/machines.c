@@ -81,7 +81,7 @@ const char *const *conformance_checks(void)
         length = strcspn(text, "\n");
         names[count++] = formatted("%.*s", (int)length, text);
     }
-    assert_in_range(count, 50, MOST_CHECKS - 1);
+    assert_true(count >= 50 && count < MOST_CHECKS);
     names[count] = NULL;
     return names;
 }

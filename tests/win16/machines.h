@@ -23,8 +23,13 @@ emu16 *make_machine(const emu16_options *options);
 #define ARGUMENTS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 /* The result of a call that must return. */
-#define call16(m, ...) (emu16_assert_returns(emu16_call(m, __VA_ARGS__)).u16)
+#define call16(m, ...) low_word(call32(m, __VA_ARGS__))
 #define call32(m, ...) (emu16_assert_returns(emu16_call(m, __VA_ARGS__)).u32)
+
+static inline uint16_t low_word(uint32_t value)
+{
+    return (uint16_t)value;
+}
 
 uint16_t global_alloc(emu16 *m, uint16_t flags, uint32_t size);
 uint16_t local_alloc(emu16 *m, uint16_t flags, uint16_t size);

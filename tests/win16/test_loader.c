@@ -107,8 +107,7 @@ static void prologs_are_patched_as_their_entries_say(void **state)
     (void)state;
     ne_plan plan = LIBRARY_WITH(DATA, 16);
     plan.segments[0] = (segment_plan){
-        CODE, 16,
-        BYTES(RETURN_1, 0x1E, 0x58, 0x90, 0x8C, 0xD8, 0x90, 0x1E, 0x58, 0x90, 0x55, 0x89)};
+        CODE, 16, .data = BYTES(RETURN_1, 0x1E, 0x58, 0x90, 0x8C, 0xD8, 0x90, 0x1E, 0x58, 0x90, 0x55, 0x89)};
     /* Two unused ordinals come between the bundles. */
     plan.entries = BYTES(2, 1, 0x0B, WORD(4), 3, WORD(7), 2, 0, 2, 1, 1, WORD(10), 3, WORD(13));
     emu16 *m = machine(.program = ne_write(&plan));
@@ -279,8 +278,8 @@ static void flaws_are_named(void **state)
         {LIBRARY_WITH(DATA, 4, data, BYTES(5, 0, WORD(2), WORD(0xFF), WORD(2))), "has no target"},
         {LIBRARY_WITH(DATA, 4, data, BYTES(5, 1, WORD(2), WORD(2), WORD(1))), "has no target"},
         {LIBRARY_WITH(DATA | ITERATED, 4, BYTES(WORD(5), WORD(1), 0)), "iterated data"},
-        {{"SAMPLE", 0xA000, {{CODE, 1}}}, "linker marked"},
-        {{"SAMPLE", PROGRAM, {{CODE, 1}}}, "a segment that it does not have"}};
+        {{"SAMPLE", 0xA000, .segments = {{CODE, .size = 1}}}, "linker marked"},
+        {{"SAMPLE", PROGRAM, .segments = {{CODE, .size = 1}}}, "a segment that it does not have"}};
     emu16 *m = empty_machine();
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         const ne_bytes file = ne_build(&cases[i].plan);
@@ -313,7 +312,7 @@ static void no_damage_to_a_file_harms_the_host(void **state)
         }
     }
     emu16_free_snapshot(empty);
-    assert_in_range(refusals, 100, 1000);
+    assert_true(refusals > 100 && refusals < 1000);
 }
 
 int main(void)
