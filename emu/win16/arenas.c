@@ -265,24 +265,31 @@ static void join_next(local_heap *heap, uint16_t arena)
     count_arenas(heap, -1);
 }
 
+static void split_free(local_heap *heap, uint16_t arena, uint16_t at)
+{
+    uint16_t next = arena_next_free(heap, arena);
+    split(heap, arena, at, ARENA_FREE);
+    set_free_link(heap, arena, at);
+    set_free_link(heap, at, next);
+}
+
+uint16_t arena_claim_at(local_heap *heap, uint16_t arena, uint16_t at, uint16_t size,
+                        arena_type type)
+{
+    if (at != arena)
+        split_free(heap, arena, at);
+    if (arena_size(heap, at) > size + ARENA_SMALLEST)
+        split_free(heap, at, at + size);
+    unlink_free(heap, at);
+    set_type(heap, at, type);
+    return at;
+}
+
 uint16_t arena_claim(local_heap *heap, uint16_t arena, uint16_t size, arena_type type)
 {
     uint16_t rest = arena_size(heap, arena) - size;
-    if (rest > ARENA_SMALLEST && type == ARENA_MOVEABLE) {
-        split(heap, arena, arena + rest, type);
-        return arena + rest;
-    }
-    if (rest > ARENA_SMALLEST) {
-        uint16_t previous = arena_previous_free(heap, arena);
-        uint16_t next = arena_next_free(heap, arena);
-        split(heap, arena, arena + size, ARENA_FREE);
-        set_free_link(heap, previous, arena + size);
-        set_free_link(heap, arena + size, next);
-    } else {
-        unlink_free(heap, arena);
-    }
-    set_type(heap, arena, type);
-    return arena;
+    bool is_from_end = type == ARENA_MOVEABLE && rest > ARENA_SMALLEST;
+    return arena_claim_at(heap, arena, is_from_end ? arena + rest : arena, size, type);
 }
 
 void arena_absorb_next(local_heap *heap, uint16_t arena)
@@ -450,21 +457,31 @@ bool heap_has_handle(local_heap *heap, uint16_t handle)
     return false;
 }
 
+/* The handle that the word at `link` leads to, or 0 at the end of the list. */
+static uint16_t next_free_handle(local_heap *heap, uint32_t link)
+{
+    uint16_t handle = heap_word(heap, link);
+    if (handle != 0 && ((handle & 3) != 2 || !is_inside(heap, handle + 2U) ||
+                        heap_word(heap, handle + HANDLE_STATE) != HANDLE_FREE))
+        mark_damage(heap, link, "the list of free handles is broken");
+    return heap->damage != NULL ? 0 : handle;
+}
+
 uint16_t heap_take_handle(local_heap *heap)
 {
-    uint16_t handle = heap_field(heap, HEAP_FREE_HANDLE);
-    if ((handle & 3) != 2 || !is_inside(heap, handle + 2U) ||
-        heap_word(heap, handle + HANDLE_STATE) != HANDLE_FREE)
-        mark_damage(heap, handle, "the list of free handles is broken");
+    uint16_t handle = next_free_handle(heap, heap->info + HEAP_FREE_HANDLE);
     heap_set_field(heap, HEAP_FREE_HANDLE, heap_word(heap, handle));
     return handle;
 }
 
-void heap_return_handle(local_heap *heap, uint16_t handle)
+void heap_return_handle(local_heap *heap, uint16_t handle, unsigned delay)
 {
-    heap_set_word(heap, handle, heap_field(heap, HEAP_FREE_HANDLE));
+    uint32_t link = heap->info + HEAP_FREE_HANDLE;
+    for (uint16_t next; delay-- > 0 && (next = next_free_handle(heap, link)) != 0;)
+        link = next;
+    heap_set_word(heap, handle, heap_word(heap, link));
     heap_set_word(heap, handle + HANDLE_STATE, HANDLE_FREE);
-    heap_set_field(heap, HEAP_FREE_HANDLE, handle);
+    heap_set_word(heap, link, handle);
 }
 
 static void check_table(local_heap *heap, uint16_t table)

@@ -32,7 +32,8 @@ enum heap_field {
     HEAP_TABLES = 0x14,
     HEAP_FREE_HANDLE = 0x16,
     HEAP_HANDLE_DELTA = 0x18,
-    HEAP_NOTIFY = 0x1E,
+    HEAP_NOTIFY_OFFSET = 0x1E,
+    HEAP_NOTIFY_SEGMENT = 0x20,
     HEAP_EXTRA = 0x24,
     HEAP_LEAST_SIZE = 0x26,
     HEAP_SIGNATURE = 0x28,
@@ -113,6 +114,10 @@ uint16_t arena_of_data(local_heap *heap, uint16_t data);
 /* Takes `size` bytes of a free arena: a fixed block from its start, a moveable one from its end. */
 uint16_t arena_claim(local_heap *heap, uint16_t arena, uint16_t size, arena_type type);
 
+/* The same from `at`, which is the free arena's start or at least ARENA_SMALLEST past it. */
+uint16_t arena_claim_at(local_heap *heap, uint16_t arena, uint16_t at, uint16_t size,
+                        arena_type type);
+
 /* Frees the arena and merges it with free neighbours. */
 void arena_release(local_heap *heap, uint16_t arena);
 
@@ -132,6 +137,8 @@ bool heap_has_handle(local_heap *heap, uint16_t handle);
 
 /* Takes the first handle off the free list, which is not empty. */
 uint16_t heap_take_handle(local_heap *heap);
-void heap_return_handle(local_heap *heap, uint16_t handle);
+
+/* Puts the handle on that list, behind as many as `delay` others. */
+void heap_return_handle(local_heap *heap, uint16_t handle, unsigned delay);
 
 #endif

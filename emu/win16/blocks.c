@@ -293,7 +293,7 @@ static uint16_t exchange_selectors(kernel *k, uint16_t selector, unsigned count)
     if (count == block.selectors)
         return selector;
     selectors_return(k, selector, block.selectors);
-    uint16_t first = selectors_take(k, count);
+    uint16_t first = selectors_take_at(k, selector, count);
     if (first == 0)
         selectors_retake(k, selector, block.selectors);
     else

@@ -97,6 +97,15 @@ emu16_status emu16_set_hostile(emu16 *m, bool is_hostile)
     return EMU16_OK;
 }
 
+emu16_status emu16_delay_reuse(emu16 *m, bool is_delayed)
+{
+    kernel *k = kernel_of(m);
+    if (k == NULL)
+        return EMU16_BAD_ARGUMENT;
+    k->delays_reuse = is_delayed;
+    return EMU16_OK;
+}
+
 emu16_status emu16_watch_kernel(emu16 *m, emu16_kernel_watcher *watcher, void *context)
 {
     kernel *k = kernel_of(m);

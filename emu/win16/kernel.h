@@ -68,6 +68,11 @@ typedef struct task {
     emu16_far global_notify;
 } task;
 
+typedef struct vacated_place {
+    uint16_t selector, start, end;
+} vacated_place;
+
+#define VACATED_COUNT 64U
 #define FIXED_SELECTOR_COUNT 10
 
 typedef struct kernel_state {
@@ -88,6 +93,8 @@ typedef struct kernel_state {
     uint32_t loads;           /* modules ever placed */
     uint64_t loaded, retired; /* sets of module numbers; a retired one has only its symbols left */
     emu16_registers interrupted; /* by the host, to load a DLL */
+    uint32_t vacated_total;
+    vacated_place vacated[VACATED_COUNT]; /* a ring */
     uint64_t entries_used[CPU_LDT_ENTRIES / 64];
     emu16_far vectors[256]; /* the guest's interrupt handlers; 0 is ours */
 } kernel_state;
@@ -111,7 +118,7 @@ typedef struct kernel_watch {
 typedef struct kernel {
     emu16 *m;
     cpu *cpu;
-    bool is_standard, is_hostile;
+    bool is_standard, is_hostile, delays_reuse;
     uint32_t memory_limit, selector_limit;
     RESERVED(kernel_state) state;
     RESERVED(ldt_entry) entries;

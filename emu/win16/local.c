@@ -1,6 +1,7 @@
 #include "win16/local.h"
 
 #include "win16/blocks.h"
+#include "win16/vacated.h"
 
 /* What a LocalNotify function is told. */
 enum notice {
@@ -92,11 +93,16 @@ void local_tell(local_job *job, const emu16_kernel_event *event)
         kernel_tell(job->call->k, event);
 }
 
+emu16_far local_notify_function(local_heap *heap)
+{
+    return emu16_make_far(heap_field(heap, HEAP_NOTIFY_SEGMENT),
+                          heap_field(heap, HEAP_NOTIFY_OFFSET));
+}
+
 /* False if the heap has no LocalNotify function. */
 static bool notify(local_job *job, enum notice notice, uint16_t handle, uint16_t detail)
 {
-    emu16_far function = emu16_make_far(heap_word(&job->heap, job->heap.info + HEAP_NOTIFY + 2U),
-                                        heap_field(&job->heap, HEAP_NOTIFY));
+    emu16_far function = local_notify_function(&job->heap);
     if (function == 0 || is_interrupted(job))
         return false;
     job->call->notes[NOTE_NOTICE] = notice;
@@ -162,18 +168,24 @@ static void vacate(local_job *job, uint16_t arena)
     if (job->call->k->is_hostile)
         heap_fill(heap, arena + ARENA_FIXED_HEADER, EMU16_HOSTILE_FILL,
                   arena_size(heap, arena) - ARENA_FIXED_HEADER);
+    if (job->call->k->delays_reuse)
+        vacated_note(job->call->k, heap, arena);
     arena_release(heap, arena);
 }
 
-/* Copies the arena into a free one, frees it, and returns the copy. The handle is not updated. */
-static uint16_t transplant(local_job *job, uint16_t arena, uint16_t fit, uint16_t size)
+/* Fills a new arena from an old one, frees that, and returns the new. The handle is not updated. */
+static uint16_t transplant(local_job *job, uint16_t arena, uint16_t copy)
 {
     local_heap *heap = &job->heap;
-    uint16_t copy = arena_claim(heap, fit, size, arena_type_of(heap, arena));
     heap_copy(heap, copy + ARENA_FIXED_HEADER, arena + ARENA_FIXED_HEADER,
               arena_size(heap, arena) - ARENA_FIXED_HEADER);
     vacate(job, arena);
     return copy;
+}
+
+void local_free_handle(local_job *job, uint16_t handle)
+{
+    heap_return_handle(&job->heap, handle, job->call->k->delays_reuse ? VACATED_COUNT : 0);
 }
 
 void local_free(local_job *job, uint16_t arena)
@@ -185,7 +197,7 @@ void local_free(local_job *job, uint16_t arena)
     event.kind = EMU16_KERNEL_FREED;
     local_tell(job, &event);
     if (arena_type_of(&job->heap, arena) == ARENA_MOVEABLE)
-        heap_return_handle(&job->heap, event.handle);
+        local_free_handle(job, event.handle);
     vacate(job, arena);
 }
 
@@ -225,7 +237,7 @@ static uint16_t move(local_job *job, uint16_t arena, move_kind kind, uint16_t fi
     emu16_kernel_event event = local_event(job, arena, EMU16_KERNEL_MOVED, cause);
     uint16_t size = arena_size(heap, arena);
     if (kind == MOVE_INTO) {
-        arena = transplant(job, arena, fit, size);
+        arena = transplant(job, arena, arena_claim(heap, fit, size, ARENA_MOVEABLE));
     } else if (kind == MOVE_UP) {
         arena = arena_slide_up(heap, arena);
     } else {
@@ -333,7 +345,7 @@ static bool resize_segment(local_job *job, uint16_t selector, uint32_t size)
 
 /* Grows the segment for a free arena of `size`, unless even then `least` bytes would not be free.
  */
-static bool grow(local_job *job, uint16_t size, uint16_t least)
+static bool grow(local_job *job, uint32_t size, uint16_t least)
 {
     kernel *k = job->call->k;
     local_heap *heap = &job->heap;
@@ -369,12 +381,39 @@ static bool make_room(local_job *job, uint16_t size, uint16_t least, bool may_gr
     return is_changed && !is_interrupted(job);
 }
 
+/* Keeps clear of an eighth of what the heap could still give, and grows the heap to do so. */
+static uint16_t claim_clear(local_job *job, uint16_t size, arena_type type)
+{
+    const kernel *k = job->call->k;
+    local_heap *heap = &job->heap;
+    bool may_grow = resizable_block(job) != 0 && local_notify_function(heap) == 0;
+    uint32_t avoided = (local_free_bytes(heap) + (may_grow ? SEGMENT_SIZE - heap->size : 0)) / 8;
+    uint16_t arena = vacated_claim_clear(k, heap, size, type, avoided);
+    if (arena != 0 || !may_grow)
+        return arena;
+    uint32_t tail = arena_free_size(heap, arena_previous(heap, heap->last));
+    return grow(job, tail + size, size) ? vacated_claim_clear(k, heap, size, type, avoided) : 0;
+}
+
+/* A new arena from what is free now, or 0. */
+static uint16_t claim(local_job *job, uint16_t size, arena_type type)
+{
+    local_heap *heap = &job->heap;
+    if (job->call->k->delays_reuse && find_fit(heap, size, type) != 0) {
+        uint16_t arena = claim_clear(job, size, type);
+        if (arena != 0)
+            return arena;
+    }
+    uint16_t fit = find_fit(heap, size, type);
+    return fit == 0 ? 0 : arena_claim(heap, fit, size, type);
+}
+
 uint16_t local_allocate(local_job *job, uint16_t size, arena_type type)
 {
     do {
-        uint16_t fit = find_fit(&job->heap, size, type);
-        if (fit != 0)
-            return arena_claim(&job->heap, fit, size, type);
+        uint16_t arena = claim(job, size, type);
+        if (arena != 0)
+            return arena;
     } while (make_room(job, size, size, true));
     return 0;
 }
@@ -385,9 +424,9 @@ static uint16_t try_resize(local_job *job, uint16_t arena, uint16_t size, bool m
     uint32_t own = arena_size(heap, arena);
     uint32_t after = arena_free_size(heap, arena_next(heap, arena));
     if (own + after < size) {
-        uint16_t fit = may_move ? find_fit(heap, size, arena_type_of(heap, arena)) : 0;
-        if (fit != 0)
-            return transplant(job, arena, fit, size);
+        uint16_t copy = may_move ? claim(job, size, arena_type_of(heap, arena)) : 0;
+        if (copy != 0)
+            return transplant(job, arena, copy);
         if (!may_move || arena_free_size(heap, arena_previous(heap, arena)) + own + after < size)
             return 0;
         arena = arena_absorb_previous(heap, arena);
@@ -478,8 +517,7 @@ void local_stir(local_job *job)
         return;
     blocks_stir(job->call->k, job->flags, heap->selector);
     /* A LocalNotify function would have to be told of each move, so its heap is spared. */
-    if (!may_rearrange(job) || heap_word(heap, heap->info + HEAP_NOTIFY + 2U) != 0 ||
-        !heap_check(heap))
+    if (!may_rearrange(job) || local_notify_function(heap) != 0 || !heap_check(heap))
         return;
     if (!(job->flags & GMEM_NODISCARD))
         discard(job, UINT32_MAX, EMU16_CAUSE_HOSTILE);

@@ -42,6 +42,7 @@ void local_bind(local_job *job, uint16_t arena, uint16_t handle);
 
 void local_discard(local_job *job, uint16_t arena, emu16_kernel_cause cause);
 void local_free(local_job *job, uint16_t arena);
+void local_free_handle(local_job *job, uint16_t handle);
 
 /* Compacts, and discards if need be, for a free arena of `size`. Returns the largest. */
 uint16_t local_compact(local_job *job, uint32_t size);
@@ -50,6 +51,7 @@ uint16_t local_compact(local_job *job, uint32_t size);
 void local_shrink(local_job *job, uint16_t size);
 
 uint32_t local_free_bytes(local_heap *heap);
+emu16_far local_notify_function(local_heap *heap);
 
 /* In hostile mode, does all that the job's flags let KERNEL do to the other blocks. */
 void local_stir(local_job *job);

@@ -78,7 +78,7 @@ static bool ensure_free_handle(local_job *job)
     heap_set_word(heap, table + 2 + count * HANDLE_SIZE, heap_field(heap, HEAP_TABLES));
     heap_set_field(heap, HEAP_TABLES, table);
     while (count-- > 0)
-        heap_return_handle(heap, (uint16_t)(table + 2 + count * HANDLE_SIZE));
+        heap_return_handle(heap, (uint16_t)(table + 2 + count * HANDLE_SIZE), 0);
     return true;
 }
 
@@ -172,7 +172,7 @@ static uint32_t release(local_job *job, local_block block)
     if (block.arena != 0)
         local_free(job, block.arena);
     else
-        heap_return_handle(&job->heap, block.handle);
+        local_free_handle(job, block.handle);
     return 0;
 }
 
@@ -247,10 +247,9 @@ static uint32_t heap_spaces(local_job *job)
 static uint32_t exchange_notify(local_job *job)
 {
     local_heap *heap = &job->heap;
-    uint32_t at = heap->info + HEAP_NOTIFY;
-    emu16_far old = emu16_make_far(heap_word(heap, at + 2), heap_word(heap, at));
-    heap_set_word(heap, at, emu16_offset_of(job->call->arguments[0]));
-    heap_set_word(heap, at + 2, emu16_segment_of(job->call->arguments[0]));
+    emu16_far old = local_notify_function(heap);
+    heap_set_field(heap, HEAP_NOTIFY_OFFSET, emu16_offset_of(job->call->arguments[0]));
+    heap_set_field(heap, HEAP_NOTIFY_SEGMENT, emu16_segment_of(job->call->arguments[0]));
     return old;
 }
 

@@ -1,5 +1,8 @@
 #include "win16/selectors.h"
 
+/* Holding back more would scatter the blocks, and leave no long runs for huge ones. */
+#define MOST_HELD_BACK 1024U
+
 /* The first bit at or after `from` that has `value`, or `total`, which is a multiple of 64. */
 static uint32_t bits_find(const uint64_t *bits, uint32_t from, uint32_t total, bool value)
 {
@@ -84,20 +87,30 @@ void selectors_retake(kernel *k, uint16_t first, unsigned count)
     edit_state(k)->untouched = (uint16_t)larger(state_of(k)->untouched, start + count);
 }
 
-uint16_t selectors_take(kernel *k, unsigned count)
+uint16_t selectors_take_at(kernel *k, uint16_t wanted, unsigned count)
 {
     const kernel_state *state = state_of(k);
     if (count == 0 || state->holdings.selectors + count > k->selector_limit)
         return 0;
-    uint32_t first = k->entries.items[LIST_FREE].next;
-    if (first == LIST_FREE)
-        first = state->untouched;
+    uint32_t first = wanted / SELECTOR_STEP;
     if (!bits_are_clear(state->entries_used, CPU_LDT_ENTRIES, first, count))
         first = bits_find_clear(state->entries_used, CPU_LDT_ENTRIES, count);
     if (first == CPU_LDT_ENTRIES)
         return 0;
     selectors_retake(k, selector_of(first), count);
     return selector_of(first);
+}
+
+uint16_t selectors_take(kernel *k, unsigned count)
+{
+    const kernel_state *state = state_of(k);
+    const ldt_entry *list = &k->entries.items[LIST_FREE];
+    /* The count of those in use includes CURRENT_DS, which lies beyond the touched ones. */
+    uint32_t listed = state->untouched + 1 - state->holdings.selectors;
+    bool has_untouched = state->untouched + count < CPU_LDT_ENTRIES;
+    if (listed == 0 || (k->delays_reuse && listed < MOST_HELD_BACK && has_untouched))
+        return selectors_take_at(k, selector_of(state->untouched), count);
+    return selectors_take_at(k, selector_of(k->delays_reuse ? list->previous : list->next), count);
 }
 
 void selectors_return(kernel *k, uint16_t first, unsigned count)

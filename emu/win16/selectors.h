@@ -10,10 +10,13 @@
 void selectors_start(kernel *k);
 
 /*
- * Returns the first of `count` consecutive selectors, or 0. The one returned last is tried first.
- * One selector takes constant time.
+ * Returns the first of `count` consecutive selectors, or 0. The one returned last is tried first,
+ * unless reuse is delayed. One selector takes constant time.
  */
 uint16_t selectors_take(kernel *k, unsigned count);
+
+/* The same, but it tries `wanted` first. */
+uint16_t selectors_take_at(kernel *k, uint16_t wanted, unsigned count);
 
 /* Takes back selectors that were just returned. */
 void selectors_retake(kernel *k, uint16_t first, unsigned count);

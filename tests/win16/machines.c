@@ -1,6 +1,6 @@
 #include "machines.h"
 
-#define MOST_CHECKS 128
+#include "support/peek.h"
 
 static emu16 *latest;
 
@@ -33,11 +33,9 @@ uint16_t local_alloc(emu16 *m, uint16_t flags, uint16_t size)
     return call16(m, "LocalAlloc", EMU16_U16(flags), EMU16_U16(size));
 }
 
-uint16_t word_at(emu16 *m, uint16_t selector, uint16_t offset)
+uint16_t word_in(emu16 *m, uint16_t selector, uint16_t offset)
 {
-    uint16_t word = 0;
-    emu16_assert_ok(m, emu16_read(m, emu16_make_far(selector, offset), &word, sizeof word));
-    return word;
+    return word_at(m, emu16_make_far(selector, offset));
 }
 
 typedef struct segment_search {

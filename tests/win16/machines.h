@@ -33,7 +33,7 @@ static inline uint16_t low_word(uint32_t value)
 
 uint16_t global_alloc(emu16 *m, uint16_t flags, uint32_t size);
 uint16_t local_alloc(emu16 *m, uint16_t flags, uint16_t size);
-uint16_t word_at(emu16 *m, uint16_t selector, uint16_t offset);
+uint16_t word_in(emu16 *m, uint16_t selector, uint16_t offset);
 
 /* The segment that has this handle or selector; its `segment` is 0 if there is none. */
 emu16_segment segment_of(emu16 *m, uint16_t handle);
@@ -43,6 +43,8 @@ int run_to_exit(emu16 *m);
 
 /* Loads client.exe with this job into the machine, and runs it. */
 int run_client(emu16 *m, const char *job);
+
+#define MOST_CHECKS 128
 
 /* The names of the checks in kernel16.exe, NULL-ended. */
 const char *const *conformance_checks(void);

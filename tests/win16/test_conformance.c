@@ -24,7 +24,7 @@ static void check_holds(void **state)
 int main(void)
 {
     const char *const *names = conformance_checks();
-    struct CMUnitTest tests[128];
+    struct CMUnitTest tests[MOST_CHECKS];
     size_t count = 0;
     for (; names[count] != NULL; count++)
         tests[count] = (struct CMUnitTest){

@@ -88,7 +88,7 @@ static void every_kind_of_relocation_is_applied(void **state)
                               alloc,  stubs, 0x123,  code,   size, stubs, 0xD99B, 0x44,
                               alloc,  stubs, 3,      code,   8,    0};
     for (uint16_t i = 0; i < sizeof words / sizeof *words; i++)
-        assert_int_equal(word_at(m, dgroup_of(m, "SAMPLE"), 2 * i), words[i]);
+        assert_int_equal(word_in(m, dgroup_of(m, "SAMPLE"), 2 * i), words[i]);
 }
 
 static void iterated_data_is_expanded(void **state)
@@ -107,7 +107,8 @@ static void prologs_are_patched_as_their_entries_say(void **state)
     (void)state;
     ne_plan plan = LIBRARY_WITH(DATA, 16);
     plan.segments[0] = (segment_plan){
-        CODE, 16, .data = BYTES(RETURN_1, 0x1E, 0x58, 0x90, 0x8C, 0xD8, 0x90, 0x1E, 0x58, 0x90, 0x55, 0x89)};
+        CODE, 16,
+        .data = BYTES(RETURN_1, 0x1E, 0x58, 0x90, 0x8C, 0xD8, 0x90, 0x1E, 0x58, 0x90, 0x55, 0x89)};
     /* Two unused ordinals come between the bundles. */
     plan.entries = BYTES(2, 1, 0x0B, WORD(4), 3, WORD(7), 2, 0, 2, 1, 1, WORD(10), 3, WORD(13));
     emu16 *m = machine(.program = ne_write(&plan));
@@ -138,7 +139,7 @@ static void a_program_starts_with_windows_registers(void **state)
     assert_int_equal(entry.bx, 5120);
     assert_int_equal(entry.sp, 32 + 5120);
     assert_true(entry.ds == entry.ss && entry.di + 1 == entry.ds);
-    assert_int_equal(word_at(m, entry.es, 0), 0x20CD);
+    assert_int_equal(word_in(m, entry.es, 0), 0x20CD);
 
     emu16_assert_ok(m, emu16_step(m, 3));
     const emu16_registers after = emu16_get_registers(m);

@@ -64,7 +64,7 @@ static emu16_far pointer_of(trial *t, const slot *s)
     if (!t->is_local)
         return emu16_make_far(s->handle | 1, 0);
     const uint16_t ds = emu16_get_registers(t->m).ds;
-    return emu16_make_far(ds, s->handle & 2 ? word_at(t->m, ds, s->handle) : s->handle);
+    return emu16_make_far(ds, s->handle & 2 ? word_in(t->m, ds, s->handle) : s->handle);
 }
 
 static uint8_t bytes[200000];
@@ -147,6 +147,7 @@ static void verify_all(trial *t)
 
 static void run_trial(trial *t, bool is_hostile, unsigned steps)
 {
+    emu16_assert_ok(t->m, emu16_delay_reuse(t->m, t->seed >= 3));
     emu16_assert_ok(t->m, emu16_watch_kernel(t->m, follow_kernel, t));
     emu16_assert_ok(t->m, emu16_set_hostile(t->m, is_hostile));
     for (unsigned i = 0; i < steps; i++) {
@@ -160,7 +161,7 @@ static void run_trial(trial *t, bool is_hostile, unsigned steps)
 static void local_heap_matches_the_model(void **state)
 {
     (void)state;
-    for (uint32_t i = 0; i < 4; i++) {
+    for (uint32_t i = 0; i < 6; i++) {
         trial t = {machine(.standard_mode = i & 1), .is_local = true, .largest = 12000, .seed = i};
         run_trial(&t, i & 2, 3000);
     }
@@ -169,7 +170,7 @@ static void local_heap_matches_the_model(void **state)
 static void global_heap_matches_the_model(void **state)
 {
     (void)state;
-    for (uint32_t i = 0; i < 4; i++) {
+    for (uint32_t i = 0; i < 6; i++) {
         trial t = {
             machine(.standard_mode = i & 1, .memory_kib = 800, .selectors = i & 1 ? 100 : 60),
             .largest = sizeof bytes, .seed = i};
@@ -211,7 +212,7 @@ static void scribbles_on_a_local_heap_do_no_harm(void **state)
     for (unsigned i = 0; i < 200; i++)
         step(&t);
     emu16_assert_ok(m, emu16_watch_kernel(m, NULL, &t));
-    const uint16_t start = word_at(m, ds, 6) - 16;
+    const uint16_t start = word_in(m, ds, 6) - 16;
     const uint32_t size = segment_of(m, ds).size - start - 1;
     emu16_snapshot *snapshot = emu16_take_snapshot(m);
 
@@ -219,6 +220,7 @@ static void scribbles_on_a_local_heap_do_no_harm(void **state)
     for (unsigned round = 0; round < 1500; round++) {
         emu16_assert_ok(m, emu16_restore(m, snapshot));
         emu16_assert_ok(m, emu16_set_hostile(m, round & 1));
+        emu16_assert_ok(m, emu16_delay_reuse(m, round & 2));
         for (uint32_t left = 1 + below(&t, 12); left > 0; left--) {
             /* Offsets within the heap get past more checks than noise does. */
             const uint16_t word = (uint16_t)(below(&t, 4) ? start + below(&t, size) : t.seed);

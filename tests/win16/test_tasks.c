@@ -294,16 +294,38 @@ static void hostile_mode_makes_stale_pointers_show(void **state)
     local_alloc(m, LOCAL_DISCARDABLE, 10);
     call16(m, "LocalLock", EMU16_U16(local_alloc(m, MOVEABLE, 14)));
     const uint16_t loose = local_alloc(m, MOVEABLE | ZEROED, 18);
-    const uint16_t stale = word_at(m, ds, loose);
+    const uint16_t stale = word_in(m, ds, loose);
 
     emu16_assert_ok(watched(m), emu16_set_hostile(m, true));
     local_alloc(m, FIXED | NOCOMPACT, 8);
     assert_string_equal(story, "Ar8 ");
     const uint16_t fresh = local_alloc(m, FIXED, 8);
     assert_string_equal(story, "Ar8 Dh64 Mh32 Dh10 Mh18 Ar8 ");
-    assert_int_equal(word_at(m, ds, stale + 8), 0xDDDD);
-    assert_int_equal(word_at(m, ds, word_at(m, ds, loose) + 8), 0);
-    assert_int_equal(word_at(m, ds, fresh), 0xDDDD);
+    assert_int_equal(word_in(m, ds, stale + 8), 0xDDDD);
+    assert_int_equal(word_in(m, ds, word_in(m, ds, loose) + 8), 0);
+    assert_int_equal(word_in(m, ds, fresh), 0xDDDD);
+}
+
+static void reuse_can_be_delayed_without_costing_a_request(void **state)
+{
+    (void)state;
+    emu16 *m = machine(.selectors = 8);
+    emu16_assert_ok(m, emu16_delay_reuse(m, true));
+    const uint16_t ds = emu16_get_registers(m).ds;
+    uint16_t globals[10];
+    uint16_t locals[10];
+    uint16_t places[10];
+    for (size_t i = 0; i < 10; i++) {
+        globals[i] = global_alloc(m, MOVEABLE, 100000);
+        locals[i] = local_alloc(m, MOVEABLE, 400);
+        places[i] = word_in(m, ds, locals[i]);
+        for (size_t j = 0; j < i; j++)
+            assert_true(globals[i] != globals[j] && locals[i] != locals[j] &&
+                        abs(places[i] - places[j]) >= 400);
+        assert_int_equal(call16(m, "GlobalFree", EMU16_U16(globals[i])), 0);
+        assert_int_equal(call16(m, "LocalFree", EMU16_U16(locals[i])), 0);
+    }
+    assert_int_not_equal(local_alloc(m, FIXED, 48000), 0);
 }
 
 /* ---- The command ---- */
@@ -347,6 +369,7 @@ int main(void)
         cmocka_unit_test(kernel_tells_why_each_block_goes),
         cmocka_unit_test(kernel_tells_of_freeing_a_locked_block),
         cmocka_unit_test(hostile_mode_makes_stale_pointers_show),
+        cmocka_unit_test(reuse_can_be_delayed_without_costing_a_request),
         cmocka_unit_test(output_and_exit_code_reach_the_shell),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -61,6 +61,14 @@ emu16_status emu16_set_hostile(emu16 *m, bool is_hostile);
 
 #define EMU16_HOSTILE_FILL 0xDDU
 
+/*
+ * Windows hands out again at once what was just freed, which hides a use after free. With this on,
+ * KERNEL holds back the latest 1,024 selectors and 64 local handles, and keeps new local blocks
+ * clear of the latest 64 places vacated, as far as an eighth of the heap's room allows. It takes
+ * what it holds back rather than refuse a request.
+ */
+emu16_status emu16_delay_reuse(emu16 *m, bool is_delayed);
+
 typedef enum emu16_kernel_event_kind {
     /* Told afterwards. */
     EMU16_KERNEL_ALLOCATED, /* a new block or selector, or a discarded block brought back */
