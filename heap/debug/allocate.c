@@ -20,8 +20,7 @@ static int size_is_valid(uint32_t size, uint16_t line)
     return 1;
 }
 
-/* DBG_CLASSES for a run. */
-static unsigned class_of(uint32_t bytes)
+unsigned heap16_dbg_class_of(uint32_t bytes)
 {
     unsigned size_class = 0;
 
@@ -100,7 +99,7 @@ static int take_piece(unsigned zone, unsigned size_class, dbg_item __far *item)
 static int take(unsigned zone, uint32_t bytes, dbg_item __far *item)
 {
     return bytes > LARGEST_PIECE ? take_run(zone, DBG_RUN_LENGTH((uint16_t)bytes), item)
-                                 : take_piece(zone, class_of(bytes), item);
+                                 : take_piece(zone, heap16_dbg_class_of(bytes), item);
 }
 
 static void __far *allocate(unsigned zone, uint32_t size)
@@ -172,7 +171,7 @@ static void __far *reallocate(unsigned zone, void __far *block, uint32_t size)
         return NULL;
     bytes = size + DBG_FENCES(item.line);
     if (!FLAG(REALLOC_COPY) && bytes <= item.capacity &&
-        class_of(bytes) == class_of(item.capacity)) {
+        heap16_dbg_class_of(bytes) == heap16_dbg_class_of(item.capacity)) {
         item.line = line_word(item.line & DBG_FENCED);
         item.file = CALL.file;
         return resize_in_place(&item, (uint16_t)size);

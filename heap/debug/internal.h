@@ -165,7 +165,7 @@ void heap16_dbg_fill(uint8_t __far *to, uint8_t value, uint16_t bytes);
 void heap16_dbg_blank(uint8_t __far *start, uint16_t bytes);
 int heap16_dbg_check_blank(const uint8_t __far *start, uint16_t bytes);
 
-/* ---- check.c, report.c and calls.c ---- */
+/* ---- check.c, report.c, calls.c and allocate.c ---- */
 
 /* The file of the blocks that the C library takes before main, such as argv. They are no leaks. */
 extern const char __near heap16_dbg_start_up[];
@@ -186,6 +186,9 @@ void __far *heap16_dbg_malloc(unsigned zone, uint32_t size, const char __far *fi
 void __far *heap16_dbg_calloc(unsigned zone, uint32_t size, const char __far *file, unsigned line);
 void __far *heap16_dbg_realloc(unsigned zone, void __far *block, uint32_t size,
                                const char __far *file, unsigned line);
+
+/* Of a request with its fences. DBG_CLASSES stands for a run. */
+unsigned heap16_dbg_class_of(uint32_t bytes);
 
 /* Resizes without moving, or returns NULL. */
 void __far *heap16_dbg_expand(void __far *block, uint16_t size);

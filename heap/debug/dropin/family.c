@@ -200,6 +200,18 @@ typedef struct near_room {
     size_t total, largest, count;
 } near_room;
 
+/* Pieces also need slots, so some of the blocks become sheets. */
+static size_t requests_in(uint16_t blocks, uint16_t bytes)
+{
+    unsigned size_class = heap16_dbg_class_of(bytes);
+    uint16_t group;
+
+    if (size_class == DBG_CLASSES)
+        return blocks / DBG_RUN_LENGTH(bytes);
+    group = DBG_SHEET_SLOTS / DBG_PIECES(size_class) + 1;
+    return (blocks - (blocks + group - 1) / group) * DBG_PIECES(size_class);
+}
+
 static void add_room(near_room __far *room, uint16_t blocks, size_t size)
 {
     size_t bytes = blocks * DBG_BLOCK_BYTES;
@@ -208,7 +220,7 @@ static void add_room(near_room __far *room, uint16_t blocks, size_t size)
     if (bytes - DBG_FENCE_BYTES > room->largest)
         room->largest = bytes - DBG_FENCE_BYTES;
     if (size <= bytes - DBG_FENCE_BYTES)
-        room->count += blocks / DBG_RUN_LENGTH(size + DBG_FENCE_BYTES);
+        room->count += requests_in(blocks, size + DBG_FENCE_BYTES);
 }
 
 static void survey(near_room __far *room, size_t size)
