@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "base/error.h"
 #include "cli/cli.h"
@@ -67,6 +68,11 @@ static bool choose_entrants(contest *all, const emu16_options *options)
     return true;
 }
 
+static void show_progress(contest *all)
+{
+    cli_progress("%zu heaps, %" PRIu64 "%%", all->count, all->thousandths / all->count / 10);
+}
+
 static void run_entrant(contest *all, entrant *heap, bool shows_progress)
 {
     emu16_replay *replay = emu16_create_replay(&heap->options, all->trace, &heap->error);
@@ -91,14 +97,13 @@ static void run_entrant(contest *all, entrant *heap, bool shows_progress)
         position = emu16_replay_position_of(replay);
         all->thousandths += 1000 * position.done / position.total - before;
         if (shows_progress)
-            cli_progress("%zu heaps, %" PRIu64 "%%", all->count,
-                         all->thousandths / all->count / 10);
+            show_progress(all);
     }
     heap->totals = emu16_replay_totals_of(replay);
     heap->error = status == EMU16_OK ? (emu16_error){.code = EMU16_OK} : *emu16_last_error(m);
-    if (status == EMU16_OK && position.done < position.total)
-        error_set(&heap->error, EMU16_EXITED, "a run-time error ended it before line %" PRIu32,
-                  position.line);
+    if (status == EMU16_OK && heap->totals.error_line != 0)
+        error_set(&heap->error, EMU16_EXITED, "a run-time error ended it at line %" PRIu32,
+                  heap->totals.error_line);
     if (history != NULL)
         emu16_end_report(history, status);
     emu16_destroy_replay(replay);
@@ -127,8 +132,13 @@ static void run_contest(contest *all)
            pthread_create(&helpers[count], NULL, help_run, all) == 0)
         count++;
     run_entrants(all, true);
-    while (count > 0)
-        pthread_join(helpers[--count], NULL);
+    while (count > 0) {
+        show_progress(all);
+        struct timespec soon;
+        clock_gettime(CLOCK_REALTIME, &soon);
+        soon.tv_sec++;
+        count -= pthread_timedjoin_np(helpers[count - 1], NULL, &soon) == 0;
+    }
     cli_clear_progress();
 }
 

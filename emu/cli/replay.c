@@ -87,13 +87,14 @@ int cli_replay(const cli_settings *settings)
         emu16_replay_listen(session.replay, settings->fields ? print_fields : print_address, NULL);
 
     emu16_status status = cli_drive(&session);
-    const emu16_replay_position end = emu16_replay_position_of(session.replay);
-    const bool is_cut_short = status == EMU16_OK && end.done < end.total;
     if (status == EMU16_OK && !is_listing)
         status = print_result(&session);
-    if (is_cut_short)
-        cli_fail("%s:%" PRIu32 ": not reached, as a run-time error has ended the program",
-                 settings->operands[0], end.line);
+    const uint32_t error_line = emu16_replay_totals_of(session.replay).error_line;
+    if (error_line != 0)
+        cli_fail("%s:%" PRIu32 ": a run-time error ended the program", settings->operands[0],
+                 error_line);
+
+    /* A listing that ends so is complete, as the recordings of such errors are. */
     const int exit_status = cli_close(&session, status);
-    return exit_status == 0 && is_cut_short ? CLI_EXIT_FAULT : exit_status;
+    return exit_status == 0 && error_line != 0 && !is_listing ? CLI_EXIT_FAULT : exit_status;
 }

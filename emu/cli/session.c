@@ -83,6 +83,8 @@ int cli_open_replay(cli_session *session, const cli_settings *settings)
 {
     if (settings->machine.heap != NULL && settings->machine.program != NULL)
         return cli_fail("give --heap or --program, not both");
+    if (settings->machine.map != NULL && settings->machine.program == NULL)
+        return cli_fail("--map needs --program; a built-in heap has a map of its own");
     emu16_options options = settings->machine;
     options.console = cli_console();
     options.budget = 0;

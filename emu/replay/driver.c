@@ -28,7 +28,7 @@ void *replay_state(replay *r)
 
 void replay_halt(replay *r)
 {
-    replay_edit(r)->is_last = true;
+    replay_edit(r)->totals.error_line = r->line;
 }
 
 emu16_status replay_note(replay *r, emu16_status status)

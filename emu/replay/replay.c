@@ -106,7 +106,7 @@ static emu16_status close_operation(replay *r)
         describe_address(r);
 
     const bool is_end = replay_view(r)->totals.operations + 1 == r->trace->operations.count;
-    if (is_end && !replay_view(r)->is_last)
+    if (is_end && replay_view(r)->totals.error_line == 0)
         for (uint32_t slot = 0; slot < r->slot_count; slot++)
             replay_verify(r, slot);
     if (r->status != EMU16_OK)
@@ -115,7 +115,7 @@ static emu16_status close_operation(replay *r)
     const trace_operation *operation = current_operation(r);
     replay_progress *now = replay_edit(r);
     count_operation(now, operation);
-    now->phase = is_end || now->is_last ? REPLAY_FINISHED : REPLAY_BETWEEN;
+    now->phase = is_end || now->totals.error_line != 0 ? REPLAY_FINISHED : REPLAY_BETWEEN;
     if (r->listen != NULL)
         tell_listener(r, operation);
     return EMU16_OK;

@@ -28,7 +28,7 @@ typedef struct replay_progress {
     unsigned stage;
     uint64_t first_service;
     emu16_counts cost;
-    bool has_outcome, is_last;
+    bool has_outcome;
     emu16_far outcome;
 
     /* Its current call. */

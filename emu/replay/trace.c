@@ -158,7 +158,7 @@ static const char *nearest_key(const char *word)
     return nearest;
 }
 
-/* "# set up the table" is prose. A known key, or any word and a lone number, is a setting. */
+/* A known key, or any word and a lone number, is a setting; "# set handles to spare" is prose. */
 static emu16_status read_comment(reader *in, char *rest)
 {
     const char *verb = next_word(&rest);
@@ -166,9 +166,11 @@ static emu16_status read_comment(reader *in, char *rest)
     if (word == NULL || strlen(word) > 40)
         return EMU16_OK;
     const char *number = next_word(&rest);
+    const bool has_more = number != NULL && next_word(&rest) != NULL;
+    if (has_more && isalpha((unsigned char)*number))
+        return EMU16_OK;
     long long value = 0;
-    const bool has_value =
-        number != NULL && parse_number(number, &value) && next_word(&rest) == NULL;
+    const bool has_value = number != NULL && !has_more && parse_number(number, &value);
     const char *key = nearest_key(word);
 
     if (key == NULL || strcasecmp(key, word) != 0) {

@@ -59,6 +59,7 @@ static void other_mistakes_name_their_cause(void **state)
     assert_refused("--heap does not apply to run", "run", "--heap", "fast", "x.exe");
     assert_refused("--env takes NAME=VALUE", "run", "--env", "PATH", "x.exe");
     assert_refused("no model h on win16", "replay", "--target=win16", "--model=h", trace);
+    assert_refused("--map needs --program", "replay", "--map=x.map", trace);
     assert_refused("not both", "replay", "--heap=fast", "--program=x.exe", trace);
     assert_refused("has no option --?[2J", "run", "--\x1B[2J");
     assert_refused("t is an input", "run", "--trace", "t", trace);

@@ -1,8 +1,10 @@
-/* `emu16 run` and `emu16 replay`, as a user types them. */
+/* `emu16 run`, `replay` and `compare`, as a user types them. */
 #include <stdlib.h>
 #include <string.h>
 
+#include "emu16/replay.h"
 #include "support/support.h"
+#include "support/terminal.h"
 
 static const char *const toys[] = {"toy-dos-l.exe", "toy-win16-s.exe"};
 
@@ -112,6 +114,77 @@ static void damaged_contents_give_123(void **state)
     assert_contains(result.err, ":2: byte 0 of the block");
 }
 
+static void a_run_time_error_ends_the_replay(void **state)
+{
+    (void)state;
+    const char *trace = scratch_text("t", "a 1 8\nu 8\na 2 8\n");
+    command_result result = run_emu16("replay", "--heap=tp60", trace);
+    assert_int_equal(result.status, 123);
+    assert_contains(result.err, "t:2: a run-time error ended the program");
+
+    result = run_emu16("replay", "--heap=tp60", "--addresses", trace);
+    assert_int_equal(result.status, 0);
+    assert_string_equal(result.out, "a 1 8 -> addr=0\nu 8 -> \n");
+}
+
+/* The row without its padding, from its column `first` on. */
+static const char *row_of(const char *table, const char *heap, int first)
+{
+    const command_result result = run_command(
+        table, (const char *const[]){"awk", "-v", formatted("heap=%s", heap),
+                                     formatted("$1 == heap { for (i = %d; i <= NF; i++) "
+                                               "printf \"%%s \", $i }",
+                                               first),
+                                     NULL});
+    return result.out;
+}
+
+static void compare_has_a_row_for_each_heap_that_can_run_the_trace(void **state)
+{
+    (void)state;
+    const char *trace = scratch_text("t", "a 1 40000\na 2 40000\nf 1\nf 2\n");
+    command_result result = run_emu16("compare", "--program", image_path(toys[0]), trace);
+    assert_int_equal(result.status, 0);
+    for (size_t i = 0; emu16_heap_at(i) != NULL; i++)
+        assert_contains(result.out, formatted("\n%s ", emu16_heap_at(i)->name));
+    /* Peak memory, fragmentation, selectors and failed requests. */
+    assert_string_equal(row_of(result.out, "tp60", 6), "80000 0.0% - 0 ");
+    assert_string_equal(row_of(result.out, "bc31-win", 8), "2 0 ");
+    assert_string_equal(row_of(result.out, "msc600-near", 9), "1 ");
+    assert_string_equal(row_of(result.out, toys[0], 6), "0 - - 2 ");
+
+    result = run_emu16("compare", "--target=dos", trace);
+    assert_string_equal(row_of(result.out, "bc31-win", 1), "");
+    result = run_emu16("compare", FIXTURES_DIR "/recordings/tp60/mark.rec");
+    assert_int_equal(result.status, 0);
+    assert_contains(result.out, "\ntp55 ");
+    assert_string_equal(row_of(result.out, "fast", 1), "");
+
+    result = run_emu16_with_input("j 1\n", "compare", "-");
+    assert_int_equal(result.status, 125);
+    assert_contains(result.err, ":1: this heap has no operation \"j\"");
+    result = run_emu16_with_input("a 1 666\n", "compare", "--program", image_path(toys[0]), "-");
+    assert_int_equal(result.status, 123);
+    assert_contains(result.err, "toy-dos-l.exe: divi");
+    assert_contains(result.out, "\nfast ");
+}
+
+static void a_long_run_shows_progress_and_ctrl_c_shows_where_it_was(void **state)
+{
+    (void)state;
+    const terminal screen = open_terminal("run", image_path(toys[0]), "spin");
+    terminal_type(screen, "", " million instructions");
+    terminal_type(screen, "\x03", "\r\x1B[Kemu16: interrupted");
+    terminal_type(screen, "", "calloc+");
+    assert_int_equal(close_terminal(screen), 130);
+}
+
+static void a_program_needs_no_command(void **state)
+{
+    (void)state;
+    assert_string_equal(run_emu16(image_path(toys[0]), "print", "-h").out, "-h;");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -122,6 +195,10 @@ int main(void)
         cmocka_unit_test(replay_shows_segments_and_totals_for_a_real_trace),
         cmocka_unit_test(addresses_prints_nothing_else),
         cmocka_unit_test(damaged_contents_give_123),
+        cmocka_unit_test(a_run_time_error_ends_the_replay),
+        cmocka_unit_test(compare_has_a_row_for_each_heap_that_can_run_the_trace),
+        cmocka_unit_test(a_long_run_shows_progress_and_ctrl_c_shows_where_it_was),
+        cmocka_unit_test(a_program_needs_no_command),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -34,7 +34,7 @@ static void a_trace_reads_the_same_however_it_was_saved(void **state)
         "# caf\xE9\na 1 20 # twenty\nr 1 300#more\n\f\nf 1\n# the end",
         "a 1 20 -> addr=0 # x\nr 1 300\t-> addr=null\nf 1 ->\n",
         "a 01 020\nr 0x1 0X12C\nf +1\n",
-        "# set up the table first\n# set\na 1 20\nr 1 300\nf 1\n",
+        "# set handles to spare\n# set up 3 lists\n# set\na 1 20\nr 1 300\nf 1\n",
     };
     for (size_t i = 0; i < COUNT_OF(forms); i++)
         assert_string_equal(parsed_bytes(forms[i], strlen(forms[i])), "a 1 20;r 1 300;f 1;");
@@ -60,6 +60,9 @@ static void a_wrong_line_gets_its_number_and_cause(void **state)
     assert_contains(parsed("c 1 2 3 4"), "t:1: there are too many numbers");
     assert_contains(parsed("\nmalloc 1 2"), "t:2: \"malloc\" is not an operation");
     assert_contains(parsed("a,1,2"), "t:1: \"a,1,2\" is not an operation");
+    assert_contains(parsed("# set dosfre 3"), "did you mean \"dosfree\"?");
+    assert_contains(parsed("# set dosfree 10 KB"), "t:1: the form is \"# set dosfree N\"");
+    assert_contains(parsed("# set dosfree -1"), "t:1: the form is");
     assert_contains(parsed("# set colour 3"), "t:1: no heap has a setting \"colour\"");
     assert_contains(parsed("\xFF\xFE"
                            "a\0 \0"),
@@ -89,6 +92,21 @@ static void a_heap_refuses_an_operation_that_it_lacks(void **state)
     emu16_free_trace(trace);
 }
 
+static void a_setting_applies_from_its_line_and_only_to_its_heap(void **state)
+{
+    (void)state;
+    const char *trace = "# set amblksiz 16\na 1 10\n#SET Global 0x1000\na 2 5000\n";
+    test_replay t = open_replay(trace, .heap = "bc31-win");
+    const char *listing = replay_listing(&t);
+    assert_contains(listing, "a 1 10 -> addr=4082 ");
+    assert_contains(listing, "a 2 5000 -> addr=null ");
+    close_replay(&t);
+
+    t = open_replay(trace, .heap = "fast");
+    assert_null(strstr(replay_listing(&t), "null"));
+    close_replay(&t);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -97,6 +115,7 @@ int main(void)
         cmocka_unit_test(a_message_cannot_drive_the_terminal),
         cmocka_unit_test(an_oversized_trace_is_refused_unread),
         cmocka_unit_test(a_heap_refuses_an_operation_that_it_lacks),
+        cmocka_unit_test(a_setting_applies_from_its_line_and_only_to_its_heap),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -103,7 +103,8 @@ typedef struct emu16_replay_totals {
     uint64_t live_bytes_at_first_failure; /* if there are failures */
     uint32_t bytes, peak_bytes;           /* from the system; of a fixed arena, the part in use */
     uint32_t selectors, peak_selectors;
-    bool verified; /* false if the trace itself reads, writes or frees raw memory */
+    uint32_t error_line; /* where a run-time error of the heap's ended the program, or 0 */
+    bool verified;       /* false if the trace itself reads, writes or frees raw memory */
 } emu16_replay_totals;
 
 emu16_replay_totals emu16_replay_totals_of(const emu16_replay *replay);
