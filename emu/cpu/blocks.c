@@ -3,6 +3,9 @@
 
 #include "cpu/internal.h"
 
+/* A shortcut costs a second translation, which only a block that is run often repays. */
+#define RUNS_BEFORE_SHORTCUT 255U
+
 /* The index of the first breakpoint at or above `address`. */
 static size_t breakpoint_index(const cpu *c, emu16_address address)
 {
@@ -27,10 +30,10 @@ static bool has_breakpoint(const cpu *c, emu16_address address)
 /* Only the blocks that cover the address need another look, but those are found by a sweep. */
 static void forget_blocks_at(cpu *c, emu16_address address)
 {
-    for (size_t i = 0; i < c->block_slots.count; i++) {
-        block *b = &c->blocks[c->block_slots.items[i]];
+    for (size_t i = 1; i <= c->cache->last_used; i++) {
+        block *b = &c->cache->blocks[i];
         if (address - paging_address_of(c, b->linear) < b->size)
-            b->size = b->plain_size = 0;
+            b->translated_size = b->plain_size = 0;
     }
 }
 
@@ -76,9 +79,9 @@ timing blocks_time_instruction(cpu *c, uint32_t linear, unsigned available, unsi
 
 void blocks_describe(cpu *c, uint32_t linear, uint16_t size, block *b)
 {
-    *b = (block){.linear = linear, .size = size, .falls_to = NO_ADDRESS};
+    *b = (block){.linear = linear, .translated_size = size, .falls_to = NO_ADDRESS};
     unsigned length = 0;
-    for (unsigned at = 0; at < size; at += length) {
+    for (unsigned at = 0; at < size && b->flow == CPU_FLOW_NEXT; at += length) {
         const timing t = blocks_time_instruction(c, linear + at, size - at, &length);
         const bool breaks = has_breakpoint(c, paging_address_of(c, linear + at));
         if (at == 0) {
@@ -90,28 +93,36 @@ void blocks_describe(cpu *c, uint32_t linear, uint16_t size, block *b)
         b->instructions++;
         b->bus_bytes = (uint16_t)(b->bus_bytes + t.once.bus_bytes);
         b->cycles_8088 += t.once.cycles_8088;
-        b->cycles_286 += t.once.cycles_286;
+        b->cycles_286 = (uint16_t)(b->cycles_286 + t.once.cycles_286);
+        b->size = (uint16_t)(at + length);
         b->flow = (uint8_t)t.flow;
         b->last_size = (uint8_t)length;
         b->repeated_opcode = t.repeats ? t.opcode : 0;
     }
     if (b->flow == CPU_FLOW_BRANCH)
-        b->falls_to = linear + size;
+        b->falls_to = linear + b->size;
     /* A lone instruction that is no jump may be a repeat or a restart: see counting.c. */
     const bool is_lone = b->instructions == 1 && b->flow == CPU_FLOW_NEXT;
-    if (!is_lone && !b->starts_with_breakpoint && !b->starts_with_trap && b->clear_run == 0)
+    if (!is_lone && !b->starts_with_breakpoint && !b->starts_with_trap && b->clear_run == 0 &&
+        linear != c->return_linear)
         b->plain_size = size;
     if (b->clear_run == 0)
         b->clear_run = b->instructions;
 }
 
-/* The slot that holds `linear`, or the empty one where it belongs. */
-static block *slot_for(const cpu *c, uint32_t linear)
+/* The slot that leads to `linear`, or the empty one where it belongs. */
+static uint16_t *slot_for(block_cache *cache, uint32_t linear)
 {
     uint32_t slot = blocks_home_slot(linear);
-    while (c->blocks[slot].instructions != 0 && c->blocks[slot].linear != linear)
+    while (cache->slots[slot] != 0 && cache->blocks[cache->slots[slot]].linear != linear)
         slot = (slot + BLOCK_SLOTS / 16 + 1) & (BLOCK_SLOTS - 1);
-    return &c->blocks[slot];
+    return &cache->slots[slot];
+}
+
+/* The unused first block if there is none. */
+static block *block_at(block_cache *cache, uint32_t linear)
+{
+    return &cache->blocks[*slot_for(cache, linear)];
 }
 
 /* Real mode has no fetch faults to tell which pages hold code. */
@@ -122,40 +133,48 @@ static void note_code(cpu *c, uint32_t linear)
         paging_set_code(c, address >> PAGE_SHIFT, true);
 }
 
-const block *blocks_find(cpu *c, uint32_t linear, uint16_t size)
+block *blocks_find(cpu *c, uint32_t linear, uint16_t size)
 {
-    block *b = slot_for(c, linear);
-    if (b->size == size)
+    block *b = block_at(c->cache, linear);
+    if (b->translated_size == size)
         return b;
-    if (b->instructions == 0) {
-        if (c->block_slots.count == MAX_BLOCKS) {
+    if (b == c->cache->blocks) {
+        if (c->cache->last_used == MAX_BLOCKS - 1)
             blocks_clear(c);
-            b = slot_for(c, linear);
-        }
-        c->block_slots.items[c->block_slots.count++] = (uint16_t)(b - c->blocks);
+        *slot_for(c->cache, linear) = (uint16_t)++c->cache->last_used;
+        b = &c->cache->blocks[c->cache->last_used];
     }
     note_code(c, linear);
     note_code(c, linear + size - 1U);
     blocks_describe(c, linear, size, b);
+    if (b->plain_size != 0 && shortcuts_suit(c, b)) {
+        b->runs_to_shortcut = RUNS_BEFORE_SHORTCUT;
+        b->plain_size = 0;
+    }
     return b;
 }
 
 void blocks_forget(cpu *c, uint32_t linear)
 {
-    block *b = slot_for(c, linear);
-    if (b->instructions == 0)
-        return;
-    if (c->last == b) {
+    block *b = block_at(c->cache, linear);
+    if (c->last == b) { /* about to be refilled while it is still needed */
         c->lone_block = *b;
         c->last = &c->lone_block;
     }
-    b->size = b->plain_size = 0;
+    b->translated_size = b->plain_size = 0;
+}
+
+void cpu_watch_return(cpu *c, emu16_far code)
+{
+    c->return_linear = code == 0 ? NO_ADDRESS : descriptors_linear_of(c, code);
+    if (code != 0)
+        block_at(c->cache, c->return_linear)->plain_size = 0;
 }
 
 void blocks_clear(cpu *c)
 {
-    for (size_t i = 0; i < c->block_slots.count; i++)
-        c->blocks[c->block_slots.items[i]] = (block){0};
-    c->block_slots.count = 0;
+    /* The newest first, so that the way to each one's slot is still there. */
+    for (block_cache *cache = c->cache; cache->last_used > 0; cache->last_used--)
+        *slot_for(cache, cache->blocks[cache->last_used].linear) = 0;
     c->blocks_are_stale = false;
 }

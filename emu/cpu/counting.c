@@ -111,7 +111,7 @@ bool counting_arrive(cpu *c, uint32_t linear)
 /* Unicorn runs a REP as a loop, entering a block of that one instruction after each repeat. */
 static void count_repeat(cpu *c, uint16_t size)
 {
-    const cost each = timing_of_repeat(c->last->repeated_opcode);
+    const cost each = c->repeat_costs[c->last->repeated_opcode % COUNT_OF(c->repeat_costs)];
     uint64_t count = 1;
     if (++c->repeats % REPEATS_PER_OFFER == 0)
         count += strings_finish(c, size);
@@ -127,7 +127,7 @@ static uint64_t allowance(const cpu *c, const block *b)
     return left < b->clear_run ? left : b->clear_run;
 }
 
-static halt admit(cpu *c, const block *b)
+static halt admit(cpu *c, block *b)
 {
     const bool is_passing =
         b->linear == c->passing_linear && c->tally.sum.instructions == c->passing_count;
@@ -144,12 +144,15 @@ static halt admit(cpu *c, const block *b)
         c->steps = (unsigned)allowed;
         return HALT_STEP;
     }
-    return HALT_NONE;
+    if (b->runs_to_shortcut == 0 || --b->runs_to_shortcut != 0)
+        return HALT_NONE;
+    c->swap.block = b;
+    return HALT_SHORTCUT;
 }
 
 static halt enter_block(cpu *c, uint32_t linear, uint16_t size)
 {
-    if (c->open_pages_used)
+    if (c->open_pages_used || c->swap.has_failed)
         return HALT_RESUME;
     const uint32_t last_end = c->last->linear + c->last->size;
     if (c->last->repeated_opcode != 0 && linear == last_end - c->last->last_size) {
@@ -163,7 +166,7 @@ static halt enter_block(cpu *c, uint32_t linear, uint16_t size)
     if (counting_arrive(c, linear))
         return HALT_EVENT;
 
-    const block *b = &c->lone_block;
+    block *b = &c->lone_block;
     if (c->is_stepping)
         blocks_describe(c, linear, size, &c->lone_block);
     else
@@ -172,7 +175,7 @@ static halt enter_block(cpu *c, uint32_t linear, uint16_t size)
     if (reason != HALT_NONE)
         return reason;
     if (c->hooks.code != NULL) {
-        const emu16_code_run run = {paging_address_of(c, linear), size, b->instructions};
+        const emu16_code_run run = {paging_address_of(c, linear), b->size, b->instructions};
         c->hooks.code(c->hooks.context, &run);
     }
     charge(c, b);
@@ -193,9 +196,9 @@ void counting_on_block(uc_engine *uc, uint64_t address, uint32_t size, void *con
     (void)uc;
     cpu *c = context;
     const uint32_t linear = (uint32_t)address;
-    const block *b = &c->blocks[blocks_home_slot(linear)];
+    const block *b = &c->cache->blocks[c->cache->slots[blocks_home_slot(linear)]];
     const uint64_t horizon = atomic_load_explicit(&c->horizon, memory_order_relaxed);
-    if (b->linear != linear || b->plain_size != size || linear == c->return_linear ||
+    if (b->linear != linear || b->plain_size != size ||
         c->tally.sum.instructions + b->instructions > horizon) {
         on_special_block(c, linear, (uint16_t)size);
         return;
@@ -210,6 +213,7 @@ void counting_on_translation(uc_engine *uc, uc_tb *fresh, uc_tb *previous, void 
     (void)uc;
     (void)previous;
     cpu *c = context;
+    shortcuts_swap_out(c, fresh->size);
     if (!c->is_stepping)
         blocks_forget(c, (uint32_t)fresh->pc);
 }

@@ -36,7 +36,7 @@ static bool allocate(cpu *c)
     c->page_flags = map_zeros(MEMORY_PAGES);
     c->dirty_pages = map_zeros(MEMORY_PAGES * sizeof *c->dirty_pages);
     c->descriptors = map_zeros(DESCRIPTOR_TABLE_SIZE);
-    c->blocks = map_zeros(BLOCKS_SIZE);
+    c->cache = map_zeros(sizeof *c->cache);
     c->reserved_end = RESERVED_START;
     c->descriptor_table = cpu_reserve(c, DESCRIPTOR_TABLE_SIZE);
     c->store_map = cpu_reserve(c, STORE_MAP_SIZE);
@@ -47,8 +47,7 @@ static bool allocate(cpu *c)
     c->decoded = cs_malloc(c->capstone);
     cs_option(c->capstone, CS_OPT_DETAIL, CS_OPT_OFF);
     return c->memory != NULL && c->page_flags != NULL && c->dirty_pages != NULL &&
-           c->descriptors != NULL && c->blocks != NULL && c->decoded != NULL &&
-           ARRAY_RESERVE(&c->block_slots, MAX_BLOCKS);
+           c->descriptors != NULL && c->cache != NULL && c->decoded != NULL;
 }
 
 /* Unicorn takes every kind of callback as an object pointer, which ISO C cannot express. */
@@ -156,6 +155,8 @@ cpu *cpu_create(cpu_mode mode, emu16_error *error)
     c->alarm = UINT64_MAX;
     c->return_linear = NO_ADDRESS;
     c->passing_linear = NO_ADDRESS;
+    for (size_t i = 0; i < COUNT_OF(c->repeat_costs); i++)
+        c->repeat_costs[i] = timing_of_repeat((uint8_t)i);
     counting_forget_last(c);
     if (!start(c, error)) {
         cpu_destroy(c);
@@ -184,8 +185,7 @@ void cpu_destroy(cpu *c)
     unmap(c->page_flags, MEMORY_PAGES);
     unmap(c->dirty_pages, MEMORY_PAGES * sizeof *c->dirty_pages);
     unmap(c->descriptors, DESCRIPTOR_TABLE_SIZE);
-    unmap(c->blocks, BLOCKS_SIZE);
-    free(c->block_slots.items);
+    unmap(c->cache, sizeof *c->cache);
     free(c->breakpoints.items);
     free(c->page_tables.items);
     free(c);

@@ -36,6 +36,11 @@
 #define DIRECT_START 0x40000000U /* all guest memory, for huge blocks */
 #define LDT_LINEAR (DIRECT_START + CPU_GUEST_MEMORY_SIZE)
 
+/* In virtual-8086 mode, one page past all that a 16-bit pointer reaches. It is where the LDT would
+ * be. */
+#define SCRATCH_LINEAR 0x00120000U
+#define SCRATCH_ADDRESS LDT_ADDRESS
+
 #define NO_ADDRESS UINT32_MAX
 
 enum {
@@ -56,20 +61,44 @@ enum {
 /* A straight run of instructions as Unicorn translated it. */
 typedef struct block {
     uint32_t linear;
-    uint16_t plain_size;  /* `size`, or 0 if the block needs more than counting */
-    uint16_t size;        /* 0 once Unicorn has translated this address again */
+    uint16_t plain_size; /* `translated_size`, or 0 if the block needs more than counting */
+    uint16_t instructions;
     uint32_t falls_to;    /* where its conditional branch leads if not taken, or NO_ADDRESS */
     uint32_t cycles_8088; /* with that branch taken */
-    uint32_t cycles_286;
-    uint16_t instructions;
+    uint16_t cycles_286;
     uint16_t bus_bytes;
-    uint16_t clear_run; /* instructions before the first inner breakpoint, HLT, IN or OUT */
-    uint8_t flow;       /* of the last instruction */
+    uint16_t size;
+    uint16_t translated_size; /* more than `size` with a shortcut; 0 once the block is stale */
+    uint16_t clear_run;       /* instructions before the first inner breakpoint, HLT, IN or OUT */
+    uint8_t flow;             /* of the last instruction */
     uint8_t last_size;
-    uint8_t repeated_opcode; /* if the last instruction has a REP, otherwise 0 */
+    uint8_t repeated_opcode;  /* if the last instruction has a REP, otherwise 0 */
+    uint8_t runs_to_shortcut; /* 0 if it is to have none */
     bool starts_with_breakpoint;
     bool starts_with_trap;
 } block;
+
+#define BLOCK_SLOTS 0x10000U
+#define MAX_BLOCKS (BLOCK_SLOTS / 2)
+
+/* An open-addressed table. The blocks lie apart from it, close together for the host's cache. */
+typedef struct block_cache {
+    uint16_t slots[BLOCK_SLOTS]; /* an index into `blocks`, whose first is never used */
+    block blocks[MAX_BLOCKS];
+    uint32_t last_used;
+} block_cache;
+
+#define MAX_SHORTCUT_SIZE 28U
+
+/* Guest code that is swapped for a shortcut while Unicorn translates it. */
+typedef struct code_swap {
+    const block *block;
+    emu16_address block_address;
+    uint32_t block_size; /* with the shortcut */
+    emu16_address address;
+    uint8_t original[MAX_SHORTCUT_SIZE];
+    bool is_in, has_failed;
+} code_swap;
 
 typedef struct tally {
     emu16_counts sum;
@@ -89,6 +118,7 @@ typedef enum halt {
     HALT_EVENT,     /* `event` is ready */
     HALT_EXCEPTION, /* `event.vector` needs explaining */
     HALT_STEP,      /* only `steps` instructions of the next block may run */
+    HALT_SHORTCUT,  /* the next block is to have one */
     HALT_RESUME
 } halt;
 
@@ -98,7 +128,7 @@ typedef struct memory_image memory_image;
 
 struct cpu {
     /* What the block hook touches every time, together. */
-    block *blocks;
+    block_cache *cache;
     const block *last; /* the block that is running or has just run */
     tally tally;
     _Atomic uint64_t horizon; /* counting alone is enough up to this many instructions */
@@ -112,9 +142,10 @@ struct cpu {
     atomic_bool stop_requested;
     halt halt;
     cpu_event event;
-    block lone_block; /* stands in for `last` when that is not in the cache */
-    unsigned repeats; /* of any REP, ever */
-    unsigned steps;   /* left to take with the trap flag */
+    block lone_block;      /* stands in for `last` when that is not in the cache */
+    cost repeat_costs[16]; /* by the string opcode's low digit */
+    unsigned repeats;      /* of any REP, ever */
+    unsigned steps;        /* left to take with the trap flag */
     bool is_stepping;
     uint32_t open_pages[MAX_OPEN_PAGES]; /* mapped for the current instruction only */
     unsigned open_page_count;
@@ -122,8 +153,8 @@ struct cpu {
     uint64_t passing_count; /* with `passing_linear`: where a breakpoint is ignored */
     uint32_t passing_linear;
 
-    ARRAY(uint16_t) block_slots; /* those in use */
     bool blocks_are_stale;
+    code_swap swap;
     ARRAY(emu16_address) breakpoints; /* sorted, with repeats */
     cpu_hooks hooks;
     uc_hook read_hook, write_hook;
@@ -208,16 +239,12 @@ emu16_far registers_code_pointer(cpu *c);
 void registers_descriptor_changed(cpu *c, uint16_t selector);
 
 /* blocks.c */
-#define BLOCK_SLOTS 0x10000U
-#define MAX_BLOCKS (BLOCK_SLOTS / 2)
-#define BLOCKS_SIZE (BLOCK_SLOTS * sizeof(block))
-
 static inline uint32_t blocks_home_slot(uint32_t linear)
 {
     return (linear >> 1) & (BLOCK_SLOTS - 1);
 }
 
-const block *blocks_find(cpu *c, uint32_t linear, uint16_t size);
+block *blocks_find(cpu *c, uint32_t linear, uint16_t size);
 void blocks_describe(cpu *c, uint32_t linear, uint16_t size, block *b);
 timing blocks_time_instruction(cpu *c, uint32_t linear, unsigned available, unsigned *size);
 void blocks_forget(cpu *c, uint32_t linear);
@@ -232,6 +259,14 @@ bool counting_arrive(cpu *c, uint32_t linear);
 /* Takes back the instructions from `linear` to the end of the last block, which did not run. */
 void counting_rewind(cpu *c, uint32_t linear);
 void counting_forget_last(cpu *c);
+
+/* shortcuts.c */
+bool shortcuts_suit(const cpu *c, const block *b);
+/* Before and after Unicorn translates the block at CS:IP again. */
+void shortcuts_swap_in(cpu *c);
+void shortcuts_swap_out(cpu *c, uint32_t translated_size);
+/* Drops a translation that ended in the middle of its shortcut. */
+void shortcuts_recover(cpu *c);
 
 /* strings.c */
 /* Does the rest of the REP at CS:IP on the host, if that is safe. Returns how many repeats. */

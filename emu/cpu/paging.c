@@ -89,6 +89,7 @@ bool paging_start(cpu *c)
     } else {
         for (uint32_t page = 0; page < LOW_PAGES; page++)
             map_low_page(c, page);
+        paging_map(c, SCRATCH_LINEAR, SCRATCH_ADDRESS >> PAGE_SHIFT, PAGE_WRITABLE);
     }
     const uc_x86_msr efer = {.rid = MSR_EFER, .value = EFER_NO_EXECUTE};
     registers_write(c, UC_X86_REG_CR4, CR4_PAE);

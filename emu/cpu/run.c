@@ -94,6 +94,10 @@ static bool after_halt(cpu *c, uc_err status)
     }
     if (c->halt == HALT_EXCEPTION)
         return faults_handle(c);
+    if (c->halt == HALT_SHORTCUT)
+        shortcuts_swap_in(c);
+    else if (c->swap.has_failed)
+        shortcuts_recover(c);
     if (c->open_pages_used)
         faults_close_pages(c);
     return c->halt != HALT_EVENT;
@@ -139,9 +143,4 @@ void cpu_pass_breakpoint(cpu *c)
 {
     c->passing_linear = descriptors_linear_of(c, registers_code_pointer(c));
     c->passing_count = c->tally.sum.instructions;
-}
-
-void cpu_watch_return(cpu *c, emu16_far code)
-{
-    c->return_linear = code == 0 ? NO_ADDRESS : descriptors_linear_of(c, code);
 }

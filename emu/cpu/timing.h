@@ -28,7 +28,7 @@ typedef struct timing {
 
 timing timing_of(const uint8_t *bytes, unsigned size, bool is_protected);
 
-/* What each repeat of this string instruction adds. */
+/* What each repeat adds, for the string instruction whose opcode ends in this digit. */
 cost timing_of_repeat(uint8_t opcode);
 
 #endif

@@ -130,6 +130,39 @@ static void the_guest_can_change_its_own_block(void **state)
     }
 }
 
+/* Often enough for each far call and return to get its shortcut. */
+static void busy_far_calls_end_alike_in_real_and_virtual_mode(void **state)
+{
+    (void)state;
+    static const uint8_t code[] = {0x50,                         /* 00 push ax */
+                                   0x9A, 0x14, 0x00, 0x07, 0x10, /* 01 call far CODE:14 */
+                                   0x11, 0xCB,                   /* 06 adc bx, cx */
+                                   0x9A, 0x0A, 0x00, 0x08, 0x10, /* 08 call far CODE+1:0A */
+                                   0x2E, 0x02, 0x06, 0x17, 0x00, /* 0D add al, cs:[17h] */
+                                   0xEB, 0x08,                   /* 12 jmp 1C */
+                                   0x05, 0x77, 0x77,             /* 14 add ax, 7777h */
+                                   0xCA, 0x02, 0x00,             /* 17 retf 2 */
+                                   0xFB, 0xCB,                   /* 1A sti; retf */
+                                   0xE2, 0xE2,                   /* 1C loop 00 */
+                                   INT_3};
+    cpu *pair[2];
+    for (cpu_mode mode = CPU_REAL; mode < CPU_PROTECTED; mode++) {
+        cpu *c = pair[mode] = rig_with(mode, code, sizeof code);
+        cpu_registers(c)->cx = 1500;
+        cpu_registers(c)->sp = 0; /* so that the stack wraps */
+        assert_int_equal(cpu_run(c, 9001).kind, CPU_EVENT_DEADLINE);
+        assert_true(cpu_add_breakpoint(c, address_of(c, CODE, 0x17)));
+        assert_int_equal(cpu_run(c, UINT64_MAX).kind, CPU_EVENT_BREAKPOINT);
+        cpu_remove_breakpoint(c, address_of(c, CODE, 0x17));
+        run_to_int_3(c);
+        assert_int_equal(cpu_counts(c).instructions, 1500 * 11 + 1);
+        assert_memory_equal(cpu_peek(c, address_of(c, CODE, 0)), code, sizeof code);
+    }
+    assert_same_state(pair[0], pair[1]);
+    cpu_destroy(pair[0]);
+    cpu_destroy(pair[1]);
+}
+
 static void addresses_wrap_at_one_megabyte(void **state)
 {
     (void)state;
@@ -351,6 +384,7 @@ int main(void)
         cmocka_unit_test(costs_follow_the_published_timings),
         cmocka_unit_test(the_host_can_change_code_that_has_run),
         cmocka_unit_test(the_guest_can_change_its_own_block),
+        cmocka_unit_test(busy_far_calls_end_alike_in_real_and_virtual_mode),
         cmocka_unit_test(addresses_wrap_at_one_megabyte),
         cmocka_unit_test(port_access_is_reported_and_not_run),
         cmocka_unit_test(an_access_hook_sees_code_that_was_translated_without_it),
