@@ -64,6 +64,8 @@ static bool find_address(emu16 *m, emu16_block *block)
 bool walk_block(walk *w, emu16_far pointer, uint32_t size, uint32_t overhead, bool used)
 {
     emu16_block block = {w->heap, pointer, 0, size, overhead, used};
+    if (w->is_over)
+        return false;
     if (++w->blocks > MAX_BLOCKS) {
         walk_damage(w, pointer, "its blocks never end");
         return false;

@@ -6,7 +6,7 @@
 #include "report/ledger.h"
 
 typedef struct moment {
-    uint64_t operation, instructions;
+    uint64_t operation;
     uint64_t live_bytes, live_blocks;
     uint64_t held_bytes, selectors;
 } moment;

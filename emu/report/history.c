@@ -23,35 +23,31 @@ static uint64_t greater(uint64_t a, uint64_t b)
 static void keep_greatest(moment *kept, const moment *other)
 {
     kept->operation = greater(kept->operation, other->operation);
-    kept->instructions = greater(kept->instructions, other->instructions);
     kept->live_bytes = greater(kept->live_bytes, other->live_bytes);
     kept->live_blocks = greater(kept->live_blocks, other->live_blocks);
     kept->held_bytes = greater(kept->held_bytes, other->held_bytes);
     kept->selectors = greater(kept->selectors, other->selectors);
 }
 
-/* A replay counts what its heap took, as its totals do. For a program, the program counts too. */
-static void read_holdings(emu16_report *r)
+/* A trace keeps its own numbering, though some of its operations change no block. */
+static void update_now(emu16_report *r, unsigned new_operations)
 {
     if (r->replay != NULL) {
         const emu16_replay_totals totals = emu16_replay_totals_of(r->replay);
+        r->now.operation = greater(r->now.operation, totals.operations + new_operations);
         r->now.held_bytes = totals.bytes;
         r->now.selectors = totals.selectors;
     } else {
+        r->now.operation += new_operations;
+    }
+    if (r->replay == NULL && r->are_holdings_stale) {
         const emu16_holdings holdings = emu16_get_holdings(r->machine);
         r->now.held_bytes = holdings.bytes;
         r->now.selectors = holdings.selectors;
+        r->are_holdings_stale = false;
     }
-    r->are_holdings_stale = false;
-}
-
-static void update_now(emu16_report *r)
-{
-    r->now.instructions = emu16_get_counts(r->machine).instructions;
     r->now.live_bytes = r->ledger.live.bytes;
     r->now.live_blocks = r->ledger.live.blocks;
-    if (r->are_holdings_stale)
-        read_holdings(r);
     keep_greatest(&r->peak, &r->now);
 }
 
@@ -128,10 +124,7 @@ static void end_operation(emu16_report *r)
     /* DOS gives a program all memory, most of which its start-up code returns. */
     if (r->now.operation == 0)
         r->peak.held_bytes = 0;
-    /* A trace keeps its numbering, though some of its operations change no block. */
-    r->now.operation =
-        1 + (r->replay != NULL ? emu16_replay_totals_of(r->replay).operations : r->now.operation);
-    update_now(r);
+    update_now(r, 1);
     add_sample(r);
     add_frame(r);
     follow_peak(r);
@@ -251,10 +244,8 @@ static void on_service(void *context, const emu16_service_call *call)
 
 static void take_last_frame(emu16_report *r)
 {
-    const uint64_t done = r->replay != NULL ? emu16_replay_totals_of(r->replay).operations : 0;
-    r->now.operation = greater(r->now.operation, done);
     r->are_holdings_stale = true;
-    update_now(r);
+    update_now(r, 0);
     take_frame(r, &r->last_frame);
 }
 
@@ -309,7 +300,7 @@ emu16_report *emu16_start_report(emu16 *m, const emu16_report_options *options)
         return NULL;
     }
     history_introduce(r, options);
-    update_now(r);
+    update_now(r, 0);
     add_frame(r);
     return r;
 }

@@ -237,6 +237,7 @@ static void compare_has_a_run_for_each_heap(void **state)
     {
         assert_contains(result.out, formatted("\n%s ", text(run, "heap")));
         assert_int_equal(number(member(run, "totals"), "operations"), 200);
+        assert_true(number(frame_labelled(run, "peak"), "held_bytes") > 0);
     }
 }
 

@@ -61,19 +61,26 @@ class Chart {
         const {node, limits} = this;
         node.replaceChildren();
         this.span = node.clientWidth - this.left - 12;
+        /* Beside a large program, a small heap needs a scale of its own. */
+        const isHeldApart = limits[LIVE] < limits[HELD] / 4;
         let bottom = this.height;
-        const y = this.axis(Math.max(limits[LIVE], limits[HELD]), 8, bottom, this.height / 28, size);
+        const y = this.axis(Math.max(limits[LIVE], isHeldApart ? 0 : limits[HELD]), 8, bottom, this.height / 28, size);
         const live = this.path(LIVE, y);
         node.append(svg('path', {class: 'area', d: `${live}V${bottom}H${this.x(this.run.timeline[0][OPERATION])}`}),
-                    svg('path', {class: 'live', d: live}),
-                    svg('path', {class: 'held', d: this.path(HELD, y)}));
-        if (this.run.target === 'win16') {
+                    svg('path', {class: 'live', d: live}));
+        const addPanel = (field, style, title, label) => {
             const top = bottom + 22;
             bottom = top + this.height / 4;
-            const level = this.axis(limits[SELECTORS], top, bottom, 2, number);
-            node.append(svg('path', {class: 'selectors', d: this.path(SELECTORS, level)}),
-                        svg('text', {x: this.left + 4, y: top - 4}, 'selectors'));
-        }
+            const level = this.axis(limits[field], top, bottom, 2, label);
+            node.append(svg('path', {class: style, d: this.path(field, level)}),
+                        svg('text', {x: this.left + 4, y: top - 4}, title));
+        };
+        if (isHeldApart)
+            addPanel(HELD, 'held', 'memory held', size);
+        else
+            node.append(svg('path', {class: 'held', d: this.path(HELD, y)}));
+        if (this.run.target === 'win16')
+            addPanel(SELECTORS, 'selectors', 'selectors', number);
         const step = tickStep(limits[OPERATION], this.span / 70);
         for (let operation = step; this.x(operation) < this.left + this.span - 14; operation += step)
             node.append(svg('text', {x: this.x(operation), y: bottom + 15, 'text-anchor': 'middle'}, number(operation)));

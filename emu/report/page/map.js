@@ -17,14 +17,19 @@ function spansOf(segment) {
 
 /* Every Win16 data segment has a local heap, but most of them are empty. */
 const hasHeap = segment => segment.heap !== null && (segment.heap !== 'local' || segment.used_blocks > 0);
+const isWorthShowing = segment => segment.size > 0 || segment.kind !== 'system';
 const isToScale = segment => hasHeap(segment) || segment.kind === 'block' || segment.kind === 'mixed';
 
-/* The bytes that a bar shows. A program's code and variables are cut short before its heap. */
+/* The bytes that a bar shows: little of a program before its heap, or of an arena's unused end. */
 function extentOf(segment) {
     const spans = spansOf(segment);
-    if (segment.kind === 'block' || spans.length === 0 || !hasHeap(segment))
+    if (spans.length === 0 || !hasHeap(segment))
         return [0, segment.size];
-    return [Math.max(0, spans[0].offset - Math.ceil((segment.size - spans[0].offset) / 16)), segment.size];
+    const last = spans.at(-1);
+    const start = segment.kind === 'block' ? 0 : spans[0].offset;
+    const end = last.isHole && last.size > 0x10000 ? last.offset : segment.size;
+    const margin = Math.max(256, Math.ceil((end - start) / 16));
+    return [Math.max(0, start - margin), Math.min(segment.size, end + margin)];
 }
 
 function bytesToScale(frame) {
@@ -93,7 +98,8 @@ class SegmentMap {
                 const perPixel = (to - from) / length;
                 this.pieces.push({segment, x, y, width: Math.min(width, length - done), room, perPixel,
                                   from: from + done * perPixel, isFirst: done === 0,
-                                  isCut: done === 0 && (from > 0 || length === most)});
+                                  breakAt: done === 0 && (from > 0 || length === most) ? 8
+                                      : done + width >= length && to < segment.size ? length - done - 8 : 0});
             }
             x += room + (isCrowded ? 2 : BAR_GAP);
         }
@@ -165,7 +171,7 @@ function drawLabel(pen, {segment, x, y}, room) {
 }
 
 /* Each column of pixels stacks the uses of its bytes, so that blocks too small to see still count. */
-function drawPiece(pen, inks, {x, y, width, from, perPixel, isCut}, stretches, site) {
+function drawPiece(pen, inks, {x, y, width, from, perPixel, breakAt}, stretches, site) {
     const uses = ['used', 'muted', 'overhead', 'other'];
     const columns = Object.fromEntries(uses.map(use => [use, new Float32Array(width)]));
     for (const {offset, size, used, free, other = 0, site: own} of stretches) {
@@ -189,11 +195,11 @@ function drawPiece(pen, inks, {x, y, width, from, perPixel, isCut}, stretches, s
     }
     pen.strokeStyle = '#8792a2';
     pen.strokeRect(x - 0.5, y - 0.5, width + 1, BAR + 1);
-    if (isCut) { /* a break in the bar says that it is not all there */
-        pen.clearRect(x + 8, y - 1, 4, BAR + 2);
+    if (breakAt > 0) { /* a break in the bar says that it is not all there */
+        pen.clearRect(x + breakAt, y - 1, 4, BAR + 2);
         pen.fillStyle = '#8792a2';
-        for (const side of [7, 12])
-            pen.fillRect(x + side, y - 1, 1, BAR + 2);
+        for (const side of [-1, 4])
+            pen.fillRect(x + breakAt + side, y - 1, 1, BAR + 2);
     }
 }
 

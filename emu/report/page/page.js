@@ -48,7 +48,7 @@ class View {
             `${count(frame.live_bytes, 'byte')} live in ${count(frame.live_blocks, 'block')}, ` +
                 `${number(frame.held_bytes)} held${selectors}`,
             frame.damage ? html('div.alarm', frame.damage) : '');
-        this.map.draw(isComparison ? frame.segments.filter(isToScale) : frame.segments, this.site);
+        this.map.draw(frame.segments.filter(isComparison ? isToScale : isWorthShowing), this.site);
 
         const zoomed = frame.segments.find(segment => segment.segment === this.zoomed);
         this.zoomBox.hidden = !zoomed;
@@ -102,12 +102,12 @@ function figures({totals, kind, target, findings}) {
     const isReplay = kind === 'replay';
     return html('div.figures',
         figure('Peak live bytes', number(totals.peak_live_bytes), `${number(totals.live_bytes)} at the end`),
-        figure('Peak memory held', number(totals.peak_held_bytes), isReplay ? 'taken after start-up' : 'the program included'),
+        figure('Peak memory held', number(totals.peak_held_bytes), isReplay ? `${number(totals.held_bytes)} at the end` : 'the program included'),
         target === 'win16' && figure('Peak selectors', number(totals.peak_selectors), `${number(totals.selectors)} at the end`),
         figure('Operations', number(totals.operations), `${number(totals.failures)} refused`),
         isReplay ? figure('8088 cycles per operation', number(totals.cycles_8088 / (totals.operations || 1)),
                           `${number(totals.instructions / (totals.operations || 1))} instructions`)
-                 : figure('Instructions', number(totals.instructions), `${number(totals.cycles_8088)} cycles on an 8088`),
+                 : figure('Instructions', number(totals.instructions), `8088: ${roughly(totals.cycles_8088)} cycles`),
         findings && figure('Findings', number(findings.length), findings.length ? html('a', {href: '#findings'}, 'listed below') : 'from the checker'));
 }
 
@@ -120,9 +120,12 @@ function siteTable(view) {
         const callers = site.stack.slice(1).map(place =>
             place.function && place.file ? `${place.function}:${place.line}` : placeName(place));
         const select = () => {
-            view.site = view.site === index ? null : index;
+            const isChosen = view.site !== index;
+            const isSame = other => other === site || (site.sizes && other.sizes[0] === site.sizes[0]);
+            for (const each of views)
+                each.site = isChosen ? each.run.sites.findIndex(isSame) : null;
             rows.forEach((row, i) => row.ariaSelected = ranked[i] === view.site);
-            view.show(view.frame);
+            moveTo(slider.valueAsNumber);
         };
         const row = html('tr', {tabindex: 0, onclick: select, onkeydown: event => event.key === 'Enter' && select()},
             html('td.mono', {title: siteLines(site).join('\n')}, siteLines(site)[0],
@@ -137,7 +140,7 @@ function siteTable(view) {
                       `Show all ${rows.length}`);
     const what = kind === 'replay' ? 'size' : 'call site';
     return rows.length > 0 &&
-        section(`The peak by ${what}`, html('span.faint', 'Choose a row to pick out its blocks in the map'),
+        section(`The peak by ${what}${isComparison ? `, in ${heapName(view.run)}` : ''}`, html('span.faint', 'Choose a row to pick out its blocks in the map'),
                 table([what, 'bytes at the peak', 'share', 'blocks', 'allocations', 'bytes at the end'], rows),
                 rows.length > 12 && html('p', more));
 }

@@ -21,6 +21,7 @@ const svg = (tag, attributes, ...children) =>
     fill(document.createElementNS('http://www.w3.org/2000/svg', tag), attributes, children);
 
 const number = value => Math.round(value).toLocaleString('en-US');
+const roughly = value => value.toLocaleString('en-US', {notation: 'compact', compactDisplay: 'long'});
 const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? '' : 's'}`;
 const percent = (part, whole) => `${whole ? Math.round(100 * part / whole) : 0}%`;
 const hex = value => value.toString(16).toUpperCase().padStart(4, '0');

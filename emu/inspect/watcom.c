@@ -1,0 +1,71 @@
+/*
+ * The near and far heaps of Open Watcom's own C library. Each is a list of arenas. An arena has a
+ * header, then blocks that each start with their length, then an end mark.
+ */
+#include "base/bytes.h"
+#include "inspect/roots.h"
+
+enum {
+    ARENA_LENGTH = 0, /* 0 means 64 KiB */
+    ARENA_PREVIOUS = 2,
+    ARENA_NEXT = 4,
+    ARENA_HEADER_SIZE = 22,
+    TAG_SIZE = 2,
+    TAG_USED = 1,
+    TAG_END = 0xFFFF
+};
+
+static emu16_status walk_arena(emu16 *m, walk *w, emu16_far arena, uint32_t length)
+{
+    for (uint32_t offset = ARENA_HEADER_SIZE;;) {
+        const emu16_far block = emu16_far_add(arena, (int32_t)offset);
+        const uint8_t *tag = machine_view(m, block, TAG_SIZE);
+        if (tag != NULL && load16(tag) == TAG_END)
+            return EMU16_OK;
+        const uint32_t size = tag != NULL ? load16(tag) & ~TAG_USED : 0;
+        if (size < TAG_SIZE || offset + size > length || emu16_offset_of(block) + size > UINT16_MAX)
+            return walk_damage(w, block, "a block's length, %u, does not fit its arena", size);
+        if (!walk_block(w, emu16_far_add(block, TAG_SIZE), size - TAG_SIZE, TAG_SIZE,
+                        load16(tag) & TAG_USED))
+            return EMU16_STOPPED;
+        offset += size;
+    }
+}
+
+/* Far arenas are linked by segment, and near ones by offset. Back links rule out a loop. */
+static emu16_status walk_arenas(emu16 *m, walk *w, emu16_far root, bool is_far)
+{
+    const uint8_t *link = machine_view(m, root, 2);
+    emu16_status status = EMU16_OK;
+    for (uint16_t previous = 0, at = link != NULL ? load16(link) : 0;
+         at != 0 && status == EMU16_OK;) {
+        const emu16_far arena =
+            is_far ? emu16_make_far(at, 0) : emu16_make_far(emu16_segment_of(root), at);
+        const uint8_t *header = machine_view(m, arena, ARENA_HEADER_SIZE);
+        if (header == NULL || load16(header + ARENA_PREVIOUS) != previous)
+            return walk_damage(w, arena, "the list of arenas is broken");
+        status = walk_arena(m, w, arena, (uint16_t)(load16(header + ARENA_LENGTH) - 1) + 1U);
+        previous = at;
+        at = load16(header + ARENA_NEXT);
+    }
+    return status;
+}
+
+static emu16_status walk_near_heap(emu16 *m, walk *w, const emu16_far *roots)
+{
+    return walk_arenas(m, w, roots[0], false);
+}
+
+static emu16_status walk_far_heap(emu16 *m, walk *w, const emu16_far *roots)
+{
+    return walk_arenas(m, w, roots[0], true);
+}
+
+emu16_status walk_watcom(emu16 *m, walk *w)
+{
+    const emu16_status status =
+        roots_walk_each(m, w, (const char *const[]){"__nheapbeg", NULL}, walk_near_heap);
+    return status != EMU16_OK
+               ? status
+               : roots_walk_each(m, w, (const char *const[]){"__fheapbeg", NULL}, walk_far_heap);
+}
