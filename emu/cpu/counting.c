@@ -81,13 +81,15 @@ static bool make_event(cpu *c, cpu_event_kind kind)
 
 static void report_flow(cpu *c, cpu_flow flow, unsigned instruction_size)
 {
-    int ids[] = {UC_X86_REG_SS, UC_X86_REG_SP, UC_X86_REG_CS};
+    int ids[] = {UC_X86_REG_SS, UC_X86_REG_SP, UC_X86_REG_CS, UC_X86_REG_IP};
     uint16_t ss;
     uint16_t sp;
     uint16_t cs;
-    void *places[] = {&ss, &sp, &cs};
+    uint16_t ip;
+    void *places[] = {&ss, &sp, &cs, &ip};
     uc_reg_read_batch(c->uc, ids, places, COUNT_OF(ids));
-    c->hooks.flow(c->hooks.context, flow, instruction_size, emu16_make_far(ss, sp), cs);
+    c->hooks.flow(c->hooks.context, flow, instruction_size, emu16_make_far(ss, sp),
+                  emu16_make_far(cs, ip));
 }
 
 bool counting_arrive(cpu *c, uint32_t linear)

@@ -153,9 +153,9 @@ typedef enum cpu_flow {
 typedef struct cpu_hooks {
     /* Before each run of instructions. */
     void (*code)(void *context, const emu16_code_run *run);
-    /* After each call, return or indirect jump, with SS:SP and CS as it left them. */
+    /* After each call, return or indirect jump, with SS:SP and CS:IP as it left them. */
     void (*flow)(void *context, cpu_flow flow, unsigned instruction_size, emu16_far stack,
-                 uint16_t cs);
+                 emu16_far code);
     void *context;
     void (*access)(void *context, const emu16_access *access);
     void *access_context;

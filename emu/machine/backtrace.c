@@ -45,21 +45,27 @@ static uint32_t calls_above(const emu16 *m, uint32_t count, emu16_far stack)
 }
 
 void backtrace_on_flow(void *context, cpu_flow flow, unsigned instruction_size, emu16_far stack,
-                       uint16_t cs)
+                       emu16_far code)
 {
     emu16 *m = context;
     machine_state *state = edit_state(m);
     const bool is_call = flow == CPU_FLOW_NEAR_CALL || flow == CPU_FLOW_FAR_CALL;
-    const uint32_t count = calls_above(m, state->tracked_count, stack + is_call);
+    uint32_t count = calls_above(m, state->tracked_count, stack + is_call);
+    /* A stack check, such as Microsoft's, returns with SP lower than it found it. */
+    if (!is_call && count == state->tracked_count && count > 0 &&
+        tracked(m)[count - 1].caller == code)
+        count--;
     const uint8_t *top = is_call ? machine_view(m, stack, flow == CPU_FLOW_FAR_CALL ? 4 : 2) : NULL;
     state->tracked_count = count;
     if (top == NULL || count == MAX_TRACKED)
         return;
     tracked_call *call =
         cpu_poke(m->cpu, m->tracked_calls + count * (uint32_t)sizeof *call, sizeof *call);
-    *call = (tracked_call){
-        stack, flow == CPU_FLOW_FAR_CALL ? load32(top) : emu16_make_far(cs, load16(top)),
-        instruction_size};
+    *call = (tracked_call){stack,
+                           flow == CPU_FLOW_FAR_CALL
+                               ? load32(top)
+                               : emu16_make_far(emu16_segment_of(code), load16(top)),
+                           instruction_size};
     state->tracked_count++;
 }
 

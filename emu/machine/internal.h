@@ -123,7 +123,7 @@ static inline emu16_far stack_pointer(const emu16_registers *r)
 
 /* backtrace.c */
 void backtrace_on_flow(void *context, cpu_flow flow, unsigned instruction_size, emu16_far stack,
-                       uint16_t cs);
+                       emu16_far code);
 
 /* call.c */
 const host_call *call_innermost(const emu16 *m);

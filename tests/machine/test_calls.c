@@ -262,6 +262,9 @@ static void tracked_backtraces_are_right_after_a_long_jump(void **state)
     assert_string_equal(backtrace(m), "leap dive dive dive dive jump_out");
     emu16_assert_ok(m, emu16_run_to(m, "twice"));
     assert_string_equal(backtrace(m), "twice jump_out");
+    emu16_assert_ok(m, emu16_begin_call(m, "checks_stack"));
+    emu16_assert_ok(m, emu16_run_to(m, "spin"));
+    assert_string_equal(backtrace(m), "spin checks_stack");
 }
 
 int main(void)
