@@ -253,7 +253,7 @@ static void count_arenas(local_heap *heap, int change)
 static void split(local_heap *heap, uint16_t arena, uint16_t at, arena_type type)
 {
     uint16_t next = arena_next(heap, arena);
-    heap_set_word(heap, at + PREVIOUS, type);
+    heap_set_word(heap, at + PREVIOUS, (uint16_t)type);
     set_neighbours(heap, arena, at);
     set_neighbours(heap, at, next);
     count_arenas(heap, 1);

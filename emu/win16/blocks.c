@@ -115,7 +115,7 @@ static void unlist(kernel *k, uint16_t selector)
 {
     if (!entry_of(k, selector)->is_listed)
         return;
-    list_remove(k, selector / SELECTOR_STEP);
+    list_unlink(k, selector / SELECTOR_STEP);
     edit_state(k)->discardable_count--;
 }
 
@@ -134,7 +134,7 @@ void block_make_oldest(kernel *k, uint16_t selector)
 {
     if (!entry_of(k, selector)->is_listed)
         return;
-    list_remove(k, selector / SELECTOR_STEP);
+    list_unlink(k, selector / SELECTOR_STEP);
     list_insert_after(k, LIST_DISCARDABLE, selector / SELECTOR_STEP);
 }
 

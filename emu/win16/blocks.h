@@ -44,6 +44,12 @@ void block_discard(kernel *k, uint16_t selector, emu16_kernel_cause cause);
 void block_free(kernel *k, uint16_t selector, emu16_kernel_cause cause);
 void blocks_free_owned(kernel *k, uint16_t owner, emu16_kernel_cause cause);
 
+/* In protected mode a block can move under its pointers, so few of GlobalLock's locks count. */
+static inline bool block_counts_locks(const ldt_entry *block)
+{
+    return (block->flags & GMEM_DISCARDABLE) || block->kind == EMU16_SEGMENT_PROGRAM;
+}
+
 /* Call after a change to the block's flags or locks. It becomes the most recently used. */
 void block_touch(kernel *k, uint16_t selector);
 void block_make_oldest(kernel *k, uint16_t selector);

@@ -96,7 +96,7 @@ emu16_status calls_start(kernel *k)
         if (!ARRAY_RESERVE(&k->services, k->services.count + groups[i]->count))
             return error_no_memory(machine_error(k->m));
         for (size_t j = 0; j < groups[i]->count; j++)
-            k->services.items[k->services.count++] = &groups[i]->services[j];
+            k->services.items[k->services.count++] = groups[i]->services[j];
     }
     uint32_t size = emu16_offset_of(stub_address(k->services.count + MAX_FOREIGN_IMPORTS));
     block_request request = {
@@ -112,7 +112,7 @@ emu16_status calls_start(kernel *k)
     }
     memcpy(code + FIRST_GATE, gates, sizeof gates);
     for (size_t i = 0; i < k->services.count; i++)
-        write_stub(k, i, popped_bytes(k->services.items[i]));
+        write_stub(k, i, popped_bytes(&k->services.items[i]));
     return EMU16_OK;
 }
 
@@ -129,7 +129,7 @@ static const char *module_of_service(size_t index)
 emu16_far calls_find(const kernel *k, const char *module, const char *name, uint16_t ordinal)
 {
     for (size_t i = 0; i < k->services.count; i++) {
-        const service *candidate = k->services.items[i];
+        const service *candidate = &k->services.items[i];
         if (!(candidate->traits & IS_HIDDEN) &&
             (name ? strcasecmp(name, candidate->name) == 0 : ordinal == candidate->ordinal) &&
             (module == NULL || strcasecmp(module, module_of_service(i)) == 0))
@@ -141,7 +141,7 @@ emu16_far calls_find(const kernel *k, const char *module, const char *name, uint
 emu16_status calls_enter_hidden(kernel *k, const char *name, uint16_t argument)
 {
     size_t index = 0;
-    while (strcmp(k->services.items[index]->name, name) != 0)
+    while (strcmp(k->services.items[index].name, name) != 0)
         index++;
     const kernel_state *state = state_of(k);
     emu16_registers *r = cpu_registers(k->cpu);
@@ -213,9 +213,9 @@ bool calls_identify(const kernel *k, emu16_far address, foreign_import *import, 
         *import = k->imports.items[index - k->services.count];
         return true;
     }
-    import->ordinal = k->services.items[index]->ordinal;
+    import->ordinal = k->services.items[index].ordinal;
     (void)snprintf(import->module, sizeof import->module, "%s", module_of_service(index));
-    (void)snprintf(import->name, sizeof import->name, "%s", k->services.items[index]->name);
+    (void)snprintf(import->name, sizeof import->name, "%s", k->services.items[index].name);
     return true;
 }
 
@@ -291,7 +291,7 @@ static void finish(kernel_call *call, uint32_t result)
 
 static void serve(kernel_call *call, size_t index)
 {
-    call->service = call->k->services.items[index];
+    call->service = &call->k->services.items[index];
     if (!read_arguments(call))
         return;
     uint32_t result = call->service->serve(call);
@@ -361,7 +361,7 @@ static void serve_import(kernel_call *call, size_t index)
                            import.ordinal);
         serve_from_host(call, index, import.name[0] ? import.name : hosted->name, *hosted);
     } else if (index < k->services.count) {
-        write_stub(k, index, popped_bytes(k->services.items[index]));
+        write_stub(k, index, popped_bytes(&k->services.items[index]));
         serve(call, index);
     } else {
         refuse(call, &import);
@@ -426,6 +426,14 @@ static void resume(kernel_call *call)
     serve(call, index);
 }
 
+void calls_take_back(kernel *k, emu16_status status)
+{
+    emu16_registers *r = cpu_registers(k->cpu);
+    r->ip -= INT_SIZE;
+    if (status == EMU16_FAULT)
+        machine_error(k->m)->fault.instruction = emu16_make_far(r->cs, r->ip);
+}
+
 emu16_status calls_dispatch(kernel *k)
 {
     kernel_call call = {.k = k, .registers = cpu_registers(k->cpu)};
@@ -439,8 +447,7 @@ emu16_status calls_dispatch(kernel *k)
         serve(&call, index);
     else
         serve_import(&call, index);
-    /* A call that stopped has not happened: running on must not return from it. */
     if (call.status != EMU16_OK && !call.is_diverted)
-        call.registers->ip -= INT_SIZE;
+        calls_take_back(k, call.status);
     return call.status;
 }

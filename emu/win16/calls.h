@@ -79,6 +79,9 @@ emu16_status calls_start(kernel *k);
 /* Serves INT STUB_VECTOR from within the stubs' segment. */
 emu16_status calls_dispatch(kernel *k);
 
+/* A service that stopped the run has not happened: this puts IP back on its INT. */
+void calls_take_back(kernel *k, emu16_status status);
+
 /* The stub of one of emu16's own functions, by name or if that is NULL by ordinal; or 0. */
 emu16_far calls_find(const kernel *k, const char *module, const char *name, uint16_t ordinal);
 

@@ -174,12 +174,6 @@ static uint32_t global_free(kernel_call *call)
     return 0;
 }
 
-/* In protected mode a block can move under its pointers, so few locks need counting. */
-static bool counts_locks(const ldt_entry *block)
-{
-    return (block->flags & GMEM_DISCARDABLE) || block->kind == EMU16_SEGMENT_PROGRAM;
-}
-
 static uint32_t global_lock(kernel_call *call)
 {
     uint16_t selector = block_argument(call);
@@ -188,7 +182,7 @@ static uint32_t global_lock(kernel_call *call)
     ldt_entry *block = edit_entry(call->k, selector);
     if (block->open_locks != UINT16_MAX)
         block->open_locks++;
-    if (counts_locks(block))
+    if (block_counts_locks(block))
         block_lock(call->k, selector);
     return emu16_make_far(selector, 0);
 }
@@ -201,7 +195,7 @@ static uint32_t global_unlock(kernel_call *call)
     ldt_entry *block = edit_entry(call->k, selector);
     if (block->open_locks != 0)
         block->open_locks--;
-    if (!counts_locks(block))
+    if (!block_counts_locks(block))
         return 0;
     block_unlock(call->k, selector);
     return block->locks;

@@ -170,8 +170,9 @@ emu16_status interrupts_serve(kernel *k, uint8_t vector)
     emu16_registers *r = cpu_registers(k->cpu);
     if (vector == STUB_VECTOR && r->cs == STUB_SELECTOR)
         return calls_dispatch(k);
-    emu16_far caller = code_pointer(r);
-    emu16_far instruction = emu16_far_add(caller, -INT_SIZE);
+    const emu16_far next = code_pointer(r);
+    const emu16_far instruction = emu16_far_add(next, -INT_SIZE);
+    emu16_far caller = next;
     const uint8_t *above = machine_view(k->m, stack_top(r), sizeof(emu16_far));
     if (instruction == calls_gate(GATE_DOS) && above != NULL)
         caller = load32(above);
@@ -183,9 +184,8 @@ emu16_status interrupts_serve(kernel *k, uint8_t vector)
         status = enter_handler(k, vector);
     else
         status = serve_system(k, vector, caller);
-    /* Running on must not pass a service that did not happen. INT 3 may be one byte, and is a trap.
-     */
-    if (status == EMU16_UNSUPPORTED && vector > 4)
-        registers_jump(r, instruction);
+    /* INT 3 and INTO may be one byte long, and are traps. */
+    if (status != EMU16_OK && vector > 4 && code_pointer(r) == next)
+        calls_take_back(k, status);
     return status;
 }

@@ -125,7 +125,7 @@ typedef struct kernel {
     RESERVED(uint64_t) low_memory_used;
     RESERVED(struct win16_module) modules;
     RESERVED(struct foreign_import) imports;
-    ARRAY(const struct service *) services; /* by stub */
+    ARRAY(struct service) services; /* by stub */
     ARRAY(emu16_import) host_imports;
     ARRAY(kernel_watch) watches;
     void *strings; /* a tsearch tree of names that must last as long as the machine */

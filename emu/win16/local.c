@@ -29,7 +29,8 @@ bool local_init(kernel *k, uint16_t selector, uint16_t start, uint16_t end)
     uint16_t block = block_find(k, selector);
     if (is_made && block != 0) {
         edit_entry(k, block)->has_local_heap = true;
-        block_lock(k, block);
+        if (block_counts_locks(entry_of(k, block)))
+            block_lock(k, block);
     }
     return is_made;
 }
@@ -100,7 +101,7 @@ emu16_far local_notify_function(local_heap *heap)
 }
 
 /* False if the heap has no LocalNotify function. */
-static bool notify(local_job *job, enum notice notice, uint16_t handle, uint16_t detail)
+static bool notify(local_job *job, uint16_t notice, uint16_t handle, uint16_t detail)
 {
     emu16_far function = local_notify_function(&job->heap);
     if (function == 0 || is_interrupted(job))

@@ -49,7 +49,7 @@ void list_insert_after(kernel *k, unsigned place, unsigned entry_number)
     edit_numbered(k, place)->next = (uint16_t)entry_number;
 }
 
-void list_remove(kernel *k, unsigned entry_number)
+void list_unlink(kernel *k, unsigned entry_number)
 {
     ldt_entry *entry = edit_numbered(k, entry_number);
     edit_numbered(k, entry->previous)->next = entry->next;
@@ -80,7 +80,7 @@ void selectors_retake(kernel *k, uint16_t first, unsigned count)
     unsigned start = first / SELECTOR_STEP;
     for (unsigned i = start; i < start + count; i++) {
         if (k->entries.items[i].is_listed)
-            list_remove(k, i);
+            list_unlink(k, i);
         *edit_numbered(k, i) = (ldt_entry){.use = ENTRY_TILE};
     }
     count_as_used(k, start, count);

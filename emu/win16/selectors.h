@@ -26,7 +26,7 @@ void selectors_return(kernel *k, uint16_t first, unsigned count);
 uint16_t selectors_next(const kernel *k, uint16_t selector);
 
 void list_insert_after(kernel *k, unsigned place, unsigned entry_number);
-void list_remove(kernel *k, unsigned entry_number);
+void list_unlink(kernel *k, unsigned entry_number);
 
 /* The first of `count` clear bits in a row, or `total` if there are none. */
 uint32_t bits_find_clear(const uint64_t *bits, uint32_t total, uint32_t count);

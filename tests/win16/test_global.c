@@ -137,6 +137,34 @@ static void dgroups_limit_follows_its_growth(void **state)
     assert_limit(m, dgroup, (uint16_t)(segment_of(m, dgroup).size - 1));
 }
 
+static void a_fixed_segments_heap_does_not_grow(void **state)
+{
+    (void)state;
+    emu16 *m = machine(.program = image_path("keeper.dll"));
+    emu16_function allocate;
+    emu16_assert_ok(m, emu16_find_function(m, "LocalAlloc", &allocate));
+    for (uint16_t flags = FIXED; flags <= MOVEABLE; flags += MOVEABLE) {
+        allocate.data_segment = call16(m, "keep", EMU16_U16(flags), EMU16_U16(1024)) | 1;
+        assert_true(call16(m, "LocalInit", EMU16_U16(allocate.data_segment), EMU16_U16(0),
+                           EMU16_U16(1000)));
+        const emu16_result block = emu16_invoke(m, &allocate, EMU16_U16(FIXED), EMU16_U16(2000));
+        assert_int_equal(emu16_assert_returns(block).u16 != 0, flags == MOVEABLE);
+    }
+}
+
+static void a_bad_pointer_faults_at_the_call(void **state)
+{
+    (void)state;
+    emu16 *m = empty_machine();
+    const emu16_far text = emu16_make_far(global_alloc(m, MOVEABLE, 32) + 1, 0);
+    emu16_assert_ok(m, emu16_write(m, text, "thirty-two bytes without a NUL..", 32));
+    const emu16_fault fault =
+        emu16_assert_fault(emu16_call(m, "lstrlen", EMU16_U32(text)), EMU16_FAULT_LIMIT);
+    const emu16_registers r = emu16_get_registers(m);
+    assert_int_equal(fault.instruction, emu16_make_far(r.cs, r.ip));
+    assert_string_equal(strchr(emu16_label_of(m, fault.instruction).text, ' '), " lstrlen");
+}
+
 static void kernels_own_segments_are_safe_from_the_guest(void **state)
 {
     (void)state;
@@ -230,6 +258,8 @@ int main(void)
         cmocka_unit_test(impossible_limits_are_refused),
         cmocka_unit_test(limits_stay_exact_as_a_block_changes),
         cmocka_unit_test(dgroups_limit_follows_its_growth),
+        cmocka_unit_test(a_fixed_segments_heap_does_not_grow),
+        cmocka_unit_test(a_bad_pointer_faults_at_the_call),
         cmocka_unit_test(kernels_own_segments_are_safe_from_the_guest),
         cmocka_unit_test(calls_are_logged),
         cmocka_unit_test(the_gate_is_asked_once_for_each_request),

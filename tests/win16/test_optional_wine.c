@@ -22,7 +22,7 @@ static const struct {
     {"only_local_shrink_gives_memory_back", "does not shrink"},
     {"notify_function_is_consulted", "grows the heap without asking"},
     {"alias_of_a_huge_block_is_tiled", "frees only the first selector"},
-    {"selector_can_be_aimed", "ignores LongPtrAdd"},
+    {"selector_can_be_aimed", "does not count a blank selector as writable"},
     {"constants_are_imported", "has the BIOS data at another linear address"},
     {"fixed_block_of_a_library_stays_put", "grows it without GMEM_MOVEABLE"},
     {"module_knows_its_file", "keeps the host's lower case"},

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "machines.h"
+#include "win16/calls.h"
 
 #define SLOTS 48
 
@@ -247,6 +248,55 @@ static void scribbles_on_a_local_heap_do_no_harm(void **state)
     assert_true(reports > 1000);
 }
 
+/* Mostly a value that an earlier call returned, since only those get far. */
+static uint32_t likely_value(trial *t, const uint32_t *results, char type)
+{
+    static const uint32_t edges[] = {0, 1, 2, 0x42, 0x102, 0xFFFF, 0x10000, 0xFFFFF, 0xFFFFFFF0};
+    const uint32_t choice = below(t, 8);
+    if (choice < 2)
+        return edges[below(t, sizeof edges / sizeof *edges)];
+    if (choice < 4 && type != 'p')
+        return below(t, choice == 2 ? 300 : 200000);
+    const uint32_t known = results[below(t, SLOTS)];
+    return type == 'p' && known < 0x10000 ? (known | 1) << 16 | below(t, 40) : known;
+}
+
+static void any_call_with_any_arguments_keeps_the_books_straight(void **state)
+{
+    (void)state;
+    trial t = {machine(.program = image_path("keeper.dll"), .budget = 2000, .memory_kib = 2048),
+               .seed = 1};
+    emu16 *m = t.m;
+    const kernel *k = machine_system_state(m);
+    emu16_snapshot *start = emu16_take_snapshot(m);
+    uint32_t results[SLOTS];
+    unsigned returns = 0;
+    for (unsigned i = 0; i < 40000; i++) {
+        if (i % 400 == 0) {
+            emu16_assert_ok(m, emu16_restore(m, start));
+            emu16_assert_ok(m, emu16_set_hostile(m, i % 1200 == 0));
+            for (unsigned j = 0; j < SLOTS; j++)
+                results[j] =
+                    j < 10 ? selector_of(j) : global_alloc(m, DISCARDABLE, below(&t, 3000));
+        }
+        const service *chosen = &k->services.items[below(&t, (uint32_t)k->services.count)];
+        emu16_argument arguments[EMU16_MAX_ARGUMENTS] = {0};
+        for (size_t j = 0; chosen->signature[j] != ':'; j++) {
+            const uint32_t value = likely_value(&t, results, chosen->signature[j]);
+            arguments[j] = chosen->signature[j] == 'w' ? EMU16_U16(value) : EMU16_U32(value);
+        }
+        const emu16_result result = emu16_call_list(m, chosen->name, arguments);
+        returns += result.status == EMU16_OK;
+        if (result.u16 > 32)
+            results[below(&t, SLOTS)] = strstr(chosen->signature, ":w") ? result.u16 : result.u32;
+        unsigned selectors = 0;
+        if (i % 20 == 19 && emu16_each_segment(m, count_selectors, &selectors) == EMU16_OK)
+            assert_int_equal(selectors, emu16_selector_count(m));
+    }
+    emu16_free_snapshot(start);
+    assert_true(returns > 20000);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -254,6 +304,7 @@ int main(void)
         cmocka_unit_test(global_heap_matches_the_model),
         cmocka_unit_test(an_overrun_is_reported_by_kernel_and_by_the_walker),
         cmocka_unit_test(scribbles_on_a_local_heap_do_no_harm),
+        cmocka_unit_test(any_call_with_any_arguments_keeps_the_books_straight),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "machines.h"
+#include "win16/calls.h"
 
 static emu16 *with_keeper(void)
 {
@@ -350,6 +351,17 @@ static void output_and_exit_code_reach_the_shell(void **state)
     assert_contains(result.err, "USER.MessageBeep");
 }
 
+static void the_manual_lists_every_service(void **state)
+{
+    (void)state;
+    const char *manual = file_contents(SOURCE_DIR "/docs/win16.md", NULL);
+    const kernel *k = machine_system_state(empty_machine());
+    for (size_t i = 0; i < k->services.count; i++) {
+        if (!(k->services.items[i].traits & IS_HIDDEN))
+            assert_contains(manual, formatted("`%s`", k->services.items[i].name));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -371,6 +383,7 @@ int main(void)
         cmocka_unit_test(hostile_mode_makes_stale_pointers_show),
         cmocka_unit_test(reuse_can_be_delayed_without_costing_a_request),
         cmocka_unit_test(output_and_exit_code_reach_the_shell),
+        cmocka_unit_test(the_manual_lists_every_service),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
