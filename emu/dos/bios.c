@@ -1,7 +1,5 @@
 #include "dos/bios.h"
 
-#include <string.h>
-
 #include "base/array.h"
 #include "dos/clock.h"
 #include "dos/console.h"
@@ -12,26 +10,14 @@ enum {
     BIOS_EQUIPMENT = 0x10,
     BIOS_MEMORY = 0x13,
     BIOS_SHIFT_KEYS = 0x17,
-    BIOS_VIDEO_MODE = 0x49,
-    BIOS_COLUMNS = 0x4A,
-    BIOS_CURSOR = 0x50,
-    BIOS_CURSOR_SHAPE = 0x60,
-    BIOS_VIDEO_PORT = 0x63,
-    BIOS_TICKS = 0x6C,
-    BIOS_LAST_ROW = 0x84
+    BIOS_TICKS = 0x6C
 };
 
 #define EQUIPMENT 0x0022U /* a coprocessor and 80 columns in colour */
-#define TEXT_MODE 3U
-#define COLUMNS 80U
 #define MODEL_AT 0xFCU
 #define NO_SUCH_FUNCTION 0x86U
 #define TIMER_PORT 0x40U
-
-static emu16_far in_bios(uint16_t offset)
-{
-    return emu16_make_far(BIOS_DATA, offset);
-}
+#define VIDEO_STATUS_PORT 0x3DAU
 
 void bios_update_ticks(dos_services *dos)
 {
@@ -50,11 +36,7 @@ void bios_set_up(dos_services *dos, uint16_t memory_kib)
     low_write16(m, emu16_make_far(ROM, 0xFFFE), MODEL_AT);
     low_write16(m, in_bios(BIOS_EQUIPMENT), EQUIPMENT);
     low_write16(m, in_bios(BIOS_MEMORY), memory_kib);
-    low_write16(m, in_bios(BIOS_VIDEO_MODE), TEXT_MODE);
-    low_write16(m, in_bios(BIOS_COLUMNS), COLUMNS);
-    low_write16(m, in_bios(BIOS_CURSOR_SHAPE), 0x0607);
-    low_write16(m, in_bios(BIOS_VIDEO_PORT), 0x03D4);
-    low_write16(m, in_bios(BIOS_LAST_ROW), 24);
+    screen_set_up(m);
     bios_update_ticks(dos);
 }
 
@@ -63,44 +45,6 @@ static dos_error serve_nothing(dos_services *dos)
 {
     (void)dos;
     return DOS_OK;
-}
-
-static dos_error serve_teletype(dos_services *dos)
-{
-    console_write(dos, SCREEN, &(uint8_t){low_byte(dos->r.ax)}, 1);
-    return DOS_OK;
-}
-
-/* The screen is a stream of text, so whatever would draw on it is unsupported. */
-static dos_error serve_video(dos_services *dos)
-{
-    switch (high_byte(dos->r.ax)) {
-    case 0x01:
-        low_write16(dos->m, in_bios(BIOS_CURSOR_SHAPE), dos->r.cx);
-        return DOS_OK;
-    case 0x03:
-        dos->r.cx = low_read16(dos->m, in_bios(BIOS_CURSOR_SHAPE));
-        dos->r.dx = low_read16(dos->m, in_bios(BIOS_CURSOR));
-        return DOS_OK;
-    case 0x08:
-        dos->r.ax = make_word(0x07, ' ');
-        return DOS_OK;
-    case 0x0E:
-        return serve_teletype(dos);
-    case 0x0F:
-        dos->r.ax = make_word(COLUMNS, TEXT_MODE);
-        dos->r.bx = make_word(0, low_byte(dos->r.bx));
-        return DOS_OK;
-    case 0x11: /* EGA, VGA and later calls, which a CGA ignores */
-    case 0x12:
-    case 0x1A:
-    case 0x1B:
-    case 0x4F:
-    case 0xFE:
-        return DOS_OK;
-    default:
-        return dos_unsupported(dos);
-    }
 }
 
 static dos_error serve_equipment(dos_services *dos)
@@ -142,6 +86,7 @@ static dos_error serve_keyboard(dos_services *dos)
     const uint8_t function = high_byte(dos->r.ax) & 0xEFU; /* the 101-key calls are the same */
     char key = 0;
     if (function == 0) {
+        screen_flush(dos);
         dos->r.ax = key_word(console_take_key(dos));
     } else if (function == 1) {
         const bool ready = console_peek_key(dos, &key);
@@ -245,20 +190,25 @@ static bool serve_port(emu16 *m, const cpu_port_access *access, uint8_t *value)
         return true;
     }
     if (!access->is_write) {
-        if (access->port == TIMER_PORT)
-            *value = read_timer(m);
-        return access->port == TIMER_PORT;
+        if (access->port != TIMER_PORT && access->port != VIDEO_STATUS_PORT)
+            return false;
+        *value = access->port == TIMER_PORT ? read_timer(m) : screen_read_status(m);
+        return true;
     }
-    /* Ends of interrupt, the speaker's pitch, the timer's latch, a delay and the x87's reset. */
-    return access->port <= 0xFF && access->port != 0 &&
-           strchr("\x20\xA0\x42\x43\x80\xF0\xF1", access->port) != NULL;
+    /* Ends of interrupt, the timer, a delay, the x87's reset, and the cursor and colours. */
+    static const uint16_t sinks[] = {0x20, 0xA0,  0x42,  0x43,  0x80, 0xF0,
+                                     0xF1, 0x3D4, 0x3D5, 0x3D8, 0x3D9};
+    for (size_t i = 0; i < COUNT_OF(sinks); i++)
+        if (access->port == sinks[i])
+            return true;
+    return false;
 }
 
 bool bios_port(emu16 *m, const cpu_port_access *access)
 {
     emu16_registers *r = cpu_registers(machine_cpu(m));
     uint8_t value = low_byte(r->ax);
-    if (access->is_string || access->size != 1 || !serve_port(m, access, &value))
+    if (access->is_string || (access->size != 1 && !access->is_write) || !serve_port(m, access, &value))
         return false;
     r->ax = make_word(high_byte(r->ax), value);
     r->ip += access->instruction_size;

@@ -194,6 +194,15 @@ static emu16_status leave_stub(emu16 *m)
     return EMU16_OK;
 }
 
+/* Keeps drawn text in order with what DOS is about to write or wait for. */
+static emu16_status flush_screen(emu16 *m)
+{
+    dos_services *dos = services_of(m);
+    dos_enter(dos);
+    screen_flush(dos);
+    return dos->status;
+}
+
 static emu16_status interrupt(emu16 *m, uint8_t vector)
 {
     const emu16_registers *r = cpu_registers(machine_cpu(m));
@@ -206,6 +215,10 @@ static emu16_status interrupt(emu16 *m, uint8_t vector)
         return status;
     if (vector == VECTOR_TIMER && is_hooked(m, VECTOR_USER_TIMER))
         return enter_handler(m, VECTOR_USER_TIMER);
+    if (vector == VECTOR_DOS && system_look(m)->screen.is_drawn_on)
+        status = flush_screen(m);
+    if (status != EMU16_OK)
+        return status;
     const dos_function *function =
         vector == VECTOR_DOS ? function_of(high_byte(r->ax)) : bios_function(vector);
     return dos_run_logged(services_of(m), vector, function, emu16_make_far(r->cs, r->ip));

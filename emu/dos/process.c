@@ -378,6 +378,7 @@ static dos_error end_process(dos_services *dos, uint8_t code, bool stays)
     emu16 *m = dos->m;
     const uint16_t psp = dos->state->psp;
     const uint16_t parent = low_read16(m, in_psp(dos, PSP_PARENT));
+    screen_flush(dos);
     if (!stays)
         handles_close_all(dos);
     system_state *state = system_change(m);

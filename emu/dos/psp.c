@@ -39,15 +39,24 @@ static void add_to_tail(tail *line, char letter, size_t times)
             line->text[line->length] = letter;
 }
 
+/* Programs such as FIND read the tail themselves, and want the marks as they are. */
+static bool brings_its_own_quotes(const char *argument)
+{
+    const char *closing = argument[0] == '"' ? strchr(argument + 1, '"') : NULL;
+    return closing != NULL && closing[1] == '\0';
+}
+
 /* Quotes as the C run-times expect: backslashes are special only before a quotation mark. */
 static void add_argument(tail *line, const char *argument)
 {
-    const bool is_quoted = argument[0] == '\0' || strpbrk(argument, " \t") != NULL;
+    const bool is_verbatim = brings_its_own_quotes(argument);
+    const bool is_quoted =
+        !is_verbatim && (argument[0] == '\0' || strpbrk(argument, " \t") != NULL);
     add_to_tail(line, ' ', 1);
     add_to_tail(line, '"', is_quoted);
     size_t backslashes = 0;
     for (const char *at = argument; *at != '\0'; at++) {
-        if (*at == '"')
+        if (*at == '"' && !is_verbatim)
             add_to_tail(line, '\\', backslashes + 1);
         backslashes = *at == '\\' ? backslashes + 1 : 0;
         add_to_tail(line, *at, 1);

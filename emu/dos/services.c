@@ -21,7 +21,7 @@
 
 static emu16_status copy_environment(dos_services *dos, const char *const *strings)
 {
-    static const char *const standard[] = {"PATH=C:\\", NULL};
+    static const char *const standard[] = {"COMSPEC=C:\\COMMAND.COM", "PATH=C:\\", NULL};
     if (strings == NULL)
         strings = standard;
     size_t size = 1;

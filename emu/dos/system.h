@@ -2,7 +2,7 @@
 #ifndef EMU16_DOS_SYSTEM_H
 #define EMU16_DOS_SYSTEM_H
 
-#include "dos/call.h"
+#include "dos/screen.h"
 
 /* Segments. */
 enum {
@@ -45,6 +45,7 @@ typedef struct system_state {
     uint8_t ports[3];
     bool timer_high_next;
     uint16_t timer_count;
+    screen_state screen;
 } system_state;
 
 typedef struct dos_machine {
@@ -62,6 +63,11 @@ uint16_t low_read16(emu16 *m, emu16_far from);
 uint32_t low_read32(emu16 *m, emu16_far from);
 void low_write16(emu16 *m, emu16_far to, uint16_t value);
 void low_write32(emu16 *m, emu16_far to, uint32_t value);
+
+static inline emu16_far in_bios(uint16_t offset)
+{
+    return emu16_make_far(BIOS_DATA, offset);
+}
 
 static inline emu16_far vector_place(uint8_t vector)
 {

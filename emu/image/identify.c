@@ -14,6 +14,7 @@ enum {
     MZ_EXTENDED_SIZE = 0x40,
     NE_SYSTEM = 0x36,
     NE_HEADER_SIZE = 0x40,
+    PADDING = 16, /* that a header may count although the file does not have it */
     LARGEST_STUB = 0x1000 /* that only prints a message */
 };
 
@@ -145,8 +146,8 @@ emu16_status image_identify(const char *name, const uint8_t *bytes, size_t size,
         size < MZ_EXTENDED_SIZE ? EMU16_OK : identify_new_header(name, bytes, size, kind, error);
     if (status != EMU16_OK || *kind == IMAGE_NE)
         return status;
-    /* DOS would run a file that lacks part of its last page, and then go astray. */
-    if (size < mz_stated_size(bytes))
+    /* DOS would run a file that lacks most of its last page, and then go astray. */
+    if (size + PADDING <= mz_stated_size(bytes))
         return error_set(error, EMU16_BAD_FILE,
                          "%s is a truncated DOS program: it has %zu of its %u bytes", name, size,
                          mz_stated_size(bytes));

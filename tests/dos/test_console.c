@@ -129,6 +129,56 @@ static void the_screen_is_standard_error_once_output_is_redirected(void **state)
     }
 }
 
+static void draw_at(emu16 *m, uint16_t row, uint16_t column, const char *text)
+{
+    for (; *text != '\0'; text++, column++) {
+        const emu16_far cell = emu16_make_far(0xB800, (uint16_t)((row * 80 + column) * 2));
+        emu16_assert_ok(m, emu16_write(m, cell, text, 1));
+    }
+    interrupt(m, 0x10, 0x0200, (uint16_t)(row << 8 | column));
+}
+
+static void text_drawn_on_the_screen_arrives_as_lines(void **state)
+{
+    (void)state;
+    emu16 *m = start(NULL, false);
+    interrupt(m, 0x10, 0x0003, 0);
+    draw_at(m, 0, 0, "one ");
+    draw_at(m, 0, 4, "line");
+    draw_at(m, 2, 3, "\x1B[m ");
+    guest_write(m, 1, "|");
+    assert_string_equal(record.output[1], "one line\r\n\r\n   ?[m |");
+
+    record.output[1][0] = '\0';
+    draw_at(m, 0, 0, "On");
+    emu16_assert_ok(m, try_interrupt(m, 0x10, &(dos_result){.ax = 0x0900 + '-', .cx = 3}, NULL));
+    assert_int_equal(interrupt(m, 0x10, 0x0800, 0).ax, '-');
+    emu16_assert_status(m, try_interrupt(m, 0x20, &(dos_result){0}, NULL), EMU16_EXITED);
+    assert_string_equal(record.output[1], "\r\nO ---");
+    emu16_destroy(m);
+}
+
+static void scrolled_text_is_not_repeated(void **state)
+{
+    (void)state;
+    emu16 *m = start(NULL, false);
+    draw_at(m, 24, 0, "");
+    guest_write(m, 1, ">");
+    record.output[1][0] = '\0';
+    for (int i = 0; i < 2; i++) {
+        draw_at(m, 24, 0, "same");
+        interrupt(m, 0x10, 0x0601, 0x184F);
+        draw_at(m, 24, 0, "");
+    }
+    interrupt(m, 0x10, 0x0E00 + '!', 0);
+    assert_string_equal(record.output[1], "same\r\nsame\r\n!");
+    char above[2];
+    emu16_assert_ok(m, emu16_read(m, emu16_make_far(0xB800, 22 * 160), above, sizeof above));
+    assert_int_equal(above[0], 's');
+    assert_int_equal(interrupt(m, 0x10, 0x0300, 0).dx, 0x1801);
+    emu16_destroy(m);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -139,6 +189,8 @@ int main(void)
         cmocka_unit_test(the_bios_reads_keys_from_standard_input),
         cmocka_unit_test(only_a_polling_loop_waits_for_a_terminal),
         cmocka_unit_test(the_screen_is_standard_error_once_output_is_redirected),
+        cmocka_unit_test(text_drawn_on_the_screen_arrives_as_lines),
+        cmocka_unit_test(scrolled_text_is_not_repeated),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

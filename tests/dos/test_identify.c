@@ -47,6 +47,7 @@ static void content_decides_the_kind(void **state)
     assert_kind("a.com", "XP5AAPZ", 7, IMAGE_COM);
     make_mz(0x100, 0, NULL);
     assert_kind("a.com", file, 0x100, IMAGE_MZ);
+    assert_kind("a.exe", file, 0xFE, IMAGE_MZ);
     store32(file + 0x3C, 0x12345678);
     assert_kind("a.exe", file, 0x100, IMAGE_MZ);
     make_mz(NEW_HEADER, NEW_HEADER, "NE");
@@ -82,7 +83,7 @@ static void truncated_and_damaged_files_are_named(void **state)
     assert_refused("a.exe", "", 0, "an empty file");
     make_mz(0x300, 0, NULL);
     assert_refused("a.exe", file, 10, "truncated");
-    assert_refused("a.exe", file, 0x2FF, "767 of its 768 bytes");
+    assert_refused("a.exe", file, 0x2F0, "752 of its 768 bytes");
     store16(file + 0x06, 0x1000);
     assert_refused("a.exe", file, 0x300, "relocations");
     store16(file + 0x08, 0x40);

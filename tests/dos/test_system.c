@@ -198,7 +198,7 @@ static void the_psp_holds_the_arguments_and_the_environment(void **state)
 {
     (void)state;
     const emu16_options options = {.program = scratch_file("t.com", "\xC3", 1),
-                                   .arguments = (const char *const[]){"a.b", "q:", "x y\\", NULL},
+                                   .arguments = (const char *const[]){"a.b", "q:", "x y\\", "\"z z\"", NULL},
                                    .environment = (const char *const[]){"A=1", NULL},
                                    .memory_kib = 128};
     emu16 *m = emu16_create(&options, NULL);
@@ -210,7 +210,7 @@ static void the_psp_holds_the_arguments_and_the_environment(void **state)
         m, emu16_read(m, emu16_make_far(load16(psp + 0x2C), 0), environment, sizeof environment));
     assert_memory_equal(psp + 0x02, "\x00\x20", 2);
     assert_memory_equal(psp + 0x5C, "\0A       B  ", 12);
-    assert_memory_equal(psp + 0x80, "\x0F a.b q: \"x y\\\\\"\r", 17);
+    assert_memory_equal(psp + 0x80, "\x15 a.b q: \"x y\\\\\" \"z z\"\r", 23);
     assert_memory_equal(environment, "A=1\0\0\1\0C:\\T.COM", 16);
     assert_int_equal(r.ax, 0xFF00);
     emu16_assert_status(m, emu16_run(m), EMU16_EXITED);
