@@ -265,7 +265,41 @@ static dos_error choose(emu16 *m, mcb block, unsigned fit, uint16_t size, mcb *c
     }
 }
 
-dos_error arena_allocate(emu16 *m, uint16_t owner, uint16_t *paragraphs, uint16_t *segment)
+/* The lowest MCB from `at` up for a block that touches none of the newest `spared` paragraphs. */
+static uint32_t past_recent_frees(const system_state *state, uint32_t at, uint16_t size,
+                                  uint32_t spared)
+{
+    for (uint32_t before = UINT32_MAX; before != at;) {
+        before = at;
+        uint32_t total = 0;
+        for (size_t i = 0; i < RECENT_FREES && total <= spared; i++) {
+            const paragraph_range *freed = &state->freed[i];
+            const uint32_t end = (uint32_t)freed->start + freed->size;
+            total += freed->size;
+            if ((i == 0 || total <= spared) && at < end && freed->start <= at + size + 1)
+                at = end;
+        }
+    }
+    return at;
+}
+
+/* Swaps `chosen` for a free block, cut to begin clear of recent frees, if there is room for one. */
+static bool avoid_recent_frees(emu16 *m, uint16_t size, uint32_t spared, mcb *chosen)
+{
+    for (mcb block = first_mcb(m); is_sound(&block); block = next_mcb(m, &block)) {
+        const uint32_t at = past_recent_frees(system_look(m), block.at, size, spared);
+        if (block.owner == 0 && at + 1 + size <= end_of(&block)) {
+            *chosen = at == block.at ? block : split(m, &block, (uint16_t)(at - block.at - 1));
+            return true;
+        }
+        if (block.signature == LAST)
+            break;
+    }
+    return false;
+}
+
+static dos_error allocate(emu16 *m, uint16_t owner, bool is_delayed, uint16_t *paragraphs,
+                          uint16_t *segment)
 {
     const system_state *state = system_look(m);
     const unsigned fit = state->upper_link != 0 ? state->strategy & FIT_BITS : state->strategy;
@@ -281,11 +315,22 @@ dos_error arena_allocate(emu16 *m, uint16_t owner, uint16_t *paragraphs, uint16_
         *paragraphs = largest;
     if (error != DOS_OK)
         return error;
-    if (fit >= LAST_FIT && block.size > *paragraphs)
-        block = split(m, &block, (uint16_t)(block.size - *paragraphs - 1));
+    const uint16_t at =
+        fit >= LAST_FIT ? (uint16_t)(block.at + block.size - *paragraphs) : block.at;
+    const uint32_t spared = largest / 8U;
+    const bool has_moved = is_delayed && area == 0 &&
+                           past_recent_frees(state, at, *paragraphs, spared) != at &&
+                           avoid_recent_frees(m, *paragraphs, spared, &block);
+    if (!has_moved && at != block.at)
+        block = split(m, &block, (uint16_t)(at - block.at - 1));
     claim(m, &block, owner, *paragraphs);
     *segment = (uint16_t)(block.at + 1);
     return DOS_OK;
+}
+
+dos_error arena_allocate(emu16 *m, uint16_t owner, uint16_t *paragraphs, uint16_t *segment)
+{
+    return allocate(m, owner, false, paragraphs, segment);
 }
 
 dos_error arena_resize(emu16 *m, uint16_t owner, uint16_t segment, uint16_t *paragraphs)
@@ -304,13 +349,18 @@ dos_error arena_resize(emu16 *m, uint16_t owner, uint16_t segment, uint16_t *par
 
 /* ---- Services ---- */
 
+static bool delays_reuse(const emu16 *m)
+{
+    return ((const dos_machine *)machine_system_state(m))->delays_reuse;
+}
+
 dos_error serve_allocate(dos_services *dos)
 {
     if (!machine_grants(dos->m, dos->name, dos->r.bx * 16U)) {
         dos->r.bx = 0;
         return DOS_NO_MEMORY;
     }
-    return arena_allocate(dos->m, dos->state->psp, &dos->r.bx, &dos->r.ax);
+    return allocate(dos->m, dos->state->psp, delays_reuse(dos->m), &dos->r.bx, &dos->r.ax);
 }
 
 dos_error serve_free(dos_services *dos)
@@ -319,6 +369,11 @@ dos_error serve_free(dos_services *dos)
     if (!has_signature(&block))
         return DOS_BAD_BLOCK;
     arena_set_owner(dos->m, dos->r.es, 0);
+    if (delays_reuse(dos->m)) {
+        paragraph_range *freed = system_change(dos->m)->freed;
+        memmove(freed + 1, freed, (RECENT_FREES - 1) * sizeof *freed);
+        *freed = (paragraph_range){dos->r.es, block.size};
+    }
     dos->r.ax = block.at;
     return DOS_OK;
 }

@@ -208,7 +208,8 @@ bool bios_port(emu16 *m, const cpu_port_access *access)
 {
     emu16_registers *r = cpu_registers(machine_cpu(m));
     uint8_t value = low_byte(r->ax);
-    if (access->is_string || (access->size != 1 && !access->is_write) || !serve_port(m, access, &value))
+    if (access->is_string || (access->size != 1 && !access->is_write) ||
+        !serve_port(m, access, &value))
         return false;
     r->ax = make_word(high_byte(r->ax), value);
     r->ip += access->instruction_size;

@@ -106,6 +106,11 @@ static void restored(emu16 *m)
     dos_services_restored(services_of(m));
 }
 
+void dos_delay_reuse(emu16 *m, bool on)
+{
+    ((dos_machine *)machine_system_state(m))->delays_reuse = on;
+}
+
 /* ---- The INT 21h functions that only real mode has ---- */
 
 static dos_error serve_set_vector(dos_services *dos)

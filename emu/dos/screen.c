@@ -219,7 +219,8 @@ static void write_string(dos_services *dos)
     screen_flush(dos);
     for (uint16_t i = 0; i < dos->r.cx; i++) {
         cell next = {.attribute = low_byte(dos->r.bx)};
-        dos_fetch(dos, emu16_make_far(dos->r.es, (uint16_t)(dos->r.bp + i * stride)), &next, stride);
+        dos_fetch(dos, emu16_make_far(dos->r.es, (uint16_t)(dos->r.bp + i * stride)), &next,
+                  stride);
         if (next.character >= ' ')
             change_cells(dos->m)[index_of(cursor(dos->m))].attribute = next.attribute;
         type(dos, next.character);

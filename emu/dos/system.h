@@ -27,12 +27,18 @@ enum {
 };
 
 #define PROCESS_LIMIT 64U
+#define RECENT_FREES 16U
+
+typedef struct paragraph_range {
+    uint16_t start, size;
+} paragraph_range;
 
 typedef struct system_state {
     uint16_t upper_link; /* the MCB that bridges to upper memory, or 0 */
     bool is_linked;
     uint8_t strategy;
     uint32_t peak_bytes;
+    paragraph_range freed[RECENT_FREES]; /* the newest first */
 
     uint16_t first_psp; /* of the program that the host loaded, or 0 */
     bool has_ended, stays_resident;
@@ -51,6 +57,7 @@ typedef struct system_state {
 typedef struct dos_machine {
     dos_services *dos;
     emu16_address state;
+    bool delays_reuse;
 } dos_machine;
 
 const system_state *system_look(const emu16 *m);

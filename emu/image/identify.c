@@ -14,7 +14,7 @@ enum {
     MZ_EXTENDED_SIZE = 0x40,
     NE_SYSTEM = 0x36,
     NE_HEADER_SIZE = 0x40,
-    PADDING = 16, /* that a header may count although the file does not have it */
+    PADDING = 16,         /* that a header may count although the file does not have it */
     LARGEST_STUB = 0x1000 /* that only prints a message */
 };
 

@@ -26,6 +26,12 @@ static void finish(emu16 *m, emu16_snapshot *snapshot)
     emu16_destroy(m);
 }
 
+static emu16 *start_recorded(const char *suite, const char *drive, recorder *record)
+{
+    return start_conform(
+        suite, (emu16_options){.drive = drive, .console = recording_console(record, true)});
+}
+
 static const char *plain_output(const char *suite)
 {
     emu16 *m = start_conform(suite, (emu16_options){.drive = new_drive()});
@@ -66,9 +72,7 @@ static void a_journalled_run_has_each_effect_once(void **state)
     for (size_t i = 0; i < COUNT_OF(suites); i++) {
         recorder record = {0};
         const char *drive = new_drive();
-        emu16 *m =
-            start_conform(suites[i], (emu16_options){.drive = drive,
-                                                     .console = recording_console(&record, true)});
+        emu16 *m = start_recorded(suites[i], drive, &record);
         machine_set_effects(m, MACHINE_EFFECTS_JOURNAL);
         emu16_snapshot *start = emu16_take_snapshot(m);
         for (uint64_t count = 1000; emu16_step(m, count) == EMU16_OK; count += count / 2)
@@ -146,9 +150,7 @@ static void trials_pass_and_leave_no_trace(void **state)
     for (size_t i = 0; i < COUNT_OF(suites); i++) {
         recorder record = {0};
         const char *drive = new_drive();
-        emu16 *m =
-            start_conform(suites[i], (emu16_options){.drive = drive,
-                                                     .console = recording_console(&record, true)});
+        emu16 *m = start_recorded(suites[i], drive, &record);
         uint64_t stride = 300;
         do {
             const char *tree = describe_tree(drive);
@@ -196,6 +198,13 @@ static void a_trial_sees_its_own_changes_over_the_real_files(void **state)
     assert_string_equal(guest_list(m, "moved\\*.*"), ". .. A B C ");
     assert_string_equal(guest_contents(m, "moved\\b"), "ab23456789");
 
+    guest_write(m, shared, "");
+    guest_seek(m, shared, 4);
+    guest_write(m, shared, "!");
+    guest_seek(m, shared, 0);
+    guest_read(m, shared, 9);
+    assert_memory_equal(guest_buffer(m), "ab\0\0!", 5);
+
     restore(m, here);
     assert_string_equal(guest_contents(m, "sub\\b"), "0123456789");
     restore(m, here);
@@ -203,6 +212,27 @@ static void a_trial_sees_its_own_changes_over_the_real_files(void **state)
     assert_string_equal(guest_read(m, nameless, 9), "here");
     assert_string_equal(guest_list(m, "sub\\*.*"), ". .. B D ");
     finish(m, here);
+}
+
+/* The whole run is a trial, and each stretch is run to the end and taken back first. */
+static void a_snapshot_within_a_trial_keeps_the_changes_before_it(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(suites); i++) {
+        const char *drive = new_drive();
+        const char *tree = describe_tree(drive);
+        emu16 *m = start_conform(suites[i], (emu16_options){.drive = drive});
+        machine_set_effects(m, MACHINE_EFFECTS_TRIAL);
+        for (uint64_t stride = 300; emu16_step(m, stride) == EMU16_OK; stride += stride / 4) {
+            emu16_snapshot *here = emu16_take_snapshot(m);
+            assert_passes(m);
+            restore(m, here);
+            emu16_free_snapshot(here);
+        }
+        assert_int_equal(emu16_exit_code(m), 0);
+        assert_string_equal(describe_tree(drive), tree);
+        emu16_destroy(m);
+    }
 }
 
 static void a_trial_leaves_the_input_to_the_live_run(void **state)
@@ -214,7 +244,12 @@ static void a_trial_leaves_the_input_to_the_live_run(void **state)
             start_conform(NULL, (emu16_options){.console = recording_console(&record, redirected)});
         emu16_snapshot *here = emu16_take_snapshot(m);
         machine_set_effects(m, MACHINE_EFFECTS_TRIAL);
-        assert_string_equal(guest_read(m, 0, 4), redirected ? "abcd" : "");
+        assert_string_equal(guest_read(m, 0, 2), redirected ? "ab" : "");
+        emu16_snapshot *within = emu16_take_snapshot(m);
+        guest_read(m, 0, 1);
+        restore(m, within);
+        emu16_free_snapshot(within);
+        assert_string_equal(guest_read(m, 0, 2), redirected ? "cd" : "");
         restore(m, here);
         machine_set_effects(m, MACHINE_EFFECTS_LIVE);
         assert_string_equal(guest_read(m, 0, 9), "abcdef");
@@ -232,6 +267,7 @@ int main(void)
         cmocka_unit_test(the_journal_is_bounded_and_says_what_it_forgot),
         cmocka_unit_test(trials_pass_and_leave_no_trace),
         cmocka_unit_test(a_trial_sees_its_own_changes_over_the_real_files),
+        cmocka_unit_test(a_snapshot_within_a_trial_keeps_the_changes_before_it),
         cmocka_unit_test(a_trial_leaves_the_input_to_the_live_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

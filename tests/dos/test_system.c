@@ -2,6 +2,7 @@
 #include <time.h>
 
 #include "base/bytes.h"
+#include "dos/dos.h"
 #include "rig.h"
 
 #define SEGMENT_LIMIT 16U
@@ -119,6 +120,28 @@ static void the_gate_refuses_more_memory_only(void **state)
     emu16_set_memory_gate(m, NULL, NULL);
 }
 
+static uint16_t allocate_and_free(emu16 *m, uint16_t size)
+{
+    const dos_result block = guest_dos(m, 0x4800, size, 0, NULL);
+    assert_int_equal(error_of(block), 0);
+    emu16_assert_ok(m, try_interrupt(m, 0x21, &(dos_result){.ax = 0x4900, .es = block.ax}, NULL));
+    return block.ax;
+}
+
+static void reuse_can_be_delayed_without_losing_memory(void **state)
+{
+    emu16 *m = *state;
+    const uint16_t largest = guest_dos(m, 0x4800, 0xFFFF, 0, NULL).bx;
+    const uint16_t first = allocate_and_free(m, 0x10);
+    dos_delay_reuse(m, true);
+    for (uint16_t i = 0; i <= 16; i++)
+        assert_int_equal(allocate_and_free(m, 0x10), first + i * 0x11);
+    assert_true(allocate_and_free(m, 8) < first + 0x11);
+    assert_int_equal(allocate_and_free(m, largest), first);
+    emu16_assert_heap_intact(m);
+    dos_delay_reuse(m, false);
+}
+
 static void an_unsupported_service_stops_with_its_name(void **state)
 {
     emu16 *m = *state;
@@ -198,7 +221,8 @@ static void the_psp_holds_the_arguments_and_the_environment(void **state)
 {
     (void)state;
     const emu16_options options = {.program = scratch_file("t.com", "\xC3", 1),
-                                   .arguments = (const char *const[]){"a.b", "q:", "x y\\", "\"z z\"", NULL},
+                                   .arguments =
+                                       (const char *const[]){"a.b", "q:", "x y\\", "\"z z\"", NULL},
                                    .environment = (const char *const[]){"A=1", NULL},
                                    .memory_kib = 128};
     emu16 *m = emu16_create(&options, NULL);
@@ -238,6 +262,7 @@ int main(void)
         cmocka_unit_test(a_broken_chain_is_located),
         cmocka_unit_test(calls_are_logged),
         cmocka_unit_test(the_gate_refuses_more_memory_only),
+        cmocka_unit_test(reuse_can_be_delayed_without_losing_memory),
         cmocka_unit_test(an_unsupported_service_stops_with_its_name),
         cmocka_unit_test(time_follows_the_instruction_count),
         cmocka_unit_test(the_real_clock_is_an_option),

@@ -8,25 +8,42 @@
 #include "dos/host/journal.h"
 #include "dos/host/trial.h"
 
+/* In the CPU's memory, so that a restore winds it back. */
+typedef struct host_progress {
+    uint64_t request_number; /* in the journal */
+    uint64_t trial_point;
+    uint64_t trial_input; /* how far past the live run's position; it wraps if a trial seeks back */
+} host_progress;
+
 struct dos_host {
     emu16 *m;
     drive disk;
     input_window input;
     journal log;
-    emu16_address request_number; /* in the CPU's memory, so a restore winds it back */
-    trial *view;                  /* NULL until a trial makes its first request */
-    uint64_t trial_position;
+    trial view;
+    emu16_address progress;
     bool has_drive, keeps_output;
 };
 
+static const host_progress *progress_of(const dos_host *host)
+{
+    return cpu_peek(machine_cpu(host->m), host->progress);
+}
+
+static host_progress *change_progress(dos_host *host)
+{
+    return cpu_poke(machine_cpu(host->m), host->progress, sizeof(host_progress));
+}
+
 emu16_status host_create(emu16 *m, const emu16_options *options, dos_host **host)
 {
-    const emu16_address request_number = cpu_reserve(machine_cpu(m), sizeof(uint64_t));
-    *host = request_number == 0 ? NULL : calloc(1, sizeof **host);
+    const emu16_address progress = cpu_reserve(machine_cpu(m), sizeof(host_progress));
+    *host = progress == 0 ? NULL : calloc(1, sizeof **host);
     if (*host == NULL)
         return error_no_memory(machine_error(m));
     (*host)->m = m;
-    (*host)->request_number = request_number;
+    (*host)->progress = progress;
+    (*host)->view.disk = &(*host)->disk;
     (*host)->has_drive = options->drive != NULL;
     (*host)->keeps_output = options->console.write == NULL;
     (*host)->input.is_terminal = !options->console.redirected[0];
@@ -35,17 +52,11 @@ emu16_status host_create(emu16 *m, const emu16_options *options, dos_host **host
     return (*host)->disk.box == NULL ? machine_error(m)->code : EMU16_OK;
 }
 
-static void end_trial(dos_host *host)
-{
-    trial_destroy(host->view);
-    host->view = NULL;
-}
-
 void host_destroy(dos_host *host)
 {
     if (host == NULL)
         return;
-    end_trial(host);
+    trial_back_to(&host->view, 0);
     journal_clear(&host->log);
     for (unsigned slot = 0; slot < HOST_FILE_SLOTS; slot++)
         drive_close_slot(&host->disk, slot);
@@ -57,10 +68,11 @@ void host_destroy(dos_host *host)
 void host_restored(dos_host *host, uint64_t (*serial_in)(void *context, unsigned slot),
                    void *context)
 {
-    end_trial(host);
+    trial_back_to(&host->view, progress_of(host)->trial_point);
     /* A journalled or a trial run comes back to the live run's files, so they stay open. */
     if (machine_effects_of(host->m) != MACHINE_EFFECTS_LIVE)
         return;
+    trial_back_to(&host->view, 0);
     journal_clear(&host->log);
     for (unsigned slot = 0; slot < HOST_FILE_SLOTS; slot++) {
         const uint64_t serial = host->disk.slots[slot].serial;
@@ -83,34 +95,44 @@ static uint64_t local_microseconds(void)
     return (uint64_t)(now.tv_sec + local.tm_gmtoff) * 1000000 + (uint64_t)now.tv_nsec / 1000;
 }
 
-/* For real, unless a trial is under way. */
+static bool is_input(host_action action)
+{
+    return action == HOST_INPUT_READ || action == HOST_INPUT_PEEK || action == HOST_INPUT_SEEK;
+}
+
 static emu16_status carry_out(dos_host *host, const host_request *request, host_reply *reply)
 {
-    const bool is_trial = host->view != NULL;
-    switch (request->action) {
-    case HOST_INPUT_READ:
-    case HOST_INPUT_PEEK:
-    case HOST_INPUT_SEEK:
-        return input_perform(host->m, &host->input,
-                             is_trial ? &host->trial_position : &host->input.position, request,
-                             reply);
-    case HOST_OUTPUT:
-        if (!is_trial)
-            machine_console_write(host->m, (int)request->value, request->bytes, request->size);
-        break;
-    case HOST_CLOCK:
+    if (is_input(request->action))
+        return input_perform(host->m, &host->input, &host->input.position, request, reply);
+    if (request->action == HOST_OUTPUT)
+        machine_console_write(host->m, (int)request->value, request->bytes, request->size);
+    else if (request->action == HOST_CLOCK)
         reply->value = local_microseconds();
-        break;
-    default:
-        *reply = is_trial && host->has_drive ? trial_perform(host->view, request)
-                                             : drive_perform(&host->disk, request);
-    }
+    else
+        *reply = drive_perform(&host->disk, request);
     return EMU16_OK;
+}
+
+static emu16_status on_trial(dos_host *host, const host_request *request, host_reply *reply)
+{
+    if (request->action == HOST_OUTPUT)
+        return EMU16_OK;
+    if (is_input(request->action)) {
+        uint64_t position = host->input.position + progress_of(host)->trial_input;
+        const emu16_status status = input_perform(host->m, &host->input, &position, request, reply);
+        change_progress(host)->trial_input = position - host->input.position;
+        return status;
+    }
+    if (request->action == HOST_CLOCK || !host->has_drive)
+        return carry_out(host, request, reply);
+    *reply = trial_perform(&host->view, request);
+    change_progress(host)->trial_point = host->view.changes.point;
+    return host->view.changes.has_failed ? error_no_memory(machine_error(host->m)) : EMU16_OK;
 }
 
 static emu16_status through_journal(dos_host *host, const host_request *request, host_reply *reply)
 {
-    uint64_t *number = cpu_poke(machine_cpu(host->m), host->request_number, sizeof *number);
+    uint64_t *number = &change_progress(host)->request_number;
     const journal_answer answer = journal_replay(&host->log, *number, request, reply);
     if (answer == JOURNAL_FORGOTTEN)
         return machine_fail(host->m, EMU16_UNSUPPORTED,
@@ -137,17 +159,13 @@ emu16_status host_perform(dos_host *host, const host_request *request, host_repl
         return EMU16_OK;
     }
     const machine_effects effects = machine_effects_of(host->m);
-    if (effects != MACHINE_EFFECTS_TRIAL) {
-        end_trial(host);
-    } else if (host->view == NULL) {
-        host->view = trial_create(&host->disk);
-        host->trial_position = host->input.position;
-        if (host->view == NULL)
-            return error_no_memory(machine_error(host->m));
-    }
+    if (effects == MACHINE_EFFECTS_TRIAL)
+        return on_trial(host, request, reply);
+    trial_back_to(&host->view, 0);
+    if (progress_of(host)->trial_input != 0)
+        change_progress(host)->trial_input = 0;
     if (effects == MACHINE_EFFECTS_JOURNAL)
         return through_journal(host, request, reply);
-    if (effects == MACHINE_EFFECTS_LIVE)
-        journal_clear(&host->log);
+    journal_clear(&host->log);
     return carry_out(host, request, reply);
 }

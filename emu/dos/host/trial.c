@@ -1,24 +1,30 @@
 #include "dos/host/trial.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "base/array.h"
-
 #define PAGE 0x1000U
-#define PAGE_LIMIT 0x10000U
+#define PAGES_IN_GROUP 0x400U
+#define GROUPS (HOST_FILE_LIMIT / PAGE / PAGES_IN_GROUP + 1)
+
+typedef struct page_group {
+    uint8_t *pages[PAGES_IN_GROUP];
+} page_group;
+
+typedef struct page_table {
+    page_group *groups[GROUPS];
+} page_table;
 
 /* A file's contents: the pages written, over what is left of the real file. */
-typedef struct trial_file {
-    struct trial_file *next;
+struct trial_file {
+    trial_file *next;
     host_entry entry;
     char origin[PATH_SIZE]; /* the real file */
     int borrowed;           /* the live run's descriptor for it, or -1 */
     uint32_t real_size;
-    ARRAY(uint8_t *) pages;
-} trial_file;
+    page_table *table;
+};
 
 typedef enum name_kind {
     NAME_REMOVED,
@@ -27,88 +33,73 @@ typedef enum name_kind {
     NAME_MOVED
 } name_kind;
 
-/* Hides whatever the real drive has at or below `path`. */
-typedef struct trial_name {
+/* One change. It hides all that was at or below `path` before. */
+struct trial_name {
+    const trial_name *older;
     name_kind kind;
     char path[PATH_SIZE];
-    char origin[PATH_SIZE]; /* the real file or folder that moved here */
+    char origin[PATH_SIZE]; /* what moved here */
     trial_file *file;       /* the new one */
-} trial_name;
-
-struct trial {
-    drive *disk;
-    ARRAY(trial_name) names;
-    trial_file *files;
-    struct {
-        uint64_t serial;
-        trial_file *file;
-    } slots[HOST_FILE_SLOTS];
-    const trial_file *last_read; /* one real file is kept open, however many the guest uses */
-    int last_descriptor;
-    size_t page_count;
 };
 
-trial *trial_create(drive *disk)
+static void close_last_read(trial *view)
 {
-    trial *view = calloc(1, sizeof *view);
-    if (view != NULL) {
-        view->disk = disk;
-        view->last_descriptor = -1;
-    }
-    return view;
-}
-
-static void drop_pages_from(trial *view, trial_file *file, size_t first)
-{
-    while (file->pages.count > first) {
-        uint8_t *page = file->pages.items[--file->pages.count];
-        view->page_count -= page != NULL;
-        free(page);
-    }
-}
-
-void trial_destroy(trial *view)
-{
-    if (view == NULL)
-        return;
-    while (view->files != NULL) {
-        trial_file *file = view->files;
-        view->files = file->next;
-        drop_pages_from(view, file, 0);
-        free((void *)file->pages.items);
-        free(file);
-    }
-    if (view->last_descriptor >= 0)
+    if (view->last_read != NULL && view->last_descriptor >= 0)
         close(view->last_descriptor);
-    free(view->names.items);
-    free(view);
+    view->last_read = NULL;
+}
+
+void trial_back_to(trial *view, uint64_t point)
+{
+    close_last_read(view);
+    undo_back_to(&view->changes, point);
 }
 
 /* ---- Names ---- */
 
-static trial_file *known_file(const trial *view, uint64_t identity)
+static void copy_path(char to[PATH_SIZE], const char *from)
 {
-    trial_file *file = view->files;
-    while (file != NULL && file->entry.identity != identity)
-        file = file->next;
-    return file;
+    (void)snprintf(to, PATH_SIZE, "%s", from);
 }
 
-/* What `path` is: something of the trial's own, or NAME_MOVED with the real path as its origin. */
+/* Takes `past->origin` back to what it was called before `change`. False if it began there. */
+static bool trace_back(trial_name *past, const trial_name *change)
+{
+    const char *within = path_within(past->origin, change->path);
+    if (within == NULL)
+        return true;
+    char rest[PATH_SIZE];
+    copy_path(rest, within);
+    *past = *change;
+    if (rest[0] != '\0' && (past->kind != NAME_MOVED || !path_append(past->origin, rest)))
+        past->kind = NAME_REMOVED;
+    return past->kind == NAME_MOVED;
+}
+
+static trial_name unchanged(const char *path)
+{
+    trial_name name = {.kind = NAME_MOVED};
+    copy_path(name.origin, path);
+    return name;
+}
+
+/* Something of the trial's own, or NAME_MOVED with the path on the real drive as its origin. */
 static trial_name resolve(const trial *view, const char *path)
 {
-    static const trial_name root = {.kind = NAME_MOVED};
-    const trial_name *nearest = &root;
-    for (size_t i = 0; i < view->names.count; i++) {
-        const trial_name *name = &view->names.items[i];
-        if (path_within(path, name->path) != NULL && strlen(name->path) > strlen(nearest->path))
-            nearest = name;
-    }
-    trial_name found = *nearest;
-    const char *rest = path_within(path, nearest->path);
-    if (rest[0] != '\0' && (found.kind != NAME_MOVED || !path_append(found.origin, rest)))
-        found.kind = NAME_REMOVED;
-    return found;
+    trial_name past = unchanged(path);
+    const trial_name *change = view->lists.names;
+    while (change != NULL && trace_back(&past, change))
+        change = change->older;
+    return past;
+}
+
+/* The real file as the trial has changed it, or NULL. New files have no origin. */
+static trial_file *known_file(const trial *view, uint64_t identity)
+{
+    trial_file *file = view->lists.files;
+    while (file != NULL && (file->entry.identity != identity || file->origin[0] == '\0'))
+        file = file->next;
+    return file;
 }
 
 static dos_error look_up(const trial *view, const char *path, host_entry *entry)
@@ -120,7 +111,7 @@ static dos_error look_up(const trial *view, const char *path, host_entry *entry)
         *entry = name.file->entry;
     } else if (name.kind == NAME_MOVED && drive_look_up(view->disk, name.origin, entry) == DOS_OK) {
         const trial_file *changed = known_file(view, entry->identity);
-        if (changed != NULL && (entry->attributes & ATTRIBUTE_FOLDER) == 0)
+        if (changed != NULL)
             *entry = changed->entry;
     } else {
         return DOS_FILE_NOT_FOUND;
@@ -129,49 +120,52 @@ static dos_error look_up(const trial *view, const char *path, host_entry *entry)
     return DOS_OK;
 }
 
-static dos_error set_name(trial *view, const char *path, trial_name name)
+/* For the head of one of the lists. */
+static void *new_item(trial *view, size_t size)
 {
-    (void)snprintf(name.path, sizeof name.path, "%s", path);
-    size_t kept = 0;
-    for (size_t i = 0; i < view->names.count; i++)
-        if (path_within(view->names.items[i].path, path) == NULL)
-            view->names.items[kept++] = view->names.items[i];
-    view->names.count = kept;
-    return ARRAY_PUSH(&view->names, name) ? DOS_OK : DOS_ACCESS_DENIED;
+    void *item = undo_allocate(&view->changes, size);
+    return item != NULL && undo_save(&view->changes, &view->lists, sizeof view->lists) ? item
+                                                                                       : NULL;
+}
+
+static dos_error add_name(trial *view, const char *path, trial_name name)
+{
+    trial_name *added = view->changes.bytes < TRIAL_LIMIT ? new_item(view, sizeof name) : NULL;
+    if (added == NULL)
+        return DOS_ACCESS_DENIED;
+    *added = name;
+    copy_path(added->path, path);
+    added->older = view->lists.names;
+    view->lists.names = added;
+    return DOS_OK;
 }
 
 static dos_error rename_path(trial *view, const char *from, const char *to)
 {
-    const dos_error error = set_name(view, to, resolve(view, from));
-    for (size_t i = 0; error == DOS_OK && i < view->names.count; i++) {
-        trial_name *name = &view->names.items[i];
-        const char *rest = path_within(name->path, from);
-        char moved[PATH_SIZE];
-        (void)snprintf(moved, sizeof moved, "%s", to);
-        if (rest != NULL && rest[0] != '\0' && path_append(moved, rest))
-            memcpy(name->path, moved, sizeof moved);
-    }
-    return error != DOS_OK ? error : set_name(view, from, (trial_name){.kind = NAME_REMOVED});
+    const dos_error error = add_name(view, to, unchanged(from));
+    return error != DOS_OK ? error : add_name(view, from, (trial_name){.kind = NAME_REMOVED});
 }
 
-/* Keeps in `best` whichever comes first. True if the folder has `name` and the search wants it. */
+/* True, with `best` set, if the folder has `name`, the search wants it and it comes before `best`.
+ */
 static bool consider(const trial *view, const host_request *request, const char *name,
                      host_entry *best)
 {
     char path[PATH_SIZE];
     host_entry entry;
-    (void)snprintf(path, sizeof path, "%s", request->path);
-    if (strcmp(name, request->other) <= 0 || !name_matches(name, request->mask) ||
-        !path_append(path, name) || look_up(view, path, &entry) != DOS_OK)
+    copy_path(path, request->path);
+    if (strcmp(name, request->other) <= 0 ||
+        (best->name[0] != '\0' && strcmp(name, best->name) >= 0) ||
+        !name_matches(name, request->mask) || !path_append(path, name) ||
+        look_up(view, path, &entry) != DOS_OK)
         return false;
-    if (best->name[0] == '\0' || strcmp(name, best->name) < 0)
-        *best = entry;
+    *best = entry;
     return true;
 }
 
 static dos_error next_entry(const trial *view, const host_request *request, host_entry *entry)
 {
-    const trial_name folder = resolve(view, request->path);
+    trial_name folder = resolve(view, request->path);
     char after[NAME_SIZE];
     char name[NAME_SIZE];
     (void)snprintf(after, sizeof after, "%s", request->other);
@@ -179,10 +173,12 @@ static dos_error next_entry(const trial *view, const host_request *request, host
            sandbox_next(view->disk->box, folder.origin, after, request->mask, name) &&
            !consider(view, request, name, entry))
         memcpy(after, name, sizeof after);
-    for (size_t i = 0; i < view->names.count; i++) {
-        const char *rest = path_within(view->names.items[i].path, request->path);
-        if (rest != NULL && rest[0] != '\0' && strchr(rest, '\\') == NULL &&
-            (entry->name[0] == '\0' || strcmp(rest, entry->name) < 0))
+
+    folder = unchanged(request->path);
+    for (const trial_name *change = view->lists.names;
+         change != NULL && trace_back(&folder, change); change = change->older) {
+        const char *rest = path_within(change->path, folder.origin);
+        if (change->kind != NAME_REMOVED && rest != NULL && rest == path_last_name(change->path))
             consider(view, request, rest, entry);
     }
     return entry->name[0] != '\0' ? DOS_OK : DOS_NO_MORE_FILES;
@@ -192,13 +188,13 @@ static dos_error next_entry(const trial *view, const host_request *request, host
 
 static trial_file *add_file(trial *view, const host_entry *entry, const char *origin)
 {
-    trial_file *file = calloc(1, sizeof *file);
+    trial_file *file = new_item(view, sizeof *file);
     if (file == NULL)
         return NULL;
     *file = (trial_file){
-        .next = view->files, .entry = *entry, .borrowed = -1, .real_size = entry->size};
-    view->files = file;
-    (void)snprintf(file->origin, sizeof file->origin, "%s", origin);
+        .next = view->lists.files, .entry = *entry, .borrowed = -1, .real_size = entry->size};
+    copy_path(file->origin, origin);
+    view->lists.files = file;
     return file;
 }
 
@@ -225,7 +221,7 @@ static trial_file *create_file(trial *view, const char *path)
                               .stamp = drive_stamp_now(view->disk)};
     trial_file *file = add_file(view, &entry, "");
     if (file == NULL ||
-        set_name(view, path, (trial_name){.kind = NAME_NEW_FILE, .file = file}) != DOS_OK)
+        add_name(view, path, (trial_name){.kind = NAME_NEW_FILE, .file = file}) != DOS_OK)
         return NULL;
     return file;
 }
@@ -246,26 +242,34 @@ static trial_file *inherit_file(trial *view, const host_file *open)
 
 static dos_error fill_slot(trial *view, unsigned slot, uint64_t serial, trial_file *file)
 {
-    view->slots[slot].serial = file == NULL ? 0 : serial;
-    view->slots[slot].file = file;
-    return file == NULL ? DOS_ACCESS_DENIED : DOS_OK;
+    if (file == NULL || !undo_save(&view->changes, &view->slots[slot], sizeof(trial_slot)))
+        return DOS_ACCESS_DENIED;
+    view->slots[slot] = (trial_slot){serial, file};
+    return DOS_OK;
+}
+
+static uint8_t *page_at(const trial_file *file, uint32_t position)
+{
+    const uint32_t index = position / PAGE;
+    const page_group *group =
+        file->table == NULL ? NULL : file->table->groups[index / PAGES_IN_GROUP];
+    return group == NULL ? NULL : group->pages[index % PAGES_IN_GROUP];
 }
 
 /* Reads within one page. */
 static void read_piece(trial *view, const trial_file *file, uint32_t position, uint8_t *to,
                        uint32_t size)
 {
-    const size_t index = position / PAGE;
-    if (index < file->pages.count && file->pages.items[index] != NULL) {
-        memcpy(to, file->pages.items[index] + position % PAGE, size);
+    const uint8_t *page = page_at(file, position);
+    if (page != NULL) {
+        memcpy(to, page + position % PAGE, size);
         return;
     }
     memset(to, 0, size);
     if (position >= file->real_size)
         return;
     if (file->borrowed < 0 && view->last_read != file) {
-        if (view->last_descriptor >= 0)
-            close(view->last_descriptor);
+        close_last_read(view);
         view->last_descriptor = drive_open_to_read(view->disk, file->origin);
         view->last_read = file;
     }
@@ -274,21 +278,34 @@ static void read_piece(trial *view, const trial_file *file, uint32_t position, u
                left < size ? left : size, position);
 }
 
-static uint8_t *own_page(trial *view, trial_file *file, uint32_t index)
+/* Allocates what the pointer at `link` leads to, unless that is there already. */
+static bool fill_link(trial *view, void *link, size_t size)
 {
-    if (!ARRAY_RESERVE(&file->pages, (size_t)index + 1))
+    void *target = NULL;
+    memcpy((void *)&target, link, sizeof target);
+    if (target != NULL)
+        return true;
+    target = undo_allocate(&view->changes, size);
+    if (target == NULL || !undo_save(&view->changes, link, sizeof target))
+        return false;
+    memcpy(link, (void *)&target, sizeof target);
+    return true;
+}
+
+static uint8_t *own_page(trial *view, trial_file *file, uint32_t position)
+{
+    const uint32_t index = position / PAGE;
+    if (page_at(file, position) != NULL)
+        return page_at(file, position);
+    uint8_t old[PAGE];
+    read_piece(view, file, index * PAGE, old, PAGE);
+    if (!fill_link(view, (void *)&file->table, sizeof(page_table)))
         return NULL;
-    while (file->pages.count <= index)
-        file->pages.items[file->pages.count++] = NULL;
-    if (file->pages.items[index] == NULL && view->page_count < PAGE_LIMIT) {
-        uint8_t *page = malloc(PAGE);
-        if (page == NULL)
-            return NULL;
-        read_piece(view, file, index * PAGE, page, PAGE);
-        file->pages.items[index] = page;
-        view->page_count++;
-    }
-    return file->pages.items[index];
+    page_group **group = &file->table->groups[index / PAGES_IN_GROUP];
+    if (!fill_link(view, (void *)group, sizeof(page_group)))
+        return NULL;
+    uint8_t **page = &(*group)->pages[index % PAGES_IN_GROUP];
+    return fill_link(view, (void *)page, PAGE) ? memcpy(*page, old, PAGE) : NULL;
 }
 
 static uint32_t piece_at(uint32_t position, uint32_t end)
@@ -315,10 +332,10 @@ static uint32_t write_file(trial *view, trial_file *file, const host_request *re
     const uint32_t end = request->value + request->size;
     uint32_t done = 0;
     for (uint32_t at = request->value; at < end; at = request->value + done) {
-        uint8_t *page = own_page(view, file, at / PAGE);
-        if (page == NULL)
-            break;
         const uint32_t size = piece_at(at, end);
+        uint8_t *page = view->changes.bytes < TRIAL_LIMIT ? own_page(view, file, at) : NULL;
+        if (page == NULL || !undo_save(&view->changes, page + at % PAGE, size))
+            break;
         memcpy(page + at % PAGE, (const uint8_t *)request->bytes + done, size);
         done += size;
         if (at + size > file->entry.size)
@@ -327,47 +344,56 @@ static uint32_t write_file(trial *view, trial_file *file, const host_request *re
     return done;
 }
 
+/* What is cut off must read as zeros if the file grows again. */
 static void resize_file(trial *view, trial_file *file, uint32_t size)
 {
-    const size_t last = size / PAGE;
-    drop_pages_from(view, file, last + 1);
-    if (last < file->pages.count && file->pages.items[last] != NULL)
-        memset(file->pages.items[last] + size % PAGE, 0, PAGE - size % PAGE);
+    if (size == 0)
+        file->table = NULL;
+    for (uint32_t at = size, piece = 0; file->table != NULL && at < file->entry.size; at += piece) {
+        uint8_t *page = page_at(file, at);
+        piece = piece_at(at, file->entry.size);
+        if (page != NULL && undo_save(&view->changes, page + at % PAGE, piece))
+            memset(page + at % PAGE, 0, piece);
+    }
     if (size < file->real_size)
         file->real_size = size;
     file->entry.size = size;
 }
 
-static host_reply use_file(trial *view, const host_request *request)
+static host_reply change_file(trial *view, trial_file *file, const host_request *request)
 {
-    const host_file *open = request->file;
     host_reply reply = {0};
-    if (view->slots[open->slot].serial != open->serial)
-        reply.error = fill_slot(view, open->slot, open->serial, inherit_file(view, open));
-    trial_file *file = view->slots[open->slot].file;
-    if (file == NULL)
+    if (view->changes.bytes >= TRIAL_LIMIT && request->action == HOST_WRITE)
         return reply;
-    if (request->action == HOST_WRITE || request->action == HOST_RESIZE)
-        file->entry.stamp = drive_stamp_now(view->disk);
-    if (request->action == HOST_READ)
-        reply.size = read_file(view, file, request);
-    else if (request->action == HOST_WRITE)
+    if (file == NULL || view->changes.bytes >= TRIAL_LIMIT ||
+        !undo_save(&view->changes, file, sizeof *file))
+        return (host_reply){.error = DOS_ACCESS_DENIED};
+    if (request->action == HOST_SET_READ_ONLY) {
+        file->entry.attributes &= (uint8_t)~ATTRIBUTE_READ_ONLY;
+        file->entry.attributes |= request->value != 0 ? ATTRIBUTE_READ_ONLY : 0;
+        return reply;
+    }
+    file->entry.stamp =
+        request->action == HOST_STAMP ? request->value : drive_stamp_now(view->disk);
+    if (request->action == HOST_WRITE)
         reply.size = write_file(view, file, request);
     else if (request->action == HOST_RESIZE)
         resize_file(view, file, request->value);
-    else if (request->action == HOST_STAMP)
-        file->entry.stamp = request->value;
-    reply.entry = file->entry;
     return reply;
 }
 
-static dos_error set_read_only(trial_file *file, bool read_only)
+static host_reply use_file(trial *view, const host_request *request)
 {
-    if (file == NULL)
-        return DOS_ACCESS_DENIED;
-    file->entry.attributes &= (uint8_t)~ATTRIBUTE_READ_ONLY;
-    file->entry.attributes |= read_only ? ATTRIBUTE_READ_ONLY : 0;
-    return DOS_OK;
+    const host_file *open = request->file;
+    if (view->slots[open->slot].serial != open->serial &&
+        fill_slot(view, open->slot, open->serial, inherit_file(view, open)) != DOS_OK)
+        return (host_reply){.error = DOS_ACCESS_DENIED};
+    trial_file *file = view->slots[open->slot].file;
+    if (request->action == HOST_READ)
+        return (host_reply){.size = read_file(view, file, request)};
+    if (request->action == HOST_DESCRIBE)
+        return (host_reply){.entry = file->entry};
+    return change_file(view, file, request);
 }
 
 host_reply trial_perform(trial *view, const host_request *request)
@@ -381,16 +407,16 @@ host_reply trial_perform(trial *view, const host_request *request)
         reply.error = next_entry(view, request, &reply.entry);
         break;
     case HOST_MAKE_FOLDER:
-        reply.error = set_name(view, request->path, (trial_name){.kind = NAME_NEW_FOLDER});
+        reply.error = add_name(view, request->path, (trial_name){.kind = NAME_NEW_FOLDER});
         break;
     case HOST_REMOVE:
-        reply.error = set_name(view, request->path, (trial_name){.kind = NAME_REMOVED});
+        reply.error = add_name(view, request->path, (trial_name){.kind = NAME_REMOVED});
         break;
     case HOST_RENAME:
         reply.error = rename_path(view, request->path, request->other);
         break;
     case HOST_SET_READ_ONLY:
-        reply.error = set_read_only(file_at(view, request->path), request->value != 0);
+        reply = change_file(view, file_at(view, request->path), request);
         break;
     case HOST_OPEN:
     case HOST_CREATE:
