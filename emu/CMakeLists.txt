@@ -2,8 +2,8 @@ file(GLOB library_sources CONFIGURE_DEPENDS *.c */*.c */*/*.c)
 list(FILTER library_sources EXCLUDE REGEX "/cli/[^/]*$")
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
 
-set(dependencies PkgConfig::EMU16_UNICORN PkgConfig::EMU16_CAPSTONE PkgConfig::EMU16_JANSSON
-    PkgConfig::EMU16_LIBEDIT m)
+set(plumbing PkgConfig::EMU16_JANSSON PkgConfig::EMU16_LIBEDIT m)
+set(dependencies PkgConfig::EMU16_UNICORN PkgConfig::EMU16_CAPSTONE ${plumbing})
 
 add_library(emu16_objects OBJECT ${library_sources})
 set_target_properties(emu16_objects PROPERTIES POSITION_INDEPENDENT_CODE ON)
@@ -33,14 +33,17 @@ set_target_properties(emu16 PROPERTIES
     LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}"
     LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 
-# The same code with every name visible, for the command and the tests.
+# The same code with every name visible, for the tests. None is exported from them, where it
+# would take the place of a name of Unicorn's.
 add_library(emu16_internal STATIC ${objects})
 target_link_libraries(emu16_internal PUBLIC ${dependencies})
+target_link_options(emu16_internal INTERFACE "LINKER:--exclude-libs,libemu16_internal.a")
 
 if(command_sources)
-    add_executable(emu16_command ${command_sources})
+    include(cmake/Engines.cmake)
+    add_executable(emu16_command ${command_sources} ${objects})
     add_executable(emu16::command ALIAS emu16_command)
-    target_link_libraries(emu16_command PRIVATE emu16_internal -pthread)
+    target_link_libraries(emu16_command PRIVATE ${engines} ${plumbing} -pthread)
     set_target_properties(emu16_command PROPERTIES
         EXCLUDE_FROM_ALL OFF
         OUTPUT_NAME emu16

@@ -89,7 +89,7 @@ uint64_t cpu_instructions_before_access(cpu *c);
 
 typedef enum cpu_event_kind {
     CPU_EVENT_DEADLINE, /* the instruction count reached the deadline */
-    CPU_EVENT_STOPPED,  /* by cpu_stop */
+    CPU_EVENT_STOPPED,  /* by cpu_request_stop */
     CPU_EVENT_ALARM,
     CPU_EVENT_BREAKPOINT, /* before the instruction */
     CPU_EVENT_RETURN,     /* a RET or RETF reached the return watch */
@@ -117,7 +117,7 @@ typedef struct cpu_event {
 cpu_event cpu_run(cpu *c, uint64_t deadline);
 
 /* Ends runs at the next jump or sooner, until cpu_cancel_stop. Safe in a signal handler. */
-void cpu_stop(cpu *c);
+void cpu_request_stop(cpu *c);
 void cpu_cancel_stop(cpu *c);
 
 /* Asks for CPU_EVENT_ALARM after the first jump, call or return at or past this count. */

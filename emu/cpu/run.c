@@ -123,7 +123,7 @@ cpu_event cpu_run(cpu *c, uint64_t deadline)
     return c->event;
 }
 
-void cpu_stop(cpu *c)
+void cpu_request_stop(cpu *c)
 {
     atomic_store(&c->stop_requested, true);
     atomic_store(&c->horizon, 0);

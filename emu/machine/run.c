@@ -260,14 +260,14 @@ void emu16_remove_breakpoint(emu16 *m, emu16_far code)
 void machine_halt(emu16 *m, emu16_status code)
 {
     atomic_store(&m->halt, code);
-    cpu_stop(m->cpu);
+    cpu_request_stop(m->cpu);
 }
 
 void emu16_stop(emu16 *m)
 {
     emu16_status none = EMU16_OK;
     atomic_compare_exchange_strong(&m->halt, &none, EMU16_STOPPED);
-    cpu_stop(m->cpu);
+    cpu_request_stop(m->cpu);
 }
 
 void emu16_set_budget(emu16 *m, uint64_t instructions)
