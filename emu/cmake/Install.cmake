@@ -7,6 +7,7 @@ set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/emu16")
 set(private_dir "${CMAKE_INSTALL_LIBDIR}/emu16")
 # Not under include/: a 16-bit compiler that searched /usr/include would find the host's stdio.h.
 set(heap16_dir "${CMAKE_INSTALL_LIBDIR}/heap16")
+set(system_folders "^(/usr)?/lib(32|64)?/")
 set(generated "${PROJECT_BINARY_DIR}/install")
 
 function(relative_path variable from to)
@@ -23,9 +24,17 @@ install(TARGETS emu16 emu16_command EXPORT emu16Targets RUNTIME_DEPENDENCY_SET e
     INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(RUNTIME_DEPENDENCY_SET emu16_libraries
     PRE_EXCLUDE_REGEXES "^(ld-linux.*|lib(c|m|dl|rt|pthread))\\.so"
-    POST_EXCLUDE_REGEXES "^(/usr)?/lib(32|64)?/"
+    POST_EXCLUDE_REGEXES "${system_folders}"
     LIBRARY DESTINATION "${private_dir}")
 install(DIRECTORY emu/include/emu16 TYPE INCLUDE)
+
+# So too cmocka, which users' tests need.
+if(EMU16_CMOCKA_FOUND AND NOT EMU16_CMOCKA_LINK_LIBRARIES MATCHES "${system_folders}")
+    file(GLOB cmocka_headers "${EMU16_CMOCKA_INCLUDEDIR}/cmocka*.h")
+    file(GLOB cmocka_libraries "${EMU16_CMOCKA_LIBDIR}/libcmocka.so*")
+    install(FILES ${cmocka_headers} DESTINATION "${private_dir}/include")
+    install(PROGRAMS ${cmocka_libraries} DESTINATION "${private_dir}")
+endif()
 
 install(DIRECTORY heap/include DESTINATION "${heap16_dir}")
 if(EMU16_WATCOM_FOUND)
@@ -34,7 +43,7 @@ if(EMU16_WATCOM_FOUND)
 endif()
 
 configure_package_config_file(emu/cmake/emu16Config.cmake.in "${generated}/emu16Config.cmake"
-    INSTALL_DESTINATION "${package_dir}" PATH_VARS heap16_dir NO_SET_AND_CHECK_MACRO)
+    INSTALL_DESTINATION "${package_dir}" PATH_VARS heap16_dir private_dir NO_SET_AND_CHECK_MACRO)
 write_basic_package_version_file("${generated}/emu16ConfigVersion.cmake"
     COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
 install(EXPORT emu16Targets NAMESPACE emu16:: DESTINATION "${package_dir}")
