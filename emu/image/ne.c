@@ -235,8 +235,7 @@ emu16_status ne_open(ne_file *file, const char *path, ne_span bytes, emu16_error
 
     file->header = from_header.bytes;
     file->flags = field(file, FLAGS);
-    if (file->flags & (NE_SHARED_DATA | NE_INSTANCE_DATA))
-        file->data_segment = field(file, DATA_SEGMENT);
+    file->data_segment = field(file, DATA_SEGMENT);
     file->heap_size = field(file, HEAP_SIZE);
     file->stack_size = field(file, STACK_SIZE);
     file->ip = field(file, INITIAL_IP);

@@ -8,7 +8,6 @@
 #define NE_MAX_SEGMENTS 254U /* FFh means "moveable" wherever a segment's number is a byte */
 #define NE_NAME_SIZE 256
 
-#define NE_SHARED_DATA 0x0001U
 #define NE_INSTANCE_DATA 0x0002U
 #define NE_LIBRARY 0x8000U
 

@@ -27,10 +27,19 @@
 /* What a spoiled register holds: as a selector it faults, and as a number it stands out. */
 #define SPOILED 0xBAD0U
 
-static const service_group *const groups[] = {
-    &global_services,  &local_services,   &selector_services, &pointer_services,
-    &task_services,    &library_services, &file_services,     &string_services,
-    &message_services, &user_services,    &keyboard_services, &x87_services};
+static const service_group *const groups[] = {&global_services,
+                                              &local_services,
+                                              &selector_services,
+                                              &pointer_services,
+                                              &task_services,
+                                              &library_services,
+                                              &file_services,
+                                              &string_services,
+                                              &message_services,
+                                              &user_services,
+                                              &keyboard_services,
+                                              &x87_services,
+                                              NULL};
 
 /* push bp; push ax; mov bp, sp; the instruction on [bp]; pop ax; pop bp; retf */
 #define X87_ON_AX(opcode, operand) 0x55, 0x50, 0x89, 0xE5, (opcode), (operand), 0, 0x58, 0x5D, 0xCB
@@ -92,11 +101,11 @@ static void write_stub(kernel *k, size_t index, unsigned popped)
 
 emu16_status calls_start(kernel *k)
 {
-    for (size_t i = 0; i < COUNT_OF(groups); i++) {
-        if (!ARRAY_RESERVE(&k->services, k->services.count + groups[i]->count))
-            return error_no_memory(machine_error(k->m));
-        for (size_t j = 0; j < groups[i]->count; j++)
-            k->services.items[k->services.count++] = groups[i]->services[j];
+    for (const service_group *const *group = groups; *group != NULL; group++) {
+        for (size_t i = 0; i < (*group)->count; i++) {
+            if (!ARRAY_PUSH(&k->services, (*group)->services[i]))
+                return error_no_memory(machine_error(k->m));
+        }
     }
     uint32_t size = emu16_offset_of(stub_address(k->services.count + MAX_FOREIGN_IMPORTS));
     block_request request = {

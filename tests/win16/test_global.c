@@ -143,7 +143,7 @@ static void a_fixed_segments_heap_does_not_grow(void **state)
     emu16 *m = machine(.program = image_path("keeper.dll"));
     emu16_function allocate;
     emu16_assert_ok(m, emu16_find_function(m, "LocalAlloc", &allocate));
-    for (uint16_t flags = FIXED; flags <= MOVEABLE; flags += MOVEABLE) {
+    for (int flags = FIXED; flags <= MOVEABLE; flags += MOVEABLE) {
         allocate.data_segment = call16(m, "keep", EMU16_U16(flags), EMU16_U16(1024)) | 1;
         assert_true(call16(m, "LocalInit", EMU16_U16(allocate.data_segment), EMU16_U16(0),
                            EMU16_U16(1000)));

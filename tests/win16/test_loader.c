@@ -42,7 +42,7 @@ static void assert_bytes(emu16 *m, emu16_far at, piece expected)
 #define LIBRARY_WITH(...)                                                                          \
     ((ne_plan){.name = "SAMPLE",                                                                   \
                .flags = LIBRARY,                                                                   \
-               .segments = {{CODE, 4, BYTES(RETURN_1)}, {__VA_ARGS__}},                            \
+               .segments = {{CODE, 4, .data = BYTES(RETURN_1)}, {__VA_ARGS__}},                    \
                .modules = {"KERNEL"},                                                              \
                .imported_name = "GLOBALSIZE",                                                      \
                .entries = BYTES(1, 0xFF, 1, 0xCD, 0x3F, 1, WORD(3)),                               \
@@ -87,8 +87,8 @@ static void every_kind_of_relocation_is_applied(void **state)
     const unsigned words[] = {0xEE34, code,  0x1234, 0x1234, 0,    code,  0x1234, 0,
                               alloc,  stubs, 0x123,  code,   size, stubs, 0xD99B, 0x44,
                               alloc,  stubs, 3,      code,   8,    0};
-    for (uint16_t i = 0; i < sizeof words / sizeof *words; i++)
-        assert_int_equal(word_in(m, dgroup_of(m, "SAMPLE"), 2 * i), words[i]);
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
+        assert_int_equal(word_in(m, dgroup_of(m, "SAMPLE"), (uint16_t)(2 * i)), words[i]);
 }
 
 static void iterated_data_is_expanded(void **state)
@@ -105,7 +105,7 @@ static void iterated_data_is_expanded(void **state)
 static void prologs_are_patched_as_their_entries_say(void **state)
 {
     (void)state;
-    ne_plan plan = LIBRARY_WITH(DATA, 16);
+    ne_plan plan = LIBRARY_WITH(DATA, .size = 16);
     plan.segments[0] = (segment_plan){
         CODE, 16,
         .data = BYTES(RETURN_1, 0x1E, 0x58, 0x90, 0x8C, 0xD8, 0x90, 0x1E, 0x58, 0x90, 0x55, 0x89)};
@@ -124,10 +124,10 @@ static void prologs_are_patched_as_their_entries_say(void **state)
     ((ne_plan){.name = "SAMPLE",                                                                   \
                .flags = PROGRAM,                                                                   \
                .segments = {{CODE, 64, BYTES(FAR_CALL, __VA_ARGS__), BYTES(INIT_TASK_AT(1))},      \
-                            {1, 32},                                                               \
-                            {DATA, 0},                                                             \
-                            {DATA, 0},                                                             \
-                            {DATA | READ_ONLY, 0}},                                                \
+                            {1, .size = 32},                                                       \
+                            {DATA, .size = 0},                                                     \
+                            {DATA, .size = 0},                                                     \
+                            {DATA | READ_ONLY, .size = 0}},                                        \
                .modules = {"KERNEL"}})
 
 static void a_program_starts_with_windows_registers(void **state)
@@ -181,14 +181,14 @@ static void unsupported_interrupts_stop_with_their_number(void **state)
 static const char *write_talker(const char *name, const char *other, char letter, uint8_t result)
 {
 #define PRINT(character) 0xB2, (uint8_t)(character), 0xB4, 2, 0xCD, 0x21
-    return ne_write(&(ne_plan){
-        .name = name,
-        .flags = 0x8000,
-        .segments = {{CODE, 32,
-                      BYTES(PRINT(letter), 0xB8, result, 0, 0xCB, PRINT(letter - 32), 0xCA, 2, 0)}},
-        .modules = {other},
-        .entries = BYTES(1, 1, 1, WORD(10)),
-        .exports = {"WEP"}});
+    return ne_write(&(ne_plan){.name = name,
+                               .flags = 0x8000,
+                               .segments = {{CODE, 32,
+                                             .data = BYTES(PRINT(letter), 0xB8, result, 0, 0xCB,
+                                                           PRINT(letter - 32), 0xCA, 2, 0)}},
+                               .modules = {other},
+                               .entries = BYTES(1, 1, 1, WORD(10)),
+                               .exports = {"WEP"}});
 }
 
 static void imports_start_first_and_end_last_even_in_a_cycle(void **state)
@@ -278,7 +278,7 @@ static void flaws_are_named(void **state)
         {LIBRARY_WITH(DATA, 4, data, BYTES(5, 0, WORD(2), WORD(3), WORD(0))), "has no target"},
         {LIBRARY_WITH(DATA, 4, data, BYTES(5, 0, WORD(2), WORD(0xFF), WORD(2))), "has no target"},
         {LIBRARY_WITH(DATA, 4, data, BYTES(5, 1, WORD(2), WORD(2), WORD(1))), "has no target"},
-        {LIBRARY_WITH(DATA | ITERATED, 4, BYTES(WORD(5), WORD(1), 0)), "iterated data"},
+        {LIBRARY_WITH(DATA | ITERATED, 4, .data = BYTES(WORD(5), WORD(1), 0)), "iterated data"},
         {{"SAMPLE", 0xA000, .segments = {{CODE, .size = 1}}}, "linker marked"},
         {{"SAMPLE", PROGRAM, .segments = {{CODE, .size = 1}}}, "a segment that it does not have"}};
     emu16 *m = empty_machine();
