@@ -23,13 +23,23 @@ void history_introduce(emu16_report *report, const emu16_report_options *options
                      "model", &model, 1));
 }
 
+static json_t *message_of(emu16 *m, emu16_status status)
+{
+    if (status == EMU16_OK || status == EMU16_EXITED)
+        return json_null();
+    if (status != EMU16_OUT_OF_BUDGET)
+        return value_of_text(emu16_last_error(m)->message, EMU16_MESSAGE_SIZE);
+    /* The last error gives the budget of the last run, which may be a slice of the whole. */
+    const emu16_registers r = emu16_get_registers(m);
+    return json_sprintf("the instruction budget ran out at %s",
+                        emu16_label_of(m, emu16_make_far(r.cs, r.ip)).text);
+}
+
 static json_t *outcome_of(emu16 *m, emu16_status status)
 {
-    const bool has_reason = status != EMU16_OK && status != EMU16_EXITED;
-    return json_pack(
-        "{ss so so}", "status", emu16_status_name(status), "exit_code",
-        status == EMU16_EXITED ? json_integer(emu16_exit_code(m)) : json_null(), "message",
-        value_of_text(has_reason ? emu16_last_error(m)->message : NULL, EMU16_MESSAGE_SIZE));
+    return json_pack("{ss so so}", "status", emu16_status_name(status), "exit_code",
+                     status == EMU16_EXITED ? json_integer(emu16_exit_code(m)) : json_null(),
+                     "message", message_of(m, status));
 }
 
 static json_t *totals_of(const emu16_report *report)

@@ -1,9 +1,10 @@
-/* --json and --html, through the command. */
+/* --json and --html. */
 #include <jansson.h>
 #include <string.h>
 
 #include "base/array.h"
 #include "samples.h"
+#include "subject.h"
 
 #define EACH(item, array)                                                                          \
     for (size_t item##_index = 0; ((item) = json_array_get(array, item##_index)) != NULL;          \
@@ -191,6 +192,14 @@ static void a_fault_is_reported_too(void **state)
     assert_contains(text(outcome, "message"), "divide error");
 }
 
+static void a_runaway_is_reported_with_its_place(void **state)
+{
+    const char *loop = scratch_file("loop.com", "\xEB\xFE", 2);
+    assert_int_equal(
+        run_emu16("run", "--max-instructions", "1000", "--json", "r.json", loop).status, 124);
+    assert_contains(text(member(load_run(state), "outcome"), "message"), "budget ran out at ");
+}
+
 static void without_a_map_requests_to_the_system_count(void **state)
 {
     size_t size;
@@ -279,16 +288,111 @@ static void a_report_that_cannot_be_written_is_an_error(void **state)
     assert_contains(result.err, "cannot write absent/r.html");
 }
 
+/* ---- Through the C API ---- */
+
+typedef void scene(emu16 *m);
+
+static const json_t *report_on(void **state, const char *program, scene *play)
+{
+    emu16_error error;
+    emu16 *m = emu16_create_fixture(&(emu16_options){.program = program}, &error);
+    assert_non_null(m);
+    const char *const own[] = {"take_from_pool=malloc", NULL};
+    emu16_report *report = emu16_start_report(m, &(emu16_report_options){.allocators = own});
+    assert_non_null(report);
+    play(m);
+    const char *path = scratch_path("r.json");
+    assert_int_equal(emu16_save_reports(&report, 1, EMU16_REPORT_JSON, path, &error),
+                     EMU16_BAD_ARGUMENT);
+    emu16_end_report(report, EMU16_OK);
+    emu16_destroy(m);
+    assert_int_equal(emu16_save_reports(&report, 1, EMU16_REPORT_JSON, path, &error), EMU16_OK);
+    emu16_free_report(report);
+    return load_run(state);
+}
+
+#define CALL(...) emu16_assert_returns(emu16_call(__VA_ARGS__))
+
+static void use_kernel(emu16 *m)
+{
+    const emu16_argument moveable = EMU16_U16(0x02);
+    const uint16_t global = CALL(m, "GlobalAlloc", moveable, EMU16_U32(1000)).u16;
+    const uint16_t local = CALL(m, "LocalAlloc", moveable, EMU16_U16(10)).u16;
+    CALL(m, "GlobalReAlloc", EMU16_U16(global), EMU16_U32(2000), moveable);
+    CALL(m, "GlobalReAlloc", EMU16_U16(global), EMU16_U32(0), EMU16_U16(0x180)); /* discardable */
+    CALL(m, "LocalReAlloc", EMU16_U16(local), EMU16_U16(100), moveable);
+    CALL(m, "LocalFree", EMU16_U16(CALL(m, "LocalAlloc", EMU16_U16(0), EMU16_U16(20)).u16));
+    CALL(m, "GlobalFree", EMU16_U16(CALL(m, "GlobalAlloc", EMU16_U16(0), EMU16_U32(500)).u16));
+}
+
+static void global_and_local_blocks_are_followed_by_their_handles(void **state)
+{
+    const json_t *run = report_on(state, WIN16_SUBJECT, use_kernel);
+    assert_int_equal(number(member(run, "totals"), "operations"), 8);
+    assert_int_equal(number(member(run, "totals"), "peak_live_bytes"), 2000 + 100 + 500);
+    assert_int_equal(number(member(run, "totals"), "live_bytes"), 2000 + 100);
+    unsigned known = 0;
+    for (size_t i = 0; i < json_array_size(member(run, "sites")); i++)
+        known += count_from_site(frame_labelled(run, "end"), (json_int_t)i);
+    assert_int_equal(known, 2);
+}
+
+static void use_pool(emu16 *m)
+{
+    for (int size = 10; size <= 30; size += 10)
+        CALL(m, "take_from_pool", EMU16_U16(size));
+}
+
+static void blocks_of_an_unknown_heap_come_from_the_requests(void **state)
+{
+    const json_t *run = report_on(state, DOS_SUBJECT, use_pool);
+    const json_t *segment;
+    EACH(segment, member(frame_labelled(run, "end"), "segments"))
+    if (strcmp(text(segment, "heap"), "unknown") == 0)
+        break;
+    assert_int_equal(number(segment, "used"), 60);
+    assert_int_equal(json_array_size(member(segment, "blocks")), 3);
+}
+
+static void use_most_selectors(emu16 *m)
+{
+    for (int i = 0; i < 6000; i++)
+        CALL(m, "GlobalAlloc", EMU16_U16(0), EMU16_U32(32));
+}
+
+static void thousands_of_segments_are_joined_but_all_counted(void **state)
+{
+    const json_t *run = report_on(state, WIN16_SUBJECT, use_most_selectors);
+    const json_t *frame;
+    const json_t *segment;
+    json_int_t most = 0;
+    EACH(frame, member(run, "frames"))
+    {
+        json_int_t selectors = 0;
+        EACH(segment, member(frame, "segments"))
+        {
+            selectors += number(segment, "selectors");
+            most = number(segment, "count") > most ? number(segment, "count") : most;
+        }
+        assert_int_equal(selectors, number(frame, "selectors"));
+    }
+    assert_true(most > 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(a_programs_peak_is_shared_out_by_call_site, forget),
         cmocka_unit_test_teardown(a_fault_is_reported_too, forget),
+        cmocka_unit_test_teardown(a_runaway_is_reported_with_its_place, forget),
         cmocka_unit_test_teardown(without_a_map_requests_to_the_system_count, forget),
         cmocka_unit_test_teardown(a_replay_names_each_blocks_line, forget),
         cmocka_unit_test_teardown(compare_has_a_run_for_each_heap, forget),
         cmocka_unit_test_teardown(a_large_run_is_coarsened_to_fit, forget),
         cmocka_unit_test_teardown(names_stay_text_and_the_page_loads_nothing, forget),
+        cmocka_unit_test_teardown(global_and_local_blocks_are_followed_by_their_handles, forget),
+        cmocka_unit_test_teardown(blocks_of_an_unknown_heap_come_from_the_requests, forget),
+        cmocka_unit_test_teardown(thousands_of_segments_are_joined_but_all_counted, forget),
         cmocka_unit_test(a_report_that_cannot_be_written_is_an_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
