@@ -79,6 +79,12 @@ unsigned open_descriptors(void)
     return count;
 }
 
+uint32_t random_below(uint32_t *seed, uint32_t limit)
+{
+    *seed = *seed * 1664525 + 1013904223;
+    return (*seed >> 12) % limit;
+}
+
 emu16 *start_conform(const char *suite, emu16_options options)
 {
     options.program = options.drive != NULL ? host_path(options.drive, "conform.exe")

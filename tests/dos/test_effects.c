@@ -235,6 +235,55 @@ static void a_snapshot_within_a_trial_keeps_the_changes_before_it(void **state)
     }
 }
 
+static const char *random_path(uint32_t *seed)
+{
+    static const char *const paths[] = {"a", "b", "c", "a\\a", "a\\b", "b\\a", "c\\c", "a\\a\\a"};
+    return paths[random_below(seed, COUNT_OF(paths))];
+}
+
+/* Makes one call, and describes all that came of it. */
+static const char *random_file_call(emu16 *m, uint32_t *seed)
+{
+    static const uint16_t calls[] = {0x3900, 0x3A00, 0x3C00, 0x3D02, 0x3E00, 0x3E00, 0x3F00, 0x4000,
+                                     0x4000, 0x4100, 0x4200, 0x4202, 0x4301, 0x4E00, 0x5600};
+    const uint16_t call = calls[random_below(seed, COUNT_OF(calls))];
+    const char *path = random_path(seed);
+    if (call == 0x4E00)
+        return formatted("%s%s", guest_list(m, "*.*"), guest_list(m, formatted("%s\\*.*", path)));
+    if (call == 0x5600)
+        return formatted("%u", guest_rename(m, path, random_path(seed)));
+    dos_result r = {.ax = call, .bx = (uint16_t)(5 + random_below(seed, 4))};
+    if (call == 0x4200)
+        r.dx = (uint16_t)(random_below(seed, 3) * 4090);
+    else if (call == 0x4301)
+        r.cx = random_below(seed, 4) == 0;
+    else if (call == 0x3F00 || call == 0x4000)
+        r.cx = (uint16_t)(random_below(seed, 4) * 5);
+    emu16_assert_ok(m, try_interrupt(m, 0x21, &r, call >> 8 == 0x42 ? NULL : path));
+    const char *seen = formatted("%04X: %u %u ", call, error_of(r), r.ax);
+    for (uint16_t i = 0; call == 0x3F00 && i < r.cx; i++)
+        seen = formatted("%s%02X", seen, (uint8_t)guest_buffer(m)[i]);
+    return seen;
+}
+
+static void a_trial_answers_random_calls_as_the_drive_does(void **state)
+{
+    (void)state;
+    for (uint32_t round = 1; round <= 10; round++) {
+        emu16 *live = start_conform(NULL, (emu16_options){.drive = new_drive()});
+        emu16 *tried = start_conform(NULL, (emu16_options){.drive = new_drive()});
+        uint32_t seeds[] = {round, round};
+        for (unsigned i = 0; i < 400; i++) {
+            if (i == round * 20)
+                machine_set_effects(tried, MACHINE_EFFECTS_TRIAL);
+            assert_string_equal(random_file_call(tried, &seeds[0]),
+                                random_file_call(live, &seeds[1]));
+        }
+        emu16_destroy(live);
+        emu16_destroy(tried);
+    }
+}
+
 static void a_trial_leaves_the_input_to_the_live_run(void **state)
 {
     (void)state;
@@ -268,6 +317,7 @@ int main(void)
         cmocka_unit_test(trials_pass_and_leave_no_trace),
         cmocka_unit_test(a_trial_sees_its_own_changes_over_the_real_files),
         cmocka_unit_test(a_snapshot_within_a_trial_keeps_the_changes_before_it),
+        cmocka_unit_test(a_trial_answers_random_calls_as_the_drive_does),
         cmocka_unit_test(a_trial_leaves_the_input_to_the_live_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

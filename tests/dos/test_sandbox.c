@@ -188,11 +188,10 @@ static void without_a_drive_there_are_no_files(void **state)
     emu16_destroy(m);
 }
 
-static uint16_t next_random(uint32_t *seed)
+/* Small half of the time, as handles and subfunctions are. */
+static uint16_t random_register(uint32_t *seed)
 {
-    *seed = *seed * 1664525 + 1013904223;
-    const uint16_t word = (uint16_t)(*seed >> 8);
-    return (*seed >> 31) != 0 ? word : word % 8;
+    return (uint16_t)random_below(seed, random_below(seed, 2) == 0 ? 8 : 0x10000);
 }
 
 /* Runs go on from damage, so later calls meet wrecked chains, PSPs and handle tables. */
@@ -210,11 +209,13 @@ static void random_calls_do_no_harm(void **state)
     uint32_t seed = 1;
     unsigned finished = 0;
     for (unsigned i = 0; i < 6000; i++) {
-        dos_result r = {.ax = (uint16_t)(i * 37 % 0x70 << 8 | next_random(&seed) % 12)};
+        dos_result r = {.ax = (uint16_t)(i * 37 % 0x70 << 8 | random_below(&seed, 12))};
         uint16_t *others[] = {&r.bx, &r.cx, &r.si, &r.di, &r.es};
         for (size_t j = 0; j < COUNT_OF(others); j++)
-            *others[j] = next_random(&seed);
-        if (try_interrupt(t->m, 0x21, &r, texts[next_random(&seed) % COUNT_OF(texts)]) == EMU16_OK)
+            *others[j] = random_register(&seed);
+        const uint8_t vector = r.ax < 0x1400 && random_below(&seed, 2) == 0 ? 0x10 : 0x21;
+        if (try_interrupt(t->m, vector, &r, texts[random_below(&seed, COUNT_OF(texts))]) ==
+            EMU16_OK)
             finished++;
         else
             emu16_assert_ok(t->m, emu16_restore(t->m, clean));
