@@ -27,6 +27,8 @@ static const struct {
     {"fixed_block_of_a_library_stays_put", "grows it without GMEM_MOVEABLE"},
     {"module_knows_its_file", "keeps the host's lower case"},
     {"divide_error_reaches_its_handler", "does not pass the exception on"},
+    {"x87_is_reached_through_win87em", "pops no value"},
+    {"interrupts_describe_the_machine", "does not run the BIOS tick count"},
     {"clocks_advance", "does not run the BIOS tick count"}};
 
 /* One X server and one prefix serve all the checks, which are the script's arguments. */
