@@ -142,6 +142,35 @@ static void small_requests_share_a_divided_block_and_large_ones_take_runs(void *
     assert_sound(m);
 }
 
+static void the_logged_map_shows_each_block_once_across_lines_and_regions(void **state)
+{
+    emu16 *m = start(state);
+    allocate(m, BLOCKS(50));
+    allocate(m, BLOCKS(50));
+    /* On DOS, a block in the way makes the heap start a second region. */
+    call(m, "heap16_os_get", EMU16_U32(16), EMU16_U16(0));
+    allocate(m, BLOCKS(50));
+    call(m, "heap16_debug_log_map");
+
+    const char *letters = "";
+    unsigned lines = 0;
+    for (const char *line = take_log(m); *line != '\0'; line = strchr(line, '\n') + 1, lines++) {
+        const char *own = line + strlen("heap16: map 0000:0000 ");
+        letters = formatted("%s%.*s", letters, (int)strcspn(own, "\r"), own);
+    }
+    assert_true(lines >= 3);
+    assert_string_equal(letters, map(m));
+}
+
+static void statistics_count_the_free_pieces_of_each_size(void **state)
+{
+    emu16 *m = start(state);
+    for (int i = 0; i < 3; i++)
+        allocate(m, 100);
+    call(m, "heap16_debug_log_statistics");
+    assert_contains(take_log(m), "free: 5 of 128 bytes\r\n"); /* a block holds 8 */
+}
+
 static void bookkeeping_is_8_bytes_a_piece_and_under_12_a_block(void **state)
 {
     emu16 *m = start(state);
@@ -550,6 +579,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(small_requests_share_a_divided_block_and_large_ones_take_runs),
+        cmocka_unit_test(the_logged_map_shows_each_block_once_across_lines_and_regions),
+        cmocka_unit_test(statistics_count_the_free_pieces_of_each_size),
         cmocka_unit_test(bookkeeping_is_8_bytes_a_piece_and_under_12_a_block),
         cmocka_unit_test(examine_gives_size_file_and_line),
         cmocka_unit_test(a_damaged_fence_names_the_block_which_is_then_kept),
