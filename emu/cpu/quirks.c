@@ -73,7 +73,8 @@ bool quirks_calibrate(cpu *c, emu16_error *error)
     if (before != NULL)
         uc_context_free(before);
     registers_write(c, UC_X86_REG_EAX, 0);
-    uc_ctl_remove_cache(c->uc, 0, sizeof probe_code);
+    /* Only a flush claims the translation buffer. Unclaimed, it is overwritten once it is full. */
+    uc_ctl_flush_tb(c->uc);
     memset(c->memory, 0, sizeof probe_code);
 
     if (c->pending_exception_offset != 0 && c->error_code_offset != 0)

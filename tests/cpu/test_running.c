@@ -359,6 +359,29 @@ static void a_restore_brings_back_code_and_descriptors(void **state)
     cpu_destroy(c);
 }
 
+static void code_can_be_translated_without_end(void **state)
+{
+    (void)state;
+    /* ENTER at its deepest nesting makes much host code of few bytes. */
+    static const uint8_t frame[] = {0xC8, 0x00, 0x00, 0x1F, 0xC9};
+    uint8_t code[16 * sizeof frame + 1];
+    for (size_t i = 0; i + 1 < sizeof code; i++)
+        code[i] = frame[i % sizeof frame];
+    code[sizeof code - 1] = INT_3;
+    cpu *c = rig_with(CPU_REAL, code, sizeof code);
+    const emu16_address start = address_of(c, CODE, 0);
+    for (int round = 0; round < 1500; round++) {
+        /* One block stays translated throughout, and another is made afresh each round. */
+        cpu_registers(c)->ip = sizeof code - 1;
+        run_to_int_3(c);
+        *(uint8_t *)cpu_poke(c, start + 1, 1) = (uint8_t)(round % 16 * 2);
+        cpu_registers(c)->ip = 0;
+        run_to_int_3(c);
+        assert_int_equal(cpu_registers(c)->sp, STACK_SIZE);
+    }
+    cpu_destroy(c);
+}
+
 static void listings_use_16_bit_names(void **state)
 {
     (void)state;
@@ -392,6 +415,7 @@ int main(void)
         cmocka_unit_test(an_access_hook_knows_the_instruction),
         cmocka_unit_test(snapshots_restore_in_any_order),
         cmocka_unit_test(a_restore_brings_back_code_and_descriptors),
+        cmocka_unit_test(code_can_be_translated_without_end),
         cmocka_unit_test(listings_use_16_bit_names),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
