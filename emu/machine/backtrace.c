@@ -123,8 +123,9 @@ static bool candidate_at(emu16 *m, uint16_t ss, uint32_t offset, uint16_t cs, ca
     found->end = offset + 4;
     if (words != NULL && follows_call(m, load32(words), CPU_FLOW_FAR_CALL, &found->call))
         return true;
+    /* The linker makes a far call within one segment into PUSH CS and a near call. */
+    found->end = offset + (words != NULL && load16(words + 2) == cs ? 4 : 2);
     words = machine_view(m, slot, 2);
-    found->end = offset + 2;
     return words != NULL &&
            follows_call(m, emu16_make_far(cs, load16(words)), CPU_FLOW_NEAR_CALL, &found->call);
 }
