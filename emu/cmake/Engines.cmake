@@ -25,6 +25,7 @@ endforeach()
 list(TRANSFORM unused REPLACE ".+" "LINKER:--defsym=\\0=uc_version")
 
 add_library(emu16_engines INTERFACE)
-target_link_options(emu16_engines INTERFACE ${unused})
+# A linker older than the archives' assembler would relax their `push x@GOTPCREL` into a call.
+target_link_options(emu16_engines INTERFACE ${unused} LINKER:--no-relax)
 target_link_libraries(emu16_engines INTERFACE "${unicorn_archive}" "${capstone_archive}" m -pthread)
 set(engines emu16_engines)
