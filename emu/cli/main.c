@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -59,6 +60,8 @@ static int dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    /* An installed copy of ncurses knows only the folder that it had where emu16 was built. */
+    setenv("TERMINFO_DIRS", ":/etc/terminfo:/lib/terminfo:/usr/share/terminfo", false);
     const int status = dispatch(argc, argv);
     if (fflush(stdout) != 0)
         return cli_fail("cannot write to standard output: %s", strerror(errno));
