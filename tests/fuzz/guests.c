@@ -95,6 +95,7 @@ static void call_windows(guest *g)
         &global_services,  &global_services, &local_services,   &local_services, &selector_services,
         &pointer_services, &task_services,   &library_services, &file_services,  &string_services,
         &message_services, &user_services,   &keyboard_services};
+    /* NOLINTNEXTLINE(bugprone-sizeof-expression) */
     const service_group *group = groups[fuzz_take(&g->in, 1) % COUNT_OF(groups)];
     const service *function = &group->services[fuzz_take(&g->in, 1) % group->count];
     emu16_argument arguments[EMU16_MAX_ARGUMENTS + 1] = {0};

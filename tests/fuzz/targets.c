@@ -27,10 +27,8 @@ uint32_t fuzz_take(fuzz_input *in, unsigned count)
     return value;
 }
 
-void fuzz_require_at(bool holds, const char *condition, const char *file, int line)
+_Noreturn void fuzz_fail(const char *condition, const char *file, int line)
 {
-    if (holds)
-        return;
     fprintf(stderr, "%s:%d: %s is false\n", file, line, condition);
     abort();
 }

@@ -32,8 +32,8 @@ typedef struct fuzz_input {
 
 uint32_t fuzz_take(fuzz_input *in, unsigned count);
 
-#define fuzz_require(condition) fuzz_require_at(condition, #condition, __FILE__, __LINE__)
-void fuzz_require_at(bool holds, const char *condition, const char *file, int line);
+#define fuzz_require(condition) ((condition) ? (void)0 : fuzz_fail(#condition, __FILE__, __LINE__))
+_Noreturn void fuzz_fail(const char *condition, const char *file, int line);
 
 /* A failure must come with a sentence that is safe to print. */
 void fuzz_check_error(const emu16_error *error);
