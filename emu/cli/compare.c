@@ -11,6 +11,8 @@
 #include "cli/cli.h"
 
 #define SLICE_OPERATIONS 1024
+#define DOS_KIB 640
+#define WIN16_KIB 32768
 
 typedef struct entrant {
     const char *name;
@@ -44,8 +46,8 @@ static bool enter_heap(entrant *heap, const emu16_heap_info *info, emu16_options
     const bool is_dos = options.target == EMU16_TARGET_DOS;
 
     /* Stating the memory makes a heap with a fixed arena use all of it, as the others may. */
-    if (options.memory_kib == 0 && is_dos)
-        options.memory_kib = 640;
+    if (options.memory_kib == 0)
+        options.memory_kib = is_dos ? DOS_KIB : WIN16_KIB;
     options.heap = info->name;
     options.program = NULL;
     options.map = NULL;
