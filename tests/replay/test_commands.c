@@ -74,6 +74,10 @@ static void a_file_that_cannot_be_used_gives_125(void **state)
     assert_contains(result.err, "mon \xC3\xA9t\xC3\xA9.trace:2: a number is missing");
     assert_string_equal(result.out, "");
 
+    result = run_emu16("run", image_path("keeper.dll"));
+    assert_int_equal(result.status, 125);
+    assert_contains(result.err, "keeper.dll is a library");
+
     result = run_tool("sh", "-c", "\"$0\" --help >/dev/full", EMU16_COMMAND);
     assert_int_equal(result.status, 125);
 }
