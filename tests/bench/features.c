@@ -1,0 +1,167 @@
+/* Each feature on a usual input and on one ten times the size. Linear work has a growth of 1. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "emu16/debug.h"
+#include "inputs.h"
+#include "speed.h"
+
+#define MAX_OPTIONS 8
+
+typedef struct feature feature;
+
+struct feature {
+    const char *name;
+    const char *units;
+    unsigned usual;
+    double (*seconds)(const feature *f, unsigned units);
+    /* For run_on_input: the command's last argument, and those before it. */
+    const char *(*input)(unsigned units);
+    const char *options[MAX_OPTIONS];
+};
+
+static double run_on_input(const feature *f, unsigned units)
+{
+    const char *words[MAX_OPTIONS + 3] = {EMU16_COMMAND};
+    size_t count = 1;
+    for (; count <= MAX_OPTIONS && f->options[count - 1] != NULL; count++)
+        words[count] = f->options[count - 1];
+    words[count] = f->input(units);
+    const double start = cpu_seconds();
+    const command_result result = run_command(NULL, words);
+    const double seconds = cpu_seconds() - start;
+    require(result.status == 0, result.err);
+    return seconds;
+}
+
+static double survey(const feature *f, unsigned kib)
+{
+    emu16_error error;
+    emu16_trace *trace = emu16_read_trace(growing_trace(kib), &error);
+    require(trace != NULL, error.message);
+    emu16_replay *replay = emu16_create_replay(
+        &(emu16_options){.heap = f->options[0], .target = EMU16_TARGET_WIN16}, trace, &error);
+    require(replay != NULL, error.message);
+    emu16 *m = emu16_replay_machine(replay);
+    require_status(m, emu16_replay_run(replay, UINT64_MAX), EMU16_OK);
+
+    emu16_survey found;
+    const double start = cpu_seconds();
+    require_status(m, emu16_take_survey(m, &found), EMU16_OK);
+    emu16_free_survey(&found);
+    const double seconds = cpu_seconds() - start;
+    emu16_destroy_replay(replay);
+    emu16_free_trace(trace);
+    return seconds;
+}
+
+static double look_up_symbols(const feature *f, unsigned symbols)
+{
+    (void)f;
+    emu16 *m =
+        require_machine(emu16_create, (emu16_options){.program = program_with_symbols(symbols)});
+    const double start = cpu_seconds();
+    for (unsigned i = 0; i < symbols; i++) {
+        emu16_symbol symbol;
+        require_status(m, emu16_find_symbol(m, symbol_name(i).text, &symbol), EMU16_OK);
+        require(emu16_locate(m, symbol.address).symbol.name == symbol.name, "a look-up failed");
+    }
+    const double seconds = cpu_seconds() - start;
+    emu16_destroy(m);
+    return seconds;
+}
+
+static void discard(void *context, const char *bytes, size_t size)
+{
+    (void)context;
+    (void)bytes;
+    (void)size;
+}
+
+/* Runs the debugger's commands, each with the count put in, and times the last. */
+static double debug(const feature *f, unsigned count)
+{
+    emu16 *m = require_machine(emu16_create_fixture,
+                               (emu16_options){.program = image_path("calls-dos-l.exe")});
+    require_status(m, emu16_begin_call(m, "middle", EMU16_U16(60000)), EMU16_OK);
+    emu16_debugger *d = emu16_create_debugger(m, NULL);
+    require(d != NULL, emu16_last_error(m)->message);
+    double start = 0;
+    for (const char *const *command = f->options; *command != NULL; command++) {
+        const char *line = formatted(*command, count);
+        start = cpu_seconds();
+        require(emu16_debug_command(d, line, (emu16_writer){discard, NULL}) == EMU16_OK, line);
+    }
+    const double seconds = cpu_seconds() - start;
+    emu16_destroy_debugger(d);
+    emu16_destroy(m);
+    return seconds;
+}
+
+#define ON_CHURN(name, ...) {name, "operations", 100000, run_on_input, churning_trace, {__VA_ARGS__}}
+#define ON_BLOCKS(name, ...)                                                                       \
+    {name, "KiB of blocks", 1638, run_on_input, growing_trace,                                     \
+     {"replay", "--target", "win16", __VA_ARGS__}}
+#define SURVEY(heap) {"A survey of " heap, "KiB of blocks", 1638, survey, NULL, {heap}}
+#define DEBUG(name, units, ...) {name, units, 1000, debug, NULL, {__VA_ARGS__}}
+
+static const feature features[] = {
+    ON_CHURN("`replay --target win16`", "replay", "--target", "win16"),
+    ON_CHURN("`replay --addresses`", "replay", "--addresses"),
+    ON_CHURN("`replay --profile`", "replay", "--profile"),
+    ON_CHURN("`replay --coverage`", "replay", "--coverage", "lines.info"),
+    ON_CHURN("`replay --html`", "replay", "--html", "report.html"),
+    ON_CHURN("`replay --json`", "replay", "--json", "report.json"),
+    ON_CHURN("`compare`", "compare"),
+    ON_BLOCKS("Filling Win16's memory, fast", "--heap", "fast"),
+    ON_BLOCKS("Filling Win16's memory, debug", "--heap", "debug"),
+    ON_BLOCKS("Filling Win16's memory, bc31-win", "--heap", "bc31-win"),
+    ON_BLOCKS("Filling Win16's memory, with `--html`", "--html", "report.html"),
+    SURVEY("fast"),
+    SURVEY("debug"),
+    SURVEY("bc31-win"),
+    {"`run` with a large map", "symbols", 5000, run_on_input, program_with_symbols, {"run"}},
+    {"Finding each symbol by name and address", "symbols", 5000, look_up_symbols, NULL, {NULL}},
+    DEBUG("`stepi`", "steps", "stepi %u"),
+    DEBUG("`step`", "steps", "step %u"),
+    DEBUG("`next`", "steps", "next %u"),
+    DEBUG("`reverse-stepi`", "steps", "goto 500000", "reverse-stepi %u"),
+    DEBUG("`reverse-step`", "steps", "goto 500000", "reverse-step %u"),
+    DEBUG("`continue` to a breakpoint", "hits", "break twice", "continue %u"),
+    DEBUG("`continue` to a watchpoint", "hits", "watch total", "continue %u"),
+    DEBUG("`reverse-continue`", "hits", "goto 500000", "break twice", "reverse-continue %u"),
+};
+
+typedef struct job {
+    const feature *feature;
+    unsigned units;
+} job;
+
+static double do_job(void *context)
+{
+    const job *j = context;
+    return j->feature->seconds(j->feature, j->units);
+}
+
+static void measure(const settings *s, const feature *f)
+{
+    if (!is_wanted(s, f->name))
+        return;
+    job large = {f, f->usual * 10};
+    job usual = {f, f->usual};
+    const comparison c = compare((subject){do_job, &large}, (subject){do_job, &usual}, s->pairs);
+    printf("| %s | %u %s | %s | %s | %.2f |\n", f->name, f->usual, f->units, duration(c.second),
+           duration(c.first), c.ratio / 10);
+}
+
+void measure_features(const settings *s)
+{
+    puts("\n| Feature | Input | Time | On ten times that | Growth |\n|---|--:|--:|--:|--:|");
+    const emu16_heap_info *heap;
+    for (size_t i = 0; (heap = emu16_heap_at(i)) != NULL; i++)
+        measure(s, &(feature)ON_CHURN(formatted("`replay --heap %s`", heap->name), "replay",
+                                      "--heap", heap->name));
+    for (size_t i = 0; i < COUNT_OF(features); i++)
+        measure(s, &features[i]);
+}

@@ -1,0 +1,103 @@
+#include "inputs.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "measure.h"
+
+#define CHURNING_BLOCKS 500
+#define SYMBOLS_PER_SEGMENT 1000
+#define SYMBOL_SIZE 8
+
+uint32_t next_random(uint32_t *state, uint32_t limit)
+{
+    *state = *state * 1664525 + 1013904223;
+    return (*state >> 8) % limit;
+}
+
+static const char *make(const char *pattern, unsigned size, void (*write)(FILE *file, unsigned size))
+{
+    const char *path = scratch_path(formatted(pattern, size));
+    if (access(path, F_OK) == 0)
+        return path;
+    FILE *file = fopen(path, "w");
+    require(file != NULL, formatted("cannot make %s", path));
+    write(file, size);
+    require(fclose(file) == 0, formatted("cannot write %s", path));
+    return path;
+}
+
+static void write_churn(FILE *file, unsigned operations)
+{
+    unsigned live[CHURNING_BLOCKS] = {0};
+    uint32_t random = 0;
+    for (unsigned id = 1; id <= operations; id++) {
+        unsigned *block = &live[next_random(&random, CHURNING_BLOCKS)];
+        if (*block != 0)
+            fprintf(file, "f %u\n", *block);
+        else
+            fprintf(file, "a %u %u\n", id, 1 + next_random(&random, 8U << next_random(&random, 7)));
+        *block = *block != 0 ? 0 : id;
+    }
+}
+
+const char *churning_trace(unsigned operations)
+{
+    return make("churn-%u.trace", operations, write_churn);
+}
+
+static void write_growth(FILE *file, unsigned kib)
+{
+    uint32_t random = 0;
+    for (unsigned id = 1, live = 0; live < kib * 1024; id++) {
+        const unsigned size = 1 + next_random(&random, 500);
+        fprintf(file, "a %u %u\n", id, size);
+        if (id % 8 == 0)
+            fprintf(file, "f %u\n", id - 4);
+        live += id % 8 == 4 ? 0 : size;
+    }
+}
+
+const char *growing_trace(unsigned kib)
+{
+    return make("growth-%u.trace", kib, write_growth);
+}
+
+emu16_label symbol_name(unsigned index)
+{
+    emu16_label name;
+    snprintf(name.text, sizeof name.text, "function_%x", index * 2654435761U);
+    return name;
+}
+
+/* As Microsoft's LINK writes it. */
+static void write_map(FILE *file, unsigned symbols)
+{
+    const unsigned segment_size = SYMBOLS_PER_SEGMENT * SYMBOL_SIZE;
+    fputs(" Start  Stop   Length Name                   Class\n", file);
+    for (unsigned at = 0; at < symbols * SYMBOL_SIZE; at += segment_size)
+        fprintf(file, " %05XH %05XH %05XH PART%X_TEXT CODE\n", at, at + segment_size - 1,
+                segment_size, at);
+    fputs("\n  Address         Publics by Value\n\n", file);
+    for (unsigned i = 0, at = 0; i < symbols; i++, at += SYMBOL_SIZE)
+        fprintf(file, " %04X:%04X       _%s\n", at / segment_size * segment_size / 16,
+                at % segment_size, symbol_name(i).text);
+    for (unsigned at = 0; at < symbols * SYMBOL_SIZE; at += SYMBOL_SIZE) {
+        const unsigned offset = at % segment_size;
+        if (offset == 0)
+            fprintf(file, "\nLine numbers for P%X.OBJ(p%x.c) segment PART%X_TEXT\n\n", at, at, at);
+        fprintf(file, " %5u %04X:%04X\n", offset + 1, (at - offset) / 16, offset);
+    }
+}
+
+static void write_program(FILE *file, unsigned symbols)
+{
+    (void)symbols;
+    fputs("\xCD\x20", file); /* int 20h */
+}
+
+const char *program_with_symbols(unsigned symbols)
+{
+    (void)make("s%u.map", symbols, write_map);
+    return make("s%u.com", symbols, write_program);
+}

@@ -1,0 +1,22 @@
+/* Inputs of any size, made in the scratch folder when first asked for. Each returns its path. */
+#ifndef BENCH_INPUTS_H
+#define BENCH_INPUTS_H
+
+#include <stdint.h>
+
+#include "emu16/symbols.h"
+
+/* The next of a fixed series, below `limit`. */
+uint32_t next_random(uint32_t *state, uint32_t limit);
+
+/* Allocations and frees in random order, with so little live that every heap can hold it. */
+const char *churning_trace(unsigned operations);
+
+/* Allocations of up to 500 bytes, with one in eight freed again, until this much is live. */
+const char *growing_trace(unsigned kib);
+
+/* A program that only exits. Its map has this many symbols, and as many lines. */
+const char *program_with_symbols(unsigned symbols);
+emu16_label symbol_name(unsigned index);
+
+#endif

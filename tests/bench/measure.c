@@ -1,0 +1,92 @@
+#include "measure.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <time.h>
+
+static int by_value(const void *a, const void *b)
+{
+    const double x = *(const double *)a;
+    const double y = *(const double *)b;
+    return (x > y) - (x < y);
+}
+
+double median(double *values, size_t count)
+{
+    qsort(values, count, sizeof *values, by_value);
+    return (values[(count - 1) / 2] + values[count / 2]) / 2;
+}
+
+comparison compare(subject first, subject second, unsigned pairs)
+{
+    double firsts[MAX_PAIRS + 1];
+    double seconds[MAX_PAIRS + 1];
+    double ratios[MAX_PAIRS + 1];
+    for (unsigned i = 0; i <= pairs; i++) {
+        firsts[i] = first.sample(first.context);
+        seconds[i] = second.sample(second.context);
+        ratios[i] = firsts[i] / seconds[i];
+    }
+    return (comparison){median(firsts + 1, pairs), median(seconds + 1, pairs),
+                        median(ratios + 1, pairs)};
+}
+
+static double seconds_on(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+double cpu_seconds(void)
+{
+    struct rusage children;
+    getrusage(RUSAGE_CHILDREN, &children);
+    return seconds_on(CLOCK_PROCESS_CPUTIME_ID) +
+           (double)(children.ru_utime.tv_sec + children.ru_stime.tv_sec) +
+           (double)(children.ru_utime.tv_usec + children.ru_stime.tv_usec) / 1e6;
+}
+
+double wall_seconds(void)
+{
+    return seconds_on(CLOCK_MONOTONIC);
+}
+
+const char *duration(double seconds)
+{
+    static const char *const units[] = {"s", "ms", "µs", "ns"};
+    size_t unit = 0;
+    for (; seconds < 1 && unit < 3; unit++)
+        seconds *= 1000;
+    return formatted("%.*f %s", seconds < 10 ? 2 : seconds < 100, seconds, units[unit]);
+}
+
+void require(bool holds, const char *reason)
+{
+    if (holds)
+        return;
+    fprintf(stderr, "bench: %s\n", reason);
+    exit(EXIT_FAILURE);
+}
+
+void require_status(emu16 *m, emu16_status status, emu16_status expected)
+{
+    if (status != expected)
+        require(false, status == EMU16_OK ? "the run ended early" : emu16_last_error(m)->message);
+}
+
+emu16_result require_return(emu16_result result)
+{
+    require_status(result.machine, result.status, EMU16_OK);
+    return result;
+}
+
+emu16 *require_machine(emu16 *(*create)(const emu16_options *options, emu16_error *error),
+                       emu16_options options)
+{
+    emu16_error error;
+    emu16 *m = create(&options, &error);
+    require(m != NULL, error.message);
+    return m;
+}

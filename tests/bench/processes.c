@@ -1,0 +1,133 @@
+/* Whole processes: the emu16 command against emu2 and DOSBox. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "speed.h"
+
+#define MAX_WORDS 64
+#define DOSBOX_OUTPUT "OUTPUT.TXT"
+
+typedef struct process {
+    const char *words[MAX_WORDS];
+    size_t count;
+    bool is_dosbox;
+    double (*clock)(void);
+    command_result result; /* of the latest run */
+} process;
+
+static void add_words(process *p, const char *const *words)
+{
+    for (; words != NULL && *words != NULL; words++) {
+        require(p->count + 1 < MAX_WORDS, "the program has too many arguments");
+        p->words[p->count++] = *words;
+    }
+}
+
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+/* `runner`, then the real program and its arguments, in the program's folder. */
+static process under(const settings *s, const char *const *runner)
+{
+    process p = {.clock = cpu_seconds};
+    add_words(&p, WORDS("env", "-C", s->folder));
+    add_words(&p, runner);
+    add_words(&p, WORDS(s->program));
+    add_words(&p, s->arguments);
+    return p;
+}
+
+/* With no window or sound, on the dynamic core at full speed. */
+static process under_dosbox(const settings *s, const char *folder, const char *line)
+{
+    const char *configuration = scratch_text(
+        "dosbox.conf", formatted("[mixer]\nnosound=true\n[cpu]\ncore=dynamic\ncycles=max\n"
+                                 "[autoexec]\nmount c \"%s\"\nmount d .\nc:\n%s > d:\\%s\nexit\n",
+                                 folder, line, DOSBOX_OUTPUT));
+    process p = {.is_dosbox = true, .clock = cpu_seconds};
+    add_words(&p, WORDS("env", "SDL_VIDEODRIVER=dummy", "SDL_AUDIODRIVER=dummy", "HOME=.",
+                        s->dosbox, "-conf", configuration));
+    return p;
+}
+
+static double run_once(void *context)
+{
+    process *p = context;
+    (void)scratch_text(DOSBOX_OUTPUT, "");
+    const double start = p->clock();
+    p->result = run_command(NULL, p->words);
+    const double seconds = p->clock() - start;
+    if (p->is_dosbox)
+        p->result.out = file_contents(scratch_path(DOSBOX_OUTPUT), NULL);
+    return seconds;
+}
+
+/* A process that did not do the job must not count as a fast one. */
+static void race(const settings *s, const target *t, process ours, process other)
+{
+    const comparison c = compare((subject){run_once, &ours}, (subject){run_once, &other}, s->pairs);
+    if (strcmp(ours.result.out, other.result.out) != 0)
+        print_skipped(t->row, "the two runs printed different things");
+    else if (!other.is_dosbox && ours.result.status != other.result.status)
+        print_skipped(t->row, formatted("the two runs ended with status %d and %d",
+                                        ours.result.status, other.result.status));
+    else
+        print_target(t, c);
+}
+
+static bool can_run(const settings *s, const target *t, const char *peer, bool needs_program)
+{
+    if (!is_wanted(s, t->row))
+        return false;
+    if (needs_program && s->program == NULL)
+        print_skipped(t->row, "no program was named");
+    else if (run_tool("sh", "-c", "command -v \"$0\"", peer).status != 0)
+        print_skipped(t->row, formatted("%s is not installed", peer));
+    else
+        return true;
+    return false;
+}
+
+static void measure_real_program(const settings *s)
+{
+    static const target emu2 = {"A real program, against emu2", "emu2", AS_FAST, 4};
+    static const target dosbox = {"A real program, against DOSBox", "DOSBox", AS_FAST, 2};
+    static const target checked = {"A real program with `--check`", "without", WITHIN, 0};
+    const process plain = under(s, WORDS(EMU16_COMMAND, "run"));
+    if (can_run(s, &emu2, s->emu2, true))
+        race(s, &emu2, plain, under(s, WORDS(s->emu2)));
+    if (can_run(s, &dosbox, s->dosbox, true)) {
+        const char *line = s->program;
+        for (const char *const *word = s->arguments; *word != NULL; word++)
+            line = formatted("%s %s", line, *word);
+        race(s, &dosbox, plain, under_dosbox(s, s->folder, line));
+    }
+    if (can_run(s, &checked, EMU16_COMMAND, true))
+        race(s, &checked, under(s, WORDS(EMU16_COMMAND, "run", "--check")), plain);
+}
+
+/* DOSBox sleeps through most of its start, so the two clocks tell different stories. */
+static void measure_tiny_program(const settings *s)
+{
+    static const target rows[] = {{"A tiny program, CPU time", "DOSBox", AS_FAST, 50},
+                                  {"A tiny program, elapsed time", "DOSBox", AS_FAST, 50}};
+    size_t size;
+    const char *bytes = file_contents(image_path("calls-dos-s.exe"), &size);
+    (void)scratch_file("tiny.exe", bytes, size);
+    (void)scratch_text("tiny.map", file_contents(image_path("calls-dos-s.map"), NULL));
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        if (!can_run(s, &rows[i], s->dosbox, false))
+            continue;
+        process ours = {.words = {EMU16_COMMAND, "run", "tiny.exe"}};
+        process dosbox = under_dosbox(s, ".", "tiny.exe");
+        ours.clock = dosbox.clock = i == 0 ? cpu_seconds : wall_seconds;
+        race(s, &rows[i], ours, dosbox);
+    }
+}
+
+void measure_processes(const settings *s)
+{
+    measure_real_program(s);
+    measure_tiny_program(s);
+}

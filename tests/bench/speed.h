@@ -1,0 +1,40 @@
+/* The parts of the speed benchmark. Each prints its own rows. */
+#ifndef BENCH_SPEED_H
+#define BENCH_SPEED_H
+
+#include "measure.h"
+
+typedef struct settings {
+    const char *emu2, *dosbox;
+    const char *only; /* rows that have this text in their name */
+    unsigned pairs;
+    /* A real DOS program, or NULL. It runs in its own folder. */
+    const char *folder, *program;
+    const char *const *arguments;
+} settings;
+
+bool is_wanted(const settings *s, const char *row);
+
+typedef enum bound {
+    AS_FAST, /* the other takes at least `times` as long as emu16 */
+    WITHIN   /* emu16 takes at most `times` as long as the other */
+} bound;
+
+typedef struct target {
+    const char *row;
+    const char *other;
+    bound bound;
+    double times; /* 0 if there is no target */
+} target;
+
+const char *verdict(bool is_met);
+
+/* The comparison's first is emu16. */
+void print_target(const target *t, comparison c);
+void print_skipped(const char *row, const char *reason);
+
+void measure_processes(const settings *s);
+void measure_library(const settings *s);
+void measure_features(const settings *s);
+
+#endif
