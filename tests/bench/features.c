@@ -99,12 +99,34 @@ static double debug(const feature *f, unsigned count)
     return seconds;
 }
 
-#define ON_CHURN(name, ...) {name, "operations", 100000, run_on_input, churning_trace, {__VA_ARGS__}}
+#define ON_CHURN(name, ...)                                                                        \
+    {                                                                                              \
+        name, "operations", 100000, run_on_input, churning_trace,                                  \
+        {                                                                                          \
+            __VA_ARGS__                                                                            \
+        }                                                                                          \
+    }
 #define ON_BLOCKS(name, ...)                                                                       \
-    {name, "KiB of blocks", 1638, run_on_input, growing_trace,                                     \
-     {"replay", "--target", "win16", __VA_ARGS__}}
-#define SURVEY(heap) {"A survey of " heap, "KiB of blocks", 1638, survey, NULL, {heap}}
-#define DEBUG(name, units, ...) {name, units, 1000, debug, NULL, {__VA_ARGS__}}
+    {                                                                                              \
+        name, "KiB of blocks", 1638, run_on_input, growing_trace,                                  \
+        {                                                                                          \
+            "replay", "--target", "win16", __VA_ARGS__                                             \
+        }                                                                                          \
+    }
+#define SURVEY(heap)                                                                               \
+    {                                                                                              \
+        "A survey of " heap, "KiB of blocks", 1638, survey, NULL,                                  \
+        {                                                                                          \
+            heap                                                                                   \
+        }                                                                                          \
+    }
+#define DEBUG(name, units, ...)                                                                    \
+    {                                                                                              \
+        name, units, 1000, debug, NULL,                                                            \
+        {                                                                                          \
+            __VA_ARGS__                                                                            \
+        }                                                                                          \
+    }
 
 static const feature features[] = {
     ON_CHURN("`replay --target win16`", "replay", "--target", "win16"),

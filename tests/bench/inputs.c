@@ -15,7 +15,8 @@ uint32_t next_random(uint32_t *state, uint32_t limit)
     return (*state >> 8) % limit;
 }
 
-static const char *make(const char *pattern, unsigned size, void (*write)(FILE *file, unsigned size))
+static const char *make(const char *pattern, unsigned size,
+                        void (*write)(FILE *file, unsigned size))
 {
     const char *path = scratch_path(formatted(pattern, size));
     if (access(path, F_OK) == 0)
