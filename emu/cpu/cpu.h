@@ -35,8 +35,8 @@ emu16_address cpu_reserve(cpu *c, uint32_t size);
 
 /*
  * Zeroed memory for one protected-mode block, placed so that its limit costs nothing to check.
- * Returns 0 when there is no room. A resize keeps the bytes, zeroes the new ones and usually moves
- * the block; if it fails, the old block is untouched.
+ * Returns 0 when there is no room. A resize keeps the bytes, zeroes the new ones, and moves the
+ * block unless it changes by whole pages and has room. If it fails, the old block is untouched.
  */
 emu16_address cpu_store_alloc(cpu *c, uint32_t size);
 emu16_address cpu_store_resize(cpu *c, emu16_address store, uint32_t size, uint32_t new_size);

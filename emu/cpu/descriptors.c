@@ -42,12 +42,22 @@ static uint32_t mapped_pages(const cpu_descriptor *d)
     return is_direct(d) || pages < WINDOW_PAGES ? pages : WINDOW_PAGES - 1;
 }
 
+/* All tiles of all huge blocks share these pages, so each is mapped once and stays. */
+static void map_direct_pages(cpu *c, uint32_t end)
+{
+    for (uint32_t page = c->direct_page_limit; page < end; page++)
+        paging_map(c, DIRECT_START + (page << PAGE_SHIFT), page, PAGE_WRITABLE);
+    if (end > c->direct_page_limit)
+        c->direct_page_limit = end;
+}
+
 static void map_pages(cpu *c, uint32_t index, bool present)
 {
     const cpu_descriptor *d = &c->descriptors[index];
-    /* Other tiles share the direct pages, so those stay. */
-    if (!present && is_direct(d))
+    if (is_direct(d)) {
+        map_direct_pages(c, (d->base >> PAGE_SHIFT) + mapped_pages(d));
         return;
+    }
     const page_access access = !present                      ? PAGE_ABSENT
                                : d->type == CPU_SEGMENT_DATA ? PAGE_WRITABLE
                                                              : PAGE_READ_ONLY;

@@ -172,6 +172,7 @@ struct cpu {
     emu16_address descriptor_table; /* reserved: the descriptors as snapshots see them */
     cpu_descriptor *descriptors;    /* as the LDT and the page tables show them */
     uint32_t descriptor_limit;      /* above every entry ever used */
+    uint32_t direct_page_limit;     /* the pages below it are mapped from DIRECT_START */
     ARRAY(uint16_t) page_tables;    /* those in use */
     bool tlb_is_stale;
     memory_image *base_image;

@@ -47,7 +47,8 @@ static void set_used_below(cpu *c, uint32_t page)
     *(uint64_t *)cpu_poke(c, c->store_map, sizeof(uint64_t)) = page;
 }
 
-emu16_address cpu_store_alloc(cpu *c, uint32_t size)
+/* Leaves the bytes as they were. */
+static emu16_address take_pages(cpu *c, uint32_t size)
 {
     const store_map *map = cpu_peek(c, c->store_map);
     const uint32_t count = pages_for(size);
@@ -58,24 +59,52 @@ emu16_address cpu_store_alloc(cpu *c, uint32_t size)
         const uint32_t end = next_page(map, first, first + count, true);
         if (end == first + count) {
             set_used(c, first, count, true);
-            const emu16_address store = (end << PAGE_SHIFT) - (size == 0 ? 1 : size);
-            memset(cpu_poke(c, store, size), 0, size);
-            return store;
+            return (end << PAGE_SHIFT) - (size == 0 ? 1 : size);
         }
         first = next_page(map, end, PAGE_LIMIT, false);
     }
     return 0;
 }
 
+emu16_address cpu_store_alloc(cpu *c, uint32_t size)
+{
+    const emu16_address store = take_pages(c, size);
+    if (store != 0)
+        memset(cpu_poke(c, store, size), 0, size);
+    return store;
+}
+
+/* A block ends where a page does, so it can stay only if it changes by whole pages. */
+static bool resize_in_place(cpu *c, emu16_address store, uint32_t size, uint32_t new_size)
+{
+    if (size == 0 || new_size == 0 || (new_size - size) % CPU_PAGE_SIZE != 0)
+        return false;
+    if (new_size < size) {
+        cpu_store_free(c, store + new_size, size - new_size);
+        return true;
+    }
+    const uint32_t end = (store + size) >> PAGE_SHIFT;
+    const uint32_t count = (new_size - size) >> PAGE_SHIFT;
+    if (count > PAGE_LIMIT - end ||
+        next_page(cpu_peek(c, c->store_map), end, end + count, true) != end + count)
+        return false;
+    set_used(c, end, count, true);
+    return true;
+}
+
 emu16_address cpu_store_resize(cpu *c, emu16_address store, uint32_t size, uint32_t new_size)
 {
-    const emu16_address moved = cpu_store_alloc(c, new_size);
-    if (moved == 0)
-        return 0;
     const uint32_t kept = size < new_size ? size : new_size;
-    memcpy(cpu_poke(c, moved, kept), cpu_peek(c, store), kept);
-    cpu_store_free(c, store, size);
-    return moved;
+    const emu16_address place =
+        resize_in_place(c, store, size, new_size) ? store : take_pages(c, new_size);
+    if (place == 0)
+        return 0;
+    memset(cpu_poke(c, place + kept, new_size - kept), 0, new_size - kept);
+    if (place != store) {
+        memcpy(cpu_poke(c, place, kept), cpu_peek(c, store), kept);
+        cpu_store_free(c, store, size);
+    }
+    return place;
 }
 
 void cpu_store_free(cpu *c, emu16_address store, uint32_t size)

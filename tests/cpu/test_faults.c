@@ -152,7 +152,7 @@ static void limits_follow_a_block_that_is_resized(void **state)
     cpu *c = rig(CPU_PROTECTED, 0xFE, 0x07, INT_3, 0xEB, 0xFB); /* inc byte [bx]; int 3; again */
     run_to_int_3(c);
     cpu_descriptor d = cpu_get_descriptor(c, DATA);
-    const uint32_t sizes[] = {0x5000, 0x40, 0xFFFF};
+    const uint32_t sizes[] = {0x5000, 0x7000, 0x4000, 0x7000, 0x40, 0xFFFF};
     for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
         d.base = cpu_store_resize(c, d.base, d.limit + 1, sizes[i]);
         d.limit = sizes[i] - 1;
@@ -166,6 +166,19 @@ static void limits_follow_a_block_that_is_resized(void **state)
     }
     cpu_set_descriptor(c, DATA, &(cpu_descriptor){0});
     assert_int_equal(cpu_run(c, UINT64_MAX).fault.kind, EMU16_FAULT_NULL_SELECTOR);
+    cpu_destroy(c);
+}
+
+static void a_block_stays_if_it_changes_by_pages_and_has_room(void **state)
+{
+    (void)state;
+    cpu *c = rig(CPU_PROTECTED, INT_3);
+    const emu16_address store = cpu_store_alloc(c, 0x10);
+    assert_int_equal(cpu_store_resize(c, store, 0x10, 0x3010), store);
+    assert_int_equal(cpu_store_resize(c, store, 0x3010, 0x1010), store);
+    const emu16_address neighbour = cpu_store_alloc(c, CPU_PAGE_SIZE);
+    assert_int_equal(neighbour, store + 0x1010);
+    assert_true(cpu_store_resize(c, store, 0x1010, 0x2010) > neighbour);
     cpu_destroy(c);
 }
 
@@ -198,6 +211,7 @@ int main(void)
         cmocka_unit_test(a_rep_stops_at_the_first_bad_byte),
         cmocka_unit_test(a_limit_inside_a_page_is_exact_too),
         cmocka_unit_test(limits_follow_a_block_that_is_resized),
+        cmocka_unit_test(a_block_stays_if_it_changes_by_pages_and_has_room),
         cmocka_unit_test(the_host_cannot_load_a_wrong_selector),
         cmocka_unit_test(real_mode_code_cannot_switch_modes),
     };
