@@ -126,7 +126,7 @@ static uint16_t search(unsigned zone, uint16_t count, unsigned larger)
 /* The lowest free block of a zone is the first of its run. ROOTS.blocks if there is none. */
 static uint16_t lowest_free(unsigned zone)
 {
-    uint16_t block = heap16_dbg_next_free(0);
+    uint16_t block = search(zone, 1, DBG_BINS) ? heap16_dbg_next_free(0) : ROOTS.blocks;
 
     while (block < ROOTS.blocks && ZONE_OF(block) != zone)
         block = heap16_dbg_next_free(block + 1);
