@@ -39,12 +39,14 @@ emu16_registers *cpu_registers(cpu *c)
         return &file->wanted;
     register_list list;
     void *places[REGISTER_COUNT];
+#pragma GCC unroll 16
     for (size_t i = 0; i < REGISTER_COUNT; i++)
         places[i] = &list.at[i];
     uc_reg_read_batch(c->uc, (int *)register_ids, places, REGISTER_COUNT); /* const from 2.1.3 */
     if (c->is_stepping)
         list.named.flags &= (uint16_t)~CPU_FLAG_TRAP;
-    file->loaded = file->wanted = list.named;
+    file->loaded = list.named;
+    file->wanted = list.named;
     file->is_current = true;
     if (c->access != NULL && !c->access->is_write)
         file->wanted.ip = access_find_reader(c);
@@ -120,6 +122,7 @@ bool registers_flush(cpu *c)
     uint32_t values[REGISTER_COUNT];
     void *places[REGISTER_COUNT];
     int count = 0;
+#pragma GCC unroll 16
     for (size_t i = 0; i < REGISTER_COUNT; i++) {
         const bool is_segment = i >= FIRST_SEGMENT;
         if ((i < GENERAL_COUNT || is_segment) &&

@@ -114,11 +114,12 @@ static emu16_status begin(emu16 *m, const emu16_function *function, const emu16_
                             MAX_NESTED_CALLS);
     emu16_registers *registers = cpu_registers(m->cpu);
     host_call *call = &state->calls[state->call_count];
-    *call = (host_call){.function = *function,
-                        .saved = *registers,
-                        .given = *registers,
-                        .activation_count = state->activation_count,
-                        .tracked_count = state->tracked_count};
+    call->function = *function;
+    call->saved = *registers;
+    call->given = *registers;
+    call->activation_count = state->activation_count;
+    call->tracked_count = state->tracked_count;
+    call->has_failed = false;
     prepare_registers(m, function, &call->given);
     const emu16_status status = build_frame(m, call, arguments);
     if (status != EMU16_OK)

@@ -2,15 +2,6 @@
 
 #include "base/array.h"
 
-uint16_t *convention_register(emu16_registers *registers, register_index index)
-{
-    static const uint8_t offsets[] = {offsetof(emu16_registers, ax), offsetof(emu16_registers, bx),
-                                      offsetof(emu16_registers, cx), offsetof(emu16_registers, dx),
-                                      offsetof(emu16_registers, si), offsetof(emu16_registers, di),
-                                      offsetof(emu16_registers, bp)};
-    return (uint16_t *)(void *)((char *)registers + offsets[index]);
-}
-
 /* Watcom takes the first free one of AX, DX, BX and CX, or of the pairs DX:AX and CX:BX. */
 static bool take_registers(argument_place *place, uint16_t *taken)
 {

@@ -16,7 +16,10 @@ typedef enum register_index {
     REGISTER_BP
 } register_index;
 
-uint16_t *convention_register(emu16_registers *registers, register_index index);
+static inline uint16_t *convention_register(emu16_registers *registers, register_index index)
+{
+    return (uint16_t *)(void *)((char *)registers + index * sizeof(uint16_t));
+}
 
 typedef struct argument_place {
     uint8_t size;

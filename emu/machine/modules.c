@@ -19,6 +19,7 @@
 
 typedef struct loaded_list {
     uint64_t generation;
+    char model;
     uint32_t count;
     uint32_t ids[MAX_LOADED];
 } loaded_list;
@@ -77,6 +78,17 @@ static const loaded_list *loaded_now(const emu16 *m)
     static const loaded_list none;
     const modules *all = machine_attached(m, MACHINE_SLOT_MODULES);
     return all != NULL ? cpu_peek(machine_cpu(m), all->loaded) : &none;
+}
+
+/* A DLL's model counts only where there is no program. */
+static char find_model(const emu16 *m)
+{
+    const module *chosen = module_at(m, 0);
+    const module *older;
+    for (size_t i = 1; chosen != NULL && chosen->is_library && (older = module_at(m, i)) != NULL;
+         i++)
+        chosen = older->is_library ? chosen : older;
+    return chosen != NULL && chosen->map != NULL ? chosen->map->model : 0;
 }
 
 static loaded_list *change_loaded(emu16 *m, modules *all)
@@ -251,6 +263,7 @@ emu16_status modules_add(emu16 *m, const machine_program *program,
         return error_no_memory(machine_error(m));
     loaded_list *list = change_loaded(m, all);
     list->ids[list->count++] = *id;
+    list->model = find_model(m);
     machine_note_load(m);
     return EMU16_OK;
 }
@@ -261,6 +274,7 @@ void modules_remove(emu16 *m, uint32_t id)
         if (loaded_now(m)->ids[i] == id) {
             loaded_list *list = change_loaded(m, machine_attached(m, MACHINE_SLOT_MODULES));
             memmove(&list->ids[i], &list->ids[i + 1], (--list->count - i) * sizeof id);
+            list->model = find_model(m);
             return;
         }
     }
@@ -275,13 +289,7 @@ const module *module_at(const emu16 *m, size_t index)
 
 char modules_model(const emu16 *m)
 {
-    /* A DLL's model counts only where there is no program. */
-    const module *chosen = module_at(m, 0);
-    const module *older;
-    for (size_t i = 1; chosen != NULL && chosen->is_library && (older = module_at(m, i)) != NULL;
-         i++)
-        chosen = older->is_library ? chosen : older;
-    return chosen != NULL && chosen->map != NULL ? chosen->map->model : 0;
+    return loaded_now(m)->model;
 }
 
 uint64_t modules_generation(const emu16 *m)
