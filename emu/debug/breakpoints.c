@@ -227,7 +227,8 @@ static emu16_status arm(emu16_debugger *d, breakpoint *b)
         return machine_fail(m, EMU16_BAD_ARGUMENT, "a watchpoint covers 1 to %d bytes",
                             EMU16_MAX_WATCHED);
     (void)reread(d, b);
-    return emu16_read(m, b->rule.place, b->bytes, b->rule.size);
+    /* The last write to a block may well be wanted after the block is freed. */
+    return b->number == GOAL ? EMU16_OK : emu16_read(m, b->rule.place, b->bytes, b->rule.size);
 }
 
 static bool add(emu16_debugger *d, breakpoint b)
@@ -237,9 +238,20 @@ static bool add(emu16_debugger *d, breakpoint b)
         error_no_memory(machine_error(d->machine));
         return false;
     }
-    if (arm(d, &b) != EMU16_OK)
+    emu16_status status = arm(d, &b);
+    if (status != EMU16_OK && d->is_at_end && debugger_now(d) > d->checkpoints.items[0].moment) {
+        /* A Win16 program's selectors go when it exits, but are wanted for going back. */
+        const uint64_t end = debugger_now(d);
+        (void)timeline_seek(d, end - 1);
+        status = arm(d, &b);
+        const emu16_error reason = *emu16_last_error(d->machine);
+        (void)timeline_seek(d, end);
+        *machine_error(d->machine) = reason;
+    }
+    if (status != EMU16_OK)
         return false;
     d->breakpoints.items[d->breakpoints.count++] = b;
+    breakpoints_reread(d);
     return observe(d) == EMU16_OK;
 }
 

@@ -223,6 +223,9 @@ static void reply_end(gdb_session *s, emu16_status status)
     const emu16_error *error = emu16_last_error(machine_of(s));
     text_print(gdb_console(s), "emu16: %s\n",
                status == EMU16_OK ? "the run has ended" : error->message);
+    /* Just before the exit, a Win16 program still has its memory. */
+    if (status == EMU16_EXITED)
+        (void)emu16_debug_go_to(s->debugger, debugger_now(s->debugger) - 1);
     if (status == EMU16_OK || status == EMU16_EXITED)
         gdb_reply(s, "T05replaylog:end;");
     else if (status != EMU16_FAULT)

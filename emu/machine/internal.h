@@ -43,6 +43,12 @@ typedef struct machine_state {
     host_call calls[MAX_NESTED_CALLS];
 } machine_state;
 
+/* The pointer is kept because its selector may be gone by the time it is removed. */
+typedef struct user_breakpoint {
+    emu16_far code;
+    emu16_address address;
+} user_breakpoint;
+
 typedef struct interceptor_entry {
     emu16_interceptor interceptor;
     emu16_address address;
@@ -74,7 +80,7 @@ struct emu16 {
     emu16_address activations;
     emu16_address tracked_calls; /* 0 until emu16_track_calls */
 
-    ARRAY(emu16_address) breakpoints;
+    ARRAY(user_breakpoint) breakpoints;
     ARRAY(interceptor_entry) interceptors;
     ARRAY(emu16_address) return_sites;
     const emu16_observer *observers[EMU16_MAX_OBSERVERS];

@@ -22,12 +22,13 @@ static bool same_point(run_point a, run_point b)
     return a.instructions == b.instructions && a.code == b.code;
 }
 
-static size_t breakpoint_index(const emu16 *m, emu16_address address)
+static bool has_breakpoint(const emu16 *m, emu16_address address)
 {
-    size_t index = 0;
-    while (index < m->breakpoints.count && m->breakpoints.items[index] != address)
-        index++;
-    return index;
+    for (size_t i = 0; i < m->breakpoints.count; i++) {
+        if (m->breakpoints.items[i].address == address)
+            return true;
+    }
+    return false;
 }
 
 static emu16_status on_return(emu16 *m, run *r)
@@ -62,8 +63,7 @@ static emu16_status on_breakpoint(emu16 *m, run *r)
         r->is_over = true;
         return EMU16_OK;
     }
-    if (breakpoint_index(m, address) < m->breakpoints.count &&
-        !same_point(read_state(m)->reported, here)) {
+    if (has_breakpoint(m, address) && !same_point(read_state(m)->reported, here)) {
         edit_state(m)->reported = here;
         return machine_fail(m, EMU16_STOPPED, "breakpoint at %s",
                             emu16_label_of(m, here.code).text);
@@ -239,22 +239,22 @@ emu16_status emu16_add_breakpoint(emu16 *m, emu16_far code)
 {
     if (!ARRAY_RESERVE(&m->breakpoints, m->breakpoints.count + 1))
         return error_no_memory(&m->error);
-    const emu16_status status =
-        add_cpu_breakpoint(m, code, &m->breakpoints.items[m->breakpoints.count]);
+    user_breakpoint *added = &m->breakpoints.items[m->breakpoints.count];
+    added->code = code;
+    const emu16_status status = add_cpu_breakpoint(m, code, &added->address);
     m->breakpoints.count += status == EMU16_OK;
     return status;
 }
 
 void emu16_remove_breakpoint(emu16 *m, emu16_far code)
 {
-    emu16_address address;
-    if (!emu16_resolve(m, code, &address))
-        return;
-    const size_t index = breakpoint_index(m, address);
-    if (index == m->breakpoints.count)
-        return;
-    m->breakpoints.items[index] = m->breakpoints.items[--m->breakpoints.count];
-    cpu_remove_breakpoint(m->cpu, address);
+    for (size_t i = 0; i < m->breakpoints.count; i++) {
+        if (m->breakpoints.items[i].code == code) {
+            cpu_remove_breakpoint(m->cpu, m->breakpoints.items[i].address);
+            m->breakpoints.items[i] = m->breakpoints.items[--m->breakpoints.count];
+            return;
+        }
+    }
 }
 
 void machine_halt(emu16 *m, emu16_status code)

@@ -34,11 +34,13 @@ static const char *run_gdb(const char *options, const char *image, const char *s
 
 static void check_session(const char *options, const char *image)
 {
-    const char *out = run_gdb(options, image_path(image),
-                              "break twice\ncontinue\nx/2i $pc\nstepi 2\nmonitor bt\ndelete\n"
-                              "watch *(short *)&total\ncontinue\ncontinue\nreverse-stepi\n"
-                              "reverse-continue\ndelete\nx/s &greeting\n"
-                              "set var *(short *)&total = 100\nmonitor segments\ndetach\n");
+    const char *out =
+        run_gdb(options, image_path(image),
+                "continue\nbreak twice\nreverse-continue\nreverse-continue\nreverse-continue\nx/2i "
+                "$pc\nstepi 2\nmonitor bt\ndelete\n"
+                "watch *(short *)&total\ncontinue\ncontinue\nreverse-stepi\n"
+                "reverse-continue\ndelete\nx/s &greeting\n"
+                "set var *(short *)&total = 100\nmonitor segments\ndetach\n");
     assert_contains(out, "Breakpoint 1, 0x");
     assert_contains(out, "<twice>:\tshl    %ax\n");
     assert_contains(out, "<twice+2>:\tlret");
@@ -49,7 +51,8 @@ static void check_session(const char *options, const char *image)
     assert_contains(out, "Old value = 2\nNew value = 0\n");
     assert_contains(out, "\"hello\"");
     assert_contains(out, "segment  kind");
-    assert_contains(out, "113\n");
+    assert_contains(out, "start\n13\n");
+    assert_contains(out, "113");
     assert_contains(out, "status 7\n");
 }
 

@@ -85,6 +85,22 @@ static void breakpoints_are_met_in_both_directions(void **state)
     move(EMU16_CONTINUE, false, EMU16_PAUSE_END);
 }
 
+static void the_past_can_be_searched_after_the_program_has_ended(void **state)
+{
+    emu16 *m = *state;
+    const emu16_far function = address_of(m, "twice");
+    const emu16_far variable = address_of(m, "total");
+    move(EMU16_CONTINUE, false, EMU16_PAUSE_END);
+    emu16_past_write write;
+    emu16_assert_ok(m, emu16_debug_last_write(debugger, variable, &write));
+    assert_int_equal(write.after, 12);
+    assert_int_not_equal(emu16_debug_break(debugger, &(emu16_breakpoint){.place = function}), 0);
+    assert_int_equal(emu16_exit_code(m), 7);
+    move(EMU16_CONTINUE, true, EMU16_PAUSE_BREAKPOINT);
+    assert_int_equal(emu16_get_registers(m).ax, 3);
+    move(EMU16_CONTINUE, false, EMU16_PAUSE_END);
+}
+
 static void a_watchpoint_stops_after_the_write_or_backwards_before_it(void **state)
 {
     emu16 *m = *state;
@@ -216,6 +232,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         debug_test(stepping_back_retraces_every_instruction),
         debug_test(breakpoints_are_met_in_both_directions),
+        debug_test(the_past_can_be_searched_after_the_program_has_ended),
         debug_test(a_watchpoint_stops_after_the_write_or_backwards_before_it),
         debug_test(a_service_that_reads_watched_memory_stops_the_run),
         debug_test(lines_and_calls_are_stepped_both_ways),
