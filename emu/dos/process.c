@@ -379,8 +379,10 @@ static dos_error end_process(dos_services *dos, uint8_t code, bool stays)
     const uint16_t psp = dos->state->psp;
     const uint16_t parent = low_read16(m, in_psp(dos, PSP_PARENT));
     screen_flush(dos);
-    if (!stays)
+    if (!stays) {
+        machine_note_exit(m, psp);
         handles_close_all(dos);
+    }
     system_state *state = system_change(m);
     if (psp == state->first_psp || psp == SHELL_PSP || parent == SHELL_PSP) {
         state->has_ended = true;

@@ -1,4 +1,6 @@
 /* Who called whom: exactly, from a record of calls, or by searching the stack. */
+#include <string.h>
+
 #include "base/bytes.h"
 #include "base/text.h"
 #include "machine/internal.h"
@@ -44,6 +46,17 @@ static uint32_t calls_above(const emu16 *m, uint32_t count, emu16_far stack)
     return kept;
 }
 
+uint32_t backtrace_calls_above(const emu16 *m, emu16_far stack)
+{
+    return calls_above(m, read_state(m)->tracked_count, stack);
+}
+
+void machine_watch_calls(emu16 *m, machine_call_watcher *watcher, void *context)
+{
+    m->call_watcher = watcher;
+    m->call_watcher_context = context;
+}
+
 void backtrace_on_flow(void *context, cpu_flow flow, unsigned instruction_size, emu16_far stack,
                        emu16_far code)
 {
@@ -56,6 +69,8 @@ void backtrace_on_flow(void *context, cpu_flow flow, unsigned instruction_size, 
         tracked(m)[count - 1].caller == code)
         count--;
     const uint8_t *top = is_call ? machine_view(m, stack, flow == CPU_FLOW_FAR_CALL ? 4 : 2) : NULL;
+    const emu16_far outer =
+        state->tracked_count != 0 ? tracked(m)[state->tracked_count - 1].stack : 0;
     state->tracked_count = count;
     if (top == NULL || count == MAX_TRACKED)
         return;
@@ -67,6 +82,8 @@ void backtrace_on_flow(void *context, cpu_flow flow, unsigned instruction_size, 
                                : emu16_make_far(emu16_segment_of(code), load16(top)),
                            instruction_size};
     state->tracked_count++;
+    if (m->call_watcher != NULL)
+        m->call_watcher(m->call_watcher_context, stack, outer);
 }
 
 uint32_t machine_call_depth(emu16 *m)
@@ -195,6 +212,11 @@ size_t emu16_backtrace(emu16 *m, emu16_far *frames, size_t capacity)
 {
     if (capacity == 0)
         return 0;
+    if (m->frozen_frames != NULL) {
+        const size_t count = capacity < m->frozen_count ? capacity : m->frozen_count;
+        memcpy(frames, m->frozen_frames, count * sizeof *frames);
+        return count;
+    }
     const emu16_registers r = *cpu_registers(m->cpu);
     frames[0] = code_pointer(&r);
     if (m->tracked_calls != 0)

@@ -105,6 +105,8 @@ static emu16_status build_frame(emu16 *m, host_call *call, const emu16_argument 
 
 static emu16_status begin(emu16 *m, const emu16_function *function, const emu16_argument *arguments)
 {
+    if (m->frozen_frames != NULL)
+        return machine_refuse_frozen(m);
     while (call_innermost(m) != NULL && call_innermost(m)->has_failed)
         unwind(m);
     machine_state *state = edit_state(m);

@@ -17,6 +17,11 @@ typedef struct activation {
     uint32_t arguments[MAX_PARAMETERS];
     uint32_t note[2];
     uint32_t depth;
+    /* For starting afresh. */
+    emu16_registers entry;
+    uint32_t first_arguments[MAX_PARAMETERS];
+    uint32_t tracked_count;
+    bool is_detour;
 } activation;
 
 void intercept_start(emu16 *m)
@@ -33,8 +38,11 @@ emu16_status emu16_intercept(emu16 *m, const emu16_interceptor *interceptor)
     if (!ARRAY_RESERVE(&m->interceptors, m->interceptors.count + 1) ||
         !cpu_add_breakpoint(m->cpu, entry.address))
         return error_no_memory(&m->error);
+    /* A call that is under way keeps its interceptor, if that is removed and set again. */
     size_t index = 0;
-    while (index < m->interceptors.count && !m->interceptors.items[index].is_removed)
+    while (index < m->interceptors.count &&
+           !(m->interceptors.items[index].is_removed &&
+             m->interceptors.items[index].address == entry.address))
         index++;
     m->interceptors.items[index] = entry;
     m->interceptors.count += index == m->interceptors.count;
@@ -74,50 +82,6 @@ static void set_result(emu16 *m, emu16_argument_kind kind, const emu16_result *r
         r->dx = (uint16_t)(value >> 16);
 }
 
-static emu16_status leave(emu16 *m, const activation *a)
-{
-    const interceptor_entry entry = m->interceptors.items[a->interceptor];
-    if (entry.is_removed || entry.interceptor.leave == NULL)
-        return EMU16_OK;
-    const emu16_registers *r = cpu_registers(m->cpu);
-    emu16_activation call = {.caller = a->caller,
-                             .depth = a->depth,
-                             .tag = entry.interceptor.tag,
-                             .note = {a->note[0], a->note[1]},
-                             .result = call_make_result(m, emu16_make_far(r->dx, r->ax), r->ds)};
-    for (size_t i = 0; i < MAX_PARAMETERS; i++)
-        call.arguments[i] = a->arguments[i];
-    const emu16_status status = entry.interceptor.leave(entry.interceptor.context, &call);
-    set_result(m, entry.interceptor.returns, &call.result);
-    return status;
-}
-
-/* True once its frame is gone, by a return or by longjmp. */
-static bool is_over(const emu16 *m, const activation *a, const emu16_registers *r)
-{
-    if (emu16_segment_of(a->stack) == r->ss && emu16_offset_of(a->stack) < r->sp)
-        return true;
-    const uint8_t *slot = machine_view(m, a->stack, 2);
-    return slot == NULL || load16(slot) != emu16_offset_of(a->caller);
-}
-
-emu16_status intercept_returns(emu16 *m)
-{
-    const emu16_registers r = *cpu_registers(m->cpu);
-    const host_call *call = call_innermost(m);
-    const uint32_t floor = call != NULL ? call->activation_count : 0;
-    emu16_status status = EMU16_OK;
-    while (read_state(m)->activation_count > floor) {
-        const activation top = activations(m)[read_state(m)->activation_count - 1];
-        if (!is_over(m, &top, &r))
-            break;
-        edit_state(m)->activation_count--;
-        const emu16_status left = top.caller == code_pointer(&r) ? leave(m, &top) : EMU16_OK;
-        status = status != EMU16_OK ? status : left;
-    }
-    return status;
-}
-
 static emu16_far argument_pointer(const emu16_registers *r, const argument_layout *layout, size_t i)
 {
     return emu16_far_add(stack_pointer(r), layout->return_size + layout->places[i].offset);
@@ -155,6 +119,113 @@ static void set_argument(emu16 *m, const argument_layout *layout, size_t i, uint
     }
 }
 
+/* Returns how many parameters there are. */
+static size_t lay_out(emu16 *m, const emu16_interceptor *interceptor, argument_layout *layout)
+{
+    size_t count = 0;
+    while (count < MAX_PARAMETERS && interceptor->parameters[count] != EMU16_ARGUMENT_END)
+        count++;
+    convention_lay_out(&interceptor->function, emu16_model_of(m), interceptor->parameters, count,
+                       layout);
+    return count;
+}
+
+static void set_arguments(emu16 *m, const emu16_interceptor *interceptor, const uint32_t *values)
+{
+    argument_layout layout;
+    const size_t count = lay_out(m, interceptor, &layout);
+    for (size_t i = 0; i < count; i++)
+        set_argument(m, &layout, i, values[i]);
+}
+
+/* Goes back to the function's entry, where interceptors get another turn but the user does not. */
+static void start_afresh(emu16 *m, const activation *a)
+{
+    *cpu_registers(m->cpu) = a->entry;
+    machine_state *state = edit_state(m);
+    state->tracked_count = a->tracked_count;
+    state->intercepted = (run_point){0};
+    state->reported = (run_point){cpu_counts(m->cpu).instructions, code_pointer(&a->entry)};
+}
+
+static emu16_status leave(emu16 *m, const activation *a, intercept_outcome *outcome)
+{
+    if (a->is_detour) {
+        start_afresh(m, a);
+        *outcome = INTERCEPT_DIVERTED;
+        return EMU16_OK;
+    }
+    const interceptor_entry entry = m->interceptors.items[a->interceptor];
+    if (entry.is_removed || entry.interceptor.leave == NULL)
+        return EMU16_OK;
+    const emu16_registers *r = cpu_registers(m->cpu);
+    emu16_activation call = {.caller = a->caller,
+                             .depth = a->depth,
+                             .tag = entry.interceptor.tag,
+                             .note = {a->note[0], a->note[1]},
+                             .result = call_make_result(m, emu16_make_far(r->dx, r->ax), r->ds)};
+    memcpy(call.arguments, a->arguments, sizeof call.arguments);
+    const emu16_status status = entry.interceptor.leave(entry.interceptor.context, &call);
+    if (!call.again) {
+        set_result(m, entry.interceptor.returns, &call.result);
+        return status;
+    }
+    start_afresh(m, a);
+    set_arguments(m, &entry.interceptor, a->first_arguments);
+    *outcome = INTERCEPT_DIVERTED;
+    return status;
+}
+
+static bool has_its_frame(const emu16 *m, const activation *a)
+{
+    const uint8_t *slot = machine_view(m, a->stack, 2);
+    return slot != NULL && load16(slot) == emu16_offset_of(a->caller);
+}
+
+/* True once its frame is gone, by a return or by longjmp. */
+static bool is_over(const emu16 *m, const activation *a, const emu16_registers *r)
+{
+    return (emu16_segment_of(a->stack) == r->ss && emu16_offset_of(a->stack) < r->sp) ||
+           !has_its_frame(m, a);
+}
+
+/* The activations that the innermost call from the host has interrupted. */
+static uint32_t activation_floor(const emu16 *m)
+{
+    const host_call *call = call_innermost(m);
+    return call != NULL ? call->activation_count : 0;
+}
+
+emu16_status intercept_returns(emu16 *m, intercept_outcome *outcome)
+{
+    const emu16_registers r = *cpu_registers(m->cpu);
+    const uint32_t floor = activation_floor(m);
+    emu16_status status = EMU16_OK;
+    while (read_state(m)->activation_count > floor && *outcome == INTERCEPT_PASSED) {
+        const activation *top = &activations(m)[read_state(m)->activation_count - 1];
+        if (!is_over(m, top, &r))
+            break;
+        edit_state(m)->activation_count--;
+        const emu16_status left =
+            top->caller == code_pointer(&r) ? leave(m, top, outcome) : EMU16_OK;
+        status = status != EMU16_OK ? status : left;
+    }
+    return status;
+}
+
+uint32_t machine_active_tags(const emu16 *m, const void *context, uint32_t mask)
+{
+    uint32_t tags = 0;
+    for (uint32_t i = activation_floor(m); i < read_state(m)->activation_count; i++) {
+        const activation *a = &activations(m)[i];
+        const emu16_interceptor *interceptor = &m->interceptors.items[a->interceptor].interceptor;
+        const uint32_t bits = a->is_detour ? mask : interceptor->tag & mask;
+        if (bits != 0 && interceptor->context == context && has_its_frame(m, a))
+            tags |= bits;
+    }
+    return tags;
+}
+
 static bool watch_return_site(emu16 *m, emu16_far caller)
 {
     emu16_address address;
@@ -168,86 +239,127 @@ static bool watch_return_site(emu16 *m, emu16_far caller)
            cpu_add_breakpoint(m->cpu, address) && ARRAY_PUSH(&m->return_sites, address);
 }
 
-static emu16_status push_activation(emu16 *m, uint32_t index, const emu16_activation *call)
+static emu16_status push_activation(emu16 *m, const activation *a)
 {
     const uint32_t count = read_state(m)->activation_count;
     if (count == MAX_ACTIVATIONS)
         return machine_fail(m, EMU16_NO_MEMORY, "intercepted functions nest more than %u deep",
                             MAX_ACTIVATIONS);
-    if (!watch_return_site(m, call->caller))
+    if (!watch_return_site(m, a->caller))
         return error_no_memory(&m->error);
-    activation *a = cpu_poke(m->cpu, m->activations + count * (uint32_t)sizeof *a, sizeof *a);
-    *a = (activation){.interceptor = index,
-                      .stack = stack_pointer(cpu_registers(m->cpu)),
-                      .caller = call->caller,
-                      .note = {call->note[0], call->note[1]},
-                      .depth = call->depth};
-    memcpy(a->arguments, call->arguments, sizeof a->arguments);
+    *(activation *)cpu_poke(m->cpu, m->activations + count * (uint32_t)sizeof *a, sizeof *a) = *a;
     edit_state(m)->activation_count++;
     return EMU16_OK;
 }
 
 /* False if this is no new call, but a loop back to the function's first instruction. */
-static bool measure_depth(emu16 *m, uint32_t index, unsigned *depth)
+static bool measure_depth(emu16 *m, activation *fresh)
 {
-    const void *context = m->interceptors.items[index].interceptor.context;
-    const emu16_far stack = stack_pointer(cpu_registers(m->cpu));
+    const void *context = m->interceptors.items[fresh->interceptor].interceptor.context;
     for (uint32_t i = 0; i < read_state(m)->activation_count; i++) {
         const activation *a = &activations(m)[i];
-        if (a->interceptor == index && a->stack == stack)
+        if (a->interceptor == fresh->interceptor && a->stack == fresh->stack)
             return false;
-        *depth += m->interceptors.items[a->interceptor].interceptor.context == context;
+        fresh->depth +=
+            a->is_detour || m->interceptors.items[a->interceptor].interceptor.context == context;
     }
     return true;
 }
 
-static emu16_status enter(emu16 *m, uint32_t index, bool *skipped)
+/* Like a call from the host, a detour returns to its function's own entry. */
+static emu16_status begin_detour(emu16 *m, activation *a, const emu16_activation *call)
+{
+    const emu16_function *function = &call->detour->function;
+    argument_layout layout;
+    lay_out(m, call->detour, &layout);
+    a->is_detour = true;
+    a->caller = function->address;
+    a->stack = emu16_far_add(a->stack, -(layout.return_size + layout.stack_size));
+    emu16_address address;
+    if (cpu_translate(m->cpu, a->stack, layout.return_size, true, &address) != EMU16_FAULT_NONE)
+        return machine_fail(m, EMU16_NO_MEMORY, "the stack has no room for a call to %s",
+                            emu16_label_of(m, function->address).text);
+    memcpy(cpu_poke(m->cpu, address, layout.return_size), &a->caller, layout.return_size);
+
+    emu16_registers *r = cpu_registers(m->cpu);
+    r->sp = emu16_offset_of(a->stack);
+    r->cs = emu16_segment_of(function->address);
+    r->ip = emu16_offset_of(function->address);
+    r->ax = r->ds = function->data_segment != 0 ? function->data_segment : r->ds;
+    set_arguments(m, call->detour, call->arguments);
+    machine_state *state = edit_state(m);
+    state->intercepted = state->reported =
+        (run_point){cpu_counts(m->cpu).instructions, function->address};
+    return push_activation(m, a);
+}
+
+static void skip(emu16 *m, const emu16_interceptor *interceptor, const argument_layout *layout,
+                 const emu16_activation *call)
+{
+    set_result(m, interceptor->returns, &call->result);
+    machine_state *state = edit_state(m);
+    emu16_registers *r = cpu_registers(m->cpu);
+    r->cs = emu16_segment_of(call->caller);
+    r->ip = emu16_offset_of(call->caller);
+    r->sp = (uint16_t)(r->sp + layout->return_size + layout->callee_pops);
+    state->tracked_count = backtrace_calls_above(m, stack_pointer(r));
+}
+
+static emu16_status enter(emu16 *m, uint32_t index, intercept_outcome *outcome)
 {
     const emu16_interceptor interceptor = m->interceptors.items[index].interceptor;
-    size_t count = 0;
-    while (count < MAX_PARAMETERS && interceptor.parameters[count] != EMU16_ARGUMENT_END)
-        count++;
     argument_layout layout;
-    convention_lay_out(&interceptor.function, emu16_model_of(m), interceptor.parameters, count,
-                       &layout);
-    const emu16_registers entry = *cpu_registers(m->cpu);
-    const uint8_t *top = machine_view(m, stack_pointer(&entry), layout.return_size);
-    emu16_activation call = {.tag = interceptor.tag, .result.machine = m};
-    if (top == NULL || !measure_depth(m, index, &call.depth))
+    const size_t count = lay_out(m, &interceptor, &layout);
+    activation a = {.interceptor = index,
+                    .entry = *cpu_registers(m->cpu),
+                    .stack = stack_pointer(cpu_registers(m->cpu)),
+                    .tracked_count = read_state(m)->tracked_count};
+    const uint8_t *top = machine_view(m, a.stack, layout.return_size);
+    if (top == NULL || !measure_depth(m, &a))
         return EMU16_OK;
-    call.caller = interceptor.function.is_far ? load32(top) : emu16_make_far(entry.cs, load16(top));
+    a.caller = interceptor.function.is_far ? load32(top) : emu16_make_far(a.entry.cs, load16(top));
+    emu16_activation call = {
+        .caller = a.caller, .depth = a.depth, .tag = interceptor.tag, .result.machine = m};
     for (size_t i = 0; i < count; i++) {
         call.arguments[i] = get_argument(m, &layout, i);
         if (interceptor.parameters[i] == EMU16_ARGUMENT_POINTER && layout.places[i].size == 2)
-            call.arguments[i] = convention_widen(entry.ds, (uint16_t)call.arguments[i]);
+            call.arguments[i] = convention_widen(a.entry.ds, (uint16_t)call.arguments[i]);
     }
+    memcpy(a.first_arguments, call.arguments, sizeof call.arguments);
 
     const emu16_status status =
         interceptor.enter != NULL ? interceptor.enter(interceptor.context, &call) : EMU16_OK;
-    if (call.skip) {
-        set_result(m, interceptor.returns, &call.result);
-        emu16_registers *r = cpu_registers(m->cpu);
-        r->cs = emu16_segment_of(call.caller);
-        r->ip = emu16_offset_of(call.caller);
-        r->sp = (uint16_t)(r->sp + layout.return_size + layout.callee_pops);
-        *skipped = true;
-        return status;
+    emu16_status pushed = EMU16_OK;
+    if (call.detour != NULL) {
+        pushed = begin_detour(m, &a, &call);
+        *outcome = INTERCEPT_DIVERTED;
+    } else if (call.skip) {
+        skip(m, &interceptor, &layout, &call);
+        *outcome = INTERCEPT_SKIPPED;
+    } else {
+        for (size_t i = 0; i < count; i++) {
+            if (call.arguments[i] != a.first_arguments[i])
+                set_argument(m, &layout, i, call.arguments[i]);
+        }
+        memcpy(a.arguments, call.arguments, sizeof a.arguments);
+        memcpy(a.note, call.note, sizeof a.note);
+        pushed = push_activation(m, &a);
     }
-    for (size_t i = 0; i < count; i++)
-        set_argument(m, &layout, i, call.arguments[i]);
-    const emu16_status pushed = push_activation(m, index, &call);
     return pushed != EMU16_OK ? pushed : status;
 }
 
-emu16_status intercept_entries(emu16 *m, emu16_address address, bool *skipped)
+emu16_status intercept_entries(emu16 *m, emu16_address address, intercept_outcome *outcome)
 {
     emu16_status status = EMU16_OK;
-    for (uint32_t i = 0; i < m->interceptors.count && !*skipped; i++) {
-        const interceptor_entry *entry = &m->interceptors.items[i];
-        if (entry->address != address || entry->is_removed)
-            continue;
-        const emu16_status entered = enter(m, i, skipped);
-        status = status != EMU16_OK ? status : entered;
+    for (int innermost = 0; innermost <= 1; innermost++) {
+        for (uint32_t i = 0; i < m->interceptors.count && *outcome == INTERCEPT_PASSED; i++) {
+            const interceptor_entry *entry = &m->interceptors.items[i];
+            if (entry->address != address || entry->is_removed ||
+                entry->interceptor.is_innermost != innermost)
+                continue;
+            const emu16_status entered = enter(m, i, outcome);
+            status = status != EMU16_OK ? status : entered;
+        }
     }
     return status;
 }

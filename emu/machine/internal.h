@@ -71,7 +71,7 @@ struct emu16 {
     uint64_t budget;
     emu16_error error;
     _Atomic emu16_status halt;
-    bool is_paused;
+    bool is_paused, is_in_run;
     machine_effects effects;
 
     emu16_console console;
@@ -79,6 +79,10 @@ struct emu16 {
     emu16_address service_log;
     emu16_address activations;
     emu16_address tracked_calls; /* 0 until emu16_track_calls */
+    machine_call_watcher *call_watcher;
+    void *call_watcher_context;
+    const emu16_far *frozen_frames; /* NULL unless the machine is frozen */
+    size_t frozen_count;
 
     ARRAY(user_breakpoint) breakpoints;
     ARRAY(interceptor_entry) interceptors;
@@ -130,6 +134,8 @@ static inline emu16_far stack_pointer(const emu16_registers *r)
 /* backtrace.c */
 void backtrace_on_flow(void *context, cpu_flow flow, unsigned instruction_size, emu16_far stack,
                        emu16_far code);
+/* How many tracked calls have their return address at or above `stack`. */
+uint32_t backtrace_calls_above(const emu16 *m, emu16_far stack);
 
 /* call.c */
 const host_call *call_innermost(const emu16 *m);
@@ -149,9 +155,18 @@ emu16_status fault_report(emu16 *m, const emu16_fault *fault);
 emu16_label fault_explain(const emu16 *m, emu16_fault_kind kind, emu16_far pointer);
 
 /* intercept.c */
-emu16_status intercept_returns(emu16 *m);
-/* `*skipped` is set if the function was made to return without running. */
-emu16_status intercept_entries(emu16 *m, emu16_address address, bool *skipped);
+typedef enum intercept_outcome {
+    INTERCEPT_PASSED,  /* CS:IP is unchanged */
+    INTERCEPT_SKIPPED, /* the function was made to return without running */
+    INTERCEPT_DIVERTED /* to a detour, or back to the function's entry */
+} intercept_outcome;
+
+/* `*outcome` starts as INTERCEPT_PASSED. */
+emu16_status intercept_returns(emu16 *m, intercept_outcome *outcome);
+emu16_status intercept_entries(emu16 *m, emu16_address address, intercept_outcome *outcome);
+
+/* run.c */
+emu16_status machine_refuse_frozen(emu16 *m);
 
 /* observers.c */
 emu16_status observers_update_hooks(emu16 *m);

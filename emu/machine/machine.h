@@ -80,6 +80,20 @@ uint32_t machine_host_calls(const emu16 *m);
 /* With emu16_track_calls: how many calls, the host's included, are under way. */
 uint32_t machine_call_depth(emu16 *m);
 
+/* With emu16_track_calls: told after each call, of where its return address and the last one are.
+ */
+typedef void machine_call_watcher(void *context, emu16_far slot, emu16_far outer_slot);
+void machine_watch_calls(emu16 *m, machine_call_watcher *watcher, void *context);
+
+/* The bits of `mask` in the tags of this context's calls under way. A detour has them all. */
+uint32_t machine_active_tags(const emu16 *m, const void *context, uint32_t mask);
+
+/* False while the host has control, as opposed to the guest or a service. */
+bool machine_is_in_run(const emu16 *m);
+
+/* From now on runs and calls are refused, and this is the backtrace. `frames` must last. */
+void machine_freeze(emu16 *m, const emu16_far *frames, size_t count);
+
 /* ---- Ending a run. Each returns the status for the service to return. ---- */
 
 /* Sets the last error. The sentence starts in lower case and has no full stop. */
@@ -123,12 +137,15 @@ const uint8_t *machine_view(const emu16 *m, emu16_far pointer, uint32_t size);
 /* Logs a finished call and tells the observers. */
 void machine_log_service(emu16 *m, const emu16_service_call *call);
 
-/* Asks the user's memory gate. */
+/* Asks the observers and the user's memory gate. */
 bool machine_grants(emu16 *m, const char *service, uint32_t bytes);
 
 /* Tells the observers that cpu_store_resize moved a block, or that a module was loaded. */
 void machine_note_move(emu16 *m, emu16_address from, emu16_address to, uint32_t size);
 void machine_note_load(emu16 *m);
+
+/* Tells the observers that the DOS program with this PSP is exiting. */
+void machine_note_exit(emu16 *m, uint16_t psp);
 
 /* The console of the options, with output kept for emu16_output if it has no `write`. */
 void machine_console_write(emu16 *m, int stream, const char *bytes, size_t size);

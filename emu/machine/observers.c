@@ -62,6 +62,11 @@ void machine_note_load(emu16 *m)
     NOTIFY(m, loaded, observer->context)
 }
 
+void machine_note_exit(emu16 *m, uint16_t psp)
+{
+    NOTIFY(m, exiting, observer->context, psp)
+}
+
 void emu16_set_memory_gate(emu16 *m, emu16_memory_gate *gate, void *context)
 {
     m->gate = gate;
@@ -70,5 +75,10 @@ void emu16_set_memory_gate(emu16 *m, emu16_memory_gate *gate, void *context)
 
 bool machine_grants(emu16 *m, const char *service, uint32_t bytes)
 {
+    for (size_t i = 0; i < m->observer_count; i++) {
+        const emu16_observer *observer = m->observers[i];
+        if (observer->request != NULL && !observer->request(observer->context, service, bytes))
+            return false;
+    }
     return m->gate == NULL || m->gate(m->gate_context, service, bytes);
 }

@@ -33,20 +33,25 @@ static bool has_breakpoint(const emu16 *m, emu16_address address)
 
 static emu16_status on_return(emu16 *m, run *r)
 {
-    const emu16_status status = intercept_returns(m);
+    intercept_outcome outcome = INTERCEPT_PASSED;
+    const emu16_status status = intercept_returns(m, &outcome);
+    if (outcome == INTERCEPT_DIVERTED)
+        return status;
     r->is_over = true;
     const emu16_status checked = call_finish(m);
     return checked != EMU16_OK ? checked : status;
 }
 
-static emu16_status run_interceptors(emu16 *m, run *r, emu16_address address, bool *skipped)
+static emu16_status run_interceptors(emu16 *m, run *r, emu16_address address,
+                                     intercept_outcome *outcome)
 {
-    emu16_status status = intercept_returns(m);
+    emu16_status status = intercept_returns(m, outcome);
     if (status == EMU16_OK)
-        status = intercept_entries(m, address, skipped);
+        status = intercept_entries(m, address, outcome);
     /* A skipped function returns with no RET for the CPU to see. */
     const host_call *call = call_innermost(m);
-    if (*skipped && call != NULL && point_now(m).code == call->function.address) {
+    if (*outcome == INTERCEPT_SKIPPED && call != NULL &&
+        point_now(m).code == call->function.address) {
         const emu16_status finished = on_return(m, r);
         return status != EMU16_OK ? status : finished;
     }
@@ -69,12 +74,12 @@ static emu16_status on_breakpoint(emu16 *m, run *r)
                             emu16_label_of(m, here.code).text);
     }
     emu16_status status = EMU16_OK;
-    bool skipped = false;
+    intercept_outcome outcome = INTERCEPT_PASSED;
     if (!same_point(read_state(m)->intercepted, here)) {
         edit_state(m)->intercepted = here;
-        status = run_interceptors(m, r, address, &skipped);
+        status = run_interceptors(m, r, address, &outcome);
     }
-    if (!skipped && status == EMU16_OK)
+    if (outcome == INTERCEPT_PASSED && status == EMU16_OK)
         cpu_pass_breakpoint(m->cpu);
     return status;
 }
@@ -150,12 +155,31 @@ static emu16_status refuse_idle(emu16 *m)
     return machine_fail(m, EMU16_BAD_ARGUMENT, "there is no program or call to run");
 }
 
+emu16_status machine_refuse_frozen(emu16 *m)
+{
+    return machine_fail(m, EMU16_BAD_ARGUMENT, "a dump can be inspected, but not run");
+}
+
+void machine_freeze(emu16 *m, const emu16_far *frames, size_t count)
+{
+    m->frozen_frames = frames;
+    m->frozen_count = count;
+}
+
+bool machine_is_in_run(const emu16 *m)
+{
+    return m->is_in_run;
+}
+
 static emu16_status run_loop(emu16 *m, run *r)
 {
+    if (m->frozen_frames != NULL)
+        return machine_refuse_frozen(m);
     if (!read_state(m)->is_running && call_innermost(m) == NULL)
         return refuse_idle(m);
     emu16_status status = EMU16_OK;
     m->is_paused = false;
+    m->is_in_run = true;
     while (status == EMU16_OK && !r->is_over && !m->is_paused) {
         const host_call *call = call_innermost(m);
         cpu_watch_return(m->cpu, call != NULL ? call->function.address : 0);
@@ -166,6 +190,8 @@ static emu16_status run_loop(emu16 *m, run *r)
             atomic_load_explicit(&m->halt, memory_order_relaxed) != EMU16_OK)
             status = take_halt(m, status);
     }
+    m->is_in_run = false;
+    NOTIFY(m, paused, observer->context, status)
     call_note_outcome(m, status);
     if (m->system->paused != NULL)
         m->system->paused(m);

@@ -37,6 +37,12 @@ typedef struct emu16_observer {
     /* A call from the host is set up, and is about to run. */
     void (*called)(void *context);
     void (*restored)(void *context);
+    /* Asked before the memory gate, and may refuse as that does. */
+    emu16_memory_gate *request;
+    /* The DOS program with this PSP is exiting; its memory and symbols are still there. */
+    void (*exiting)(void *context, uint16_t psp);
+    /* A run has ended, with the last error set. */
+    void (*paused)(void *context, emu16_status status);
     void *context;
 } emu16_observer;
 
@@ -45,6 +51,8 @@ typedef struct emu16_observer {
 /* `observer` must last until it is removed. Fails past EMU16_MAX_OBSERVERS. */
 emu16_status emu16_add_observer(emu16 *m, const emu16_observer *observer);
 void emu16_remove_observer(emu16 *m, const emu16_observer *observer);
+
+typedef struct emu16_interceptor emu16_interceptor;
 
 /* One call that the guest makes to an intercepted function. */
 typedef struct emu16_activation {
@@ -56,9 +64,16 @@ typedef struct emu16_activation {
     /* In `leave`, the result. If `enter` sets `skip`, the function does not run and returns it. */
     emu16_result result;
     bool skip;
+    /*
+     * For an `is_innermost` interceptor. If `enter` sets `detour`, that intercepted function runs
+     * first, with `arguments`. After that, or if `leave` sets `again`, the call starts afresh with
+     * its first arguments. The function's other interceptors see just one call.
+     */
+    const emu16_interceptor *detour;
+    bool again;
 } emu16_activation;
 
-typedef struct emu16_interceptor {
+struct emu16_interceptor {
     emu16_function function;
     emu16_argument_kind parameters[4]; /* up to the first EMU16_ARGUMENT_END */
     emu16_argument_kind returns;
@@ -69,8 +84,9 @@ typedef struct emu16_interceptor {
     emu16_status (*enter)(void *context, emu16_activation *call);
     emu16_status (*leave)(void *context, emu16_activation *call);
     void *context;
-    uint32_t tag; /* tells apart the interceptors of one context */
-} emu16_interceptor;
+    uint32_t tag;      /* tells apart the interceptors of one context */
+    bool is_innermost; /* enters after the function's other interceptors, and leaves before them */
+};
 
 /* Copies `interceptor`. Each intercepted call costs about half a microsecond. */
 emu16_status emu16_intercept(emu16 *m, const emu16_interceptor *interceptor);
