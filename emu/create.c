@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "check/start.h"
 #include "dos/dos.h"
 #include "image/identify.h"
 #include "replay/heaps.h"
@@ -68,6 +69,8 @@ static emu16 *assemble(const emu16_options *options, const machine_program *prog
     if (m == NULL)
         return NULL;
     emu16_status status = coverage_follow_environment(m);
+    if (status == EMU16_OK && options->check)
+        status = checker_start(m, options);
     if (status == EMU16_OK && program->bytes != NULL)
         status = machine_load(m, program, options->arguments);
     if (status == EMU16_OK && options->heap != NULL)

@@ -28,6 +28,12 @@ typedef struct cli_settings {
     const char *coverage, *json, *html;
     const char *trace_file;
     const char *const *allocators; /* for emu16_watch_allocations */
+    bool stop_at_finding;
+    const char *suppressions, *dump;
+    const char *fail_alloc;
+    emu16_request_level fail_level;
+    bool hostile;
+    bool is_debugged; /* no option: set by the debug command */
 } cli_settings;
 
 /* The commands. Each returns the exit status. */
@@ -60,6 +66,7 @@ typedef struct cli_session {
     emu16_replay *replay; /* NULL for a program */
     void *tools[16];      /* each tool's state */
     size_t tool_count;    /* how many have started */
+    size_t failed_trials; /* of --fail-alloc each */
 } cli_session;
 
 /*
@@ -91,7 +98,13 @@ typedef struct cli_tool {
     int (*finish)(const cli_session *session, void *state, emu16_status status);
 } cli_tool;
 
-extern const cli_tool cli_profile_tool, cli_report_tool, cli_trace_tool;
+/* True if any option needs the memory checker. */
+bool cli_wants_checker(const cli_settings *settings);
+
+/* With --fail-alloc each, runs the program that way and returns true. */
+bool cli_sweep(cli_session *session, emu16_status *status);
+
+extern const cli_tool cli_check_tool, cli_profile_tool, cli_report_tool, cli_trace_tool;
 
 /* For --json and --html. The second returns 0 or, having said why, an exit status. */
 bool cli_wants_report(const cli_settings *settings);

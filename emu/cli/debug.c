@@ -51,11 +51,28 @@ static int serve_gdb(cli_session *session, emu16_debugger *d)
     return cli_close(session, status);
 }
 
-static int debug(const cli_settings *settings, bool is_trace, FILE *commands)
+static int open_dump(cli_session *session, const cli_settings *settings)
 {
+    if (settings->operands[1] != NULL)
+        return cli_fail("%s is a dump, which takes no arguments", settings->operands[0]);
+    emu16_error error;
+    *session = (cli_session){.settings = settings,
+                             .machine = emu16_open_dump(settings->operands[0], &error)};
+    if (session->machine == NULL)
+        return cli_fail("%s", error.message);
+    const char *note = emu16_dump_note(session->machine);
+    printf("%s%s", note, *note != '\0' && note[strlen(note) - 1] != '\n' ? "\n" : "");
+    return 0;
+}
+
+static int debug(const cli_settings *given, bool is_trace, FILE *commands)
+{
+    cli_settings settings = *given;
+    settings.is_debugged = true;
     cli_session session;
-    const int refusal =
-        is_trace ? cli_open_replay(&session, settings) : cli_open_program(&session, settings);
+    const int refusal = emu16_is_dump(settings.operands[0]) ? open_dump(&session, &settings)
+                        : is_trace                          ? cli_open_replay(&session, &settings)
+                                                            : cli_open_program(&session, &settings);
     if (refusal != 0)
         return refusal;
     emu16_debugger *d = emu16_create_debugger(session.machine, session.replay);

@@ -56,6 +56,21 @@ const cli_option cli_options[] = {
 
     {"trace", "FILE", CLI_OUTPUT, FIELD(trace_file), CLI_RUN,
      "record the program's allocations as a trace"},
-    {"allocator", "NAME=LIKE", CLI_LIST, FIELD(allocators), CLI_RUN,
+    {"allocator", "NAME=LIKE", CLI_LIST, FIELD(allocators), PROGRAMS,
      "NAME works like LIKE, as in xalloc=malloc; may be repeated"},
+
+    {"check", NULL, CLI_FLAG, FIELD(machine.check), PROGRAMS | HEAPS,
+     "check every access, free and leak; status 123 on an error"},
+    {"stop-at-finding", NULL, CLI_FLAG, FIELD(stop_at_finding), CLI_RUN | CLI_REPLAY,
+     "check, and stop at the first error"},
+    {"suppressions", "FILE", CLI_FILE, FIELD(suppressions), PROGRAMS | HEAPS,
+     "check, but leave out the findings that this file lists"},
+    {"dump", "FILE", CLI_OUTPUT, FIELD(dump), CLI_RUN | CLI_REPLAY,
+     "check, and save the machine at the first error for debug"},
+    {"fail-alloc", "N|each", CLI_TEXT, FIELD(fail_alloc), PROGRAMS | HEAPS,
+     "fail the Nth request for memory, or try each site in turn"},
+    {"fail-level", "malloc|system", CLI_CHOICE, FIELD(fail_level), PROGRAMS | HEAPS,
+     "whose requests fail (malloc's, if the map names it)"},
+    {"hostile", NULL, CLI_FLAG, FIELD(hostile), PROGRAMS | HEAPS,
+     "Win16: move and discard unlocked blocks at every chance"},
     {0}};

@@ -64,6 +64,9 @@ static emu16_status print_result(const cli_session *session)
     printf("The %s heap on %s, model %c\n\n", options->program != NULL ? "program's own" : heap,
            emu16_target_of(m) == EMU16_TARGET_WIN16 ? "Win16" : "DOS", emu16_model_of(m));
 
+    const emu16_status released = emu16_release_held_blocks(m);
+    if (released != EMU16_OK)
+        return released;
     emu16_survey survey;
     const emu16_status status = emu16_take_survey(m, &survey);
     emu16_write_segment_map(&survey, cli_writer(stdout));

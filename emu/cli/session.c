@@ -71,6 +71,7 @@ int cli_open_program(cli_session *session, const cli_settings *settings)
     options.program = settings->operands[0];
     options.arguments = settings->operands + 1;
     options.console = cli_console();
+    options.check = cli_wants_checker(settings);
     options.drive = options.drive == NULL ? "." : options.drive;
     options.budget = options.budget == 0 ? EMU16_NO_BUDGET : options.budget;
 
@@ -87,6 +88,7 @@ int cli_open_replay(cli_session *session, const cli_settings *settings)
         return cli_fail("--map needs --program; a built-in heap has a map of its own");
     emu16_options options = settings->machine;
     options.console = cli_console();
+    options.check = cli_wants_checker(settings);
     options.budget = 0;
 
     emu16_error error;
@@ -158,8 +160,10 @@ emu16_status cli_drive(cli_session *session)
         sigaction(SIGINT, &action, NULL);
 
     const uint64_t budget = session->settings->machine.budget;
-    const emu16_status status = session->replay == NULL ? drive_program(session->machine, budget)
-                                                        : drive_replay(session->replay, budget);
+    emu16_status status;
+    if (!cli_sweep(session, &status))
+        status = session->replay == NULL ? drive_program(session->machine, budget)
+                                         : drive_replay(session->replay, budget);
     sigaction(SIGINT, &before, NULL);
     emu16_set_budget(session->machine, budget);
     cli_clear_progress();
@@ -174,6 +178,8 @@ static void explain(const cli_session *session, emu16_status status)
         cli_fail("stopped at the limit of %" PRIu64 " instructions", budget);
     else if (status == EMU16_STOPPED)
         cli_fail("interrupted");
+    else if (status == EMU16_FINDING)
+        cli_fail("stopped at the first finding");
     else
         cli_fail("%s", emu16_last_error(m)->message);
 

@@ -17,4 +17,10 @@ const module *module_at(const emu16 *m, size_t index);
 /* Where an address of the module's map is now. False if its segment is not loaded. */
 bool module_relocate(const module *loaded, emu16_far in_map, emu16_far *address);
 
+/* The text that a module's map was read from. */
+const char *modules_map_text(const emu16 *m, const map *symbols);
+
+/* Renames one of the newest module's source files, whose object file may be gone. */
+void modules_name_file(emu16 *m, size_t index, const char *name);
+
 #endif

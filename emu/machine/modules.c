@@ -32,6 +32,7 @@ typedef struct map_origin {
 typedef struct known_map {
     map_origin origin;
     map *map;
+    char *text; /* as it was read, for dumps */
 } known_map;
 
 typedef struct modules {
@@ -50,8 +51,10 @@ static void free_placement(const module_placement *placement)
 static void destroy(void *object)
 {
     modules *all = object;
-    for (size_t i = 0; i < all->maps.count; i++)
+    for (size_t i = 0; i < all->maps.count; i++) {
         map_free(all->maps.items[i].map);
+        free(all->maps.items[i].text);
+    }
     for (size_t i = 0; i < all->known.count; i++)
         free_placement(&all->known.items[i].placement);
     free(all->maps.items);
@@ -127,8 +130,14 @@ static emu16_status get_map(modules *all, const char *path, const char *built_in
         size = strlen(text);
     else
         status = error_no_memory(error);
+    if (status == EMU16_OK && (entry.text = strdup(text)) == NULL) {
+        free(text);
+        status = error_no_memory(error);
+    }
     if (status == EMU16_OK)
         status = map_read(path, text, size, is_segmented, &entry.map, error);
+    if (status != EMU16_OK)
+        free(entry.text);
     if (status == EMU16_OK) {
         all->maps.items[all->maps.count++] = entry;
         *result = entry.map;
@@ -287,9 +296,43 @@ const module *module_at(const emu16 *m, size_t index)
     return index < list->count ? &all->known.items[list->ids[list->count - 1 - index] - 1] : NULL;
 }
 
+static const known_map *entry_of(const emu16 *m, const map *symbols)
+{
+    const modules *all = machine_attached(m, MACHINE_SLOT_MODULES);
+    const known_map *entry = all->maps.items;
+    while (entry->map != symbols)
+        entry++;
+    return entry;
+}
+
+const char *modules_map_text(const emu16 *m, const map *symbols)
+{
+    return entry_of(m, symbols)->text;
+}
+
+void modules_name_file(emu16 *m, size_t index, const char *name)
+{
+    const map *symbols = module_at(m, 0)->map;
+    char *copy = symbols != NULL && index < symbols->files.count ? strdup(name) : NULL;
+    if (copy != NULL) {
+        free(symbols->files.items[index]);
+        symbols->files.items[index] = copy;
+    }
+}
+
 char modules_model(const emu16 *m)
 {
     return loaded_now(m)->model;
+}
+
+char modules_model_of(const emu16 *m, const char *name)
+{
+    const module *loaded;
+    for (size_t i = 0; (loaded = module_at(m, i)) != NULL; i++) {
+        if (loaded->placement.name == name && loaded->map != NULL)
+            return loaded->map->model;
+    }
+    return 0;
 }
 
 uint64_t modules_generation(const emu16 *m)

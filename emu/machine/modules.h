@@ -24,6 +24,9 @@ void modules_remove(emu16 *m, uint32_t id);
 /* The newest program's memory model letter, where its map shows it, otherwise 0. */
 char modules_model(const emu16 *m);
 
+/* The same for the module that an emu16_symbol names. */
+char modules_model_of(const emu16 *m, const char *name);
+
 /* Changes whenever a name might mean something else: on a load, an unload or such a restore. */
 uint64_t modules_generation(const emu16 *m);
 

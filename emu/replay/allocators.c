@@ -7,56 +7,109 @@
 
 #include "base/array.h"
 #include "base/error.h"
-#include "machine/machine.h"
+#include "machine/modules.h"
 
 #define NULL_OFFSET 0xFFFFU /* a based pointer's NULL */
 
-/* The five functions of a C malloc family. `lead` is what precedes their usual parameters. */
-#define FAMILY(prefix, expand, family, lead)                                                       \
-    {prefix "malloc", ALLOCATOR_ALLOCATE, family, lead "s"},                                       \
-        {prefix "calloc", ALLOCATOR_ZEROED, family, lead "ns"},                                    \
-        {prefix "realloc", ALLOCATOR_RESIZE, family, lead "ps"},                                   \
-        {expand, ALLOCATOR_EXPAND, family, lead "ps"},                                             \
+#define MAX_EXAMINED 24
+
+/* The six functions of a C malloc family. `lead` is what precedes their usual parameters. */
+#define FAMILY(prefix, odd_prefix, family, lead, heap)                                             \
+    {prefix "malloc", ALLOCATOR_ALLOCATE, family, lead "s", heap},                                 \
+        {prefix "calloc", ALLOCATOR_ZEROED, family, lead "ns", heap},                              \
+        {prefix "realloc", ALLOCATOR_RESIZE, family, lead "ps", heap},                             \
+        {odd_prefix "expand", ALLOCATOR_EXPAND, family, lead "ps", heap},                          \
+        {odd_prefix "msize", ALLOCATOR_MEASURE, family, lead "p", heap},                           \
     {                                                                                              \
-        prefix "free", ALLOCATOR_FREE, family, lead "p"                                            \
+        prefix "free", ALLOCATOR_FREE, family, lead "p", heap                                      \
     }
 
 static const allocator_form forms[] = {
     /* Open Watcom, Microsoft, and heap16's drop-in libraries. */
-    FAMILY("", "_expand", ALLOCATOR_MODEL, ""),
-    FAMILY("_n", "_nexpand", ALLOCATOR_NEAR, ""),
-    FAMILY("_f", "_fexpand", ALLOCATOR_FAR, ""),
-    FAMILY("_b", "_bexpand", ALLOCATOR_BASED, "g"),
-    {"halloc", ALLOCATOR_ZEROED, ALLOCATOR_HUGE, "Ns"},
-    {"hfree", ALLOCATOR_FREE, ALLOCATOR_HUGE, "p"},
+    FAMILY("", "_", ALLOCATOR_MODEL, "", ALLOCATOR_LIBRARY),
+    FAMILY("_n", "_n", ALLOCATOR_NEAR, "", ALLOCATOR_LIBRARY),
+    FAMILY("_f", "_f", ALLOCATOR_FAR, "", ALLOCATOR_LIBRARY),
+    FAMILY("_b", "_b", ALLOCATOR_BASED, "g", ALLOCATOR_LIBRARY),
+    {"halloc", ALLOCATOR_ZEROED, ALLOCATOR_HUGE, "Ns", ALLOCATOR_LIBRARY},
+    {"hfree", ALLOCATOR_FREE, ALLOCATOR_HUGE, "p", ALLOCATOR_LIBRARY},
+    {"sbrk", ALLOCATOR_BREAK, ALLOCATOR_MODEL, "s", ALLOCATOR_LIBRARY},
+    {"heap16_debug_malloc_at", ALLOCATOR_ALLOCATE, ALLOCATOR_MODEL, "sXx", ALLOCATOR_LIBRARY},
+    {"heap16_debug_calloc_at", ALLOCATOR_ZEROED, ALLOCATOR_MODEL, "nsXx", ALLOCATOR_LIBRARY},
+    {"heap16_debug_realloc_at", ALLOCATOR_RESIZE, ALLOCATOR_MODEL, "psXx", ALLOCATOR_LIBRARY},
+    {"heap16_debug_free_at", ALLOCATOR_FREE, ALLOCATOR_MODEL, "pXx", ALLOCATOR_LIBRARY},
 
     /* Borland. */
-    {"farmalloc", ALLOCATOR_ALLOCATE, ALLOCATOR_FAR, "S"},
-    {"farcalloc", ALLOCATOR_ZEROED, ALLOCATOR_FAR, "NS"},
-    {"farrealloc", ALLOCATOR_RESIZE, ALLOCATOR_FAR, "pS"},
-    {"farfree", ALLOCATOR_FREE, ALLOCATOR_FAR, "p"},
+    {"farmalloc", ALLOCATOR_ALLOCATE, ALLOCATOR_FAR, "S", ALLOCATOR_LIBRARY},
+    {"farcalloc", ALLOCATOR_ZEROED, ALLOCATOR_FAR, "NS", ALLOCATOR_LIBRARY},
+    {"farrealloc", ALLOCATOR_RESIZE, ALLOCATOR_FAR, "pS", ALLOCATOR_LIBRARY},
+    {"farfree", ALLOCATOR_FREE, ALLOCATOR_FAR, "p", ALLOCATOR_LIBRARY},
 
     /* heap16's other heaps. */
-    FAMILY("heap16_msc_n", "heap16_msc_nexpand", ALLOCATOR_NEAR, ""),
-    FAMILY("heap16_msc_f", "heap16_msc_fexpand", ALLOCATOR_FAR, ""),
-    FAMILY("heap16_msc_b", "heap16_msc_bexpand", ALLOCATOR_BASED, "g"),
-    {"heap16_msc_halloc", ALLOCATOR_ZEROED, ALLOCATOR_HUGE, "Ns"},
-    {"heap16_msc_hfree", ALLOCATOR_FREE, ALLOCATOR_HUGE, "p"},
-    {"heap16_bc_farmalloc", ALLOCATOR_ALLOCATE, ALLOCATOR_FAR, "S"},
-    {"heap16_bc_farcalloc", ALLOCATOR_ZEROED, ALLOCATOR_FAR, "NS"},
-    {"heap16_bc_farrealloc", ALLOCATOR_RESIZE, ALLOCATOR_FAR, "pS"},
-    {"heap16_bc_farfree", ALLOCATOR_FREE, ALLOCATOR_FAR, "p"},
-    {"heap16_bc_nearmalloc", ALLOCATOR_ALLOCATE, ALLOCATOR_NEAR, "s"},
-    {"heap16_bc_nearcalloc", ALLOCATOR_ZEROED, ALLOCATOR_NEAR, "ns"},
-    {"heap16_bc_nearrealloc", ALLOCATOR_RESIZE, ALLOCATOR_NEAR, "ps"},
-    {"heap16_bc_nearfree", ALLOCATOR_FREE, ALLOCATOR_NEAR, "p"},
-    {"heap16_tp_GetMem", ALLOCATOR_ALLOCATE, ALLOCATOR_FAR, "s"},
-    {"heap16_tp_FreeMem", ALLOCATOR_FREE, ALLOCATOR_FAR, "ps"},
+    FAMILY("heap16_msc_n", "heap16_msc_n", ALLOCATOR_NEAR, "", ALLOCATOR_MSC),
+    FAMILY("heap16_msc_f", "heap16_msc_f", ALLOCATOR_FAR, "", ALLOCATOR_MSC),
+    FAMILY("heap16_msc_b", "heap16_msc_b", ALLOCATOR_BASED, "g", ALLOCATOR_MSC),
+    {"heap16_msc_halloc", ALLOCATOR_ZEROED, ALLOCATOR_HUGE, "Ns", ALLOCATOR_MSC},
+    {"heap16_msc_hfree", ALLOCATOR_FREE, ALLOCATOR_HUGE, "p", ALLOCATOR_MSC},
+    {"heap16_bc_farmalloc", ALLOCATOR_ALLOCATE, ALLOCATOR_FAR, "S", ALLOCATOR_BORLAND},
+    {"heap16_bc_farcalloc", ALLOCATOR_ZEROED, ALLOCATOR_FAR, "NS", ALLOCATOR_BORLAND},
+    {"heap16_bc_farrealloc", ALLOCATOR_RESIZE, ALLOCATOR_FAR, "pS", ALLOCATOR_BORLAND},
+    {"heap16_bc_farfree", ALLOCATOR_FREE, ALLOCATOR_FAR, "p", ALLOCATOR_BORLAND},
+    {"heap16_bc_nearmalloc", ALLOCATOR_ALLOCATE, ALLOCATOR_NEAR, "s", ALLOCATOR_BORLAND},
+    {"heap16_bc_nearcalloc", ALLOCATOR_ZEROED, ALLOCATOR_NEAR, "ns", ALLOCATOR_BORLAND},
+    {"heap16_bc_nearrealloc", ALLOCATOR_RESIZE, ALLOCATOR_NEAR, "ps", ALLOCATOR_BORLAND},
+    {"heap16_bc_nearfree", ALLOCATOR_FREE, ALLOCATOR_NEAR, "p", ALLOCATOR_BORLAND},
+    {"heap16_tp_GetMem", ALLOCATOR_ALLOCATE, ALLOCATOR_FAR, "s", ALLOCATOR_PASCAL},
+    {"heap16_tp_FreeMem", ALLOCATOR_FREE, ALLOCATOR_FAR, "ps", ALLOCATOR_PASCAL},
+    {"heap16_tp_Release", ALLOCATOR_RELEASE, ALLOCATOR_FAR, "p", ALLOCATOR_PASCAL},
+    {"heap16_debug_malloc", ALLOCATOR_ALLOCATE, ALLOCATOR_FAR, "SXx", ALLOCATOR_DEBUG},
+    {"heap16_debug_calloc", ALLOCATOR_ZEROED, ALLOCATOR_FAR, "nsXx", ALLOCATOR_DEBUG},
+    {"heap16_debug_realloc", ALLOCATOR_RESIZE, ALLOCATOR_FAR, "pSXx", ALLOCATOR_DEBUG},
+    {"heap16_debug_free", ALLOCATOR_FREE, ALLOCATOR_FAR, "pXx", ALLOCATOR_DEBUG},
+    {"heap16_hh_Halloc", ALLOCATOR_ALLOCATE, ALLOCATOR_HANDLE, "S", ALLOCATOR_HANDLES},
+    {"heap16_hh_Hfree", ALLOCATOR_FREE, ALLOCATOR_HANDLE, "p", ALLOCATOR_HANDLES},
+    {"heap16_hh_Hclear", ALLOCATOR_RELEASE, ALLOCATOR_HANDLE, "", ALLOCATOR_HANDLES},
+};
+
+/*
+ * Helpers whose arguments do not matter. Each name lists stems, which may follow any of the
+ * prefixes.
+ */
+static const char *const stem_prefixes[] = {
+    "",        "_",           "_n",           "_f",           "_b",          "far",
+    "heap16_", "heap16_msc_", "heap16_msc_n", "heap16_msc_f", "heap16_msc_b"};
+
+static const allocator_form stem_forms[] = {
+    {" heapchk heapset heapcheck heapcheckfree heapchecknode heapfillfree debug_verify "
+     "debug_examine debug_set_flags hh_Hsize hh_Hpointer hh_Hpin hh_Hunpin ",
+     ALLOCATOR_VERIFY, ALLOCATOR_FAR, "", ALLOCATOR_LIBRARY},
+    {" heapwalk heapmin heapshrink heapgrow heapadd bheapseg bfreeseg memavl memmax freect "
+     "coreleft reserve_near tp55_init tp60_init tp_done tp_Mark tp_MemAvail tp_MaxAvail "
+     "hh_InitHeap hh_InitHeapDeferred hh_UnInitHeap debug_tidy debug_map debug_log_map "
+     "debug_log_statistics debug_log_leaks debug_shutdown ",
+     ALLOCATOR_UPKEEP, ALLOCATOR_FAR, "", ALLOCATOR_LIBRARY},
+    {" dos_allocmem dos_setblock allocmem setblock spawnve spawnvpe ", ALLOCATOR_SYSTEM,
+     ALLOCATOR_FAR, "", ALLOCATOR_LIBRARY},
+};
+
+/* How each name starts, as the three linkers spell it; `name` is for messages. */
+static const struct {
+    const char *spellings[5];
+    allocator_form form;
+} operators[] = {
+    {{"operator new[](", "operator new [](", "W?$na", "@$bnwa$"},
+     {"new[]", ALLOCATOR_NEW_ARRAY, ALLOCATOR_FAR, "x", ALLOCATOR_LIBRARY}},
+    {{"operator new(", "W?$nw", "@$bnew$", "??2@"},
+     {"new", ALLOCATOR_NEW, ALLOCATOR_FAR, "x", ALLOCATOR_LIBRARY}},
+    {{"operator delete[](", "operator delete [](", "W?$da", "@$bdla$"},
+     {"delete[]", ALLOCATOR_DELETE_ARRAY, ALLOCATOR_FAR, "x", ALLOCATOR_LIBRARY}},
+    {{"operator delete(", "W?$dl", "@$bdele$", "??3@"},
+     {"delete", ALLOCATOR_DELETE, ALLOCATOR_FAR, "x", ALLOCATOR_LIBRARY}},
 };
 
 typedef struct search {
     emu16 *m;
     const char *const *own;
+    bool with_helpers;
     ARRAY(allocator) found;
     emu16_status status;
 } search;
@@ -83,7 +136,9 @@ static const allocator_form *form_named(const char *name)
 static const allocator_form *form_of_own(const char *entry)
 {
     const char *like = strchr(entry, '=');
-    return like == NULL ? NULL : form_named(like + 1);
+    const allocator_form *form = like == NULL ? NULL : form_named(like + 1);
+    return form != NULL && form->role <= ALLOCATOR_FREE && form->family != ALLOCATOR_HANDLE ? form
+                                                                                            : NULL;
 }
 
 static bool is_own(const char *entry, const emu16_symbol *symbol)
@@ -92,49 +147,138 @@ static bool is_own(const char *entry, const emu16_symbol *symbol)
     return is_named(symbol->name, entry, length) || is_named(symbol->link_name, entry, length);
 }
 
-static const allocator_form *form_of(const search *in, const emu16_symbol *symbol)
+static const allocator_form *form_by_stem(const char *name)
 {
-    for (const char *const *entry = in->own; entry != NULL && *entry != NULL; entry++)
-        if (is_own(*entry, symbol))
+    for (size_t i = 0; i < COUNT_OF(stem_prefixes); i++) {
+        const size_t length = strlen(stem_prefixes[i]);
+        char word[32];
+        if (strncasecmp(name, stem_prefixes[i], length) != 0 ||
+            snprintf(word, sizeof word, " %s ", name + length) >= (int)sizeof word)
+            continue;
+        for (size_t j = 0; j < COUNT_OF(stem_forms); j++)
+            if (strcasestr(stem_forms[j].name, word) != NULL)
+                return &stem_forms[j];
+    }
+    return NULL;
+}
+
+/* Open Watcom puts the result's type first. A class's own operators are not these. */
+static const allocator_form *form_of_operator(const char *name)
+{
+    const char *keyword = strstr(name, " operator ");
+    name = keyword != NULL ? keyword + 1 : name;
+    for (size_t i = 0; i < COUNT_OF(operators); i++)
+        for (const char *const *start = operators[i].spellings; *start != NULL; start++)
+            if (strncasecmp(name, *start, strlen(*start)) == 0)
+                return &operators[i].form;
+    return NULL;
+}
+
+static const allocator_form *form_of(const search *in, const emu16_symbol *symbol, bool *is_users)
+{
+    for (const char *const *entry = in->own; entry != NULL && *entry != NULL; entry++) {
+        *is_users = is_own(*entry, symbol);
+        if (*is_users)
             return form_of_own(*entry);
-    return form_named(symbol->name);
+    }
+    const allocator_form *form = form_named(symbol->name);
+    if (!in->with_helpers)
+        return form != NULL && form->role <= ALLOCATOR_FREE && form->family != ALLOCATOR_HANDLE
+                   ? form
+                   : NULL;
+    form = form != NULL ? form : form_by_stem(symbol->name);
+    return form != NULL ? form : form_of_operator(symbol->link_name);
 }
 
-static emu16_argument_kind pointer_kind(allocator_family family)
+/*
+ * Borland's maps do not show the memory model, but `free` does: it loads one word of arguments from
+ * the stack, or two. ALLOCATOR_MODEL if it does neither near its start.
+ */
+static allocator_family family_by_code(emu16 *m, const emu16_function *release)
 {
-    if (family == ALLOCATOR_MODEL)
-        return EMU16_ARGUMENT_POINTER;
-    return family == ALLOCATOR_NEAR || family == ALLOCATOR_BASED ? EMU16_ARGUMENT_16
-                                                                 : EMU16_ARGUMENT_32;
+    const char *low = release->is_far ? "[bp + 6]" : "[bp + 4]";
+    const char *high = release->is_far ? "[bp + 8]" : "[bp + 6]";
+    allocator_family family = ALLOCATOR_MODEL;
+    emu16_far at = release->address;
+    cpu_instruction found;
+    for (unsigned i = 0; i < MAX_EXAMINED && cpu_disassemble(machine_cpu(m), at, &found); i++) {
+        const char *text = found.listing.text;
+        const bool loads_both = strncmp(text, "les", 3) == 0 || strncmp(text, "lds", 3) == 0;
+        if (strstr(text, loads_both ? low : high) != NULL)
+            return ALLOCATOR_FAR;
+        if (strstr(text, low) != NULL)
+            family = ALLOCATOR_NEAR;
+        if (found.flow == CPU_FLOW_NEAR_RETURN || found.flow == CPU_FLOW_FAR_RETURN)
+            break;
+        at = found.flow == CPU_FLOW_JUMP ? found.listing.target
+                                         : emu16_far_add(at, found.listing.size);
+    }
+    return family;
 }
 
-static void fill_signature(emu16_interceptor *interceptor, const allocator_form *form)
+static bool find_in_module(emu16 *m, const char *module_name, const char *link_name,
+                           emu16_function *function)
 {
+    char name[256];
+    snprintf(name, sizeof name, "%s!%s", module_name, link_name);
+    return emu16_has_symbol(m, name, NULL) && emu16_find_function(m, name, function) == EMU16_OK;
+}
+
+/* Near or far, for the plain names of one module. */
+static allocator_family family_of_model(emu16 *m, const char *module_name)
+{
+    char model = modules_model_of(m, module_name);
+    emu16_function release;
+    if (model == 0 && find_in_module(m, module_name, "_free", &release)) {
+        const allocator_family family = family_by_code(m, &release);
+        if (family != ALLOCATOR_MODEL)
+            return family;
+    }
+    if (model == 0)
+        model = emu16_model_of(m);
+    return model == 's' || model == 'm' ? ALLOCATOR_NEAR : ALLOCATOR_FAR;
+}
+
+static void fill_signature(allocator *function)
+{
+    const allocator_form *form = function->form;
+    const emu16_argument_kind pointer =
+        function->family == ALLOCATOR_FAR || function->family == ALLOCATOR_HUGE ? EMU16_ARGUMENT_32
+                                                                                : EMU16_ARGUMENT_16;
     for (size_t i = 0; form->parameters[i] != '\0'; i++) {
         const char parameter = form->parameters[i];
-        if (parameter == 'p')
-            interceptor->parameters[i] = pointer_kind(form->family);
-        else
-            interceptor->parameters[i] =
-                isupper((unsigned char)parameter) ? EMU16_ARGUMENT_32 : EMU16_ARGUMENT_16;
+        const bool is_long = isupper((unsigned char)parameter);
+        function->interceptor.parameters[i] = parameter == 'p' ? pointer
+                                              : is_long        ? EMU16_ARGUMENT_32
+                                                               : EMU16_ARGUMENT_16;
     }
-    interceptor->returns =
-        form->role == ALLOCATOR_FREE ? EMU16_ARGUMENT_END : pointer_kind(form->family);
+    if (form->role < ALLOCATOR_FREE)
+        function->interceptor.returns = pointer;
+    else if (form->role == ALLOCATOR_FREE && form->heap == ALLOCATOR_DEBUG)
+        function->interceptor.returns = EMU16_ARGUMENT_16;
 }
 
 static bool consider(void *context, const emu16_symbol *symbol)
 {
     search *in = context;
-    const allocator_form *form = symbol->is_code ? form_of(in, symbol) : NULL;
+    bool is_users = false;
+    const allocator_form *form = symbol->is_code ? form_of(in, symbol, &is_users) : NULL;
     if (form == NULL)
         return true;
-    allocator function = {form, symbol->name, symbol->data_segment, {.context = NULL}};
-    fill_signature(&function.interceptor, form);
-    char name[256];
-    snprintf(name, sizeof name, "%s!%s", symbol->module, symbol->link_name);
-    if (emu16_find_function(in->m, name, &function.interceptor.function) != EMU16_OK ||
-        function.interceptor.function.address != symbol->address)
+    allocator function = {.form = form,
+                          .name = symbol->name,
+                          .heap = is_users ? ALLOCATOR_OWN : form->heap,
+                          .family = form->family,
+                          .data_segment = symbol->data_segment};
+    emu16_function *code = &function.interceptor.function;
+    if (!find_in_module(in->m, symbol->module, symbol->link_name, code) ||
+        code->address != symbol->address)
         return true; /* a static function that shares the name */
+    if (form->role == ALLOCATOR_BREAK && code->convention == EMU16_WATCOM)
+        function.family = ALLOCATOR_NEAR;
+    else if (form->family == ALLOCATOR_MODEL)
+        function.family = family_of_model(in->m, symbol->module);
+    fill_signature(&function);
 
     /* Of two names for one function, the one that fixes the pointer's width is the surer. */
     for (size_t i = 0; i < in->found.count; i++) {
@@ -166,9 +310,10 @@ static emu16_status check_own(emu16 *m, const char *entry)
     return status;
 }
 
-emu16_status allocators_find(emu16 *m, const char *const *own, allocator **list, size_t *count)
+emu16_status allocators_find(emu16 *m, const char *const *own, bool with_helpers, allocator **list,
+                             size_t *count)
 {
-    search in = {.m = m, .own = own};
+    search in = {.m = m, .own = own, .with_helpers = with_helpers};
     emu16_each_symbol(m, consider, &in);
     for (; own != NULL && *own != NULL && in.status == EMU16_OK; own++)
         in.status = check_own(m, *own);
@@ -181,9 +326,9 @@ static emu16_far make_far(emu16 *m, const allocator *function, const uint32_t *a
                           uint32_t pointer)
 {
     const uint16_t offset = (uint16_t)pointer;
-    if (function->form->family == ALLOCATOR_BASED)
+    if (function->family == ALLOCATOR_BASED)
         return offset == NULL_OFFSET ? 0 : emu16_make_far((uint16_t)arguments[0], offset);
-    if (function->form->family != ALLOCATOR_NEAR)
+    if (function->family != ALLOCATOR_NEAR)
         return pointer;
     const uint16_t segment =
         function->data_segment != 0 ? function->data_segment : emu16_get_registers(m).ds;
@@ -195,6 +340,15 @@ emu16_far allocator_block(emu16 *m, const allocator *function, const uint32_t *a
     const char *parameters = function->form->parameters;
     const char *block = strchr(parameters, 'p');
     return block == NULL ? 0 : make_far(m, function, arguments, arguments[block - parameters]);
+}
+
+void allocator_set_block(const allocator *function, uint32_t *arguments, emu16_far block)
+{
+    const char *parameters = function->form->parameters;
+    const bool is_based = function->family == ALLOCATOR_BASED;
+    if (is_based && block != 0)
+        arguments[0] = emu16_segment_of(block);
+    arguments[strcspn(parameters, "p")] = is_based && block == 0 ? NULL_OFFSET : block;
 }
 
 uint64_t allocator_size(const allocator *function, const uint32_t *arguments)
@@ -212,7 +366,10 @@ emu16_far allocator_result(emu16 *m, const allocator *function, const emu16_acti
 {
     if (function->form->role == ALLOCATOR_FREE)
         return 0;
-    if (function->form->family == ALLOCATOR_MODEL)
-        return call->result.pointer;
     return make_far(m, function, call->arguments, call->result.u32);
+}
+
+void allocator_fail(const allocator *function, emu16_activation *call)
+{
+    call->result.u32 = call->result.u16 = function->family == ALLOCATOR_BASED ? NULL_OFFSET : 0;
 }

@@ -70,7 +70,7 @@ static emu16_status intercept_all(emu16_allocation_watch *watch)
     emu16_remove_interceptors(m, watch);
     free(watch->functions);
     watch->generation = modules_generation(m);
-    emu16_status status = allocators_find(m, watch->own, &watch->functions, &watch->count);
+    emu16_status status = allocators_find(m, watch->own, false, &watch->functions, &watch->count);
     for (size_t i = 0; i < watch->count; i++) {
         emu16_interceptor *interceptor = &watch->functions[i].interceptor;
         interceptor->enter = enter;

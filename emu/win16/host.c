@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "win16/calls.h"
 #include "win16/loader.h"
+#include "win16/win16.h"
 
 #define FREE_LIBRARY_ORDINAL 96U
 #define MAX_HOST_IMPORTS 4096U
@@ -11,9 +12,10 @@
 /* NULL, with the last error set, on a DOS machine. */
 static kernel *kernel_of(emu16 *m)
 {
-    if (emu16_target_of(m) == EMU16_TARGET_WIN16)
+    if (machine_system_of(m) == &win16_system)
         return machine_system_state(m);
-    machine_fail(m, EMU16_BAD_ARGUMENT, "this needs a Win16 machine, and the machine is for DOS");
+    machine_fail(m, EMU16_BAD_ARGUMENT, "this needs a Win16 machine, and the machine is %s",
+                 emu16_target_of(m) == EMU16_TARGET_DOS ? "for DOS" : "a dump");
     return NULL;
 }
 

@@ -74,9 +74,10 @@ typedef struct emu16_finding {
 typedef struct emu16_check_options {
     /* Each new error ends the run with EMU16_FINDING, by the next jump. The run can go on. */
     bool stop;
-    const char *suppressions;      /* a file of findings to leave out */
-    const char *dump;              /* a file to save the machine in at the first error */
-    const char *const *allocators; /* NULL-ended NAME=LIKE, as for emu16_watch_allocations */
+    const char *suppressions; /* a file of findings to leave out */
+    const char *dump;         /* a file to save the machine in at the first error */
+    /* NULL-ended NAME=LIKE, as for emu16_watch_allocations. NULL keeps those given before. */
+    const char *const *allocators;
     /* Told of each new finding, but not of its repeats. It may read the machine. */
     void (*listen)(void *context, const emu16_finding *finding);
     void *context;
@@ -89,6 +90,7 @@ emu16_status emu16_configure_checker(emu16 *m, const emu16_check_options *option
 
 typedef struct emu16_check_totals {
     bool is_checked;
+    bool has_given_up;      /* at a limit, which `blind_spot` names */
     size_t findings;        /* those that emu16_get_finding has */
     uint64_t errors;        /* distinct findings, but for EMU16_FOUND_REACHABLE */
     uint64_t suppressed;    /* distinct findings */
@@ -100,6 +102,9 @@ emu16_check_totals emu16_check_totals_of(emu16 *m);
 
 /* Finding `index`, from 0, in the order found. False past the last. */
 bool emu16_get_finding(emu16 *m, size_t index, emu16_finding *finding);
+
+/* One line a frame, as emu16_write_frames gives. */
+void emu16_write_stack(const emu16_stack *stack, emu16_writer out);
 
 /* The whole report on one finding. */
 void emu16_write_finding(const emu16_finding *finding, emu16_writer out);
@@ -125,7 +130,7 @@ typedef enum emu16_request_level {
 /*
  * Fails the Nth request for memory from now, or from main if the program has yet to get there;
  * 0 fails none. It is part of each snapshot, and works with or without the checker.
- * `allocators` is as above; NULL keeps those that were given before.
+ * `allocators` is as above.
  */
 emu16_status emu16_fail_request(emu16 *m, emu16_request_level level, uint64_t n,
                                 const char *const *allocators);

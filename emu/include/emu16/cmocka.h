@@ -44,8 +44,9 @@
 
 /* What emu16_selector_count, emu16_segment_count and emu16_service_count give. */
 #define emu16_assert_selectors(m, count)                                                           \
-    emu16_settle_(emu16_expect_selectors(m, count), EMU16_HERE_)
-#define emu16_assert_segments(m, count) emu16_settle_(emu16_expect_segments(m, count), EMU16_HERE_)
+    emu16_settle_(emu16_expect_selectors(emu16_released_(m), count), EMU16_HERE_)
+#define emu16_assert_segments(m, count)                                                            \
+    emu16_settle_(emu16_expect_segments(emu16_released_(m), count), EMU16_HERE_)
 #define emu16_assert_services(m, name, count)                                                      \
     emu16_settle_(emu16_expect_services(m, name, count), EMU16_HERE_)
 
@@ -56,8 +57,18 @@
  * No block, segment or selector is in use that was not at the mark. The fixture sets the mark
  * before each test. Empty segments that a heap keeps in reserve are no leak.
  */
-#define emu16_set_mark(m) emu16_settle_(emu16_expect_mark(m), EMU16_HERE_)
-#define emu16_assert_no_leaks(m) emu16_settle_(emu16_expect_no_leaks(m), EMU16_HERE_)
+#define emu16_set_mark(m) emu16_settle_(emu16_expect_mark(emu16_released_(m)), EMU16_HERE_)
+#define emu16_assert_no_leaks(m)                                                                   \
+    emu16_settle_(emu16_expect_no_leaks(emu16_released_(m)), EMU16_HERE_)
+
+/*
+ * The checker has found an error of this kind, with `function` (or NULL) in its backtrace. Gives
+ * the emu16_finding. Under `.check = true`, a test without a teardown fails for any error left
+ * over.
+ */
+#define emu16_assert_finding(m, kind, function)                                                    \
+    emu16_assert_finding_(m, kind, function, EMU16_HERE_)
+#define emu16_assert_no_findings(m) emu16_settle_(emu16_expect_no_findings(m), EMU16_HERE_)
 
 /* ---- What the macros stand for ---- */
 
@@ -95,6 +106,27 @@ static inline emu16_fault emu16_assert_fault_(emu16_result result, emu16_fault_k
     return emu16_last_error(result.machine)->fault;
 }
 
+static inline emu16_finding emu16_assert_finding_(emu16 *m, emu16_finding_kind kind,
+                                                  const char *function, const char *file, int line)
+{
+    emu16_finding finding;
+    emu16_settle_(emu16_expect_finding(m, kind, function, &finding), file, line);
+    return finding;
+}
+
+/* What a heap holds is counted without the freed blocks that the checker is holding back. */
+static inline emu16 *emu16_released_(emu16 *m)
+{
+    (void)emu16_release_held_blocks(m);
+    return m;
+}
+
+static inline int emu16_checked_teardown_(void **state)
+{
+    emu16_assert_no_findings((emu16 *)*state);
+    return 0;
+}
+
 static inline int emu16_test_setup(void **state)
 {
     emu16_assert_ok((emu16 *)*state, emu16_reset_fixture((emu16 *)*state));
@@ -122,6 +154,8 @@ static inline void emu16_watched_body_(void **state)
 {
     emu16_watched_test_ *watched = (emu16_watched_test_ *)*state;
     watched->test->test_func(&watched->state);
+    if (watched->test->teardown_func == NULL && emu16_check_totals_of(watched->machine).is_checked)
+        emu16_assert_no_findings(watched->machine);
     watched->has_ended = true;
 }
 
@@ -161,6 +195,8 @@ static inline int emu16_run_tests_(const char *name, const struct CMUnitTest *te
             given[i] = tests[i];
             given[i].initial_state = m;
             given[i].setup_func = tests[i].setup_func ? tests[i].setup_func : emu16_test_setup;
+            if (options->check && tests[i].teardown_func == NULL)
+                given[i].teardown_func = emu16_checked_teardown_;
             if (debug != NULL && debug[0] != '\0' && debug[0] != '0')
                 emu16_watch_test_(&given[i], &watched[i], &tests[i]);
         }

@@ -9,6 +9,7 @@
 #define EMU16_TESTING_H
 
 #include "emu16/call.h"
+#include "emu16/check.h"
 #include "emu16/machine.h"
 
 /*
@@ -31,5 +32,10 @@ const char *emu16_expect_segments(emu16 *m, unsigned expected);
 const char *emu16_expect_services(emu16 *m, const char *name, uint64_t expected);
 const char *emu16_expect_heap_intact(emu16 *m);
 const char *emu16_expect_no_leaks(emu16 *m);
+
+/* On a checked machine. A finding that the first has matched no longer counts for either. */
+const char *emu16_expect_finding(emu16 *m, emu16_finding_kind kind, const char *function,
+                                 emu16_finding *finding);
+const char *emu16_expect_no_findings(emu16 *m);
 
 #endif
