@@ -133,6 +133,7 @@ static bool run_guest(const uint8_t *bytes, size_t size, emu16_target target)
                                    .real_mode = (mode & 6) == 0,
                                    .standard_mode = (mode & 6) == 0,
                                    .upper_memory = mode & 8,
+                                   .check = (mode & 0xC0) == 0,
                                    .memory_kib = target == EMU16_TARGET_WIN16 ? 2048 : 0,
                                    .budget = 20000};
     g.m = emu16_create(&options, NULL);

@@ -8,16 +8,26 @@
 #include "base/text.h"
 
 const fuzz_target fuzz_targets[] = {
-    {"trace", fuzz_trace, FIXTURES_DIR "/recordings/*/[cgs]*.rec", 2000},
-    {"script", fuzz_script, NULL, 100},
-    {"map", fuzz_map, IMAGES_DIR "/toy-*.map", 500},
-    {"mz", fuzz_program, IMAGES_DIR "/toy-dos-l.exe", 100},
-    {"ne", fuzz_program, IMAGES_DIR "/toy-win16-s.exe", 100},
-    {"dos", fuzz_dos_guest, NULL, 60},
-    {"win16", fuzz_win16_guest, NULL, 60},
-    {"gdb", fuzz_gdb, NULL, 30},
-    {"commands", fuzz_commands, NULL, 30},
+    {"trace", fuzz_trace, FIXTURES_DIR "/recordings/*/[cgs]*.rec", 2000, NULL},
+    {"script", fuzz_script, NULL, 100, NULL},
+    {"map", fuzz_map, IMAGES_DIR "/toy-*.map", 500, NULL},
+    {"mz", fuzz_program, IMAGES_DIR "/toy-dos-l.exe", 100, NULL},
+    {"ne", fuzz_program, IMAGES_DIR "/toy-win16-s.exe", 100, NULL},
+    {"dos", fuzz_dos_guest, NULL, 60, NULL},
+    {"win16", fuzz_win16_guest, NULL, 60, NULL},
+    {"gdb", fuzz_gdb, NULL, 30, NULL},
+    {"commands", fuzz_commands, NULL, 30, NULL},
+    {"dump", fuzz_dump, NULL, 60, fuzz_sow_dumps},
+    {"suppressions", fuzz_suppressions, NULL, 300, fuzz_sow_suppressions},
     {0}};
+
+glob_t fuzz_find_seeds(const fuzz_target *target)
+{
+    glob_t seeds = {0};
+    const char *pattern = target->sow != NULL ? target->sow() : target->seeds;
+    fuzz_require(pattern == NULL || glob(pattern, 0, NULL, &seeds) == 0);
+    return seeds;
+}
 
 uint32_t fuzz_take(fuzz_input *in, unsigned count)
 {

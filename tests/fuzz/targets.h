@@ -2,18 +2,24 @@
 #ifndef TESTS_FUZZ_TARGETS_H
 #define TESTS_FUZZ_TARGETS_H
 
+#include <glob.h>
+
 #include "emu16/emu16.h"
 
 typedef struct fuzz_target {
     const char *name;
     /* Takes any bytes. Returns whether they got past the parser; aborts if a rule is broken. */
     bool (*run)(const uint8_t *bytes, size_t size);
-    const char *seeds; /* a glob of well-formed inputs; NULL if any bytes are as good */
-    unsigned rounds;   /* in the seeded test */
+    const char *seeds;        /* a glob of well-formed inputs; NULL if any bytes are as good */
+    unsigned rounds;          /* in the seeded test */
+    const char *(*sow)(void); /* instead of `seeds`: writes some, and returns the glob */
 } fuzz_target;
 
 /* Ends with a NULL name. */
 extern const fuzz_target fuzz_targets[];
+
+/* Empty if the target needs none. Free it with globfree. */
+glob_t fuzz_find_seeds(const fuzz_target *target);
 
 bool fuzz_trace(const uint8_t *bytes, size_t size);
 bool fuzz_script(const uint8_t *bytes, size_t size);
@@ -23,6 +29,10 @@ bool fuzz_dos_guest(const uint8_t *bytes, size_t size);
 bool fuzz_win16_guest(const uint8_t *bytes, size_t size);
 bool fuzz_gdb(const uint8_t *bytes, size_t size);
 bool fuzz_commands(const uint8_t *bytes, size_t size);
+bool fuzz_dump(const uint8_t *bytes, size_t size);
+bool fuzz_suppressions(const uint8_t *bytes, size_t size);
+const char *fuzz_sow_dumps(void);
+const char *fuzz_sow_suppressions(void);
 
 /* Takes up to four bytes from the front of the input, which reads as zeros once it is used up. */
 typedef struct fuzz_input {

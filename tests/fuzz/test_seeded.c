@@ -1,5 +1,4 @@
 /* Each fuzz target takes the same damaged inputs every time. */
-#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -51,9 +50,7 @@ static bool run_once(const fuzz_target *target, const char *path, unsigned short
 static void survives_damaged_input(void **state)
 {
     const fuzz_target *target = *state;
-    glob_t seeds = {0};
-    if (target->seeds != NULL)
-        assert_int_equal(glob(target->seeds, 0, NULL, &seeds), 0);
+    glob_t seeds = fuzz_find_seeds(target);
     unsigned short seed[3] = {8, 0, 86};
     unsigned accepted = 0;
     for (unsigned i = 0; i < target->rounds; i++)

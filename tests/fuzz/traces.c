@@ -87,7 +87,8 @@ bool fuzz_script(const uint8_t *bytes, size_t size)
     while (heap_driver_at(heaps) != NULL)
         heaps++;
     const heap_driver *driver = heap_driver_at(fuzz_take(&in, 1) % heaps);
-    const bool on_win16 = fuzz_take(&in, 1) % 4 == 0;
+    const uint32_t mode = fuzz_take(&in, 1);
+    const bool on_win16 = mode % 4 == 0;
     text_buffer text = {0};
     for (int i = 0; i == 0 || (i < MAX_SCRIPT_LINES && in.size > 0); i++)
         write_line(&in, driver, text_buffer_writer(&text));
@@ -97,6 +98,7 @@ bool fuzz_script(const uint8_t *bytes, size_t size)
     const emu16_options options = {.heap = driver->info.name,
                                    .target = on_win16 ? EMU16_TARGET_WIN16 : EMU16_TARGET_DEFAULT,
                                    .memory_kib = on_win16 ? 1024 : 0,
+                                   .check = mode >= 192,
                                    .budget = 1000000};
     emu16_error error;
     emu16_replay *run = emu16_create_replay(&options, trace, &error);

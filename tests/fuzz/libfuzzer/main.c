@@ -1,5 +1,4 @@
 /* fuzz TARGET [LIBFUZZER OPTIONS] [CORPUS]: runs libFuzzer on one target, from its seeds. */
-#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -30,9 +29,7 @@ int main(int argc, char **argv)
         return EXIT_FAILURE;
     }
 
-    glob_t seeds = {0};
-    if (target->seeds != NULL)
-        glob(target->seeds, 0, NULL, &seeds);
+    glob_t seeds = fuzz_find_seeds(target);
     const emu16_writer out = text_buffer_writer(&seed_option);
     text_print(out, "%s", seeds.gl_pathc > 0 ? "-seed_inputs=" : "-len_control=0");
     for (size_t i = 0; i < seeds.gl_pathc; i++)
