@@ -1,4 +1,5 @@
-target_compile_definitions(helper_code_scale PRIVATE "IS_SANITIZED=$<BOOL:${EMU16_SANITIZE}>")
+string(COMPARE NOTEQUAL "${EMU16_SANITIZE}" "" is_sanitized)
+target_compile_definitions(helper_code_scale PRIVATE "IS_SANITIZED=${is_sanitized}")
 foreach(name growth threads)
     add_dependencies(test_scale_${name} images_machine)
 endforeach()
