@@ -72,6 +72,47 @@ static double look_up_symbols(const feature *f, unsigned symbols)
     return seconds;
 }
 
+static double grow_block(const feature *f, unsigned pages)
+{
+    (void)f;
+    emu16 *m = require_machine(emu16_create, (emu16_options){.target = EMU16_TARGET_WIN16});
+    uint16_t block = emu16_call(m, "GlobalAlloc", EMU16_U16(GMEM_MOVEABLE), EMU16_U32(4096)).u16;
+    const double start = cpu_seconds();
+    for (unsigned i = 2; i <= pages; i++)
+        block = emu16_call(m, "GlobalReAlloc", EMU16_U16(block), EMU16_U32(i * 4096),
+                           EMU16_U16(GMEM_MOVEABLE))
+                    .u16;
+    const double seconds = cpu_seconds() - start;
+    require(block != 0, "GlobalReAlloc failed");
+    emu16_destroy(m);
+    return seconds;
+}
+
+static double write_files(const feature *f, unsigned files)
+{
+    (void)f;
+    char *folder = (char *)scratch_path("drive-XXXXXX");
+    require(mkdtemp(folder) != NULL, "cannot make a folder");
+    emu16 *m = require_machine(
+        emu16_create,
+        (emu16_options){.heap = "fast", .target = EMU16_TARGET_WIN16, .drive = folder});
+    const emu16_far text = require_return(emu16_call(m, "malloc", EMU16_U16(100))).pointer;
+    const double start = cpu_seconds();
+    for (unsigned i = 0; i < files; i++) {
+        char name[16];
+        snprintf(name, sizeof name, "F%u.TXT", i);
+        require_status(m, emu16_write(m, text, name, sizeof name), EMU16_OK);
+        const emu16_argument file =
+            EMU16_U16(emu16_call(m, "_lcreat", EMU16_U32(text), EMU16_U16(0)).u16);
+        require(emu16_call(m, "_lwrite", file, EMU16_U32(text), EMU16_U16(100)).u16 == 100,
+                "a file could not be written");
+        require_return(emu16_call(m, "_lclose", file));
+    }
+    const double seconds = cpu_seconds() - start;
+    emu16_destroy(m);
+    return seconds;
+}
+
 static void discard(void *context, const char *bytes, size_t size)
 {
     (void)context;
@@ -137,14 +178,14 @@ static const feature features[] = {
     ON_CHURN("`replay --json`", "replay", "--json", "report.json"),
     ON_CHURN("`compare`", "compare"),
     ON_BLOCKS("Filling Win16's memory, fast", "--heap", "fast"),
-    ON_BLOCKS("Filling Win16's memory, debug", "--heap", "debug"),
     ON_BLOCKS("Filling Win16's memory, bc31-win", "--heap", "bc31-win"),
     ON_BLOCKS("Filling Win16's memory, with `--html`", "--html", "report.html"),
     SURVEY("fast"),
-    SURVEY("debug"),
     SURVEY("bc31-win"),
     {"`run` with a large map", "symbols", 5000, run_on_input, program_with_symbols, {"run"}},
     {"Finding each symbol by name and address", "symbols", 5000, look_up_symbols, NULL, {NULL}},
+    {"GlobalReAlloc by 4 KiB at a time", "steps", 400, grow_block, NULL, {NULL}},
+    {"Writing small files into one folder", "files", 1000, write_files, NULL, {NULL}},
     DEBUG("`stepi`", "steps", "stepi %u"),
     DEBUG("`step`", "steps", "step %u"),
     DEBUG("`next`", "steps", "next %u"),

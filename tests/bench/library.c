@@ -138,9 +138,6 @@ typedef struct global_heap {
 
 static uint16_t allocate(global_heap *heap)
 {
-    enum {
-        GMEM_MOVEABLE = 2
-    };
     const emu16_result handle = emu16_call(heap->machine, "GlobalAlloc", EMU16_U16(GMEM_MOVEABLE),
                                            EMU16_U32(1 + next_random(&heap->random, 2000)));
     require(require_return(handle).u16 != 0, "GlobalAlloc failed");

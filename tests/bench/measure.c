@@ -20,16 +20,17 @@ double median(double *values, size_t count)
 
 comparison compare(subject first, subject second, unsigned pairs)
 {
-    double firsts[MAX_PAIRS + 1];
-    double seconds[MAX_PAIRS + 1];
-    double ratios[MAX_PAIRS + 1];
-    for (unsigned i = 0; i <= pairs; i++) {
-        firsts[i] = first.sample(first.context);
-        seconds[i] = second.sample(second.context);
-        ratios[i] = firsts[i] / seconds[i];
-    }
-    return (comparison){median(firsts + 1, pairs), median(seconds + 1, pairs),
-                        median(ratios + 1, pairs)};
+    double firsts[MAX_PAIRS];
+    double seconds[MAX_PAIRS];
+    double ratios[MAX_PAIRS];
+    const double deadline = cpu_seconds() + pairs * SECONDS_PER_PAIR;
+    size_t count = 0;
+    do {
+        firsts[count] = first.sample(first.context);
+        seconds[count] = second.sample(second.context);
+        ratios[count] = firsts[count] / seconds[count];
+    } while (++count < pairs && cpu_seconds() < deadline);
+    return (comparison){median(firsts, count), median(seconds, count), median(ratios, count)};
 }
 
 static double seconds_on(clockid_t clock)

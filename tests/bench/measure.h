@@ -17,8 +17,9 @@ typedef struct comparison {
 } comparison;
 
 #define MAX_PAIRS 99
+#define SECONDS_PER_PAIR 3.0
 
-/* One pair is run first and not counted. */
+/* Stops short of `pairs` once it has used SECONDS_PER_PAIR of CPU time for each of them. */
 comparison compare(subject first, subject second, unsigned pairs);
 
 /* Sorts the values. */

@@ -11,7 +11,7 @@ static const char usage[] =
     "PROGRAM is a real DOS program, such as lua.exe. It runs in its own folder.\n"
     "  --emu2 FILE    emu2 (the one on PATH)\n"
     "  --dosbox FILE  DOSBox (the one on PATH)\n"
-    "  --pairs N      pairs of measurements for each row, up to 99 (5)\n"
+    "  --pairs N      pairs of measurements for a row, up to 99; fewer if they are long (5)\n"
     "  --only TEXT    only the rows that have TEXT in their name\n";
 
 bool is_wanted(const settings *s, const char *row)

@@ -4,6 +4,8 @@
 
 #include "measure.h"
 
+#define GMEM_MOVEABLE 2
+
 typedef struct settings {
     const char *emu2, *dosbox;
     const char *only; /* rows that have this text in their name */
