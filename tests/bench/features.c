@@ -172,6 +172,7 @@ static double debug(const feature *f, unsigned count)
 static const feature features[] = {
     ON_CHURN("`replay --target win16`", "replay", "--target", "win16"),
     ON_CHURN("`replay --addresses`", "replay", "--addresses"),
+    ON_CHURN("`replay --check`", "replay", "--check"),
     ON_CHURN("`replay --profile`", "replay", "--profile"),
     ON_CHURN("`replay --coverage`", "replay", "--coverage", "lines.info"),
     ON_CHURN("`replay --html`", "replay", "--html", "report.html"),
@@ -179,6 +180,7 @@ static const feature features[] = {
     ON_CHURN("`compare`", "compare"),
     ON_BLOCKS("Filling Win16's memory, fast", "--heap", "fast"),
     ON_BLOCKS("Filling Win16's memory, bc31-win", "--heap", "bc31-win"),
+    ON_BLOCKS("Filling Win16's memory, with `--check`", "--check"),
     ON_BLOCKS("Filling Win16's memory, with `--html`", "--html", "report.html"),
     SURVEY("fast"),
     SURVEY("bc31-win"),
