@@ -72,6 +72,7 @@ static void *do_work(void *context)
     debug_program(log, w, w->programs[1]);
     profile_replay(log, w, (emu16_options){.heap = "fast", .target = EMU16_TARGET_WIN16});
     profile_replay(log, w, (emu16_options){.heap = "tp60", .real_mode = true});
+    profile_replay(log, w, (emu16_options){.heap = "msc600-far", .check = true});
     fclose(log);
     return NULL;
 }
