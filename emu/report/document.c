@@ -12,6 +12,7 @@
 
 /* In bytes of JSON. With the page round it, a document stays under 5 MB. */
 #define MAX_DOCUMENT 4800000U
+#define MAX_PAGE_FINDINGS 100U
 #define SMALLEST_FRAME 8000U
 #define BYTES_PER_SEGMENT 220U
 #define BYTES_PER_SPAN 18U
@@ -113,29 +114,44 @@ static json_t *append_sample(json_t *timeline, const moment *when)
                             (json_int_t)when->held_bytes, (json_int_t)when->selectors));
 }
 
-static json_t *run_of(const emu16_report *report, size_t room)
+/* A copy of the checker's results with the first `limit` findings. */
+static json_t *shortened_check(json_t *check, size_t limit)
+{
+    const json_t *all = json_object_get(check, "findings");
+    if (json_array_size(all) <= limit)
+        return json_incref(check);
+    json_t *first = json_array();
+    for (size_t i = 0; i < limit; i++)
+        first = value_append(first, json_incref(json_array_get(all, i)));
+    return value_extend(json_copy(check), json_pack("{so sI}", "findings", first, "omitted",
+                                                    (json_int_t)(json_array_size(all) - limit)));
+}
+
+/* What the runs of a document may take between them. */
+typedef struct allowance {
+    size_t frame_bytes, findings;
+} allowance;
+
+static json_t *run_of(const emu16_report *report, allowance share)
 {
     json_t *timeline = json_array();
     for (size_t i = 0; i < report->sample_pace.count; i++)
         timeline = append_sample(timeline, &report->samples[i]);
     timeline = append_sample(timeline, &report->now);
 
-    json_t *run = json_copy(report->summary);
-    const int failed = json_object_set_new(run, "timeline", timeline) |
-                       json_object_set_new(run, "frames", frames_of(report, room));
-    if (failed != 0 || report->is_out_of_memory) {
-        json_decref(run);
-        return NULL;
-    }
-    return run;
+    return value_extend(
+        json_copy(report->summary),
+        json_pack("{so so so}", "check",
+                  shortened_check(json_object_get(report->summary, "check"), share.findings),
+                  "timeline", timeline, "frames", frames_of(report, share.frame_bytes)));
 }
 
-/* `room` is for the frames of all the runs. */
-static char *document_of(emu16_report *const *reports, size_t count, size_t room)
+static char *document_of(emu16_report *const *reports, size_t count, allowance whole)
 {
+    const allowance share = {whole.frame_bytes / count, whole.findings / count};
     json_t *runs = json_array();
     for (size_t i = 0; i < count; i++)
-        runs = value_append(runs, run_of(reports[i], room / count));
+        runs = value_append(runs, reports[i]->is_out_of_memory ? NULL : run_of(reports[i], share));
     json_t *document = json_pack("{ss si ss so}", "format", "emu16 report", "version",
                                  SCHEMA_VERSION, "emu16", EMU16_VERSION, "runs", runs);
     char *text = document != NULL ? json_dumps(document, JSON_COMPACT) : NULL;
@@ -144,16 +160,27 @@ static char *document_of(emu16_report *const *reports, size_t count, size_t room
 }
 
 /* The sizes of segments and spans are estimates, so the first try may come out too large. */
-static char *fitted_document_of(emu16_report *const *reports, size_t count)
+static char *fitted_document_of(emu16_report *const *reports, size_t count,
+                                emu16_report_format format)
 {
-    for (size_t room = MAX_DOCUMENT * 7 / 8;;) {
-        char *text = document_of(reports, count, room);
-        const size_t size = text != NULL ? page_size_of_data(text) : 0;
-        if (size <= MAX_DOCUMENT || room < SMALLEST_FRAME)
-            return text;
+    allowance whole = {MAX_DOCUMENT * 7 / 8, MAX_PAGE_FINDINGS};
+    char *text;
+    for (size_t size; (text = document_of(reports, count, whole)) != NULL &&
+                      (size = page_size_of_data(text)) > MAX_DOCUMENT &&
+                      whole.frame_bytes > SMALLEST_FRAME;) {
         free(text);
-        room = (size_t)((double)room * 0.9 * MAX_DOCUMENT / (double)size);
+        whole.frame_bytes = (size_t)((double)whole.frame_bytes * 0.9 * MAX_DOCUMENT / (double)size);
     }
+    /* A tool that reads the JSON needs every finding more than it needs a small file. */
+    for (size_t i = 0; text != NULL && format == EMU16_REPORT_JSON && i < count; i++) {
+        const json_t *findings =
+            json_object_get(json_object_get(reports[i]->summary, "check"), "findings");
+        if (json_array_size(findings) > whole.findings / count) {
+            free(text);
+            return document_of(reports, count, (allowance){whole.frame_bytes, SIZE_MAX});
+        }
+    }
+    return text;
 }
 
 emu16_status emu16_save_reports(emu16_report *const *reports, size_t count,
@@ -165,7 +192,7 @@ emu16_status emu16_save_reports(emu16_report *const *reports, size_t count,
     if (count == 0)
         return error_set(error, EMU16_BAD_ARGUMENT, "there is no run to report on in %s", path);
 
-    char *document = fitted_document_of(reports, count);
+    char *document = fitted_document_of(reports, count, format);
     if (document == NULL)
         return error_no_memory(error);
     text_buffer file = {0};

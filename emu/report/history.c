@@ -146,6 +146,8 @@ static int32_t find_site(emu16_report *r, emu16_far caller)
 
 static void note(emu16_report *r, const emu16_allocation *change, ledger_entry entry)
 {
+    if (r->has_gone_back)
+        return;
     const bool is_refused = change->kind != EMU16_FREE && change->pointer == 0;
     r->failures += is_refused && change->size > 0;
     if (!is_refused && change->kind != EMU16_ALLOCATE)
@@ -252,8 +254,15 @@ static void take_last_frame(emu16_report *r)
 /* KERNEL frees all of a task's memory when it exits, which would leave nothing to show. */
 static void on_kernel_event(void *context, const emu16_kernel_event *event)
 {
-    if (event->kind == EMU16_KERNEL_TASK_ENDING)
-        take_last_frame(context);
+    emu16_report *r = context;
+    if (event->kind == EMU16_KERNEL_TASK_ENDING && !r->has_gone_back)
+        take_last_frame(r);
+}
+
+/* What follows is another history, such as a trial of --fail-alloc each. */
+static void on_restored(void *context)
+{
+    ((emu16_report *)context)->has_gone_back = true;
 }
 
 static void detach(emu16_report *r)
@@ -271,7 +280,7 @@ static void detach(emu16_report *r)
 
 static emu16_status attach(emu16_report *r, const emu16_report_options *options)
 {
-    r->observer = (emu16_observer){.service = on_service, .context = r};
+    r->observer = (emu16_observer){.service = on_service, .restored = on_restored, .context = r};
     emu16_status status = emu16_add_observer(r->machine, &r->observer);
     if (status == EMU16_OK && emu16_target_of(r->machine) == EMU16_TARGET_WIN16)
         status = emu16_watch_kernel(r->machine, on_kernel_event, r);

@@ -24,7 +24,7 @@ struct emu16_report {
     emu16_replay *replay;
     emu16_allocation_watch *watch;
     emu16_observer observer;
-    bool is_out_of_memory;
+    bool has_gone_back, is_out_of_memory;
 
     ledger ledger;
     moment now, peak; /* each field of `peak` has its own greatest value */

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "emu16/symbols.h"
+
 /* Past the first limit a new site is told by its innermost call only; past the second, not at all.
  */
 #define MAX_STACK_SITES 1000
@@ -36,8 +38,9 @@ int32_t ledger_site_of_stack(ledger *book, emu16 *m, const emu16_far *stack, siz
     /* The names are looked up now, while their module is loaded. */
     ledger_site site = {.depth = depth};
     for (size_t i = 0; i < depth; i++) {
-        site.stack[i] = stack[i];
-        site.places[i] = emu16_locate(m, stack[i]);
+        const emu16_location place = emu16_locate(m, stack[i]);
+        site.stack[i] =
+            (emu16_frame){stack[i], place.offset, place.symbol.name, place.file, place.line};
     }
     return add_site(book, key, &site);
 }

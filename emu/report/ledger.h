@@ -4,7 +4,7 @@
 
 #include "base/array.h"
 #include "base/number_map.h"
-#include "emu16/symbols.h"
+#include "emu16/check.h"
 
 #define LEDGER_STACK_DEPTH 4
 #define LEDGER_NO_SITE (-1)
@@ -16,8 +16,7 @@ typedef struct ledger_amount {
 
 /* A chain of calls; or in a replay, which has none, a range of sizes. */
 typedef struct ledger_site {
-    emu16_far stack[LEDGER_STACK_DEPTH];
-    emu16_location places[LEDGER_STACK_DEPTH];
+    emu16_frame stack[LEDGER_STACK_DEPTH];
     size_t depth;
     uint32_t smallest, largest;
     uint64_t allocations;

@@ -1,26 +1,18 @@
 /* The parts of a report that are made while its machine still exists. */
 #include <limits.h>
 
+#include "emu16/symbols.h"
 #include "report/history.h"
 #include "report/values.h"
-
-/* Adds the members of `more`, which it takes over, to the summary. */
-static void extend(emu16_report *report, json_t *more)
-{
-    report->is_out_of_memory |= json_object_update(report->summary, more) != 0;
-    json_decref(more);
-}
 
 void history_introduce(emu16_report *report, const emu16_report_options *options)
 {
     const char model = emu16_model_of(report->machine);
-    report->summary = json_object();
-    extend(report,
-           json_pack("{ss so so ss ss#}", "kind", options->replay != NULL ? "replay" : "program",
-                     "input", value_of_text(options->input, PATH_MAX), "heap",
-                     value_of_text(options->heap, NAME_MAX), "target",
-                     emu16_target_of(report->machine) == EMU16_TARGET_WIN16 ? "win16" : "dos",
-                     "model", &model, 1));
+    report->summary = json_pack(
+        "{ss so so ss ss#}", "kind", options->replay != NULL ? "replay" : "program", "input",
+        value_of_text(options->input, PATH_MAX), "heap", value_of_text(options->heap, NAME_MAX),
+        "target", emu16_target_of(report->machine) == EMU16_TARGET_WIN16 ? "win16" : "dos", "model",
+        &model, 1);
 }
 
 static json_t *message_of(emu16 *m, emu16_status status)
@@ -80,9 +72,7 @@ static json_t *totals_of(const emu16_report *report)
 
 static json_t *site_of(const ledger *book, const ledger_site *site)
 {
-    json_t *stack = json_array();
-    for (size_t i = 0; i < site->depth; i++)
-        stack = value_append(stack, value_of_place(site->stack[i], &site->places[i]));
+    json_t *stack = value_of_stack(site->stack, site->depth);
     const ledger_amount at_peak = ledger_at_peak(book, site);
     return json_pack("{so so* sI sI sI sI sI}", "stack", stack, "sizes",
                      site->largest != 0
@@ -94,13 +84,44 @@ static json_t *site_of(const ledger *book, const ledger_site *site)
                      (json_int_t)site->live.blocks);
 }
 
+static json_t *finding_of(const emu16_finding *f)
+{
+    return json_pack(
+        "{ss sb so sI so sI so si sb so si si so so so}", "kind", emu16_finding_kind_name(f->kind),
+        "is_error", f->kind != EMU16_FOUND_REACHABLE, "message",
+        value_of_text(f->message, sizeof f->message), "count", (json_int_t)f->count, "instruction",
+        value_of_text(f->instruction, sizeof f->instruction), "moment", (json_int_t)f->moment,
+        "pointer", value_of_pointer(f->pointer), "size", f->size, "is_write", f->is_write, "block",
+        value_of_pointer(f->block), "block_size", f->block_size, "offset", f->offset, "stack",
+        value_of_stack(f->where.frames, f->where.count), "allocated",
+        value_of_stack(f->allocated.frames, f->allocated.count), "freed",
+        value_of_stack(f->freed.frames, f->freed.count));
+}
+
+static json_t *check_of(emu16 *m)
+{
+    const emu16_check_totals totals = emu16_check_totals_of(m);
+    if (!totals.is_checked)
+        return json_null();
+    json_t *findings = json_array();
+    emu16_finding finding;
+    for (size_t i = 0; emu16_get_finding(m, i, &finding); i++)
+        findings = value_append(findings, finding_of(&finding));
+    return json_pack("{sI sI so si so}", "errors", (json_int_t)totals.errors, "suppressed",
+                     (json_int_t)totals.suppressed, "blind_spot",
+                     value_of_text(totals.blind_spot, EMU16_MESSAGE_SIZE), "omitted", 0, "findings",
+                     findings);
+}
+
 void history_summarise(emu16_report *report, emu16_status status)
 {
     json_t *sites = json_array();
     for (size_t i = 0; i < report->ledger.sites.count; i++)
         sites = value_append(sites, site_of(&report->ledger, &report->ledger.sites.items[i]));
     const bool sees_malloc = report->watch == NULL || emu16_watched_functions(report->watch) > 0;
-    extend(report, json_pack("{so so sb so so}", "outcome", outcome_of(report->machine, status),
-                             "totals", totals_of(report), "sees_malloc", sees_malloc, "sites",
-                             sites, "findings", json_null()));
+    report->summary =
+        value_extend(report->summary,
+                     json_pack("{so so sb so so}", "outcome", outcome_of(report->machine, status),
+                               "totals", totals_of(report), "sees_malloc", sees_malloc, "sites",
+                               sites, "check", check_of(report->machine)));
 }

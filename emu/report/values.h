@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "emu16/symbols.h"
+#include "emu16/check.h"
 
 /* Printable and at most `limit` bytes, whatever `text` holds. JSON's null for NULL. */
 json_t *value_of_text(const char *text, size_t limit);
@@ -12,10 +12,14 @@ json_t *value_of_text(const char *text, size_t limit);
 /* "0117:0042". */
 json_t *value_of_pointer(emu16_far pointer);
 
-/* {"address", "function", "offset", "file", "line"}, without the members that are unknown. */
-json_t *value_of_place(emu16_far address, const emu16_location *place);
+/* A list of {"address", "function", "offset", "file", "line"}, less the members that are unknown.
+ */
+json_t *value_of_stack(const emu16_frame *frames, size_t count);
 
 /* Appends `item` to `array` and returns it; or, if either is NULL, frees both and returns NULL. */
 json_t *value_append(json_t *array, json_t *item);
+
+/* The same for adding the members of `more` to `object`. */
+json_t *value_extend(json_t *object, json_t *more);
 
 #endif

@@ -31,11 +31,13 @@ static const char *visit(void)
 static void a_block_shows_its_call_site_as_text(void **state)
 {
     (void)state;
-    assert_int_equal(run_emu16("run", "--html", "r.html", program_with_markup()).status, 3);
+    assert_int_equal(run_emu16("run", "--check", "--html", "r.html", program_with_markup()).status,
+                     3);
     const char *seen = visit();
     assert_contains(seen, "bytes, usedallocated bychecked_malloc subject.c:");
     assert_contains(seen, "&lt;/script&gt;&lt;img src=x onerror=alert(1)&gt;&lt;!-- subject.c:");
     assert_contains(seen, "slider: end: operation 60 of 60\nmaps: 1\n");
+    assert_contains(seen, "findings: Findingsreachable: 980 bytes in 49 blocks");
 }
 
 static void heaps_are_drawn_side_by_side(void **state)

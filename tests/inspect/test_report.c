@@ -279,6 +279,58 @@ static void names_stay_text_and_the_page_loads_nothing(void **state)
     assert_contains(page, "default-src 'none'");
 }
 
+static const char *function_at(const json_t *finding, const char *stack, size_t depth)
+{
+    return text(json_array_get(member(finding, stack), depth), "function");
+}
+
+static void the_checkers_findings_are_listed(void **state)
+{
+    const char *bugs = image_path("bugs-dos-l.exe");
+    assert_int_equal(
+        run_emu16("run", "--check", "--json", "r.json", bugs, "use_after_free", "bug").status, 123);
+    const json_t *check = member(load_run(state), "check");
+    const json_t *finding = json_array_get(member(check, "findings"), 0);
+    assert_int_equal(number(check, "errors"), 1);
+    assert_string_equal(text(finding, "kind"), "use-after-free");
+    assert_true(json_is_true(member(finding, "is_error")));
+    assert_string_equal(function_at(finding, "stack", 0), "use_after_free");
+    assert_string_equal(function_at(finding, "freed", 1), "use_after_free");
+    assert_string_equal(function_at(finding, "allocated", 1), "use_after_free");
+
+    assert_int_equal(run_emu16("run", "--json", "r.json", bugs, "use_after_free", "bug").status, 0);
+    assert_true(json_is_null(member(load_run(state), "check")));
+}
+
+static void a_page_shows_the_first_findings_and_the_json_all(void **state)
+{
+    static const char start[] = "\x31\xC0\x8E\xC0"; /* xor ax, ax; mov es, ax */
+    static const char write[] = "\x26\xA2\x10\x00"; /* mov es:[10h], al */
+    static const char end[] = "\xB4\x4C\xCD\x21";   /* mov ah, 4Ch; int 21h */
+    char code[152][4];
+    for (size_t i = 0; i < COUNT_OF(code); i++)
+        memcpy(code[i], i == 0 ? start : i <= 150 ? write : end, sizeof code[i]);
+    const char *program = scratch_file("nulls.com", code, sizeof code);
+    assert_int_equal(
+        run_emu16("run", "--check", "--json", "r.json", "--html", "r.html", program).status, 123);
+    assert_int_equal(json_array_size(member(member(load_run(state), "check"), "findings")), 150);
+    assert_non_null(strstr(file_contents(scratch_path("r.html"), NULL), "\"omitted\":50,"));
+}
+
+static void trials_of_failure_stay_out_of_the_report(void **state)
+{
+    const char *const programs[] = {DOS_SUBJECT, WIN16_SUBJECT};
+    for (size_t i = 0; i < COUNT_OF(programs); i++) {
+        const command_result result = run_emu16("run", "--memory", "640", "--fail-alloc", "each",
+                                                "--json", "r.json", programs[i]);
+        assert_contains(result.err, "tried 3 allocation sites");
+        const json_t *run = load_run(state);
+        assert_int_equal(number(member(run, "totals"), "operations"), 60);
+        assert_int_equal(count_from_site(frame_labelled(run, "end"), site_in(run, 1, "add_names")),
+                         49);
+    }
+}
+
 static void a_report_that_cannot_be_written_is_an_error(void **state)
 {
     (void)state;
@@ -393,6 +445,9 @@ int main(void)
         cmocka_unit_test_teardown(global_and_local_blocks_are_followed_by_their_handles, forget),
         cmocka_unit_test_teardown(blocks_of_an_unknown_heap_come_from_the_requests, forget),
         cmocka_unit_test_teardown(thousands_of_segments_are_joined_but_all_counted, forget),
+        cmocka_unit_test_teardown(the_checkers_findings_are_listed, forget),
+        cmocka_unit_test_teardown(a_page_shows_the_first_findings_and_the_json_all, forget),
+        cmocka_unit_test_teardown(trials_of_failure_stay_out_of_the_report, forget),
         cmocka_unit_test(a_report_that_cannot_be_written_is_an_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

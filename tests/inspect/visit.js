@@ -1,7 +1,9 @@
 /* Added to a report by test_optional_browser.c. It uses the page, and notes what it sees. */
 const seen = [];
 addEventListener('error', event => seen.push(`error: ${event.message}`));
-addEventListener('securitypolicyviolation', event => seen.push(`error: blocked ${event.blockedURI}`));
+addEventListener('securitypolicyviolation', event =>
+    seen.push(`error: blocked ${event.blockedURI}`),
+);
 
 addEventListener('load', () => {
     const canvas = document.querySelector('canvas');
@@ -33,10 +35,13 @@ addEventListener('load', () => {
         range.dispatchEvent(new Event('input'));
         pictures.add(canvas.toDataURL());
     }
-    seen.push(`the slider changes the map: ${pictures.size > 10}`,
-              `slider: ${document.querySelector('output').textContent}`,
-              `maps: ${document.querySelectorAll('canvas').length / 2}`,
-              `images: ${document.images.length}`,
-              `requests: ${performance.getEntriesByType('resource').length}`);
+    seen.push(
+        `the slider changes the map: ${pictures.size > 10}`,
+        `slider: ${document.querySelector('output').textContent}`,
+        `maps: ${document.querySelectorAll('canvas').length / 2}`,
+        `findings: ${document.getElementById('findings')?.textContent}`,
+        `images: ${document.images.length}`,
+        `requests: ${performance.getEntriesByType('resource').length}`,
+    );
     document.documentElement.textContent = seen.join('\n');
 });

@@ -34,7 +34,7 @@ typedef struct emu16_report_options {
 } emu16_report_options;
 
 /*
- * Records from now until emu16_end_report; restore no snapshot in between. A program runs with
+ * Records from now until emu16_end_report, or until a snapshot is restored. A program runs with
  * emu16_track_calls. Memory grows with the live blocks, not with the length of the run. NULL on
  * failure, with the reason in the last error.
  */

@@ -1,30 +1,51 @@
 /* The segments of one frame as bars on a common scale, laid out like the words of a paragraph. */
 
 const [BAR, LABEL, ROW_GAP, BAR_GAP] = [22, 15, 7, 8];
-const SHORT_BAR = 150;    /* the most pixels for a segment that is not drawn to scale */
+const SHORT_BAR = 150; /* the most pixels for a segment that is not drawn to scale */
 const LONGEST_HEADER = 40; /* a longer gap in a program's own segment is not the heap's */
 
 const style = name => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
 
 /* A segment's blocks, holes and groups in one list, in address order. */
 function spansOf(segment) {
-    return segment.spans ??= [
-        ...segment.blocks.map(([offset, size, site, line]) => ({offset, size, site, line, used: size, free: 0})),
-        ...segment.holes.map(([offset, size]) => ({offset, size, used: 0, free: size, isHole: true})),
-        ...segment.groups.map(([offset, size, site, used, free, blocks]) => ({offset, size, site, used, free, blocks})),
-    ].sort((a, b) => a.offset - b.offset);
+    return (segment.spans ??= [
+        ...segment.blocks.map(([offset, size, site, line]) => ({
+            offset,
+            size,
+            site,
+            line,
+            used: size,
+            free: 0,
+        })),
+        ...segment.holes.map(([offset, size]) => ({
+            offset,
+            size,
+            used: 0,
+            free: size,
+            isHole: true,
+        })),
+        ...segment.groups.map(([offset, size, site, used, free, blocks]) => ({
+            offset,
+            size,
+            site,
+            used,
+            free,
+            blocks,
+        })),
+    ].sort((a, b) => a.offset - b.offset));
 }
 
 /* Every Win16 data segment has a local heap, but most of them are empty. */
-const hasHeap = segment => segment.heap !== null && (segment.heap !== 'local' || segment.used_blocks > 0);
+const hasHeap = segment =>
+    segment.heap !== null && (segment.heap !== 'local' || segment.used_blocks > 0);
 const isWorthShowing = segment => segment.size > 0 || segment.kind !== 'system';
-const isToScale = segment => hasHeap(segment) || segment.kind === 'block' || segment.kind === 'mixed';
+const isToScale = segment =>
+    hasHeap(segment) || segment.kind === 'block' || segment.kind === 'mixed';
 
 /* The bytes that a bar shows: little of a program before its heap, or of an arena's unused end. */
 function extentOf(segment) {
     const spans = spansOf(segment);
-    if (spans.length === 0 || !hasHeap(segment))
-        return [0, segment.size];
+    if (spans.length === 0 || !hasHeap(segment)) return [0, segment.size];
     const last = spans.at(-1);
     const start = segment.kind === 'block' ? 0 : spans[0].offset;
     const end = last.isHole && last.size > 0x10000 ? last.offset : segment.size;
@@ -33,7 +54,10 @@ function extentOf(segment) {
 }
 
 function bytesToScale(frame) {
-    return frame.segments.filter(isToScale).map(extentOf).reduce((sum, [from, to]) => sum + to - from, 0);
+    return frame.segments
+        .filter(isToScale)
+        .map(extentOf)
+        .reduce((sum, [from, to]) => sum + to - from, 0);
 }
 
 /* Stretches that cover the whole segment, each with its bytes of every use. */
@@ -41,27 +65,52 @@ function stretchesOf(segment) {
     const spans = spansOf(segment);
     if (spans.length === 0) {
         const isRaw = segment.kind === 'block';
-        return [{offset: 0, size: segment.size, site: segment.site, free: segment.free,
-                 used: segment.used + (isRaw ? segment.other : 0), other: isRaw ? 0 : segment.other}];
+        return [
+            {
+                offset: 0,
+                size: segment.size,
+                site: segment.site,
+                free: segment.free,
+                used: segment.used + (isRaw ? segment.other : 0),
+                other: isRaw ? 0 : segment.other,
+            },
+        ];
     }
     const stretches = [];
     let reach = 0;
     for (const span of [...spans, {offset: segment.size, size: 0}]) {
         const gap = span.offset - reach;
         const isOther = segment.other > 0 && (gap > LONGEST_HEADER || segment.heap === 'unknown');
-        stretches.push({offset: reach, size: gap, used: 0, free: 0, other: isOther ? gap : 0}, span);
+        stretches.push(
+            {offset: reach, size: gap, used: 0, free: 0, other: isOther ? gap : 0},
+            span,
+        );
         reach = span.offset + span.size;
     }
     return stretches.filter(stretch => stretch.size > 0);
 }
 
 function segmentLabels(segment) {
-    const name = segment.count > 1 ? `${hex(segment.segment)} +${number(segment.count - 1)}` : hex(segment.segment);
+    const name =
+        segment.count > 1
+            ? `${hex(segment.segment)} +${number(segment.count - 1)}`
+            : hex(segment.segment);
     const use = segment.kind === 'block' && segment.heap ? `${segment.heap} heap` : segment.kind;
-    const share = hasHeap(segment) && segment.heap !== 'unknown' && percent(segment.used, segment.size - segment.other);
-    const fullness = segment.kind === 'block' ? `${share} used` : `${segment.heap} heap ${share} used`;
-    return [name, [share && `${use}, ${size(segment.size)}, ${fullness}`, share && `${size(segment.size)}, ${share}`,
-                   `${use}, ${size(segment.size)}`, size(segment.size)].filter(label => label)];
+    const share =
+        hasHeap(segment) &&
+        segment.heap !== 'unknown' &&
+        percent(segment.used, segment.size - segment.other);
+    const fullness =
+        segment.kind === 'block' ? `${share} used` : `${segment.heap} heap ${share} used`;
+    return [
+        name,
+        [
+            share && `${use}, ${size(segment.size)}, ${fullness}`,
+            share && `${size(segment.size)}, ${share}`,
+            `${use}, ${size(segment.size)}`,
+            size(segment.size),
+        ].filter(label => label),
+    ];
 }
 
 class SegmentMap {
@@ -83,23 +132,33 @@ class SegmentMap {
         const scale = 2 ** Math.ceil(Math.log2(Math.max(1024, this.bytes / this.rows))) / width;
         const isCrowded = segments.length > 150;
         let [x, y] = [0, LABEL];
-        const nextRow = gap => [x, y] = [0, y + BAR + gap];
+        const nextRow = gap => ([x, y] = [0, y + BAR + gap]);
         this.pieces = [];
         for (const segment of segments) {
             const [from, to] = extentOf(segment);
             const most = isToScale(segment) ? Infinity : SHORT_BAR;
             const length = Math.min(most, Math.max(3, Math.round((to - from) / scale)));
             const room = Math.max(length, isCrowded ? 0 : 34);
-            if (x > 0 && x + room > width)
-                nextRow(ROW_GAP + LABEL);
+            if (x > 0 && x + room > width) nextRow(ROW_GAP + LABEL);
             for (let done = 0; done < length; done += width) {
-                if (done > 0)
-                    nextRow(3);
+                if (done > 0) nextRow(3);
                 const perPixel = (to - from) / length;
-                this.pieces.push({segment, x, y, width: Math.min(width, length - done), room, perPixel,
-                                  from: from + done * perPixel, isFirst: done === 0,
-                                  breakAt: done === 0 && (from > 0 || length === most) ? 8
-                                      : done + width >= length && to < segment.size ? length - done - 8 : 0});
+                this.pieces.push({
+                    segment,
+                    x,
+                    y,
+                    width: Math.min(width, length - done),
+                    room,
+                    perPixel,
+                    from: from + done * perPixel,
+                    isFirst: done === 0,
+                    breakAt:
+                        done === 0 && (from > 0 || length === most)
+                            ? 8
+                            : done + width >= length && to < segment.size
+                              ? length - done - 8
+                              : 0,
+                });
             }
             x += room + (isCrowded ? 2 : BAR_GAP);
         }
@@ -108,14 +167,19 @@ class SegmentMap {
 
     draw(segments, site) {
         const {node} = this;
-        const width = node.clientWidth - 2;
+        const width = Math.max(20, node.clientWidth - 2);
         const height = this.layOut(segments, width);
         const ratio = Math.min(devicePixelRatio, 16000 / height);
         [node.width, node.height] = [(width + 2) * ratio, height * ratio];
         node.style.height = `${height}px`;
         const pen = node.getContext('2d');
         pen.setTransform(ratio, 0, 0, ratio, ratio, 0);
-        const inks = {used: style('used'), overhead: style('overhead'), other: hatching(pen), muted: '#c3d0e4'};
+        const inks = {
+            used: style('used'),
+            overhead: style('overhead'),
+            other: hatching(pen),
+            muted: '#c3d0e4',
+        };
         let stretches;
         for (const piece of this.pieces) {
             if (piece.isFirst) {
@@ -127,21 +191,31 @@ class SegmentMap {
     }
 
     pieceAt({offsetX, offsetY}) {
-        return this.pieces.find(({x, y, width, room, isFirst}) =>
-            offsetX >= x && offsetX <= x + 1 + (isFirst ? room : width) &&
-            offsetY >= y - (isFirst ? LABEL : 0) && offsetY <= y + BAR);
+        return this.pieces.find(
+            ({x, y, width, room, isFirst}) =>
+                offsetX >= x &&
+                offsetX <= x + 1 + (isFirst ? room : width) &&
+                offsetY >= y - (isFirst ? LABEL : 0) &&
+                offsetY <= y + BAR,
+        );
     }
 
     describe(event) {
         const piece = this.pieceAt(event);
-        if (!piece)
-            return showTip(event);
+        if (!piece) return showTip(event);
         /* The span that has the most of the pixel under the pointer. */
         const from = piece.from + Math.floor(event.offsetX - 1 - piece.x) * piece.perPixel;
-        const cover = span => Math.min(span.offset + span.size, from + piece.perPixel) - Math.max(span.offset, from);
-        const spans = event.offsetY < piece.y ? [] : spansOf(piece.segment).filter(span => cover(span) > 0);
+        const cover = span =>
+            Math.min(span.offset + span.size, from + piece.perPixel) - Math.max(span.offset, from);
+        const spans =
+            event.offsetY < piece.y ? [] : spansOf(piece.segment).filter(span => cover(span) > 0);
         const [span] = spans.sort((a, b) => cover(b) - cover(a));
-        showTip(event, span ? describeSpan(this.run, piece.segment, span) : describeSegment(this.run, piece.segment));
+        showTip(
+            event,
+            span
+                ? describeSpan(this.run, piece.segment, span)
+                : describeSegment(this.run, piece.segment),
+        );
     }
 }
 
@@ -151,8 +225,7 @@ function hatching(pen) {
     brush.fillStyle = '#eef0f4';
     brush.fillRect(0, 0, 5, 5);
     brush.fillStyle = '#aeb6c2';
-    for (let i = 0; i < 5; i++)
-        brush.fillRect(i, 4 - i, 1, 1);
+    for (let i = 0; i < 5; i++) brush.fillRect(i, 4 - i, 1, 1);
     return pen.createPattern(tile, 'repeat');
 }
 
@@ -161,13 +234,16 @@ function drawLabel(pen, {segment, x, y}, room) {
     const [name, details] = segmentLabels(segment);
     pen.font = `600 11px ${style('mono')}`;
     const taken = pen.measureText(name).width;
-    if (taken > room && x > 0)
-        return;
+    if (taken > room && x > 0) return;
     pen.fillStyle = style('ink');
     pen.fillText(name, x, y - 4);
     pen.font = `11px ${getComputedStyle(document.body).fontFamily}`;
     pen.fillStyle = style('faint');
-    pen.fillText(details.find(text => taken + 6 + pen.measureText(text).width <= room) ?? '', x + taken + 6, y - 4);
+    pen.fillText(
+        details.find(text => taken + 6 + pen.measureText(text).width <= room) ?? '',
+        x + taken + 6,
+        y - 4,
+    );
 }
 
 /* Each column of pixels stacks the uses of its bytes, so that blocks too small to see still count. */
@@ -188,46 +264,65 @@ function drawPiece(pen, inks, {x, y, width, from, perPixel, breakAt}, stretches,
     for (let top = uses.length - 1; top >= 0; top--) {
         pen.fillStyle = inks[uses[top]];
         columns[uses[top]].forEach((share, i) => {
-            const level = share && uses.reduce((sum, use, k) => sum + (k <= top ? columns[use][i] : 0), 0);
-            if (level > 0)
-                pen.fillRect(x + i, y + BAR * (1 - level), 1, BAR * level);
+            const level =
+                share && uses.reduce((sum, use, k) => sum + (k <= top ? columns[use][i] : 0), 0);
+            if (level > 0) pen.fillRect(x + i, y + BAR * (1 - level), 1, BAR * level);
         });
     }
     pen.strokeStyle = '#8792a2';
     pen.strokeRect(x - 0.5, y - 0.5, width + 1, BAR + 1);
-    if (breakAt > 0) { /* a break in the bar says that it is not all there */
+    if (breakAt > 0) {
+        /* a break in the bar says that it is not all there */
         pen.clearRect(x + breakAt, y - 1, 4, BAR + 2);
         pen.fillStyle = '#8792a2';
-        for (const side of [-1, 4])
-            pen.fillRect(x + breakAt + side, y - 1, 1, BAR + 2);
+        for (const side of [-1, 4]) pen.fillRect(x + breakAt + side, y - 1, 1, BAR + 2);
     }
 }
 
 function describeSite(run, index, heading) {
     const site = run.sites[index];
-    if (!site || site.sizes)
-        return [];
+    if (!site || site.sizes) return [];
     return [html('div.faint', heading), ...siteLines(site).map(line => html('div.mono', line))];
 }
 
 function describeSpan(run, segment, span) {
     const where = html('b.mono', address(run, segment, span.offset));
     if (span.blocks !== undefined)
-        return [html('div', where, ` ${count(span.size, 'byte')}, shown together`),
-                html('div', `${number(span.used)} used in ${count(span.blocks, 'block')}, ${number(span.free)} free`),
-                ...describeSite(run, span.site, 'the largest was allocated by')];
-    return [html('div', where, ` ${count(span.size, 'byte')}, ${span.isHole ? 'free' : 'used'}`),
-            span.line && html('div.faint', `allocated at line ${number(span.line)} of the trace`),
-            ...describeSite(run, span.site, 'allocated by')];
+        return [
+            html('div', where, ` ${count(span.size, 'byte')}, shown together`),
+            html(
+                'div',
+                `${number(span.used)} used in ${count(span.blocks, 'block')}, ${number(span.free)} free`,
+            ),
+            ...describeSite(run, span.site, 'the largest was allocated by'),
+        ];
+    return [
+        html('div', where, ` ${count(span.size, 'byte')}, ${span.isHole ? 'free' : 'used'}`),
+        span.line && html('div.faint', `allocated at line ${number(span.line)} of the trace`),
+        ...describeSite(run, span.site, 'allocated by'),
+    ];
 }
 
 function describeSegment(run, segment) {
     const {kind, owner, heap, used, free, overhead, other} = segment;
-    const what = segment.count > 1 ? ` and ${count(segment.count - 1, 'small segment')} after it` : ` ${kind} segment`;
-    return [html('div', html('b.mono', hex(segment.segment)), `${what}, ${count(segment.size, 'byte')}`,
-                 owner && segment.count === 1 && `, owned by ${owner}`),
-            heap && html('div', `${heap} heap: ${number(used)} used in ${count(segment.used_blocks, 'block')}, ` +
-                                `${number(free)} free (largest hole ${number(segment.largest_hole)}), ` +
-                                `${number(overhead)} overhead${other ? `, ${number(other)} outside it` : ''}`),
-            ...describeSite(run, segment.site, 'allocated by')];
+    const what =
+        segment.count > 1
+            ? ` and ${count(segment.count - 1, 'small segment')} after it`
+            : ` ${kind} segment`;
+    return [
+        html(
+            'div',
+            html('b.mono', hex(segment.segment)),
+            `${what}, ${count(segment.size, 'byte')}`,
+            owner && segment.count === 1 && `, owned by ${owner}`,
+        ),
+        heap &&
+            html(
+                'div',
+                `${heap} heap: ${number(used)} used in ${count(segment.used_blocks, 'block')}, ` +
+                    `${number(free)} free (largest hole ${number(segment.largest_hole)}), ` +
+                    `${number(overhead)} overhead${other ? `, ${number(other)} outside it` : ''}`,
+            ),
+        ...describeSite(run, segment.site, 'allocated by'),
+    ];
 }

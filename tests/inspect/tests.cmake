@@ -1,0 +1,1 @@
+add_dependencies(test_inspect_report images_check)
