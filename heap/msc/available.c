@@ -15,9 +15,11 @@ static uint16_t tally(question asked, uint16_t answer, uint16_t span, uint16_t u
 {
     if (span == 0)
         return answer;
+    /* 5.10 forgets that a free block has its header already, and so can count one too few. */
+    if (asked != COUNT || msc_is_510())
+        span -= MSC_HEADER_SIZE;
     if (asked == COUNT)
         return answer + span / unit;
-    span -= MSC_HEADER_SIZE;
     if (asked == TOTAL)
         return answer + span;
     return span > answer ? span : answer;

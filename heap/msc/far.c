@@ -13,10 +13,7 @@ static uint16_t scan_from(msc_region_ptr region, uint16_t size)
 
     for (; region != NULL && block == 0; region = msc_next(region)) {
         heap16_msc_far.current = (uint32_t)region;
-        if (size <= MSC_LARGEST_510)
-            block = heap16_msc_scan(region, size);
-        else
-            region->rover = region->first;
+        block = heap16_msc_scan(region, size);
     }
     return block;
 }
@@ -48,11 +45,24 @@ static void __far *allocate_510(uint16_t size)
 
     if (block == 0)
         block = scan_from(msc_head(&heap16_msc_far), size);
-    if (block == 0 && heap16_msc_far.current != 0 && size <= MSC_LARGEST_510)
+    if (block == 0 && heap16_msc_far.current != 0)
         block = heap16_msc_grow((msc_region_ptr)heap16_msc_far.current, size);
     if (block == 0)
         block = scan_from(new_segment_510(size), size);
     return block != 0 ? far_make(far_segment(heap16_msc_far.current), block) : NULL;
+}
+
+/* The request rewinds the current segment alone, making one if need be, and then adds another. */
+static void refuse_510(uint16_t size)
+{
+    msc_region_ptr region = (msc_region_ptr)heap16_msc_far.current;
+
+    if (region == NULL)
+        region = new_segment_510(size);
+    if (region != NULL) {
+        region->rover = region->first;
+        (void)new_segment_510(size);
+    }
 }
 
 static void __far *allocate_600(uint16_t size)
@@ -66,11 +76,14 @@ static void __far *allocate_600(uint16_t size)
 
 void __far *heap16_msc_far_block(uint16_t segment, uint16_t size)
 {
-    void __far *block;
+    void __far *block = NULL;
 
     if (!msc_is_510())
         return size <= HEAP16_MSC_HEAP_MAXREQ ? allocate_600(msc_even(size)) : NULL;
-    block = size <= LARGEST_SEGMENT_510 ? allocate_510(msc_even(size)) : NULL;
+    if (size <= MSC_LARGEST_510)
+        block = allocate_510(msc_even(size));
+    else if (size <= LARGEST_SEGMENT_510)
+        refuse_510(msc_even(size));
     return block != NULL ? block : heap16_msc_near_block(segment, size);
 }
 

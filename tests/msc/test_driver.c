@@ -30,6 +30,30 @@ static void a_size_past_16_bits_fails(void **state)
                     "r 1 65546 -> addr=null oldsize=10 ");
 }
 
+static void a_request_just_too_large_for_510_rewinds_the_current_segment_only(void **state)
+{
+    (void)state;
+    const char *trace = "# set dosfree 7000\na 1 100\na 2 50000\na 3 50000\nf 3\nf 1\nf 2\n"
+                        "a 4 50100\nf 4\na 5 65520\na 6 10\n";
+    assert_contains(replay("msc510-far", trace).out, "a 6 10 -> addr=0 ");
+}
+
+static void the_first_such_request_makes_two_segments(void **state)
+{
+    (void)state;
+    assert_string_equal(replay("msc510-far", "# set dosfree 16384\na 1 65517\na 2 10\n").out,
+                        "a 1 65517 -> addr=null dos=8190\n"
+                        "a 2 10 -> addr=0 size=10 seg=4097 off=12 dos=8190\n");
+}
+
+static void freect_of_510_overlooks_an_exact_fit(void **state)
+{
+    static const char trace[] = "a 1 10000\na 2 50000\nf 1\nv 10000\n";
+    (void)state;
+    assert_contains(replay("msc510-near", trace).out, "freect=0 ");
+    assert_contains(replay("msc600-near", trace).out, "freect=1 ");
+}
+
 static void settings_that_cannot_be_met_are_refused(void **state)
 {
     static const struct {
@@ -56,6 +80,9 @@ int main(void)
         cmocka_unit_test(nearstart_decides_where_a_step_ends),
         cmocka_unit_test(dosfree_is_all_that_the_far_heap_gets),
         cmocka_unit_test(a_size_past_16_bits_fails),
+        cmocka_unit_test(a_request_just_too_large_for_510_rewinds_the_current_segment_only),
+        cmocka_unit_test(the_first_such_request_makes_two_segments),
+        cmocka_unit_test(freect_of_510_overlooks_an_exact_fit),
         cmocka_unit_test(settings_that_cannot_be_met_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
