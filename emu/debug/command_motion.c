@@ -130,12 +130,12 @@ static emu16_pause move_once(const request *r, bool *is_new_line)
     const bool is_done =
         pause.reason == EMU16_PAUSE_ARRIVED ||
         (motion == EMU16_STEP_INSTRUCTION && pause.reason == EMU16_PAUSE_BREAKPOINT);
+    if (motion != EMU16_CONTINUE && !backwards && done != operations_done(d))
+        show_result(r, d->last_result);
     if (motion == EMU16_CONTINUE || !is_done)
         return pause;
 
     if (done != operations_done(d)) {
-        if (!backwards)
-            show_result(r, d->last_result);
         text_print(r->out, "In another call");
         show_operation(r);
         text_print(r->out, "\n");

@@ -71,6 +71,12 @@ static void heap_commands_follow_a_trace(void **state)
     assert_contains(out, "The trace has ended\n");
 }
 
+static void finish_shows_the_result_even_if_a_breakpoint_follows(void **state)
+{
+    (void)state;
+    assert_contains(debug_trace("dos", "break malloc\nc\nfinish\n"), "finish\nReturned ax=");
+}
+
 static void a_trace_runs_backwards_across_operations(void **state)
 {
     (void)state;
@@ -170,6 +176,7 @@ int main(void)
         cmocka_unit_test(stepping_the_allocator_shows_instructions_and_registers),
         cmocka_unit_test(every_heap_can_be_stopped_in_and_stepped),
         cmocka_unit_test(heap_commands_follow_a_trace),
+        cmocka_unit_test(finish_shows_the_result_even_if_a_breakpoint_follows),
         cmocka_unit_test(a_trace_runs_backwards_across_operations),
         cmocka_unit_test(source_is_shown_beside_code),
         cmocka_unit_test(memory_is_shown_and_changed),
