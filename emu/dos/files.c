@@ -41,13 +41,17 @@ void files_set_up(dos_services *dos)
     }
 }
 
+static bool changes_file(const file_opening *how)
+{
+    return (how->mode & MODE_ACCESS) != MODE_READ || (how->action & EXISTING_REPLACE) != 0;
+}
+
 static dos_error check_existing(const file_opening *how, const host_entry *entry)
 {
     if ((how->action & (EXISTING_OPEN | EXISTING_REPLACE)) == 0)
         return DOS_FILE_EXISTS;
-    const bool changes =
-        (how->mode & MODE_ACCESS) != MODE_READ || (how->action & EXISTING_REPLACE) != 0;
-    const unsigned barred = changes ? ATTRIBUTE_FOLDER | ATTRIBUTE_READ_ONLY : ATTRIBUTE_FOLDER;
+    const unsigned barred =
+        changes_file(how) ? ATTRIBUTE_FOLDER | ATTRIBUTE_READ_ONLY : ATTRIBUTE_FOLDER;
     return (entry->attributes & barred) != 0 ? DOS_ACCESS_DENIED : DOS_OK;
 }
 
@@ -80,6 +84,8 @@ dos_error file_open(dos_services *dos, const dos_path *path, file_opening *how,
 
     host_entry entry;
     dos_error error = path_look_up(dos, path, &entry);
+    if (error == DOS_OK && entry.is_lent && changes_file(how))
+        error = DOS_FILE_NOT_FOUND;
     how->existed = error == DOS_OK;
     if (error == DOS_FILE_NOT_FOUND && (how->action & MISSING_CREATE) != 0)
         error = DOS_OK;

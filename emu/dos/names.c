@@ -90,8 +90,9 @@ static size_t copy_legal(const char *from, const char *end, char *to, size_t siz
     return count;
 }
 
-static void make_alias(const char *host_name, char mask[MASK_SIZE])
+void name_alias(const char *host_name, char name[NAME_SIZE])
 {
+    char mask[MASK_SIZE];
     const char *end = host_name + strlen(host_name);
     const char *dot = strrchr(host_name, '.');
     if (dot == NULL || dot == host_name)
@@ -108,6 +109,7 @@ static void make_alias(const char *host_name, char mask[MASK_SIZE])
     static const char digits[] = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
     for (size_t i = ALIAS_STEM + 1; i < MASK_BASE; i++, hash /= sizeof digits - 1)
         mask[i] = digits[hash % (sizeof digits - 1)];
+    name_from_mask(mask, name);
 }
 
 bool name_of_host_file(const char *host_name, char name[NAME_SIZE])
@@ -118,8 +120,7 @@ bool name_of_host_file(const char *host_name, char name[NAME_SIZE])
         if (strlen(name) == strlen(host_name))
             return true;
     }
-    make_alias(host_name, mask);
-    name_from_mask(mask, name);
+    name_alias(host_name, name);
     return false;
 }
 

@@ -29,6 +29,7 @@ bool name_matches(const char *name, const char mask[MASK_SIZE]);
  * as "LO~4K2ZP.TXT" that depends on the name alone and not on its case.
  */
 bool name_of_host_file(const char *host_name, char name[NAME_SIZE]);
+void name_alias(const char *host_name, char name[NAME_SIZE]);
 
 /* Paths here run from the root, as in "FOLDER\NAME.EXT". The root is "". */
 #define PATH_SIZE 77U

@@ -141,7 +141,7 @@ static dos_error check_unused(dos_services *dos, const dos_path *path)
 {
     host_entry entry;
     const dos_error error = path_look_up(dos, path, &entry);
-    if (error == DOS_FILE_NOT_FOUND)
+    if (error == DOS_FILE_NOT_FOUND || (error == DOS_OK && entry.is_lent))
         return DOS_OK;
     return error == DOS_OK ? DOS_ACCESS_DENIED : error;
 }
@@ -223,7 +223,7 @@ dos_error path_rename(dos_services *dos, const dos_path *from, const dos_path *t
         error = check_unused(dos, to);
     if (error != DOS_OK)
         return error;
-    if (from->kind != FILE_ON_DISK || path_within(to->text, from->text) != NULL ||
+    if (from->kind != FILE_ON_DISK || entry.is_lent || path_within(to->text, from->text) != NULL ||
         path_within(dos->state->folder, from->text) != NULL)
         return DOS_ACCESS_DENIED;
     const host_request request = {.action = HOST_RENAME, .path = from->text, .other = to->text};

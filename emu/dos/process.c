@@ -194,12 +194,13 @@ emu16_status process_load(dos_services *dos, const machine_program *program,
     uint8_t command[DOS_PSP_SIZE];
     psp_fill(dos, 0, command);
     psp_fill_for_command(dos, arguments, command);
+    char path[DOS_PATH_SIZE];
+    if (dos->status == EMU16_OK)
+        dos->status = dos_place_program(dos, program, path);
     if (dos->status != EMU16_OK)
         return dos->status;
     clear_previous(dos);
 
-    char path[DOS_PATH_SIZE];
-    dos_program_path(dos, program->path, path);
     const load_request request =
         request_for(program, path, dos->environment, dos->environment_size);
     loaded_program loaded;

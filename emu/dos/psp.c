@@ -111,17 +111,11 @@ uint16_t dos_current_psp(const dos_services *dos)
     return ((const dos_state *)cpu_peek(machine_cpu(dos->m), dos->state_address))->psp;
 }
 
-void dos_program_path(dos_services *dos, const char *path, char name[DOS_PATH_SIZE])
+emu16_status dos_place_program(dos_services *dos, const machine_program *program,
+                               char name[DOS_PATH_SIZE])
 {
     char on_drive[PATH_SIZE];
-    if (!host_path_of(dos->host, path, on_drive)) {
-        const char *slash = strrchr(path, '/');
-        const char *file = slash == NULL ? path : slash + 1;
-        char mask[MASK_SIZE];
-        if (name_to_mask(file, false, mask))
-            name_from_mask(mask, on_drive);
-        else
-            name_of_host_file(file, on_drive);
-    }
+    const emu16_status status = host_place_program(dos->host, program, on_drive);
     (void)snprintf(name, DOS_PATH_SIZE, "C:\\%s", on_drive);
+    return status;
 }

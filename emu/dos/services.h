@@ -22,8 +22,9 @@ void dos_services_restored(dos_services *dos);
 
 /* ---- Processes ---- */
 
-/* The name under which the guest knows the host file `path`. */
-void dos_program_path(dos_services *dos, const char *path, char name[DOS_PATH_SIZE]);
+/* Gives the name by which the guest can read the program's file, wherever that lies on the host. */
+emu16_status dos_place_program(dos_services *dos, const machine_program *program,
+                               char name[DOS_PATH_SIZE]);
 
 /* The options' environment strings with the closing NUL. They last as long as `dos`. */
 const char *dos_environment(const dos_services *dos, size_t *size);

@@ -316,14 +316,13 @@ static emu16_status begin_module(load *l, const machine_program *program, const 
         (void)snprintf(module->path, sizeof module->path, "%s", dos_path);
         return EMU16_OK;
     }
-    dos_program_path(k->dos, program->path, module->path);
     /* In full, because the host may change its own folder before the guest calls LoadLibrary. */
     char *full = program->map_text == NULL ? realpath(program->path, NULL) : NULL;
     size_t length = full == NULL ? 0 : (size_t)(strrchr(full, '/') + 1 - full);
     if (length != 0 && length < sizeof module->folder)
         memcpy(module->folder, full, length);
     free(full);
-    return EMU16_OK;
+    return dos_place_program(k->dos, program, module->path);
 }
 
 static emu16_status load_file(kernel *k, const machine_program *program, const char *dos_path,

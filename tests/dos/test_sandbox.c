@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "dos/names.h"
 #include "rig.h"
 
 typedef struct sandbox_test {
@@ -90,6 +91,37 @@ static void device_names_are_never_host_files(void **state)
     emu16_assert_status(t->m, try_interrupt(t->m, 0x21, &print, "x"), EMU16_UNSUPPORTED);
     assert_contains(emu16_last_error(t->m)->message, "the LPT1 device is not supported");
     assert_string_equal(describe_tree(t->drive), before);
+}
+
+static void a_program_from_outside_reads_a_copy_of_itself(void **state)
+{
+    const sandbox_test *t = *state;
+    const char *before = describe_tree(t->drive);
+    const emu16_options options = {.program = host_path(t->drive, "conform.exe"),
+                                   .map = image_path("conform-dos-s.map"),
+                                   .drive = t->outside};
+    emu16 *m = emu16_create(&options, NULL);
+    emu16_assert_ok(m, emu16_run_to(m, NULL));
+    assert_string_equal(guest_read(m, guest_open(m, "C:\\CONFORM.EXE", 0), 2), "MZ");
+    assert_string_equal(guest_list(m, "*.*"), "SECRET.TXT ");
+    guest_dos(m, 0x4301, 0, 0, "conform.exe");
+    assert_int_not_equal(error_of(guest_dos(m, 0x3D02, 0, 0, "conform.exe")), 0);
+    assert_int_not_equal(error_of(guest_dos(m, 0x4100, 0, 0, "conform.exe")), 0);
+    assert_int_not_equal(guest_rename(m, "conform.exe", "taken"), 0);
+
+    guest_write(m, guest_create(m, "conform.exe"), "built");
+    assert_string_equal(guest_contents(m, "conform.exe"), "built");
+    emu16_destroy(m);
+    assert_string_equal(describe_tree(t->drive), before);
+
+    /* Now another file has its name. */
+    m = emu16_create(&options, NULL);
+    emu16_assert_ok(m, emu16_run_to(m, NULL));
+    char alias[NAME_SIZE];
+    name_alias("conform.exe", alias);
+    assert_string_equal(guest_read(m, guest_open(m, alias, 0), 2), "MZ");
+    assert_string_equal(guest_contents(m, "conform.exe"), "built");
+    emu16_destroy(m);
 }
 
 static void links_do_not_lead_out(void **state)
@@ -236,6 +268,7 @@ int main(void)
         TEST(other_drives_and_host_paths_do_not_exist),
         TEST(device_names_are_never_host_files),
         TEST(links_do_not_lead_out),
+        TEST(a_program_from_outside_reads_a_copy_of_itself),
         TEST(a_folder_replaced_by_a_link_is_not_followed),
         TEST(links_within_the_drive_work),
         TEST(names_are_blind_to_case),

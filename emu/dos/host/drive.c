@@ -3,7 +3,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -52,6 +54,45 @@ static dos_error set_stamp(const drive *disk, int descriptor, uint32_t stamp)
     return outcome(futimens(descriptor, times));
 }
 
+/* ---- Lent files ---- */
+
+static lent_file *lent_as(const drive *disk, const char *path)
+{
+    for (size_t i = 0; i < disk->lent.count; i++)
+        if (strcmp(disk->lent.items[i].name, path) == 0)
+            return &disk->lent.items[i];
+    return NULL;
+}
+
+bool drive_lend(drive *disk, const char *name, const void *bytes, size_t size)
+{
+    lent_file copy = {.descriptor = memfd_create(name, MFD_CLOEXEC)};
+    if (copy.descriptor < 0)
+        return false;
+    (void)snprintf(copy.name, sizeof copy.name, "%s", name);
+    if (write(copy.descriptor, bytes, size) != (ssize_t)size ||
+        !ARRAY_RESERVE(&disk->lent, disk->lent.count + 1)) {
+        close(copy.descriptor);
+        return false;
+    }
+    lent_file *earlier = lent_as(disk, name);
+    if (earlier != NULL)
+        close(earlier->descriptor);
+    *(earlier != NULL ? earlier : &disk->lent.items[disk->lent.count++]) = copy;
+    return true;
+}
+
+static bool look_up_lent(const drive *disk, const char *path, host_entry *entry)
+{
+    const lent_file *lent = lent_as(disk, path);
+    if (lent == NULL || drive_describe(disk, lent->descriptor, entry) != DOS_OK)
+        return false;
+    entry->attributes |= ATTRIBUTE_READ_ONLY;
+    entry->is_lent = true;
+    memcpy(entry->name, lent->name, sizeof entry->name);
+    return true;
+}
+
 /* ---- Paths ---- */
 
 static host_entry entry_of(const drive *disk, const struct stat *status)
@@ -84,7 +125,7 @@ dos_error drive_look_up(const drive *disk, const char *path, host_entry *entry)
         (void)snprintf(entry->name, sizeof entry->name, "%s", path_last_name(path));
     }
     sandbox_leave(&at);
-    return found ? DOS_OK : DOS_FILE_NOT_FOUND;
+    return found || look_up_lent(disk, path, entry) ? DOS_OK : DOS_FILE_NOT_FOUND;
 }
 
 static dos_error next_entry(const drive *disk, const host_request *request, host_entry *entry)
@@ -115,6 +156,9 @@ static dos_error open_file(const drive *disk, const char *path, int flags, int *
         error = outcome(*descriptor);
         if (error == DOS_OK && (flags & O_CREAT) != 0)
             sandbox_note_change(disk->box, &at);
+    } else if (flags == O_RDONLY && lent_as(disk, path) != NULL) {
+        *descriptor = fcntl(lent_as(disk, path)->descriptor, F_DUPFD_CLOEXEC, 0);
+        error = outcome(*descriptor);
     }
     sandbox_leave(&at);
     if (*descriptor >= 0 && (fstat(*descriptor, &at.status) != 0 || !S_ISREG(at.status.st_mode))) {
@@ -188,6 +232,16 @@ void drive_close_slot(drive *disk, unsigned slot)
     if (disk->slots[slot].serial != 0)
         close(disk->slots[slot].descriptor);
     disk->slots[slot].serial = 0;
+}
+
+void drive_release(drive *disk)
+{
+    for (unsigned slot = 0; slot < HOST_FILE_SLOTS; slot++)
+        drive_close_slot(disk, slot);
+    for (size_t i = 0; i < disk->lent.count; i++)
+        close(disk->lent.items[i].descriptor);
+    free(disk->lent.items);
+    sandbox_destroy(disk->box);
 }
 
 int drive_descriptor_of(const drive *disk, const host_file *file)

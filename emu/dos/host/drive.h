@@ -2,7 +2,14 @@
 #ifndef EMU16_DOS_DRIVE_H
 #define EMU16_DOS_DRIVE_H
 
+#include "base/array.h"
 #include "dos/host/sandbox.h"
+
+/* A copy in memory of a program from outside the drive, so that it can read its own file. */
+typedef struct lent_file {
+    char name[NAME_SIZE];
+    int descriptor;
+} lent_file;
 
 typedef struct drive {
     sandbox *box;
@@ -12,7 +19,13 @@ typedef struct drive {
         uint64_t serial; /* 0 while closed */
         int descriptor;
     } slots[HOST_FILE_SLOTS];
+    ARRAY(lent_file) lent;
 } drive;
+
+void drive_release(drive *disk);
+
+/* Shows the bytes as a read-only file in the root, for as long as no real file has that name. */
+bool drive_lend(drive *disk, const char *name, const void *bytes, size_t size);
 
 host_reply drive_perform(drive *disk, const host_request *request);
 void drive_close_slot(drive *disk, unsigned slot);

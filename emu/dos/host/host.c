@@ -1,6 +1,8 @@
 #include "dos/host/host.h"
 
+#include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 #include "base/error.h"
@@ -58,9 +60,7 @@ void host_destroy(dos_host *host)
         return;
     trial_back_to(&host->view, 0);
     journal_clear(&host->log);
-    for (unsigned slot = 0; slot < HOST_FILE_SLOTS; slot++)
-        drive_close_slot(&host->disk, slot);
-    sandbox_destroy(host->disk.box);
+    drive_release(&host->disk);
     free(host->input.bytes.items);
     free(host);
 }
@@ -81,9 +81,30 @@ void host_restored(dos_host *host, uint64_t (*serial_in)(void *context, unsigned
     }
 }
 
-bool host_path_of(const dos_host *host, const char *host_path, char path[PATH_SIZE])
+/* The file's name cut to 8.3; or an alias, if DOS cannot spell it or the drive has that name. */
+static void name_outsider(const dos_host *host, const char *file, char name[NAME_SIZE])
 {
-    return sandbox_path_of(host->disk.box, host_path, path);
+    char mask[MASK_SIZE];
+    host_entry entry;
+    if (name_to_mask(file, false, mask)) {
+        name_from_mask(mask, name);
+        if (drive_look_up(&host->disk, name, &entry) != DOS_OK || entry.is_lent)
+            return;
+    }
+    name_alias(file, name);
+}
+
+emu16_status host_place_program(dos_host *host, const machine_program *program,
+                                char path[PATH_SIZE])
+{
+    if (sandbox_path_of(host->disk.box, program->path, path))
+        return EMU16_OK;
+    const char *slash = strrchr(program->path, '/');
+    name_outsider(host, slash == NULL ? program->path : slash + 1, path);
+    if (host->has_drive && !drive_lend(&host->disk, path, program->bytes, program->size))
+        return machine_fail(host->m, EMU16_HOST_ERROR, "cannot show %s on drive C: %s",
+                            program->path, strerror(errno));
+    return EMU16_OK;
 }
 
 static uint64_t local_microseconds(void)

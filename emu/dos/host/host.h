@@ -63,6 +63,7 @@ typedef struct host_entry {
     uint32_t size;
     uint32_t stamp; /* the DOS date in the high word, the time in the low one */
     uint8_t attributes;
+    bool is_lent; /* it can be read, but does not stand in the way of a new file */
     char name[NAME_SIZE];
 } host_entry;
 
@@ -94,7 +95,9 @@ void host_destroy(dos_host *host);
 void host_restored(dos_host *host, uint64_t (*serial_in)(void *context, unsigned slot),
                    void *context);
 
-/* The path on drive C of a host file. False if the file is elsewhere or lies too deep. */
-bool host_path_of(const dos_host *host, const char *host_path, char path[PATH_SIZE]);
+/* Gives the program's path on drive C. One that lies elsewhere, or too deep, is lent to the root.
+ */
+emu16_status host_place_program(dos_host *host, const machine_program *program,
+                                char path[PATH_SIZE]);
 
 #endif
