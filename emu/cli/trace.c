@@ -10,8 +10,10 @@ typedef struct recording {
     text_buffer text;
     emu16_recorder *recorder;
     emu16_allocation_watch *watch;
+    emu16 *machine;
+    emu16_observer observer;
     size_t lines;
-    bool is_full;
+    bool is_full, has_gone_back;
 } recording;
 
 /* A trace ends at the most that a replay takes, which also bounds the memory of an endless run. */
@@ -20,8 +22,15 @@ static void record(void *context, const emu16_allocation *allocation)
     recording *trace = context;
     trace->is_full = trace->lines >= EMU16_MAX_TRACE_OPERATIONS - 2 ||
                      trace->text.size > EMU16_MAX_TRACE_BYTES - 128;
-    if (!trace->is_full)
+    if (!trace->is_full && !trace->has_gone_back)
         emu16_record(trace->recorder, allocation);
+}
+
+/* The failure sweep goes over the same ground again; the trace is of its first run. */
+static void note_restore(void *context)
+{
+    recording *trace = context;
+    trace->has_gone_back = trace->lines > 0;
 }
 
 static void collect(void *context, const char *line, size_t size)
@@ -35,6 +44,7 @@ static void collect(void *context, const char *line, size_t size)
 /* Returns whether the text is whole. */
 static bool stop_recording(recording *trace)
 {
+    emu16_remove_observer(trace->machine, &trace->observer);
     emu16_end_watch(trace->watch);
     return trace->recorder != NULL && emu16_end_recorder(trace->recorder) == EMU16_OK &&
            !trace->text.failed;
@@ -43,12 +53,14 @@ static bool stop_recording(recording *trace)
 static int start_recording(const cli_session *session, recording *trace)
 {
     const char *program = session->settings->operands[0];
+    trace->machine = session->machine;
+    trace->observer = (emu16_observer){.restored = note_restore, .context = trace};
     trace->recorder = emu16_create_recorder((emu16_writer){collect, trace});
     if (trace->recorder == NULL)
         return cli_fail("the host is out of memory");
     trace->watch =
         emu16_watch_allocations(session->machine, session->settings->allocators, record, trace);
-    if (trace->watch == NULL)
+    if (trace->watch == NULL || emu16_add_observer(trace->machine, &trace->observer) != EMU16_OK)
         return cli_fail("%s", emu16_last_error(session->machine)->message);
     if (emu16_watched_functions(trace->watch) == 0)
         return cli_fail("--trace needs a map file of %s that names malloc, or --allocator",
@@ -67,6 +79,8 @@ static int start(const cli_session *session, void **state)
 {
     if (session->settings->trace_file == NULL)
         return 0;
+    if (session->settings->gdb_port != 0)
+        return cli_fail("--trace cannot follow a run that gdb may take backwards");
     recording *trace = calloc(1, sizeof *trace);
     if (trace == NULL)
         return cli_fail("the host is out of memory");

@@ -90,6 +90,17 @@ static void run_records_a_trace_with_the_users_own_functions(void **state)
     }
 }
 
+static void the_checker_and_its_trials_leave_the_trace_as_it_is(void **state)
+{
+    (void)state;
+    const char *const options[] = {"--check", "--fail-alloc=each"};
+    for (size_t i = 0; i < 2; i++) {
+        run_emu16("run", "--trace=checked", options[i], image_path(toys[0]), "allocate");
+        assert_string_equal(strchr(file_contents(scratch_path("checked"), NULL), '\n') + 1,
+                            TOY_TRACE "a 1 108\nf 1\nf 2\n");
+    }
+}
+
 static void assert_refused(command_result result, const char *cause)
 {
     assert_int_equal(result.status, 125);
@@ -112,6 +123,7 @@ static void a_trace_that_cannot_be_made_is_refused_before_the_run(void **state)
                    "did you mean pool_get?");
     assert_refused(run_emu16("run", "--trace=kept", "--allocator=pool_get=new", toy, "allocate"),
                    "is not NAME=LIKE");
+    assert_refused(run_emu16("run", "--trace=kept", "--gdb=1234", toy), "cannot follow");
     assert_refused(run_emu16("run", "--trace=absent/t", toy, "allocate"), "absent/t");
 }
 
@@ -122,6 +134,7 @@ int main(void)
         cmocka_unit_test(a_program_that_is_loaded_later_is_watched),
         cmocka_unit_test(a_replay_reports_the_same_kinds),
         cmocka_unit_test(run_records_a_trace_with_the_users_own_functions),
+        cmocka_unit_test(the_checker_and_its_trials_leave_the_trace_as_it_is),
         cmocka_unit_test(a_trace_that_cannot_be_made_is_refused_before_the_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
