@@ -92,12 +92,10 @@ static void check_split(checker *c, touch *t)
         report_wrap(c, t, "straddles the end of its segment");
 }
 
-/* The access is 64 KiB below where the last one left off. A pass over a whole segment is fine. */
+/* The access is 64 KiB below where the last one left off. */
 static void check_repeat(checker *c, touch *t)
 {
-    if (strncmp(current_instruction(c).listing.text, "rep", 3) == 0 &&
-        cpu_registers(c->cpu)->cx * t->size < SEGMENT_BYTES - 2 &&
-        emu16_offset_of(pointer_of(c, t)) == 0)
+    if (cpu_is_repeating(c->cpu))
         report_wrap(c, t, has_wrapped);
 }
 

@@ -54,6 +54,7 @@ static void on_service(void *context, const emu16_service_call *call)
         dos_blocks_on_service(c, call);
     else if (c->is_checking)
         kernel_blocks_on_service(c, call);
+    programs_spare_stack(c);
 }
 
 static void on_moved(void *context, emu16_address from, emu16_address to, uint32_t size)
@@ -61,6 +62,8 @@ static void on_moved(void *context, emu16_address from, emu16_address to, uint32
     checker *c = context;
     if (!shadow_copy(&c->shadow, to, from, size))
         checker_edit(c)->is_full = true;
+    /* Until the service ends, as another block may take the stack's old place. */
+    machine_spare_stack(c->m, 0, 0);
 }
 
 static void on_called(void *context)
@@ -75,6 +78,7 @@ static void on_restored(void *context)
 {
     checker *c = context;
     memset(c->next_address, 0, sizeof c->next_address);
+    programs_spare_stack(c);
     follow_modules(c);
 }
 

@@ -42,6 +42,7 @@ enum {
 typedef struct program_state {
     uint16_t psp;
     bool awaits_main, has_left_main;
+    bool stack_has_marks;
     location stack_low, stack_top;
     emu16_registers at_exit; /* where it called `exit`; all 0 until then */
 } program_state;
@@ -306,6 +307,10 @@ const program_state *programs_current(const checker *c);
 void programs_begin(checker *c, uint16_t psp);
 void programs_on_loaded(checker *c);
 void programs_set_stack(checker *c, location low, location top);
+/* Leaves the stack out of the access hook, wherever it is now, unless it has marks. */
+void programs_spare_stack(checker *c);
+/* Marks are about to be set in this range. */
+void programs_note_marks(checker *c, location start, uint32_t size);
 void programs_end(checker *c, uint16_t psp);
 emu16_status programs_intercept(checker *c);
 bool programs_is_starting(const checker *c);

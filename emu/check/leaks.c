@@ -95,19 +95,6 @@ static void follow_word(search *s, uint16_t word, bool may_be_interior)
     }
 }
 
-/* On DOS most pairs of words lead somewhere. Arithmetic keeps the segment, or normalises. */
-static void follow_far(search *s, emu16_far pointer)
-{
-    const uint16_t segment = emu16_segment_of(pointer);
-    if (segment == 0 || (!s->c->is_dos && (segment & 6) != 6))
-        return;
-    const region *r = regions_parent(s->c, LEVEL_COUNT, location_of(s->c, pointer));
-    if (r != NULL &&
-        (!s->c->is_dos || emu16_offset_of(pointer) < MCB_BYTES ||
-         segment >= emu16_segment_of(r->pointer) || location_of(s->c, pointer) == r->start))
-        reach(s, r);
-}
-
 /* A heap's sizes and limits are numbers that often fall inside its blocks. */
 static bool is_librarys_word(const search *s, location at)
 {
@@ -118,6 +105,21 @@ static bool is_librarys_word(const search *s, location at)
     const char *name = place.symbol.name;
     return name != NULL && (strncmp(name, "heap16_", strlen("heap16_")) == 0 ||
                             (name[0] == '_' && place.offset == 0));
+}
+
+/* On DOS most pairs of words lead somewhere. Arithmetic keeps the segment, or normalises. */
+static void follow_far(search *s, emu16_far pointer, location source)
+{
+    const uint16_t segment = emu16_segment_of(pointer);
+    if (segment == 0 || (!s->c->is_dos && (segment & 6) != 6))
+        return;
+    const region *r = regions_parent(s->c, LEVEL_COUNT, location_of(s->c, pointer));
+    const bool is_plausible =
+        r != NULL && (!s->c->is_dos || emu16_offset_of(pointer) < MCB_BYTES ||
+                      segment >= emu16_segment_of(r->pointer));
+    if (r != NULL && (location_of(s->c, pointer) == r->start ||
+                      (is_plausible && !is_librarys_word(s, source))))
+        reach(s, r);
 }
 
 static bool is_text(const uint8_t *bytes)
@@ -144,7 +146,7 @@ static void scan(search *s, location start, location end)
                             (start + i) % 2 == 0 && !is_in_text && s->near_count != 0 &&
                                 !is_librarys_word(s, start + i));
             if (i + 4 <= piece)
-                follow_far(s, load32(bytes + i));
+                follow_far(s, load32(bytes + i), start + i);
         }
     }
 }
@@ -302,7 +304,7 @@ emu16_status leaks_find(checker *c, uint32_t mark, uint16_t psp, emu16_far kept)
             index_region(&s, r);
         }
         find_roots(&s);
-        follow_far(&s, kept);
+        follow_far(&s, kept, 0);
         follow_word(&s, emu16_offset_of(kept), false);
         while (s.pending.count != 0)
             scan_region(&s, s.pending.items[--s.pending.count]);

@@ -76,8 +76,34 @@ void programs_set_stack(checker *c, location low, location top)
     const bool is_sound = low >= GUARD_BYTES && low < top;
     program->stack_low = is_sound ? low : top;
     program->stack_top = top;
-    if (is_sound)
+    if (is_sound) {
         regions_paint(c, low - GUARD_BYTES, GUARD_BYTES, 0, MARK_GUARD);
+        regions_paint(c, low, top - low, MARK_UNWRITTEN, 0);
+    }
+    /* A COM file's stack may reach down to its heap. */
+    const region *r = catalog_before(&c->catalog, LEVEL_HEAP, top);
+    program->stack_has_marks = r != NULL && r->start + r->extent > low;
+    programs_spare_stack(c);
+}
+
+void programs_spare_stack(checker *c)
+{
+    const program_state *program = programs_current(c);
+    emu16_address address = 0;
+    uint32_t size = 0;
+    if (program != NULL && !program->stack_has_marks)
+        size = regions_address(c, program->stack_low, program->stack_top - program->stack_low, &address);
+    machine_spare_stack(c->m, size != 0 ? address : 0, size);
+}
+
+void programs_note_marks(checker *c, location start, uint32_t size)
+{
+    const program_state *program = programs_current(c);
+    if (program == NULL || program->stack_has_marks || start >= program->stack_top ||
+        start + size <= program->stack_low)
+        return;
+    edit_current(c)->stack_has_marks = true;
+    programs_spare_stack(c);
 }
 
 void programs_begin(checker *c, uint16_t psp)
@@ -114,6 +140,7 @@ void programs_end(checker *c, uint16_t psp)
     if (c->is_checking)
         (void)leaks_find(c, 0, psp, 0);
     checker_edit(c)->program_count--;
+    programs_spare_stack(c);
 }
 
 /* ---- Stack overflow ---- */

@@ -37,6 +37,8 @@ uint32_t regions_address(const checker *c, location at, uint32_t size, emu16_add
 
 void regions_paint(checker *c, location start, uint32_t size, uint8_t clear, uint8_t set)
 {
+    if (set != 0)
+        programs_note_marks(c, start, size);
     emu16_address address;
     for (uint32_t piece; (piece = regions_address(c, start, size, &address)) != 0;
          start += piece, size -= piece) {

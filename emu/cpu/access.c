@@ -1,7 +1,20 @@
 /* Hooking reads and writes, and telling which instruction makes each. */
 #include <limits.h>
+#include <string.h>
 
 #include "cpu/internal.h"
+
+/* How many of an instruction's accesses reach the hook, which may leave out the stack. */
+static unsigned heard_accesses(cpu *c, const timing *t, emu16_far code)
+{
+    cpu_instruction found;
+    if (c->hooks.stack_size == 0 || t->accesses == 0 || !cpu_disassemble(c, code, &found))
+        return t->accesses;
+    const char *text = found.listing.text;
+    if (strchr(text, '[') == NULL || strstr(text, " [bp") != NULL || strstr(text, "ss:") != NULL)
+        return 0;
+    return strncmp(text, "push", 4) == 0 || strncmp(text, "pop", 3) == 0 ? 1 : t->accesses;
+}
 
 /*
  * After a read, Unicorn has every register right but IP. The reader is the instruction of the block
@@ -19,7 +32,7 @@ uint16_t access_find_reader(cpu *c)
     for (unsigned at = 0; at < b->size && least != 0; at += size) {
         const timing t = blocks_time_instruction(c, b->linear + at, b->size - at, &size);
         const unsigned first = turn;
-        turn += t.accesses;
+        turn += heard_accesses(c, &t, emu16_make_far(r->cs, (uint16_t)(b->linear + at - base)));
         const unsigned distance = c->access_index < first   ? first - c->access_index
                                   : c->access_index >= turn ? c->access_index - turn + 1
                                                             : 0;
@@ -52,27 +65,42 @@ static void on_access(uc_engine *uc, uc_mem_type type, uint64_t address, int siz
     c->access = NULL;
 }
 
+bool cpu_is_repeating(const cpu *c)
+{
+    return c->repeat_moment == c->tally.sum.instructions;
+}
+
+/* After reads, because a hook before them breaks RETF. */
+static bool hook_range(cpu *c, emu16_address first, emu16_address end)
+{
+    static const int types[] = {UC_HOOK_MEM_READ_AFTER, UC_HOOK_MEM_WRITE};
+    for (size_t i = 0; i < COUNT_OF(types) && first < end; i++) {
+        if (engine_add_hook(c, &c->access_hooks[c->access_hook_count], types[i],
+                            (void (*)(void))on_access, first, end) != UC_ERR_OK)
+            return false;
+        c->access_hook_count++;
+    }
+    return true;
+}
+
 bool cpu_set_hooks(cpu *c, const cpu_hooks *hooks)
 {
-    const bool was_watching = c->hooks.access != NULL;
+    const cpu_hooks old = c->hooks;
+    const bool is_switched = (old.access != NULL) != (hooks->access != NULL);
     c->hooks = *hooks;
-    if (was_watching == (hooks->access != NULL))
+    if (!is_switched && old.stack == hooks->stack && old.stack_size == hooks->stack_size)
         return true;
 
-    bool done;
-    if (was_watching) {
-        done = uc_hook_del(c->uc, c->read_hook) == UC_ERR_OK &&
-               uc_hook_del(c->uc, c->write_hook) == UC_ERR_OK;
-    } else {
-        /* After reads, because a hook before them breaks RETF. The range leaves out the LDT. */
-        void (*const callback)(void) = (void (*)(void))on_access;
-        const uint64_t last = CPU_GUEST_MEMORY_SIZE - 1;
-        done = engine_add_hook(c, &c->read_hook, UC_HOOK_MEM_READ_AFTER, callback, last) ==
-                   UC_ERR_OK &&
-               engine_add_hook(c, &c->write_hook, UC_HOOK_MEM_WRITE, callback, last) == UC_ERR_OK;
-    }
+    bool done = true;
+    while (c->access_hook_count > 0)
+        done &= uc_hook_del(c->uc, c->access_hooks[--c->access_hook_count]) == UC_ERR_OK;
+    /* The LDT is left out. Unicorn also stores much faster where no hook covers the address. */
+    if (hooks->access != NULL)
+        done &= hook_range(c, hooks->stack + hooks->stack_size, CPU_GUEST_MEMORY_SIZE) &&
+                hook_range(c, 0, hooks->stack);
     /* Whether an access looks for hooks is settled when it is translated or enters the TLB. */
-    memory_forget_all_code(c);
+    if (is_switched)
+        memory_forget_all_code(c);
     c->tlb_is_stale = true;
     return done;
 }

@@ -33,12 +33,22 @@ void counting_forget_last(cpu *c)
 void counting_set_horizon(cpu *c)
 {
     const bool needs_every_block =
-        c->is_stepping || c->open_page_count != 0 || c->hooks.code != NULL || c->hooks.flow != NULL;
+        c->is_stepping || c->open_page_count != 0 || c->hooks.code != NULL;
+    const bool has_flow = c->hooks.flow != NULL;
     const uint64_t soonest = c->deadline < c->alarm ? c->deadline : c->alarm;
-    atomic_store_explicit(&c->horizon, needs_every_block ? 0 : soonest, memory_order_relaxed);
+    atomic_store_explicit(&c->horizon, needs_every_block || has_flow ? 0 : soonest,
+                          memory_order_relaxed);
+    atomic_store_explicit(&c->flow_horizon, needs_every_block || !has_flow ? 0 : soonest,
+                          memory_order_relaxed);
     /* Afterwards, or a request that came in between would be overwritten. */
     if (atomic_load(&c->stop_requested))
-        atomic_store_explicit(&c->horizon, 0, memory_order_relaxed);
+        counting_close_horizon(c);
+}
+
+void counting_close_horizon(cpu *c)
+{
+    atomic_store(&c->horizon, 0);
+    atomic_store(&c->flow_horizon, 0);
 }
 
 /* The part of the last block from `linear` on. */
@@ -115,6 +125,7 @@ static void count_repeat(cpu *c, uint16_t size)
 {
     const cost each = c->repeat_costs[c->last->repeated_opcode % COUNT_OF(c->repeat_costs)];
     uint64_t count = 1;
+    c->repeat_moment = c->tally.sum.instructions;
     if (++c->repeats % REPEATS_PER_OFFER == 0)
         count += strings_finish(c, size);
     c->tally.sum.bus_bytes += count * each.bus_bytes;
@@ -185,9 +196,25 @@ static halt enter_block(cpu *c, uint32_t linear, uint16_t size)
     return HALT_NONE;
 }
 
-static __attribute__((noinline)) void on_special_block(cpu *c, uint32_t linear, uint16_t size)
+static bool is_plain(const cpu *c, const block *b, uint32_t linear, uint32_t size,
+                     const _Atomic uint64_t *horizon)
+{
+    return b->linear == linear && b->plain_size == size &&
+           c->tally.sum.instructions + b->instructions <=
+               atomic_load_explicit(horizon, memory_order_relaxed);
+}
+
+static __attribute__((noinline)) void on_special_block(cpu *c, const block *b, uint32_t linear,
+                                                       uint16_t size)
 {
     c->registers.is_current = false;
+    if (is_plain(c, b, linear, size, &c->flow_horizon)) {
+        c->tally.branches_not_taken += linear == c->last->falls_to;
+        if (may_change_frames(c->last->flow))
+            report_flow(c, c->last->flow, c->last->last_size);
+        charge(c, b);
+        return;
+    }
     const halt reason = enter_block(c, linear, size);
     if (reason != HALT_NONE)
         run_halt(c, reason);
@@ -199,10 +226,8 @@ void counting_on_block(uc_engine *uc, uint64_t address, uint32_t size, void *con
     cpu *c = context;
     const uint32_t linear = (uint32_t)address;
     const block *b = &c->cache->blocks[c->cache->slots[blocks_home_slot(linear)]];
-    const uint64_t horizon = atomic_load_explicit(&c->horizon, memory_order_relaxed);
-    if (b->linear != linear || b->plain_size != size ||
-        c->tally.sum.instructions + b->instructions > horizon) {
-        on_special_block(c, linear, (uint16_t)size);
+    if (!is_plain(c, b, linear, size, &c->horizon)) {
+        on_special_block(c, b, linear, (uint16_t)size);
         return;
     }
     c->tally.branches_not_taken += linear == c->last->falls_to;

@@ -159,10 +159,15 @@ typedef struct cpu_hooks {
     void *context;
     void (*access)(void *context, const emu16_access *access);
     void *access_context;
+    emu16_address stack; /* `access` is not told of accesses that start in this range */
+    uint32_t stack_size;
 } cpu_hooks;
 
 /* Only between runs. False if Unicorn refuses. */
 bool cpu_set_hooks(cpu *c, const cpu_hooks *hooks);
+
+/* In an access hook: true if a REP makes the access, in any repeat but its first. */
+bool cpu_is_repeating(const cpu *c);
 
 typedef struct cpu_instruction {
     emu16_instruction listing;

@@ -51,13 +51,13 @@ static bool allocate(cpu *c)
 }
 
 /* Unicorn takes every kind of callback as an object pointer, which ISO C cannot express. */
-uc_err engine_add_hook(cpu *c, uc_hook *handle, int type, void (*callback)(void), uint64_t last)
+uc_err engine_add_hook(cpu *c, uc_hook *handle, int type, void (*callback)(void), uint64_t first, uint64_t end)
 {
     const union {
         void (*function)(void);
         void *object;
     } pointer = {callback};
-    return uc_hook_add(c->uc, handle, type, pointer.object, c, last == 0 ? 1 : 0, last);
+    return uc_hook_add(c->uc, handle, type, pointer.object, c, end == 0 ? 1 : first, end == 0 ? 0 : end - 1);
 }
 
 static uc_err open_unicorn(cpu *c)
@@ -85,11 +85,11 @@ static uc_err open_unicorn(cpu *c)
 static bool add_hooks(cpu *c)
 {
     uc_hook handle;
-    return engine_add_hook(c, &handle, UC_HOOK_BLOCK, (void (*)(void))counting_on_block, 0) ==
+    return engine_add_hook(c, &handle, UC_HOOK_BLOCK, (void (*)(void))counting_on_block, 0, 0) ==
                UC_ERR_OK &&
            engine_add_hook(c, &handle, UC_HOOK_EDGE_GENERATED,
-                           (void (*)(void))counting_on_translation, 0) == UC_ERR_OK &&
-           engine_add_hook(c, &handle, UC_HOOK_INTR, (void (*)(void))run_on_interrupt, 0) ==
+                           (void (*)(void))counting_on_translation, 0, 0) == UC_ERR_OK &&
+           engine_add_hook(c, &handle, UC_HOOK_INTR, (void (*)(void))run_on_interrupt, 0, 0) ==
                UC_ERR_OK;
 }
 

@@ -131,6 +131,7 @@ struct cpu {
     block_cache *cache;
     const block *last; /* the block that is running or has just run */
     tally tally;
+    _Atomic uint64_t flow_horizon; /* the same for counting and the flow hook */
     _Atomic uint64_t horizon; /* counting alone is enough up to this many instructions */
     uint32_t return_linear;
 
@@ -157,7 +158,9 @@ struct cpu {
     code_swap swap;
     ARRAY(emu16_address) breakpoints; /* sorted, with repeats */
     cpu_hooks hooks;
-    uc_hook read_hook, write_hook;
+    uc_hook access_hooks[4];
+    unsigned access_hook_count;
+    uint64_t repeat_moment; /* the instruction count at the latest repeat */
     const emu16_access *access; /* during the access hook */
     uint64_t access_block;      /* the count after the block that made the latest access */
     unsigned access_index;      /* among that block's accesses */
@@ -186,8 +189,9 @@ struct cpu {
 };
 
 /* engine.c */
-/* For addresses up to `last`, or for all if that is 0. */
-uc_err engine_add_hook(cpu *c, uc_hook *handle, int type, void (*callback)(void), uint64_t last);
+/* For addresses from `first` up to `end`, or for all if that is 0. */
+uc_err engine_add_hook(cpu *c, uc_hook *handle, int type, void (*callback)(void), uint64_t first,
+                       uint64_t end);
 
 /* access.c: the IP of the instruction that makes the read which is being hooked. */
 uint16_t access_find_reader(cpu *c);
@@ -255,6 +259,8 @@ void blocks_clear(cpu *c);
 void counting_on_block(uc_engine *uc, uint64_t address, uint32_t size, void *context);
 void counting_on_translation(uc_engine *uc, uc_tb *fresh, uc_tb *previous, void *context);
 void counting_set_horizon(cpu *c);
+/* Safe in a signal handler. */
+void counting_close_horizon(cpu *c);
 /* Accounts for how the last block ended. True if that makes an event, which is then in `event`. */
 bool counting_arrive(cpu *c, uint32_t linear);
 /* Takes back the instructions from `linear` to the end of the last block, which did not run. */

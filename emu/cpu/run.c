@@ -126,7 +126,7 @@ cpu_event cpu_run(cpu *c, uint64_t deadline)
 void cpu_request_stop(cpu *c)
 {
     atomic_store(&c->stop_requested, true);
-    atomic_store(&c->horizon, 0);
+    counting_close_horizon(c);
 }
 
 void cpu_cancel_stop(cpu *c)

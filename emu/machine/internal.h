@@ -81,6 +81,8 @@ struct emu16 {
     emu16_address tracked_calls; /* 0 until emu16_track_calls */
     machine_call_watcher *call_watcher;
     void *call_watcher_context;
+    emu16_address spared_stack;
+    uint32_t spared_size;
     const emu16_far *frozen_frames; /* NULL unless the machine is frozen */
     size_t frozen_count;
 

@@ -85,6 +85,12 @@ uint32_t machine_call_depth(emu16 *m);
 typedef void machine_call_watcher(void *context, emu16_far slot, emu16_far outer_slot);
 void machine_watch_calls(emu16 *m, machine_call_watcher *watcher, void *context);
 
+/*
+ * For the checker, which watches accesses first: while no other observer does, it is not told of
+ * those in this range. That takes a third off its time. Not in an access hook.
+ */
+void machine_spare_stack(emu16 *m, emu16_address address, uint32_t size);
+
 /* The bits of `mask` in the tags of this context's calls under way. A detour has them all. */
 uint32_t machine_active_tags(const emu16 *m, const void *context, uint32_t mask);
 
