@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "check/start.h"
+#include "dos/dos.h"
 
 #define OPCODE_INT 0xCD
 #define DEFAULT_WIN16_KIB 32768U
@@ -169,6 +170,14 @@ checker *checker_of(emu16 *m)
     return NULL;
 }
 
+static void delay_reuse(checker *c, bool is_delayed)
+{
+    if (c->is_dos)
+        dos_delay_reuse(c->m, is_delayed);
+    else
+        (void)emu16_delay_reuse(c->m, is_delayed);
+}
+
 emu16_status checker_start(emu16 *m, const emu16_options *options)
 {
     checker *c = create(m);
@@ -192,9 +201,10 @@ emu16_status checker_start(emu16 *m, const emu16_options *options)
     emu16_status status = emu16_track_calls(m);
     if (status == EMU16_OK)
         status = emu16_add_observer(m, &c->observer);
+    delay_reuse(c, true);
     if (c->is_dos)
         dos_blocks_start(c);
-    else if (status == EMU16_OK && (status = emu16_delay_reuse(m, true)) == EMU16_OK)
+    else if (status == EMU16_OK)
         status = emu16_watch_kernel(m, kernel_blocks_on_event, c);
     return status;
 }
@@ -225,6 +235,8 @@ emu16_status emu16_configure_checker(emu16 *m, const emu16_check_options *option
     c->has_dumped = false;
     c->dump_error.code = EMU16_OK;
     c->stops = options->stop;
+    c->keeps_layout = options->keep_layout;
+    delay_reuse(c, !options->keep_layout);
     c->listen = options->listen;
     c->listener = options->context;
     return EMU16_OK;

@@ -147,7 +147,7 @@ typedef struct checker {
     bool knows_malloc, has_symbols;  /* of any module so far */
     char **own;
 
-    bool stops;
+    bool stops, keeps_layout;
     suppressions suppressions;
     char *dump_path;
     bool has_dumped;
@@ -260,8 +260,8 @@ emu16_status functions_follow(checker *c);
 emu16_status functions_set_own(checker *c, const char *const *own);
 void functions_free(checker *c);
 
-emu16_status heap_enter(void *context, emu16_activation *call);
-emu16_status heap_leave(void *context, emu16_activation *call);
+emu16_status heap_enter(void *context, emu16_activation *activation);
+emu16_status heap_leave(void *context, emu16_activation *activation);
 
 static inline region_level level_of(const allocator *function)
 {

@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "check/checker.h"
-#include "dos/dos.h"
 
 #define VECTOR_BYTES 4U
 #define VECTORS_SIZE (256 * VECTOR_BYTES)
@@ -25,7 +24,7 @@ typedef struct follower {
 
 static bool is_call(const emu16_service_call *call, const char *name)
 {
-    return call != NULL && strcmp(call->name, name) == 0;
+    return strcmp(call->name, name) == 0;
 }
 
 static void drop_until(follower *f, location end)
@@ -73,7 +72,8 @@ static bool follow_segment(void *context, const emu16_segment *segment)
     drop_until(f, segment->address);
     f->done = segment->address + 1;
     const region *r = regions_live_at(c, LEVEL_SYSTEM, segment->address);
-    const bool is_just_loaded = f->call == NULL && segment->segment == cpu_registers(c->cpu)->ds;
+    const bool is_just_loaded =
+        is_call(f->call, "load") && segment->segment == cpu_registers(c->cpu)->ds;
     if (r == NULL || r->start != segment->address || is_just_loaded) {
         if (r != NULL)
             regions_paint(c, r->start, r->room, MARKS_ALL, MARK_UNOWNED);
@@ -97,7 +97,7 @@ static bool follow_segment(void *context, const emu16_segment *segment)
 
 void dos_blocks_follow(checker *c, const emu16_service_call *call)
 {
-    follower f = {.c = c, .call = call};
+    follower f = {.c = c, .call = call != NULL ? call : &(emu16_service_call){.name = "load"}};
     if (walk_chain(c, follow_segment, &f))
         drop_until(&f, CPU_LOW_MEMORY_SIZE);
     checker_edit(c)->free_dos_bytes = f.free_bytes;
@@ -112,7 +112,6 @@ static bool mark_unowned(void *context, const emu16_segment *segment)
 
 void dos_blocks_start(checker *c)
 {
-    dos_delay_reuse(c->m, true);
     regions_paint(c, 0, VECTORS_SIZE, MARKS_ALL, MARK_NULL | MARK_EDGE);
     walk_chain(c, mark_unowned, c);
     dos_blocks_follow(c, NULL);

@@ -1,12 +1,11 @@
 /*
- * Holding freed blocks back from their heap. Each heap lends an eighth of the room that it has
- * left, so that the holes which this makes stay small beside that room.
+ * Holding freed blocks back from their heap. That shifts later blocks, and the holes stay when the
+ * blocks are let go. So a heap lends an eighth of its room while it is empty, and less as it fills.
  */
-#include <string.h>
-
 #include "check/checker.h"
 
 #define SHARE 8U
+#define LEAST_SHARE 64U
 #define BLOCK_OVERHEAD 4U
 
 static uint32_t cost_of(uint32_t size)
@@ -67,6 +66,12 @@ static uint32_t room_of(const checker *c, const hold_queue *queue)
     return unclaimed + excess(c->state->arena_bytes, queue->live_bytes);
 }
 
+static uint32_t budget_of(uint32_t room, uint32_t live_bytes)
+{
+    const uint32_t budget = excess(room, live_bytes) / SHARE;
+    return budget > room / LEAST_SHARE ? budget : room / LEAST_SHARE;
+}
+
 /* At worst each block keeps a selector in use. */
 static uint32_t most_blocks(const checker *c, const hold_queue *queue)
 {
@@ -77,10 +82,11 @@ static uint32_t most_blocks(const checker *c, const hold_queue *queue)
 
 bool hold_has_room_for(const checker *c, const region *r)
 {
-    if (r->queue == 0)
+    if (r->queue == 0 || c->keeps_layout)
         return false;
     const hold_queue *queue = &c->state->queues[r->queue - 1];
-    return cost_of(r->size) <= (room_of(c, queue) + cost_of(r->size)) / SHARE &&
+    const uint32_t cost = cost_of(r->size);
+    return cost <= budget_of(room_of(c, queue) + cost, queue->live_bytes - cost) &&
            most_blocks(c, queue) != 0;
 }
 
@@ -157,8 +163,9 @@ static bool holds_too_much(const checker *c, const hold_queue *queue, const allo
     /* Heaps without fixed bounds all draw on the system. */
     const bool competes =
         serves(queue, function) || (queue->capacity == 0 && function->family != ALLOCATOR_NEAR);
+    const uint32_t room = excess(room_of(c, queue), competes ? needed : 0);
     return needed == HOLD_NOTHING || queue->count > most_blocks(c, queue) ||
-           queue->held_bytes > excess(room_of(c, queue), competes ? needed : 0) / SHARE;
+           queue->held_bytes > budget_of(room, queue->live_bytes);
 }
 
 bool hold_release_one(checker *c, const allocator *function, uint32_t needed,

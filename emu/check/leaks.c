@@ -10,6 +10,8 @@
 #include "check/checker.h"
 
 #define MAX_NEAR_SEGMENTS 32U
+/* More may be a static variable of the program's, which the map leaves out. */
+#define HEAP_VARIABLE_BYTES 32U
 #define MARKS_OF_NO_POINTER (MARK_CLOSED | MARK_UNOWNED | MARK_UNWRITTEN)
 
 typedef struct leak_group {
@@ -19,20 +21,26 @@ typedef struct leak_group {
 
 typedef struct search {
     checker *c;
-    bool *is_reached;   /* by region number */
-    uint32_t *namesake; /* by region number: the next that the same word names */
-    number_map named;   /* from a word to the first region that it names */
-    ARRAY(const region *) pending;
+    bool *is_reached;        /* by region number */
+    uint32_t *namesake;      /* by region number: the next that the same word names */
+    number_map named;        /* from a word to the first region that it names */
+    ARRAY(uint32_t) pending; /* reached, but not yet scanned */
     location near_windows[MAX_NEAR_SEGMENTS];
     size_t near_count;
     location dead_start, dead_end; /* the part of the stack that is not in use */
     bool failed;
 } search;
 
-#define EACH_LIVE_REGION(c, r)                                                                     \
-    for (const region *r = (c)->catalog.regions + 1;                                               \
-         r < (c)->catalog.regions + catalog_number_limit(&(c)->catalog); r++)                      \
+/* In no useful order. Start from NULL. */
+static const region *next_live(const checker *c, const region *r)
+{
+    const region *end = c->catalog.regions + catalog_number_limit(&c->catalog);
+    for (r = r != NULL ? r + 1 : c->catalog.regions + 1; r < end; r++) {
         if (r->extent != 0 && r->state == REGION_LIVE)
+            return r;
+    }
+    return NULL;
+}
 
 /* A block keeps alive the one that it lies in. */
 static void reach(search *s, const region *r)
@@ -41,7 +49,7 @@ static void reach(search *s, const region *r)
          r = regions_parent(s->c, r->level, r->start)) {
         s->is_reached[catalog_number(&s->c->catalog, r)] = true;
         if (!(r->flags & (REGION_ARENA | REGION_SELECTOR)))
-            s->failed |= !ARRAY_PUSH(&s->pending, r);
+            s->failed |= !ARRAY_PUSH(&s->pending, catalog_number(&s->c->catalog, r));
     }
 }
 
@@ -67,7 +75,9 @@ static void index_region(search *s, const region *r)
         s->namesake[number] = number_map_get(&s->named, name);
         s->failed |= !number_map_put(&s->named, name, number);
     }
-    if (!(r->flags & REGION_NEAR))
+    /* Offsets in other segments are small numbers, which are too common to count. */
+    const region *outer = regions_live_at(s->c, LEVEL_SYSTEM, r->start);
+    if (!(r->flags & REGION_NEAR) || outer == NULL || !(outer->flags & REGION_ROOT))
         return;
     size_t i = 0;
     while (i < s->near_count && s->near_windows[i] != regions_window(s->c, r))
@@ -95,30 +105,17 @@ static void follow_word(search *s, uint16_t word, bool may_be_interior)
     }
 }
 
-/* A heap's sizes and limits are numbers that often fall inside its blocks. */
-static bool is_librarys_word(const search *s, location at)
-{
-    const emu16_far pointer =
-        s->c->is_dos ? emu16_make_far((uint16_t)(at / 16), at % 16)
-                     : emu16_make_far((uint16_t)(at / SEGMENT_BYTES * 8 + 7), (uint16_t)at);
-    const emu16_location place = emu16_locate(s->c->m, pointer);
-    const char *name = place.symbol.name;
-    return name != NULL && (strncmp(name, "heap16_", strlen("heap16_")) == 0 ||
-                            (name[0] == '_' && place.offset == 0));
-}
-
 /* On DOS most pairs of words lead somewhere. Arithmetic keeps the segment, or normalises. */
-static void follow_far(search *s, emu16_far pointer, location source)
+static void follow_far(search *s, emu16_far pointer, bool may_be_interior)
 {
     const uint16_t segment = emu16_segment_of(pointer);
     if (segment == 0 || (!s->c->is_dos && (segment & 6) != 6))
         return;
-    const region *r = regions_parent(s->c, LEVEL_COUNT, location_of(s->c, pointer));
-    const bool is_plausible =
-        r != NULL && (!s->c->is_dos || emu16_offset_of(pointer) < MCB_BYTES ||
-                      segment >= emu16_segment_of(r->pointer));
-    if (r != NULL && (location_of(s->c, pointer) == r->start ||
-                      (is_plausible && !is_librarys_word(s, source))))
+    const location at = location_of(s->c, pointer);
+    const region *r = regions_parent(s->c, LEVEL_COUNT, at);
+    if (r != NULL && (at == r->start ||
+                      (may_be_interior && (!s->c->is_dos || emu16_offset_of(pointer) < MCB_BYTES ||
+                                           segment >= emu16_segment_of(r->pointer)))))
         reach(s, r);
 }
 
@@ -127,7 +124,31 @@ static bool is_text(const uint8_t *bytes)
     return isprint(bytes[0]) && isprint(bytes[1]) && isprint(bytes[2]) && isprint(bytes[3]);
 }
 
-/* Almost any word lies inside some near block, so such a word must be aligned and not be text. */
+static emu16_location variable_at(const checker *c, location at)
+{
+    return emu16_locate(
+        c->m, c->is_dos ? emu16_make_far((uint16_t)(at / 16), at % 16)
+                        : emu16_make_far((uint16_t)(at / SEGMENT_BYTES * 8 + 7), (uint16_t)at));
+}
+
+/*
+ * A heap's own variables keep no block alive, and a library's sizes and limits often fall inside
+ * one. So does almost any word, which therefore must also be aligned and not be text.
+ */
+static void follow_bytes(search *s, location at, const uint8_t *bytes, uint32_t before,
+                         uint32_t left)
+{
+    const emu16_location place = variable_at(s->c, at);
+    const char *name = place.symbol.name != NULL ? place.symbol.name : "";
+    if (strncmp(name, "heap16_", strlen("heap16_")) == 0 && place.offset < HEAP_VARIABLE_BYTES)
+        return;
+    const bool is_librarys = name[0] == '_' && place.offset == 0;
+    const bool is_in_text = (left >= 4 && is_text(bytes)) || (before >= 2 && is_text(bytes - 2));
+    follow_word(s, load16(bytes), !is_librarys && at % 2 == 0 && !is_in_text);
+    if (left >= 4)
+        follow_far(s, load32(bytes), !is_librarys);
+}
+
 static void scan(search *s, location start, location end)
 {
     emu16_address address;
@@ -136,17 +157,11 @@ static void scan(search *s, location start, location end)
          start += piece) {
         const uint8_t *bytes = cpu_peek(s->c->cpu, address);
         for (uint32_t i = 0; i + 2 <= piece; i++) {
-            if ((*shadow_at(&s->c->shadow, address + i) & MARKS_OF_NO_POINTER) ||
-                (start + i >= s->dead_start && start + i < s->dead_end))
-                continue;
-            const bool is_in_text =
-                (i + 4 <= piece && is_text(bytes + i)) || (i >= 2 && is_text(bytes + i - 2));
-            if (load16(bytes + i) != 0)
-                follow_word(s, load16(bytes + i),
-                            (start + i) % 2 == 0 && !is_in_text && s->near_count != 0 &&
-                                !is_librarys_word(s, start + i));
-            if (i + 4 <= piece)
-                follow_far(s, load32(bytes + i), start + i);
+            const bool is_null =
+                load16(bytes + i) == 0 && (i + 4 > piece || load16(bytes + i + 2) == 0);
+            if (!is_null && !(*shadow_at(&s->c->shadow, address + i) & MARKS_OF_NO_POINTER) &&
+                (start + i < s->dead_start || start + i >= s->dead_end))
+                follow_bytes(s, start + i, bytes + i, i, piece - i);
         }
     }
 }
@@ -183,8 +198,7 @@ static void follow_halves(search *s, const emu16_registers *r, location top)
     const uint32_t size = regions_address(s->c, s->dead_end, top - s->dead_end, &address);
     for (uint32_t i = 0; i + 2 <= size; i += 2)
         is_seen[load16(cpu_peek(s->c->cpu, address + i))] = true;
-    EACH_LIVE_REGION(s->c, block)
-    {
+    for (const region *block = NULL; (block = next_live(s->c, block)) != NULL;) {
         if (is_seen[emu16_segment_of(block->pointer)] && is_seen[emu16_offset_of(block->pointer)])
             reach(s, block);
     }
@@ -207,8 +221,7 @@ static void find_roots(search *s)
         if (!program->has_left_main)
             follow_halves(s, r, program->stack_top);
     }
-    EACH_LIVE_REGION(c, r)
-    {
+    for (const region *r = NULL; (r = next_live(c, r)) != NULL;) {
         if ((r->flags & REGION_PERMANENT) && (r->level != LEVEL_SYSTEM || (r->flags & REGION_ROOT)))
             reach(s, r);
     }
@@ -258,8 +271,7 @@ static void report(search *s, uint32_t mark, uint16_t psp)
     checker *c = s->c;
     ARRAY(leak_group) groups = {0};
     number_map known = {0};
-    EACH_LIVE_REGION(c, r)
-    {
+    for (const region *r = NULL; (r = next_live(c, r)) != NULL;) {
         const bool is_reached = s->is_reached[catalog_number(&c->catalog, r)];
         if (!is_candidate(c, r, mark, psp) ||
             (is_reached && (r->flags & (REGION_LIBRARYS | REGION_LISTED))))
@@ -299,22 +311,21 @@ emu16_status leaks_find(checker *c, uint32_t mark, uint16_t psp, emu16_far kept)
                 .namesake = calloc(limit, sizeof *s.namesake)};
     s.failed = s.is_reached == NULL || s.namesake == NULL;
     if (!s.failed) {
-        EACH_LIVE_REGION(c, r)
-        {
+        for (const region *r = NULL; (r = next_live(c, r)) != NULL;) {
             index_region(&s, r);
         }
         find_roots(&s);
-        follow_far(&s, kept, 0);
+        follow_far(&s, kept, true);
         follow_word(&s, emu16_offset_of(kept), false);
         while (s.pending.count != 0)
-            scan_region(&s, s.pending.items[--s.pending.count]);
+            scan_region(&s, &c->catalog.regions[s.pending.items[--s.pending.count]]);
     }
     if (!s.failed)
         report(&s, mark, psp);
     free(s.is_reached);
     free(s.namesake);
     free(s.named.entries);
-    free((void *)s.pending.items);
+    free(s.pending.items);
     return s.failed ? error_no_memory(machine_error(c->m)) : EMU16_OK;
 }
 

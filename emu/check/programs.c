@@ -92,7 +92,8 @@ void programs_spare_stack(checker *c)
     emu16_address address = 0;
     uint32_t size = 0;
     if (program != NULL && !program->stack_has_marks)
-        size = regions_address(c, program->stack_low, program->stack_top - program->stack_low, &address);
+        size = regions_address(c, program->stack_low, program->stack_top - program->stack_low,
+                               &address);
     machine_spare_stack(c->m, size != 0 ? address : 0, size);
 }
 

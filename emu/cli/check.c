@@ -21,8 +21,8 @@ static bool sweeps(const cli_settings *settings)
 
 bool cli_wants_checker(const cli_settings *settings)
 {
-    return settings->machine.check || settings->stop_at_finding || settings->suppressions != NULL ||
-           settings->dump != NULL || sweeps(settings);
+    return settings->machine.check || settings->stop_at_finding || settings->keep_layout ||
+           settings->suppressions != NULL || settings->dump != NULL || sweeps(settings);
 }
 
 static const char *plural(uint64_t count)
@@ -87,6 +87,7 @@ static int start(const cli_session *session, void **state)
         return cli_fail("the host is out of memory");
     *run = (checking){.session = session};
     const emu16_check_options options = {.stop = settings->stop_at_finding || settings->is_debugged,
+                                         .keep_layout = settings->keep_layout,
                                          .suppressions = settings->suppressions,
                                          .dump = settings->dump,
                                          .allocators = settings->allocators,

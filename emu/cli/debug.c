@@ -69,7 +69,7 @@ static int debug(const cli_settings *given, bool is_trace, FILE *commands)
 {
     cli_settings settings = *given;
     settings.is_debugged = true;
-    cli_session session;
+    cli_session session = {0};
     const int refusal = emu16_is_dump(settings.operands[0]) ? open_dump(&session, &settings)
                         : is_trace                          ? cli_open_replay(&session, &settings)
                                                             : cli_open_program(&session, &settings);

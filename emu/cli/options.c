@@ -63,6 +63,8 @@ const cli_option cli_options[] = {
      "check every access, free and leak; status 123 on an error"},
     {"stop-at-finding", NULL, CLI_FLAG, FIELD(stop_at_finding), CLI_RUN | CLI_REPLAY,
      "check, and stop at the first error"},
+    {"keep-layout", NULL, CLI_FLAG, FIELD(keep_layout), PROGRAMS | HEAPS,
+     "check, but hold no freed block back from its heap"},
     {"suppressions", "FILE", CLI_FILE, FIELD(suppressions), PROGRAMS | HEAPS,
      "check, but leave out the findings that this file lists"},
     {"dump", "FILE", CLI_OUTPUT, FIELD(dump), CLI_RUN | CLI_REPLAY,

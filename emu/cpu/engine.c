@@ -51,13 +51,15 @@ static bool allocate(cpu *c)
 }
 
 /* Unicorn takes every kind of callback as an object pointer, which ISO C cannot express. */
-uc_err engine_add_hook(cpu *c, uc_hook *handle, int type, void (*callback)(void), uint64_t first, uint64_t end)
+uc_err engine_add_hook(cpu *c, uc_hook *handle, int type, void (*callback)(void), uint64_t first,
+                       uint64_t end)
 {
     const union {
         void (*function)(void);
         void *object;
     } pointer = {callback};
-    return uc_hook_add(c->uc, handle, type, pointer.object, c, end == 0 ? 1 : first, end == 0 ? 0 : end - 1);
+    return uc_hook_add(c->uc, handle, type, pointer.object, c, end == 0 ? 1 : first,
+                       end == 0 ? 0 : end - 1);
 }
 
 static uc_err open_unicorn(cpu *c)

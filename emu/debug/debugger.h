@@ -60,6 +60,7 @@ struct emu16_debugger {
     ARRAY(checkpoint) checkpoints; /* by moment; never empty */
     bool has_end, is_at_end;
     uint64_t end_moment;
+    uint64_t finding_moment; /* of the finding that was shown last */
     emu16_error end;
     bool is_fresh;            /* nothing has moved yet, so a breakpoint right here counts */
     emu16_result last_result; /* of the replay's latest call */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "debug/debugger.h"
+#include "emu16/check.h"
 
 #define CHECKPOINT_INTERVAL UINT64_C(1000000)
 /* A seek leaves a checkpoint this far before its goal, so that further steps back are instant. */
@@ -194,6 +195,26 @@ static emu16_pause pause_at_hit(emu16_debugger *d, uint64_t moment)
                          .breakpoint = d->hit.number};
 }
 
+/*
+ * The machine stops only after the block that held the guilty instruction, so this goes back to it.
+ * False if the user has just been shown this finding, and is moving on from there.
+ */
+static bool go_to_finding(emu16_debugger *d, size_t index, uint64_t start)
+{
+    emu16_finding finding;
+    while (emu16_get_finding(d->machine, index++, &finding)) {
+        if (finding.moment == start && finding.moment == d->finding_moment)
+            continue;
+        d->finding_moment = finding.moment;
+        if (finding.moment < debugger_now(d))
+            revisit(d, finding.moment);
+        machine_fail(d->machine, EMU16_FINDING, "%s: %s", emu16_finding_kind_name(finding.kind),
+                     finding.message);
+        return true;
+    }
+    return false;
+}
+
 static emu16_pause run_forwards(emu16_debugger *d, uint64_t limit)
 {
     while (!d->hit.happened) {
@@ -203,7 +224,10 @@ static emu16_pause run_forwards(emu16_debugger *d, uint64_t limit)
             return (emu16_pause){.reason = EMU16_PAUSE_ARRIVED};
         if (take_interrupt(d))
             return (emu16_pause){.reason = EMU16_PAUSE_INTERRUPTED};
-        if (run_slice(d, limit) == EMU16_FINDING && d->sensing == SENSE_FIRST && !d->hit.happened)
+        const size_t findings = emu16_check_totals_of(d->machine).findings;
+        const uint64_t start = debugger_now(d);
+        if (run_slice(d, limit) == EMU16_FINDING && d->sensing == SENSE_FIRST && !d->hit.happened &&
+            go_to_finding(d, findings, start))
             return (emu16_pause){.reason = EMU16_PAUSE_END, .status = EMU16_FINDING};
     }
     /* A watchpoint is sensed inside a block, but the machine stops only after the block. */

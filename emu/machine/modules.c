@@ -121,21 +121,19 @@ static emu16_status get_map(modules *all, const char *path, const char *built_in
     if (!ARRAY_RESERVE(&all->maps, all->maps.count + 1))
         return error_no_memory(error);
 
-    char *text = NULL;
     size_t size = 0;
     emu16_status status = EMU16_OK;
     if (built_in == NULL)
-        status = file_read(path, MAP_MAX_BYTES, &text, &size, error);
-    else if ((text = strdup(built_in)) != NULL)
-        size = strlen(text);
-    else
+        status = file_read(path, MAP_MAX_BYTES, &entry.text, &size, error);
+    else if ((entry.text = strdup(built_in)) != NULL)
+        size = strlen(entry.text);
+    /* The reader takes its copy apart. */
+    char *text = entry.text != NULL ? malloc(size + 1) : NULL;
+    if (text != NULL)
+        status = map_read(path, memcpy(text, entry.text, size + 1), size, is_segmented, &entry.map,
+                          error);
+    else if (status == EMU16_OK)
         status = error_no_memory(error);
-    if (status == EMU16_OK && (entry.text = strdup(text)) == NULL) {
-        free(text);
-        status = error_no_memory(error);
-    }
-    if (status == EMU16_OK)
-        status = map_read(path, text, size, is_segmented, &entry.map, error);
     if (status != EMU16_OK)
         free(entry.text);
     if (status == EMU16_OK) {

@@ -74,6 +74,8 @@ typedef struct emu16_finding {
 typedef struct emu16_check_options {
     /* Each new error ends the run with EMU16_FINDING, by the next jump. The run can go on. */
     bool stop;
+    /* Holds nothing back, so each block lies where it would unchecked, and hides stale pointers. */
+    bool keep_layout;
     const char *suppressions; /* a file of findings to leave out */
     const char *dump;         /* a file to save the machine in at the first error */
     /* NULL-ended NAME=LIKE, as for emu16_watch_allocations. NULL keeps those given before. */

@@ -1,0 +1,160 @@
+/* The checker's options, as a user gives them. */
+#include <unistd.h>
+
+#include "corpus.h"
+
+#define BUGS image_path("bugs-dos-l.exe")
+#define SCARCE image_path("scarce-dos-l.exe")
+
+static void a_finding_is_reported_and_the_run_carries_on(void **state)
+{
+    (void)state;
+    command_result run = run_emu16("run", "--check", BUGS, "use_after_free", "bug");
+    assert_int_equal(run.status, 123);
+    assert_contains(run.out, "done");
+    assert_contains(run.err, "emu16: use-after-free: a 2-byte read from ");
+    assert_contains(run.err, " at fixtures/guest/check/heap.c:");
+    assert_contains(run.err, "the block was freed at:\n    #0 ");
+    assert_contains(run.err, "the checker found 1 error\n");
+
+    run = run_emu16("run", "--check", BUGS, "use_after_free");
+    assert_int_equal(run.status, 0);
+    assert_string_equal(run.err, "");
+    assert_int_equal(run_emu16("run", "--check", BUGS, "no_such_case").status, 2);
+}
+
+static void reachable_blocks_are_no_error(void **state)
+{
+    (void)state;
+    const command_result run = run_emu16("run", "--check", BUGS, "reachable_list", "bug");
+    assert_int_equal(run.status, 0);
+    assert_contains(run.err, "18 bytes in 3 blocks from make_list at ");
+}
+
+static void it_stops_or_suppresses_on_request(void **state)
+{
+    (void)state;
+    command_result run = run_emu16("run", "--stop-at-finding", BUGS, "past_dos_block", "bug");
+    assert_int_equal(run.status, 123);
+    assert_string_equal(run.out, "");
+    assert_contains(run.err, "in the memory control block at ");
+
+    run = run_emu16("run", "--suppressions", scratch_text("s", "leak: make_list\n"), BUGS,
+                    "lost_list", "bug");
+    assert_int_equal(run.status, 0);
+    assert_string_equal(run.err, "");
+    run = run_emu16("run", "--suppressions", scratch_text("s", "leek: x\n"), BUGS, "lost_list");
+    assert_int_equal(run.status, 125);
+}
+
+static void without_a_map_it_checks_dos_blocks_and_says_so(void **state)
+{
+    (void)state;
+    size_t size;
+    const char *bytes = file_contents(BUGS, &size);
+    const char *bare = scratch_file("bare.exe", bytes, size);
+    command_result run = run_emu16("run", "--check", bare, "past_dos_block", "bug");
+    assert_int_equal(run.status, 123);
+    assert_contains(run.err, "there is no map file, so blocks from malloc");
+    assert_contains(run.err, "0 bytes after the 256-byte DOS block");
+    assert_int_equal(run_emu16("run", "--check", bare, "churn_then_fill").status, 0);
+    run = run_emu16("run", "--fail-alloc", "1", "--fail-level", "malloc", bare);
+    assert_int_equal(run.status, 125);
+}
+
+static void one_request_fails_at_either_level(void **state)
+{
+    (void)state;
+    command_result run = run_emu16("run", "--fail-alloc", "2", SCARCE);
+    assert_string_equal(run.out, "careful failed\r\ndone\r\n");
+    assert_string_equal(run.err, "");
+    run = run_emu16("run", "--check", "--fail-alloc", "7", SCARCE);
+    assert_contains(run.err, "the 40-byte block at ");
+    run = run_emu16("run", "--fail-alloc", "8", SCARCE);
+    assert_contains(run.err, "there were only 7 requests");
+
+    const char *heaps = image_path("everyheap-win16-l.exe");
+    assert_int_equal(
+        run_emu16("run", "--fail-level", "system", "--fail-alloc", "1", heaps, "h").status, 1);
+    assert_int_equal(run_emu16("run", "--fail-alloc", "1", heaps, "h").status, 0);
+    assert_int_equal(run_emu16("run", "--fail-alloc", "first", SCARCE).status, 125);
+}
+
+static void the_sweep_lists_bad_sites_and_touches_no_file(void **state)
+{
+    (void)state;
+    const char *kept = scratch_text("KEPT.TXT", "kept");
+    const command_result run = run_emu16("run", "--fail-alloc", "each", SCARCE);
+    assert_int_equal(run.status, 123);
+    assert_contains(run.err, "site 2 of 5: failing the request from unchecked at ");
+    assert_contains(run.err, "leads to a fault (--fail-alloc 4)");
+    assert_contains(run.err, "leads to a hang (--fail-alloc 5)");
+    assert_contains(run.err, "leads to a leak (--fail-alloc 7)");
+    assert_contains(run.err, "tried 5 allocation sites: 1 fault, 1 hang, 1 leak\n");
+    assert_string_equal(run.out, "");
+    assert_string_equal(file_contents(kept, NULL), "kept");
+    assert_int_not_equal(access(scratch_path("MADE.TXT"), F_OK), 0);
+}
+
+static void hostile_mode_brings_out_a_stale_pointer(void **state)
+{
+    (void)state;
+    const char *program = image_path("bugs-win16-s.exe");
+    assert_int_equal(run_emu16("run", "--check", program, "local_moved", "bug").status, 0);
+    assert_contains(run_emu16("run", "--check", "--hostile", program, "local_moved", "bug").err,
+                    "the block was moved at:\n    #0 ");
+    assert_contains(run_emu16("run", "--hostile", BUGS).err, "for Win16");
+}
+
+static void a_replay_names_the_traces_line(void **state)
+{
+    (void)state;
+    const char *trace = scratch_text("twice.trace", "a 1 10\nf 1\nd 0 10\n");
+    const command_result run = run_emu16("replay", "--check", "--heap", "tp60", trace);
+    assert_int_equal(run.status, 123);
+    assert_contains(run.err, "double-free: ");
+    assert_contains(run.err, "twice.trace:3: in operation 3");
+}
+
+static void the_debugger_opens_a_dump(void **state)
+{
+    (void)state;
+    run_emu16("run", "--dump", "core", image_path("bugs-win16-s.exe"), "overrun_by_kernel", "bug");
+    const command_result run =
+        run_emu16_with_input("bt\nsegments\nblocks\ndisassemble\ncontinue\n", "debug", "core");
+    assert_contains(run.out, "after the 5-byte local block");
+    assert_contains(strstr(run.out, "(emu16) bt"), "lstrcpy");
+    assert_contains(run.out, "selectors in use");
+    assert_contains(run.out, "used   local");
+    assert_contains(run.out, "a dump can be inspected, but not run");
+}
+
+static void the_debugger_stops_at_the_guilty_instruction_each_time(void **state)
+{
+    (void)state;
+    const command_result run =
+        run_emu16_with_input("continue\nreverse-continue\ncontinue\ncontinue\n", "debug", "--check",
+                             BUGS, "use_after_reuse", "bug");
+    const char *second = strstr(run.out, "History starts here");
+    assert_non_null(second);
+    assert_contains(second, "Stopped: use-after-free: ");
+    assert_contains(second, "+ 4], 1\n(emu16) continue\ndone");
+    assert_null(strstr(strstr(run.err, "use-after-free") + 1, "use-after-free"));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_finding_is_reported_and_the_run_carries_on),
+        cmocka_unit_test(reachable_blocks_are_no_error),
+        cmocka_unit_test(it_stops_or_suppresses_on_request),
+        cmocka_unit_test(without_a_map_it_checks_dos_blocks_and_says_so),
+        cmocka_unit_test(one_request_fails_at_either_level),
+        cmocka_unit_test(the_sweep_lists_bad_sites_and_touches_no_file),
+        cmocka_unit_test(hostile_mode_brings_out_a_stale_pointer),
+        cmocka_unit_test(a_replay_names_the_traces_line),
+        cmocka_unit_test(the_debugger_opens_a_dump),
+        cmocka_unit_test(the_debugger_stops_at_the_guilty_instruction_each_time),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,104 @@
+#include "corpus.h"
+
+static const corpus_case dos_cases[] = {
+    {"past_dos_block", EMU16_FOUND_OVERRUN, .words = "0 bytes after the 256-byte DOS block"},
+    {"into_mcb", EMU16_FOUND_MCB_WRITE, .words = "256-byte DOS block"},
+    {"into_free_memory", EMU16_FOUND_WILD_ACCESS, .words = "not given to any program"},
+    {"dos_use_after_free", EMU16_FOUND_USE_AFTER_FREE, .words = "4 bytes into"},
+    {"dos_double_free", EMU16_FOUND_DOUBLE_FREE, .words = "49h"},
+    {"dos_leak", EMU16_FOUND_LEAK, .words = "DOS block"},
+    {"overread_by_dos", EMU16_FOUND_OVERRUN, .words = "3-byte read"},
+    {"records_wrap", EMU16_FOUND_SEGMENT_WRAP, .words = ":0002 has wrapped"},
+    {"word_at_segment_end", EMU16_FOUND_SEGMENT_WRAP, .words = ":FFFF straddles"},
+    {"string_instruction_wraps", EMU16_FOUND_SEGMENT_WRAP, .words = ":0000 has wrapped"},
+    {"vector_written_blindly", EMU16_FOUND_NULL_POINTER, .words = "0000:0180"},
+    {"private_stack", .has_no_bug = true},
+    {0}};
+
+static const corpus_case win16_cases[] = {
+    {"local_overrun", EMU16_FOUND_OVERRUN, .words = "10-byte local block"},
+    {"local_underrun", EMU16_FOUND_UNDERRUN, .words = "10-byte local block"},
+    {"local_use_after_free", EMU16_FOUND_USE_AFTER_FREE, .words = "local block"},
+    {"local_double_free", EMU16_FOUND_DOUBLE_FREE, .culprit = "LocalFree"},
+    {"local_moved", EMU16_FOUND_USE_AFTER_MOVE, .is_hostile = true},
+    {"local_discarded", EMU16_FOUND_USE_AFTER_DISCARD, .words = "local block"},
+    {"local_locked_free", EMU16_FOUND_LOCKED_FREE, .culprit = "LocalFree"},
+    {"global_slack", EMU16_FOUND_OVERRUN, .words = "10-byte global block"},
+    {"global_past_limit", EMU16_FOUND_OVERRUN, .words = "0 bytes after the 64-byte global block"},
+    {"overrun_by_kernel", EMU16_FOUND_OVERRUN, .culprit = "lstrcpy"},
+    {"global_use_after_free", EMU16_FOUND_USE_AFTER_FREE, .words = "global block"},
+    {"global_double_free", EMU16_FOUND_DOUBLE_FREE, .culprit = "GlobalFree"},
+    {"global_discarded", EMU16_FOUND_USE_AFTER_DISCARD, .is_hostile = true},
+    {"global_locked_free", EMU16_FOUND_LOCKED_FREE, .culprit = "GlobalFree"},
+    {"global_leak", EMU16_FOUND_LEAK, .culprit = "GlobalAlloc"},
+    {"selector_leak", EMU16_FOUND_LEAK, .culprit = "AllocSelector", .words = "selector"},
+    {0}};
+
+static void dos_small_model(void **state)
+{
+    (void)state;
+    run_cases(image_path("bugs-dos-s.exe"), heap_cases);
+    run_cases(image_path("bugs-dos-s.exe"), dos_cases);
+}
+
+static void dos_large_model(void **state)
+{
+    (void)state;
+    run_cases(image_path("bugs-dos-l.exe"), heap_cases);
+    run_cases(image_path("bugs-dos-l.exe"), dos_cases);
+}
+
+static void win16_small_model(void **state)
+{
+    (void)state;
+    run_cases(image_path("bugs-win16-s.exe"), heap_cases);
+    run_cases(image_path("bugs-win16-s.exe"), win16_cases);
+}
+
+static void win16_large_model(void **state)
+{
+    (void)state;
+    run_cases(image_path("bugs-win16-l.exe"), heap_cases);
+    run_cases(image_path("bugs-win16-l.exe"), win16_cases);
+}
+
+static emu16 *run_twice_with_one_dll(const char *variant, emu16_status second)
+{
+    const char *const arguments[] = {"dll_outlives_task", variant, NULL};
+    emu16 *m =
+        emu16_create(&(emu16_options){.program = image_path("cache.dll"), .check = true}, NULL);
+    assert_non_null(m);
+    emu16_assert_ok(m, emu16_load(m, image_path("bugs-win16-l.exe"), arguments));
+    emu16_assert_status(m, emu16_run(m), EMU16_EXITED);
+    emu16_assert_no_findings(m);
+    emu16_assert_ok(m, emu16_load(m, image_path("bugs-win16-l.exe"), arguments));
+    emu16_assert_status(m, emu16_run(m), second);
+    return m;
+}
+
+static void a_dll_uses_the_memory_of_an_ended_task(void **state)
+{
+    (void)state;
+    emu16 *m = run_twice_with_one_dll("bug", EMU16_FAULT);
+    const emu16_finding finding =
+        emu16_assert_finding(m, EMU16_FOUND_USE_AFTER_TASK, "CACHE_TOUCH");
+    /* The first task's frames keep their names, though its code is gone. */
+    assert_string_equal(finding.allocated.frames[2].function, "dll_outlives_task");
+    emu16_destroy(m);
+
+    m = run_twice_with_one_dll(NULL, EMU16_EXITED);
+    emu16_assert_no_findings(m);
+    emu16_destroy(m);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(dos_small_model),
+        cmocka_unit_test(dos_large_model),
+        cmocka_unit_test(win16_small_model),
+        cmocka_unit_test(win16_large_model),
+        cmocka_unit_test(a_dll_uses_the_memory_of_an_ended_task),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,165 @@
+/* Each of heap16's heaps, and other compilers' mallocs, under the checker and in scarcity. */
+#include <stdio.h>
+
+#include "corpus.h"
+
+/* The letters are those of every_heap.c. */
+static const struct {
+    const char *image, *heaps;
+} targets[] = {{"everyheap-dos-l.exe", "fdhmns56"}, {"everyheap-win16-l.exe", "fdhmnsb"}};
+
+static void for_each_heap(void (*test)(const char *program, const char *heap))
+{
+    for (size_t i = 0; i < sizeof targets / sizeof *targets; i++) {
+        for (const char *letter = targets[i].heaps; *letter != '\0'; letter++)
+            test(image_path(targets[i].image), formatted("%c", *letter));
+    }
+}
+
+static void misuse(const char *program, const char *heap)
+{
+    emu16 *m = open_case(program, heap, "bug");
+    emu16_assert_status(m, emu16_run(m), EMU16_EXITED);
+    assert_int_equal(emu16_assert_finding(m, EMU16_FOUND_OVERRUN, "misuse").offset, 9);
+    emu16_assert_finding(m, EMU16_FOUND_USE_AFTER_FREE, "misuse");
+    emu16_assert_finding(m, EMU16_FOUND_DOUBLE_FREE, "misuse");
+    /* A small number is a handle by chance, so that block may seem to be reachable. */
+    emu16_finding leak;
+    assert_true(emu16_get_finding(m, 3, &leak));
+    assert_int_equal(leak.size, 300);
+    if (*heap != 'h')
+        emu16_assert_finding(m, EMU16_FOUND_LEAK, "misuse");
+    emu16_destroy(m);
+}
+
+static void bugs_are_found_in_every_heap(void **state)
+{
+    (void)state;
+    for_each_heap(misuse);
+}
+
+static void expect_survival(void *context, const emu16_trial *trial)
+{
+    if (trial->outcome != EMU16_TRIAL_SURVIVED)
+        fail_msg("request %zu: %s", (size_t)trial->request, trial->message);
+    ++*(size_t *)context;
+}
+
+static void sweep(const char *program, const char *heap)
+{
+    for (emu16_request_level level = EMU16_LEVEL_MALLOC; level <= EMU16_LEVEL_SYSTEM; level++) {
+        emu16 *m = open_case(program, heap, NULL);
+        if (emu16_target_of(m) == EMU16_TARGET_WIN16)
+            emu16_assert_ok(m, emu16_set_hostile(m, true));
+        size_t trials = 0;
+        emu16_assert_status(m, emu16_sweep_failures(m, level, expect_survival, &trials),
+                            EMU16_EXITED);
+        assert_int_equal(emu16_exit_code(m), 0);
+        assert_int_equal(emu16_check_totals_of(m).findings, 0);
+        /* Turbo Pascal's GetMem cannot return a failure. */
+        assert_int_equal(trials == 0, level == EMU16_LEVEL_MALLOC && strchr("56", *heap) != NULL);
+        emu16_destroy(m);
+    }
+}
+
+static void every_heap_survives_each_failure_and_hostility(void **state)
+{
+    (void)state;
+    for_each_heap(sweep);
+}
+
+static const char *make_trace(void)
+{
+    static char text[8192];
+    size_t length = 0;
+    for (unsigned i = 0; i < 80; i++)
+        length += (size_t)snprintf(text + length, sizeof text - length, "a %u %u\nr %u %u\nf %u\n",
+                                   i + 20, 1 + i * 97 % 3000, i + 15, 1 + i * 61 % 4000, i + 5);
+    return text;
+}
+
+static void replay_quietly(emu16_options options, const emu16_trace *trace)
+{
+    emu16_error error;
+    options.check = true;
+    emu16_replay *replay = emu16_create_replay(&options, trace, &error);
+    if (replay == NULL)
+        fail_msg("%s: %s", options.heap, error.message);
+    emu16 *m = emu16_replay_machine(replay);
+    emu16_assert_ok(m, emu16_replay_run(replay, UINT64_MAX));
+    emu16_assert_no_findings(m);
+    assert_null(emu16_check_totals_of(m).blind_spot);
+    emu16_assert_heap_intact(m);
+    emu16_destroy_replay(replay);
+}
+
+static void replays_are_quiet_with_memory_and_selectors_capped(void **state)
+{
+    (void)state;
+    const char *text = make_trace();
+    emu16_trace *trace = emu16_parse_trace("churn", text, strlen(text), NULL);
+    assert_non_null(trace);
+    const emu16_heap_info *heap;
+    for (size_t i = 0; (heap = emu16_heap_at(i)) != NULL; i++) {
+        if (*heap->dos_models != '\0')
+            replay_quietly((emu16_options){.heap = heap->name, .memory_kib = 256}, trace);
+        if (*heap->win16_models != '\0')
+            replay_quietly(
+                (emu16_options){.heap = heap->name, .target = EMU16_TARGET_WIN16, .selectors = 32},
+                trace);
+    }
+    emu16_free_trace(trace);
+}
+
+/* The program's map as LINK or TLINK would write it: with no hint of the memory model. */
+static const char *foreign_map(const char *program, const char *heading, const char *row_format)
+{
+    emu16 *m = open_case(program, NULL, NULL);
+    const uint16_t base = (uint16_t)(emu16_get_registers(m).ds + 0x10);
+    emu16_symbol data;
+    emu16_assert_ok(m, emu16_find_symbol(m, "arena", &data));
+    const unsigned dgroup = (data.data_segment - base) * 16U;
+    const char *text = formatted("\n Start  Stop   Length Name               Class\n\n"
+                                 " 00000H %05XH %05XH _TEXT              CODE\n"
+                                 " %05XH %05XH 01000H _DATA              DATA\n\n%s\n\n",
+                                 dgroup - 1, dgroup, dgroup, dgroup + 0xFFF, heading);
+    static const char *const names[] = {"malloc", "free", "main", "arena", "used"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        emu16_symbol symbol;
+        emu16_assert_ok(m, emu16_find_symbol(m, names[i], &symbol));
+        text = formatted("%s %04X:%04X%s_%s\n", text, emu16_segment_of(symbol.address) - base,
+                         emu16_offset_of(symbol.address), row_format, names[i]);
+    }
+    emu16_destroy(m);
+    return scratch_text("foreign.map", text);
+}
+
+static void other_linkers_maps_serve_in_near_and_far_models(void **state)
+{
+    (void)state;
+    for (int i = 0; i < 4; i++) {
+        const char *program = image_path(i % 2 ? "cdecl-dos-l.exe" : "cdecl-dos-s.exe");
+        const char *map = foreign_map(program, "  Address         Publics by Name",
+                                      i / 2 ? " idle  " : "       ");
+        emu16_error error;
+        emu16 *m =
+            emu16_create(&(emu16_options){.program = program, .map = map, .check = true}, &error);
+        if (m == NULL)
+            fail_msg("%s", error.message);
+        emu16_assert_status(m, emu16_run(m), EMU16_EXITED);
+        assert_int_equal(emu16_assert_finding(m, EMU16_FOUND_OVERRUN, "main").block_size, 9);
+        emu16_assert_no_findings(m);
+        emu16_destroy(m);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(bugs_are_found_in_every_heap),
+        cmocka_unit_test(every_heap_survives_each_failure_and_hostility),
+        cmocka_unit_test(replays_are_quiet_with_memory_and_selectors_capped),
+        cmocka_unit_test(other_linkers_maps_serve_in_near_and_far_models),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

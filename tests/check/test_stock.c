@@ -1,0 +1,62 @@
+/* The corpus again with Open Watcom's own C library, and the cases that need it. */
+#include "corpus.h"
+
+static const corpus_case library_cases[] = {
+    {"overrun_in_memcpy", EMU16_FOUND_OVERRUN, .words = "15-byte block"},
+    {"overread_in_memcpy", EMU16_FOUND_OVERRUN, .words = "read"},
+    {"overrun_in_sprintf", EMU16_FOUND_OVERRUN, .culprit = "sprintf"},
+    {"unterminated_string", EMU16_FOUND_OVERRUN, .words = "3-byte block"},
+    {"overrun_in_fread", EMU16_FOUND_OVERRUN, .culprit = "fread"},
+    {"overrun_by_dos", EMU16_FOUND_OVERRUN, .culprit = "fread", .words = "1024-byte write"},
+    {"strdup_overrun", EMU16_FOUND_OVERRUN, .words = "7-byte block"},
+    {"huge_overread", EMU16_FOUND_OVERRUN, .words = "0 bytes after the 80000-byte block"},
+    {"huge_use_after_free", EMU16_FOUND_USE_AFTER_FREE, .words = "20000-byte block"},
+    {"huge_freed_as_far", EMU16_FOUND_MISMATCHED_FREE, .words = "from halloc"},
+    {"huge_wraps", EMU16_FOUND_SEGMENT_WRAP, .words = "68000-byte block"},
+    {"after_longjmp", EMU16_FOUND_OVERRUN, .words = "9-byte block"},
+    {"unasked_slack", EMU16_FOUND_OVERRUN, .words = "9-byte block"},
+    {"library_keeps", .has_no_bug = true},
+    {"new_overrun", EMU16_FOUND_OVERRUN, .words = "14-byte block"},
+    {"use_after_delete", EMU16_FOUND_USE_AFTER_FREE, .words = "2-byte block"},
+    {"new_freed", EMU16_FOUND_MISMATCHED_FREE, .words = "came from new"},
+    {"array_deleted", EMU16_FOUND_MISMATCHED_FREE, .words = "came from new[]"},
+    {"malloc_deleted", EMU16_FOUND_MISMATCHED_FREE, .words = "delete is given"},
+    {"lost_object", EMU16_FOUND_LEAK, .words = "2-byte block"},
+    {0}};
+
+static void run_image(void **state)
+{
+    const char *program = stock_image_path(*state);
+    run_cases(program, heap_cases);
+    run_cases(program, library_cases);
+}
+
+static void frames_that_longjmp_left_are_gone(void **state)
+{
+    (void)state;
+    emu16 *m = open_case(stock_image_path("stockbugs-dos-h.exe"), "after_longjmp", "bug");
+    emu16_assert_status(m, emu16_run(m), EMU16_EXITED);
+    const emu16_stack where = emu16_assert_finding(m, EMU16_FOUND_OVERRUN, "memset").where;
+    assert_string_equal(where.frames[1].function, "after_longjmp");
+    assert_string_equal(where.frames[2].function, "run_case");
+    emu16_destroy(m);
+}
+
+#define IMAGE_TEST(file)                                                                           \
+    {                                                                                              \
+        file, run_image, NULL, NULL, (char[])                                                      \
+        {                                                                                          \
+            file                                                                                   \
+        }                                                                                          \
+    }
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        IMAGE_TEST("stockbugs-dos-s.exe"),
+        IMAGE_TEST("stockbugs-dos-h.exe"),
+        IMAGE_TEST("stockbugs-win16-m.exe"),
+        cmocka_unit_test(frames_that_longjmp_left_are_gone),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
