@@ -104,8 +104,8 @@ static void run_entrant(contest *all, entrant *heap, bool shows_progress)
     heap->totals = emu16_replay_totals_of(replay);
     heap->error = status == EMU16_OK ? (emu16_error){.code = EMU16_OK} : *emu16_last_error(m);
     if (status == EMU16_OK && heap->totals.error_line != 0)
-        error_set(&heap->error, EMU16_EXITED, "a run-time error ended it at line %" PRIu32,
-                  heap->totals.error_line);
+        error_set(&heap->error, EMU16_EXITED, "line %" PRIu32 " gave %s", heap->totals.error_line,
+                  heap->totals.error);
     if (history != NULL)
         emu16_end_report(history, status);
     emu16_destroy_replay(replay);
@@ -197,7 +197,8 @@ static int report(const contest *all)
         if (heap->error.code == EMU16_OK || (lacks_operation && (finished > 0 || i > 0)))
             continue;
         cli_fail("%s: %s", heap->name, heap->error.message);
-        if (exit_status == 0)
+        /* A historical heap's run-time error is its result on this trace, not a fault. */
+        if (exit_status == 0 && heap->error.code != EMU16_EXITED)
             exit_status = heap->has_started ? CLI_EXIT_FAULT : CLI_EXIT_FAILURE;
     }
     return exit_status;

@@ -92,12 +92,12 @@ int cli_replay(const cli_settings *settings)
     emu16_status status = cli_drive(&session);
     if (status == EMU16_OK && !is_listing)
         status = print_result(&session);
-    const uint32_t error_line = emu16_replay_totals_of(session.replay).error_line;
-    if (error_line != 0)
-        cli_fail("%s:%" PRIu32 ": a run-time error ended the program", settings->operands[0],
-                 error_line);
+    const emu16_replay_totals totals = emu16_replay_totals_of(session.replay);
+    if (totals.error_line != 0)
+        cli_fail("%s:%" PRIu32 ": the program ended with %s", settings->operands[0],
+                 totals.error_line, totals.error);
 
     /* A listing that ends so is complete, as the recordings of such errors are. */
     const int exit_status = cli_close(&session, status);
-    return exit_status == 0 && error_line != 0 && !is_listing ? CLI_EXIT_FAULT : exit_status;
+    return exit_status == 0 && totals.error_line != 0 && !is_listing ? CLI_EXIT_FAULT : exit_status;
 }

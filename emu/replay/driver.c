@@ -26,9 +26,11 @@ void *replay_state(replay *r)
     return cpu_poke(r->cpu, r->driver_state, r->driver->state_size);
 }
 
-void replay_halt(replay *r)
+void replay_halt(replay *r, const char *cause)
 {
-    replay_edit(r)->totals.error_line = r->line;
+    emu16_replay_totals *totals = &replay_edit(r)->totals;
+    totals->error_line = r->line;
+    snprintf(totals->error, sizeof totals->error, "%s", cause);
 }
 
 emu16_status replay_note(replay *r, emu16_status status)

@@ -123,7 +123,7 @@ replay_block replay_block_of(const replay *r, uint32_t slot);
 bool replay_outcome(const replay *r, emu16_far *pointer);
 
 /* The heap met a run-time error that ends a real program: this operation is the last. */
-void replay_halt(replay *r);
+void replay_halt(replay *r, const char *cause);
 
 /* ---- Fields, peeks and pokes ---- */
 

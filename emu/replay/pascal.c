@@ -191,7 +191,9 @@ static emu16_status advance(replay *r, const replay_step *step)
         state_of(r)->pointer = 0;
         replay_poke(r, state_of(r)->asked_count, 2, 0);
     } else if (replay_peek(r, state_of(r)->run_error, 2) != 0) {
-        replay_halt(r);
+        replay_halt(r, replay_peek(r, state_of(r)->run_error, 2) == 203
+                           ? "run-time error 203, heap overflow"
+                           : "run-time error 204, an invalid pointer or no room to list the hole");
         return EMU16_OK;
     }
     if (step->letter == 'a' || step->letter == 'r' || step->letter == 'o')

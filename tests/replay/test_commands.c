@@ -124,11 +124,15 @@ static void a_run_time_error_ends_the_replay(void **state)
     const char *trace = scratch_text("t", "a 1 8\nu 8\na 2 8\n");
     command_result result = run_emu16("replay", "--heap=tp60", trace);
     assert_int_equal(result.status, 123);
-    assert_contains(result.err, "t:2: a run-time error ended the program");
+    assert_contains(result.err, "t:2: the program ended with run-time error 204, an invalid");
 
     result = run_emu16("replay", "--heap=tp60", "--addresses", trace);
     assert_int_equal(result.status, 0);
     assert_string_equal(result.out, "a 1 8 -> addr=0\nu 8 -> \n");
+
+    result = run_emu16("compare", trace);
+    assert_int_equal(result.status, 0);
+    assert_contains(result.err, "tp60: line 2 gave run-time error 204");
 }
 
 /* The row without its padding, from its column `first` on. */

@@ -104,6 +104,7 @@ typedef struct emu16_replay_totals {
     uint32_t bytes, peak_bytes;           /* from the system; of a fixed arena, the part in use */
     uint32_t selectors, peak_selectors;
     uint32_t error_line; /* where a run-time error of the heap's ended the program, or 0 */
+    char error[96];      /* which one: "run-time error 203, ..." */
     bool verified;       /* false if the trace itself reads, writes or frees raw memory */
 } emu16_replay_totals;
 
