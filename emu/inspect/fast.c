@@ -1,8 +1,7 @@
 /* The walker of heap16's `fast` heap: near, far and based. */
 #include "base/bytes.h"
-#include "emu16/symbols.h"
 #include "fast/layout.h"
-#include "inspect/walker.h"
+#include "inspect/roots.h"
 
 /* One arena and what has been seen of it. */
 typedef struct arena_walk {
@@ -13,7 +12,6 @@ typedef struct arena_walk {
     uint16_t open, open_end;
     bool met_open;
     uint32_t binned; /* free blocks other than the open one */
-    bool stopped;    /* the visitor has had enough */
 } arena_walk;
 
 /* Words out of reach read as a value that is no valid link, size or footer. */
@@ -28,10 +26,10 @@ static emu16_status damage(const arena_walk *a, uint32_t offset, const char *wha
     return walk_damage(a->w, emu16_make_far(a->segment, (uint16_t)offset), "%s", what);
 }
 
-static void report(arena_walk *a, uint32_t block, uint32_t size, bool used)
+static bool report(const arena_walk *a, uint32_t block, uint32_t size, bool used)
 {
-    a->stopped = !walk_block(a->w, emu16_make_far(a->segment, (uint16_t)block),
-                             size - FAST_HEADER_SIZE, FAST_HEADER_SIZE, used);
+    return walk_block(a->w, emu16_make_far(a->segment, (uint16_t)block), size - FAST_HEADER_SIZE,
+                      FAST_HEADER_SIZE, used);
 }
 
 static void read_open_block(arena_walk *a)
@@ -65,7 +63,7 @@ static emu16_status walk_blocks(arena_walk *a, uint32_t block, uint32_t end)
         return damage(a, block, "its end is not in the segment");
 
     bool below_is_free = false;
-    while (!a->stopped) {
+    for (;;) {
         uint16_t header = word_at(a, block - FAST_HEADER_SIZE);
         uint32_t size = block == a->open ? a->open_end - block : header & ~FAST_BELOW_IS_FREE;
         if ((header & FAST_BELOW_IS_FREE) != below_is_free)
@@ -80,18 +78,16 @@ static emu16_status walk_blocks(arena_walk *a, uint32_t block, uint32_t end)
             return damage(a, block + size, "a block's header has changed");
         if (is_free && check_free_block(a, block, size) != EMU16_OK)
             return EMU16_DAMAGED;
-        report(a, block, size, !is_free);
+        if (!report(a, block, size, !is_free))
+            return EMU16_STOPPED;
         below_is_free = is_free;
         block += size;
     }
-    return EMU16_OK;
 }
 
 /* The bins must hold as many blocks as the walk found free. */
 static emu16_status check_bins(const arena_walk *a)
 {
-    if (a->stopped)
-        return EMU16_OK;
     if (a->open != 0 && !a->met_open)
         return damage(a, a->offset, "the open block is not a block");
     uint32_t left = a->binned;
@@ -104,81 +100,64 @@ static emu16_status check_bins(const arena_walk *a)
     return left == 0 ? EMU16_OK : damage(a, a->offset, "a free block is in no bin");
 }
 
-static bool read_root(emu16 *m, const char *name, emu16_far *address, uint16_t *value)
+static emu16_status walk_near(emu16 *m, walk *w, const emu16_far *roots)
 {
-    emu16_symbol symbol;
-    const uint8_t *bytes;
-    if (!emu16_has_symbol(m, name, &symbol) || (bytes = machine_view(m, symbol.address, 2)) == NULL)
-        return false;
-    *address = symbol.address;
-    *value = load16(bytes);
-    return true;
-}
-
-static emu16_status walk_near(arena_walk *a, uint16_t region)
-{
-    read_open_block(a);
+    arena_walk a = {m, w, emu16_segment_of(roots[0]), .offset = emu16_offset_of(roots[0])};
+    uint16_t region = word_at(&a, emu16_offset_of(roots[1]));
+    read_open_block(&a);
     /* Regions cannot overlap, so more bytes than a segment holds mean a loop. */
-    for (uint32_t bytes = 0; region != 0 && !a->stopped;) {
-        uint16_t end = word_at(a, region + offsetof(fast_region, end));
+    for (uint32_t bytes = 0; region != 0;) {
+        uint16_t end = word_at(&a, region + offsetof(fast_region, end));
         if (end <= region || (bytes += end - region) > UINT16_MAX)
-            return damage(a, region, "the list of regions is broken");
-        if (walk_blocks(a, FAST_FIRST_IN_REGION(region), end) != EMU16_OK)
-            return EMU16_DAMAGED;
-        region = word_at(a, region + offsetof(fast_region, next));
+            return damage(&a, region, "the list of regions is broken");
+        emu16_status status = walk_blocks(&a, FAST_FIRST_IN_REGION(region), end);
+        if (status != EMU16_OK)
+            return status;
+        region = word_at(&a, region + offsetof(fast_region, next));
     }
-    return check_bins(a);
+    return check_bins(&a);
 }
 
 static emu16_status walk_segment(arena_walk *a)
 {
     uint16_t end = word_at(a, offsetof(fast_segment, end));
-    if (end != FAST_LONE_END) {
-        read_open_block(a);
-        return walk_blocks(a, FAST_FIRST_BLOCK, end) == EMU16_OK ? check_bins(a) : EMU16_DAMAGED;
+    if (end == FAST_LONE_END) {
+        if (word_at(a, FAST_LONE_BLOCK - FAST_HEADER_SIZE) != (FAST_LONE_SIZE | FAST_BELOW_IS_FREE))
+            return damage(a, FAST_LONE_BLOCK, "a block's header has changed");
+        return report(a, FAST_LONE_BLOCK, FAST_LONE_SIZE, true) ? EMU16_OK : EMU16_STOPPED;
     }
-    uint32_t size = FAST_LONE_END - FAST_LONE_BLOCK + FAST_HEADER_SIZE;
-    if (word_at(a, FAST_LONE_BLOCK - FAST_HEADER_SIZE) != (size | FAST_BELOW_IS_FREE))
-        return damage(a, FAST_LONE_BLOCK, "a block's header has changed");
-    report(a, FAST_LONE_BLOCK, size, true);
-    return EMU16_OK;
+    read_open_block(a);
+    emu16_status status = walk_blocks(a, FAST_FIRST_BLOCK, end);
+    return status == EMU16_OK ? check_bins(a) : status;
 }
 
 /* Each segment must point back to the last, so the first one that is met twice is `first`. */
-static emu16_status walk_ring(emu16 *m, walk *w, uint16_t first, bool *stopped)
+static emu16_status walk_ring(emu16 *m, walk *w, const emu16_far *roots)
 {
-    uint16_t segment = first;
-    do {
+    const arena_walk home = {m, w, emu16_segment_of(roots[0]), .offset = 0};
+    const uint16_t first = word_at(&home, emu16_offset_of(roots[0]));
+    emu16_status status = EMU16_OK;
+    for (uint16_t segment = first; segment != 0 && status == EMU16_OK;) {
         arena_walk a = {m, w, segment, .offset = offsetof(fast_segment, arena)};
-        arena_walk next = {m, w, word_at(&a, offsetof(fast_segment, next)), .offset = 0};
-        if (word_at(&next, offsetof(fast_segment, previous)) != segment)
+        const arena_walk next = {m, w, word_at(&a, offsetof(fast_segment, next)), .offset = 0};
+        if (next.segment == 0 || word_at(&next, offsetof(fast_segment, previous)) != segment)
             return damage(&a, 0, "the ring of segments is broken");
-        if (walk_segment(&a) != EMU16_OK)
-            return EMU16_DAMAGED;
-        *stopped = a.stopped;
-        segment = next.segment;
-    } while (segment != first && !*stopped);
-    return EMU16_OK;
+        status = walk_segment(&a);
+        segment = next.segment == first ? 0 : next.segment;
+    }
+    return status;
 }
 
 emu16_status walk_fast(emu16 *m, walk *w)
 {
-    static const char *const rings[] = {"heap16_segments", "heap16_based_segments"};
-    emu16_far address;
-    uint16_t root;
-    uint16_t unused;
-    bool stopped = false;
+    static const char *const near[] = {"heap16_near_arena", "heap16_regions", NULL};
+    static const char *const far[] = {"heap16_segments", NULL};
+    static const char *const based[] = {"heap16_based_segments", NULL};
 
-    if (read_root(m, "heap16_regions", &address, &root) &&
-        read_root(m, "heap16_near_arena", &address, &unused)) {
-        arena_walk a = {m, w, emu16_segment_of(address), .offset = emu16_offset_of(address)};
-        if (walk_near(&a, root) != EMU16_OK)
-            return EMU16_DAMAGED;
-        stopped = a.stopped;
-    }
-    for (size_t i = 0; i < sizeof rings / sizeof *rings && !stopped; i++)
-        if (read_root(m, rings[i], &address, &root) && root != 0 &&
-            walk_ring(m, w, root, &stopped) != EMU16_OK)
-            return EMU16_DAMAGED;
-    return EMU16_OK;
+    emu16_status status = roots_walk_each(m, w, near, walk_near);
+    if (status == EMU16_OK)
+        status = roots_walk_each(m, w, far, walk_ring);
+    if (status == EMU16_OK)
+        status = roots_walk_each(m, w, based, walk_ring);
+    return status;
 }

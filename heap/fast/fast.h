@@ -1,4 +1,5 @@
-/* What the fast heap's files share. They lie in one code segment, so all these calls are near. */
+/* What the fast heap's files share. They lie in one code segment, so most of these calls are near.
+ */
 #ifndef HEAP16_FAST_H
 #define HEAP16_FAST_H
 
@@ -15,110 +16,161 @@
 #define LINKS(block) ((fast_links __near *)(block))
 #define SIZE_IN(header) ((uint16_t)((header) & ~FAST_BELOW_IS_FREE))
 
+/* The header's low byte, which is the cheaper way to reach FAST_BELOW_IS_FREE. */
+#define FLAG(block) (((uint8_t __near *)(block))[-2])
+
 /* Below FAST_MIN_BLOCK for requests of 0 to 2 bytes, and for those from 65,533, which wrap. */
 #define BLOCK_SIZE(request) ((uint16_t)(((request) + FAST_HEADER_SIZE + 1) & ~1U))
 
 /* The block size for any request; 0 if it is for no bytes or too many. */
 uint16_t __near heap16_block_size(size_t request);
 
-/* The bin of each block size, in steps of 64 bytes, as an offset into fast_arena's `bins`. */
-#define FAST_TOP_BIN_FROM 4096U
-extern const uint8_t __based(__segname("_CODE")) heap16_bin_offsets[FAST_TOP_BIN_FROM / 64];
+#define SMALL_BIN(arena, size)                                                                     \
+    ((uint16_t __near *)((char __near *)(arena).bins - FAST_MIN_BLOCK + (size)))
 
-/* ---- Arenas: arena.h describes these calls, and defines them for each kind ---- */
+/* The open block's header need only say that the block below it is in use. */
+#define FITS_OPEN(arena, block, size) ((size) <= (uint16_t)((arena).open_limit - (block)))
+#define CUT_OPEN(arena, block, size)                                                               \
+    (HEADER(block) = (size), (arena).open = (size) += (block), FLAG(size) = 0)
+
+/* For when memory is short: brings back any blocks that an impatient search passed over. */
+#define SEARCH_THOROUGHLY(arena)                                                                   \
+    ((arena).search == FAST_CUT_SHORT &&                                                           \
+     ((arena).search = FAST_THOROUGH, (arena).largest = UINT16_MAX))
+
+/* ---- Arenas. arena.c and resize.c describe these calls, and define them for each kind. ---- */
 
 #define DECLARE_ARENA(kind)                                                                        \
     uint16_t __near heap16_##kind##_take(uint16_t size);                                           \
-    int __near heap16_##kind##_release(uint16_t block);                                            \
-    uint16_t __near heap16_##kind##_resize(uint16_t block, uint16_t size);                         \
+    void __near heap16_##kind##_release(uint16_t block);                                           \
+    void __near heap16_##kind##_put_in_bin(uint16_t block, uint16_t end);                          \
     void __near heap16_##kind##_close(void);                                                       \
     uint16_t __near heap16_##kind##_free_below(uint16_t end);                                      \
-    void __near heap16_##kind##_move_end(uint16_t end, uint16_t new_end)
+    void __near heap16_##kind##_move_end(uint16_t end, uint16_t new_end);                          \
+    uint16_t __near heap16_##kind##_resize(uint16_t block, uint16_t size);                         \
+    uint16_t __near heap16_##kind##_resize_within(uint16_t block, uint16_t least, uint16_t most);  \
+    uint16_t __near heap16_##kind##_take_lowest(uint16_t least, uint16_t most)
 
 DECLARE_ARENA(far);
 DECLARE_ARENA(near);
 
+/*
+ * The paths that most calls take are chains of small functions, each ending in a call of the next.
+ * With their registers fixed here, the compiler turns those calls into jumps and spills nothing.
+ */
 /* clang-format off */
-#pragma aux heap16_far_release parm [si] value [ax] modify exact [ax bx dx si di]
-#pragma aux heap16_near_release parm [si] value [ax] modify exact [ax bx dx si di]
+#pragma aux fast_free_step parm [si] [di] modify exact [ax bx si di es]
+#pragma aux fast_take_step parm [di] [si] value [dx] modify exact [ax bx dx si di es]
+#pragma aux fast_resize_step parm [si] [dx] [di] value [di] modify exact [ax bx si di es]
+#pragma aux (fast_take_step) heap16_far_take
+#pragma aux (fast_take_step) heap16_near_take
+#pragma aux (fast_free_step) heap16_far_release
+#pragma aux (fast_free_step) heap16_near_release
+#pragma aux (fast_free_step) heap16_far_put_in_bin
+#pragma aux (fast_free_step) heap16_near_put_in_bin
+#pragma aux (fast_resize_step) heap16_far_resize
+#pragma aux (fast_resize_step) heap16_near_resize
 /* clang-format on */
 
 /* Offset 0 of the segment in DS. The compiler addresses a variable better than a constant. */
 extern fast_segment __near heap16_origin;
 extern fast_arena __near heap16_near_arena;
 
+/*
+ * The most that realloc lets a block of `have` bytes keep when `size` are asked for. One that grows
+ * by small steps gets room for more of them, so that it is not copied each time.
+ */
+#define SLACK_FOR(size) ((size) < 2048 ? ((size) / 4) & ~1U : 512)
+uint16_t __near heap16_roomy_size(uint16_t have, uint16_t size);
+
 /* ---- Segments, far and based ---- */
 
-#define SEGMENT(segment) ((fast_segment __far *)FAR_POINTER(segment, 0))
-#define FAR_HEADER(segment, block) (((uint16_t __far *)FAR_POINTER(segment, block))[-1])
+#define SEGMENT(segment) ((fast_segment __far *)far_make(segment, 0))
+#define FAR_HEADER(pointer) (((const uint16_t __far *)(pointer))[-1])
 #define FAST_MAX_SHARED_BLOCK (FAST_MAX_END - FAST_FIRST_BLOCK)
 
-/* The system is asked for multiples of the first, and of the second when memory is short. */
+/* The system is asked for multiples of this, or for nothing while _heapenable has made it 0. */
+extern uint16_t __near heap16_step;
 #define FAST_STEP 1024U
-#define FAST_LEAST_STEP 16U
 
-/* 0 while _heapenable forbids asking the system for more. */
-extern int __near heap16_may_grow;
+/* The step for when memory is short. */
+#define FAST_LEAST_STEP 16U
+#define LEAST_STEP(step) ((step) != 0 ? FAST_LEAST_STEP : 0)
+
+/* `end` moved up by `bytes` and on to a multiple of `step`, within `last`; 0 if that is too far. */
+uint16_t __near heap16_end_after(uint16_t end, uint16_t bytes, uint16_t step, uint16_t last);
 
 /*
- * A new segment with room for a block of `size`, a lone one if need be, which joins the ring that
- * `*ring` names and becomes `*ring`. Returns 0 if the system refuses.
+ * A new segment with room for a block of `size`, a lone one if need be. It joins the ring whose
+ * oldest member is `*ring`. Returns 0 if the system refuses.
  */
 uint16_t __near heap16_segment_add(uint16_t __near *ring, uint16_t size, uint16_t step);
 
-/* Gives it back to the system. If it was `*ring`, another member or 0 takes its place. */
+/* Gives it back to the system. If it was `*ring`, the next member or 0 takes its place. */
 void __near heap16_segment_remove(uint16_t __near *ring, uint16_t segment);
-
-/* Grows the segment until the free block at its end has `size` bytes. Returns 0 if it cannot. */
-int __near heap16_segment_grow(uint16_t segment, uint16_t size, uint16_t step);
-
-/* Gives back the free block at its end. */
-void __near heap16_segment_trim(uint16_t segment);
 
 int __near heap16_segment_is_empty(uint16_t segment);
 
-/* An arena's `take`, from outside the segment. After a failure the arena has no open block. */
-uint16_t __near heap16_segment_take(uint16_t segment, uint16_t size);
+/* Grows the segment in DS until the free block at its end has `size` bytes; 0 if it cannot. */
+int __near heap16_segment_grow(uint16_t size, uint16_t step);
 
-/* Resizes a block where it lies, growing the segment if that helps. Returns 0 if it cannot. */
-int __near heap16_segment_resize_block(uint16_t segment, uint16_t block, uint16_t size);
+/* Gives back the free block at the end of the segment in DS. */
+void __near heap16_segment_trim(void);
+
+/* An arena's `resize_within`, which grows the segment if that helps. Returns 0 if it fails. */
+int __near heap16_segment_resize(void __far *block, uint16_t least, uint16_t most);
 
 /* ---- The far heap ---- */
 
-/* The segment that is asked first, and the only one with an open block; or 0. */
+/* The segments that are asked first, or 0. Only the first of them has an open block. */
 extern uint16_t __near heap16_current;
+extern uint16_t __near heap16_current_for_huge;
 
-/* A ring of all its segments, named by the one that is grown first; or 0. */
+/* The oldest of its ring of segments, or 0. */
 extern uint16_t __near heap16_segments;
 
-/* For when the current segment has no room. Ends with the near heap, and then with NULL. */
-void __far *__near heap16_far_find(size_t request);
+/* Looks in every segment, then grows the heap, then tries the near heap. DS is left anywhere. */
+void __far *FAST_TAIL heap16_far_find(uint16_t size);
 
-/* For when `release` reports that a segment has no used block left. */
-void __near heap16_far_emptied(uint16_t segment);
+/* For when the segment in DS begins with a free block of `size`, which may be all that it holds. */
+void __near heap16_far_note_first(uint16_t size);
 
-/* Gives back the empty segment, and the free ends of others that have `least` bytes in a piece. */
+/* Gives back the lone block's segment, which is in DS. Leaves DGROUP there instead. */
+void __near heap16_far_free_lone(void);
+
+/* clang-format off */
+#pragma aux fast_far_step parm [ax] [dx] value [dx ax] modify exact [ax dx es]
+#pragma aux (fast_far_step) heap16_far_find
+#pragma aux heap16_far_note_first parm [di] modify exact [es]
+#pragma aux (fast_free_step) heap16_far_free_lone
+/* clang-format on */
+
+/* Gives back the spare segment, and the free ends of others that have `least` bytes in a piece. */
 void __near heap16_far_shrink(uint16_t least);
 
 /* ---- The near heap ---- */
 
 #define REGION(region) ((fast_region __near *)(region))
+#define FAST_LAST_NEAR_END 0xFFFEU
 
 /* The newest region, or 0. */
 extern uint16_t __near heap16_regions;
 
-/* For when `take` has failed. Returns the block, or 0. */
+/* Like `take`, but grows the heap if need be. */
 uint16_t __near heap16_near_find(uint16_t size);
 
-/* Makes the free block at the heap's end at least `size` bytes. Returns 0 if it cannot. */
+/* Makes the free block at the newest region's end at least `size` bytes. Returns 0 if it cannot. */
+int __near heap16_near_extend(uint16_t size, uint16_t step);
+
+/* The same, or else in a new region. */
 int __near heap16_near_grow(uint16_t size, uint16_t step);
 
-/* As heap16_segment_resize_block. */
-int __near heap16_near_resize_block(uint16_t block, uint16_t size);
+/* As heap16_segment_resize. */
+int __near heap16_region_resize(uint16_t block, uint16_t least, uint16_t most);
 
 /* Pieces of DGROUP from the system. Each returns 0 if it is refused. */
 uint16_t __near heap16_region_get(uint16_t bytes);
-int __near heap16_region_resize(uint16_t region, uint16_t new_end);
+int __near heap16_region_move_end(uint16_t region, uint16_t new_end);
 int __near heap16_region_return(uint16_t region);
 
 #endif

@@ -21,10 +21,12 @@
 #define FAST_LONE_MARK 0U
 #define FAST_OPEN_MARK 2U
 
-/* Smaller free blocks have a bin for each size, and larger ones a bin for a range of sizes. */
-#define FAST_EXACT_LIMIT 64U
-#define FAST_EXACT_BINS ((FAST_EXACT_LIMIT - FAST_MIN_BLOCK) / 2)
-#define FAST_BINS (FAST_EXACT_BINS + 20)
+/* Free blocks have a bin for each small size, then one for each 128 bytes, then one for the rest.
+ */
+#define FAST_SMALL 128U
+#define FAST_HUGE 2048U
+#define FAST_SMALL_BINS ((FAST_SMALL - FAST_MIN_BLOCK) / 2)
+#define FAST_BINS (FAST_SMALL_BINS + FAST_HUGE / FAST_SMALL)
 
 /* The data of a free block that is in a bin. */
 typedef struct fast_links {
@@ -38,17 +40,19 @@ typedef struct fast_arena {
     uint16_t open;       /* the free block that requests are cut from, or 0; it is in no bin */
     uint16_t open_limit; /* the highest `open` that still leaves it FAST_MIN_BLOCK bytes */
     uint16_t bins[FAST_BINS];
-    uint16_t search; /* 0 or one of the following */
+    uint16_t search; /* one of the following; never 0, so it ends a scan of the bins */
 } fast_arena;
 
-#define FAST_CUT_SHORT 1U /* a search gave up early, so `largest` may be too low */
-#define FAST_THOROUGH 2U  /* memory is short: no search gives up until one has failed */
+#define FAST_COMPLETE 1U  /* no search has given up */
+#define FAST_CUT_SHORT 2U /* one gave up early, so `largest` may be too low */
+#define FAST_THOROUGH 3U  /* memory is short, so none gives up until one has failed */
 
 /* The start of a far or based segment. Its last word is the header of an empty, used block. */
 typedef struct fast_segment {
     uint16_t next, previous; /* a ring of paragraphs or selectors */
     uint16_t end;            /* the segment's size */
     uint16_t room;           /* how far it may be able to grow */
+    uint16_t home;           /* the far heap's DGROUP; 0 in a based heap */
     fast_arena arena;
 } fast_segment;
 
@@ -58,8 +62,9 @@ typedef struct fast_segment {
  * A block too large to share a segment with an arena lies alone, over all of the arena but
  * `largest`. That word is 0, and serves as the FAST_LONE_MARK.
  */
-#define FAST_LONE_BLOCK 12U
+#define FAST_LONE_BLOCK 14U
 #define FAST_LONE_END 65520U
+#define FAST_LONE_SIZE (FAST_LONE_END - FAST_LONE_BLOCK + FAST_HEADER_SIZE)
 #define FAST_IS_LONE(segment) ((segment)->end == FAST_LONE_END)
 
 /* Windows keeps a block's selector only if it is resized within this. */

@@ -5,6 +5,7 @@
 #ifndef HEAP16_FAST_MACHINE_H
 #define HEAP16_FAST_MACHINE_H
 
+#include "os/far.h"
 #include "os/os.h"
 
 #if defined(__COMPACT__) || defined(__LARGE__) || defined(__HUGE__)
@@ -13,38 +14,81 @@
 #define FAST_FAR_DATA 0
 #endif
 
+/* In a DOS program with far data, a function need not preserve DS, and cannot rely on it. */
+#if FAST_FAR_DATA && !defined(__WINDOWS__)
+#define FAST_DS_FLOATS 1
+#else
+#define FAST_DS_FLOATS 0
+#endif
+
 /* These pair up within one function: the first leaves DS on the stack for the second. */
 void enter_segment(uint16_t segment);
 void leave_segment(void);
 
+void set_segment(uint16_t segment);
 uint16_t current_segment(void);
 
-/* The first of `count` words from `from` that is not 0, or the last of them. */
-uint16_t __near *scan_for_nonzero(const uint16_t __near *from, uint16_t count);
+/* The same pair for a public function, which may have no DS to preserve. */
+#if FAST_DS_FLOATS
+#define visit_segment set_segment
+#define end_visit() ((void)0)
+#else
+#define visit_segment enter_segment
+#define end_visit leave_segment
+#endif
 
-void copy_words(void __far *to, const void __far *from, uint16_t count);
-void fill_bytes(void __far *to, uint16_t count, uint8_t value);
-void clear_words(void __far *to, uint16_t count);
+/*
+ * With nothing to restore, a public function can end in a jump to one that is as far as itself.
+ * Otherwise that one is called, and had better be near.
+ */
+#if FAST_DS_FLOATS && !defined(__COMPACT__)
+#define FAST_TAIL __far
+#else
+#define FAST_TAIL __near
+#endif
 
-/* Needs no helper from the C library. */
-uint32_t multiply(uint16_t a, uint16_t b);
+/* DGROUP, on entry to a public function. */
+#if FAST_DS_FLOATS
+uint16_t data_segment(void);
+#else
+#define data_segment current_segment
+#endif
+
+/* Copies all the data of a block in DS. */
+void copy_block(void __far *to, uint16_t block);
+
+/* The first word from `from` that is not 0. There must be one within 256 words. */
+uint16_t scan_for_nonzero(const uint16_t __near *from);
+
+/* Twice `size` / 128, for a size below 16,384. A shift by 7 would need CX. */
+uint16_t twice_128ths(uint16_t size);
+
+/* Takes a free block out of its bin, and returns it. */
+uint16_t unlink_block(uint16_t block);
+
+/* The same in other registers, but returns the block above it. */
+uint16_t unlink_and_pass(uint16_t block);
 
 /* clang-format off */
 #pragma aux enter_segment = "push ds" "mov ds,dx" parm [dx] modify exact []
 #pragma aux leave_segment = "pop ds" modify exact []
-#pragma aux current_segment = "mov bx,ds" value [bx] modify exact [bx]
-#pragma aux scan_for_nonzero = "mov ax,ds" "mov es,ax" "xor ax,ax" "repe scasw" "dec di" "dec di" \
-    parm [di] [cx] value [di] modify exact [ax cx di es]
-#pragma aux copy_words = "push ds" "mov ds,dx" "rep movsw" "pop ds" \
-    parm [es di] [dx si] [cx] modify exact [cx si di]
-#pragma aux fill_bytes = "rep stosb" parm [es di] [cx] [al] modify exact [cx di]
-#pragma aux clear_words = "xor ax,ax" "rep stosw" parm [es di] [cx] modify exact [ax cx di]
-#pragma aux multiply = "mul dx" parm [ax] [dx] value [dx ax] modify exact [ax dx] nomemory
+#pragma aux set_segment = "mov ds,dx" parm [dx] modify exact []
+#pragma aux current_segment = "mov dx,ds" value [dx] modify exact [dx]
+#if FAST_DS_FLOATS
+#pragma aux data_segment = "mov di,seg _curbrk" value [di] modify exact [di] nomemory
+#endif
+#pragma aux scan_for_nonzero = "push cx" "xchg si,di" "mov ax,ds" "mov es,ax" "xor ax,ax" \
+    "mov ch,1" "repe scasw" "mov di,[di-2]" "xchg si,di" "pop cx" \
+    parm [si] value [si] modify exact [ax si es]
+#pragma aux copy_block = "mov cx,[si-2]" "shr cx,1" "dec cx" "rep movsw" \
+    parm [es di] [si] modify exact [cx si di]
+#pragma aux twice_128ths = "shl bx,1" "mov bl,bh" "mov bh,0" "shl bx,1" \
+    parm [bx] value [bx] modify exact [bx] nomemory
+#pragma aux unlink_block = "mov ax,[si]" "mov bx,[si+2]" "mov [bx],ax" "xchg ax,bx" "test bx,bx" \
+    "jz last" "mov [bx+2],ax" "last:" parm [si] value [si] modify exact [ax bx si]
+#pragma aux unlink_and_pass = "mov ax,[di]" "mov bx,[di+2]" "mov [bx],ax" "xchg ax,bx" \
+    "test bx,bx" "jz last" "mov [bx+2],ax" "last: add di,[di-2]" \
+    parm [di] value [di] modify exact [ax bx di]
 /* clang-format on */
-
-#define FAR_POINTER(segment, offset)                                                               \
-    ((void __far *)((uint32_t)(segment) << 16 | (uint16_t)(offset)))
-#define SEGMENT_OF(pointer) ((uint16_t)((uint32_t)(pointer) >> 16))
-#define OFFSET_OF(pointer) ((uint16_t)(uint32_t)(pointer))
 
 #endif

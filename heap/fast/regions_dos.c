@@ -9,12 +9,12 @@ uint16_t __near heap16_region_get(uint16_t bytes)
     return region != 0 && end > region && heap16_os_data_resize(end) ? region : 0;
 }
 
-int __near heap16_region_resize(uint16_t region, uint16_t new_end)
+int __near heap16_region_move_end(uint16_t region, uint16_t new_end)
 {
     return REGION(region)->end == heap16_os_data_end() && heap16_os_data_resize(new_end);
 }
 
 int __near heap16_region_return(uint16_t region)
 {
-    return heap16_region_resize(region, region);
+    return heap16_region_move_end(region, region);
 }

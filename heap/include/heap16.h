@@ -1,17 +1,17 @@
 /*
- * heap16's default heap has the C library's names, so a program may go on using <stdlib.h> and
- * <malloc.h>. This header is for programs without them. docs/heap-fast.md has the costs.
+ * heap16's default heap, `fast`. It has the C library's names, so a program needs neither this
+ * header nor any change: link heap16<model>.lib ahead of the C library. See docs/heap-fast.md.
+ *
+ * A block costs 2 bytes more than the request, rounded up to even, and at least 6. malloc and free
+ * take bounded time until the system refuses memory. A request for 0 bytes, or for more than the
+ * limit below, gives NULL. A call that fails changes no block, and does not set errno.
  */
 #ifndef HEAP16_H
 #define HEAP16_H
 
-#include <stddef.h>
-
-#ifdef __WATCOMC__
 #include <malloc.h>
-#else
-void *malloc(size_t request);
-void free(void *pointer);
-#endif
+
+/* The most that _fmalloc, _fcalloc and _frealloc can give. halloc has no limit of its own. */
+#define HEAP16_MAX_REQUEST 65506U
 
 #endif

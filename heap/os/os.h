@@ -27,7 +27,7 @@ extern uint16_t __near _curbrk;
 #if !defined(__WINDOWS__) && (defined(__COMPACT__) || defined(__LARGE__) || defined(__HUGE__))
 void heap16_os_enter(void);
 /* clang-format off */
-#pragma aux heap16_os_enter = "mov bx,seg _curbrk" "mov ds,bx" modify exact [bx]
+#pragma aux heap16_os_enter = "mov dx,seg _curbrk" "mov ds,dx" modify exact [dx]
 /* clang-format on */
 #else
 #define heap16_os_enter() ((void)0)
@@ -71,7 +71,6 @@ int heap16_os_local_resize(uint16_t block, uint16_t bytes);
 uint16_t heap16_os_local_move(uint16_t block, uint16_t bytes);
 
 void heap16_os_local_return(uint16_t block);
-uint16_t heap16_os_local_size(uint16_t block);
 
 #else
 

@@ -37,7 +37,7 @@ static void stepping_the_allocator_shows_instructions_and_registers(void **state
     const char *out = debug_trace("dos", "break malloc\ncontinue\nstepi\nstepi 9\nquit\n");
     assert_contains(out, " malloc; operation 1 of 4: a 1 100\n");
     assert_contains(out, " malloc+");
-    assert_contains(out, " sp=");
+    assert_contains(out, " ax=");
     assert_null(strchr(out, '\x1B'));
 }
 

@@ -1,5 +1,7 @@
 #include "heaps.h"
 
+#include "support/support.h"
+
 #include <stdio.h>
 
 emu16 *start_machine(emu16_options options)
@@ -96,15 +98,38 @@ heap_totals heap_totals_of(emu16 *m)
     return totals;
 }
 
-int run_on_heaps_(const struct CMUnitTest *tests, size_t count, const char *const *variants)
+static bool keep_if_sought(void *context, const emu16_segment *segment)
+{
+    emu16_segment *sought = context;
+    if (segment->segment == sought->segment)
+        *sought = *segment;
+    return true;
+}
+
+emu16_segment segment_at(emu16 *m, emu16_far pointer)
+{
+    emu16_segment segment = {.segment = emu16_segment_of(pointer)};
+    emu16_assert_ok(m, emu16_each_segment(m, keep_if_sought, &segment));
+    assert_int_not_equal(segment.size, 0);
+    return segment;
+}
+
+unsigned exhaust(emu16 *m, family f, uint16_t size)
+{
+    unsigned count = 0;
+    while (heap_malloc(m, f, size) != 0)
+        count++;
+    return count;
+}
+
+int run_on_images_(const struct CMUnitTest *tests, size_t count, const char *image,
+                   const char *const *variants)
 {
     int failures = 0;
     for (; *variants != NULL; variants++) {
-        emu16_options options = {
-            .heap = "fast",
-            .target = **variants == 'd' ? EMU16_TARGET_DOS : EMU16_TARGET_WIN16,
-            .model = strchr(*variants, '-')[1],
-        };
+        /* Windows gets little enough memory for a test to use it all. */
+        emu16_options options = {.program = image_path(formatted("%s-%s.exe", image, *variants)),
+                                 .memory_kib = **variants == 'w' ? 1024 : 0};
         failures += emu16_run_tests_(*variants, tests, count, &options);
     }
     return failures;

@@ -35,9 +35,17 @@ emu16 *start_machine(emu16_options options);
 
 uint16_t data_segment_of(emu16 *m);
 
-/* Runs the tests on the fast heap of each "<system>-<model>", such as "win16-l". */
-#define run_on_heaps(tests, ...)                                                                   \
-    run_on_heaps_(tests, sizeof(tests) / sizeof *(tests), (const char *[]){__VA_ARGS__, NULL})
-int run_on_heaps_(const struct CMUnitTest *tests, size_t count, const char *const *variants);
+/* The system's segment that `pointer` names. */
+emu16_segment segment_at(emu16 *m, emu16_far pointer);
+
+/* Allocates until NULL. Returns how many blocks it got. */
+unsigned exhaust(emu16 *m, family f, uint16_t size);
+
+/* Runs the tests on each "<system>-<model>" of an image in fixtures/guest/fast. */
+#define run_on_images(tests, image, ...)                                                           \
+    run_on_images_(tests, sizeof(tests) / sizeof *(tests), image,                                  \
+                   (const char *[]){__VA_ARGS__, NULL})
+int run_on_images_(const struct CMUnitTest *tests, size_t count, const char *image,
+                   const char *const *variants);
 
 #endif

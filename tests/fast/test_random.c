@@ -150,6 +150,6 @@ int main(void)
         cmocka_unit_test(the_heap_agrees_with_the_model),
         cmocka_unit_test(it_still_does_when_the_system_refuses_at_random),
     };
-    return run_on_heaps(tests, "dos-s", "dos-m", "dos-c", "dos-l", "dos-h", "win16-s", "win16-m",
-                        "win16-c", "win16-l");
+    return run_on_images(tests, "fast", "dos-s", "dos-m", "dos-c", "dos-l", "dos-h", "win16-s",
+                         "win16-m", "win16-c", "win16-l");
 }

@@ -25,11 +25,11 @@ static void the_profile_adds_up_to_the_machines_counts(void **state)
     emu16 *m = *state;
     const emu16_counts before = emu16_get_counts(m);
     emu16_profile *profile = emu16_start_profile(m);
+    emu16_assert_not_null(emu16_call(m, "malloc", EMU16_U16(5000)));
     /* Steps cut runs of instructions short, and so does a fault. */
     for (int i = 0; i < 100; i++)
         emu16_assert_ok(m, emu16_step(m, 1 + i % 3));
     emu16_assert_fault(emu16_call(m, "divide", EMU16_U16(1), EMU16_U16(0)), EMU16_FAULT_DIVIDE);
-    emu16_assert_not_null(emu16_call(m, "malloc", EMU16_U16(5000)));
     const emu16_counts after = emu16_get_counts(m);
 
     const uint64_t cycles = after.cycles_8088 - before.cycles_8088;

@@ -214,7 +214,7 @@ static void without_a_map_requests_to_the_system_count(void **state)
 static void a_replay_names_each_blocks_line(void **state)
 {
     const char *trace =
-        scratch_text("t.trace", "a 1 100\na 2 3000\n\nr 1 200\nf 2\na 3 70000\nf 3\n");
+        scratch_text("t.trace", "a 1 100\na 2 3000\n\nr 1 200\nf 2\na 3 700000\nf 3\n");
     const command_result result = run_emu16("replay", "--json", "r.json", trace);
     const json_t *run = load_run(state);
     const json_t *totals = member(run, "totals");

@@ -3,11 +3,11 @@
 
 void __near *_ncalloc(size_t count, size_t size)
 {
-    uint32_t bytes = multiply(count, size);
+    uint32_t bytes = far_multiply(count, size);
     void __near *pointer = _nmalloc(bytes >> 16 ? 0 : (size_t)bytes);
 
     if (pointer != 0)
-        clear_words(pointer, ((uint16_t)bytes + 1) / 2);
+        far_fill_words(pointer, 0, ((uint16_t)bytes + 1) / 2);
     return pointer;
 }
 

@@ -1,32 +1,33 @@
 #include "fast/fast.h"
 #include "heap16.h"
 
-void __near *_nexpand(void __near *pointer, size_t request)
-{
-    uint16_t size;
-
-    heap16_os_enter();
-    size = heap16_block_size(request + (request == 0));
-    if (size == 0 || pointer == 0 || !heap16_near_resize_block((uint16_t)pointer, size))
-        return 0;
-    return pointer;
-}
-
 void __near *_nrealloc(void __near *pointer, size_t request)
 {
-    void __near *moved;
+    uint16_t size = heap16_block_size(request);
+    uint16_t most;
+    uint16_t have;
+    void __near *moved = 0;
 
     if (pointer == 0)
         return _nmalloc(request);
-    if (request == 0) {
-        _nfree(pointer);
+    if (size == 0) {
+        if (request == 0)
+            _nfree(pointer);
         return 0;
     }
-    if (_nexpand(pointer, request) != 0)
+    heap16_os_enter();
+    have = SIZE_IN(HEADER(pointer));
+    most = heap16_roomy_size(have, size);
+    if (heap16_region_resize((uint16_t)pointer, size, most))
         return pointer;
-    moved = _nmalloc(request);
+    if (most != size)
+        moved = (void __near *)heap16_near_take_lowest(size, most);
+    if (moved == 0)
+        moved = _nmalloc(most - FAST_HEADER_SIZE);
+    if (moved == 0 && most != size)
+        moved = _nmalloc(request);
     if (moved != 0) {
-        copy_words(moved, pointer, HEADER(pointer) / 2 - 1);
+        far_copy_words(moved, pointer, have / 2 - 1);
         _nfree(pointer);
     }
     return moved;

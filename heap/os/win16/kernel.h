@@ -18,7 +18,6 @@ uint32_t __far __pascal GlobalCompact(uint32_t bytes);
 uint16_t __far __pascal LocalAlloc(uint16_t flags, uint16_t bytes);
 uint16_t __far __pascal LocalReAlloc(uint16_t handle, uint16_t bytes, uint16_t flags);
 uint16_t __far __pascal LocalFree(uint16_t handle);
-uint16_t __far __pascal LocalSize(uint16_t handle);
 
 #define kernel_handle_of(selector) ((uint16_t)GlobalHandle(selector))
 #define kernel_lock(handle) ((uint16_t)(GlobalLock(handle) >> 16))

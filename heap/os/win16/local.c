@@ -19,8 +19,3 @@ void heap16_os_local_return(uint16_t block)
 {
     (void)LocalFree(block);
 }
-
-uint16_t heap16_os_local_size(uint16_t block)
-{
-    return LocalSize(block);
-}

@@ -1,0 +1,8 @@
+#include "heap16.h"
+
+/* Alone in its object, so that a program can define its own. */
+int __fmemneed(size_t request)
+{
+    (void)request;
+    return 0;
+}

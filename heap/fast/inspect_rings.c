@@ -1,0 +1,77 @@
+#include "fast/inspect.h"
+
+/* Returns _HEAPOK, or _HEAPBADBEGIN if the segment's header is damaged. */
+static int __near span_of(uint16_t segment, fast_span __far *span)
+{
+    const fast_segment __far *header = SEGMENT(segment);
+
+    span->arena = &header->arena;
+    span->first = FAST_FIRST_BLOCK;
+    span->end = span->limit = header->end;
+    /* The system's sizes come first, because Windows would stop at a bad selector. */
+    if (header->end > heap16_os_size(segment) || heap16_os_size(header->next) == 0 ||
+        SEGMENT(header->next)->previous != segment)
+        return _HEAPBADBEGIN;
+    return _HEAPOK;
+}
+
+static int __near check_lone(uint16_t segment)
+{
+    return FAR_HEADER(far_make(segment, FAST_LONE_BLOCK)) == FAST_LONE_SIZE + FAST_BELOW_IS_FREE
+               ? _HEAPOK
+               : _HEAPBADNODE;
+}
+
+static int __near walk_lone(uint16_t segment, fast_entry entry)
+{
+    if (entry->_pentry != NULL) {
+        entry->_pentry = NULL;
+        return _HEAPEND;
+    }
+    entry->_pentry = far_make(segment, FAST_LONE_BLOCK - FAST_HEADER_SIZE);
+    entry->_size = FAST_LONE_SIZE;
+    entry->_useflag = _USEDENTRY;
+    return check_lone(segment);
+}
+
+int __near heap16_ring_walk(uint16_t first, int only_first, fast_entry entry)
+{
+    uint16_t segment = first;
+
+    if (first == 0)
+        return _HEAPEMPTY;
+    do {
+        fast_span span;
+
+        if (span_of(segment, &span) != _HEAPOK)
+            return _HEAPBADBEGIN;
+        if (entry->_pentry == NULL || far_segment(entry->_pentry) == segment) {
+            int status =
+                FAST_IS_LONE(&span) ? walk_lone(segment, entry) : heap16_span_walk(&span, entry);
+
+            if (status != _HEAPEND)
+                return status;
+        }
+        segment = SEGMENT(segment)->next;
+    } while (segment != first && !only_first);
+    return entry->_pentry == NULL ? _HEAPEND : _HEAPBADPTR;
+}
+
+int __near heap16_ring_check(uint16_t first, int only_first, int fill)
+{
+    uint16_t segment = first;
+
+    if (first == 0)
+        return _HEAPEMPTY;
+    do {
+        fast_span span;
+        int status = span_of(segment, &span);
+
+        if (status == _HEAPOK)
+            status = FAST_IS_LONE(&span) ? check_lone(segment) : heap16_span_check(&span, fill);
+        if (status != _HEAPOK)
+            return status;
+        segment = SEGMENT(segment)->next;
+    } while (segment != first && !only_first);
+    return _HEAPOK;
+}
