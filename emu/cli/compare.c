@@ -184,8 +184,11 @@ static void print_table(const contest *all)
 static int report(const contest *all)
 {
     size_t finished = 0;
-    for (size_t i = 0; i < all->count; i++)
+    size_t started = 0;
+    for (size_t i = 0; i < all->count; i++) {
         finished += all->entrants[i].error.code == EMU16_OK;
+        started += all->entrants[i].has_started;
+    }
     if (finished > 0)
         print_table(all);
 
@@ -194,7 +197,7 @@ static int report(const contest *all)
         const entrant *heap = &all->entrants[i];
         const bool lacks_operation =
             !heap->has_started && heap->options.heap != NULL && heap->error.code == EMU16_BAD_FILE;
-        if (heap->error.code == EMU16_OK || (lacks_operation && (finished > 0 || i > 0)))
+        if (heap->error.code == EMU16_OK || (lacks_operation && (started > 0 || i > 0)))
             continue;
         cli_fail("%s: %s", heap->name, heap->error.message);
         /* A historical heap's run-time error is its result on this trace, not a fault. */
