@@ -248,6 +248,7 @@ static emu16_status read_harm(emu16 *m, cursor *in)
     dump *d = machine_system_state(m);
     const emu16_far place = take(in, 4);
     error_set(&d->harm, EMU16_DAMAGED, "%s", take_text(in, false));
+    in->is_bad |= d->harm.message[0] == '\0';
     d->harm.fault.access = place;
     return EMU16_OK;
 }
