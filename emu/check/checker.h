@@ -76,6 +76,7 @@ typedef struct check_state {
     bool is_full; /* the catalog or the shadow ran out, so checking has ended */
 
     uint32_t free_dos_bytes, arena_bytes;
+    uint64_t chain_sum;       /* of the DOS blocks in use */
     uint64_t selector_moment; /* when a bare selector was last allocated */
     hold_queue queues[MAX_QUEUES];
 

@@ -19,7 +19,6 @@ typedef struct follower {
     checker *c;
     const emu16_service_call *call;
     location done;
-    uint32_t free_bytes;
 } follower;
 
 static bool is_call(const emu16_service_call *call, const char *name)
@@ -65,10 +64,8 @@ static bool follow_segment(void *context, const emu16_segment *segment)
 {
     follower *f = context;
     checker *c = f->c;
-    if (segment->kind == EMU16_SEGMENT_FREE) {
-        f->free_bytes += segment->size;
+    if (segment->kind == EMU16_SEGMENT_FREE)
         return true;
-    }
     drop_until(f, segment->address);
     f->done = segment->address + 1;
     const region *r = regions_live_at(c, LEVEL_SYSTEM, segment->address);
@@ -95,12 +92,58 @@ static bool follow_segment(void *context, const emu16_segment *segment)
     return true;
 }
 
+typedef struct chain_summary {
+    uint16_t subject; /* the segment that a call concerns */
+    emu16_segment found;
+    uint64_t sum;
+    uint32_t free_bytes;
+} chain_summary;
+
+static uint64_t hash_of(emu16_address address, uint32_t size, uint16_t owner)
+{
+    const uint64_t mixed =
+        ((uint64_t)owner << 48 | (uint64_t)size << 24 | address) * UINT64_C(0x9E3779B97F4A7C15);
+    return mixed ^ mixed >> 31;
+}
+
+static bool summarise(void *context, const emu16_segment *segment)
+{
+    chain_summary *summary = context;
+    if (segment->kind == EMU16_SEGMENT_FREE) {
+        summary->free_bytes += segment->size;
+        return true;
+    }
+    summary->sum += hash_of(segment->address, segment->size, segment->owner);
+    if (segment->segment == summary->subject)
+        summary->found = *segment;
+    return true;
+}
+
+/* Only the call's own block is looked at, unless the sum shows that others have changed too. */
 void dos_blocks_follow(checker *c, const emu16_service_call *call)
 {
     follower f = {.c = c, .call = call != NULL ? call : &(emu16_service_call){.name = "load"}};
-    if (walk_chain(c, follow_segment, &f))
-        drop_until(&f, CPU_LOW_MEMORY_SIZE);
-    checker_edit(c)->free_dos_bytes = f.free_bytes;
+    chain_summary now = {
+        .subject = (uint16_t)(is_call(f.call, "21h/48h") ? f.call->result : f.call->arguments[0])};
+    const bool is_whole = walk_chain(c, summarise, &now);
+    const location subject = now.subject * 16U;
+    const region *r = regions_live_at(c, LEVEL_SYSTEM, subject);
+    uint64_t expected = c->state->chain_sum;
+    if (r != NULL && r->start == subject)
+        expected -= hash_of(r->start, r->room, r->owner);
+    if (now.found.kind != EMU16_SEGMENT_FREE)
+        expected += hash_of(now.found.address, now.found.size, now.found.owner);
+
+    if (call == NULL || expected != now.sum) {
+        walk_chain(c, follow_segment, &f);
+        drop_until(&f, is_whole ? CPU_LOW_MEMORY_SIZE : 0);
+    } else {
+        f.done = subject;
+        follow_segment(&f, &now.found);
+        drop_until(&f, subject + 1);
+    }
+    checker_edit(c)->chain_sum = now.sum;
+    checker_edit(c)->free_dos_bytes = now.free_bytes;
 }
 
 static bool mark_unowned(void *context, const emu16_segment *segment)

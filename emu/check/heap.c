@@ -266,11 +266,12 @@ static uint32_t in_grains(uint32_t size)
 static void enter_free(const heap_call *call)
 {
     checker *c = call->c;
-    const region *r = take_block(call);
-    if (r == NULL)
-        return;
     const uint32_t stated = call->activation->arguments[1];
     const bool is_pascal = call->function->heap == ALLOCATOR_PASCAL;
+    /* In Turbo Pascal an empty block is no block, and freeing it does nothing. */
+    const region *r = is_pascal && stated == 0 ? NULL : take_block(call);
+    if (r == NULL)
+        return;
     if (is_pascal && in_grains(stated) != in_grains(r->size))
         explain_mismatch(c, call->function->name, call->block, r, ", with another size",
                          stack_of(call));
@@ -517,7 +518,8 @@ emu16_status heap_leave(void *context, emu16_activation *activation)
             !c->state->was_refused &&
             (hold_is_holding(c, call.function) || activation->note[NOTE_COURSE] == COURSE_MOVING);
         checker_edit(c)->is_resumed = checker_edit(c)->must_release = activation->again;
-    } else if (call.role == ALLOCATOR_RESIZE || (call.role == ALLOCATOR_EXPAND && result != 0)) {
+    } else if (allocator_frees_for_zero(call.function) ||
+               (result != 0 && (call.role == ALLOCATOR_RESIZE || call.role == ALLOCATOR_EXPAND))) {
         leave_resize(&call, result);
     } else if (result != 0) {
         add_block(&call, result, 0);

@@ -369,6 +369,11 @@ emu16_far allocator_result(emu16 *m, const allocator *function, const emu16_acti
     return make_far(m, function, call->arguments, call->result.u32);
 }
 
+bool allocator_frees_for_zero(const allocator *function)
+{
+    return function->form->role == ALLOCATOR_RESIZE && function->heap != ALLOCATOR_DEBUG;
+}
+
 void allocator_fail(const allocator *function, emu16_activation *call)
 {
     call->result.u32 = call->result.u16 = function->family == ALLOCATOR_BASED ? NULL_OFFSET : 0;

@@ -85,6 +85,9 @@ uint64_t allocator_size(const allocator *function, const uint32_t *arguments);
 /* In `leave`: the pointer returned, made far; 0 for a failure. */
 emu16_far allocator_result(emu16 *m, const allocator *function, const emu16_activation *call);
 
+/* Whether a resize to 0 bytes that gives NULL has freed the block. */
+bool allocator_frees_for_zero(const allocator *function);
+
 /* Makes the call return NULL. */
 void allocator_fail(const allocator *function, emu16_activation *call);
 

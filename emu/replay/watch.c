@@ -56,7 +56,8 @@ static emu16_status leave(void *context, emu16_activation *call)
         return EMU16_OK;
     if (allocation.old_pointer == 0)
         allocation.kind = EMU16_ALLOCATE;
-    else if (role != ALLOCATOR_EXPAND && size == 0 && allocation.pointer == 0)
+    else if (role == ALLOCATOR_FREE ||
+             (allocator_frees_for_zero(function) && size == 0 && allocation.pointer == 0))
         allocation.kind = EMU16_FREE;
     else
         allocation.kind = EMU16_RESIZE;

@@ -71,7 +71,7 @@ static void every_heap_survives_each_failure_and_hostility(void **state)
 static const char *make_trace(void)
 {
     static char text[8192];
-    size_t length = 0;
+    size_t length = (size_t)snprintf(text, sizeof text, "a 1 9\nr 1 0\nf 1\n");
     for (unsigned i = 0; i < 80; i++)
         length += (size_t)snprintf(text + length, sizeof text - length, "a %u %u\nr %u %u\nf %u\n",
                                    i + 20, 1 + i * 97 % 3000, i + 15, 1 + i * 61 % 4000, i + 5);
