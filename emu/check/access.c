@@ -178,6 +178,17 @@ static bool uses_low_byte_only(checker *c, const touch *t)
     return false;
 }
 
+/* A structure of odd size is passed as whole words, the last one first. */
+static bool pushes_odd_structure(checker *c, const touch *t)
+{
+    const emu16_instruction push = current_instruction(c).listing;
+    const emu16_instruction next =
+        instruction_at(c, emu16_far_add(push.address, push.size)).listing;
+    return is_one_of(&push, " push ", "") &&
+           (t->size == 4 || (is_one_of(&next, " push ", "") && strchr(next.text, '[') != NULL &&
+                             strstr(next.text, "[bp") == NULL));
+}
+
 /* The bytes past a block in a static pool are closed on a guess, and may be the next variable. */
 static bool names_a_variable(checker *c, touch *t, location at)
 {
@@ -200,7 +211,8 @@ static bool names_a_variable(checker *c, touch *t, location at)
 
 static bool is_harmless_read(checker *c, touch *t, emu16_address bad_byte)
 {
-    if (t->access != NULL && t->size == 2 && bad_byte != t->address && uses_low_byte_only(c, t))
+    if (t->access != NULL && bad_byte != t->address && bad_byte == t->address + t->size - 1 &&
+        (pushes_odd_structure(c, t) || (t->size == 2 && uses_low_byte_only(c, t))))
         return true;
     /* Anyone may walk the chain. */
     const uint16_t mcb = c->is_dos ? dos_blocks_mcb_at(c, bad_byte) : 0;

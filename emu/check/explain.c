@@ -287,7 +287,8 @@ void explain_fault(checker *c, const emu16_fault *fault)
         programs_report_overflow(c, stack, "has run out of its segment");
     } else if (fault->kind == EMU16_FAULT_LIMIT) {
         const region *outer = regions_live_at(c, LEVEL_SYSTEM, bad);
-        if (outer == NULL || (outer->flags & (REGION_ROOT | REGION_SELECTOR)))
+        if (outer == NULL || fault->size == 0 ||
+            (outer->flags & (REGION_PERMANENT | REGION_SELECTOR)))
             return;
         r = outer->flags & REGION_ARENA ? catalog_before(&c->catalog, LEVEL_HEAP, bad) : outer;
         if (r != NULL && r->start < outer->start)

@@ -263,20 +263,49 @@ static uint32_t in_grains(uint32_t size)
     return (size + PASCAL_GRAIN - 1) / PASCAL_GRAIN;
 }
 
+static const region *add_piece(checker *c, region whole, uint32_t offset, uint32_t size)
+{
+    const location at = whole.start + offset;
+    whole.pointer = emu16_make_far((uint16_t)(at / 16), at % 16);
+    whole.size = whole.room = size;
+    whole.queue = 0;
+    return size != 0 ? regions_add(c, whole) : NULL;
+}
+
+/* Turbo Pascal frees any range: an empty one, or part of a block. False if it is neither. */
+static bool frees_piece(const heap_call *call, uint32_t size)
+{
+    checker *c = call->c;
+    const region *r = regions_live_at(c, LEVEL_HEAP, location_of(c, call->block));
+    if (r == NULL || size == 0)
+        return size == 0;
+    const region whole = *r;
+    const uint32_t offset = location_of(c, call->block) - r->start;
+    if (in_grains(offset + size) > in_grains(whole.size) ||
+        (offset == 0 && in_grains(size) == in_grains(whole.size)))
+        return false;
+    size = offset + size < whole.size ? size : whole.size - offset;
+    r = add_piece(c, whole, offset, size);
+    if (r != NULL)
+        regions_bury(c, r, REGION_FREED, stack_of(call));
+    add_piece(c, whole, 0, offset);
+    add_piece(c, whole, offset + size, whole.size - offset - size);
+    return true;
+}
+
 static void enter_free(const heap_call *call)
 {
     checker *c = call->c;
     const uint32_t stated = call->activation->arguments[1];
     const bool is_pascal = call->function->heap == ALLOCATOR_PASCAL;
-    /* In Turbo Pascal an empty block is no block, and freeing it does nothing. */
-    const region *r = is_pascal && stated == 0 ? NULL : take_block(call);
+    const region *r = is_pascal && frees_piece(call, stated) ? NULL : take_block(call);
     if (r == NULL)
         return;
-    if (is_pascal && in_grains(stated) != in_grains(r->size))
-        explain_mismatch(c, call->function->name, call->block, r, ", with another size",
+    const bool is_too_long = is_pascal && in_grains(stated) != in_grains(r->size);
+    if (is_too_long)
+        explain_mismatch(c, call->function->name, call->block, r, ", with a larger size",
                          stack_of(call));
-    const bool is_held = (!is_pascal || stated == r->size) && hold_has_room_for(c, r) &&
-                         hold_block(c, r, call->index);
+    const bool is_held = (is_too_long || hold_has_room_for(c, r)) && hold_block(c, r, call->index);
     regions_bury(c, r, REGION_FREED, stack_of(call));
     call->activation->skip = is_held;
     call->activation->result.u16 = 1; /* success, to the one free that has a result */

@@ -80,7 +80,7 @@ static const char *const stem_prefixes[] = {
 
 static const allocator_form stem_forms[] = {
     {" heapchk heapset heapcheck heapcheckfree heapchecknode heapfillfree debug_verify "
-     "debug_examine debug_set_flags hh_Hsize hh_Hpointer hh_Hpin hh_Hunpin ",
+     "debug_examine debug_set_flags debug_set_interval hh_Hsize hh_Hpointer hh_Hpin hh_Hunpin ",
      ALLOCATOR_VERIFY, ALLOCATOR_FAR, "", ALLOCATOR_LIBRARY},
     {" heapwalk heapmin heapshrink heapgrow heapadd bheapseg bfreeseg memavl memmax freect "
      "coreleft reserve_near tp55_init tp60_init tp_done tp_Mark tp_MemAvail tp_MaxAvail "

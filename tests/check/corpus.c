@@ -30,6 +30,7 @@ const corpus_case heap_cases[] = {
     {"pool_overrun", EMU16_FOUND_OVERRUN, .words = "10-byte block"},
     {"pool_use_after_free", EMU16_FOUND_USE_AFTER_FREE, .words = "10-byte block"},
     {"churn_then_fill", .has_no_bug = true},
+    {"odd_structure_passed", .has_no_bug = true},
     {0}};
 
 emu16 *open_case(const char *program, const char *name, const char *variant)

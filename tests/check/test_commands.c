@@ -109,11 +109,13 @@ static void hostile_mode_brings_out_a_stale_pointer(void **state)
 static void a_replay_names_the_traces_line(void **state)
 {
     (void)state;
-    const char *trace = scratch_text("twice.trace", "a 1 10\nf 1\nd 0 10\n");
+    /* Turbo Pascal may free a block in pieces, but no piece twice. */
+    const char *trace = scratch_text("twice.trace", "a 1 48\nd 16 16\nd 0 16\nd 32 16\nd 16 16\n");
     const command_result run = run_emu16("replay", "--check", "--heap", "tp60", trace);
     assert_int_equal(run.status, 123);
     assert_contains(run.err, "double-free: ");
-    assert_contains(run.err, "twice.trace:3: in operation 3");
+    assert_contains(run.err, "twice.trace:5: in operation 5");
+    assert_contains(run.err, "found 1 error\n");
 }
 
 static void the_debugger_opens_a_dump(void **state)
