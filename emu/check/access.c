@@ -178,15 +178,34 @@ static bool uses_low_byte_only(checker *c, const touch *t)
     return false;
 }
 
-/* A structure of odd size is passed as whole words, the last one first. */
+/* The constant in the memory operand: 0 if it has none. False without such an operand. */
+static bool find_displacement(const emu16_instruction *instruction, uint16_t *displacement)
+{
+    const char *operand = strchr(instruction->text, '[');
+    if (operand == NULL)
+        return false;
+    const char *number = operand + strcspn(operand, "0123456789]");
+    const unsigned long magnitude = strtoul(number, NULL, 0);
+    *displacement = (uint16_t)(number[-2] == '-' ? -magnitude : magnitude);
+    return true;
+}
+
+/* A structure of odd size is pushed as whole words, the last one first. */
 static bool pushes_odd_structure(checker *c, const touch *t)
 {
-    const emu16_instruction push = current_instruction(c).listing;
-    const emu16_instruction next =
-        instruction_at(c, emu16_far_add(push.address, push.size)).listing;
-    return is_one_of(&push, " push ", "") &&
-           (t->size == 4 || (is_one_of(&next, " push ", "") && strchr(next.text, '[') != NULL &&
-                             strstr(next.text, "[bp") == NULL));
+    emu16_instruction next = current_instruction(c).listing;
+    bool pushes = is_one_of(&next, " push ", "");
+    bool goes_down = t->size == 4;
+    uint16_t last = 0;
+    uint16_t earlier = 0;
+    (void)find_displacement(&next, &last);
+    for (int i = 0; i < LOOK_AHEAD && !goes_down && !next.is_call; i++) {
+        next = instruction_at(c, emu16_far_add(next.address, next.size)).listing;
+        pushes |= is_one_of(&next, " push ", "");
+        goes_down = strstr(next.text, "[bp") == NULL && find_displacement(&next, &earlier) &&
+                    earlier == (uint16_t)(last - 2);
+    }
+    return pushes && goes_down;
 }
 
 /* The bytes past a block in a static pool are closed on a guess, and may be the next variable. */
@@ -199,14 +218,10 @@ static bool names_a_variable(checker *c, touch *t, location at)
         at < r->start + r->extent || emu16_locate(c->m, r->pointer).symbol.name == NULL)
         return false;
     const emu16_instruction listing = current_instruction(c).listing;
-    const char *operand = strchr(listing.text, '[');
-    const char *number = operand != NULL ? strstr(operand, "0x") : NULL;
-    if (number == NULL || number > strchr(operand, ']'))
-        return false;
-    const unsigned long magnitude = strtoul(number, NULL, 16);
-    const uint16_t displacement = (uint16_t)(number[-2] == '-' ? -magnitude : magnitude);
-    return (uint16_t)(emu16_offset_of(pointer_of(c, t)) - displacement) <=
-           at - (r->start + r->extent);
+    uint16_t displacement = 0;
+    return find_displacement(&listing, &displacement) &&
+           (uint16_t)(emu16_offset_of(pointer_of(c, t)) - displacement) <=
+               at - (r->start + r->extent);
 }
 
 static bool is_harmless_read(checker *c, touch *t, emu16_address bad_byte)
