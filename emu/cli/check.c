@@ -3,11 +3,14 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
+#include <unistd.h>
 
 #include "cli/cli.h"
 
 /* Of the sites whose blocks are still reachable, the largest are listed. */
 #define REACHABLE_LISTED 10U
+#define PROGRESS_SECONDS 5
 
 typedef struct checking {
     const cli_session *session;
@@ -178,7 +181,19 @@ const cli_tool cli_check_tool = {start, finish};
 typedef struct sweeping {
     size_t outcomes[EMU16_TRIAL_LEAK + 1];
     size_t total;
+    time_t last_line;
 } sweeping;
+
+/* A log, which cannot rewrite one line, gets a line now and then. */
+static void show_progress(sweeping *sweep, const emu16_trial *trial)
+{
+    if (isatty(STDERR_FILENO)) {
+        cli_progress("%zu of %zu allocation sites tried", trial->number, trial->total);
+    } else if (time(NULL) - sweep->last_line >= PROGRESS_SECONDS) {
+        sweep->last_line = time(NULL);
+        cli_fail("%zu of %zu allocation sites tried", trial->number, trial->total);
+    }
+}
 
 static void print_trial(void *context, const emu16_trial *trial)
 {
@@ -200,7 +215,7 @@ static void print_trial(void *context, const emu16_trial *trial)
             fprintf(stderr, "%s\n", trial->message);
         fputc('\n', stderr);
     }
-    cli_progress("%zu of %zu allocation sites tried", trial->number, trial->total);
+    show_progress(sweep, trial);
 }
 
 bool cli_sweep(cli_session *session, emu16_status *status)
