@@ -208,6 +208,12 @@ emu16_status emu16_track_calls(emu16 *m)
     return observers_update_hooks(m);
 }
 
+static bool is_in_main(emu16 *m, emu16_far frame)
+{
+    const char *name = emu16_locate(m, frame).symbol.name;
+    return name != NULL && (strcmp(name, "main") == 0 || strcasecmp(name, "WinMain") == 0);
+}
+
 size_t emu16_backtrace(emu16 *m, emu16_far *frames, size_t capacity)
 {
     if (capacity == 0)
@@ -224,9 +230,11 @@ size_t emu16_backtrace(emu16 *m, emu16_far *frames, size_t capacity)
     tracked_call found[MAX_SEARCHED];
     const size_t count =
         search_stack(m, found, capacity < MAX_SEARCHED ? capacity - 1 : MAX_SEARCHED - 1);
-    for (size_t i = 0; i < count; i++)
-        frames[i + 1] = call_instruction(&found[i]);
-    return count + 1;
+    /* The start-up code's finished calls leave return addresses all over main's frame. */
+    size_t listed = 0;
+    for (; listed < count && !is_in_main(m, frames[listed]); listed++)
+        frames[listed + 1] = call_instruction(&found[listed]);
+    return listed + 1;
 }
 
 void emu16_write_frames(emu16 *m, const emu16_far *frames, size_t count, emu16_writer out)

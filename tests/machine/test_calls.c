@@ -267,6 +267,11 @@ static void tracked_backtraces_are_right_after_a_long_jump(void **state)
     assert_string_equal(backtrace(m), "spin checks_stack");
 }
 
+static void a_searched_backtrace_ends_at_main(void **state)
+{
+    assert_string_equal(backtrace(*state), "main");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -282,6 +287,7 @@ int main(void)
         cmocka_unit_test(an_interceptor_changes_arguments_and_results),
         cmocka_unit_test(the_host_can_serve_an_interrupt),
         cmocka_unit_test(a_snapshot_holds_variables_output_and_the_log),
+        cmocka_unit_test(a_searched_backtrace_ends_at_main),
         cmocka_unit_test(tracked_backtraces_are_right_after_a_long_jump),
     };
     const struct CMUnitTest win16_tests[] = {
