@@ -13,10 +13,17 @@ static void a_ported_program_runs_in_every_model(void **state)
     }
 }
 
+static void the_macros_work_in_cpp(void **state)
+{
+    (void)state;
+    assert_int_equal(run_emu16("run", stock_image_path("pascal-cpp-dos-s.exe")).status, 4);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_ported_program_runs_in_every_model),
+        cmocka_unit_test(the_macros_work_in_cpp),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -144,6 +144,15 @@ void heap16_debug_free_at(void *block, const char __far *file, unsigned line);
 /* Declared first, so that including these later does not meet the macros. */
 #include <malloc.h>
 #include <stdlib.h>
+#ifdef __cplusplus
+namespace std
+{
+using ::heap16_debug_calloc_at;
+using ::heap16_debug_free_at;
+using ::heap16_debug_malloc_at;
+using ::heap16_debug_realloc_at;
+} // namespace std
+#endif
 #define malloc(size) heap16_debug_malloc_at(size, __FILE__, __LINE__)
 #define calloc(count, size) heap16_debug_calloc_at(count, size, __FILE__, __LINE__)
 #define realloc(block, size) heap16_debug_realloc_at(block, size, __FILE__, __LINE__)

@@ -68,7 +68,12 @@ void __far *heap16_tp_GetMem(uint16_t size);
 /* Trusts `size`. Linear in the number of holes. A range that it can tell is wrong is error 204. */
 void heap16_tp_FreeMem(void __far *block, uint16_t size);
 
-#define heap16_tp_New(pointer) ((pointer) = heap16_tp_GetMem(sizeof *(pointer)))
+/* An assignment that C++ accepts too, and that does not compile for a near pointer. */
+#define HEAP16_TP_SET(pointer, block)                                                              \
+    ((void)sizeof(char[sizeof(pointer) == sizeof(void __far *) ? 1 : -1]),                         \
+     *(void __far *__far *)&(pointer) = (block))
+
+#define heap16_tp_New(pointer) HEAP16_TP_SET(pointer, heap16_tp_GetMem(sizeof *(pointer)))
 #define heap16_tp_Dispose(pointer) heap16_tp_FreeMem((pointer), sizeof *(pointer))
 
 /* Release frees all from the mark up and forgets every hole. A mark outside the heap is 204. */
@@ -84,11 +89,11 @@ uint32_t heap16_tp_MaxAvail(void);
 #endif
 
 #ifdef HEAP16_TP_NAMES
-#define GetMem(pointer, size) ((pointer) = heap16_tp_GetMem(size))
+#define GetMem(pointer, size) HEAP16_TP_SET(pointer, heap16_tp_GetMem(size))
 #define FreeMem heap16_tp_FreeMem
 #define New heap16_tp_New
 #define Dispose heap16_tp_Dispose
-#define Mark(pointer) ((pointer) = heap16_tp_Mark())
+#define Mark(pointer) HEAP16_TP_SET(pointer, heap16_tp_Mark())
 #define Release heap16_tp_Release
 #define MemAvail heap16_tp_MemAvail
 #define MaxAvail heap16_tp_MaxAvail
