@@ -11,6 +11,7 @@
 
 #define CR0_PROTECTED 0x1U
 #define CR0_HAS_X87 0x10U
+#define CR0_X87_FAULTS 0x20U
 #define CR0_PAGING 0x80000000U
 
 static void *map_zeros(size_t size)
@@ -101,13 +102,14 @@ static bool enter_mode(cpu *c)
     static const int segments[] = {UC_X86_REG_SS, UC_X86_REG_CS, UC_X86_REG_DS,
                                    UC_X86_REG_ES, UC_X86_REG_FS, UC_X86_REG_GS};
     const uint32_t flags = EFLAGS_IOPL_3 | CPU_FLAG_INTERRUPT;
+    const uint32_t x87 = c->mode == CPU_PROTECTED ? CR0_HAS_X87 : CR0_HAS_X87 | CR0_X87_FAULTS;
     if (c->mode == CPU_REAL) {
-        registers_write(c, UC_X86_REG_CR0, CR0_HAS_X87);
+        registers_write(c, UC_X86_REG_CR0, x87);
         registers_write(c, UC_X86_REG_EFLAGS, flags);
     } else {
         if (!paging_start(c))
             return false;
-        registers_write(c, UC_X86_REG_CR0, CR0_PROTECTED | CR0_HAS_X87 | CR0_PAGING);
+        registers_write(c, UC_X86_REG_CR0, CR0_PROTECTED | x87 | CR0_PAGING);
         registers_write(c, UC_X86_REG_EFLAGS, flags | EFLAGS_VIRTUAL_8086);
     }
     for (size_t i = 0; i < COUNT_OF(segments); i++)

@@ -6,6 +6,7 @@
 #define OPCODE_POP_SS 0x17
 #define OPCODE_MOV_SEGMENT 0x8E
 #define OPCODE_HLT 0xF4
+#define X87_BUSY 0x8000U
 
 void faults_report(cpu *c, uint8_t vector, emu16_fault_kind kind, emu16_far access)
 {
@@ -144,6 +145,20 @@ static void report_protection(cpu *c, uint8_t vector, uint16_t selector)
         faults_report(c, vector, EMU16_FAULT_NULL_SELECTOR, target);
 }
 
+/*
+ * Unicorn faults at each FWAIT while an x87 exception is pending, even in the handler. A PC raises
+ * INT 2 once and goes on. Each new exception sets the busy bit, so clearing it marks this one done.
+ */
+static void complete_fwait(cpu *c)
+{
+    const uint32_t status = registers_read(c, UC_X86_REG_FPSW);
+    registers_write(c, UC_X86_REG_FPSW, status & ~X87_BUSY);
+    counting_rewind(c, code_linear(c) + 1);
+    cpu_registers(c)->ip++;
+    c->event = (cpu_event){.kind = status & X87_BUSY ? CPU_EVENT_INTERRUPT : CPU_EVENT_STOPPED,
+                           .vector = VECTOR_NMI};
+}
+
 static bool is_software_interrupt(cpu *c)
 {
     return c->last->flow == CPU_FLOW_INTERRUPT && code_linear(c) == c->last->linear + c->last->size;
@@ -161,6 +176,10 @@ bool faults_handle(cpu *c)
     const uint32_t fault_linear = registers_read(c, UC_X86_REG_CR2);
     if (vector == VECTOR_PAGE && (error_code & PAGE_ERROR_FETCH))
         return handle_fetch_fault(c, fault_linear, was_stepping);
+    if (vector == VECTOR_X87) {
+        complete_fwait(c);
+        return false;
+    }
 
     counting_rewind(c, code_linear(c));
     c->halt = HALT_RESUME;

@@ -46,11 +46,13 @@
 enum {
     VECTOR_DIVIDE = 0,
     VECTOR_STEP = 1,
+    VECTOR_NMI = 2,
     VECTOR_OPCODE = 6,
     VECTOR_NOT_PRESENT = 11,
     VECTOR_STACK = 12,
     VECTOR_PROTECTION = 13,
-    VECTOR_PAGE = 14
+    VECTOR_PAGE = 14,
+    VECTOR_X87 = 16
 };
 
 enum {

@@ -142,6 +142,7 @@ const dos_function *bios_function(uint8_t vector)
     static const dos_function none;
     static const dos_function functions[] = {
         [0x01] = {serve_nothing, false},
+        [0x02] = {serve_nothing, false},
         [0x03] = {serve_nothing, false},
         [0x08] = {serve_nothing, false},
         [0x10] = {serve_video, false},

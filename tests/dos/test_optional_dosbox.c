@@ -32,6 +32,7 @@ static const struct {
     {"renaming by pattern", "takes no wildcards there"},
     {"deleting by pattern", "has nothing renamed to delete"},
     {"nothing else is installed", "has an XMS driver"},
+    {"an x87 exception", "raises none"},
     {"setting the date", "takes 29 February 1999"},
     {"setting the time", "does not set it"},
 };

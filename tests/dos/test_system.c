@@ -156,6 +156,21 @@ static void an_unsupported_service_stops_with_its_name(void **state)
     emu16_assert_fault(emu16_call(m, "divide_by_zero"), EMU16_FAULT_DIVIDE);
 }
 
+static void an_x87_exception_with_no_handler_is_passed_over(void **state)
+{
+    emu16 *m = *state;
+    const uint64_t start = emu16_get_counts(m).instructions;
+    emu16_assert_returns(emu16_call(m, "divide_on_x87"));
+    const uint64_t count = emu16_get_counts(m).instructions - start;
+
+    uint64_t steps = 0;
+    emu16_assert_ok(m, emu16_begin_call(m, "divide_on_x87"));
+    for (; emu16_call_pending(m); steps++)
+        emu16_assert_ok(m, emu16_step(m, 1));
+    assert_int_equal(steps, count);
+    assert_int_equal(count, 8);
+}
+
 static void time_follows_the_instruction_count(void **state)
 {
     emu16 *m = *state;
@@ -264,6 +279,7 @@ int main(void)
         cmocka_unit_test(the_gate_refuses_more_memory_only),
         cmocka_unit_test(reuse_can_be_delayed_without_losing_memory),
         cmocka_unit_test(an_unsupported_service_stops_with_its_name),
+        cmocka_unit_test(an_x87_exception_with_no_handler_is_passed_over),
         cmocka_unit_test(time_follows_the_instruction_count),
         cmocka_unit_test(the_real_clock_is_an_option),
         cmocka_unit_test(one_program_follows_another),
