@@ -1,4 +1,6 @@
 /* Whatever is done again and again must not make the process grow. */
+#include <stdlib.h>
+
 #include "growth.h"
 
 static void many_calls_leave_the_process_no_larger(void **state)
@@ -56,6 +58,8 @@ static void freed_snapshots_leave_nothing(void **state)
 
 int main(void)
 {
+    /* Gathering coverage fills malloc's own caches, which would count as growth. */
+    unsetenv("EMU16_COVERAGE");
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(many_calls_leave_the_process_no_larger),
         ON(destroyed_machines_leave_nothing, "calls-dos-l.exe"),
