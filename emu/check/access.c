@@ -238,12 +238,38 @@ static bool is_harmless_read(checker *c, touch *t, emu16_address bad_byte)
            emu16_segment_of(pointer_of(c, t)) == mcb;
 }
 
+/*
+ * Putting back what one of the processor's vectors held at the start. The offset alone, which may
+ * well be 0, proves nothing unless the segment goes back too.
+ */
+static bool restores_a_vector(checker *c, const touch *t)
+{
+    const uint8_t *first = c->state->first_vectors;
+    const uint8_t *now = cpu_peek(c->cpu, 0);
+    const uint32_t vector = t->address & ~3U;
+    if (t->access == NULL || t->size < 2 || t->address + t->size > sizeof c->state->first_vectors ||
+        memcmp(&t->access->value, first + t->address, t->size) != 0 ||
+        memcmp(now + vector, first + vector, 4) == 0)
+        return false;
+    if (t->address + t->size == vector + 4 || memcmp(now + vector + 2, first + vector + 2, 2) == 0)
+        return true;
+    emu16_instruction next = current_instruction(c).listing;
+    uint16_t low = 0;
+    uint16_t high = 0;
+    (void)find_displacement(&next, &low);
+    for (int i = 0; i < 2 && high != low + 2; i++) {
+        next = instruction_at(c, emu16_far_add(next.address, next.size)).listing;
+        (void)find_displacement(&next, &high);
+    }
+    return high == low + 2;
+}
+
 /* A program may set a vector by hand: with interrupts off, or after it has saved the old one. */
 static bool sets_a_vector(checker *c, touch *t)
 {
     return c->is_dos && t->address < VECTORS_END &&
            (emu16_segment_of(pointer_of(c, t)) != 0 ||
-            !(cpu_registers(c->cpu)->flags & CPU_FLAG_INTERRUPT));
+            !(cpu_registers(c->cpu)->flags & CPU_FLAG_INTERRUPT) || restores_a_vector(c, t));
 }
 
 /* ---- Bad accesses ---- */

@@ -87,7 +87,8 @@ typedef struct check_state {
     emu16_far resizing[2];  /* its block; the second is for the user's allocator */
     uint16_t operator_word; /* the first argument of the latest new or delete */
 
-    edge_run edges[2]; /* reads and writes */
+    uint8_t first_vectors[FIRST_HOOKED_VECTOR * 4]; /* as the newest program found them */
+    edge_run edges[2];                              /* reads and writes */
 
     uint32_t finding_count, hidden_count;
     uint64_t errors;

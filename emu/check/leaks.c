@@ -12,6 +12,8 @@
 #define MAX_NEAR_SEGMENTS 32U
 /* More may be a static variable of the program's, which the map leaves out. */
 #define HEAP_VARIABLE_BYTES 32U
+/* The stack is full of return addresses, so a near pointer there must lead near a start. */
+#define STACK_DEPTH 32U
 #define MARKS_OF_NO_POINTER (MARK_CLOSED | MARK_UNOWNED | MARK_UNWRITTEN)
 
 typedef struct leak_group {
@@ -28,6 +30,8 @@ typedef struct search {
     location near_windows[MAX_NEAR_SEGMENTS];
     size_t near_count;
     location dead_start, dead_end; /* the part of the stack that is not in use */
+    location stack_top;
+    bool is_in_librarys_block;
     bool failed;
 } search;
 
@@ -48,7 +52,9 @@ static void reach(search *s, const region *r)
     for (; r != NULL && !s->is_reached[catalog_number(&s->c->catalog, r)];
          r = regions_parent(s->c, r->level, r->start)) {
         s->is_reached[catalog_number(&s->c->catalog, r)] = true;
-        if (!(r->flags & (REGION_ARENA | REGION_SELECTOR)))
+        const bool is_systems = r->level == LEVEL_SYSTEM &&
+                                (r->flags & (REGION_PERMANENT | REGION_ROOT)) == REGION_PERMANENT;
+        if (!is_systems && !(r->flags & (REGION_ARENA | REGION_SELECTOR)))
             s->failed |= !ARRAY_PUSH(&s->pending, catalog_number(&s->c->catalog, r));
     }
 }
@@ -93,35 +99,50 @@ static void follow_name(search *s, uint64_t name)
         reach(s, &s->c->catalog.regions[number]);
 }
 
-static void follow_word(search *s, uint16_t word, bool may_be_interior)
+/* `depth` is how far into a near block the word may point. */
+static void follow_word(search *s, uint16_t word, uint32_t depth)
 {
     follow_name(s, word);
     if (!s->c->is_dos)
         follow_name(s, SEGMENT_BYTES + (word | 1U));
-    for (size_t i = 0; may_be_interior && i < s->near_count; i++) {
+    for (size_t i = 0; depth != 0 && i < s->near_count; i++) {
         const region *r = regions_parent(s->c, LEVEL_COUNT, s->near_windows[i] + word);
-        if (r != NULL && (r->flags & REGION_NEAR))
+        if (r != NULL && (r->flags & REGION_NEAR) && s->near_windows[i] + word - r->start <= depth)
             reach(s, r);
     }
 }
 
-/* On DOS most pairs of words lead somewhere. Arithmetic keeps the segment, or normalises. */
-static void follow_far(search *s, emu16_far pointer, bool may_be_interior)
+/*
+ * On DOS most pairs of words lead somewhere. Arithmetic moves the segment by 64 KiB, or
+ * normalises.
+ */
+static void follow_far(search *s, emu16_far pointer, uint32_t depth)
 {
     const uint16_t segment = emu16_segment_of(pointer);
     if (segment == 0 || (!s->c->is_dos && (segment & 6) != 6))
         return;
     const location at = location_of(s->c, pointer);
     const region *r = regions_parent(s->c, LEVEL_COUNT, at);
-    if (r != NULL && (at == r->start ||
-                      (may_be_interior && (!s->c->is_dos || emu16_offset_of(pointer) < MCB_BYTES ||
-                                           segment >= emu16_segment_of(r->pointer)))))
+    if (r == NULL)
+        return;
+    const bool is_derived =
+        !s->c->is_dos ||
+        (uint16_t)(segment - emu16_segment_of(r->pointer)) % (SEGMENT_BYTES / 16) == 0 ||
+        (emu16_offset_of(pointer) < 16 && !(r->flags & REGION_NEAR));
+    if (at == r->start ||
+        (depth != 0 && is_derived && (at - r->start <= depth || !(r->flags & REGION_NEAR))))
         reach(s, r);
 }
 
 static bool is_text(const uint8_t *bytes)
 {
-    return isprint(bytes[0]) && isprint(bytes[1]) && isprint(bytes[2]) && isprint(bytes[3]);
+    unsigned printable = 0;
+    for (size_t i = 0; i < 4; i++) {
+        if (!isprint(bytes[i]) && !isspace(bytes[i]) && bytes[i] != '\0')
+            return false;
+        printable += bytes[i] != '\0';
+    }
+    return printable >= 3;
 }
 
 static emu16_location variable_at(const checker *c, location at)
@@ -142,11 +163,15 @@ static void follow_bytes(search *s, location at, const uint8_t *bytes, uint32_t 
     const char *name = place.symbol.name != NULL ? place.symbol.name : "";
     if (strncmp(name, "heap16_", strlen("heap16_")) == 0 && place.offset < HEAP_VARIABLE_BYTES)
         return;
-    const bool is_librarys = name[0] == '_' && place.offset == 0;
+    const bool is_librarys = name[0] == '_' || s->is_in_librarys_block;
     const bool is_in_text = (left >= 4 && is_text(bytes)) || (before >= 2 && is_text(bytes - 2));
-    follow_word(s, load16(bytes), !is_librarys && at % 2 == 0 && !is_in_text);
+    const uint32_t depth =
+        at - s->dead_end < s->stack_top - s->dead_end ? STACK_DEPTH : SEGMENT_BYTES;
+    follow_word(s, load16(bytes), !is_librarys && at % 2 == 0 && !is_in_text ? depth : 0);
+    const emu16_location second = variable_at(s->c, at + 2);
+    const bool is_two_variables = second.symbol.name != NULL && second.offset == 0;
     if (left >= 4)
-        follow_far(s, load32(bytes), !is_librarys);
+        follow_far(s, load32(bytes), is_librarys || is_two_variables ? 0 : depth);
 }
 
 static void scan(search *s, location start, location end)
@@ -170,6 +195,7 @@ static void scan(search *s, location start, location end)
 static void scan_region(search *s, const region *r)
 {
     const location end = r->start + r->size;
+    s->is_in_librarys_block = r->level >= LEVEL_HEAP && (r->flags & REGION_LIBRARYS);
     for (location at = r->start; at < end;) {
         const region *inner = NULL;
         for (region_level level = r->level + 1; level < LEVEL_COUNT; level++) {
@@ -183,7 +209,7 @@ static void scan_region(search *s, const region *r)
 }
 
 /* A far pointer that lives in two registers is saved as two words, anywhere on the stack. */
-static void follow_halves(search *s, const emu16_registers *r, location top)
+static void follow_halves(search *s, const emu16_registers *r)
 {
     const uint16_t registers[] = {r->ax, r->bx, r->cx, r->dx, r->si, r->di, r->bp, r->ds, r->es};
     uint8_t *is_seen = calloc(SEGMENT_BYTES, 1);
@@ -192,10 +218,10 @@ static void follow_halves(search *s, const emu16_registers *r, location top)
         return;
     for (size_t i = 0; i < COUNT_OF(registers); i++) {
         is_seen[registers[i]] = true;
-        follow_word(s, registers[i], true);
+        follow_word(s, registers[i], STACK_DEPTH);
     }
     emu16_address address;
-    const uint32_t size = regions_address(s->c, s->dead_end, top - s->dead_end, &address);
+    const uint32_t size = regions_address(s->c, s->dead_end, s->stack_top - s->dead_end, &address);
     for (uint32_t i = 0; i + 2 <= size; i += 2)
         is_seen[load16(cpu_peek(s->c->cpu, address + i))] = true;
     for (const region *block = NULL; (block = next_live(s->c, block)) != NULL;) {
@@ -214,12 +240,13 @@ static void find_roots(search *s)
             program->at_exit.ss != 0 ? &program->at_exit : cpu_registers(c->cpu);
         const location sp = location_of(c, emu16_make_far(r->ss, r->sp));
         const bool is_in_stack = sp >= program->stack_low && sp <= program->stack_top;
+        s->stack_top = program->stack_top;
         s->dead_start = program->stack_low;
         s->dead_end = program->has_left_main ? program->stack_top
                       : is_in_stack          ? sp
                                              : program->stack_low;
         if (!program->has_left_main)
-            follow_halves(s, r, program->stack_top);
+            follow_halves(s, r);
     }
     for (const region *r = NULL; (r = next_live(c, r)) != NULL;) {
         if ((r->flags & REGION_PERMANENT) && (r->level != LEVEL_SYSTEM || (r->flags & REGION_ROOT)))
@@ -315,8 +342,8 @@ emu16_status leaks_find(checker *c, uint32_t mark, uint16_t psp, emu16_far kept)
             index_region(&s, r);
         }
         find_roots(&s);
-        follow_far(&s, kept, true);
-        follow_word(&s, emu16_offset_of(kept), false);
+        follow_far(&s, kept, STACK_DEPTH);
+        follow_word(&s, emu16_offset_of(kept), STACK_DEPTH);
         while (s.pending.count != 0)
             scan_region(&s, &c->catalog.regions[s.pending.items[--s.pending.count]]);
     }

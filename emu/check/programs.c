@@ -116,6 +116,7 @@ void programs_begin(checker *c, uint16_t psp)
                                                       (newest->map != NULL || !c->is_dos)};
     if (!c->is_dos || !c->is_checking)
         return;
+    memcpy(checker_edit(c)->first_vectors, cpu_peek(c->cpu, 0), sizeof c->state->first_vectors);
     /* An EXE's stack has a segment of its own. A COM file's has no known end. */
     const emu16_registers *r = cpu_registers(c->cpu);
     const location base = location_of(c, emu16_make_far(r->ss, 0));

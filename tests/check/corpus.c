@@ -25,6 +25,7 @@ const corpus_case heap_cases[] = {
     {"deep_recursion", EMU16_FOUND_STACK_OVERFLOW, .culprit = "descend"},
     {"large_local_array", EMU16_FOUND_STACK_OVERFLOW, .culprit = "huge_frame"},
     {"lost_list", EMU16_FOUND_LEAK, .culprit = "make_list", .words = "in 3 blocks"},
+    {"lost_buffer", EMU16_FOUND_LEAK, .words = "20000-byte block"},
     {"reachable_list", EMU16_FOUND_REACHABLE, .culprit = "make_list", .words = "in 3 blocks"},
     {"error_path_leak", EMU16_FOUND_LEAK, .culprit = "read_line", .words = "blocks are lost"},
     {"pool_overrun", EMU16_FOUND_OVERRUN, .words = "10-byte block"},

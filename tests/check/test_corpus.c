@@ -12,6 +12,7 @@ static const corpus_case dos_cases[] = {
     {"word_at_segment_end", EMU16_FOUND_SEGMENT_WRAP, .words = ":FFFF straddles"},
     {"string_instruction_wraps", EMU16_FOUND_SEGMENT_WRAP, .words = ":0000 has wrapped"},
     {"vector_written_blindly", EMU16_FOUND_NULL_POINTER, .words = "0000:0180"},
+    {"null_beside_hook", EMU16_FOUND_NULL_POINTER, .words = "0000:0000"},
     {"private_stack", .has_no_bug = true},
     {0}};
 
