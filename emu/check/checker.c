@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "check/start.h"
 #include "dos/dos.h"
+#include "machine/modules.h"
 
 #define OPCODE_INT 0xCD
 #define DEFAULT_WIN16_KIB 32768U
@@ -41,6 +42,8 @@ static void follow_modules(void *context)
 static void on_loaded(void *context)
 {
     checker *c = context;
+    if (programs_has_wrong_map(c))
+        c->distrusted = modules_generation(c->m);
     follow_modules(c);
     if (c->is_dos && c->is_checking)
         dos_blocks_follow(c, NULL);
@@ -79,6 +82,7 @@ static void on_restored(void *context)
 {
     checker *c = context;
     memset(c->next_address, 0, sizeof c->next_address);
+    c->is_off_stack = false;
     programs_spare_stack(c);
     follow_modules(c);
 }
@@ -248,6 +252,9 @@ static const char *blind_spot(const checker *c)
         return "checking ended early, at the limit of 2,000,000 blocks or 128 MiB of memory";
     if (c->knows_malloc)
         return NULL;
+    if (c->distrusted != 0)
+        return "the map gives another entry point, so it is from another build or the program is "
+               "packed; only the system's own blocks are checked";
     if (c->has_symbols)
         return "the map names no malloc that is known, so only the system's own blocks are checked";
     return "there is no map file, so blocks from malloc and null near pointers cannot be checked, "

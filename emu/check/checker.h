@@ -132,6 +132,7 @@ typedef struct checker {
     cpu *cpu;
     bool is_checking; /* otherwise it only fails requests */
     bool is_dos;
+    bool is_off_stack;  /* the latest call was made on another stack than the program's */
     bool is_releasing;  /* the host is calling free for a held block */
     bool is_rehearsing; /* findings are kept, but nobody is told of them */
     uint32_t memory_limit, selector_limit;
@@ -146,6 +147,7 @@ typedef struct checker {
     stacks stacks;
     ARRAY(known_function) functions; /* only grows, so that indexes hold across restores */
     uint64_t generation;             /* of the modules that they were last found in */
+    uint64_t distrusted;             /* a generation whose newest map is not its program's */
     bool knows_malloc, has_symbols;  /* of any module so far */
     char **own;
 
@@ -307,6 +309,8 @@ void kernel_blocks_on_service(checker *c, const emu16_service_call *call);
 /* NULL between programs. */
 const program_state *programs_current(const checker *c);
 void programs_begin(checker *c, uint16_t psp);
+/* At the first instruction of a program that has just been loaded. */
+bool programs_has_wrong_map(checker *c);
 void programs_on_loaded(checker *c);
 void programs_set_stack(checker *c, location low, location top);
 /* Leaves the stack out of the access hook, wherever it is now, unless it has marks. */

@@ -79,6 +79,8 @@ static emu16_status intercept_all(checker *c)
     for (size_t i = 0; i < c->functions.count; i++)
         c->functions.items[i].is_loaded = false;
     c->generation = modules_generation(c->m);
+    if (c->generation == c->distrusted)
+        return EMU16_OK;
     emu16_each_symbol(c->m, note_symbol, c);
 
     /* A name that is missing must not become the reason why the run ended. */

@@ -1,5 +1,6 @@
 /* What belongs to a running program: its way through main and exit, its stack and its null zone. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -126,11 +127,31 @@ void programs_begin(checker *c, uint16_t psp)
         regions_paint(c, base, PSP_NULL_BYTES, 0, MARK_NULL);
 }
 
+/* A DOS map gives the entry point. One that is left over from another build would derail the run.
+ */
+bool programs_has_wrong_map(checker *c)
+{
+    const module *loaded = module_at(c->m, 0);
+    const char *line = c->is_dos && loaded != NULL && loaded->map != NULL
+                           ? strcasestr(modules_map_text(c->m, loaded->map), "entry point a")
+                           : NULL;
+    if (line == NULL)
+        return false;
+    char *colon;
+    const unsigned long segment = strtoul(line + strcspn(line, "0123456789\n"), &colon, 16);
+    if (*colon != ':')
+        return false;
+    const emu16_far entry = emu16_make_far((uint16_t)(loaded->placement.load_segment + segment),
+                                           (uint16_t)strtoul(colon + 1, NULL, 16));
+    const emu16_registers *r = cpu_registers(c->cpu);
+    return location_of(c, entry) != location_of(c, emu16_make_far(r->cs, r->ip));
+}
+
 void programs_on_loaded(checker *c)
 {
     if (c->is_dos || (programs_current(c) == NULL && name_of_main(c) != NULL))
         programs_begin(c, c->is_dos ? cpu_registers(c->cpu)->ds : 0);
-    if (c->is_checking)
+    if (c->is_checking && c->generation != c->distrusted)
         mark_null_zone(c, module_at(c->m, 0));
 }
 
@@ -163,12 +184,13 @@ static bool is_on_stack(const checker *c, const program_state *program, emu16_fa
     return location_of(c, pointer) - program->stack_low < program->stack_top - program->stack_low;
 }
 
-/* Whether the function sets SP, before `frames[0]`, to anything but its own frame. */
+/* Whether the function sets SP, before `frames[0]`, to anything but its own frame; or may. */
 static bool switches_stacks(checker *c, const emu16_far *frames, size_t count)
 {
     emu16_far at = emu16_locate(c->m, frames[0]).symbol.address;
     cpu_instruction found;
-    if (count > 1 && cpu_disassemble(c->cpu, frames[1], &found) && found.listing.target != 0)
+    if (count > 1 && cpu_disassemble(c->cpu, frames[1], &found) &&
+        found.listing.target <= frames[0] && found.listing.target > at)
         at = found.listing.target;
     if (emu16_segment_of(at) != emu16_segment_of(frames[0]) || at > frames[0])
         return true;
@@ -182,7 +204,7 @@ static bool switches_stacks(checker *c, const emu16_far *frames, size_t count)
             return true;
         at = emu16_far_add(at, found.listing.size);
     }
-    return false;
+    return at != frames[0];
 }
 
 /* SP has left the stack. That is an overflow unless the program has moved it on purpose. */
@@ -207,7 +229,8 @@ void programs_on_call(void *context, emu16_far slot, emu16_far outer_slot)
 {
     checker *c = context;
     const program_state *program = programs_current(c);
-    if (program != NULL && !is_on_stack(c, program, slot) && is_on_stack(c, program, outer_slot) &&
+    c->is_off_stack = program != NULL && !is_on_stack(c, program, slot);
+    if (c->is_off_stack && is_on_stack(c, program, outer_slot) &&
         emu16_segment_of(slot) == emu16_segment_of(outer_slot))
         check_departure(c, outer_slot - slot <= SMALL_FRAME, 1);
 }
@@ -217,7 +240,7 @@ void programs_on_guard(checker *c)
     const program_state *program = programs_current(c);
     const emu16_registers *r = cpu_registers(c->cpu);
     const location sp = location_of(c, emu16_make_far(r->ss, r->sp));
-    if (program != NULL && sp < program->stack_low &&
+    if (program != NULL && !c->is_off_stack && sp < program->stack_low &&
         program->stack_low - sp <= SEGMENT_BYTES - r->sp)
         check_departure(c, false, 0);
 }

@@ -41,10 +41,9 @@ static int prompt(cli_session *session, emu16_debugger *d, FILE *commands)
 }
 
 /* When gdb detaches, the guest runs on to its end. */
-static int serve_gdb(cli_session *session, emu16_debugger *d)
+static int serve_gdb(cli_session *session, emu16_debugger *d, uint16_t port)
 {
-    emu16_status status =
-        emu16_debug_serve_gdb(d, (uint16_t)session->settings->gdb_port, cli_writer(stderr));
+    emu16_status status = emu16_debug_serve_gdb(d, port, cli_writer(stderr));
     if (status == EMU16_OK)
         status = emu16_debug_go_to(d, UINT64_MAX).status;
     emu16_destroy_debugger(d);
@@ -78,7 +77,8 @@ static int debug(const cli_settings *given, bool is_trace, FILE *commands)
     emu16_debugger *d = emu16_create_debugger(session.machine, session.replay);
     if (d == NULL)
         return cli_close(&session, emu16_last_error(session.machine)->code);
-    return commands != NULL ? prompt(&session, d, commands) : serve_gdb(&session, d);
+    return commands != NULL ? prompt(&session, d, commands)
+                            : serve_gdb(&session, d, (uint16_t)settings.gdb_port);
 }
 
 int cli_serve_gdb(const cli_settings *settings, bool is_trace)

@@ -62,6 +62,18 @@ static void without_a_map_it_checks_dos_blocks_and_says_so(void **state)
     assert_int_equal(run.status, 125);
 }
 
+static void a_map_of_another_build_is_not_followed(void **state)
+{
+    (void)state;
+    const char *map = formatted("%s", file_contents(image_path("scarce-dos-l.map"), NULL));
+    char *known = strstr(map, "Entry point address: ");
+    memcpy(known + strlen("Entry point address: "), "0000:0123", sizeof "0000:0123" - 1);
+    const command_result run =
+        run_emu16("run", "--check", "--map", scratch_text("old.map", map), BUGS, "lost_list");
+    assert_int_equal(run.status, 0);
+    assert_contains(run.err, "from another build");
+}
+
 static void one_request_fails_at_either_level(void **state)
 {
     (void)state;
@@ -151,6 +163,7 @@ int main(void)
         cmocka_unit_test(reachable_blocks_are_no_error),
         cmocka_unit_test(it_stops_or_suppresses_on_request),
         cmocka_unit_test(without_a_map_it_checks_dos_blocks_and_says_so),
+        cmocka_unit_test(a_map_of_another_build_is_not_followed),
         cmocka_unit_test(one_request_fails_at_either_level),
         cmocka_unit_test(the_sweep_lists_bad_sites_and_touches_no_file),
         cmocka_unit_test(hostile_mode_brings_out_a_stale_pointer),

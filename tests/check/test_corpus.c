@@ -13,6 +13,7 @@ static const corpus_case dos_cases[] = {
     {"string_instruction_wraps", EMU16_FOUND_SEGMENT_WRAP, .words = ":0000 has wrapped"},
     {"vector_written_blindly", EMU16_FOUND_NULL_POINTER, .words = "0000:0180"},
     {"null_beside_hook", EMU16_FOUND_NULL_POINTER, .words = "0000:0000"},
+    {"handler_stack", .has_no_bug = true},
     {"private_stack", .has_no_bug = true},
     {0}};
 
