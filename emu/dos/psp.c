@@ -106,11 +106,6 @@ emu16_status dos_begin_process(dos_services *dos, uint16_t psp, const char *cons
     return dos->status;
 }
 
-uint16_t dos_current_psp(const dos_services *dos)
-{
-    return ((const dos_state *)cpu_peek(machine_cpu(dos->m), dos->state_address))->psp;
-}
-
 emu16_status dos_place_program(dos_services *dos, const machine_program *program,
                                char name[DOS_PATH_SIZE])
 {

@@ -39,8 +39,6 @@ emu16_status dos_begin_process(dos_services *dos, uint16_t psp, const char *cons
 /* Closes the current process's files. */
 emu16_status dos_close_files(dos_services *dos);
 
-uint16_t dos_current_psp(const dos_services *dos);
-
 /* Gives the current process `count` handles (20 to 255), kept in the bytes at `table`. */
 emu16_status dos_move_handles(dos_services *dos, emu16_far table, uint16_t count);
 

@@ -133,7 +133,6 @@ emu16_status machine_write(emu16 *m, emu16_far to, const void *from, uint32_t si
 /* Reads up to a NUL; a longer string is cut to `capacity - 1` bytes. */
 emu16_status machine_read_string(emu16 *m, emu16_far from, char *to, size_t capacity);
 emu16_status machine_push(emu16 *m, uint16_t value);
-emu16_status machine_pop(emu16 *m, uint16_t *value);
 
 /* For walkers: the bytes at `pointer`, or NULL if any is out of reach. Sets no error. */
 const uint8_t *machine_view(const emu16 *m, emu16_far pointer, uint32_t size);

@@ -92,17 +92,6 @@ emu16_status machine_push(emu16 *m, uint16_t value)
     return status;
 }
 
-emu16_status machine_pop(emu16 *m, uint16_t *value)
-{
-    uint8_t bytes[2] = {0};
-    const emu16_status status =
-        machine_read(m, stack_pointer(cpu_registers(m->cpu)), bytes, sizeof bytes);
-    if (status == EMU16_OK)
-        cpu_registers(m->cpu)->sp += 2;
-    *value = load16(bytes);
-    return status;
-}
-
 static emu16_status reach_for_host(emu16 *m, emu16_far pointer, size_t size, emu16_address *address)
 {
     const uint32_t checked = size < UINT32_MAX ? (uint32_t)size : UINT32_MAX;

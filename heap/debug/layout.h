@@ -10,7 +10,6 @@
  */
 #define DBG_BLOCK_SHIFT 10
 #define DBG_BLOCK_BYTES 1024U
-#define DBG_LONGEST_RUN 64U
 
 /* A divided block has pieces of 16 << class bytes. */
 #define DBG_CLASSES 6
