@@ -1,11 +1,17 @@
 /* The allocator proper: boundary tags, bins and an open block, within the segment in DS. */
 #include "fast/arena.h"
 
-/* A search looks at this many blocks in a bin of mixed sizes before it tries a larger bin. */
-#define PATIENCE 12
+/*
+ * A search looks at this many blocks in a bin of mixed sizes before it tries a larger bin. A far
+ * request may search several arenas, so it gets fewer in each.
+ */
+#define PATIENCE (ARENA_IS_FAR ? 7 : 12)
 
 /* A smaller remainder goes to its bin, which is cheaper than opening it and closing it again. */
-#define WORTH_OPENING 48
+#define WORTH_OPENING 24
+
+/* Nor is the remainder of a larger request opened: small blocks would break it up. */
+#define OPENS_BELOW 96
 
 #if !ARENA_IS_FAR
 fast_arena __near heap16_near_arena = {.search = FAST_COMPLETE};
@@ -144,27 +150,27 @@ static void __near link_large(uint16_t block, uint16_t size)
 
 /* ---- The open block ---- */
 
+static void __near bin_open_block(void)
+{
+    ARENA_CALL(put_in_bin)(ARENA.open, ARENA.open_limit + FAST_MIN_BLOCK);
+    ARENA.open = ARENA.open_limit = 0;
+}
+
 /* Puts the open block, if there is one, in its bin. */
 void __near ARENA_CALL(close)(void)
 {
-    if (ARENA.open != 0) {
-        ARENA_CALL(put_in_bin)(ARENA.open, ARENA.open_limit + FAST_MIN_BLOCK);
-        ARENA.open = ARENA.open_limit = 0;
-    }
+    if (ARENA.open != 0)
+        bin_open_block();
 }
 
 /* Opens the free bytes from `block` to `end`, and puts the block that was open in its bin. */
 static void __near open_block(uint16_t block, uint16_t end)
 {
-    uint16_t was_open = ARENA.open;
-    uint16_t its_limit = ARENA.open_limit;
-
+    ARENA_CALL(close)();
     FLAG(block) = 0;
     FOOTER_BELOW(end) = FAST_OPEN_MARK;
     ARENA.open = block;
     ARENA.open_limit = end - FAST_MIN_BLOCK;
-    if (was_open != 0)
-        ARENA_CALL(put_in_bin)(was_open, its_limit + FAST_MIN_BLOCK);
 }
 
 /* ---- Allocating ---- */
@@ -180,7 +186,7 @@ static void __near split(uint16_t size, uint16_t block)
     }
     HEADER(block) = size;
     block += size;
-    if (rest >= WORTH_OPENING && size < FAST_SMALL)
+    if (rest >= WORTH_OPENING && size < OPENS_BELOW)
         open_block(block, block + rest);
     else
         ARENA_CALL(put_in_bin)(block, block + rest);
@@ -199,12 +205,12 @@ static uint16_t __near take_open(uint16_t size)
 
     if (block == 0)
         return 0;
-    if (!FITS_OPEN(ARENA, block, size)) {
-        ARENA_CALL(close)();
-        return ARENA_CALL(take)(size);
+    if (FITS_OPEN(ARENA, block, size)) {
+        CUT_OPEN(ARENA, block, size);
+        return block;
     }
-    CUT_OPEN(ARENA, block, size);
-    return block;
+    bin_open_block();
+    return ARENA_CALL(take)(size);
 }
 
 /* Takes from the first bin that has a block, starting with this one. */

@@ -22,6 +22,7 @@
 
 /* For a size from FAST_SMALL, below FAST_HUGE. */
 #define BIN_FOR_MEDIUM(size)                                                                       \
-    ((uint16_t __near *)((char __near *)(ARENA.bins + FAST_SMALL_BINS - 1) + twice_128ths(size)))
+    ((uint16_t __near *)((char __near *)(ARENA.bins + FAST_SMALL_BINS - FAST_SMALL / 128) +        \
+                         twice_128ths(size)))
 
 #endif

@@ -14,13 +14,17 @@ static based_pointer __near result(uint16_t block)
 __segment _bheapseg(size_t request)
 {
     uint16_t size = heap16_block_size(request != 0 ? request : 1);
+    uint16_t segment;
 
     heap16_os_enter();
     if (size == 0)
         return _NULLSEG;
     if (size > FAST_MAX_SHARED_BLOCK)
         size = FAST_MAX_SHARED_BLOCK;
-    return heap16_segment_add(&heap16_based_segments, size, heap16_step);
+    segment = heap16_segment_add(&heap16_based_segments, size);
+    if (segment != 0)
+        SEGMENT(segment)->is_based = 1;
+    return segment;
 }
 
 int _bfreeseg(__segment segment)
@@ -43,7 +47,6 @@ int _bfreeseg(__segment segment)
 static uint16_t __near allocate(uint16_t segment, size_t request)
 {
     uint16_t size = heap16_block_size(request);
-    uint16_t step;
     uint16_t block;
 
     heap16_os_enter();
@@ -51,11 +54,10 @@ static uint16_t __near allocate(uint16_t segment, size_t request)
         return 0;
     if (segment == current_segment())
         return (uint16_t)_nmalloc(request);
-    step = heap16_step;
     enter_segment(segment);
     block = heap16_far_take(size);
     if (block == 0) {
-        if (!heap16_segment_grow(size, step) && !heap16_segment_grow(size, LEAST_STEP(step)))
+        if (!heap16_segment_grow(size))
             (void)SEARCH_THOROUGHLY(heap16_origin.arena);
         block = heap16_far_take(size);
     }

@@ -3,17 +3,20 @@
 #include "heap16.h"
 
 /* How much looking at other segments a request pays for before the heap grows. */
-#define EFFORT 24
 #define EFFORT_OF_SEARCH 5
 #ifdef __WINDOWS__
-#define EFFORT_OF_GROWING 8
+#define EFFORT 48 /* the heap may have more segments here */
+#define EFFORT_OF_PASSING 4
+#define EFFORT_OF_GROWING 16
+#define NEARLY_FULL 8192U
 #else
-#define EFFORT_OF_GROWING EFFORT /* only the newest segment is likely to have room above it */
+#define EFFORT 24
+#define EFFORT_OF_PASSING EFFORT /* only the newest segment is likely to have room above it */
 #endif
-#define ALL_EFFORT 0x7FFF
+#define ALL_EFFORT INT16_MAX
 
 uint16_t __near heap16_current;
-uint16_t __near heap16_current_for_huge;
+uint16_t __near heap16_current_for_buffers;
 uint16_t __near heap16_segments;
 
 /* Where the last look at other segments ran out of effort, or 0. */
@@ -26,32 +29,26 @@ static void __near give_back(uint16_t segment)
 {
     if (heap16_current == segment)
         heap16_current = 0;
-    heap16_current_for_huge = rover = 0;
+    heap16_current_for_buffers = rover = 0;
     heap16_segment_remove(&heap16_segments, segment);
 }
 
 static void __near give_back_spare(void)
 {
-    if (spare != 0 && heap16_segment_is_empty(spare))
+    if (spare != 0 && heap16_segment_extent(spare) == 0)
         give_back(spare);
     spare = 0;
 }
 
-static void __near keep_as_spare(uint16_t segment)
-{
-    if (segment != spare) {
-        give_back_spare();
-        spare = segment;
-    }
-}
-
 void __near heap16_far_note_first(uint16_t size)
 {
-    if (size + FAST_FIRST_BLOCK == heap16_origin.end && heap16_origin.home != 0) {
+    if (size + FAST_FIRST_BLOCK == heap16_origin.end && !heap16_origin.is_based) {
         uint16_t segment = current_segment();
 
         enter_segment(heap16_origin.home);
-        keep_as_spare(segment);
+        if (segment != spare)
+            give_back_spare();
+        spare = segment;
         leave_segment();
     }
 }
@@ -76,7 +73,6 @@ void __near heap16_far_shrink(uint16_t least)
     do {
         if (!FAST_IS_LONE(&heap16_origin)) {
             (void)SEARCH_THOROUGHLY(heap16_origin.arena);
-            heap16_origin.room = FAST_MAX_END - heap16_origin.end;
             heap16_far_close();
             if (heap16_origin.arena.largest >= least)
                 heap16_segment_trim();
@@ -88,10 +84,10 @@ void __near heap16_far_shrink(uint16_t least)
 
 /*
  * The rest start with DGROUP in DS. They return a block of the segment in DS, or 0 with DGROUP
- * still there. None preserves a register, which saves more code than anything else here.
+ * still there. They preserve only `size`, which saves more code than anything else here.
  */
 /* clang-format off */
-#pragma aux find_step parm [cx] [dx] [bx] value [dx] modify exact [ax bx dx si di es]
+#pragma aux find_step parm [cx] [bx] value [dx] modify exact [ax bx dx si di es]
 #pragma aux (find_step) take_from_any
 #pragma aux (find_step) grow_any
 #pragma aux (find_step) add_segment
@@ -100,9 +96,12 @@ void __near heap16_far_shrink(uint16_t least)
 
 static uint16_t __near take_from_any(uint16_t size, int effort)
 {
-    uint16_t first = rover != 0 ? rover : heap16_segments;
-    uint16_t next = first;
+    uint16_t first = rover;
+    uint16_t next;
 
+    if (first == 0)
+        first = heap16_segments;
+    next = first;
     do {
         set_segment(next);
         if (size <= heap16_origin.arena.largest) {
@@ -119,55 +118,50 @@ static uint16_t __near take_from_any(uint16_t size, int effort)
     return 0;
 }
 
-static uint16_t __near grow_any(uint16_t size, uint16_t step, int effort)
+static uint16_t __near grow_any(uint16_t size, int effort)
 {
     uint16_t oldest = heap16_segments;
 
+    /* Small blocks start again from the oldest segment, where they are least in the way. */
+    heap16_current = 0;
     set_segment(oldest);
     do {
         set_segment(heap16_origin.previous);
-        if (heap16_origin.room != 0) {
-            if (heap16_segment_grow(size, step))
+        if (heap16_origin.end < FAST_MAX_END) {
+            if (heap16_segment_grow(size))
                 return heap16_far_take(size);
+#ifdef __WINDOWS__
+            /* Nobody will come back for the last few KiB, and unused they add up to selectors. */
+            if (heap16_origin.end >= FAST_MAX_END - NEARLY_FULL)
+                heap16_segment_fill();
             effort -= EFFORT_OF_GROWING;
+#endif
         }
-    } while (current_segment() != oldest && --effort > 0);
+    } while (current_segment() != oldest && (effort -= EFFORT_OF_PASSING) > 0);
     set_segment(heap16_origin.home);
     return 0;
 }
 
-static uint16_t __near add_segment(uint16_t size, uint16_t step)
+static uint16_t __near add_segment(uint16_t size)
 {
-    uint16_t home = current_segment();
     uint16_t segment;
 
     give_back_spare();
-#if !FAST_FAR_DATA && !defined(__WINDOWS__)
-    heap16_os_data_reserve();
-#endif
-    segment = heap16_segment_add(&heap16_segments, size, step);
+    segment = heap16_segment_add(&heap16_segments, size);
     if (segment == 0)
         return 0;
     set_segment(segment);
-    heap16_origin.home = home;
     return size > FAST_MAX_SHARED_BLOCK ? FAST_LONE_BLOCK : heap16_far_take(size);
 }
 
-static uint16_t __near attempt(uint16_t size, uint16_t step, int effort)
+static uint16_t __near attempt(uint16_t size, int effort)
 {
     uint16_t block;
 
-    if (heap16_segments != 0) {
-        block = take_from_any(size, effort);
-        if (block != 0)
-            return block;
-        /* Small blocks start again from the oldest segment, where they are least in the way. */
-        heap16_current = 0;
-        block = grow_any(size, step, effort);
-        if (block != 0)
-            return block;
-    }
-    return add_segment(size, step);
+    if (heap16_segments != 0 &&
+        ((block = take_from_any(size, effort)) != 0 || (block = grow_any(size, effort)) != 0))
+        return block;
+    return add_segment(size);
 }
 
 void __far *FAST_TAIL heap16_far_find(uint16_t size)
@@ -178,17 +172,17 @@ void __far *FAST_TAIL heap16_far_find(uint16_t size)
     if (size > FAST_LONE_SIZE)
         return NULL;
     /* Other requests have been refused by the current segment, which closed its open block. */
-    if (size >= FAST_HUGE && heap16_current != 0) {
+    if (size >= FAST_BUFFER && heap16_current != 0) {
         enter_segment(heap16_current);
         heap16_far_close();
         leave_segment();
     }
-    while ((block = attempt(size, heap16_step, EFFORT)) == 0) {
+    while ((block = attempt(size, EFFORT)) == 0) {
         block = heap16_near_find(size);
         if (block != 0)
             return far_make(current_segment(), block);
         heap16_far_shrink(FAST_STEP);
-        block = attempt(size, LEAST_STEP(heap16_step), ALL_EFFORT);
+        block = attempt(size, ALL_EFFORT);
         if (block != 0)
             break;
         if (!__fmemneed(size - FAST_HEADER_SIZE))
@@ -196,14 +190,14 @@ void __far *FAST_TAIL heap16_far_find(uint16_t size)
         heap16_os_enter();
     }
     segment = current_segment();
-    if (block != FAST_LONE_BLOCK) {
-        if (size >= FAST_SMALL)
-            heap16_far_close();
+    if (size < FAST_SMALL) {
         set_segment(heap16_origin.home);
-        if (size < FAST_SMALL)
-            heap16_current = segment;
-        else if (size >= FAST_HUGE)
-            heap16_current_for_huge = segment;
+        heap16_current = segment;
+    } else if (block != FAST_LONE_BLOCK) {
+        heap16_far_close();
+        set_segment(heap16_origin.home);
+        if (size >= FAST_BUFFER)
+            heap16_current_for_buffers = segment;
     }
     return far_make(segment, block);
 }

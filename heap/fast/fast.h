@@ -49,7 +49,7 @@ uint16_t __near heap16_block_size(size_t request);
     void __near heap16_##kind##_move_end(uint16_t end, uint16_t new_end);                          \
     uint16_t __near heap16_##kind##_resize(uint16_t block, uint16_t size);                         \
     uint16_t __near heap16_##kind##_resize_within(uint16_t block, uint16_t least, uint16_t most);  \
-    uint16_t __near heap16_##kind##_take_lowest(uint16_t least, uint16_t most)
+    uint16_t __near heap16_##kind##_take_lowest(uint16_t size)
 
 DECLARE_ARENA(far);
 DECLARE_ARENA(near);
@@ -69,6 +69,8 @@ DECLARE_ARENA(near);
 #pragma aux (fast_free_step) heap16_far_put_in_bin
 #pragma aux (fast_free_step) heap16_near_put_in_bin
 #pragma aux (fast_resize_step) heap16_far_resize
+#pragma aux (fast_take_step) heap16_far_take_lowest
+#pragma aux (fast_take_step) heap16_near_take_lowest
 #pragma aux (fast_resize_step) heap16_near_resize
 /* clang-format on */
 
@@ -76,11 +78,12 @@ DECLARE_ARENA(near);
 extern fast_segment __near heap16_origin;
 extern fast_arena __near heap16_near_arena;
 
+#define SLACK_FOR(size) ((size) < 2048 ? (size) / 4 : 512)
+
 /*
  * The most that realloc lets a block of `have` bytes keep when `size` are asked for. One that grows
  * by small steps gets room for more of them, so that it is not copied each time.
  */
-#define SLACK_FOR(size) ((size) < 2048 ? ((size) / 4) & ~1U : 512)
 uint16_t __near heap16_roomy_size(uint16_t have, uint16_t size);
 
 /* ---- Segments, far and based ---- */
@@ -93,9 +96,9 @@ uint16_t __near heap16_roomy_size(uint16_t have, uint16_t size);
 extern uint16_t __near heap16_step;
 #define FAST_STEP 1024U
 
-/* The step for when memory is short. */
-#define FAST_LEAST_STEP 16U
-#define LEAST_STEP(step) ((step) != 0 ? FAST_LEAST_STEP : 0)
+/* When the system refuses, the heap tries again with 1/64 of the step. */
+#define NEXT_STEP(step) ((step) >> 6)
+#define FAST_LEAST_STEP NEXT_STEP(FAST_STEP)
 
 /* `end` moved up by `bytes` and on to a multiple of `step`, within `last`; 0 if that is too far. */
 uint16_t __near heap16_end_after(uint16_t end, uint16_t bytes, uint16_t step, uint16_t last);
@@ -104,15 +107,19 @@ uint16_t __near heap16_end_after(uint16_t end, uint16_t bytes, uint16_t step, ui
  * A new segment with room for a block of `size`, a lone one if need be. It joins the ring whose
  * oldest member is `*ring`. Returns 0 if the system refuses.
  */
-uint16_t __near heap16_segment_add(uint16_t __near *ring, uint16_t size, uint16_t step);
+uint16_t __near heap16_segment_add(uint16_t __near *ring, uint16_t size);
 
 /* Gives it back to the system. If it was `*ring`, the next member or 0 takes its place. */
 void __near heap16_segment_remove(uint16_t __near *ring, uint16_t segment);
 
-int __near heap16_segment_is_empty(uint16_t segment);
+/* The bytes from its first block to the end of its last used one. */
+uint16_t __near heap16_segment_extent(uint16_t segment);
 
 /* Grows the segment in DS until the free block at its end has `size` bytes; 0 if it cannot. */
-int __near heap16_segment_grow(uint16_t size, uint16_t step);
+int __near heap16_segment_grow(uint16_t size);
+
+/* Win16: grows the segment in DS to FAST_MAX_END, if it can. */
+void __near heap16_segment_fill(void);
 
 /* Gives back the free block at the end of the segment in DS. */
 void __near heap16_segment_trim(void);
@@ -122,9 +129,12 @@ int __near heap16_segment_resize(void __far *block, uint16_t least, uint16_t mos
 
 /* ---- The far heap ---- */
 
+/* A program tends to take a block of this size, use it and free it, over and over. */
+#define FAST_BUFFER 4096U
+
 /* The segments that are asked first, or 0. Only the first of them has an open block. */
 extern uint16_t __near heap16_current;
-extern uint16_t __near heap16_current_for_huge;
+extern uint16_t __near heap16_current_for_buffers;
 
 /* The oldest of its ring of segments, or 0. */
 extern uint16_t __near heap16_segments;
@@ -160,17 +170,30 @@ extern uint16_t __near heap16_regions;
 uint16_t __near heap16_near_find(uint16_t size);
 
 /* Makes the free block at the newest region's end at least `size` bytes. Returns 0 if it cannot. */
-int __near heap16_near_extend(uint16_t size, uint16_t step);
+int __near heap16_near_extend(uint16_t size);
 
 /* The same, or else in a new region. */
-int __near heap16_near_grow(uint16_t size, uint16_t step);
+int __near heap16_near_grow(uint16_t size);
 
 /* As heap16_segment_resize. */
 int __near heap16_region_resize(uint16_t block, uint16_t least, uint16_t most);
 
-/* Pieces of DGROUP from the system. Each returns 0 if it is refused. */
+/* Pieces of DGROUP from the system. Each returns 0 if it is refused, as a piece of 0 bytes is. */
 uint16_t __near heap16_region_get(uint16_t bytes);
 int __near heap16_region_move_end(uint16_t region, uint16_t new_end);
+#ifdef __WINDOWS__
 int __near heap16_region_return(uint16_t region);
+#else
+#define heap16_region_return(region) heap16_region_move_end(region, region)
+#endif
+
+/* The callers of these have saved the registers already. */
+/* clang-format off */
+#pragma aux fast_inner_call modify [ax bx cx dx si di es]
+#pragma aux (fast_inner_call) heap16_roomy_size
+#pragma aux (fast_inner_call) heap16_far_shrink
+#pragma aux (fast_inner_call) heap16_near_find
+#pragma aux heap16_near_grow modify [ax bx dx si di es]
+/* clang-format on */
 
 #endif

@@ -26,7 +26,7 @@
 #define FAST_SMALL 128U
 #define FAST_HUGE 2048U
 #define FAST_SMALL_BINS ((FAST_SMALL - FAST_MIN_BLOCK) / 2)
-#define FAST_BINS (FAST_SMALL_BINS + FAST_HUGE / FAST_SMALL)
+#define FAST_BINS (FAST_SMALL_BINS + (FAST_HUGE - FAST_SMALL) / 128 + 1)
 
 /* The data of a free block that is in a bin. */
 typedef struct fast_links {
@@ -51,8 +51,8 @@ typedef struct fast_arena {
 typedef struct fast_segment {
     uint16_t next, previous; /* a ring of paragraphs or selectors */
     uint16_t end;            /* the segment's size */
-    uint16_t room;           /* how far it may be able to grow */
-    uint16_t home;           /* the far heap's DGROUP; 0 in a based heap */
+    uint16_t is_based;
+    uint16_t home; /* the DGROUP of the module that made it */
     fast_arena arena;
 } fast_segment;
 

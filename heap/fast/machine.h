@@ -54,8 +54,8 @@ uint16_t data_segment(void);
 #define data_segment current_segment
 #endif
 
-/* Copies all the data of a block in DS. */
-void copy_block(void __far *to, uint16_t block);
+/* Copies all the data of a block in DS, and returns `to`. */
+void __far *copy_block(void __far *to, uint16_t block);
 
 /* The first word from `from` that is not 0. There must be one within 256 words. */
 uint16_t scan_for_nonzero(const uint16_t __near *from);
@@ -80,8 +80,8 @@ uint16_t unlink_and_pass(uint16_t block);
 #pragma aux scan_for_nonzero = "push cx" "xchg si,di" "mov ax,ds" "mov es,ax" "xor ax,ax" \
     "mov ch,1" "repe scasw" "mov di,[di-2]" "xchg si,di" "pop cx" \
     parm [si] value [si] modify exact [ax si es]
-#pragma aux copy_block = "mov cx,[si-2]" "shr cx,1" "dec cx" "rep movsw" \
-    parm [es di] [si] modify exact [cx si di]
+#pragma aux copy_block = "mov es,dx" "mov di,ax" "mov cx,[si-2]" "shr cx,1" "dec cx" "rep movsw" \
+    parm [dx ax] [si] value [dx ax] modify exact [ax cx dx si di es]
 #pragma aux twice_128ths = "shl bx,1" "mov bl,bh" "mov bh,0" "shl bx,1" \
     parm [bx] value [bx] modify exact [bx] nomemory
 #pragma aux unlink_block = "mov ax,[si]" "mov bx,[si+2]" "mov [bx],ax" "xchg ax,bx" "test bx,bx" \

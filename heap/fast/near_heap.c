@@ -4,51 +4,56 @@
 
 #define REGION_OVERHEAD FAST_FIRST_IN_REGION(0)
 
+/* DGROUP is scarce, so the heap grows by a fraction of the usual step. */
+#define FINER 4
+
 uint16_t __near heap16_regions;
 
-int __near heap16_near_extend(uint16_t size, uint16_t step)
+int __near heap16_near_extend(uint16_t size)
 {
     uint16_t region = heap16_regions;
-    uint16_t end;
-    uint16_t have;
+    uint16_t have = heap16_near_free_below(REGION(region)->end);
 
-    if (region == 0)
-        return 0;
-    end = REGION(region)->end;
-    have = heap16_near_free_below(end);
     if (have >= size)
         return 1;
-    end = heap16_end_after(end, size - have, step, FAST_LAST_NEAR_END);
-    if (end == 0 || !heap16_region_move_end(region, end))
-        return 0;
-    heap16_near_move_end(REGION(region)->end, end);
-    REGION(region)->end = end;
-    return 1;
+    size -= have;
+    for (uint16_t step = heap16_step / FINER; step != 0; step = NEXT_STEP(step)) {
+        /* Rounding the size, not the end, places blocks alike wherever the region lies. */
+        uint16_t end =
+            heap16_end_after(REGION(region)->end - region, size, step, FAST_LAST_NEAR_END - region);
+
+        if (end != 0 && heap16_region_move_end(region, end += region)) {
+            heap16_near_move_end(REGION(region)->end, end);
+            REGION(region)->end = end;
+            return 1;
+        }
+    }
+    return 0;
 }
 
-int __near heap16_near_grow(uint16_t size, uint16_t step)
+int __near heap16_near_grow(uint16_t size)
 {
-    uint16_t region;
+    uint16_t step = heap16_step;
 
-    if (heap16_near_extend(size, step))
+    /* Programs that put a DOS block above DGROUP count on the first 8 KiB being there. */
+    if (heap16_regions == 0)
+        step *= 8;
+    else if (heap16_near_extend(size))
         return 1;
-    size = heap16_end_after(REGION_OVERHEAD, size, step, FAST_LAST_NEAR_END);
-    if (size == 0 || (region = heap16_region_get(size)) == 0)
-        return 0;
-    REGION(region)->next = heap16_regions;
-    REGION(region)->end = region + size;
-    heap16_regions = region;
-    HEADER(FAST_FIRST_IN_REGION(region)) = 0;
-    heap16_near_move_end(FAST_FIRST_IN_REGION(region), region + size);
-    return 1;
-}
+    for (; step != 0; step = NEXT_STEP(step)) {
+        uint16_t bytes = heap16_end_after(REGION_OVERHEAD, size, step, FAST_LAST_NEAR_END);
+        uint16_t region = heap16_region_get(bytes);
 
-static int __near ask_program(uint16_t size)
-{
-    int freed_some = __nmemneed(size - FAST_HEADER_SIZE);
-
-    heap16_os_enter();
-    return freed_some;
+        if (region != 0) {
+            REGION(region)->next = heap16_regions;
+            heap16_regions = region;
+            HEADER(FAST_FIRST_IN_REGION(region)) = 0;
+            heap16_near_move_end(FAST_FIRST_IN_REGION(region),
+                                 REGION(region)->end = region + bytes);
+            return 1;
+        }
+    }
+    return 0;
 }
 
 uint16_t __near heap16_near_find(uint16_t size)
@@ -56,13 +61,13 @@ uint16_t __near heap16_near_find(uint16_t size)
     uint16_t block;
 
     while ((block = heap16_near_take(size)) == 0) {
-        /* Programs that put a DOS block above DGROUP count on the first 8 KiB being there. */
-        uint16_t step = heap16_regions == 0 ? 8 * heap16_step : heap16_step;
+        if (!heap16_near_grow(size) && !SEARCH_THOROUGHLY(heap16_near_arena)) {
+            int freed_some = __nmemneed(size - FAST_HEADER_SIZE);
 
-        if (heap16_near_grow(size, step) || heap16_near_grow(size, LEAST_STEP(step)))
-            return heap16_near_take(size);
-        if (!SEARCH_THOROUGHLY(heap16_near_arena) && !ask_program(size))
-            break;
+            heap16_os_enter();
+            if (!freed_some)
+                return 0;
+        }
     }
     return block;
 }

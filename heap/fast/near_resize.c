@@ -11,8 +11,7 @@ int __near heap16_region_resize(uint16_t block, uint16_t least, uint16_t most)
         more = least - SIZE_IN(HEADER(block));
         if (more < FAST_MIN_BLOCK)
             more = FAST_MIN_BLOCK;
-        if (!heap16_near_extend(more, heap16_step) &&
-            !heap16_near_extend(more, LEAST_STEP(heap16_step)))
+        if (!heap16_near_extend(more))
             return 0;
     }
 }

@@ -4,17 +4,15 @@
 uint16_t __near heap16_region_get(uint16_t bytes)
 {
     uint16_t region = (heap16_os_data_end() + 1) & ~1U;
-    uint16_t end = region + bytes;
 
-    return region != 0 && end > region && heap16_os_data_resize(end) ? region : 0;
+    /* The break is past the stack, so a region at 0 or an end below it has wrapped. */
+    bytes += region;
+    return region != 0 && bytes > region && heap16_os_data_resize(bytes) ? region : 0;
 }
 
 int __near heap16_region_move_end(uint16_t region, uint16_t new_end)
 {
-    return REGION(region)->end == heap16_os_data_end() && heap16_os_data_resize(new_end);
-}
-
-int __near heap16_region_return(uint16_t region)
-{
-    return heap16_region_move_end(region, region);
+    if (REGION(region)->end != heap16_os_data_end())
+        return 0;
+    return heap16_os_data_resize(new_end);
 }

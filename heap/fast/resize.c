@@ -80,22 +80,22 @@ uint16_t __near ARENA_CALL(resize_within)(uint16_t block, uint16_t least, uint16
 }
 
 /*
- * Like `take`, for a size from FAST_SMALL, but from the lowest hole that fits. A growing block
- * leaves holes that are too small for it, and this keeps them together.
+ * Takes the whole of the lowest hole that has `size` bytes, from FAST_SMALL; or returns 0. A
+ * growing block leaves holes that are too small for it, and this keeps them together.
  */
-uint16_t __near ARENA_CALL(take_lowest)(uint16_t least, uint16_t most)
+uint16_t __near ARENA_CALL(take_lowest)(uint16_t size)
 {
-    uint16_t lowest = UINT16_MAX;
+    uint16_t __near *bin = size < FAST_HUGE ? BIN_FOR_MEDIUM(size) : BIN_FOR_HUGE;
+    uint16_t lowest = 0;
 
-    for (uint16_t __near *bin = least < FAST_HUGE ? BIN_FOR_MEDIUM(least) : BIN_FOR_HUGE;
-         bin != ARENA.bins + FAST_BINS; bin++)
+    do {
         for (uint16_t block = *bin; block != 0; block = LINKS(block)->next)
-            if (block < lowest && HEADER(block) >= least)
+            if (HEADER(block) >= size && block <= (uint16_t)(lowest - 1))
                 lowest = block;
-    if (lowest == UINT16_MAX)
-        return 0;
-    lowest = unlink_block(lowest);
-    FLAG(lowest + HEADER(lowest))--;
-    (void)ARENA_CALL(resize_within)(lowest, least, most);
+    } while (bin++ != BIN_FOR_HUGE);
+    if (lowest != 0) {
+        FLAG(lowest + HEADER(lowest))--;
+        (void)unlink_block(lowest);
+    }
     return lowest;
 }

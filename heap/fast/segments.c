@@ -10,28 +10,20 @@ static void __near move_end(uint16_t new_end)
 {
     heap16_far_move_end(heap16_origin.end, new_end);
     heap16_origin.end = new_end;
-    heap16_origin.room = FAST_MAX_END - new_end;
 }
 
-/* Readies the new segment in DS. `end` is 0 for a lone block. */
+/* Readies the new segment in DS. */
 static void __near set_up(uint16_t end, uint16_t oldest)
 {
-    uint16_t segment = current_segment();
     uint16_t newest;
 
-    far_fill_words(SEGMENT(segment), 0, FAST_FIRST_BLOCK / 2);
-    heap16_origin.previous = segment;
+    far_fill_words(SEGMENT(current_segment()), 0, FAST_FIRST_BLOCK / 2);
+    heap16_origin.previous = current_segment();
     heap16_origin.next = oldest;
-    enter_segment(oldest);
-    newest = heap16_origin.previous;
-    heap16_origin.previous = segment;
-    set_segment(newest);
-    heap16_origin.next = segment;
-    leave_segment();
-    heap16_origin.previous = newest;
-
-    if (end == 0) {
-        heap16_origin.end = FAST_LONE_END;
+    heap16_origin.previous = newest = SEGMENT(oldest)->previous;
+    SEGMENT(newest)->next = SEGMENT(oldest)->previous = current_segment();
+    if (end == FAST_LONE_END) {
+        heap16_origin.end = end;
         HEADER(FAST_LONE_BLOCK) = FAST_LONE_SIZE + FAST_BELOW_IS_FREE;
     } else {
         heap16_origin.arena.search = FAST_COMPLETE;
@@ -40,24 +32,29 @@ static void __near set_up(uint16_t end, uint16_t oldest)
     }
 }
 
-uint16_t __near heap16_segment_add(uint16_t __near *ring, uint16_t size, uint16_t step)
+uint16_t __near heap16_segment_add(uint16_t __near *ring, uint16_t size)
 {
-    uint16_t end = heap16_end_after(FAST_FIRST_BLOCK, size > LEAST_ROOM ? size : LEAST_ROOM, step,
-                                    FAST_MAX_END);
-    uint16_t segment;
+    if (size < LEAST_ROOM)
+        size = LEAST_ROOM;
+    for (uint16_t step = heap16_step; step != 0; step = NEXT_STEP(step)) {
+        uint16_t end = heap16_end_after(FAST_FIRST_BLOCK, size, step, FAST_MAX_END);
+        uint16_t segment;
 
-    if (step == 0)
-        return 0;
-    segment = heap16_os_get(end != 0 ? end : FAST_LONE_END, heap16_os_module_flags());
-    if (segment != 0) {
-        uint16_t oldest = *ring != 0 ? *ring : segment;
-
-        *ring = oldest;
-        enter_segment(segment);
-        set_up(end, oldest);
-        leave_segment();
+        if (end == 0)
+            end = FAST_LONE_END;
+        segment = heap16_os_get(end, heap16_os_module_flags());
+        if (segment != 0) {
+            if (*ring == 0)
+                *ring = segment;
+            size = *ring;
+            enter_segment(segment);
+            set_up(end, size);
+            leave_segment();
+            SEGMENT(segment)->home = current_segment();
+            return segment;
+        }
     }
-    return segment;
+    return 0;
 }
 
 void __near heap16_segment_remove(uint16_t __near *ring, uint16_t segment)
@@ -72,34 +69,48 @@ void __near heap16_segment_remove(uint16_t __near *ring, uint16_t segment)
     heap16_os_return(segment);
 }
 
-int __near heap16_segment_is_empty(uint16_t segment)
+uint16_t __near heap16_segment_extent(uint16_t segment)
 {
     uint16_t used;
 
     enter_segment(segment);
-    used = heap16_origin.end - FAST_FIRST_BLOCK;
-    used -= free_at_end();
+    used = free_at_end();
+    used = heap16_origin.end - FAST_FIRST_BLOCK - used;
     leave_segment();
-    return used == 0;
+    return used;
 }
 
-int __near heap16_segment_grow(uint16_t size, uint16_t step)
+int __near heap16_segment_grow(uint16_t size)
 {
     uint16_t have = free_at_end();
-    uint16_t end;
+    uint16_t step;
 
     if (have >= size)
         return 1;
-    end = heap16_end_after(heap16_origin.end, size - have, step, FAST_MAX_END);
-    if (end == 0)
-        return 0;
-    if (!heap16_os_resize(current_segment(), end)) {
-        heap16_origin.room = 0;
-        return 0;
+    size -= have;
+    enter_segment(heap16_origin.home);
+    step = heap16_step;
+    leave_segment();
+    for (; step != 0; step = NEXT_STEP(step)) {
+        uint16_t end = heap16_end_after(heap16_origin.end, size, step, FAST_MAX_END);
+
+        if (end == 0)
+            break;
+        if (heap16_os_resize(current_segment(), end)) {
+            move_end(end);
+            return 1;
+        }
     }
-    move_end(end);
-    return 1;
+    return 0;
 }
+
+#ifdef __WINDOWS__
+void __near heap16_segment_fill(void)
+{
+    (void)heap16_segment_grow(free_at_end() + FAST_MAX_END - heap16_origin.end);
+    heap16_far_close();
+}
+#endif
 
 void __near heap16_segment_trim(void)
 {
@@ -116,17 +127,12 @@ void __near heap16_segment_trim(void)
 int __near heap16_segment_resize(void __far *pointer, uint16_t least, uint16_t most)
 {
     uint16_t block = far_offset(pointer);
-    uint16_t step = heap16_step;
     uint16_t obstacle;
 
     enter_segment(far_segment(pointer));
-    while ((obstacle = heap16_far_resize_within(block, least, most)) == heap16_origin.end) {
-        uint16_t more = least - SIZE_IN(HEADER(block));
-
-        if (!heap16_segment_grow(more, step) && !heap16_segment_grow(more, LEAST_STEP(step)))
-            break;
+    while ((obstacle = heap16_far_resize_within(block, least, most)) == heap16_origin.end &&
+           heap16_segment_grow(least - SIZE_IN(HEADER(block))))
         heap16_far_close();
-    }
     leave_segment();
     return obstacle == 0;
 }

@@ -17,17 +17,20 @@ uint16_t __near heap16_block_size(size_t request)
 
 uint16_t __near heap16_roomy_size(uint16_t have, uint16_t size)
 {
-    uint16_t slack = SLACK_FOR(size);
+    uint16_t most = (size + SLACK_FOR(size)) & ~1U;
 
-    if (size < FAST_SMALL || size > FAST_MAX_SHARED_BLOCK - slack ||
-        (uint16_t)(size - have + slack) > 2 * slack)
+    /* Only for a size that is neither small nor near the limit, and is within the slack of `have`.
+     */
+    if ((uint16_t)(size - FAST_SMALL) >=
+            FAST_MAX_SHARED_BLOCK - SLACK_FOR(UINT16_MAX) - FAST_SMALL ||
+        (uint16_t)(most - have) > 2 * (uint16_t)(most - size))
         return size;
-    return size + slack;
+    return most;
 }
 
 uint16_t __near heap16_end_after(uint16_t end, uint16_t bytes, uint16_t step, uint16_t last)
 {
-    if (bytes > last - end || step == 0)
+    if (bytes > last - end)
         return 0;
     end = (end + bytes - 1) | (step - 1);
     return end < last ? end + 1 : last;

@@ -18,7 +18,7 @@ static void far_memory_is_there_beside_a_busy_near_heap(void **state)
     emu16_far buffer = heap_malloc(m, FAR, 64000);
     fill_block(m, tables, 30000, 1);
     fill_block(m, buffer, 64000, 2);
-    fill_block(m, heap_malloc(m, NEAR, 20000), 20000, 3);
+    fill_block(m, heap_malloc(m, NEAR, 20000), 20000, 3); /* DGROUP can still grow */
     assert_block_holds(m, tables, 30000, 1);
     assert_block_holds(m, buffer, 64000, 2);
     emu16_assert_heap_intact(m);
@@ -137,6 +137,35 @@ static void heapmin_gives_back_the_free_end(void **state)
     }
 }
 
+static void heapmin_keeps_near_memory_that_lies_below_the_programs_own(void **state)
+{
+    emu16 *m = *state;
+    emu16_far kept = heap_malloc(m, NEAR, 100);
+    heap_free(m, NEAR, heap_malloc(m, NEAR, 5000));
+    uint32_t free_bytes = heap_totals_of(m).free_bytes;
+    emu16_assert_returns(emu16_call(m, "move_break", EMU16_U16(100)));
+    call_for_word(m, "_nheapmin");
+    assert_int_equal(heap_totals_of(m).free_bytes, free_bytes);
+    heap_free(m, NEAR, kept);
+    call_for_word(m, "_nheapmin");
+    assert_int_equal(heap_totals_of(m).free_bytes, free_bytes + 102);
+}
+
+static void a_far_request_that_ended_in_dgroup_is_a_block_like_any_other(void **state)
+{
+    emu16 *m = *state;
+    while (emu16_assert_returns(emu16_call(m, "raw_alloc", EMU16_U16(5000))).u16 != 0)
+        continue;
+    emu16_far block = heap_malloc(m, FAR, 6000);
+    assert_int_equal(emu16_segment_of(block), data_segment_of(m));
+    fill_block(m, block, 6000, 6);
+    assert_int_equal(heap_call(m, FAR, "_expand", block, 7000).pointer, block);
+    block = heap_realloc(m, FAR, block, 9000);
+    assert_block_holds(m, block, 6000, 6);
+    heap_free(m, FAR, block);
+    assert_int_equal(heap_totals_of(m).used_blocks, 0);
+}
+
 static void halloc_gets_the_spare_segment_back(void **state)
 {
     emu16 *m = *state;
@@ -206,5 +235,10 @@ int main(void)
         cmocka_unit_test(heapenable_stops_growth),
         cmocka_unit_test(the_near_heaps_figures_can_be_relied_on),
     };
-    return run_on_images(tests, "fast_family", "dos-s", "dos-l", "win16-s", "win16-l");
+    const struct CMUnitTest on_dos[] = {
+        cmocka_unit_test(heapmin_keeps_near_memory_that_lies_below_the_programs_own),
+        cmocka_unit_test(a_far_request_that_ended_in_dgroup_is_a_block_like_any_other),
+    };
+    return run_on_images(tests, "fast_family", "dos-s", "dos-l", "win16-s", "win16-l") +
+           run_on_images(on_dos, "fast_family", "dos-s", "dos-l");
 }

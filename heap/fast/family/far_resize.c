@@ -1,7 +1,13 @@
 #include "fast/fast.h"
 #include "heap16.h"
 
-static void __far *__near take_lowest(uint16_t least, uint16_t most)
+/* clang-format off */
+#pragma aux (fast_inner_call) take_roomy
+#pragma aux (fast_inner_call) reallocate
+/* clang-format on */
+
+/* A new place, with room to spare if that can be had, for a block that grows by small steps. */
+static void __far *__near take_roomy(uint16_t least, uint16_t most)
 {
     uint16_t segment = heap16_segments;
 
@@ -10,103 +16,107 @@ static void __far *__near take_lowest(uint16_t least, uint16_t most)
         uint16_t next;
 
         enter_segment(segment);
-        if (heap16_origin.arena.largest >= least)
-            block = heap16_far_take_lowest(least, most);
+        if (heap16_origin.arena.largest >= least && (block = heap16_far_take_lowest(least)) != 0)
+            (void)heap16_far_resize_within(block, least, most);
         next = heap16_origin.next;
         leave_segment();
         if (block != 0)
             return far_make(segment, block);
         segment = next;
     } while (segment != heap16_segments);
-    return NULL;
+    return _fmalloc(most - FAST_HEADER_SIZE);
 }
 
-/* `to` may be NULL. */
-static void __far *__near move(void __far *from, void __far *to)
-{
-    if (far_segment(to) != 0) {
-        uint16_t size = FAR_HEADER(from);
-
-        if (size > FAR_HEADER(to))
-            size = FAR_HEADER(to);
-        far_copy_words(to, from, size / 2 - 1);
-        _ffree(from);
-    }
-    return to;
-}
-
-static void __far *FAST_TAIL reallocate(void __far *pointer, size_t request)
+static void __far *__near reallocate(void __far *pointer, size_t request)
 {
     uint16_t size = heap16_block_size(request);
-    void __far *moved = NULL;
+    uint16_t have;
+    void __far *moved;
 
     if (far_segment(pointer) == 0)
         return _fmalloc(request);
-    if (size == 0) {
-        if (request == 0)
-            _ffree(pointer);
+    if (request == 0)
+        _ffree(pointer);
+    if (size == 0)
         return NULL;
-    }
     heap16_os_enter();
+    have = SIZE_IN(FAR_HEADER(pointer));
     if (far_segment(pointer) != current_segment() && far_offset(pointer) != FAST_LONE_BLOCK) {
-        uint16_t most = heap16_roomy_size(SIZE_IN(FAR_HEADER(pointer)), size);
+        uint16_t most = heap16_roomy_size(have, size);
 
         if (heap16_segment_resize(pointer, size, most))
             return pointer;
-        if (most != size) {
-            moved = take_lowest(size, most);
-            if (far_segment(moved) == 0)
-                moved = _fmalloc(most - FAST_HEADER_SIZE);
-        }
+        if (most != size && far_segment(moved = take_roomy(size, most)) != 0)
+            goto copy;
     }
+    moved = _fmalloc(request);
     if (far_segment(moved) == 0)
-        moved = _fmalloc(request);
-    if (far_segment(moved) == 0 && size <= FAR_HEADER(pointer))
-        return pointer;
-    return move(pointer, moved);
+        return size <= have ? pointer : NULL;
+copy:
+    far_copy_words(moved, pointer, (size < have ? size : have) / 2 - 1);
+    _ffree(pointer);
+    return moved;
 }
 
+/* These work on a block of the segment in DS, and leave DS as they please. */
 /* clang-format off */
-#pragma aux move_small parm [si] [cx] [ax] value [dx ax] modify exact [ax bx cx dx si di es]
+#pragma aux resize_large parm [cx] [bx] value [dx ax] modify exact [ax bx cx dx si di es]
+#pragma aux resize_small parm [cx] [bx] value [dx ax] modify exact [ax bx cx dx si di es]
+#pragma aux move_small parm [bx] [dx] value [dx ax] modify exact [ax bx cx dx si di es]
+#pragma aux release_and_give parm [si] [cx] [dx] value [dx ax] modify exact [ax bx cx dx si di es]
 /* clang-format on */
 
-/* The quick way to move a block that grows. */
-static void __far *__near move_small(uint16_t block, uint16_t segment, size_t request)
+static void __far *__near resize_large(uint16_t block, size_t request)
 {
-    void __far *to = _fmalloc(request);
+    uint16_t have = HEADER(block) - FAST_HEADER_SIZE;
+    void __far *pointer = far_make(current_segment(), block);
 
-    if (far_segment(to) != 0) {
-        visit_segment(segment);
-        copy_block(to, block);
-        heap16_far_release(block);
-        end_visit();
-    }
-    return to;
+    if (have > request && request >= FAST_SMALL && have - request <= SLACK_FOR(request))
+        return pointer;
+    set_segment(heap16_origin.home);
+    return reallocate(pointer, request);
+}
+
+static void __far *__near release_and_give(uint16_t block, uint16_t offset, uint16_t segment)
+{
+    heap16_far_release(block);
+    return far_make(segment, offset);
+}
+
+static void __far *__near move_small(uint16_t block, uint16_t size)
+{
+    void __far *to;
+
+    enter_segment(heap16_origin.home);
+    to = _fmalloc(size - FAST_HEADER_SIZE);
+    leave_segment();
+    if (far_segment(to) == 0)
+        return to;
+    to = copy_block(to, block);
+    return release_and_give(block, far_offset(to), far_segment(to));
+}
+
+static void __far *__near resize_small(uint16_t block, size_t request)
+{
+    uint16_t size = BLOCK_SIZE(request);
+
+    if (heap16_far_resize(block, size) == 0)
+        return far_make(current_segment(), block);
+    return move_small(block, size);
 }
 
 void __far *_frealloc(void __far *pointer, size_t request)
 {
-    uint16_t segment = far_segment(pointer);
-    uint16_t block = far_offset(pointer);
-    uint16_t size = BLOCK_SIZE(request);
-
-    if (size < FAST_MIN_BLOCK || segment == 0 || segment == data_segment() ||
-        block == FAST_LONE_BLOCK)
+    if (far_segment(pointer) == 0 || far_segment(pointer) == data_segment() ||
+        far_offset(pointer) == FAST_LONE_BLOCK)
         return reallocate(pointer, request);
-    visit_segment(segment);
-    if (size >= FAST_SMALL) {
-        uint16_t have = HEADER(block);
-
-        end_visit();
-        return have >= size && have - size <= SLACK_FOR(size) ? pointer
-                                                              : reallocate(pointer, request);
-    }
-    if (heap16_far_resize(block, size) == 0) {
-        end_visit();
-        return pointer;
-    }
+    visit_segment(far_segment(pointer));
+    if (request - 3 < FAST_SMALL - FAST_MIN_BLOCK)
+        pointer = resize_small(far_offset(pointer), request);
+    else
+        pointer = resize_large(far_offset(pointer), request);
     end_visit();
-    return move_small(block, segment, request);
+    return pointer;
 }
 
 #if FAST_FAR_DATA

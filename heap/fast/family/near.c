@@ -1,6 +1,17 @@
 #include "fast/fast.h"
 #include "heap16.h"
 
+/* clang-format off */
+#pragma aux take parm [bx] value [si] modify exact [ax bx si es]
+/* clang-format on */
+
+static void __near *__near take(uint16_t size)
+{
+    uint16_t block = heap16_near_take(size);
+
+    return (void __near *)(block != 0 ? block : heap16_near_find(size));
+}
+
 void __near *_nmalloc(size_t request)
 {
     uint16_t size = BLOCK_SIZE(request);
@@ -25,7 +36,7 @@ void __near *_nmalloc(size_t request)
             return (void __near *)block;
         }
     }
-    return (void __near *)heap16_near_find(size);
+    return take(size);
 }
 
 void _nfree(void __near *pointer)

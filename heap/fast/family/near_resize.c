@@ -20,8 +20,8 @@ void __near *_nrealloc(void __near *pointer, size_t request)
     most = heap16_roomy_size(have, size);
     if (heap16_region_resize((uint16_t)pointer, size, most))
         return pointer;
-    if (most != size)
-        moved = (void __near *)heap16_near_take_lowest(size, most);
+    if (most != size && (moved = (void __near *)heap16_near_take_lowest(size)) != 0)
+        (void)heap16_near_resize_within((uint16_t)moved, size, most);
     if (moved == 0)
         moved = _nmalloc(most - FAST_HEADER_SIZE);
     if (moved == 0 && most != size)

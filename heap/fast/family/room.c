@@ -90,13 +90,9 @@ unsigned _freect(size_t request)
 /* Windows grows DGROUP whenever it is asked, so there this only starts the heap. */
 void _nheapgrow(void)
 {
-    uint16_t step;
-
     heap16_os_enter();
-    step = LEAST_STEP(heap16_step);
-    if (heap16_near_grow(FAST_MIN_BLOCK, step) && is_at_break(heap16_regions))
-        (void)heap16_near_extend(heap16_near_free_below(REGION(heap16_regions)->end) + unclaimed(),
-                                 step);
+    if (heap16_near_grow(FAST_MIN_BLOCK) && is_at_break(heap16_regions))
+        (void)heap16_near_extend(heap16_near_free_below(REGION(heap16_regions)->end) + unclaimed());
 }
 
 void _fheapgrow(void)

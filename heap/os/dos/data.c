@@ -8,18 +8,15 @@ uint16_t heap16_os_data_end(void)
 
 int heap16_os_data_resize(uint32_t end)
 {
-    uint16_t paragraphs = dos_paragraphs(end);
-    uint16_t before;
+    uint16_t paragraphs = heap16_os_paragraphs(end);
 
     if (paragraphs > DOS_SEGMENT_PARAGRAPHS)
         return 0;
     heap16_os_enter();
     paragraphs += dos_paragraphs_below_data();
-    before = dos_block_paragraphs(_psp);
-    if ((paragraphs > before || end < _curbrk) && !dos_resize(_psp, paragraphs)) {
-        (void)dos_resize(_psp, before);
+    if ((end < _curbrk || paragraphs > dos_block_paragraphs(_psp)) &&
+        !heap16_os_resize_paragraphs(_psp, paragraphs))
         return 0;
-    }
     _curbrk = (uint16_t)end - (uint16_t)(end >> 16);
     return 1;
 }
@@ -32,5 +29,5 @@ void heap16_os_data_reserve(void)
     paragraphs = dos_paragraphs_below_data() + DOS_SEGMENT_PARAGRAPHS;
     /* Not every DOS leaves the block at its largest after a refusal, but all report that size. */
     if (paragraphs > dos_block_paragraphs(_psp))
-        (void)dos_resize(_psp, dos_resize_or_measure(_psp, paragraphs));
+        (void)dos_resize_or_measure(_psp, dos_resize_or_measure(_psp, paragraphs));
 }

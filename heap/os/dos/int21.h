@@ -19,11 +19,17 @@ int dos_resize(uint16_t segment, uint16_t paragraphs);
 /* The same, but returns `paragraphs`, or if refused the most that DOS would grant. */
 uint16_t dos_resize_or_measure(uint16_t segment, uint16_t paragraphs);
 
+/* Like dos_resize, but undoes a refusal. */
+int __near heap16_os_resize_paragraphs(uint16_t segment, uint16_t paragraphs);
+
 /* The size in the block's memory control block. */
 uint16_t dos_block_paragraphs(uint16_t segment);
 
+/* For less than 1 MiB. The compiler would shift in a loop. */
+uint16_t dos_sixteenth(uint32_t bytes);
+
 /* Rounds up. Sizes from 960 KiB give FFFFh, which DOS always refuses. */
-uint16_t dos_paragraphs(uint32_t bytes);
+uint16_t __near heap16_os_paragraphs(uint32_t bytes);
 
 /* clang-format off */
 #pragma aux dos_allocate = "mov ah,48h" "int 21h" "jnc done" "xor ax,ax" "done:" \
@@ -37,9 +43,9 @@ uint16_t dos_paragraphs(uint32_t bytes);
     parm [es] [bx] value [bx] modify exact [ax bx]
 #pragma aux dos_block_paragraphs = "dec ax" "mov es,ax" "mov ax,es:[3]" \
     parm [ax] value [ax] modify exact [ax es]
-#pragma aux dos_paragraphs = "cmp dx,15" "jae all" "add ax,15" "adc dx,0" "mov cl,4" "shr ax,cl" \
-    "shl dl,cl" "or ah,dl" "jmp short done" "all: mov ax,0FFFFh" "done:" \
-    parm [dx ax] value [ax] modify exact [ax cx dx]
+#pragma aux dos_sixteenth = "mov cl,4" "shr ax,cl" "shl dl,cl" "or ah,dl" \
+    parm [dx ax] value [ax] modify exact [ax cx dx] nomemory
+#pragma aux heap16_os_paragraphs parm [dx ax] value [ax] modify exact [ax dx]
 /* clang-format on */
 
 #define dos_data_segment() ((uint16_t)((uint32_t)(void __far *)&_curbrk >> 16))

@@ -1,0 +1,6 @@
+#include "os/dos/int21.h"
+
+uint16_t __near heap16_os_paragraphs(uint32_t bytes)
+{
+    return (uint16_t)(bytes >> 16) >= 15 ? UINT16_MAX : dos_sixteenth(bytes + 15);
+}

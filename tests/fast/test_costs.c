@@ -1,0 +1,99 @@
+/*
+ * Fails when the heap gets slower, greedier or larger. The counts are exact, and the margin only
+ * allows for their rounding here. After an improvement, lower the figures to what `emu16 replay`
+ * prints.
+ */
+#include "emu16/replay.h"
+#include "heaps.h"
+#include "support/support.h"
+
+typedef struct limits {
+    const char *trace;
+    double instructions, bus_bytes; /* for each operation */
+    unsigned longest;
+    unsigned peak_bytes;
+} limits;
+
+static const limits on_dos[] = {
+    {"awk-index", 52.6, 161.6, 605, 145456},   {"churn", 57.2, 176.1, 602, 256992},
+    {"fill", 76.4, 237.1, 1054, 575024},       {"grow", 88.2, 384.3, 532, 208896},
+    {"lua-compile", 79.6, 250.9, 533, 287696}, {"lua-trees", 58.7, 183.3, 485, 94208},
+    {"near", 49.8, 153.1, 383, 40960},         {"phases", 62.8, 196.9, 524, 204768},
+};
+
+static emu16_replay_totals replay(const char *name, emu16_target target)
+{
+    emu16_error error;
+    emu16_trace *trace = emu16_read_trace(formatted(FIXTURES_DIR "/traces/%s.trace", name), &error);
+    emu16_options options = {.target = target, .model = strcmp(name, "near") == 0 ? 's' : 'l'};
+    emu16_replay *r = trace != NULL ? emu16_create_replay(&options, trace, &error) : NULL;
+    if (r == NULL)
+        fail_msg("%s", error.message);
+    emu16_assert_ok(emu16_replay_machine(r), emu16_replay_run(r, UINT64_MAX));
+    emu16_replay_totals totals = emu16_replay_totals_of(r);
+    emu16_destroy_replay(r);
+    emu16_free_trace(trace);
+    return totals;
+}
+
+static void assert_at_most(const char *trace, const char *what, double found, double limit)
+{
+    if (found > limit + 0.05)
+        fail_msg("%s: %s rose from %.1f to %.1f", trace, what, limit, found);
+}
+
+static void no_trace_costs_more_than_it_did(void **state)
+{
+    (void)state;
+    for (const limits *l = on_dos; l < on_dos + sizeof on_dos / sizeof *on_dos; l++) {
+        emu16_replay_totals totals = replay(l->trace, EMU16_TARGET_DOS);
+        double operations = (double)totals.operations;
+        assert_at_most(l->trace, "instructions", (double)totals.cost.instructions / operations,
+                       l->instructions);
+        assert_at_most(l->trace, "bus bytes", (double)totals.cost.bus_bytes / operations,
+                       l->bus_bytes);
+        assert_at_most(l->trace, "the longest call", (double)totals.worst_instructions, l->longest);
+        assert_at_most(l->trace, "peak memory", totals.peak_bytes, l->peak_bytes);
+        if (totals.failures != 0)
+            assert_true(totals.live_bytes_at_first_failure >= 581233);
+    }
+}
+
+static void a_megabyte_of_blocks_fits_seventeen_selectors(void **state)
+{
+    (void)state;
+    assert_true(replay("fill", EMU16_TARGET_WIN16).peak_selectors <= 17);
+}
+
+static unsigned long segment_size(const char *map, const char *name)
+{
+    const char *line = strstr(map, formatted("\n%s ", name));
+    assert_non_null(line);
+    const char *size = strchr(line + 1, '\n');
+    while (size[-1] != ' ')
+        size--;
+    return strtoul(size, NULL, 16);
+}
+
+/* The data segments hold the start-up code's variables too. */
+static void malloc_realloc_and_free_take_4_kib_of_code_and_1_of_dgroup(void **state)
+{
+    (void)state;
+    static const char *const maps[] = {"fast_minimal-dos-l.map", "fast_minimal-win16-l.map"};
+    for (size_t i = 0; i < sizeof maps / sizeof *maps; i++) {
+        const char *map = file_contents(image_path(maps[i]), NULL);
+        assert_at_most(maps[i], "code", (double)segment_size(map, "HEAP16_TEXT"), 4096);
+        assert_at_most(maps[i], "data",
+                       (double)(segment_size(map, "_DATA") + segment_size(map, "_BSS")), 1024);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(no_trace_costs_more_than_it_did),
+        cmocka_unit_test(a_megabyte_of_blocks_fits_seventeen_selectors),
+        cmocka_unit_test(malloc_realloc_and_free_take_4_kib_of_code_and_1_of_dgroup),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
