@@ -1,4 +1,6 @@
-/* What the fast heap's files share. They lie in one code segment, so most of these calls are near.
+/*
+ * What the fast heap's files share. They lie in one code segment, so most of these calls are
+ * near.
  */
 #ifndef HEAP16_FAST_H
 #define HEAP16_FAST_H
@@ -78,6 +80,7 @@ DECLARE_ARENA(near);
 extern fast_segment __near heap16_origin;
 extern fast_arena __near heap16_near_arena;
 
+/* The spare bytes that realloc may leave in a block of this size. */
 #define SLACK_FOR(size) ((size) < 2048 ? (size) / 4 : 512)
 
 /*

@@ -21,7 +21,9 @@
 #define FAST_LONE_MARK 0U
 #define FAST_OPEN_MARK 2U
 
-/* Free blocks have a bin for each small size, then one for each 128 bytes, then one for the rest.
+/*
+ * Free blocks have a bin for each small size, then one for each 128 bytes, then one for the
+ * rest.
  */
 #define FAST_SMALL 128U
 #define FAST_HUGE 2048U

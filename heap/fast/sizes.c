@@ -19,7 +19,9 @@ uint16_t __near heap16_roomy_size(uint16_t have, uint16_t size)
 {
     uint16_t most = (size + SLACK_FOR(size)) & ~1U;
 
-    /* Only for a size that is neither small nor near the limit, and is within the slack of `have`.
+    /*
+     * Only for a size that is neither small nor near the limit, and is within the slack of
+     * `have`.
      */
     if ((uint16_t)(size - FAST_SMALL) >=
             FAST_MAX_SHARED_BLOCK - SLACK_FOR(UINT16_MAX) - FAST_SMALL ||
