@@ -33,7 +33,7 @@ static void forget_blocks_at(cpu *c, emu16_address address)
     for (size_t i = 1; i <= c->cache->last_used; i++) {
         block *b = &c->cache->blocks[i];
         if (address - paging_address_of(c, b->linear) < b->size)
-            b->translated_size = b->plain_size = 0;
+            b->plain_size = b->translated_size = 0;
     }
 }
 
@@ -88,12 +88,12 @@ void blocks_describe(cpu *c, uint32_t linear, uint16_t size, block *b)
             b->starts_with_breakpoint = breaks;
             b->starts_with_trap = t.is_trap;
         } else if ((breaks || t.is_trap) && b->clear_run == 0) {
-            b->clear_run = b->instructions;
+            b->clear_run = (uint16_t)b->cost.instructions;
         }
-        b->instructions++;
-        b->bus_bytes = (uint16_t)(b->bus_bytes + t.once.bus_bytes);
-        b->cycles_8088 += t.once.cycles_8088;
-        b->cycles_286 = (uint16_t)(b->cycles_286 + t.once.cycles_286);
+        b->cost.instructions++;
+        b->cost.bus_bytes += t.once.bus_bytes;
+        b->cost.cycles_8088 += t.once.cycles_8088;
+        b->cost.cycles_286 += t.once.cycles_286;
         b->size = (uint16_t)(at + length);
         b->flow = (uint8_t)t.flow;
         b->last_size = (uint8_t)length;
@@ -102,12 +102,12 @@ void blocks_describe(cpu *c, uint32_t linear, uint16_t size, block *b)
     if (b->flow == CPU_FLOW_BRANCH)
         b->falls_to = linear + b->size;
     /* A lone instruction that is no jump may be a repeat or a restart: see counting.c. */
-    const bool is_lone = b->instructions == 1 && b->flow == CPU_FLOW_NEXT;
+    const bool is_lone = b->cost.instructions == 1 && b->flow == CPU_FLOW_NEXT;
     if (!is_lone && !b->starts_with_breakpoint && !b->starts_with_trap && b->clear_run == 0 &&
         linear != c->return_linear)
         b->plain_size = size;
     if (b->clear_run == 0)
-        b->clear_run = b->instructions;
+        b->clear_run = (uint16_t)b->cost.instructions;
 }
 
 /* The slot that leads to `linear`, or the empty one where it belongs. */
@@ -161,7 +161,7 @@ void blocks_forget(cpu *c, uint32_t linear)
         c->lone_block = *b;
         c->last = &c->lone_block;
     }
-    b->translated_size = b->plain_size = 0;
+    b->plain_size = b->translated_size = 0;
 }
 
 void cpu_watch_return(cpu *c, emu16_far code)

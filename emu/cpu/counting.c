@@ -17,10 +17,10 @@ emu16_counts cpu_counts(const cpu *c)
 
 static inline void charge(cpu *c, const block *b)
 {
-    c->tally.sum.instructions += b->instructions;
-    c->tally.sum.bus_bytes += b->bus_bytes;
-    c->tally.sum.cycles_8088 += b->cycles_8088;
-    c->tally.sum.cycles_286 += b->cycles_286;
+    c->tally.sum.instructions += b->cost.instructions;
+    c->tally.sum.bus_bytes += b->cost.bus_bytes;
+    c->tally.sum.cycles_8088 += b->cost.cycles_8088;
+    c->tally.sum.cycles_286 += b->cost.cycles_286;
     c->last = b;
 }
 
@@ -64,16 +64,16 @@ static block rest_of_last(cpu *c, uint32_t linear)
 uint64_t cpu_instructions_before_access(cpu *c)
 {
     const uint32_t linear = descriptors_linear_of(c, registers_code_pointer(c));
-    return c->tally.sum.instructions - rest_of_last(c, linear).instructions;
+    return c->tally.sum.instructions - rest_of_last(c, linear).cost.instructions;
 }
 
 void counting_rewind(cpu *c, uint32_t linear)
 {
     const block rest = rest_of_last(c, linear);
-    c->tally.sum.instructions -= rest.instructions;
-    c->tally.sum.bus_bytes -= rest.bus_bytes;
-    c->tally.sum.cycles_8088 -= rest.cycles_8088;
-    c->tally.sum.cycles_286 -= rest.cycles_286;
+    c->tally.sum.instructions -= rest.cost.instructions;
+    c->tally.sum.bus_bytes -= rest.cost.bus_bytes;
+    c->tally.sum.cycles_8088 -= rest.cost.cycles_8088;
+    c->tally.sum.cycles_286 -= rest.cost.cycles_286;
     counting_forget_last(c);
 }
 
@@ -153,7 +153,7 @@ static halt admit(cpu *c, block *b)
         return HALT_EVENT;
     }
     const uint64_t allowed = allowance(c, b);
-    if (allowed < b->instructions) {
+    if (allowed < b->cost.instructions) {
         c->steps = (unsigned)allowed;
         return HALT_STEP;
     }
@@ -188,7 +188,8 @@ static halt enter_block(cpu *c, uint32_t linear, uint16_t size)
     if (reason != HALT_NONE)
         return reason;
     if (c->hooks.code != NULL) {
-        const emu16_code_run run = {paging_address_of(c, linear), b->size, b->instructions};
+        const emu16_code_run run = {paging_address_of(c, linear), b->size,
+                                    (uint16_t)b->cost.instructions};
         c->hooks.code(c->hooks.context, &run);
     }
     charge(c, b);
@@ -200,12 +201,13 @@ static bool is_plain(const cpu *c, const block *b, uint32_t linear, uint32_t siz
                      const _Atomic uint64_t *horizon)
 {
     return b->linear == linear && b->plain_size == size &&
-           c->tally.sum.instructions + b->instructions <=
+           c->tally.sum.instructions + b->cost.instructions <=
                atomic_load_explicit(horizon, memory_order_relaxed);
 }
 
-static __attribute__((noinline)) void on_special_block(cpu *c, const block *b, uint32_t linear,
-                                                       uint16_t size)
+/* The arguments are in the places of the hook's own, which keeps that one short. */
+static __attribute__((noinline)) void on_special_block(const block *b, uint32_t linear,
+                                                       uint32_t size, cpu *c)
 {
     c->registers.is_current = false;
     if (is_plain(c, b, linear, size, &c->flow_horizon)) {
@@ -215,7 +217,7 @@ static __attribute__((noinline)) void on_special_block(cpu *c, const block *b, u
         charge(c, b);
         return;
     }
-    const halt reason = enter_block(c, linear, size);
+    const halt reason = enter_block(c, linear, (uint16_t)size);
     if (reason != HALT_NONE)
         run_halt(c, reason);
 }
@@ -227,7 +229,7 @@ void counting_on_block(uc_engine *uc, uint64_t address, uint32_t size, void *con
     const uint32_t linear = (uint32_t)address;
     const block *b = &c->cache->blocks[c->cache->slots[blocks_home_slot(linear)]];
     if (!is_plain(c, b, linear, size, &c->horizon)) {
-        on_special_block(c, b, linear, (uint16_t)size);
+        on_special_block(b, linear, size, c);
         return;
     }
     c->tally.branches_not_taken += linear == c->last->falls_to;

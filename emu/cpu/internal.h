@@ -62,13 +62,10 @@ enum {
 
 /* A straight run of instructions as Unicorn translated it. */
 typedef struct block {
+    _Alignas(16) emu16_counts cost; /* with its conditional branch taken */
     uint32_t linear;
-    uint16_t plain_size; /* `translated_size`, or 0 if the block needs more than counting */
-    uint16_t instructions;
-    uint32_t falls_to;    /* where its conditional branch leads if not taken, or NO_ADDRESS */
-    uint32_t cycles_8088; /* with that branch taken */
-    uint16_t cycles_286;
-    uint16_t bus_bytes;
+    uint32_t plain_size; /* `translated_size`, or 0 if the block needs more than counting */
+    uint32_t falls_to;   /* where that branch leads if not taken, or NO_ADDRESS */
     uint16_t size;
     uint16_t translated_size; /* more than `size` with a shortcut; 0 once the block is stale */
     uint16_t clear_run;       /* instructions before the first inner breakpoint, HLT, IN or OUT */
@@ -85,8 +82,8 @@ typedef struct block {
 
 /* An open-addressed table. The blocks lie apart from it, close together for the host's cache. */
 typedef struct block_cache {
-    uint16_t slots[BLOCK_SLOTS]; /* an index into `blocks`, whose first is never used */
     block blocks[MAX_BLOCKS];
+    uint16_t slots[BLOCK_SLOTS]; /* an index into `blocks`, whose first is never used */
     uint32_t last_used;
 } block_cache;
 
@@ -103,7 +100,7 @@ typedef struct code_swap {
 } code_swap;
 
 typedef struct tally {
-    emu16_counts sum;
+    _Alignas(16) emu16_counts sum;
     uint64_t branches_not_taken;
 } tally;
 
@@ -134,7 +131,7 @@ struct cpu {
     const block *last; /* the block that is running or has just run */
     tally tally;
     _Atomic uint64_t flow_horizon; /* the same for counting and the flow hook */
-    _Atomic uint64_t horizon; /* counting alone is enough up to this many instructions */
+    _Atomic uint64_t horizon;      /* counting alone is enough up to this many instructions */
     uint32_t return_linear;
 
     uc_engine *uc;
@@ -162,7 +159,7 @@ struct cpu {
     cpu_hooks hooks;
     uc_hook access_hooks[4];
     unsigned access_hook_count;
-    uint64_t repeat_moment; /* the instruction count at the latest repeat */
+    uint64_t repeat_moment;     /* the instruction count at the latest repeat */
     const emu16_access *access; /* during the access hook */
     uint64_t access_block;      /* the count after the block that made the latest access */
     unsigned access_index;      /* among that block's accesses */

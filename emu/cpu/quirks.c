@@ -58,8 +58,8 @@ bool quirks_calibrate(cpu *c, emu16_error *error)
     registers_write(c, UC_X86_REG_EAX, PROBE_SELECTOR);
     uc_context *before = save_context(c);
     uc_hook probe = 0;
-    if (before != NULL &&
-        engine_add_hook(c, &probe, UC_HOOK_INTR, (void (*)(void))on_probe_fault, 0, 0) == UC_ERR_OK) {
+    if (before != NULL && engine_add_hook(c, &probe, UC_HOOK_INTR, (void (*)(void))on_probe_fault,
+                                          0, 0) == UC_ERR_OK) {
         uc_emu_start(c->uc, 0, 0, 0, 0);
         uc_hook_del(c->uc, probe);
         uc_context *after = c->scratch_context;

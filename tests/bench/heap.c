@@ -105,6 +105,10 @@ static void print_row(const char *name, const row *r, means *all)
 
 int main(int argc, char **argv)
 {
+    if (!HAVE_WATCOM) {
+        puts("The heap benchmark is skipped: it needs Open Watcom.");
+        return 0;
+    }
     glob_t fixtures = {0};
     char **paths = argv + 1;
     if (argc == 1) {

@@ -10,9 +10,7 @@ set_tests_properties(bench/speed PROPERTIES PASS_REGULAR_EXPRESSION
     "skipped: no-dosbox is not installed.*call by name, Win16.*bare Unicorn.*Growth")
 
 # Measures Open Watcom's own allocator too.
-if(EMU16_WATCOM_FOUND)
-    add_executable(bench_heap bench/heap.c)
-    target_link_libraries(bench_heap PRIVATE test_support m)
-    add_dependencies(bench_heap images_fast)
-    add_dependencies(benchmarks bench_heap)
-endif()
+add_executable(bench_heap bench/heap.c)
+target_link_libraries(bench_heap PRIVATE test_support m)
+add_dependencies(bench_heap images_fast)
+add_dependencies(benchmarks bench_heap)

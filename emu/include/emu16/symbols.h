@@ -69,7 +69,8 @@ emu16_status emu16_track_calls(emu16 *m);
 
 /*
  * Fills `frames` with CS:IP and then each caller's call instruction, and returns how many. Without
- * emu16_track_calls it searches the stack for return addresses up to main, and may show a stale one.
+ * emu16_track_calls it searches the stack for return addresses up to main, and may show a stale
+ * one.
  */
 size_t emu16_backtrace(emu16 *m, emu16_far *frames, size_t capacity);
 

@@ -69,9 +69,11 @@ void __far *heap16_tp_GetMem(uint16_t size);
 void heap16_tp_FreeMem(void __far *block, uint16_t size);
 
 /* An assignment that C++ accepts too, and that does not compile for a near pointer. */
+/* NOLINTBEGIN(bugprone-sizeof-expression): the pointer's own size is meant */
 #define HEAP16_TP_SET(pointer, block)                                                              \
     ((void)sizeof(char[sizeof(pointer) == sizeof(void __far *) ? 1 : -1]),                         \
      *(void __far *__far *)&(pointer) = (block))
+/* NOLINTEND(bugprone-sizeof-expression) */
 
 #define heap16_tp_New(pointer) HEAP16_TP_SET(pointer, heap16_tp_GetMem(sizeof *(pointer)))
 #define heap16_tp_Dispose(pointer) heap16_tp_FreeMem((pointer), sizeof *(pointer))
