@@ -13,6 +13,9 @@
 /* Nor is the remainder of a larger request opened: small blocks would break it up. */
 #define OPENS_BELOW 96
 
+/* Unlike FAST_SMALL, this fits an instruction's one-byte operand. */
+#define LARGEST_SMALL (FAST_SMALL - 2)
+
 #if !ARENA_IS_FAR
 fast_arena __near heap16_near_arena = {.search = FAST_COMPLETE};
 #endif
@@ -21,6 +24,7 @@ fast_arena __near heap16_near_arena = {.search = FAST_COMPLETE};
 #pragma aux (fast_free_step) link_after
 #pragma aux (fast_free_step) link_large
 #pragma aux (fast_free_step) absorb_above
+#pragma aux (fast_free_step) join_above
 #pragma aux (fast_free_step) merge_above
 #pragma aux (fast_free_step) absorb_below
 #pragma aux (fast_free_step) merge_below
@@ -35,23 +39,34 @@ fast_arena __near heap16_near_arena = {.search = FAST_COMPLETE};
 
 /* ---- Freeing ---- */
 
+/*
+ * Freeing a block always sets the flag above it, even in a header that a merge then swallows. So a
+ * second free finds the flag set and does nothing, until the memory is used again.
+ */
+#define WAS_FREED(end) (FLAG(end) & FAST_BELOW_IS_FREE)
+
 static void __near merge_unusual(uint16_t block, uint16_t end);
 static void __near merge_below(uint16_t block, uint16_t end);
 static void __near absorb_below(uint16_t below, uint16_t end);
 static void __near merge_above(uint16_t block, uint16_t end);
+static void __near join_above(uint16_t block, uint16_t end, uint16_t header);
 static void __near link_after(uint16_t block, uint16_t __near *link);
-static void __near absorb_above(uint16_t block, uint16_t end);
+static void __near absorb_above(uint16_t block, uint16_t above, uint16_t end);
 static void __near link_large(uint16_t block, uint16_t size);
 
 /* For a footer that is not an offset. */
 static void __near merge_unusual(uint16_t block, uint16_t end)
 {
-    if (FOOTER_BELOW(block) > FAST_OPEN_MARK) {
-        absorb_below(block - FAST_MIN_BLOCK, end);
 #if ARENA_IS_FAR
-    } else if (FOOTER_BELOW(block) == FAST_LONE_MARK) {
+    if (block == FAST_LONE_BLOCK) {
         heap16_far_free_lone();
+        return;
+    }
 #endif
+    if (WAS_FREED(end))
+        return;
+    if (FOOTER_BELOW(block) != FAST_OPEN_MARK) {
+        absorb_below(block - FAST_MIN_BLOCK, end);
     } else {
         block = ARENA.open;
         ARENA.open = ARENA.open_limit = 0;
@@ -74,27 +89,40 @@ static void __near merge_below(uint16_t block, uint16_t end)
 {
     uint16_t footer = FOOTER_BELOW(block);
 
-    if (footer & 1)
-        absorb_below(footer - 1, end);
-    else
+    if (!(footer & 1))
         merge_unusual(block, end);
+    else if (!WAS_FREED(end))
+        absorb_below(into_si(footer - 1), end);
 }
 
 static void __near absorb_below(uint16_t below, uint16_t end)
 {
-    merge_above(unlink_block(below), end);
+    below = unlink_block(below);
+    join_above(below, end, HEADER(end));
 }
 
 static void __near merge_above(uint16_t block, uint16_t end)
 {
+    uint16_t header = HEADER(end);
+
+    if (!(header & FAST_BELOW_IS_FREE))
+        join_above(block, end, header);
+}
+
+/* `header` is that of the block at `end`. */
+static void __near join_above(uint16_t block, uint16_t end, uint16_t header)
+{
+    uint16_t beyond;
+
     if (end == ARENA.open) {
+        FLAG(end)++;
         ARENA.open = block;
 #if ARENA_IS_FAR
         if (block == FAST_FIRST_BLOCK)
-            heap16_far_note_first(ARENA.open_limit + FAST_MIN_BLOCK - FAST_FIRST_BLOCK);
+            (void)heap16_far_note_first(ARENA.open_limit + FAST_MIN_BLOCK - FAST_FIRST_BLOCK);
 #endif
-    } else if (FLAG(end + HEADER(end)) & FAST_BELOW_IS_FREE) {
-        absorb_above(block, end);
+    } else if (FLAG(beyond = end + header) & FAST_BELOW_IS_FREE) {
+        absorb_above(block, end, beyond);
     } else {
         FLAG(end)++;
         ARENA_CALL(put_in_bin)(block, end);
@@ -109,10 +137,10 @@ void __near ARENA_CALL(put_in_bin)(uint16_t block, uint16_t end)
     HEADER(block) = end;
     if (end > ARENA.largest)
         ARENA.largest = end;
-    if (end >= FAST_SMALL)
+    if (end > LARGEST_SMALL)
         link_large(block, end);
     else
-        link_after(block, SMALL_BIN(ARENA, end));
+        link_after(block, BIN_FOR_SMALL(end));
 }
 
 static void __near link_after(uint16_t block, uint16_t __near *link)
@@ -120,27 +148,31 @@ static void __near link_after(uint16_t block, uint16_t __near *link)
     uint16_t next = *link;
 
     /* The lower of the two goes first. That packs blocks low, and leaves larger holes higher up. */
-    if (next != 0 && next < block) {
-        link = &LINKS(next)->next;
-        next = *link;
+    if (next != 0) {
+        if (next < block) {
+            link = &LINKS(next)->next;
+            next = *link;
+            if (next == 0)
+                goto last;
+        }
+        LINKS(next)->previous = block;
     }
+last:
     *link = block;
     LINKS(block)->next = next;
     LINKS(block)->previous = (uint16_t)link;
-    if (next != 0)
-        LINKS(next)->previous = block;
 }
 
-static void __near absorb_above(uint16_t block, uint16_t end)
+static void __near absorb_above(uint16_t block, uint16_t above, uint16_t end)
 {
-    ARENA_CALL(put_in_bin)(block, unlink_and_pass(end));
+    ARENA_CALL(put_in_bin)(block, unlink_and_flag(above, end));
 }
 
 static void __near link_large(uint16_t block, uint16_t size)
 {
 #if ARENA_IS_FAR
     if (block == FAST_FIRST_BLOCK)
-        heap16_far_note_first(size);
+        size = heap16_far_note_first(size);
 #endif
     if (size >= FAST_HUGE)
         link_after(block, BIN_FOR_HUGE);
@@ -246,8 +278,8 @@ uint16_t __near ARENA_CALL(take)(uint16_t size)
 {
     if (size > ARENA.largest)
         return take_open(size);
-    if (size < FAST_SMALL)
-        return take_from_bin(size, SMALL_BIN(ARENA, size));
+    if (size <= LARGEST_SMALL)
+        return take_from_bin(size, BIN_FOR_SMALL(size));
     if (size >= FAST_HUGE)
         return take_large(size, BIN_FOR_HUGE);
     return take_large(size, BIN_FOR_MEDIUM(size));

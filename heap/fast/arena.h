@@ -12,10 +12,12 @@
 #define ARENA_IS_FAR 1
 #define ARENA (heap16_origin.arena)
 #define ARENA_CALL(name) heap16_far_##name
+#define BIN_FOR_SMALL(size) SEGMENT_BINS((size)-FAST_MIN_BLOCK)
 #else
 #define ARENA_IS_FAR 0
 #define ARENA heap16_near_arena
 #define ARENA_CALL(name) heap16_near_##name
+#define BIN_FOR_SMALL(size) SMALL_BIN(ARENA, size)
 #endif
 
 #define BIN_FOR_HUGE (ARENA.bins + FAST_BINS - 1)

@@ -40,7 +40,7 @@ static void __near give_back_spare(void)
     spare = 0;
 }
 
-void __near heap16_far_note_first(uint16_t size)
+uint16_t __near heap16_far_note_first(uint16_t size)
 {
     if (size + FAST_FIRST_BLOCK == heap16_origin.end && !heap16_origin.is_based) {
         uint16_t segment = current_segment();
@@ -51,6 +51,7 @@ void __near heap16_far_note_first(uint16_t size)
         spare = segment;
         leave_segment();
     }
+    return size;
 }
 
 void __near heap16_far_free_lone(void)
@@ -88,34 +89,21 @@ void __near heap16_far_shrink(uint16_t least)
  */
 /* clang-format off */
 #pragma aux find_step parm [cx] [bx] value [dx] modify exact [ax bx dx si di es]
-#pragma aux (find_step) take_from_any
 #pragma aux (find_step) grow_any
 #pragma aux (find_step) add_segment
 #pragma aux (find_step) attempt
 /* clang-format on */
 
-static uint16_t __near take_from_any(uint16_t size, int effort)
+static uint16_t __near add_segment(uint16_t size)
 {
-    uint16_t first = rover;
-    uint16_t next;
+    uint16_t segment;
 
-    if (first == 0)
-        first = heap16_segments;
-    next = first;
-    do {
-        set_segment(next);
-        if (size <= heap16_origin.arena.largest) {
-            uint16_t block = heap16_far_take(size);
-
-            if (block != 0)
-                return block;
-            effort -= EFFORT_OF_SEARCH;
-        }
-        next = heap16_origin.next;
-    } while (next != first && --effort > 0);
-    set_segment(heap16_origin.home);
-    rover = next != first ? next : 0;
-    return 0;
+    give_back_spare();
+    segment = heap16_segment_add(&heap16_segments, size);
+    if (segment == 0)
+        return 0;
+    set_segment(segment);
+    return size > FAST_MAX_SHARED_BLOCK ? FAST_LONE_BLOCK : heap16_far_take(size);
 }
 
 static uint16_t __near grow_any(uint16_t size, int effort)
@@ -139,32 +127,39 @@ static uint16_t __near grow_any(uint16_t size, int effort)
         }
     } while (current_segment() != oldest && (effort -= EFFORT_OF_PASSING) > 0);
     set_segment(heap16_origin.home);
-    return 0;
-}
-
-static uint16_t __near add_segment(uint16_t size)
-{
-    uint16_t segment;
-
-    give_back_spare();
-    segment = heap16_segment_add(&heap16_segments, size);
-    if (segment == 0)
-        return 0;
-    set_segment(segment);
-    return size > FAST_MAX_SHARED_BLOCK ? FAST_LONE_BLOCK : heap16_far_take(size);
-}
-
-static uint16_t __near attempt(uint16_t size, int effort)
-{
-    uint16_t block;
-
-    if (heap16_segments != 0 &&
-        ((block = take_from_any(size, effort)) != 0 || (block = grow_any(size, effort)) != 0))
-        return block;
     return add_segment(size);
 }
 
-void __far *FAST_TAIL heap16_far_find(uint16_t size)
+/* Looks in the segments, and failing that grows the heap. */
+static uint16_t __near attempt(uint16_t size, int effort)
+{
+    uint16_t first = rover;
+    int left = effort;
+
+    if (first == 0 && (first = heap16_segments) == 0)
+        return add_segment(size);
+    set_segment(first);
+    for (;;) {
+        uint16_t next;
+
+        if (size <= heap16_origin.arena.largest) {
+            uint16_t block = heap16_far_take(size);
+
+            if (block != 0)
+                return block;
+            left -= EFFORT_OF_SEARCH;
+        }
+        next = heap16_origin.next;
+        if (next == first || --left <= 0) {
+            set_segment(heap16_origin.home);
+            rover = next != first ? next : 0;
+            return grow_any(size, effort);
+        }
+        set_segment(next);
+    }
+}
+
+void __far *__near heap16_far_find(uint16_t size)
 {
     uint16_t block;
     uint16_t segment;

@@ -30,6 +30,9 @@ uint16_t __near heap16_block_size(size_t request);
 #define SMALL_BIN(arena, size)                                                                     \
     ((uint16_t __near *)((char __near *)(arena).bins - FAST_MIN_BLOCK + (size)))
 
+/* So many bytes into the bins of the segment in DS. As a constant, this offset takes one byte. */
+#define SEGMENT_BINS(bytes) WORDS(offsetof(fast_segment, arena.bins) + (bytes))
+
 /* The open block's header need only say that the block below it is in use. */
 #define FITS_OPEN(arena, block, size) ((size) <= (uint16_t)((arena).open_limit - (block)))
 #define CUT_OPEN(arena, block, size)                                                               \
@@ -61,7 +64,7 @@ DECLARE_ARENA(near);
  * With their registers fixed here, the compiler turns those calls into jumps and spills nothing.
  */
 /* clang-format off */
-#pragma aux fast_free_step parm [si] [di] modify exact [ax bx si di es]
+#pragma aux fast_free_step parm [si] [di] [bx] modify exact [ax bx si di es]
 #pragma aux fast_take_step parm [di] [si] value [dx] modify exact [ax bx dx si di es]
 #pragma aux fast_resize_step parm [si] [dx] [di] value [di] modify exact [ax bx si di es]
 #pragma aux (fast_take_step) heap16_far_take
@@ -143,18 +146,20 @@ extern uint16_t __near heap16_current_for_buffers;
 extern uint16_t __near heap16_segments;
 
 /* Looks in every segment, then grows the heap, then tries the near heap. DS is left anywhere. */
-void __far *FAST_TAIL heap16_far_find(uint16_t size);
+void __far *__near heap16_far_find(uint16_t size);
 
-/* For when the segment in DS begins with a free block of `size`, which may be all that it holds. */
-void __near heap16_far_note_first(uint16_t size);
+/*
+ * For when the segment in DS begins with a free block of `size`, which may be all that it holds.
+ * Returns `size`, so that the caller need not save it.
+ */
+uint16_t __near heap16_far_note_first(uint16_t size);
 
 /* Gives back the lone block's segment, which is in DS. Leaves DGROUP there instead. */
 void __near heap16_far_free_lone(void);
 
 /* clang-format off */
-#pragma aux fast_far_step parm [ax] [dx] value [dx ax] modify exact [ax dx es]
-#pragma aux (fast_far_step) heap16_far_find
-#pragma aux heap16_far_note_first parm [di] modify exact [es]
+#pragma aux heap16_far_find parm [cx] value [dx ax] modify exact [ax bx cx dx si di es]
+#pragma aux heap16_far_note_first parm [di] value [di] modify exact [ax di es]
 #pragma aux (fast_free_step) heap16_far_free_lone
 /* clang-format on */
 
@@ -197,6 +202,13 @@ int __near heap16_region_return(uint16_t region);
 #pragma aux (fast_inner_call) heap16_far_shrink
 #pragma aux (fast_inner_call) heap16_near_find
 #pragma aux heap16_near_grow modify [ax bx dx si di es]
+#pragma aux heap16_segment_trim modify [ax bx cx dx es]
+#pragma aux heap16_near_extend modify [ax bx cx dx es]
+#pragma aux heap16_region_get modify [ax bx dx es]
+#pragma aux heap16_region_move_end parm [bx] [dx] modify [ax bx dx es]
+#pragma aux heap16_end_after parm [bx] [dx] [ax] [cx]
+#pragma aux heap16_far_move_end parm [bx] [di] modify [ax bx dx es]
+#pragma aux heap16_near_move_end parm [bx] [di] modify [ax bx dx es]
 /* clang-format on */
 
 #endif

@@ -15,10 +15,9 @@
 #define FAST_MIN_BLOCK 6U
 
 /*
- * A free block's last word, its footer, is its own offset plus one. Even footers are special: the
- * two marks below, or else the second link of a block of FAST_MIN_BLOCK bytes.
+ * A free block's last word, its footer, is its own offset plus one. An even footer is this mark, or
+ * else the second link of a block of FAST_MIN_BLOCK bytes.
  */
-#define FAST_LONE_MARK 0U
 #define FAST_OPEN_MARK 2U
 
 /*
@@ -62,7 +61,7 @@ typedef struct fast_segment {
 
 /*
  * A block too large to share a segment with an arena lies alone, over all of the arena but
- * `largest`. That word is 0, and serves as the FAST_LONE_MARK.
+ * `largest`. That word is 0, and free reads it as an even footer.
  */
 #define FAST_LONE_BLOCK 14U
 #define FAST_LONE_END 65520U

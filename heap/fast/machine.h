@@ -25,6 +25,9 @@
 void enter_segment(uint16_t segment);
 void leave_segment(void);
 
+/* As enter_segment, but DS stays as it is. */
+void save_segment(void);
+
 void set_segment(uint16_t segment);
 uint16_t current_segment(void);
 
@@ -35,6 +38,13 @@ uint16_t current_segment(void);
 #else
 #define visit_segment enter_segment
 #define end_visit leave_segment
+#endif
+
+/* As enter_segment, before calling a public function, which may find DGROUP by itself. */
+#if FAST_DS_FLOATS
+#define enter_for_call(home) save_segment()
+#else
+#define enter_for_call enter_segment
 #endif
 
 /*
@@ -63,32 +73,58 @@ uint16_t scan_for_nonzero(const uint16_t __near *from);
 /* Twice `size` / 128, for a size below 16,384. A shift by 7 would need CX. */
 uint16_t twice_128ths(uint16_t size);
 
+/* Each returns its argument, moved out of AX by an instruction of one byte instead of two. */
+uint16_t into_bx(uint16_t value);
+uint16_t into_si(uint16_t value);
+
 /* Takes a free block out of its bin, and returns it. */
 uint16_t unlink_block(uint16_t block);
 
 /* The same in other registers, but returns the block above it. */
 uint16_t unlink_and_pass(uint16_t block);
 
+/* The same for a block that is being swallowed: sets the flag in its header, and returns `end`. */
+uint16_t unlink_and_flag(uint16_t block, uint16_t end);
+
+/* The next two serve _fmalloc, and do without SI and DI, which it would have to save. */
+
+/* Takes a free block of 6 + `excess` bytes out of its bin, marks it used, and returns it. */
+uint16_t take_whole(uint16_t block, uint16_t excess);
+
+/* Gives a used block its header, and returns the block above it. */
+uint16_t head_and_pass(uint16_t block, uint16_t size);
+
 /* clang-format off */
 #pragma aux enter_segment = "push ds" "mov ds,dx" parm [dx] modify exact []
+#pragma aux save_segment = "push ds" modify exact []
 #pragma aux leave_segment = "pop ds" modify exact []
 #pragma aux set_segment = "mov ds,dx" parm [dx] modify exact []
 #pragma aux current_segment = "mov dx,ds" value [dx] modify exact [dx]
 #if FAST_DS_FLOATS
 #pragma aux data_segment = "mov di,seg _curbrk" value [di] modify exact [di] nomemory
 #endif
-#pragma aux scan_for_nonzero = "push cx" "xchg si,di" "mov ax,ds" "mov es,ax" "xor ax,ax" \
-    "mov ch,1" "repe scasw" "mov di,[di-2]" "xchg si,di" "pop cx" \
-    parm [si] value [si] modify exact [ax si es]
+#pragma aux scan_for_nonzero = "mov dx,cx" "xchg si,di" "mov ax,ds" "mov es,ax" "xor ax,ax" \
+    "mov ch,1" "repe scasw" "mov di,[di-2]" "xchg si,di" "mov cx,dx" \
+    parm [si] value [si] modify exact [ax dx si es]
 #pragma aux copy_block = "mov es,dx" "mov di,ax" "mov cx,[si-2]" "shr cx,1" "dec cx" "rep movsw" \
     parm [dx ax] [si] value [dx ax] modify exact [ax cx dx si di es]
-#pragma aux twice_128ths = "shl bx,1" "mov bl,bh" "mov bh,0" "shl bx,1" \
-    parm [bx] value [bx] modify exact [bx] nomemory
+#pragma aux twice_128ths = "shl ax,1" "mov al,ah" "cbw" "shl ax,1" \
+    parm [ax] value [ax] modify exact [ax] nomemory
+#pragma aux into_bx = "xchg ax,bx" parm [ax] value [bx] modify exact [ax bx] nomemory
+#pragma aux into_si = "xchg ax,si" parm [ax] value [si] modify exact [ax si] nomemory
 #pragma aux unlink_block = "mov ax,[si]" "mov bx,[si+2]" "mov [bx],ax" "xchg ax,bx" "test bx,bx" \
     "jz last" "mov [bx+2],ax" "last:" parm [si] value [si] modify exact [ax bx si]
 #pragma aux unlink_and_pass = "mov ax,[di]" "mov bx,[di+2]" "mov [bx],ax" "xchg ax,bx" \
     "test bx,bx" "jz last" "mov [bx+2],ax" "last: add di,[di-2]" \
     parm [di] value [di] modify exact [ax bx di]
+#pragma aux unlink_and_flag = "xchg bx,di" "inc byte ptr [bx-2]" "mov ax,[bx]" "mov bx,[bx+2]" \
+    "mov [bx],ax" "xchg ax,bx" "test bx,bx" "jz last" "mov [bx+2],ax" "last:" \
+    parm [di] [bx] value [di] modify exact [ax bx di]
+#pragma aux take_whole = "add bx,ax" "dec byte ptr [bx+4]" "mov bx,ax" "mov dx,[bx+2]" \
+    "mov bx,[bx]" "test bx,bx" "jz last" "mov [bx+2],dx" "last: xchg dx,bx" "mov [bx],dx" \
+    parm [ax] [bx] value [ax] modify exact [ax bx dx]
+#pragma aux head_and_pass = "xchg ax,bx" "mov [bx-2],ax" "xchg ax,bx" "add bx,ax" \
+    parm [ax] [bx] value [bx] modify exact [bx]
 /* clang-format on */
 
 #endif

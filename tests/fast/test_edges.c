@@ -141,11 +141,52 @@ static void the_largest_block_gives_its_segment_back_when_it_shrinks(void **stat
     emu16_assert_heap_intact(m);
 }
 
+/* Frees five neighbours in the order that `order` encodes, and after each step all of them again.
+ */
+static void free_repeatedly(emu16 *m, family f, uint16_t size, unsigned order, bool is_fenced)
+{
+    enum {
+        COUNT = 5
+    };
+    emu16_far blocks[COUNT];
+    for (unsigned i = 0; i < COUNT; i++) {
+        blocks[i] = heap_malloc(m, f, size);
+        fill_block(m, blocks[i], size, (uint8_t)(order % 4));
+    }
+    emu16_far fence = is_fenced ? heap_malloc(m, f, size) : 0;
+    for (unsigned i = 0; i < COUNT; order /= COUNT - i++) {
+        unsigned chosen = i + order % (COUNT - i);
+        emu16_far block = blocks[chosen];
+        blocks[chosen] = blocks[i];
+        blocks[i] = block;
+        heap_free(m, f, block);
+
+        heap_totals before = heap_totals_of(m);
+        for (unsigned again = 0; again <= i; again++)
+            heap_free(m, f, blocks[again]);
+        heap_totals after = heap_totals_of(m);
+        assert_memory_equal(&before, &after, sizeof before);
+    }
+    heap_free(m, f, fence);
+    emu16_assert_heap_intact(m);
+    emu16_assert_no_leaks(m);
+}
+
+static void freeing_a_block_again_does_nothing(void **state)
+{
+    static const uint16_t sizes[] = {4, 30, 300};
+    for (family f = NEAR; f <= FAR; f++)
+        for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++)
+            for (unsigned order = 0; order < 2 * 120; order++)
+                free_repeatedly(*state, f, sizes[i], order / 2, order % 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_large_size_gives_null_or_a_whole_block),
         cmocka_unit_test(no_bytes_give_null_and_null_is_freed_harmlessly),
+        cmocka_unit_test(freeing_a_block_again_does_nothing),
         cmocka_unit_test(a_product_that_overflows_gives_null),
         cmocka_unit_test(huge_blocks_are_zeroed_and_no_element_wraps),
         cmocka_unit_test(a_failed_resize_leaves_the_block_alone),

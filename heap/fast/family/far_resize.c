@@ -60,8 +60,8 @@ copy:
 
 /* These work on a block of the segment in DS, and leave DS as they please. */
 /* clang-format off */
-#pragma aux resize_large parm [cx] [bx] value [dx ax] modify exact [ax bx cx dx si di es]
-#pragma aux resize_small parm [cx] [bx] value [dx ax] modify exact [ax bx cx dx si di es]
+#pragma aux resize_large parm [ax] [bx] value [dx ax] modify exact [ax bx cx dx si di es]
+#pragma aux resize_small parm [ax] [dx] value [dx ax] modify exact [ax bx cx dx si di es]
 #pragma aux move_small parm [bx] [dx] value [dx ax] modify exact [ax bx cx dx si di es]
 #pragma aux release_and_give parm [si] [cx] [dx] value [dx ax] modify exact [ax bx cx dx si di es]
 /* clang-format on */
@@ -87,7 +87,7 @@ static void __far *__near move_small(uint16_t block, uint16_t size)
 {
     void __far *to;
 
-    enter_segment(heap16_origin.home);
+    enter_for_call(heap16_origin.home);
     to = _fmalloc(size - FAST_HEADER_SIZE);
     leave_segment();
     if (far_segment(to) == 0)
@@ -96,9 +96,10 @@ static void __far *__near move_small(uint16_t block, uint16_t size)
     return release_and_give(block, far_offset(to), far_segment(to));
 }
 
-static void __far *__near resize_small(uint16_t block, size_t request)
+/* `excess` is the request less 3, which is what tells small requests from others. */
+static void __far *__near resize_small(uint16_t block, uint16_t excess)
 {
-    uint16_t size = BLOCK_SIZE(request);
+    uint16_t size = (excess & ~1U) + FAST_MIN_BLOCK;
 
     if (heap16_far_resize(block, size) == 0)
         return far_make(current_segment(), block);
@@ -112,7 +113,7 @@ void __far *_frealloc(void __far *pointer, size_t request)
         return reallocate(pointer, request);
     visit_segment(far_segment(pointer));
     if (request - 3 < FAST_SMALL - FAST_MIN_BLOCK)
-        pointer = resize_small(far_offset(pointer), request);
+        pointer = resize_small(far_offset(pointer), request - 3);
     else
         pointer = resize_large(far_offset(pointer), request);
     end_visit();

@@ -43,7 +43,7 @@ void _nfree(void __near *pointer)
 {
     heap16_os_enter();
     if (pointer != 0)
-        heap16_near_release((uint16_t)pointer);
+        heap16_near_release(into_si((uint16_t)pointer));
 }
 
 #if !FAST_FAR_DATA
