@@ -2,6 +2,7 @@
 #include <limits.h>
 #include <string.h>
 
+#include "base/bytes.h"
 #include "cpu/internal.h"
 
 /* How many of an instruction's accesses reach the hook, which may leave out the stack. */
@@ -17,15 +18,17 @@ static unsigned heard_accesses(cpu *c, const timing *t, emu16_far code)
 }
 
 /*
- * After a read, Unicorn has every register right but IP. The reader is the instruction of the block
- * whose operand those registers lead to the address; of several, the one whose turn is nearest.
+ * In a hook, Unicorn 2.1.2 has every register right but IP, which is stale after a read and in a
+ * write by a far call or the x87. The instruction is the one in the block whose operand those
+ * registers lead to the address; of several, the one whose turn is nearest.
  */
-uint16_t access_find_reader(cpu *c)
+uint16_t access_find_instruction(cpu *c)
 {
     emu16_registers *r = &c->registers.wanted;
     const uint32_t base = descriptors_linear_of(c, emu16_make_far(r->cs, 0));
     const block *b = c->last;
-    uint16_t best = (uint16_t)(b->linear + b->size - b->last_size - base);
+    uint16_t best =
+        c->access->is_write ? r->ip : (uint16_t)(b->linear + b->size - b->last_size - base);
     unsigned least = UINT_MAX;
     unsigned turn = 0;
     unsigned size = 0;
@@ -47,6 +50,24 @@ uint16_t access_find_reader(cpu *c)
     return best;
 }
 
+/* Unicorn 2.1.4 resets IP for a hook. Outside protected mode, RETF has set it by its second read.
+ */
+static void repair_far_return(cpu *c, const emu16_access *read)
+{
+    const uint32_t retf = c->last->linear + c->last->size - c->last->last_size;
+    if (registers_read(c, UC_X86_REG_CS) * 16 + registers_read(c, UC_X86_REG_EIP) != retf)
+        return;
+    const emu16_address top = paging_address_of(c, registers_read(c, UC_X86_REG_SS) * 16 +
+                                                       registers_read(c, UC_X86_REG_SP));
+    if (read->address != top + read->size)
+        return;
+    /* Through a context, because writing IP itself would abandon the instruction. */
+    const uint32_t ip = load16(cpu_peek(c, top));
+    uc_context_save(c->uc, c->scratch_context);
+    uc_context_reg_write(c->scratch_context, UC_X86_REG_EIP, &ip);
+    uc_context_restore(c->uc, c->scratch_context);
+}
+
 static void on_access(uc_engine *uc, uc_mem_type type, uint64_t address, int size, int64_t value,
                       void *context)
 {
@@ -63,6 +84,8 @@ static void on_access(uc_engine *uc, uc_mem_type type, uint64_t address, int siz
     c->access = &access;
     c->hooks.access(c->hooks.access_context, &access);
     c->access = NULL;
+    if (c->last->flow == CPU_FLOW_FAR_RETURN && !access.is_write && c->mode != CPU_PROTECTED)
+        repair_far_return(c, &access);
 }
 
 bool cpu_is_repeating(const cpu *c)

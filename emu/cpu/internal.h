@@ -192,8 +192,8 @@ struct cpu {
 uc_err engine_add_hook(cpu *c, uc_hook *handle, int type, void (*callback)(void), uint64_t first,
                        uint64_t end);
 
-/* access.c: the IP of the instruction that makes the read which is being hooked. */
-uint16_t access_find_reader(cpu *c);
+/* access.c: the IP of the instruction that makes the access which is being hooked. */
+uint16_t access_find_instruction(cpu *c);
 
 /* quirks.c */
 bool quirks_calibrate(cpu *c, emu16_error *error);

@@ -48,8 +48,8 @@ emu16_registers *cpu_registers(cpu *c)
     file->loaded = list.named;
     file->wanted = list.named;
     file->is_current = true;
-    if (c->access != NULL && !c->access->is_write)
-        file->wanted.ip = access_find_reader(c);
+    if (c->access != NULL)
+        file->wanted.ip = access_find_instruction(c);
     return &file->wanted;
 }
 

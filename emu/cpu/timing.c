@@ -120,7 +120,8 @@ enum {
     OPCODE_CMPS = 0xA6,
     OPCODE_LODS = 0xAC,
     OPCODE_SCAS = 0xAE,
-    OPCODE_XLAT = 0xD7
+    OPCODE_XLAT = 0xD7,
+    OPCODE_X87_EXTENDED = 0xDB
 };
 
 static const form *form_of(uint8_t opcode, uint8_t next)
@@ -170,6 +171,14 @@ static bool is_string(uint8_t opcode)
            (opcode >= OPCODE_STOS && opcode <= OPCODE_SCAS + 1);
 }
 
+/* What the table leaves out: the rest of an 80-bit real, and the operand of a 386 instruction. */
+static unsigned further_accesses(const uint8_t *code, unsigned size)
+{
+    if (code[0] == OPCODE_ESCAPE)
+        return size > 2 && (code[1] & 0xF0) != 0x80 && code[2] < 0xC0;
+    return code[0] == OPCODE_X87_EXTENDED && size > 1 && code[1] < 0xC0 && (code[1] & 0x28) == 0x28;
+}
+
 timing timing_of(const uint8_t *bytes, unsigned size, bool is_protected)
 {
     static const uint8_t prefixes[] = {0x26, 0x2E, 0x36, 0x3E, 0x64, 0x65,
@@ -189,7 +198,7 @@ timing timing_of(const uint8_t *bytes, unsigned size, bool is_protected)
     const unsigned narrow_bus = is_byte ? 0 : CYCLES_PER_BUS_BYTE * transfers;
 
     timing t = {.flow = f->flow, .opcode = opcode, .is_trap = f->traits & TRAP};
-    t.accesses = (uint8_t)transfers;
+    t.accesses = (uint8_t)(transfers + further_accesses(bytes + at, size - at));
     t.uses_stack = f->other_transfers != 0 && (opcode & 0xF0) != 0xA0 && opcode != OPCODE_XLAT;
     t.repeats = has_rep && is_string(opcode);
     if (t.repeats) {

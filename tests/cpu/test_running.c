@@ -250,20 +250,20 @@ static void an_access_hook_knows_the_instruction(void **state)
     (void)state;
     for_each_mode(mode)
     {
-        cpu *c = rig(mode, 0x8A, 0x04,       /* 00 mov al, [si] */
-                     0x46,                   /* 02 inc si */
-                     0x8A, 0x04,             /* 03 mov al, [si] */
-                     0xDB, 0x2C,             /* 05 fld tbyte [si] */
-                     0x0F, 0xB6, 0x44, 0x10, /* 07 movzx ax, byte [si+16] */
-                     0xFE, 0x04,             /* 0B inc byte [si] */
-                     0x0E,                   /* 0D push cs */
-                     0xE8, 0x01, 0x00,       /* 0E call 12 */
-                     INT_3,                  /* 11 */
-                     0x90, 0xCB);            /* 12 nop; retf */
+        cpu *c = rig(mode, 0x8A, 0x04,             /* 00 mov al, [si] */
+                     0x46,                         /* 02 inc si */
+                     0x8A, 0x04,                   /* 03 mov al, [si] */
+                     0xDB, 0x2C,                   /* 05 fld tbyte [si] */
+                     0x0F, 0xB6, 0x44, 0x10,       /* 07 movzx ax, byte [si+16] */
+                     0xFE, 0x04,                   /* 0B inc byte [si] */
+                     0xDB, 0x3C,                   /* 0D fstp tbyte [si] */
+                     0x9A, 0x15, 0x00, 0x07, 0x10, /* 0F call far CODE:15 */
+                     INT_3,                        /* 14 */
+                     0x90, 0xCB);                  /* 15 nop; retf */
         reader_list list = {.c = c};
         assert_true(cpu_set_hooks(c, &(cpu_hooks){.access = note_reader, .access_context = &list}));
         run_to_int_3(c);
-        assert_string_equal(list.places, "r0r3r5r5r7rBwBwDwEr13r13");
+        assert_string_equal(list.places, "r0r3r5r5r7rBwBwDwDwFwFr16r16");
         cpu_destroy(c);
     }
 }
