@@ -23,8 +23,11 @@ fast_arena __near heap16_near_arena = {.search = FAST_COMPLETE};
 /* clang-format off */
 #pragma aux (fast_free_step) link_after
 #pragma aux (fast_free_step) link_large
+#pragma aux (fast_free_step) link_largest
+#pragma aux (fast_free_step) link_by_size
 #pragma aux (fast_free_step) absorb_above
 #pragma aux (fast_free_step) join_above
+#pragma aux (fast_free_step) join_open
 #pragma aux (fast_free_step) merge_above
 #pragma aux (fast_free_step) absorb_below
 #pragma aux (fast_free_step) merge_below
@@ -52,6 +55,9 @@ static void __near merge_above(uint16_t block, uint16_t end);
 static void __near join_above(uint16_t block, uint16_t end, uint16_t header);
 static void __near link_after(uint16_t block, uint16_t __near *link);
 static void __near absorb_above(uint16_t block, uint16_t above, uint16_t end);
+static void __near join_open(uint16_t block, uint16_t end);
+static void __near link_by_size(uint16_t block, uint16_t size);
+static void __near link_largest(uint16_t block, uint16_t size);
 static void __near link_large(uint16_t block, uint16_t size);
 
 /* For a footer that is not an offset. */
@@ -115,12 +121,7 @@ static void __near join_above(uint16_t block, uint16_t end, uint16_t header)
     uint16_t beyond;
 
     if (end == ARENA.open) {
-        FLAG(end)++;
-        ARENA.open = block;
-#if ARENA_IS_FAR
-        if (block == FAST_FIRST_BLOCK)
-            (void)heap16_far_note_first(ARENA.open_limit + FAST_MIN_BLOCK - FAST_FIRST_BLOCK);
-#endif
+        join_open(block, end);
     } else if (FLAG(beyond = end + header) & FAST_BELOW_IS_FREE) {
         absorb_above(block, end, beyond);
     } else {
@@ -136,11 +137,17 @@ void __near ARENA_CALL(put_in_bin)(uint16_t block, uint16_t end)
     end -= block;
     HEADER(block) = end;
     if (end > ARENA.largest)
-        ARENA.largest = end;
-    if (end > LARGEST_SMALL)
-        link_large(block, end);
+        link_largest(block, end);
     else
-        link_after(block, BIN_FOR_SMALL(end));
+        link_by_size(block, end);
+}
+
+static void __near link_by_size(uint16_t block, uint16_t size)
+{
+    if (size > LARGEST_SMALL)
+        link_large(block, size);
+    else
+        link_after(block, BIN_FOR_SMALL(size));
 }
 
 static void __near link_after(uint16_t block, uint16_t __near *link)
@@ -161,6 +168,23 @@ last:
     *link = block;
     LINKS(block)->next = next;
     LINKS(block)->previous = (uint16_t)link;
+}
+
+/* The rarer cases lie out of line, because a jump that is taken empties the prefetch queue. */
+static void __near link_largest(uint16_t block, uint16_t size)
+{
+    ARENA.largest = size;
+    link_by_size(block, size);
+}
+
+static void __near join_open(uint16_t block, uint16_t end)
+{
+    FLAG(end)++;
+    ARENA.open = block;
+#if ARENA_IS_FAR
+    if (block == FAST_FIRST_BLOCK)
+        (void)heap16_far_note_first(ARENA.open_limit + FAST_MIN_BLOCK - FAST_FIRST_BLOCK);
+#endif
 }
 
 static void __near absorb_above(uint16_t block, uint16_t above, uint16_t end)
