@@ -135,7 +135,6 @@ static int refuse_option(const cli_command *command, const char *argument)
     const char *name = argument + strspn(argument, "-");
     snprintf(word, sizeof word, "%.*s", (int)strcspn(name, "="), name);
     cli_guess guess = {.word = word};
-    cli_consider(&guess, "help", strlen("help"));
     for (const cli_option *option = cli_options; option->name != NULL; option++) {
         if ((option->commands & command->bit) != 0)
             cli_consider(&guess, option->name, strlen(option->name));
@@ -143,6 +142,7 @@ static int refuse_option(const cli_command *command, const char *argument)
             return cli_fail("--%s does not apply to %s; try \"emu16 %s --help\"", word,
                             command->name, command->name);
     }
+    cli_consider(&guess, "help", strlen("help"));
     if (guess.best[0] != '\0')
         return cli_fail("%s has no option %s; did you mean --%s?", command->name, argument,
                         guess.best);

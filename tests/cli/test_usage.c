@@ -39,6 +39,7 @@ static void a_misspelling_gets_a_suggestion(void **state)
     assert_refused("did you mean \"run\"?", "rnu", "x.exe");
     assert_refused("did you mean \"--version\"?", "version");
     assert_refused("did you mean --addresses?", "replay", trace, "--adresses");
+    assert_refused("did you mean --heap?", "replay", trace, "--heep");
     assert_refused("did you mean --heap?", "replay", "-heap", "fast", trace);
     assert_refused("did you mean --max-instructions?", "run", "--instructions=5", "x.exe");
     assert_refused("did you mean \"win16\"?", "replay", "--target", "win", trace);
