@@ -28,6 +28,16 @@ void text_make_printable(char *text);
 /* How many edits turn one word into the other, ignoring case; for "did you mean". */
 size_t text_distance(const char *a, const char *b);
 
+/* FNV-1a of the text up to its NUL or `limit` bytes, folded so that the low bits can be an index.
+ */
+static inline uint32_t text_hash(const char *text, size_t limit)
+{
+    uint32_t hash = 2166136261U;
+    for (size_t i = 0; i < limit && text[i] != '\0'; i++)
+        hash = (hash ^ (uint8_t)text[i]) * 16777619U;
+    return hash ^ hash >> 15;
+}
+
 void text_print(emu16_writer out, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* Collects what is written. Start from {0}; `bytes` is NUL-ended or NULL, and the owner's to free.

@@ -7,6 +7,7 @@
 
 #include "base/bytes.h"
 #include "debug/command.h"
+#include "machine/convention.h"
 
 #define SEPARATORS " \t\r\n,()="
 
@@ -128,7 +129,7 @@ static emu16_far place_in(const request *r, value v)
 static emu16_status follow(request *r, value *v)
 {
     uint8_t bytes[4];
-    const bool is_near = strchr("sm", emu16_model_of(r->machine)) != NULL;
+    const bool is_near = !convention_has_far_data(emu16_model_of(r->machine));
     const emu16_status status = emu16_read(r->machine, v->bits, bytes, is_near ? 2 : 4);
     if (status == EMU16_OK)
         *v = (value){VALUE_POINTER,

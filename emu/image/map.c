@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "image/map_parse.h"
 
 uint32_t map_position(const map *symbols, emu16_far address)
@@ -118,10 +119,7 @@ static void sort(void *items, size_t count, size_t size, int (*order)(const void
 
 static map_name *slot_of(const map *symbols, const char *name)
 {
-    size_t hash = 2166136261U;
-    for (const char *at = name; *at != '\0'; at++)
-        hash = (hash ^ (unsigned char)*at) * 16777619U;
-    for (hash ^= hash >> 15;; hash++) {
+    for (size_t hash = text_hash(name, SIZE_MAX);; hash++) {
         map_name *slot = &symbols->names[hash & (symbols->name_slots - 1)];
         if (slot->text == NULL || strcmp(slot->text, name) == 0)
             return slot;

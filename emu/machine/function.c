@@ -1,6 +1,7 @@
 /* Working out how to call a function from its name and its code. */
 #include <string.h>
 
+#include "base/text.h"
 #include "machine/internal.h"
 #include "machine/modules.h"
 
@@ -46,17 +47,9 @@ static bool returns_far(emu16 *m, emu16_far entry)
     return strchr("sc", emu16_model_of(m)) == NULL;
 }
 
-static cached_function *cache_slot(emu16 *m, const char *name)
-{
-    uint32_t hash = 0;
-    for (; *name != '\0'; name++)
-        hash = hash * 33 + (uint8_t)*name;
-    return &m->functions[(hash ^ hash >> 7) % FUNCTION_CACHE_SIZE];
-}
-
 emu16_status emu16_find_function(emu16 *m, const char *name, emu16_function *function)
 {
-    cached_function *cached = cache_slot(m, name);
+    cached_function *cached = &m->functions[text_hash(name, SIZE_MAX) % FUNCTION_CACHE_SIZE];
     const uint64_t generation = modules_generation(m);
     if (name[0] != '\0' && cached->generation == generation && strcmp(cached->name, name) == 0) {
         *function = cached->function;

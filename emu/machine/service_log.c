@@ -1,6 +1,7 @@
 /* The latest system calls, and a count of all of them by name. */
 #include <string.h>
 
+#include "base/text.h"
 #include "machine/internal.h"
 
 #define NAME_SLOTS 1024U
@@ -39,9 +40,7 @@ static void *edit(emu16 *m, const void *member, size_t size)
 /* The name's slot or a free one; NULL if other names fill the table. */
 static const name_count *slot_for(const service_log *log, const char *name)
 {
-    uint32_t hash = 0;
-    for (size_t i = 0; i < NAME_SIZE && name[i] != '\0'; i++)
-        hash = hash * 31 + (uint8_t)name[i];
+    const uint32_t hash = text_hash(name, NAME_SIZE);
     for (uint32_t i = 0; i < NAME_SLOTS; i++) {
         const name_count *slot = &log->names[(hash + i) % NAME_SLOTS];
         if (slot->name[0] == '\0' || strncmp(slot->name, name, NAME_SIZE) == 0)

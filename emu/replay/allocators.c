@@ -7,6 +7,7 @@
 
 #include "base/array.h"
 #include "base/error.h"
+#include "machine/convention.h"
 #include "machine/modules.h"
 
 #define NULL_OFFSET 0xFFFFU /* a based pointer's NULL */
@@ -236,7 +237,7 @@ static allocator_family family_of_model(emu16 *m, const char *module_name)
     }
     if (model == 0)
         model = emu16_model_of(m);
-    return model == 's' || model == 'm' ? ALLOCATOR_NEAR : ALLOCATOR_FAR;
+    return convention_has_far_data(model) ? ALLOCATOR_FAR : ALLOCATOR_NEAR;
 }
 
 static void fill_signature(allocator *function)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "borland/layout.h"
+#include "machine/convention.h"
 #include "replay/heaps.h"
 
 #define LDT_ENTRIES 8192
@@ -163,7 +164,7 @@ static void account(replay *r, const replay_step *step)
 static bool is_local(replay *r, const replay_step *step)
 {
     const ledger *books = replay_state(r);
-    if (step->letter == 'c' || strchr("sm", emu16_model_of(replay_machine(r))) == NULL)
+    if (step->letter == 'c' || convention_has_far_data(emu16_model_of(replay_machine(r))))
         return false;
     if (step->letter != 'a' && step->block.is_live)
         return emu16_segment_of(step->block.pointer) == books->dgroup;

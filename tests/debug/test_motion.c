@@ -1,5 +1,6 @@
 /* Moving through a run, both ways, through the C API. */
 #include "emu16/cmocka.h"
+#include "support/peek.h"
 #include "support/support.h"
 
 static emu16_debugger *debugger;
@@ -16,13 +17,6 @@ static int close_debugger(void **state)
     (void)state;
     emu16_destroy_debugger(debugger);
     return 0;
-}
-
-static emu16_far address_of(emu16 *m, const char *name)
-{
-    emu16_symbol symbol;
-    emu16_assert_ok(m, emu16_find_symbol(m, name, &symbol));
-    return symbol.address;
 }
 
 static emu16_location place(emu16 *m)
@@ -45,7 +39,7 @@ static void move(emu16_motion motion, bool backwards, emu16_pause_reason expecte
 
 static unsigned break_at(emu16 *m, const char *function)
 {
-    return emu16_debug_break(debugger, &(emu16_breakpoint){.place = address_of(m, function)});
+    return emu16_debug_break(debugger, &(emu16_breakpoint){.place = symbol_address(m, function)});
 }
 
 static void stepping_back_retraces_every_instruction(void **state)
@@ -88,8 +82,8 @@ static void breakpoints_are_met_in_both_directions(void **state)
 static void the_past_can_be_searched_after_the_program_has_ended(void **state)
 {
     emu16 *m = *state;
-    const emu16_far function = address_of(m, "twice");
-    const emu16_far variable = address_of(m, "total");
+    const emu16_far function = symbol_address(m, "twice");
+    const emu16_far variable = symbol_address(m, "total");
     move(EMU16_CONTINUE, false, EMU16_PAUSE_END);
     emu16_past_write write;
     emu16_assert_ok(m, emu16_debug_last_write(debugger, variable, &write));
@@ -105,7 +99,7 @@ static void a_watchpoint_stops_after_the_write_or_backwards_before_it(void **sta
 {
     emu16 *m = *state;
     emu16_debug_break(debugger, &(emu16_breakpoint){.trigger = EMU16_ON_CHANGE,
-                                                    .place = address_of(m, "total"),
+                                                    .place = symbol_address(m, "total"),
                                                     .size = 2});
     move(EMU16_CONTINUE, false, EMU16_PAUSE_BREAKPOINT);
     move(EMU16_CONTINUE, false, EMU16_PAUSE_BREAKPOINT);
@@ -139,8 +133,8 @@ static void a_service_that_reads_watched_memory_stops_the_run(void **state)
 static void lines_and_calls_are_stepped_both_ways(void **state)
 {
     emu16 *m = *state;
-    emu16_debug_break(debugger,
-                      &(emu16_breakpoint){.place = address_of(m, "twice"), .is_temporary = true});
+    emu16_debug_break(
+        debugger, &(emu16_breakpoint){.place = symbol_address(m, "twice"), .is_temporary = true});
     move(EMU16_CONTINUE, false, EMU16_PAUSE_BREAKPOINT);
     move(EMU16_FINISH, true, EMU16_PAUSE_ARRIVED);
     assert_string_equal(place(m).symbol.name, "middle");
@@ -192,12 +186,12 @@ static void the_last_write_is_found_many_checkpoints_back(void **state)
     assert_true(end > 2000000);
 
     emu16_past_write write;
-    emu16_assert_ok(m, emu16_debug_last_write(debugger, address_of(m, "total"), &write));
+    emu16_assert_ok(m, emu16_debug_last_write(debugger, symbol_address(m, "total"), &write));
     assert_string_equal(emu16_locate(m, write.frames[0]).symbol.name, "add_to_total");
     assert_string_equal(emu16_locate(m, write.frames[1]).symbol.name, "long_loop");
     assert_int_equal(write.after, 5);
     assert_int_equal(emu16_get_counts(m).instructions, end);
-    assert_int_equal(emu16_debug_last_write(debugger, address_of(m, "greeting"), &write),
+    assert_int_equal(emu16_debug_last_write(debugger, symbol_address(m, "greeting"), &write),
                      EMU16_NOT_FOUND);
 }
 

@@ -1,13 +1,7 @@
 /* Calling, stepping and watching compiled code, on each target. */
 #include "emu16/cmocka.h"
+#include "support/peek.h"
 #include "support/support.h"
-
-static emu16_far address_of(emu16 *m, const char *name)
-{
-    emu16_symbol symbol;
-    emu16_assert_ok(m, emu16_find_symbol(m, name, &symbol));
-    return symbol.address;
-}
 
 static uint16_t call_16(emu16 *m, const char *name, uint16_t argument)
 {
@@ -46,7 +40,7 @@ static void near_and_far_are_found_from_the_code(void **state)
 static void pointers_take_the_width_of_the_model(void **state)
 {
     emu16 *m = *state;
-    const emu16_far text = address_of(m, "greeting");
+    const emu16_far text = symbol_address(m, "greeting");
     emu16_assert_null(emu16_call(m, "find_letter", EMU16_PTR(text), EMU16_U16('w')));
     emu16_assert_ok(m, emu16_write_variable(m, "greeting", "a word", 7));
     assert_int_equal(
@@ -86,7 +80,7 @@ static void the_machine_outlives_any_number_of_faults(void **state)
         emu16_assert_fault(emu16_call(m, "divide", EMU16_U16(1), EMU16_U16(0)), EMU16_FAULT_DIVIDE);
         assert_contains(emu16_last_error(m)->message, " divide+");
         const emu16_fault fault = emu16_assert_fault(emu16_call(m, "invalid"), EMU16_FAULT_OPCODE);
-        assert_int_equal(fault.instruction, address_of(m, "invalid") + 1);
+        assert_int_equal(fault.instruction, symbol_address(m, "invalid") + 1);
         assert_int_equal(call_16(m, "twice", 4), 8);
     }
 }
@@ -106,7 +100,7 @@ static void protection_faults_name_the_selector_and_offset(void **state)
     assert_contains(emu16_last_error(m)->message,
                     formatted("a 2-byte write to %04X:001F", emu16_segment_of(block)));
 
-    emu16_assert_fault(emu16_call(m, "poke", EMU16_U32(address_of(m, "twice")), EMU16_U16(1)),
+    emu16_assert_fault(emu16_call(m, "poke", EMU16_U32(symbol_address(m, "twice")), EMU16_U16(1)),
                        EMU16_FAULT_READ_ONLY);
     emu16_assert_fault(emu16_call(m, "poke", EMU16_U32(0), EMU16_U16(1)),
                        EMU16_FAULT_NULL_SELECTOR);
@@ -153,7 +147,7 @@ static void stepping_through_calls_ends_like_a_free_run(void **state)
 static void a_breakpoint_leaves_the_call_pending(void **state)
 {
     emu16 *m = *state;
-    const emu16_far twice = address_of(m, "twice");
+    const emu16_far twice = symbol_address(m, "twice");
     emu16_assert_ok(m, emu16_add_breakpoint(m, twice));
     emu16_assert_status(m, emu16_call(m, "outer", EMU16_U16(2)).status, EMU16_STOPPED);
     assert_string_equal(backtrace(m), "twice middle outer");

@@ -4,6 +4,13 @@
 #include "emu16/cmocka.h"
 #include "support/support.h"
 
+emu16_far symbol_address(emu16 *m, const char *name)
+{
+    emu16_symbol symbol;
+    emu16_assert_ok(m, emu16_find_symbol(m, name, &symbol));
+    return symbol.address;
+}
+
 uint16_t word_at(emu16 *m, emu16_far at)
 {
     uint8_t bytes[2];

@@ -4,6 +4,7 @@
 
 #include "emu16/base.h"
 
+emu16_far symbol_address(emu16 *m, const char *name);
 uint16_t word_at(emu16 *m, emu16_far at);
 void set_word(emu16 *m, emu16_far at, uint16_t value);
 

@@ -4,6 +4,7 @@
 
 #include "machines.h"
 #include "ne_writer.h"
+#include "support/peek.h"
 
 #define PROGRAM 0x0002
 #define LIBRARY 0x8001
@@ -16,13 +17,6 @@
 #define FAR_CALL 0x9A, 0xFF, 0xFF, 0, 0
 #define INIT_TASK_AT(site) 3, 1, WORD(site), WORD(1), WORD(91)
 #define EXIT_WITH_AL 0xB4, 0x4C, 0xCD, 0x21
-
-static emu16_far address_of(emu16 *m, const char *name)
-{
-    emu16_symbol symbol;
-    emu16_assert_ok(m, emu16_find_symbol(m, name, &symbol));
-    return symbol.address;
-}
 
 static uint16_t dgroup_of(emu16 *m, const char *name)
 {
@@ -80,10 +74,10 @@ static void every_kind_of_relocation_is_applied(void **state)
 {
     (void)state;
     emu16 *m = machine(.program = ne_write(&EVERY_RELOCATION));
-    const unsigned code = emu16_segment_of(address_of(m, "FIRST"));
-    const unsigned alloc = emu16_offset_of(address_of(m, "GlobalAlloc"));
-    const unsigned size = emu16_offset_of(address_of(m, "GlobalSize"));
-    const unsigned stubs = emu16_segment_of(address_of(m, "GlobalSize"));
+    const unsigned code = emu16_segment_of(symbol_address(m, "FIRST"));
+    const unsigned alloc = emu16_offset_of(symbol_address(m, "GlobalAlloc"));
+    const unsigned size = emu16_offset_of(symbol_address(m, "GlobalSize"));
+    const unsigned stubs = emu16_segment_of(symbol_address(m, "GlobalSize"));
     const unsigned words[] = {0xEE34, code,  0x1234, 0x1234, 0,    code,  0x1234, 0,
                               alloc,  stubs, 0x123,  code,   size, stubs, 0xD99B, 0x44,
                               alloc,  stubs, 3,      code,   8,    0};
@@ -113,9 +107,9 @@ static void prologs_are_patched_as_their_entries_say(void **state)
     plan.entries = BYTES(2, 1, 0x0B, WORD(4), 3, WORD(7), 2, 0, 2, 1, 1, WORD(10), 3, WORD(13));
     emu16 *m = machine(.program = ne_write(&plan));
     const unsigned ds = dgroup_of(m, "SAMPLE");
-    assert_bytes(m, address_of(m, "FIRST"),
+    assert_bytes(m, symbol_address(m, "FIRST"),
                  BYTES(0xB8, WORD(ds), 0xB8, WORD(ds), 0x1E, 0x58, 0x90, 0x55, 0x89));
-    assert_int_equal(emu16_offset_of(address_of(m, "SAMPLE!6")), 13);
+    assert_int_equal(emu16_offset_of(symbol_address(m, "SAMPLE!6")), 13);
     assert_false(emu16_has_symbol(m, "SAMPLE!3", NULL));
 }
 
