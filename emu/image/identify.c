@@ -9,13 +9,16 @@
 #include "image/mz.h"
 
 enum {
+    MZ_HEADER_PARAGRAPHS = 0x08,
     MZ_RELOCATIONS = 0x18,
     MZ_NEW_HEADER = 0x3C,
     MZ_EXTENDED_SIZE = 0x40,
+    NE_MODULE_COUNT = 0x1E,
+    NE_MODULES = 0x28,
+    NE_IMPORTED_NAMES = 0x2A,
     NE_SYSTEM = 0x36,
     NE_HEADER_SIZE = 0x40,
-    PADDING = 16,         /* that a header may count although the file does not have it */
-    LARGEST_STUB = 0x1000 /* that only prints a message */
+    LARGEST_STUB = 0x400 /* of the code that only prints a message */
 };
 
 enum {
@@ -84,6 +87,35 @@ static const char *other_format(const char *name, const uint8_t *bytes, size_t s
     return NULL;
 }
 
+/* `ne` runs from a whole NE header to the end of the file. */
+static bool imports(const uint8_t *ne, size_t size, const char *module)
+{
+    const size_t length = strlen(module);
+    for (size_t i = 0; i < load16(ne + NE_MODULE_COUNT); i++) {
+        const size_t reference = load16(ne + NE_MODULES) + 2 * i;
+        if (reference + 2 > size)
+            return false;
+        const size_t at = (size_t)load16(ne + NE_IMPORTED_NAMES) + load16(ne + reference);
+        if (at + length < size && ne[at] == length &&
+            strncasecmp((const char *)ne + at + 1, module, length) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Whether the MZ part does more than say which system the file needs. */
+static bool has_dos_program(const uint8_t *bytes, uint32_t header)
+{
+    const uint32_t start = load16(bytes + MZ_HEADER_PARAGRAPHS) * 16U;
+    if (start >= header)
+        return false;
+    const uint8_t *code = bytes + start;
+    const size_t size = header - start;
+    return size > LARGEST_STUB ||
+           (memmem(code, size, "\xCD\x21", 2) != NULL && memmem(code, size, "DOS", 3) == NULL &&
+            memmem(code, size, "OS/2", 4) == NULL);
+}
+
 static emu16_status identify_ne(const char *name, const uint8_t *bytes, size_t size,
                                 uint32_t header, image_kind *kind, emu16_error *error)
 {
@@ -91,15 +123,20 @@ static emu16_status identify_ne(const char *name, const uint8_t *bytes, size_t s
         return error_set(error, EMU16_BAD_FILE,
                          "%s is a truncated NE file: it ends within its header", name);
     const uint8_t system = bytes[header + NE_SYSTEM];
-    if (system == SYSTEM_UNSTATED || system == SYSTEM_WINDOWS || system == SYSTEM_WINDOWS_386) {
-        *kind = IMAGE_NE;
+    const uint8_t *ne = bytes + header;
+    const bool calls_kernel = imports(ne, size - header, "KERNEL");
+    /* Early linkers state no system for OS/2 either, so the imports decide. */
+    const bool is_for_os2 = system == SYSTEM_OS2 || (system == SYSTEM_UNSTATED && !calls_kernel &&
+                                                     imports(ne, size - header, "DOSCALLS"));
+    if (is_for_os2 && !has_dos_program(bytes, header))
+        return refuse(name, "an OS/2 NE file", error);
+    /* A "bound" program's DOS part runs the rest. Borland's extender uses the mark of OS/2 too. */
+    if (is_for_os2 && !calls_kernel)
         return EMU16_OK;
-    }
-    /* A "bound" OS/2 program runs on DOS too, through a loader that takes the header in. */
-    if (system == SYSTEM_OS2 && header > LARGEST_STUB && header < mz_stated_size(bytes))
-        return EMU16_OK;
-    return refuse(name, system == SYSTEM_OS2 ? "an OS/2 NE file" : "an NE file for a DOS extender",
-                  error);
+    if (system != SYSTEM_UNSTATED && system != SYSTEM_WINDOWS && system != SYSTEM_WINDOWS_386)
+        return refuse(name, "an NE file for a DOS extender", error);
+    *kind = IMAGE_NE;
+    return EMU16_OK;
 }
 
 /* Leaves `*kind` as it is unless the MZ part is only a stub. */
@@ -146,10 +183,5 @@ emu16_status image_identify(const char *name, const uint8_t *bytes, size_t size,
         size < MZ_EXTENDED_SIZE ? EMU16_OK : identify_new_header(name, bytes, size, kind, error);
     if (status != EMU16_OK || *kind == IMAGE_NE)
         return status;
-    /* DOS would run a file that lacks most of its last page, and then go astray. */
-    if (size + PADDING <= mz_stated_size(bytes))
-        return error_set(error, EMU16_BAD_FILE,
-                         "%s is a truncated DOS program: it has %zu of its %u bytes", name, size,
-                         mz_stated_size(bytes));
     return mz_read(name, bytes, size, &(mz_image){0}, error);
 }

@@ -63,6 +63,52 @@ static void a_bound_os2_program_runs_as_dos(void **state)
     assert_kind("a.exe", file, sizeof file, IMAGE_MZ);
 }
 
+static void put_text(size_t offset, const char *text)
+{
+    memcpy(file + offset, text, strlen(text) + 1);
+}
+
+static void import_from(uint16_t header, const char *module)
+{
+    store16(file + header + 0x1E, 1);
+    store16(file + header + 0x28, 0x40);
+    store16(file + header + 0x2A, 0x42);
+    file[header + 0x42] = (uint8_t)strlen(module);
+    put_text(header + 0x43U, module);
+}
+
+static void imports_decide_where_no_system_is_stated(void **state)
+{
+    (void)state;
+    make_mz(0x1900, 0x1800, "NE");
+    import_from(0x1800, "KERNEL");
+    assert_kind("a.exe", file, sizeof file, IMAGE_NE);
+    import_from(0x1800, "DOSCALLS");
+    assert_kind("a.exe", file, sizeof file, IMAGE_MZ);
+
+    make_mz(NEW_HEADER, NEW_HEADER, "NE");
+    import_from(NEW_HEADER, "DOSCALLS");
+    put_text(0x40, "\xB4\x4C\xCD\x21");
+    assert_kind("a.exe", file, 0x100, IMAGE_MZ);
+    put_text(0x44, "Not for DOS mode");
+    assert_refused("a.exe", file, 0x100, "an OS/2 NE file");
+
+    file[0x44 + strlen("Not for ")] = 0;
+    file[NEW_HEADER + 0x36] = 1;
+    import_from(NEW_HEADER, "KERNEL");
+    assert_refused("a.exe", file, 0x100, "for a DOS extender");
+}
+
+static void an_exe_may_lack_less_than_a_page(void **state)
+{
+    (void)state;
+    make_mz(0x400, 0, NULL);
+    store16(file + 0x0C, 0xFFFF);
+    put_text(0x40, "\xB8\x07\x4C\xCD\x21");
+    assert_int_equal(run_emu16("run", scratch_file("short.exe", file, 0x201)).status, 7);
+    assert_refused("short.exe", file, 0x200, "512 of its 1024 bytes");
+}
+
 static void other_systems_are_named(void **state)
 {
     (void)state;
@@ -83,7 +129,7 @@ static void truncated_and_damaged_files_are_named(void **state)
     assert_refused("a.exe", "", 0, "an empty file");
     make_mz(0x300, 0, NULL);
     assert_refused("a.exe", file, 10, "truncated");
-    assert_refused("a.exe", file, 0x2F0, "752 of its 768 bytes");
+    assert_refused("a.exe", file, 0x200, "512 of its 768 bytes");
     store16(file + 0x06, 0x1000);
     assert_refused("a.exe", file, 0x300, "relocations");
     store16(file + 0x08, 0x40);
@@ -109,6 +155,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(content_decides_the_kind),
         cmocka_unit_test(a_bound_os2_program_runs_as_dos),
+        cmocka_unit_test(imports_decide_where_no_system_is_stated),
+        cmocka_unit_test(an_exe_may_lack_less_than_a_page),
         cmocka_unit_test(other_systems_are_named),
         cmocka_unit_test(truncated_and_damaged_files_are_named),
         cmocka_unit_test(files_given_by_mistake_are_named),
