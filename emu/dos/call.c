@@ -106,6 +106,32 @@ void dos_store(dos_services *dos, emu16_far to, const void *from, uint32_t size)
         dos->status = machine_write(dos->m, to, from, size);
 }
 
+/* In protected mode the whole buffer is one access, which faults if it passes the limit. */
+static uint16_t size_in_segment(const dos_services *dos, emu16_far buffer, uint16_t size)
+{
+    const uint32_t room = 0x10000U - emu16_offset_of(buffer);
+    return emu16_target_of(dos->m) == EMU16_TARGET_DOS && size > room ? (uint16_t)room : size;
+}
+
+static emu16_far next_64_kib(emu16_far buffer)
+{
+    return emu16_make_far((uint16_t)(emu16_segment_of(buffer) + 0x1000), 0);
+}
+
+void dos_fetch_linear(dos_services *dos, emu16_far from, void *to, uint16_t size)
+{
+    const uint16_t first = size_in_segment(dos, from, size);
+    dos_fetch(dos, from, to, first);
+    dos_fetch(dos, next_64_kib(from), (uint8_t *)to + first, (uint32_t)size - first);
+}
+
+void dos_store_linear(dos_services *dos, emu16_far to, const void *from, uint16_t size)
+{
+    const uint16_t first = size_in_segment(dos, to, size);
+    dos_store(dos, to, from, first);
+    dos_store(dos, next_64_kib(to), (const uint8_t *)from + first, (uint32_t)size - first);
+}
+
 uint16_t dos_fetch16(dos_services *dos, emu16_far from)
 {
     uint8_t bytes[2];

@@ -9,6 +9,9 @@
 #define DRIVE_C 2U /* counting from A as 0 */
 #define DOS_LINE_SIZE 128U
 #define DOS_SEARCHES 256U
+#define DOS_CREATED_NAMES 256U
+#define DOS_TWINS 32U
+#define DOS_PARSED_NAMES 8U
 #define DOS_TEXT_SIZE 260U /* of a path as the guest gives it */
 
 enum {
@@ -40,6 +43,7 @@ typedef struct dos_state {
     uint16_t last_error;
     emu16_far transfer_area;
     char folder[PATH_SIZE];
+    bool folder_is_borrowed;
     bool checks_break, verifies;
     bool after_return;   /* the last key was CR, so an LF is the same key */
     uint16_t idle_polls; /* keyboard checks since anything else happened */
@@ -47,6 +51,7 @@ typedef struct dos_state {
     uint8_t line_length, line_taken;
     int64_t clock_offset; /* microseconds, from setting the date or the time */
     uint32_t search_uses;
+    uint32_t date_read_at; /* the stamp when the guest last asked for the date; 0 if it has not */
 } dos_state;
 
 typedef enum dos_file_kind {
@@ -57,6 +62,15 @@ typedef enum dos_file_kind {
     FILE_NUL,
     FILE_PORT /* AUX, PRN and the like */
 } dos_file_kind;
+
+/* What a name may do to the file that it leads to, from least to most. */
+typedef enum name_claim {
+    CLAIM_NONE,
+    CLAIM_READS,   /* it cannot be told which file is meant, so none may be changed */
+    CLAIM_BORROWS, /* any change is made to a copy, under the name as it was given */
+    CLAIM_SHARES,  /* the cut name of what this run made: only replacing it makes another file */
+    CLAIM_OWNS
+} name_claim;
 
 /* An entry of the system file table, which handles and FCBs refer to. */
 typedef struct dos_open_file {
@@ -70,6 +84,8 @@ typedef struct dos_open_file {
     uint8_t mode;        /* AL of 3Dh */
     uint8_t stream;
     bool written, is_raw;
+    uint8_t claim;                /* a name_claim */
+    char spelling[SPELLING_SIZE]; /* by which it was opened */
 } dos_open_file;
 
 typedef struct dos_search {
@@ -79,10 +95,29 @@ typedef struct dos_search {
     uint8_t dots_left; /* "." and ".." come first */
 } dos_search;
 
+typedef struct dos_created_name {
+    char folder[PATH_SIZE];
+    char alias[NAME_SIZE], cut[NAME_SIZE];
+} dos_created_name;
+
+typedef struct dos_parsed_name {
+    uint16_t fcb_offset;
+    char mask[MASK_SIZE];
+    char text[SPELLING_SIZE - NAME_SIZE]; /* leaves room for another extension */
+} dos_parsed_name;
+
+/* Rings of the latest names. */
+typedef struct dos_spellings {
+    uint32_t created_count, parsed_count, twin_count;
+    char twins[DOS_TWINS][PATH_SIZE]; /* by their aliases */
+    dos_parsed_name parsed[DOS_PARSED_NAMES];
+    dos_created_name created[DOS_CREATED_NAMES];
+} dos_spellings;
+
 struct dos_services {
     emu16 *m;
     dos_host *host;
-    emu16_address state_address, files_address, searches_address;
+    emu16_address state_address, files_address, searches_address, spellings_address;
     char *environment;
     size_t environment_size;
     ARRAY(char *) maps; /* of the programs that the guest has loaded */
@@ -161,6 +196,11 @@ dos_error dos_unsupported(dos_services *dos);
 
 void dos_fetch(dos_services *dos, emu16_far from, void *to, uint32_t size);
 void dos_store(dos_services *dos, emu16_far to, const void *from, uint32_t size);
+
+/* For a buffer of 3Fh or 40h. In real mode it goes on past offset FFFFh, where others wrap. */
+void dos_fetch_linear(dos_services *dos, emu16_far from, void *to, uint16_t size);
+void dos_store_linear(dos_services *dos, emu16_far to, const void *from, uint16_t size);
+
 uint16_t dos_fetch16(dos_services *dos, emu16_far from);
 uint32_t dos_fetch32(dos_services *dos, emu16_far from);
 void dos_store16(dos_services *dos, emu16_far to, uint16_t value);

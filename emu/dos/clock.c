@@ -64,9 +64,19 @@ uint32_t clock_stamp(dos_services *dos)
     return stamp_from_calendar(clock_calendar(dos));
 }
 
+bool clock_is_fixed_present(dos_services *dos, uint32_t stamp)
+{
+    const dos_state *state = dos->state;
+    /* A C library may round the time up to an even second. */
+    return !dos->real_clock && state->clock_offset == 0 && state->date_read_at != 0 &&
+           stamp >= state->date_read_at &&
+           stamp <= stamp_from_calendar(calendar_at(now(dos) + 2 * SECOND));
+}
+
 dos_error serve_get_date(dos_services *dos)
 {
     const struct tm today = clock_calendar(dos);
+    dos->state->date_read_at = stamp_from_calendar(today);
     dos->r.cx = (uint16_t)(today.tm_year + 1900);
     dos->r.dx = make_word((unsigned)today.tm_mon + 1, (unsigned)today.tm_mday);
     set_al(dos, (unsigned)today.tm_wday);

@@ -37,7 +37,7 @@ static emu16_far write_case_table(emu16 *m, uint16_t offset, unsigned first)
     const uint16_t length = (uint16_t)(256 - first);
     store16(table, length);
     for (unsigned i = 0; i < length; i++)
-        table[2 + i] = (uint8_t)name_upper((char)(first + i));
+        table[2 + i] = (uint8_t)text_upper((char)(first + i));
     low_write(m, emu16_make_far(DOS_DATA, offset), table, 2U + length);
     return emu16_make_far(DOS_DATA, offset);
 }
@@ -45,7 +45,13 @@ static emu16_far write_case_table(emu16 *m, uint16_t offset, unsigned first)
 static void write_national_tables(dos_services *dos)
 {
     dos->case_map = emu16_make_far(ROM, CASE_MAP);
-    low_write(dos->m, dos->case_map, &(uint8_t){0xCB}, 1);
+    /* push ds; push bx; push DOS_DATA; pop ds; mov bx, table; xlat; pop bx; pop ds; retf */
+    uint8_t routine[] = {0x1E, 0x53, 0x6A, DOS_DATA, 0x1F, 0xBB, 0, 0, 0xD7, 0x5B, 0x1F, 0xCB};
+    store16(routine + 6, DATA_COLLATION + 2);
+    /* It leaves ASCII alone: cmp al, 80h; jb to the retf */
+    const uint8_t guard[] = {0x3C, 0x80, 0x72, sizeof routine - 1};
+    low_write(dos->m, dos->case_map, guard, sizeof guard);
+    low_write(dos->m, emu16_far_add(dos->case_map, sizeof guard), routine, sizeof routine);
     dos->tables[TABLE_CAPITALS] = write_case_table(dos->m, DATA_CAPITALS, 0x80);
     dos->tables[TABLE_FILE_CAPITALS] = dos->tables[TABLE_CAPITALS];
     dos->tables[TABLE_COLLATION] = write_case_table(dos->m, DATA_COLLATION, 0);

@@ -5,6 +5,7 @@
 #include "base/bytes.h"
 #include "dos/files.h"
 #include "dos/search.h"
+#include "dos/spelling.h"
 
 enum {
     FCB_BLOCK = 0x0C,
@@ -52,7 +53,8 @@ static void parse_field(const char **text, uint8_t *field, size_t size, bool kee
         memset(field + length, filler, size - length);
 }
 
-uint8_t fcb_parse_name(const char **text, uint8_t options, uint8_t name[FCB_NAME_SIZE])
+uint8_t fcb_parse_name(dos_services *dos, const char **text, uint8_t options, uint16_t offset,
+                       uint8_t name[FCB_NAME_SIZE])
 {
     const char *at = *text + strspn(*text, " \t");
     if ((options & PARSE_SKIP_SEPARATOR) != 0 && *at != '\0' && strchr(":;,=+", *at) != NULL)
@@ -65,12 +67,14 @@ uint8_t fcb_parse_name(const char **text, uint8_t options, uint8_t name[FCB_NAME
     } else if ((options & PARSE_KEEP_DRIVE) == 0) {
         name[0] = 0;
     }
+    const char *start = at;
     parse_field(&at, name + 1, MASK_BASE, (options & PARSE_KEEP_BASE) != 0);
     const bool has_dot = *at == '.';
     at += has_dot;
     parse_field(&at, name + 1 + MASK_BASE, MASK_SIZE - MASK_BASE,
                 !has_dot && (options & PARSE_KEEP_EXTENSION) != 0);
     *text = at;
+    spelling_note_parsed(dos, offset, (const char *)name + 1, start, (size_t)(at - start));
     if (is_bad_drive)
         return PARSE_BAD_DRIVE;
     return memchr(name + 1, '?', MASK_SIZE) != NULL;
@@ -91,7 +95,7 @@ dos_error serve_parse_name(dos_services *dos)
     if ((options & (PARSE_KEEP_DRIVE | PARSE_KEEP_BASE | PARSE_KEEP_EXTENSION)) != 0)
         dos_fetch(dos, target, name, FCB_NAME_SIZE);
     const char *end = text;
-    set_al(dos, fcb_parse_name(&end, options, name));
+    set_al(dos, fcb_parse_name(dos, &end, options, dos->r.di, name));
     dos_store(dos, target, name, sizeof name);
     dos->r.si = (uint16_t)(dos->r.si + (end - text));
     return DOS_OK;
@@ -128,10 +132,12 @@ static fcb fetch_fcb(dos_services *dos)
     return block;
 }
 
-static dos_error path_of_mask(dos_services *dos, const char *mask, bool wildcards, dos_path *path)
+/* `drive` is where the byte before the mask lies in the guest. */
+static dos_error path_of_mask(dos_services *dos, emu16_far drive, const char *mask, bool wildcards,
+                              dos_path *path)
 {
-    char name[NAME_SIZE];
-    name_from_mask(mask, name);
+    char name[SPELLING_SIZE];
+    spelling_of_mask(dos, emu16_offset_of(drive), mask, name);
     if (strpbrk(name, "\\/:") != NULL || name[0] == '.')
         return DOS_FILE_NOT_FOUND;
     return path_parse(dos, name, wildcards, path);
@@ -141,7 +147,7 @@ static dos_error path_of(dos_services *dos, const fcb *block, bool wildcards, do
 {
     if (!is_drive_c(block->name[0]))
         return DOS_PATH_NOT_FOUND;
-    return path_of_mask(dos, (const char *)block->name + 1, wildcards, path);
+    return path_of_mask(dos, block->address, (const char *)block->name + 1, wildcards, path);
 }
 
 static dos_error answer(dos_services *dos, dos_error error)
@@ -276,6 +282,20 @@ dos_error serve_fcb_find(dos_services *dos)
     return answer(dos, error);
 }
 
+/* Where the FCB spells the base name out, that spelling counts: it may only borrow what was found.
+ */
+static dos_error path_of_found(dos_services *dos, const fcb *block, const host_entry *entry,
+                               dos_path *path)
+{
+    char mask[MASK_SIZE];
+    if (memchr(block->name + 1, '?', MASK_SIZE) == NULL)
+        return path_of(dos, block, false, path);
+    name_of_entry_to_mask(entry->name, mask);
+    if (memcmp(mask, block->name + 1, MASK_BASE) == 0)
+        return path_of_mask(dos, block->address, mask, false, path);
+    return path_parse(dos, entry->name, false, path);
+}
+
 dos_error serve_fcb_delete(dos_services *dos)
 {
     const fcb block = fetch_fcb(dos);
@@ -285,25 +305,26 @@ dos_error serve_fcb_delete(dos_services *dos)
     for (dos_error error = find_first(dos, &block, &key, &entry); error == DOS_OK;
          error = search_next(dos, &key, &entry)) {
         dos_path path;
-        if (path_parse(dos, entry.name, false, &path) == DOS_OK &&
+        if (path_of_found(dos, &block, &entry, &path) == DOS_OK &&
             path_delete(dos, &path) == DOS_OK)
             outcome = DOS_OK;
     }
     return answer(dos, outcome);
 }
 
-static dos_error rename_one(dos_services *dos, const char *name, const char pattern[MASK_SIZE])
+static dos_error rename_one(dos_services *dos, const fcb *block, const host_entry *entry,
+                            const char pattern[MASK_SIZE])
 {
     char mask[MASK_SIZE];
-    name_of_entry_to_mask(name, mask);
+    name_of_entry_to_mask(entry->name, mask);
     for (size_t i = 0; i < MASK_SIZE; i++)
         if (pattern[i] != '?')
             mask[i] = pattern[i];
     dos_path from;
     dos_path to;
-    dos_error error = path_parse(dos, name, false, &from);
+    dos_error error = path_of_found(dos, block, entry, &from);
     if (error == DOS_OK)
-        error = path_of_mask(dos, mask, false, &to);
+        error = path_of_mask(dos, field(block, FCB_NEW_NAME - 1), mask, false, &to);
     if (error != DOS_OK || strcmp(from.text, to.text) == 0)
         return error;
     return path_rename(dos, &from, &to);
@@ -319,7 +340,7 @@ dos_error serve_fcb_rename(dos_services *dos)
     dos_error error = find_first(dos, &block, &key, &entry);
     while (error == DOS_OK) {
         if (entry.name[0] != '.')
-            error = rename_one(dos, entry.name, pattern);
+            error = rename_one(dos, &block, &entry, pattern);
         if (error == DOS_OK && search_next(dos, &key, &entry) != DOS_OK)
             break;
     }
@@ -413,19 +434,27 @@ static uint8_t transfer(dos_services *dos, const fcb *block, bool writes, uint32
                         uint32_t *count)
 {
     const uint32_t size = record_size(dos, block);
-    const bool wraps = emu16_offset_of(dos->state->transfer_area) + *count * size > 0x10000;
+    /* DOS transfers the whole records that fit in the transfer area's segment. */
+    const uint32_t fitting = (0x10000U - emu16_offset_of(dos->state->transfer_area)) / size;
+    const bool is_trimmed = *count > fitting;
+    if (is_trimmed)
+        *count = fitting;
+    if (is_trimmed && fitting == 0)
+        return TRANSFER_WRAPS;
     dos_open_file *file = NULL;
-    if (wraps || (uint64_t)record * size > HOST_FILE_LIMIT ||
-        file_of(dos, block, &file) != DOS_OK) {
+    if ((uint64_t)record * size > HOST_FILE_LIMIT || file_of(dos, block, &file) != DOS_OK) {
         *count = 0;
-        return wraps ? TRANSFER_WRAPS : TRANSFER_END;
+        return TRANSFER_END;
     }
     file->position = record * size;
-    if (!writes)
-        return read_records(dos, file, size, count);
-    const uint8_t result = write_records(dos, file, size, count);
-    dos_store32(dos, field(block, FCB_FILE_SIZE), file_describe(dos, file).size);
-    return result;
+    const uint8_t result =
+        writes ? write_records(dos, file, size, count) : read_records(dos, file, size, count);
+    if (writes) {
+        dos_store32(dos, field(block, FCB_FILE_SIZE), file_describe(dos, file).size);
+        /* A borrowed file has been exchanged for its copy. */
+        dos_store32(dos, field(block, FCB_SERIAL), (uint32_t)file->host.serial);
+    }
+    return result == 0 && is_trimmed ? TRANSFER_WRAPS : result;
 }
 
 dos_error serve_fcb_transfer(dos_services *dos)

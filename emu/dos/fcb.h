@@ -8,8 +8,9 @@
 #define PARSE_SKIP_SEPARATOR 0x01U
 #define PARSE_BAD_DRIVE 0xFFU
 
-/* 29h: moves `*text` past one name and returns AL. */
-uint8_t fcb_parse_name(const char **text, uint8_t options, uint8_t name[FCB_NAME_SIZE]);
+/* 29h: moves `*text` past one name and returns AL. `offset` is the FCB's in the guest. */
+uint8_t fcb_parse_name(dos_services *dos, const char **text, uint8_t options, uint16_t offset,
+                       uint8_t name[FCB_NAME_SIZE]);
 
 dos_error serve_parse_name(dos_services *dos);
 dos_error serve_fcb_open(dos_services *dos); /* and create */

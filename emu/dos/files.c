@@ -6,6 +6,7 @@
 
 #include "dos/clock.h"
 #include "dos/console.h"
+#include "dos/spelling.h"
 
 #define PROGRAM_LIMIT (UINT32_C(64) << 20)
 
@@ -55,16 +56,22 @@ static dos_error check_existing(const file_opening *how, const host_entry *entry
     return (entry->attributes & barred) != 0 ? DOS_ACCESS_DENIED : DOS_OK;
 }
 
-static dos_error open_on_disk(dos_services *dos, const file_opening *how, host_file *file)
+static dos_error open_on_disk(dos_services *dos, const dos_path *path, const file_opening *how,
+                              host_file *file)
 {
     const bool starts_empty = !how->existed || (how->action & EXISTING_REPLACE) != 0;
     if (starts_empty && (how->attributes & (ATTRIBUTE_LABEL | ATTRIBUTE_FOLDER)) != 0)
         return DOS_ACCESS_DENIED;
-    file->writable = starts_empty || (how->mode & MODE_ACCESS) != MODE_READ;
-    const host_reply reply = dos_ask(
-        dos, (host_request){.action = how->existed ? HOST_OPEN : HOST_CREATE, .file = file});
+    file->writable =
+        path->claim >= CLAIM_SHARES && (starts_empty || (how->mode & MODE_ACCESS) != MODE_READ);
+    const host_reply reply =
+        dos_ask(dos, (host_request){.action = how->existed ? HOST_OPEN : HOST_CREATE,
+                                    .file = file,
+                                    .spelling = path->spelling});
     file->serial = reply.value;
     dos_error error = reply.error;
+    if (error == DOS_OK && starts_empty)
+        spelling_note_created(dos, path);
     if (error == DOS_OK && starts_empty && how->existed)
         error = dos_ask(dos, (host_request){.action = HOST_RESIZE, .file = file}).error;
     if (error == DOS_OK && starts_empty && (how->attributes & ATTRIBUTE_READ_ONLY) != 0)
@@ -72,8 +79,8 @@ static dos_error open_on_disk(dos_services *dos, const file_opening *how, host_f
     return error;
 }
 
-dos_error file_open(dos_services *dos, const dos_path *path, file_opening *how,
-                    dos_open_file **file)
+static dos_error open_entry(dos_services *dos, const dos_path *path, file_opening *how,
+                            dos_open_file **file)
 {
     if ((how->mode & MODE_ACCESS) > MODE_BOTH)
         return DOS_BAD_ACCESS;
@@ -92,16 +99,83 @@ dos_error file_open(dos_services *dos, const dos_path *path, file_opening *how,
     else if (error == DOS_OK && path->kind == FILE_ON_DISK)
         error = check_existing(how, &entry);
 
-    dos_open_file opened = {
-        .host.slot = slot, .references = 1, .kind = (uint8_t)path->kind, .mode = how->mode};
+    dos_open_file opened = {.host.slot = slot,
+                            .references = 1,
+                            .kind = (uint8_t)path->kind,
+                            .mode = how->mode,
+                            .claim = (uint8_t)path->claim};
+    memcpy(opened.spelling, path->spelling, sizeof path->spelling);
     memcpy(opened.host.path, path->text, sizeof path->text);
     if (error == DOS_OK && path->kind == FILE_ON_DISK)
-        error = open_on_disk(dos, how, &opened.host);
+        error = open_on_disk(dos, path, how, &opened.host);
     if (error != DOS_OK)
         return error;
     *file = change_entry(dos, slot);
     **file = opened;
     return DOS_OK;
+}
+
+dos_error file_open(dos_services *dos, const dos_path *path, file_opening *how,
+                    dos_open_file **file)
+{
+    if ((how->action & EXISTING_OPEN) != 0)
+        return open_entry(dos, path, how, file);
+    dos_path own;
+    const dos_error error = spelling_own_path(path, &own);
+    return error != DOS_OK ? error : open_entry(dos, &own, how, file);
+}
+
+static dos_error copy_start(dos_services *dos, const host_file *from, const host_file *to,
+                            uint32_t size)
+{
+    uint8_t piece[0x4000];
+    for (uint32_t done = 0; done < size;) {
+        const uint32_t wanted = size - done < sizeof piece ? size - done : sizeof piece;
+        const host_reply got = dos_ask(
+            dos,
+            (host_request){
+                .action = HOST_READ, .file = from, .buffer = piece, .size = wanted, .value = done});
+        if (got.size == 0)
+            return got.error;
+        const host_request write = {
+            .action = HOST_WRITE, .file = to, .bytes = piece, .size = got.size, .value = done};
+        if (dos_ask(dos, write).size != got.size)
+            return DOS_ACCESS_DENIED;
+        done += got.size;
+    }
+    return DOS_OK;
+}
+
+/*
+ * Due before a change that keeps the first `kept` bytes. A borrowed file is left as it is, and the
+ * entry moves to a copy. That waits until now because many programs open for writing only to read.
+ */
+static dos_error prepare_change(dos_services *dos, dos_open_file *file, uint32_t kept)
+{
+    if (file->claim == CLAIM_OWNS || (file->claim == CLAIM_SHARES && kept > 0))
+        return DOS_OK;
+    dos_path borrowed = {.kind = FILE_ON_DISK, .claim = file->claim};
+    memcpy(borrowed.text, file->host.path, sizeof borrowed.text);
+    memcpy(borrowed.spelling, file->spelling, sizeof borrowed.spelling);
+    dos_path own;
+    dos_open_file *copy = NULL;
+    file_opening how = {.mode = MODE_BOTH, .action = EXISTING_OPEN | MISSING_CREATE};
+    dos_error error = spelling_own_path(&borrowed, &own);
+    if (error == DOS_OK)
+        error = open_entry(dos, &own, &how, &copy);
+    if (error != DOS_OK)
+        return error;
+    if (!how.existed)
+        error = copy_start(dos, &file->host, &copy->host, kept);
+    file_release(dos, copy);
+    if (error != DOS_OK) {
+        dos_ask(dos, (host_request){.action = HOST_REMOVE, .path = own.text});
+        return error;
+    }
+    memcpy(file->host.path, own.text, sizeof own.text);
+    file->claim = CLAIM_OWNS;
+    how.existed = true;
+    return open_on_disk(dos, &own, &how, &file->host);
 }
 
 void file_retain(dos_open_file *file)
@@ -173,6 +247,9 @@ host_reply file_write_bytes(dos_services *dos, dos_open_file *file, const void *
     if (file->kind == FILE_REDIRECTED && file->position != file->sent)
         return refuse(dos, "writing to a standard stream anywhere but at its end");
     if (file->kind == FILE_ON_DISK) {
+        const dos_error error = prepare_change(dos, file, HOST_FILE_LIMIT);
+        if (error != DOS_OK)
+            return (host_reply){.error = error};
         const uint32_t room =
             file->position < HOST_FILE_LIMIT ? HOST_FILE_LIMIT - file->position : 0;
         reply = dos_ask(dos, (host_request){.action = HOST_WRITE,
@@ -195,9 +272,27 @@ dos_error file_cut_here(dos_services *dos, dos_open_file *file)
         return DOS_ACCESS_DENIED;
     if (file->kind != FILE_ON_DISK || file->position > HOST_FILE_LIMIT)
         return DOS_OK;
+    const dos_error error = prepare_change(dos, file, file->position);
+    if (error != DOS_OK)
+        return error;
     file->written = true;
     const host_request request = {
         .action = HOST_RESIZE, .file = &file->host, .value = file->position};
+    return dos_ask(dos, request).error;
+}
+
+/* Files are dated by the host's clock. One that is touched must be too, or make finds it old. */
+dos_error file_set_stamp(dos_services *dos, dos_open_file *file, uint32_t stamp)
+{
+    if (file->kind != FILE_ON_DISK)
+        return DOS_OK;
+    const dos_error error = prepare_change(dos, file, HOST_FILE_LIMIT);
+    if (error != DOS_OK)
+        return error;
+    const bool is_touch = clock_is_fixed_present(dos, stamp);
+    file->stamp = is_touch ? 0 : stamp;
+    const host_request request = {
+        .action = HOST_STAMP, .file = &file->host, .size = is_touch, .value = stamp};
     return dos_ask(dos, request).error;
 }
 
@@ -283,15 +378,14 @@ static const char *keep_map(dos_services *dos, char *text)
 
 static void read_map(dos_services *dos, dos_path path, machine_program *program)
 {
-    char mask[MASK_SIZE];
-    char name[NAME_SIZE];
-    name_to_mask(path_last_name(path.text), false, mask);
-    memcpy(mask + MASK_BASE, (const char[]){'M', 'A', 'P'}, MASK_SIZE - MASK_BASE);
-    name_from_mask(mask, name);
+    char name[SPELLING_SIZE + sizeof ".map"];
+    const char *dot = strrchr(path.spelling, '.');
+    const size_t base = dot != NULL ? (size_t)(dot - path.spelling) : strlen(path.spelling);
+    (void)snprintf(name, sizeof name, "%.*s.map", (int)base, path.spelling);
     path_remove_last(path.text);
     uint8_t *text = NULL;
     size_t size = 0;
-    if (path_append(path.text, name) && read_whole(dos, &path, &text, &size) == DOS_OK)
+    if (spelling_append(dos, name, &path) && read_whole(dos, &path, &text, &size) == DOS_OK)
         program->map_text = keep_map(dos, (char *)text);
     else
         free(text);

@@ -45,6 +45,7 @@ host_reply file_write_bytes(dos_services *dos, dos_open_file *file, const void *
                             uint32_t size);
 
 dos_error file_cut_here(dos_services *dos, dos_open_file *file);
+dos_error file_set_stamp(dos_services *dos, dos_open_file *file, uint32_t stamp);
 dos_error file_seek(dos_services *dos, dos_open_file *file, uint8_t origin, uint32_t distance);
 host_entry file_describe(dos_services *dos, const dos_open_file *file);
 bool file_has_input(dos_services *dos, const dos_open_file *file);

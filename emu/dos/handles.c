@@ -209,7 +209,7 @@ dos_error serve_read(dos_services *dos)
     if (file == NULL)
         return DOS_BAD_HANDLE;
     const host_reply reply = file_read_bytes(dos, file, dos->buffer, dos->r.cx);
-    dos_store(dos, ds_dx(dos), dos->buffer, reply.size);
+    dos_store_linear(dos, ds_dx(dos), dos->buffer, (uint16_t)reply.size);
     dos->r.ax = (uint16_t)reply.size;
     return reply.error;
 }
@@ -222,7 +222,7 @@ dos_error serve_write(dos_services *dos)
     dos->r.ax = 0;
     if (dos->r.cx == 0)
         return file_cut_here(dos, file);
-    dos_fetch(dos, ds_dx(dos), dos->buffer, dos->r.cx);
+    dos_fetch_linear(dos, ds_dx(dos), dos->buffer, dos->r.cx);
     const host_reply reply = file_write_bytes(dos, file, dos->buffer, dos->r.cx);
     dos->r.ax = (uint16_t)reply.size;
     return reply.error;
@@ -278,11 +278,7 @@ dos_error serve_file_date(dos_services *dos)
         dos->r.dx = (uint16_t)(stamp >> 16);
         return DOS_OK;
     }
-    if (file->kind != FILE_ON_DISK)
-        return DOS_OK;
-    file->stamp = (uint32_t)dos->r.dx << 16 | dos->r.cx;
-    const host_request request = {.action = HOST_STAMP, .file = &file->host, .value = file->stamp};
-    return dos_ask(dos, request).error;
+    return file_set_stamp(dos, file, (uint32_t)dos->r.dx << 16 | dos->r.cx);
 }
 
 /* Nothing is buffered here, so there is nothing to write. */

@@ -18,6 +18,21 @@ char name_lower(char letter)
     return (char)(letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter);
 }
 
+char text_upper(char letter)
+{
+    static const char small[] = "\x81\x82\x83\x84\x85\x86\x87\x88\x89\x8A\x8B\x8C\x8D\x91\x93\x94"
+                                "\x95\x96\x97\x98\xA0\xA1\xA2\xA3\xA4";
+    static const char capital[] = "\x9A"
+                                  "EA\x8E"
+                                  "A\x8F\x80"
+                                  "EEEIII\x92O\x99OUUYAIOU\xA5";
+    _Static_assert(sizeof small == sizeof capital, "each letter has one capital");
+    const char *at = memchr(small, letter, sizeof small - 1);
+    if (at != NULL)
+        return capital[at - small];
+    return name_upper(letter);
+}
+
 bool name_allows(char letter)
 {
     return (unsigned char)letter >= ' ' && strchr("\"*+,./:;<=>?[\\]|\x7F", letter) == NULL;
@@ -63,6 +78,24 @@ void name_from_mask(const char mask[MASK_SIZE], char name[NAME_SIZE])
                    extension > 0 ? "." : "", extension, mask + MASK_BASE);
 }
 
+bool name_cut(const char *name, char cut[NAME_SIZE])
+{
+    char mask[MASK_SIZE];
+    cut[0] = '\0';
+    if (name_to_mask(name, false, mask))
+        name_from_mask(mask, cut);
+    return cut[0] != '\0';
+}
+
+void name_without_padding(const char *name, char plain[SPELLING_SIZE])
+{
+    const size_t base = strcspn(name, ".");
+    const char *extension = name + base + (name[base] == '.');
+    const int length = unpadded_length(extension, (int)strlen(extension));
+    (void)snprintf(plain, SPELLING_SIZE, "%.*s%s%.*s", unpadded_length(name, (int)base), name,
+                   length > 0 ? "." : "", length, extension);
+}
+
 void name_of_entry_to_mask(const char *name, char mask[MASK_SIZE])
 {
     if (name_to_mask(name, false, mask))
@@ -90,7 +123,7 @@ static size_t copy_legal(const char *from, const char *end, char *to, size_t siz
     return count;
 }
 
-void name_alias(const char *host_name, char name[NAME_SIZE])
+static void make_alias(const char *host_name, bool heeds_case, char name[NAME_SIZE])
 {
     char mask[MASK_SIZE];
     const char *end = host_name + strlen(host_name);
@@ -103,23 +136,29 @@ void name_alias(const char *host_name, char name[NAME_SIZE])
     copy_legal(dot, end, mask + MASK_BASE, MASK_SIZE - MASK_BASE);
     mask[ALIAS_STEM] = '~';
 
-    uint64_t hash = HASH_START;
+    uint64_t hash = heeds_case ? ~HASH_START : HASH_START;
     for (const char *at = host_name; at < end; at++)
-        hash = hash_mix(hash, (uint8_t)name_upper(*at));
+        hash = hash_mix(hash, (uint8_t)(heeds_case ? *at : name_upper(*at)));
     static const char digits[] = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
     for (size_t i = ALIAS_STEM + 1; i < MASK_BASE; i++, hash /= sizeof digits - 1)
         mask[i] = digits[hash % (sizeof digits - 1)];
     name_from_mask(mask, name);
 }
 
+void name_alias(const char *host_name, char name[NAME_SIZE])
+{
+    make_alias(host_name, false, name);
+}
+
+void name_twin_alias(const char *host_name, char name[NAME_SIZE])
+{
+    make_alias(host_name, true, name);
+}
+
 bool name_of_host_file(const char *host_name, char name[NAME_SIZE])
 {
-    char mask[MASK_SIZE];
-    if (name_to_mask(host_name, false, mask)) {
-        name_from_mask(mask, name);
-        if (strlen(name) == strlen(host_name))
-            return true;
-    }
+    if (name_cut(host_name, name) && strlen(name) == strlen(host_name))
+        return true;
     name_alias(host_name, name);
     return false;
 }

@@ -5,7 +5,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#define NAME_SIZE 13U /* "FILENAME.EXT" and its NUL */
+#define NAME_SIZE 13U      /* "FILENAME.EXT" and its NUL */
+#define SPELLING_SIZE 256U /* a name of any length that the host allows, and its NUL */
 #define MASK_BASE 8U
 #define MASK_SIZE 11U
 #define MASK_ALL "???????????"
@@ -14,11 +15,21 @@
 char name_upper(char letter);
 char name_lower(char letter);
 
+/* The capital in code page 437, for text. A letter whose capital it lacks loses its accent. */
+char text_upper(char letter);
+
 bool name_allows(char letter);
 
 /* Cuts an over-long base or extension, as DOS does. False for an illegal name. */
 bool name_to_mask(const char *name, bool wildcards, char mask[MASK_SIZE]);
 void name_from_mask(const char mask[MASK_SIZE], char name[NAME_SIZE]);
+
+/* The 8.3 name that DOS makes of `name`. False, with `cut` empty, for an illegal one. */
+bool name_cut(const char *name, char cut[NAME_SIZE]);
+
+/* Drops what DOS ignores in a legal name: blanks after the base or the extension, and a last dot.
+ */
+void name_without_padding(const char *name, char plain[SPELLING_SIZE]);
 
 /* For what a search finds: a legal name, "." or "..". */
 void name_of_entry_to_mask(const char *name, char mask[MASK_SIZE]);
@@ -30,6 +41,9 @@ bool name_matches(const char *name, const char mask[MASK_SIZE]);
  */
 bool name_of_host_file(const char *host_name, char name[NAME_SIZE]);
 void name_alias(const char *host_name, char name[NAME_SIZE]);
+
+/* For host names that differ only in case ("twins"): an alias that depends on the case too. */
+void name_twin_alias(const char *host_name, char name[NAME_SIZE]);
 
 /* Paths here run from the root, as in "FOLDER\NAME.EXT". The root is "". */
 #define PATH_SIZE 77U

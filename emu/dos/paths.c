@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "dos/spelling.h"
 
 #define FOLDER_LIMIT 63U /* 47h's buffer has 64 bytes */
 
@@ -33,37 +34,32 @@ static bool is_folder(dos_services *dos, const char *path)
     return reply.error == DOS_OK && (reply.entry.attributes & ATTRIBUTE_FOLDER) != 0;
 }
 
-/* A long name means the host's file of that name if there is one; otherwise DOS cuts it. */
-static bool append_long_name(dos_services *dos, const char *name, dos_path *path)
-{
-    char alias[NAME_SIZE];
-    if (name_of_host_file(name, alias) || !path_append(path->text, alias))
-        return false;
-    if (look_up(dos, path->text).error == DOS_OK)
-        return true;
-    path_remove_last(path->text);
-    return false;
-}
-
 static bool append_name(dos_services *dos, const char *name, bool wildcards, dos_path *path)
 {
     path->kind = FILE_ON_DISK;
-    if (strcmp(name, ".") == 0)
-        return true;
-    if (strcmp(name, "..") == 0) {
+    path->spelling[0] = '\0';
+    if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0) {
         const bool has_parent = path->text[0] != '\0';
-        path_remove_last(path->text);
-        return has_parent;
+        if (name[1] == '.')
+            path_remove_last(path->text);
+        /* A folder above a borrowed one may be borrowed too, unless it is the root. */
+        path->claim =
+            path->claim >= CLAIM_SHARES || path->text[0] == '\0' ? CLAIM_OWNS : CLAIM_READS;
+        return name[1] != '.' || has_parent;
     }
-    if (strpbrk(name, "*?") == NULL && append_long_name(dos, name, path))
-        return true;
     char mask[MASK_SIZE];
     char cut[NAME_SIZE];
-    if (!name_to_mask(name, wildcards, mask))
+    const bool is_legal = name_to_mask(name, wildcards, mask);
+    if (is_legal)
+        path->kind = kind_of_name(mask);
+    if (path->kind == FILE_ON_DISK && strpbrk(name, "*?") == NULL)
+        return spelling_append(dos, name, path);
+    if (!is_legal)
         return false;
     name_from_mask(mask, cut);
-    path->kind = kind_of_name(mask);
-    path->has_wildcards = memchr(mask, '?', sizeof mask) != NULL;
+    if (path->kind != FILE_ON_DISK)
+        path->claim = CLAIM_OWNS;
+    path->has_wildcards = strpbrk(name, "*?") != NULL;
     return path_append(path->text, cut);
 }
 
@@ -88,7 +84,7 @@ static bool parse_device(const char *text, dos_path *path)
 
 dos_error path_parse(dos_services *dos, const char *text, bool wildcards, dos_path *path)
 {
-    *path = (dos_path){.kind = FILE_ON_DISK};
+    *path = (dos_path){.kind = FILE_ON_DISK, .claim = CLAIM_OWNS};
     if (text[0] != '\0' && text[1] == ':') {
         if (name_upper(text[0]) != 'C')
             return DOS_PATH_NOT_FOUND;
@@ -98,8 +94,10 @@ dos_error path_parse(dos_services *dos, const char *text, bool wildcards, dos_pa
         return DOS_PATH_NOT_FOUND;
     if (parse_device(text, path))
         return DOS_OK;
-    if (text[0] != '\\' && text[0] != '/')
+    if (text[0] != '\\' && text[0] != '/') {
         memcpy(path->text, dos->state->folder, sizeof path->text);
+        path->claim = dos->state->folder_is_borrowed ? CLAIM_READS : CLAIM_OWNS;
+    }
 
     for (text += strspn(text, "\\/"); *text != '\0'; text += strspn(text, "\\/")) {
         char name[DOS_TEXT_SIZE];
@@ -125,6 +123,9 @@ dos_error path_look_up(dos_services *dos, const dos_path *path, host_entry *entr
     if (path->kind == FILE_ON_DISK) {
         const host_reply reply = look_up(dos, path->text);
         *entry = reply.entry;
+        /* A change would go to a copy, which can be written. */
+        if (path->claim == CLAIM_BORROWS)
+            entry->attributes &= (uint8_t)~ATTRIBUTE_READ_ONLY;
         if (reply.error == DOS_OK)
             return DOS_OK;
     }
@@ -137,10 +138,22 @@ dos_error path_look_up(dos_services *dos, const dos_path *path, host_entry *entr
     return path->kind == FILE_ON_DISK ? DOS_FILE_NOT_FOUND : DOS_OK;
 }
 
-static dos_error check_unused(dos_services *dos, const dos_path *path)
+/* For a change to the file itself. A name that only borrows one has none to change. */
+static dos_error look_up_own(dos_services *dos, const dos_path *path, host_entry *entry)
+{
+    const dos_error error = path_look_up(dos, path, entry);
+    if (error != DOS_OK || path->claim >= CLAIM_SHARES)
+        return error;
+    return path->claim == CLAIM_BORROWS ? DOS_FILE_NOT_FOUND : DOS_ACCESS_DENIED;
+}
+
+/* Gives the path for something new that is to be called `path`. */
+static dos_error claim_unused(dos_services *dos, const dos_path *path, dos_path *own)
 {
     host_entry entry;
-    const dos_error error = path_look_up(dos, path, &entry);
+    dos_error error = spelling_own_path(path, own);
+    if (error == DOS_OK)
+        error = path_look_up(dos, own, &entry);
     if (error == DOS_FILE_NOT_FOUND || (error == DOS_OK && entry.is_lent))
         return DOS_OK;
     return error == DOS_OK ? DOS_ACCESS_DENIED : error;
@@ -151,10 +164,16 @@ dos_error serve_make_folder(dos_services *dos)
     dos_path path;
     if (path_fetch(dos, ds_dx(dos), &path) != DOS_OK)
         return DOS_PATH_NOT_FOUND;
-    const dos_error error = check_unused(dos, &path);
-    if (error != DOS_OK)
-        return error;
-    return dos_ask(dos, (host_request){.action = HOST_MAKE_FOLDER, .path = path.text}).error;
+    dos_path own;
+    dos_error error = claim_unused(dos, &path, &own);
+    if (error == DOS_OK)
+        error = dos_ask(dos, (host_request){.action = HOST_MAKE_FOLDER,
+                                            .path = own.text,
+                                            .spelling = own.spelling})
+                    .error;
+    if (error == DOS_OK)
+        spelling_note_created(dos, &own);
+    return error;
 }
 
 static bool fetch_folder(dos_services *dos, dos_path *path)
@@ -166,7 +185,7 @@ static bool fetch_folder(dos_services *dos, dos_path *path)
 dos_error serve_remove_folder(dos_services *dos)
 {
     dos_path path;
-    if (!fetch_folder(dos, &path))
+    if (!fetch_folder(dos, &path) || path.claim < CLAIM_SHARES)
         return DOS_PATH_NOT_FOUND;
     if (strcmp(path.text, dos->state->folder) == 0)
         return DOS_CURRENT_FOLDER;
@@ -183,6 +202,7 @@ dos_error serve_change_folder(dos_services *dos)
     if (!fetch_folder(dos, &path) || strlen(path.text) > FOLDER_LIMIT)
         return DOS_PATH_NOT_FOUND;
     memcpy(dos->state->folder, path.text, sizeof path.text);
+    dos->state->folder_is_borrowed = path.claim < CLAIM_SHARES && path.text[0] != '\0';
     return DOS_OK;
 }
 
@@ -199,7 +219,7 @@ dos_error serve_current_folder(dos_services *dos)
 dos_error path_delete(dos_services *dos, const dos_path *path)
 {
     host_entry entry;
-    const dos_error error = path_look_up(dos, path, &entry);
+    const dos_error error = look_up_own(dos, path, &entry);
     if (error != DOS_OK)
         return error;
     if (path->kind != FILE_ON_DISK ||
@@ -218,16 +238,21 @@ dos_error serve_delete(dos_services *dos)
 dos_error path_rename(dos_services *dos, const dos_path *from, const dos_path *to)
 {
     host_entry entry;
-    dos_error error = path_look_up(dos, from, &entry);
+    dos_path own;
+    dos_error error = look_up_own(dos, from, &entry);
     if (error == DOS_OK)
-        error = check_unused(dos, to);
+        error = claim_unused(dos, to, &own);
     if (error != DOS_OK)
         return error;
-    if (from->kind != FILE_ON_DISK || entry.is_lent || path_within(to->text, from->text) != NULL ||
+    if (from->kind != FILE_ON_DISK || entry.is_lent || path_within(own.text, from->text) != NULL ||
         path_within(dos->state->folder, from->text) != NULL)
         return DOS_ACCESS_DENIED;
-    const host_request request = {.action = HOST_RENAME, .path = from->text, .other = to->text};
-    return dos_ask(dos, request).error;
+    const host_request request = {
+        .action = HOST_RENAME, .path = from->text, .other = own.text, .spelling = own.spelling};
+    error = dos_ask(dos, request).error;
+    if (error == DOS_OK)
+        spelling_note_created(dos, &own);
+    return error;
 }
 
 dos_error serve_rename(dos_services *dos)
@@ -246,6 +271,8 @@ static dos_error set_attributes(dos_services *dos, const dos_path *path, uint8_t
         return DOS_ACCESS_DENIED;
     if ((old & ATTRIBUTE_FOLDER) != 0 || ((old ^ dos->r.cx) & ATTRIBUTE_READ_ONLY) == 0)
         return DOS_OK;
+    if (path->claim < CLAIM_SHARES)
+        return DOS_ACCESS_DENIED;
     const host_request request = {
         .action = HOST_SET_READ_ONLY, .path = path->text, .value = dos->r.cx & ATTRIBUTE_READ_ONLY};
     return dos_ask(dos, request).error;
@@ -268,15 +295,57 @@ dos_error serve_attributes(dos_services *dos)
     return DOS_OK;
 }
 
-dos_error serve_true_name(dos_services *dos)
+/* The guest may go on to create or delete the result, so it has to mean what the name meant. */
+static void restore_spelling(dos_services *dos, dos_path *path)
 {
-    char text[DOS_TEXT_SIZE];
-    dos_path path;
-    dos_fetch_text(dos, emu16_make_far(dos->r.ds, dos->r.si), text);
-    const dos_error error = path_parse(dos, text, true, &path);
+    if (path->spelling[0] == '\0' ||
+        (path->claim == CLAIM_OWNS && look_up(dos, path->text).error == DOS_OK))
+        return;
+    dos_path spelled = *path;
+    char alias[NAME_SIZE];
+    name_twin_alias(path->spelling, alias);
+    if (path->claim != CLAIM_READS && strcmp(path_last_name(path->text), alias) != 0)
+        for (char *letter = spelled.spelling; *letter != '\0'; letter++)
+            *letter = name_upper(*letter);
+    path_remove_last(spelled.text);
+    if (path_append(spelled.text, spelled.spelling) || spelling_own_path(path, &spelled) == DOS_OK)
+        *path = spelled;
+}
+
+static dos_error full_name(dos_services *dos, const char *text, dos_path *path,
+                           char name[DOS_PATH_SIZE])
+{
+    const dos_error error = path_parse(dos, text, true, path);
     if (error != DOS_OK)
         return error;
-    (void)snprintf(text, sizeof text, "C:%c%s", path.kind == FILE_ON_DISK ? '\\' : '/', path.text);
+    dos_path shown = *path;
+    restore_spelling(dos, &shown);
+    (void)snprintf(name, DOS_PATH_SIZE, "C:%c%s", shown.kind == FILE_ON_DISK ? '\\' : '/',
+                   shown.text);
+    return DOS_OK;
+}
+
+emu16_status dos_resolve_name(dos_services *dos, const char *text, dos_name *name)
+{
+    dos_enter(dos);
+    dos_path path;
+    host_entry entry;
+    *name = (dos_name){0};
+    name->error = (uint16_t)full_name(dos, text, &path, name->path);
+    name->is_file = name->error == DOS_OK && path_look_up(dos, &path, &entry) == DOS_OK &&
+                    (entry.attributes & ATTRIBUTE_FOLDER) == 0;
+    return dos->status;
+}
+
+dos_error serve_true_name(dos_services *dos)
+{
+    char given[DOS_TEXT_SIZE];
+    char text[DOS_PATH_SIZE];
+    dos_path path;
+    dos_fetch_text(dos, emu16_make_far(dos->r.ds, dos->r.si), given);
+    const dos_error error = full_name(dos, given, &path, text);
+    if (error != DOS_OK)
+        return error;
     dos_store(dos, emu16_make_far(dos->r.es, dos->r.di), text, (uint32_t)strlen(text) + 1);
     return DOS_OK;
 }

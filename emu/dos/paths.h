@@ -8,6 +8,8 @@ typedef struct dos_path {
     char text[PATH_SIZE]; /* from the root, in legal 8.3 names only */
     dos_file_kind kind;   /* FILE_ON_DISK, or the device that the last name stands for */
     bool has_wildcards;   /* in the last name */
+    name_claim claim;
+    char spelling[SPELLING_SIZE]; /* the last name as it was given; empty for dots and wildcards */
 } dos_path;
 
 /* Another drive, ".." above the root or an illegal name gives an error. */

@@ -83,9 +83,9 @@ void psp_fill_for_command(dos_services *dos, const char *const *arguments,
     memcpy(psp + PSP_TAIL + 1, line.text, line.length);
     psp[PSP_TAIL + 1 + line.length] = '\r';
     const char *next = line.text;
-    fcb_parse_name(&next, PARSE_SKIP_SEPARATOR, psp + PSP_FIRST_FCB);
+    fcb_parse_name(dos, &next, PARSE_SKIP_SEPARATOR, PSP_FIRST_FCB, psp + PSP_FIRST_FCB);
     next += strcspn(next, " \t,;=");
-    fcb_parse_name(&next, PARSE_SKIP_SEPARATOR, psp + PSP_SECOND_FCB);
+    fcb_parse_name(dos, &next, PARSE_SKIP_SEPARATOR, PSP_SECOND_FCB, psp + PSP_SECOND_FCB);
 }
 
 void psp_make_current(dos_services *dos, uint16_t segment)

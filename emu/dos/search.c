@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/bytes.h"
+#include "dos/spelling.h"
 
 #define ATTRIBUTE_DEVICE 0x40U
 
@@ -36,6 +37,19 @@ static bool is_wanted(const search_key *key, const host_entry *entry)
            (entry->attributes & special & ~(unsigned)key->attributes) == 0;
 }
 
+/*
+ * An alias lets the guest delete the file. So a mask that fits only because the name was cut, as
+ * REPORT20.* fits report2024.txt, gets the cut name. So does a file that this run has named.
+ */
+static bool shows_cut_name(dos_services *dos, const char *folder, const char *mask,
+                           const host_entry *entry)
+{
+    if (entry->is_twin)
+        return false;
+    return (mask[MASK_BASE - 1] != '?' && !name_matches(entry->name, mask)) ||
+           spelling_owns_cut_name(dos, folder, entry);
+}
+
 static dos_error advance(dos_services *dos, dos_search *search, const char *mask, host_entry *entry)
 {
     while (search->dots_left > 0) {
@@ -52,6 +66,8 @@ static dos_error advance(dos_services *dos, dos_search *search, const char *mask
                                                          .mask = mask});
     *entry = reply.entry;
     memcpy(search->last, entry->name, sizeof search->last);
+    if (reply.error == DOS_OK && shows_cut_name(dos, search->folder, mask, entry))
+        memcpy(entry->name, entry->cut, sizeof entry->name);
     return reply.error;
 }
 
@@ -69,6 +85,17 @@ dos_error search_next(dos_services *dos, const search_key *key, host_entry *entr
     return DOS_NO_MORE_FILES;
 }
 
+/* A long name is found under its cut name if that was asked for, or if this run created it. */
+static void name_as_asked(dos_services *dos, const dos_path *path, host_entry *entry)
+{
+    char folder[PATH_SIZE];
+    memcpy(folder, path->text, sizeof folder);
+    path_remove_last(folder);
+    if (name_cut(path->spelling, entry->cut) &&
+        (path->claim != CLAIM_OWNS || spelling_owns_cut_name(dos, folder, entry)))
+        memcpy(entry->name, entry->cut, sizeof entry->name);
+}
+
 dos_error search_first(dos_services *dos, const dos_path *path, uint8_t attributes, search_key *key,
                        host_entry *entry)
 {
@@ -81,11 +108,13 @@ dos_error search_first(dos_services *dos, const dos_path *path, uint8_t attribut
             return error;
         if (error != DOS_OK || !is_wanted(key, entry))
             return DOS_NO_MORE_FILES;
+        if (path->kind == FILE_ON_DISK)
+            name_as_asked(dos, path, entry);
         entry->attributes |= path->kind == FILE_ON_DISK ? 0 : ATTRIBUTE_DEVICE;
         return DOS_OK;
     }
 
-    dos_path folder = {.kind = FILE_ON_DISK};
+    dos_path folder = {.kind = FILE_ON_DISK, .claim = CLAIM_OWNS};
     memcpy(folder.text, path->text, sizeof folder.text);
     path_remove_last(folder.text);
     if (path_look_up(dos, &folder, entry) != DOS_OK || (entry->attributes & ATTRIBUTE_FOLDER) == 0)

@@ -50,7 +50,9 @@ static emu16_status set_up(dos_services *dos, const emu16_options *options)
     dos->state_address = cpu_reserve(c, sizeof(dos_state));
     dos->files_address = cpu_reserve(c, HOST_FILE_SLOTS * sizeof(dos_open_file));
     dos->searches_address = cpu_reserve(c, DOS_SEARCHES * sizeof(dos_search));
-    if (dos->state_address == 0 || dos->files_address == 0 || dos->searches_address == 0)
+    dos->spellings_address = cpu_reserve(c, sizeof(dos_spellings));
+    if (dos->state_address == 0 || dos->spellings_address == 0 || dos->files_address == 0 ||
+        dos->searches_address == 0)
         return error_no_memory(machine_error(dos->m));
     memcpy(dos->redirected, options->console.redirected, sizeof dos->redirected);
     dos->real_clock = options->real_clock;
@@ -234,7 +236,7 @@ static void capitalise(dos_services *dos, uint32_t size)
 {
     dos_fetch(dos, ds_dx(dos), dos->buffer, size);
     for (uint32_t i = 0; i < size; i++)
-        dos->buffer[i] = (uint8_t)name_upper((char)dos->buffer[i]);
+        dos->buffer[i] = (uint8_t)text_upper((char)dos->buffer[i]);
     dos_store(dos, ds_dx(dos), dos->buffer, size);
 }
 
@@ -266,7 +268,7 @@ static dos_error serve_extended_country(dos_services *dos)
     const uint8_t function = low_byte(dos->r.ax);
     char text[DOS_TEXT_SIZE];
     if (function == 0x20) {
-        dos->r.dx = make_word(high_byte(dos->r.dx), (uint8_t)name_upper((char)dos->r.dx));
+        dos->r.dx = make_word(high_byte(dos->r.dx), (uint8_t)text_upper((char)dos->r.dx));
     } else if (function == 0x21) {
         capitalise(dos, dos->r.cx);
     } else if (function == 0x22) {

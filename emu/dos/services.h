@@ -62,6 +62,15 @@ emu16_status dos_write_error(dos_services *dos, const char *bytes, size_t size);
 /* Milliseconds since the machine was made, by the deterministic or the real clock. */
 emu16_status dos_uptime(dos_services *dos, uint64_t *milliseconds);
 
+typedef struct dos_name {
+    uint16_t error;           /* 0, or the DOS error code for an illegal name */
+    bool is_file;             /* that exists, or a device */
+    char path[DOS_PATH_SIZE]; /* in full, as 60h gives it */
+} dos_name;
+
+/* `text` is as a guest would give it. */
+emu16_status dos_resolve_name(dos_services *dos, const char *text, dos_name *name);
+
 /* A file of drive C, read whole. */
 typedef struct dos_file {
     uint16_t error;           /* 0, or the DOS error code, in which case the rest is empty */

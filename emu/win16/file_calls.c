@@ -5,6 +5,7 @@
 #include "base/bytes.h"
 #include "dos/services.h"
 #include "win16/pointers.h"
+#include "win16/search.h"
 
 #define FILE_ERROR UINT32_MAX
 #define LARGEST_TRANSFER 0x8000U
@@ -12,6 +13,7 @@
 #define OF_ACCESS 0x00FFU
 #define OF_PARSE 0x0100U
 #define OF_DELETE 0x0200U
+#define OF_SEARCH 0x0400U
 #define OF_CREATE 0x1000U
 #define OF_EXIST 0x4000U
 #define OF_REOPEN 0x8000U
@@ -112,16 +114,36 @@ static uint32_t act_on_file(kernel_call *call, emu16_far path, uint16_t style, e
     return handle;
 }
 
+/* Puts the file's full name at `path`. If the search finds nothing, it is that of the name itself.
+ */
+static uint32_t find_file(kernel_call *call, emu16_far path, uint16_t style, emu16_registers *r)
+{
+    char name[SEARCH_PATH_SIZE];
+    kernel *k = call->k;
+    if (!call_ok(call, machine_read_string(k->m, call->arguments[0], name, sizeof name)))
+        return FILE_ERROR;
+    file_search search = {.name = name};
+    const bool searches = !(style & (OF_PARSE | OF_CREATE)) &&
+                          ((style & OF_SEARCH) || search_file_name(name) == name);
+    dos_name found = {0};
+    while (searches && !found.is_file && search_next_place(k, &search))
+        if (!call_ok(call, dos_resolve_name(k->dos, search.path, &found)))
+            return FILE_ERROR;
+    if (!found.is_file && !call_ok(call, dos_resolve_name(k->dos, name, &found)))
+        return FILE_ERROR;
+    r->ax = found.error;
+    return found.error == 0 && call_ok(call, machine_write(k->m, path, found.path,
+                                                           (uint32_t)strlen(found.path) + 1))
+               ? 0
+               : FILE_ERROR;
+}
+
 static uint32_t open_file(kernel_call *call)
 {
     uint16_t style = word_argument(call, 2);
     emu16_far path = emu16_far_add(call->arguments[1], OFSTRUCT_HEADER);
-    emu16_registers r = {.ax = 0x6000,
-                         .ds = emu16_segment_of(call->arguments[0]),
-                         .si = word_argument(call, 0),
-                         .es = emu16_segment_of(path),
-                         .di = emu16_offset_of(path)};
-    uint32_t result = style & OF_REOPEN ? 0 : call_dos(call, &r);
+    emu16_registers r = {0};
+    uint32_t result = style & OF_REOPEN ? 0 : find_file(call, path, style, &r);
     if (result != FILE_ERROR)
         result = act_on_file(call, path, style, &r);
     uint8_t header[OFSTRUCT_HEADER] = {OFSTRUCT_HEADER + OFSTRUCT_PATH_SIZE, true};

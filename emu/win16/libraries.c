@@ -8,6 +8,7 @@
 #include "win16/blocks.h"
 #include "win16/constants.h"
 #include "win16/ordinals.h"
+#include "win16/search.h"
 
 #define WEP_FREE_DLL 0U
 #define NAME_SIZE 260U
@@ -172,9 +173,7 @@ static uint32_t start_library(kernel_call *call)
 /* Cuts the folder and the extension off. */
 static const char *stem_of(char *path)
 {
-    char *stem = path + strlen(path);
-    while (stem != path && strchr("\\/:", stem[-1]) == NULL)
-        stem--;
+    char *stem = path + (search_file_name(path) - path);
     stem[strcspn(stem, ".")] = '\0';
     return stem;
 }

@@ -14,6 +14,7 @@
 #include "win16/blocks.h"
 #include "win16/calls.h"
 #include "win16/constants.h"
+#include "win16/search.h"
 #include "win16/selectors.h"
 
 #define LEAST_STACK 0x1400U
@@ -404,19 +405,30 @@ static emu16_status load_beside(kernel *k, const char *file_name, const win16_mo
     return status;
 }
 
-emu16_status loader_search(kernel *k, const char *file_name, const win16_module *requester,
-                           const win16_module **module)
+static emu16_status load_from_drive(kernel *k, const char *path, const win16_module **module)
 {
     dos_file file;
-    emu16_status status = dos_read_program(k->dos, file_name, &file);
+    emu16_status status = dos_read_program(k->dos, path, &file);
     if (status == EMU16_OK)
         status =
             file.error ? EMU16_NOT_FOUND : load_file(k, &file.program, file.path, true, module);
     dos_release_program(&file);
-    if (status == EMU16_NOT_FOUND)
-        status = load_beside(k, file_name, requester, module);
-    if (status == EMU16_NOT_FOUND)
-        status = load_beside(k, file_name, module_numbered(k, state_of(k)->current.module), module);
+    return status;
+}
+
+emu16_status loader_search(kernel *k, const char *file_name, const win16_module *requester,
+                           const win16_module **module)
+{
+    if (search_file_name(file_name) != file_name)
+        return load_from_drive(k, file_name, module);
+    file_search search = {.name = file_name, .requester = requester};
+    emu16_status status = EMU16_NOT_FOUND;
+    while (status == EMU16_NOT_FOUND && search_next_place(k, &search)) {
+        /* A module's own folder may lie outside the drive. */
+        status = load_beside(k, file_name, search.neighbour, module);
+        if (status == EMU16_NOT_FOUND)
+            status = load_from_drive(k, search.path, module);
+    }
     return status;
 }
 

@@ -184,7 +184,7 @@ static void names_are_blind_to_case(void **state)
 
     host_write(t->drive, "mixed.txt", "lower");
     assert_string_equal(guest_contents(t->m, "Mixed.txt"), "lower");
-    assert_string_equal(guest_list(t->m, "m*.*"), "MIXED.TXT ");
+    assert_string_equal(guest_contents(t->m, "MiXed.Txt"), "new");
 }
 
 static void long_host_names_stay_apart(void **state)

@@ -46,11 +46,12 @@ uint32_t drive_stamp_now(const drive *disk)
     return stamp_of(disk, time(NULL));
 }
 
-static dos_error set_stamp(const drive *disk, int descriptor, uint32_t stamp)
+static dos_error set_stamp(const drive *disk, int descriptor, const host_request *request)
 {
-    struct tm t = stamp_to_calendar(stamp);
+    struct tm t = stamp_to_calendar(request->value);
     const struct timespec times[] = {{.tv_nsec = UTIME_OMIT},
-                                     {.tv_sec = disk->local_time ? mktime(&t) : timegm(&t)}};
+                                     {.tv_sec = disk->local_time ? mktime(&t) : timegm(&t),
+                                      .tv_nsec = request->size != 0 ? UTIME_NOW : 0}};
     return outcome(futimens(descriptor, times));
 }
 
@@ -131,26 +132,30 @@ dos_error drive_look_up(const drive *disk, const char *path, host_entry *entry)
 static dos_error next_entry(const drive *disk, const host_request *request, host_entry *entry)
 {
     char after[NAME_SIZE];
-    char name[NAME_SIZE];
+    host_entry found;
     (void)snprintf(after, sizeof after, "%s", request->other);
-    while (sandbox_next(disk->box, request->path, after, request->mask, name)) {
+    while (sandbox_next(disk->box, request->path, after, request->mask, &found)) {
         char path[PATH_SIZE];
         (void)snprintf(path, sizeof path, "%s", request->path);
-        if (path_append(path, name) && drive_look_up(disk, path, entry) == DOS_OK)
+        if (path_append(path, found.name) && drive_look_up(disk, path, entry) == DOS_OK) {
+            entry_take_names(entry, &found);
             return DOS_OK;
-        memcpy(after, name, sizeof after);
+        }
+        memcpy(after, found.name, sizeof after);
     }
     return DOS_NO_MORE_FILES;
 }
 
 /* Checks the kind again once it is open, since something else may have taken the file's place. */
-static dos_error open_file(const drive *disk, const char *path, int flags, int *descriptor)
+static dos_error open_file(const drive *disk, const char *path, const char *spelling, int flags,
+                           int *descriptor)
 {
     place at;
     dos_error error = DOS_ACCESS_DENIED;
     *descriptor = -1;
     if (sandbox_find(disk->box, path, &at) &&
         ((flags & O_CREAT) != 0 || sandbox_follow(disk->box, &at))) {
+        sandbox_spell(&at, spelling);
         *descriptor = openat(place_folder(&at), at.name,
                              flags | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, DEFFILEMODE);
         error = outcome(*descriptor);
@@ -172,7 +177,7 @@ static dos_error open_file(const drive *disk, const char *path, int flags, int *
 int drive_open_to_read(const drive *disk, const char *path)
 {
     int descriptor = -1;
-    open_file(disk, path, O_RDONLY, &descriptor);
+    open_file(disk, path, NULL, O_RDONLY, &descriptor);
     return descriptor;
 }
 
@@ -192,12 +197,19 @@ static dos_error set_read_only(const drive *disk, const char *path, bool read_on
     return error;
 }
 
-static dos_error move_to(const drive *disk, const place *from, const char *path)
+static dos_error move_to(const drive *disk, const place *from, const host_request *request)
 {
     place to;
     dos_error error = DOS_ACCESS_DENIED;
-    if (sandbox_find(disk->box, path, &to) && !to.exists)
-        error = outcome(renameat(place_folder(from), from->name, place_folder(&to), to.name));
+    if (sandbox_find(disk->box, request->other, &to)) {
+        sandbox_spell(&to, request->spelling);
+        if (!to.exists)
+            error = outcome(renameat(place_folder(from), from->name, place_folder(&to), to.name));
+        if (error == DOS_OK) {
+            sandbox_note_change(disk->box, from);
+            sandbox_note_change(disk->box, &to);
+        }
+    }
     sandbox_leave(&to);
     return error;
 }
@@ -210,6 +222,8 @@ static dos_error change_name(const drive *disk, const host_request *request)
     if (sandbox_find(disk->box, request->path, &at)) {
         const int folder = place_folder(&at);
         if (request->action == HOST_MAKE_FOLDER)
+            sandbox_spell(&at, request->spelling);
+        if (request->action == HOST_MAKE_FOLDER)
             error = outcome(mkdirat(folder, at.name, ACCESSPERMS));
         else if (!at.exists)
             error = DOS_FILE_NOT_FOUND;
@@ -217,8 +231,8 @@ static dos_error change_name(const drive *disk, const host_request *request)
             error =
                 outcome(unlinkat(folder, at.name, S_ISDIR(at.status.st_mode) ? AT_REMOVEDIR : 0));
         else
-            error = move_to(disk, &at, request->other);
-        if (error == DOS_OK)
+            error = move_to(disk, &at, request);
+        if (error == DOS_OK && request->action != HOST_RENAME)
             sandbox_note_change(disk->box, &at);
     }
     sandbox_leave(&at);
@@ -249,11 +263,14 @@ int drive_descriptor_of(const drive *disk, const host_file *file)
     return disk->slots[file->slot].serial == file->serial ? disk->slots[file->slot].descriptor : -1;
 }
 
-static dos_error fill_slot(drive *disk, const host_file *file, uint64_t serial, int flags)
+/* With a `new_name` the file is created. */
+static dos_error fill_slot(drive *disk, const host_file *file, uint64_t serial,
+                           const char *new_name)
 {
+    const int flags = new_name != NULL ? O_CREAT | O_EXCL : 0;
     drive_close_slot(disk, file->slot);
     const dos_error error =
-        open_file(disk, file->path, flags | (file->writable ? O_RDWR : O_RDONLY),
+        open_file(disk, file->path, new_name, flags | (file->writable ? O_RDWR : O_RDONLY),
                   &disk->slots[file->slot].descriptor);
     if (error == DOS_OK)
         disk->slots[file->slot].serial = serial;
@@ -306,7 +323,7 @@ static host_reply use_file(drive *disk, const host_request *request)
 {
     const host_file *file = request->file;
     host_reply reply = {0};
-    if (drive_descriptor_of(disk, file) < 0 && fill_slot(disk, file, file->serial, 0) != DOS_OK)
+    if (drive_descriptor_of(disk, file) < 0 && fill_slot(disk, file, file->serial, NULL) != DOS_OK)
         return (host_reply){.error = DOS_ACCESS_DENIED};
     const int descriptor = drive_descriptor_of(disk, file);
     if (request->action == HOST_READ)
@@ -316,7 +333,7 @@ static host_reply use_file(drive *disk, const host_request *request)
     else if (request->action == HOST_RESIZE)
         reply.error = outcome(ftruncate(descriptor, request->value));
     else if (request->action == HOST_STAMP)
-        reply.error = set_stamp(disk, descriptor, request->value);
+        reply.error = set_stamp(disk, descriptor, request);
     else
         reply.error = drive_describe(disk, descriptor, &reply.entry);
     return reply;
@@ -328,6 +345,10 @@ host_reply drive_perform(drive *disk, const host_request *request)
     switch (request->action) {
     case HOST_LOOK_UP:
         reply.error = drive_look_up(disk, request->path, &reply.entry);
+        break;
+    case HOST_IDENTIFY:
+        reply.value =
+            sandbox_identify(disk->box, request->path, request->spelling, reply.entry.name);
         break;
     case HOST_NEXT_ENTRY:
         reply.error = next_entry(disk, request, &reply.entry);
@@ -344,7 +365,7 @@ host_reply drive_perform(drive *disk, const host_request *request)
     case HOST_CREATE:
         reply.value = ++disk->last_serial;
         reply.error = fill_slot(disk, request->file, reply.value,
-                                request->action == HOST_CREATE ? O_CREAT | O_EXCL : 0);
+                                request->action == HOST_CREATE ? request->spelling : NULL);
         break;
     case HOST_CLOSE:
         drive_close_slot(disk, request->file->slot);

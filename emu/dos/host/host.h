@@ -25,6 +25,7 @@ enum {
 typedef enum host_action {
     /* On `path`. */
     HOST_LOOK_UP,    /* gives `entry` */
+    HOST_IDENTIFY,   /* gives a host_match for `spelling` in this folder as `value` */
     HOST_NEXT_ENTRY, /* gives the first `entry` after the name `other` that fits `mask` */
     HOST_MAKE_FOLDER,
     HOST_REMOVE,
@@ -38,7 +39,7 @@ typedef enum host_action {
     HOST_WRITE,    /* the same from `bytes` */
     HOST_RESIZE,   /* to `value` */
     HOST_DESCRIBE, /* gives `entry` */
-    HOST_STAMP,    /* with `value` */
+    HOST_STAMP,    /* with `value`, or with the present if `size` */
     /* The console and the clock. */
     HOST_INPUT_READ, /* `size` bytes, or fewer at the end, into `buffer`; gives `size` */
     HOST_INPUT_PEEK, /* the same but leaves them; takes only what has arrived unless `value` */
@@ -46,6 +47,16 @@ typedef enum host_action {
     HOST_OUTPUT,     /* `size` `bytes` to stream `value` */
     HOST_CLOCK       /* gives local time as `value`, in microseconds since 1970 */
 } host_action;
+
+/* What the host has for a name besides the file that DOS calls by it. `entry` gives the alias. */
+typedef enum host_match {
+    MATCH_NONE,
+    MATCH_EXACT,          /* that file is spelled just so, and has no twin */
+    MATCH_TWIN,           /* several names differ only in case, and this one is spelled so */
+    MATCH_UNCERTAIN_TWIN, /* none of them is, so this is the one in lower case, or the first */
+    MATCH_CUT,            /* it is the cut name of just one long name */
+    MATCH_CLASH           /* its alias belongs to another name */
+} host_match;
 
 /*
  * An open file, as a snapshot holds it. Serials are never reused, so the host can tell when a
@@ -64,12 +75,15 @@ typedef struct host_entry {
     uint32_t stamp; /* the DOS date in the high word, the time in the low one */
     uint8_t attributes;
     bool is_lent; /* it can be read, but does not stand in the way of a new file */
+    bool is_twin;
     char name[NAME_SIZE];
+    char cut[NAME_SIZE]; /* from a search, if `name` is an alias: the host's name cut to 8.3 */
 } host_entry;
 
 typedef struct host_request {
     host_action action;
     const char *path, *other, *mask;
+    const char *spelling; /* of the last name, as the guest gave it; a new file gets this name */
     const host_file *file;
     const void *bytes;
     void *buffer;

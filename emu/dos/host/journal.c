@@ -16,7 +16,7 @@ static uint64_t hash_of(const host_request *request)
     hash =
         hash_mix(hash_mix(hash, request->value), request->file == NULL ? 0 : request->file->serial);
     hash = add_text(hash, request->file == NULL ? request->path : request->file->path);
-    hash = add_text(hash, request->other);
+    hash = add_text(add_text(hash, request->other), request->spelling);
     hash = hash_add(hash, request->mask, request->mask == NULL ? 0 : MASK_SIZE);
     return hash_add(hash, request->bytes, request->bytes == NULL ? 0 : request->size);
 }

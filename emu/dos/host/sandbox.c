@@ -14,8 +14,18 @@
 #define LISTINGS 16U
 #define LINK_LIMIT 40U
 
+/* A host name is listed under what DOS calls it, and under each other name that leads to it. */
+typedef enum listed_kind {
+    LISTED_OWN,
+    LISTED_TWIN,        /* under its alias as a twin */
+    LISTED_SHARED_NAME, /* a twin, under the name that it would have if it were alone */
+    LISTED_CUT_NAME
+} listed_kind;
+
 typedef struct listed_name {
     char name[NAME_SIZE];
+    char cut[NAME_SIZE]; /* empty unless `name` is an alias */
+    listed_kind kind;
     char *host_name;
 } listed_name;
 
@@ -79,8 +89,57 @@ static int compare_names(const void *left, const void *right)
 {
     const listed_name *a = left;
     const listed_name *b = right;
-    const int order = strcmp(a->name, b->name);
+    int order = strcmp(a->name, b->name);
+    if (order == 0)
+        order = strcasecmp(a->host_name, b->host_name);
     return order != 0 ? order : strcmp(a->host_name, b->host_name);
+}
+
+static void add_listed(listing *list, const char *host_name, listed_kind kind)
+{
+    listed_name item = {.kind = kind};
+    if (kind == LISTED_TWIN)
+        name_twin_alias(host_name, item.name);
+    if (kind == LISTED_CUT_NAME)
+        name_cut(host_name, item.name);
+    else if (kind == LISTED_TWIN || !name_of_host_file(host_name, item.name))
+        name_cut(host_name, item.cut);
+    item.host_name = strdup(host_name);
+    if (item.host_name == NULL || !ARRAY_PUSH(&list->names, item))
+        free(item.host_name);
+}
+
+static void add_host_name(listing *list, const char *host_name)
+{
+    const size_t index = list->names.count;
+    add_listed(list, host_name, LISTED_OWN);
+    if (index < list->names.count && list->names.items[index].cut[0] != '\0')
+        add_listed(list, host_name, LISTED_CUT_NAME);
+}
+
+static void sort_listing(listing *list)
+{
+    if (list->names.count > 1)
+        qsort(list->names.items, list->names.count, sizeof *list->names.items, compare_names);
+}
+
+/* The order puts twins side by side. */
+static void separate_twins(listing *list)
+{
+    const size_t count = list->names.count;
+    for (size_t i = 1; i < count; i++) {
+        const listed_name *pair = &list->names.items[i - 1];
+        if (pair[1].kind != LISTED_OWN || strcmp(pair[0].name, pair[1].name) != 0 ||
+            strcasecmp(pair[0].host_name, pair[1].host_name) != 0)
+            continue;
+        for (size_t twin = i - 1; twin <= i; twin++) {
+            if (list->names.items[twin].kind == LISTED_OWN)
+                add_listed(list, list->names.items[twin].host_name, LISTED_TWIN);
+            list->names.items[twin].kind = LISTED_SHARED_NAME;
+        }
+    }
+    if (list->names.count > count)
+        sort_listing(list);
 }
 
 static void read_listing(listing *list, int folder)
@@ -96,14 +155,11 @@ static void read_listing(listing *list, int folder)
     for (const struct dirent *entry = readdir(stream); entry != NULL; entry = readdir(stream)) {
         if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
             continue;
-        listed_name item = {.host_name = strdup(entry->d_name)};
-        name_of_host_file(entry->d_name, item.name);
-        if (item.host_name == NULL || !ARRAY_PUSH(&list->names, item))
-            free(item.host_name);
+        add_host_name(list, entry->d_name);
     }
     closedir(stream);
-    if (list->names.count > 1)
-        qsort(list->names.items, list->names.count, sizeof *list->names.items, compare_names);
+    sort_listing(list);
+    separate_twins(list);
 }
 
 /* The folder's listing if there is one, otherwise the one unused for longest. */
@@ -138,18 +194,6 @@ static const listing *listing_of(sandbox *box, int folder, bool afresh)
     return list;
 }
 
-/* Names that the guest makes are in lower case, and those are found without a listing. */
-void sandbox_note_change(sandbox *box, const place *at)
-{
-    struct stat status;
-    if (fstat(place_folder(at), &status) != 0)
-        return;
-    bool found = false;
-    listing *list = slot_for(box, &status, &found);
-    if (found)
-        list->folder = status;
-}
-
 static size_t first_not_before(const listing *list, const char *name)
 {
     size_t low = 0;
@@ -161,6 +205,50 @@ static size_t first_not_before(const listing *list, const char *name)
             high = middle;
     }
     return low;
+}
+
+static bool is_listed(const listing *list, size_t index, const char *name)
+{
+    return index < list->names.count && strcmp(list->names.items[index].name, name) == 0;
+}
+
+static void insert_host_name(listing *list, const char *host_name)
+{
+    const size_t sorted = list->names.count;
+    add_host_name(list, host_name);
+    const size_t total = list->names.count;
+    for (list->names.count = sorted; list->names.count < total; list->names.count++) {
+        const listed_name added = list->names.items[list->names.count];
+        const size_t index = first_not_before(list, added.name);
+        listed_name *at = &list->names.items[index];
+        memmove(at + 1, at, (list->names.count - index) * sizeof *at);
+        *at = added;
+    }
+}
+
+/*
+ * A short name that the guest makes is in lower case, and is found without a listing. A name that
+ * it removes stays listed, so whoever uses a listed name checks that it exists.
+ */
+void sandbox_note_change(sandbox *box, const place *at)
+{
+    struct stat status;
+    if (fstat(place_folder(at), &status) != 0)
+        return;
+    bool found = false;
+    listing *list = slot_for(box, &status, &found);
+    if (!found)
+        return;
+    list->folder = status;
+    if (at->is_new_twin)
+        list->folder.st_ctim = (struct timespec){0}; /* so it is read again */
+    char name[NAME_SIZE];
+    if (name_of_host_file(at->name, name))
+        return;
+    for (size_t i = first_not_before(list, name); is_listed(list, i, name); i++)
+        if (strcmp(list->names.items[i].host_name, at->name) == 0)
+            return;
+    insert_host_name(list, at->name);
 }
 
 /* ---- Walking ---- */
@@ -262,36 +350,62 @@ bool sandbox_follow(const sandbox *box, place *at)
     return S_ISREG(at->status.st_mode) || S_ISDIR(at->status.st_mode);
 }
 
+static bool still_exists(const place *at, const listed_name *item)
+{
+    struct stat status;
+    return fstatat(place_folder(at), item->host_name, &status, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
 /* Two long names with one alias hide each other, so that the guest never gets the wrong file. */
-static const char *listed_as(const listing *list, const char *name)
+static const char *listed_as(const listing *list, const place *at, const char *name)
 {
     const char *found = NULL;
-    for (size_t i = first_not_before(list, name);
-         i < list->names.count && strcmp(list->names.items[i].name, name) == 0; i++) {
+    for (size_t i = first_not_before(list, name); is_listed(list, i, name); i++) {
+        const listed_name *item = &list->names.items[i];
+        if (item->kind == LISTED_CUT_NAME || !still_exists(at, item))
+            continue;
         if (found == NULL)
-            found = list->names.items[i].host_name;
-        else if (strcasecmp(found, list->names.items[i].host_name) != 0)
+            found = item->host_name;
+        else if (strcasecmp(found, item->host_name) != 0)
             return NULL;
     }
     return found;
 }
 
+static bool examine_in_lower_case(place *at, const char *name)
+{
+    (void)snprintf(at->name, sizeof at->name, "%s", name);
+    for (char *letter = at->name; *letter != '\0'; letter++)
+        *letter = name_lower(*letter);
+    return examine(at, at->name);
+}
+
 static void choose_name(sandbox *box, place *at, const char *name)
 {
-    char lower[NAME_SIZE] = "";
-    for (size_t i = 0; i + 1 < NAME_SIZE && name[i] != '\0'; i++)
-        lower[i] = name_lower(name[i]);
-    if (examine(at, lower) || examine(at, name))
+    if (examine_in_lower_case(at, name) || examine(at, name))
         return;
-    const char *listed = listed_as(listing_of(box, place_folder(at), false), name);
+    const char *listed = listed_as(listing_of(box, place_folder(at), false), at, name);
     if (listed == NULL || !examine(at, listed))
-        examine(at, lower);
+        examine_in_lower_case(at, name);
+}
+
+void sandbox_spell(place *at, const char *spelling)
+{
+    char cut[NAME_SIZE];
+    /* A name that DOS can cut has no slash, and is neither "." nor "..". */
+    if (at->exists || spelling == NULL || !name_cut(spelling, cut))
+        return;
+    char alias[NAME_SIZE];
+    name_twin_alias(spelling, alias);
+    at->is_new_twin = strcasecmp(at->name, alias) == 0;
+    (at->is_new_twin ? examine : examine_in_lower_case)(at, spelling);
 }
 
 bool sandbox_find(sandbox *box, const char *path, place *at)
 {
     at->folders[0] = box->root;
     at->depth = at->links = 0;
+    at->is_new_twin = false;
     if (box->root < 0 || !examine(at, "."))
         return false;
     while (*path != '\0') {
@@ -309,25 +423,89 @@ bool sandbox_find(sandbox *box, const char *path, place *at)
     return true;
 }
 
-bool sandbox_next(sandbox *box, const char *path, const char *after, const char *mask,
-                  char name[NAME_SIZE])
+static bool enter_folder(sandbox *box, const char *path, place *at)
+{
+    return sandbox_find(box, path, at) && sandbox_follow(box, at) && descend(at);
+}
+
+static bool has_capitals(const char *name)
+{
+    return strpbrk(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") != NULL;
+}
+
+static host_match identify(const listing *list, const place *at, const char *spelling,
+                           char alias[NAME_SIZE])
+{
+    char name[NAME_SIZE];
+    const bool is_short = name_of_host_file(spelling, name);
+    const char *twin = NULL;
+    const char *longer = NULL;
+    unsigned twins = 0;
+    unsigned longer_names = 0;
+    for (size_t i = first_not_before(list, name); is_listed(list, i, name); i++) {
+        const listed_name *item = &list->names.items[i];
+        const bool is_same = strcasecmp(item->host_name, spelling) == 0;
+        if (item->kind == LISTED_OWN && strcmp(item->host_name, spelling) == 0)
+            return MATCH_EXACT;
+        if ((item->kind == LISTED_OWN && (is_same || is_short)) || !still_exists(at, item))
+            continue;
+        if (item->kind == LISTED_CUT_NAME) {
+            longer = item->host_name;
+            longer_names++;
+        } else if (!is_same && !is_short && strcasecmp(item->host_name, name) != 0) {
+            return MATCH_CLASH;
+        } else if (strcmp(item->host_name, spelling) == 0) {
+            name_twin_alias(spelling, alias);
+            return MATCH_TWIN;
+        } else if (is_same && (++twins == 1 || !has_capitals(item->host_name))) {
+            twin = item->host_name;
+        }
+    }
+    if (twins > 1) {
+        name_twin_alias(twin, alias);
+        return MATCH_UNCERTAIN_TWIN;
+    }
+    if (longer_names != 1)
+        return MATCH_NONE;
+    name_alias(longer, alias);
+    return MATCH_CUT;
+}
+
+host_match sandbox_identify(sandbox *box, const char *path, const char *spelling,
+                            char alias[NAME_SIZE])
 {
     place at;
-    bool found = false;
-    if (sandbox_find(box, path, &at) && sandbox_follow(box, &at) && descend(&at)) {
+    host_match match = MATCH_NONE;
+    if (enter_folder(box, path, &at))
+        match = identify(listing_of(box, place_folder(&at), false), &at, spelling, alias);
+    sandbox_leave(&at);
+    return match;
+}
+
+bool sandbox_next(sandbox *box, const char *path, const char *after, const char *mask,
+                  host_entry *found)
+{
+    place at;
+    const listed_name *next = NULL;
+    if (enter_folder(box, path, &at)) {
         const listing *list = listing_of(box, place_folder(&at), after[0] == '\0');
-        for (size_t i = first_not_before(list, after); !found && i < list->names.count; i++) {
-            const char *candidate = list->names.items[i].name;
-            found = strcmp(candidate, after) != 0 && name_matches(candidate, mask);
-            if (found)
-                memcpy(name, candidate, NAME_SIZE);
+        for (size_t i = first_not_before(list, after); next == NULL && i < list->names.count; i++) {
+            const listed_name *item = &list->names.items[i];
+            if (item->kind <= LISTED_TWIN && strcmp(item->name, after) != 0 &&
+                entry_matches(item->name, item->cut, mask))
+                next = item;
         }
     }
     sandbox_leave(&at);
-    return found;
+    if (next == NULL)
+        return false;
+    memcpy(found->name, next->name, NAME_SIZE);
+    memcpy(found->cut, next->cut, NAME_SIZE);
+    found->is_twin = next->kind == LISTED_TWIN;
+    return true;
 }
 
-bool sandbox_path_of(const sandbox *box, const char *host_path, char path[PATH_SIZE])
+bool sandbox_path_of(sandbox *box, const char *host_path, char path[PATH_SIZE])
 {
     char full[PATH_MAX];
     const char *relative = realpath(host_path, full) == NULL ? NULL : below_root(box, full);
@@ -338,7 +516,8 @@ bool sandbox_path_of(const sandbox *box, const char *host_path, char path[PATH_S
     for (const char *part = strtok_r(full + (relative - full), "/", &rest); part != NULL;
          part = strtok_r(NULL, "/", &rest)) {
         char name[NAME_SIZE];
-        name_of_host_file(part, name);
+        if (sandbox_identify(box, path, part, name) != MATCH_TWIN)
+            name_of_host_file(part, name);
         if (!path_append(path, name))
             return false;
     }

@@ -7,6 +7,7 @@
 #define EMU16_DOS_SANDBOX_H
 
 #include <limits.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "dos/host/host.h"
@@ -20,7 +21,7 @@ typedef struct place {
     int folders[SANDBOX_DEPTH]; /* from the root down */
     unsigned depth, links;
     char name[NAME_MAX + 1]; /* "." for the folder itself; if nothing exists, what to create */
-    bool exists;
+    bool exists, is_new_twin;
     struct stat status;
 } place;
 
@@ -42,13 +43,36 @@ bool sandbox_follow(const sandbox *box, place *at);
 /* Due after sandbox_find, whatever it returned. */
 void sandbox_leave(place *at);
 
-/* Call after changing the folder of `at`, to save reading it again. */
+/* Where nothing exists, makes `spelling` the name to create. Something may have that name. */
+void sandbox_spell(place *at, const char *spelling);
+
+/* Call after creating or removing the name of `at`, to save reading its folder again. */
 void sandbox_note_change(sandbox *box, const place *at);
 
-/* The first name after `after` ("" starts afresh) in the folder `path` that fits `mask`. */
-bool sandbox_next(sandbox *box, const char *path, const char *after, const char *mask,
-                  char name[NAME_SIZE]);
+/* Looks for `spelling` in the folder `path`. `alias` is set for a twin or a cut name. */
+host_match sandbox_identify(sandbox *box, const char *path, const char *spelling,
+                            char alias[NAME_SIZE]);
 
-bool sandbox_path_of(const sandbox *box, const char *host_path, char path[PATH_SIZE]);
+/*
+ * The first name after `after` ("" starts afresh) in the folder `path` that fits `mask`, itself or
+ * by its cut name. Only the names of `found` and `is_twin` are set.
+ */
+bool sandbox_next(sandbox *box, const char *path, const char *after, const char *mask,
+                  host_entry *found);
+
+bool sandbox_path_of(sandbox *box, const char *host_path, char path[PATH_SIZE]);
+
+/* Whether a search for `mask` finds this entry. */
+static inline bool entry_matches(const char *name, const char *cut, const char *mask)
+{
+    return name_matches(name, mask) || (cut[0] != '\0' && name_matches(cut, mask));
+}
+
+/* Gives `entry` the names under which a search found it. */
+static inline void entry_take_names(host_entry *entry, const host_entry *found)
+{
+    memcpy(entry->cut, found->cut, sizeof entry->cut);
+    entry->is_twin = found->is_twin;
+}
 
 #endif

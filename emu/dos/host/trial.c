@@ -39,6 +39,7 @@ struct trial_name {
     name_kind kind;
     char path[PATH_SIZE];
     char origin[PATH_SIZE]; /* what moved here */
+    char cut[NAME_SIZE];    /* of the new name, if that is long */
     trial_file *file;       /* the new one */
 };
 
@@ -128,38 +129,48 @@ static void *new_item(trial *view, size_t size)
                                                                                        : NULL;
 }
 
-static dos_error add_name(trial *view, const char *path, trial_name name)
+static dos_error add_name(trial *view, const char *path, const char *spelling, trial_name name)
 {
     trial_name *added = view->changes.bytes < TRIAL_LIMIT ? new_item(view, sizeof name) : NULL;
     if (added == NULL)
         return DOS_ACCESS_DENIED;
     *added = name;
     copy_path(added->path, path);
+    char own[NAME_SIZE];
+    if (spelling != NULL && !name_of_host_file(spelling, own))
+        name_cut(spelling, added->cut);
     added->older = view->lists.names;
     view->lists.names = added;
     return DOS_OK;
 }
 
-static dos_error rename_path(trial *view, const char *from, const char *to)
+static dos_error remove_name(trial *view, const char *path)
 {
-    const dos_error error = add_name(view, to, unchanged(from));
-    return error != DOS_OK ? error : add_name(view, from, (trial_name){.kind = NAME_REMOVED});
+    return add_name(view, path, NULL, (trial_name){.kind = NAME_REMOVED});
 }
 
-/* True, with `best` set, if the folder has `name`, the search wants it and it comes before `best`.
- */
-static bool consider(const trial *view, const host_request *request, const char *name,
+static dos_error rename_path(trial *view, const host_request *request)
+{
+    const dos_error error =
+        add_name(view, request->other, request->spelling, unchanged(request->path));
+    return error != DOS_OK ? error : remove_name(view, request->path);
+}
+
+/* True, with `best` set, if `found` exists, the search wants it and it comes before `best`. */
+static bool consider(const trial *view, const host_request *request, const host_entry *found,
                      host_entry *best)
 {
+    const char *name = found->name;
     char path[PATH_SIZE];
     host_entry entry;
     copy_path(path, request->path);
     if (strcmp(name, request->other) <= 0 ||
         (best->name[0] != '\0' && strcmp(name, best->name) >= 0) ||
-        !name_matches(name, request->mask) || !path_append(path, name) ||
+        !entry_matches(name, found->cut, request->mask) || !path_append(path, name) ||
         look_up(view, path, &entry) != DOS_OK)
         return false;
     *best = entry;
+    entry_take_names(best, found);
     return true;
 }
 
@@ -167,21 +178,34 @@ static dos_error next_entry(const trial *view, const host_request *request, host
 {
     trial_name folder = resolve(view, request->path);
     char after[NAME_SIZE];
-    char name[NAME_SIZE];
+    host_entry found;
     (void)snprintf(after, sizeof after, "%s", request->other);
     while (folder.kind == NAME_MOVED &&
-           sandbox_next(view->disk->box, folder.origin, after, request->mask, name) &&
-           !consider(view, request, name, entry))
-        memcpy(after, name, sizeof after);
+           sandbox_next(view->disk->box, folder.origin, after, request->mask, &found) &&
+           !consider(view, request, &found, entry))
+        memcpy(after, found.name, sizeof after);
 
     folder = unchanged(request->path);
     for (const trial_name *change = view->lists.names;
          change != NULL && trace_back(&folder, change); change = change->older) {
         const char *rest = path_within(change->path, folder.origin);
-        if (change->kind != NAME_REMOVED && rest != NULL && rest == path_last_name(change->path))
-            consider(view, request, rest, entry);
+        if (change->kind == NAME_REMOVED || rest == NULL || rest != path_last_name(change->path))
+            continue;
+        found = (host_entry){0};
+        (void)snprintf(found.name, sizeof found.name, "%s", rest);
+        memcpy(found.cut, change->cut, sizeof found.cut);
+        consider(view, request, &found, entry);
     }
     return entry->name[0] != '\0' ? DOS_OK : DOS_NO_MORE_FILES;
+}
+
+/* The answer is about the real folder. DOS checks that the name in it still exists. */
+static host_match identify(const trial *view, const host_request *request, char alias[NAME_SIZE])
+{
+    const trial_name folder = resolve(view, request->path);
+    return folder.kind == NAME_MOVED
+               ? sandbox_identify(view->disk->box, folder.origin, request->spelling, alias)
+               : MATCH_NONE;
 }
 
 /* ---- Files ---- */
@@ -215,13 +239,13 @@ static trial_file *file_at(trial *view, const char *path)
     return real_file(view, &entry, name.origin);
 }
 
-static trial_file *create_file(trial *view, const char *path)
+static trial_file *create_file(trial *view, const host_request *request)
 {
     const host_entry entry = {.attributes = ATTRIBUTE_ARCHIVE,
                               .stamp = drive_stamp_now(view->disk)};
     trial_file *file = add_file(view, &entry, "");
-    if (file == NULL ||
-        add_name(view, path, (trial_name){.kind = NAME_NEW_FILE, .file = file}) != DOS_OK)
+    if (file == NULL || add_name(view, request->file->path, request->spelling,
+                                 (trial_name){.kind = NAME_NEW_FILE, .file = file}) != DOS_OK)
         return NULL;
     return file;
 }
@@ -373,8 +397,9 @@ static host_reply change_file(trial *view, trial_file *file, const host_request 
         file->entry.attributes |= request->value != 0 ? ATTRIBUTE_READ_ONLY : 0;
         return reply;
     }
-    file->entry.stamp =
-        request->action == HOST_STAMP ? request->value : drive_stamp_now(view->disk);
+    file->entry.stamp = request->action == HOST_STAMP && request->size == 0
+                            ? request->value
+                            : drive_stamp_now(view->disk);
     if (request->action == HOST_WRITE)
         reply.size = write_file(view, file, request);
     else if (request->action == HOST_RESIZE)
@@ -403,17 +428,21 @@ host_reply trial_perform(trial *view, const host_request *request)
     case HOST_LOOK_UP:
         reply.error = look_up(view, request->path, &reply.entry);
         break;
+    case HOST_IDENTIFY:
+        reply.value = identify(view, request, reply.entry.name);
+        break;
     case HOST_NEXT_ENTRY:
         reply.error = next_entry(view, request, &reply.entry);
         break;
     case HOST_MAKE_FOLDER:
-        reply.error = add_name(view, request->path, (trial_name){.kind = NAME_NEW_FOLDER});
+        reply.error =
+            add_name(view, request->path, request->spelling, (trial_name){.kind = NAME_NEW_FOLDER});
         break;
     case HOST_REMOVE:
-        reply.error = add_name(view, request->path, (trial_name){.kind = NAME_REMOVED});
+        reply.error = remove_name(view, request->path);
         break;
     case HOST_RENAME:
-        reply.error = rename_path(view, request->path, request->other);
+        reply.error = rename_path(view, request);
         break;
     case HOST_SET_READ_ONLY:
         reply = change_file(view, file_at(view, request->path), request);
@@ -421,10 +450,9 @@ host_reply trial_perform(trial *view, const host_request *request)
     case HOST_OPEN:
     case HOST_CREATE:
         reply.value = ++view->disk->last_serial;
-        reply.error =
-            fill_slot(view, request->file->slot, reply.value,
-                      request->action == HOST_OPEN ? file_at(view, request->file->path)
-                                                   : create_file(view, request->file->path));
+        reply.error = fill_slot(view, request->file->slot, reply.value,
+                                request->action == HOST_OPEN ? file_at(view, request->file->path)
+                                                             : create_file(view, request));
         break;
     case HOST_CLOSE:
         break;
