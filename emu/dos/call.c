@@ -9,6 +9,7 @@ void dos_enter(dos_services *dos)
 {
     dos->state = cpu_poke(machine_cpu(dos->m), dos->state_address, sizeof *dos->state);
     dos->status = EMU16_OK;
+    host_between_calls(dos->host);
 }
 
 /* By hand, since printf would be most of the cost of a short call. */
@@ -44,6 +45,7 @@ static dos_error run(dos_services *dos, uint8_t vector, const dos_function *func
         return dos_unsupported(dos);
 
     const dos_error error = function->serve(dos);
+    host_between_calls(dos->host);
     if (dos->status != EMU16_OK)
         return error;
     if (error != DOS_OK)

@@ -64,18 +64,27 @@ bool name_to_mask(const char *name, bool wildcards, char mask[MASK_SIZE])
                       MASK_SIZE - MASK_BASE);
 }
 
-static int unpadded_length(const char *field, int size)
+static char *copy_unpadded(const char *field, size_t size, char *to)
 {
     while (size > 0 && field[size - 1] == ' ')
         size--;
-    return size;
+    memcpy(to, field, size);
+    return to + size;
+}
+
+/* By hand, since printf would be much of the cost of opening a file. */
+static void join_fields(const char *base, size_t base_size, const char *extension,
+                        size_t extension_size, char *name)
+{
+    char *dot = copy_unpadded(base, base_size, name);
+    char *end = copy_unpadded(extension, extension_size, dot + 1);
+    *dot = '.';
+    *(end == dot + 1 ? dot : end) = '\0';
 }
 
 void name_from_mask(const char mask[MASK_SIZE], char name[NAME_SIZE])
 {
-    const int extension = unpadded_length(mask + MASK_BASE, MASK_SIZE - MASK_BASE);
-    (void)snprintf(name, NAME_SIZE, "%.*s%s%.*s", unpadded_length(mask, MASK_BASE), mask,
-                   extension > 0 ? "." : "", extension, mask + MASK_BASE);
+    join_fields(mask, MASK_BASE, mask + MASK_BASE, MASK_SIZE - MASK_BASE, name);
 }
 
 bool name_cut(const char *name, char cut[NAME_SIZE])
@@ -91,9 +100,7 @@ void name_without_padding(const char *name, char plain[SPELLING_SIZE])
 {
     const size_t base = strcspn(name, ".");
     const char *extension = name + base + (name[base] == '.');
-    const int length = unpadded_length(extension, (int)strlen(extension));
-    (void)snprintf(plain, SPELLING_SIZE, "%.*s%s%.*s", unpadded_length(name, (int)base), name,
-                   length > 0 ? "." : "", length, extension);
+    join_fields(name, base, extension, strlen(extension), plain);
 }
 
 void name_of_entry_to_mask(const char *name, char mask[MASK_SIZE])

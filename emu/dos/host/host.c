@@ -65,6 +65,12 @@ void host_destroy(dos_host *host)
     free(host);
 }
 
+void host_between_calls(dos_host *host)
+{
+    if (host != NULL)
+        sandbox_forget_folder(host->disk.box);
+}
+
 void host_restored(dos_host *host, uint64_t (*serial_in)(void *context, unsigned slot),
                    void *context)
 {
@@ -97,6 +103,7 @@ static void name_outsider(const dos_host *host, const char *file, char name[NAME
 emu16_status host_place_program(dos_host *host, const machine_program *program,
                                 char path[PATH_SIZE])
 {
+    host_between_calls(host);
     if (sandbox_path_of(host->disk.box, program->path, path))
         return EMU16_OK;
     const char *slash = strrchr(program->path, '/');

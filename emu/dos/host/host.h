@@ -103,6 +103,9 @@ typedef struct dos_host dos_host;
 emu16_status host_create(emu16 *m, const emu16_options *options, dos_host **host);
 emu16_status host_perform(dos_host *host, const host_request *request, host_reply *reply);
 
+/* Due before and after the requests of one DOS call, which may share what they look up. */
+void host_between_calls(dos_host *host);
+
 void host_destroy(dos_host *host);
 
 /* After a restore. `serial_in` gives the file that each slot now holds, or 0. */

@@ -41,6 +41,9 @@ struct sandbox {
     char root_path[PATH_MAX];
     listing listings[LISTINGS];
     uint64_t uses;
+    place kept; /* the folder reached last */
+    char kept_path[PATH_SIZE];
+    unsigned places_in_use;
 };
 
 sandbox *sandbox_create(const char *root, emu16_error *error)
@@ -74,6 +77,7 @@ void sandbox_destroy(sandbox *box)
 {
     if (box == NULL)
         return;
+    sandbox_forget_folder(box);
     for (size_t i = 0; i < LISTINGS; i++) {
         clear_listing(&box->listings[i]);
         free(box->listings[i].names.items);
@@ -279,14 +283,31 @@ static bool ascend(place *at)
 {
     if (at->depth == 0)
         return false;
-    close(at->folders[at->depth--]);
+    if (at->depth > at->lent_depth)
+        close(place_folder(at));
+    else
+        at->lent_depth--;
+    at->depth--;
     return true;
+}
+
+static void ascend_to(place *at, unsigned depth)
+{
+    while (at->depth > depth)
+        ascend(at);
 }
 
 void sandbox_leave(place *at)
 {
-    while (ascend(at))
-        continue;
+    ascend_to(at, 0);
+    at->box->places_in_use--;
+}
+
+void sandbox_forget_folder(sandbox *box)
+{
+    ascend_to(&box->kept, 0);
+    box->kept.links = 0;
+    box->kept_path[0] = '\0';
 }
 
 /* What follows the root in an absolute host path, or NULL. */
@@ -311,7 +332,7 @@ static bool expand_link(const sandbox *box, place *at, char pending[PATH_MAX])
         relative = below_root(box, target);
         if (relative == NULL)
             return false;
-        sandbox_leave(at);
+        ascend_to(at, 0);
     }
     char joined[PATH_MAX];
     if (snprintf(joined, sizeof joined, "%s/%s", relative, pending) >= (int)sizeof joined)
@@ -374,9 +395,10 @@ static const char *listed_as(const listing *list, const place *at, const char *n
 
 static bool examine_in_lower_case(place *at, const char *name)
 {
-    (void)snprintf(at->name, sizeof at->name, "%s", name);
-    for (char *letter = at->name; *letter != '\0'; letter++)
-        *letter = name_lower(*letter);
+    size_t length = 0;
+    for (; length < NAME_MAX && name[length] != '\0'; length++)
+        at->name[length] = name_lower(name[length]);
+    at->name[length] = '\0';
     return examine(at, at->name);
 }
 
@@ -401,31 +423,60 @@ void sandbox_spell(place *at, const char *spelling)
     (at->is_new_twin ? examine : examine_in_lower_case)(at, spelling);
 }
 
-bool sandbox_find(sandbox *box, const char *path, place *at)
+/* Gives the sandbox the open folders of `at`, unless another place may be using its present ones.
+ */
+static void keep_folder(sandbox *box, const char *path, place *at)
 {
-    at->folders[0] = box->root;
-    at->depth = at->links = 0;
-    at->is_new_twin = false;
-    if (box->root < 0 || !examine(at, "."))
+    if (box->places_in_use > 1)
+        return;
+    ascend_to(&box->kept, at->lent_depth);
+    memcpy(box->kept.folders, at->folders, (at->depth + 1) * sizeof *at->folders);
+    box->kept.depth = at->lent_depth = at->depth;
+    box->kept.links = at->links;
+    memcpy(box->kept_path, path, strlen(path) + 1);
+}
+
+static bool take_dos_name(sandbox *box, place *at, const char **path)
+{
+    const size_t length = strcspn(*path, "\\");
+    char name[NAME_SIZE] = "";
+    memcpy(name, *path, length < NAME_SIZE ? length : NAME_SIZE - 1);
+    /* The callers pass legal names only; this is the last line of defence. */
+    if (!name_allows(name[0]) || strchr(name, '/') != NULL)
         return false;
-    while (*path != '\0') {
-        const size_t length = strcspn(path, "\\");
-        char name[NAME_SIZE];
-        (void)snprintf(name, sizeof name, "%.*s", (int)length, path);
-        /* The callers pass legal names only; this is the last line of defence. */
-        if (!name_allows(name[0]) || strchr(name, '/') != NULL)
-            return false;
-        if (!sandbox_follow(box, at) || !descend(at))
-            return false;
-        choose_name(box, at, name);
-        path += length + (path[length] != '\0');
-    }
+    choose_name(box, at, name);
+    *path += length + ((*path)[length] != '\0');
     return true;
 }
 
 static bool enter_folder(sandbox *box, const char *path, place *at)
 {
-    return sandbox_find(box, path, at) && sandbox_follow(box, at) && descend(at);
+    const char *rest = path_within(path, box->kept_path);
+    at->box = box;
+    box->places_in_use++;
+    at->exists = at->is_new_twin = false;
+    at->depth = at->lent_depth = rest != NULL ? box->kept.depth : 0;
+    at->links = rest != NULL ? box->kept.links : 0;
+    memcpy(at->folders, box->kept.folders, (at->depth + 1) * sizeof *at->folders);
+    at->folders[0] = box->root;
+    if (box->root < 0)
+        return false;
+    for (rest = rest != NULL ? rest : path; *rest != '\0';)
+        if (!take_dos_name(box, at, &rest) || !sandbox_follow(box, at) || !descend(at))
+            return false;
+    keep_folder(box, path, at);
+    return true;
+}
+
+bool sandbox_find(sandbox *box, const char *path, place *at)
+{
+    char folder[PATH_SIZE] = "";
+    memcpy(folder, path, strnlen(path, sizeof folder - 1));
+    path_remove_last(folder);
+    const char *name = path_last_name(path);
+    if (!enter_folder(box, folder, at))
+        return false;
+    return name[0] == '\0' ? examine(at, ".") : take_dos_name(box, at, &name);
 }
 
 static bool has_capitals(const char *name)

@@ -20,6 +20,8 @@ typedef struct sandbox sandbox;
 typedef struct place {
     int folders[SANDBOX_DEPTH]; /* from the root down */
     unsigned depth, links;
+    unsigned lent_depth; /* the folders down to this one are the sandbox's to close */
+    sandbox *box;
     char name[NAME_MAX + 1]; /* "." for the folder itself; if nothing exists, what to create */
     bool exists, is_new_twin;
     struct stat status;
@@ -42,6 +44,12 @@ bool sandbox_follow(const sandbox *box, place *at);
 
 /* Due after sandbox_find, whatever it returned. */
 void sandbox_leave(place *at);
+
+/*
+ * One DOS call walks to the same folder several times, so the last one reached is kept open. This
+ * closes it. Due between calls, since the host may move folders meanwhile.
+ */
+void sandbox_forget_folder(sandbox *box);
 
 /* Where nothing exists, makes `spelling` the name to create. Something may have that name. */
 void sandbox_spell(place *at, const char *spelling);
