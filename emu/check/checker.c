@@ -14,8 +14,7 @@
 
 void *checker_poke(checker *c, const void *place, uint32_t size)
 {
-    const uint8_t *memory = cpu_peek(c->cpu, 0);
-    return cpu_poke(c->cpu, (emu16_address)((const uint8_t *)place - memory), size);
+    return cpu_poke_at(c->cpu, place, size);
 }
 
 uint32_t checker_stack(checker *c, bool is_in_service)

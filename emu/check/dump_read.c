@@ -208,7 +208,7 @@ static emu16_status read_data(emu16 *m, cursor *in)
 {
     const emu16_address address = take(in, 4);
     const size_t size = (size_t)(in->end - in->at);
-    in->is_bad |= address + size > CPU_GUEST_MEMORY_SIZE;
+    in->is_bad |= address + size > cpu_guest_memory_size(machine_cpu(m));
     if (!in->is_bad)
         memcpy(cpu_poke(machine_cpu(m), address, (uint32_t)size), in->at, size);
     return EMU16_OK;
@@ -231,9 +231,10 @@ static emu16_status read_segments(emu16 *m, cursor *in)
         segment.has_local_heap = take(in, 1) != 0;
         snprintf(segment.owner_name, sizeof segment.owner_name, "%s", take_text(in, false));
         text_make_printable(segment.owner_name);
-        in->is_bad |= d->segments.count == MAX_SEGMENTS ||
-                      (segment.kind != EMU16_SEGMENT_ALIAS &&
-                       (uint64_t)segment.address + segment.size > CPU_GUEST_MEMORY_SIZE);
+        in->is_bad |=
+            d->segments.count == MAX_SEGMENTS ||
+            (segment.kind != EMU16_SEGMENT_ALIAS &&
+             (uint64_t)segment.address + segment.size > cpu_guest_memory_size(machine_cpu(m)));
         if (!ARRAY_PUSH(&d->segments, segment))
             return error_no_memory(machine_error(m));
         d->holdings.peak_selectors = d->holdings.selectors += segment.selectors;
@@ -350,7 +351,7 @@ emu16 *emu16_open_dump(const char *path, emu16_error *error)
     if (file_read(path, MAX_DUMP_SIZE, &bytes, &size, error) != EMU16_OK)
         return NULL;
     cursor file = {bytes, bytes + size, false};
-    emu16_options options = {0};
+    emu16_options options = {.memory_kib = CPU_GUEST_MEMORY_SIZE >> 10}; /* room for any dump */
     emu16_registers registers = {0};
     emu16 *m = read_head(path, &file, &options, &registers, error) == EMU16_OK
                    ? machine_create(&dump_system, &options, error)

@@ -134,7 +134,8 @@ static void put_memory(dump *d)
         put_descriptors(d, is_wanted);
     else
         memset(is_wanted, true, CPU_LOW_MEMORY_SIZE / CPU_PAGE_SIZE);
-    for (uint32_t page = 0; page < GUEST_PAGES; page++) {
+    for (uint32_t page = 0; page < cpu_guest_memory_size(machine_cpu(d->m)) / CPU_PAGE_SIZE;
+         page++) {
         if (is_wanted[page])
             put_page(d, page * CPU_PAGE_SIZE);
     }

@@ -29,9 +29,9 @@ uint32_t regions_address(const checker *c, location at, uint32_t size, emu16_add
     const cpu_descriptor d = cpu_get_descriptor(c->cpu, (uint16_t)(at / SEGMENT_BYTES * 8 + 7));
     *address = d.base + offset;
     if (d.type == CPU_SEGMENT_UNUSED || d.is_absent || offset > d.limit ||
-        (uint64_t)d.base + offset >= CPU_GUEST_MEMORY_SIZE)
+        (uint64_t)d.base + offset >= cpu_guest_memory_size(c->cpu))
         return 0;
-    return smaller(smaller(size, CPU_GUEST_MEMORY_SIZE - *address),
+    return smaller(smaller(size, cpu_guest_memory_size(c->cpu) - *address),
                    smaller(d.limit, SEGMENT_BYTES - 1) + 1 - offset);
 }
 

@@ -9,7 +9,8 @@ bool shadow_start(shadow *s, cpu *c)
 {
     s->cpu = c;
     s->directory = cpu_reserve(c, (GUEST_PAGES + 1) * sizeof *s->pages);
-    s->pool = cpu_reserve(c, POOL_SIZE + CPU_PAGE_SIZE);
+    const uint32_t guest_size = cpu_guest_memory_size(c);
+    s->pool = cpu_reserve(c, (guest_size < POOL_SIZE ? guest_size : POOL_SIZE) + 2 * CPU_PAGE_SIZE);
     s->pages = cpu_peek(c, s->directory);
     s->marks = cpu_peek(c, s->pool);
     return s->directory != 0 && s->pool != 0;
@@ -43,7 +44,7 @@ static uint32_t within_page(emu16_address address, uint32_t size)
 
 bool shadow_paint(shadow *s, emu16_address address, uint32_t size, uint8_t clear, uint8_t set)
 {
-    for (uint32_t piece; size > 0 && address < CPU_GUEST_MEMORY_SIZE;
+    for (uint32_t piece; size > 0 && address < cpu_guest_memory_size(s->cpu);
          address += piece, size -= piece) {
         piece = within_page(address, size);
         if (set == 0 && s->pages[address / CPU_PAGE_SIZE] == 0)

@@ -73,17 +73,19 @@ static void on_access(uc_engine *uc, uc_mem_type type, uint64_t address, int siz
 {
     (void)uc;
     cpu *c = context;
-    const emu16_access access = {
-        .address = (uint32_t)address & (c->mode == CPU_REAL ? CPU_LOW_MEMORY_SIZE - 1 : UINT32_MAX),
-        .size = (uint8_t)size,
-        .is_write = type == UC_MEM_WRITE,
-        .value = (uint64_t)value};
-    c->registers.is_current = false;
-    c->access_index = c->access_block == c->tally.sum.instructions ? c->access_index + 1 : 0;
-    c->access_block = c->tally.sum.instructions;
-    c->access = &access;
-    c->hooks.access(c->hooks.access_context, &access);
-    c->access = NULL;
+    const emu16_access access = {.address = paging_address_of_physical(c, address),
+                                 .size = (uint8_t)size,
+                                 .is_write = type == UC_MEM_WRITE,
+                                 .value = (uint64_t)value};
+    /* The hooks' ranges take in the LDT, and a stack that shares a page with code. */
+    if (access.address < TABLES_START && access.address - c->hooks.stack >= c->hooks.stack_size) {
+        c->registers.is_current = false;
+        c->access_index = c->access_block == c->tally.sum.instructions ? c->access_index + 1 : 0;
+        c->access_block = c->tally.sum.instructions;
+        c->access = &access;
+        c->hooks.access(c->hooks.access_context, &access);
+        c->access = NULL;
+    }
     if (c->last->flow == CPU_FLOW_FAR_RETURN && !access.is_write && c->mode != CPU_PROTECTED)
         repair_far_return(c, &access);
 }
@@ -117,9 +119,9 @@ bool cpu_set_hooks(cpu *c, const cpu_hooks *hooks)
     bool done = true;
     while (c->access_hook_count > 0)
         done &= uc_hook_del(c->uc, c->access_hooks[--c->access_hook_count]) == UC_ERR_OK;
-    /* The LDT is left out. Unicorn also stores much faster where no hook covers the address. */
+    /* Unicorn stores much faster where no hook covers the address. */
     if (hooks->access != NULL)
-        done &= hook_range(c, hooks->stack + hooks->stack_size, CPU_GUEST_MEMORY_SIZE) &&
+        done &= hook_range(c, hooks->stack + hooks->stack_size, WATCHED_START + c->guest_size) &&
                 hook_range(c, 0, hooks->stack);
     /* Whether an access looks for hooks is settled when it is translated or enters the TLB. */
     if (is_switched)

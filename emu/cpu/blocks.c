@@ -95,7 +95,8 @@ void blocks_describe(cpu *c, uint32_t linear, uint16_t size, block *b)
         b->cost.cycles_8088 += t.once.cycles_8088;
         b->cost.cycles_286 += t.once.cycles_286;
         b->size = (uint16_t)(at + length);
-        b->flow = (uint8_t)t.flow;
+        /* Unicorn's block goes on past an INTO. */
+        b->flow = (uint8_t)(t.opcode == OPCODE_INTO ? CPU_FLOW_NEXT : t.flow);
         b->last_size = (uint8_t)length;
         b->repeated_opcode = t.repeats ? t.opcode : 0;
     }
@@ -108,6 +109,7 @@ void blocks_describe(cpu *c, uint32_t linear, uint16_t size, block *b)
         b->plain_size = size;
     if (b->clear_run == 0)
         b->clear_run = (uint16_t)b->cost.instructions;
+    stack_wrap_describe(c, b);
 }
 
 /* The slot that leads to `linear`, or the empty one where it belongs. */
@@ -151,6 +153,8 @@ block *blocks_find(cpu *c, uint32_t linear, uint16_t size)
         b->runs_to_shortcut = RUNS_BEFORE_SHORTCUT;
         b->plain_size = 0;
     }
+    if (b->may_wrap)
+        b->plain_size = 0;
     return b;
 }
 

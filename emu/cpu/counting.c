@@ -15,6 +15,17 @@ emu16_counts cpu_counts(const cpu *c)
     return counts;
 }
 
+uint64_t cpu_clock(const cpu *c)
+{
+    return c->tally.sum.instructions + c->tally.idle;
+}
+
+/* The instruction count at which the alarm is due. */
+static uint64_t alarm_count(const cpu *c)
+{
+    return c->alarm > c->tally.idle ? c->alarm - c->tally.idle : 0;
+}
+
 static inline void charge(cpu *c, const block *b)
 {
     c->tally.sum.instructions += b->cost.instructions;
@@ -32,11 +43,13 @@ void counting_forget_last(cpu *c)
 
 void counting_set_horizon(cpu *c)
 {
-    const bool needs_every_block =
-        c->is_stepping || c->open_page_count != 0 || c->hooks.code != NULL;
+    const bool needs_every_block = c->is_stepping || c->open_page_count != 0 ||
+                                   c->hooks.code != NULL || c->hazards.crossing != NO_ADDRESS;
     const bool has_flow = c->hooks.flow != NULL;
-    const uint64_t soonest = c->deadline < c->alarm ? c->deadline : c->alarm;
-    atomic_store_explicit(&c->horizon, needs_every_block || has_flow ? 0 : soonest,
+    const uint64_t soonest = c->deadline < alarm_count(c) ? c->deadline : alarm_count(c);
+    /* Only the block after a RETF can tell whether it wrapped. */
+    atomic_store_explicit(&c->horizon,
+                          needs_every_block || has_flow || c->last->may_wrap ? 0 : soonest,
                           memory_order_relaxed);
     atomic_store_explicit(&c->flow_horizon, needs_every_block || !has_flow ? 0 : soonest,
                           memory_order_relaxed);
@@ -105,6 +118,9 @@ static void report_flow(cpu *c, cpu_flow flow, unsigned instruction_size)
 bool counting_arrive(cpu *c, uint32_t linear)
 {
     const cpu_flow flow = c->last->flow;
+    const bool has_wrapped = stack_wrap_has_happened(c);
+    if (has_wrapped)
+        linear = stack_wrap_repair(c);
     c->tally.branches_not_taken += linear == c->last->falls_to;
     if (c->hooks.flow != NULL && may_change_frames(flow))
         report_flow(c, flow, c->last->last_size);
@@ -113,11 +129,34 @@ bool counting_arrive(cpu *c, uint32_t linear)
     const uint64_t count = c->tally.sum.instructions;
     if (linear == c->return_linear && (flow == CPU_FLOW_NEAR_RETURN || flow == CPU_FLOW_FAR_RETURN))
         return make_event(c, CPU_EVENT_RETURN);
-    if (count >= c->alarm && flow != CPU_FLOW_NEXT)
+    if (count >= alarm_count(c) && flow != CPU_FLOW_NEXT)
         return make_event(c, CPU_EVENT_ALARM);
-    if (atomic_load_explicit(&c->stop_requested, memory_order_relaxed))
+    if (has_wrapped || atomic_load_explicit(&c->stop_requested, memory_order_relaxed))
         return make_event(c, CPU_EVENT_STOPPED);
     return count >= c->deadline && make_event(c, CPU_EVENT_DEADLINE);
+}
+
+static void run_block(cpu *c, const block *b)
+{
+    if (c->hooks.code != NULL) {
+        const emu16_code_run run = {paging_address_of(c, b->linear), b->size,
+                                    (uint16_t)b->cost.instructions};
+        c->hooks.code(c->hooks.context, &run);
+    }
+    charge(c, b);
+}
+
+bool counting_wait(cpu *c, uint32_t linear, unsigned size)
+{
+    if (c->mode == CPU_PROTECTED || c->alarm == UINT64_MAX ||
+        !(cpu_registers(c)->flags & CPU_FLAG_INTERRUPT))
+        return false;
+    blocks_describe(c, linear, (uint16_t)size, &c->lone_block);
+    run_block(c, &c->lone_block);
+    if (c->alarm > cpu_clock(c))
+        c->tally.idle += c->alarm - cpu_clock(c);
+    c->halted_size = (uint8_t)size;
+    return make_event(c, CPU_EVENT_ALARM);
 }
 
 /* Unicorn runs a REP as a loop, entering a block of that one instruction after each repeat. */
@@ -167,6 +206,11 @@ static halt enter_block(cpu *c, uint32_t linear, uint16_t size)
 {
     if (c->open_pages_used || c->swap.has_failed)
         return HALT_RESUME;
+    if (c->hazards.crossing != NO_ADDRESS) {
+        hazards_end_crossing(c);
+        counting_set_horizon(c);
+    }
+    const bool follows_far_return = c->last->may_wrap;
     const uint32_t last_end = c->last->linear + c->last->size;
     if (c->last->repeated_opcode != 0 && linear == last_end - c->last->last_size) {
         count_repeat(c, size);
@@ -187,12 +231,9 @@ static halt enter_block(cpu *c, uint32_t linear, uint16_t size)
     const halt reason = admit(c, b);
     if (reason != HALT_NONE)
         return reason;
-    if (c->hooks.code != NULL) {
-        const emu16_code_run run = {paging_address_of(c, linear), b->size,
-                                    (uint16_t)b->cost.instructions};
-        c->hooks.code(c->hooks.context, &run);
-    }
-    charge(c, b);
+    run_block(c, b);
+    if (follows_far_return || b->may_wrap)
+        counting_set_horizon(c);
     c->open_pages_used = c->open_page_count != 0;
     return HALT_NONE;
 }
@@ -210,7 +251,7 @@ static __attribute__((noinline)) void on_special_block(const block *b, uint32_t 
                                                        uint32_t size, cpu *c)
 {
     c->registers.is_current = false;
-    if (is_plain(c, b, linear, size, &c->flow_horizon)) {
+    if (!c->last->may_wrap && is_plain(c, b, linear, size, &c->flow_horizon)) {
         c->tally.branches_not_taken += linear == c->last->falls_to;
         if (may_change_frames(c->last->flow))
             report_flow(c, c->last->flow, c->last->last_size);
@@ -243,6 +284,11 @@ void counting_on_translation(uc_engine *uc, uc_tb *fresh, uc_tb *previous, void 
     (void)previous;
     cpu *c = context;
     shortcuts_swap_out(c, fresh->size);
+    const uint32_t linear = (uint32_t)fresh->pc;
+    if (sentries_post(c, linear, fresh->size)) {
+        c->swap.block_address = paging_address_of(c, linear);
+        c->swap.has_failed = true;
+    }
     if (!c->is_stepping)
-        blocks_forget(c, (uint32_t)fresh->pc);
+        blocks_forget(c, linear);
 }

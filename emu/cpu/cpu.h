@@ -14,24 +14,40 @@ typedef enum cpu_mode {
     CPU_PROTECTED
 } cpu_mode;
 
-/* NULL, with `error` filled, if Unicorn fails or is not a version that we can drive. */
-cpu *cpu_create(cpu_mode mode, emu16_error *error);
+/*
+ * `heap_size` is the most that protected-mode stores will hold at once. NULL, with `error` filled,
+ * if the host lacks the memory, or if Unicorn fails or is not a version that we can drive.
+ */
+cpu *cpu_create(cpu_mode mode, uint64_t heap_size, emu16_error *error);
 void cpu_destroy(cpu *c);
 
 /* ---- Memory. All of it starts as zeros and is part of every snapshot. ---- */
 
 #define CPU_PAGE_SIZE 0x1000U
-#define CPU_LOW_MEMORY_SIZE 0x100000U /* what real-mode pointers reach; they wrap at its end */
-#define CPU_GUEST_MEMORY_SIZE 0x18000000U
+#define CPU_LOW_MEMORY_SIZE 0x100000U     /* what real-mode pointers reach; they wrap at its end */
+#define CPU_GUEST_MEMORY_SIZE 0x18000000U /* of the largest machine */
 
-/* For reading. The pointer is good for the CPU's life. The caller has checked the range. */
+/* This machine's. No address from here up to CPU_GUEST_MEMORY_SIZE may be read or written. */
+uint32_t cpu_guest_memory_size(const cpu *c);
+
+/*
+ * For reading. The pointer is good for the CPU's life, but only within guest memory or within one
+ * reservation, which lie apart on the host. The caller has checked the range.
+ */
 const void *cpu_peek(const cpu *c, emu16_address address);
 
 /* For writing, until the next run, snapshot or restore. The caller has checked the range. */
 void *cpu_poke(cpu *c, emu16_address address, uint32_t size);
 
-/* Memory for the host's own state, out of the guest's reach. Never returned; 0 past 512 MiB. */
+/* The same, for a place that was found through cpu_peek. */
+void *cpu_poke_at(cpu *c, const void *place, uint32_t size);
+
+/*
+ * Memory for the host's own state, out of the guest's reach, and never returned. It takes address
+ * space at once, and pages as they are touched. 0 past 512 MiB in all, or if the host refuses.
+ */
 emu16_address cpu_reserve(cpu *c, uint32_t size);
+bool cpu_has_refused_reserve(const cpu *c);
 
 /*
  * Zeroed memory for one protected-mode block, placed so that its limit costs nothing to check.
@@ -84,6 +100,9 @@ emu16_registers *cpu_registers(cpu *c);
 
 emu16_counts cpu_counts(const cpu *c);
 
+/* The time, in instructions: those that have run, and those that HLT has waited for. */
+uint64_t cpu_clock(const cpu *c);
+
 /* In an access hook: the instructions before the one that makes the access. */
 uint64_t cpu_instructions_before_access(cpu *c);
 
@@ -120,8 +139,11 @@ cpu_event cpu_run(cpu *c, uint64_t deadline);
 void cpu_request_stop(cpu *c);
 void cpu_cancel_stop(cpu *c);
 
-/* Asks for CPU_EVENT_ALARM after the first jump, call or return at or past this count. */
-void cpu_set_alarm(cpu *c, uint64_t instructions);
+/*
+ * Asks for CPU_EVENT_ALARM after the first jump, call or return at or past this cpu_clock. Outside
+ * protected mode, a HLT with interrupts enabled moves the clock on to it.
+ */
+void cpu_set_alarm(cpu *c, uint64_t time);
 
 /* Breakpoints are counted: each add needs its remove. False if the host is out of memory. */
 bool cpu_add_breakpoint(cpu *c, emu16_address address);

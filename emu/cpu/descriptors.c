@@ -12,34 +12,35 @@ static uint32_t window_of(uint32_t index)
     return WINDOWS_START + index * WINDOW_PAGES * CPU_PAGE_SIZE;
 }
 
-static bool has_memory(const cpu_descriptor *d)
+static bool has_memory(const cpu *c, const cpu_descriptor *d)
 {
-    return d->type != CPU_SEGMENT_UNUSED && !d->is_absent && d->base < CPU_GUEST_MEMORY_SIZE;
+    return d->type != CPU_SEGMENT_UNUSED && !d->is_absent && d->base < c->guest_size;
 }
 
 /* A 16-bit offset cannot pass such a limit, and a 32-bit one needs all the pages in a row. */
-static bool is_direct(const cpu_descriptor *d)
+static bool is_direct(const cpu *c, const cpu_descriptor *d)
 {
-    return has_memory(d) && d->type == CPU_SEGMENT_DATA && d->limit > UINT16_MAX;
+    return has_memory(c, d) && d->type == CPU_SEGMENT_DATA && d->limit > UINT16_MAX;
 }
 
-static uint32_t linear_base(uint32_t index, const cpu_descriptor *d)
+static uint32_t linear_base(const cpu *c, uint32_t index, const cpu_descriptor *d)
 {
-    return is_direct(d) ? DIRECT_START + d->base : window_of(index) + (d->base & PAGE_OFFSET_MASK);
+    return is_direct(c, d) ? DIRECT_START + d->base
+                           : window_of(index) + (d->base & PAGE_OFFSET_MASK);
 }
 
 /* Data stops short of a page that it only partly fills: faults.c checks each access to that one. */
-static uint32_t mapped_pages(const cpu_descriptor *d)
+static uint32_t mapped_pages(const cpu *c, const cpu_descriptor *d)
 {
-    if (!has_memory(d))
+    if (!has_memory(c, d))
         return 0;
     uint64_t end = (uint64_t)d->base + d->limit + 1;
-    if (d->type == CPU_SEGMENT_CODE || is_direct(d))
+    if (d->type == CPU_SEGMENT_CODE || is_direct(c, d))
         end += PAGE_OFFSET_MASK;
-    if (end > CPU_GUEST_MEMORY_SIZE)
-        end = CPU_GUEST_MEMORY_SIZE;
+    if (end > c->guest_size)
+        end = c->guest_size;
     const uint32_t pages = (uint32_t)(end >> PAGE_SHIFT) - (d->base >> PAGE_SHIFT);
-    return is_direct(d) || pages < WINDOW_PAGES ? pages : WINDOW_PAGES - 1;
+    return is_direct(c, d) || pages < WINDOW_PAGES ? pages : WINDOW_PAGES - 1;
 }
 
 /* All tiles of all huge blocks share these pages, so each is mapped once and stays. */
@@ -54,15 +55,15 @@ static void map_direct_pages(cpu *c, uint32_t end)
 static void map_pages(cpu *c, uint32_t index, bool present)
 {
     const cpu_descriptor *d = &c->descriptors[index];
-    if (is_direct(d)) {
-        map_direct_pages(c, (d->base >> PAGE_SHIFT) + mapped_pages(d));
+    if (is_direct(c, d)) {
+        map_direct_pages(c, (d->base >> PAGE_SHIFT) + mapped_pages(c, d));
         return;
     }
     const page_access access = !present                      ? PAGE_ABSENT
                                : d->type == CPU_SEGMENT_DATA ? PAGE_WRITABLE
                                                              : PAGE_READ_ONLY;
-    const uint32_t linear = linear_base(index, d);
-    const uint32_t count = mapped_pages(d);
+    const uint32_t linear = linear_base(c, index, d);
+    const uint32_t count = mapped_pages(c, d);
     for (uint32_t i = 0; i < count; i++)
         paging_map(c, linear + i * CPU_PAGE_SIZE, (d->base >> PAGE_SHIFT) + i, access);
 }
@@ -70,14 +71,14 @@ static void map_pages(cpu *c, uint32_t index, bool present)
 static void make_executable(cpu *c, const cpu_descriptor *code)
 {
     const uint32_t first = code->base >> PAGE_SHIFT;
-    const uint32_t end = first + mapped_pages(code);
+    const uint32_t end = first + mapped_pages(c, code);
     bool is_news = false;
     for (uint32_t page = first; page < end; page++)
         is_news |= paging_set_code(c, page, true);
     for (uint32_t index = 0; is_news && index < c->descriptor_limit; index++) {
         const cpu_descriptor *alias = &c->descriptors[index];
         const uint32_t start = alias->base >> PAGE_SHIFT;
-        if (start < end && start + mapped_pages(alias) > first)
+        if (start < end && start + mapped_pages(c, alias) > first)
             map_pages(c, index, true);
     }
 }
@@ -88,14 +89,14 @@ static void encode(cpu *c, uint32_t index)
     static const uint8_t rights[] = {
         [CPU_SEGMENT_DATA] = 0x73, [CPU_SEGMENT_READ_ONLY] = 0x71, [CPU_SEGMENT_CODE] = 0x7B};
     const cpu_descriptor *d = &c->descriptors[index];
-    uint8_t *entry = c->memory + LDT_ADDRESS + (size_t)index * 8;
+    uint8_t *entry = space_at(c, LDT_ADDRESS) + (size_t)index * 8;
     if (d->type == CPU_SEGMENT_UNUSED) {
         memset(entry, 0, 8);
         return;
     }
     const bool in_pages = d->limit > LARGEST_BYTE_LIMIT;
     const uint32_t limit = in_pages ? d->limit >> PAGE_SHIFT : d->limit;
-    const uint32_t base = linear_base(index, d);
+    const uint32_t base = linear_base(c, index, d);
     store16(entry, (uint16_t)limit);
     store32(entry + 2, base);
     entry[5] = (uint8_t)(rights[d->type] | (d->is_absent ? 0 : 0x80));
@@ -152,8 +153,9 @@ uint32_t descriptors_linear_of(const cpu *c, emu16_far pointer)
     const uint16_t segment = emu16_segment_of(pointer);
     uint32_t base = segment * 16U;
     if (c->mode == CPU_PROTECTED)
-        base = segment & SELECTOR_IN_LDT ? linear_base(segment >> 3, &c->descriptors[segment >> 3])
-                                         : 0;
+        base = segment & SELECTOR_IN_LDT
+                   ? linear_base(c, segment >> 3, &c->descriptors[segment >> 3])
+                   : 0;
     return base + emu16_offset_of(pointer);
 }
 
@@ -173,7 +175,7 @@ emu16_fault_kind cpu_translate(const cpu *c, emu16_far pointer, uint32_t size, b
     if (is_write && d.type != CPU_SEGMENT_DATA)
         return EMU16_FAULT_READ_ONLY;
     const uint64_t end = (uint64_t)emu16_offset_of(pointer) + size;
-    if (end > (uint64_t)d.limit + 1 || d.base + end > CPU_GUEST_MEMORY_SIZE)
+    if (end > (uint64_t)d.limit + 1 || d.base + end > c->guest_size)
         return EMU16_FAULT_LIMIT;
     *address = d.base + emu16_offset_of(pointer);
     return EMU16_FAULT_NONE;

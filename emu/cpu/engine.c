@@ -1,54 +1,72 @@
 /* Opening Unicorn and bringing it into the chosen mode. */
 #include <stdlib.h>
-#include <sys/mman.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "cpu/internal.h"
 
 #define OLDEST_UNICORN 0x020102U
-/* Unicorn's default is 1 GiB, all of which it clears whenever it drops its translations. */
-#define TRANSLATION_BUFFER_SIZE (64U << 20)
+/* For DOS's 640 KiB of code; twice this in protected mode. Unicorn's default is 1 GiB. */
+#define TRANSLATION_BUFFER_SIZE (32U << 20)
 
 #define CR0_PROTECTED 0x1U
 #define CR0_HAS_X87 0x10U
 #define CR0_X87_FAULTS 0x20U
 #define CR0_PAGING 0x80000000U
 
-static void *map_zeros(size_t size)
+/*
+ * Each store is rounded up to pages, a block that grows exists twice for a moment, and the free
+ * pages lie scattered.
+ */
+static uint32_t guest_size_for(cpu_mode mode, uint64_t heap_size)
 {
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (memory == MAP_FAILED)
-        return NULL;
-    /* Use is sparse, so a huge page would mostly clear memory that nothing touches. */
-    (void)madvise(memory, size, MADV_NOHUGEPAGE);
-    return memory;
+    if (mode != CPU_PROTECTED)
+        return CPU_LOW_MEMORY_SIZE;
+    const uint64_t chunks =
+        (3 * heap_size + (uint64_t)CPU_LDT_ENTRIES * CPU_PAGE_SIZE) / CHUNK_SIZE + 2;
+    return chunks < CPU_GUEST_MEMORY_SIZE / CHUNK_SIZE ? (uint32_t)chunks * CHUNK_SIZE
+                                                       : CPU_GUEST_MEMORY_SIZE;
 }
 
-static void unmap(void *memory, size_t size)
+static uint32_t tables_size_of(const cpu *c)
 {
-    if (memory != NULL)
-        munmap(memory, size);
+    return c->mode == CPU_PROTECTED ? TABLES_SIZE : CHUNK_SIZE;
 }
+
+/* What no snapshot holds, in one mapping. */
+typedef struct bookkeeping {
+    block_cache cache;
+    uint8_t page_flags[MEMORY_PAGES];
+    uint32_t dirty_pages[MEMORY_PAGES];
+    cpu_descriptor descriptors[CPU_LDT_ENTRIES];
+    hazard_page hazard_pages[];
+} bookkeeping;
 
 static bool allocate(cpu *c)
 {
-    c->memory = map_zeros(MEMORY_SIZE);
-    c->page_flags = map_zeros(MEMORY_PAGES);
-    c->dirty_pages = map_zeros(MEMORY_PAGES * sizeof *c->dirty_pages);
-    c->descriptors = map_zeros(DESCRIPTOR_TABLE_SIZE);
-    c->cache = map_zeros(sizeof *c->cache);
+    c->memory = space_map_at(c, 0, c->guest_size);
+    c->tables = space_map_at(c, TABLES_START, tables_size_of(c));
+    bookkeeping *books =
+        space_map(c, sizeof *books + (c->guest_size >> PAGE_SHIFT) * sizeof(hazard_page));
     c->reserved_end = RESERVED_START;
     c->descriptor_table = cpu_reserve(c, DESCRIPTOR_TABLE_SIZE);
     c->store_map = cpu_reserve(c, STORE_MAP_SIZE);
+    if (c->memory == NULL || c->tables == NULL || books == NULL || c->has_refused_reserve)
+        return false;
+    c->cache = &books->cache;
+    c->page_flags = books->page_flags;
+    c->dirty_pages = books->dirty_pages;
+    c->descriptors = books->descriptors;
+    c->hazards.pages = books->hazard_pages;
+    if (c->mode == CPU_REAL)
+        memset(c->page_flags, PAGE_IS_WATCHED, LOW_PAGES);
     if (cs_open(CS_ARCH_X86, CS_MODE_16, &c->capstone) != CS_ERR_OK)
         return false;
     /* Capstone makes room for operand details only if they are on now. */
     cs_option(c->capstone, CS_OPT_DETAIL, CS_OPT_ON);
     c->decoded = cs_malloc(c->capstone);
     cs_option(c->capstone, CS_OPT_DETAIL, CS_OPT_OFF);
-    return c->memory != NULL && c->page_flags != NULL && c->dirty_pages != NULL &&
-           c->descriptors != NULL && c->cache != NULL && c->decoded != NULL;
+    return c->decoded != NULL;
 }
 
 /* Unicorn takes every kind of callback as an object pointer, which ISO C cannot express. */
@@ -63,26 +81,39 @@ uc_err engine_add_hook(cpu *c, uc_hook *handle, int type, void (*callback)(void)
                        end == 0 ? 0 : end - 1);
 }
 
+typedef struct memory_view {
+    uint32_t physical, size, permissions;
+    uint8_t *memory;
+} memory_view;
+
 static uc_err open_unicorn(cpu *c)
 {
-    uc_err status = uc_open(UC_ARCH_X86, UC_MODE_32, &c->uc);
-    if (status == UC_ERR_OK)
-        status = uc_ctl_set_tcg_buffer_size(c->uc, TRANSLATION_BUFFER_SIZE);
+    const uint32_t watched = UC_PROT_READ | UC_PROT_EXEC;
+    /* The watched view is first, because Unicorn files translations under the first that fits. */
+    const memory_view paged[] = {{WATCHED_START, c->guest_size, watched, c->memory},
+                                 {0, c->guest_size, UC_PROT_ALL, c->memory},
+                                 {TABLES_START, tables_size_of(c), UC_PROT_ALL, c->tables}};
+    const memory_view real[COUNT_OF(paged)] = {
+        {0, CPU_LOW_MEMORY_SIZE, watched, c->memory},
+        {CPU_LOW_MEMORY_SIZE, WRAP_PAGES * CPU_PAGE_SIZE, watched, c->memory},
+        {SCRATCH_LINEAR, CPU_PAGE_SIZE, UC_PROT_READ | UC_PROT_WRITE, c->tables}};
+    const memory_view *views = c->mode == CPU_REAL ? real : paged;
+
+    uc_err status = space_start_unicorn(c, c->mode == CPU_PROTECTED ? 2 * TRANSLATION_BUFFER_SIZE
+                                                                    : TRANSLATION_BUFFER_SIZE);
     /* With an empty set of exits; a run that ends at an address leaks and retranslates. */
     if (status == UC_ERR_OK)
         status = uc_ctl_exits_enable(c->uc);
-    if (status == UC_ERR_OK)
-        status = uc_context_alloc(c->uc, &c->scratch_context);
-    if (status != UC_ERR_OK)
-        return status;
-    if (c->mode != CPU_REAL)
-        return uc_mem_map_ptr(c->uc, 0, RESERVED_START, UC_PROT_ALL, c->memory);
-    /* Without paging, the guest must not be able to reach more than its megabyte. */
-    status = uc_mem_map_ptr(c->uc, 0, CPU_LOW_MEMORY_SIZE, UC_PROT_ALL, c->memory);
-    if (status != UC_ERR_OK)
-        return status;
-    return uc_mem_map_ptr(c->uc, CPU_LOW_MEMORY_SIZE, (size_t)WRAP_PAGES * CPU_PAGE_SIZE,
-                          UC_PROT_ALL, c->memory);
+    for (size_t i = 0; i < COUNT_OF(paged) && status == UC_ERR_OK; i++)
+        status = uc_mem_map_ptr(c->uc, views[i].physical, views[i].size, views[i].permissions,
+                                views[i].memory);
+    uc_hook handle;
+    return status != UC_ERR_OK
+               ? status
+               : engine_add_hook(c, &handle, UC_HOOK_MEM_WRITE_PROT,
+                                 (void (*)(void))hazards_on_store, views[0].physical,
+                                 c->mode == CPU_REAL ? SCRATCH_LINEAR
+                                                     : WATCHED_START + c->guest_size);
 }
 
 static bool add_hooks(cpu *c)
@@ -135,6 +166,11 @@ static bool start(cpu *c, emu16_error *error)
         return false;
     }
     const uc_err status = allocate(c) ? open_unicorn(c) : UC_ERR_NOMEM;
+    if (status == UC_ERR_NOMEM) {
+        error_set(error, EMU16_NO_MEMORY,
+                  "the host is out of memory or address space for a machine; see \"ulimit -v\"");
+        return false;
+    }
     if (status != UC_ERR_OK) {
         error_set(error, EMU16_HOST_ERROR, "cannot make a CPU: %s", uc_strerror(status));
         return false;
@@ -148,7 +184,7 @@ static bool start(cpu *c, emu16_error *error)
     return true;
 }
 
-cpu *cpu_create(cpu_mode mode, emu16_error *error)
+cpu *cpu_create(cpu_mode mode, uint64_t heap_size, emu16_error *error)
 {
     cpu *c = calloc(1, sizeof *c);
     if (c == NULL) {
@@ -156,6 +192,8 @@ cpu *cpu_create(cpu_mode mode, emu16_error *error)
         return NULL;
     }
     c->mode = mode;
+    c->guest_size = guest_size_for(mode, heap_size);
+    c->hazards.crossing = NO_ADDRESS;
     c->alarm = UINT64_MAX;
     c->return_linear = NO_ADDRESS;
     c->passing_linear = NO_ADDRESS;
@@ -185,11 +223,9 @@ void cpu_destroy(cpu *c)
         cs_free(c->decoded, 1);
     if (c->capstone != 0)
         cs_close(&c->capstone);
-    unmap(c->memory, MEMORY_SIZE);
-    unmap(c->page_flags, MEMORY_PAGES);
-    unmap(c->dirty_pages, MEMORY_PAGES * sizeof *c->dirty_pages);
-    unmap(c->descriptors, DESCRIPTOR_TABLE_SIZE);
-    unmap(c->cache, sizeof *c->cache);
+    space_release(c);
+    free(c->mappings.items);
+    free(c->hazards.exits.items);
     free(c->breakpoints.items);
     free(c->page_tables.items);
     free(c);

@@ -5,7 +5,6 @@
 #define PAGE_ERROR_FETCH 0x10U
 #define OPCODE_POP_SS 0x17
 #define OPCODE_MOV_SEGMENT 0x8E
-#define OPCODE_HLT 0xF4
 #define X87_BUSY 0x8000U
 
 void faults_report(cpu *c, uint8_t vector, emu16_fault_kind kind, emu16_far access)
@@ -21,7 +20,8 @@ void faults_report_trap(cpu *c, const block *b)
     unsigned size;
     const uint8_t opcode = blocks_time_instruction(c, b->linear, b->size, &size).opcode;
     if (opcode == OPCODE_HLT) {
-        faults_report(c, VECTOR_PROTECTION, EMU16_FAULT_OTHER, 0);
+        if (!counting_wait(c, b->linear, size))
+            faults_report(c, VECTOR_PROTECTION, EMU16_FAULT_OTHER, 0);
         return;
     }
     const bool has_port_byte = (opcode & 0xFC) == 0xE4;
@@ -83,8 +83,32 @@ static bool handle_fetch_fault(cpu *c, uint32_t linear, bool was_stepping)
         c->steps = 1;
         return true;
     }
-    faults_report(c, VECTOR_PROTECTION, EMU16_FAULT_LIMIT, registers_code_pointer(c));
+    if (hazards_is_invalid(c, here))
+        faults_report(c, VECTOR_OPCODE, EMU16_FAULT_OPCODE, 0);
+    else
+        faults_report(c, VECTOR_PROTECTION, EMU16_FAULT_LIMIT, registers_code_pointer(c));
     return false;
+}
+
+bool faults_handle_exit(cpu *c)
+{
+    (void)quirks_acknowledge_exception(c);
+    const uint32_t here = code_linear(c);
+    if (counting_arrive(c, here))
+        return false;
+    c->halt = HALT_RESUME;
+    if (hazards_is_invalid(c, here))
+        faults_report(c, VECTOR_OPCODE, EMU16_FAULT_OPCODE, 0);
+    else if (!hazards_cross(c, here))
+        faults_report(c, VECTOR_PROTECTION, EMU16_FAULT_OTHER, 0);
+    return c->event.kind != CPU_EVENT_FAULT;
+}
+
+void faults_report_sentry(cpu *c)
+{
+    const uint8_t vector = c->event.vector;
+    counting_rewind(c, code_linear(c));
+    faults_report(c, vector, vector == VECTOR_DIVIDE ? EMU16_FAULT_DIVIDE : EMU16_FAULT_OTHER, 0);
 }
 
 /* An access within the limit, but in a last page that descriptors.c leaves absent. */
@@ -168,7 +192,11 @@ bool faults_handle(cpu *c)
 {
     const uint8_t vector = c->event.vector;
     const bool was_stepping = c->steps != 0;
-    if (is_software_interrupt(c) || vector == VECTOR_STEP) {
+    if (vector == VECTOR_STEP && stack_wrap_has_happened(c))
+        (void)stack_wrap_repair(c);
+    if (vector == VECTOR_OVERFLOW)
+        counting_rewind(c, code_linear(c));
+    if (is_software_interrupt(c) || vector == VECTOR_STEP || vector == VECTOR_OVERFLOW) {
         c->event.kind = CPU_EVENT_INTERRUPT;
         return false;
     }

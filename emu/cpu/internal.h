@@ -22,6 +22,7 @@
 #define TABLES_SIZE 0x00400000U
 #define RESERVED_START (TABLES_START + TABLES_SIZE)
 #define MEMORY_SIZE (RESERVED_START + 0x20000000U)
+#define CHUNK_SIZE 0x00100000U /* the host maps memory in these */
 #define PAGE_SHIFT 12
 #define PAGE_OFFSET_MASK (CPU_PAGE_SIZE - 1)
 #define MEMORY_PAGES (MEMORY_SIZE >> PAGE_SHIFT)
@@ -36,10 +37,13 @@
 #define DIRECT_START 0x40000000U /* all guest memory, for huge blocks */
 #define LDT_LINEAR (DIRECT_START + CPU_GUEST_MEMORY_SIZE)
 
-/* In virtual-8086 mode, one page past all that a 16-bit pointer reaches. It is where the LDT would
+/* On DOS, one page past all that a 16-bit pointer reaches. It is where the LDT would
  * be. */
 #define SCRATCH_LINEAR 0x00120000U
 #define SCRATCH_ADDRESS LDT_ADDRESS
+
+/* Unicorn sees guest memory again from here, where hazards.c hears of stores. Code pages use it. */
+#define WATCHED_START 0x80000000U
 
 #define NO_ADDRESS UINT32_MAX
 
@@ -47,6 +51,7 @@ enum {
     VECTOR_DIVIDE = 0,
     VECTOR_STEP = 1,
     VECTOR_NMI = 2,
+    VECTOR_OVERFLOW = 4,
     VECTOR_OPCODE = 6,
     VECTOR_NOT_PRESENT = 11,
     VECTOR_STACK = 12,
@@ -56,8 +61,9 @@ enum {
 };
 
 enum {
-    PAGE_DIRTY = 1,   /* differs, or may differ, from the base image */
-    PAGE_HAS_CODE = 2 /* Unicorn may hold translations of it */
+    PAGE_DIRTY = 1,     /* differs, or may differ, from the base image */
+    PAGE_HAS_CODE = 2,  /* Unicorn may hold translations of it */
+    PAGE_IS_WATCHED = 4 /* Unicorn may translate it: it has code, or this is real mode */
 };
 
 /* A straight run of instructions as Unicorn translated it. */
@@ -69,12 +75,14 @@ typedef struct block {
     uint16_t size;
     uint16_t translated_size; /* more than `size` with a shortcut; 0 once the block is stale */
     uint16_t clear_run;       /* instructions before the first inner breakpoint, HLT, IN or OUT */
+    uint16_t wrapped_sp;      /* with `may_wrap`: SP after a RETF that straddled the stack's end */
     uint8_t flow;             /* of the last instruction */
     uint8_t last_size;
     uint8_t repeated_opcode;  /* if the last instruction has a REP, otherwise 0 */
     uint8_t runs_to_shortcut; /* 0 if it is to have none */
     bool starts_with_breakpoint;
     bool starts_with_trap;
+    bool may_wrap; /* it ends with a RETF that is left to Unicorn */
 } block;
 
 #define BLOCK_SLOTS 0x10000U
@@ -87,7 +95,7 @@ typedef struct block_cache {
     uint32_t last_used;
 } block_cache;
 
-#define MAX_SHORTCUT_SIZE 28U
+#define MAX_SHORTCUT_SIZE 32U
 
 /* Guest code that is swapped for a shortcut while Unicorn translates it. */
 typedef struct code_swap {
@@ -102,7 +110,32 @@ typedef struct code_swap {
 typedef struct tally {
     _Alignas(16) emu16_counts sum;
     uint64_t branches_not_taken;
+    uint64_t idle; /* the time spent in HLT */
 } tally;
+
+typedef struct hazard_page {
+    uint32_t next_changed;               /* as `first_changed` */
+    uint16_t changed_first, changed_end; /* what the host has written; the end is 0 for nothing */
+    uint16_t fences;                     /* a bit for each stretch that has one */
+    uint16_t lock_sites;
+    int16_t new_pairs; /* since the latest survey, less the room that it left */
+} hazard_page;
+
+typedef struct hazard_watch {
+    hazard_page *pages;
+    uint32_t first_changed; /* one more than the page's number, or 0 */
+    uint32_t page_count;    /* of those with hazards */
+    uint32_t lock_sites;
+    uint32_t crossing; /* the linear address whose fence is down for one block, or NO_ADDRESS */
+    ARRAY(uint64_t) exits;
+    bool are_exits_stale, is_overwhelmed;
+} hazard_watch;
+
+typedef struct mapping {
+    void *start;
+    size_t size;
+    emu16_address address; /* where it is part of the CPU's memory */
+} mapping;
 
 typedef struct register_file {
     emu16_registers wanted; /* what cpu_registers hands out */
@@ -116,12 +149,14 @@ typedef enum halt {
     HALT_NONE,
     HALT_EVENT,     /* `event` is ready */
     HALT_EXCEPTION, /* `event.vector` needs explaining */
+    HALT_SENTRY,    /* the next instruction is to fault with `event.vector` */
     HALT_STEP,      /* only `steps` instructions of the next block may run */
     HALT_SHORTCUT,  /* the next block is to have one */
     HALT_RESUME
 } halt;
 
 #define MAX_OPEN_PAGES 4
+#define MAX_SENTRIES 256U
 
 typedef struct memory_image memory_image;
 
@@ -147,6 +182,7 @@ struct cpu {
     unsigned repeats;      /* of any REP, ever */
     unsigned steps;        /* left to take with the trap flag */
     bool is_stepping;
+    uint8_t halted_size; /* of a HLT that has just waited, and that IP has yet to pass */
     uint32_t open_pages[MAX_OPEN_PAGES]; /* mapped for the current instruction only */
     unsigned open_page_count;
     bool open_pages_used;
@@ -164,7 +200,12 @@ struct cpu {
     uint64_t access_block;      /* the count after the block that made the latest access */
     unsigned access_index;      /* among that block's accesses */
 
-    uint8_t *memory;
+    uint8_t *memory; /* the guest's */
+    uint32_t guest_size;
+    uint8_t *tables;
+    uint8_t *chunks[MEMORY_SIZE / CHUNK_SIZE];
+    ARRAY(mapping) mappings;
+    bool has_refused_reserve;
     uint8_t *page_flags;
     uint32_t *dirty_pages;
     uint32_t dirty_count;
@@ -180,6 +221,10 @@ struct cpu {
     memory_image *base_image;
     size_t saved_pages;
 
+    hazard_watch hazards;
+    uint32_t sentries[MAX_SENTRIES]; /* linear */
+    unsigned sentry_count;
+
     uc_context *scratch_context;
     size_t pending_exception_offset, error_code_offset;
 
@@ -192,6 +237,45 @@ struct cpu {
 uc_err engine_add_hook(cpu *c, uc_hook *handle, int type, void (*callback)(void), uint64_t first,
                        uint64_t end);
 
+/* space.c */
+/* Zeros that last until space_release. NULL if the host refuses. */
+void *space_map(cpu *c, size_t size);
+/* The same, as the CPU's memory from `address`, which starts a chunk. */
+uint8_t *space_map_at(cpu *c, emu16_address address, uint32_t size);
+void space_release(cpu *c);
+uc_err space_start_unicorn(cpu *c, uint32_t buffer_size);
+
+static inline uint8_t *space_at(const cpu *c, emu16_address address)
+{
+    return c->chunks[address / CHUNK_SIZE] + address % CHUNK_SIZE;
+}
+
+/* hazards.c */
+unsigned hazards_count_prefixes(const uint8_t *code);
+/* `size` bytes of guest memory, which are copied to `spare` if they pass its end. */
+const uint8_t *hazards_code_at(const cpu *c, emu16_address address, uint32_t size, uint8_t *spare);
+/* The host has written these bytes, or will have by the next hazards_settle. */
+void hazards_note_change(cpu *c, emu16_address address, uint32_t size);
+/* Before Unicorn can translate again. False if there are too many hazards to let it. */
+bool hazards_settle(cpu *c);
+bool hazards_on_store(uc_engine *uc, uc_mem_type type, uint64_t physical, int size, int64_t value,
+                      void *context);
+/* True if the instruction at `linear` is an invalid one that Unicorn must not translate. */
+bool hazards_is_invalid(const cpu *c, uint32_t linear);
+/* Lets one block start at the exit where Unicorn has stopped. False if that was tried already. */
+bool hazards_cross(cpu *c, uint32_t linear);
+void hazards_end_crossing(cpu *c);
+
+/* sentries.c: hooks a new translation's dangerous instructions. True if it must be made again. */
+bool sentries_post(cpu *c, uint32_t linear, uint32_t size);
+
+/* stack_wrap.c */
+void stack_wrap_describe(const cpu *c, block *b);
+/* True if the last block ended with a RETF that took CS from past the end of the stack. */
+bool stack_wrap_has_happened(const cpu *c);
+/* Gives CS the right value, and returns linear CS:IP. Unicorn must then be stopped. */
+uint32_t stack_wrap_repair(cpu *c);
+
 /* access.c: the IP of the instruction that makes the access which is being hooked. */
 uint16_t access_find_instruction(cpu *c);
 
@@ -202,6 +286,8 @@ uint32_t quirks_acknowledge_exception(cpu *c);
 /* memory.c */
 void memory_mark_dirty(cpu *c, uint32_t page);
 void memory_forget_code(cpu *c, emu16_address address, uint32_t size);
+/* Within one page, whether or not any of it is known to have run. */
+void memory_drop_translations(cpu *c, emu16_address address, uint32_t size);
 void memory_forget_all_code(cpu *c);
 
 /* paging.c */
@@ -220,6 +306,15 @@ emu16_address paging_address_of(const cpu *c, uint32_t linear);
 /* Marks a page as holding code or not, and returns whether that is news. */
 bool paging_set_code(cpu *c, uint32_t page, bool has_code);
 uint32_t paging_linear_of_code(const cpu *c, emu16_address address);
+/* Visits every linear page from which Unicorn can fetch. */
+void paging_each_runnable_page(cpu *c, void (*visit)(cpu *c, uint32_t linear, uint32_t page));
+
+/* Undoes the aliases in an address that Unicorn gives a memory hook. */
+static inline emu16_address paging_address_of_physical(const cpu *c, uint64_t physical)
+{
+    return (uint32_t)physical & (c->mode == CPU_REAL ? CPU_LOW_MEMORY_SIZE - 1 : ~WATCHED_START);
+}
+
 void paging_collect_dirty(cpu *c);
 void paging_flush(cpu *c);
 
@@ -265,13 +360,16 @@ bool counting_arrive(cpu *c, uint32_t linear);
 /* Takes back the instructions from `linear` to the end of the last block, which did not run. */
 void counting_rewind(cpu *c, uint32_t linear);
 void counting_forget_last(cpu *c);
+/* Runs the HLT at `linear` up to the alarm, which is then the event. False if it would never end.
+ */
+bool counting_wait(cpu *c, uint32_t linear, unsigned size);
 
 /* shortcuts.c */
 bool shortcuts_suit(const cpu *c, const block *b);
 /* Before and after Unicorn translates the block at CS:IP again. */
 void shortcuts_swap_in(cpu *c);
 void shortcuts_swap_out(cpu *c, uint32_t translated_size);
-/* Drops a translation that ended in the middle of its shortcut. */
+/* Drops a translation that must not run, such as one that ended in the middle of its shortcut. */
 void shortcuts_recover(cpu *c);
 
 /* strings.c */
@@ -285,6 +383,10 @@ void run_halt(cpu *c, halt reason);
 /* faults.c */
 /* Deals with `event.vector`. True if the run can go on, otherwise `event` is complete. */
 bool faults_handle(cpu *c);
+/* The same where Unicorn has stopped by itself, at one of hazards.c's exits. */
+bool faults_handle_exit(cpu *c);
+/* Makes the event for the instruction that a sentry has stopped. */
+void faults_report_sentry(cpu *c);
 void faults_report(cpu *c, uint8_t vector, emu16_fault_kind kind, emu16_far access);
 /* Makes the event for the HLT, IN or OUT that starts the block. */
 void faults_report_trap(cpu *c, const block *b);

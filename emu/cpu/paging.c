@@ -26,12 +26,12 @@ _Static_assert(WINDOWS_START + CPU_LDT_ENTRIES * WINDOW_PAGES * CPU_PAGE_SIZE <=
 
 static uint64_t *entries_at(const cpu *c, emu16_address address)
 {
-    return (uint64_t *)(void *)(c->memory + address);
+    return (uint64_t *)(void *)(c->tables + (address - TABLES_START));
 }
 
 static uint32_t page_of(uint64_t entry)
 {
-    return (uint32_t)entry >> PAGE_SHIFT;
+    return ((uint32_t)entry & ~WATCHED_START) >> PAGE_SHIFT;
 }
 
 static void open_table(cpu *c, uint32_t table)
@@ -55,8 +55,7 @@ void paging_map(cpu *c, uint32_t linear, uint32_t page, page_access access)
     if (access != PAGE_ABSENT) {
         wanted = page << PAGE_SHIFT | bits[access];
         /* Unicorn misses writes to code through a page that is not executable. */
-        if (!(c->page_flags[page] & PAGE_HAS_CODE))
-            wanted |= ENTRY_NO_EXECUTE;
+        wanted |= c->page_flags[page] & PAGE_HAS_CODE ? WATCHED_START : ENTRY_NO_EXECUTE;
     }
     uint64_t *entry = &entries_at(c, TABLES_ADDRESS)[linear >> PAGE_SHIFT];
     if ((*entry & ~(uint64_t)(ENTRY_ACCESSED | ENTRY_DIRTY)) == wanted)
@@ -67,6 +66,7 @@ void paging_map(cpu *c, uint32_t linear, uint32_t page, page_access access)
         c->tlb_is_stale = true;
     open_table(c, (linear >> PAGE_SHIFT) / ENTRIES_PER_TABLE);
     *entry = wanted;
+    c->hazards.are_exits_stale |= (wanted & WATCHED_START) != 0;
 }
 
 static void map_low_page(cpu *c, uint32_t page)
@@ -102,7 +102,7 @@ emu16_address paging_address_of(const cpu *c, uint32_t linear)
     if (c->mode != CPU_PROTECTED)
         return linear >> PAGE_SHIFT < LOW_PAGES + WRAP_PAGES ? linear & (CPU_LOW_MEMORY_SIZE - 1)
                                                              : NO_ADDRESS;
-    if (linear >= LDT_LINEAR)
+    if (linear >= DIRECT_START + c->guest_size)
         return NO_ADDRESS;
     const uint64_t entry = entries_at(c, TABLES_ADDRESS)[linear >> PAGE_SHIFT];
     return entry != 0 ? page_of(entry) << PAGE_SHIFT | (linear & PAGE_OFFSET_MASK) : NO_ADDRESS;
@@ -120,11 +120,29 @@ bool paging_set_code(cpu *c, uint32_t page, bool has_code)
     c->page_flags[page] ^= PAGE_HAS_CODE;
     if (page >= c->code_page_limit)
         c->code_page_limit = page + 1;
+    if (c->mode != CPU_REAL) {
+        c->page_flags[page] ^= PAGE_IS_WATCHED;
+        hazards_note_change(c, page << PAGE_SHIFT, CPU_PAGE_SIZE);
+    }
     if (c->mode == CPU_VIRTUAL_8086)
         map_low_page(c, page);
     else if (c->mode == CPU_PROTECTED)
         paging_map(c, DIRECT_START + (page << PAGE_SHIFT), page, PAGE_WRITABLE);
     return true;
+}
+
+void paging_each_runnable_page(cpu *c, void (*visit)(cpu *c, uint32_t linear, uint32_t page))
+{
+    for (uint32_t page = 0; c->mode == CPU_REAL && page < LOW_PAGES + WRAP_PAGES; page++)
+        visit(c, page << PAGE_SHIFT, page % LOW_PAGES);
+    for (size_t i = 0; i < c->page_tables.count; i++) {
+        const uint32_t first = c->page_tables.items[i] * ENTRIES_PER_TABLE;
+        for (uint32_t index = first; index < first + ENTRIES_PER_TABLE; index++) {
+            const uint64_t entry = entries_at(c, TABLES_ADDRESS)[index];
+            if (entry & WATCHED_START)
+                visit(c, index << PAGE_SHIFT, page_of(entry));
+        }
+    }
 }
 
 static void collect_table(cpu *c, uint64_t *entries)

@@ -3,11 +3,13 @@
 #include "cpu/internal.h"
 
 #define OPCODE_PUSHF 0x9C
-#define CR0_MODE_BITS 0x80000001U
 
 void run_halt(cpu *c, halt reason)
 {
     c->halt = reason;
+    /* Otherwise Unicorn goes through all the exits as it stops, and may fault in doing so. */
+    if (c->hazards.exits.count != 0)
+        uc_ctl_exits_disable(c->uc);
     uc_emu_stop(c->uc);
 }
 
@@ -22,6 +24,7 @@ static void hide_trap_flag(cpu *c)
     if (cpu_translate(c, emu16_make_far(r->ss, r->sp), 2, true, &address) == EMU16_FAULT_NONE) {
         void *pushed = cpu_poke(c, address, 2);
         store16(pushed, load16(pushed) & (uint16_t)~CPU_FLAG_TRAP);
+        (void)hazards_settle(c);
     }
 }
 
@@ -53,32 +56,22 @@ static void set_stepping(cpu *c, bool is_stepping)
  */
 static uc_err execute(cpu *c, uint32_t ip, bool with_trap_flag)
 {
+    c->halt = HALT_NONE;
+    if (!hazards_settle(c))
+        return UC_ERR_RESOURCE;
+    if (c->hazards.exits.count != 0)
+        uc_ctl_exits_enable(c->uc);
     paging_flush(c);
     if (with_trap_flag)
         set_stepping(c, true);
     else
         c->steps = 0;
     counting_set_horizon(c);
-    c->halt = HALT_NONE;
     const uc_err status = uc_emu_start(c->uc, ip, 0, 0, 0);
     c->registers.is_current = false;
     if (with_trap_flag)
         set_stepping(c, false);
     return status;
-}
-
-/* Real mode is ring 0, and Unicorn is not safe to drive once the guest has switched modes. */
-static bool left_real_mode(cpu *c)
-{
-    if (c->mode != CPU_REAL)
-        return false;
-    const uint32_t cr0 = registers_read(c, UC_X86_REG_CR0);
-    if (!(cr0 & CR0_MODE_BITS))
-        return false;
-    registers_write(c, UC_X86_REG_CR0, cr0 & ~CR0_MODE_BITS);
-    quirks_acknowledge_exception(c);
-    c->registers.reload_segments = true;
-    return true;
 }
 
 /* True if the run goes on. */
@@ -88,7 +81,13 @@ static bool after_halt(cpu *c, uc_err status)
         c->event.vector = VECTOR_OPCODE;
         c->halt = HALT_EXCEPTION;
     }
-    if (left_real_mode(c) || c->halt == HALT_NONE) {
+    if (c->halt == HALT_SENTRY) {
+        faults_report_sentry(c);
+        return false;
+    }
+    if (c->halt == HALT_NONE && status == UC_ERR_OK && !c->hazards.is_overwhelmed)
+        return faults_handle_exit(c);
+    if (c->halt == HALT_NONE) {
         faults_report(c, VECTOR_PROTECTION, EMU16_FAULT_OTHER, 0);
         return false;
     }
@@ -117,8 +116,13 @@ cpu_event cpu_run(cpu *c, uint64_t deadline)
     c->halt = HALT_NONE;
     while (after_halt(c, execute(c, ip, c->halt == HALT_STEP)))
         ip = registers_read(c, UC_X86_REG_EIP);
+    if (c->halted_size != 0)
+        cpu_registers(c)->ip += c->halted_size;
+    c->halted_size = 0;
     faults_close_pages(c);
     counting_forget_last(c);
+    if (c->hazards.crossing != NO_ADDRESS)
+        hazards_end_crossing(c);
     c->passing_linear = NO_ADDRESS;
     return c->event;
 }
@@ -134,9 +138,9 @@ void cpu_cancel_stop(cpu *c)
     atomic_store(&c->stop_requested, false);
 }
 
-void cpu_set_alarm(cpu *c, uint64_t instructions)
+void cpu_set_alarm(cpu *c, uint64_t time)
 {
-    c->alarm = instructions;
+    c->alarm = time;
 }
 
 void cpu_pass_breakpoint(cpu *c)

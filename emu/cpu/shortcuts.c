@@ -2,7 +2,7 @@
  * Faster far calls and returns for DOS. Unicorn runs CALL FAR through a slow helper and leaves its
  * translated code at every RETF, but it does pushes, pops and far jumps inline. So a busy block's
  * last instruction is swapped for those just while Unicorn translates it. The guest's code is back
- * before anything runs, and these instructions cannot fault in virtual-8086 mode.
+ * before anything runs, and these instructions cannot fault outside protected mode.
  */
 #include <string.h>
 
@@ -22,7 +22,7 @@ static emu16_address last_instruction_of(const cpu *c, const block *b)
 
 bool shortcuts_suit(const cpu *c, const block *b)
 {
-    if (c->mode != CPU_VIRTUAL_8086 || c->hooks.access != NULL || b->translated_size != b->size)
+    if (c->mode == CPU_PROTECTED || c->hooks.access != NULL || b->translated_size != b->size)
         return false;
     const emu16_address last = last_instruction_of(c, b);
     const uint8_t opcode = c->memory[last];
@@ -45,12 +45,16 @@ static size_t write_call(const uint8_t *original, uint16_t return_ip, uint8_t *c
 /* Unicorn checks no limit, so a 32-bit offset from CS reaches the scratch page. */
 static size_t write_return(const uint8_t *original, uint32_t scratch, uint8_t *code)
 {
-    static const uint8_t pop[] = {0x2E, 0x66, 0x67, 0x8F, 0x05}; /* pop dword cs:[offset] */
-    static const uint8_t release[] = {0x67, 0x8D, 0xA4, 0x24};   /* lea sp, [esp + count] */
-    static const uint8_t jump[] = {0x2E, 0x67, 0xFF, 0x2D};      /* jmp far cs:[offset] */
-    uint8_t *end = mempcpy(code, pop, sizeof pop);
-    store32(end, scratch);
-    end += sizeof scratch;
+    static const uint8_t pop[] = {0x2E, 0x67, 0x8F, 0x05};     /* pop word cs:[offset] */
+    static const uint8_t release[] = {0x67, 0x8D, 0xA4, 0x24}; /* lea sp, [esp + count] */
+    static const uint8_t jump[] = {0x2E, 0x67, 0xFF, 0x2D};    /* jmp far cs:[offset] */
+    uint8_t *end = code;
+    /* A word at a time, because SP may wrap between them. */
+    for (uint32_t at = 0; at < sizeof(emu16_far); at += sizeof(uint16_t)) {
+        end = mempcpy(end, pop, sizeof pop);
+        store32(end, scratch + at);
+        end += sizeof scratch;
+    }
     if (original[0] == OPCODE_RETF_N) {
         end = mempcpy(end, release, sizeof release);
         store32(end, load16(original + 1));
@@ -92,6 +96,6 @@ void shortcuts_swap_out(cpu *c, uint32_t translated_size)
 
 void shortcuts_recover(cpu *c)
 {
-    memory_forget_code(c, c->swap.block_address, 1);
+    memory_drop_translations(c, c->swap.block_address, 1);
     c->swap.has_failed = false;
 }

@@ -176,7 +176,7 @@ static void mark_differences(cpu *c, const memory_image *image)
 }
 
 /* Data often shares a page with code, so translations go only where bytes really change. */
-static void forget_changed_code(cpu *c, uint32_t page, const uint8_t *wanted)
+static void restore_code_page(cpu *c, uint32_t page, const uint8_t *wanted)
 {
     enum {
         PIECE = 64
@@ -192,6 +192,8 @@ static void forget_changed_code(cpu *c, uint32_t page, const uint8_t *wanted)
         while (have[first] == wanted[at + first])
             first++;
         memory_forget_code(c, start + at + first, PIECE - first);
+        hazards_note_change(c, start + at + first, PIECE - first);
+        memcpy(c->memory + start + at, wanted + at, PIECE);
     }
 }
 
@@ -203,9 +205,10 @@ void cpu_restore(cpu *c, const cpu_snapshot *snapshot)
     for (uint32_t i = 0; i < c->dirty_count; i++) {
         const uint32_t page = c->dirty_pages[i];
         const uint8_t *wanted = bytes_in(snapshot->image->leaves[page / LEAF_PAGES], page);
-        if (c->page_flags[page] & PAGE_HAS_CODE)
-            forget_changed_code(c, page, wanted);
-        memcpy(c->memory + ((size_t)page << PAGE_SHIFT), wanted, CPU_PAGE_SIZE);
+        if (c->page_flags[page] & PAGE_IS_WATCHED)
+            restore_code_page(c, page, wanted);
+        else
+            memcpy(space_at(c, page << PAGE_SHIFT), wanted, CPU_PAGE_SIZE);
     }
     /* Afterwards, because a descriptor can straddle two pages. */
     for (uint32_t i = 0; i < c->dirty_count; i++)

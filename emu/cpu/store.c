@@ -4,14 +4,18 @@
 #include "cpu/internal.h"
 
 #define FIRST_PAGE (LOW_PAGES + WRAP_PAGES)
-#define PAGE_LIMIT (CPU_GUEST_MEMORY_SIZE >> PAGE_SHIFT)
 
 typedef struct store_map {
     uint64_t used_below; /* every page before this one is in use */
-    uint64_t used[PAGE_LIMIT / 64];
+    uint64_t used[(CPU_GUEST_MEMORY_SIZE >> PAGE_SHIFT) / 64];
 } store_map;
 
 _Static_assert(sizeof(store_map) == STORE_MAP_SIZE, "the map fills its reservation");
+
+static uint32_t page_limit(const cpu *c)
+{
+    return c->guest_size >> PAGE_SHIFT;
+}
 
 static uint32_t pages_for(uint32_t size)
 {
@@ -53,15 +57,15 @@ static emu16_address take_pages(cpu *c, uint32_t size)
     const store_map *map = cpu_peek(c, c->store_map);
     const uint32_t count = pages_for(size);
     uint32_t first = map->used_below > FIRST_PAGE ? (uint32_t)map->used_below : FIRST_PAGE;
-    first = next_page(map, first, PAGE_LIMIT, false);
+    first = next_page(map, first, page_limit(c), false);
     set_used_below(c, first);
-    while (count <= PAGE_LIMIT - first) {
+    while (count <= page_limit(c) - first) {
         const uint32_t end = next_page(map, first, first + count, true);
         if (end == first + count) {
             set_used(c, first, count, true);
             return (end << PAGE_SHIFT) - (size == 0 ? 1 : size);
         }
-        first = next_page(map, end, PAGE_LIMIT, false);
+        first = next_page(map, end, page_limit(c), false);
     }
     return 0;
 }
@@ -85,7 +89,7 @@ static bool resize_in_place(cpu *c, emu16_address store, uint32_t size, uint32_t
     }
     const uint32_t end = (store + size) >> PAGE_SHIFT;
     const uint32_t count = (new_size - size) >> PAGE_SHIFT;
-    if (count > PAGE_LIMIT - end ||
+    if (count > page_limit(c) - end ||
         next_page(cpu_peek(c, c->store_map), end, end + count, true) != end + count)
         return false;
     set_used(c, end, count, true);

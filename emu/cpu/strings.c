@@ -82,5 +82,8 @@ uint32_t strings_finish(cpu *c, unsigned size)
         return 0;
     advance(c, &job, UC_X86_REG_DI, r->di);
     registers_write(c, UC_X86_REG_CX, 0);
+    /* In real mode, any page can be run without warning. */
+    if (!hazards_settle(c))
+        run_halt(c, HALT_NONE);
     return job.count;
 }

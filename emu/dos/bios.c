@@ -24,14 +24,34 @@ void bios_update_ticks(dos_services *dos)
     low_write32(dos->m, in_bios(BIOS_TICKS), clock_ticks(dos));
 }
 
+/* Where CALL 5, the CP/M way into DOS, leads. The function's number is in CL. */
+static void set_up_cpm_entry(emu16 *m)
+{
+    static const uint8_t entry[] = {
+        0x55, 0x89, 0xE5, /* push bp; mov bp, sp */
+        0xFF, 0x76, 0x06, /* push [bp+6]: the program's near return address */
+        0x8F, 0x46, 0x02, /* pop [bp+2]: it replaces the one into the PSP */
+        0x5D,             /* pop bp */
+        0x80, 0xF9, 0x24, /* cmp cl, 24h: the last function that can be called so */
+        0x77, 0x07,       /* ja refuse */
+        0x88, 0xCC,       /* mov ah, cl */
+        0xCD, 0x21,       /* int 21h */
+        0xCA, 0x02, 0x00, /* retf 2 */
+        0xB0, 0x00,       /* refuse: mov al, 0 */
+        0xCA, 0x02, 0x00  /* retf 2 */
+    };
+    low_write(m, emu16_make_far(ROM, CPM_ENTRY), entry, sizeof entry);
+}
+
 void bios_set_up(dos_services *dos, uint16_t memory_kib)
 {
     emu16 *m = dos->m;
     for (unsigned vector = 0; vector < 256; vector++) {
         const uint8_t stub[STUB_SIZE] = {0xCD, (uint8_t)vector, 0xCF};
         low_write(m, bios_stub((uint8_t)vector), stub, sizeof stub);
-        low_write32(m, vector_place((uint8_t)vector), bios_stub((uint8_t)vector));
+        low_write32(m, vector_place((uint8_t)vector), bios_first_vector((uint8_t)vector));
     }
+    set_up_cpm_entry(m);
     low_write(m, emu16_make_far(ROM, 0xFFF5), "01/01/95", 8);
     low_write16(m, emu16_make_far(ROM, 0xFFFE), MODEL_AT);
     low_write16(m, in_bios(BIOS_EQUIPMENT), EQUIPMENT);
@@ -137,32 +157,38 @@ static dos_error serve_critical_error(dos_services *dos)
     return DOS_OK;
 }
 
+/* Traps, hardware interrupts and hooks for programs, which on a PC lead to little but an IRET. */
+static bool just_returns(uint8_t vector)
+{
+    static const struct {
+        uint8_t first, last;
+    } ranges[] = {{0x01, 0x05}, {0x08, 0x0F}, {0x1B, 0x1C}, {0x28, 0x28}, {0x2A, 0x2D},
+                  {0x2F, 0x2F}, {0x32, 0x33}, {0x4A, 0x4A}, {0x70, 0x77}};
+    for (size_t i = 0; i < COUNT_OF(ranges); i++)
+        if (vector >= ranges[i].first && vector <= ranges[i].last)
+            return true;
+    return false;
+}
+
 const dos_function *bios_function(uint8_t vector)
 {
+    static const dos_function nothing = {serve_nothing, false};
     static const dos_function none;
     static const dos_function functions[] = {
-        [0x01] = {serve_nothing, false},
-        [0x02] = {serve_nothing, false},
-        [0x03] = {serve_nothing, false},
-        [0x08] = {serve_nothing, false},
         [0x10] = {serve_video, false},
         [0x11] = {serve_equipment, false},
         [0x12] = {serve_memory_size, false},
         [0x15] = {serve_system, false},
         [0x16] = {serve_keyboard, false},
         [0x1A] = {serve_time, true},
-        [0x1B] = {serve_nothing, false},
-        [0x1C] = {serve_nothing, false},
         [0x20] = {serve_old_exit, false},
         [0x24] = {serve_critical_error, false},
         [0x27] = {serve_old_stay_resident, false},
-        [0x28] = {serve_nothing, false},
         [0x29] = {serve_teletype, false},
-        [0x2A] = {serve_nothing, false},
-        [0x2F] = {serve_nothing, false},
-        [0x33] = {serve_nothing, false},
     };
-    return vector < COUNT_OF(functions) ? &functions[vector] : &none;
+    if (vector < COUNT_OF(functions) && functions[vector].serve != NULL)
+        return &functions[vector];
+    return just_returns(vector) ? &nothing : &none;
 }
 
 /* ---- Ports ---- */
@@ -171,7 +197,7 @@ const dos_function *bios_function(uint8_t vector)
 static uint8_t read_timer(emu16 *m)
 {
     system_state *state = system_change(m);
-    const uint64_t into_tick = cpu_counts(machine_cpu(m)).instructions % MACHINE_TICK_INSTRUCTIONS;
+    const uint64_t into_tick = cpu_clock(machine_cpu(m)) % MACHINE_TICK_INSTRUCTIONS;
     if (!state->timer_high_next)
         state->timer_count = (uint16_t) ~(into_tick * 0x10000 / MACHINE_TICK_INSTRUCTIONS);
     state->timer_high_next = !state->timer_high_next;

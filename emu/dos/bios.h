@@ -4,11 +4,21 @@
 
 #include "dos/system.h"
 
-#define STUB_SIZE 4U /* each vector starts out at its own INT and IRET in the ROM */
+#define VECTOR_CPM 0x30U
+#define CPM_ENTRY 0x0410U /* in the ROM, after the stubs and the case map */
+#define STUB_SIZE 4U      /* each vector starts out at its own INT and IRET in the ROM */
 
 static inline emu16_far bios_stub(uint8_t vector)
 {
     return emu16_make_far(ROM, (uint16_t)(vector * STUB_SIZE));
+}
+
+/* CALL 5 makes a far call to vector 30h's place, so it and the next hold a far jump instead. */
+static inline emu16_far bios_first_vector(uint8_t vector)
+{
+    const uint64_t jump = (uint64_t)emu16_make_far(ROM, CPM_ENTRY) << 8 | 0xEA;
+    return (vector & ~1U) == VECTOR_CPM ? (emu16_far)(jump >> 32 * (vector & 1))
+                                        : bios_stub(vector);
 }
 
 void bios_set_up(dos_services *dos, uint16_t memory_kib);

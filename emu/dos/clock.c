@@ -13,7 +13,7 @@ static int64_t unadjusted_now(dos_services *dos)
 {
     if (dos->real_clock)
         return (int64_t)dos_ask(dos, (host_request){.action = HOST_CLOCK}).value;
-    const uint64_t count = cpu_counts(machine_cpu(dos->m)).instructions;
+    const uint64_t count = cpu_clock(machine_cpu(dos->m));
     return FIXED_START + (int64_t)(count / MACHINE_TICK_INSTRUCTIONS) * TICK +
            (int64_t)(count % MACHINE_TICK_INSTRUCTIONS * TICK / MACHINE_TICK_INSTRUCTIONS);
 }

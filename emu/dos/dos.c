@@ -15,6 +15,7 @@
 #define MOST_KIB 736U    /* up to the colour text screen */
 #define CASE_MAP 0x0400U /* in the ROM, after the stubs */
 #define INT_SIZE 2
+#define FRAME_SIZE 6U /* IP, CS and the flags */
 
 enum {
     VECTOR_INVALID_OPCODE = 0x06,
@@ -169,17 +170,26 @@ static const dos_function *function_of(uint8_t number)
 static bool is_hooked(emu16 *m, uint8_t vector)
 {
     const emu16_far handler = low_read32(m, vector_place(vector));
-    return handler != bios_stub(vector) && handler != 0;
+    return handler != bios_first_vector(vector) && handler != 0;
+}
+
+/* How much of an interrupt's frame comes before the stack wraps to offset 0. */
+static uint32_t before_wrap(uint16_t top)
+{
+    return 0x10000U - top < FRAME_SIZE ? 0x10000U - top : FRAME_SIZE;
 }
 
 static emu16_status enter_handler(emu16 *m, uint8_t vector)
 {
     emu16_registers *r = cpu_registers(machine_cpu(m));
-    uint8_t frame[6];
+    uint8_t frame[FRAME_SIZE];
     store32(frame, emu16_make_far(r->cs, r->ip));
     store16(frame + 4, r->flags);
     const uint16_t top = (uint16_t)(r->sp - sizeof frame);
-    const emu16_status status = machine_write(m, emu16_make_far(r->ss, top), frame, sizeof frame);
+    const uint32_t size = before_wrap(top);
+    emu16_status status = machine_write(m, emu16_make_far(r->ss, top), frame, size);
+    if (status == EMU16_OK && size < FRAME_SIZE)
+        status = machine_write(m, emu16_make_far(r->ss, 0), frame + size, FRAME_SIZE - size);
     if (status != EMU16_OK)
         return status;
     const emu16_far handler = low_read32(m, vector_place(vector));
@@ -194,8 +204,11 @@ static emu16_status enter_handler(emu16 *m, uint8_t vector)
 static emu16_status leave_stub(emu16 *m)
 {
     emu16_registers *r = cpu_registers(machine_cpu(m));
-    uint8_t frame[6];
-    const emu16_status status = machine_read(m, emu16_make_far(r->ss, r->sp), frame, sizeof frame);
+    uint8_t frame[FRAME_SIZE];
+    const uint32_t size = before_wrap(r->sp);
+    emu16_status status = machine_read(m, emu16_make_far(r->ss, r->sp), frame, size);
+    if (status == EMU16_OK && size < FRAME_SIZE)
+        status = machine_read(m, emu16_make_far(r->ss, 0), frame + size, FRAME_SIZE - size);
     if (status != EMU16_OK)
         return status;
     r->sp += sizeof frame;

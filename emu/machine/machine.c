@@ -25,7 +25,8 @@ emu16 *machine_create(const machine_system *system, const emu16_options *options
         error_no_memory(error);
         return NULL;
     }
-    m->cpu = cpu_create(mode_for(options), error);
+    const uint32_t kib = options->memory_kib != 0 ? options->memory_kib : MACHINE_WIN16_KIB;
+    m->cpu = cpu_create(mode_for(options), (uint64_t)kib << 10, error);
     if (m->cpu == NULL) {
         free(m);
         return NULL;
@@ -40,7 +41,10 @@ emu16 *machine_create(const machine_system *system, const emu16_options *options
     intercept_start(m);
     console_start(m, &options->console);
 
-    if (system->boot(m, options, &m->system_state) != EMU16_OK) {
+    const emu16_status status = cpu_has_refused_reserve(m->cpu)
+                                    ? error_no_memory(&m->error)
+                                    : system->boot(m, options, &m->system_state);
+    if (status != EMU16_OK) {
         if (error != NULL)
             *error = m->error;
         emu16_destroy(m);

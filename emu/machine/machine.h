@@ -36,7 +36,7 @@ typedef struct machine_system {
     /* May be NULL. True if the guest's own handler takes the fault or port access. */
     bool (*exception)(emu16 *m, uint8_t vector);
     bool (*port)(emu16 *m, const cpu_port_access *access);
-    /* May be NULL. Called each time the count passes a multiple of MACHINE_TICK_INSTRUCTIONS. */
+    /* May be NULL. Called each time cpu_clock passes a multiple of MACHINE_TICK_INSTRUCTIONS. */
     emu16_status (*tick)(emu16 *m);
     /* May be NULL. Called when a run ends, and after a restore. */
     void (*paused)(emu16 *m);
@@ -51,6 +51,7 @@ typedef struct machine_system {
 
 /* One BIOS timer tick of the deterministic clock, which makes the machine about 18 MIPS. */
 #define MACHINE_TICK_INSTRUCTIONS UINT64_C(1000000)
+#define MACHINE_WIN16_KIB 32768U /* the global heap, unless the options say */
 
 /* Makes the CPU and boots `system` on it. `options->target` is DOS or Win16 by now. */
 emu16 *machine_create(const machine_system *system, const emu16_options *options,

@@ -13,7 +13,6 @@
 #include "win16/selectors.h"
 #include "win16/tasks.h"
 
-#define DEFAULT_MEMORY_KIB 32768U
 #define MOST_MEMORY_KIB 262144U
 
 #define RESERVE(k, array, count)                                                                   \
@@ -35,7 +34,7 @@ static emu16_status boot(emu16 *m, const emu16_options *options, void **state)
                   .cpu = machine_cpu(m),
                   .is_standard = options->standard_mode,
                   .memory_limit =
-                      (options->memory_kib ? options->memory_kib : DEFAULT_MEMORY_KIB) * 1024,
+                      (options->memory_kib ? options->memory_kib : MACHINE_WIN16_KIB) * 1024,
                   .selector_limit = options->selectors ? options->selectors : CPU_LDT_ENTRIES};
     if (!RESERVE(k, state, 1) || !RESERVE(k, entries, ENTRY_COUNT) ||
         !RESERVE(k, low_memory_used, LOW_MEMORY_UNITS / 64) || !RESERVE(k, modules, MAX_MODULES) ||

@@ -193,15 +193,6 @@ static void the_host_cannot_load_a_wrong_selector(void **state)
     cpu_destroy(c);
 }
 
-static void real_mode_code_cannot_switch_modes(void **state)
-{
-    (void)state;
-    cpu *c = rig(CPU_REAL, 0x40, 0x0F, 0x01, 0xF0, INT_3, INT_3); /* inc ax; lmsw ax */
-    assert_int_equal(cpu_run(c, 100).fault.kind, EMU16_FAULT_OTHER);
-    run_to_int_3(c);
-    cpu_destroy(c);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -213,7 +204,6 @@ int main(void)
         cmocka_unit_test(limits_follow_a_block_that_is_resized),
         cmocka_unit_test(a_block_stays_if_it_changes_by_pages_and_has_room),
         cmocka_unit_test(the_host_cannot_load_a_wrong_selector),
-        cmocka_unit_test(real_mode_code_cannot_switch_modes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

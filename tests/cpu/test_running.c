@@ -399,6 +399,77 @@ static void listings_use_16_bit_names(void **state)
     cpu_destroy(c);
 }
 
+/* Enough rounds for the RETF to get its shortcut. */
+static void a_far_return_wraps_with_the_stack(void **state)
+{
+    (void)state;
+    for (cpu_mode mode = CPU_REAL; mode <= CPU_VIRTUAL_8086; mode++) {
+        for (uint8_t released = 0; released <= 4; released += 4) {
+            cpu *c = rig(mode, 0xBC, 0x02, 0x00, /* again: mov sp, 2 */
+                         0x0E, 0x6A, 0x09,       /* push cs; push back */
+                         0xCA, released, 0x00,   /* retf n */
+                         0xE2, 0xF5, INT_3);     /* back: loop again */
+            cpu_registers(c)->cx = 600;
+            cpu_event event;
+            while ((event = cpu_run(c, 10000)).kind == CPU_EVENT_STOPPED)
+                continue;
+            assert_int_equal(event.kind, CPU_EVENT_INTERRUPT);
+            assert_int_equal(cpu_registers(c)->cs, CODE);
+            assert_int_equal(cpu_registers(c)->sp, 2 + released);
+            assert_int_equal(cpu_counts(c).instructions, 600 * 5 + 1);
+            cpu_destroy(c);
+        }
+    }
+}
+
+static void iret_and_popa_wrap_with_the_stack(void **state)
+{
+    (void)state;
+    for (cpu_mode mode = CPU_REAL; mode <= CPU_VIRTUAL_8086; mode++) {
+        cpu *c = rig(mode, 0x9C, 0x0E, 0x6A, 0x05, 0xCF, /* pushf; push cs; push next; iret */
+                     0x60, 0x31, 0xC0, 0x61, INT_3);     /* next: pusha; xor ax, ax; popa */
+        cpu_registers(c)->sp = 4;
+        cpu_registers(c)->ax = 0x1234;
+        run_to_int_3(c);
+        assert_int_equal(cpu_registers(c)->cs, CODE);
+        assert_int_equal(cpu_registers(c)->ax, 0x1234);
+        cpu_destroy(c);
+    }
+}
+
+static void hlt_moves_the_clock_to_the_alarm(void **state)
+{
+    (void)state;
+    for (cpu_mode mode = CPU_REAL; mode <= CPU_VIRTUAL_8086; mode++) {
+        cpu *c = rig(mode, 0xFB, 0xF4, 0xFA, 0xF4); /* sti; hlt; cli; hlt */
+        cpu_set_alarm(c, 5000);
+        assert_int_equal(cpu_run(c, 100).kind, CPU_EVENT_ALARM);
+        assert_int_equal(cpu_clock(c), 5000);
+        assert_int_equal(cpu_counts(c).instructions, 2);
+        assert_int_equal(cpu_registers(c)->ip, 2);
+        cpu_set_alarm(c, 10000);
+        assert_int_equal(cpu_run(c, 100).kind, CPU_EVENT_FAULT);
+        cpu_destroy(c);
+    }
+}
+
+static void into_counts_whether_or_not_it_interrupts(void **state)
+{
+    (void)state;
+    for_each_mode(mode)
+    {
+        /* mov al, 7Eh; inc al; into; inc al; into; nop */
+        cpu *c = rig(mode, 0xB0, 0x7E, 0xFE, 0xC0, 0xCE, 0xFE, 0xC0, 0xCE, 0x90, INT_3);
+        const cpu_event event = cpu_run(c, 100);
+        assert_int_equal(event.kind, CPU_EVENT_INTERRUPT);
+        assert_int_equal(event.vector, 4);
+        assert_int_equal(cpu_counts(c).instructions, 5);
+        run_to_int_3(c);
+        assert_int_equal(cpu_counts(c).instructions, 7);
+        cpu_destroy(c);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -408,6 +479,10 @@ int main(void)
         cmocka_unit_test(the_host_can_change_code_that_has_run),
         cmocka_unit_test(the_guest_can_change_its_own_block),
         cmocka_unit_test(busy_far_calls_end_alike_in_real_and_virtual_mode),
+        cmocka_unit_test(a_far_return_wraps_with_the_stack),
+        cmocka_unit_test(iret_and_popa_wrap_with_the_stack),
+        cmocka_unit_test(hlt_moves_the_clock_to_the_alarm),
+        cmocka_unit_test(into_counts_whether_or_not_it_interrupts),
         cmocka_unit_test(addresses_wrap_at_one_megabyte),
         cmocka_unit_test(port_access_is_reported_and_not_run),
         cmocka_unit_test(an_access_hook_sees_code_that_was_translated_without_it),

@@ -64,7 +64,7 @@ typedef enum emu16_fault_kind {
     EMU16_FAULT_BAD_SELECTOR,  /* a freed, discarded or unsuitable selector */
     EMU16_FAULT_READ_ONLY,     /* a write to code or to read-only data */
     EMU16_FAULT_STACK,         /* an access past the end of the stack segment */
-    EMU16_FAULT_OTHER          /* HLT, BOUND, INTO, a privileged instruction */
+    EMU16_FAULT_OTHER          /* BOUND, a HLT that cannot end, a privileged instruction */
 } emu16_fault_kind;
 
 typedef struct emu16_fault {

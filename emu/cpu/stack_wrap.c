@@ -1,0 +1,40 @@
+/*
+ * Outside protected mode, Unicorn's RETF reads CS from the bytes after IP even when IP was the
+ * stack's last word. A real CPU takes it from offset 0. SP afterwards shows that this has happened.
+ * A busy RETF gets a shortcut, which wraps by itself and needs no check.
+ */
+#include <string.h>
+
+#include "base/bytes.h"
+#include "cpu/internal.h"
+
+#define OPCODE_RETF_N 0xCA
+
+void stack_wrap_describe(const cpu *c, block *b)
+{
+    const emu16_address last = paging_address_of(c, b->linear + b->size - b->last_size);
+    b->may_wrap = b->flow == CPU_FLOW_FAR_RETURN && c->mode != CPU_PROTECTED &&
+                  b->translated_size == b->size && last != NO_ADDRESS;
+    if (!b->may_wrap)
+        return;
+    uint8_t spare[MAX_INSTRUCTION_SIZE + 2];
+    const uint8_t *code = hazards_code_at(c, last, sizeof spare, spare);
+    const unsigned prefixes = hazards_count_prefixes(code);
+    const unsigned released = code[prefixes] == OPCODE_RETF_N ? load16(code + prefixes + 1) : 0;
+    const unsigned width = memchr(code, PREFIX_OPERAND_SIZE, prefixes) != NULL ? 4 : 2;
+    b->wrapped_sp = (uint16_t)(width + released);
+}
+
+bool stack_wrap_has_happened(const cpu *c)
+{
+    return c->last->may_wrap && registers_read(c, UC_X86_REG_SP) == c->last->wrapped_sp;
+}
+
+uint32_t stack_wrap_repair(cpu *c)
+{
+    const emu16_address bottom = paging_address_of(c, registers_read(c, UC_X86_REG_SS) * 16);
+    const uint32_t cs = load16(c->memory + bottom);
+    registers_write(c, UC_X86_REG_CS, cs);
+    c->registers.is_current = false;
+    return cs * 16 + registers_read(c, UC_X86_REG_IP);
+}
