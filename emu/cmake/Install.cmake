@@ -34,7 +34,20 @@ if(EMU16_CMOCKA_FOUND AND NOT EMU16_CMOCKA_LINK_LIBRARIES MATCHES "${system_fold
     file(GLOB cmocka_libraries "${EMU16_CMOCKA_LIBDIR}/libcmocka.so*")
     install(FILES ${cmocka_headers} DESTINATION "${private_dir}/include")
     install(PROGRAMS ${cmocka_libraries} DESTINATION "${private_dir}")
+    configure_file(emu/cmake/cmocka.pc.in "${generated}/cmocka.pc" @ONLY)
+    install(FILES "${generated}/cmocka.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+    set(has_own_cmocka ON)
 endif()
+
+# The licences of all those, and of the archives that may be linked into the command.
+set(licensed "${EMU16_UNICORN_LINK_LIBRARIES}" "${EMU16_CAPSTONE_LINK_LIBRARIES}"
+    "${EMU16_JANSSON_LINK_LIBRARIES}" "${EMU16_LIBEDIT_LINK_LIBRARIES}")
+if(has_own_cmocka)
+    list(APPEND licensed "${EMU16_CMOCKA_LINK_LIBRARIES}")
+endif()
+install(CODE "
+    include([[${CMAKE_CURRENT_LIST_DIR}/Licenses.cmake]])
+    install_licenses([[${CMAKE_INSTALL_DOCDIR}/licenses]] [[${private_dir}]] [[${licensed}]])")
 
 install(DIRECTORY heap/include DESTINATION "${heap16_dir}")
 if(EMU16_WATCOM_FOUND)
