@@ -12,6 +12,8 @@
 #include "base/array.h"
 #include "base/error.h"
 
+#define HEAD_SIZE 1024U
+
 static emu16_status refuse(const char *action, const char *path, emu16_error *error)
 {
     return error_set(error, errno == ENOENT ? EMU16_NOT_FOUND : EMU16_HOST_ERROR,
@@ -77,15 +79,73 @@ static bool write_and_close(FILE *file, const void *bytes, size_t size)
     return fclose(file) == 0 && written;
 }
 
+static const struct {
+    const char *start;
+    const char *mark; /* comes within the first HEAD_SIZE bytes */
+    const char *name;
+} kinds[] = {[FILE_JSON] = {"{", "\"emu16 report\"", "JSON report"},
+             [FILE_HTML] = {"<!doctype html>", "<title>emu16 report</title>", "HTML report"},
+             [FILE_TRACE] = {"# Recorded from ", "", "recorded trace"},
+             [FILE_DUMP] = {"EMU16DMP", "", "dump"},
+             [FILE_COVERAGE] = {"TN:", "\nSF:", "coverage file"}};
+
+static bool is_of_kind(const char *head, size_t size, file_kind kind)
+{
+    const size_t length = strlen(kinds[kind].start);
+    return size >= length && memcmp(head, kinds[kind].start, length) == 0 &&
+           memmem(head, size, kinds[kind].mark, strlen(kinds[kind].mark)) != NULL;
+}
+
+/* The descriptor that a name such as /dev/stdout stands for, or -1. */
+static int descriptor_named(const char *path)
+{
+    static const char *const names[] = {"/dev/stdout", "/dev/stderr", "/dev/fd/1", "/dev/fd/2"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcmp(path, names[i]) == 0)
+            return i % 2 == 0 ? STDOUT_FILENO : STDERR_FILENO;
+    return -1;
+}
+
+bool file_is_stream(const char *path)
+{
+    struct stat file;
+    return descriptor_named(path) >= 0 ||
+           (stat(path, &file) == 0 && (S_ISCHR(file.st_mode) || S_ISFIFO(file.st_mode)));
+}
+
+emu16_status file_check_output(const char *path, file_kind kind, emu16_error *error)
+{
+    struct stat link;
+    if (file_is_stream(path) || (lstat(path, &link) != 0 && errno == ENOENT))
+        return EMU16_OK;
+    char head[HEAD_SIZE];
+    const int file = open(path, O_RDONLY | O_CLOEXEC);
+    const ssize_t size = file < 0 ? -1 : read(file, head, sizeof head);
+    const int cause = errno;
+    if (file >= 0)
+        close(file);
+    if (size < 0)
+        return error_set(error, EMU16_HOST_ERROR, "cannot write %s: %s", path, strerror(cause));
+    if (size == 0 || is_of_kind(head, (size_t)size, kind))
+        return EMU16_OK;
+    return error_set(error, EMU16_HOST_ERROR,
+                     "%s is not an earlier %s, so it will not be overwritten; remove it or choose "
+                     "another name",
+                     path, kinds[kind].name);
+}
+
 emu16_status file_replace(const char *path, const void *bytes, size_t size, emu16_error *error)
 {
-    /* A device or a pipe, such as /dev/stdout, is written and never replaced. */
+    /* Opening /dev/stdout anew would start again at the top of a file that it is redirected to. */
+    const int descriptor = descriptor_named(path);
+    if (file_is_stream(path))
+        return write_and_close(descriptor >= 0 ? fdopen(dup(descriptor), "w") : fopen(path, "we"),
+                               bytes, size)
+                   ? EMU16_OK
+                   : refuse("write", path, error);
+
     struct stat old;
     const bool exists = stat(path, &old) == 0;
-    if (exists && !S_ISREG(old.st_mode))
-        return write_and_close(fopen(path, "we"), bytes, size) ? EMU16_OK
-                                                               : refuse("write", path, error);
-
     char linked[PATH_MAX];
     const char *target = realpath(path, linked) != NULL ? linked : path;
     char *temporary;
@@ -100,4 +160,11 @@ emu16_status file_replace(const char *path, const void *bytes, size_t size, emu1
     }
     free(temporary);
     return status;
+}
+
+emu16_status file_save_output(const char *path, file_kind kind, const void *bytes, size_t size,
+                              emu16_error *error)
+{
+    const emu16_status status = file_check_output(path, kind, error);
+    return status == EMU16_OK ? file_replace(path, bytes, size, error) : status;
 }

@@ -14,4 +14,26 @@ emu16_status file_read(const char *path, size_t limit, char **bytes, size_t *siz
 /* Writes beside `path` and renames, so a failure leaves the old file whole. */
 emu16_status file_replace(const char *path, const void *bytes, size_t size, emu16_error *error);
 
+/* What emu16 writes. Each is known by how it begins. */
+typedef enum file_kind {
+    FILE_JSON,
+    FILE_HTML,
+    FILE_TRACE,
+    FILE_DUMP,
+    FILE_COVERAGE
+} file_kind;
+
+/* True for a terminal, a pipe, /dev/null and the like, and for /dev/stdout wherever it leads. */
+bool file_is_stream(const char *path);
+
+/*
+ * Whether writing an output there loses nothing: the path is free, a stream, an empty file or an
+ * earlier output of the same kind. Otherwise gives EMU16_HOST_ERROR.
+ */
+emu16_status file_check_output(const char *path, file_kind kind, emu16_error *error);
+
+/* file_replace, if file_check_output allows it. Every report is saved with this. */
+emu16_status file_save_output(const char *path, file_kind kind, const void *bytes, size_t size,
+                              emu16_error *error);
+
 #endif

@@ -205,9 +205,9 @@ emu16_status emu16_write_dump(emu16 *m, const char *path, const char *note)
     put_memory(&d);
     begin(&d, "END ");
 
-    const emu16_status status =
-        d.file.failed ? error_no_memory(machine_error(m))
-                      : file_replace(path, d.file.bytes, d.file.size, machine_error(m));
+    const emu16_status status = d.file.failed ? error_no_memory(machine_error(m))
+                                              : file_save_output(path, FILE_DUMP, d.file.bytes,
+                                                                 d.file.size, machine_error(m));
     free(d.file.bytes);
     return status;
 }

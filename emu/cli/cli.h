@@ -13,13 +13,14 @@ enum {
     CLI_EXIT_FAULT = 123, /* the guest faulted or the checker found something */
     CLI_EXIT_BUDGET = 124,
     CLI_EXIT_FAILURE = 125, /* emu16 could not do the job */
-    CLI_EXIT_INTERRUPTED = 130
+    CLI_EXIT_SIGNAL = 128   /* plus its number */
 };
 
 /* The parsed command line. An option that was not given is 0 or NULL. */
 typedef struct cli_settings {
     emu16_options machine;
     const char *const *operands; /* NULL-ended: the program and its arguments, or the trace */
+    double timeout;              /* in seconds */
     bool addresses;
     bool fields;
     const char *input;
@@ -58,6 +59,28 @@ emu16_console cli_console(void);
 void cli_progress(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void cli_clear_progress(void);
 
+/* Returns 0 if every output can be saved without loss, or else says why and gives a status. */
+int cli_check_outputs(const cli_settings *settings);
+
+/* On a monotonic clock. Safe in a signal handler. */
+int64_t cli_milliseconds(void);
+
+/* From now, unless `seconds` is 0. */
+void cli_start_timeout(double seconds);
+
+/*
+ * Between these, a signal, a closed pipe or the timeout stops `machine`, which may be NULL, and
+ * makes blocked system calls fail. Afterwards they are held off, so that reports can be written.
+ */
+void cli_begin_stoppable(emu16 *machine);
+void cli_end_stoppable(void);
+
+/* The first signal since cli_begin_stoppable, SIGALRM for the timeout, or 0. */
+int cli_stop_cause(void);
+
+/* Says why the run was stopped, and returns the exit status for that. */
+int cli_explain_stop(const cli_settings *settings);
+
 /* A machine, with the program that the operands name, or a replay of the trace that they name. */
 typedef struct cli_session {
     const cli_settings *settings;
@@ -81,7 +104,7 @@ emu16_trace *cli_read_trace(const cli_settings *settings, emu16_error *error);
 
 double cli_per_operation(uint64_t amount, const emu16_replay_totals *totals);
 
-/* Runs the program or the replay to its end, within --max-instructions. Ctrl-C stops it. */
+/* Runs the program or the replay to its end, within --max-instructions. A signal stops it. */
 emu16_status cli_drive(cli_session *session);
 
 /*

@@ -95,7 +95,7 @@ static void run_entrant(contest *all, entrant *heap, bool shows_progress)
     emu16_replay_position position = emu16_replay_position_of(replay);
     while (status == EMU16_OK && !position.finished) {
         const uint64_t before = 1000 * position.done / position.total;
-        status = emu16_replay_run(replay, SLICE_OPERATIONS);
+        status = cli_stop_cause() != 0 ? EMU16_STOPPED : emu16_replay_run(replay, SLICE_OPERATIONS);
         position = emu16_replay_position_of(replay);
         all->thousandths += 1000 * position.done / position.total - before;
         if (shows_progress)
@@ -103,6 +103,9 @@ static void run_entrant(contest *all, entrant *heap, bool shows_progress)
     }
     heap->totals = emu16_replay_totals_of(replay);
     heap->error = status == EMU16_OK ? (emu16_error){.code = EMU16_OK} : *emu16_last_error(m);
+    if (status == EMU16_STOPPED)
+        error_set(&heap->error, status, "stopped after %" PRIu64 " of %" PRIu64 " operations",
+                  position.done, position.total);
     if (status == EMU16_OK && heap->totals.error_line != 0)
         error_set(&heap->error, EMU16_EXITED, "line %" PRIu32 " gave %s", heap->totals.error_line,
                   heap->totals.error);
@@ -181,7 +184,7 @@ static void print_table(const contest *all)
 }
 
 /* A heap that lacks one of the trace's operations is just left out, unless they all do. */
-static int report(const contest *all)
+static int report(const contest *all, const cli_settings *settings)
 {
     size_t finished = 0;
     size_t started = 0;
@@ -193,6 +196,7 @@ static int report(const contest *all)
         print_table(all);
 
     int exit_status = 0;
+    bool was_stopped = false;
     for (size_t i = 0; i < all->count; i++) {
         const entrant *heap = &all->entrants[i];
         const bool lacks_operation =
@@ -201,10 +205,11 @@ static int report(const contest *all)
             continue;
         cli_fail("%s: %s", heap->name, heap->error.message);
         /* A historical heap's run-time error is its result on this trace, not a fault. */
+        was_stopped |= heap->error.code == EMU16_STOPPED;
         if (exit_status == 0 && heap->error.code != EMU16_EXITED)
             exit_status = heap->has_started ? CLI_EXIT_FAULT : CLI_EXIT_FAILURE;
     }
-    return exit_status;
+    return was_stopped ? cli_explain_stop(settings) : exit_status;
 }
 
 /* Saves and frees the reports of the heaps that ran. */
@@ -235,8 +240,10 @@ int cli_compare(const cli_settings *settings)
     } else if (all.count == 0) {
         exit_status = cli_fail("no heap has that target and model");
     } else {
+        cli_begin_stoppable(NULL);
         run_contest(&all);
-        exit_status = report(&all);
+        cli_end_stoppable();
+        exit_status = report(&all, settings);
         exit_status = save_reports(&all, settings) != 0 ? CLI_EXIT_FAILURE : exit_status;
     }
     free(all.reports);

@@ -43,9 +43,11 @@ static int prompt(cli_session *session, emu16_debugger *d, FILE *commands)
 /* When gdb detaches, the guest runs on to its end. */
 static int serve_gdb(cli_session *session, emu16_debugger *d, uint16_t port)
 {
+    cli_begin_stoppable(session->machine);
     emu16_status status = emu16_debug_serve_gdb(d, port, cli_writer(stderr));
     if (status == EMU16_OK)
         status = emu16_debug_go_to(d, UINT64_MAX).status;
+    cli_end_stoppable();
     emu16_destroy_debugger(d);
     return cli_close(session, status);
 }

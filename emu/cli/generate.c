@@ -97,10 +97,11 @@ static void put_manual(void)
     }
     printf(".SH EXIT STATUS\nThe guest program's own, or 0 for a trace, except:\n"
            ".TP\n.B %d\nThe guest faulted, or damage was found.\n"
-           ".TP\n.B %d\nThe instruction budget ran out.\n"
-           ".TP\n.B %d\nemu16 could not do the job.\n.TP\n.B %d\nCtrl\\-C stopped the run.\n"
+           ".TP\n.B %d\nThe instruction budget or the time ran out.\n"
+           ".TP\n.B %d\nemu16 could not do the job.\n.TP\n.B %d+N\n"
+           "Signal N, such as Ctrl\\-C or a closed pipe, stopped the run.\n"
            ".SH EXAMPLES\n.nf\n",
-           CLI_EXIT_FAULT, CLI_EXIT_BUDGET, CLI_EXIT_FAILURE, CLI_EXIT_INTERRUPTED);
+           CLI_EXIT_FAULT, CLI_EXIT_BUDGET, CLI_EXIT_FAILURE, CLI_EXIT_SIGNAL);
     for (const cli_command *command = cli_commands; command->name != NULL; command++)
         put_roff("", command->example, "\n");
     puts(".fi\n.SH SEE ALSO\nThe full manual is in \\fIshare/doc/emu16\\fR, under the installation "

@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -63,7 +64,13 @@ int main(int argc, char **argv)
     /* An installed copy of ncurses knows only the folder that it had where emu16 was built. */
     setenv("TERMINFO_DIRS", ":/etc/terminfo:/lib/terminfo:/usr/share/terminfo", false);
     const int status = dispatch(argc, argv);
-    if (fflush(stdout) != 0)
+    const bool is_flushed = fflush(stdout) == 0;
+    if (cli_stop_cause() == SIGPIPE)
+        return status == CLI_EXIT_FAULT ? status : CLI_EXIT_SIGNAL + SIGPIPE;
+    /* Stopping the run may have cut a write short. */
+    if (cli_stop_cause() != 0 && status != 0)
+        return status;
+    if (!is_flushed)
         return cli_fail("cannot write to standard output: %s", strerror(errno));
     return ferror(stdout) ? cli_fail("some of the standard output could not be written") : status;
 }

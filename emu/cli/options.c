@@ -50,6 +50,8 @@ const cli_option cli_options[] = {
      "the host's date and time instead of a fixed clock"},
     {"max-instructions", "N", CLI_COUNT, FIELD(machine.budget), CLI_RUN | CLI_REPLAY,
      "end with status 124 after N instructions"},
+    {"timeout", "SECONDS", CLI_SECONDS, FIELD(timeout), CLI_RUN | CLI_REPLAY | CLI_COMPARE,
+     "end with status 124 after this much real time"},
     {"input", "FILE", CLI_FILE, FIELD(input), CLI_DEBUG, "the guest's standard input"},
     {"gdb", "PORT", CLI_NUMBER, FIELD(gdb_port), CLI_RUN | CLI_REPLAY | CLI_DEBUG,
      "wait for gdb on this port of 127.0.0.1"},

@@ -3,15 +3,14 @@
 #include <errno.h>
 #include <getopt.h>
 #include <inttypes.h>
-#include <libgen.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/text.h"
 #include "cli/options.h"
+
+#define MAX_SECONDS 1e9
 
 enum {
     FIRST_CODE = 256, /* getopt_long's value for cli_options[0] */
@@ -76,6 +75,16 @@ static int store_number(const cli_option *option, const char *text, void *field)
     return GO_ON;
 }
 
+static int store_seconds(const cli_option *option, const char *text, double *field)
+{
+    char *end;
+    *field = strtod(text, &end);
+    if (*end == '\0' && *field > 0 && *field <= MAX_SECONDS)
+        return GO_ON;
+    return cli_fail("--%s takes a number of seconds above 0, such as 30 or 0.5, not \"%s\"",
+                    option->name, text);
+}
+
 static int store_choice(const cli_option *option, const char *text, void *field)
 {
     cli_guess guess = {.word = text};
@@ -111,6 +120,8 @@ static int store(parser *in, size_t index, const char *text)
     }
     if (option->kind == CLI_NUMBER || option->kind == CLI_COUNT)
         return store_number(option, text, field);
+    if (option->kind == CLI_SECONDS)
+        return store_seconds(option, text, field);
     if (option->kind == CLI_CHOICE || option->kind == CLI_LETTER)
         return store_choice(option, text, field);
 
@@ -174,45 +185,6 @@ static int read_option(parser *in, int code, const char *argument)
                     option->value == NULL ? "no value" : option->value);
 }
 
-static bool is_same_file(const struct stat *file, const char *path)
-{
-    struct stat other;
-    return path != NULL && stat(path, &other) == 0 && other.st_dev == file->st_dev &&
-           other.st_ino == file->st_ino;
-}
-
-/* A long run should not end in a report that cannot be saved, nor replace its own input. */
-static int check_output(const cli_settings *settings, const char *path)
-{
-    struct stat file;
-    const bool exists = stat(path, &file) == 0;
-    if (exists && S_ISDIR(file.st_mode))
-        return cli_fail("cannot write %s: %s", path, strerror(EISDIR));
-    if (exists && !S_ISREG(file.st_mode))
-        return GO_ON;
-    if (exists &&
-        (is_same_file(&file, settings->operands[0]) || is_same_file(&file, settings->machine.map) ||
-         is_same_file(&file, settings->machine.program)))
-        return cli_fail("%s is an input, so it will not be overwritten", path);
-    char folder[PATH_MAX];
-    snprintf(folder, sizeof folder, "%s", path);
-    if (access(dirname(folder), W_OK) != 0)
-        return cli_fail("cannot write %s: %s", path, strerror(errno));
-    return GO_ON;
-}
-
-static int check_outputs(const parser *in)
-{
-    int status = GO_ON;
-    for (const cli_option *option = NULL;
-         status == GO_ON && cli_next_option(in->command, &option);) {
-        const char *const *path = (const void *)((const char *)&in->settings + option->field);
-        if (option->kind == CLI_OUTPUT && *path != NULL)
-            status = check_output(&in->settings, *path);
-    }
-    return status;
-}
-
 static int parse(parser *in, int argc, char **argv)
 {
     const cli_command *command = in->command;
@@ -239,7 +211,7 @@ static int parse(parser *in, int argc, char **argv)
         return cli_fail("%s takes one %s, and \"%s\" is a second", command->name, command->operands,
                         argv[optind + 1]);
     in->settings.operands = (const char *const *)argv + optind;
-    return check_outputs(in);
+    return cli_check_outputs(&in->settings) == 0 ? GO_ON : CLI_EXIT_FAILURE;
 }
 
 int cli_dispatch(const cli_command *command, int argc, char **argv)
@@ -252,8 +224,10 @@ int cli_dispatch(const cli_command *command, int argc, char **argv)
     in.lists = calloc(count * in.room + 1, sizeof *in.lists);
     int status = in.longs == NULL || in.lists == NULL ? cli_fail("the host is out of memory")
                                                       : parse(&in, argc, argv);
-    if (status == GO_ON)
+    if (status == GO_ON) {
+        cli_start_timeout(in.settings.timeout);
         status = command->run(&in.settings);
+    }
     free(in.longs);
     free(in.lists);
     return status;

@@ -10,8 +10,6 @@
 #define SLICE_INSTRUCTIONS UINT64_C(20000000)
 #define SLICE_OPERATIONS 1024
 
-static emu16 *volatile running;
-
 static int exit_status_for(emu16_status status)
 {
     switch (status) {
@@ -24,8 +22,6 @@ static int exit_status_for(emu16_status status)
         return CLI_EXIT_FAULT;
     case EMU16_OUT_OF_BUDGET:
         return CLI_EXIT_BUDGET;
-    case EMU16_STOPPED:
-        return CLI_EXIT_INTERRUPTED;
     default:
         return CLI_EXIT_FAILURE;
     }
@@ -130,6 +126,8 @@ static emu16_status drive_replay(emu16_replay *replay, uint64_t budget)
         const emu16_replay_position position = emu16_replay_position_of(replay);
         if (position.finished)
             return EMU16_OK;
+        if (cli_stop_cause() != 0)
+            return EMU16_STOPPED;
         cli_progress("operation %" PRIu64 " of %" PRIu64, position.done, position.total);
         if (budget != 0) {
             const uint64_t spent = emu16_get_counts(m).instructions - start;
@@ -143,41 +141,30 @@ static emu16_status drive_replay(emu16_replay *replay, uint64_t budget)
     }
 }
 
-static void interrupt(int signal_number)
-{
-    (void)signal_number;
-    emu16_stop(running); /* NOLINT(bugprone-signal-handler,cert-sig30-c): it only sets a flag */
-}
-
 emu16_status cli_drive(cli_session *session)
 {
-    /* A second Ctrl-C kills the process, and a shell that has turned Ctrl-C off is obeyed. */
-    const struct sigaction action = {.sa_handler = interrupt, .sa_flags = (int)SA_RESETHAND};
-    struct sigaction before;
-    running = session->machine;
-    sigaction(SIGINT, NULL, &before);
-    if (before.sa_handler != SIG_IGN)
-        sigaction(SIGINT, &action, NULL);
-
+    cli_begin_stoppable(session->machine);
     const uint64_t budget = session->settings->machine.budget;
     emu16_status status;
     if (!cli_sweep(session, &status))
         status = session->replay == NULL ? drive_program(session->machine, budget)
                                          : drive_replay(session->replay, budget);
-    sigaction(SIGINT, &before, NULL);
+    cli_end_stoppable();
     emu16_set_budget(session->machine, budget);
     cli_clear_progress();
     return status;
 }
 
-static void explain(const cli_session *session, emu16_status status)
+/* Returns the exit status. */
+static int explain(const cli_session *session, emu16_status status)
 {
     emu16 *m = session->machine;
     const uint64_t budget = session->settings->machine.budget;
+    int exit_status = exit_status_for(status);
     if (status == EMU16_OUT_OF_BUDGET && budget != 0)
         cli_fail("stopped at the limit of %" PRIu64 " instructions", budget);
     else if (status == EMU16_STOPPED)
-        cli_fail("interrupted");
+        exit_status = cli_explain_stop(session->settings);
     else if (status == EMU16_FINDING)
         cli_fail("stopped at the first finding");
     else
@@ -185,7 +172,10 @@ static void explain(const cli_session *session, emu16_status status)
 
     if (status != EMU16_FAULT && status != EMU16_OUT_OF_BUDGET && status != EMU16_STOPPED &&
         status != EMU16_UNSUPPORTED && status != EMU16_BAD_RETURN)
-        return;
+        return exit_status;
+    /* A reader that has seen enough, such as head, is no cause for a backtrace. */
+    if (status == EMU16_STOPPED && cli_stop_cause() == SIGPIPE)
+        return exit_status;
     emu16_far frames[64];
     emu16_write_frames(m, frames, emu16_backtrace(m, frames, COUNT_OF(frames)), cli_writer(stderr));
     if (session->replay != NULL) {
@@ -193,13 +183,15 @@ static void explain(const cli_session *session, emu16_status status)
         cli_fail("%s:%" PRIu32 ": in operation %" PRIu64 ", \"%s\"", session->settings->operands[0],
                  position.line, position.done + 1, position.text);
     }
+    return exit_status;
 }
 
 int cli_close(cli_session *session, emu16_status status)
 {
     if (status == EMU16_EXITED && session->replay == NULL)
         return release(session, status, emu16_exit_code(session->machine));
-    if (status != EMU16_OK)
-        explain(session, status);
-    return release(session, status, exit_status_for(status));
+    /* A service whose system call was interrupted may have failed in its own way. */
+    if (cli_stop_cause() != 0 && (status == EMU16_HOST_ERROR || status == EMU16_UNSUPPORTED))
+        status = EMU16_STOPPED;
+    return release(session, status, status == EMU16_OK ? 0 : explain(session, status));
 }

@@ -1,6 +1,5 @@
 /* Messages, the progress line and the guest's console, which share the standard streams. */
 #include <stdarg.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -24,9 +23,7 @@ void cli_clear_progress(void)
 
 void cli_progress(const char *format, ...)
 {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    const int64_t now = time.tv_sec * INT64_C(1000) + time.tv_nsec / 1000000;
+    const int64_t now = cli_milliseconds();
     if (progress.due == 0)
         progress.due = now + QUIET_MILLISECONDS;
     if (now < progress.due || progress.is_mid_line)
@@ -90,7 +87,7 @@ static size_t read_console(void *context, char *bytes, size_t size)
         cli_clear_progress();
         progress.due = 0;
     }
-    const ssize_t count = read(STDIN_FILENO, bytes, size);
+    const ssize_t count = cli_stop_cause() == 0 ? read(STDIN_FILENO, bytes, size) : 0;
     return count < 0 ? 0 : (size_t)count;
 }
 

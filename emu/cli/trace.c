@@ -105,7 +105,8 @@ static int finish(const cli_session *session, void *state, emu16_status status)
     int exit_status = 0;
     if (!stop_recording(trace))
         exit_status = cli_fail("the host ran out of memory, so %s was not written", path);
-    else if (has_run && file_replace(path, trace->text.bytes, trace->text.size, &error) != EMU16_OK)
+    else if (has_run && file_save_output(path, FILE_TRACE, trace->text.bytes, trace->text.size,
+                                         &error) != EMU16_OK)
         exit_status = cli_fail("%s", error.message);
     else if (trace->is_full)
         exit_status = cli_fail("%s ends early, at the limit for a trace", path);

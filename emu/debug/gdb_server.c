@@ -75,7 +75,7 @@ emu16_status emu16_debug_serve_gdb(emu16_debugger *d, uint16_t port, emu16_write
         const ssize_t size = recv(link.socket, bytes, sizeof bytes, 0);
         if (size > 0)
             gdb_feed(&session, bytes, (size_t)size);
-        else if (size == 0 || errno != EINTR)
+        else if (size == 0 || errno != EINTR || machine_is_stop_pending(d->machine))
             session.is_over = session.is_killed = true;
     }
     d->poll = NULL;

@@ -98,6 +98,9 @@ uint32_t machine_active_tags(const emu16 *m, const void *context, uint32_t mask)
 /* False while the host has control, as opposed to the guest or a service. */
 bool machine_is_in_run(const emu16 *m);
 
+/* True after an emu16_stop that no run has answered yet. */
+bool machine_is_stop_pending(const emu16 *m);
+
 /* From now on runs and calls are refused, and this is the backtrace. `frames` must last. */
 void machine_freeze(emu16 *m, const emu16_far *frames, size_t count);
 

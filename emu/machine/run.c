@@ -171,6 +171,11 @@ bool machine_is_in_run(const emu16 *m)
     return m->is_in_run;
 }
 
+bool machine_is_stop_pending(const emu16 *m)
+{
+    return atomic_load(&m->halt) == EMU16_STOPPED;
+}
+
 static emu16_status run_loop(emu16 *m, run *r)
 {
     if (m->frozen_frames != NULL)

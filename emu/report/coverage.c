@@ -98,7 +98,7 @@ emu16_status emu16_save_coverage(emu16_profile *profile, const char *path)
                               "coverage needs a map file with line numbers: wcc -d1, and wlink "
                               "'debug dwarf option map,maplines'; or LINK /LI; or TLINK /l");
     if (status == EMU16_OK)
-        status = file_replace(path, text.bytes, text.size, machine_error(m));
+        status = file_save_output(path, FILE_COVERAGE, text.bytes, text.size, machine_error(m));
     free(text.bytes);
     return status;
 }
@@ -132,6 +132,9 @@ emu16_status coverage_follow_environment(emu16 *m)
     const char *path = secure_getenv("EMU16_COVERAGE");
     if (path == NULL || *path == '\0')
         return EMU16_OK;
+    const emu16_status allowed = file_check_output(path, FILE_COVERAGE, machine_error(m));
+    if (allowed != EMU16_OK)
+        return allowed;
     const int descriptor = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
     if (descriptor < 0)
         return machine_fail(m, EMU16_HOST_ERROR, "cannot open %s, which EMU16_COVERAGE names: %s",

@@ -200,9 +200,11 @@ emu16_status emu16_save_reports(emu16_report *const *reports, size_t count,
         page_write(document, text_buffer_writer(&file));
     else
         text_print(text_buffer_writer(&file), "%s\n", document);
-    const emu16_status status = file.failed || file.size == 0
-                                    ? error_no_memory(error)
-                                    : file_replace(path, file.bytes, file.size, error);
+    const emu16_status status =
+        file.failed || file.size == 0
+            ? error_no_memory(error)
+            : file_save_output(path, format == EMU16_REPORT_HTML ? FILE_HTML : FILE_JSON,
+                               file.bytes, file.size, error);
     free(file.bytes);
     free(document);
     return status;

@@ -106,7 +106,8 @@ static void assert_refused(command_result result, const char *cause)
     assert_int_equal(result.status, 125);
     assert_string_equal(result.out, "");
     assert_contains(result.err, cause);
-    assert_string_equal(file_contents(scratch_path("kept"), NULL), "old");
+    assert_string_equal(file_contents(scratch_path("kept"), NULL),
+                        "# Recorded from an earlier run");
 }
 
 static void a_trace_that_cannot_be_made_is_refused_before_the_run(void **state)
@@ -115,7 +116,7 @@ static void a_trace_that_cannot_be_made_is_refused_before_the_run(void **state)
     const char *toy = image_path(toys[0]);
     size_t size;
     const char *bytes = file_contents(toy, &size);
-    scratch_text("kept", "old");
+    scratch_text("kept", "# Recorded from an earlier run");
     assert_refused(
         run_emu16("run", "--trace", "kept", scratch_file("nomap.exe", bytes, size), "allocate"),
         "needs a map file");

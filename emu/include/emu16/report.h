@@ -19,7 +19,7 @@ emu16_status emu16_write_profile(emu16_profile *profile, emu16_writer out);
 
 /*
  * Line and function coverage in lcov's format. EMU16_NOT_FOUND if no map has line numbers. After a
- * failure the old file is whole.
+ * failure the old file is whole. EMU16_HOST_ERROR if that is neither empty nor coverage.
  */
 emu16_status emu16_save_coverage(emu16_profile *profile, const char *path);
 
@@ -51,7 +51,10 @@ typedef enum emu16_report_format {
     EMU16_REPORT_HTML /* one page that holds the same JSON and loads nothing */
 } emu16_report_format;
 
-/* Writes one ended report, or several side by side. After a failure the old file is whole. */
+/*
+ * Writes one ended report, or several side by side. After a failure the old file is whole.
+ * EMU16_HOST_ERROR if that is neither empty nor a report in the same format.
+ */
 emu16_status emu16_save_reports(emu16_report *const *reports, size_t count,
                                 emu16_report_format format, const char *path, emu16_error *error);
 
