@@ -6,14 +6,16 @@
 
 static const char script[] = FIXTURES_DIR "/manifest.cmake";
 
-static command_result check_manifest(const char *checkout)
+static command_result check_manifest(const char *checkout, bool with_lines)
 {
-    return run_tool(CMAKE_COMMAND, formatted("-DSOURCE_DIR=%s", checkout), "-P", script);
+    return run_tool(CMAKE_COMMAND, formatted("-DSOURCE_DIR=%s", checkout),
+                    formatted("-DCHECK_LINES=%d", with_lines), "-P", script);
 }
 
 static void the_images_were_built_from_these_sources(void **state)
 {
-    command_result result = check_manifest(SOURCE_DIR);
+    /* Only where the maps can be made again must their line numbers be right. */
+    command_result result = check_manifest(SOURCE_DIR, HAVE_WATCOM);
 
     (void)state;
     if (result.status != 0)
@@ -21,13 +23,13 @@ static void the_images_were_built_from_these_sources(void **state)
 }
 
 /* A checkout in the scratch folder, with one source and one image, just refreshed. */
-static void make_checkout(void)
+static void make_checkout(const char *source, const char *text)
 {
     const char *compiler = scratch_text("wcc", "#!/bin/sh\necho Version 9.9\n");
 
     assert_int_equal(run_tool("chmod", "+x", compiler).status, 0);
     assert_int_equal(run_tool("mkdir", "-p", "heap/os").status, 0);
-    scratch_text("heap/os/get.c", "int a;\n");
+    scratch_text(source, text);
     scratch_text("one.exe", "MZ");
     assert_int_equal(run_tool(CMAKE_COMMAND, formatted("-DSOURCE_DIR=%s", scratch_folder()),
                               formatted("-DFROM=%s", scratch_folder()), "-DFILES=one.exe",
@@ -35,12 +37,12 @@ static void make_checkout(void)
                          .status,
                      0);
     assert_contains(file_contents(scratch_path("fixtures/images/MANIFEST"), NULL), "Version 9.9");
-    assert_int_equal(check_manifest(scratch_folder()).status, 0);
+    assert_int_equal(check_manifest(scratch_folder(), true).status, 0);
 }
 
 static void assert_stale(const char *file)
 {
-    command_result result = check_manifest(scratch_folder());
+    command_result result = check_manifest(scratch_folder(), false);
 
     assert_int_not_equal(result.status, 0);
     assert_contains(result.err, file);
@@ -52,13 +54,76 @@ static void any_changed_added_or_removed_file_makes_them_stale(void **state)
 
     (void)state;
     for (size_t i = 0; i < sizeof files / sizeof *files; i++) {
-        make_checkout();
+        make_checkout(files[0], "int a;\n");
         scratch_text(files[i], "changed");
         assert_stale(files[i]);
     }
-    make_checkout();
+    make_checkout(files[0], "int a;\n");
     assert_int_equal(run_tool("rm", files[0]).status, 0);
     assert_stale(files[0]);
+}
+
+typedef struct edit {
+    const char *file, *before, *after;
+} edit;
+
+static void comments_and_white_space_do_not(void **state)
+{
+    static const edit edits[] = {
+        {"heap/a.c", "int a[2]; /* it's \"old\" */\n", "/* new;\n * [ **/\nint a [2];// \\\nx\n"},
+        {"heap/a.c", "int f(int a){return a+1;}", "int f(int a)\r\n{\r\n\treturn a + 1;\r\n}\r\n"},
+        {"heap/a.h", "#define A(b) b + 1\nint c;\n", "#  define A(b) \\\n b /*\n*/ + 1\n\nint c;"},
+        {"heap/a.asm", "mov ax,1 ; one\nret\n", "; it's new\n\n  mov   ax, 1\n  ret ; done\n"},
+        {"heap/a.lnk", "import A B.1\n", "# KERNEL's\nimport  A\n  B.1 # one\n"},
+        {"heap/build.cmake", "set(a \"b\")\n", "#[[\n(x] \"\n]]\nset(a # it's \"\n    \"b\" )\n"},
+    };
+
+    (void)state;
+    for (size_t i = 0; i < sizeof edits / sizeof *edits; i++) {
+        make_checkout(edits[i].file, edits[i].before);
+        scratch_text(edits[i].file, edits[i].after);
+        assert_int_equal(check_manifest(scratch_folder(), false).status, 0);
+    }
+}
+
+static void code_that_looks_like_them_does(void **state)
+{
+    static const edit edits[] = {
+        {"heap/a.c", "f(\"a b\");", "f(\"a  b\");"},
+        {"heap/a.c", "f(\"\\\"/* a */\");", "f(\"\\\"/* b */\");"},
+        {"heap/a.c", "f('\"', \"// a\");", "f('\"', \"// b\");"},
+        {"heap/a.c", "/* a */ b; /* c */", "/* a */ d; /* c */"},
+        {"heap/a.c", "a = b++ + c;", "a = b + ++c;"},
+        {"heap/a.c", "long a;", "longa;"},
+        {"heap/a.h", "#define A(b) c\n", "#define A (b) c\n"},
+        {"heap/a.h", "#define A\nint b;\n", "#define A int b;\n"},
+        {"heap/a.asm", "db ';a'\n", "db ';b'\n"},
+        {"heap/a.asm", "rep\nmovsb\n", "rep movsb\n"},
+        {"heap/build.cmake", "set(a \"#b\")\n", "set(a \"#c\")\n"},
+        {"heap/build.cmake", "set(a [[ #b]])\n", "set(a [[ #c]])\n"},
+        {"heap/build.cmake", "set(a b\"c\")\n", "set(a b \"c\")\n"},
+    };
+
+    (void)state;
+    for (size_t i = 0; i < sizeof edits / sizeof *edits; i++) {
+        make_checkout(edits[i].file, edits[i].before);
+        scratch_text(edits[i].file, edits[i].after);
+        assert_stale(edits[i].file);
+    }
+}
+
+static void moved_lines_are_named_and_fail_only_if_asked(void **state)
+{
+    (void)state;
+    make_checkout("heap/a.c", "/* old */\nint a;\n");
+    scratch_text("heap/a.c", "/* new */\nint  a; /* new */\n\n");
+    assert_int_equal(check_manifest(scratch_folder(), true).status, 0);
+
+    scratch_text("heap/a.c", "/* two\n   lines */\nint a;\n");
+    const command_result notice = check_manifest(scratch_folder(), false);
+    assert_int_equal(notice.status, 0);
+    assert_contains(notice.err, "heap/a.c");
+    assert_int_not_equal(check_manifest(scratch_folder(), true).status, 0);
 }
 
 static bool starts_with(const char *text, const char *prefix)
@@ -111,6 +176,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_images_were_built_from_these_sources),
         cmocka_unit_test(any_changed_added_or_removed_file_makes_them_stale),
+        cmocka_unit_test(comments_and_white_space_do_not),
+        cmocka_unit_test(code_that_looks_like_them_does),
+        cmocka_unit_test(moved_lines_are_named_and_fail_only_if_asked),
         cmocka_unit_test(the_images_hold_only_this_projects_code_and_no_dates_or_paths),
     };
 
