@@ -122,9 +122,10 @@ static emu16_status walk_segment(arena_walk *a)
 {
     uint16_t end = word_at(a, offsetof(fast_segment, end));
     if (end == FAST_LONE_END) {
-        if (word_at(a, FAST_LONE_BLOCK - FAST_HEADER_SIZE) != (FAST_LONE_SIZE | FAST_BELOW_IS_FREE))
+        uint16_t size = FAST_LONE_SIZE - word_at(a, offsetof(fast_segment, lone_shortfall));
+        if (word_at(a, FAST_LONE_BLOCK - FAST_HEADER_SIZE) != (size | FAST_BELOW_IS_FREE))
             return damage(a, FAST_LONE_BLOCK, "a block's header has changed");
-        return report(a, FAST_LONE_BLOCK, FAST_LONE_SIZE, true) ? EMU16_OK : EMU16_STOPPED;
+        return report(a, FAST_LONE_BLOCK, size, true) ? EMU16_OK : EMU16_STOPPED;
     }
     read_open_block(a);
     emu16_status status = walk_blocks(a, FAST_FIRST_BLOCK, end);

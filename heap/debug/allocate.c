@@ -4,6 +4,8 @@
 #define CALL heap16_dbg_call
 #define LARGEST_PIECE DBG_PIECE_BYTES(DBG_CLASSES - 1)
 
+int (*__near heap16_dbg_ask_for_memory)(unsigned zone, uint16_t size);
+
 /* The caller's line, as the layout keeps it. */
 static uint16_t line_word(int fenced)
 {
@@ -102,6 +104,30 @@ static int take(unsigned zone, uint32_t bytes, dbg_item __far *item)
                                  : take_piece(zone, heap16_dbg_class_of(bytes), item);
 }
 
+/* The program will call the heap, so the call under way steps aside. */
+static int program_frees_memory(unsigned zone, uint16_t size)
+{
+    const char __far *name = CALL.name;
+    const char __far *file = CALL.file;
+    unsigned line = CALL.line;
+    int freed_some;
+
+    if (!heap16_dbg_ask_for_memory)
+        return 0;
+    heap16_dbg_leave();
+    freed_some = heap16_dbg_ask_for_memory(zone, size);
+    return heap16_dbg_enter(name, file, line) && freed_some;
+}
+
+static int take_or_ask(unsigned zone, uint16_t size, uint32_t bytes, dbg_item __far *item)
+{
+    while (!take(zone, bytes, item)) {
+        if (!program_frees_memory(zone, size))
+            return 0;
+    }
+    return 1;
+}
+
 static void __far *allocate(unsigned zone, uint32_t size)
 {
     uint16_t line = line_word(FLAG(CHECK_FENCE));
@@ -110,8 +136,9 @@ static void __far *allocate(unsigned zone, uint32_t size)
 
     if (!size_is_valid(size, line))
         return NULL;
-    if (!take(zone, bytes, &item) &&
-        !(zone == DBG_FAR_ZONE && heap16_dbg_near_supplier && take(DBG_NEAR_ZONE, bytes, &item))) {
+    if (!take_or_ask(zone, (uint16_t)size, bytes, &item) &&
+        !(zone == DBG_FAR_ZONE && heap16_dbg_near_supplier &&
+          take_or_ask(DBG_NEAR_ZONE, (uint16_t)size, bytes, &item))) {
         (void)heap16_dbg_fail(HEAP16_DEBUG_NO_MEMORY, NULL);
         return NULL;
     }
@@ -160,6 +187,22 @@ static int find_intact(const void __far *block, dbg_item __far *item)
     return heap16_dbg_find(block, item) && heap16_dbg_check_fences(item);
 }
 
+/* A run in a heap that grows up can take in the free blocks above it. */
+static int make_room(dbg_item __far *item, uint32_t bytes)
+{
+    uint16_t length = DBG_RUN_LENGTH((uint16_t)item->capacity);
+    uint16_t more = DBG_RUN_LENGTH((uint16_t)bytes) - length;
+
+    if (bytes <= item->capacity)
+        return 1;
+    if (item->kind != DBG_START || bytes > 0x10000UL || grows_down_at(item->block) ||
+        !heap16_dbg_take_adjacent(item->block + length, more))
+        return 0;
+    item->capacity += capacity_of(more);
+    TOTALS.padding += capacity_of(more);
+    return 1;
+}
+
 static void __far *reallocate(unsigned zone, void __far *block, uint32_t size)
 {
     dbg_item item;
@@ -170,8 +213,8 @@ static void __far *reallocate(unsigned zone, void __far *block, uint32_t size)
     if (!find_intact(block, &item) || !size_is_valid(size, item.line))
         return NULL;
     bytes = size + DBG_FENCES(item.line);
-    if (!FLAG(REALLOC_COPY) && bytes <= item.capacity &&
-        heap16_dbg_class_of(bytes) == heap16_dbg_class_of(item.capacity)) {
+    if (!FLAG(REALLOC_COPY) && heap16_dbg_class_of(bytes) == heap16_dbg_class_of(item.capacity) &&
+        make_room(&item, bytes)) {
         item.line = line_word(item.line & DBG_FENCED);
         item.file = CALL.file;
         return resize_in_place(&item, (uint16_t)size);
@@ -227,31 +270,22 @@ void __far *heap16_dbg_realloc(unsigned zone, void __far *block, uint32_t size,
     return leave(block ? reallocate(zone, block, size) : allocate(zone, size));
 }
 
-/* A run in a heap that grows up can take in the free blocks above it. */
-static int make_room(dbg_item __far *item, uint32_t bytes)
-{
-    uint16_t length = DBG_RUN_LENGTH((uint16_t)item->capacity);
-    uint16_t more = DBG_RUN_LENGTH((uint16_t)bytes) - length;
-
-    if (bytes <= item->capacity)
-        return 1;
-    if (item->kind != DBG_START || bytes > 0x10000UL || grows_down_at(item->block) ||
-        !heap16_dbg_take_adjacent(item->block + length, more))
-        return 0;
-    item->capacity += capacity_of(more);
-    TOTALS.padding += capacity_of(more);
-    return 1;
-}
-
 void __far *heap16_dbg_expand(void __far *block, uint16_t size)
 {
     dbg_item item;
 
     if (!enter("_expand", &TOTALS.reallocs, NULL, 0))
         return NULL;
-    if (!find_intact(block, &item) || !make_room(&item, (uint32_t)size + DBG_FENCES(item.line)))
+    if (!find_intact(block, &item))
         return leave(NULL);
-    return leave(resize_in_place(&item, size ? size : 1));
+    if (make_room(&item, (uint32_t)size + DBG_FENCES(item.line)))
+        return leave(resize_in_place(&item, size ? size : 1));
+    while (make_room(&item, item.capacity + 1))
+        continue;
+    /* Without fences the longest run has one byte more than a size can say. */
+    size = (uint16_t)item.capacity - DBG_FENCES(item.line);
+    (void)resize_in_place(&item, size ? size : UINT16_MAX);
+    return leave(NULL);
 }
 
 void __far *heap16_debug_malloc(uint32_t size, const char __far *file, unsigned line)

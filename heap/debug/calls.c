@@ -155,3 +155,12 @@ void heap16_debug_tidy(void)
     heap16_dbg_tidy();
     heap16_dbg_leave();
 }
+
+void heap16_dbg_give_back(void)
+{
+    if (!heap16_dbg_enter("_heapmin", NULL, 0))
+        return;
+    heap16_dbg_tidy();
+    heap16_dbg_trim();
+    heap16_dbg_leave();
+}

@@ -64,16 +64,17 @@ static uint16_t add_sheet(unsigned zone)
     return block;
 }
 
-/* Returns the first of `count` spare slots, or DBG_SHEET_SLOTS. Tables are aligned to their size.
+/*
+ * Returns the first of `count` spare slots from `first` on, or DBG_SHEET_SLOTS. Tables are aligned
+ * to their size.
  */
-static uint16_t find_spare(uint16_t block, uint16_t count)
+static uint16_t find_spare(uint16_t block, uint16_t first, uint16_t count)
 {
     const dbg_admin __far *sheet = sheet_at(block);
-    uint16_t first;
 
     if (sheet->first_magic != DBG_MAGIC_FIRST || sheet->last_magic != DBG_MAGIC_LAST)
         return DBG_SHEET_SLOTS;
-    for (first = 0; first + count <= DBG_SHEET_SLOTS; first += count) {
+    for (; first + count <= DBG_SHEET_SLOTS; first += count) {
         uint16_t spare = 0;
 
         while (spare < count && sheet->as.slots[first + spare].line == DBG_LINE_SPARE)
@@ -98,7 +99,7 @@ static uint16_t divide(unsigned zone, unsigned size_class)
         return 0;
     for (left = ROOTS.blocks; sheet && left != 0; left--, sheet = ENTRY(sheet)->as.sheet.next) {
         if (ENTRY(sheet)->as.sheet.spare >= pieces)
-            first_slot = find_spare(sheet, pieces);
+            first_slot = find_spare(sheet, 0, pieces);
         if (first_slot != DBG_SHEET_SLOTS)
             break;
     }
@@ -189,6 +190,35 @@ void heap16_dbg_release_piece(const dbg_item __far *item)
         ->line = DBG_LINE_FREE;
     heap16_dbg_seal();
     heap16_dbg_blank(item->start, (uint16_t)item->capacity);
+}
+
+uint16_t heap16_dbg_free_pieces(unsigned zone, unsigned size_class)
+{
+    uint16_t block = heap16_dbg_open_blocks[zone][size_class];
+    uint16_t count = 0;
+    uint16_t left;
+
+    for (left = ROOTS.blocks; block && left != 0; left--, block = ENTRY(block)->as.divided.next)
+        count += DBG_PIECES(size_class) - ENTRY(block)->as.divided.used;
+    return count;
+}
+
+uint16_t heap16_dbg_pieces_in(uint16_t blocks, unsigned size_class)
+{
+    uint16_t pieces = DBG_PIECES(size_class);
+    uint16_t group = DBG_SHEET_SLOTS / pieces + 1; /* a new sheet, and the blocks that it serves */
+    uint16_t served = 0;
+    uint16_t sheet = first_sheet;
+    uint16_t left;
+
+    for (left = ROOTS.blocks; sheet && left != 0; left--, sheet = ENTRY(sheet)->as.sheet.next) {
+        uint16_t slot = 0;
+
+        for (; served < blocks && (slot = find_spare(sheet, slot, pieces)) != DBG_SHEET_SLOTS;
+             slot += pieces)
+            served++;
+    }
+    return (blocks - (blocks - served + group - 1) / group) * pieces;
 }
 
 /* ---- Tidying ---- */

@@ -94,7 +94,8 @@ uint16_t heap16_dbg_next_free(uint16_t from);
 typedef struct dbg_supplier {
     void __far *(*get)(uint32_t bytes);
     int (*resize)(void __far *base, uint32_t bytes); /* never moves the block; may be NULL */
-    uint16_t (*blocks_left)(void);                   /* NULL, or the heap takes that many at once */
+    int (*shrink)(void __far *base, uint32_t from, uint32_t to); /* to 0 bytes frees the block */
+    uint16_t (*blocks_left)(void); /* NULL, or the heap takes that many at once */
 } dbg_supplier;
 
 /* Set by whoever uses the near zone. */
@@ -110,10 +111,15 @@ uint32_t heap16_dbg_locate(const void __far *pointer);
 int heap16_dbg_extend_region(unsigned zone, uint16_t count);
 int heap16_dbg_add_region(unsigned zone, uint16_t count);
 
+/* Gives the last `count` blocks, all of one region, back to their supplier, or returns 0. */
+int heap16_dbg_shorten_region(uint16_t count);
+
 /* ---- runs.c: free basic blocks ---- */
 
 extern uint16_t __near heap16_dbg_bins[DBG_ZONES][DBG_BINS];
 extern uint8_t __near heap16_dbg_untidy; /* something was freed since the last tidying */
+
+extern uint8_t __near heap16_dbg_frozen; /* the heap may not grow */
 
 unsigned heap16_dbg_bin_of(uint16_t length);
 
@@ -126,6 +132,12 @@ int heap16_dbg_take_adjacent(uint16_t first, uint16_t count);
 void heap16_dbg_release_run(uint16_t first, uint16_t count);
 void heap16_dbg_tidy(void);
 
+/* Makes the free run that ends the row at least `count` blocks long, or returns 0. */
+int heap16_dbg_grow(unsigned zone, uint16_t count);
+
+/* Gives back the free blocks that end the row. */
+void heap16_dbg_trim(void);
+
 /* ---- divided.c: pieces and their slots ---- */
 
 extern uint16_t __near heap16_dbg_open_blocks[DBG_ZONES][DBG_CLASSES];
@@ -136,6 +148,11 @@ dbg_admin __far *heap16_dbg_sheet_of(const dbg_entry __far *divided);
 /* Sets the item's block and piece, which count as used from now on. Returns 0 if out of memory. */
 int heap16_dbg_take_piece(unsigned zone, unsigned size_class, dbg_item __far *item);
 void heap16_dbg_release_piece(const dbg_item __far *item);
+
+/* How many pieces are free now, and how many more could be cut from so many free blocks. */
+uint16_t heap16_dbg_free_pieces(unsigned zone, unsigned size_class);
+uint16_t heap16_dbg_pieces_in(uint16_t blocks, unsigned size_class);
+
 void heap16_dbg_reclaim_divided(void);
 void heap16_dbg_sheet_moved(uint16_t from, uint16_t to);
 
@@ -161,6 +178,9 @@ void heap16_dbg_store(const dbg_item __far *item);
 int heap16_dbg_check_fences(const dbg_item __far *item);
 void heap16_dbg_fill(uint8_t __far *to, uint8_t value, uint16_t bytes);
 
+/* What free memory holds: DBG_BLANK twice, unless _heapset has chosen another byte. */
+extern uint16_t __near heap16_dbg_blank_word;
+
 /* For free memory. Each does nothing unless the flags ask for it. */
 void heap16_dbg_blank(uint8_t __far *start, uint16_t bytes);
 int heap16_dbg_check_blank(const uint8_t __far *start, uint16_t bytes);
@@ -181,6 +201,12 @@ void heap16_dbg_leave(void);
 /* Counts an allocation or a free, and checks the whole heap if that is due. */
 void heap16_dbg_count_call(void);
 
+/* A public call: tidies and trims. */
+void heap16_dbg_give_back(void);
+
+/* NULL, or asks the program to free memory in a zone. Returns 0 if it did not. */
+extern int (*__near heap16_dbg_ask_for_memory)(unsigned zone, uint16_t size);
+
 /* The public calls with a choice of zone. The far one falls back on the near one, if in use. */
 void __far *heap16_dbg_malloc(unsigned zone, uint32_t size, const char __far *file, unsigned line);
 void __far *heap16_dbg_calloc(unsigned zone, uint32_t size, const char __far *file, unsigned line);
@@ -190,7 +216,7 @@ void __far *heap16_dbg_realloc(unsigned zone, void __far *block, uint32_t size,
 /* Of a request with its fences. DBG_CLASSES stands for a run. */
 unsigned heap16_dbg_class_of(uint32_t bytes);
 
-/* Resizes without moving, or returns NULL. */
+/* Resizes without moving, or makes the block as large as it can and returns NULL. */
 void __far *heap16_dbg_expand(void __far *block, uint16_t size);
 
 #endif

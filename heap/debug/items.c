@@ -1,7 +1,7 @@
 /* One view of pieces and runs: finding them, recording them, their fences and their blanking. */
 #include "debug/internal.h"
 
-#define BLANK_WORD (DBG_BLANK * 0x0101U)
+uint16_t __near heap16_dbg_blank_word = DBG_BLANK * 0x0101U;
 
 static int load_piece(const dbg_entry __far *entry, dbg_item __far *item)
 {
@@ -152,14 +152,14 @@ void heap16_dbg_fill(uint8_t __far *to, uint8_t value, uint16_t bytes)
 void heap16_dbg_blank(uint8_t __far *start, uint16_t bytes)
 {
     if (BLANKS_FREE_MEMORY)
-        far_fill_words(start, BLANK_WORD, bytes / 2);
+        far_fill_words(start, heap16_dbg_blank_word, bytes / 2);
 }
 
 int heap16_dbg_check_blank(const uint8_t __far *start, uint16_t bytes)
 {
-    if (!FLAG(CHECK_FREE) || words_equal(start, BLANK_WORD, bytes / 2))
+    if (!FLAG(CHECK_FREE) || words_equal(start, heap16_dbg_blank_word, bytes / 2))
         return 1;
-    while (*start == DBG_BLANK)
+    while (*start == (uint8_t)heap16_dbg_blank_word)
         start++;
     return heap16_dbg_fail(HEAP16_DEBUG_FREE_WRITTEN, start);
 }

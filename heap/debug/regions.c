@@ -12,17 +12,27 @@ const dbg_supplier __near *__near heap16_dbg_near_supplier;
 
 static void __far *system_get(uint32_t bytes)
 {
-    return far_make(heap16_os_get(bytes, heap16_os_module_flags()), 0);
+    return far_make(heap16_os_get_for_malloc(bytes), 0);
 }
 
 static int system_resize(void __far *base, uint32_t bytes)
 {
-    return heap16_os_resize(far_segment(base), bytes);
+    return heap16_os_resize_with(far_segment(base), bytes, heap16_os_growth_flags());
+}
+
+static int system_shrink(void __far *base, uint32_t from, uint32_t to)
+{
+    if (to == 0) {
+        heap16_os_return(far_segment(base));
+        return 1;
+    }
+    return (ON_DOS || from <= HEAP16_OS_WIN16_RESIZE_LIMIT) &&
+           heap16_os_resize(far_segment(base), to);
 }
 
 static const dbg_supplier __near *supplier_of(unsigned zone)
 {
-    static const dbg_supplier __near system = {system_get, system_resize, NULL};
+    static const dbg_supplier __near system = {system_get, system_resize, system_shrink, NULL};
     return zone == DBG_NEAR_ZONE ? heap16_dbg_near_supplier : &system;
 }
 
@@ -104,6 +114,24 @@ int heap16_dbg_extend_region(unsigned zone, uint16_t count)
            supplier_of(zone)->resize((void __far *)region->base,
                                      bytes_of(region->length + count)) &&
            lengthen(region, count);
+}
+
+int heap16_dbg_shorten_region(uint16_t count)
+{
+    dbg_region __near *region = &ROOTS.regions[ROOTS.region_count - 1];
+
+    /* Memory from heap16_debug.source has no way back. */
+    if (!(region->flags & (DBG_OWN | DBG_NEAR)) ||
+        !supplier_of(region->flags & DBG_NEAR)
+             ->shrink((void __far *)region->base, bytes_of(region->length),
+                      bytes_of(region->length - count)))
+        return 0;
+    ROOTS.blocks -= count;
+    TOTALS.system -= bytes_of(count);
+    region->length -= count;
+    if (region->length == 0)
+        ROOTS.region_count--;
+    return 1;
 }
 
 static uint32_t get_memory(unsigned zone, uint32_t bytes)

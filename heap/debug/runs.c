@@ -1,5 +1,6 @@
 /* Runs of free basic blocks: bins, splitting, merging, growth, and moving administration down. */
 #include "debug/internal.h"
+#include "fast/growth.h"
 
 #define ENTRY heap16_dbg_entry
 #define ZONE_OF(block) (ENTRY(block)->flags & DBG_NEAR)
@@ -11,6 +12,7 @@
 /* Bin n has the runs of 2^n blocks or more that do not belong in the next. */
 uint16_t __near heap16_dbg_bins[DBG_ZONES][DBG_BINS];
 uint8_t __near heap16_dbg_untidy;
+uint8_t __near heap16_dbg_frozen;
 
 unsigned heap16_dbg_bin_of(uint16_t length)
 {
@@ -236,18 +238,21 @@ static int obtain(int (*add)(unsigned zone, uint16_t count), unsigned zone, uint
 
 static uint16_t step_of(unsigned zone)
 {
-    if (zone == DBG_FAR_ZONE)
-        return heap16_debug.grows_down ? STEP_DOWN : STEP_UP;
-    return heap16_dbg_near_supplier->blocks_left ? heap16_dbg_near_supplier->blocks_left()
-                                                 : STEP_UP;
+    if (zone == DBG_FAR_ZONE && heap16_debug.grows_down)
+        return STEP_DOWN;
+    if (zone == DBG_NEAR_ZONE && heap16_dbg_near_supplier->blocks_left)
+        return heap16_dbg_near_supplier->blocks_left();
+    return _amblksiz == FAST_FIRST_AMBLKSIZ ? STEP_UP : DBG_RUN_LENGTH(_amblksiz | 1);
 }
 
-static int grow(unsigned zone, uint16_t count)
+int heap16_dbg_grow(unsigned zone, uint16_t count)
 {
     uint16_t step = step_of(zone);
     uint8_t was_untidy = heap16_dbg_untidy;
     uint16_t first;
 
+    if (heap16_dbg_frozen)
+        return 0;
     if (ROOTS.blocks + (count > step ? count : step) > ROOTS.ledger_count * DBG_LEDGER_ENTRIES &&
         !add_ledger(zone))
         return 0;
@@ -262,6 +267,20 @@ static int grow(unsigned zone, uint16_t count)
     return 1;
 }
 
+void heap16_dbg_trim(void)
+{
+    uint16_t count;
+
+    while ((count = free_at_top(DBG_FAR_ZONE) + free_at_top(DBG_NEAR_ZONE)) != 0) {
+        uint16_t run = cut(ROOTS.blocks - count, count);
+
+        if (!heap16_dbg_shorten_region(count)) {
+            heap16_dbg_release_run(run, count);
+            return;
+        }
+    }
+}
+
 uint16_t heap16_dbg_take_run(unsigned zone, uint16_t count)
 {
     uint16_t run = search(zone, count, heap16_debug.split_bins);
@@ -270,7 +289,7 @@ uint16_t heap16_dbg_take_run(unsigned zone, uint16_t count)
         heap16_dbg_tidy();
         run = search(zone, count, heap16_debug.split_bins);
     }
-    if (!run && (free_at_top(zone) >= count || grow(zone, count)))
+    if (!run && (free_at_top(zone) >= count || heap16_dbg_grow(zone, count)))
         run = ROOTS.blocks - free_at_top(zone);
     if (!run)
         run = search(zone, count, DBG_BINS);

@@ -104,26 +104,34 @@ size_t _bmsize(__segment segment, based_pointer pointer)
     return SIZE_IN(FAR_HEADER(far_make(segment, pointer))) - FAST_HEADER_SIZE;
 }
 
+static int __near resize(void __far *block, uint16_t size)
+{
+    return heap16_segment_resize(block, size, size);
+}
+
 based_pointer _bexpand(__segment segment, based_pointer pointer, size_t request)
 {
-    uint16_t size = heap16_block_size(request != 0 ? request : 1);
     uint16_t block = (uint16_t)pointer;
 
     heap16_os_enter();
-    if (size == 0 || block == NO_BLOCK)
+    if (block == NO_BLOCK)
         return result(0);
     if (segment == current_segment())
         return result((uint16_t)_nexpand((void __near *)block, request));
-    return result(heap16_segment_resize(far_make(segment, block), size, size) ? block : 0);
+    return result(heap16_expand(far_make(segment, block), request, resize) ? block : 0);
 }
 
 based_pointer _brealloc(__segment segment, based_pointer pointer, size_t request)
 {
+    uint16_t size = heap16_block_size(request);
     uint16_t moved;
 
     if ((uint16_t)pointer == NO_BLOCK)
         return _bmalloc(segment, request);
-    if (request != 0 && _bexpand(segment, pointer, request) == pointer)
+    heap16_os_enter();
+    if (segment == current_segment())
+        return result((uint16_t)_nrealloc((void __near *)(uint16_t)pointer, request));
+    if (size != 0 && resize(far_make(segment, pointer), size))
         return pointer;
     moved = allocate(segment, request);
     if (moved != 0)

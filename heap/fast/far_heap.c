@@ -15,6 +15,8 @@
 #endif
 #define ALL_EFFORT INT16_MAX
 
+#define NO_HOOKS (heap16_far_hook_is_default & heap16_near_hook_is_default)
+
 uint16_t __near heap16_current;
 uint16_t __near heap16_current_for_buffers;
 uint16_t __near heap16_segments;
@@ -35,7 +37,7 @@ static void __near give_back(uint16_t segment)
 
 static void __near give_back_spare(void)
 {
-    if (spare != 0 && heap16_segment_extent(spare) == 0)
+    if (spare != 0 && !heap16_keeps_empty_segments && heap16_segment_extent(spare) == 0)
         give_back(spare);
     spare = 0;
 }
@@ -62,10 +64,27 @@ void __near heap16_far_free_lone(void)
     give_back(segment);
 }
 
-void __near heap16_far_shrink(uint16_t least)
+static void __near give_back_all_empty(void)
+{
+    uint16_t segment = heap16_segments;
+
+    while (segment != 0) {
+        uint16_t next = SEGMENT(segment)->next;
+
+        if (next == heap16_segments)
+            next = 0;
+        if (!FAST_IS_LONE(SEGMENT(segment)) && heap16_segment_extent(segment) == 0)
+            give_back(segment);
+        segment = next;
+    }
+}
+
+void __near heap16_far_shrink(uint16_t above)
 {
     uint16_t oldest;
 
+    if (heap16_keeps_empty_segments && above != UINT16_MAX)
+        give_back_all_empty();
     give_back_spare();
     oldest = heap16_segments;
     if (oldest == 0)
@@ -75,7 +94,7 @@ void __near heap16_far_shrink(uint16_t least)
         if (!FAST_IS_LONE(&heap16_origin)) {
             (void)SEARCH_THOROUGHLY(heap16_origin.arena);
             heap16_far_close();
-            if (heap16_origin.arena.largest >= least)
+            if (heap16_origin.arena.largest > above)
                 heap16_segment_trim();
         }
         set_segment(heap16_origin.next);
@@ -159,6 +178,15 @@ static uint16_t __near attempt(uint16_t size, int effort)
     }
 }
 
+static void __far *__near take_from_dgroup(uint16_t size)
+{
+    uint16_t block;
+
+    if (NO_HOOKS || (block = heap16_near_find(size)) == 0)
+        return NULL;
+    return far_make(current_segment(), block);
+}
+
 void __far *__near heap16_far_find(uint16_t size)
 {
     uint16_t block;
@@ -173,16 +201,17 @@ void __far *__near heap16_far_find(uint16_t size)
         leave_segment();
     }
     while ((block = attempt(size, EFFORT)) == 0) {
-        block = heap16_near_find(size);
-        if (block != 0)
+        /* DGROUP comes last, but with no hook to notice the order it can spare a long search. */
+        if (NO_HOOKS && (block = heap16_near_find(size)) != 0)
             return far_make(current_segment(), block);
-        heap16_far_shrink(FAST_STEP);
+        heap16_far_shrink(FAST_WORTH_SHRINKING);
         block = attempt(size, ALL_EFFORT);
         if (block != 0)
             break;
-        if (!__fmemneed(size - FAST_HEADER_SIZE))
-            return NULL;
+        block = __fmemneed(size - FAST_HEADER_SIZE);
         heap16_os_enter();
+        if (block == 0)
+            return take_from_dgroup(size);
     }
     segment = current_segment();
     if (size < FAST_SMALL) {

@@ -5,6 +5,7 @@
 #ifndef HEAP16_FAST_H
 #define HEAP16_FAST_H
 
+#include "fast/growth.h"
 #include "fast/layout.h"
 #include "fast/machine.h"
 
@@ -98,15 +99,18 @@ uint16_t __near heap16_roomy_size(uint16_t have, uint16_t size);
 #define FAR_HEADER(pointer) (((const uint16_t __far *)(pointer))[-1])
 #define FAST_MAX_SHARED_BLOCK (FAST_MAX_END - FAST_FIRST_BLOCK)
 
-/* The system is asked for multiples of this, or for nothing while _heapenable has made it 0. */
-extern uint16_t __near heap16_step;
-#define FAST_STEP 1024U
+/*
+ * An even step is a power of two that the heap rounds its requests up to. An odd one is the
+ * program's _amblksiz plus one: the least to ask for.
+ */
+#define IS_PROGRAMS_STEP(step) ((step)&1)
+#define FIRST_STEP(own) (_amblksiz == FAST_FIRST_AMBLKSIZ || (own) == 0 ? (own) : _amblksiz | 1)
 
-/* When the system refuses, the heap tries again with 1/64 of the step. */
-#define NEXT_STEP(step) ((step) >> 6)
-#define FAST_LEAST_STEP NEXT_STEP(FAST_STEP)
+/* When the system refuses, the heap tries again with a much smaller step. */
+#define FAST_LEAST_STEP (FAST_STEP >> 6)
+#define NEXT_STEP(step) (IS_PROGRAMS_STEP(step) ? FAST_LEAST_STEP : (step) >> 6)
 
-/* `end` moved up by `bytes` and on to a multiple of `step`, within `last`; 0 if that is too far. */
+/* `end` moved up by `bytes` and then as `step` says, within `last`; 0 if that is too far. */
 uint16_t __near heap16_end_after(uint16_t end, uint16_t bytes, uint16_t step, uint16_t last);
 
 /*
@@ -133,7 +137,24 @@ void __near heap16_segment_trim(void);
 /* An arena's `resize_within`, which grows the segment if that helps. Returns 0 if it fails. */
 int __near heap16_segment_resize(void __far *block, uint16_t least, uint16_t most);
 
+/* Gives a lone block any size up to FAST_LONE_SIZE. Returns 0 if the system refuses. */
+int __near heap16_lone_resize(uint16_t segment, uint16_t size);
+
+/* Gives a block `size` bytes where it lies, or returns 0 and leaves it as it was. */
+typedef int(__near *fast_resizer)(void __far *block, uint16_t size);
+
+/* _expand for any heap. Returns 0 if the request is too large, with the block as large as can be.
+ */
+int __near heap16_expand(void __far *block, size_t request, fast_resizer resize);
+
 /* ---- The far heap ---- */
+
+/*
+ * Each of these is 1 if the object that defines it is linked, and otherwise 0: see origin.asm. The
+ * first two come with the default __fmemneed and __nmemneed, and the last with _heapenable.
+ */
+extern const uint8_t __near heap16_far_hook_is_default, __near heap16_near_hook_is_default;
+extern const uint8_t __near heap16_keeps_empty_segments;
 
 /* A program tends to take a block of this size, use it and free it, over and over. */
 #define FAST_BUFFER 4096U
@@ -145,7 +166,7 @@ extern uint16_t __near heap16_current_for_buffers;
 /* The oldest of its ring of segments, or 0. */
 extern uint16_t __near heap16_segments;
 
-/* Looks in every segment, then grows the heap, then tries the near heap. DS is left anywhere. */
+/* Tries the segments, the system, __fmemneed and the near heap in turn. DS is left anywhere. */
 void __far *__near heap16_far_find(uint16_t size);
 
 /*
@@ -163,8 +184,11 @@ void __near heap16_far_free_lone(void);
 #pragma aux (fast_free_step) heap16_far_free_lone
 /* clang-format on */
 
-/* Gives back the spare segment, and the free ends of others that have `least` bytes in a piece. */
-void __near heap16_far_shrink(uint16_t least);
+/* Gives back empty segments, and the free ends of those with a piece of more than `above` bytes. */
+void __near heap16_far_shrink(uint16_t above);
+
+/* For when the system has refused. It wraps to keep everything while _heapenable bars growth. */
+#define FAST_WORTH_SHRINKING ((uint16_t)(heap16_step - 1))
 
 /* ---- The near heap ---- */
 
@@ -202,8 +226,9 @@ int __near heap16_region_return(uint16_t region);
 #pragma aux (fast_inner_call) heap16_far_shrink
 #pragma aux (fast_inner_call) heap16_near_find
 #pragma aux heap16_near_grow modify [ax bx dx si di es]
+#pragma aux heap16_segment_add modify [ax bx dx si di es]
 #pragma aux heap16_segment_trim modify [ax bx cx dx es]
-#pragma aux heap16_near_extend modify [ax bx cx dx es]
+#pragma aux heap16_near_extend modify [ax bx cx dx si di es]
 #pragma aux heap16_region_get modify [ax bx dx es]
 #pragma aux heap16_region_move_end parm [bx] [dx] modify [ax bx dx es]
 #pragma aux heap16_end_after parm [bx] [dx] [ax] [cx]

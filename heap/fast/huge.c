@@ -35,7 +35,7 @@ void __huge *halloc(long count, size_t size)
     flags = heap16_os_module_flags() | HEAP16_OS_ZEROED;
     segment = heap16_os_get(bytes, flags);
     if (segment == 0) {
-        heap16_far_shrink(FAST_STEP);
+        heap16_far_shrink(FAST_WORTH_SHRINKING);
         segment = heap16_os_get(bytes, flags);
     }
     if (segment != 0)

@@ -1,5 +1,7 @@
 #include "fast/inspect.h"
 
+#define LONE_SIZE_IN(segment) (FAST_LONE_SIZE - SEGMENT(segment)->lone_shortfall)
+
 /* Returns _HEAPOK, or _HEAPBADBEGIN if the segment's header is damaged. */
 static int __near span_of(uint16_t segment, fast_span __far *span)
 {
@@ -8,8 +10,10 @@ static int __near span_of(uint16_t segment, fast_span __far *span)
     span->arena = &header->arena;
     span->first = FAST_FIRST_BLOCK;
     span->end = span->limit = header->end;
+    if (FAST_IS_LONE(header))
+        span->limit -= header->lone_shortfall;
     /* The system's sizes come first, because Windows would stop at a bad selector. */
-    if (header->end > heap16_os_size(segment) || heap16_os_size(header->next) == 0 ||
+    if (span->limit > heap16_os_size(segment) || heap16_os_size(header->next) == 0 ||
         SEGMENT(header->next)->previous != segment)
         return _HEAPBADBEGIN;
     return _HEAPOK;
@@ -17,7 +21,8 @@ static int __near span_of(uint16_t segment, fast_span __far *span)
 
 static int __near check_lone(uint16_t segment)
 {
-    return FAR_HEADER(far_make(segment, FAST_LONE_BLOCK)) == FAST_LONE_SIZE + FAST_BELOW_IS_FREE
+    return FAR_HEADER(far_make(segment, FAST_LONE_BLOCK)) ==
+                   LONE_SIZE_IN(segment) + FAST_BELOW_IS_FREE
                ? _HEAPOK
                : _HEAPBADNODE;
 }
@@ -29,7 +34,7 @@ static int __near walk_lone(uint16_t segment, fast_entry entry)
         return _HEAPEND;
     }
     entry->_pentry = far_make(segment, FAST_LONE_BLOCK - FAST_HEADER_SIZE);
-    entry->_size = FAST_LONE_SIZE;
+    entry->_size = LONE_SIZE_IN(segment);
     entry->_useflag = _USEDENTRY;
     return check_lone(segment);
 }

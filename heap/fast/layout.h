@@ -52,7 +52,10 @@ typedef struct fast_arena {
 typedef struct fast_segment {
     uint16_t next, previous; /* a ring of paragraphs or selectors */
     uint16_t end;            /* the segment's size */
-    uint16_t is_based;
+    union {
+        uint16_t is_based;
+        uint16_t lone_shortfall; /* what a lone block has less than FAST_LONE_SIZE */
+    };
     uint16_t home; /* the DGROUP of the module that made it */
     fast_arena arena;
 } fast_segment;
@@ -61,7 +64,8 @@ typedef struct fast_segment {
 
 /*
  * A block too large to share a segment with an arena lies alone, over all of the arena but
- * `largest`. That word is 0, and free reads it as an even footer.
+ * `largest`. That word is 0, and free reads it as an even footer. `end` marks such a segment, and
+ * stays as it is if the block and the segment shrink.
  */
 #define FAST_LONE_BLOCK 14U
 #define FAST_LONE_END 65520U

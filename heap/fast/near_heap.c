@@ -17,7 +17,7 @@ int __near heap16_near_extend(uint16_t size)
     if (have >= size)
         return 1;
     size -= have;
-    for (uint16_t step = heap16_step / FINER; step != 0; step = NEXT_STEP(step)) {
+    for (uint16_t step = FIRST_STEP(heap16_step / FINER); step != 0; step = NEXT_STEP(step)) {
         /* Rounding the size, not the end, places blocks alike wherever the region lies. */
         uint16_t end =
             heap16_end_after(REGION(region)->end - region, size, step, FAST_LAST_NEAR_END - region);
@@ -40,7 +40,7 @@ int __near heap16_near_grow(uint16_t size)
         step *= 8;
     else if (heap16_near_extend(size))
         return 1;
-    for (; step != 0; step = NEXT_STEP(step)) {
+    for (step = FIRST_STEP(step); step != 0; step = NEXT_STEP(step)) {
         uint16_t bytes = heap16_end_after(REGION_OVERHEAD, size, step, FAST_LAST_NEAR_END);
         uint16_t region = heap16_region_get(bytes);
 

@@ -1,8 +1,13 @@
-; Two things that every program with a far arena needs, and that C cannot declare.
+; What every program with a far arena needs, and C cannot declare.
 
 ; heap16_origin is offset 0 of whichever segment DS holds.
         public  _heap16_origin
 _heap16_origin equ 0
+
+; Communal variables are 0 unless an object that is linked for some other reason defines them.
+        comm    near _heap16_far_hook_is_default:byte
+        comm    near _heap16_near_hook_is_default:byte
+        comm    near _heap16_keeps_empty_segments:byte
 
 ; A DOS program with far data soon has a segment above DGROUP, which then cannot grow. So its
 ; start-up code, which runs the records between XIB and XIE, reserves DGROUP's room first.

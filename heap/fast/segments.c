@@ -6,6 +6,17 @@
 
 #define free_at_end() heap16_far_free_below(heap16_origin.end)
 
+#ifdef __WINDOWS__
+#define resize_segment(end, flags) heap16_os_resize_with(current_segment(), end, flags)
+#else
+#define resize_segment(end, flags) heap16_os_resize_exactly(current_segment(), end)
+#endif
+
+/* clang-format off */
+#pragma aux move_end modify [ax bx dx di es]
+#pragma aux set_up modify [ax bx dx si di es]
+/* clang-format on */
+
 static void __near move_end(uint16_t new_end)
 {
     heap16_far_move_end(heap16_origin.end, new_end);
@@ -36,13 +47,13 @@ uint16_t __near heap16_segment_add(uint16_t __near *ring, uint16_t size)
 {
     if (size < LEAST_ROOM)
         size = LEAST_ROOM;
-    for (uint16_t step = heap16_step; step != 0; step = NEXT_STEP(step)) {
+    for (uint16_t step = FIRST_STEP(heap16_step); step != 0; step = NEXT_STEP(step)) {
         uint16_t end = heap16_end_after(FAST_FIRST_BLOCK, size, step, FAST_MAX_END);
         uint16_t segment;
 
         if (end == 0)
             end = FAST_LONE_END;
-        segment = heap16_os_get(end, heap16_os_module_flags());
+        segment = heap16_os_get_for_malloc(end);
         if (segment != 0) {
             if (*ring == 0)
                 *ring = segment;
@@ -84,19 +95,25 @@ int __near heap16_segment_grow(uint16_t size)
 {
     uint16_t have = free_at_end();
     uint16_t step;
+#ifdef __WINDOWS__
+    uint16_t flags;
+#endif
 
     if (have >= size)
         return 1;
     size -= have;
+    if (size > FAST_MAX_END - heap16_origin.end)
+        return 0;
     enter_segment(heap16_origin.home);
-    step = heap16_step;
+    step = FIRST_STEP(heap16_step);
+#ifdef __WINDOWS__
+    flags = heap16_os_growth_flags();
+#endif
     leave_segment();
     for (; step != 0; step = NEXT_STEP(step)) {
         uint16_t end = heap16_end_after(heap16_origin.end, size, step, FAST_MAX_END);
 
-        if (end == 0)
-            break;
-        if (heap16_os_resize(current_segment(), end)) {
+        if (resize_segment(end, flags)) {
             move_end(end);
             return 1;
         }

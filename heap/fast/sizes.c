@@ -34,6 +34,13 @@ uint16_t __near heap16_end_after(uint16_t end, uint16_t bytes, uint16_t step, ui
 {
     if (bytes > last - end)
         return 0;
+    if (IS_PROGRAMS_STEP(step)) {
+        if (--step > last - end)
+            return last;
+        if (bytes < step)
+            bytes = step;
+        step = FAST_LEAST_STEP;
+    }
     end = (end + bytes - 1) | (step - 1);
     return end < last ? end + 1 : last;
 }

@@ -61,6 +61,20 @@ uint16_t heap16_os_module_flags(void);
 /* GlobalReAlloc to any size. Returns the selector, which may be a new one, or 0 if refused. */
 uint16_t heap16_os_move(uint16_t segment, uint32_t bytes, uint16_t flags);
 
+/* The program's say in how the malloc family calls KERNEL. <stdlib.h> declares them too. */
+extern unsigned long __near __win_alloc_flags, __near __win_realloc_flags;
+
+/* As heap16_os_get, with __win_alloc_flags and the module's flags in place of GMEM_MOVEABLE. */
+uint16_t heap16_os_get_for_malloc(uint32_t bytes);
+
+/* As heap16_os_resize, with `flags` in place of GMEM_MOVEABLE. */
+int heap16_os_resize_with(uint16_t segment, uint32_t bytes, uint16_t flags);
+
+/* For a segment of the malloc family. A program that asks for zeroed segments gets all of each so.
+ */
+#define heap16_os_growth_flags()                                                                   \
+    ((uint16_t)__win_realloc_flags | ((uint16_t)__win_alloc_flags & HEAP16_OS_ZEROED))
+
 /* A fixed block of DGROUP's local heap: its offset, or 0. `flags` is 0 or HEAP16_OS_ZEROED. */
 uint16_t heap16_os_local_get(uint16_t bytes, uint16_t flags);
 
@@ -75,6 +89,15 @@ void heap16_os_local_return(uint16_t block);
 #else
 
 #define heap16_os_module_flags() 0U
+#define heap16_os_get_for_malloc(bytes) heap16_os_get(bytes, 0)
+#define heap16_os_resize_with(segment, bytes, flags) heap16_os_resize(segment, bytes)
+#define heap16_os_growth_flags() 0U
+
+/* A quicker heap16_os_resize, for a multiple of 16 bytes. */
+int heap16_os_resize_exactly(uint16_t segment, uint16_t bytes);
+/* clang-format off */
+#pragma aux heap16_os_resize_exactly parm [dx] [bx] modify [ax bx es]
+/* clang-format on */
 
 /* As heap16_os_resize, but a refusal is not undone: the block then has the largest size it can. */
 int heap16_os_resize_keeping(uint16_t segment, uint32_t bytes);
@@ -93,6 +116,22 @@ int heap16_os_data_resize(uint32_t end);
  * off. The break stays. Lowering the break gives the rest back.
  */
 void heap16_os_data_reserve(void);
+
+/* Whether the program's block reaches past the break, as it does after heap16_os_data_reserve. */
+int heap16_os_data_is_reserved(void);
+
+/* Makes the program's block end at the break. */
+void heap16_os_data_release(void);
+
+/*
+ * Open Watcom's __brk, except that reserved room stays reserved. Returns the old break, or
+ * HEAP16_OS_NO_BREAK with errno set.
+ */
+uint16_t heap16_os_set_break(uint16_t end);
+#define HEAP16_OS_NO_BREAK 0xFFFFU
+
+/* The same for sbrk. */
+uint16_t heap16_os_move_break(int increment);
 
 /* The furthest that heap16_os_data_resize could move the break now. */
 uint32_t heap16_os_data_limit(void);

@@ -15,10 +15,10 @@ typedef struct limits {
 } limits;
 
 static const limits on_dos[] = {
-    {"awk-index", 50.7, 154.4, 563, 145456},   {"churn", 54.3, 166.1, 566, 256992},
-    {"fill", 73.5, 227.8, 1003, 575024},       {"grow", 85.9, 375.7, 499, 208896},
-    {"lua-compile", 77.7, 242.3, 498, 287696}, {"lua-trees", 57.4, 175.5, 450, 94208},
-    {"near", 50.0, 152.3, 366, 40960},         {"phases", 61.6, 189.1, 499, 204768},
+    {"awk-index", 50.7, 154.4, 532, 145456},   {"churn", 54.3, 166.0, 533, 256992},
+    {"fill", 70.4, 219.5, 980, 575024},        {"grow", 85.7, 375.4, 466, 208896},
+    {"lua-compile", 77.6, 242.0, 465, 287696}, {"lua-trees", 57.3, 175.2, 417, 94208},
+    {"near", 50.0, 152.3, 365, 40960},         {"phases", 61.5, 188.6, 466, 204768},
 };
 
 static emu16_replay_totals replay(const char *name, emu16_target target)
@@ -76,13 +76,13 @@ static unsigned long segment_size(const char *map, const char *name)
 }
 
 /* The data segments hold the start-up code's variables too. */
-static void malloc_realloc_and_free_take_4_kib_of_code_and_1_of_dgroup(void **state)
+static void malloc_realloc_and_free_take_5_kib_of_code_and_1_of_dgroup(void **state)
 {
     (void)state;
     static const char *const maps[] = {"fast_minimal-dos-l.map", "fast_minimal-win16-l.map"};
     for (size_t i = 0; i < sizeof maps / sizeof *maps; i++) {
         const char *map = file_contents(image_path(maps[i]), NULL);
-        assert_at_most(maps[i], "code", (double)segment_size(map, "HEAP16_TEXT"), 4096);
+        assert_at_most(maps[i], "code", (double)segment_size(map, "HEAP16_TEXT"), 5120);
         assert_at_most(maps[i], "data",
                        (double)(segment_size(map, "_DATA") + segment_size(map, "_BSS")), 1024);
     }
@@ -93,7 +93,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_trace_costs_more_than_it_did),
         cmocka_unit_test(a_megabyte_of_blocks_fits_seventeen_selectors),
-        cmocka_unit_test(malloc_realloc_and_free_take_4_kib_of_code_and_1_of_dgroup),
+        cmocka_unit_test(malloc_realloc_and_free_take_5_kib_of_code_and_1_of_dgroup),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

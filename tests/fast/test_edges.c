@@ -79,7 +79,7 @@ static void huge_blocks_are_zeroed_and_no_element_wraps(void **state)
     emu16_assert_no_leaks(m);
 }
 
-static void a_failed_resize_leaves_the_block_alone(void **state)
+static void a_failed_realloc_changes_nothing_and_expand_takes_what_is_free(void **state)
 {
     emu16 *m = *state;
     for (family f = NEAR; f <= FAR; f++) {
@@ -91,8 +91,11 @@ static void a_failed_resize_leaves_the_block_alone(void **state)
         static const uint16_t sizes[] = {3000, 65400, 65507, 65533, 65535};
         for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
             assert_int_equal(heap_realloc(m, f, block, sizes[i]), 0);
-            assert_int_equal(heap_call(m, f, "_expand", block, sizes[i]).pointer, 0);
             assert_int_equal(size_of(m, f, block), 300);
+        }
+        for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
+            assert_int_equal(heap_call(m, f, "_expand", block, sizes[i]).pointer, 0);
+            assert_int_equal(size_of(m, f, block), 402);
         }
         assert_block_holds(m, block, 300, 0x3C);
         assert_int_equal(heap_call(m, f, "_expand", block, 400).pointer, block);
@@ -134,6 +137,10 @@ static void the_largest_block_gives_its_segment_back_when_it_shrinks(void **stat
     fill_block(m, block, MAX_REQUEST, 0x77);
     uint32_t held = emu16_get_holdings(m).bytes;
     assert_int_equal(heap_call(m, FAR, "_expand", block, 100).pointer, block);
+    assert_int_equal(size_of(m, FAR, block), 100);
+    assert_int_equal(heap_totals_of(m).used_bytes, 100);
+    if (emu16_target_of(m) == EMU16_TARGET_DOS)
+        assert_true(emu16_get_holdings(m).bytes < held - 65000);
 
     block = heap_realloc(m, FAR, block, 100);
     assert_block_holds(m, block, 100, 0x77);
@@ -189,7 +196,7 @@ int main(void)
         cmocka_unit_test(freeing_a_block_again_does_nothing),
         cmocka_unit_test(a_product_that_overflows_gives_null),
         cmocka_unit_test(huge_blocks_are_zeroed_and_no_element_wraps),
-        cmocka_unit_test(a_failed_resize_leaves_the_block_alone),
+        cmocka_unit_test(a_failed_realloc_changes_nothing_and_expand_takes_what_is_free),
         cmocka_unit_test(the_last_block_grows_with_its_segment),
         cmocka_unit_test(a_block_that_grows_by_small_steps_seldom_moves),
         cmocka_unit_test(the_largest_block_gives_its_segment_back_when_it_shrinks),

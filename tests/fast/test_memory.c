@@ -195,10 +195,27 @@ static void heapenable_stops_growth(void **state)
     heap_malloc(m, FAR, 100);
     uint32_t held = emu16_get_holdings(m).bytes;
     assert_int_equal(emu16_call(m, "_heapenable", EMU16_U16(0)).u16, 1);
+    exhaust(m, NEAR, 100); /* on DOS, DGROUP is reserved already */
     assert_true(exhaust(m, FAR, 100) < 10);
     assert_true(emu16_get_holdings(m).bytes <= held);
     assert_int_equal(emu16_call(m, "_heapenable", EMU16_U16(1)).u16, 0);
     assert_int_not_equal(heap_malloc(m, FAR, 100), 0);
+}
+
+static void the_pool_stays_until_heapmin(void **state)
+{
+    emu16 *m = *state;
+    emu16_far blocks[4];
+    for (int i = 0; i < 4; i++)
+        blocks[i] = heap_malloc(m, FAR, 50000);
+    uint32_t held = emu16_get_holdings(m).bytes;
+    for (int i = 0; i < 4; i++)
+        heap_free(m, FAR, blocks[i]);
+    assert_int_equal(emu16_get_holdings(m).bytes, held);
+
+    call_for_word(m, "_fheapmin");
+    assert_true(emu16_get_holdings(m).bytes < held - 200000);
+    assert_int_equal(heap_totals_of(m).free_blocks, 0);
 }
 
 static void the_near_heaps_figures_can_be_relied_on(void **state)
@@ -232,7 +249,10 @@ int main(void)
         cmocka_unit_test(heapmin_gives_back_the_free_end),
         cmocka_unit_test(halloc_gets_the_spare_segment_back),
         cmocka_unit_test(the_program_is_asked_for_memory_before_null),
+    };
+    const struct CMUnitTest with_heapenable[] = {
         cmocka_unit_test(heapenable_stops_growth),
+        cmocka_unit_test(the_pool_stays_until_heapmin),
         cmocka_unit_test(the_near_heaps_figures_can_be_relied_on),
     };
     const struct CMUnitTest on_dos[] = {
@@ -240,5 +260,6 @@ int main(void)
         cmocka_unit_test(a_far_request_that_ended_in_dgroup_is_a_block_like_any_other),
     };
     return run_on_images(tests, "fast_family", "dos-s", "dos-l", "win16-s", "win16-l") +
+           run_on_images(with_heapenable, "fast_pool", "dos-s", "dos-l", "win16-s", "win16-l") +
            run_on_images(on_dos, "fast_family", "dos-s", "dos-l");
 }

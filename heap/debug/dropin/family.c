@@ -2,8 +2,8 @@
  * The C library's malloc family over the debug heap. It is one object, so that the first use of any
  * name brings in all of them and none comes from another heap.
  */
-#include "debug/internal.h"
-#include "os/os.h"
+#include "debug/dropin/dgroup.h"
+#include "fast/growth.h"
 
 #include <malloc.h>
 
@@ -16,8 +16,6 @@
 #define TO_MODEL(pointer) (pointer)
 #define FROM_MODEL(pointer) (pointer)
 #endif
-
-#define DGROUP far_segment(&heap16_debug)
 
 /* Brings in hooks.asm, which has the C library call the next function, and shutdown at exit. */
 extern const char __near heap16_dbg_hooks;
@@ -44,66 +42,34 @@ static void __near *narrow(void __far *pointer)
     return (void __near *)far_offset(pointer);
 }
 
-/* ---- Memory in DGROUP ---- */
+/* ---- Starting ---- */
 
-#ifdef __WINDOWS__
-
-static void __far *near_get(uint32_t bytes)
+static int ask_for_memory(unsigned zone, uint16_t size)
 {
-    return bytes > UINT16_MAX ? NULL
-                              : widen((void __near *)heap16_os_local_get((uint16_t)bytes, 0));
+    return zone == DBG_NEAR_ZONE ? __nmemneed(size) : __fmemneed(size);
 }
 
-static int near_resize(void __far *base, uint32_t bytes)
-{
-    return bytes <= UINT16_MAX && heap16_os_local_resize(far_offset(base), (uint16_t)bytes);
-}
-
+/* Reserves the rest of DGROUP now: the first far block would come to lie on it. */
 static void start(void)
 {
-    static const dbg_supplier __near local_heap = {near_get, near_resize, NULL};
-    heap16_dbg_near_supplier = &local_heap;
-}
-
-#else
-
-static uint32_t __near near_next, near_end;
-
-static void __far *near_get(uint32_t bytes)
-{
-    if (near_next + bytes > near_end)
-        return NULL;
-    near_next += bytes;
-    return far_make(DGROUP, near_next - bytes);
-}
-
-static uint16_t near_blocks_left(void)
-{
-    return (uint16_t)(near_end - near_next) / DBG_BLOCK_BYTES;
-}
-
-/* Claims the rest of DGROUP now: the first far block would come to lie on it. */
-static void start(void)
-{
-    static const dbg_supplier __near rest_of_dgroup = {near_get, NULL, near_blocks_left};
-    uint32_t limit;
-
     if (heap16_dbg_near_supplier)
         return;
-    heap16_dbg_near_supplier = &rest_of_dgroup;
-    near_next = ((uint32_t)heap16_os_data_end() + 1) & ~1UL;
-    limit = heap16_os_data_limit();
-    near_end = limit > near_next && heap16_os_data_resize(limit) ? limit : near_next;
+    heap16_dbg_near_supplier = &heap16_dbg_dgroup;
+    heap16_dbg_ask_for_memory = ask_for_memory;
+    reserve_dgroup();
 }
-
-#endif
 
 /* ---- ISO C's rules: size 0 and a null pointer are no errors ---- */
 
 static void __far *allocate(unsigned zone, size_t size, const char __far *file, unsigned line)
 {
     start();
-    return size ? heap16_dbg_malloc(zone, size, file, line) : NULL;
+    if (size == 0)
+        return NULL;
+    /* The blank would otherwise hide the zeros that the program has asked Windows for. */
+    if (zone == DBG_FAR_ZONE && (heap16_os_growth_flags() & HEAP16_OS_ZEROED))
+        return heap16_dbg_calloc(zone, size, file, line);
+    return heap16_dbg_malloc(zone, size, file, line);
 }
 
 static void __far *allocate_zeroed(unsigned zone, size_t count, size_t size, const char __far *file,
@@ -189,60 +155,111 @@ static int walk(unsigned zone, struct _heapinfo *entry)
     return status;
 }
 
-static int tidy(void)
+/* The byte becomes the blank, so that a write to free memory still shows. */
+static int fill_free_memory(unsigned fill)
 {
-    heap16_debug_tidy();
+    dbg_item item = {0};
+
+    if (check() != _HEAPOK || !heap16_dbg_enter("_heapset", NULL, 0))
+        return _HEAPBADNODE;
+    heap16_dbg_blank_word = (uint8_t)fill * 0x0101U;
+    while (heap16_dbg_next(&item)) {
+        if (item.line == DBG_LINE_FREE)
+            far_fill_words(item.start, heap16_dbg_blank_word, (uint16_t)item.capacity / 2);
+    }
+    heap16_dbg_leave();
+    return _HEAPOK;
+}
+
+static int minimize(unsigned zone)
+{
+    if (zone == DBG_NEAR_ZONE)
+        heap16_dbg_unpin_break();
+    heap16_dbg_give_back();
+    if (zone == DBG_NEAR_ZONE)
+        release_dgroup();
     return 0;
 }
 
-/* What the free basic blocks in DGROUP could give. */
-typedef struct near_room {
-    size_t total, largest, count;
-} near_room;
-
-/* Pieces also need slots, so some of the blocks become sheets. */
-static size_t requests_in(uint16_t blocks, uint16_t bytes)
-{
-    unsigned size_class = heap16_dbg_class_of(bytes);
-    uint16_t group;
-
-    if (size_class == DBG_CLASSES)
-        return blocks / DBG_RUN_LENGTH(bytes);
-    group = DBG_SHEET_SLOTS / DBG_PIECES(size_class) + 1;
-    return (blocks - (blocks + group - 1) / group) * DBG_PIECES(size_class);
-}
-
-static void add_room(near_room __far *room, uint16_t blocks, size_t size)
-{
-    size_t bytes = blocks * DBG_BLOCK_BYTES;
-
-    room->total += bytes - DBG_FENCE_BYTES;
-    if (bytes - DBG_FENCE_BYTES > room->largest)
-        room->largest = bytes - DBG_FENCE_BYTES;
-    if (size <= bytes - DBG_FENCE_BYTES)
-        room->count += requests_in(blocks, size + DBG_FENCE_BYTES);
-}
-
-static void survey(near_room __far *room, size_t size)
+/* Gives the near zone all of DGROUP on DOS, and at least one free block on Win16. */
+static void grow_near_zone(void)
 {
     uint16_t run;
 
     start();
-    room->total = room->largest = room->count = 0;
-    if (!heap16_dbg_enter("_memavl", NULL, 0))
+    if (!heap16_dbg_enter("_heapgrow", NULL, 0))
         return;
-    /* On DOS, the first block taken brings in all of DGROUP. */
+    reserve_dgroup();
     run = heap16_dbg_take_run(DBG_NEAR_ZONE, 1);
     if (run)
         heap16_dbg_release_run(run, 1);
+    if (heap16_dbg_dgroup.blocks_left && heap16_dbg_dgroup.blocks_left() != 0)
+        (void)heap16_dbg_grow(DBG_NEAR_ZONE, 1);
+    heap16_dbg_leave();
+}
+
+static void grow(unsigned zone)
+{
+    start();
+    if (zone == DBG_NEAR_ZONE) {
+        grow_near_zone();
+        heap16_dbg_pin_break();
+    }
+}
+
+int _heapenable(int enabled)
+{
+    int was_enabled = !heap16_dbg_frozen;
+
+    start();
+    /* Room that is reserved in DGROUP is the program's already. */
+    if (!enabled && dgroup_is_reserved())
+        grow_near_zone();
+    heap16_dbg_frozen = !enabled;
+    heap16_step = enabled ? FAST_STEP : 0; /* for the based heaps */
+    return was_enabled;
+}
+
+/* What the free memory in DGROUP could give. */
+typedef struct near_room {
+    size_t total, largest;
+    uint16_t blocks; /* free basic blocks */
+    uint16_t runs;   /* of the length that was asked about */
+} near_room;
+
+static void add_room(near_room __far *room, uint16_t count, size_t bytes)
+{
+    bytes -= DBG_FENCE_BYTES;
+    room->total += count * bytes;
+    if (count != 0 && bytes > room->largest)
+        room->largest = bytes;
+}
+
+static void survey(near_room __far *room, uint16_t run_length)
+{
+    uint16_t run;
+
+    start();
+    /* On DOS the figures count the part of DGROUP that the heap has yet to take. */
+    if (heap16_dbg_dgroup.blocks_left)
+        grow_near_zone();
+    room->total = room->largest = room->blocks = room->runs = 0;
+    if (!heap16_dbg_enter("_memavl", NULL, 0))
+        return;
     heap16_dbg_tidy();
     for (run = heap16_dbg_next_free(0); run < ROOTS.blocks;) {
         const dbg_entry __far *entry = heap16_dbg_entry(run);
 
-        if (entry->flags & DBG_NEAR)
-            add_room(room, entry->as.free.length, size);
+        if (entry->flags & DBG_NEAR) {
+            add_room(room, 1, entry->as.free.length * DBG_BLOCK_BYTES);
+            room->blocks += entry->as.free.length;
+            room->runs += entry->as.free.length / run_length;
+        }
         run = heap16_dbg_next_free(run + 1 + (entry->as.free.length - 1U) % ROOTS.blocks);
     }
+    for (unsigned size_class = 0; size_class < DBG_CLASSES; size_class++)
+        add_room(room, heap16_dbg_free_pieces(DBG_NEAR_ZONE, size_class),
+                 DBG_PIECE_BYTES(size_class));
     heap16_dbg_leave();
 }
 
@@ -264,10 +281,17 @@ size_t _memmax(void)
 
 unsigned _freect(size_t size)
 {
+    uint16_t bytes = size + DBG_FENCE_BYTES;
+    unsigned size_class = heap16_dbg_class_of(bytes);
     near_room room;
 
-    survey(&room, size);
-    return size ? room.count : 0;
+    if (bytes <= DBG_FENCE_BYTES) /* no bytes, or so many that the sum has wrapped */
+        return 0;
+    survey(&room, DBG_RUN_LENGTH(bytes));
+    if (size_class == DBG_CLASSES)
+        return room.runs;
+    return heap16_dbg_free_pieces(DBG_NEAR_ZONE, size_class) +
+           heap16_dbg_pieces_in(room.blocks, size_class);
 }
 
 /* ---- The three spellings of each call ---- */
@@ -278,7 +302,6 @@ static size_t size_of(void __far *block)
     return heap16_debug_examine(block, &origin) ? origin.size : 0;
 }
 
-/* _heapset does not fill: free memory keeps the blank that shows writes to it. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): `space` is a keyword */
 #define FAMILY(plain, lead, space, zone, in, out)                                                  \
     void space *plain##malloc(size_t size)                                                         \
@@ -315,20 +338,19 @@ static size_t size_of(void __far *block)
     }                                                                                              \
     int lead##heapset(unsigned fill)                                                               \
     {                                                                                              \
-        (void)fill;                                                                                \
-        return check();                                                                            \
+        return fill_free_memory(fill);                                                             \
     }                                                                                              \
     int lead##heapmin(void)                                                                        \
     {                                                                                              \
-        return tidy();                                                                             \
+        return minimize(zone);                                                                     \
     }                                                                                              \
     int lead##heapshrink(void)                                                                     \
     {                                                                                              \
-        return tidy();                                                                             \
+        return minimize(zone);                                                                     \
     }                                                                                              \
     void lead##heapgrow(void)                                                                      \
     {                                                                                              \
-        start();                                                                                   \
+        grow(zone);                                                                                \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 

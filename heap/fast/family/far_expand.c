@@ -6,19 +6,19 @@ size_t _fmsize(void __far *pointer)
     return SIZE_IN(FAR_HEADER(pointer)) - FAST_HEADER_SIZE;
 }
 
+static int __near resize(void __far *block, uint16_t size)
+{
+    if (far_segment(block) == current_segment())
+        return heap16_region_resize(far_offset(block), size, size);
+    if (far_offset(block) == FAST_LONE_BLOCK)
+        return heap16_lone_resize(far_segment(block), size);
+    return heap16_segment_resize(block, size, size);
+}
+
 void __far *_fexpand(void __far *pointer, size_t request)
 {
-    uint16_t size = heap16_block_size(request != 0 ? request : 1);
-    int fits;
-
     heap16_os_enter();
-    if (size == 0 || far_segment(pointer) == 0)
-        return NULL;
-    if (far_segment(pointer) == current_segment())
-        fits = heap16_region_resize(far_offset(pointer), size, size);
-    else
-        fits = far_offset(pointer) == FAST_LONE_BLOCK || heap16_segment_resize(pointer, size, size);
-    return fits ? pointer : NULL;
+    return far_segment(pointer) != 0 && heap16_expand(pointer, request, resize) ? pointer : NULL;
 }
 
 #if FAST_FAR_DATA

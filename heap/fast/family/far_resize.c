@@ -41,7 +41,10 @@ static void __far *__near reallocate(void __far *pointer, size_t request)
         return NULL;
     heap16_os_enter();
     have = SIZE_IN(FAR_HEADER(pointer));
-    if (far_segment(pointer) != current_segment() && far_offset(pointer) != FAST_LONE_BLOCK) {
+    if (far_segment(pointer) == current_segment()) {
+        if (heap16_region_resize(far_offset(pointer), size, size))
+            return pointer;
+    } else if (far_offset(pointer) != FAST_LONE_BLOCK) {
         uint16_t most = heap16_roomy_size(have, size);
 
         if (heap16_segment_resize(pointer, size, most))
@@ -50,8 +53,12 @@ static void __far *__near reallocate(void __far *pointer, size_t request)
             goto copy;
     }
     moved = _fmalloc(request);
-    if (far_segment(moved) == 0)
-        return size <= have ? pointer : NULL;
+    if (far_segment(moved) == 0) {
+        if (far_offset(pointer) != FAST_LONE_BLOCK ||
+            !heap16_lone_resize(far_segment(pointer), size))
+            return NULL;
+        return pointer;
+    }
 copy:
     far_copy_words(moved, pointer, (size < have ? size : have) / 2 - 1);
     _ffree(pointer);

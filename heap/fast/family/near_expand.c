@@ -7,12 +7,15 @@ size_t _nmsize(void __near *pointer)
     return SIZE_IN(HEADER(pointer)) - FAST_HEADER_SIZE;
 }
 
+static int __near resize(void __far *block, uint16_t size)
+{
+    return heap16_region_resize(far_offset(block), size, size);
+}
+
 void __near *_nexpand(void __near *pointer, size_t request)
 {
-    uint16_t size = heap16_block_size(request != 0 ? request : 1);
-
     heap16_os_enter();
-    if (size == 0 || pointer == 0 || !heap16_region_resize((uint16_t)pointer, size, size))
+    if (pointer == 0 || !heap16_expand(far_make(current_segment(), pointer), request, resize))
         return 0;
     return pointer;
 }

@@ -43,6 +43,9 @@ int _nheapshrink(void)
             link = &REGION(region)->next;
         }
     }
+#ifndef __WINDOWS__
+    heap16_os_data_release();
+#endif
     return 0;
 }
 

@@ -15,7 +15,7 @@ int heap16_os_data_resize(uint32_t end)
     heap16_os_enter();
     paragraphs += dos_paragraphs_below_data();
     if ((end < _curbrk || paragraphs > dos_block_paragraphs(_psp)) &&
-        !heap16_os_resize_paragraphs(_psp, paragraphs))
+        !dos_resize_or_undo(_psp, paragraphs))
         return 0;
     _curbrk = (uint16_t)end - (uint16_t)(end >> 16);
     return 1;

@@ -20,7 +20,7 @@ int dos_resize(uint16_t segment, uint16_t paragraphs);
 uint16_t dos_resize_or_measure(uint16_t segment, uint16_t paragraphs);
 
 /* Like dos_resize, but undoes a refusal. */
-int __near heap16_os_resize_paragraphs(uint16_t segment, uint16_t paragraphs);
+int dos_resize_or_undo(uint16_t segment, uint16_t paragraphs);
 
 /* The size in the block's memory control block. */
 uint16_t dos_block_paragraphs(uint16_t segment);
@@ -41,6 +41,9 @@ uint16_t __near heap16_os_paragraphs(uint32_t bytes);
     parm [es] [bx] value [ax] modify exact [ax bx]
 #pragma aux dos_resize_or_measure = "mov ah,4Ah" "int 21h" \
     parm [es] [bx] value [bx] modify exact [ax bx]
+#pragma aux dos_resize_or_undo = "dec dx" "mov es,dx" "push word ptr es:[3]" "inc dx" "mov es,dx" \
+    "mov ah,4Ah" "int 21h" "pop bx" "mov ax,1" "jnc done" "mov ah,4Ah" "int 21h" "xor ax,ax" \
+    "done:" parm [dx] [bx] value [ax] modify exact [ax bx es]
 #pragma aux dos_block_paragraphs = "dec ax" "mov es,ax" "mov ax,es:[3]" \
     parm [ax] value [ax] modify exact [ax es]
 #pragma aux dos_sixteenth = "mov cl,4" "shr ax,cl" "shl dl,cl" "or ah,dl" \

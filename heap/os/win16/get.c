@@ -11,9 +11,10 @@ uint16_t heap16_os_module_flags(void)
     return kernel_on_foreign_stack() ? HEAP16_OS_SHARED : 0;
 }
 
-uint16_t heap16_os_get(uint32_t bytes, uint16_t flags)
+/* Inline, so that a backtrace from KERNEL names a public function. */
+static inline uint16_t get(uint32_t bytes, uint16_t flags)
 {
-    uint16_t handle = GlobalAlloc(KERNEL_MOVEABLE | flags, bytes);
+    uint16_t handle = GlobalAlloc(flags, bytes);
     uint16_t selector;
 
     if (handle == 0)
@@ -22,6 +23,16 @@ uint16_t heap16_os_get(uint32_t bytes, uint16_t flags)
     if (selector == 0) /* a block of no bytes is born discarded */
         (void)GlobalFree(handle);
     return selector;
+}
+
+uint16_t heap16_os_get(uint32_t bytes, uint16_t flags)
+{
+    return get(bytes, KERNEL_MOVEABLE | flags);
+}
+
+uint16_t heap16_os_get_for_malloc(uint32_t bytes)
+{
+    return get(bytes, (uint16_t)__win_alloc_flags | heap16_os_module_flags());
 }
 
 void heap16_os_return(uint16_t segment)

@@ -1,0 +1,15 @@
+#include "fast/fast.h"
+
+int __near heap16_lone_resize(uint16_t segment, uint16_t size)
+{
+    /* Windows may change the selector of so large a segment, so there it keeps its size. */
+#ifndef __WINDOWS__
+    if (!heap16_os_resize(segment, (uint16_t)(FAST_LONE_BLOCK - FAST_HEADER_SIZE + size)))
+        return 0;
+#endif
+    enter_segment(segment);
+    heap16_origin.lone_shortfall = FAST_LONE_SIZE - size;
+    HEADER(FAST_LONE_BLOCK) = size + FAST_BELOW_IS_FREE;
+    leave_segment();
+    return 1;
+}
