@@ -110,6 +110,8 @@ void blocks_describe(cpu *c, uint32_t linear, uint16_t size, block *b)
     if (b->clear_run == 0)
         b->clear_run = (uint16_t)b->cost.instructions;
     stack_wrap_describe(c, b);
+    if (b->may_wrap && b->plain_size != 0)
+        b->plain_size |= PLAIN_BUT_MAY_WRAP;
 }
 
 /* The slot that leads to `linear`, or the empty one where it belongs. */
@@ -153,8 +155,6 @@ block *blocks_find(cpu *c, uint32_t linear, uint16_t size)
         b->runs_to_shortcut = RUNS_BEFORE_SHORTCUT;
         b->plain_size = 0;
     }
-    if (b->may_wrap)
-        b->plain_size = 0;
     return b;
 }
 

@@ -47,9 +47,7 @@ void counting_set_horizon(cpu *c)
                                    c->hooks.code != NULL || c->hazards.crossing != NO_ADDRESS;
     const bool has_flow = c->hooks.flow != NULL;
     const uint64_t soonest = c->deadline < alarm_count(c) ? c->deadline : alarm_count(c);
-    /* Only the block after a RETF can tell whether it wrapped. */
-    atomic_store_explicit(&c->horizon,
-                          needs_every_block || has_flow || c->last->may_wrap ? 0 : soonest,
+    atomic_store_explicit(&c->horizon, needs_every_block || has_flow ? 0 : soonest,
                           memory_order_relaxed);
     atomic_store_explicit(&c->flow_horizon, needs_every_block || !has_flow ? 0 : soonest,
                           memory_order_relaxed);
@@ -102,7 +100,8 @@ static bool make_event(cpu *c, cpu_event_kind kind)
     return true;
 }
 
-static void report_flow(cpu *c, cpu_flow flow, unsigned instruction_size)
+/* Reports nothing, and returns false, if it finds that a RETF has wrapped. */
+static bool report_flow(cpu *c, bool may_have_wrapped)
 {
     int ids[] = {UC_X86_REG_SS, UC_X86_REG_SP, UC_X86_REG_CS, UC_X86_REG_IP};
     uint16_t ss;
@@ -111,8 +110,11 @@ static void report_flow(cpu *c, cpu_flow flow, unsigned instruction_size)
     uint16_t ip;
     void *places[] = {&ss, &sp, &cs, &ip};
     uc_reg_read_batch(c->uc, ids, places, COUNT_OF(ids));
-    c->hooks.flow(c->hooks.context, flow, instruction_size, emu16_make_far(ss, sp),
+    if (may_have_wrapped && sp == c->last->wrapped_sp)
+        return false;
+    c->hooks.flow(c->hooks.context, c->last->flow, c->last->last_size, emu16_make_far(ss, sp),
                   emu16_make_far(cs, ip));
+    return true;
 }
 
 bool counting_arrive(cpu *c, uint32_t linear)
@@ -123,7 +125,7 @@ bool counting_arrive(cpu *c, uint32_t linear)
         linear = stack_wrap_repair(c);
     c->tally.branches_not_taken += linear == c->last->falls_to;
     if (c->hooks.flow != NULL && may_change_frames(flow))
-        report_flow(c, flow, c->last->last_size);
+        (void)report_flow(c, false);
     counting_forget_last(c);
 
     const uint64_t count = c->tally.sum.instructions;
@@ -206,11 +208,6 @@ static halt enter_block(cpu *c, uint32_t linear, uint16_t size)
 {
     if (c->open_pages_used || c->swap.has_failed)
         return HALT_RESUME;
-    if (c->hazards.crossing != NO_ADDRESS) {
-        hazards_end_crossing(c);
-        counting_set_horizon(c);
-    }
-    const bool follows_far_return = c->last->may_wrap;
     const uint32_t last_end = c->last->linear + c->last->size;
     if (c->last->repeated_opcode != 0 && linear == last_end - c->last->last_size) {
         count_repeat(c, size);
@@ -231,9 +228,11 @@ static halt enter_block(cpu *c, uint32_t linear, uint16_t size)
     const halt reason = admit(c, b);
     if (reason != HALT_NONE)
         return reason;
-    run_block(c, b);
-    if (follows_far_return || b->may_wrap)
+    if (c->hazards.crossing != NO_ADDRESS) {
+        hazards_end_crossing(c);
         counting_set_horizon(c);
+    }
+    run_block(c, b);
     c->open_pages_used = c->open_page_count != 0;
     return HALT_NONE;
 }
@@ -251,16 +250,26 @@ static __attribute__((noinline)) void on_special_block(const block *b, uint32_t 
                                                        uint32_t size, cpu *c)
 {
     c->registers.is_current = false;
-    if (!c->last->may_wrap && is_plain(c, b, linear, size, &c->flow_horizon)) {
+    const uint32_t marked_size = b->may_wrap ? size | PLAIN_BUT_MAY_WRAP : size;
+    if (is_plain(c, b, linear, marked_size, &c->flow_horizon) &&
+        (!may_change_frames(c->last->flow) || report_flow(c, c->last->may_wrap))) {
         c->tally.branches_not_taken += linear == c->last->falls_to;
-        if (may_change_frames(c->last->flow))
-            report_flow(c, c->last->flow, c->last->last_size);
         charge(c, b);
         return;
     }
-    const halt reason = enter_block(c, linear, (uint16_t)size);
-    if (reason != HALT_NONE)
-        run_halt(c, reason);
+    if (c->last->may_wrap)
+        counting_set_horizon(c);
+    if (is_plain(c, b, linear, marked_size, &c->horizon) && !stack_wrap_has_happened(c)) {
+        c->tally.branches_not_taken += linear == c->last->falls_to;
+        charge(c, b);
+    } else {
+        const halt reason = enter_block(c, linear, (uint16_t)size);
+        if (reason != HALT_NONE)
+            run_halt(c, reason);
+    }
+    /* Only the next block can tell whether a RETF has wrapped, so it must come here too. */
+    if (c->last->may_wrap)
+        atomic_store_explicit(&c->horizon, 0, memory_order_relaxed);
 }
 
 void counting_on_block(uc_engine *uc, uint64_t address, uint32_t size, void *context)

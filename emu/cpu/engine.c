@@ -93,10 +93,11 @@ static uc_err open_unicorn(cpu *c)
     const memory_view paged[] = {{WATCHED_START, c->guest_size, watched, c->memory},
                                  {0, c->guest_size, UC_PROT_ALL, c->memory},
                                  {TABLES_START, tables_size_of(c), UC_PROT_ALL, c->tables}};
-    const memory_view real[COUNT_OF(paged)] = {
+    /* Without paging, the guest must not be able to reach more than its megabyte. */
+    const memory_view real[] = {
         {0, CPU_LOW_MEMORY_SIZE, watched, c->memory},
-        {CPU_LOW_MEMORY_SIZE, WRAP_PAGES * CPU_PAGE_SIZE, watched, c->memory},
-        {SCRATCH_LINEAR, CPU_PAGE_SIZE, UC_PROT_READ | UC_PROT_WRITE, c->tables}};
+        {CPU_LOW_MEMORY_SIZE, WRAP_PAGES * CPU_PAGE_SIZE, watched, c->memory}};
+    const size_t count = c->mode == CPU_REAL ? COUNT_OF(real) : COUNT_OF(paged);
     const memory_view *views = c->mode == CPU_REAL ? real : paged;
 
     uc_err status = space_start_unicorn(c, c->mode == CPU_PROTECTED ? 2 * TRANSLATION_BUFFER_SIZE
@@ -104,16 +105,14 @@ static uc_err open_unicorn(cpu *c)
     /* With an empty set of exits; a run that ends at an address leaks and retranslates. */
     if (status == UC_ERR_OK)
         status = uc_ctl_exits_enable(c->uc);
-    for (size_t i = 0; i < COUNT_OF(paged) && status == UC_ERR_OK; i++)
+    for (size_t i = 0; i < count && status == UC_ERR_OK; i++)
         status = uc_mem_map_ptr(c->uc, views[i].physical, views[i].size, views[i].permissions,
                                 views[i].memory);
     uc_hook handle;
-    return status != UC_ERR_OK
-               ? status
-               : engine_add_hook(c, &handle, UC_HOOK_MEM_WRITE_PROT,
-                                 (void (*)(void))hazards_on_store, views[0].physical,
-                                 c->mode == CPU_REAL ? SCRATCH_LINEAR
-                                                     : WATCHED_START + c->guest_size);
+    return status != UC_ERR_OK ? status
+                               : engine_add_hook(c, &handle, UC_HOOK_MEM_WRITE_PROT,
+                                                 (void (*)(void))hazards_on_store,
+                                                 views[0].physical, WATCHED_START + c->guest_size);
 }
 
 static bool add_hooks(cpu *c)

@@ -262,8 +262,8 @@ bool hazards_settle(cpu *c)
     return !h->is_overwhelmed;
 }
 
-/* False for nearly every store, which then costs no more than this. */
-static bool may_complete_hazard(const uint8_t *place, unsigned size, uint64_t value)
+/* A store matters only if it touches an instruction's first three bytes, or adds a prefix. */
+static inline bool may_complete_hazard(const uint8_t *place, unsigned size, uint64_t value)
 {
     unsigned seen = roles[place[-2]] | roles[place[-1]];
     unsigned last = 0;
@@ -275,10 +275,10 @@ static bool may_complete_hazard(const uint8_t *place, unsigned size, uint64_t va
 static __attribute__((noinline)) bool examine_store(cpu *c, emu16_address address, unsigned size,
                                                     uint64_t value)
 {
-    const uint32_t offset = address & PAGE_OFFSET_MASK;
-    /* Unicorn makes a store that straddles pages a byte at a time, and reports each. */
-    if (offset + size > CPU_PAGE_SIZE)
+    if (address >= 2 && address + size < c->guest_size &&
+        !may_complete_hazard(c->memory + address, size, value))
         return true;
+    const uint32_t offset = address & PAGE_OFFSET_MASK;
     /* Unicorn may yet abandon the instruction and run it again, so the old bytes go back. */
     uint64_t old;
     memcpy(&old, c->memory + address, size);
@@ -298,10 +298,16 @@ bool hazards_on_store(uc_engine *uc, uc_mem_type type, uint64_t physical, int si
     (void)type;
     cpu *c = context;
     const emu16_address address = paging_address_of_physical(c, physical);
-    const bool is_inside = address >= 2 && address + (unsigned)size < c->guest_size;
-    return (is_inside &&
-            !may_complete_hazard(c->memory + address, (unsigned)size, (uint64_t)value)) ||
-           examine_store(c, address, (unsigned)size, (uint64_t)value);
+    /* Unicorn goes on to make an unaligned store a byte at a time, and reports each. */
+    if (address & ((unsigned)size - 1))
+        return true;
+    /* With a constant size, the test that rules out nearly every store has no loop. */
+    const uint8_t *place = c->memory + address;
+    if (size <= 2 && address - 2 < c->guest_size - 4 &&
+        !(size == 1 ? may_complete_hazard(place, 1, (uint64_t)value)
+                    : may_complete_hazard(place, 2, (uint64_t)value)))
+        return true;
+    return examine_store(c, address, (unsigned)size, (uint64_t)value);
 }
 
 bool hazards_cross(cpu *c, uint32_t linear)

@@ -37,7 +37,7 @@
 #define DIRECT_START 0x40000000U /* all guest memory, for huge blocks */
 #define LDT_LINEAR (DIRECT_START + CPU_GUEST_MEMORY_SIZE)
 
-/* On DOS, one page past all that a 16-bit pointer reaches. It is where the LDT would
+/* In virtual-8086 mode, one page past all that a 16-bit pointer reaches. It is where the LDT would
  * be. */
 #define SCRATCH_LINEAR 0x00120000U
 #define SCRATCH_ADDRESS LDT_ADDRESS
@@ -84,6 +84,9 @@ typedef struct block {
     bool starts_with_trap;
     bool may_wrap; /* it ends with a RETF that is left to Unicorn */
 } block;
+
+/* Added to `plain_size`, which keeps the block from the shortest way through the hook. */
+#define PLAIN_BUT_MAY_WRAP 0x10000U
 
 #define BLOCK_SLOTS 0x10000U
 #define MAX_BLOCKS (BLOCK_SLOTS / 2)

@@ -67,6 +67,8 @@ static uc_err execute(cpu *c, uint32_t ip, bool with_trap_flag)
     else
         c->steps = 0;
     counting_set_horizon(c);
+    if (c->last->may_wrap)
+        counting_close_horizon(c);
     const uc_err status = uc_emu_start(c->uc, ip, 0, 0, 0);
     c->registers.is_current = false;
     if (with_trap_flag)

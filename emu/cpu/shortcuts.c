@@ -2,7 +2,7 @@
  * Faster far calls and returns for DOS. Unicorn runs CALL FAR through a slow helper and leaves its
  * translated code at every RETF, but it does pushes, pops and far jumps inline. So a busy block's
  * last instruction is swapped for those just while Unicorn translates it. The guest's code is back
- * before anything runs, and these instructions cannot fault outside protected mode.
+ * before anything runs, and these instructions cannot fault in virtual-8086 mode.
  */
 #include <string.h>
 
@@ -22,7 +22,7 @@ static emu16_address last_instruction_of(const cpu *c, const block *b)
 
 bool shortcuts_suit(const cpu *c, const block *b)
 {
-    if (c->mode == CPU_PROTECTED || c->hooks.access != NULL || b->translated_size != b->size)
+    if (c->mode != CPU_VIRTUAL_8086 || c->hooks.access != NULL || b->translated_size != b->size)
         return false;
     const emu16_address last = last_instruction_of(c, b);
     const uint8_t opcode = c->memory[last];

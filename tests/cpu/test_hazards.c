@@ -107,18 +107,20 @@ static void the_guest_may_write_any_of_its_bytes_last(void **state)
     }
 }
 
-static void the_guest_may_copy_one_across_pages(void **state)
+static void the_guest_may_store_one_at_any_alignment(void **state)
 {
     (void)state;
     for_each_mode(mode)
     {
-        cpu *c = warm_rig(mode);
-        const uint16_t site =
-            (uint16_t)(2 * CPU_PAGE_SIZE - address_of(c, CODE, 0) % CPU_PAGE_SIZE - 1);
-        PUT(c, 0, 0x66, 0xC7, 0x05, LOCK_BT); /* mov dword [di], n */
-        cpu_registers(c)->di = site;
-        expect_fault(c, EMU16_FAULT_OPCODE, site);
-        cpu_destroy(c);
+        for (uint16_t before = 0; before < 8; before++) {
+            cpu *c = warm_rig(mode);
+            const uint16_t site =
+                (uint16_t)(2 * CPU_PAGE_SIZE - address_of(c, CODE, 0) % CPU_PAGE_SIZE - before);
+            PUT(c, 0, 0x66, 0xC7, 0x05, LOCK_BT); /* mov dword [di], n */
+            cpu_registers(c)->di = site;
+            expect_fault(c, EMU16_FAULT_OPCODE, site);
+            cpu_destroy(c);
+        }
     }
 }
 
@@ -205,6 +207,9 @@ static void long_runs_that_exhaust_the_translator_run_and_count(void **state)
             r->di = SITE;
             r->cx = WORDS;
             const uint64_t start = instructions(c);
+            /* Part of the way in short strides, which end inside fences too. */
+            while (instructions(c) - start < SITE + 300)
+                assert_int_equal(cpu_run(c, instructions(c) + 3).kind, CPU_EVENT_DEADLINE);
             run_to_int_3(c);
             assert_int_equal(instructions(c) - start, CODE_SIZE - 1 - (i == 0 ? 0 : WORDS));
             cpu_destroy(c);
@@ -251,7 +256,7 @@ int main(void)
         cmocka_unit_test(every_locked_bit_test_is_an_invalid_opcode),
         cmocka_unit_test(the_host_may_write_one_across_pages_and_take_it_away),
         cmocka_unit_test(the_guest_may_write_any_of_its_bytes_last),
-        cmocka_unit_test(the_guest_may_copy_one_across_pages),
+        cmocka_unit_test(the_guest_may_store_one_at_any_alignment),
         cmocka_unit_test(a_snapshot_may_bring_one_back),
         cmocka_unit_test(one_may_be_reached_through_another_segment),
         cmocka_unit_test(the_same_bytes_in_an_operand_are_harmless),
