@@ -83,6 +83,7 @@ static void on_access(uc_engine *uc, uc_mem_type type, uint64_t address, int siz
         c->access_index = c->access_block == c->tally.sum.instructions ? c->access_index + 1 : 0;
         c->access_block = c->tally.sum.instructions;
         c->access = &access;
+        x87_release(&c->x87);
         c->hooks.access(c->hooks.access_context, &access);
         c->access = NULL;
     }

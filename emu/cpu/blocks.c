@@ -61,6 +61,10 @@ void cpu_remove_breakpoint(cpu *c, emu16_address address)
 
 timing blocks_time_instruction(cpu *c, uint32_t linear, unsigned available, unsigned *size)
 {
+    x87_instruction x87;
+    const bool is_x87 = x87_decode_at(c, linear, &x87);
+    if (is_x87)
+        available = x87.size;
     uint8_t bytes[MAX_INSTRUCTION_SIZE] = {0};
     const unsigned count = available < sizeof bytes ? available : sizeof bytes;
     emu16_address address = NO_ADDRESS;
@@ -71,7 +75,7 @@ timing blocks_time_instruction(cpu *c, uint32_t linear, unsigned available, unsi
             break;
         bytes[i] = c->memory[address];
     }
-    *size = disassemble_length(c, bytes, count);
+    *size = is_x87 ? count : disassemble_length(c, bytes, count);
     if (*size == 0) /* Unicorn ends a block with an invalid instruction */
         *size = count;
     return timing_of(bytes, *size, c->mode == CPU_PROTECTED);
@@ -105,7 +109,7 @@ void blocks_describe(cpu *c, uint32_t linear, uint16_t size, block *b)
     /* A lone instruction that is no jump may be a repeat or a restart: see counting.c. */
     const bool is_lone = b->cost.instructions == 1 && b->flow == CPU_FLOW_NEXT;
     if (!is_lone && !b->starts_with_breakpoint && !b->starts_with_trap && b->clear_run == 0 &&
-        linear != c->return_linear)
+        linear != c->return_linear && !block_is_cut_at_x87(b))
         b->plain_size = size;
     if (b->clear_run == 0)
         b->clear_run = (uint16_t)b->cost.instructions;
@@ -140,7 +144,8 @@ static void note_code(cpu *c, uint32_t linear)
 block *blocks_find(cpu *c, uint32_t linear, uint16_t size)
 {
     block *b = block_at(c->cache, linear);
-    if (b->translated_size == size)
+    /* Unicorn does not notice a change to the part of an instruction that it has not read. */
+    if (b->translated_size == size && !block_is_cut_at_x87(b))
         return b;
     if (b == c->cache->blocks) {
         if (c->cache->last_used == MAX_BLOCKS - 1)

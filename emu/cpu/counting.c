@@ -88,6 +88,15 @@ void counting_rewind(cpu *c, uint32_t linear)
     counting_forget_last(c);
 }
 
+void counting_cut_short(cpu *c, uint32_t linear)
+{
+    block done = *c->last;
+    done.size = (uint16_t)(linear - done.linear);
+    counting_rewind(c, linear);
+    c->lone_block = done;
+    c->last = &c->lone_block;
+}
+
 /* A longjmp may end with an indirect jump. */
 static bool may_change_frames(cpu_flow flow)
 {
@@ -112,6 +121,7 @@ static bool report_flow(cpu *c, bool may_have_wrapped)
     uc_reg_read_batch(c->uc, ids, places, COUNT_OF(ids));
     if (may_have_wrapped && sp == c->last->wrapped_sp)
         return false;
+    x87_release(&c->x87);
     c->hooks.flow(c->hooks.context, c->last->flow, c->last->last_size, emu16_make_far(ss, sp),
                   emu16_make_far(cs, ip));
     return true;
@@ -143,6 +153,7 @@ static void run_block(cpu *c, const block *b)
     if (c->hooks.code != NULL) {
         const emu16_code_run run = {paging_address_of(c, b->linear), b->size,
                                     (uint16_t)b->cost.instructions};
+        x87_release(&c->x87);
         c->hooks.code(c->hooks.context, &run);
     }
     charge(c, b);
@@ -198,15 +209,30 @@ static halt admit(cpu *c, block *b)
         c->steps = (unsigned)allowed;
         return HALT_STEP;
     }
+    if (block_is_cut_at_x87(b) && !c->is_stepping && c->open_page_count == 0 &&
+        c->deadline - c->tally.sum.instructions > allowed && x87_swap_suits(c, b)) {
+        c->swap.block = b;
+        return HALT_X87;
+    }
     if (b->runs_to_shortcut == 0 || --b->runs_to_shortcut != 0)
         return HALT_NONE;
     c->swap.block = b;
     return HALT_SHORTCUT;
 }
 
+/* A store into its own block makes Unicorn give up there and run the store again, alone. */
+static bool is_restart(cpu *c, uint32_t linear, uint16_t size)
+{
+    if (linear < c->last->linear || linear + size >= c->last->linear + c->last->size)
+        return false;
+    block b;
+    blocks_describe(c, linear, size, &b);
+    return !block_is_cut_at_x87(&b);
+}
+
 static halt enter_block(cpu *c, uint32_t linear, uint16_t size)
 {
-    if (c->open_pages_used || c->swap.has_failed)
+    if (c->open_pages_used || c->swap.has_failed || !x87_lets_block_run(c, size))
         return HALT_RESUME;
     const uint32_t last_end = c->last->linear + c->last->size;
     if (c->last->repeated_opcode != 0 && linear == last_end - c->last->last_size) {
@@ -214,8 +240,7 @@ static halt enter_block(cpu *c, uint32_t linear, uint16_t size)
         c->open_pages_used = c->open_page_count != 0;
         return HALT_NONE;
     }
-    /* A store into its own block makes Unicorn give up there and run the store again, alone. */
-    if (linear >= c->last->linear && linear + size < last_end)
+    if (is_restart(c, linear, size))
         counting_rewind(c, linear);
     if (counting_arrive(c, linear))
         return HALT_EVENT;
@@ -294,6 +319,7 @@ void counting_on_translation(uc_engine *uc, uc_tb *fresh, uc_tb *previous, void 
     cpu *c = context;
     shortcuts_swap_out(c, fresh->size);
     const uint32_t linear = (uint32_t)fresh->pc;
+    x87_note_translation(c, linear, fresh->size);
     if (sentries_post(c, linear, fresh->size)) {
         c->swap.block_address = paging_address_of(c, linear);
         c->swap.has_failed = true;

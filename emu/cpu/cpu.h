@@ -128,12 +128,22 @@ typedef struct cpu_port_access {
 typedef struct cpu_event {
     cpu_event_kind kind;
     uint8_t vector;
+    bool is_from_x87;
     emu16_fault fault;
     cpu_port_access port;
 } cpu_event;
 
 /* Runs until an event, or until exactly `deadline` instructions have been counted in all. */
 cpu_event cpu_run(cpu *c, uint64_t deadline);
+
+/*
+ * Whether the last event was an unmasked x87 exception. That is CPU_EVENT_INTERRUPT 2, with IP at
+ * the next instruction that waits for the x87.
+ */
+bool cpu_x87_interrupted(const cpu *c);
+
+/* Clears the x87's exception flags. Returns them, with the unmasked ones again in the high byte. */
+uint16_t cpu_x87_take_exceptions(cpu *c);
 
 /* Ends runs at the next jump or sooner, until cpu_cancel_stop. Safe in a signal handler. */
 void cpu_request_stop(cpu *c);

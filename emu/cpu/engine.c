@@ -132,7 +132,7 @@ static bool enter_mode(cpu *c)
     static const int segments[] = {UC_X86_REG_SS, UC_X86_REG_CS, UC_X86_REG_DS,
                                    UC_X86_REG_ES, UC_X86_REG_FS, UC_X86_REG_GS};
     const uint32_t flags = EFLAGS_IOPL_3 | CPU_FLAG_INTERRUPT;
-    const uint32_t x87 = c->mode == CPU_PROTECTED ? CR0_HAS_X87 : CR0_HAS_X87 | CR0_X87_FAULTS;
+    const uint32_t x87 = CR0_HAS_X87 | CR0_X87_FAULTS;
     if (c->mode == CPU_REAL) {
         registers_write(c, UC_X86_REG_CR0, x87);
         registers_write(c, UC_X86_REG_EFLAGS, flags);
@@ -149,9 +149,6 @@ static bool enter_mode(cpu *c)
         uc_reg_write(c->uc, UC_X86_REG_LDTR, &ldt);
         registers_write(c, UC_X86_REG_EFLAGS, flags);
     }
-    /* The x87 as the BIOS leaves it: empty, with all exceptions masked. */
-    registers_write(c, UC_X86_REG_FPCW, 0x037F);
-    registers_write(c, UC_X86_REG_FPTAG, 0xFFFF);
     c->registers.reload_segments = true;
     return true;
 }
@@ -176,7 +173,7 @@ static bool start(cpu *c, emu16_error *error)
     }
     if (!quirks_calibrate(c, error))
         return false;
-    if (!add_hooks(c) || !enter_mode(c)) {
+    if (!add_hooks(c) || !enter_mode(c) || !x87_start(c)) {
         error_no_memory(error);
         return false;
     }
@@ -213,6 +210,8 @@ void cpu_destroy(cpu *c)
     snapshot_release_image(c, c->base_image);
     if (c->scratch_context != NULL)
         uc_context_free(c->scratch_context);
+    if (c->x87.leaving_context != NULL)
+        uc_context_free(c->x87.leaving_context);
     if (c->uc != NULL) {
         /* Unicorn leaks its notes on pages of code that the guest has written to. */
         memory_forget_all_code(c);

@@ -5,7 +5,6 @@
 #define PAGE_ERROR_FETCH 0x10U
 #define OPCODE_POP_SS 0x17
 #define OPCODE_MOV_SEGMENT 0x8E
-#define X87_BUSY 0x8000U
 
 void faults_report(cpu *c, uint8_t vector, emu16_fault_kind kind, emu16_far access)
 {
@@ -125,6 +124,16 @@ static bool open_page(cpu *c, uint32_t linear, emu16_far pointer)
     return true;
 }
 
+void faults_report_operand(cpu *c, emu16_fault_kind kind, const operand *o, bool is_write)
+{
+    if (kind == EMU16_FAULT_NONE || kind == EMU16_FAULT_LIMIT)
+        kind = o->in_stack_segment ? EMU16_FAULT_STACK : EMU16_FAULT_LIMIT;
+    faults_report(c, kind == EMU16_FAULT_STACK ? VECTOR_STACK : VECTOR_PROTECTION, kind,
+                  emu16_make_far(o->segment, (uint16_t)o->offset));
+    c->event.fault.size = o->size;
+    c->event.fault.is_write = is_write;
+}
+
 static bool handle_data_fault(cpu *c, uint32_t linear, bool is_write)
 {
     operand o;
@@ -134,14 +143,10 @@ static bool handle_data_fault(cpu *c, uint32_t linear, bool is_write)
     }
     const emu16_far pointer = emu16_make_far(o.segment, (uint16_t)o.offset);
     emu16_address address;
-    emu16_fault_kind kind = cpu_translate(c, pointer, o.size, is_write, &address);
+    const emu16_fault_kind kind = cpu_translate(c, pointer, o.size, is_write, &address);
     if (kind == EMU16_FAULT_NONE && o.offset <= UINT16_MAX && open_page(c, linear, pointer))
         return true;
-    if (kind == EMU16_FAULT_NONE || kind == EMU16_FAULT_LIMIT)
-        kind = o.in_stack_segment ? EMU16_FAULT_STACK : EMU16_FAULT_LIMIT;
-    faults_report(c, kind == EMU16_FAULT_STACK ? VECTOR_STACK : VECTOR_PROTECTION, kind, pointer);
-    c->event.fault.size = o.size;
-    c->event.fault.is_write = is_write;
+    faults_report_operand(c, kind, &o, is_write);
     return false;
 }
 
@@ -169,20 +174,6 @@ static void report_protection(cpu *c, uint8_t vector, uint16_t selector)
         faults_report(c, vector, EMU16_FAULT_NULL_SELECTOR, target);
 }
 
-/*
- * Unicorn faults at each FWAIT while an x87 exception is pending, even in the handler. A PC raises
- * INT 2 once and goes on. Each new exception sets the busy bit, so clearing it marks this one done.
- */
-static void complete_fwait(cpu *c)
-{
-    const uint32_t status = registers_read(c, UC_X86_REG_FPSW);
-    registers_write(c, UC_X86_REG_FPSW, status & ~X87_BUSY);
-    counting_rewind(c, code_linear(c) + 1);
-    cpu_registers(c)->ip++;
-    c->event = (cpu_event){.kind = status & X87_BUSY ? CPU_EVENT_INTERRUPT : CPU_EVENT_STOPPED,
-                           .vector = VECTOR_NMI};
-}
-
 static bool is_software_interrupt(cpu *c)
 {
     return c->last->flow == CPU_FLOW_INTERRUPT && code_linear(c) == c->last->linear + c->last->size;
@@ -204,16 +195,17 @@ bool faults_handle(cpu *c)
     const uint32_t fault_linear = registers_read(c, UC_X86_REG_CR2);
     if (vector == VECTOR_PAGE && (error_code & PAGE_ERROR_FETCH))
         return handle_fetch_fault(c, fault_linear, was_stepping);
-    if (vector == VECTOR_X87) {
-        complete_fwait(c);
-        return false;
-    }
+    if (vector == VECTOR_NO_X87)
+        return x87_run_alone(c);
 
     counting_rewind(c, code_linear(c));
     c->halt = HALT_RESUME;
     switch (vector) {
     case VECTOR_PAGE:
         return handle_data_fault(c, fault_linear, error_code & PAGE_ERROR_WRITE);
+    case VECTOR_X87:
+        x87_signal(c);
+        break;
     case VECTOR_DIVIDE:
         faults_report(c, vector, EMU16_FAULT_DIVIDE, 0);
         break;

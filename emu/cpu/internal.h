@@ -16,6 +16,7 @@
 #include "base/array.h"
 #include "cpu/cpu.h"
 #include "cpu/timing.h"
+#include "cpu/x87.h"
 
 /* Memory, in order: the guest's, the tables that the MMU reads, and the host's own state. */
 #define TABLES_START CPU_GUEST_MEMORY_SIZE
@@ -53,6 +54,7 @@ enum {
     VECTOR_NMI = 2,
     VECTOR_OVERFLOW = 4,
     VECTOR_OPCODE = 6,
+    VECTOR_NO_X87 = 7,
     VECTOR_NOT_PRESENT = 11,
     VECTOR_STACK = 12,
     VECTOR_PROTECTION = 13,
@@ -87,6 +89,12 @@ typedef struct block {
 
 /* Added to `plain_size`, which keeps the block from the shortest way through the hook. */
 #define PLAIN_BUT_MAY_WRAP 0x10000U
+
+/* Unicorn reads only the first byte of an x87 instruction that has not been swapped: see x87.h. */
+static inline bool block_is_cut_at_x87(const block *b)
+{
+    return b->translated_size < b->size;
+}
 
 #define BLOCK_SLOTS 0x10000U
 #define MAX_BLOCKS (BLOCK_SLOTS / 2)
@@ -155,6 +163,7 @@ typedef enum halt {
     HALT_SENTRY,    /* the next instruction is to fault with `event.vector` */
     HALT_STEP,      /* only `steps` instructions of the next block may run */
     HALT_SHORTCUT,  /* the next block is to have one */
+    HALT_X87,       /* the next block is to have its x87 instructions swapped */
     HALT_RESUME
 } halt;
 
@@ -233,6 +242,8 @@ struct cpu {
 
     csh capstone;
     cs_insn *decoded;
+
+    x87_unit x87;
 };
 
 /* engine.c */
@@ -362,6 +373,8 @@ void counting_close_horizon(cpu *c);
 bool counting_arrive(cpu *c, uint32_t linear);
 /* Takes back the instructions from `linear` to the end of the last block, which did not run. */
 void counting_rewind(cpu *c, uint32_t linear);
+/* The same, but what did run stays the last block. */
+void counting_cut_short(cpu *c, uint32_t linear);
 void counting_forget_last(cpu *c);
 /* Runs the HLT at `linear` up to the alarm, which is then the event. False if it would never end.
  */
@@ -404,6 +417,9 @@ typedef struct operand {
     uint32_t size;
     bool in_stack_segment;
 } operand;
+
+/* faults.c: reports an access that cpu_translate has refused for this reason. */
+void faults_report_operand(cpu *c, emu16_fault_kind kind, const operand *o, bool is_write);
 
 /* The instruction's length, or 0 if it is invalid. */
 unsigned disassemble_length(cpu *c, const uint8_t *bytes, size_t available);

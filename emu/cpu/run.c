@@ -79,6 +79,8 @@ static uc_err execute(cpu *c, uint32_t ip, bool with_trap_flag)
 /* True if the run goes on. */
 static bool after_halt(cpu *c, uc_err status)
 {
+    if (x87_after_halt(c))
+        return x87_run_alone(c);
     if (status == UC_ERR_INSN_INVALID) {
         c->event.vector = VECTOR_OPCODE;
         c->halt = HALT_EXCEPTION;
@@ -95,6 +97,8 @@ static bool after_halt(cpu *c, uc_err status)
     }
     if (c->halt == HALT_EXCEPTION)
         return faults_handle(c);
+    if (c->halt == HALT_SHORTCUT || c->halt == HALT_X87)
+        x87_swap_in(c, c->swap.block);
     if (c->halt == HALT_SHORTCUT)
         shortcuts_swap_in(c);
     else if (c->swap.has_failed)
@@ -118,6 +122,7 @@ cpu_event cpu_run(cpu *c, uint64_t deadline)
     c->halt = HALT_NONE;
     while (after_halt(c, execute(c, ip, c->halt == HALT_STEP)))
         ip = registers_read(c, UC_X86_REG_EIP);
+    x87_release(&c->x87);
     if (c->halted_size != 0)
         cpu_registers(c)->ip += c->halted_size;
     c->halted_size = 0;

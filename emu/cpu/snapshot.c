@@ -32,6 +32,7 @@ struct cpu_snapshot {
     uc_context *context;
     register_file registers;
     tally tally;
+    x87_state x87;
 };
 
 static void release_page(cpu *c, saved_page *page)
@@ -155,6 +156,7 @@ cpu_snapshot *cpu_take_snapshot(cpu *c)
     (void)cpu_registers(c);
     snapshot->registers = c->registers;
     snapshot->tally = c->tally;
+    snapshot->x87 = c->x87.state;
     return snapshot;
 }
 
@@ -217,6 +219,7 @@ void cpu_restore(cpu *c, const cpu_snapshot *snapshot)
     uc_context_restore(c->uc, snapshot->context);
     c->registers = snapshot->registers;
     c->tally = snapshot->tally;
+    c->x87.state = snapshot->x87;
 }
 
 void cpu_free_snapshot(cpu_snapshot *snapshot)

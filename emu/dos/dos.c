@@ -18,10 +18,12 @@
 #define FRAME_SIZE 6U /* IP, CS and the flags */
 
 enum {
+    VECTOR_NMI = 0x02,
     VECTOR_INVALID_OPCODE = 0x06,
     VECTOR_TIMER = 0x08,
     VECTOR_USER_TIMER = 0x1C,
-    VECTOR_DOS = 0x21
+    VECTOR_DOS = 0x21,
+    VECTOR_X87 = 0x75
 };
 
 static dos_services *services_of(const emu16 *m)
@@ -231,12 +233,17 @@ static emu16_status interrupt(emu16 *m, uint8_t vector)
 {
     const emu16_registers *r = cpu_registers(machine_cpu(m));
     emu16_status status = EMU16_OK;
+    /* An AT's x87 raises IRQ 13, which the BIOS passes on as the NMI that an XT's raises. */
+    if (cpu_x87_interrupted(machine_cpu(m)) && is_hooked(m, VECTOR_X87))
+        return enter_handler(m, VECTOR_X87);
     if (emu16_make_far(r->cs, r->ip) == emu16_far_add(bios_stub(vector), INT_SIZE))
         status = leave_stub(m);
     else if (is_hooked(m, vector))
         return enter_handler(m, vector);
     if (status != EMU16_OK)
         return status;
+    if (vector == VECTOR_X87)
+        return is_hooked(m, VECTOR_NMI) ? enter_handler(m, VECTOR_NMI) : EMU16_OK;
     if (vector == VECTOR_TIMER && is_hooked(m, VECTOR_USER_TIMER))
         return enter_handler(m, VECTOR_USER_TIMER);
     if (vector == VECTOR_DOS && system_look(m)->screen.is_drawn_on)

@@ -53,8 +53,10 @@ static const uint8_t gates[GATE_COUNT][GATE_SIZE] = {
     [GATE_X87_ROUND] = {0xD9, 0xFC, OPCODE_RETF},     /* frndint */
     /* The same with DX pushed too, around fistp dword. */
     [GATE_X87_POP_LONG] = {0x55, 0x52, 0x50, 0x89, 0xE5, 0xDB, 0x5E, 0, 0x58, 0x5A, 0x5D, 0xCB},
-    [GATE_X87_GET_STATUS] = {0xDF, 0xE0, OPCODE_RETF},    /* fnstsw ax */
-    [GATE_X87_CLEAR_STATUS] = {0xDB, 0xE2, OPCODE_RETF}}; /* fnclex */
+    /* push dx; xchg ax, dx; fnstsw ax; or ax, dx; pop dx */
+    [GATE_X87_GET_STATUS] = {0x52, 0x92, 0xDF, 0xE0, 0x09, 0xD0, 0x5A, OPCODE_RETF},
+    [GATE_X87_CLEAR_STATUS] = {0xDB, 0xE2, OPCODE_RETF}, /* fnclex */
+    [GATE_X87_RETURN] = {0x1F, 0x07, 0x61, 0xCF}};       /* pop ds; pop es; popa; iret */
 
 static emu16_far stub_address(size_t index)
 {

@@ -109,6 +109,7 @@ typedef enum gate {
     GATE_X87_POP_LONG,
     GATE_X87_GET_STATUS,
     GATE_X87_CLEAR_STATUS,
+    GATE_X87_RETURN, /* from the program's exception handler */
     GATE_COUNT
 } gate;
 

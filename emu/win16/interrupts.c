@@ -11,6 +11,8 @@
 #define EQUIPMENT_X87_AND_COLOUR 0x0022U
 #define WINDOWS_3_10 0x0A03U
 #define BIOS_TICKS 0x46CU
+#define FPE_INVALID 0x81U
+#define X87_INEXACT 0x20U
 #define TIMER_HERTZ 1193182U
 
 static emu16_far code_pointer(const emu16_registers *r)
@@ -39,6 +41,49 @@ bool interrupts_reflect_exception(kernel *k, uint8_t vector)
     /* Divide error and overflow. Windows keeps the protection faults to itself. */
     return (vector == 0 || vector == 4) && state_of(k)->vectors[vector] != 0 &&
            enter_handler(k, vector) == EMU16_OK;
+}
+
+/* The FPE_ code of <float.h> for the most serious of these flags, which is the lowest. */
+static uint8_t x87_error_code(uint16_t flags)
+{
+    return (uint8_t)(FPE_INVALID + __builtin_ctz(flags >> 8 | X87_INEXACT));
+}
+
+/* WIN87EM clears the exception and calls the program's handler, with the code in AL. */
+static emu16_status serve_x87_exception(kernel *k)
+{
+    const emu16_far handler = state_of(k)->x87_handler;
+    if (machine_view(k->m, handler, 1) == NULL)
+        return EMU16_OK;
+    emu16_registers *r = cpu_registers(k->cpu);
+    const emu16_far back = calls_gate(GATE_X87_RETURN);
+    /* Open Watcom's handler looks for DS just above its return address. */
+    const uint16_t frame[] = {emu16_offset_of(back),
+                              emu16_segment_of(back),
+                              r->ds,
+                              r->es,
+                              r->di,
+                              r->si,
+                              r->bp,
+                              r->sp,
+                              r->bx,
+                              r->dx,
+                              r->cx,
+                              r->ax,
+                              r->ip,
+                              r->cs,
+                              r->flags};
+    const emu16_far top = emu16_far_add(stack_top(r), -(int32_t)sizeof frame);
+    const emu16_status status = machine_write(k->m, top, frame, sizeof frame);
+    if (status != EMU16_OK)
+        return status;
+    const uint16_t flags = cpu_x87_take_exceptions(k->cpu);
+    edit_state(k)->x87_handled |= (uint8_t)flags;
+    r->ax = x87_error_code(flags);
+    r->sp = emu16_offset_of(top);
+    r->flags &= (uint16_t)~CPU_FLAG_DIRECTION;
+    registers_jump(r, handler);
+    return EMU16_OK;
 }
 
 static void log_interrupt(kernel *k, uint8_t vector, const emu16_registers *before,
@@ -168,6 +213,9 @@ static emu16_status serve_chained(kernel *k, uint8_t vector)
 emu16_status interrupts_serve(kernel *k, uint8_t vector)
 {
     emu16_registers *r = cpu_registers(k->cpu);
+    if (cpu_x87_interrupted(k->cpu))
+        return state_of(k)->vectors[vector] != 0 ? enter_handler(k, vector)
+                                                 : serve_x87_exception(k);
     if (vector == STUB_VECTOR && r->cs == STUB_SELECTOR)
         return calls_dispatch(k);
     const emu16_far next = code_pointer(r);

@@ -97,6 +97,8 @@ typedef struct kernel_state {
     vacated_place vacated[VACATED_COUNT]; /* a ring */
     uint64_t entries_used[CPU_LDT_ENTRIES / 64];
     emu16_far vectors[256]; /* the guest's interrupt handlers; 0 is ours */
+    emu16_far x87_handler;
+    uint8_t x87_handled; /* the exception flags that were cleared before it was called */
 } kernel_state;
 
 /* An array in reserved memory: read through `items`, write through kernel_edit. */

@@ -157,7 +157,7 @@ enum x87_function {
     X87_IS_PRESENT = 11
 };
 
-/* The function's number is in BX. The x87 here raises no exceptions, so a handler is never run. */
+/* The function's number is in BX. */
 static uint32_t x87_math(kernel_call *call)
 {
     static const gate gates[] = {[X87_RESET] = GATE_X87_RESET,
@@ -170,13 +170,19 @@ static uint32_t x87_math(kernel_call *call)
     emu16_registers *r = call->registers;
     kernel_state *state = edit_state(call->k);
     call->arguments[0] = r->bx;
+    if (r->bx == X87_RESET || r->bx == X87_CLEAR_STATUS)
+        state->x87_handled = 0;
+    if (r->bx == X87_GET_STATUS)
+        r->ax = state->x87_handled;
+    if (r->bx == X87_SET_HANDLER)
+        state->x87_handler = emu16_make_far(r->dx, r->ax);
     if (r->bx < COUNT_OF(gates) && gates[r->bx] != 0) {
         registers_jump(r, calls_gate(gates[r->bx]));
     } else if (r->bx <= X87_SET_HANDLER || r->bx == X87_IS_PRESENT) {
         if (r->bx == X87_START && state->x87_users++ == 0)
             registers_jump(r, calls_gate(GATE_X87_RESET));
-        if (r->bx == X87_END && state->x87_users != 0)
-            state->x87_users--;
+        if (r->bx == X87_END && state->x87_users != 0 && --state->x87_users == 0)
+            state->x87_handler = state->x87_handled = 0;
         r->ax = r->bx == X87_IS_PRESENT;
     } else {
         char name[40];

@@ -171,6 +171,16 @@ static void an_x87_exception_with_no_handler_is_passed_over(void **state)
     assert_int_equal(count, 8);
 }
 
+static void an_x87_exception_goes_to_a_handler_of_irq_13(void **state)
+{
+    emu16 *m = *state;
+    emu16_symbol handler;
+    emu16_assert_ok(m, emu16_find_symbol(m, "count_and_return", &handler));
+    emu16_assert_ok(m, emu16_write(m, 0x75 * 4, &handler.address, sizeof handler.address));
+    emu16_assert_returns(emu16_call(m, "divide_on_x87"));
+    assert_int_equal(emu16_assert_returns(emu16_call(m, "handler_count")).u16, 1);
+}
+
 static void time_follows_the_instruction_count(void **state)
 {
     emu16 *m = *state;
@@ -280,6 +290,7 @@ int main(void)
         cmocka_unit_test(reuse_can_be_delayed_without_losing_memory),
         cmocka_unit_test(an_unsupported_service_stops_with_its_name),
         cmocka_unit_test(an_x87_exception_with_no_handler_is_passed_over),
+        cmocka_unit_test(an_x87_exception_goes_to_a_handler_of_irq_13),
         cmocka_unit_test(time_follows_the_instruction_count),
         cmocka_unit_test(the_real_clock_is_an_option),
         cmocka_unit_test(one_program_follows_another),

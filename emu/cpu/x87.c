@@ -1,0 +1,498 @@
+/* Running one x87 instruction: its operand, its hooks and its exceptions. */
+#include <string.h>
+
+#include "base/bytes.h"
+#include "cpu/internal.h"
+
+#define CR0_TASK_SWITCHED 0x8U
+#define CR0_PAGING_ON 0x80000001U
+#define NO_PAGE_TABLES 0xFFFFF000U
+#define ARITHMETIC_FLAGS 0x08D5U
+#define COMPARISON_FLAGS 0x0045U
+#define CLEARED_BY_FNCLEX 0x80FFU
+#define LOW_MEMORY_MASK (CPU_LOW_MEMORY_SIZE - 1)
+#define OPCODE_NOP 0x90
+#define OPCODE_FWAIT 0x9B
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+
+/* An instruction with what the registers make of it. */
+typedef struct x87_job {
+    const x87_instruction *instruction;
+    uint32_t ip, offset;
+    uint16_t cs, segment;
+    emu16_address address;
+} x87_job;
+
+/* ---- The operand ---- */
+
+_Static_assert(UC_X86_REG_INVALID == 0 && UC_X86_REG_SS < 64, "SS has the highest number");
+
+#define NO_WORDS 1U /* but UC_X86_REG_INVALID, which reads as 0 */
+
+static ALWAYS_INLINE uint16_t read_word(cpu *c, int id)
+{
+    x87_cursor *cursor = &c->x87.cursor;
+    if (!(cursor->have_words >> id & 1)) {
+        uc_reg_read(c->uc, id, &cursor->words[id]);
+        cursor->have_words |= UINT64_C(1) << id;
+    }
+    return cursor->words[id];
+}
+
+static uint32_t read_dword(const cpu *c, int id)
+{
+    return id != UC_X86_REG_INVALID ? registers_read(c, id) : 0;
+}
+
+static ALWAYS_INLINE emu16_fault_kind locate_operand(cpu *c, x87_job *job)
+{
+    const x87_instruction *in = job->instruction;
+    job->segment = read_word(c, in->segment);
+    if (in->has_wide_address)
+        job->offset =
+            read_dword(c, in->base) + (read_dword(c, in->index) << in->scale) + in->displacement;
+    else
+        job->offset =
+            (uint16_t)(read_word(c, in->base) + read_word(c, in->index) + in->displacement);
+
+    /* This leaves no room for the sums below to wrap. */
+    if (job->offset >= CPU_GUEST_MEMORY_SIZE)
+        return EMU16_FAULT_LIMIT;
+    const uint32_t end = job->offset + in->operand_size;
+    if (c->mode != CPU_PROTECTED) {
+        job->address = (job->segment * 16U + job->offset) & LOW_MEMORY_MASK;
+        return job->segment * 16U + end <= (LOW_PAGES + WRAP_PAGES) << PAGE_SHIFT
+                   ? EMU16_FAULT_NONE
+                   : EMU16_FAULT_LIMIT;
+    }
+    const emu16_fault_kind kind = cpu_translate(c, emu16_make_far(job->segment, 0), end,
+                                                in->traits & X87_STORES, &job->address);
+    job->address += job->offset;
+    return kind;
+}
+
+static emu16_address address_of_byte(const cpu *c, const x87_job *job, unsigned at)
+{
+    return c->mode == CPU_PROTECTED ? job->address + at : (job->address + at) & LOW_MEMORY_MASK;
+}
+
+/* Data often shares a page with code on DOS, so the page alone would say yes too often. */
+static ALWAYS_INLINE bool overwrites_code(const cpu *c, const x87_job *job)
+{
+    const unsigned size = job->instruction->operand_size;
+    if (!((c->page_flags[job->address >> PAGE_SHIFT] |
+           c->page_flags[address_of_byte(c, job, size - 1) >> PAGE_SHIFT]) &
+          PAGE_HAS_CODE))
+        return false;
+    bool found = c->mode == CPU_PROTECTED;
+    for (unsigned at = 0; at < size && !found; at++) {
+        const emu16_address address = address_of_byte(c, job, at);
+        found = c->x87.translated[address / 8] >> address % 8 & 1;
+    }
+    return found;
+}
+
+static void forget_overwritten_code(cpu *c, const x87_job *job)
+{
+    for (unsigned at = 0; at < job->instruction->operand_size; at++) {
+        const emu16_address address = address_of_byte(c, job, at);
+        memory_forget_code(c, address, 1);
+        if (c->mode != CPU_PROTECTED)
+            c->x87.translated[address / 8] &= (uint8_t) ~(1U << address % 8);
+    }
+}
+
+static __attribute__((noinline)) bool is_store_safe(cpu *c, const x87_job *job)
+{
+    const unsigned size = job->instruction->operand_size;
+    uint64_t value = 0;
+    if (size <= sizeof value && (job->address & PAGE_OFFSET_MASK) + size <= CPU_PAGE_SIZE) {
+        memcpy(&value, c->memory + job->address, size);
+        return hazards_on_store(c->uc, UC_MEM_WRITE, job->address, (int)size, (int64_t)value, c);
+    }
+    for (unsigned at = 0; at < size; at++)
+        hazards_note_change(c, address_of_byte(c, job, at), 1);
+    return hazards_settle(c);
+}
+
+static ALWAYS_INLINE void note_store(cpu *c, const x87_job *job)
+{
+    const uint32_t first = job->address >> PAGE_SHIFT;
+    const uint32_t last =
+        address_of_byte(c, job, job->instruction->operand_size - 1U) >> PAGE_SHIFT;
+    if (!(c->page_flags[first] & c->page_flags[last] & PAGE_DIRTY)) {
+        memory_mark_dirty(c, first);
+        memory_mark_dirty(c, last);
+    }
+    if (((c->page_flags[first] | c->page_flags[last]) & PAGE_IS_WATCHED) && !is_store_safe(c, job))
+        run_halt(c, HALT_NONE);
+}
+
+/* The hook hears of a long operand in pieces, since a value has 8 bytes. */
+static void report_access(cpu *c, const x87_job *job, const uint8_t *bytes)
+{
+    const unsigned size = job->instruction->operand_size;
+    for (unsigned at = 0; at < size && c->hooks.access != NULL; at += sizeof(uint64_t)) {
+        emu16_access access = {.address = address_of_byte(c, job, at),
+                               .size = (uint8_t)(size - at < 8 ? size - at : 8),
+                               .is_write = job->instruction->traits & X87_STORES};
+        if (access.address - c->hooks.stack < c->hooks.stack_size)
+            continue;
+        memcpy(&access.value, bytes + at, access.size);
+        x87_release(&c->x87);
+        c->access_index = c->access_block == c->tally.sum.instructions ? c->access_index + 1 : 0;
+        c->access_block = c->tally.sum.instructions;
+        /* IP is exact here, so it is read before `access` would start a search for it. */
+        c->registers.is_current = false;
+        (void)cpu_registers(c);
+        c->access = &access;
+        c->hooks.access(c->hooks.access_context, &access);
+        c->access = NULL;
+    }
+}
+
+/* ---- Running ---- */
+
+/* Unicorn still runs FWAIT, and faults there if its own status word shows an error. */
+static void set_error(cpu *c, x87_error error)
+{
+    c->x87.state.error = error;
+    registers_write(c, UC_X86_REG_FPSW, error == X87_ERROR_PENDING ? X87_ERROR_SUMMARY : 0);
+}
+
+/* The general way to run an instruction that has an operand in memory. */
+static __attribute__((noinline)) x87_outcome run_on_copy(cpu *c, const x87_job *job)
+{
+    const x87_instruction *in = job->instruction;
+    const bool is_image = in->traits & X87_ENVIRONMENT;
+    x87_image image = {0};
+    uint8_t bytes[sizeof image] = {0};
+    if (!(in->traits & X87_STORES)) {
+        for (unsigned at = 0; at < in->operand_size; at++)
+            bytes[at] = c->memory[address_of_byte(c, job, at)];
+        report_access(c, job, bytes);
+        if (is_image)
+            x87_image_load(c, in, bytes, &image);
+    }
+    const x87_outcome outcome = x87_host_run(&c->x87, in, is_image ? (void *)&image : bytes, 0);
+    if ((in->traits & X87_STORES) && !outcome.is_store_cancelled) {
+        if (is_image)
+            x87_image_store(c, in, &image, bytes);
+        report_access(c, job, bytes);
+        for (unsigned at = 0; at < in->operand_size; at++)
+            c->memory[address_of_byte(c, job, at)] = bytes[at];
+    }
+    return outcome;
+}
+
+static __attribute__((noinline)) x87_outcome run_on_registers(cpu *c, const x87_instruction *in)
+{
+    const bool uses_flags = in->traits & (X87_READS_FLAGS | X87_WRITES_FLAGS);
+    const uint32_t flags = uses_flags ? registers_read(c, UC_X86_REG_EFLAGS) : 0;
+    const x87_outcome outcome = x87_host_run(&c->x87, in, NULL, (uint8_t)flags);
+    if (in->traits & X87_WRITES_AX)
+        registers_write(c, UC_X86_REG_AX, outcome.status);
+    if (in->traits & X87_WRITES_FLAGS)
+        registers_write(c, UC_X86_REG_EFLAGS,
+                        (flags & ~ARITHMETIC_FLAGS) | (outcome.flags & COMPARISON_FLAGS));
+    return outcome;
+}
+
+static inline void note_instruction(x87_pointers *pointers, const x87_job *job)
+{
+    if (job->instruction->traits & X87_RESETS)
+        *pointers = (x87_pointers){0};
+    if (job->instruction->traits & X87_CONTROL)
+        return;
+    pointers->code_segment = job->cs;
+    pointers->code_offset = job->ip;
+    pointers->code = job->instruction->code;
+    if (job->instruction->operand_size != 0) {
+        pointers->operand_segment = job->segment;
+        pointers->operand_offset = job->offset;
+    }
+}
+
+static inline bool is_usable_in_place(const cpu *c, const x87_job *job)
+{
+    const emu16_address last = address_of_byte(c, job, job->instruction->operand_size - 1U);
+    const bool is_heard =
+        c->hooks.access != NULL && (job->address - c->hooks.stack >= c->hooks.stack_size ||
+                                    last - c->hooks.stack >= c->hooks.stack_size);
+    return !is_heard && last >= job->address;
+}
+
+static ALWAYS_INLINE void run(cpu *c, const x87_job *job)
+{
+    const x87_instruction *in = job->instruction;
+    bool has_error;
+    if (!(in->traits & ~X87_STORES) && c->x87.is_on_host && c->x87.state.error == X87_NO_ERROR &&
+        (in->operand_size == 0 || is_usable_in_place(c, job)))
+        has_error = x87_host_run_plain(&c->x87, in->form, c->memory + job->address);
+    else if (in->operand_size != 0)
+        has_error = run_on_copy(c, job).status & X87_ERROR_SUMMARY;
+    else
+        has_error = run_on_registers(c, in).status & X87_ERROR_SUMMARY;
+    if (in->traits & X87_STORES)
+        note_store(c, job);
+    note_instruction(&c->x87.state.pointers, job);
+    if (has_error != (c->x87.state.error != X87_NO_ERROR))
+        set_error(c, has_error ? X87_ERROR_PENDING : X87_NO_ERROR);
+}
+
+static bool must_signal(const cpu *c, const x87_instruction *instruction)
+{
+    return c->x87.state.error == X87_ERROR_PENDING && !(instruction->traits & X87_NO_WAIT);
+}
+
+/* ---- Inside a block ---- */
+
+/*
+ * Unicorn cannot be stopped in this hook: it goes on to the block's end or past a store. So the
+ * registers are saved, to be put back afterwards, and all memory is unmapped until then.
+ */
+static __attribute__((noinline)) void leave_block(cpu *c)
+{
+    c->x87.is_leaving = true;
+    c->x87.leaving_flags = registers_read(c, UC_X86_REG_EFLAGS);
+    uc_context_save(c->uc, c->x87.leaving_context);
+    registers_write(c, UC_X86_REG_CR3, NO_PAGE_TABLES);
+    registers_write(c, UC_X86_REG_CR0, registers_read(c, UC_X86_REG_CR0) | CR0_PAGING_ON);
+    counting_close_horizon(c);
+    uc_emu_stop(c->uc);
+}
+
+static inline x87_known *look_up(cpu *c, emu16_address address)
+{
+    x87_known *known = &c->x87.known[address / 2 % X87_KNOWN_COUNT];
+    if (known->address != address || known->translations != c->x87.translations) {
+        *known = (x87_known){.translations = c->x87.translations, .address = address};
+        known->is_x87 = x87_decode(c, address, &known->instruction);
+    }
+    return known;
+}
+
+static void link_up(const cpu *c, x87_known *known, uint16_t distance, x87_known *next)
+{
+    known->next = next;
+    known->distance_to_next = distance;
+    known->keeps_registers = known->is_x87;
+    for (unsigned at = known->instruction.size; at < distance && known->keeps_registers; at++) {
+        const uint8_t opcode = c->memory[(known->address + at) % c->guest_size];
+        known->keeps_registers = opcode == OPCODE_FWAIT || opcode == OPCODE_NOP;
+    }
+}
+
+/* Asks Unicorn which instruction the hook is called for. */
+static __attribute__((noinline)) void seek(cpu *c, x87_cursor *cursor, x87_known *previous)
+{
+    const uint32_t ip = registers_read(c, UC_X86_REG_EIP);
+    cursor->have_words = NO_WORDS;
+    cursor->cs = read_word(c, UC_X86_REG_CS);
+    cursor->known =
+        look_up(c, c->mode == CPU_PROTECTED ? c->descriptors[cursor->cs >> 3].base + ip
+                                            : (cursor->cs * 16U + ip) & LOW_MEMORY_MASK);
+    if (previous != NULL && previous != cursor->known)
+        link_up(c, previous, (uint16_t)(ip - cursor->ip), cursor->known);
+    cursor->ip = ip;
+    cursor->block = c->tally.sum.instructions;
+}
+
+/* A block has no jumps inside it, so the same instruction always comes next. */
+static ALWAYS_INLINE void advance(cpu *c, x87_cursor *cursor)
+{
+    x87_known *previous = cursor->block == c->tally.sum.instructions ? cursor->known : NULL;
+    x87_known *next = previous != NULL ? previous->next : NULL;
+    if (next == NULL || next->address != previous->address + previous->distance_to_next ||
+        next->translations != previous->translations) {
+        seek(c, cursor, previous);
+        return;
+    }
+    cursor->known = next;
+    cursor->ip += previous->distance_to_next;
+    if (!previous->keeps_registers)
+        cursor->have_words = NO_WORDS;
+}
+
+/* Returns whether the CPUID stood for an x87 instruction. */
+static int on_cpuid(uc_engine *uc, void *context)
+{
+    (void)uc;
+    cpu *c = context;
+    x87_cursor *cursor = &c->x87.cursor;
+    if (c->x87.is_leaving)
+        return true;
+    advance(c, cursor);
+    if (!cursor->known->is_x87)
+        return false;
+    const x87_instruction *in = &cursor->known->instruction;
+    x87_job job = {.instruction = in, .cs = cursor->cs, .ip = cursor->ip};
+    /* The guest can change an instruction unnoticed, through the wrap in true real mode. */
+    if (must_signal(c, in) || (in->traits & X87_INVALID) ||
+        (in->operand_size != 0 && (locate_operand(c, &job) != EMU16_FAULT_NONE ||
+                                   ((in->traits & X87_STORES) && overwrites_code(c, &job)))))
+        leave_block(c);
+    else
+        run(c, &job);
+    return true;
+}
+
+/* ---- Outside Unicorn ---- */
+
+static void set_guard(cpu *c, bool is_on)
+{
+    const uint32_t cr0 = registers_read(c, UC_X86_REG_CR0) & ~CR0_TASK_SWITCHED;
+    registers_write(c, UC_X86_REG_CR0, cr0 | (is_on ? CR0_TASK_SWITCHED : 0));
+    c->x87.is_unguarded = !is_on;
+}
+
+void x87_signal(cpu *c)
+{
+    set_error(c, X87_ERROR_SIGNALLED);
+    c->event = (cpu_event){.kind = CPU_EVENT_INTERRUPT, .vector = VECTOR_NMI, .is_from_x87 = true};
+}
+
+uint16_t cpu_x87_take_exceptions(cpu *c)
+{
+    x87_environment *environment = &c->x87.state.image.environment;
+    const uint16_t flags = environment->status & X87_EXCEPTION_FLAGS;
+    const uint16_t unmasked = flags & ~environment->control & X87_MASKS;
+    environment->status &= ~CLEARED_BY_FNCLEX;
+    set_error(c, X87_NO_ERROR);
+    return (uint16_t)(unmasked << 8 | flags);
+}
+
+bool cpu_x87_interrupted(const cpu *c)
+{
+    return c->event.is_from_x87;
+}
+
+/* CR0.TS also stops MMX instructions and FXSAVE. Unicorn runs those, one at a time. */
+static bool pass_to_unicorn(cpu *c, uint32_t linear)
+{
+    unsigned size;
+    const uint8_t opcode = blocks_time_instruction(c, linear, MAX_INSTRUCTION_SIZE, &size).opcode;
+    const bool is_cut_off = (opcode & 0xF8) == OPCODE_X87;
+    counting_rewind(c, linear);
+    if (is_cut_off) {
+        faults_report(c, VECTOR_PROTECTION, EMU16_FAULT_LIMIT, registers_code_pointer(c));
+        return false;
+    }
+    set_guard(c, false);
+    c->halt = HALT_STEP;
+    c->steps = 1;
+    return true;
+}
+
+/* False, with `event` complete, if the instruction cannot start. */
+static bool prepare(cpu *c, x87_job *job)
+{
+    const x87_instruction *in = job->instruction;
+    if (in->traits & X87_INVALID) {
+        faults_report(c, VECTOR_OPCODE, EMU16_FAULT_OPCODE, 0);
+        return false;
+    }
+    if (must_signal(c, in)) {
+        x87_signal(c);
+        return false;
+    }
+    const emu16_fault_kind kind = in->operand_size != 0 ? locate_operand(c, job) : EMU16_FAULT_NONE;
+    if (kind == EMU16_FAULT_NONE)
+        return true;
+    const operand culprit = {.segment = job->segment,
+                             .offset = job->offset,
+                             .size = in->operand_size,
+                             .in_stack_segment = in->segment == UC_X86_REG_SS};
+    faults_report_operand(c, kind, &culprit, in->traits & X87_STORES);
+    return false;
+}
+
+bool x87_run_alone(cpu *c)
+{
+    x87_instruction instruction;
+    x87_job job = {.instruction = &instruction,
+                   .cs = (uint16_t)registers_read(c, UC_X86_REG_CS),
+                   .ip = registers_read(c, UC_X86_REG_EIP)};
+    const uint32_t linear = descriptors_linear_of(c, emu16_make_far(job.cs, 0)) + job.ip;
+    if (!x87_decode_at(c, linear, &instruction))
+        return pass_to_unicorn(c, linear);
+    if (!prepare(c, &job)) {
+        counting_rewind(c, linear);
+        return false;
+    }
+    const bool is_guest_stepping = registers_read(c, UC_X86_REG_EFLAGS) & CPU_FLAG_TRAP;
+    counting_cut_short(c, linear + job.instruction->size);
+    run(c, &job);
+    counting_forget_last(c);
+    if ((job.instruction->traits & X87_STORES) && overwrites_code(c, &job))
+        forget_overwritten_code(c, &job);
+    registers_write(c, UC_X86_REG_EIP, job.ip + job.instruction->size);
+    c->registers.is_current = false;
+    c->halt = HALT_RESUME;
+    if (is_guest_stepping)
+        c->event = (cpu_event){.kind = CPU_EVENT_INTERRUPT, .vector = VECTOR_STEP};
+    return !is_guest_stepping;
+}
+
+bool x87_after_halt(cpu *c)
+{
+    x87_unit *unit = &c->x87;
+    unit->cursor.known = NULL;
+    unit->cursor.have_words = NO_WORDS;
+    x87_swap_out(c, 0);
+    if (unit->is_unguarded) {
+        set_guard(c, true);
+        if (unit->unguarded_code != NO_ADDRESS)
+            memory_forget_code(c, unit->unguarded_code, 1);
+        unit->unguarded_code = NO_ADDRESS;
+    }
+    if (!unit->is_leaving)
+        return false;
+    unit->is_leaving = false;
+    uc_context_restore(c->uc, unit->leaving_context);
+    /* Inside a block, the context holds the flags in a form that a new run does not read. */
+    registers_write(c, UC_X86_REG_EFLAGS, unit->leaving_flags);
+    c->tlb_is_stale = true;
+    return true;
+}
+
+void x87_note_translation(cpu *c, uint32_t linear, uint32_t size)
+{
+    c->x87.translations++;
+    c->x87.cursor.known = NULL;
+    x87_swap_out(c, size);
+    if (c->mode == CPU_PROTECTED)
+        return;
+    for (uint32_t at = linear; at < linear + size; at++)
+        c->x87.translated[(at & LOW_MEMORY_MASK) / 8] |= (uint8_t)(1U << at % 8);
+    /* In true real mode the guest can clear CR0.TS. Then this translation must not run. */
+    if (c->mode == CPU_REAL && !c->x87.is_unguarded &&
+        !(registers_read(c, UC_X86_REG_CR0) & CR0_TASK_SWITCHED)) {
+        c->x87.is_unguarded = true;
+        c->x87.unguarded_code = linear & LOW_MEMORY_MASK;
+    }
+}
+
+bool x87_lets_block_run(cpu *c, uint32_t size)
+{
+    /* Unicorn may have found an old translation, and so made no new one. */
+    x87_swap_out(c, size);
+    return !c->x87.is_leaving && c->x87.unguarded_code == NO_ADDRESS;
+}
+
+bool x87_start(cpu *c)
+{
+    x87_unit *unit = &c->x87;
+    /* As the BIOS leaves it: empty, with all exceptions masked. */
+    unit->state.image.environment = (x87_environment){.control = 0x037F, .tags = 0xFFFF};
+    unit->unguarded_code = NO_ADDRESS;
+    set_guard(c, true);
+    const union {
+        uc_cb_insn_cpuid_t function;
+        void *object;
+    } callback = {on_cpuid};
+    uc_hook handle;
+    return uc_context_alloc(c->uc, &unit->leaving_context) == UC_ERR_OK &&
+           uc_hook_add(c->uc, &handle, UC_HOOK_INSN, callback.object, c, 1, 0, UC_X86_INS_CPUID) ==
+               UC_ERR_OK;
+}

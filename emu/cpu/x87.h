@@ -1,0 +1,185 @@
+/*
+ * The coprocessor. Unicorn's x87 computes much in `double` and keeps few flags, so it is never
+ * used: the host's x87 runs the guest's instructions.
+ *
+ * CR0.TS is always set, so Unicorn ends a block at each x87 instruction and faults there. That is
+ * exact but slow. So x87_swap.c has the block translated again with a CPUID of the same length in
+ * the place of each, and the hook on CPUID runs the instruction without leaving the block.
+ */
+#ifndef EMU16_X87_H
+#define EMU16_X87_H
+
+#include <unicorn/unicorn.h>
+
+#include "cpu/cpu.h"
+
+#define OPCODE_X87 0xD8 /* and the seven after it */
+#define X87_REGISTERS_SIZE 80U
+#define X87_MASKS 0x003FU
+#define X87_EXCEPTION_FLAGS 0x007FU
+#define X87_ERROR_SUMMARY 0x0080U
+/* Each opcode has 64 register forms, and after all of those 8 memory forms. */
+#define X87_FIRST_MEMORY_FORM 0x200U
+
+enum {
+    X87_INVALID = 0x001,
+    X87_STORES = 0x002,
+    X87_NO_WAIT = 0x004,     /* runs even while an exception is pending */
+    X87_CONTROL = 0x008,     /* is not noted as the last instruction */
+    X87_ENVIRONMENT = 0x010, /* its operand starts with one */
+    X87_RESETS = 0x020,
+    X87_READS_FLAGS = 0x040,
+    X87_WRITES_FLAGS = 0x080,
+    X87_WRITES_AX = 0x100,
+    X87_OBSOLETE = 0x200 /* does nothing since the 387 */
+};
+
+typedef struct x87_instruction {
+    uint16_t code; /* the opcode's low 3 bits, then the ModR/M byte */
+    uint16_t form; /* the same without the address: see X87_FIRST_MEMORY_FORM */
+    uint16_t traits;
+    uint8_t size;
+    uint8_t operand_size; /* 0 if it has none in memory */
+    bool has_wide_operand, has_wide_address;
+    uint8_t scale;            /* the index is shifted left by this */
+    int segment, base, index; /* Unicorn's names; the last two may be UC_X86_REG_INVALID */
+    uint32_t displacement;
+} x87_instruction;
+
+/* As the host's FNSTENV writes it. The pointers are the host's, and mean nothing to the guest. */
+typedef struct x87_environment {
+    uint32_t control, status, tags, pointers[4];
+} x87_environment;
+
+typedef struct x87_image {
+    x87_environment environment;
+    uint8_t registers[X87_REGISTERS_SIZE];
+} x87_image;
+
+/* Where the last instruction and its operand were. After a real-mode FLDENV the segments are 0. */
+typedef struct x87_pointers {
+    uint32_t code_offset, operand_offset;
+    uint16_t code_segment, operand_segment;
+    uint16_t code;
+} x87_pointers;
+
+typedef enum x87_error {
+    X87_NO_ERROR,
+    X87_ERROR_PENDING,  /* the next instruction that waits raises the interrupt */
+    X87_ERROR_SIGNALLED /* and no other comes until the guest has cleared this one */
+} x87_error;
+
+/* What a snapshot holds. */
+typedef struct x87_state {
+    x87_image image; /* stale while the host's x87 holds it */
+    x87_pointers pointers;
+    x87_error error;
+} x87_state;
+
+typedef struct x87_swap {
+    emu16_address address;
+    uint32_t size; /* 0 while the guest's own code is in place */
+    /* The block that the last swap was for, unless that swap made it longer. */
+    uint32_t tried_linear, tried_size;
+    uint8_t original[CPU_PAGE_SIZE]; /* no block is longer */
+} x87_swap;
+
+/* An instruction that the hook has met. No code changes without a new translation. */
+typedef struct x87_known {
+    uint64_t translations; /* how many there had been */
+    emu16_address address;
+    uint16_t distance_to_next; /* that the hook meets in the same block; 0 if unknown */
+    struct x87_known *next;    /* unless another instruction has taken that place */
+    bool keeps_registers;      /* nothing up to the next can change an address's registers */
+    bool is_x87;               /* or else a real CPUID */
+    x87_instruction instruction;
+} x87_known;
+
+#define X87_KNOWN_COUNT 1024U
+
+/* Where the hook was last, so that it need not ask Unicorn again in the same block. */
+typedef struct x87_cursor {
+    x87_known *known;
+    uint64_t block; /* the instruction count after that block */
+    uint32_t ip;
+    uint16_t cs;
+    uint64_t have_words; /* a bit for each of `words` that is up to date */
+    uint16_t words[64];  /* 16-bit registers, by Unicorn's name */
+} x87_cursor;
+
+typedef struct x87_unit {
+    x87_state state;
+    bool is_on_host;
+    bool has_unmasked; /* with `is_on_host` */
+    uint16_t host_control;
+    bool is_unguarded;            /* CR0.TS is clear */
+    emu16_address unguarded_code; /* what Unicorn translated after the guest cleared it */
+    bool is_leaving;              /* the rest of the block is being thrown away */
+    uint32_t leaving_flags;
+    uc_context *leaving_context;
+    x87_cursor cursor;
+    uint64_t translations;
+    x87_known known[X87_KNOWN_COUNT];
+    x87_swap swap;
+    /* On DOS, a bit for each byte that Unicorn may hold a translation of. */
+    uint8_t translated[CPU_LOW_MEMORY_SIZE / 8];
+} x87_unit;
+
+typedef struct x87_outcome {
+    uint16_t status;
+    uint8_t flags;           /* the low byte of FLAGS */
+    bool is_store_cancelled; /* by an unmasked exception */
+} x87_outcome;
+
+struct block;
+
+/* x87_decode.c */
+/* False if no x87 instruction starts here. */
+bool x87_decode(const cpu *c, emu16_address address, x87_instruction *instruction);
+/* The same, and false if part of the instruction is not mapped. */
+bool x87_decode_at(const cpu *c, uint32_t linear, x87_instruction *instruction);
+
+/* x87_host.c */
+/* The instruction must be valid. `flags` is the low byte of FLAGS. */
+x87_outcome x87_host_run(x87_unit *unit, const x87_instruction *instruction, void *operand,
+                         uint8_t flags);
+/*
+ * Faster, for an instruction with no trait but X87_STORES, while the guest's state is on the host
+ * and has no error. Returns whether it has one now.
+ */
+bool x87_host_run_plain(const x87_unit *unit, uint16_t form, void *operand);
+void x87_host_release(x87_unit *unit);
+
+/* The guest's state stays in the host's x87 during a run. Call this before any foreign code. */
+static inline void x87_release(x87_unit *unit)
+{
+    if (unit->is_on_host)
+        x87_host_release(unit);
+}
+
+/* x87_image.c: between the host's format and the four in which a guest sees the environment. */
+void x87_image_store(const cpu *c, const x87_instruction *instruction, const x87_image *image,
+                     uint8_t *bytes);
+void x87_image_load(cpu *c, const x87_instruction *instruction, const uint8_t *bytes,
+                    x87_image *image);
+
+/* x87_swap.c */
+/* Whether to translate again this block, which Unicorn has cut off at an x87 instruction. */
+bool x87_swap_suits(const cpu *c, const struct block *b);
+/* Before and after Unicorn translates the block at CS:IP again. The size is 0 if it could not. */
+void x87_swap_in(cpu *c, const struct block *b);
+void x87_swap_out(cpu *c, uint32_t translated_size);
+
+/* x87.c */
+bool x87_start(cpu *c);
+void x87_note_translation(cpu *c, uint32_t linear, uint32_t size);
+/* In the block hook. False if Unicorn must be stopped first. */
+bool x87_lets_block_run(cpu *c, uint32_t size);
+/* Call it whenever Unicorn has stopped. True if that was to have the next instruction run alone. */
+bool x87_after_halt(cpu *c);
+/* Runs the instruction at CS:IP. True if the run can go on, otherwise `event` is complete. */
+bool x87_run_alone(cpu *c);
+/* Makes the event for the pending exception. */
+void x87_signal(cpu *c);
+
+#endif

@@ -1,0 +1,172 @@
+/* Decoding x87 instructions. It is done at every execution, for which Capstone is far too slow. */
+#include "base/bytes.h"
+#include "cpu/internal.h"
+
+#define NO_REGISTER UC_X86_REG_INVALID
+#define LONGEST_ADDRESS 5U
+#define ENVIRONMENT_SIZE 14U
+
+typedef struct memory_form {
+    uint8_t size;
+    uint8_t traits;
+} memory_form;
+
+/* clang-format off */
+#define LOAD(size) {size, 0}
+#define STORE(size) {size, X87_STORES}
+#define NONE {0, X87_INVALID}
+#define ARITHMETIC(size) \
+    {LOAD(size), LOAD(size), LOAD(size), LOAD(size), LOAD(size), LOAD(size), LOAD(size), LOAD(size)}
+#define SAVES (X87_STORES | X87_CONTROL | X87_NO_WAIT)
+#define FLDCW {2, X87_CONTROL}
+#define FNSTCW {2, SAVES}
+#define FNSTSW {2, SAVES}
+#define FLDENV {ENVIRONMENT_SIZE, X87_CONTROL | X87_ENVIRONMENT}
+#define FNSTENV {ENVIRONMENT_SIZE, SAVES | X87_ENVIRONMENT}
+#define FRSTOR {ENVIRONMENT_SIZE + X87_REGISTERS_SIZE, X87_CONTROL | X87_ENVIRONMENT}
+#define FNSAVE {ENVIRONMENT_SIZE + X87_REGISTERS_SIZE, SAVES | X87_ENVIRONMENT | X87_RESETS}
+
+/* By opcode, from D8h, and by the middle field of the ModR/M byte. */
+static const memory_form memory_forms[8][8] = {
+    ARITHMETIC(4),
+    {LOAD(4), NONE,     STORE(4), STORE(4), FLDENV,   FLDCW,    FNSTENV,   FNSTCW},
+    ARITHMETIC(4),
+    {LOAD(4), STORE(4), STORE(4), STORE(4), NONE,     LOAD(10), NONE,      STORE(10)},
+    ARITHMETIC(8),
+    {LOAD(8), STORE(8), STORE(8), STORE(8), FRSTOR,   NONE,     FNSAVE,    FNSTSW},
+    ARITHMETIC(2),
+    {LOAD(2), STORE(2), STORE(2), STORE(2), LOAD(10), LOAD(8),  STORE(10), STORE(8)},
+};
+/* clang-format on */
+
+static uint16_t register_form_traits(uint16_t code)
+{
+    /* By opcode, a bit for each ModR/M byte from C0h that makes an instruction. */
+    static const uint64_t valid[8] = {UINT64_MAX,         0xFFFF7F33FF01FFFF, 0x00000200FFFFFFFF,
+                                      0x00FFFF1FFFFFFFFF, UINT64_MAX,         0x0000FFFFFFFFFFFF,
+                                      0xFFFFFFFF02FFFFFF, 0x00FFFF01FFFFFFFF};
+    const uint16_t control = X87_CONTROL | X87_NO_WAIT;
+    if (!(valid[code >> 8] >> (code & 0x3F) & 1))
+        return X87_INVALID;
+    if ((code & 0x6E0) == 0x2C0) /* FCMOVcc */
+        return X87_READS_FLAGS;
+    if ((code & 0x3FF) >= 0x3E8) /* FCOMI and its kin */
+        return X87_WRITES_FLAGS;
+    switch (code) {
+    case 0x3E0: /* FNENI, FNDISI and FNSETPM */
+    case 0x3E1:
+    case 0x3E4:
+        return control | X87_OBSOLETE;
+    case 0x3E2: /* FNCLEX */
+        return control;
+    case 0x3E3: /* FNINIT */
+        return control | X87_RESETS;
+    case 0x7E0: /* FNSTSW AX */
+        return control | X87_WRITES_AX;
+    default:
+        return 0;
+    }
+}
+
+/* False if the byte is no prefix. */
+static bool take_prefix(uint8_t byte, x87_instruction *instruction)
+{
+    static const int segments[] = {UC_X86_REG_ES, UC_X86_REG_CS, UC_X86_REG_SS, UC_X86_REG_DS};
+    if ((byte & 0xE7) == 0x26)
+        instruction->segment = segments[byte >> 3 & 3];
+    else if ((byte & 0xFE) == 0x64)
+        instruction->segment = byte & 1 ? UC_X86_REG_GS : UC_X86_REG_FS;
+    else if (byte == 0x66)
+        instruction->has_wide_operand = true;
+    else if (byte == 0x67)
+        instruction->has_wide_address = true;
+    else
+        return byte == 0xF0 || byte == 0xF2 || byte == 0xF3;
+    return true;
+}
+
+/* These take the bytes after the ModR/M byte, and return how many belong to the address. */
+static unsigned take_address(uint8_t modrm, const uint8_t *bytes, x87_instruction *instruction)
+{
+    static const int bases[] = {UC_X86_REG_BX, UC_X86_REG_BX, UC_X86_REG_BP, UC_X86_REG_BP,
+                                UC_X86_REG_SI, UC_X86_REG_DI, UC_X86_REG_BP, UC_X86_REG_BX};
+    const bool is_direct = (modrm & 0xC7) == 0x06;
+    const unsigned size = is_direct ? 2 : modrm >> 6;
+    instruction->base = is_direct ? NO_REGISTER : bases[modrm & 7];
+    if ((modrm & 7) < 4)
+        instruction->index = modrm & 1 ? UC_X86_REG_DI : UC_X86_REG_SI;
+    if (size != 0)
+        instruction->displacement = size == 1 ? (uint32_t)(int8_t)bytes[0] : load16(bytes);
+    return size;
+}
+
+static unsigned take_wide_address(uint8_t modrm, const uint8_t *bytes, x87_instruction *instruction)
+{
+    static const int names[] = {UC_X86_REG_EAX, UC_X86_REG_ECX, UC_X86_REG_EDX, UC_X86_REG_EBX,
+                                UC_X86_REG_ESP, UC_X86_REG_EBP, UC_X86_REG_ESI, UC_X86_REG_EDI};
+    const bool has_sib = (modrm & 7) == 4;
+    const int base = names[(has_sib ? bytes[0] : modrm) & 7];
+    if (has_sib && names[bytes[0] >> 3 & 7] != UC_X86_REG_ESP) {
+        instruction->index = names[bytes[0] >> 3 & 7];
+        instruction->scale = bytes[0] >> 6;
+    }
+    const bool is_direct = modrm < 0x40 && base == UC_X86_REG_EBP;
+    const unsigned size = is_direct || modrm >= 0x80 ? 4 : modrm >> 6;
+    instruction->base = is_direct ? NO_REGISTER : base;
+    bytes += has_sib;
+    if (size != 0)
+        instruction->displacement = size == 1 ? (uint32_t)(int8_t)bytes[0] : load32(bytes);
+    return has_sib + size;
+}
+
+static unsigned take_operand(const uint8_t *bytes, x87_instruction *instruction)
+{
+    const uint8_t modrm = (uint8_t)instruction->code;
+    const memory_form form = memory_forms[instruction->code >> 8][modrm >> 3 & 7];
+    instruction->traits = form.traits;
+    instruction->operand_size = form.size;
+    if ((form.traits & X87_ENVIRONMENT) && instruction->has_wide_operand)
+        instruction->operand_size += ENVIRONMENT_SIZE;
+    const unsigned size = instruction->has_wide_address
+                              ? take_wide_address(modrm, bytes, instruction)
+                              : take_address(modrm, bytes, instruction);
+    const int base = instruction->base;
+    if (instruction->segment == NO_REGISTER)
+        instruction->segment =
+            base == UC_X86_REG_BP || base == UC_X86_REG_EBP || base == UC_X86_REG_ESP
+                ? UC_X86_REG_SS
+                : UC_X86_REG_DS;
+    return size;
+}
+
+bool x87_decode(const cpu *c, emu16_address address, x87_instruction *instruction)
+{
+    uint8_t spare[MAX_INSTRUCTION_SIZE + LONGEST_ADDRESS];
+    const uint8_t *bytes = hazards_code_at(c, address, sizeof spare, spare);
+    *instruction = (x87_instruction){0};
+    unsigned at = 0;
+    for (; (bytes[at] & 0xF8) != OPCODE_X87; at++) {
+        if (at + 2 == MAX_INSTRUCTION_SIZE || !take_prefix(bytes[at], instruction))
+            return false;
+    }
+    const uint8_t modrm = bytes[at + 1];
+    instruction->code = (uint16_t)((bytes[at] & 7) << 8 | modrm);
+    const unsigned opcode = bytes[at] & 7U;
+    instruction->form =
+        (uint16_t)(modrm >= 0xC0 ? opcode << 6 | (modrm & 0x3FU)
+                                 : X87_FIRST_MEMORY_FORM + (opcode << 3 | (modrm >> 3 & 7U)));
+    at += 2;
+    if (modrm >= 0xC0)
+        instruction->traits = register_form_traits(instruction->code);
+    else
+        at += take_operand(bytes + at, instruction);
+    instruction->size = (uint8_t)at;
+    return at <= MAX_INSTRUCTION_SIZE;
+}
+
+bool x87_decode_at(const cpu *c, uint32_t linear, x87_instruction *instruction)
+{
+    const emu16_address address = paging_address_of(c, linear);
+    return address != NO_ADDRESS && x87_decode(c, address, instruction) &&
+           paging_address_of(c, linear + instruction->size - 1) != NO_ADDRESS;
+}
