@@ -102,17 +102,18 @@ static void forget_overwritten_code(cpu *c, const x87_job *job)
     }
 }
 
+/* hazards.c takes only aligned stores. */
 static __attribute__((noinline)) bool is_store_safe(cpu *c, const x87_job *job)
 {
-    const unsigned size = job->instruction->operand_size;
-    uint64_t value = 0;
-    if (size <= sizeof value && (job->address & PAGE_OFFSET_MASK) + size <= CPU_PAGE_SIZE) {
-        memcpy(&value, c->memory + job->address, size);
-        return hazards_on_store(c->uc, UC_MEM_WRITE, job->address, (int)size, (int64_t)value, c);
+    const unsigned piece = job->address & 1 ? 1 : 2;
+    bool is_safe = true;
+    for (unsigned at = 0; at < job->instruction->operand_size; at += piece) {
+        const emu16_address address = address_of_byte(c, job, at);
+        const uint16_t value = piece == 1 ? c->memory[address] : load16(c->memory + address);
+        if (c->page_flags[address >> PAGE_SHIFT] & PAGE_IS_WATCHED)
+            is_safe &= hazards_on_store(c->uc, UC_MEM_WRITE, address, (int)piece, value, c);
     }
-    for (unsigned at = 0; at < size; at++)
-        hazards_note_change(c, address_of_byte(c, job, at), 1);
-    return hazards_settle(c);
+    return is_safe;
 }
 
 static ALWAYS_INLINE void note_store(cpu *c, const x87_job *job)

@@ -285,6 +285,20 @@ static void a_store_changes_the_code_that_follows(void **state)
     }
 }
 
+static void a_store_cannot_make_code_that_ends_the_process(void **state)
+{
+    (void)state;
+    for (cpu_mode mode = CPU_REAL; mode <= CPU_VIRTUAL_8086; mode++) {
+        /* fild dword [bx]; fistp dword cs:[41h]; jmp 41h */
+        cpu *c = rig(mode, 0xDB, 0x07, 0x2E, 0xDB, 0x1E, 0x41, 0, 0xEB, 0x38);
+        store32(data(c, 0), 0xC0A30FF0); /* lock bt ax, ax */
+        const cpu_event event = cpu_run(c, UINT64_MAX);
+        assert_int_equal(event.fault.kind, EMU16_FAULT_OPCODE);
+        assert_int_equal(event.fault.instruction, emu16_make_far(CODE, 0x41));
+        cpu_destroy(c);
+    }
+}
+
 static void loops_and_snapshots_keep_counts_and_registers(void **state)
 {
     (void)state;
@@ -371,6 +385,7 @@ int main(void)
         cmocka_unit_test(an_unmasked_exception_interrupts_once_at_the_next_wait),
         cmocka_unit_test(a_fault_in_a_block_is_exact),
         cmocka_unit_test(a_store_changes_the_code_that_follows),
+        cmocka_unit_test(a_store_cannot_make_code_that_ends_the_process),
         cmocka_unit_test(loops_and_snapshots_keep_counts_and_registers),
         cmocka_unit_test(the_access_hook_hears_operands_and_has_the_hosts_x87),
         cmocka_unit_test(cpuid_mmx_and_clts_still_work),
