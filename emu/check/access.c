@@ -4,12 +4,11 @@
 #include <string.h>
 
 #include "check/checker.h"
+#include "check/idioms.h"
 
 #define EVERY_BYTE UINT64_C(0x0101010101010101)
 #define LONGEST_STRIDE 256U
 #define VECTORS_END 0x400U
-/* How far past a word's load the test of its low byte may come. */
-#define LOOK_AHEAD 6
 
 /* An access by an instruction, or a piece of one by a service. */
 typedef struct touch {
@@ -28,17 +27,10 @@ static emu16_far pointer_of(checker *c, touch *t)
     return t->pointer;
 }
 
-static cpu_instruction instruction_at(checker *c, emu16_far code)
-{
-    cpu_instruction found = {.listing.size = 1};
-    (void)cpu_disassemble(c->cpu, code, &found);
-    return found;
-}
-
-static cpu_instruction current_instruction(checker *c)
+static instruction current_instruction(checker *c)
 {
     const emu16_registers *r = cpu_registers(c->cpu);
-    return instruction_at(c, emu16_make_far(r->cs, r->ip));
+    return cpu_decode(c->cpu, emu16_make_far(r->cs, r->ip));
 }
 
 /* False if this is a repeat, which is then counted. */
@@ -55,8 +47,9 @@ static bool begin_record(checker *c, touch *t, finding_group group, finding_reco
                                .is_write = t->is_write};
     if (t->access != NULL) {
         record->moment = cpu_instructions_before_access(c->cpu);
-        memcpy(record->instruction, current_instruction(c).listing.text,
-               sizeof record->instruction);
+        emu16_instruction listing = {0};
+        cpu_disassemble(c->cpu, current_instruction(c).address, &listing);
+        memcpy(record->instruction, listing.text, sizeof record->instruction);
     }
     return true;
 }
@@ -124,90 +117,6 @@ static void follow_edge(checker *c, touch *t)
 
 /* ---- Excuses ---- */
 
-static bool is_string_routine(const char *name)
-{
-    if (name == NULL)
-        return false;
-    name += strspn(name, "_");
-    name += strncasecmp(name + (*name != '\0'), "str", 3) == 0 && strchr("fnlFNL", *name) != NULL;
-    static const char *const endings[] = {"cpy", "cat", "cmp", "len", "chr", "dup", "str", "coll"};
-    for (size_t i = 0; strncasecmp(name, "str", 3) == 0 && i < COUNT_OF(endings); i++) {
-        if (strlen(name) <= strlen("strnicoll") && strcasestr(name + 3, endings[i]) != NULL)
-            return true;
-    }
-    return false;
-}
-
-/* `mnemonics` has a space on each side of each; `operands` is how they start. */
-static bool is_one_of(const emu16_instruction *instruction, const char *mnemonics,
-                      const char *operands)
-{
-    const int length = (int)strcspn(instruction->text, " ");
-    char word[sizeof instruction->text + 2];
-    snprintf(word, sizeof word, " %.*s ", length, instruction->text);
-    return strstr(mnemonics, word) != NULL &&
-           strncmp(instruction->text + length, operands, strlen(operands)) == 0;
-}
-
-/*
- * A word whose first byte is a block's last. A string routine, in the library or inlined, looks at
- * that byte first; and a compiler may load a char this way and drop the other half.
- */
-static bool uses_low_byte_only(checker *c, const touch *t)
-{
-    const emu16_instruction load = current_instruction(c).listing;
-    if (is_string_routine(emu16_locate(c->m, load.address).symbol.name))
-        return true;
-    const bool is_move = strncmp(load.text, "mov ", 4) == 0 && load.text[5] == 'x';
-    if (!is_move && strncmp(load.text, "lodsw", 5) != 0)
-        return false;
-    const char name = is_move ? load.text[4] : 'a';
-    const bool ends_string = *(const uint8_t *)cpu_peek(c->cpu, t->address) == 0;
-    const char low[] = {' ', name, 'l', ',', '\0'};
-    const char high[] = {' ', name, 'h', ',', '\0'};
-    const char mask[] = {' ', name, 'x', ',', ' ', '0', 'x', 'f', 'f', '\0'};
-    emu16_instruction next = load;
-    for (int i = 0; i < LOOK_AHEAD; i++) {
-        next = instruction_at(c, emu16_far_add(next.address, next.size)).listing;
-        if (i == 0 && (is_one_of(&next, " xor sub mov ", high) ||
-                       (is_one_of(&next, " and ", mask) && strlen(next.text) == 3 + strlen(mask))))
-            return true;
-        if (ends_string && is_one_of(&next, " cmp test or and ", low))
-            return true;
-    }
-    return false;
-}
-
-/* The constant in the memory operand: 0 if it has none. False without such an operand. */
-static bool find_displacement(const emu16_instruction *instruction, uint16_t *displacement)
-{
-    const char *operand = strchr(instruction->text, '[');
-    if (operand == NULL)
-        return false;
-    const char *number = operand + strcspn(operand, "0123456789]");
-    const unsigned long magnitude = strtoul(number, NULL, 0);
-    *displacement = (uint16_t)(number[-2] == '-' ? -magnitude : magnitude);
-    return true;
-}
-
-/* A structure of odd size is pushed as whole words, the last one first. */
-static bool pushes_odd_structure(checker *c, const touch *t)
-{
-    emu16_instruction next = current_instruction(c).listing;
-    bool pushes = is_one_of(&next, " push ", "");
-    bool goes_down = t->size == 4;
-    uint16_t last = 0;
-    uint16_t earlier = 0;
-    (void)find_displacement(&next, &last);
-    for (int i = 0; i < LOOK_AHEAD && !goes_down && !next.is_call; i++) {
-        next = instruction_at(c, emu16_far_add(next.address, next.size)).listing;
-        pushes |= is_one_of(&next, " push ", "");
-        goes_down = strstr(next.text, "[bp") == NULL && find_displacement(&next, &earlier) &&
-                    earlier == (uint16_t)(last - 2);
-    }
-    return pushes && goes_down;
-}
-
 /* The bytes past a block in a static pool are closed on a guess, and may be the next variable. */
 static bool names_a_variable(checker *c, touch *t, location at)
 {
@@ -217,17 +126,20 @@ static bool names_a_variable(checker *c, touch *t, location at)
     if (t->access == NULL || parent == NULL || !(parent->flags & REGION_ROOT) || r == NULL ||
         at < r->start + r->extent || emu16_locate(c->m, r->pointer).symbol.name == NULL)
         return false;
-    const emu16_instruction listing = current_instruction(c).listing;
-    uint16_t displacement = 0;
-    return find_displacement(&listing, &displacement) &&
-           (uint16_t)(emu16_offset_of(pointer_of(c, t)) - displacement) <=
+    const instruction now = current_instruction(c);
+    const operand *memory = instruction_memory(&now);
+    return memory->kind == OPERAND_MEMORY &&
+           (uint16_t)(emu16_offset_of(pointer_of(c, t)) - memory->value) <=
                at - (r->start + r->extent);
 }
 
 static bool is_harmless_read(checker *c, touch *t, emu16_address bad_byte)
 {
+    const instruction now = current_instruction(c);
+    const bool ends_string = *(const uint8_t *)cpu_peek(c->cpu, t->address) == 0;
     if (t->access != NULL && bad_byte != t->address && bad_byte == t->address + t->size - 1 &&
-        (pushes_odd_structure(c, t) || (t->size == 2 && uses_low_byte_only(c, t))))
+        (idiom_pushes_structure(c->m, &now, t->size) ||
+         (t->size == 2 && idiom_uses_low_byte_only(c->m, &now, ends_string))))
         return true;
     /* Anyone may walk the chain. */
     const uint16_t mcb = c->is_dos ? dos_blocks_mcb_at(c, bad_byte) : 0;
@@ -253,15 +165,8 @@ static bool restores_a_vector(checker *c, const touch *t)
         return false;
     if (t->address + t->size == vector + 4 || memcmp(now + vector + 2, first + vector + 2, 2) == 0)
         return true;
-    emu16_instruction next = current_instruction(c).listing;
-    uint16_t low = 0;
-    uint16_t high = 0;
-    (void)find_displacement(&next, &low);
-    for (int i = 0; i < 2 && high != low + 2; i++) {
-        next = instruction_at(c, emu16_far_add(next.address, next.size)).listing;
-        (void)find_displacement(&next, &high);
-    }
-    return high == low + 2;
+    const instruction store = current_instruction(c);
+    return idiom_stores_both_halves(c->m, &store);
 }
 
 /* A program may set a vector by hand: with interrupts off, or after it has saved the old one. */

@@ -69,6 +69,13 @@ static void report_about(checker *c, finding_record *record, const region *r, lo
                  regions_name(c, r).text, fates[r->state].fate, suffix);
 }
 
+static operand current_operand(checker *c)
+{
+    const emu16_registers *r = cpu_registers(c->cpu);
+    const instruction now = cpu_decode(c->cpu, emu16_make_far(r->cs, r->ip));
+    return *instruction_memory(&now);
+}
+
 static bool is_in_a_register(checker *c, const region *r)
 {
     const emu16_registers *now = cpu_registers(c->cpu);
@@ -88,7 +95,8 @@ static const region *likelier(checker *c, const finding_record *record, const re
     const uint32_t past = bad - (first_byte(c, lower) + lower->size);
     const uint32_t before = first_byte(c, upper) - bad;
     if (past < OVERHEAD_REACH && before < OVERHEAD_REACH) {
-        if (strstr(record->instruction, " - ") != NULL)
+        if (record->instruction[0] != '\0' && current_operand(c).value < 0 &&
+            current_operand(c).base != REGISTER_NONE)
             return upper;
         if ((lower->state == REGION_LIVE) != (upper->state == REGION_LIVE))
             return lower->state == REGION_LIVE ? lower : upper;
@@ -233,7 +241,7 @@ void explain_access(checker *c, finding_record *record, uint32_t good_bytes, uin
     const region *outer = regions_live_at(c, LEVEL_SYSTEM, bad);
     const region *r;
     if (is_at_stack_pointer(c, record->pointer) && record->instruction[0] != '\0' &&
-        strchr(record->instruction, '[') == NULL)
+        current_operand(c).kind != OPERAND_MEMORY)
         programs_report_overflow(c, record->where, "has run into memory that is not its own");
     else if (marks & MARK_NULL)
         report_null(c, record);
@@ -273,9 +281,9 @@ void explain_fault(checker *c, const emu16_fault *fault)
                              .is_write = fault->is_write};
     if (c->is_dos || findings_repeat(c, record.key, 1))
         return;
-    cpu_instruction culprit;
+    emu16_instruction culprit;
     if (cpu_disassemble(c->cpu, fault->instruction, &culprit))
-        memcpy(record.instruction, culprit.listing.text, sizeof record.instruction);
+        memcpy(record.instruction, culprit.text, sizeof record.instruction);
 
     location bad = location_of(c, fault->access);
     const region *r = NULL;

@@ -6,12 +6,13 @@
 
 #include "base/bytes.h"
 #include "check/checker.h"
+#include "check/idioms.h"
 #include "machine/module_list.h"
 
 #define GUARD_BYTES 64U
 /* A frame that is larger than this has a frame pointer. */
 #define SMALL_FRAME 128U
-#define MAX_EXAMINED 2000U
+
 /* Borland's start-up keeps a copyright line at the start of DGROUP, and checks it at exit. */
 #define BORLAND_NULL_BYTES 32U
 #define PSP_NULL_BYTES 2U
@@ -184,29 +185,6 @@ static bool is_on_stack(const checker *c, const program_state *program, emu16_fa
     return location_of(c, pointer) - program->stack_low < program->stack_top - program->stack_low;
 }
 
-/* Whether the function sets SP, before `frames[0]`, to anything but its own frame; or may. */
-static bool switches_stacks(checker *c, const emu16_far *frames, size_t count)
-{
-    emu16_far at = emu16_locate(c->m, frames[0]).symbol.address;
-    cpu_instruction found;
-    if (count > 1 && cpu_disassemble(c->cpu, frames[1], &found) &&
-        found.listing.target <= frames[0] && found.listing.target > at)
-        at = found.listing.target;
-    if (emu16_segment_of(at) != emu16_segment_of(frames[0]) || at > frames[0])
-        return true;
-    for (unsigned i = 0; i < MAX_EXAMINED && at < frames[0]; i++) {
-        if (!cpu_disassemble(c->cpu, at, &found))
-            return true;
-        const char *text = found.listing.text;
-        if ((strncmp(text, "mov sp, ", 8) == 0 && strcmp(text, "mov sp, bp") != 0) ||
-            strncmp(text, "mov ss, ", 8) == 0 || strncmp(text, "lss ", 4) == 0 ||
-            (strncmp(text, "xchg ", 5) == 0 && strstr(text, "sp") != NULL))
-            return true;
-        at = emu16_far_add(at, found.listing.size);
-    }
-    return at != frames[0];
-}
-
 /* SP has left the stack. That is an overflow unless the program has moved it on purpose. */
 static void check_departure(checker *c, bool is_near_edge, size_t skipped_frames)
 {
@@ -216,7 +194,7 @@ static void check_departure(checker *c, bool is_near_edge, size_t skipped_frames
     const size_t total = emu16_backtrace(c->m, frames, EMU16_MAX_FRAMES + skipped_frames);
     if (total <= skipped_frames ||
         !(is_near_edge || is_on_stack(c, program, emu16_make_far(r->ss, r->bp))) ||
-        switches_stacks(c, frames + skipped_frames, total - skipped_frames))
+        idiom_switches_stacks(c->m, frames + skipped_frames, total - skipped_frames))
         return;
     char what[64];
     snprintf(what, sizeof what, "has outgrown its %u bytes",

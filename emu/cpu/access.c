@@ -1,20 +1,18 @@
 /* Hooking reads and writes, and telling which instruction makes each. */
 #include <limits.h>
-#include <string.h>
 
 #include "base/bytes.h"
 #include "cpu/internal.h"
 
 /* How many of an instruction's accesses reach the hook, which may leave out the stack. */
-static unsigned heard_accesses(cpu *c, const timing *t, emu16_far code)
+static unsigned heard_accesses(const cpu *c, const instruction *i)
 {
-    cpu_instruction found;
-    if (c->hooks.stack_size == 0 || t->accesses == 0 || !cpu_disassemble(c, code, &found))
-        return t->accesses;
-    const char *text = found.listing.text;
-    if (strchr(text, '[') == NULL || strstr(text, " [bp") != NULL || strstr(text, "ss:") != NULL)
+    const operand *memory = instruction_memory(i);
+    if (c->hooks.stack_size == 0 || i->timing.accesses == 0)
+        return i->timing.accesses;
+    if (memory->kind != OPERAND_MEMORY || memory->segment == REGISTER_SS)
         return 0;
-    return strncmp(text, "push", 4) == 0 || strncmp(text, "pop", 3) == 0 ? 1 : t->accesses;
+    return i->operation == OPERATION_PUSH || i->operation == OPERATION_POP ? 1 : i->timing.accesses;
 }
 
 /*
@@ -24,27 +22,27 @@ static unsigned heard_accesses(cpu *c, const timing *t, emu16_far code)
  */
 uint16_t access_find_instruction(cpu *c)
 {
-    emu16_registers *r = &c->registers.wanted;
+    const emu16_registers *r = &c->registers.wanted;
     const uint32_t base = descriptors_linear_of(c, emu16_make_far(r->cs, 0));
     const block *b = c->last;
     uint16_t best =
         c->access->is_write ? r->ip : (uint16_t)(b->linear + b->size - b->last_size - base);
     unsigned least = UINT_MAX;
     unsigned turn = 0;
-    unsigned size = 0;
-    for (unsigned at = 0; at < b->size && least != 0; at += size) {
-        const timing t = blocks_time_instruction(c, b->linear + at, b->size - at, &size);
+    for (unsigned at = 0, size = 1; at < b->size && least != 0 && size != 0; at += size) {
+        const instruction i =
+            cpu_decode(c, emu16_make_far(r->cs, (uint16_t)(b->linear + at - base)));
         const unsigned first = turn;
-        turn += heard_accesses(c, &t, emu16_make_far(r->cs, (uint16_t)(b->linear + at - base)));
+        size = i.size;
+        turn += heard_accesses(c, &i);
         const unsigned distance = c->access_index < first   ? first - c->access_index
                                   : c->access_index >= turn ? c->access_index - turn + 1
                                                             : 0;
-        operand unused;
-        r->ip = (uint16_t)(b->linear + at - base);
-        if (distance < least && (t.accesses != 0 || t.opcode == OPCODE_ESCAPE) &&
-            disassemble_operand_at(c, c->access->address, false, &unused)) {
+        memory_operand unused;
+        if (distance < least && (i.timing.accesses != 0 || i.timing.opcode == OPCODE_ESCAPE) &&
+            operands_find(c, &i, c->access->address, false, c->access->is_write, &unused)) {
             least = distance;
-            best = r->ip;
+            best = emu16_offset_of(i.address);
         }
     }
     return best;
@@ -87,7 +85,7 @@ static void on_access(uc_engine *uc, uc_mem_type type, uint64_t address, int siz
         c->hooks.access(c->hooks.access_context, &access);
         c->access = NULL;
     }
-    if (c->last->flow == CPU_FLOW_FAR_RETURN && !access.is_write && c->mode != CPU_PROTECTED)
+    if (c->last->flow == FLOW_FAR_RETURN && !access.is_write && c->mode != CPU_PROTECTED)
         repair_far_return(c, &access);
 }
 

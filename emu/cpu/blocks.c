@@ -75,7 +75,7 @@ timing blocks_time_instruction(cpu *c, uint32_t linear, unsigned available, unsi
             break;
         bytes[i] = c->memory[address];
     }
-    *size = is_x87 ? count : disassemble_length(c, bytes, count);
+    *size = is_x87 ? count : decode_length(c->decoder, bytes, count);
     if (*size == 0) /* Unicorn ends a block with an invalid instruction */
         *size = count;
     return timing_of(bytes, *size, c->mode == CPU_PROTECTED);
@@ -85,7 +85,7 @@ void blocks_describe(cpu *c, uint32_t linear, uint16_t size, block *b)
 {
     *b = (block){.linear = linear, .translated_size = size, .falls_to = NO_ADDRESS};
     unsigned length = 0;
-    for (unsigned at = 0; at < size && b->flow == CPU_FLOW_NEXT; at += length) {
+    for (unsigned at = 0; at < size && b->flow == FLOW_NEXT; at += length) {
         const timing t = blocks_time_instruction(c, linear + at, size - at, &length);
         const bool breaks = has_breakpoint(c, paging_address_of(c, linear + at));
         if (at == 0) {
@@ -100,14 +100,14 @@ void blocks_describe(cpu *c, uint32_t linear, uint16_t size, block *b)
         b->cost.cycles_286 += t.once.cycles_286;
         b->size = (uint16_t)(at + length);
         /* Unicorn's block goes on past an INTO. */
-        b->flow = (uint8_t)(t.opcode == OPCODE_INTO ? CPU_FLOW_NEXT : t.flow);
+        b->flow = (uint8_t)(t.opcode == OPCODE_INTO ? FLOW_NEXT : t.flow);
         b->last_size = (uint8_t)length;
         b->repeated_opcode = t.repeats ? t.opcode : 0;
     }
-    if (b->flow == CPU_FLOW_BRANCH)
+    if (b->flow == FLOW_BRANCH)
         b->falls_to = linear + b->size;
     /* A lone instruction that is no jump may be a repeat or a restart: see counting.c. */
-    const bool is_lone = b->cost.instructions == 1 && b->flow == CPU_FLOW_NEXT;
+    const bool is_lone = b->cost.instructions == 1 && b->flow == FLOW_NEXT;
     if (!is_lone && !b->starts_with_breakpoint && !b->starts_with_trap && b->clear_run == 0 &&
         linear != c->return_linear && !block_is_cut_at_x87(b))
         b->plain_size = size;

@@ -98,9 +98,9 @@ void counting_cut_short(cpu *c, uint32_t linear)
 }
 
 /* A longjmp may end with an indirect jump. */
-static bool may_change_frames(cpu_flow flow)
+static bool may_change_frames(control_flow flow)
 {
-    return flow >= CPU_FLOW_INDIRECT_JUMP && flow <= CPU_FLOW_FAR_RETURN;
+    return flow >= FLOW_INDIRECT_JUMP && flow <= FLOW_FAR_RETURN;
 }
 
 static bool make_event(cpu *c, cpu_event_kind kind)
@@ -129,7 +129,7 @@ static bool report_flow(cpu *c, bool may_have_wrapped)
 
 bool counting_arrive(cpu *c, uint32_t linear)
 {
-    const cpu_flow flow = c->last->flow;
+    const control_flow flow = c->last->flow;
     const bool has_wrapped = stack_wrap_has_happened(c);
     if (has_wrapped)
         linear = stack_wrap_repair(c);
@@ -139,9 +139,9 @@ bool counting_arrive(cpu *c, uint32_t linear)
     counting_forget_last(c);
 
     const uint64_t count = c->tally.sum.instructions;
-    if (linear == c->return_linear && (flow == CPU_FLOW_NEAR_RETURN || flow == CPU_FLOW_FAR_RETURN))
+    if (linear == c->return_linear && flow_is_return(flow))
         return make_event(c, CPU_EVENT_RETURN);
-    if (count >= alarm_count(c) && flow != CPU_FLOW_NEXT)
+    if (count >= alarm_count(c) && flow != FLOW_NEXT)
         return make_event(c, CPU_EVENT_ALARM);
     if (has_wrapped || atomic_load_explicit(&c->stop_requested, memory_order_relaxed))
         return make_event(c, CPU_EVENT_STOPPED);
@@ -175,7 +175,7 @@ bool counting_wait(cpu *c, uint32_t linear, unsigned size)
 /* Unicorn runs a REP as a loop, entering a block of that one instruction after each repeat. */
 static void count_repeat(cpu *c, uint16_t size)
 {
-    const cost each = c->repeat_costs[c->last->repeated_opcode % COUNT_OF(c->repeat_costs)];
+    const timing_cost each = c->repeat_costs[c->last->repeated_opcode % COUNT_OF(c->repeat_costs)];
     uint64_t count = 1;
     c->repeat_moment = c->tally.sum.instructions;
     if (++c->repeats % REPEATS_PER_OFFER == 0)

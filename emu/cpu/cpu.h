@@ -2,6 +2,7 @@
 #ifndef EMU16_CPU_H
 #define EMU16_CPU_H
 
+#include "decode/decode.h"
 #include "emu16/hooks.h"
 #include "emu16/machine.h"
 #include "emu16/symbols.h"
@@ -167,26 +168,11 @@ void cpu_watch_return(cpu *c, emu16_far code);
 
 /* ---- Observing ---- */
 
-/* How an instruction passes control on. */
-typedef enum cpu_flow {
-    CPU_FLOW_NEXT,
-    CPU_FLOW_BRANCH, /* conditional */
-    CPU_FLOW_JUMP,
-    CPU_FLOW_INDIRECT_JUMP,
-    CPU_FLOW_NEAR_CALL,
-    CPU_FLOW_FAR_CALL,
-    CPU_FLOW_NEAR_RETURN,
-    CPU_FLOW_FAR_RETURN,
-    CPU_FLOW_INTERRUPT,
-    CPU_FLOW_INTERRUPT_RETURN,
-    CPU_FLOW_INVALID
-} cpu_flow;
-
 typedef struct cpu_hooks {
     /* Before each run of instructions. */
     void (*code)(void *context, const emu16_code_run *run);
     /* After each call, return or indirect jump, with SS:SP and CS:IP as it left them. */
-    void (*flow)(void *context, cpu_flow flow, unsigned instruction_size, emu16_far stack,
+    void (*flow)(void *context, control_flow flow, unsigned instruction_size, emu16_far stack,
                  emu16_far code);
     void *context;
     void (*access)(void *context, const emu16_access *access);
@@ -201,18 +187,15 @@ bool cpu_set_hooks(cpu *c, const cpu_hooks *hooks);
 /* In an access hook: true if a REP makes the access, in any repeat but its first. */
 bool cpu_is_repeating(const cpu *c);
 
-typedef struct cpu_instruction {
-    emu16_instruction listing;
-    cpu_flow flow;
-    uint16_t cycles_8088; /* with a branch not taken, and no repeats */
-} cpu_instruction;
+/* From a cache, so it is cheap enough for a hook. Its size is 0 if `code` is no valid pointer. */
+instruction cpu_decode(cpu *c, emu16_far code);
 
-/* False if `code` is not a valid pointer. */
-bool cpu_disassemble(cpu *c, emu16_far code, cpu_instruction *instruction);
+/* The instruction as text, for people. False if `code` is not a valid pointer. */
+bool cpu_disassemble(cpu *c, emu16_far code, emu16_instruction *listing);
 
 /*
  * The far pointer through which the instruction at CS:IP reaches `address`, from the registers as
- * they stand. For faults and access hooks; it costs a disassembly. False if no operand fits.
+ * they stand. For faults and access hooks. False if no operand fits.
  */
 bool cpu_find_operand(cpu *c, const emu16_access *access, emu16_far *pointer);
 

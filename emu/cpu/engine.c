@@ -60,13 +60,8 @@ static bool allocate(cpu *c)
     c->hazards.pages = books->hazard_pages;
     if (c->mode == CPU_REAL)
         memset(c->page_flags, PAGE_IS_WATCHED, LOW_PAGES);
-    if (cs_open(CS_ARCH_X86, CS_MODE_16, &c->capstone) != CS_ERR_OK)
-        return false;
-    /* Capstone makes room for operand details only if they are on now. */
-    cs_option(c->capstone, CS_OPT_DETAIL, CS_OPT_ON);
-    c->decoded = cs_malloc(c->capstone);
-    cs_option(c->capstone, CS_OPT_DETAIL, CS_OPT_OFF);
-    return c->decoded != NULL;
+    c->decoder = decoder_create();
+    return c->decoder != NULL;
 }
 
 /* Unicorn takes every kind of callback as an object pointer, which ISO C cannot express. */
@@ -217,10 +212,7 @@ void cpu_destroy(cpu *c)
         memory_forget_all_code(c);
         uc_close(c->uc);
     }
-    if (c->decoded != NULL)
-        cs_free(c->decoded, 1);
-    if (c->capstone != 0)
-        cs_close(&c->capstone);
+    decoder_destroy(c->decoder);
     space_release(c);
     free(c->mappings.items);
     free(c->hazards.exits.items);

@@ -53,7 +53,7 @@ static bool undo_jump(cpu *c, uint32_t target)
 {
     const uint32_t end = c->last->linear + c->last->size;
     const uint32_t jump = end - c->last->last_size;
-    if (c->last->flow < CPU_FLOW_BRANCH || c->last->flow > CPU_FLOW_INDIRECT_JUMP || target == end)
+    if (c->last->flow < FLOW_BRANCH || c->last->flow > FLOW_INDIRECT_JUMP || target == end)
         return false;
     const emu16_far pointer = registers_code_pointer(c);
     cpu_registers(c)->ip += (uint16_t)(jump - target);
@@ -124,7 +124,7 @@ static bool open_page(cpu *c, uint32_t linear, emu16_far pointer)
     return true;
 }
 
-void faults_report_operand(cpu *c, emu16_fault_kind kind, const operand *o, bool is_write)
+void faults_report_operand(cpu *c, emu16_fault_kind kind, const memory_operand *o, bool is_write)
 {
     if (kind == EMU16_FAULT_NONE || kind == EMU16_FAULT_LIMIT)
         kind = o->in_stack_segment ? EMU16_FAULT_STACK : EMU16_FAULT_LIMIT;
@@ -136,8 +136,9 @@ void faults_report_operand(cpu *c, emu16_fault_kind kind, const operand *o, bool
 
 static bool handle_data_fault(cpu *c, uint32_t linear, bool is_write)
 {
-    operand o;
-    if (c->mode != CPU_PROTECTED || !disassemble_operand_at(c, linear, true, &o)) {
+    const instruction culprit = cpu_decode(c, registers_code_pointer(c));
+    memory_operand o;
+    if (c->mode != CPU_PROTECTED || !operands_find(c, &culprit, linear, true, is_write, &o)) {
         faults_report(c, VECTOR_PROTECTION, EMU16_FAULT_OTHER, 0);
         return false;
     }
@@ -153,30 +154,28 @@ static bool handle_data_fault(cpu *c, uint32_t linear, bool is_write)
 /* The CPU checks selectors itself. With no selector to blame, the error code is 0. */
 static void report_protection(cpu *c, uint8_t vector, uint16_t selector)
 {
-    cpu_instruction culprit = {.flow = CPU_FLOW_INVALID};
-    (void)cpu_disassemble(c, registers_code_pointer(c), &culprit);
-    const emu16_far target = culprit.listing.target;
-    const uint8_t opcode = timing_of(culprit.listing.bytes, culprit.listing.size, true).opcode;
+    const instruction culprit = cpu_decode(c, registers_code_pointer(c));
+    const uint8_t opcode = culprit.timing.opcode;
     const bool loads_selector =
-        culprit.flow != CPU_FLOW_NEXT || opcode == OPCODE_MOV_SEGMENT || opcode == OPCODE_POP_SS;
+        culprit.timing.flow != FLOW_NEXT || opcode == OPCODE_MOV_SEGMENT || opcode == OPCODE_POP_SS;
     /* For a far jump past the limit, Unicorn blames the selector. */
-    const bool is_past_code = vector == VECTOR_PROTECTION && culprit.flow != CPU_FLOW_NEXT &&
+    const bool is_past_code = vector == VECTOR_PROTECTION && culprit.timing.flow != FLOW_NEXT &&
                               cpu_get_descriptor(c, selector).type == CPU_SEGMENT_CODE;
     if (is_past_code)
         faults_report(c, vector, EMU16_FAULT_LIMIT,
-                      emu16_make_far(selector | 3, emu16_offset_of(target)));
+                      emu16_make_far(selector | 3, emu16_offset_of(culprit.target)));
     else if (selector != 0)
         faults_report(c, vector, EMU16_FAULT_BAD_SELECTOR,
                       emu16_make_far(selector & 4 ? selector | 3 : selector, 0));
     else if (c->mode != CPU_PROTECTED || !loads_selector)
         faults_report(c, vector, EMU16_FAULT_OTHER, 0);
     else
-        faults_report(c, vector, EMU16_FAULT_NULL_SELECTOR, target);
+        faults_report(c, vector, EMU16_FAULT_NULL_SELECTOR, culprit.target);
 }
 
 static bool is_software_interrupt(cpu *c)
 {
-    return c->last->flow == CPU_FLOW_INTERRUPT && code_linear(c) == c->last->linear + c->last->size;
+    return c->last->flow == FLOW_INTERRUPT && code_linear(c) == c->last->linear + c->last->size;
 }
 
 bool faults_handle(cpu *c)

@@ -10,12 +10,10 @@
 
 #include <stdatomic.h>
 
-#include <capstone.h>
 #include <unicorn/unicorn.h>
 
 #include "base/array.h"
 #include "cpu/cpu.h"
-#include "cpu/timing.h"
 #include "cpu/x87.h"
 
 /* Memory, in order: the guest's, the tables that the MMU reads, and the host's own state. */
@@ -189,10 +187,10 @@ struct cpu {
     atomic_bool stop_requested;
     halt halt;
     cpu_event event;
-    block lone_block;      /* stands in for `last` when that is not in the cache */
-    cost repeat_costs[16]; /* by the string opcode's low digit */
-    unsigned repeats;      /* of any REP, ever */
-    unsigned steps;        /* left to take with the trap flag */
+    block lone_block;             /* stands in for `last` when that is not in the cache */
+    timing_cost repeat_costs[16]; /* by the string opcode's low digit */
+    unsigned repeats;             /* of any REP, ever */
+    unsigned steps;               /* left to take with the trap flag */
     bool is_stepping;
     uint8_t halted_size; /* of a HLT that has just waited, and that IP has yet to pass */
     uint32_t open_pages[MAX_OPEN_PAGES]; /* mapped for the current instruction only */
@@ -240,8 +238,7 @@ struct cpu {
     uc_context *scratch_context;
     size_t pending_exception_offset, error_code_offset;
 
-    csh capstone;
-    cs_insn *decoded;
+    decoder *decoder;
 
     x87_unit x87;
 };
@@ -408,23 +405,20 @@ void faults_report(cpu *c, uint8_t vector, emu16_fault_kind kind, emu16_far acce
 void faults_report_trap(cpu *c, const block *b);
 void faults_close_pages(cpu *c);
 
-/* disassemble.c */
-#define MAX_INSTRUCTION_SIZE 15U
-
-typedef struct operand {
+/* operands.c */
+typedef struct memory_operand {
     uint16_t segment;
     uint32_t offset;
     uint32_t size;
     bool in_stack_segment;
-} operand;
+} memory_operand;
 
 /* faults.c: reports an access that cpu_translate has refused for this reason. */
-void faults_report_operand(cpu *c, emu16_fault_kind kind, const operand *o, bool is_write);
+void faults_report_operand(cpu *c, emu16_fault_kind kind, const memory_operand *o, bool is_write);
 
-/* The instruction's length, or 0 if it is invalid. */
-unsigned disassemble_length(cpu *c, const uint8_t *bytes, size_t available);
-/* The operand of the instruction at CS:IP that covers `place`, a linear or a memory address. */
-bool disassemble_operand_at(cpu *c, uint32_t place, bool is_linear, operand *found);
+/* The operand that covers `place`, a linear or a memory address, with the registers as they are. */
+bool operands_find(cpu *c, const instruction *i, uint32_t place, bool is_linear, bool is_write,
+                   memory_operand *found);
 
 /* snapshot.c */
 void snapshot_release_image(cpu *c, memory_image *image);

@@ -66,7 +66,7 @@ static bool follows_cdq(cpu *c, const uint8_t *block_code, uint32_t offset)
 {
     uint32_t at = 0;
     for (unsigned size = 1; size != 0 && at + 2 < offset; at += size)
-        size = disassemble_length(c, block_code + at, offset - at);
+        size = decode_length(c->decoder, block_code + at, offset - at);
     return at + 2 == offset && block_code[at] == PREFIX_OPERAND_SIZE &&
            block_code[at + 1] == OPCODE_CONVERT;
 }

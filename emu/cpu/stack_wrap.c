@@ -13,7 +13,7 @@
 void stack_wrap_describe(const cpu *c, block *b)
 {
     const emu16_address last = paging_address_of(c, b->linear + b->size - b->last_size);
-    b->may_wrap = b->flow == CPU_FLOW_FAR_RETURN && c->mode != CPU_PROTECTED &&
+    b->may_wrap = b->flow == FLOW_FAR_RETURN && c->mode != CPU_PROTECTED &&
                   b->translated_size == b->size && last != NO_ADDRESS;
     if (!b->may_wrap)
         return;

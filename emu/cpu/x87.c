@@ -17,7 +17,7 @@
 
 /* An instruction with what the registers make of it. */
 typedef struct x87_job {
-    const x87_instruction *instruction;
+    const x87_instruction *decoded;
     uint32_t ip, offset;
     uint16_t cs, segment;
     emu16_address address;
@@ -46,7 +46,7 @@ static uint32_t read_dword(const cpu *c, int id)
 
 static ALWAYS_INLINE emu16_fault_kind locate_operand(cpu *c, x87_job *job)
 {
-    const x87_instruction *in = job->instruction;
+    const x87_instruction *in = job->decoded;
     job->segment = read_word(c, in->segment);
     if (in->has_wide_address)
         job->offset =
@@ -79,7 +79,7 @@ static emu16_address address_of_byte(const cpu *c, const x87_job *job, unsigned 
 /* Data often shares a page with code on DOS, so the page alone would say yes too often. */
 static ALWAYS_INLINE bool overwrites_code(const cpu *c, const x87_job *job)
 {
-    const unsigned size = job->instruction->operand_size;
+    const unsigned size = job->decoded->operand_size;
     if (!((c->page_flags[job->address >> PAGE_SHIFT] |
            c->page_flags[address_of_byte(c, job, size - 1) >> PAGE_SHIFT]) &
           PAGE_HAS_CODE))
@@ -94,7 +94,7 @@ static ALWAYS_INLINE bool overwrites_code(const cpu *c, const x87_job *job)
 
 static void forget_overwritten_code(cpu *c, const x87_job *job)
 {
-    for (unsigned at = 0; at < job->instruction->operand_size; at++) {
+    for (unsigned at = 0; at < job->decoded->operand_size; at++) {
         const emu16_address address = address_of_byte(c, job, at);
         memory_forget_code(c, address, 1);
         if (c->mode != CPU_PROTECTED)
@@ -107,7 +107,7 @@ static __attribute__((noinline)) bool is_store_safe(cpu *c, const x87_job *job)
 {
     const unsigned piece = job->address & 1 ? 1 : 2;
     bool is_safe = true;
-    for (unsigned at = 0; at < job->instruction->operand_size; at += piece) {
+    for (unsigned at = 0; at < job->decoded->operand_size; at += piece) {
         const emu16_address address = address_of_byte(c, job, at);
         const uint16_t value = piece == 1 ? c->memory[address] : load16(c->memory + address);
         if (c->page_flags[address >> PAGE_SHIFT] & PAGE_IS_WATCHED)
@@ -119,8 +119,7 @@ static __attribute__((noinline)) bool is_store_safe(cpu *c, const x87_job *job)
 static ALWAYS_INLINE void note_store(cpu *c, const x87_job *job)
 {
     const uint32_t first = job->address >> PAGE_SHIFT;
-    const uint32_t last =
-        address_of_byte(c, job, job->instruction->operand_size - 1U) >> PAGE_SHIFT;
+    const uint32_t last = address_of_byte(c, job, job->decoded->operand_size - 1U) >> PAGE_SHIFT;
     if (!(c->page_flags[first] & c->page_flags[last] & PAGE_DIRTY)) {
         memory_mark_dirty(c, first);
         memory_mark_dirty(c, last);
@@ -132,11 +131,11 @@ static ALWAYS_INLINE void note_store(cpu *c, const x87_job *job)
 /* The hook hears of a long operand in pieces, since a value has 8 bytes. */
 static void report_access(cpu *c, const x87_job *job, const uint8_t *bytes)
 {
-    const unsigned size = job->instruction->operand_size;
+    const unsigned size = job->decoded->operand_size;
     for (unsigned at = 0; at < size && c->hooks.access != NULL; at += sizeof(uint64_t)) {
         emu16_access access = {.address = address_of_byte(c, job, at),
                                .size = (uint8_t)(size - at < 8 ? size - at : 8),
-                               .is_write = job->instruction->traits & X87_STORES};
+                               .is_write = job->decoded->traits & X87_STORES};
         if (access.address - c->hooks.stack < c->hooks.stack_size)
             continue;
         memcpy(&access.value, bytes + at, access.size);
@@ -164,7 +163,7 @@ static void set_error(cpu *c, x87_error error)
 /* The general way to run an instruction that has an operand in memory. */
 static __attribute__((noinline)) x87_outcome run_on_copy(cpu *c, const x87_job *job)
 {
-    const x87_instruction *in = job->instruction;
+    const x87_instruction *in = job->decoded;
     const bool is_image = in->traits & X87_ENVIRONMENT;
     x87_image image = {0};
     uint8_t bytes[sizeof image] = {0};
@@ -201,14 +200,14 @@ static __attribute__((noinline)) x87_outcome run_on_registers(cpu *c, const x87_
 
 static inline void note_instruction(x87_pointers *pointers, const x87_job *job)
 {
-    if (job->instruction->traits & X87_RESETS)
+    if (job->decoded->traits & X87_RESETS)
         *pointers = (x87_pointers){0};
-    if (job->instruction->traits & X87_CONTROL)
+    if (job->decoded->traits & X87_CONTROL)
         return;
     pointers->code_segment = job->cs;
     pointers->code_offset = job->ip;
-    pointers->code = job->instruction->code;
-    if (job->instruction->operand_size != 0) {
+    pointers->code = job->decoded->code;
+    if (job->decoded->operand_size != 0) {
         pointers->operand_segment = job->segment;
         pointers->operand_offset = job->offset;
     }
@@ -216,7 +215,7 @@ static inline void note_instruction(x87_pointers *pointers, const x87_job *job)
 
 static inline bool is_usable_in_place(const cpu *c, const x87_job *job)
 {
-    const emu16_address last = address_of_byte(c, job, job->instruction->operand_size - 1U);
+    const emu16_address last = address_of_byte(c, job, job->decoded->operand_size - 1U);
     const bool is_heard =
         c->hooks.access != NULL && (job->address - c->hooks.stack >= c->hooks.stack_size ||
                                     last - c->hooks.stack >= c->hooks.stack_size);
@@ -225,7 +224,7 @@ static inline bool is_usable_in_place(const cpu *c, const x87_job *job)
 
 static ALWAYS_INLINE void run(cpu *c, const x87_job *job)
 {
-    const x87_instruction *in = job->instruction;
+    const x87_instruction *in = job->decoded;
     bool has_error;
     if (!(in->traits & ~X87_STORES) && c->x87.is_on_host && c->x87.state.error == X87_NO_ERROR &&
         (in->operand_size == 0 || is_usable_in_place(c, job)))
@@ -241,9 +240,9 @@ static ALWAYS_INLINE void run(cpu *c, const x87_job *job)
         set_error(c, has_error ? X87_ERROR_PENDING : X87_NO_ERROR);
 }
 
-static bool must_signal(const cpu *c, const x87_instruction *instruction)
+static bool must_signal(const cpu *c, const x87_instruction *decoded)
 {
-    return c->x87.state.error == X87_ERROR_PENDING && !(instruction->traits & X87_NO_WAIT);
+    return c->x87.state.error == X87_ERROR_PENDING && !(decoded->traits & X87_NO_WAIT);
 }
 
 /* ---- Inside a block ---- */
@@ -268,7 +267,7 @@ static inline x87_known *look_up(cpu *c, emu16_address address)
     x87_known *known = &c->x87.known[address / 2 % X87_KNOWN_COUNT];
     if (known->address != address || known->translations != c->x87.translations) {
         *known = (x87_known){.translations = c->x87.translations, .address = address};
-        known->is_x87 = x87_decode(c, address, &known->instruction);
+        known->is_x87 = x87_decode(c, address, &known->decoded);
     }
     return known;
 }
@@ -278,7 +277,7 @@ static void link_up(const cpu *c, x87_known *known, uint16_t distance, x87_known
     known->next = next;
     known->distance_to_next = distance;
     known->keeps_registers = known->is_x87;
-    for (unsigned at = known->instruction.size; at < distance && known->keeps_registers; at++) {
+    for (unsigned at = known->decoded.size; at < distance && known->keeps_registers; at++) {
         const uint8_t opcode = c->memory[(known->address + at) % c->guest_size];
         known->keeps_registers = opcode == OPCODE_FWAIT || opcode == OPCODE_NOP;
     }
@@ -326,8 +325,8 @@ static int on_cpuid(uc_engine *uc, void *context)
     advance(c, cursor);
     if (!cursor->known->is_x87)
         return false;
-    const x87_instruction *in = &cursor->known->instruction;
-    x87_job job = {.instruction = in, .cs = cursor->cs, .ip = cursor->ip};
+    const x87_instruction *in = &cursor->known->decoded;
+    x87_job job = {.decoded = in, .cs = cursor->cs, .ip = cursor->ip};
     /* The guest can change an instruction unnoticed, through the wrap in true real mode. */
     if (must_signal(c, in) || (in->traits & X87_INVALID) ||
         (in->operand_size != 0 && (locate_operand(c, &job) != EMU16_FAULT_NONE ||
@@ -388,7 +387,7 @@ static bool pass_to_unicorn(cpu *c, uint32_t linear)
 /* False, with `event` complete, if the instruction cannot start. */
 static bool prepare(cpu *c, x87_job *job)
 {
-    const x87_instruction *in = job->instruction;
+    const x87_instruction *in = job->decoded;
     if (in->traits & X87_INVALID) {
         faults_report(c, VECTOR_OPCODE, EMU16_FAULT_OPCODE, 0);
         return false;
@@ -400,34 +399,34 @@ static bool prepare(cpu *c, x87_job *job)
     const emu16_fault_kind kind = in->operand_size != 0 ? locate_operand(c, job) : EMU16_FAULT_NONE;
     if (kind == EMU16_FAULT_NONE)
         return true;
-    const operand culprit = {.segment = job->segment,
-                             .offset = job->offset,
-                             .size = in->operand_size,
-                             .in_stack_segment = in->segment == UC_X86_REG_SS};
+    const memory_operand culprit = {.segment = job->segment,
+                                    .offset = job->offset,
+                                    .size = in->operand_size,
+                                    .in_stack_segment = in->segment == UC_X86_REG_SS};
     faults_report_operand(c, kind, &culprit, in->traits & X87_STORES);
     return false;
 }
 
 bool x87_run_alone(cpu *c)
 {
-    x87_instruction instruction;
-    x87_job job = {.instruction = &instruction,
+    x87_instruction decoded;
+    x87_job job = {.decoded = &decoded,
                    .cs = (uint16_t)registers_read(c, UC_X86_REG_CS),
                    .ip = registers_read(c, UC_X86_REG_EIP)};
     const uint32_t linear = descriptors_linear_of(c, emu16_make_far(job.cs, 0)) + job.ip;
-    if (!x87_decode_at(c, linear, &instruction))
+    if (!x87_decode_at(c, linear, &decoded))
         return pass_to_unicorn(c, linear);
     if (!prepare(c, &job)) {
         counting_rewind(c, linear);
         return false;
     }
     const bool is_guest_stepping = registers_read(c, UC_X86_REG_EFLAGS) & CPU_FLAG_TRAP;
-    counting_cut_short(c, linear + job.instruction->size);
+    counting_cut_short(c, linear + job.decoded->size);
     run(c, &job);
     counting_forget_last(c);
-    if ((job.instruction->traits & X87_STORES) && overwrites_code(c, &job))
+    if ((job.decoded->traits & X87_STORES) && overwrites_code(c, &job))
         forget_overwritten_code(c, &job);
-    registers_write(c, UC_X86_REG_EIP, job.ip + job.instruction->size);
+    registers_write(c, UC_X86_REG_EIP, job.ip + job.decoded->size);
     c->registers.is_current = false;
     c->halt = HALT_RESUME;
     if (is_guest_stepping)

@@ -92,7 +92,7 @@ typedef struct x87_known {
     struct x87_known *next;    /* unless another instruction has taken that place */
     bool keeps_registers;      /* nothing up to the next can change an address's registers */
     bool is_x87;               /* or else a real CPUID */
-    x87_instruction instruction;
+    x87_instruction decoded;
 } x87_known;
 
 #define X87_KNOWN_COUNT 1024U
@@ -135,19 +135,18 @@ struct block;
 
 /* x87_decode.c */
 /* False if no x87 instruction starts here. */
-bool x87_decode(const cpu *c, emu16_address address, x87_instruction *instruction);
+bool x87_decode(const cpu *c, emu16_address address, x87_instruction *decoded);
 /* The same, and false if part of the instruction is not mapped. */
-bool x87_decode_at(const cpu *c, uint32_t linear, x87_instruction *instruction);
+bool x87_decode_at(const cpu *c, uint32_t linear, x87_instruction *decoded);
 
 /* x87_host.c */
 /* The instruction must be valid. `flags` is the low byte of FLAGS. */
-x87_outcome x87_host_run(x87_unit *unit, const x87_instruction *instruction, void *operand,
-                         uint8_t flags);
+x87_outcome x87_host_run(x87_unit *unit, const x87_instruction *decoded, void *data, uint8_t flags);
 /*
  * Faster, for an instruction with no trait but X87_STORES, while the guest's state is on the host
  * and has no error. Returns whether it has one now.
  */
-bool x87_host_run_plain(const x87_unit *unit, uint16_t form, void *operand);
+bool x87_host_run_plain(const x87_unit *unit, uint16_t form, void *data);
 void x87_host_release(x87_unit *unit);
 
 /* The guest's state stays in the host's x87 during a run. Call this before any foreign code. */
@@ -158,10 +157,9 @@ static inline void x87_release(x87_unit *unit)
 }
 
 /* x87_image.c: between the host's format and the four in which a guest sees the environment. */
-void x87_image_store(const cpu *c, const x87_instruction *instruction, const x87_image *image,
+void x87_image_store(const cpu *c, const x87_instruction *decoded, const x87_image *image,
                      uint8_t *bytes);
-void x87_image_load(cpu *c, const x87_instruction *instruction, const uint8_t *bytes,
-                    x87_image *image);
+void x87_image_load(cpu *c, const x87_instruction *decoded, const uint8_t *bytes, x87_image *image);
 
 /* x87_swap.c */
 /* Whether to translate again this block, which Unicorn has cut off at an x87 instruction. */

@@ -14,8 +14,7 @@
             "sahf; .byte %c1, %c2; lahf"                                                           \
             : "+a"(ax)                                                                             \
             : "i"(0xD8 + ((n) < X87_FIRST_MEMORY_FORM ? (n) >> 6 : (n) >> 3 & 7)),                 \
-              "i"((n) < X87_FIRST_MEMORY_FORM ? 0xC0 + ((n)&0x3F) : ((n)&7) << 3 | 7),             \
-              "D"(operand)                                                                         \
+              "i"((n) < X87_FIRST_MEMORY_FORM ? 0xC0 + ((n)&0x3F) : ((n)&7) << 3 | 7), "D"(data)   \
             : "cc", "memory");                                                                     \
         break;
 #define FORMS_4(n) FORM(n) FORM((n) + 1) FORM((n) + 2) FORM((n) + 3)
@@ -24,7 +23,7 @@
 #define FORMS_256(n) FORMS_64(n) FORMS_64((n) + 64) FORMS_64((n) + 128) FORMS_64((n) + 192)
 
 /* NOLINTNEXTLINE(readability-function-size): it is a jump table. */
-static inline __attribute__((always_inline)) uint8_t execute(uint16_t form, void *operand,
+static inline __attribute__((always_inline)) uint8_t execute(uint16_t form, void *data,
                                                              uint8_t flags)
 {
     uint16_t ax = (uint16_t)(flags << 8);
@@ -60,8 +59,7 @@ static uint16_t control_word(void)
     return control;
 }
 
-x87_outcome x87_host_run(x87_unit *unit, const x87_instruction *instruction, void *operand,
-                         uint8_t flags)
+x87_outcome x87_host_run(x87_unit *unit, const x87_instruction *decoded, void *data, uint8_t flags)
 {
     if (!unit->is_on_host) {
         __asm__ volatile("fnstcw %0; frstor %1"
@@ -69,7 +67,7 @@ x87_outcome x87_host_run(x87_unit *unit, const x87_instruction *instruction, voi
                          : "m"(unit->state.image));
         unit->is_on_host = true;
     }
-    const uint16_t traits = instruction->traits;
+    const uint16_t traits = decoded->traits;
     /* A PC goes on past an exception that its handler has left set. The host would take it. */
     const bool hides_error = unit->state.error != X87_NO_ERROR && !(traits & X87_NO_WAIT);
     const uint16_t hidden = hides_error ? status_word() : 0;
@@ -78,7 +76,7 @@ x87_outcome x87_host_run(x87_unit *unit, const x87_instruction *instruction, voi
 
     x87_outcome outcome = {0};
     if (!(traits & (X87_OBSOLETE | X87_WRITES_AX)))
-        outcome.flags = execute(instruction->form, operand, flags);
+        outcome.flags = execute(decoded->form, data, flags);
     outcome.status = status_word();
     const uint16_t unmasked = ~control_word() & X87_MASKS;
     unit->has_unmasked = unmasked != 0;
@@ -91,9 +89,9 @@ x87_outcome x87_host_run(x87_unit *unit, const x87_instruction *instruction, voi
     return outcome;
 }
 
-bool x87_host_run_plain(const x87_unit *unit, uint16_t form, void *operand)
+bool x87_host_run_plain(const x87_unit *unit, uint16_t form, void *data)
 {
-    execute(form, operand, 0);
+    execute(form, data, 0);
     return unit->has_unmasked && (status_word() & X87_ERROR_SUMMARY);
 }
 

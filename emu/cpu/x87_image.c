@@ -19,9 +19,9 @@ enum {
 /* Real mode has linear addresses, whose bits from 16 up lie in the second field from bit 12. */
 #define HIGH_BITS_SHIFT 12
 
-static size_t field_size(const x87_instruction *instruction)
+static size_t field_size(const x87_instruction *decoded)
 {
-    return instruction->has_wide_operand ? 4 : 2;
+    return decoded->has_wide_operand ? 4 : 2;
 }
 
 static void split_linear(uint16_t segment, uint32_t offset, uint32_t *fields)
@@ -36,7 +36,7 @@ static uint32_t join_linear(const uint32_t *fields)
     return fields[1] >> HIGH_BITS_SHIFT << 16 | (uint16_t)fields[0];
 }
 
-void x87_image_store(const cpu *c, const x87_instruction *instruction, const x87_image *image,
+void x87_image_store(const cpu *c, const x87_instruction *decoded, const x87_image *image,
                      uint8_t *bytes)
 {
     const x87_pointers *p = &c->x87.state.pointers;
@@ -52,23 +52,22 @@ void x87_image_store(const cpu *c, const x87_instruction *instruction, const x87
         split_linear(p->operand_segment, p->operand_offset, &fields[OPERAND_LOW]);
         fields[CODE_HIGH] |= p->code;
     }
-    const size_t size = field_size(instruction);
+    const size_t size = field_size(decoded);
     uint8_t *end = bytes;
     for (size_t i = 0; i < FIELD_COUNT; i++)
         end = mempcpy(end, &fields[i], size);
-    memcpy(end, image->registers, instruction->operand_size - FIELD_COUNT * size);
+    memcpy(end, image->registers, decoded->operand_size - FIELD_COUNT * size);
 }
 
-void x87_image_load(cpu *c, const x87_instruction *instruction, const uint8_t *bytes,
-                    x87_image *image)
+void x87_image_load(cpu *c, const x87_instruction *decoded, const uint8_t *bytes, x87_image *image)
 {
-    const size_t size = field_size(instruction);
+    const size_t size = field_size(decoded);
     uint32_t fields[FIELD_COUNT] = {0};
     for (size_t i = 0; i < FIELD_COUNT; i++, bytes += size)
         memcpy(&fields[i], bytes, size);
     image->environment = (x87_environment){
         .control = fields[CONTROL], .status = fields[STATUS], .tags = fields[TAGS]};
-    memcpy(image->registers, bytes, instruction->operand_size - FIELD_COUNT * size);
+    memcpy(image->registers, bytes, decoded->operand_size - FIELD_COUNT * size);
 
     x87_pointers *p = &c->x87.state.pointers;
     if (c->mode == CPU_PROTECTED)

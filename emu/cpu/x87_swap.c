@@ -11,9 +11,9 @@
 #define OPCODE_CPUID 0xA2
 
 /* Unicorn's translation of what follows would not notice a change of the flags. */
-static bool is_swappable(const x87_instruction *instruction)
+static bool is_swappable(const x87_instruction *decoded)
 {
-    return !(instruction->traits & (X87_INVALID | X87_WRITES_FLAGS));
+    return !(decoded->traits & (X87_INVALID | X87_WRITES_FLAGS));
 }
 
 bool x87_swap_suits(const cpu *c, const block *b)
@@ -48,16 +48,16 @@ void x87_swap_in(cpu *c, const block *b)
     for (uint32_t at = 0; at + MAX_INSTRUCTION_SIZE <= sizeof swap->original &&
                           paging_address_of(c, b->linear + at) == swap->address + at;
          at += size) {
-        x87_instruction instruction;
-        if (!x87_decode_at(c, b->linear + at, &instruction)) {
+        x87_instruction decoded;
+        if (!x87_decode_at(c, b->linear + at, &decoded)) {
             if (blocks_time_instruction(c, b->linear + at, MAX_INSTRUCTION_SIZE, &size).flow !=
-                CPU_FLOW_NEXT)
+                FLOW_NEXT)
                 break;
             continue;
         }
-        if (!is_swappable(&instruction) || swap->address + at + instruction.size > c->guest_size)
+        if (!is_swappable(&decoded) || swap->address + at + decoded.size > c->guest_size)
             break;
-        size = instruction.size;
+        size = decoded.size;
         swap_instruction(c, at, size);
     }
     memory_forget_code(c, swap->address, 1);

@@ -33,20 +33,19 @@ void show_in(const request *r, colour c, const char *format, ...)
 
 unsigned show_instruction(const request *r, emu16_far code, bool is_next, bool is_padded)
 {
-    emu16_instruction instruction = {.text = "(no memory here)"};
-    (void)emu16_disassemble(r->machine, code, &instruction);
+    emu16_instruction listing = {.text = "(no memory here)"};
+    (void)emu16_disassemble(r->machine, code, &listing);
     text_print(r->out, "%s ", is_next ? "=>" : "  ");
     show_in(r, COLOUR_SYMBOL, "%-*s", LABEL_WIDTH, emu16_label_of(r->machine, code).text);
 
-    const emu16_location target = emu16_locate(r->machine, instruction.target);
+    const emu16_location target = emu16_locate(r->machine, listing.target);
     char name[200] = "";
-    if (instruction.target != 0 && target.symbol.name != NULL)
+    if (listing.target != 0 && target.symbol.name != NULL)
         (void)snprintf(name, sizeof name, target.offset != 0 ? " <%.150s+%u>" : " <%.150s>",
                        target.symbol.name, target.offset);
-    const int padding = TEXT_WIDTH - (int)(strlen(instruction.text) + strlen(name));
-    text_print(r->out, " %s%s%*s", instruction.text, name, is_padded && padding > 0 ? padding : 0,
-               "");
-    return instruction.size;
+    const int padding = TEXT_WIDTH - (int)(strlen(listing.text) + strlen(name));
+    text_print(r->out, " %s%s%*s", listing.text, name, is_padded && padding > 0 ? padding : 0, "");
+    return listing.size;
 }
 
 void show_flags(const request *r, uint16_t flags)

@@ -57,18 +57,18 @@ void machine_watch_calls(emu16 *m, machine_call_watcher *watcher, void *context)
     m->call_watcher_context = context;
 }
 
-void backtrace_on_flow(void *context, cpu_flow flow, unsigned instruction_size, emu16_far stack,
+void backtrace_on_flow(void *context, control_flow flow, unsigned instruction_size, emu16_far stack,
                        emu16_far code)
 {
     emu16 *m = context;
     machine_state *state = edit_state(m);
-    const bool is_call = flow == CPU_FLOW_NEAR_CALL || flow == CPU_FLOW_FAR_CALL;
+    const bool is_call = flow_is_call(flow);
     uint32_t count = calls_above(m, state->tracked_count, stack + is_call);
     /* A stack check, such as Microsoft's, returns with SP lower than it found it. */
     if (!is_call && count == state->tracked_count && count > 0 &&
         tracked(m)[count - 1].caller == code)
         count--;
-    const uint8_t *top = is_call ? machine_view(m, stack, flow == CPU_FLOW_FAR_CALL ? 4 : 2) : NULL;
+    const uint8_t *top = is_call ? machine_view(m, stack, flow == FLOW_FAR_CALL ? 4 : 2) : NULL;
     const emu16_far outer =
         state->tracked_count != 0 ? tracked(m)[state->tracked_count - 1].stack : 0;
     state->tracked_count = count;
@@ -76,11 +76,10 @@ void backtrace_on_flow(void *context, cpu_flow flow, unsigned instruction_size, 
         return;
     tracked_call *call =
         cpu_poke(m->cpu, m->tracked_calls + count * (uint32_t)sizeof *call, sizeof *call);
-    *call = (tracked_call){stack,
-                           flow == CPU_FLOW_FAR_CALL
-                               ? load32(top)
-                               : emu16_make_far(emu16_segment_of(code), load16(top)),
-                           instruction_size};
+    *call = (tracked_call){
+        stack,
+        flow == FLOW_FAR_CALL ? load32(top) : emu16_make_far(emu16_segment_of(code), load16(top)),
+        instruction_size};
     state->tracked_count++;
     if (m->call_watcher != NULL)
         m->call_watcher(m->call_watcher_context, stack, outer);
@@ -110,24 +109,20 @@ static size_t list_tracked(emu16 *m, emu16_far stack, emu16_far *frames, size_t 
 
 /* A word or two on the stack that a call instruction comes just before. */
 typedef struct candidate {
-    emu16_instruction call;
+    instruction call;
     uint16_t start; /* with `end`: where the return address is on the stack */
     uint32_t end;
 } candidate;
 
-static bool follows_call(emu16 *m, emu16_far address, cpu_flow flow, emu16_instruction *call)
+static bool follows_call(emu16 *m, emu16_far address, control_flow flow, instruction *call)
 {
     const emu16_location place = emu16_locate(m, address);
     if (place.symbol.name != NULL && !place.symbol.is_code)
         return false;
     for (int size = 5; size >= 2; size--) {
-        cpu_instruction found;
-        if (emu16_offset_of(address) >= size &&
-            cpu_disassemble(m->cpu, emu16_far_add(address, -size), &found) && found.flow == flow &&
-            found.listing.size == size) {
-            *call = found.listing;
+        *call = cpu_decode(m->cpu, emu16_far_add(address, -size));
+        if (emu16_offset_of(address) >= size && call->timing.flow == flow && call->size == size)
             return true;
-        }
     }
     return false;
 }
@@ -138,13 +133,13 @@ static bool candidate_at(emu16 *m, uint16_t ss, uint32_t offset, uint16_t cs, ca
     const uint8_t *words = machine_view(m, slot, 4);
     found->start = (uint16_t)offset;
     found->end = offset + 4;
-    if (words != NULL && follows_call(m, load32(words), CPU_FLOW_FAR_CALL, &found->call))
+    if (words != NULL && follows_call(m, load32(words), FLOW_FAR_CALL, &found->call))
         return true;
     /* The linker makes a far call within one segment into PUSH CS and a near call. */
     found->end = offset + (words != NULL && load16(words + 2) == cs ? 4 : 2);
     words = machine_view(m, slot, 2);
     return words != NULL &&
-           follows_call(m, emu16_make_far(cs, load16(words)), CPU_FLOW_NEAR_CALL, &found->call);
+           follows_call(m, emu16_make_far(cs, load16(words)), FLOW_NEAR_CALL, &found->call);
 }
 
 /* An indirect call could have gone anywhere; a direct one must lead to the frame's function. */
@@ -185,9 +180,8 @@ static size_t search_stack(emu16 *m, tracked_call *calls, size_t capacity)
     candidate found = {.call.address = code_pointer(&r), .end = r.sp};
     size_t count = 0;
     while (count < capacity && find_caller(m, r.ss, found.end, end, found.call.address, &found))
-        calls[count++] =
-            (tracked_call){emu16_make_far(r.ss, found.start),
-                           emu16_far_add(found.call.address, found.call.size), found.call.size};
+        calls[count++] = (tracked_call){emu16_make_far(r.ss, found.start),
+                                        instruction_end(&found.call), found.call.size};
     return count;
 }
 

@@ -2,19 +2,9 @@
 #ifndef EMU16_CONVENTION_H
 #define EMU16_CONVENTION_H
 
+#include "decode/decode.h"
 #include "emu16/call.h"
 #include "emu16/machine.h"
-
-/* The members of emu16_registers, in their order. */
-typedef enum register_index {
-    REGISTER_AX,
-    REGISTER_BX,
-    REGISTER_CX,
-    REGISTER_DX,
-    REGISTER_SI,
-    REGISTER_DI,
-    REGISTER_BP
-} register_index;
 
 static inline uint16_t *convention_register(emu16_registers *registers, register_index index)
 {

@@ -24,21 +24,20 @@ static bool returns_far(emu16 *m, emu16_far entry)
     size_t branch_count = 1;
     size_t next_branch = 1;
     emu16_far at = entry;
-    cpu_instruction found;
-    for (unsigned i = 0; i < MAX_EXAMINED && cpu_disassemble(m->cpu, at, &found); i++) {
-        const emu16_far target = found.listing.target;
-        if (found.flow == CPU_FLOW_NEAR_RETURN)
-            return false;
-        if (found.flow == CPU_FLOW_FAR_RETURN)
-            return true;
-        bool is_new = target != 0 && !found.listing.is_call && branch_count < MAX_BRANCHES;
+    for (unsigned i = 0; i < MAX_EXAMINED; i++) {
+        const instruction found = cpu_decode(m->cpu, at);
+        const control_flow flow = found.timing.flow;
+        if (flow_is_return(flow))
+            return flow == FLOW_FAR_RETURN;
+
+        bool is_new = found.target != 0 && !flow_is_call(flow) && branch_count < MAX_BRANCHES;
         for (size_t j = 0; is_new && j < branch_count; j++)
-            is_new = branches[j] != target;
+            is_new = branches[j] != found.target;
         if (is_new)
-            branches[branch_count++] = target;
-        at = emu16_far_add(at, found.listing.size);
-        if (found.flow == CPU_FLOW_JUMP || found.flow == CPU_FLOW_INDIRECT_JUMP ||
-            found.flow == CPU_FLOW_INVALID) {
+            branches[branch_count++] = found.target;
+
+        at = instruction_end(&found);
+        if (flow == FLOW_JUMP || flow == FLOW_INDIRECT_JUMP || flow == FLOW_INVALID) {
             if (next_branch == branch_count)
                 break;
             at = branches[next_branch++];

@@ -134,7 +134,7 @@ static inline emu16_far stack_pointer(const emu16_registers *r)
     }
 
 /* backtrace.c */
-void backtrace_on_flow(void *context, cpu_flow flow, unsigned instruction_size, emu16_far stack,
+void backtrace_on_flow(void *context, control_flow flow, unsigned instruction_size, emu16_far stack,
                        emu16_far code);
 /* How many tracked calls have their return address at or above `stack`. */
 uint32_t backtrace_calls_above(const emu16 *m, emu16_far stack);

@@ -137,12 +137,9 @@ emu16_status emu16_write_variable(emu16 *m, const char *name, const void *from, 
     return status == EMU16_OK ? emu16_write(m, symbol.address, from, size) : status;
 }
 
-emu16_status emu16_disassemble(emu16 *m, emu16_far address, emu16_instruction *instruction)
+emu16_status emu16_disassemble(emu16 *m, emu16_far address, emu16_instruction *listing)
 {
-    cpu_instruction found;
     emu16_address unused;
-    if (!cpu_disassemble(m->cpu, address, &found))
-        return reach_for_host(m, address, 1, &unused);
-    *instruction = found.listing;
-    return EMU16_OK;
+    return cpu_disassemble(m->cpu, address, listing) ? EMU16_OK
+                                                     : reach_for_host(m, address, 1, &unused);
 }

@@ -197,22 +197,19 @@ static const allocator_form *form_of(const search *in, const emu16_symbol *symbo
  */
 static allocator_family family_by_code(emu16 *m, const emu16_function *release)
 {
-    const char *low = release->is_far ? "[bp + 6]" : "[bp + 4]";
-    const char *high = release->is_far ? "[bp + 8]" : "[bp + 6]";
+    const int32_t first_argument = release->is_far ? 6 : 4;
     allocator_family family = ALLOCATOR_MODEL;
-    emu16_far at = release->address;
-    cpu_instruction found;
-    for (unsigned i = 0; i < MAX_EXAMINED && cpu_disassemble(machine_cpu(m), at, &found); i++) {
-        const char *text = found.listing.text;
-        const bool loads_both = strncmp(text, "les", 3) == 0 || strncmp(text, "lds", 3) == 0;
-        if (strstr(text, loads_both ? low : high) != NULL)
+    instruction i = cpu_decode(machine_cpu(m), release->address);
+    for (unsigned n = 0; n < MAX_EXAMINED && !flow_is_return(i.timing.flow); n++) {
+        const operand *memory = instruction_memory(&i);
+        const bool is_in_frame = memory->kind == OPERAND_MEMORY && memory->base == REGISTER_BP &&
+                                 memory->index == REGISTER_NONE;
+        if (is_in_frame &&
+            memory->value == first_argument + (i.operation == OPERATION_LOAD_FAR ? 0 : 2))
             return ALLOCATOR_FAR;
-        if (strstr(text, low) != NULL)
+        if (is_in_frame && memory->value == first_argument)
             family = ALLOCATOR_NEAR;
-        if (found.flow == CPU_FLOW_NEAR_RETURN || found.flow == CPU_FLOW_FAR_RETURN)
-            break;
-        at = found.flow == CPU_FLOW_JUMP ? found.listing.target
-                                         : emu16_far_add(at, found.listing.size);
+        i = cpu_decode(machine_cpu(m), i.timing.flow == FLOW_JUMP ? i.target : instruction_end(&i));
     }
     return family;
 }

@@ -103,14 +103,17 @@ static void credit_all_runs(emu16_profile *p)
     }
 }
 
-static bool add_member(emu16_profile *p, const cpu_instruction *instruction)
+static bool add_member(emu16_profile *p, const instruction *member)
 {
-    const emu16_instruction *listing = &instruction->listing;
-    tally_site *site = site_at(p, listing->address);
-    if (site != NULL && site->text == NULL) {
-        site->text = strdup(listing->text);
-        site->fixed_cycles = instruction->cycles_8088;
-        site->repeats = strncmp(listing->text, "rep", 3) == 0;
+    const timing *t = &member->timing;
+    tally_site *site = site_at(p, member->address);
+    emu16_instruction listing;
+    if (site != NULL && site->text == NULL &&
+        cpu_disassemble(machine_cpu(p->machine), member->address, &listing)) {
+        site->text = strdup(listing.text);
+        site->fixed_cycles =
+            (uint16_t)(t->once.cycles_8088 - (t->flow == FLOW_BRANCH ? TIMING_UNTAKEN_8088 : 0));
+        site->repeats = t->repeats;
     }
     return site != NULL && site->text != NULL &&
            ARRAY_PUSH(&p->members, (uint32_t)(site - p->sites.items));
@@ -124,12 +127,11 @@ static tally_run *add_run(emu16_profile *p, const emu16_code_run *code, uint64_t
     at = emu16_far_add(at, (int32_t)(code->address - base));
 
     tally_run run = {.first_member = (uint32_t)p->members.count};
-    cpu_instruction instruction;
-    for (; run.instructions < code->instructions &&
-           cpu_disassemble(machine_cpu(p->machine), at, &instruction);
+    for (instruction member; run.instructions < code->instructions &&
+                             (member = cpu_decode(machine_cpu(p->machine), at)).size != 0;
          run.instructions++) {
-        p->is_out_of_memory |= !add_member(p, &instruction);
-        at = emu16_far_add(at, instruction.listing.size);
+        p->is_out_of_memory |= !add_member(p, &member);
+        at = instruction_end(&member);
     }
     p->is_out_of_memory = p->is_out_of_memory || !ARRAY_PUSH(&p->runs, run) ||
                           !number_map_put(&p->run_index, key, (uint32_t)p->runs.count);

@@ -219,14 +219,14 @@ emu16_status interrupts_serve(kernel *k, uint8_t vector)
     if (vector == STUB_VECTOR && r->cs == STUB_SELECTOR)
         return calls_dispatch(k);
     const emu16_far next = code_pointer(r);
-    const emu16_far instruction = emu16_far_add(next, -INT_SIZE);
+    const emu16_far place = emu16_far_add(next, -INT_SIZE);
     emu16_far caller = next;
     const uint8_t *above = machine_view(k->m, stack_top(r), sizeof(emu16_far));
-    if (instruction == calls_gate(GATE_DOS) && above != NULL)
+    if (place == calls_gate(GATE_DOS) && above != NULL)
         caller = load32(above);
 
     emu16_status status;
-    if (instruction == calls_default_handler(vector))
+    if (place == calls_default_handler(vector))
         status = serve_chained(k, vector);
     else if (state_of(k)->vectors[vector] != 0)
         status = enter_handler(k, vector);

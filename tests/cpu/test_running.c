@@ -391,10 +391,10 @@ static void listings_use_16_bit_names(void **state)
                  0x47, 0x02, 0xFF, 0xFF);
     emu16_far at = emu16_make_far(CODE, 0);
     for (size_t i = 0; i < sizeof expected / sizeof *expected; i++) {
-        cpu_instruction found;
+        emu16_instruction found;
         assert_true(cpu_disassemble(c, at, &found));
-        assert_string_equal(found.listing.text, expected[i]);
-        at += found.listing.size;
+        assert_string_equal(found.text, expected[i]);
+        at += found.size;
     }
     cpu_destroy(c);
 }

@@ -59,7 +59,7 @@ typedef struct emu16_instruction {
 } emu16_instruction;
 
 /* EMU16_BAD_ARGUMENT if `address` is not a valid pointer. */
-emu16_status emu16_disassemble(emu16 *m, emu16_far address, emu16_instruction *instruction);
+emu16_status emu16_disassemble(emu16 *m, emu16_far address, emu16_instruction *listing);
 
 /*
  * Follows every call and return from now on, which makes backtraces exact without frame pointers

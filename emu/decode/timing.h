@@ -2,7 +2,8 @@
 #ifndef EMU16_TIMING_H
 #define EMU16_TIMING_H
 
-#include "cpu/cpu.h"
+#include <stdbool.h>
+#include <stdint.h>
 
 /* What a conditional branch saves when it is not taken. */
 #define TIMING_UNTAKEN_8088 8U
@@ -15,13 +16,28 @@
 #define OPCODE_MOVS 0xA4
 #define OPCODE_STOS 0xAA
 
-typedef struct cost {
+/* How an instruction passes control on. */
+typedef enum control_flow {
+    FLOW_NEXT,
+    FLOW_BRANCH, /* conditional */
+    FLOW_JUMP,
+    FLOW_INDIRECT_JUMP,
+    FLOW_NEAR_CALL,
+    FLOW_FAR_CALL,
+    FLOW_NEAR_RETURN,
+    FLOW_FAR_RETURN,
+    FLOW_INTERRUPT,
+    FLOW_INTERRUPT_RETURN,
+    FLOW_INVALID
+} control_flow;
+
+typedef struct timing_cost {
     uint16_t bus_bytes, cycles_8088, cycles_286;
-} cost;
+} timing_cost;
 
 typedef struct timing {
-    cost once;
-    cpu_flow flow;
+    timing_cost once;
+    control_flow flow;
     uint8_t opcode;   /* the first byte after the prefixes */
     uint8_t accesses; /* to memory; a guess for the x87 and the 386 */
     bool uses_stack;
@@ -32,6 +48,6 @@ typedef struct timing {
 timing timing_of(const uint8_t *bytes, unsigned size, bool is_protected);
 
 /* What each repeat adds, for the string instruction whose opcode ends in this digit. */
-cost timing_of_repeat(uint8_t opcode);
+timing_cost timing_of_repeat(uint8_t opcode);
 
 #endif
