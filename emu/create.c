@@ -86,7 +86,7 @@ static emu16 *assemble(const emu16_options *options, const machine_program *prog
 emu16 *emu16_create(const emu16_options *options, emu16_error *error)
 {
     emu16_options settled = options != NULL ? *options : (emu16_options){0};
-    machine_program program = {.path = settled.program, .map_path = settled.map};
+    machine_program program = {.path = settled.program, .symbols.path = settled.map};
     char *bytes = NULL;
     emu16_status status = check_options(&settled, error);
     if (status == EMU16_OK && settled.heap != NULL)

@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "check/dump_format.h"
 #include "emu16/check.h"
-#include "machine/module_list.h"
+#include "machine/modules.h"
 
 #define MAX_DUMP_SIZE (1U << 30)
 #define MAX_SEGMENTS 0x10000U
@@ -24,6 +24,7 @@ typedef struct named_place {
 
 typedef struct dump {
     char *file; /* strings point into it */
+    uint32_t version;
     const char *note;
     emu16_far frames[DUMP_MAX_FRAMES];
     size_t frame_count;
@@ -257,7 +258,7 @@ static emu16_status read_harm(emu16 *m, cursor *in)
 static emu16_status read_module(emu16 *m, cursor *in)
 {
     uint16_t selectors[MAX_SELECTORS];
-    module_placement place = {.name = take_text(in, false)};
+    loaded_module place = {.name = take_text(in, false)};
     place.load_segment = (uint16_t)take(in, 2);
     place.data_segment = (uint16_t)take(in, 2);
     place.selector_count = (uint16_t)take(in, 2);
@@ -265,13 +266,20 @@ static emu16_status read_module(emu16 *m, cursor *in)
     in->is_bad |= place.selector_count > (place.selectors != NULL ? MAX_SELECTORS : 0);
     for (uint16_t i = 0; i < place.selector_count && !in->is_bad; i++)
         selectors[i] = (uint16_t)take(in, 2);
-    const machine_program program = {.path = place.name, .map_text = take_raw_text(in)};
-    if (in->is_bad || program.map_text[0] == '\0')
+    /* In version 1 the symbols are always a map's text, which ends in a NUL. */
+    const bool has_size = ((const dump *)machine_system_state(m))->version > 1;
+    machine_program program = {.path = place.name, .is_off_host = true, .symbols.path = place.name};
+    program.symbols.size = has_size ? take(in, 4) : strnlen(in->at, (size_t)(in->end - in->at));
+    program.symbols.bytes = take_bytes(in, program.symbols.size + !has_size);
+    if (in->is_bad || program.symbols.size == 0)
         return EMU16_OK;
+
     uint32_t id;
-    const emu16_status status = modules_add(m, &program, &place, &id);
-    for (size_t i = 0; status == EMU16_OK && has_more(in); i++)
-        modules_name_file(m, i, take_text(in, false));
+    const emu16_status status = modules_add(m, &program, place, &id);
+    /* The sources' names may have come from object files, which may be gone. */
+    symbol_table *table = status == EMU16_OK ? module_at(m, 0)->symbols : NULL;
+    for (size_t i = 0; table != NULL && i < table->files.count && has_more(in); i++)
+        table->files.items[i] = take_text(in, false);
     return status;
 }
 
@@ -362,6 +370,7 @@ emu16 *emu16_open_dump(const char *path, emu16_error *error)
     }
     dump *d = machine_system_state(m);
     d->file = bytes;
+    d->version = load32(bytes + DUMP_MAGIC_SIZE);
     d->note = "";
     if (read_sections(m, path, &file) != EMU16_OK) {
         if (error != NULL)

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "check/dump_format.h"
 #include "emu16/check.h"
-#include "machine/module_list.h"
+#include "machine/modules.h"
 
 #define GUEST_PAGES (CPU_GUEST_MEMORY_SIZE / CPU_PAGE_SIZE)
 
@@ -172,19 +172,22 @@ static void put_segments(dump *d)
     *machine_error(d->m) = before;
 }
 
-static void put_module(dump *d, const module *loaded)
+static void put_module(dump *d, const loaded_module *loaded)
 {
-    const module_placement *place = &loaded->placement;
+    const symbol_table *table = loaded->symbols;
     begin(d, "MODU");
-    put_text(d, place->name);
-    put(d, place->load_segment, 2);
-    put(d, place->data_segment, 2);
-    put(d, place->selector_count, 2);
-    for (uint16_t i = 0; i < place->selector_count; i++)
-        put(d, place->selectors[i], 2);
-    put_text(d, loaded->map != NULL ? modules_map_text(d->m, loaded->map) : "");
-    for (size_t i = 0; loaded->map != NULL && i < loaded->map->files.count; i++)
-        put_text(d, loaded->map->files.items[i]);
+    put_text(d, loaded->name);
+    put(d, loaded->load_segment, 2);
+    put(d, loaded->data_segment, 2);
+    put(d, loaded->selector_count, 2);
+    for (uint16_t i = 0; i < loaded->selector_count; i++)
+        put(d, loaded->selectors[i], 2);
+    put(d, table != NULL ? (uint32_t)table->source_size : 0, 4);
+    if (table == NULL)
+        return;
+    put_bytes(d, table->source, table->source_size);
+    for (size_t i = 0; i < table->files.count; i++)
+        put_text(d, table->files.items[i]);
 }
 
 emu16_status emu16_write_dump(emu16 *m, const char *path, const char *note)

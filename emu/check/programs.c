@@ -7,7 +7,7 @@
 #include "base/bytes.h"
 #include "check/checker.h"
 #include "check/idioms.h"
-#include "machine/module_list.h"
+#include "machine/modules.h"
 
 #define GUARD_BYTES 64U
 /* A frame that is larger than this has a frame pointer. */
@@ -50,20 +50,19 @@ void programs_skip_start(checker *c)
 
 /* ---- The null zone ---- */
 
-static void mark_null_zone(checker *c, const module *loaded)
+static void mark_null_zone(checker *c, const loaded_module *loaded)
 {
-    const map *symbols = loaded->map;
-    if (symbols == NULL || !symbols->has_dgroup || loaded->placement.data_segment == 0)
+    const symbol_table *symbols = loaded->symbols;
+    if (symbols == NULL || !symbols->has_dgroup || loaded->data_segment == 0)
         return;
-    const uint32_t position = map_position(symbols, emu16_make_far(symbols->dgroup, 0));
-    const map_segment *first = map_segment_at(symbols, position);
-    uint32_t size = map_find(symbols, "_checknull") != NULL ? BORLAND_NULL_BYTES : 0;
+    const uint32_t position = symbols_position(symbols, emu16_make_far(symbols->dgroup, 0));
+    const symbol_segment *first = symbols_segment_at(symbols, position);
+    uint32_t size = symbols_find(symbols, "_checknull") != NULL ? BORLAND_NULL_BYTES : 0;
     if (first != NULL && strcasecmp(first->name + (first->name[0] == '_'), "NULL") == 0)
         size = first->position + first->size - position;
     if (!c->is_dos && size > INSTANCE_NULL_BYTES)
         size = INSTANCE_NULL_BYTES;
-    regions_paint(c, location_of(c, emu16_make_far(loaded->placement.data_segment, 0)), size, 0,
-                  MARK_NULL);
+    regions_paint(c, location_of(c, emu16_make_far(loaded->data_segment, 0)), size, 0, MARK_NULL);
 }
 
 /* ---- Beginning and ending ---- */
@@ -112,10 +111,10 @@ void programs_note_marks(checker *c, location start, uint32_t size)
 void programs_begin(checker *c, uint16_t psp)
 {
     checker_edit(c)->program_count++;
-    const module *newest = module_at(c->m, 0);
+    const loaded_module *newest = module_at(c->m, 0);
     *edit_current(c) = (program_state){.psp = psp,
                                        .awaits_main = name_of_main(c) != NULL && newest != NULL &&
-                                                      (newest->map != NULL || !c->is_dos)};
+                                                      (newest->symbols != NULL || !c->is_dos)};
     if (!c->is_dos || !c->is_checking)
         return;
     memcpy(checker_edit(c)->first_vectors, cpu_peek(c->cpu, 0), sizeof c->state->first_vectors);
@@ -132,18 +131,11 @@ void programs_begin(checker *c, uint16_t psp)
  */
 bool programs_has_wrong_map(checker *c)
 {
-    const module *loaded = module_at(c->m, 0);
-    const char *line = c->is_dos && loaded != NULL && loaded->map != NULL
-                           ? strcasestr(modules_map_text(c->m, loaded->map), "entry point a")
-                           : NULL;
-    if (line == NULL)
+    const loaded_module *loaded = module_at(c->m, 0);
+    emu16_far entry;
+    if (!c->is_dos || loaded == NULL || loaded->symbols == NULL || !loaded->symbols->has_entry ||
+        !module_relocate(loaded, loaded->symbols->entry, &entry))
         return false;
-    char *colon;
-    const unsigned long segment = strtoul(line + strcspn(line, "0123456789\n"), &colon, 16);
-    if (*colon != ':')
-        return false;
-    const emu16_far entry = emu16_make_far((uint16_t)(loaded->placement.load_segment + segment),
-                                           (uint16_t)strtoul(colon + 1, NULL, 16));
     const emu16_registers *r = cpu_registers(c->cpu);
     return location_of(c, entry) != location_of(c, emu16_make_far(r->cs, r->ip));
 }

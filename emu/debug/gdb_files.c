@@ -65,10 +65,10 @@ enum {
 
 static const char section_names[] = "\0.text\0.data\0.symtab\0.strtab";
 
-typedef struct symbol_table {
+typedef struct elf_symbols {
     emu16 *machine;
     text_buffer symbols, names;
-} symbol_table;
+} elf_symbols;
 
 static void put(text_buffer *buffer, const void *bytes, size_t size)
 {
@@ -91,7 +91,7 @@ static uint32_t extent_of(emu16 *m, const emu16_symbol *symbol)
 
 static bool put_symbol(void *context, const emu16_symbol *symbol)
 {
-    symbol_table *table = context;
+    elf_symbols *table = context;
     Elf32_Sym entry = {.st_name = (Elf32_Word)table->names.size,
                        .st_info =
                            ELF32_ST_INFO(STB_GLOBAL, symbol->is_code ? STT_FUNC : STT_OBJECT),
@@ -106,7 +106,7 @@ static bool put_symbol(void *context, const emu16_symbol *symbol)
 
 static void make_symbol_file(emu16 *m, text_buffer *file)
 {
-    symbol_table table = {.machine = m};
+    elf_symbols table = {.machine = m};
     put(&table.symbols, &(Elf32_Sym){0}, sizeof(Elf32_Sym));
     put(&table.names, section_names, sizeof section_names);
     emu16_each_symbol(m, put_symbol, &table);

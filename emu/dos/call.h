@@ -120,7 +120,7 @@ struct dos_services {
     emu16_address state_address, files_address, searches_address, spellings_address;
     char *environment;
     size_t environment_size;
-    ARRAY(char *) maps; /* of the programs that the guest has loaded */
+
     bool redirected[3];
     bool real_clock;
     uint64_t boot_time; /* by the real clock */

@@ -361,34 +361,21 @@ static dos_error read_whole(dos_services *dos, const dos_path *path, uint8_t **b
     return error;
 }
 
-/* Modules know a map's text by its address, so each is kept, once, for the machine's life. */
-static const char *keep_map(dos_services *dos, char *text)
+static void read_symbols(dos_services *dos, const dos_path *path, machine_program *program)
 {
-    for (size_t i = 0; i < dos->maps.count; i++) {
-        if (strcmp(dos->maps.items[i], text) == 0) {
-            free(text);
-            return dos->maps.items[i];
-        }
+    uint8_t *bytes = NULL;
+    for (const char *const *end = symbol_extensions; *end != NULL && bytes == NULL; end++) {
+        char name[SPELLING_SIZE + NAME_SIZE];
+        const char *dot = strrchr(path->spelling, '.');
+        snprintf(name, sizeof name, "%.*s.%s",
+                 dot != NULL ? (int)(dot - path->spelling) : (int)SPELLING_SIZE, path->spelling, *end);
+        dos_path beside = *path;
+        path_remove_last(beside.text);
+        if (spelling_append(dos, name, &beside))
+            (void)read_whole(dos, &beside, &bytes, &program->symbols.size);
     }
-    if (ARRAY_PUSH(&dos->maps, text))
-        return text;
-    free(text);
-    return NULL;
-}
-
-static void read_map(dos_services *dos, dos_path path, machine_program *program)
-{
-    char name[SPELLING_SIZE + sizeof ".map"];
-    const char *dot = strrchr(path.spelling, '.');
-    const size_t base = dot != NULL ? (size_t)(dot - path.spelling) : strlen(path.spelling);
-    (void)snprintf(name, sizeof name, "%.*s.map", (int)base, path.spelling);
-    path_remove_last(path.text);
-    uint8_t *text = NULL;
-    size_t size = 0;
-    if (spelling_append(dos, name, &path) && read_whole(dos, &path, &text, &size) == DOS_OK)
-        program->map_text = keep_map(dos, (char *)text);
-    else
-        free(text);
+    program->symbols.bytes = (const char *)bytes;
+    program->symbols.path = bytes != NULL ? program->path : NULL;
 }
 
 emu16_status dos_read_program(dos_services *dos, const char *name, dos_file *file)
@@ -405,7 +392,8 @@ emu16_status dos_read_program(dos_services *dos, const char *name, dos_file *fil
     if (error == DOS_OK) {
         (void)snprintf(file->path, sizeof file->path, "C:\\%s", path.text);
         file->program.path = file->path;
-        read_map(dos, path, &file->program);
+        file->program.is_off_host = true;
+        read_symbols(dos, &path, &file->program);
     }
     return dos->status;
 }
@@ -413,5 +401,6 @@ emu16_status dos_read_program(dos_services *dos, const char *name, dos_file *fil
 void dos_release_program(dos_file *file)
 {
     free((void *)file->program.bytes);
+    free((void *)file->program.symbols.bytes);
     *file = (dos_file){0};
 }

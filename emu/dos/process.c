@@ -133,12 +133,12 @@ static emu16_status add_symbols(emu16 *m, const load_request *request, const loa
     const size_t index = process_index(m, 0);
     if (index == PROCESS_LIMIT)
         return EMU16_OK;
-    const module_placement placement = {.name = request->name, .load_segment = loaded->map_base};
-    uint32_t module = 0;
-    const emu16_status status = modules_add(m, request->program, &placement, &module);
+    const loaded_module placed = {.name = request->name, .load_segment = loaded->map_base};
+    uint32_t id = 0;
+    const emu16_status status = modules_add(m, request->program, placed, &id);
     if (status == EMU16_OK) {
         system_change(m)->processes[index].psp = loaded->psp;
-        system_change(m)->processes[index].module = module;
+        system_change(m)->processes[index].module = id;
     }
     return status;
 }
@@ -308,7 +308,7 @@ static dos_error start_child(dos_services *dos, dos_file *file)
     *cpu_registers(machine_cpu(dos->m)) = dos->r;
     /* To DOS a file called MAP means nothing, so a bad one must not stop the child. */
     if (add_symbols(dos->m, &request, &loaded) != EMU16_OK) {
-        file->program.map_text = NULL;
+        file->program.symbols.path = NULL;
         dos->status = add_symbols(dos->m, &request, &loaded);
     }
     return DOS_OK;

@@ -85,9 +85,7 @@ void dos_services_destroy(dos_services *dos)
     if (dos == NULL)
         return;
     host_destroy(dos->host);
-    for (size_t i = 0; i < dos->maps.count; i++)
-        free(dos->maps.items[i]);
-    free((void *)dos->maps.items);
+
     free(dos->environment);
     free(dos);
 }

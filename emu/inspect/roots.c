@@ -1,12 +1,12 @@
 #include "inspect/roots.h"
 
-#include "machine/module_list.h"
+#include "machine/modules.h"
 
-static bool find_roots(const module *loaded, const char *const *names, emu16_far *roots)
+static bool find_roots(const loaded_module *loaded, const char *const *names, emu16_far *roots)
 {
     for (size_t i = 0; i < ROOTS_MAX && names[i] != NULL; i++) {
-        const map_symbol *found = loaded->map != NULL ? map_find(loaded->map, names[i]) : NULL;
-        if (found == NULL || !module_relocate(loaded, found->address, &roots[i]))
+        roots[i] = module_find(loaded, names[i]);
+        if (roots[i] == 0)
             return false;
     }
     return true;
@@ -15,7 +15,7 @@ static bool find_roots(const module *loaded, const char *const *names, emu16_far
 emu16_status roots_walk_each(emu16 *m, walk *w, const char *const *names, roots_walker *run)
 {
     emu16_status status = EMU16_OK;
-    const module *loaded;
+    const loaded_module *loaded;
     for (size_t i = 0; status == EMU16_OK && (loaded = module_at(m, i)) != NULL; i++) {
         emu16_far roots[ROOTS_MAX] = {0};
         if (find_roots(loaded, names, roots))

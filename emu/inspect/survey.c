@@ -3,8 +3,8 @@
 
 #include "base/array.h"
 #include "base/error.h"
+#include "base/sorted.h"
 #include "base/text.h"
-#include "inspect/by_address.h"
 #include "inspect/walk.h"
 #include "machine/machine.h"
 
@@ -82,7 +82,7 @@ static void keep_innermost(collection *found)
 /* The index of the first block at or after `address`. */
 static size_t first_block_from(const emu16_block *blocks, size_t count, uint64_t address)
 {
-    return by_address_count_below(BY_ADDRESS(emu16_block, blocks, count), address);
+    return sorted_count_below(SORTED(blocks, count, address), address);
 }
 
 static bool owns_memory(const emu16_segment *segment)
@@ -142,7 +142,7 @@ emu16_status emu16_take_survey(emu16 *m, emu16_survey *survey)
         found.error = *emu16_last_error(m);
     /* The walkers' order puts a block before any that starts with it and lies inside it. */
     if (found.is_out_of_memory ||
-        !by_address_sort(BY_ADDRESS(emu16_block, found.blocks.items, found.blocks.count))) {
+        !sorted_sort(SORTED(found.blocks.items, found.blocks.count, address))) {
         error_no_memory(&found.error);
         found.blocks.count = 0;
     }

@@ -72,7 +72,7 @@ static emu16_status build_frame(emu16 *m, host_call *call, const emu16_argument 
         kinds[count] = arguments[count].kind;
     }
     argument_layout layout;
-    convention_lay_out(&call->function, emu16_model_of(m), kinds, count, &layout);
+    convention_lay_out(&call->function, call->model, kinds, count, &layout);
 
     emu16_registers *r = &call->given;
     const uint16_t size = layout.return_size + layout.stack_size;
@@ -117,6 +117,7 @@ static emu16_status begin(emu16 *m, const emu16_function *function, const emu16_
     emu16_registers *registers = cpu_registers(m->cpu);
     host_call *call = &state->calls[state->call_count];
     call->function = *function;
+    call->model = function_model_at(m, function->address);
     call->saved = *registers;
     call->given = *registers;
     call->activation_count = state->activation_count;
@@ -164,7 +165,7 @@ static emu16_status check_return(emu16 *m, const host_call *call, emu16_register
     }
     /* With far data Watcom lets DS float. And freeing a block clears the selector for it. */
     emu16_address unused;
-    if (found->ds != given.ds && !(is_watcom && convention_has_far_data(emu16_model_of(m))) &&
+    if (found->ds != given.ds && !(is_watcom && convention_has_far_data(call->model)) &&
         emu16_resolve(m, emu16_make_far(given.ds, 0), &unused))
         return refuse_register(m, call, "DS", given.ds, found->ds);
     return EMU16_OK;
@@ -184,6 +185,7 @@ emu16_status call_finish(emu16 *m)
     const emu16_status status = check_return(m, call, r);
     state->result = emu16_make_far(r->dx, r->ax);
     state->result_ds = call->given.ds;
+    state->result_model = call->model;
     unwind(m);
     r->ds = still_valid(m, r->ds);
     r->es = still_valid(m, r->es);
@@ -192,9 +194,9 @@ emu16_status call_finish(emu16 *m)
     return status;
 }
 
-emu16_result call_make_result(emu16 *m, uint32_t value, uint16_t ds)
+emu16_result call_make_result(emu16 *m, char model, uint32_t value, uint16_t ds)
 {
-    const bool is_far = convention_has_far_data(emu16_model_of(m));
+    const bool is_far = convention_has_far_data(model);
     return (emu16_result){.machine = m,
                           .u16 = (uint16_t)value,
                           .u32 = value,
@@ -203,7 +205,8 @@ emu16_result call_make_result(emu16 *m, uint32_t value, uint16_t ds)
 
 emu16_result emu16_call_result(emu16 *m)
 {
-    return call_make_result(m, read_state(m)->result, read_state(m)->result_ds);
+    const machine_state *state = read_state(m);
+    return call_make_result(m, state->result_model, state->result, state->result_ds);
 }
 
 static emu16_result complete(emu16 *m, emu16_status status)

@@ -1,24 +1,28 @@
-/* Working out how to call a function from its name and its code. */
+/* Working out how to call a function, from its symbol, its module and its code. */
 #include <string.h>
 
 #include "base/text.h"
 #include "machine/internal.h"
-#include "machine/modules.h"
 
 #define MAX_EXAMINED 4000
 #define MAX_BRANCHES 64
 
-static emu16_convention convention_of(const char *link_name)
+/* KERNEL's functions, which are in no module, take far pointers. */
+char function_model_at(emu16 *m, emu16_far address)
 {
-    const size_t length = strlen(link_name);
-    const bool is_watcom_cxx = strncmp(link_name, "W?", 2) == 0 || strchr(link_name, '(') != NULL;
-    if (is_watcom_cxx || (length > 0 && link_name[length - 1] == '_'))
-        return EMU16_WATCOM;
-    return link_name[0] == '_' ? EMU16_CDECL : EMU16_PASCAL;
+    if (m->latest_model.address == address && m->latest_model.generation == modules_generation(m) &&
+        m->latest_model.letter != 0)
+        return m->latest_model.letter;
+    uint32_t position;
+    const loaded_module *loaded = module_holding(m, address, &position);
+    const int otherwise = m->target == EMU16_TARGET_WIN16 ? 'l' : emu16_model_of(m);
+    m->latest_model.address = address;
+    m->latest_model.generation = modules_generation(m);
+    return m->latest_model.letter = (char)(loaded != NULL ? loaded->model : otherwise);
 }
 
 /* Follows the code to a return instruction. A function that has none gets its model's default. */
-static bool returns_far(emu16 *m, emu16_far entry)
+static bool returns_far(emu16 *m, emu16_far entry, char model)
 {
     emu16_far branches[MAX_BRANCHES] = {entry};
     size_t branch_count = 1;
@@ -43,7 +47,29 @@ static bool returns_far(emu16 *m, emu16_far entry)
             at = branches[next_branch++];
         }
     }
-    return strchr("sc", emu16_model_of(m)) == NULL;
+    return strchr("sc", model) == NULL;
+}
+
+bool module_function(emu16 *m, const loaded_module *loaded, const symbol_entry *symbol,
+                     emu16_function *function)
+{
+    emu16_far address;
+    if (!symbol->is_code || !module_relocate(loaded, symbol->address, &address))
+        return false;
+    *function = (emu16_function){address, symbol->convention,
+                                 returns_far(m, address, loaded->model), loaded->data_segment};
+    return true;
+}
+
+/* An export may be in no symbol table. */
+static emu16_convention convention_of(const emu16 *m, const emu16_symbol *symbol)
+{
+    uint32_t position;
+    const loaded_module *loaded = module_holding(m, symbol->address, &position);
+    const symbol_entry *entry = loaded != NULL && loaded->symbols != NULL
+                                    ? symbols_find(loaded->symbols, symbol->link_name)
+                                    : NULL;
+    return entry != NULL ? entry->convention : symbols_convention_of(symbol->link_name);
 }
 
 emu16_status emu16_find_function(emu16 *m, const char *name, emu16_function *function)
@@ -60,10 +86,9 @@ emu16_status emu16_find_function(emu16 *m, const char *name, emu16_function *fun
         return status;
     if (!symbol.is_code)
         return machine_fail(m, EMU16_BAD_ARGUMENT, "%s is a variable, not a function", name);
-    *function = (emu16_function){.address = symbol.address,
-                                 .convention = convention_of(symbol.link_name),
-                                 .is_far = returns_far(m, symbol.address),
-                                 .data_segment = symbol.data_segment};
+    const char model = function_model_at(m, symbol.address);
+    *function = (emu16_function){symbol.address, convention_of(m, &symbol),
+                                 returns_far(m, symbol.address, model), symbol.data_segment};
     const size_t size = strlen(name) + 1;
     if (size <= sizeof cached->name) {
         memcpy(cached->name, name, size);

@@ -29,9 +29,21 @@ void intercept_start(emu16 *m)
     m->activations = cpu_reserve(m->cpu, MAX_ACTIVATIONS * sizeof(activation));
 }
 
+static interceptor_entry describe(emu16 *m, const emu16_interceptor *interceptor)
+{
+    interceptor_entry entry = {.interceptor = *interceptor,
+                               .model = function_model_at(m, interceptor->function.address)};
+    while (entry.parameter_count < MAX_PARAMETERS &&
+           interceptor->parameters[entry.parameter_count] != EMU16_ARGUMENT_END)
+        entry.parameter_count++;
+    convention_lay_out(&interceptor->function, entry.model, interceptor->parameters,
+                       entry.parameter_count, &entry.layout);
+    return entry;
+}
+
 emu16_status emu16_intercept(emu16 *m, const emu16_interceptor *interceptor)
 {
-    interceptor_entry entry = {.interceptor = *interceptor};
+    interceptor_entry entry = describe(m, interceptor);
     if (!emu16_resolve(m, interceptor->function.address, &entry.address))
         return machine_fail(m, EMU16_BAD_ARGUMENT, "there is no function at %s",
                             emu16_label_of(m, interceptor->function.address).text);
@@ -69,8 +81,9 @@ static const activation *activations(const emu16 *m)
     return cpu_peek(m->cpu, m->activations);
 }
 
-static void set_result(emu16 *m, emu16_argument_kind kind, const emu16_result *result)
+static void set_result(emu16 *m, const interceptor_entry *entry, const emu16_result *result)
 {
+    const emu16_argument_kind kind = entry->interceptor.returns;
     emu16_registers *r = cpu_registers(m->cpu);
     const uint32_t value = kind == EMU16_ARGUMENT_POINTER ? result->pointer
                            : kind == EMU16_ARGUMENT_32    ? result->u32
@@ -78,7 +91,7 @@ static void set_result(emu16 *m, emu16_argument_kind kind, const emu16_result *r
     if (kind != EMU16_ARGUMENT_END)
         r->ax = (uint16_t)value;
     if (kind == EMU16_ARGUMENT_32 ||
-        (kind == EMU16_ARGUMENT_POINTER && convention_has_far_data(emu16_model_of(m))))
+        (kind == EMU16_ARGUMENT_POINTER && convention_has_far_data(entry->model)))
         r->dx = (uint16_t)(value >> 16);
 }
 
@@ -119,23 +132,10 @@ static void set_argument(emu16 *m, const argument_layout *layout, size_t i, uint
     }
 }
 
-/* Returns how many parameters there are. */
-static size_t lay_out(emu16 *m, const emu16_interceptor *interceptor, argument_layout *layout)
+static void set_arguments(emu16 *m, const interceptor_entry *entry, const uint32_t *values)
 {
-    size_t count = 0;
-    while (count < MAX_PARAMETERS && interceptor->parameters[count] != EMU16_ARGUMENT_END)
-        count++;
-    convention_lay_out(&interceptor->function, emu16_model_of(m), interceptor->parameters, count,
-                       layout);
-    return count;
-}
-
-static void set_arguments(emu16 *m, const emu16_interceptor *interceptor, const uint32_t *values)
-{
-    argument_layout layout;
-    const size_t count = lay_out(m, interceptor, &layout);
-    for (size_t i = 0; i < count; i++)
-        set_argument(m, &layout, i, values[i]);
+    for (size_t i = 0; i < entry->parameter_count; i++)
+        set_argument(m, &entry->layout, i, values[i]);
 }
 
 /* Goes back to the function's entry, where interceptors get another turn but the user does not. */
@@ -159,19 +159,20 @@ static emu16_status leave(emu16 *m, const activation *a, intercept_outcome *outc
     if (entry.is_removed || entry.interceptor.leave == NULL)
         return EMU16_OK;
     const emu16_registers *r = cpu_registers(m->cpu);
-    emu16_activation call = {.caller = a->caller,
-                             .depth = a->depth,
-                             .tag = entry.interceptor.tag,
-                             .note = {a->note[0], a->note[1]},
-                             .result = call_make_result(m, emu16_make_far(r->dx, r->ax), r->ds)};
+    emu16_activation call = {
+        .caller = a->caller,
+        .depth = a->depth,
+        .tag = entry.interceptor.tag,
+        .note = {a->note[0], a->note[1]},
+        .result = call_make_result(m, entry.model, emu16_make_far(r->dx, r->ax), r->ds)};
     memcpy(call.arguments, a->arguments, sizeof call.arguments);
     const emu16_status status = entry.interceptor.leave(entry.interceptor.context, &call);
     if (!call.again) {
-        set_result(m, entry.interceptor.returns, &call.result);
+        set_result(m, &entry, &call.result);
         return status;
     }
     start_afresh(m, a);
-    set_arguments(m, &entry.interceptor, a->first_arguments);
+    set_arguments(m, &entry, a->first_arguments);
     *outcome = INTERCEPT_DIVERTED;
     return status;
 }
@@ -270,8 +271,8 @@ static bool measure_depth(emu16 *m, activation *fresh)
 static emu16_status begin_detour(emu16 *m, activation *a, const emu16_activation *call)
 {
     const emu16_function *function = &call->detour->function;
-    argument_layout layout;
-    lay_out(m, call->detour, &layout);
+    const interceptor_entry target = describe(m, call->detour);
+    const argument_layout layout = target.layout;
     a->is_detour = true;
     a->caller = function->address;
     a->stack = emu16_far_add(a->stack, -(layout.return_size + layout.stack_size));
@@ -286,30 +287,31 @@ static emu16_status begin_detour(emu16 *m, activation *a, const emu16_activation
     r->cs = emu16_segment_of(function->address);
     r->ip = emu16_offset_of(function->address);
     r->ax = r->ds = function->data_segment != 0 ? function->data_segment : r->ds;
-    set_arguments(m, call->detour, call->arguments);
+    set_arguments(m, &target, call->arguments);
     machine_state *state = edit_state(m);
     state->intercepted = state->reported =
         (run_point){cpu_counts(m->cpu).instructions, function->address};
     return push_activation(m, a);
 }
 
-static void skip(emu16 *m, const emu16_interceptor *interceptor, const argument_layout *layout,
-                 const emu16_activation *call)
+static void skip(emu16 *m, const interceptor_entry *entry, const emu16_activation *call)
 {
-    set_result(m, interceptor->returns, &call->result);
+    set_result(m, entry, &call->result);
     machine_state *state = edit_state(m);
     emu16_registers *r = cpu_registers(m->cpu);
     r->cs = emu16_segment_of(call->caller);
     r->ip = emu16_offset_of(call->caller);
-    r->sp = (uint16_t)(r->sp + layout->return_size + layout->callee_pops);
+    r->sp = (uint16_t)(r->sp + entry->layout.return_size + entry->layout.callee_pops);
     state->tracked_count = backtrace_calls_above(m, stack_pointer(r));
 }
 
 static emu16_status enter(emu16 *m, uint32_t index, intercept_outcome *outcome)
 {
-    const emu16_interceptor interceptor = m->interceptors.items[index].interceptor;
-    argument_layout layout;
-    const size_t count = lay_out(m, &interceptor, &layout);
+    /* A copy, because the callback may add interceptors. */
+    const interceptor_entry entry = m->interceptors.items[index];
+    const emu16_interceptor interceptor = entry.interceptor;
+    const argument_layout layout = entry.layout;
+    const size_t count = entry.parameter_count;
     activation a = {.interceptor = index,
                     .entry = *cpu_registers(m->cpu),
                     .stack = stack_pointer(cpu_registers(m->cpu)),
@@ -334,7 +336,7 @@ static emu16_status enter(emu16 *m, uint32_t index, intercept_outcome *outcome)
         pushed = begin_detour(m, &a, &call);
         *outcome = INTERCEPT_DIVERTED;
     } else if (call.skip) {
-        skip(m, &interceptor, &layout, &call);
+        skip(m, &entry, &call);
         *outcome = INTERCEPT_SKIPPED;
     } else {
         for (size_t i = 0; i < count; i++) {

@@ -5,7 +5,8 @@
 #include <stdatomic.h>
 
 #include "base/array.h"
-#include "machine/machine.h"
+#include "machine/convention.h"
+#include "machine/modules.h"
 
 #define MAX_NESTED_CALLS 8
 #define FUNCTION_CACHE_SIZE 32
@@ -13,6 +14,7 @@
 /* A call from the host. It returns to the function's own entry, where no guest call can return. */
 typedef struct host_call {
     emu16_function function;
+    char model;
     emu16_registers saved; /* to put back afterwards */
     emu16_registers given; /* at the function's entry */
     uint16_t expected_sp;
@@ -39,6 +41,7 @@ typedef struct machine_state {
     uint32_t output_size[2];
     uint32_t result;
     uint16_t result_ds;
+    char result_model;
     uint32_t call_count;
     host_call calls[MAX_NESTED_CALLS];
 } machine_state;
@@ -52,6 +55,9 @@ typedef struct user_breakpoint {
 typedef struct interceptor_entry {
     emu16_interceptor interceptor;
     emu16_address address;
+    argument_layout layout;
+    size_t parameter_count;
+    char model;
     bool is_removed;
 } interceptor_entry;
 
@@ -86,6 +92,11 @@ struct emu16 {
     const emu16_far *frozen_frames; /* NULL unless the machine is frozen */
     size_t frozen_count;
 
+    emu16_address loaded_modules;
+    uint64_t module_changes;
+    ARRAY(loaded_module) modules;
+    ARRAY(symbol_table *) symbol_tables;
+
     ARRAY(user_breakpoint) breakpoints;
     ARRAY(interceptor_entry) interceptors;
     ARRAY(emu16_address) return_sites;
@@ -99,6 +110,11 @@ struct emu16 {
     } interrupts[256];
 
     cached_function functions[FUNCTION_CACHE_SIZE];
+    struct {
+        emu16_far address;
+        uint64_t generation;
+        char letter;
+    } latest_model;
     struct {
         void *object;
         void (*destroy)(void *object);
@@ -144,17 +160,22 @@ const host_call *call_innermost(const emu16 *m);
 /* Checks and ends the innermost call, which has just returned. */
 emu16_status call_finish(emu16 *m);
 void call_note_outcome(emu16 *m, emu16_status status);
-emu16_result call_make_result(emu16 *m, uint32_t value, uint16_t ds);
+emu16_result call_make_result(emu16 *m, char model, uint32_t value, uint16_t ds);
 
-/* console.c, service_log.c, intercept.c: reserve their memory in a new machine. */
+/* Each reserves its memory in a new machine. */
 void console_start(emu16 *m, const emu16_console *console);
 void service_log_start(emu16 *m);
 void intercept_start(emu16 *m);
+void modules_start(emu16 *m);
+void modules_free(emu16 *m);
 
 /* fault.c */
 emu16_status fault_report(emu16 *m, const emu16_fault *fault);
 /* Why a pointer is bad: "is past the end of its segment, which has 32 bytes". */
 emu16_label fault_explain(const emu16 *m, emu16_fault_kind kind, emu16_far pointer);
+
+/* function.c: the model of the code at `address`. */
+char function_model_at(emu16 *m, emu16_far address);
 
 /* intercept.c */
 typedef enum intercept_outcome {

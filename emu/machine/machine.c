@@ -3,7 +3,6 @@
 
 #include "base/error.h"
 #include "machine/internal.h"
-#include "machine/modules.h"
 
 struct emu16_snapshot {
     const emu16 *owner;
@@ -39,6 +38,7 @@ emu16 *machine_create(const machine_system *system, const emu16_options *options
     edit_state(m)->exit_code = -1;
     service_log_start(m);
     intercept_start(m);
+    modules_start(m);
     console_start(m, &options->console);
 
     const emu16_status status = cpu_has_refused_reserve(m->cpu)
@@ -63,6 +63,7 @@ void emu16_destroy(emu16 *m)
     if (m->system_state != NULL)
         m->system->destroy(m->system_state);
     cpu_destroy(m->cpu);
+    modules_free(m);
     free(m->breakpoints.items);
     free(m->interceptors.items);
     free(m->return_sites.items);
@@ -133,14 +134,6 @@ void *machine_attached(const emu16 *m, machine_slot slot)
 emu16_target emu16_target_of(const emu16 *m)
 {
     return m->target;
-}
-
-char emu16_model_of(const emu16 *m)
-{
-    if (m->model != 0)
-        return m->model;
-    const char from_map = modules_model(m);
-    return (char)(from_map != 0 ? from_map : 'l');
 }
 
 emu16_status machine_fail(emu16 *m, emu16_status code, const char *format, ...)

@@ -10,14 +10,15 @@
 
 #include "cpu/cpu.h"
 #include "emu16/inspect.h"
+#include "symbols/readers.h"
 
 /* A program's bytes, from a file or built in. */
 typedef struct machine_program {
-    const char *path; /* on the host; for a built-in image just a file name */
+    const char *path;
     const uint8_t *bytes;
     size_t size;
-    const char *map_path; /* NULL: the one beside `path`, if any */
-    const char *map_text; /* of a built-in image, otherwise NULL */
+    bool is_off_host;    /* `path` is only a name, so nothing is looked for beside it */
+    symbol_file symbols; /* all 0, or just the path of a file to read, or a file's contents too */
 } machine_program;
 
 /* An operating system. Members that may be NULL say so. */
@@ -64,7 +65,7 @@ const machine_system *machine_system_of(const emu16 *m);
 
 /* Host-side objects that the machine owns and destroys, the last slot first. */
 typedef enum machine_slot {
-    MACHINE_SLOT_MODULES,
+
     MACHINE_SLOT_CHECKER,
     MACHINE_SLOT_COVERAGE,
     MACHINE_SLOT_DEBUGGER,
@@ -149,9 +150,8 @@ void machine_log_service(emu16 *m, const emu16_service_call *call);
 /* Asks the observers and the user's memory gate. */
 bool machine_grants(emu16 *m, const char *service, uint32_t bytes);
 
-/* Tells the observers that cpu_store_resize moved a block, or that a module was loaded. */
+/* Tells the observers that cpu_store_resize moved a block. */
 void machine_note_move(emu16 *m, emu16_address from, emu16_address to, uint32_t size);
-void machine_note_load(emu16 *m);
 
 /* Tells the observers that the DOS program with this PSP is exiting. */
 void machine_note_exit(emu16 *m, uint16_t psp);

@@ -1,31 +1,45 @@
-/* The loaded programs and DLLs, with the symbols of their map files. */
+/* The loaded programs and DLLs, each with its symbols and its memory model. */
 #ifndef EMU16_MODULES_H
 #define EMU16_MODULES_H
 
 #include "machine/machine.h"
 
-/* Where a loader put a module. */
-typedef struct module_placement {
+/* The loader fills the members up to `is_library`. */
+typedef struct loaded_module {
     const char *name;
-    uint16_t load_segment;     /* DOS: what the map's segment 0 is: the image, or a COM's PSP */
+    uint16_t load_segment;     /* DOS: the linker's segment 0, which is the image or a COM's PSP */
     const uint16_t *selectors; /* Win16: segment n's selector is at n - 1. NULL on DOS */
     uint16_t selector_count;
-    uint16_t data_segment; /* DGROUP; 0 takes it from the map */
-} module_placement;
+    uint16_t data_segment; /* DGROUP; 0 takes it from the symbols */
+    bool is_library;
+
+    symbol_table *symbols; /* NULL if it has none */
+    char model;
+} loaded_module;
 
 /*
- * Reads the program's map, if it has one, and tells the observers. Which modules are loaded is part
- * of a snapshot. `*id` is never 0.
+ * Reads the program's symbols, if it has any, and tells the observers. Which modules are loaded is
+ * part of a snapshot. `*id` is never 0.
  */
-emu16_status modules_add(emu16 *m, const machine_program *program,
-                         const module_placement *placement, uint32_t *id);
+emu16_status modules_add(emu16 *m, const machine_program *program, loaded_module placed,
+                         uint32_t *id);
 void modules_remove(emu16 *m, uint32_t id);
 
-/* The newest program's memory model letter, where its map shows it, otherwise 0. */
-char modules_model(const emu16 *m);
+/* The loaded modules, from the newest at 0. NULL past the oldest. Good until the next load. */
+const loaded_module *module_at(const emu16 *m, size_t index);
 
-/* The same for the module that an emu16_symbol names. */
-char modules_model_of(const emu16 *m, const char *name);
+/* The module whose segments hold `address`, and the place in its symbol table; or NULL. */
+const loaded_module *module_holding(const emu16 *m, emu16_far address, uint32_t *position);
+
+/* Where one of the linker's addresses is now. False if its segment is not loaded. */
+bool module_relocate(const loaded_module *loaded, emu16_far linked, emu16_far *address);
+
+/* Where the module's own symbol of that name is, or 0. */
+emu16_far module_find(const loaded_module *loaded, const char *name);
+
+/* How to call one of the module's symbols. False if it is no function, or is not loaded. */
+bool module_function(emu16 *m, const loaded_module *loaded, const symbol_entry *symbol,
+                     emu16_function *function);
 
 /* Changes whenever a name might mean something else: on a load, an unload or such a restore. */
 uint64_t modules_generation(const emu16 *m);

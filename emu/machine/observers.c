@@ -69,11 +69,6 @@ void machine_note_move(emu16 *m, emu16_address from, emu16_address to, uint32_t 
     NOTIFY(m, moved, observer->context, from, to, size)
 }
 
-void machine_note_load(emu16 *m)
-{
-    NOTIFY(m, loaded, observer->context)
-}
-
 void machine_note_exit(emu16 *m, uint16_t psp)
 {
     NOTIFY(m, exiting, observer->context, psp)

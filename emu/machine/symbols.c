@@ -1,4 +1,4 @@
-/* Names to addresses and back, over the loaded modules' maps and then the system's own names. */
+/* Names to addresses and back, over the loaded modules' tables and then the system's own names. */
 #include "emu16/symbols.h"
 
 #include <stdio.h>
@@ -6,44 +6,42 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "machine/module_list.h"
+#include "machine/modules.h"
 
-#define SELECTOR_PRIVILEGE 3U
-
-static bool describe(const module *owner, const map_symbol *found, emu16_symbol *symbol)
+static bool describe(const loaded_module *owner, const symbol_entry *found, emu16_symbol *symbol)
 {
     emu16_far address = found->address;
     if (!found->is_absolute && !module_relocate(owner, found->address, &address))
         return false;
     *symbol = (emu16_symbol){.name = found->name,
                              .link_name = found->link_name,
-                             .module = owner->placement.name,
+                             .module = owner->name,
                              .address = address,
-                             .data_segment = owner->placement.data_segment,
+                             .data_segment = owner->data_segment,
                              .is_code = found->is_code};
     return true;
 }
 
 /* "HELLO" and "hello.exe" both name HELLO.EXE, and HELLO. */
-static bool is_module_named(const module *loaded, const char *name, size_t length)
+static bool is_module_named(const loaded_module *loaded, const char *name, size_t length)
 {
-    const char *own = loaded->placement.name;
+    const char *own = loaded->name;
     const size_t stem = strcspn(own, ".");
     return stem <= length && (stem == length || name[stem] == '.') &&
            strncasecmp(own, name, own[stem] != '\0' && stem < length ? length : stem) == 0;
 }
 
-static bool find_in_maps(const emu16 *m, const char *name, const char *module_name,
-                         size_t module_length, emu16_symbol *symbol)
+static bool find_in_modules(const emu16 *m, const char *name, const char *module_name,
+                            size_t module_length, emu16_symbol *symbol)
 {
     /* A public symbol hides a static one, a program's a DLL's, and a newer module's an older's. */
     unsigned best = 0;
-    const module *loaded;
+    const loaded_module *loaded;
     for (size_t i = 0; (loaded = module_at(m, i)) != NULL; i++) {
-        if (loaded->map == NULL ||
+        if (loaded->symbols == NULL ||
             (module_name != NULL && !is_module_named(loaded, module_name, module_length)))
             continue;
-        const map_symbol *found = map_find(loaded->map, name);
+        const symbol_entry *found = symbols_find(loaded->symbols, name);
         const unsigned merit =
             found == NULL ? 0 : 1U + (found->is_static ? 0 : 2) + (loaded->is_library ? 0 : 1);
         if (merit > best && describe(loaded, found, symbol))
@@ -58,8 +56,8 @@ bool emu16_has_symbol(emu16 *m, const char *name, emu16_symbol *symbol)
     symbol = symbol != NULL ? symbol : &unwanted;
     const char *mark = strchr(name, '!');
     const machine_system *system = machine_system_of(m);
-    return find_in_maps(m, name, NULL, 0, symbol) ||
-           (mark != NULL && find_in_maps(m, mark + 1, name, (size_t)(mark - name), symbol)) ||
+    return find_in_modules(m, name, NULL, 0, symbol) ||
+           (mark != NULL && find_in_modules(m, mark + 1, name, (size_t)(mark - name), symbol)) ||
            (system->find_symbol != NULL && system->find_symbol(m, name, symbol));
 }
 
@@ -103,11 +101,11 @@ emu16_status emu16_find_symbol(emu16 *m, const char *name, emu16_symbol *symbol)
 void emu16_each_symbol(emu16 *m, bool (*visit)(void *context, const emu16_symbol *symbol),
                        void *context)
 {
-    const module *loaded;
+    const loaded_module *loaded;
     for (size_t i = 0; (loaded = module_at(m, i)) != NULL; i++) {
-        for (size_t j = 0; loaded->map != NULL && j < loaded->map->symbols.count; j++) {
+        for (size_t j = 0; loaded->symbols != NULL && j < loaded->symbols->symbols.count; j++) {
             emu16_symbol symbol;
-            if (describe(loaded, &loaded->map->symbols.items[j], &symbol) &&
+            if (describe(loaded, &loaded->symbols->symbols.items[j], &symbol) &&
                 !visit(context, &symbol))
                 return;
         }
@@ -116,51 +114,30 @@ void emu16_each_symbol(emu16 *m, bool (*visit)(void *context, const emu16_symbol
 
 void emu16_each_line(emu16 *m, bool (*visit)(void *context, const emu16_line *line), void *context)
 {
-    const module *loaded;
+    const loaded_module *loaded;
     for (size_t i = 0; (loaded = module_at(m, i)) != NULL; i++) {
-        for (size_t j = 0; loaded->map != NULL && j < loaded->map->lines.count; j++) {
-            const map_line *found = &loaded->map->lines.items[j];
-            emu16_line line = {loaded->map->files.items[found->file], found->number, 0};
+        for (size_t j = 0; loaded->symbols != NULL && j < loaded->symbols->lines.count; j++) {
+            const symbol_line *found = &loaded->symbols->lines.items[j];
+            emu16_line line = {loaded->symbols->files.items[found->file], found->number, 0};
             if (module_relocate(loaded, found->address, &line.address) && !visit(context, &line))
                 return;
         }
     }
 }
 
-/* False if `address` is in none of the segments of the module's map. */
-static bool position_in(const module *loaded, emu16_far address, uint32_t *position)
-{
-    const module_placement *place = &loaded->placement;
-    if (loaded->map == NULL)
-        return false;
-    if (place->selectors == NULL) {
-        *position = map_position(loaded->map, address) - ((uint32_t)place->load_segment << 4);
-        return map_segment_at(loaded->map, *position) != NULL;
-    }
-    for (uint16_t i = 0; i < place->selector_count; i++) {
-        if (place->selectors[i] != 0 &&
-            (place->selectors[i] ^ emu16_segment_of(address)) <= SELECTOR_PRIVILEGE) {
-            *position = emu16_make_far((uint16_t)(i + 1), emu16_offset_of(address));
-            return map_segment_at(loaded->map, *position) != NULL;
-        }
-    }
-    return false;
-}
-
 emu16_location emu16_locate(emu16 *m, emu16_far address)
 {
     emu16_location location = {0};
-    const module *loaded;
-    for (size_t i = 0; (loaded = module_at(m, i)) != NULL; i++) {
-        uint32_t position;
-        if (!position_in(loaded, address, &position))
-            continue;
-        const map_symbol *symbol = map_symbol_at(loaded->map, position);
+    uint32_t position;
+    const loaded_module *loaded = module_holding(m, address, &position);
+    if (loaded != NULL && loaded->symbols != NULL &&
+        symbols_segment_at(loaded->symbols, position) != NULL) {
+        const symbol_entry *symbol = symbols_at(loaded->symbols, position);
         if (symbol != NULL && describe(loaded, symbol, &location.symbol))
             location.offset = position - symbol->position;
-        const map_line *line = map_line_at(loaded->map, position);
+        const symbol_line *line = symbols_line_at(loaded->symbols, position);
         if (line != NULL) {
-            location.file = loaded->map->files.items[line->file];
+            location.file = loaded->symbols->files.items[line->file];
             location.line = line->number;
         }
         return location;

@@ -223,9 +223,10 @@ static bool find_in_module(emu16 *m, const char *module_name, const char *link_n
 }
 
 /* Near or far, for the plain names of one module. */
-static allocator_family family_of_model(emu16 *m, const char *module_name)
+static allocator_family family_of_model(emu16 *m, const char *module_name, emu16_far code)
 {
-    char model = modules_model_of(m, module_name);
+    uint32_t position;
+    char model = module_holding(m, code, &position)->symbols->model;
     emu16_function release;
     if (model == 0 && find_in_module(m, module_name, "_free", &release)) {
         const allocator_family family = family_by_code(m, &release);
@@ -275,7 +276,7 @@ static bool consider(void *context, const emu16_symbol *symbol)
     if (form->role == ALLOCATOR_BREAK && code->convention == EMU16_WATCOM)
         function.family = ALLOCATOR_NEAR;
     else if (form->family == ALLOCATOR_MODEL)
-        function.family = family_of_model(in->m, symbol->module);
+        function.family = family_of_model(in->m, symbol->module, symbol->address);
     fill_signature(&function);
 
     /* Of two names for one function, the one that fixes the pointer's width is the surer. */

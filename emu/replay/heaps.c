@@ -82,8 +82,11 @@ emu16_status heap_choose_image(emu16_options *options, machine_program *image, e
     bundle_image found;
     if (!bundle_find(name, &found))
         return error_set(error, EMU16_NOT_FOUND, "emu16 was built without the image %s", name);
-    *image = (machine_program){
-        .path = found.file_name, .bytes = found.bytes, .size = found.size, .map_text = found.map};
+    *image = (machine_program){.path = found.file_name,
+                               .bytes = found.bytes,
+                               .size = found.size,
+                               .is_off_host = true,
+                               .symbols = {found.file_name, found.map, strlen(found.map)}};
     return EMU16_OK;
 }
 

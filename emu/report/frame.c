@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/bytes.h"
-#include "inspect/by_address.h"
+#include "base/sorted.h"
 #include "machine/machine.h"
 
 /* More than any file has room for; it bounds the memory that a recording takes. */
@@ -34,13 +34,13 @@ static bool place_entries(emu16 *m, const ledger *book, placed_entries *placed)
         if (emu16_resolve(m, pointer, &address))
             placed->items[placed->count++] = (placed_entry){address, entry};
     }
-    return by_address_sort(BY_ADDRESS(placed_entry, placed->items, placed->count));
+    return sorted_sort(SORTED(placed->items, placed->count, address));
 }
 
 static const placed_entry *first_entry_from(const placed_entries *placed, emu16_address address)
 {
     return placed->items +
-           by_address_count_below(BY_ADDRESS(placed_entry, placed->items, placed->count), address);
+           sorted_count_below(SORTED(placed->items, placed->count, address), address);
 }
 
 static frame_span span_of(uint32_t offset, uint32_t size, bool used, const ledger_entry *entry)

@@ -281,11 +281,12 @@ static emu16_status add_symbols(load *l, const machine_program *program)
     uint16_t selectors[NE_MAX_SEGMENTS] = {0};
     for (unsigned i = 0; i < l->file.segment_count; i++)
         selectors[i] = segment_selector(l, i + 1);
-    module_placement placement = {.name = l->module->name,
+    const loaded_module placed = {.name = l->module->name,
                                   .selectors = selectors,
                                   .selector_count = l->file.segment_count,
-                                  .data_segment = l->module->data_segment};
-    return modules_add(l->k->m, program, &placement, &l->module->symbols);
+                                  .data_segment = l->module->data_segment,
+                                  .is_library = l->module->is_library};
+    return modules_add(l->k->m, program, placed, &l->module->symbols);
 }
 
 /* ---- Loading ---- */
@@ -318,7 +319,7 @@ static emu16_status begin_module(load *l, const machine_program *program, const 
         return EMU16_OK;
     }
     /* In full, because the host may change its own folder before the guest calls LoadLibrary. */
-    char *full = program->map_text == NULL ? realpath(program->path, NULL) : NULL;
+    char *full = !program->is_off_host ? realpath(program->path, NULL) : NULL;
     size_t length = full == NULL ? 0 : (size_t)(strrchr(full, '/') + 1 - full);
     if (length != 0 && length < sizeof module->folder)
         memcpy(module->folder, full, length);

@@ -105,8 +105,8 @@ static void bad_dumps_are_refused_with_the_cause(void **state)
     char *changed = malloc(size);
     assert_non_null(changed);
     memcpy(changed, whole, size);
-    changed[8] = 2;
-    assert_contains(refusal_of(changed, size), "version 2, and this emu16 reads up to version 1");
+    changed[8] = 3;
+    assert_contains(refusal_of(changed, size), "version 3, and this emu16 reads up to version 2");
     changed[8] = 1;
     char *tag = memmem(changed, size, "SEGS", 4);
     tag[8] = 99;

@@ -3,29 +3,27 @@
 
 #include "fuzz/targets.h"
 #include "image/identify.h"
-#include "image/map.h"
 #include "machine/machine.h"
+#include "symbols/readers.h"
 
 static bool read_map(const uint8_t *bytes, size_t size, bool is_segmented)
 {
-    char *text = calloc(size + 1, 1);
-    fuzz_require(text != NULL);
-    memcpy(text, bytes, size);
-    map *symbols;
+    const symbol_file file = {"/absent/t.map", (const char *)bytes, size};
+    symbol_table *symbols;
     emu16_error error;
-    if (map_read("/absent/t.map", text, size, is_segmented, &symbols, &error) != EMU16_OK) {
+    if (symbols_read(&file, is_segmented, &symbols, &error) != EMU16_OK) {
         fuzz_check_error(&error);
         return false;
     }
     for (size_t i = 0; i < symbols->symbols.count; i++) {
-        const map_symbol *symbol = &symbols->symbols.items[i];
-        fuzz_require(map_find(symbols, symbol->link_name) != NULL);
-        const map_symbol *nearest = map_symbol_at(symbols, symbol->position);
-        const map_line *line = map_line_at(symbols, symbol->position);
+        const symbol_entry *symbol = &symbols->symbols.items[i];
+        fuzz_require(symbols_find(symbols, symbol->link_name) != NULL);
+        const symbol_entry *nearest = symbols_at(symbols, symbol->position);
+        const symbol_line *line = symbols_line_at(symbols, symbol->position);
         fuzz_require(nearest == NULL || nearest->position <= symbol->position);
         fuzz_require(line == NULL || line->file < symbols->files.count);
     }
-    map_free(symbols);
+    symbols_free(symbols);
     return true;
 }
 

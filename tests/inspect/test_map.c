@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "image/map.h"
 #include "support/support.h"
+#include "symbols/readers.h"
 
 #define WLINK_HEAD                                                                                 \
     "Open Watcom Linker Version 2.0\n"                                                             \
@@ -133,35 +133,34 @@ static const char turbo_pascal_map[] = " Start  Stop   Length Name              
                                        "Line numbers for Lists(LISTS.PAS) segment Lists\n"
                                        "    15 0000:0000    16 0000:0017    28 0000:0080\n";
 
-static emu16_status try_map(const char *text, size_t size, map **symbols, emu16_error *error)
+static emu16_status try_map(const char *text, size_t size, symbol_table **symbols,
+                            emu16_error *error)
 {
-    char *copy = calloc(size + 1, 1);
-    assert_non_null(copy);
-    return map_read(scratch_path("game.map"), memcpy(copy, text, size), size,
-                    text == link_windows_map, symbols, error);
+    return symbols_read(&(symbol_file){scratch_path("game.map"), text, size},
+                        text == link_windows_map, symbols, error);
 }
 
-static map *read_map(const char *text)
+static symbol_table *read_map(const char *text)
 {
-    map *symbols = NULL;
+    symbol_table *symbols = NULL;
     emu16_error error;
     if (try_map(text, strlen(text), &symbols, &error) != EMU16_OK)
         fail_msg("%s", error.message);
     return symbols;
 }
 
-static emu16_far address_of(const map *symbols, const char *name)
+static emu16_far address_of(const symbol_table *symbols, const char *name)
 {
-    const map_symbol *symbol = map_find(symbols, name);
+    const symbol_entry *symbol = symbols_find(symbols, name);
     return symbol != NULL ? symbol->address : UINT32_MAX;
 }
 
 /* "main+16 game.c:12", with "-" for what is unknown. */
-static const char *place_of(const map *symbols, emu16_far address)
+static const char *place_of(const symbol_table *symbols, emu16_far address)
 {
-    const uint32_t position = map_position(symbols, address);
-    const map_symbol *symbol = map_symbol_at(symbols, position);
-    const map_line *line = map_line_at(symbols, position);
+    const uint32_t position = symbols_position(symbols, address);
+    const symbol_entry *symbol = symbols_at(symbols, position);
+    const symbol_line *line = symbols_line_at(symbols, position);
     return formatted(
         "%s %s", symbol ? formatted("%s+%u", symbol->name, position - symbol->position) : "-",
         line ? formatted("%s:%u", symbols->files.items[line->file], line->number) : "-");
@@ -170,7 +169,7 @@ static const char *place_of(const map *symbols, emu16_far address)
 static void wlink_names_are_found_by_either_spelling(void **state)
 {
     (void)state;
-    map *symbols = read_map(wlink_map);
+    symbol_table *symbols = read_map(wlink_map);
     assert_int_equal(address_of(symbols, "main"), 0x20);
     assert_int_equal(address_of(symbols, "main_"), 0x20);
     assert_int_equal(address_of(symbols, "by_cdecl"), 0x40);
@@ -178,18 +177,18 @@ static void wlink_names_are_found_by_either_spelling(void **state)
     assert_int_equal(address_of(symbols, "_fmalloc"), 0x90);
     assert_int_equal(address_of(symbols, "score_"), 0x200004); /* data keeps a last underscore */
     assert_int_equal(address_of(symbols, "helper"), 0xC0);     /* the public one */
-    assert_null(map_find(symbols, "Main"));
-    assert_true(map_find(symbols, "main")->is_code);
-    assert_false(map_find(symbols, "score_")->is_code);
+    assert_null(symbols_find(symbols, "Main"));
+    assert_true(symbols_find(symbols, "main")->is_code);
+    assert_false(symbols_find(symbols, "score_")->is_code);
     assert_int_equal(symbols->dgroup, 0x20);
     assert_int_equal(symbols->model, 'c');
-    map_free(symbols);
+    symbols_free(symbols);
 }
 
 static void a_label_stays_within_its_segment_and_function(void **state)
 {
     (void)state;
-    map *symbols = read_map(wlink_map);
+    symbol_table *symbols = read_map(wlink_map);
     assert_string_equal(place_of(symbols, 0x0005), "helper+5 game.c:3");
     assert_string_equal(place_of(symbols, 0x002B), "main+11 game.c:11");
     assert_string_equal(place_of(symbols, 0x00030000), "main+16 game.c:12");
@@ -202,46 +201,46 @@ static void a_label_stays_within_its_segment_and_function(void **state)
     assert_string_equal(place_of(symbols, 0x00D4), "helper+20 -"); /* not FIDRQQ, a constant */
     assert_string_equal(place_of(symbols, 0x0180), "- -");
     assert_string_equal(place_of(symbols, 0x00200024), "- -");
-    map_free(symbols);
+    symbols_free(symbols);
 }
 
 static void microsoft_link_maps_are_read(void **state)
 {
     (void)state;
-    map *symbols = read_map(link_map);
+    symbol_table *symbols = read_map(link_map);
     assert_int_equal(symbols->symbols.count, 5);
     assert_int_equal(address_of(symbols, "malloc"), 0x00080020);
     assert_int_equal(address_of(symbols, "score"), 0x00200050);
     assert_string_equal(place_of(symbols, 0x0032), "MAIN+34 game.c:8");
     assert_int_equal(symbols->dgroup, 0x20);
     assert_int_equal(symbols->model, 'm');
-    map_free(symbols);
+    symbols_free(symbols);
 
     symbols = read_map(link_windows_map);
     assert_int_equal(address_of(symbols, "WndProc"), 0x00010040);
-    assert_null(map_find(symbols, "GlobalAlloc"));
+    assert_null(symbols_find(symbols, "GlobalAlloc"));
     assert_string_equal(place_of(symbols, 0x00020014), "draw+4 -");
     assert_string_equal(place_of(symbols, 0x00020004), "- -");
     assert_int_equal(symbols->dgroup, 3);
-    map_free(symbols);
+    symbols_free(symbols);
 }
 
 static void borland_maps_are_read(void **state)
 {
     (void)state;
-    map *symbols = read_map(tlink_map);
+    symbol_table *symbols = read_map(tlink_map);
     assert_string_equal(place_of(symbols, 0x0182), "list::add(int,char near*)+2 SRC\\A(1).CPP:9");
     assert_string_equal(place_of(symbols, 0x0002), "- -");
     assert_int_equal(address_of(symbols, "count_"), 0x00200010);
     assert_int_equal(symbols->dgroup, 0x20);
-    map_free(symbols);
+    symbols_free(symbols);
 
     symbols = read_map(turbo_pascal_map);
     assert_string_equal(place_of(symbols, 0x0018), "AddNode+24 LISTS.PAS:16");
     assert_string_equal(place_of(symbols, 0x000E0010), "- -");
     assert_int_equal(address_of(symbols, "HeapOrg"), 0x0070001A);
     assert_int_equal(symbols->dgroup, 0x70);
-    map_free(symbols);
+    symbols_free(symbols);
 }
 
 static const char *replaced(const char *text, char old, const char *new)
@@ -272,26 +271,26 @@ static void maps_are_read_as_people_save_them(void **state)
                                         formatted("%s\x1A", text),
                                         formatted("%.*s", (int)strlen(text) - 1, text),
                                         upper};
-        map *clean = read_map(text);
+        symbol_table *clean = read_map(text);
         for (size_t j = 0; j < COUNT_OF(variants); j++) {
-            map *saved = read_map(variants[j]);
+            symbol_table *saved = read_map(variants[j]);
             assert_int_equal(saved->symbols.count, clean->symbols.count);
             assert_int_equal(saved->segments.count, clean->segments.count);
             assert_int_equal(saved->lines.count, clean->lines.count);
             assert_memory_equal(saved->lines.items, clean->lines.items,
-                                clean->lines.count * sizeof(map_line));
+                                clean->lines.count * sizeof(symbol_line));
             assert_int_equal(address_of(saved, "main"), address_of(clean, "main"));
             assert_int_equal(saved->model, clean->model);
-            map_free(saved);
+            symbols_free(saved);
         }
-        map_free(clean);
+        symbols_free(clean);
         free(upper);
     }
 }
 
 static const char *refusal_of(const char *text, size_t size, emu16_status expected)
 {
-    map *symbols = NULL;
+    symbol_table *symbols = NULL;
     emu16_error error;
     assert_int_equal(try_map(text, size != 0 ? size : strlen(text), &symbols, &error), expected);
     return formatted("%s", error.message);
@@ -322,10 +321,11 @@ static void a_wrong_line_gets_its_number_and_cause(void **state)
 static void names_cannot_drive_a_terminal(void **state)
 {
     (void)state;
-    map *symbols = read_map(WLINK_HEAD "0000:0000 \x1B[2Jwipe_\n"
-                                       "Line numbers for caf\xC3\xA9 \x9B.c\n 1 0000:0000\n");
+    symbol_table *symbols =
+        read_map(WLINK_HEAD "0000:0000 \x1B[2Jwipe_\n"
+                            "Line numbers for caf\xC3\xA9 \x9B.c\n 1 0000:0000\n");
     assert_string_equal(place_of(symbols, 0), "?[2Jwipe+0 caf\xC3\xA9 ?.c:1");
-    map_free(symbols);
+    symbols_free(symbols);
 }
 
 static void the_source_of_a_wlink_object_comes_from_its_header(void **state)
@@ -334,15 +334,15 @@ static void the_source_of_a_wlink_object_comes_from_its_header(void **state)
     static const char header[] = "\x80\x0C\x00\x0Asrc/game.c";
     scratch_file("game.o", header, sizeof header);
     scratch_text("menu.cpp", "");
-    map *symbols = read_map(WLINK_HEAD "Line numbers for menu.obj\n 1 0000:0003\n"
-                                       "Line numbers for game.o\n 1 0000:0000\n"
-                                       "Line numbers for dir/list.c.obj\n 1 0000:0001\n"
-                                       "Line numbers for ../gone.obj\n 1 0000:0002\n");
+    symbol_table *symbols = read_map(WLINK_HEAD "Line numbers for menu.obj\n 1 0000:0003\n"
+                                                "Line numbers for game.o\n 1 0000:0000\n"
+                                                "Line numbers for dir/list.c.obj\n 1 0000:0001\n"
+                                                "Line numbers for ../gone.obj\n 1 0000:0002\n");
     assert_string_equal(place_of(symbols, 0), "- src/game.c:1");
     assert_string_equal(place_of(symbols, 1), "- dir/list.c:1");
     assert_string_equal(place_of(symbols, 2), "- ../gone.obj:1");
     assert_string_equal(place_of(symbols, 3), "- menu.cpp:1");
-    map_free(symbols);
+    symbols_free(symbols);
 }
 
 static void every_truncation_is_read_or_refused(void **state)
@@ -351,12 +351,12 @@ static void every_truncation_is_read_or_refused(void **state)
     const char *const originals[] = {wlink_map, link_map, link_windows_map, tlink_map};
     for (size_t i = 0; i < COUNT_OF(originals); i++) {
         for (size_t size = 0; size < strlen(originals[i]); size++) {
-            map *symbols = NULL;
+            symbol_table *symbols = NULL;
             emu16_error error = {0};
             const emu16_status status = try_map(originals[i], size, &symbols, &error);
             assert_true(status == EMU16_OK ? symbols != NULL
                                            : strstr(error.message, "game.map") != NULL);
-            map_free(symbols);
+            symbols_free(symbols);
         }
     }
 }
@@ -370,13 +370,13 @@ static void fifty_thousand_symbols_are_all_found(void **state)
                     " Address Publics by Name\n");
     for (unsigned i = 50000; i-- > 0;)
         text_print(out, " %04X:0000 _f%u\n", i, i);
-    map *symbols = read_map(text.bytes);
+    symbol_table *symbols = read_map(text.bytes);
     for (uint32_t i = 0; i < 50000; i++) {
-        const map_symbol *symbol = map_symbol_at(symbols, i * 16 + 15);
+        const symbol_entry *symbol = symbols_at(symbols, i * 16 + 15);
         assert_int_equal(strtoul(symbol->name + 1, NULL, 10), i);
-        assert_ptr_equal(map_find(symbols, symbol->name), symbol);
+        assert_ptr_equal(symbols_find(symbols, symbol->name), symbol);
     }
-    map_free(symbols);
+    symbols_free(symbols);
     free(text.bytes);
 }
 

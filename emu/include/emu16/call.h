@@ -16,7 +16,7 @@ typedef struct emu16_argument {
     uint32_t value;
 } emu16_argument;
 
-/* An int or a near pointer; a long or a far pointer; a data pointer of the machine's model. */
+/* An int or a near pointer; a long or a far pointer; a data pointer of the function's model. */
 #define EMU16_U16(value) ((emu16_argument){EMU16_ARGUMENT_16, (uint16_t)(value)})
 #define EMU16_U32(value) ((emu16_argument){EMU16_ARGUMENT_32, (uint32_t)(value)})
 #define EMU16_PTR(pointer) ((emu16_argument){EMU16_ARGUMENT_POINTER, (pointer)})
@@ -35,6 +35,7 @@ typedef struct emu16_function {
     emu16_convention convention;
     bool is_far;
     uint16_t data_segment; /* loaded into DS for the call; 0 leaves DS as it is */
+
 } emu16_function;
 
 /* Take the field that suits the function's result type. All are 0 unless status is EMU16_OK. */
@@ -43,7 +44,7 @@ typedef struct emu16_result {
     emu16_status status;
     uint16_t u16;      /* AX */
     uint32_t u32;      /* DX:AX: a long or a far pointer */
-    emu16_far pointer; /* a data pointer of the machine's model, made far; NULL is 0 */
+    emu16_far pointer; /* a data pointer of the function's model, made far; NULL is 0 */
 } emu16_result;
 
 /*

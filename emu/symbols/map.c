@@ -2,7 +2,7 @@
  * All the linkers write a series of tables, each under a heading. Rows start with a number, except
  * in wlink's tables of groups and segments; other text between them is the linker's remarks.
  */
-#include "image/map_parse.h"
+#include "symbols/readers.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
@@ -10,6 +10,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/text.h"
 
 #define NO_BREAK_SPACE "\xC2\xA0"
 
@@ -17,12 +18,13 @@ typedef struct parser parser;
 typedef emu16_status row_reader(parser *p, char *row);
 
 struct parser {
-    map *map;
+    symbol_table *table;
     text_lines *lines;
     emu16_error *error;
     row_reader *read_row; /* NULL in a table that we have no use for */
     bool is_map;          /* a known heading has been seen */
-    bool has_publics;     /* LINK and TLINK list the same symbols twice */
+    bool is_watcom;
+    bool has_publics; /* LINK and TLINK list the same symbols twice */
     uint32_t object;
 };
 
@@ -118,31 +120,32 @@ static emu16_status add_segment(parser *p, char *name, const char *class_name, u
                                 uint32_t size)
 {
     text_make_printable(name);
-    const map_segment segment = {name, position, size,
-                                 fnmatch("*CODE", class_name, FNM_CASEFOLD) == 0};
-    return size == 0 || ARRAY_PUSH(&p->map->segments, segment) ? EMU16_OK
-                                                               : error_no_memory(p->error);
+    const symbol_segment segment = {name, position, size,
+                                    fnmatch("*CODE", class_name, FNM_CASEFOLD) == 0,
+                                    strcasecmp(class_name, "STACK") == 0};
+    return size == 0 || ARRAY_PUSH(&p->table->segments, segment) ? EMU16_OK
+                                                                 : error_no_memory(p->error);
 }
 
-static emu16_status add_symbol(parser *p, map_symbol symbol, char *name)
+static emu16_status add_symbol(parser *p, symbol_entry symbol, char *name)
 {
     if (*name == '\0')
         return expected(p, "a symbol's name after its address");
-    if (p->map->symbols.count == MAP_MAX_SYMBOLS)
+    if (p->table->symbols.count == SYMBOLS_MAX)
         return text_lines_fail(p->lines, p->error, "more than the limit of %u symbols",
-                               MAP_MAX_SYMBOLS);
+                               SYMBOLS_MAX);
     text_make_printable(name);
     symbol.link_name = name;
-    symbol.position = map_position(p->map, symbol.address);
+    symbol.position = symbols_position(p->table, symbol.address);
     symbol.object = p->object;
-    return ARRAY_PUSH(&p->map->symbols, symbol) ? EMU16_OK : error_no_memory(p->error);
+    return ARRAY_PUSH(&p->table->symbols, symbol) ? EMU16_OK : error_no_memory(p->error);
 }
 
 static void note_group(parser *p, const char *name, emu16_far address)
 {
     if (strcasecmp(name, "DGROUP") == 0) {
-        p->map->has_dgroup = true;
-        p->map->dgroup = emu16_segment_of(address);
+        p->table->has_dgroup = true;
+        p->table->dgroup = emu16_segment_of(address);
     }
 }
 
@@ -183,14 +186,14 @@ static emu16_status read_watcom_segment(parser *p, char *row)
     uint32_t size;
     if (!take_number(&row, 16, &size))
         return expected(p, "a segment's size after its address");
-    return add_segment(p, name, class_name != NULL ? class_name : "", map_position(p->map, address),
-                       size);
+    return add_segment(p, name, class_name != NULL ? class_name : "",
+                       symbols_position(p->table, address), size);
 }
 
 /* wlink does not mark absolute symbols, but they are in no NE segment, and its own are known. */
 static bool is_constant(const parser *p, emu16_far address, const char *name)
 {
-    return (p->map->is_segmented && emu16_segment_of(address) == 0) ||
+    return (p->table->is_segmented && emu16_segment_of(address) == 0) ||
            (name[0] == 'F' && fnmatch("F[IJ]?RQQ", name, 0) == 0) ||
            strcmp(name, "__AHSHIFT") == 0 || strcmp(name, "__AHINCR") == 0;
 }
@@ -202,7 +205,7 @@ static void note_object(parser *p, const char *path)
     const char *library = strcasestr(path, ".lib(");
     if (library != NULL && library - path >= 5 && strncasecmp(library - 5, "clib", 4) == 0 &&
         strchr("smclh", tolower((unsigned char)library[-1])) != NULL)
-        p->map->model = (char)tolower((unsigned char)library[-1]);
+        p->table->model = (char)tolower((unsigned char)library[-1]);
 }
 
 /* 0000:00a0* _fmalloc_ */
@@ -213,7 +216,7 @@ static emu16_status read_watcom_symbol(parser *p, char *row)
         note_object(p, object);
     if (!starts_with_digit(row))
         return EMU16_OK;
-    map_symbol symbol = {0};
+    symbol_entry symbol = {0};
     if (!take_address(&row, &symbol.address))
         return expected(p, "a 16-bit address such as 0001:002A before the symbol");
     symbol.is_static = (*row | 0x20) == 's';
@@ -237,7 +240,7 @@ static emu16_status read_segment(parser *p, char *row)
     uint32_t position;
     uint32_t size;
     if (take_address(&at, &address)) {
-        position = map_position(p->map, address);
+        position = symbols_position(p->table, address);
     } else {
         at = row;
         if (!take_number(&at, 16, &position) || !take_number(&at, 16, &size))
@@ -248,9 +251,9 @@ static emu16_status read_segment(parser *p, char *row)
     char *name = take_word(&at);
     const char *class_name = take_word(&at);
     /* Only LINK lists groups. Borland's DGROUP starts with the first segment of data. */
-    if (!p->map->has_dgroup && strcasecmp(class_name, "DATA") == 0) {
-        p->map->has_dgroup = true;
-        p->map->dgroup = (uint16_t)(position >> (p->map->is_segmented ? 16 : 4));
+    if (!p->table->has_dgroup && strcasecmp(class_name, "DATA") == 0) {
+        p->table->has_dgroup = true;
+        p->table->dgroup = (uint16_t)(position >> (p->table->is_segmented ? 16 : 4));
     }
     return add_segment(p, name, class_name, position, size);
 }
@@ -272,7 +275,7 @@ static emu16_status read_public(parser *p, char *row)
 {
     if (!starts_with_digit(row))
         return EMU16_OK;
-    map_symbol symbol = {0};
+    symbol_entry symbol = {0};
     if (!take_address(&row, &symbol.address) || (*row != '\0' && !is_blank(*row)))
         return expected(p, "a 16-bit address such as 0001:002A before the symbol");
     row = skip_blanks(row);
@@ -297,11 +300,11 @@ static emu16_status read_lines(parser *p, char *row)
     if (!isdigit((unsigned char)*row))
         return EMU16_OK;
     while (*row != '\0') {
-        map_line line = {.file = (uint32_t)p->map->files.count - 1};
+        symbol_line line = {.file = (uint32_t)p->table->files.count - 1};
         if (!take_number(&row, 10, &line.number) || !take_address(&row, &line.address))
             return expected(p, "pairs of a line number and a 16-bit address");
-        line.position = map_position(p->map, line.address);
-        if (line.number != 0 && !ARRAY_PUSH(&p->map->lines, line))
+        line.position = symbols_position(p->table, line.address);
+        if (line.number != 0 && !ARRAY_PUSH(&p->table->lines, line))
             return error_no_memory(p->error);
     }
     return EMU16_OK;
@@ -310,22 +313,20 @@ static emu16_status read_lines(parser *p, char *row)
 /* `title` is "hello.obj" from wlink, and "hello.obj(hello.c) segment _TEXT" from the others. */
 static emu16_status begin_lines(parser *p, char *title)
 {
-    char *close = p->map->is_watcom ? NULL : strrchr(title, ')');
+    char *close = p->is_watcom ? NULL : strrchr(title, ')');
     char *open = close != NULL ? strcasestr(title, ".obj(") : NULL;
     open = open != NULL ? open + 4 : strchr(title, '(');
     char *file;
     if (close != NULL && open != NULL && open < close) {
-        file = strndup(open + 1, (size_t)(close - open - 1));
+        file = symbols_keep(p->table, open + 1, (size_t)(close - open - 1));
     } else {
-        char *segment = p->map->is_watcom ? NULL : strcasestr(title, " segment ");
+        char *segment = p->is_watcom ? NULL : strcasestr(title, " segment ");
         if (segment != NULL)
             *segment = '\0';
-        file = map_source_of(p->lines->name, title);
+        file = map_source_of(p->table, p->lines->name, title);
     }
-    if (file == NULL || !ARRAY_PUSH(&p->map->files, file)) {
-        free(file);
+    if (file == NULL || !ARRAY_PUSH(&p->table->files, file))
         return error_no_memory(p->error);
-    }
     text_make_printable(file);
     p->read_row = read_lines;
     return EMU16_OK;
@@ -358,7 +359,7 @@ static bool begin_table(parser *p, char *row)
         if (after(row, tables[i].heading) != NULL) {
             const bool is_repeat = tables[i].read_row == read_public && p->has_publics;
             p->read_row = is_repeat ? NULL : tables[i].read_row;
-            p->map->is_watcom = tables[i].is_watcom;
+            p->is_watcom = tables[i].is_watcom;
             p->is_map = true;
             return true;
         }
@@ -368,7 +369,7 @@ static bool begin_table(parser *p, char *row)
 
 static bool is_for_the_other_system(const parser *p, char *row)
 {
-    return p->map->is_segmented
+    return p->table->is_segmented
                ? after(row, "creating a dos") != NULL || after(row, "start stop length") != NULL
                : after(row, "creating a windows") != NULL || after(row, "start length") != NULL;
 }
@@ -378,7 +379,10 @@ static emu16_status read_row(parser *p, char *row)
     if (!isdigit((unsigned char)*row)) {
         if (is_for_the_other_system(p, row))
             return error_set(p->error, EMU16_NOT_FOUND, "%s does not belong to a %s program",
-                             p->lines->name, p->map->is_segmented ? "Win16" : "DOS");
+                             p->lines->name, p->table->is_segmented ? "Win16" : "DOS");
+        char *entry = after(row, p->is_watcom ? "entry point address:" : "program entry point at");
+        if (entry != NULL)
+            p->table->has_entry = take_address(&entry, &p->table->entry);
         char *title = after(row, "line numbers for ");
         if (title != NULL)
             return begin_lines(p, title);
@@ -388,21 +392,58 @@ static emu16_status read_row(parser *p, char *row)
     return p->read_row != NULL ? p->read_row(p, row) : EMU16_OK;
 }
 
-emu16_status map_parse(map *symbols, text_lines *lines, emu16_error *error)
+/* Takes off the underscore that the compiler added: after a Watcom function, or before the name. */
+static bool name_symbol(const parser *p, symbol_entry *symbol)
 {
-    parser p = {.map = symbols, .lines = lines, .error = error};
-    for (char *line; (line = text_lines_next(lines)) != NULL;) {
-        const emu16_status status = read_row(&p, trim(line));
-        if (status != EMU16_OK)
-            return status;
-    }
+    const symbol_segment *segment = symbols_segment_at(p->table, symbol->position);
+    const char *name = symbol->link_name;
+    const size_t length = strlen(name);
+    symbol->convention = symbols_convention_of(name);
+    symbol->is_code = !symbol->is_absolute && segment != NULL && segment->is_code;
+    symbol->name = name + (length > 1 && name[0] == '_');
+    if (p->is_watcom && symbol->is_code && length > 1 && name[length - 1] == '_')
+        symbol->name = symbols_keep(p->table, name, length - 1);
+    if (symbol->is_absolute)
+        symbol->position = UINT32_MAX; /* out of the way of labels */
+    return symbol->name != NULL;
+}
+
+/* Tells a map that has NULs in it, or is in UTF-16, from a binary file that was never one. */
+static bool is_mangled_map(const symbol_file *file)
+{
+    static const char in_utf16[] = "A\0d\0d\0r\0e\0s\0s\0 \0 ";
+    return memmem(file->bytes, file->size, "Address  ", strlen("Address  ")) != NULL ||
+           memmem(file->bytes, file->size, in_utf16, sizeof in_utf16 - 1) != NULL;
+}
+
+emu16_status map_read(symbol_table *table, const symbol_file *file, emu16_error *error)
+{
+    char *text = symbols_keep(table, file->bytes, file->size);
+    if (text == NULL)
+        return error_no_memory(error);
+    text_lines lines;
+    emu16_status status = text_lines_open(&lines, file->path, text, file->size, error);
+    if (status != EMU16_OK && !is_mangled_map(file))
+        return error_set(error, EMU16_NOT_FOUND, "%s is binary, not a linker's map file",
+                         file->path);
+
+    parser p = {.table = table, .lines = &lines, .error = error};
+    for (char *line; status == EMU16_OK && (line = text_lines_next(&lines)) != NULL;)
+        status = read_row(&p, trim(line));
+    if (status != EMU16_OK)
+        return status;
     if (!p.is_map)
         return error_set(error, EMU16_NOT_FOUND,
                          "%s is not a map file from wlink, LINK, TLINK or Turbo Pascal",
-                         lines->name);
-    if (symbols->symbols.count > 0 && symbols->segments.count == 0)
+                         file->path);
+    if (table->symbols.count > 0 && table->segments.count == 0)
         return error_set(error, EMU16_BAD_FILE,
                          "%s has symbols, but its table of segments is missing or has no heading",
-                         lines->name);
+                         file->path);
+    symbols_sort_segments(table);
+    for (size_t i = 0; i < table->symbols.count; i++) {
+        if (!name_symbol(&p, &table->symbols.items[i]))
+            return error_no_memory(error);
+    }
     return EMU16_OK;
 }

@@ -1,21 +1,20 @@
-#include "inspect/by_address.h"
+#include "base/sorted.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* Three digits cover an address. */
+/* Three digits cover a key. */
 #define DIGIT_BITS 11U
 #define DIGITS (1U << DIGIT_BITS)
 
-static emu16_address address_at(const by_address *records, size_t index)
+static uint32_t key_at(const sorted *records, size_t index)
 {
-    emu16_address address;
-    memcpy(&address, (char *)records->items + index * records->size + records->offset,
-           sizeof address);
-    return address;
+    uint32_t key;
+    memcpy(&key, (char *)records->items + index * records->size + records->offset, sizeof key);
+    return key;
 }
 
-/* Each key is an address above the index of its record. */
+/* Each of the numbers is a key above the index of its record. */
 static void sort_by_digit(const uint64_t *from, uint64_t *to, size_t count, unsigned digit)
 {
     const unsigned shift = 32 + digit * DIGIT_BITS;
@@ -28,11 +27,11 @@ static void sort_by_digit(const uint64_t *from, uint64_t *to, size_t count, unsi
         to[starts[(from[i] >> shift) % DIGITS]++] = from[i];
 }
 
-bool by_address_sort(by_address records)
+bool sorted_sort(sorted records)
 {
     const size_t count = records.count;
     size_t ordered = 1;
-    while (ordered < count && address_at(&records, ordered - 1) <= address_at(&records, ordered))
+    while (ordered < count && key_at(&records, ordered - 1) <= key_at(&records, ordered))
         ordered++;
     if (ordered >= count)
         return true;
@@ -43,7 +42,7 @@ bool by_address_sort(by_address records)
     if (has_room) {
         uint64_t *other = keys + count;
         for (size_t i = 0; i < count; i++)
-            other[i] = (uint64_t)address_at(&records, i) << 32 | i;
+            other[i] = (uint64_t)key_at(&records, i) << 32 | i;
         sort_by_digit(other, keys, count, 0);
         sort_by_digit(keys, other, count, 1);
         sort_by_digit(other, keys, count, 2);
@@ -57,12 +56,12 @@ bool by_address_sort(by_address records)
     return has_room;
 }
 
-size_t by_address_count_below(by_address records, uint64_t address)
+size_t sorted_count_below(sorted records, uint64_t key)
 {
     size_t low = 0;
     for (size_t high = records.count; low < high;) {
         const size_t middle = low + (high - low) / 2;
-        if (address_at(&records, middle) < address)
+        if (key_at(&records, middle) < key)
             low = middle + 1;
         else
             high = middle;

@@ -1,5 +1,5 @@
 /* wlink lists line numbers under the object file's name. The object file knows its source. */
-#include "image/map_parse.h"
+#include "symbols/readers.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -30,12 +30,12 @@ static bool read_source_name(const char *object, char name[static UINT8_MAX + 1]
     return true;
 }
 
-char *map_source_of(const char *map_path, const char *object)
+char *map_source_of(symbol_table *table, const char *map_path, const char *object)
 {
     const char *extension = strrchr(object, '.');
     if (extension == NULL ||
         (strcasecmp(extension, ".o") != 0 && strcasecmp(extension, ".obj") != 0))
-        return strdup(object);
+        return symbols_keep(table, object, strlen(object));
 
     const char *slash = strrchr(map_path, '/');
     const int folder = slash != NULL && object[0] != '/' ? (int)(slash + 1 - map_path) : 0;
@@ -43,17 +43,18 @@ char *map_source_of(const char *map_path, const char *object)
     char source[UINT8_MAX + 1];
     if (snprintf(path, sizeof path, "%.*s%s", folder, map_path, object) < (int)sizeof path &&
         read_source_name(path, source))
-        return strdup(source);
+        return symbols_keep(table, source, strlen(source));
 
     static const char *const guesses[] = {".c", ".cpp", ".asm", ".C", ".CPP", ".ASM"};
     for (size_t i = 0; i < COUNT_OF(guesses); i++)
         if (snprintf(path, sizeof path, "%.*s%.*s%s", folder, map_path, (int)(extension - object),
                      object, guesses[i]) < (int)sizeof path &&
             access(path, F_OK) == 0)
-            return strdup(path + folder);
+            return symbols_keep(table, path + folder, strlen(path + folder));
 
     /* CMake calls the object of list.c list.c.obj. */
     const char *inner = memrchr(object, '.', (size_t)(extension - object));
     const bool has_two_extensions = inner != NULL && strchr(inner, '/') == NULL;
-    return strndup(object, has_two_extensions ? (size_t)(extension - object) : strlen(object));
+    return symbols_keep(table, object,
+                        has_two_extensions ? (size_t)(extension - object) : strlen(object));
 }
