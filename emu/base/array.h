@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #define ARRAY(type)                                                                                \
     struct {                                                                                       \
@@ -20,6 +21,22 @@
      ((array)->items[(array)->count] = (__VA_ARGS__), ++(array)->count))
 
 #define COUNT_OF(items) (sizeof(items) / sizeof *(items))
+
+static inline uint32_t smaller(uint32_t a, uint32_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline uint32_t larger(uint32_t a, uint32_t b)
+{
+    return a > b ? a : b;
+}
+
+/* By how much `a` exceeds `b`, or 0. */
+static inline uint32_t excess(uint32_t a, uint32_t b)
+{
+    return a > b ? a - b : 0;
+}
 
 bool array_grow(void *items, size_t *capacity, size_t total, size_t item_size);
 

@@ -38,6 +38,11 @@ static inline uint32_t text_hash(const char *text, size_t limit)
     return hash ^ hash >> 15;
 }
 
+static inline const char *text_plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
 void text_print(emu16_writer out, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* Collects what is written. Start from {0}; `bytes` is NUL-ended or NULL, and the owner's to free.

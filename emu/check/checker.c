@@ -1,260 +1,236 @@
-/* The checker's life, its options, and passing the machine's events on to its parts. */
-#include "check/checker.h"
-
+/* Starting the checker's parts, its options, and passing each access that needs a look to them. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
-#include "check/start.h"
-#include "dos/dos.h"
-#include "machine/modules.h"
+#include "check/parts.h"
 
-#define OPCODE_INT 0xCD
-#define DEFAULT_WIN16_KIB 32768U
+#define EVERY_BYTE UINT64_C(0x0101010101010101)
 
-void *checker_poke(checker *c, const void *place, uint32_t size)
+#define LIST_PART(name) &name##_part,
+static const check_part *const parts[] = {CHECK_PARTS(LIST_PART)};
+
+/* The latest bad access. A run of bad bytes is one finding, though several instructions make it. */
+typedef struct latest_error {
+    uint64_t key;
+    emu16_address end;
+    bool is_write;
+} latest_error;
+
+typedef struct checker {
+    shadow shadow;
+    emu16_address next_address[2]; /* where a run of reads, or of writes, would go on */
+    check c;
+    check *instances[COUNT_OF(parts)]; /* NULL for a part of the other system's */
+} checker;
+
+static const char checker_key;
+
+/* ---- Judging an access ---- */
+
+/* An access through an alias has the location of the block that owns the memory. */
+static location through_owner(const check *c, emu16_far pointer)
 {
-    return cpu_poke_at(c->cpu, place, size);
+    const location at = location_of(c->blocks, pointer);
+    const region *named = catalog_live_at(&c->blocks->catalog, LEVEL_SYSTEM, at);
+    emu16_address address;
+    if (c->blocks->space->selector_bits == 0 ||
+        (named != NULL && !(named->flags & REGION_SELECTOR)) ||
+        !emu16_resolve(c->m, pointer, &address))
+        return at;
+    CATALOG_EACH (r, &c->blocks->catalog, LEVEL_SYSTEM, 0, UINT32_MAX) {
+        emu16_address base;
+        if (r->state == REGION_LIVE && !(r->flags & REGION_SELECTOR) &&
+            emu16_resolve(c->m, r->pointer, &base) && address - base < r->room)
+            return r->start + (address - base);
+    }
+    return at;
 }
 
-uint32_t checker_stack(checker *c, bool is_in_service)
+/* Gives the finding's key. */
+static uint64_t explain(checker *k, touch *t)
 {
-    emu16_far frames[EMU16_MAX_FRAMES];
-    const size_t count = emu16_backtrace(c->m, frames, COUNT_OF(frames));
-    const emu16_far previous = emu16_far_add(frames[0], -2);
-    const uint8_t *code = is_in_service ? machine_view(c->m, previous, 1) : NULL;
-    if (code != NULL && *code == OPCODE_INT)
-        frames[0] = previous;
-    return stacks_add(&c->stacks, c->m, frames, count);
+    finding_record record;
+    bool is_done = !touch_begin_record(&k->c, t, EMU16_FOUND_OVERRUN, &record);
+    if (!is_done && t->fault == EMU16_FAULT_NONE)
+        t->bad = through_owner(&k->c, t->pointer) + t->good_bytes;
+    for (size_t i = 0; i < COUNT_OF(parts) && !is_done; i++)
+        is_done = k->instances[i] != NULL && parts[i]->explain != NULL &&
+                  parts[i]->explain(k->instances[i], t, &record);
+    return record.key;
 }
 
-/* ---- Events ---- */
-
-static void follow_modules(void *context)
+static void judge(checker *k, touch *t)
 {
-    checker *c = context;
-    const emu16_status status = functions_follow(c);
-    if (status != EMU16_OK)
-        machine_halt(c->m, status);
+    while (!(*shadow_at(&k->shadow, t->address + t->good_bytes) & t->marks & MARKS_FORBIDDEN))
+        t->good_bytes++;
+    t->bad_marks = *shadow_at(&k->shadow, t->address + t->good_bytes);
+    t->bad = location_of(k->c.blocks, touch_pointer(&k->c, t)) + t->good_bytes;
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        if (k->instances[i] != NULL && parts[i]->excuse != NULL &&
+            parts[i]->excuse(k->instances[i], t))
+            return;
+    }
+    const latest_error last = *(const latest_error *)k->c.state;
+    const bool continues = t->address == last.end && t->is_write == last.is_write &&
+                           findings_repeat(k->c.findings, last.key, 1);
+    const latest_error now = {continues ? last.key : explain(k, t), t->address + t->size,
+                              t->is_write};
+    *(latest_error *)machine_edit(k->c.m, k->c.state, sizeof now) = now;
 }
 
-static void on_loaded(void *context)
+static __attribute__((noinline)) void look_closer(checker *k, touch t)
 {
-    checker *c = context;
-    if (programs_has_wrong_map(c))
-        c->distrusted = modules_generation(c->m);
-    follow_modules(c);
-    if (c->is_dos && c->is_checking)
-        dos_blocks_follow(c, NULL);
-    programs_on_loaded(c);
+    for (uint32_t i = 0; i < t.size && t.address + i < CPU_GUEST_MEMORY_SIZE; i++)
+        t.marks |= *shadow_at(&k->shadow, t.address + i);
+    t.marks &= t.is_write ? MARKS_ALL : MARKS_OF_READS;
+    if (t.marks & MARK_UNWRITTEN)
+        shadow_paint_memory(&k->shadow, t.address, t.size, MARK_UNWRITTEN, 0);
+    const bool is_forbidden = t.marks & MARKS_FORBIDDEN;
+    if (is_forbidden &&
+        (tracker_inside(k->c.blocks, IN_ANY_ALLOCATOR) != 0 || k->c.blocks->state->is_full))
+        return;
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        if (k->instances[i] != NULL && parts[i]->notice != NULL)
+            parts[i]->notice(k->instances[i], &t);
+    }
+    if (is_forbidden)
+        judge(k, &t);
 }
 
-static void on_service(void *context, const emu16_service_call *call)
+static void on_access(void *context, const emu16_access *access)
 {
-    checker *c = context;
-    follow_modules(c);
-    if (c->is_dos && c->is_checking)
-        dos_blocks_on_service(c, call);
-    else if (c->is_checking)
-        kernel_blocks_on_service(c, call);
-    programs_spare_stack(c);
+    checker *k = context;
+    const emu16_address address = access->address;
+    const bool has_jumped_back = address + SEGMENT_SIZE == k->next_address[access->is_write];
+    k->next_address[access->is_write] = address + access->size;
+
+    uint64_t marks;
+    memcpy(&marks, shadow_at(&k->shadow, address), sizeof marks);
+    marks <<= (64 - 8 * access->size) % 64;
+    marks &= access->is_write ? UINT64_MAX : MARKS_OF_READS * EVERY_BYTE;
+
+    /* The marks of another page lie elsewhere. A write that leaves its paragraph may wrap. */
+    const uint32_t unit = access->is_write ? 16 : CPU_PAGE_SIZE;
+    if (marks != 0 || has_jumped_back || (address & (unit - 1)) + access->size > unit)
+        look_closer(k, (touch){.address = address,
+                               .size = access->size,
+                               .is_write = access->is_write,
+                               .access = access,
+                               .has_jumped_back = has_jumped_back});
 }
 
-static void on_moved(void *context, emu16_address from, emu16_address to, uint32_t size)
+static void on_transfer(void *context, emu16_far pointer, uint32_t size, bool is_write)
 {
-    checker *c = context;
-    if (!shadow_copy(&c->shadow, to, from, size))
-        checker_edit(c)->is_full = true;
-    /* Until the service ends, as another block may take the stack's old place. */
-    machine_spare_stack(c->m, 0, 0);
+    checker *k = context;
+    touch t = {.size = size, .is_write = is_write, .pointer = pointer};
+    if (cpu_translate(machine_cpu(k->c.m), pointer, size, false, &t.address) != EMU16_FAULT_NONE)
+        return;
+    /* A test may write where it likes. */
+    if (machine_is_in_run(k->c.m))
+        look_closer(k, t);
+    else
+        shadow_paint_memory(&k->shadow, t.address, size, MARK_UNWRITTEN, 0);
 }
 
-static void on_called(void *context)
+/* A fault is explained like any other bad access, but stays the reason why the run ended. */
+static void on_paused(void *context, emu16_status status)
 {
-    checker *c = context;
-    programs_skip_start(c);
-    check_state *state = checker_edit(c);
-    state->is_resumed = state->must_release = false;
+    checker *k = context;
+    if (status != EMU16_FAULT)
+        return;
+    const emu16_error error = *emu16_last_error(k->c.m);
+    const emu16_fault *fault = &error.fault;
+    (void)explain(k, &(touch){.size = fault->size,
+                              .is_write = fault->is_write,
+                              .fault = fault->kind,
+                              .pointer = fault->access,
+                              .bad = location_of(k->c.blocks, fault->access)});
+    findings_dump(k->c.findings, error.message);
+    *machine_error(k->c.m) = error;
 }
 
 static void on_restored(void *context)
 {
-    checker *c = context;
-    memset(c->next_address, 0, sizeof c->next_address);
-    c->is_off_stack = false;
-    programs_spare_stack(c);
-    follow_modules(c);
+    checker *k = context;
+    memset(k->next_address, 0, sizeof k->next_address);
 }
 
-static void on_exiting(void *context, uint16_t psp)
-{
-    programs_end(context, psp);
-}
+/* ---- Starting ---- */
 
-static void on_paused(void *context, emu16_status status)
+static emu16_status start_part(checker *k, size_t index)
 {
-    checker *c = context;
-    if (status != EMU16_FAULT)
-        return;
-    /* The fault stays the reason why the run ended. */
-    const emu16_error error = *emu16_last_error(c->m);
-    const bool stops = c->stops;
-    c->stops = false;
-    explain_fault(c, &error.fault);
-    findings_dump(c, error.message);
-    c->stops = stops;
-    *machine_error(c->m) = error;
-}
-
-/* ---- Life ---- */
-
-static void destroy(void *object)
-{
-    checker *c = object;
-    functions_free(c);
-    stacks_free(&c->stacks);
-    suppressions_free(&c->suppressions);
-    free(c->dump_path);
-    free(c->failure);
-    free(c);
-}
-
-static const void *reserve(checker *c, uint32_t size)
-{
-    const emu16_address address = cpu_reserve(c->cpu, size);
-    return address != 0 ? cpu_peek(c->cpu, address) : NULL;
-}
-
-static checker *create(emu16 *m)
-{
-    checker *c = calloc(1, sizeof *c);
-    if (c != NULL) {
-        c->m = m;
-        c->cpu = machine_cpu(m);
-        c->is_dos = emu16_target_of(m) == EMU16_TARGET_DOS;
-        c->state = reserve(c, sizeof *c->state);
-        c->observer = (emu16_observer){.service = on_service,
-                                       .loaded = on_loaded,
-                                       .called = on_called,
-                                       .restored = on_restored,
-                                       .request = scarcity_on_request,
-                                       .exiting = on_exiting,
-                                       .context = c};
-    }
-    if (c == NULL || c->state == NULL) {
-        free(c);
-        error_no_memory(machine_error(m));
-        return NULL;
-    }
-    machine_attach(m, MACHINE_SLOT_CHECKER, c, destroy);
-    return c;
-}
-
-checker *checker_open(emu16 *m)
-{
-    checker *c = machine_attached(m, MACHINE_SLOT_CHECKER);
-    if (c != NULL)
-        return c;
-    c = create(m);
-    if (c == NULL || emu16_add_observer(m, &c->observer) != EMU16_OK ||
-        functions_follow(c) != EMU16_OK)
-        return NULL;
-    if (emu16_get_counts(m).instructions == 0 && !emu16_call_pending(m))
-        programs_begin(c, c->is_dos ? cpu_registers(c->cpu)->ds : 0);
-    return c;
-}
-
-checker *checker_of(emu16 *m)
-{
-    checker *c = machine_attached(m, MACHINE_SLOT_CHECKER);
-    if (c != NULL && c->is_checking)
-        return c;
-    machine_fail(m, EMU16_BAD_ARGUMENT, "this needs a machine that was made with .check = true");
-    return NULL;
-}
-
-static void delay_reuse(checker *c, bool is_delayed)
-{
-    if (c->is_dos)
-        dos_delay_reuse(c->m, is_delayed);
-    else
-        (void)emu16_delay_reuse(c->m, is_delayed);
-}
-
-emu16_status checker_start(emu16 *m, const emu16_options *options)
-{
-    checker *c = create(m);
-    if (c == NULL)
+    const check_part *part = parts[index];
+    emu16 *m = k->c.m;
+    if (part->target != EMU16_TARGET_DEFAULT && part->target != emu16_target_of(m))
+        return EMU16_OK;
+    check *c = machine_attach(m, part, part->size != 0 ? part->size : sizeof *c, NULL);
+    const void *state = part->state_size != 0 ? machine_reserve(m, part->state_size) : c;
+    if (c == NULL || state == NULL)
         return EMU16_NO_MEMORY;
-    c->findings = reserve(c, EMU16_MAX_FINDINGS * sizeof *c->findings);
-    c->hidden_keys = reserve(c, EMU16_MAX_FINDINGS * sizeof *c->hidden_keys);
-    c->held = reserve(c, MAX_QUEUES * MAX_HELD * sizeof *c->held);
-    if (c->findings == NULL || c->hidden_keys == NULL || c->held == NULL ||
-        !shadow_start(&c->shadow, c->cpu) || !catalog_start(&c->catalog, c->cpu))
-        return error_no_memory(machine_error(m));
-    c->is_checking = true;
-    c->memory_limit = (options->memory_kib != 0 ? options->memory_kib : DEFAULT_WIN16_KIB) * 1024;
-    c->selector_limit = options->selectors != 0 ? options->selectors : CPU_LDT_ENTRIES;
-    c->observer.access = access_on_instruction;
-    c->observer.transfer = access_on_transfer;
-    c->observer.moved = on_moved;
-    c->observer.paused = on_paused;
-    machine_watch_calls(m, programs_on_call, c);
+    *c = (check){m, k->c.blocks, &k->shadow, k->c.findings, state, part->events};
+    c->observer.context = k->instances[index] = c;
+    const emu16_status status = machine_observe(m, &c->observer);
+    return status == EMU16_OK && part->start != NULL ? part->start(c) : status;
+}
 
-    emu16_status status = emu16_track_calls(m);
+emu16_status checker_start(emu16 *m)
+{
+    tracker *blocks = tracker_open(m);
+    findings *found = blocks != NULL ? findings_start(blocks) : NULL;
+    const latest_error *latest = found != NULL ? machine_reserve(m, sizeof *latest) : NULL;
+    checker *k = latest != NULL ? machine_attach(m, &checker_key, sizeof *k, NULL) : NULL;
+    if (k == NULL)
+        return emu16_last_error(m)->code;
+    k->c = (check){m,
+                   blocks,
+                   &k->shadow,
+                   found,
+                   latest,
+                   {.access = on_access,
+                    .transfer = on_transfer,
+                    .restored = on_restored,
+                    .paused = on_paused,
+                    .context = k}};
+    emu16_status status = shadow_start(&k->shadow, blocks);
     if (status == EMU16_OK)
-        status = emu16_add_observer(m, &c->observer);
-    delay_reuse(c, true);
-    if (c->is_dos)
-        dos_blocks_start(c);
-    else if (status == EMU16_OK)
-        status = emu16_watch_kernel(m, kernel_blocks_on_event, c);
-    return status;
+        status = emu16_track_calls(m);
+    for (size_t i = 0; i < COUNT_OF(parts) && status == EMU16_OK; i++)
+        status = start_part(k, i);
+    return status == EMU16_OK ? machine_observe(m, &k->c.observer) : status;
 }
 
 emu16_status emu16_configure_checker(emu16 *m, const emu16_check_options *options)
 {
-    checker *c = checker_of(m);
-    if (c == NULL)
+    findings *f = findings_of(m);
+    if (f == NULL)
         return EMU16_BAD_ARGUMENT;
     suppressions rules = {0};
     char *dump_path = options->dump != NULL ? strdup(options->dump) : NULL;
-    emu16_status status = EMU16_OK;
-    if (options->dump != NULL && dump_path == NULL)
-        status = error_no_memory(machine_error(m));
+    emu16_status status =
+        options->dump != NULL && dump_path == NULL ? error_no_memory(machine_error(m)) : EMU16_OK;
     if (status == EMU16_OK && options->suppressions != NULL)
         status = suppressions_read(&rules, options->suppressions, machine_error(m));
     if (status == EMU16_OK)
-        status = functions_set_own(c, options->allocators);
-    if (status != EMU16_OK) {
-        suppressions_free(&rules);
-        free(dump_path);
+        status = emu16_name_allocators(m, options->allocators);
+    suppressions_free(status == EMU16_OK ? &f->suppressions : &rules);
+    free(status == EMU16_OK ? f->dump_path : dump_path);
+    if (status != EMU16_OK)
         return status;
-    }
-    suppressions_free(&c->suppressions);
-    free(c->dump_path);
-    c->suppressions = rules;
-    c->dump_path = dump_path;
-    c->has_dumped = false;
-    c->dump_error.code = EMU16_OK;
-    c->stops = options->stop;
-    c->keeps_layout = options->keep_layout;
-    delay_reuse(c, !options->keep_layout);
-    c->listen = options->listen;
-    c->listener = options->context;
+    *f = (findings){f->blocks, f->state, rules, .stops = options->stop, .dump_path = dump_path};
+    quarantine_disable(m, options->keep_layout);
     return EMU16_OK;
 }
 
-static const char *blind_spot(const checker *c)
+static const char *blind_spot(const tracker *blocks)
 {
-    if (c->state->is_full)
+    if (blocks->state->is_full)
         return "checking ended early, at the limit of 2,000,000 blocks or 128 MiB of memory";
-    if (c->knows_malloc)
+    if (blocks->knows_malloc)
         return NULL;
-    if (c->distrusted != 0)
-        return "the map gives another entry point, so it is from another build or the program is "
-               "packed; only the system's own blocks are checked";
-    if (c->has_symbols)
+    if (blocks->doubt != NULL)
+        return blocks->doubt;
+    if (blocks->has_symbols)
         return "the map names no malloc that is known, so only the system's own blocks are checked";
     return "there is no map file, so blocks from malloc and null near pointers cannot be checked, "
            "only the system's own blocks";
@@ -262,15 +238,15 @@ static const char *blind_spot(const checker *c)
 
 emu16_check_totals emu16_check_totals_of(emu16 *m)
 {
-    const checker *c = machine_attached(m, MACHINE_SLOT_CHECKER);
-    if (c == NULL || !c->is_checking)
+    const findings *f = findings_if_checked(m);
+    if (f == NULL)
         return (emu16_check_totals){0};
     return (emu16_check_totals){.is_checked = true,
-                                .has_given_up = c->state->is_full,
-                                .findings = c->state->finding_count,
-                                .errors = c->state->errors,
-                                .suppressed = c->state->hidden_count,
-                                .blind_spot = blind_spot(c),
+                                .has_given_up = f->blocks->state->is_full,
+                                .findings = f->state->totals.kept,
+                                .errors = f->state->totals.errors,
+                                .suppressed = f->state->totals.suppressed,
+                                .blind_spot = blind_spot(f->blocks),
                                 .dump_error =
-                                    c->dump_error.code != EMU16_OK ? c->dump_error.message : NULL};
+                                    f->dump_error.code != EMU16_OK ? f->dump_error.message : NULL};
 }

@@ -6,6 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "cli/cli.h"
 
 /* Of the sites whose blocks are still reachable, the largest are listed. */
@@ -14,6 +15,7 @@
 
 typedef struct checking {
     const cli_session *session;
+    emu16_observer observer;
     size_t announced; /* the debugger comes past a finding again after going back */
 } checking;
 
@@ -26,11 +28,6 @@ bool cli_wants_checker(const cli_settings *settings)
 {
     return settings->machine.check || settings->stop_at_finding || settings->keep_layout ||
            settings->suppressions != NULL || settings->dump != NULL || sweeps(settings);
-}
-
-static const char *plural(uint64_t count)
-{
-    return count == 1 ? "" : "s";
 }
 
 static void print_finding(const cli_session *session, const emu16_finding *finding)
@@ -88,15 +85,14 @@ static int start(const cli_session *session, void **state)
     checking *run = malloc(sizeof *run);
     if (run == NULL)
         return cli_fail("the host is out of memory");
-    *run = (checking){.session = session};
+    *run = (checking){.session = session, .observer = {.finding = announce, .context = run}};
     const emu16_check_options options = {.stop = settings->stop_at_finding || settings->is_debugged,
                                          .keep_layout = settings->keep_layout,
                                          .suppressions = settings->suppressions,
                                          .dump = settings->dump,
-                                         .allocators = settings->allocators,
-                                         .listen = announce,
-                                         .context = run};
-    if (emu16_configure_checker(m, &options) != EMU16_OK) {
+                                         .allocators = settings->allocators};
+    if (emu16_configure_checker(m, &options) != EMU16_OK ||
+        emu16_add_observer(m, &run->observer) != EMU16_OK) {
         free(run);
         return cli_fail("%s", emu16_last_error(m)->message);
     }
@@ -135,8 +131,8 @@ static void summarise(emu16 *m, const emu16_check_totals *totals)
         if (finding.kind == EMU16_FOUND_REACHABLE && reachable++ < REACHABLE_LISTED)
             cli_fail("still reachable, which is no error: %" PRIu32 " byte%s in %" PRIu64
                      " block%s from %s",
-                     finding.size, plural(finding.size), finding.count, plural(finding.count),
-                     name_site(&finding.where).text);
+                     finding.size, text_plural(finding.size), finding.count,
+                     text_plural(finding.count), name_site(&finding.where).text);
         else if (finding.kind < EMU16_FOUND_LEAK && finding.count > 1)
             cli_fail("the %s in %s happened %" PRIu64 " times",
                      emu16_finding_kind_name(finding.kind), name_site(&finding.where).text,
@@ -144,11 +140,12 @@ static void summarise(emu16 *m, const emu16_check_totals *totals)
     }
     if (reachable > REACHABLE_LISTED)
         cli_fail("blocks from %zu more site%s are still reachable; --json lists them all",
-                 reachable - REACHABLE_LISTED, plural(reachable - REACHABLE_LISTED));
+                 reachable - REACHABLE_LISTED, text_plural(reachable - REACHABLE_LISTED));
     if (totals->findings == EMU16_MAX_FINDINGS)
         cli_fail("only the first %u findings are shown", EMU16_MAX_FINDINGS);
     if (totals->errors != 0)
-        cli_fail("the checker found %" PRIu64 " error%s%s", totals->errors, plural(totals->errors),
+        cli_fail("the checker found %" PRIu64 " error%s%s", totals->errors,
+                 text_plural(totals->errors),
                  totals->suppressed != 0 ? " that no suppression matches" : "");
 }
 
@@ -160,7 +157,7 @@ static int finish(const cli_session *session, void *state, emu16_status status)
     if (settings->fail_alloc != NULL && !sweeps(settings) && has_ended && !settings->is_debugged &&
         emu16_request_count(m) < strtoull(settings->fail_alloc, NULL, 10))
         cli_fail("note: nothing was failed, as there were only %" PRIu64 " request%s",
-                 emu16_request_count(m), plural(emu16_request_count(m)));
+                 emu16_request_count(m), text_plural(emu16_request_count(m)));
     if (state == NULL)
         return 0;
     const emu16_check_totals totals = emu16_check_totals_of(m);
@@ -169,7 +166,7 @@ static int finish(const cli_session *session, void *state, emu16_status status)
         cli_fail("note: %s", totals.blind_spot);
     if (totals.dump_error != NULL)
         cli_fail("%s", totals.dump_error);
-    (void)emu16_configure_checker(m, &(emu16_check_options){0});
+    emu16_remove_observer(m, &((checking *)state)->observer);
     free(state);
     return totals.errors != 0 || session->failed_trials != 0 ? CLI_EXIT_FAULT : 0;
 }
@@ -231,9 +228,10 @@ bool cli_sweep(cli_session *session, emu16_status *status)
         count[EMU16_TRIAL_FAULT] + count[EMU16_TRIAL_HANG] + count[EMU16_TRIAL_LEAK];
     if (*status == EMU16_EXITED)
         cli_fail("tried %zu allocation site%s: %zu fault%s, %zu hang%s, %zu leak%s", sweep.total,
-                 plural(sweep.total), count[EMU16_TRIAL_FAULT], plural(count[EMU16_TRIAL_FAULT]),
-                 count[EMU16_TRIAL_HANG], plural(count[EMU16_TRIAL_HANG]), count[EMU16_TRIAL_LEAK],
-                 plural(count[EMU16_TRIAL_LEAK]));
+                 text_plural(sweep.total), count[EMU16_TRIAL_FAULT],
+                 text_plural(count[EMU16_TRIAL_FAULT]), count[EMU16_TRIAL_HANG],
+                 text_plural(count[EMU16_TRIAL_HANG]), count[EMU16_TRIAL_LEAK],
+                 text_plural(count[EMU16_TRIAL_LEAK]));
     else if (*status != EMU16_STOPPED)
         cli_fail("no site was tried, as the program does not reach its end even with no failure");
     return true;

@@ -28,7 +28,7 @@ typedef struct cli_settings {
     bool profile;
     const char *coverage, *json, *html;
     const char *trace_file;
-    const char *const *allocators; /* for emu16_watch_allocations */
+    const char *const *allocators; /* for emu16_name_allocators */
     bool stop_at_finding, keep_layout;
     const char *suppressions, *dump;
     const char *fail_alloc;

@@ -86,10 +86,10 @@ int cli_replay(const cli_settings *settings)
     if (refusal != 0)
         return refusal;
     const bool is_listing = settings->fields || settings->addresses;
-    if (is_listing)
-        emu16_replay_listen(session.replay, settings->fields ? print_fields : print_address, NULL);
-
-    emu16_status status = cli_drive(&session);
+    const emu16_observer lister = {.operation = settings->fields ? print_fields : print_address};
+    emu16_status status = is_listing ? emu16_add_observer(session.machine, &lister) : EMU16_OK;
+    if (status == EMU16_OK)
+        status = cli_drive(&session);
     if (status == EMU16_OK && !is_listing)
         status = print_result(&session);
     const emu16_replay_totals totals = emu16_replay_totals_of(session.replay);

@@ -1,4 +1,4 @@
-# Builds the images that were declared BUNDLED into a target, as the table that bundle.c searches.
+# Builds the images that were declared BUNDLED into a target, as the table built_in_images.
 function(bundle_images target)
     get_property(files GLOBAL PROPERTY EMU16_BUNDLED_FILES)
     set(data "")
@@ -11,11 +11,11 @@ function(bundle_images target)
         set(map "${PROJECT_BINARY_DIR}/images/${name}.map")
         string(APPEND data "EMBED(${label}, \"${image}\")\nEMBED(${label}_map, \"${map}\")\n")
         string(APPEND entries
-            "    {\"${name}\", \"${file}\", ${label}, ${label}_end, ${label}_map},\n")
+            "    {\"${file}\", ${label}, ${label}_end, ${label}_map, ${label}_map_end},\n")
         list(APPEND inputs "${image}" "${map}")
         add_dependencies(${target} ${name})
     endforeach()
-    configure_file(image/bundle_table.c.in bundle_table.c @ONLY)
+    configure_file(create/images.c.in bundle_table.c @ONLY)
     set_source_files_properties("${CMAKE_CURRENT_BINARY_DIR}/bundle_table.c"
         PROPERTIES OBJECT_DEPENDS "${inputs}")
 endfunction()

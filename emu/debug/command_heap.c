@@ -1,6 +1,7 @@
 /* The commands that look into segments and heaps. */
 #include <inttypes.h>
 
+#include "alloc/regions.h"
 #include "debug/command.h"
 
 #define DEFAULT_SERVICES 10
@@ -73,6 +74,28 @@ emu16_status command_blocks(request *r)
     return finish_survey(r, &survey, &damage);
 }
 
+static void show_stack(const request *r, const char *title, uint32_t number)
+{
+    emu16_stack stack;
+    stacks_get(&tracker_of(r->machine)->stacks, number, &stack);
+    if (stack.count != 0)
+        text_print(r->out, "The block was %s at:\n", title);
+    emu16_write_stack(&stack, r->out);
+}
+
+/* Of the innermost block that has been seen to hold `place`, live or dead. */
+static void show_history(const request *r, emu16_far place)
+{
+    const tracker *t = tracker_of(r->machine);
+    const region *block = NULL;
+    for (region_level level = LEVEL_COUNT; t != NULL && block == NULL && level-- > 0;)
+        block = catalog_at(&t->catalog, level, location_of(t, place));
+    if (block == NULL || (block->flags & REGION_ARENA))
+        return;
+    show_stack(r, block->state == REGION_MOVED ? "moved" : "freed", block->freed);
+    show_stack(r, "allocated", block->allocated);
+}
+
 emu16_status command_what_is(request *r)
 {
     emu16_far place;
@@ -83,6 +106,7 @@ emu16_status command_what_is(request *r)
     const emu16_error damage = take_survey(r, &survey);
     emu16_write_owner(r->machine, &survey, place, r->out);
     show_source_of(r, place);
+    show_history(r, place);
     return finish_survey(r, &survey, &damage);
 }
 

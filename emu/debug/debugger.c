@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "alloc/tracker.h"
 #include "base/error.h"
 
 static emu16_status start(emu16_debugger *d)
@@ -12,6 +13,9 @@ static emu16_status start(emu16_debugger *d)
         return machine_fail(d->machine, EMU16_BAD_ARGUMENT, "the trace has no operation to debug");
     if (status == EMU16_OK)
         status = emu16_track_calls(d->machine);
+    if (status == EMU16_OK && emu16_dump_note(d->machine) == NULL &&
+        tracker_open(d->machine) == NULL)
+        status = emu16_last_error(d->machine)->code;
     if (status == EMU16_OK)
         status = breakpoints_start(d);
     d->drives_call = emu16_call_pending(d->machine);

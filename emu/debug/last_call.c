@@ -1,7 +1,5 @@
 /* Keeping the start of the latest call from the host, so that a failed test can be debugged. */
-#include <stdlib.h>
 
-#include "base/error.h"
 #include "debug/debugger.h"
 
 typedef struct keeper {
@@ -10,6 +8,8 @@ typedef struct keeper {
     emu16_snapshot *snapshot;
     bool is_rewound;
 } keeper;
+
+static const char keeper_key;
 
 static void save(void *context)
 {
@@ -23,18 +23,17 @@ static void save(void *context)
 static void destroy(void *object)
 {
     keeper *k = object;
-    emu16_remove_observer(k->machine, &k->observer);
+
     emu16_free_snapshot(k->snapshot);
-    free(k);
 }
 
 emu16_status emu16_keep_last_call(emu16 *m)
 {
-    keeper *k = calloc(1, sizeof *k);
-    if (k == NULL)
-        return error_no_memory(machine_error(m));
-    *k = (keeper){.machine = m, .observer = {.called = save, .context = k}};
-    machine_attach(m, MACHINE_SLOT_DEBUGGER, k, destroy);
+    keeper *k = machine_attached(m, &keeper_key);
+    if (k == NULL && (k = machine_attach(m, &keeper_key, sizeof *k, destroy)) == NULL)
+        return EMU16_NO_MEMORY;
+    emu16_remove_observer(m, &k->observer);
+    *k = (keeper){m, {.called = save, .context = k}, k->snapshot, false};
     save(k);
     if (k->snapshot == NULL)
         return EMU16_NO_MEMORY;
@@ -47,7 +46,7 @@ emu16_status emu16_keep_last_call(emu16 *m)
 
 emu16_status emu16_debug_last_call(emu16 *m, FILE *in, FILE *out)
 {
-    keeper *k = machine_attached(m, MACHINE_SLOT_DEBUGGER);
+    keeper *k = machine_attached(m, &keeper_key);
     if (k == NULL || k->snapshot == NULL)
         return machine_fail(m, EMU16_BAD_ARGUMENT, "no call was kept; see emu16_keep_last_call");
     k->is_rewound = true;

@@ -5,6 +5,7 @@
 
 #include "base/bytes.h"
 #include "base/text.h"
+#include "dos/blocks.h"
 
 #define MORE 'M'
 #define LAST 'Z'
@@ -34,8 +35,14 @@ static mcb read_mcb(emu16 *m, uint16_t at)
     return (mcb){at, bytes[0], load16(bytes + 1), load16(bytes + 3)};
 }
 
+static dos_machine *machine_of(const emu16 *m)
+{
+    return machine_system_state(m);
+}
+
 static void write_mcb(emu16 *m, const mcb *block)
 {
+    machine_of(m)->chain_has_changed = true;
     uint8_t *bytes = cpu_poke(machine_cpu(m), block->at * 16U, 5);
     bytes[0] = block->signature;
     store16(bytes + 1, block->owner);
@@ -84,6 +91,7 @@ static bool step(emu16 *m, mcb *block)
 
 void arena_set_owner(emu16 *m, uint16_t segment, uint16_t owner)
 {
+    machine_of(m)->chain_has_changed = true;
     low_write16(m, emu16_make_far((uint16_t)(segment - 1), 1), owner);
 }
 
@@ -349,27 +357,36 @@ dos_error arena_resize(emu16 *m, uint16_t owner, uint16_t segment, uint16_t *par
 
 /* ---- Services ---- */
 
-static bool delays_reuse(const emu16 *m)
+/* Asking for FFFFh paragraphs is how a program finds out how many there are. */
+static dos_error tell_outcome(dos_services *dos, dos_error error, uint16_t segment, uint16_t asked)
 {
-    return ((const dos_machine *)machine_system_state(m))->delays_reuse;
+    dos_blocks_note_change(dos->m, error == DOS_OK ? dos->r.ax : 0);
+    if (error != DOS_OK && asked != UINT16_MAX)
+        dos_blocks_note_refusal(dos->m, segment, asked * 16U);
+    return error;
 }
 
 dos_error serve_allocate(dos_services *dos)
 {
-    if (!machine_grants(dos->m, dos->name, dos->r.bx * 16U)) {
+    const uint16_t asked = dos->r.bx;
+    dos_error error = DOS_NO_MEMORY;
+    if (machine_grants(dos->m, dos->name, asked * 16U))
+        error = allocate(dos->m, dos->state->psp, machine_of(dos->m)->delays_reuse, &dos->r.bx,
+                         &dos->r.ax);
+    else
         dos->r.bx = 0;
-        return DOS_NO_MEMORY;
-    }
-    return allocate(dos->m, dos->state->psp, delays_reuse(dos->m), &dos->r.bx, &dos->r.ax);
+    return tell_outcome(dos, error, 0, asked);
 }
 
 dos_error serve_free(dos_services *dos)
 {
     const mcb block = read_mcb(dos->m, (uint16_t)(dos->r.es - 1));
+    dos_blocks_check_free(dos->m, dos->r.es);
     if (!has_signature(&block))
         return DOS_BAD_BLOCK;
     arena_set_owner(dos->m, dos->r.es, 0);
-    if (delays_reuse(dos->m)) {
+    dos_blocks_note_change(dos->m, dos->r.es);
+    if (machine_of(dos->m)->delays_reuse) {
         paragraph_range *freed = system_change(dos->m)->freed;
         memmove(freed + 1, freed, (RECENT_FREES - 1) * sizeof *freed);
         *freed = (paragraph_range){dos->r.es, block.size};
@@ -381,13 +398,15 @@ dos_error serve_free(dos_services *dos)
 dos_error serve_resize(dos_services *dos)
 {
     const mcb block = read_mcb(dos->m, (uint16_t)(dos->r.es - 1));
+    const uint16_t asked = dos->r.bx;
     if (is_sound(&block) && dos->r.bx > block.size &&
         !machine_grants(dos->m, dos->name, (uint32_t)(dos->r.bx - block.size) * 16)) {
         dos->r.bx = block.size;
-        return DOS_NO_MEMORY;
+        return tell_outcome(dos, DOS_NO_MEMORY, dos->r.es, asked);
     }
     dos->r.ax = dos->r.es;
-    return arena_resize(dos->m, dos->state->psp, dos->r.es, &dos->r.bx);
+    return tell_outcome(dos, arena_resize(dos->m, dos->state->psp, dos->r.es, &dos->r.bx),
+                        dos->r.es, asked);
 }
 
 static dos_error link_upper_memory(emu16 *m, bool linked)

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "dos/arena.h"
 #include "dos/bios.h"
+#include "dos/blocks.h"
 #include "dos/process.h"
 
 #define USUAL_KIB 640U
@@ -115,7 +116,8 @@ static void restored(emu16 *m)
     dos_services_restored(services_of(m));
 }
 
-void dos_delay_reuse(emu16 *m, bool on)
+/* 48h then keeps clear of the latest frees, so that a stale pointer still leads to free memory. */
+static void delay_reuse(emu16 *m, bool on)
 {
     ((dos_machine *)machine_system_state(m))->delays_reuse = on;
 }
@@ -252,7 +254,10 @@ static emu16_status interrupt(emu16 *m, uint8_t vector)
         return status;
     const dos_function *function =
         vector == VECTOR_DOS ? function_of(high_byte(r->ax)) : bios_function(vector);
-    return dos_run_logged(services_of(m), vector, function, emu16_make_far(r->cs, r->ip));
+    status = dos_run_logged(services_of(m), vector, function, emu16_make_far(r->cs, r->ip));
+    if (((const dos_machine *)machine_system_state(m))->chain_has_changed)
+        dos_blocks_note_change(m, 0);
+    return status;
 }
 
 /* The higher numbers are hardware interrupts on a PC, whose handlers expect no fault. */
@@ -285,4 +290,8 @@ const machine_system dos_system = {.boot = boot,
                                    .restored = restored,
                                    .each_segment = arena_each_segment,
                                    .holdings = arena_holdings,
-                                   .reset_peaks = arena_reset_peaks};
+                                   .reset_peaks = arena_reset_peaks,
+                                   .space = &dos_space,
+                                   .room = dos_blocks_room,
+                                   .delay_reuse = delay_reuse,
+                                   .announce_blocks = dos_blocks_announce};

@@ -5,6 +5,7 @@
 #include "base/array.h"
 #include "base/bytes.h"
 #include "dos/arena.h"
+#include "dos/blocks.h"
 #include "dos/fcb.h"
 #include "dos/handles.h"
 #include "dos/loader.h"
@@ -129,11 +130,13 @@ static void remove_symbols(emu16 *m, uint16_t psp)
 /* Past PROCESS_LIMIT a program runs without symbols. */
 static emu16_status add_symbols(emu16 *m, const load_request *request, const loaded_program *loaded)
 {
+    dos_blocks_note_change(m, 0);
     remove_symbols(m, loaded->psp);
     const size_t index = process_index(m, 0);
     if (index == PROCESS_LIMIT)
         return EMU16_OK;
-    const loaded_module placed = {.name = request->name, .load_segment = loaded->map_base};
+    const loaded_module placed = {
+        .name = request->name, .load_segment = loaded->map_base, .psp = loaded->psp};
     uint32_t id = 0;
     const emu16_status status = modules_add(m, request->program, placed, &id);
     if (status == EMU16_OK) {
@@ -200,6 +203,7 @@ emu16_status process_load(dos_services *dos, const machine_program *program,
     if (dos->status != EMU16_OK)
         return dos->status;
     clear_previous(dos);
+    dos_blocks_note_change(m, 0);
 
     const load_request request =
         request_for(program, path, dos->environment, dos->environment_size);

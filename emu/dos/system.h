@@ -58,6 +58,8 @@ typedef struct dos_machine {
     dos_services *dos;
     emu16_address state;
     bool delays_reuse;
+    bool chain_has_changed;                   /* since block events were last sent */
+    const struct announced_blocks *announced; /* NULL until a tool tracks blocks */
 } dos_machine;
 
 const system_state *system_look(const emu16 *m);

@@ -2,10 +2,7 @@
 #ifndef EMU16_CHANGES_H
 #define EMU16_CHANGES_H
 
-#include "base/array.h"
-#include "emu16/inspect.h"
-
-typedef ARRAY(emu16_block) block_list;
+#include "inspect/survey.h"
 
 /*
  * What is in use in `after` and was not in `before`: heap blocks, and blocks from the system that

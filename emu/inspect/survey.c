@@ -1,16 +1,21 @@
 /* Collects all segments and blocks, and shares each segment's bytes out among its uses. */
+#include "inspect/survey.h"
+
 #include <stdlib.h>
 
-#include "base/array.h"
+#include "alloc/regions.h"
 #include "base/error.h"
 #include "base/sorted.h"
 #include "base/text.h"
-#include "inspect/walk.h"
-#include "machine/machine.h"
+#include "inspect/walker.h"
+
+static const char kept_key;
+static const char unknown_heap[] = "unknown";
 
 typedef struct collection {
+    emu16 *m;
     ARRAY(emu16_usage) segments;
-    ARRAY(emu16_block) blocks;
+    block_list blocks;
     bool is_out_of_memory;
     emu16_error error; /* the first */
 } collection;
@@ -79,6 +84,61 @@ static void keep_innermost(collection *found)
     found->blocks.count = kept;
 }
 
+static void add_block(collection *found, emu16_block block)
+{
+    found->is_out_of_memory |= !ARRAY_PUSH(&found->blocks, block);
+}
+
+/* Cuts a used block at the known blocks in it, of which each says whether its piece is used. */
+static void add_pieces(collection *found, emu16_block whole, const emu16_block *known, size_t count)
+{
+    emu16_block piece = whole;
+    for (size_t i = 0; i < count && whole.used; i++) {
+        if (i > 0) {
+            piece.size = known[i].address - piece.address;
+            add_block(found, piece);
+            piece = (emu16_block){whole.heap,
+                                  known[i].pointer,
+                                  known[i].address,
+                                  (uint32_t)(end_of(&whole) - known[i].address),
+                                  0,
+                                  true};
+        }
+        piece.used = known[i].used;
+    }
+    add_block(found, piece);
+}
+
+/*
+ * A walker cannot see where one block ends in a heap without headers, that a block is in
+ * quarantine, or into a heap that it does not know. The block events show all three.
+ */
+static void merge_known(collection *found, const block_list *known)
+{
+    const block_list walked = found->blocks;
+    found->blocks = (block_list){0};
+    for (size_t i = 0, next = 0; i <= walked.count; i++) {
+        const emu16_block *block = i < walked.count ? &walked.items[i] : NULL;
+        for (;
+             next < known->count && (block == NULL || known->items[next].address < block->address);
+             next++) {
+            const emu16_block *outside = &known->items[next];
+            const size_t count = found->blocks.count;
+            if ((count == 0 || outside->address >= end_of(&found->blocks.items[count - 1])) &&
+                (block == NULL || end_of(outside) <= block->address))
+                add_block(found, (emu16_block){unknown_heap, outside->pointer, outside->address,
+                                               outside->size, 0, outside->used});
+        }
+        const size_t first = next;
+        while (block != NULL && next < known->count &&
+               known->items[next].address < end_of(block) + (block->size == 0))
+            next++;
+        if (block != NULL)
+            add_pieces(found, *block, known->items + first, next - first);
+    }
+    free(walked.items);
+}
+
 /* The index of the first block at or after `address`. */
 static size_t first_block_from(const emu16_block *blocks, size_t count, uint64_t address)
 {
@@ -90,10 +150,12 @@ static bool owns_memory(const emu16_segment *segment)
     return segment->kind != EMU16_SEGMENT_ALIAS && !segment->discarded;
 }
 
-static void count_block(emu16_usage *usage, const emu16_block *block, uint32_t size)
+static void count_block(const emu16 *m, emu16_usage *usage, const emu16_block *block, uint32_t size)
 {
     if (usage->heap != block->heap &&
-        (usage->heap == NULL || walk_depth_of(block->heap) > walk_depth_of(usage->heap)))
+        (usage->heap == NULL || (block->heap != unknown_heap &&
+                                 (usage->heap == unknown_heap ||
+                                  walk_depth_of(m, block->heap) > walk_depth_of(m, usage->heap)))))
         usage->heap = block->heap;
     usage->block_count++;
     usage->used_blocks += block->used;
@@ -116,7 +178,7 @@ static void share_out(collection *found, emu16_usage *usage)
             note_damage(found, block, "a block runs past the end of its segment");
         else if (segment->kind == EMU16_SEGMENT_FREE)
             note_damage(found, block, "a block lies in memory that is free");
-        count_block(usage, block,
+        count_block(found->m, usage, block,
                     end_of(block) > end ? (uint32_t)(end - block->address) : block->size);
         overhead += block->overhead;
     }
@@ -132,21 +194,80 @@ static void share_out(collection *found, emu16_usage *usage)
     }
 }
 
+static void free_list(void *list)
+{
+    free(((block_list *)list)->items);
+}
+
+block_list *survey_kept_blocks(emu16 *m)
+{
+    block_list *kept = machine_attached(m, &kept_key);
+    return kept != NULL ? kept : machine_attach(m, &kept_key, sizeof *kept, free_list);
+}
+
+/* A pool's blocks stand for the heap block that they lie in. */
+static bool is_worth_listing(const tracker *t, const region *r)
+{
+    if (r->level < LEVEL_HEAP || r->extent < larger(r->room, 1))
+        return false;
+    if (r->level == LEVEL_POOL)
+        return true;
+    const region *inner =
+        t->users.count != 0 ? catalog_after(&t->catalog, LEVEL_POOL, r->start) : NULL;
+    return r->state == REGION_LIVE ? inner == NULL || inner->start - r->start >= r->extent
+                                   : (r->flags & REGION_HELD) != 0;
+}
+
+bool survey_list_known(emu16 *m, block_list *known)
+{
+    const block_list *kept = machine_attached(m, &kept_key);
+    bool is_whole = true;
+    for (size_t i = 0; kept != NULL && i < kept->count; i++)
+        is_whole &= ARRAY_PUSH(known, kept->items[i]);
+    const tracker *t = tracker_of(m);
+    for (uint32_t number = 1;
+         t != NULL && !t->state->is_full && number < catalog_number_limit(&t->catalog); number++) {
+        const region *r = &t->catalog.regions[number];
+        emu16_block block = {
+            .pointer = r->pointer, .size = r->size, .used = r->state == REGION_LIVE};
+        if (is_worth_listing(t, r) &&
+            (block.used || regions_parent(t, r->level, r->start) != NULL) &&
+            emu16_resolve(m, r->pointer, &block.address))
+            is_whole &= ARRAY_PUSH(known, block);
+    }
+    return is_whole;
+}
+
 emu16_status emu16_take_survey(emu16 *m, emu16_survey *survey)
 {
-    collection found = {0};
+    block_list known = {0};
+    *survey = (emu16_survey){0};
+    const emu16_status status = survey_list_known(m, &known) ? survey_take(m, &known, survey)
+                                                             : error_no_memory(machine_error(m));
+    free(known.items);
+    return status;
+}
+
+emu16_status survey_take(emu16 *m, block_list *known, emu16_survey *survey)
+{
+    collection found = {.m = m};
     if (emu16_each_segment(m, collect_segment, &found) != EMU16_OK)
         found.error = *emu16_last_error(m);
     if (emu16_each_block(m, NULL, collect_block, &found) != EMU16_OK &&
         found.error.code == EMU16_OK)
         found.error = *emu16_last_error(m);
     /* The walkers' order puts a block before any that starts with it and lies inside it. */
-    if (found.is_out_of_memory ||
-        !sorted_sort(SORTED(found.blocks.items, found.blocks.count, address))) {
+    found.is_out_of_memory |=
+        !sorted_sort(SORTED(found.blocks.items, found.blocks.count, address)) ||
+        !sorted_sort(SORTED(known->items, known->count, address));
+    if (!found.is_out_of_memory)
+        keep_innermost(&found);
+    if (!found.is_out_of_memory && known->count != 0)
+        merge_known(&found, known);
+    if (found.is_out_of_memory) {
         error_no_memory(&found.error);
         found.blocks.count = 0;
     }
-    keep_innermost(&found);
     for (size_t i = 0; i < found.segments.count; i++)
         share_out(&found, &found.segments.items[i]);
 

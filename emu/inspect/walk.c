@@ -1,22 +1,14 @@
-/* The system's segments and the heaps' blocks, one at a time. */
+/* The heaps' blocks, one at a time. */
 #include <stdarg.h>
 
 #include "base/array.h"
 #include "base/error.h"
-#include "inspect/walk.h"
 #include "inspect/walker.h"
 
 /* Far more than a healthy heap can hold in all of the guest's memory. */
 #define MAX_BLOCKS (1U << 24)
 
-static const struct {
-    const char *name;
-    walker *run;
-} walkers[] = {
-#define WALKER(name, function) {name, function},
-#include "inspect/walker_list.h"
-#undef WALKER
-    {NULL, NULL}};
+#define WALKERS_OF_A_HEAP COUNT_OF(((heap_kind *)NULL)->walkers)
 
 struct walk {
     emu16 *machine;
@@ -84,12 +76,34 @@ bool walk_segment_holds(const emu16_segment *segment, const emu16_block *block)
     return block->address - segment->address < segment->size + (block->size == 0);
 }
 
-size_t walk_depth_of(const char *heap)
+/* NULL past the last. Its members are NULL where a heap has no such walker. */
+static const struct heap_walker *walker_at(const emu16 *m, size_t index)
+{
+    const heap_kind *heap = machine_heaps(m)[index / WALKERS_OF_A_HEAP];
+    return heap != NULL ? &heap->walkers[index % WALKERS_OF_A_HEAP] : NULL;
+}
+
+size_t walk_depth_of(const emu16 *m, const char *heap)
 {
     size_t depth = 0;
-    while (walkers[depth].name != NULL && walkers[depth].name != heap)
+    while (walker_at(m, depth) != NULL && walker_at(m, depth)->name != heap)
         depth++;
     return depth;
+}
+
+emu16_status walk_each_module(emu16 *m, walk *w, const char *const *names,
+                              emu16_status (*run)(emu16 *m, walk *w, const emu16_far *roots))
+{
+    emu16_status status = EMU16_OK;
+    const loaded_module *loaded;
+    for (size_t i = 0; status == EMU16_OK && (loaded = module_at(m, i)) != NULL; i++) {
+        emu16_far roots[WALK_MAX_ROOTS] = {0};
+        size_t count = 0;
+        while (names[count] != NULL && (roots[count] = module_find(loaded, names[count])) != 0)
+            count++;
+        status = names[count] == NULL ? run(m, w, roots) : EMU16_OK;
+    }
+    return status == EMU16_STOPPED ? EMU16_OK : status;
 }
 
 emu16_status emu16_each_block(emu16 *m, const emu16_segment *segment, emu16_block_visitor *visit,
@@ -97,29 +111,15 @@ emu16_status emu16_each_block(emu16 *m, const emu16_segment *segment, emu16_bloc
 {
     walk w = {.machine = m, .within = segment, .visit = visit, .context = context};
     /* Damage to one heap does not hide the others. */
-    for (size_t i = 0; walkers[i].run != NULL && !w.is_over; i++) {
-        w.heap = walkers[i].name;
-        if (walkers[i].run(m, &w) != EMU16_OK && w.damage.code == EMU16_OK)
+    const struct heap_walker *walker;
+    for (size_t i = 0; (walker = walker_at(m, i)) != NULL && !w.is_over; i++) {
+        w.heap = walker->name;
+        if (walker->run != NULL && walker->run(m, &w) != EMU16_OK && w.damage.code == EMU16_OK)
             w.damage = *emu16_last_error(m);
     }
     if (w.damage.code != EMU16_OK)
         *machine_error(m) = w.damage;
     return w.damage.code;
-}
-
-emu16_status emu16_each_segment(emu16 *m, emu16_segment_visitor *visit, void *context)
-{
-    return machine_system_of(m)->each_segment(m, visit, context);
-}
-
-emu16_holdings emu16_get_holdings(emu16 *m)
-{
-    return machine_system_of(m)->holdings(m);
-}
-
-void emu16_reset_peaks(emu16 *m)
-{
-    machine_system_of(m)->reset_peaks(m);
 }
 
 unsigned emu16_selector_count(emu16 *m)

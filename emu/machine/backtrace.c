@@ -85,6 +85,11 @@ void backtrace_on_flow(void *context, control_flow flow, unsigned instruction_si
         m->call_watcher(m->call_watcher_context, stack, outer);
 }
 
+bool machine_tracks_calls(const emu16 *m)
+{
+    return m->tracked_calls != 0;
+}
+
 uint32_t machine_call_depth(emu16 *m)
 {
     const machine_state *state = read_state(m);

@@ -1,4 +1,5 @@
 /* Interceptors: a breakpoint on the function, and one on each place that it returns to. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/bytes.h"
@@ -41,9 +42,10 @@ static interceptor_entry describe(emu16 *m, const emu16_interceptor *interceptor
     return entry;
 }
 
-emu16_status emu16_intercept(emu16 *m, const emu16_interceptor *interceptor)
+static emu16_status add(emu16 *m, const emu16_interceptor *interceptor, bool is_innermost)
 {
     interceptor_entry entry = describe(m, interceptor);
+    entry.is_innermost = is_innermost;
     if (!emu16_resolve(m, interceptor->function.address, &entry.address))
         return machine_fail(m, EMU16_BAD_ARGUMENT, "there is no function at %s",
                             emu16_label_of(m, interceptor->function.address).text);
@@ -61,6 +63,26 @@ emu16_status emu16_intercept(emu16 *m, const emu16_interceptor *interceptor)
     return EMU16_OK;
 }
 
+emu16_status emu16_intercept(emu16 *m, const emu16_interceptor *interceptor)
+{
+    return add(m, interceptor, false);
+}
+
+emu16_status machine_intercept_innermost(emu16 *m, const emu16_interceptor *interceptor)
+{
+    return add(m, interceptor, true);
+}
+
+void machine_detour(emu16 *m, const emu16_interceptor *first)
+{
+    m->detour = first;
+}
+
+void machine_call_again(emu16 *m)
+{
+    m->calls_again = true;
+}
+
 void emu16_remove_interceptors(emu16 *m, const void *context)
 {
     bool any_left = false;
@@ -72,8 +94,14 @@ void emu16_remove_interceptors(emu16 *m, const void *context)
         }
         any_left |= !entry->is_removed;
     }
-    while (!any_left && m->return_sites.count > 0)
-        cpu_remove_breakpoint(m->cpu, m->return_sites.items[--m->return_sites.count]);
+    if (any_left || m->return_sites.count == 0)
+        return;
+    for (size_t i = 0; i < (size_t)1 << m->return_sites.bits; i++) {
+        if (m->return_sites.entries[i].value != 0)
+            cpu_remove_breakpoint(m->cpu, (emu16_address)m->return_sites.entries[i].key);
+    }
+    free(m->return_sites.entries);
+    m->return_sites = (number_map){0};
 }
 
 static const activation *activations(const emu16 *m)
@@ -166,8 +194,9 @@ static emu16_status leave(emu16 *m, const activation *a, intercept_outcome *outc
         .note = {a->note[0], a->note[1]},
         .result = call_make_result(m, entry.model, emu16_make_far(r->dx, r->ax), r->ds)};
     memcpy(call.arguments, a->arguments, sizeof call.arguments);
+    m->calls_again = false;
     const emu16_status status = entry.interceptor.leave(entry.interceptor.context, &call);
-    if (!call.again) {
+    if (!m->calls_again) {
         set_result(m, &entry, &call.result);
         return status;
     }
@@ -230,14 +259,8 @@ uint32_t machine_active_tags(const emu16 *m, const void *context, uint32_t mask)
 static bool watch_return_site(emu16 *m, emu16_far caller)
 {
     emu16_address address;
-    if (!emu16_resolve(m, caller, &address))
-        return true;
-    for (size_t i = 0; i < m->return_sites.count; i++) {
-        if (m->return_sites.items[i] == address)
-            return true;
-    }
-    return ARRAY_RESERVE(&m->return_sites, m->return_sites.count + 1) &&
-           cpu_add_breakpoint(m->cpu, address) && ARRAY_PUSH(&m->return_sites, address);
+    return !emu16_resolve(m, caller, &address) || number_map_get(&m->return_sites, address) != 0 ||
+           (cpu_add_breakpoint(m->cpu, address) && number_map_put(&m->return_sites, address, 1));
 }
 
 static emu16_status push_activation(emu16 *m, const activation *a)
@@ -270,8 +293,8 @@ static bool measure_depth(emu16 *m, activation *fresh)
 /* Like a call from the host, a detour returns to its function's own entry. */
 static emu16_status begin_detour(emu16 *m, activation *a, const emu16_activation *call)
 {
-    const emu16_function *function = &call->detour->function;
-    const interceptor_entry target = describe(m, call->detour);
+    const emu16_function *function = &m->detour->function;
+    const interceptor_entry target = describe(m, m->detour);
     const argument_layout layout = target.layout;
     a->is_detour = true;
     a->caller = function->address;
@@ -329,10 +352,11 @@ static emu16_status enter(emu16 *m, uint32_t index, intercept_outcome *outcome)
     }
     memcpy(a.first_arguments, call.arguments, sizeof call.arguments);
 
+    m->detour = NULL;
     const emu16_status status =
         interceptor.enter != NULL ? interceptor.enter(interceptor.context, &call) : EMU16_OK;
     emu16_status pushed = EMU16_OK;
-    if (call.detour != NULL) {
+    if (m->detour != NULL) {
         pushed = begin_detour(m, &a, &call);
         *outcome = INTERCEPT_DIVERTED;
     } else if (call.skip) {
@@ -356,8 +380,7 @@ emu16_status intercept_entries(emu16 *m, emu16_address address, intercept_outcom
     for (int innermost = 0; innermost <= 1; innermost++) {
         for (uint32_t i = 0; i < m->interceptors.count && *outcome == INTERCEPT_PASSED; i++) {
             const interceptor_entry *entry = &m->interceptors.items[i];
-            if (entry->address != address || entry->is_removed ||
-                entry->interceptor.is_innermost != innermost)
+            if (entry->address != address || entry->is_removed || entry->is_innermost != innermost)
                 continue;
             const emu16_status entered = enter(m, i, outcome);
             status = status != EMU16_OK ? status : entered;

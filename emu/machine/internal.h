@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "base/array.h"
+#include "base/number_map.h"
 #include "machine/convention.h"
 #include "machine/modules.h"
 
@@ -58,7 +59,7 @@ typedef struct interceptor_entry {
     argument_layout layout;
     size_t parameter_count;
     char model;
-    bool is_removed;
+    bool is_innermost, is_removed;
 } interceptor_entry;
 
 typedef struct cached_function {
@@ -67,11 +68,18 @@ typedef struct cached_function {
     emu16_function function;
 } cached_function;
 
+typedef struct attachment {
+    const void *key;
+    void *object;
+    void (*release)(void *object);
+} attachment;
+
 struct emu16 {
     cpu *cpu;
     emu16_address state;
     const machine_system *system;
     void *system_state;
+    const struct heap_kind *const *heaps;
     emu16_target target;
     char model;
     uint64_t budget;
@@ -82,7 +90,7 @@ struct emu16 {
 
     emu16_console console;
     emu16_address output[2];
-    emu16_address service_log;
+    const struct service_log *service_log;
     emu16_address activations;
     emu16_address tracked_calls; /* 0 until emu16_track_calls */
     machine_call_watcher *call_watcher;
@@ -99,9 +107,13 @@ struct emu16 {
 
     ARRAY(user_breakpoint) breakpoints;
     ARRAY(interceptor_entry) interceptors;
-    ARRAY(emu16_address) return_sites;
-    const emu16_observer *observers[EMU16_MAX_OBSERVERS];
-    size_t observer_count;
+    number_map return_sites;         /* the addresses that have a breakpoint for them */
+    const emu16_interceptor *detour; /* what the interceptor that is running asks for */
+    bool calls_again;
+    ARRAY(const emu16_observer *) observers;
+    machine_block_tracker *tracker;
+    void (*exited)(void *context, uint16_t owner);
+    void *tracker_context;
     emu16_memory_gate *gate;
     void *gate_context;
     struct {
@@ -115,10 +127,7 @@ struct emu16 {
         uint64_t generation;
         char letter;
     } latest_model;
-    struct {
-        void *object;
-        void (*destroy)(void *object);
-    } slots[MACHINE_SLOT_COUNT];
+    ARRAY(attachment) attachments;
 };
 
 static inline const machine_state *read_state(const emu16 *m)
@@ -143,8 +152,8 @@ static inline emu16_far stack_pointer(const emu16_registers *r)
 
 /* Calls `member` of each observer that has one, with the observer's context and the arguments. */
 #define NOTIFY(m, member, ...)                                                                     \
-    for (size_t index_ = 0; index_ < (m)->observer_count; index_++) {                              \
-        const emu16_observer *observer = (m)->observers[index_];                                   \
+    for (size_t index_ = 0; index_ < (m)->observers.count; index_++) {                             \
+        const emu16_observer *observer = (m)->observers.items[index_];                             \
         if (observer->member != NULL)                                                              \
             observer->member(__VA_ARGS__);                                                         \
     }

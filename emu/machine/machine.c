@@ -16,8 +16,8 @@ static cpu_mode mode_for(const emu16_options *options)
     return options->real_mode ? CPU_REAL : CPU_VIRTUAL_8086;
 }
 
-emu16 *machine_create(const machine_system *system, const emu16_options *options,
-                      emu16_error *error)
+emu16 *machine_create(const machine_system *system, const struct heap_kind *const *heaps,
+                      const emu16_options *options, emu16_error *error)
 {
     emu16 *m = calloc(1, sizeof *m);
     if (m == NULL) {
@@ -31,6 +31,7 @@ emu16 *machine_create(const machine_system *system, const emu16_options *options
         return NULL;
     }
     m->system = system;
+    m->heaps = heaps;
     m->target = options->target;
     m->model = options->model;
     emu16_set_budget(m, options->budget);
@@ -58,15 +59,21 @@ void emu16_destroy(emu16 *m)
 {
     if (m == NULL)
         return;
-    for (size_t slot = MACHINE_SLOT_COUNT; slot-- > 0;)
-        machine_attach(m, (machine_slot)slot, NULL, NULL);
+    while (m->attachments.count > 0) {
+        const attachment last = m->attachments.items[--m->attachments.count];
+        if (last.release != NULL)
+            last.release(last.object);
+        free(last.object);
+    }
     if (m->system_state != NULL)
         m->system->destroy(m->system_state);
     cpu_destroy(m->cpu);
     modules_free(m);
     free(m->breakpoints.items);
     free(m->interceptors.items);
-    free(m->return_sites.items);
+    free(m->return_sites.entries);
+    free((void *)m->observers.items);
+    free(m->attachments.items);
     free(m);
 }
 
@@ -117,18 +124,41 @@ const machine_system *machine_system_of(const emu16 *m)
     return m->system;
 }
 
-void machine_attach(emu16 *m, machine_slot slot, void *object, void (*destroy)(void *object))
+const struct heap_kind *const *machine_heaps(const emu16 *m)
 {
-    void *old = m->slots[slot].object;
-    if (old != NULL && old != object && m->slots[slot].destroy != NULL)
-        m->slots[slot].destroy(old);
-    m->slots[slot].object = object;
-    m->slots[slot].destroy = destroy;
+    return m->heaps;
 }
 
-void *machine_attached(const emu16 *m, machine_slot slot)
+void *machine_attach(emu16 *m, const void *key, size_t size, void (*release)(void *object))
 {
-    return m->slots[slot].object;
+    void *object = calloc(1, size);
+    if (object != NULL && ARRAY_PUSH(&m->attachments, (attachment){key, object, release}))
+        return object;
+    free(object);
+    error_no_memory(&m->error);
+    return NULL;
+}
+
+void *machine_attached(const emu16 *m, const void *key)
+{
+    for (size_t i = m->attachments.count; i-- > 0;) {
+        if (m->attachments.items[i].key == key)
+            return m->attachments.items[i].object;
+    }
+    return NULL;
+}
+
+const void *machine_reserve(emu16 *m, size_t size)
+{
+    const emu16_address address = size < UINT32_MAX ? cpu_reserve(m->cpu, (uint32_t)size) : 0;
+    if (address == 0)
+        error_no_memory(&m->error);
+    return address != 0 ? cpu_peek(m->cpu, address) : NULL;
+}
+
+void *machine_edit(emu16 *m, const void *place, size_t size)
+{
+    return cpu_poke_at(m->cpu, place, (uint32_t)size);
 }
 
 emu16_target emu16_target_of(const emu16 *m)
@@ -180,6 +210,22 @@ emu16_counts emu16_get_counts(const emu16 *m)
     return cpu_counts(m->cpu);
 }
 
+emu16_status emu16_each_segment(emu16 *m, emu16_segment_visitor *visit, void *context)
+{
+    return m->system->each_segment(m, visit, context);
+}
+
+emu16_holdings emu16_get_holdings(emu16 *m)
+{
+    return m->system->holdings(m);
+}
+
+void emu16_reset_peaks(emu16 *m)
+{
+    if (m->system->reset_peaks != NULL)
+        m->system->reset_peaks(m);
+}
+
 emu16_snapshot *emu16_take_snapshot(emu16 *m)
 {
     emu16_snapshot *snapshot = malloc(sizeof *snapshot);
@@ -196,9 +242,12 @@ emu16_status emu16_restore(emu16 *m, const emu16_snapshot *snapshot)
 {
     if (snapshot == NULL || snapshot->owner != m)
         return machine_fail(m, EMU16_BAD_ARGUMENT, "the snapshot is not one of this machine's");
+    const uint64_t generation = modules_generation(m);
     cpu_restore(m->cpu, snapshot->cpu);
     if (m->system->restored != NULL)
         m->system->restored(m);
+    if (modules_generation(m) != generation)
+        NOTIFY(m, symbols_changed, observer->context)
     NOTIFY(m, restored, observer->context)
     return EMU16_OK;
 }

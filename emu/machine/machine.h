@@ -21,6 +21,30 @@ typedef struct machine_program {
     symbol_file symbols; /* all 0, or just the path of a file to read, or a file's contents too */
 } machine_program;
 
+#define SEGMENT_SIZE 0x10000U
+
+/*
+ * Where a byte is, as the guest sees it. A huge block has consecutive locations, and a block that
+ * the system moves without changing its pointers keeps them.
+ */
+typedef uint32_t location;
+
+/* How one system's pointers lead to memory. */
+typedef struct address_space {
+    location (*location_of)(emu16_far pointer);
+    emu16_far (*pointer_to)(location at);
+    /* How many of `size` bytes from `at` are in memory and in one piece, and where they start. */
+    uint32_t (*resolve)(const emu16 *m, location at, uint32_t size, emu16_address *address);
+    uint32_t block_granule; /* a system block takes a whole number of these locations */
+    uint16_t selector_bits; /* set in each selector that the guest gets; 0 for paragraphs */
+    const char *block_name, *program_block_name, *allocator_name; /* for messages */
+} address_space;
+
+/* What the system could still give. */
+typedef struct system_room {
+    uint32_t bytes, selectors;
+} system_room;
+
 /* An operating system. Members that may be NULL say so. */
 typedef struct machine_system {
     /* Sets up the system in a new machine; `*state` comes back from machine_system_state. */
@@ -45,7 +69,14 @@ typedef struct machine_system {
     emu16_status (*each_segment)(emu16 *m, emu16_segment_visitor *visit, void *context);
     emu16_holdings (*holdings)(emu16 *m);
     void (*reset_peaks)(emu16 *m);
-    /* May be NULL. Names that are in no map: exports and the system's own entry points. */
+    /* These are NULL in a dump. */
+    const address_space *space;
+    system_room (*room)(emu16 *m);
+    void (*delay_reuse)(emu16 *m, bool is_delayed); /* of freed blocks, to expose stale pointers */
+    /* May be NULL. Sends block events for whatever has changed without one. */
+    void (*announce_blocks)(emu16 *m);
+
+    /* May be NULL. Names that are in no symbol table: exports and the system's own entry points. */
     bool (*find_symbol)(emu16 *m, const char *name, emu16_symbol *symbol);
     bool (*symbol_at)(emu16 *m, emu16_far address, emu16_symbol *symbol);
 } machine_system;
@@ -54,30 +85,50 @@ typedef struct machine_system {
 #define MACHINE_TICK_INSTRUCTIONS UINT64_C(1000000)
 #define MACHINE_WIN16_KIB 32768U /* the global heap, unless the options say */
 
+struct heap_kind;
+
 /* Makes the CPU and boots `system` on it. `options->target` is DOS or Win16 by now. */
-emu16 *machine_create(const machine_system *system, const emu16_options *options,
-                      emu16_error *error);
+emu16 *machine_create(const machine_system *system, const struct heap_kind *const *heaps,
+                      const emu16_options *options, emu16_error *error);
+
+/* The heaps that the machine can recognise, NULL-ended. */
+const struct heap_kind *const *machine_heaps(const emu16 *m);
 emu16_status machine_load(emu16 *m, const machine_program *program, const char *const *arguments);
 
 cpu *machine_cpu(const emu16 *m);
 void *machine_system_state(const emu16 *m);
 const machine_system *machine_system_of(const emu16 *m);
 
-/* Host-side objects that the machine owns and destroys, the last slot first. */
-typedef enum machine_slot {
+/*
+ * Gives a tool `size` zeroed bytes on the host, under any address of its own as the key. They last
+ * until the machine is destroyed, when `release` (which may be NULL) sees them first. NULL, with
+ * the last error set, if the host is out of memory.
+ */
+void *machine_attach(emu16 *m, const void *key, size_t size, void (*release)(void *object));
+void *machine_attached(const emu16 *m, const void *key);
 
-    MACHINE_SLOT_CHECKER,
-    MACHINE_SLOT_COVERAGE,
-    MACHINE_SLOT_DEBUGGER,
-    MACHINE_SLOT_TEST,
-    MACHINE_SLOT_COUNT
-} machine_slot;
+/* The same for state that snapshots hold. Write to it only through MACHINE_EDIT. */
+const void *machine_reserve(emu16 *m, size_t size);
+void *machine_edit(emu16 *m, const void *place, size_t size);
+#define MACHINE_EDIT(m, place) machine_edit(m, place, sizeof *(place))
 
-void machine_attach(emu16 *m, machine_slot slot, void *object, void (*destroy)(void *object));
-void *machine_attached(const emu16 *m, machine_slot slot);
+/* Unlike emu16_add_observer, this does not start to track blocks for an observer's `block`. */
+emu16_status machine_observe(emu16 *m, const emu16_observer *observer);
+
+/* This interceptor enters after the function's others and leaves before them, and may steer. */
+emu16_status machine_intercept_innermost(emu16 *m, const emu16_interceptor *interceptor);
+
+/*
+ * Steering, which the function's other interceptors do not see. In `enter`: `first` runs with the
+ * activation's arguments, and then the call starts afresh. In `leave`: the call starts afresh.
+ */
+void machine_detour(emu16 *m, const emu16_interceptor *first);
+void machine_call_again(emu16 *m);
 
 /* How many calls from the host are under way. */
 uint32_t machine_host_calls(const emu16 *m);
+
+bool machine_tracks_calls(const emu16 *m);
 
 /* With emu16_track_calls: how many calls, the host's included, are under way. */
 uint32_t machine_call_depth(emu16 *m);
@@ -153,8 +204,21 @@ bool machine_grants(emu16 *m, const char *service, uint32_t bytes);
 /* Tells the observers that cpu_store_resize moved a block. */
 void machine_note_move(emu16 *m, emu16_address from, emu16_address to, uint32_t size);
 
-/* Tells the observers that the DOS program with this PSP is exiting. */
-void machine_note_exit(emu16 *m, uint16_t psp);
+void machine_note_task(emu16 *m, const emu16_task *task);
+void machine_note_exit(emu16 *m, uint16_t owner);
+void machine_note_finding(emu16 *m, const struct emu16_finding *finding);
+void machine_note_operation(emu16 *m, const struct emu16_operation *operation);
+bool machine_wants_operations(const emu16 *m);
+
+/*
+ * A system's block events go to the tracker, if there is one, which completes and publishes them.
+ * It hears of an exit after all observers have.
+ */
+typedef void machine_block_tracker(void *context, emu16_block_event *event);
+void machine_track_blocks(emu16 *m, machine_block_tracker *tracker,
+                          void (*exited)(void *context, uint16_t owner), void *context);
+void machine_note_block(emu16 *m, emu16_block_event *event);
+void machine_publish_block(emu16 *m, const emu16_block_event *event);
 
 /* The console of the options, with output kept for emu16_output if it has no `write`. */
 void machine_console_write(emu16 *m, int stream, const char *bytes, size_t size);

@@ -4,8 +4,6 @@
 #include "base/bytes.h"
 #include "machine/internal.h"
 
-#define SEGMENT_SIZE 0x10000U
-
 const uint8_t *machine_view(const emu16 *m, emu16_far pointer, uint32_t size)
 {
     emu16_address address;

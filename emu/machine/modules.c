@@ -116,7 +116,7 @@ static bool is_same_module(const loaded_module *a, const loaded_module *b)
 {
     return a->symbols == b->symbols && a->load_segment == b->load_segment &&
            a->data_segment == b->data_segment && a->selector_count == b->selector_count &&
-           a->model == b->model && strcmp(a->name, b->name) == 0 &&
+           a->model == b->model && a->psp == b->psp && strcmp(a->name, b->name) == 0 &&
            (a->selectors == NULL ||
             memcmp(a->selectors, b->selectors, a->selector_count * sizeof *a->selectors) == 0);
 }
@@ -156,6 +156,13 @@ emu16_status modules_add(emu16 *m, const machine_program *program, loaded_module
     if (placed.data_segment == 0 && placed.symbols != NULL && placed.symbols->has_dgroup &&
         module_relocate(&placed, emu16_make_far(placed.symbols->dgroup, 0), &dgroup))
         placed.data_segment = emu16_segment_of(dgroup);
+    const emu16_registers *r = cpu_registers(m->cpu);
+    emu16_far entry;
+    if (placed.psp != 0 && placed.symbols != NULL && placed.symbols->has_entry &&
+        module_relocate(&placed, placed.symbols->entry, &entry) &&
+        m->system->space->location_of(entry) != m->system->space->location_of(code_pointer(r)))
+        placed.doubt = "the map gives another entry point, so it is from another build or the "
+                       "program is packed; only the system's own blocks are checked";
     placed.model = settle_model(m, &placed);
     *id = remember(m, placed);
     if (*id == 0)
@@ -163,6 +170,7 @@ emu16_status modules_add(emu16 *m, const machine_program *program, loaded_module
 
     loaded_list *list = change_loaded(m);
     list->ids[list->count++] = *id;
+    NOTIFY(m, symbols_changed, observer->context)
     NOTIFY(m, loaded, observer->context)
     return EMU16_OK;
 }
@@ -173,6 +181,7 @@ void modules_remove(emu16 *m, uint32_t id)
         if (loaded_now(m)->ids[i] == id) {
             loaded_list *list = change_loaded(m);
             memmove(&list->ids[i], &list->ids[i + 1], (--list->count - i) * sizeof id);
+            NOTIFY(m, symbols_changed, observer->context)
             return;
         }
     }
@@ -222,6 +231,20 @@ emu16_far module_find(const loaded_module *loaded, const char *name)
         loaded->symbols != NULL ? symbols_find(loaded->symbols, name) : NULL;
     emu16_far address;
     return found != NULL && module_relocate(loaded, found->address, &address) ? address : 0;
+}
+
+uint32_t module_rest_of_symbol(const emu16 *m, emu16_far address)
+{
+    uint32_t position;
+    const loaded_module *loaded = module_holding(m, address, &position);
+    const symbol_table *table = loaded != NULL ? loaded->symbols : NULL;
+    const symbol_entry *symbol = table != NULL ? symbols_at(table, position) : NULL;
+    if (symbol == NULL)
+        return UINT32_MAX;
+    const symbol_segment *segment = symbols_segment_at(table, position);
+    const uint32_t end = segment->position + segment->size;
+    const bool has_next = ++symbol < table->symbols.items + table->symbols.count;
+    return (has_next && symbol->position < end ? symbol->position : end) - position;
 }
 
 const loaded_module *module_holding(const emu16 *m, emu16_far address, uint32_t *position)

@@ -11,9 +11,11 @@ typedef struct loaded_module {
     const uint16_t *selectors; /* Win16: segment n's selector is at n - 1. NULL on DOS */
     uint16_t selector_count;
     uint16_t data_segment; /* DGROUP; 0 takes it from the symbols */
+    uint16_t psp;          /* 0 on Win16 */
     bool is_library;
 
     symbol_table *symbols; /* NULL if it has none */
+    const char *doubt;     /* why its symbols cannot be trusted, or NULL */
     char model;
 } loaded_module;
 
@@ -30,6 +32,9 @@ const loaded_module *module_at(const emu16 *m, size_t index);
 
 /* The module whose segments hold `address`, and the place in its symbol table; or NULL. */
 const loaded_module *module_holding(const emu16 *m, emu16_far address, uint32_t *position);
+
+/* How far the function or variable that holds `address` goes on from there; or UINT32_MAX. */
+uint32_t module_rest_of_symbol(const emu16 *m, emu16_far address);
 
 /* Where one of the linker's addresses is now. False if its segment is not loaded. */
 bool module_relocate(const loaded_module *loaded, emu16_far linked, emu16_far *address);

@@ -1,4 +1,5 @@
 /* Passing what happens on to the observers. */
+#include "base/error.h"
 #include "machine/internal.h"
 
 static void on_code(void *context, const emu16_code_run *run)
@@ -16,8 +17,8 @@ static void on_access(void *context, const emu16_access *access)
 emu16_status observers_update_hooks(emu16 *m)
 {
     cpu_hooks hooks = {.context = m, .flow = m->tracked_calls != 0 ? backtrace_on_flow : NULL};
-    for (size_t i = 0; i < m->observer_count; i++) {
-        const emu16_observer *observer = m->observers[i];
+    for (size_t i = 0; i < m->observers.count; i++) {
+        const emu16_observer *observer = m->observers.items[i];
         if (observer->code != NULL)
             hooks.code = on_code;
         if (observer->access == NULL)
@@ -44,23 +45,20 @@ void machine_spare_stack(emu16 *m, emu16_address address, uint32_t size)
         machine_halt(m, EMU16_HOST_ERROR);
 }
 
-emu16_status emu16_add_observer(emu16 *m, const emu16_observer *observer)
+emu16_status machine_observe(emu16 *m, const emu16_observer *observer)
 {
-    if (m->observer_count == EMU16_MAX_OBSERVERS)
-        return machine_fail(m, EMU16_BAD_ARGUMENT, "a machine takes at most %d observers",
-                            EMU16_MAX_OBSERVERS);
-    m->observers[m->observer_count++] = observer;
-    return observers_update_hooks(m);
+    return ARRAY_PUSH(&m->observers, observer) ? observers_update_hooks(m)
+                                               : error_no_memory(&m->error);
 }
 
 void emu16_remove_observer(emu16 *m, const emu16_observer *observer)
 {
     size_t kept = 0;
-    for (size_t i = 0; i < m->observer_count; i++) {
-        if (m->observers[i] != observer)
-            m->observers[kept++] = m->observers[i];
+    for (size_t i = 0; i < m->observers.count; i++) {
+        if (m->observers.items[i] != observer)
+            m->observers.items[kept++] = m->observers.items[i];
     }
-    m->observer_count = kept;
+    m->observers.count = kept;
     (void)observers_update_hooks(m);
 }
 
@@ -69,9 +67,55 @@ void machine_note_move(emu16 *m, emu16_address from, emu16_address to, uint32_t 
     NOTIFY(m, moved, observer->context, from, to, size)
 }
 
-void machine_note_exit(emu16 *m, uint16_t psp)
+void machine_note_task(emu16 *m, const emu16_task *task)
 {
-    NOTIFY(m, exiting, observer->context, psp)
+    NOTIFY(m, task_started, observer->context, task)
+}
+
+void machine_note_exit(emu16 *m, uint16_t owner)
+{
+    NOTIFY(m, exiting, observer->context, owner)
+    if (m->exited != NULL)
+        m->exited(m->tracker_context, owner);
+}
+
+void machine_note_finding(emu16 *m, const struct emu16_finding *finding)
+{
+    NOTIFY(m, finding, observer->context, finding)
+}
+
+void machine_note_operation(emu16 *m, const struct emu16_operation *operation)
+{
+    NOTIFY(m, operation, observer->context, operation)
+}
+
+bool machine_wants_operations(const emu16 *m)
+{
+    bool is_wanted = false;
+    for (size_t i = 0; i < m->observers.count; i++)
+        is_wanted |= m->observers.items[i]->operation != NULL;
+    return is_wanted;
+}
+
+void machine_track_blocks(emu16 *m, machine_block_tracker *tracker,
+                          void (*exited)(void *context, uint16_t owner), void *context)
+{
+    m->exited = exited;
+    m->tracker = tracker;
+    m->tracker_context = context;
+}
+
+void machine_note_block(emu16 *m, emu16_block_event *event)
+{
+    if (m->tracker != NULL)
+        m->tracker(m->tracker_context, event);
+    else
+        machine_publish_block(m, event);
+}
+
+void machine_publish_block(emu16 *m, const emu16_block_event *event)
+{
+    NOTIFY(m, block, observer->context, event)
 }
 
 void emu16_set_memory_gate(emu16 *m, emu16_memory_gate *gate, void *context)
@@ -82,8 +126,8 @@ void emu16_set_memory_gate(emu16 *m, emu16_memory_gate *gate, void *context)
 
 bool machine_grants(emu16 *m, const char *service, uint32_t bytes)
 {
-    for (size_t i = 0; i < m->observer_count; i++) {
-        const emu16_observer *observer = m->observers[i];
+    for (size_t i = 0; i < m->observers.count; i++) {
+        const emu16_observer *observer = m->observers.items[i];
         if (observer->request != NULL && !observer->request(observer->context, service, bytes))
             return false;
     }

@@ -22,19 +22,7 @@ typedef struct service_log {
 
 void service_log_start(emu16 *m)
 {
-    m->service_log = cpu_reserve(m->cpu, sizeof(service_log));
-}
-
-static const service_log *log_of(const emu16 *m)
-{
-    return cpu_peek(m->cpu, m->service_log);
-}
-
-/* Makes one member of the log writable. */
-static void *edit(emu16 *m, const void *member, size_t size)
-{
-    const ptrdiff_t offset = (const char *)member - (const char *)log_of(m);
-    return cpu_poke(m->cpu, m->service_log + (uint32_t)offset, (uint32_t)size);
+    m->service_log = machine_reserve(m, sizeof(service_log));
 }
 
 /* The name's slot or a free one; NULL if other names fill the table. */
@@ -51,23 +39,22 @@ static const name_count *slot_for(const service_log *log, const char *name)
 
 void machine_log_service(emu16 *m, const emu16_service_call *call)
 {
-    const service_log *log = log_of(m);
+    const service_log *log = m->service_log;
     const name_count *slot = slot_for(log, call->name);
     if (slot != NULL) {
-        name_count *counted = edit(m, slot, sizeof *slot);
+        name_count *counted = MACHINE_EDIT(m, slot);
         memcpy(counted->name, call->name, NAME_SIZE);
         counted->count = counted->era == log->era ? counted->count + 1 : 1;
         counted->era = log->era;
     }
-    memcpy(edit(m, &log->calls[log->total % EMU16_SERVICE_LOG_SIZE], sizeof *call), call,
-           sizeof *call);
-    ++*(uint64_t *)edit(m, &log->total, sizeof log->total);
+    memcpy(MACHINE_EDIT(m, &log->calls[log->total % EMU16_SERVICE_LOG_SIZE]), call, sizeof *call);
+    ++*(uint64_t *)MACHINE_EDIT(m, &log->total);
     NOTIFY(m, service, observer->context, call)
 }
 
 uint64_t emu16_service_count(emu16 *m, const char *name)
 {
-    const service_log *log = log_of(m);
+    const service_log *log = m->service_log;
     if (name == NULL)
         return log->total;
     const name_count *slot = slot_for(log, name);
@@ -76,7 +63,7 @@ uint64_t emu16_service_count(emu16 *m, const char *name)
 
 const emu16_service_call *emu16_service_at(emu16 *m, uint64_t index)
 {
-    const service_log *log = log_of(m);
+    const service_log *log = m->service_log;
     if (index >= log->total || log->total - index > EMU16_SERVICE_LOG_SIZE)
         return NULL;
     return &log->calls[index % EMU16_SERVICE_LOG_SIZE];
@@ -84,7 +71,7 @@ const emu16_service_call *emu16_service_at(emu16 *m, uint64_t index)
 
 void emu16_clear_service_log(emu16 *m)
 {
-    service_log *log = edit(m, log_of(m), offsetof(service_log, names));
+    service_log *log = machine_edit(m, m->service_log, offsetof(service_log, names));
     log->total = 0;
     log->era++;
 }

@@ -127,37 +127,37 @@ void emu16_each_line(emu16 *m, bool (*visit)(void *context, const emu16_line *li
 
 emu16_location emu16_locate(emu16 *m, emu16_far address)
 {
-    emu16_location location = {0};
+    emu16_location place = {0};
     uint32_t position;
     const loaded_module *loaded = module_holding(m, address, &position);
     if (loaded != NULL && loaded->symbols != NULL &&
         symbols_segment_at(loaded->symbols, position) != NULL) {
         const symbol_entry *symbol = symbols_at(loaded->symbols, position);
-        if (symbol != NULL && describe(loaded, symbol, &location.symbol))
-            location.offset = position - symbol->position;
+        if (symbol != NULL && describe(loaded, symbol, &place.symbol))
+            place.offset = position - symbol->position;
         const symbol_line *line = symbols_line_at(loaded->symbols, position);
         if (line != NULL) {
-            location.file = loaded->symbols->files.items[line->file];
-            location.line = line->number;
+            place.file = loaded->symbols->files.items[line->file];
+            place.line = line->number;
         }
-        return location;
+        return place;
     }
     const machine_system *system = machine_system_of(m);
     emu16_symbol symbol;
     if (system->symbol_at != NULL && system->symbol_at(m, address, &symbol)) {
-        location.symbol = symbol;
-        location.offset = (uint16_t)(address - symbol.address);
+        place.symbol = symbol;
+        place.offset = (uint16_t)(address - symbol.address);
     }
-    return location;
+    return place;
 }
 
 emu16_label emu16_label_of(emu16 *m, emu16_far address)
 {
-    const emu16_location location = emu16_locate(m, address);
-    const char *name = location.symbol.name;
+    const emu16_location place = emu16_locate(m, address);
+    const char *name = place.symbol.name;
     char offset[16] = "";
-    if (location.offset != 0)
-        (void)snprintf(offset, sizeof offset, "+%u", location.offset);
+    if (place.offset != 0)
+        (void)snprintf(offset, sizeof offset, "+%u", place.offset);
     emu16_label label;
     (void)snprintf(label.text, sizeof label.text, "%04X:%04X%s%.130s%s", emu16_segment_of(address),
                    emu16_offset_of(address), name != NULL ? " " : "", name != NULL ? name : "",

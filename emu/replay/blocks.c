@@ -109,11 +109,23 @@ static void set_outcome(replay *r, emu16_far pointer, uint32_t size)
         now->totals.live_bytes_at_first_failure = now->totals.live_bytes;
 }
 
-static void announce(replay *r, emu16_allocation_kind kind, emu16_far old, emu16_far pointer,
+static void announce(replay *r, emu16_block_change change, emu16_far old, emu16_far pointer,
                      uint32_t size)
 {
-    if (r->watch != NULL)
-        r->watch(r->watcher, &(emu16_allocation){kind, old, pointer, size, .line = r->line});
+    machine_publish_block(
+        r->machine,
+        &(emu16_block_event){.change = pointer != 0 ? change : EMU16_BLOCK_REFUSED,
+                             .source = EMU16_FROM_TRACE,
+                             .place = {.pointer = pointer, .size = size},
+                             .old_place.pointer = old,
+                             .requested = size,
+                             .handle = r->driver->locate != NULL ? (uint16_t)pointer : 0,
+                             .line = r->line});
+}
+
+emu16_far replay_locate(replay *r, uint16_t handle)
+{
+    return r->driver->locate(r, handle);
 }
 
 static void hold(replay *r, emu16_far pointer, uint32_t size)
@@ -150,12 +162,7 @@ void replay_allocated(replay *r, emu16_far pointer, uint32_t size)
     hold(r, pointer, size);
     const bool has_freed = r->step.letter == 'r' && r->step.block.is_live && size == 0;
     if (pointer != 0 || !has_freed)
-        announce(r, EMU16_ALLOCATE, 0, pointer, size);
-}
-
-static uint32_t smaller(uint32_t a, uint32_t b)
-{
-    return a < b ? a : b;
+        announce(r, EMU16_BLOCK_ALLOCATED, 0, pointer, size);
 }
 
 void replay_resized(replay *r, emu16_far pointer, uint32_t size)
@@ -175,7 +182,7 @@ void replay_resized(replay *r, emu16_far pointer, uint32_t size)
         drop(r, r->step.slot);
         hold(r, pointer, size);
     }
-    announce(r, EMU16_RESIZE, old->pointer, pointer, size);
+    announce(r, EMU16_BLOCK_RESIZED, old->pointer, pointer, size);
 }
 
 void replay_copy(replay *r, emu16_far pointer, uint32_t size)
@@ -192,13 +199,7 @@ void replay_freed(replay *r, uint32_t slot)
     if (!block.is_live)
         return;
     drop(r, slot);
-    announce(r, EMU16_FREE, block.pointer, 0, 0);
-}
-
-void emu16_replay_watch(emu16_replay *r, emu16_allocation_listener *listen, void *context)
-{
-    r->watch = listen;
-    r->watcher = context;
+    announce(r, EMU16_BLOCK_FREED, 0, block.pointer, block.size);
 }
 
 bool replay_outcome(const replay *r, emu16_far *pointer)

@@ -1,11 +1,11 @@
-/* Making a replay: its machine, its ID table, and the check that the heap can run the trace. */
+/* Making a replay: its ID table, and the check that the heap can run the trace. */
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/error.h"
 #include "base/number_map.h"
-#include "replay/heaps.h"
+
 #include "replay/replay.h"
 
 static const replay_syntax *syntax_of(const heap_driver *driver, char letter)
@@ -34,7 +34,7 @@ static bool assign_slot(replay *r, number_map *ids, size_t index, const replay_s
     return true;
 }
 
-static emu16_status read_operations(replay *r, bool *is_raw, emu16_error *error)
+static emu16_status read_operations(replay *r, emu16_error *error)
 {
     const emu16_trace *trace = r->trace;
     r->slots = calloc(trace->operations.count + 1, sizeof *r->slots);
@@ -53,7 +53,7 @@ static emu16_status read_operations(replay *r, bool *is_raw, emu16_error *error)
                                trace->name, operation->line, operation->letter);
             break;
         }
-        *is_raw |= syntax->is_raw;
+        r->is_raw |= syntax->is_raw;
         status = trace_check(trace, operation, syntax, error);
         if (status == EMU16_OK && !assign_slot(r, &ids, i, syntax))
             status = error_no_memory(error);
@@ -88,9 +88,9 @@ static emu16_status start_program(emu16 *m, const char *path)
     return emu16_run_to(m, NULL);
 }
 
-static emu16_status start_heap(replay *r, bool is_raw)
+static emu16_status start_heap(replay *r)
 {
-    replay_edit(r)->totals.verified = !is_raw;
+    replay_edit(r)->totals.verified = !r->is_raw;
     if (replay_apply_settings(r) != EMU16_OK)
         return r->status;
     emu16_reset_peaks(r->machine);
@@ -100,42 +100,28 @@ static emu16_status start_heap(replay *r, bool is_raw)
     return r->driver->start == NULL ? EMU16_OK : replay_note(r, r->driver->start(r));
 }
 
-static bool set_up(replay *r, emu16_options options, emu16_error *error)
+replay *replay_create(const heap_driver *driver, const emu16_trace *trace, emu16_error *error)
 {
-    if (options.program == NULL && options.heap == NULL)
-        options.heap = fast_driver.info.name;
-    r->driver = options.heap == NULL ? &fast_driver : heap_find(options.heap, error);
-    r->memory_is_given = options.memory_kib != 0;
-    bool is_raw = false;
-    if (r->driver == NULL || read_operations(r, &is_raw, error) != EMU16_OK)
-        return false;
-    r->machine = emu16_create(&options, error);
-    if (r->machine == NULL)
-        return false;
-
-    emu16_status status = reserve_state(r);
-    if (status == EMU16_OK && options.program != NULL)
-        status = start_program(r->machine, options.program);
-    if (status == EMU16_OK)
-        status = start_heap(r, is_raw);
-    if (status != EMU16_OK && error != NULL)
-        *error = *emu16_last_error(r->machine);
-    return status == EMU16_OK;
-}
-
-emu16_replay *emu16_create_replay(const emu16_options *options, const emu16_trace *trace,
-                                  emu16_error *error)
-{
-    replay *r = calloc(1, sizeof *r);
+    replay *r = malloc(sizeof *r);
     if (r == NULL) {
         error_no_memory(error);
         return NULL;
     }
-    r->trace = trace;
-    if (set_up(r, *options, error))
+    *r = (replay){.driver = driver, .trace = trace};
+    if (read_operations(r, error) == EMU16_OK)
         return r;
     emu16_destroy_replay(r);
     return NULL;
+}
+
+emu16_status replay_start(replay *r, emu16 *m, const emu16_options *options)
+{
+    r->machine = m;
+    r->memory_is_given = options->memory_kib != 0;
+    emu16_status status = reserve_state(r);
+    if (status == EMU16_OK && options->program != NULL)
+        status = start_program(m, options->program);
+    return status == EMU16_OK ? start_heap(r) : status;
 }
 
 void emu16_destroy_replay(emu16_replay *r)

@@ -129,7 +129,7 @@ emu16_status replay_standard(replay *r, const replay_step *step)
 __attribute__((format(printf, 3, 0))) static void add_text(replay *r, bool is_field,
                                                            const char *format, va_list arguments)
 {
-    if (r->listen == NULL)
+    if (!r->is_described)
         return;
     char text[256] = " ";
     const int length = vsnprintf(text + 1, sizeof text - 1, format, arguments);

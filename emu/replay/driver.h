@@ -1,6 +1,6 @@
 /*
  * A driver turns a trace's operations into calls to one built-in heap, and describes the outcome in
- * the words of that heap's recordings. Each heap name has one driver and one line in heap_list.h.
+ * the words of that heap's recordings. Each name that users can give has one driver.
  *
  * A replay can be saved and restored between any two instructions of a call, so a driver keeps
  * nothing in host variables: what must last is in replay_state.

@@ -22,6 +22,7 @@ static void load_step(replay *r)
     const replay_progress *now = replay_view(r);
     const trace_operation *operation = current_operation(r);
     r->line = operation->line;
+    r->is_described = machine_wants_operations(r->machine);
     r->step = (replay_step){.letter = operation->letter,
                             .argument_count = operation->argument_count,
                             .slot = r->slots[now->totals.operations],
@@ -69,7 +70,7 @@ static void tell_listener(replay *r, const trace_operation *operation)
                                       .fields = r->fields.size == 0 ? "" : r->fields.bytes,
                                       .line = operation->line,
                                       .cost = replay_view(r)->cost};
-    r->listen(r->listener, &finished);
+    machine_note_operation(r->machine, &finished);
 }
 
 static void count_operation(replay_progress *now, const trace_operation *operation)
@@ -100,9 +101,9 @@ static emu16_status close_operation(replay *r)
 {
     if (r->driver->footprint != NULL)
         measure_arena(r);
-    if (r->listen != NULL && r->driver->describe != NULL)
+    if (r->is_described && r->driver->describe != NULL)
         replay_note(r, r->driver->describe(r, &r->step));
-    else if (r->listen != NULL)
+    else if (r->is_described)
         describe_address(r);
 
     const bool is_end = replay_view(r)->totals.operations + 1 == r->trace->operations.count;
@@ -116,7 +117,7 @@ static emu16_status close_operation(replay *r)
     replay_progress *now = replay_edit(r);
     count_operation(now, operation);
     now->phase = is_end || now->totals.error_line != 0 ? REPLAY_FINISHED : REPLAY_BETWEEN;
-    if (r->listen != NULL)
+    if (r->is_described)
         tell_listener(r, operation);
     return EMU16_OK;
 }
@@ -141,6 +142,7 @@ static emu16_status open_operation(replay *r)
 {
     r->status = EMU16_OK;
     r->fields.size = 0;
+
     replay_apply_settings(r);
 
     replay_progress *now = replay_edit(r);
@@ -242,19 +244,6 @@ emu16_replay_position emu16_replay_position_of(const emu16_replay *r)
         trace_format(current_operation(r), position.text);
     }
     return position;
-}
-
-void emu16_replay_listen(emu16_replay *r,
-                         void (*listen)(void *context, const emu16_operation *operation),
-                         void *context)
-{
-    r->listen = listen;
-    r->listener = context;
-}
-
-static uint32_t excess(uint32_t amount, uint32_t base)
-{
-    return amount > base ? amount - base : 0;
 }
 
 emu16_replay_totals emu16_replay_totals_of(const emu16_replay *r)

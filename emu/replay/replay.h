@@ -53,12 +53,10 @@ struct emu16_replay {
     uint32_t *slots;           /* by operation */
     uint32_t slot_count;
     bool memory_is_given;
+    bool is_raw; /* the trace reads, writes or frees raw memory */
     emu16_address progress, records, driver_state;
 
-    void (*listen)(void *context, const emu16_operation *operation);
-    void *listener;
-    emu16_allocation_listener *watch;
-    void *watcher;
+    bool is_described; /* somebody wants the fields of this operation */
 
     /* Good only while the driver has control. */
     replay_step step;
@@ -78,6 +76,13 @@ static inline replay_progress *replay_edit(replay *r)
 {
     return cpu_poke(r->cpu, r->progress, sizeof(replay_progress));
 }
+
+/* The first makes a replay of the trace, and the second hands it a machine for good. */
+replay *replay_create(const heap_driver *driver, const emu16_trace *trace, emu16_error *error);
+emu16_status replay_start(replay *r, emu16 *m, const emu16_options *options);
+
+/* Where the block is now, for a block event whose heap has handles. */
+emu16_far replay_locate(replay *r, uint16_t handle);
 
 /* Keeps the first failure, whose reason is the machine's last error, and returns it. */
 emu16_status replay_note(replay *r, emu16_status status);

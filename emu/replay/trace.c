@@ -7,9 +7,7 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/file.h"
 #include "base/text.h"
-#include "replay/heaps.h"
 
 #define FORMS "a ID SIZE, r ID SIZE or f ID"
 
@@ -17,6 +15,7 @@ typedef struct reader {
     emu16_trace *trace;
     text_lines lines;
     emu16_error *error;
+    driver_list *driver_at;
 } reader;
 
 static bool is_blank(char c)
@@ -147,11 +146,11 @@ static emu16_status read_operation(reader *in, char *rest)
 }
 
 /* Of all the heaps' keys, the one most like `word`. NULL if no heap has any. */
-static const char *nearest_key(const char *word)
+static const char *nearest_key(const reader *in, const char *word)
 {
     const char *nearest = NULL;
     const heap_driver *driver;
-    for (size_t i = 0; (driver = heap_driver_at(i)) != NULL; i++)
+    for (size_t i = 0; (driver = in->driver_at(i)) != NULL; i++)
         for (const char *const *key = driver->settings; key != NULL && *key != NULL; key++)
             if (nearest == NULL || text_distance(word, *key) < text_distance(word, nearest))
                 nearest = *key;
@@ -171,7 +170,7 @@ static emu16_status read_comment(reader *in, char *rest)
         return EMU16_OK;
     long long value = 0;
     const bool has_value = number != NULL && !has_more && parse_number(number, &value);
-    const char *key = nearest_key(word);
+    const char *key = nearest_key(in, word);
 
     if (key == NULL || strcasecmp(key, word) != 0) {
         if (!has_value)
@@ -190,10 +189,10 @@ static emu16_status read_comment(reader *in, char *rest)
     return ARRAY_PUSH(&in->trace->settings, setting) ? EMU16_OK : error_no_memory(in->error);
 }
 
-/* Takes over `text`, which has a NUL at `size`. */
-static emu16_trace *parse(const char *name, char *text, size_t size, emu16_error *error)
+emu16_trace *trace_parse(const char *name, char *text, size_t size, driver_list *driver_at,
+                         emu16_error *error)
 {
-    reader in = {.trace = calloc(1, sizeof *in.trace), .error = error};
+    reader in = {.trace = calloc(1, sizeof *in.trace), .error = error, .driver_at = driver_at};
     emu16_status status = in.trace == NULL || (in.trace->name = strdup(name)) == NULL
                               ? error_no_memory(error)
                               : text_lines_open(&in.lines, name, text, size, error);
@@ -210,32 +209,6 @@ static emu16_trace *parse(const char *name, char *text, size_t size, emu16_error
         return in.trace;
     emu16_free_trace(in.trace);
     return NULL;
-}
-
-emu16_trace *emu16_read_trace(const char *path, emu16_error *error)
-{
-    char *text;
-    size_t size;
-    if (file_read(path, EMU16_MAX_TRACE_BYTES, &text, &size, error) != EMU16_OK)
-        return NULL;
-    return parse(path, text, size, error);
-}
-
-emu16_trace *emu16_parse_trace(const char *name, const char *text, size_t size, emu16_error *error)
-{
-    if (size > EMU16_MAX_TRACE_BYTES) {
-        error_set(error, EMU16_BAD_FILE, "%s is larger than the limit of %u MiB", name,
-                  EMU16_MAX_TRACE_BYTES >> 20);
-        return NULL;
-    }
-    char *copy = malloc(size + 1);
-    if (copy == NULL) {
-        error_no_memory(error);
-        return NULL;
-    }
-    memcpy(copy, text, size);
-    copy[size] = '\0';
-    return parse(name, copy, size, error);
 }
 
 void emu16_free_trace(emu16_trace *trace)

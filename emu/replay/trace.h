@@ -38,4 +38,11 @@ emu16_status trace_check(const emu16_trace *trace, const trace_operation *operat
 
 void trace_format(const trace_operation *operation, char text[TRACE_TEXT_SIZE]);
 
+/* Gives each heap's driver in turn, from index 0, and then NULL. */
+typedef const heap_driver *driver_list(size_t index);
+
+/* Takes over `text`, which has a NUL at `size`. The drivers say which settings there are. */
+emu16_trace *trace_parse(const char *name, char *text, size_t size, driver_list *driver_at,
+                         emu16_error *error);
+
 #endif

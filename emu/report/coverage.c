@@ -110,6 +110,8 @@ typedef struct shared_file {
     int descriptor;
 } shared_file;
 
+static const char shared_key;
+
 /* lcov's tools add up the records of one source file. Tests that run side by side take turns. */
 static void append_and_close(void *object)
 {
@@ -124,7 +126,6 @@ static void append_and_close(void *object)
     free(text.bytes);
     close(shared->descriptor);
     emu16_free_profile(shared->profile);
-    free(shared);
 }
 
 emu16_status coverage_follow_environment(emu16 *m)
@@ -139,14 +140,14 @@ emu16_status coverage_follow_environment(emu16 *m)
     if (descriptor < 0)
         return machine_fail(m, EMU16_HOST_ERROR, "cannot open %s, which EMU16_COVERAGE names: %s",
                             path, strerror(errno));
-    shared_file *shared = malloc(sizeof *shared);
-    emu16_profile *profile = shared != NULL ? emu16_start_profile(m) : NULL;
-    if (profile == NULL) {
+    emu16_profile *profile = emu16_start_profile(m);
+    shared_file *shared =
+        profile != NULL ? machine_attach(m, &shared_key, sizeof *shared, append_and_close) : NULL;
+    if (shared == NULL) {
         close(descriptor);
-        free(shared);
-        return error_no_memory(machine_error(m));
+        emu16_free_profile(profile);
+        return EMU16_NO_MEMORY;
     }
     *shared = (shared_file){profile, descriptor};
-    machine_attach(m, MACHINE_SLOT_COVERAGE, shared, append_and_close);
     return EMU16_OK;
 }

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/bytes.h"
 #include "base/sorted.h"
-#include "machine/machine.h"
+#include "inspect/survey.h"
+#include "replay/replay.h"
 
 /* More than any file has room for; it bounds the memory that a recording takes. */
 #define MAX_SEGMENTS 8192
@@ -13,26 +13,25 @@
 
 typedef struct placed_entry {
     emu16_address address;
+    emu16_far pointer;
     const ledger_entry *entry;
 } placed_entry;
 
 typedef ARRAY(placed_entry) placed_entries;
 
 /* Where each live allocation is now, in address order. */
-static bool place_entries(emu16 *m, const ledger *book, placed_entries *placed)
+static bool place_entries(emu16 *m, emu16_replay *run, const ledger *book, placed_entries *placed)
 {
     placed->items = calloc(book->entries.count + 1, sizeof *placed->items);
     if (placed->items == NULL)
         return false;
     for (size_t i = 0; i < book->entries.count; i++) {
         const ledger_entry *entry = &book->entries.items[i];
-        emu16_far pointer = entry->pointer;
-        const uint8_t *offset = entry->is_handle ? machine_view(m, pointer, 2) : NULL;
-        if (offset != NULL)
-            pointer = emu16_make_far(emu16_segment_of(pointer), load16(offset));
+        const emu16_far pointer =
+            entry->handle != 0 ? replay_locate(run, entry->handle) : entry->pointer;
         emu16_address address;
         if (emu16_resolve(m, pointer, &address))
-            placed->items[placed->count++] = (placed_entry){address, entry};
+            placed->items[placed->count++] = (placed_entry){address, pointer, entry};
     }
     return sorted_sort(SORTED(placed->items, placed->count, address));
 }
@@ -60,36 +59,16 @@ static bool add_heap_spans(frame *picture, const emu16_usage *usage, const place
 {
     for (const emu16_block *block = usage->blocks; block < usage->blocks + usage->block_count;
          block++) {
-        while (next < end && (next->address < block->address || next->entry->is_system_block))
+        while (next < end &&
+               (next->address < block->address || next->entry->source == EMU16_FROM_SYSTEM))
             next++;
-        /* Under the checker, the program's pointer is past a guard zone inside the block. */
+        /* The program's pointer may lie a little way into the heap's block. */
         const bool is_known =
-            block->used && next < end && next->address - block->address <= block->size;
+            block->used && next < end && next->address - block->address < larger(block->size, 1);
         if (!ARRAY_PUSH(&picture->spans,
                         span_of(block->address - usage->segment.address, block->size, block->used,
                                 is_known ? next->entry : NULL)))
             return false;
-    }
-    return true;
-}
-
-/* In a heap that no walker knows, the program's requests still show where its blocks are. */
-static bool add_requested_spans(frame *picture, emu16_usage *usage, const placed_entry *next,
-                                const placed_entry *end)
-{
-    for (uint32_t reach = 0; next < end; next++) {
-        const uint32_t offset = next->address - usage->segment.address;
-        const uint32_t size = next->entry->size;
-        if (next->entry->is_system_block || offset < reach || size > usage->other ||
-            size > usage->segment.size - offset)
-            continue;
-        if (!ARRAY_PUSH(&picture->spans, span_of(offset, size, true, next->entry)))
-            return false;
-        reach = offset + size;
-        usage->heap = "unknown";
-        usage->used_blocks++;
-        usage->used += size;
-        usage->other -= size;
     }
     return true;
 }
@@ -103,28 +82,44 @@ static bool add_segment(frame *picture, const emu16_usage *usage, const placed_e
         has_memory ? first_entry_from(placed, segment->address + segment->size) : first;
     frame_segment added = {
         .usage = *usage, .site = LEDGER_NO_SITE, .members = 1, .first_span = picture->spans.count};
-    if (first < end && first->entry->is_system_block)
+    if (first < end && first->entry->source == EMU16_FROM_SYSTEM)
         added.site = first->entry->site;
-    if (usage->heap != NULL ? !add_heap_spans(picture, usage, first, end)
-                            : !add_requested_spans(picture, &added.usage, first, end))
+    if (!add_heap_spans(picture, usage, first, end))
         return false;
     added.span_count = picture->spans.count - added.first_span;
     added.usage.blocks = NULL;
     return ARRAY_PUSH(&picture->segments, added);
 }
 
-bool frame_take(frame *picture, emu16 *m, const ledger *book, const moment *when)
+/* Without a tracker, a replay's blocks are known only from its ledger. */
+static bool list_known(emu16 *m, const placed_entries *placed, block_list *known)
+{
+    bool is_whole = survey_list_known(m, known);
+    for (size_t i = 0; tracker_of(m) == NULL && is_whole && i < placed->count; i++) {
+        const placed_entry *next = &placed->items[i];
+        is_whole = ARRAY_PUSH(
+            known, (emu16_block){NULL, next->pointer, next->address, next->entry->size, 0, true});
+    }
+    return is_whole;
+}
+
+bool frame_take(frame *picture, emu16 *m, emu16_replay *run, const ledger *book, const moment *when)
 {
     frame fine = {.when = *when};
     const emu16_error last_error = *emu16_last_error(m);
-    emu16_survey survey;
-    const emu16_status status = emu16_take_survey(m, &survey);
+    placed_entries placed = {0};
+    block_list known = {0};
+    emu16_survey survey = {0};
+    const emu16_status status =
+        place_entries(m, run, book, &placed) && list_known(m, &placed, &known)
+            ? survey_take(m, &known, &survey)
+            : EMU16_NO_MEMORY;
+    free(known.items);
     if (status != EMU16_OK)
         fine.damage = strdup(emu16_last_error(m)->message);
     *machine_error(m) = last_error;
 
-    placed_entries placed = {0};
-    bool is_whole = status != EMU16_NO_MEMORY && place_entries(m, book, &placed);
+    bool is_whole = status != EMU16_NO_MEMORY;
     for (size_t i = 0; is_whole && i < survey.segment_count; i++)
         is_whole = add_segment(&fine, &survey.segments[i], &placed);
     frame kept = {0};

@@ -2,7 +2,7 @@
 #ifndef EMU16_FRAME_H
 #define EMU16_FRAME_H
 
-#include "emu16/inspect.h"
+#include "emu16/replay.h"
 #include "report/ledger.h"
 
 typedef struct moment {
@@ -34,8 +34,10 @@ typedef struct frame {
     char *damage; /* why the picture is incomplete, or NULL */
 } frame;
 
-/* Replaces `*picture`. False if the host is out of memory. The last error is left as it was. */
-bool frame_take(frame *picture, emu16 *m, const ledger *book, const moment *when);
+/* `run` may be NULL. Replaces `*picture`. False if the host is out of memory. The last error is
+ * left as it was. */
+bool frame_take(frame *picture, emu16 *m, emu16_replay *run, const ledger *book,
+                const moment *when);
 
 /*
  * Copies `fine` to the empty `coarse`, joining the smallest neighbours until there are about

@@ -2,18 +2,12 @@
 #include "report/history.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/error.h"
-#include "emu16/win16.h"
-#include "machine/machine.h"
 
 /* The picture of the peak is taken again once the live bytes have grown by this fraction. */
 #define PEAK_TOLERANCE 50
 #define FEW_BLOCKS 100
-
-#define LONGEST_CALL_INSTRUCTION 5U
-#define GMEM_MODIFY 0x80U /* and LMEM_MODIFY: only the flags change */
 
 static uint64_t greater(uint64_t a, uint64_t b)
 {
@@ -53,7 +47,7 @@ static void update_now(emu16_report *r, unsigned new_operations)
 
 static void take_frame(emu16_report *r, frame *picture)
 {
-    r->is_out_of_memory |= !frame_take(picture, r->machine, &r->ledger, &r->now);
+    r->is_out_of_memory |= !frame_take(picture, r->machine, r->replay, &r->ledger, &r->now);
 }
 
 /* The first multiple of the step after `operation`. */
@@ -130,116 +124,70 @@ static void end_operation(emu16_report *r)
     follow_peak(r);
 }
 
-/* The guest is at `caller`, or still in the KERNEL function that will return there. */
-static int32_t find_site(emu16_report *r, emu16_far caller)
+/* The innermost frame is the allocator's own, unless DOS was asked by an INT. */
+static int32_t site_of(emu16_report *r, const emu16_block_event *event)
 {
-    emu16_far frames[LEDGER_STACK_DEPTH + 1];
-    const size_t count = emu16_backtrace(r->machine, frames, COUNT_OF(frames));
-    const bool is_in_callee =
-        frames[0] != caller && count > 1 && caller - frames[1] <= LONGEST_CALL_INSTRUCTION;
-    emu16_far *stack = frames + is_in_callee;
-    const size_t depth = count - is_in_callee;
-    stack[0] = emu16_far_add(caller, -1); /* within the call, so on its line */
-    return ledger_site_of_stack(&r->ledger, r->machine, stack,
-                                depth < LEDGER_STACK_DEPTH ? depth : LEDGER_STACK_DEPTH);
+    if (r->replay != NULL)
+        return ledger_site_of_size(&r->ledger, event->requested);
+    const region *block = r->blocks->news.block;
+    const bool is_interrupt =
+        event->source == EMU16_FROM_SYSTEM && emu16_target_of(r->machine) == EMU16_TARGET_DOS;
+    return ledger_site_of_stack(&r->ledger, &r->blocks->stacks,
+                                block != NULL ? block->allocated : 0, !is_interrupt);
 }
 
-static void note(emu16_report *r, const emu16_allocation *change, ledger_entry entry)
+/* Of the system's blocks, only those count that the program has asked for itself. */
+static bool is_programs(const emu16_report *r, const emu16_block_event *event)
 {
-    if (r->has_gone_back)
+    if (event->is_for_heap || (event->source == EMU16_FROM_TRACE) != (r->replay != NULL))
+        return false;
+    if (event->source > EMU16_FROM_LOCAL_HEAP)
+        return true;
+    if (event->change == EMU16_BLOCK_ALLOCATED || event->place.pointer == 0)
+        return event->cause == EMU16_CAUSE_REQUEST &&
+               (event->source != EMU16_FROM_SYSTEM || event->segment_kind == EMU16_SEGMENT_BLOCK);
+    const emu16_far known =
+        event->old_place.pointer != 0 ? event->old_place.pointer : event->place.pointer;
+    const uint32_t number = number_map_get(&r->ledger.entry_index, known);
+    return number != 0 && r->ledger.entries.items[number - 1].source == event->source;
+}
+
+/* What goes with its task stays in the ledger, to show what was held at the end. */
+static void on_block(void *context, const emu16_block_event *event)
+{
+    emu16_report *r = context;
+    if (r->has_gone_back || event->cause == EMU16_CAUSE_TASK_END || !is_programs(r, event))
         return;
-    const bool is_refused = change->kind != EMU16_FREE && change->pointer == 0;
-    r->failures += is_refused && change->size > 0;
-    if (!is_refused && change->kind != EMU16_ALLOCATE)
-        ledger_remove(&r->ledger, change->old_pointer);
-    if (change->pointer != 0) {
-        entry.pointer = change->pointer;
-        entry.size = change->size;
-        entry.line = change->line;
-        entry.site = r->replay != NULL ? ledger_site_of_size(&r->ledger, change->size)
-                                       : find_site(r, change->caller);
-        r->is_out_of_memory |= !ledger_add(&r->ledger, &entry);
+    if (event->change <= EMU16_BLOCK_RESIZED) {
+        ledger_remove(&r->ledger, event->old_place.pointer);
+        r->is_out_of_memory |=
+            !ledger_add(&r->ledger, &(ledger_entry){event->place.pointer, event->requested,
+                                                    site_of(r, event), event->line, event->source,
+                                                    r->replay != NULL ? event->handle : 0});
+    } else if (event->change == EMU16_BLOCK_MOVED) {
+        ledger_move(&r->ledger, event->old_place.pointer, event->place.pointer);
+    } else if (event->change <= EMU16_BLOCK_FREED) {
+        ledger_remove(&r->ledger, event->place.pointer);
+    } else if (event->change == EMU16_BLOCK_REFUSED) {
+        r->failures += event->requested > 0;
+    } else {
+        return;
     }
-    end_operation(r);
-}
-
-static void on_allocation(void *context, const emu16_allocation *change)
-{
-    note(context, change, (ledger_entry){0});
-}
-
-/* ---- What a program asks of the system itself ---- */
-
-typedef enum memory_family {
-    FAMILY_DOS,
-    FAMILY_GLOBAL,
-    FAMILY_LOCAL
-} memory_family;
-
-typedef struct memory_service {
-    const char *name;
-    memory_family family;
-    emu16_allocation_kind kind;
-    unsigned size_argument;
-} memory_service;
-
-static const memory_service *find_memory_service(const char *name)
-{
-    static const memory_service services[] = {
-        {"21h/48h", FAMILY_DOS, EMU16_ALLOCATE, 0},
-        {"21h/4Ah", FAMILY_DOS, EMU16_RESIZE, 1},
-        {"21h/49h", FAMILY_DOS, EMU16_FREE, 0},
-        {"GlobalAlloc", FAMILY_GLOBAL, EMU16_ALLOCATE, 1},
-        {"GlobalReAlloc", FAMILY_GLOBAL, EMU16_RESIZE, 1},
-        {"GlobalFree", FAMILY_GLOBAL, EMU16_FREE, 0},
-        {"LocalAlloc", FAMILY_LOCAL, EMU16_ALLOCATE, 1},
-        {"LocalReAlloc", FAMILY_LOCAL, EMU16_RESIZE, 1},
-        {"LocalFree", FAMILY_LOCAL, EMU16_FREE, 0},
-    };
-    for (size_t i = 0; i < COUNT_OF(services); i++)
-        if (strcmp(services[i].name, name) == 0)
-            return &services[i];
-    return NULL;
-}
-
-static emu16_far pointer_for(emu16 *m, memory_family family, uint32_t handle)
-{
-    if (family == FAMILY_LOCAL)
-        return emu16_make_far(emu16_get_registers(m).ds, (uint16_t)handle);
-    /* A moveable block's handle is its selector without the lowest bit. */
-    return emu16_make_far((uint16_t)(family == FAMILY_GLOBAL ? handle | 1 : handle), 0);
+    /* DOS and KERNEL are in mid-change, so no picture can be taken yet. */
+    if (event->cause == EMU16_CAUSE_REQUEST && event->source <= EMU16_FROM_LOCAL_HEAP)
+        r->is_in_service = true;
+    else if (event->cause == EMU16_CAUSE_REQUEST)
+        end_operation(r);
 }
 
 static void on_service(void *context, const emu16_service_call *call)
 {
+    (void)call;
     emu16_report *r = context;
     r->are_holdings_stale = true;
-    const memory_service *service = r->watch != NULL ? find_memory_service(call->name) : NULL;
-    if (service == NULL || emu16_in_allocator(r->watch))
-        return;
-    const bool is_dos = service->family == FAMILY_DOS;
-    const bool is_resize = service->kind == EMU16_RESIZE;
-    emu16_allocation change = {.kind = service->kind,
-                               .old_pointer =
-                                   pointer_for(r->machine, service->family, call->arguments[0]),
-                               .size = call->arguments[service->size_argument] * (is_dos ? 16 : 1),
-                               .caller = call->caller};
-    /* Such as a program shrinking its own block, or asking DOS how much is free. */
-    if (service->kind != EMU16_ALLOCATE
-            ? number_map_get(&r->ledger.entry_index, change.old_pointer) == 0
-            : is_dos && call->arguments[0] == UINT16_MAX)
-        return;
-    if ((is_resize && !is_dos && (call->arguments[2] & GMEM_MODIFY) != 0) ||
-        (service->kind == EMU16_FREE && call->failed))
-        return;
-    if (service->kind != EMU16_FREE && !call->failed)
-        change.pointer = is_dos && is_resize
-                             ? change.old_pointer
-                             : pointer_for(r->machine, service->family, call->result);
-    const bool is_local = service->family == FAMILY_LOCAL;
-    note(r, &change,
-         (ledger_entry){.is_system_block = !is_local,
-                        .is_handle = is_local && call->result % 4 == 2});
+    if (r->is_in_service)
+        end_operation(r);
+    r->is_in_service = false;
 }
 
 /* ---- Starting and ending ---- */
@@ -252,10 +200,11 @@ static void take_last_frame(emu16_report *r)
 }
 
 /* KERNEL frees all of a task's memory when it exits, which would leave nothing to show. */
-static void on_kernel_event(void *context, const emu16_kernel_event *event)
+static void on_exiting(void *context, uint16_t owner)
 {
+    (void)owner;
     emu16_report *r = context;
-    if (event->kind == EMU16_KERNEL_TASK_ENDING && !r->has_gone_back)
+    if (emu16_target_of(r->machine) == EMU16_TARGET_WIN16 && !r->has_gone_back)
         take_last_frame(r);
 }
 
@@ -267,30 +216,23 @@ static void on_restored(void *context)
 
 static void detach(emu16_report *r)
 {
-    if (r->machine == NULL)
-        return;
-    emu16_remove_observer(r->machine, &r->observer);
-    emu16_end_watch(r->watch);
-    if (emu16_target_of(r->machine) == EMU16_TARGET_WIN16)
-        emu16_watch_kernel(r->machine, NULL, r);
-    if (r->replay != NULL)
-        emu16_replay_watch(r->replay, NULL, NULL);
+    if (r->machine != NULL)
+        emu16_remove_observer(r->machine, &r->observer);
     r->machine = NULL;
 }
 
 static emu16_status attach(emu16_report *r, const emu16_report_options *options)
 {
-    r->observer = (emu16_observer){.service = on_service, .restored = on_restored, .context = r};
-    emu16_status status = emu16_add_observer(r->machine, &r->observer);
-    if (status == EMU16_OK && emu16_target_of(r->machine) == EMU16_TARGET_WIN16)
-        status = emu16_watch_kernel(r->machine, on_kernel_event, r);
-    if (status == EMU16_OK && r->replay != NULL) {
-        emu16_replay_watch(r->replay, on_allocation, r);
-    } else if (status == EMU16_OK && (status = emu16_track_calls(r->machine)) == EMU16_OK) {
-        r->watch = emu16_watch_allocations(r->machine, options->allocators, on_allocation, r);
-        status = r->watch != NULL ? EMU16_OK : emu16_last_error(r->machine)->code;
-    }
-    return status;
+    r->observer = (emu16_observer){.service = on_service,
+                                   .block = on_block,
+                                   .restored = on_restored,
+                                   .exiting = on_exiting,
+                                   .context = r};
+    if (r->replay == NULL && (emu16_track_calls(r->machine) != EMU16_OK ||
+                              (r->blocks = tracker_open(r->machine)) == NULL ||
+                              emu16_name_allocators(r->machine, options->allocators) != EMU16_OK))
+        return emu16_last_error(r->machine)->code;
+    return machine_observe(r->machine, &r->observer);
 }
 
 emu16_report *emu16_start_report(emu16 *m, const emu16_report_options *options)

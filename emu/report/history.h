@@ -4,8 +4,6 @@
 
 #include <jansson.h>
 
-#include "emu16/allocations.h"
-#include "emu16/hooks.h"
 #include "emu16/report.h"
 #include "report/frame.h"
 #include "report/ledger.h"
@@ -22,13 +20,14 @@ typedef struct history_pace {
 struct emu16_report {
     emu16 *machine; /* NULL once the report has ended */
     emu16_replay *replay;
-    emu16_allocation_watch *watch;
+    const tracker *blocks; /* NULL for a replay */
     emu16_observer observer;
     bool has_gone_back, is_out_of_memory;
 
     ledger ledger;
     moment now, peak; /* each field of `peak` has its own greatest value */
     bool are_holdings_stale;
+    bool is_in_service; /* the operation ends when the service does */
     uint64_t failures;
 
     moment samples[HISTORY_MAX_SAMPLES]; /* the greatest values during each step */

@@ -2,20 +2,9 @@
 
 #include <stdlib.h>
 
-#include "emu16/symbols.h"
-
-/* Past the first limit a new site is told by its innermost call only; past the second, not at all.
- */
+/* Past the first limit a new site goes by its innermost call; past the second, all are one. */
 #define MAX_STACK_SITES 1000
 #define MAX_SITES 2000
-
-static uint64_t key_of_stack(const emu16_far *stack, size_t depth)
-{
-    uint64_t key = depth;
-    for (size_t i = 0; i < depth; i++)
-        key = ((key << 31 | key >> 33) ^ stack[i]) * UINT64_C(0xFF51AFD7ED558CCD);
-    return key;
-}
 
 static int32_t add_site(ledger *book, uint64_t key, const ledger_site *site)
 {
@@ -25,24 +14,28 @@ static int32_t add_site(ledger *book, uint64_t key, const ledger_site *site)
                : LEDGER_NO_SITE;
 }
 
-int32_t ledger_site_of_stack(ledger *book, emu16 *m, const emu16_far *stack, size_t depth)
+static int32_t site_of_frames(ledger *book, ledger_site *site, size_t depth)
 {
-    const uint64_t key = key_of_stack(stack, depth);
+    uint64_t key = site->depth = depth < site->depth ? depth : site->depth;
+    for (size_t i = 0; i < site->depth; i++)
+        key = ((key << 31 | key >> 33) ^ site->stack[i].address) * UINT64_C(0xFF51AFD7ED558CCD);
     const uint32_t known = number_map_get(&book->site_index, key);
     if (known != 0)
         return (int32_t)known - 1;
-    if (depth > 1 && book->sites.count >= MAX_STACK_SITES)
-        return ledger_site_of_stack(book, m, stack, 1);
-    if (depth > 0 && book->sites.count >= MAX_SITES)
-        return ledger_site_of_stack(book, m, stack, 0);
-    /* The names are looked up now, while their module is loaded. */
-    ledger_site site = {.depth = depth};
-    for (size_t i = 0; i < depth; i++) {
-        const emu16_location place = emu16_locate(m, stack[i]);
-        site.stack[i] =
-            (emu16_frame){stack[i], place.offset, place.symbol.name, place.file, place.line};
-    }
-    return add_site(book, key, &site);
+    if (site->depth > 0 && book->sites.count >= (site->depth > 1 ? MAX_STACK_SITES : MAX_SITES))
+        return site_of_frames(book, site, site->depth > 1);
+    return add_site(book, key, site);
+}
+
+int32_t ledger_site_of_stack(ledger *book, const stacks *all, uint32_t stack, size_t skipped)
+{
+    ledger_site site = {0};
+    skipped = stacks_frame(all, stack, skipped) != NULL ? skipped : 0;
+    for (const emu16_frame *frame;
+         site.depth < LEDGER_STACK_DEPTH &&
+         (frame = stacks_frame(all, stack, skipped + site.depth)) != NULL;)
+        site.stack[site.depth++] = *frame;
+    return site_of_frames(book, &site, LEDGER_STACK_DEPTH);
 }
 
 int32_t ledger_site_of_size(ledger *book, uint32_t size)
@@ -107,6 +100,16 @@ bool ledger_remove(ledger *book, emu16_far pointer)
     if (known <= book->entries.count) /* the table has just shrunk, so this cannot fail */
         number_map_put(&book->entry_index, entry->pointer, known);
     return true;
+}
+
+void ledger_move(ledger *book, emu16_far from, emu16_far to)
+{
+    if (from == to || number_map_get(&book->entry_index, from) == 0)
+        return;
+    ledger_remove(book, to);
+    const uint32_t known = number_map_take(&book->entry_index, from);
+    book->entries.items[known - 1].pointer = to;
+    number_map_put(&book->entry_index, to, known); /* there is room, as one has just gone */
 }
 
 void ledger_free(ledger *book)

@@ -2,9 +2,7 @@
 #ifndef EMU16_LEDGER_H
 #define EMU16_LEDGER_H
 
-#include "base/array.h"
-#include "base/number_map.h"
-#include "emu16/check.h"
+#include "alloc/tracker.h"
 
 #define LEDGER_STACK_DEPTH 4
 #define LEDGER_NO_SITE (-1)
@@ -29,9 +27,9 @@ typedef struct ledger_entry {
     emu16_far pointer;
     uint32_t size;
     int32_t site;
-    uint32_t line;        /* of the trace, or 0 */
-    bool is_system_block; /* from DOS or GlobalAlloc */
-    bool is_handle;       /* `pointer` leads to the offset of a moveable local block */
+    uint32_t line; /* of the trace, or 0 */
+    emu16_block_source source;
+    uint16_t handle; /* in a replay, where `pointer` then only stands for it */
 } ledger_entry;
 
 /* Start from {0}. */
@@ -44,14 +42,15 @@ typedef struct ledger {
 } ledger;
 
 /* Each gives a site's index, or LEDGER_NO_SITE if the host is out of memory. */
-int32_t ledger_site_of_stack(ledger *book, emu16 *m, const emu16_far *stack, size_t depth);
+int32_t ledger_site_of_stack(ledger *book, const stacks *all, uint32_t stack, size_t skipped);
 int32_t ledger_site_of_size(ledger *book, uint32_t size);
 
 /* Replaces any entry for the same pointer. False if the host is out of memory. */
 bool ledger_add(ledger *book, const ledger_entry *entry);
 
-/* False if there is no such entry. */
+/* Each does nothing if there is no such entry, and the first then gives false. */
 bool ledger_remove(ledger *book, emu16_far pointer);
+void ledger_move(ledger *book, emu16_far from, emu16_far to);
 
 ledger_amount ledger_at_peak(const ledger *book, const ledger_site *site);
 void ledger_free(ledger *book);

@@ -118,7 +118,7 @@ void history_summarise(emu16_report *report, emu16_status status)
     json_t *sites = json_array();
     for (size_t i = 0; i < report->ledger.sites.count; i++)
         sites = value_append(sites, site_of(&report->ledger, &report->ledger.sites.items[i]));
-    const bool sees_malloc = report->watch == NULL || emu16_watched_functions(report->watch) > 0;
+    const bool sees_malloc = report->blocks == NULL || report->blocks->knows_malloc;
     report->summary =
         value_extend(report->summary,
                      json_pack("{so so sb so so}", "outcome", outcome_of(report->machine, status),

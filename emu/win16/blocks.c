@@ -57,24 +57,26 @@ uint8_t *block_bytes(kernel *k, uint16_t selector)
     return cpu_poke(k->cpu, block->store, block->size);
 }
 
-emu16_kernel_event block_event(const kernel *k, uint16_t selector, emu16_kernel_event_kind kind,
-                               emu16_kernel_cause cause)
+emu16_block_event block_event(const kernel *k, uint16_t selector, emu16_block_change change,
+                              emu16_block_cause cause)
 {
     const ldt_entry *block = entry_of(k, selector);
-    return (emu16_kernel_event){.kind = kind,
-                                .cause = cause,
-                                .segment_kind = (emu16_segment_kind)block->kind,
-                                .owner = block->owner,
-                                .handle = block_handle(k, selector),
-                                .place = {emu16_make_far(selector, 0), block->store, block->size},
-                                .locks = (uint16_t)larger(block->locks, block->open_locks)};
+    return (emu16_block_event){.change = change,
+                               .cause = cause,
+                               .segment_kind = (emu16_segment_kind)block->kind,
+                               .owner = block->owner,
+                               .handle = block_handle(k, selector),
+                               .place = {emu16_make_far(selector, 0), block->store, block->size},
+                               .locks = (uint16_t)larger(block->locks, block->open_locks),
+                               .is_moveable = block->flags & GMEM_MOVEABLE,
+                               .function = "GlobalFree"};
 }
 
-void block_tell(const kernel *k, uint16_t selector, emu16_kernel_event_kind kind,
-                emu16_kernel_cause cause)
+void block_tell(const kernel *k, uint16_t selector, emu16_block_change change,
+                emu16_block_cause cause)
 {
-    emu16_kernel_event event = block_event(k, selector, kind, cause);
-    kernel_tell(k, &event);
+    emu16_block_event event = block_event(k, selector, change, cause);
+    machine_note_block(k->m, &event);
 }
 
 /* ---- Descriptors ---- */
@@ -180,7 +182,7 @@ bool block_needs_consent(const kernel *k, uint16_t selector)
            current->global_notify != 0;
 }
 
-static void discard_until(kernel *k, uint32_t bytes, uint16_t keep, emu16_kernel_cause cause)
+static void discard_until(kernel *k, uint32_t bytes, uint16_t keep, emu16_block_cause cause)
 {
     unsigned number = k->entries.items[LIST_DISCARDABLE].next;
     while (number != LIST_DISCARDABLE && blocks_free_bytes(k) < bytes) {
@@ -232,14 +234,14 @@ static void return_memory(kernel *k, const ldt_entry *block)
 
 /* Tells of memory that the block has gained since `old`, and spoils it if the guest may not care.
  */
-static void announce(kernel *k, uint16_t selector, emu16_kernel_event *event, uint16_t flags)
+static void announce(kernel *k, uint16_t selector, emu16_block_event *event, uint16_t flags)
 {
     const ldt_entry *block = entry_of(k, selector);
     uint32_t kept = event->old_place.size;
     if (k->is_hostile && block->kind == EMU16_SEGMENT_BLOCK && !(flags & GMEM_ZEROINIT) &&
         block->size > kept)
         memset(block_bytes(k, selector) + kept, EMU16_HOSTILE_FILL, block->size - kept);
-    kernel_tell(k, event);
+    machine_note_block(k->m, event);
 }
 
 static bool may_hold(const kernel *k, uint32_t old_size, uint32_t size, emu16_segment_kind kind)
@@ -279,8 +281,7 @@ uint16_t block_create(kernel *k, const block_request *request)
              request->type == CPU_SEGMENT_UNUSED ? CPU_SEGMENT_DATA : (uint8_t)request->type);
     block_touch(k, selector);
 
-    emu16_kernel_event event =
-        block_event(k, selector, EMU16_KERNEL_ALLOCATED, EMU16_CAUSE_REQUEST);
+    emu16_block_event event = block_event(k, selector, EMU16_BLOCK_ALLOCATED, EMU16_CAUSE_REQUEST);
     event.requested = request->size;
     announce(k, selector, &event, request->flags);
     return selector;
@@ -329,13 +330,13 @@ static uint16_t reshape(kernel *k, uint16_t selector, uint32_t size)
 }
 
 uint16_t block_resize(kernel *k, uint16_t selector, uint32_t size, uint16_t flags,
-                      emu16_kernel_cause cause)
+                      emu16_block_cause cause)
 {
     const ldt_entry *block = entry_of(k, selector);
     emu16_segment_kind kind = (emu16_segment_kind)block->kind;
     if (block->is_low || !may_hold(k, block->size, size, kind))
         return 0;
-    emu16_kernel_place old = {emu16_make_far(selector, 0), block->store, block->size};
+    emu16_block_place old = {emu16_make_far(selector, 0), block->store, block->size};
     uint32_t rounded = block_round(k, kind, size);
     unlist(k, selector);
     uint16_t first = rounded == old.size ? selector : reshape(k, selector, rounded);
@@ -343,17 +344,17 @@ uint16_t block_resize(kernel *k, uint16_t selector, uint32_t size, uint16_t flag
     if (first == 0)
         return 0;
 
-    emu16_kernel_event event =
-        block_event(k, first, old.size == 0 ? EMU16_KERNEL_ALLOCATED : EMU16_KERNEL_RESIZED, cause);
+    emu16_block_event event =
+        block_event(k, first, old.size == 0 ? EMU16_BLOCK_ALLOCATED : EMU16_BLOCK_RESIZED, cause);
     event.old_place = old;
     event.requested = size;
     announce(k, first, &event, flags);
     return first;
 }
 
-void block_discard(kernel *k, uint16_t selector, emu16_kernel_cause cause)
+void block_discard(kernel *k, uint16_t selector, emu16_block_cause cause)
 {
-    block_tell(k, selector, EMU16_KERNEL_DISCARDED, cause);
+    block_tell(k, selector, EMU16_BLOCK_DISCARDED, cause);
     unlist(k, selector);
     ldt_entry *block = edit_entry(k, selector);
     const ldt_entry old = *block;
@@ -368,9 +369,9 @@ void block_discard(kernel *k, uint16_t selector, emu16_kernel_cause cause)
     return_memory(k, &old);
 }
 
-void block_free(kernel *k, uint16_t selector, emu16_kernel_cause cause)
+void block_free(kernel *k, uint16_t selector, emu16_block_cause cause)
 {
-    block_tell(k, selector, EMU16_KERNEL_FREED, cause);
+    block_tell(k, selector, EMU16_BLOCK_FREED, cause);
     unlist(k, selector);
     const ldt_entry block = *entry_of(k, selector);
     blank_tiles(k, selector, tile_count(block.size), 0, 0);
@@ -378,7 +379,7 @@ void block_free(kernel *k, uint16_t selector, emu16_kernel_cause cause)
     selectors_return(k, selector, block.selectors);
 }
 
-void blocks_free_owned(kernel *k, uint16_t owner, emu16_kernel_cause cause)
+void blocks_free_owned(kernel *k, uint16_t owner, emu16_block_cause cause)
 {
     /* Downwards, so that the next owner gets the same selectors in the same order. */
     for (unsigned number = state_of(k)->untouched; number-- > 0;) {
@@ -398,7 +399,7 @@ void blocks_free_owned(kernel *k, uint16_t owner, emu16_kernel_cause cause)
 static void relocate(kernel *k, uint16_t selector)
 {
     const ldt_entry *block = entry_of(k, selector);
-    emu16_kernel_place old = {emu16_make_far(selector, 0), block->store, block->size};
+    emu16_block_place old = {emu16_make_far(selector, 0), block->store, block->size};
     emu16_address store = cpu_store_alloc(k->cpu, old.size);
     if (store == 0)
         return;
@@ -409,9 +410,9 @@ static void relocate(kernel *k, uint16_t selector)
     cpu_store_free(k->cpu, old.address, old.size);
     machine_note_move(k->m, old.address, store, old.size);
 
-    emu16_kernel_event event = block_event(k, selector, EMU16_KERNEL_MOVED, EMU16_CAUSE_HOSTILE);
+    emu16_block_event event = block_event(k, selector, EMU16_BLOCK_MOVED, EMU16_CAUSE_HOSTILE);
     event.old_place = old;
-    kernel_tell(k, &event);
+    machine_note_block(k->m, &event);
 }
 
 void blocks_stir(kernel *k, uint16_t flags, uint16_t keep)

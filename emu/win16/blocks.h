@@ -38,11 +38,11 @@ uint8_t *block_bytes(kernel *k, uint16_t selector);
  * with the block untouched. Only EMU16_SEGMENT_BLOCK may pass 64 KiB. `size` is not 0.
  */
 uint16_t block_resize(kernel *k, uint16_t selector, uint32_t size, uint16_t flags,
-                      emu16_kernel_cause cause);
+                      emu16_block_cause cause);
 
-void block_discard(kernel *k, uint16_t selector, emu16_kernel_cause cause);
-void block_free(kernel *k, uint16_t selector, emu16_kernel_cause cause);
-void blocks_free_owned(kernel *k, uint16_t owner, emu16_kernel_cause cause);
+void block_discard(kernel *k, uint16_t selector, emu16_block_cause cause);
+void block_free(kernel *k, uint16_t selector, emu16_block_cause cause);
+void blocks_free_owned(kernel *k, uint16_t owner, emu16_block_cause cause);
 
 /* In protected mode a block can move under its pointers, so few of GlobalLock's locks count. */
 static inline bool block_counts_locks(const ldt_entry *block)
@@ -70,9 +70,9 @@ void blocks_make_room(kernel *k, uint32_t bytes, uint16_t keep);
 void blocks_stir(kernel *k, uint16_t flags, uint16_t keep);
 
 /* An event about the block or bare selector as it stands. */
-emu16_kernel_event block_event(const kernel *k, uint16_t selector, emu16_kernel_event_kind kind,
-                               emu16_kernel_cause cause);
-void block_tell(const kernel *k, uint16_t selector, emu16_kernel_event_kind kind,
-                emu16_kernel_cause cause);
+emu16_block_event block_event(const kernel *k, uint16_t selector, emu16_block_change change,
+                              emu16_block_cause cause);
+void block_tell(const kernel *k, uint16_t selector, emu16_block_change change,
+                emu16_block_cause cause);
 
 #endif

@@ -279,6 +279,25 @@ static void log_call(const kernel_call *call, uint32_t result, bool has_failed)
     machine_log_service(call->k->m, &record);
 }
 
+static void tell_failure(const kernel_call *call)
+{
+    const uint16_t traits = call->service->traits;
+    emu16_block_event event = {.source =
+                                   traits & IS_LOCAL ? EMU16_FROM_LOCAL_HEAP : EMU16_FROM_SYSTEM,
+                               .segment_kind = EMU16_SEGMENT_BLOCK,
+                               .function = call->service->name};
+    if (traits & ALLOCATES) {
+        event.change = EMU16_BLOCK_REFUSED;
+        event.requested = call->arguments[1];
+    } else {
+        event.change = EMU16_BLOCK_BAD_FREE;
+        event.handle = word_argument(call, 0);
+        event.place.pointer = traits & IS_LOCAL ? emu16_make_far(call->registers->ds, event.handle)
+                                                : emu16_make_far(event.handle | 7, 0);
+    }
+    machine_note_block(call->k->m, &event);
+}
+
 static void finish(kernel_call *call, uint32_t result)
 {
     emu16_registers *r = call->registers;
@@ -296,8 +315,11 @@ static void finish(kernel_call *call, uint32_t result)
         r->cx = type == 'w' ? r->ax : r->dx;
     if (traits & CLEARS_ES)
         r->es = 0;
+    const bool has_failed = is_failure(traits, type, result);
+    if (has_failed && (traits & (ALLOCATES | FREES)))
+        tell_failure(call);
     if (!(traits & IS_HIDDEN))
-        log_call(call, result, is_failure(traits, type, result));
+        log_call(call, result, has_failed);
 }
 
 static void serve(kernel_call *call, size_t index)

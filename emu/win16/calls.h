@@ -39,7 +39,11 @@ enum service_trait {
     ECHOES = 0x40, /* the handle or selector again in CX */
 
     IS_HIDDEN = 0x80, /* KERNEL's own: neither exported nor logged */
-    IS_CDECL = 0x100
+    IS_CDECL = 0x100,
+    /* What a failure means for the block events. The size comes second, and the handle first. */
+    ALLOCATES = 0x200,
+    FREES = 0x400,
+    IS_LOCAL = 0x800
 };
 
 typedef struct service {

@@ -167,7 +167,7 @@ static uint32_t global_free(kernel_call *call)
     if (selector == 0)
         return word_argument(call, 0);
     if (entry_of(call->k, selector)->locks != 0) {
-        block_tell(call->k, selector, EMU16_KERNEL_LOCKED_FREE, EMU16_CAUSE_REQUEST);
+        block_tell(call->k, selector, EMU16_BLOCK_LOCKED_FREE, EMU16_CAUSE_REQUEST);
         return word_argument(call, 0);
     }
     block_free(call->k, selector, EMU16_CAUSE_REQUEST);
@@ -204,7 +204,10 @@ static uint32_t global_unlock(kernel_call *call)
 static uint32_t global_size(kernel_call *call)
 {
     uint16_t selector = block_argument(call);
-    return selector == 0 ? 0 : entry_of(call->k, selector)->size;
+    if (selector == 0)
+        return 0;
+    block_tell(call->k, selector, EMU16_BLOCK_MEASURED, EMU16_CAUSE_REQUEST);
+    return entry_of(call->k, selector)->size;
 }
 
 static uint32_t global_handle(kernel_call *call)
@@ -349,9 +352,9 @@ static uint32_t global_dos_alloc(kernel_call *call)
 #define HEAP_CALL (CLEARS_ES | SPOILS)
 
 static const service services[] = {
-    {15, "GlobalAlloc", "wd:w", global_alloc, HEAP_CALL | ECHOES | ZERO_FAILS},
-    {16, "GlobalReAlloc", "wdw:w", global_realloc, HEAP_CALL | ECHOES | ZERO_FAILS},
-    {17, "GlobalFree", "w:w", global_free, HEAP_CALL | NONZERO_FAILS},
+    {15, "GlobalAlloc", "wd:w", global_alloc, HEAP_CALL | ECHOES | ZERO_FAILS | ALLOCATES},
+    {16, "GlobalReAlloc", "wdw:w", global_realloc, HEAP_CALL | ECHOES | ZERO_FAILS | ALLOCATES},
+    {17, "GlobalFree", "w:w", global_free, HEAP_CALL | NONZERO_FAILS | FREES},
     {18, "GlobalLock", "w:p", global_lock, HEAP_CALL | ECHOES | ZERO_FAILS},
     {19, "GlobalUnlock", "w:w", global_unlock, HEAP_CALL},
     {20, "GlobalSize", "w:d", global_size, HEAP_CALL | ZERO_FAILS},

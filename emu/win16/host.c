@@ -108,18 +108,41 @@ emu16_status emu16_delay_reuse(emu16 *m, bool is_delayed)
     return EMU16_OK;
 }
 
+typedef struct kernel_watch {
+    emu16_observer observer;
+    emu16_kernel_watcher *watcher;
+    void *context;
+} kernel_watch;
+
+static void pass_block_event(void *context, const emu16_block_event *e)
+{
+    const kernel_watch *watch = context;
+    if (e->source <= EMU16_FROM_LOCAL_HEAP && e->change <= EMU16_BLOCK_LOCKED_FREE &&
+        e->segment_kind != EMU16_SEGMENT_FREE)
+        watch->watcher(watch->context,
+                       &(emu16_kernel_event){(emu16_kernel_event_kind)e->change, e->cause,
+                                             e->source == EMU16_FROM_LOCAL_HEAP, e->segment_kind,
+                                             e->owner, e->handle, e->place, e->old_place,
+                                             e->requested, e->locks});
+}
+
+static void pass_exit(void *context, uint16_t task_handle)
+{
+    const kernel_watch *watch = context;
+    watch->watcher(watch->context, &(emu16_kernel_event){.kind = EMU16_KERNEL_TASK_ENDING,
+                                                         .cause = EMU16_CAUSE_TASK_END,
+                                                         .owner = task_handle});
+}
+
 emu16_status emu16_watch_kernel(emu16 *m, emu16_kernel_watcher *watcher, void *context)
 {
-    kernel *k = kernel_of(m);
-    if (k == NULL)
+    if (kernel_of(m) == NULL)
         return EMU16_BAD_ARGUMENT;
-    size_t kept = 0;
-    for (size_t i = 0; i < k->watches.count; i++) {
-        if (k->watches.items[i].context != context)
-            k->watches.items[kept++] = k->watches.items[i];
-    }
-    k->watches.count = kept;
-    return watcher == NULL || ARRAY_PUSH(&k->watches, (kernel_watch){watcher, context})
-               ? EMU16_OK
-               : error_no_memory(machine_error(m));
+    kernel_watch *watch = machine_attached(m, context);
+    if (watch == NULL && (watch = machine_attach(m, context, sizeof *watch, NULL)) == NULL)
+        return EMU16_NO_MEMORY;
+    emu16_remove_observer(m, &watch->observer);
+    *watch = (kernel_watch){
+        {.block = pass_block_event, .exiting = pass_exit, .context = watch}, watcher, context};
+    return watcher != NULL ? machine_observe(m, &watch->observer) : EMU16_OK;
 }

@@ -6,7 +6,6 @@
 #include "emu16/win16.h"
 #include "machine/machine.h"
 
-#define SEGMENT_SIZE 0x10000U
 #define SELECTOR_STEP 8U
 
 #define GMEM_MOVEABLE 0x0002U
@@ -112,11 +111,6 @@ typedef struct kernel_state {
     cpu_poke((k)->cpu, (k)->array.address + (uint32_t)((index) * sizeof *(k)->array.items),        \
              sizeof *(k)->array.items)
 
-typedef struct kernel_watch {
-    emu16_kernel_watcher *watcher;
-    void *context;
-} kernel_watch;
-
 typedef struct kernel {
     emu16 *m;
     cpu *cpu;
@@ -129,7 +123,7 @@ typedef struct kernel {
     RESERVED(struct foreign_import) imports;
     ARRAY(struct service) services; /* by stub */
     ARRAY(emu16_import) host_imports;
-    ARRAY(kernel_watch) watches;
+
     void *strings; /* a tsearch tree of names that must last as long as the machine */
     struct dos_services *dos;
 } kernel;
@@ -167,22 +161,6 @@ static inline uint16_t selector_after(uint16_t selector, unsigned steps)
 static inline bool is_ldt_selector(uint16_t selector)
 {
     return (selector & 4) != 0;
-}
-
-static inline uint32_t smaller(uint32_t a, uint32_t b)
-{
-    return a < b ? a : b;
-}
-
-static inline uint32_t larger(uint32_t a, uint32_t b)
-{
-    return a > b ? a : b;
-}
-
-static inline void kernel_tell(const kernel *k, const emu16_kernel_event *event)
-{
-    for (size_t i = 0; i < k->watches.count; i++)
-        k->watches.items[i].watcher(k->watches.items[i].context, event);
 }
 
 /* Returns EMU16_NO_MEMORY, with a sentence on why `what` does not fit. */

@@ -449,7 +449,7 @@ void loader_forget_retired(kernel *k)
     edit_state(k)->retired = 0;
 }
 
-void loader_unload(kernel *k, uint64_t set, emu16_kernel_cause cause)
+void loader_unload(kernel *k, uint64_t set, emu16_block_cause cause)
 {
     const win16_module *module;
     for (uint64_t rest = set; (module = modules_take(k, &rest)) != NULL;)

@@ -92,7 +92,7 @@ emu16_status loader_search(kernel *k, const char *file_name, const win16_module 
  * Frees the modules' segments and shared blocks. When a task ends, their symbols stay until KERNEL
  * is next used, for reports on the finished run.
  */
-void loader_unload(kernel *k, uint64_t set, emu16_kernel_cause cause);
+void loader_unload(kernel *k, uint64_t set, emu16_block_cause cause);
 void loader_forget_retired(kernel *k);
 
 #endif

@@ -65,19 +65,21 @@ static bool is_interrupted(const local_job *job)
 
 /* ---- Telling the host and the guest ---- */
 
-emu16_kernel_place local_place(local_heap *heap, uint16_t arena)
+emu16_block_place local_place(local_heap *heap, uint16_t arena)
 {
     uint16_t header = arena_header_size(arena_type_of(heap, arena));
-    return (emu16_kernel_place){emu16_make_far(heap->selector, arena + header),
-                                heap->base + arena + header, arena_size(heap, arena) - header};
+    return (emu16_block_place){emu16_make_far(heap->selector, arena + header),
+                               heap->base + arena + header, arena_size(heap, arena) - header};
 }
 
-emu16_kernel_event local_event(local_job *job, uint16_t arena, emu16_kernel_event_kind kind,
-                               emu16_kernel_cause cause)
+emu16_block_event local_event(local_job *job, uint16_t arena, emu16_block_change change,
+                              emu16_block_cause cause)
 {
     local_heap *heap = &job->heap;
-    emu16_kernel_event event = block_event(job->call->k, heap->selector, kind, cause);
-    event.is_local = true;
+    emu16_block_event event = block_event(job->call->k, heap->selector, change, cause);
+    event.source = EMU16_FROM_LOCAL_HEAP;
+    event.is_moveable = false;
+    event.function = "LocalFree";
     event.place = local_place(heap, arena);
     event.handle = emu16_offset_of(event.place.pointer);
     event.locks = 0;
@@ -88,10 +90,10 @@ emu16_kernel_event local_event(local_job *job, uint16_t arena, emu16_kernel_even
     return event;
 }
 
-void local_tell(local_job *job, const emu16_kernel_event *event)
+void local_tell(local_job *job, emu16_block_event *event)
 {
     if (job->heap.damage == NULL)
-        kernel_tell(job->call->k, event);
+        machine_note_block(job->call->k->m, event);
 }
 
 emu16_far local_notify_function(local_heap *heap)
@@ -191,21 +193,20 @@ void local_free_handle(local_job *job, uint16_t handle)
 
 void local_free(local_job *job, uint16_t arena)
 {
-    emu16_kernel_event event =
-        local_event(job, arena, EMU16_KERNEL_LOCKED_FREE, EMU16_CAUSE_REQUEST);
+    emu16_block_event event = local_event(job, arena, EMU16_BLOCK_LOCKED_FREE, EMU16_CAUSE_REQUEST);
     if (event.locks != 0)
         local_tell(job, &event);
-    event.kind = EMU16_KERNEL_FREED;
+    event.change = EMU16_BLOCK_FREED;
     local_tell(job, &event);
     if (arena_type_of(&job->heap, arena) == ARENA_MOVEABLE)
         local_free_handle(job, event.handle);
     vacate(job, arena);
 }
 
-void local_discard(local_job *job, uint16_t arena, emu16_kernel_cause cause)
+void local_discard(local_job *job, uint16_t arena, emu16_block_cause cause)
 {
     local_heap *heap = &job->heap;
-    emu16_kernel_event event = local_event(job, arena, EMU16_KERNEL_DISCARDED, cause);
+    emu16_block_event event = local_event(job, arena, EMU16_BLOCK_DISCARDED, cause);
     local_tell(job, &event);
     uint32_t state = event.handle + HANDLE_STATE;
     heap_set_word(heap, event.handle, 0);
@@ -232,10 +233,10 @@ typedef enum move_kind {
 } move_kind;
 
 static uint16_t move(local_job *job, uint16_t arena, move_kind kind, uint16_t fit,
-                     emu16_kernel_cause cause)
+                     emu16_block_cause cause)
 {
     local_heap *heap = &job->heap;
-    emu16_kernel_event event = local_event(job, arena, EMU16_KERNEL_MOVED, cause);
+    emu16_block_event event = local_event(job, arena, EMU16_BLOCK_MOVED, cause);
     uint16_t size = arena_size(heap, arena);
     if (kind == MOVE_INTO) {
         arena = transplant(job, arena, arena_claim(heap, fit, size, ARENA_MOVEABLE));
@@ -299,7 +300,7 @@ static bool consents(local_job *job, uint16_t arena, uint16_t state)
 }
 
 /* Discards from the top until `bytes` are free in all, and at least once. True if any went. */
-static bool discard(local_job *job, uint32_t bytes, emu16_kernel_cause cause)
+static bool discard(local_job *job, uint32_t bytes, emu16_block_cause cause)
 {
     local_heap *heap = &job->heap;
     uint32_t free_bytes = local_free_bytes(heap);

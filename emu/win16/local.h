@@ -40,7 +40,7 @@ uint16_t local_resize(local_job *job, uint16_t arena, uint16_t size, bool may_mo
 /* Ties a moveable arena to its handle. */
 void local_bind(local_job *job, uint16_t arena, uint16_t handle);
 
-void local_discard(local_job *job, uint16_t arena, emu16_kernel_cause cause);
+void local_discard(local_job *job, uint16_t arena, emu16_block_cause cause);
 void local_free(local_job *job, uint16_t arena);
 void local_free_handle(local_job *job, uint16_t handle);
 
@@ -56,9 +56,9 @@ emu16_far local_notify_function(local_heap *heap);
 /* In hostile mode, does all that the job's flags let KERNEL do to the other blocks. */
 void local_stir(local_job *job);
 
-emu16_kernel_place local_place(local_heap *heap, uint16_t arena);
-emu16_kernel_event local_event(local_job *job, uint16_t arena, emu16_kernel_event_kind kind,
-                               emu16_kernel_cause cause);
-void local_tell(local_job *job, const emu16_kernel_event *event);
+emu16_block_place local_place(local_heap *heap, uint16_t arena);
+emu16_block_event local_event(local_job *job, uint16_t arena, emu16_block_change change,
+                              emu16_block_cause cause);
+void local_tell(local_job *job, emu16_block_event *event);
 
 #endif

@@ -50,10 +50,10 @@ static bool is_granted(const local_job *job, uint16_t bytes)
 }
 
 /* Prepares and announces an arena that is new, or that was `old` until now. */
-static void deliver(local_job *job, uint16_t arena, uint16_t bytes, emu16_kernel_place old)
+static void deliver(local_job *job, uint16_t arena, uint16_t bytes, emu16_block_place old)
 {
-    emu16_kernel_event event = local_event(
-        job, arena, old.size ? EMU16_KERNEL_RESIZED : EMU16_KERNEL_ALLOCATED, EMU16_CAUSE_REQUEST);
+    emu16_block_event event = local_event(
+        job, arena, old.size ? EMU16_BLOCK_RESIZED : EMU16_BLOCK_ALLOCATED, EMU16_CAUSE_REQUEST);
     event.old_place = old;
     event.requested = bytes;
     bool is_zeroed = job->flags & GMEM_ZEROINIT;
@@ -112,7 +112,7 @@ static uint32_t allocate(local_job *job)
             return handle;
         local_bind(job, arena, handle);
     }
-    deliver(job, arena, bytes, (emu16_kernel_place){0});
+    deliver(job, arena, bytes, (emu16_block_place){0});
     return handle;
 }
 
@@ -142,7 +142,7 @@ static uint16_t resize(local_job *job, local_block block, uint16_t bytes)
 
     uint16_t state = state_of_block(job, block);
     bool may_move = (job->flags & GMEM_MOVEABLE) || (block.is_moveable && state < HANDLE_ONE_LOCK);
-    emu16_kernel_place old = block.arena ? local_place(heap, block.arena) : (emu16_kernel_place){0};
+    emu16_block_place old = block.arena ? local_place(heap, block.arena) : (emu16_block_place){0};
     uint16_t arena = block.arena == 0 ? local_allocate(job, size, ARENA_MOVEABLE)
                                       : local_resize(job, block.arena, size, may_move);
     if (arena == 0)
@@ -196,7 +196,12 @@ static uint32_t unlock(local_job *job, local_block block)
 
 static uint32_t size_of(local_job *job, local_block block)
 {
-    return block.arena == 0 ? 0 : local_place(&job->heap, block.arena).size;
+    if (block.arena == 0)
+        return 0;
+    emu16_block_event event =
+        local_event(job, block.arena, EMU16_BLOCK_MEASURED, EMU16_CAUSE_REQUEST);
+    local_tell(job, &event);
+    return event.place.size;
 }
 
 static uint32_t flags_of(local_job *job, local_block block)
@@ -365,9 +370,10 @@ static uint32_t serve_handle_delta(kernel_call *call)
 
 static const service services[] = {
     {4, "LocalInit", "www:w", serve_init, SPOILS | ECHOES | ZERO_FAILS},
-    {5, "LocalAlloc", "ww:w", serve_alloc, SPOILS | ECHOES | ZERO_FAILS},
-    {6, "LocalReAlloc", "www:w", serve_realloc, SPOILS | ECHOES | ZERO_FAILS},
-    {7, "LocalFree", "w:w", serve_free, SPOILS | NONZERO_FAILS},
+    {5, "LocalAlloc", "ww:w", serve_alloc, SPOILS | ECHOES | ZERO_FAILS | ALLOCATES | IS_LOCAL},
+    {6, "LocalReAlloc", "www:w", serve_realloc,
+     SPOILS | ECHOES | ZERO_FAILS | ALLOCATES | IS_LOCAL},
+    {7, "LocalFree", "w:w", serve_free, SPOILS | NONZERO_FAILS | FREES | IS_LOCAL},
     {8, "LocalLock", "w:w", serve_lock, SPOILS | ECHOES | ZERO_FAILS},
     {9, "LocalUnlock", "w:w", serve_unlock, SPOILS},
     {10, "LocalSize", "w:w", serve_size, SPOILS | ZERO_FAILS},

@@ -33,7 +33,7 @@ static uint16_t make_bare(kernel *k, cpu_descriptor descriptor, unsigned count)
                                                .owner = state_of(k)->current.handle,
                                                .selectors = 1};
         cpu_set_descriptor(k->cpu, selector, &descriptor);
-        block_tell(k, selector, EMU16_KERNEL_ALLOCATED, EMU16_CAUSE_REQUEST);
+        block_tell(k, selector, EMU16_BLOCK_ALLOCATED, EMU16_CAUSE_REQUEST);
         if (descriptor.limit >= SEGMENT_SIZE) {
             descriptor.base += SEGMENT_SIZE;
             descriptor.limit -= SEGMENT_SIZE;
@@ -102,7 +102,7 @@ static uint32_t free_selector(kernel_call *call)
                whole.base + count * SEGMENT_SIZE)
         count++;
     for (unsigned i = 0; i < count; i++) {
-        block_tell(k, selector_after(first, i), EMU16_KERNEL_FREED, EMU16_CAUSE_REQUEST);
+        block_tell(k, selector_after(first, i), EMU16_BLOCK_FREED, EMU16_CAUSE_REQUEST);
         cpu_set_descriptor(k->cpu, selector_after(first, i), &(cpu_descriptor){0});
     }
     selectors_return(k, first, count);
@@ -187,7 +187,7 @@ static const service services[] = {
     {171, "AllocDStoCSAlias", "w:w", alloc_code_alias, ZERO_FAILS},
     {172, "AllocAlias", "w:w", alloc_data_alias, ZERO_FAILS},
     {175, "AllocSelector", "w:w", alloc_selector, ZERO_FAILS},
-    {176, "FreeSelector", "w:w", free_selector, NONZERO_FAILS},
+    {176, "FreeSelector", "w:w", free_selector, NONZERO_FAILS | FREES},
     {177, "PrestoChangoSelector", "ww:w", presto_chango_selector, ZERO_FAILS},
     {180, "LongPtrAdd", "pd:-", long_pointer_add, ZERO_FAILS},
     {186, "GetSelectorBase", "w:d", get_selector_base, 0},

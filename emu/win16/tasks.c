@@ -152,6 +152,9 @@ static uint32_t init_task(kernel_call *call)
     r->dx = SW_SHOWNORMAL;
     r->si = 0;
     r->di = program->instance;
+    machine_note_task(k->m,
+                      &(emu16_task){program->data_segment, (uint16_t)excess(limit, STACK_RESERVE),
+                                    (uint16_t)(r->sp + sizeof(emu16_far))});
     return 1;
 }
 
@@ -192,9 +195,7 @@ static uint32_t end_task(kernel_call *call)
     const kernel_state *state = state_of(k);
     bool is_program = state->current.handle != state->host.handle;
     if (is_program)
-        kernel_tell(k, &(emu16_kernel_event){.kind = EMU16_KERNEL_TASK_ENDING,
-                                             .cause = EMU16_CAUSE_TASK_END,
-                                             .owner = state->current.handle});
+        machine_note_exit(k->m, state->current.handle);
     rest_on_host_stack(k);
     call->is_diverted = true;
     if (is_program)

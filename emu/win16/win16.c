@@ -55,7 +55,7 @@ static void destroy(void *state)
     tdestroy(k->strings, free);
     free(k->services.items);
     free(k->host_imports.items);
-    free(k->watches.items);
+
     free(k);
 }
 
@@ -140,6 +140,43 @@ static void reset_peaks(emu16 *m)
     held->peak_bytes = held->bytes;
 }
 
+/* A location is a selector's number and an offset. */
+static location location_of(emu16_far pointer)
+{
+    return emu16_segment_of(pointer) / SELECTOR_STEP * SEGMENT_SIZE + emu16_offset_of(pointer);
+}
+
+static emu16_far pointer_to(location at)
+{
+    return emu16_make_far(selector_of(at / SEGMENT_SIZE), (uint16_t)at);
+}
+
+static uint32_t resolve(const emu16 *m, location at, uint32_t size, emu16_address *address)
+{
+    const uint32_t offset = at % SEGMENT_SIZE;
+    const cpu_descriptor d = cpu_get_descriptor(machine_cpu(m), selector_of(at / SEGMENT_SIZE));
+    *address = d.base + offset;
+    if (d.type == CPU_SEGMENT_UNUSED || d.is_absent || offset > d.limit || (uint64_t)d.base + offset >= cpu_guest_memory_size(machine_cpu(m)))
+        return 0;
+    return smaller(smaller(size, cpu_guest_memory_size(machine_cpu(m)) - *address),
+                   smaller(d.limit, SEGMENT_SIZE - 1) + 1 - offset);
+}
+
+static const address_space space = {location_of, pointer_to,     resolve,        SEGMENT_SIZE,
+                                    6,           "global block", "data segment", "GlobalAlloc"};
+
+static system_room room(emu16 *m)
+{
+    const kernel *k = machine_system_state(m);
+    return (system_room){excess(k->memory_limit, holdings(m).bytes),
+                         excess(k->selector_limit, holdings(m).selectors)};
+}
+
+static void delay_reuse(emu16 *m, bool is_delayed)
+{
+    (void)emu16_delay_reuse(m, is_delayed);
+}
+
 const machine_system win16_system = {.boot = boot,
                                      .destroy = destroy,
                                      .load = load,
@@ -150,5 +187,8 @@ const machine_system win16_system = {.boot = boot,
                                      .each_segment = each_segment,
                                      .holdings = holdings,
                                      .reset_peaks = reset_peaks,
+                                     .space = &space,
+                                     .room = room,
+                                     .delay_reuse = delay_reuse,
                                      .find_symbol = names_find,
                                      .symbol_at = names_at};

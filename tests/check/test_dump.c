@@ -59,8 +59,9 @@ static void a_dump_holds_the_first_finding_and_the_run_goes_on(void **state)
     for (size_t i = 0; i < 2; i++) {
         emu16 *m = open_case(image_path(images[i]), "use_after_free", "bug");
         moment first = {.machine = m};
-        const emu16_check_options options = {
-            .dump = scratch_path("first.dump"), .listen = note_moment, .context = &first};
+        const emu16_check_options options = {.dump = scratch_path("first.dump")};
+        const emu16_observer observer = {.finding = note_moment, .context = &first};
+        emu16_assert_ok(m, emu16_add_observer(m, &observer));
         emu16_assert_ok(m, emu16_configure_checker(m, &options));
         emu16_assert_status(m, emu16_run(m), EMU16_EXITED);
         const emu16_finding finding = emu16_assert_finding(m, EMU16_FOUND_USE_AFTER_FREE, NULL);

@@ -153,24 +153,27 @@ static void a_request_that_fails_is_made_again(void **state)
     assert_int_equal(emu16_assert_not_null(emu16_call(m, "malloc", EMU16_U16(1000))), block);
 }
 
-static void count_event(void *context, const emu16_allocation *allocation)
+static void count_event(void *context, const emu16_block_event *event)
 {
-    ((int *)context)[allocation->kind]++;
+    ((int *)context)[event->change] += event->source == EMU16_FROM_HEAP;
 }
 
-static void a_watch_sees_the_programs_calls_and_not_the_checkers(void **state)
+static void an_observer_sees_the_programs_calls_and_not_the_checkers(void **state)
 {
     emu16 *m = *state;
-    int counts[EMU16_FREE + 1] = {0};
-    emu16_allocation_watch *watch = emu16_watch_allocations(m, NULL, count_event, counts);
+    int counts[EMU16_BLOCK_MEASURED + 1] = {0};
+    const emu16_observer observer = {.block = count_event, .context = counts};
+    emu16_assert_ok(m, emu16_add_observer(m, &observer));
     for (int i = 0; i < 30; i++) {
         const emu16_far block = emu16_assert_not_null(emu16_call(m, "malloc", EMU16_U16(4000)));
         const emu16_far grown =
             emu16_assert_not_null(emu16_call(m, "realloc", EMU16_PTR(block), EMU16_U16(5000)));
         emu16_assert_returns(emu16_call(m, "free", EMU16_PTR(grown)));
     }
-    emu16_end_watch(watch);
-    assert_memory_equal(counts, ((int[]){30, 30, 30}), sizeof counts);
+    emu16_remove_observer(m, &observer);
+    const int expected[EMU16_BLOCK_MEASURED + 1] = {
+        [EMU16_BLOCK_ALLOCATED] = 30, [EMU16_BLOCK_RESIZED] = 30, [EMU16_BLOCK_FREED] = 30};
+    assert_memory_equal(counts, expected, sizeof counts);
 }
 
 static void keeping_the_layout_reuses_a_block_at_once(void **state)
@@ -230,7 +233,7 @@ int main(void)
         cmocka_unit_test(leaks_since_a_mark_name_the_call),
         cmocka_unit_test(held_blocks_are_released_when_memory_runs_short),
         cmocka_unit_test(a_request_that_fails_is_made_again),
-        cmocka_unit_test(a_watch_sees_the_programs_calls_and_not_the_checkers),
+        cmocka_unit_test(an_observer_sees_the_programs_calls_and_not_the_checkers),
         cmocka_unit_test_teardown(keeping_the_layout_reuses_a_block_at_once, forget_options),
         cmocka_unit_test_teardown(suppressions_match_by_kind_and_frame, forget_options),
         cmocka_unit_test(bad_options_are_explained),

@@ -48,7 +48,8 @@ static void replay_recording(const char *name, emu16_target target)
     emu16_replay *replay =
         emu16_create_replay(&(emu16_options){.heap = "debug", .target = target}, trace, NULL);
     assert_non_null(replay);
-    emu16_replay_listen(replay, compare, &lines);
+    const emu16_observer observer = {.operation = compare, .context = &lines};
+    assert_int_equal(emu16_add_observer(emu16_replay_machine(replay), &observer), EMU16_OK);
     emu16_assert_ok(emu16_replay_machine(replay), emu16_replay_run(replay, UINT64_MAX));
     assert_null(text_lines_next(&lines));
     emu16_destroy_replay(replay);

@@ -133,13 +133,13 @@ static void reuse_can_be_delayed_without_losing_memory(void **state)
     emu16 *m = *state;
     const uint16_t largest = guest_dos(m, 0x4800, 0xFFFF, 0, NULL).bx;
     const uint16_t first = allocate_and_free(m, 0x10);
-    dos_delay_reuse(m, true);
+    dos_system.delay_reuse(m, true);
     for (uint16_t i = 0; i <= 16; i++)
         assert_int_equal(allocate_and_free(m, 0x10), first + i * 0x11);
     assert_true(allocate_and_free(m, 8) < first + 0x11);
     assert_int_equal(allocate_and_free(m, largest), first);
     emu16_assert_heap_intact(m);
-    dos_delay_reuse(m, false);
+    dos_system.delay_reuse(m, false);
 }
 
 static void an_unsupported_service_stops_with_its_name(void **state)

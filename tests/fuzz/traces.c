@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "create/create.h"
 #include "fuzz/targets.h"
-#include "replay/heaps.h"
 #include "replay/trace.h"
 
 #define MAX_SCRIPT_LINES 100
@@ -84,9 +84,9 @@ bool fuzz_script(const uint8_t *bytes, size_t size)
 {
     fuzz_input in = {bytes, size};
     size_t heaps = 1;
-    while (heap_driver_at(heaps) != NULL)
+    while (emu16_heap_at(heaps) != NULL)
         heaps++;
-    const heap_driver *driver = heap_driver_at(fuzz_take(&in, 1) % heaps);
+    const heap_driver *driver = heaps_find(emu16_heap_at(fuzz_take(&in, 1) % heaps)->name, NULL);
     const uint32_t mode = fuzz_take(&in, 1);
     const bool on_win16 = mode % 4 == 0;
     text_buffer text = {0};
@@ -104,7 +104,8 @@ bool fuzz_script(const uint8_t *bytes, size_t size)
     emu16_replay *run = emu16_create_replay(&options, trace, &error);
     if (run != NULL) {
         emu16 *m = emu16_replay_machine(run);
-        emu16_replay_listen(run, check_fields, NULL);
+        static const emu16_observer observer = {.operation = check_fields};
+        fuzz_require(emu16_add_observer(m, &observer) == EMU16_OK);
         if (emu16_replay_run(run, UINT64_MAX) != EMU16_OK)
             fuzz_check_error(emu16_last_error(m));
         fuzz_inspect(m);

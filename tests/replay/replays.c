@@ -28,9 +28,10 @@ static void list(void *buffer, const emu16_operation *operation)
 const char *replay_listing(test_replay *opened)
 {
     text_buffer buffer = {0};
-    emu16_replay_listen(opened->replay, list, &buffer);
+    const emu16_observer observer = {.operation = list, .context = &buffer};
+    emu16_assert_ok(opened->m, emu16_add_observer(opened->m, &observer));
     emu16_assert_ok(opened->m, emu16_replay_run(opened->replay, UINT64_MAX));
-    emu16_replay_listen(opened->replay, NULL, NULL);
+    emu16_remove_observer(opened->m, &observer);
     const char *listing = formatted("%s", buffer.bytes == NULL ? "" : buffer.bytes);
     free(buffer.bytes);
     return listing;

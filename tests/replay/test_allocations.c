@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "machine/machine.h"
 #include "replay/replays.h"
 
 #define TOY_TRACE "a 1 10\na 2 21\nr 1 40\nf 2\na 2 5\n# a request for 9000 bytes gave NULL\nf 1\n"
@@ -14,31 +15,33 @@ static emu16 *open_toy(size_t index)
     return m;
 }
 
-static void note_caller(void *m, const emu16_allocation *allocation)
+static void list_event(void *text, const emu16_block_event *event)
 {
-    assert_string_equal(emu16_locate(m, allocation->caller).symbol.name,
-                        allocation->size == 108 ? "pool_get" : "allocate");
-    emu16_address address;
-    assert_true(allocation->pointer == 0 || emu16_resolve(m, allocation->pointer, &address));
-    if (allocation->size == 108)
-        emu16_stop(m);
+    static const char letters[] = "armdfLB!s";
+    if (event->source >= EMU16_FROM_HEAP)
+        text_print(text_buffer_writer(text), "%c%u%s ", letters[event->change], event->requested,
+                   event->source == EMU16_FROM_POOL ? "(pool)"
+                   : event->is_for_heap             ? "(arena)"
+                                                    : "");
 }
 
-static void a_call_is_reported_with_its_outermost_caller(void **state)
+/* The toy's calloc and realloc call its malloc, and its pool takes a block from malloc too. */
+static void each_request_is_one_event(void **state)
 {
     (void)state;
     for (size_t i = 0; i < 2; i++) {
         emu16 *m = open_toy(i);
-        emu16_allocation_watch *watch = emu16_watch_allocations(m, NULL, note_caller, m);
-        assert_int_equal(emu16_watched_functions(watch), 4);
-        emu16_assert_ok(m, emu16_run_to(m, "calloc"));
-        emu16_assert_ok(m, emu16_step(m, 2));
-        assert_true(emu16_in_allocator(watch));
-        emu16_assert_status(m, emu16_run(m), EMU16_STOPPED);
-        assert_false(emu16_in_allocator(watch));
-        emu16_end_watch(watch);
+        text_buffer text = {0};
+        const emu16_observer observer = {.block = list_event, .context = &text};
+        emu16_assert_ok(m, emu16_add_observer(m, &observer));
+        emu16_assert_ok(m, emu16_name_allocators(
+                               m, (const char *[]){"pool_get=malloc", "pool_put=free", NULL}));
         emu16_assert_status(m, emu16_run(m), EMU16_EXITED);
+        assert_string_equal(
+            text.bytes,
+            "a10 a21 r40 f21 a5 !9000 f40 a108(arena) a8(pool) f108(arena) f8(pool) f5 ");
         emu16_destroy(m);
+        free(text.bytes);
     }
 }
 
@@ -47,13 +50,11 @@ static void a_program_that_is_loaded_later_is_watched(void **state)
     (void)state;
     emu16 *m = emu16_create(NULL, NULL);
     text_buffer text = {0};
-    emu16_recorder *recorder = emu16_create_recorder(text_buffer_writer(&text));
-    emu16_allocation_watch *watch = emu16_watch_allocations(m, NULL, emu16_record, recorder);
-    assert_int_equal(emu16_watched_functions(watch), 0);
+    emu16_recorder *recorder = emu16_start_recorder(m, text_buffer_writer(&text));
     emu16_assert_ok(m, emu16_load(m, image_path(toys[0]), (const char *[]){"allocate", NULL}));
     emu16_assert_status(m, emu16_run(m), EMU16_EXITED);
     assert_string_equal(text.bytes, TOY_TRACE "a 1 108\nf 1\nf 2\n");
-    emu16_end_watch(watch);
+
     assert_int_equal(emu16_end_recorder(recorder), EMU16_OK);
     free(text.bytes);
     emu16_destroy(m);
@@ -65,11 +66,10 @@ static void a_replay_reports_the_same_kinds(void **state)
     test_replay t = open_replay("a 5 10\na 6 21\nr 5 40\nf 6\nf 6\nr 7 5\nr 5 9000\nr 5 0\n",
                                 .program = image_path(toys[0]));
     text_buffer text = {0};
-    emu16_recorder *recorder = emu16_create_recorder(text_buffer_writer(&text));
-    emu16_replay_watch(t.replay, emu16_record, recorder);
+    const emu16_observer observer = {.block = list_event, .context = &text};
+    emu16_assert_ok(t.m, machine_observe(t.m, &observer));
     emu16_assert_ok(t.m, emu16_replay_run(t.replay, UINT64_MAX));
-    assert_string_equal(text.bytes, TOY_TRACE);
-    emu16_end_recorder(recorder);
+    assert_string_equal(text.bytes, "a10 a21 r40 f21 a5 !9000 f40 ");
     free(text.bytes);
     close_replay(&t);
 }
@@ -131,7 +131,7 @@ static void a_trace_that_cannot_be_made_is_refused_before_the_run(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_call_is_reported_with_its_outermost_caller),
+        cmocka_unit_test(each_request_is_one_event),
         cmocka_unit_test(a_program_that_is_loaded_later_is_watched),
         cmocka_unit_test(a_replay_reports_the_same_kinds),
         cmocka_unit_test(run_records_a_trace_with_the_users_own_functions),

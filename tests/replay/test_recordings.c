@@ -68,7 +68,8 @@ static void every_field_matches(void **state)
     const char *name = *state;
     comparison in = {.name = name, .next = text_of(name), .line = 1};
     test_replay t = open_replay(in.next, .heap = formatted("%.*s", (int)strcspn(name, "/"), name));
-    emu16_replay_listen(t.replay, compare, &in);
+    const emu16_observer observer = {.operation = compare, .context = &in};
+    emu16_assert_ok(t.m, emu16_add_observer(t.m, &observer));
     emu16_assert_ok(t.m, emu16_replay_run(t.replay, UINT64_MAX));
     assert_int_equal(in.mismatches, 0);
     const emu16_replay_position end = emu16_replay_position_of(t.replay);

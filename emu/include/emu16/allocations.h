@@ -1,61 +1,85 @@
-/* Following what a program asks of its malloc family. */
+/* Following the blocks that a program takes from DOS, KERNEL and its heaps. */
 #ifndef EMU16_ALLOCATIONS_H
 #define EMU16_ALLOCATIONS_H
 
-#include "emu16/base.h"
+#include "emu16/inspect.h"
 
-typedef enum emu16_allocation_kind {
-    EMU16_ALLOCATE,
-    EMU16_RESIZE, /* realloc of NULL is an allocation, and one that frees its block is a free */
-    EMU16_FREE
-} emu16_allocation_kind;
+/* A block from a later source may lie inside one from an earlier source. */
+typedef enum emu16_block_source {
+    EMU16_FROM_SYSTEM, /* a DOS block, a global block or a selector */
+    EMU16_FROM_LOCAL_HEAP,
+    EMU16_FROM_HEAP, /* from malloc or its kin */
+    EMU16_FROM_POOL, /* from an allocator that emu16_name_allocators has named */
+    EMU16_FROM_TRACE /* what one ID of a replayed trace holds; a handle stands for its pointer */
+} emu16_block_source;
 
-/* One finished request. Pointers are far, whatever the function's own are. */
-typedef struct emu16_allocation {
-    emu16_allocation_kind kind;
-    emu16_far old_pointer; /* of a resize or a free; never 0 then */
-    emu16_far pointer;     /* 0 after a free or a failure; a failed resize keeps the old block */
-    uint32_t size;         /* as asked for; UINT32_MAX if count times size passes 32 bits */
-    emu16_far caller;      /* in a program: where the call returns to */
-    uint32_t line;         /* in a replay: the trace's line */
-} emu16_allocation;
+typedef enum emu16_block_change {
+    EMU16_BLOCK_ALLOCATED, /* also a discarded block that is brought back */
+    EMU16_BLOCK_RESIZED,   /* its address, pointer and handle may be new too */
+    EMU16_BLOCK_MOVED,     /* a global block keeps its pointer, and has only a new address */
+    EMU16_BLOCK_DISCARDED,
+    EMU16_BLOCK_FREED,
+    /* These change no block. */
+    EMU16_BLOCK_LOCKED_FREE, /* the guest asks to free a block whose lock count is not 0 */
+    EMU16_BLOCK_BAD_FREE,    /* a function is given what is not a live block of its own */
+    EMU16_BLOCK_REFUSED,     /* a request for `requested` bytes has failed */
+    EMU16_BLOCK_MEASURED     /* the guest has been told the block's size, and may use all of it */
+} emu16_block_change;
 
-typedef void emu16_allocation_listener(void *context, const emu16_allocation *allocation);
+typedef enum emu16_block_cause {
+    EMU16_CAUSE_REQUEST,    /* a call about this very block */
+    EMU16_CAUSE_COMPACTION, /* making room for another, GlobalCompact, LocalCompact, LocalShrink */
+    EMU16_CAUSE_HOSTILE,
+    EMU16_CAUSE_TASK_END,
+    EMU16_CAUSE_UNLOAD,
+    EMU16_CAUSE_ENCLOSING, /* the block that it lay in was freed or cut short */
+    EMU16_CAUSE_OTHER      /* such as loading a program, or editing an MCB */
+} emu16_block_cause;
 
-typedef struct emu16_allocation_watch emu16_allocation_watch;
+typedef struct emu16_block_place {
+    emu16_far pointer; /* far, whatever the function's own pointers are */
+    emu16_address address;
+    uint32_t size; /* as granted, where that is known; 0 for a bare selector */
+} emu16_block_place;
+
+/* What an observer's `block` is told. A field that does not apply is 0. */
+typedef struct emu16_block_event {
+    emu16_block_change change;
+    emu16_block_source source;
+    emu16_block_cause cause;
+    emu16_block_place place, old_place; /* the second for RESIZED and MOVED */
+    uint32_t requested, old_requested;  /* UINT32_MAX if count times size passes 32 bits */
+    emu16_segment_kind segment_kind;    /* of a system block, or of a local block's segment */
+    uint16_t owner;                     /* likewise: a PSP, a task or a module handle */
+    uint16_t handle;
+    uint16_t locks;       /* not yet undone, with those of GlobalLock that Windows does not count */
+    bool is_moveable;     /* a global block that was asked to be */
+    bool is_for_heap;     /* an allocator has taken it, in order to hand it out */
+    const char *function; /* of a free: the function that was called */
+    uint32_t line;        /* of the trace */
+} emu16_block_event;
 
 /*
- * Finds Open Watcom's, Microsoft's, Borland's and heap16's functions by their symbols, in every
- * module loaded now or later, and reports each outermost call once it has returned. Each call costs
- * about half a microsecond.
- *
- * `own` (NULL, or NULL-ended) adds the program's own, each as NAME=LIKE, such as "xalloc=malloc" or
- * "pool_free=_ffree": NAME takes and returns what LIKE does. It must last as long as the watch.
- *
- * Returns NULL with the last error set if an entry of `own` is wrong or names no loaded symbol.
+ * Open Watcom's, Microsoft's, Borland's and heap16's functions are found by their symbols. This
+ * NULL-ended list adds the program's own, each as NAME=LIKE, such as "xalloc=malloc" or
+ * "pool_free=_ffree": NAME takes and returns what LIKE does. It replaces the list given before,
+ * unless it is NULL or empty. Gives EMU16_BAD_ARGUMENT or EMU16_NOT_FOUND if an entry is wrong.
  */
-emu16_allocation_watch *emu16_watch_allocations(emu16 *m, const char *const *own,
-                                                emu16_allocation_listener *listen, void *context);
+emu16_status emu16_name_allocators(emu16 *m, const char *const *allocators);
 
-/* How many functions it watches. With 0, the program has no map or no allocator that is known. */
-size_t emu16_watched_functions(const emu16_allocation_watch *watch);
-
-/* True from the entry of an outermost call, made since the last restore, until it returns. */
-bool emu16_in_allocator(const emu16_allocation_watch *watch);
-
-/* Call it before emu16_destroy. NULL is ignored. */
-void emu16_end_watch(emu16_allocation_watch *watch);
-
-/* Turns allocations into the lines of a trace. IDs are small, and are used again once free. */
+/* Turns a machine's heap blocks into the lines of a trace. IDs are used again once free. */
 typedef struct emu16_recorder emu16_recorder;
 
-/* NULL if the host is out of memory. */
-emu16_recorder *emu16_create_recorder(emu16_writer out);
+/*
+ * Records until a snapshot is restored, or until the trace is as long as a replay can take. NULL on
+ * failure, with the reason in the last error.
+ */
+emu16_recorder *emu16_start_recorder(emu16 *m, emu16_writer out);
 
-/* An emu16_allocation_listener, whose context is the recorder. */
-void emu16_record(void *context, const emu16_allocation *allocation);
-
-/* Frees the recorder. Gives EMU16_NO_MEMORY if the host ran short and lines are missing. */
+/*
+ * Frees the recorder; call it before emu16_destroy. Lines are missing after EMU16_NO_MEMORY, and
+ * after EMU16_BAD_FILE, which means that the trace reached its limit.
+ */
 emu16_status emu16_end_recorder(emu16_recorder *recorder);
 
 #endif

@@ -78,11 +78,9 @@ typedef struct emu16_check_options {
     bool keep_layout;
     const char *suppressions; /* a file of findings to leave out */
     const char *dump;         /* a file to save the machine in at the first error */
-    /* NULL-ended NAME=LIKE, as for emu16_watch_allocations. NULL keeps those given before. */
+    /* NULL-ended NAME=LIKE, as for emu16_name_allocators. */
     const char *const *allocators;
-    /* Told of each new finding, but not of its repeats. It may read the machine. */
-    void (*listen)(void *context, const emu16_finding *finding);
-    void *context;
+
 } emu16_check_options;
 
 /* Replaces the options. A bad suppressions file or allocator leaves the old ones. */
@@ -115,7 +113,7 @@ void emu16_write_finding(const emu16_finding *finding, emu16_writer out);
  * A program's leaks are found when it exits. emu16_find_leaks adds findings now, for the blocks
  * allocated since emu16_mark_leaks, or ever. It reads all of the guest's data once.
  */
-void emu16_mark_leaks(emu16 *m);
+
 emu16_status emu16_find_leaks(emu16 *m);
 
 /* Calls the guest's `free` for each block that the checker holds back. Only between runs. */

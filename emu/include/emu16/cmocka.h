@@ -44,9 +44,8 @@
 
 /* What emu16_selector_count, emu16_segment_count and emu16_service_count give. */
 #define emu16_assert_selectors(m, count)                                                           \
-    emu16_settle_(emu16_expect_selectors(emu16_released_(m), count), EMU16_HERE_)
-#define emu16_assert_segments(m, count)                                                            \
-    emu16_settle_(emu16_expect_segments(emu16_released_(m), count), EMU16_HERE_)
+    emu16_settle_(emu16_expect_selectors(m, count), EMU16_HERE_)
+#define emu16_assert_segments(m, count) emu16_settle_(emu16_expect_segments(m, count), EMU16_HERE_)
 #define emu16_assert_services(m, name, count)                                                      \
     emu16_settle_(emu16_expect_services(m, name, count), EMU16_HERE_)
 
@@ -57,9 +56,8 @@
  * No block, segment or selector is in use that was not at the mark. The fixture sets the mark
  * before each test. Empty segments that a heap keeps in reserve are no leak.
  */
-#define emu16_set_mark(m) emu16_settle_(emu16_expect_mark(emu16_released_(m)), EMU16_HERE_)
-#define emu16_assert_no_leaks(m)                                                                   \
-    emu16_settle_(emu16_expect_no_leaks(emu16_released_(m)), EMU16_HERE_)
+#define emu16_set_mark(m) emu16_settle_(emu16_expect_mark(m), EMU16_HERE_)
+#define emu16_assert_no_leaks(m) emu16_settle_(emu16_expect_no_leaks(m), EMU16_HERE_)
 
 /*
  * The checker has found an error of this kind, with `function` (or NULL) in its backtrace. Gives
@@ -112,13 +110,6 @@ static inline emu16_finding emu16_assert_finding_(emu16 *m, emu16_finding_kind k
     emu16_finding finding;
     emu16_settle_(emu16_expect_finding(m, kind, function, &finding), file, line);
     return finding;
-}
-
-/* What a heap holds is counted without the freed blocks that the checker is holding back. */
-static inline emu16 *emu16_released_(emu16 *m)
-{
-    (void)emu16_release_held_blocks(m);
-    return m;
 }
 
 static inline int emu16_checked_teardown_(void **state)

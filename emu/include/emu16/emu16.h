@@ -13,6 +13,7 @@
 #include "emu16/report.h"
 #include "emu16/services.h"
 #include "emu16/symbols.h"
+#include "emu16/testing.h"
 #include "emu16/win16.h"
 
 #endif

@@ -2,6 +2,7 @@
 #ifndef EMU16_HOOKS_H
 #define EMU16_HOOKS_H
 
+#include "emu16/allocations.h"
 #include "emu16/call.h"
 #include "emu16/services.h"
 
@@ -19,9 +20,18 @@ typedef struct emu16_access {
     uint64_t value; /* read, or about to be written */
 } emu16_access;
 
+/* A Win16 program, as InitTask finds it. The stack lies between two offsets in SS. */
+typedef struct emu16_task {
+    uint16_t data_segment, stack_low, stack_top;
+} emu16_task;
+
+struct emu16_finding;
+struct emu16_operation;
+
 /*
- * Any member may be NULL. A hook may read the machine and call emu16_stop, but not run it or
- * change its registers. Counts read in `code` cover everything before that run.
+ * The one way to hear what a machine does. Any member may be NULL. A hook may read the machine and
+ * call emu16_stop, but not run it or change its registers. Counts read in `code` cover everything
+ * before that run.
  */
 typedef struct emu16_observer {
     void (*code)(void *context, const emu16_code_run *run);
@@ -30,25 +40,35 @@ typedef struct emu16_observer {
     /* A service or the host is about to write, or has read, guest memory through a pointer. */
     void (*transfer)(void *context, emu16_far pointer, uint32_t size, bool is_write);
     void (*service)(void *context, const emu16_service_call *call);
+    /*
+     * A block has changed. The heap concerned may be in mid-change. Each call of the malloc family
+     * then costs about half a microsecond.
+     */
+    void (*block)(void *context, const emu16_block_event *event);
+    /* The checker has a new finding. Its repeats are only counted. */
+    void (*finding)(void *context, const struct emu16_finding *finding);
+    /* A replay has finished an operation. Finding its fields may cost further guest calls. */
+    void (*operation)(void *context, const struct emu16_operation *operation);
     /* A Win16 block now has another address. Its pointers are unchanged. */
     void (*moved)(void *context, emu16_address from, emu16_address to, uint32_t size);
+    /* Names may mean something else now, after a load, an unload or a restore. */
+    void (*symbols_changed)(void *context);
     /* A program or DLL and its symbols were loaded. */
     void (*loaded)(void *context);
+    void (*task_started)(void *context, const emu16_task *task);
     /* A call from the host is set up, and is about to run. */
     void (*called)(void *context);
     void (*restored)(void *context);
     /* Asked before the memory gate, and may refuse as that does. */
     emu16_memory_gate *request;
-    /* The DOS program with this PSP is exiting; its memory and symbols are still there. */
-    void (*exiting)(void *context, uint16_t psp);
+    /* The program with this PSP or task handle is exiting. Its memory is still there. */
+    void (*exiting)(void *context, uint16_t owner);
     /* A run has ended, with the last error set. */
     void (*paused)(void *context, emu16_status status);
     void *context;
 } emu16_observer;
 
-#define EMU16_MAX_OBSERVERS 8
-
-/* `observer` must last until it is removed. Fails past EMU16_MAX_OBSERVERS. */
+/* `observer` must last until it is removed. Fails only if the host is out of memory. */
 emu16_status emu16_add_observer(emu16 *m, const emu16_observer *observer);
 void emu16_remove_observer(emu16 *m, const emu16_observer *observer);
 
@@ -64,13 +84,7 @@ typedef struct emu16_activation {
     /* In `leave`, the result. If `enter` sets `skip`, the function does not run and returns it. */
     emu16_result result;
     bool skip;
-    /*
-     * For an `is_innermost` interceptor. If `enter` sets `detour`, that intercepted function runs
-     * first, with `arguments`. After that, or if `leave` sets `again`, the call starts afresh with
-     * its first arguments. The function's other interceptors see just one call.
-     */
-    const emu16_interceptor *detour;
-    bool again;
+
 } emu16_activation;
 
 struct emu16_interceptor {
@@ -84,8 +98,7 @@ struct emu16_interceptor {
     emu16_status (*enter)(void *context, emu16_activation *call);
     emu16_status (*leave)(void *context, emu16_activation *call);
     void *context;
-    uint32_t tag;      /* tells apart the interceptors of one context */
-    bool is_innermost; /* enters after the function's other interceptors, and leaves before them */
+    uint32_t tag; /* tells apart the interceptors of one context */
 };
 
 /* Copies `interceptor`. Each intercepted call costs about half a microsecond. */

@@ -82,6 +82,8 @@ typedef struct emu16_usage {
 /*
  * All of the guest's memory at one moment. It is a copy, so it outlasts changes to the machine. A
  * block that holds another heap gives way to that heap's blocks, so no byte is counted twice.
+ * Where blocks are being followed, as under the checker, it also has those that no walker can see,
+ * and one in quarantine counts as free.
  */
 typedef struct emu16_survey {
     emu16_usage *segments; /* in order of paragraph or selector */

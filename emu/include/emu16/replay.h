@@ -2,7 +2,6 @@
 #ifndef EMU16_REPLAY_H
 #define EMU16_REPLAY_H
 
-#include "emu16/allocations.h"
 #include "emu16/machine.h"
 
 typedef struct emu16_heap_info {
@@ -81,14 +80,6 @@ typedef struct emu16_operation {
     uint32_t line;
     emu16_counts cost;
 } emu16_operation;
-
-/* Reports each later operation; NULL ends that. Finding the fields may cost further guest calls. */
-void emu16_replay_listen(emu16_replay *replay,
-                         void (*listen)(void *context, const emu16_operation *operation),
-                         void *context);
-
-/* Reports each later request, at no cost to the guest. A handle heap's pointers are its handles. */
-void emu16_replay_watch(emu16_replay *replay, emu16_allocation_listener *listen, void *context);
 
 /* Costs cover the heap's own calls only. Memory and selectors are those taken after start-up. */
 typedef struct emu16_replay_totals {

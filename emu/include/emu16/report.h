@@ -8,7 +8,7 @@
  */
 typedef struct emu16_profile emu16_profile;
 
-/* Takes one of the machine's observers. NULL on failure, with the reason in the last error. */
+/* NULL on failure, with the reason in the last error. */
 emu16_profile *emu16_start_profile(emu16 *m);
 
 /* Before the machine is destroyed. NULL is ignored. */
@@ -30,7 +30,7 @@ typedef struct emu16_report_options {
     const char *input;             /* the name of the program or the trace */
     const char *heap;              /* may be NULL */
     emu16_replay *replay;          /* whose machine it is; NULL for a program */
-    const char *const *allocators; /* a program's own, as for emu16_watch_allocations */
+    const char *const *allocators; /* a program's own, as for emu16_name_allocators */
 } emu16_report_options;
 
 /*

@@ -21,7 +21,11 @@ emu16 *emu16_create_fixture(const emu16_options *options, emu16_error *error);
 /* Restores the saved state, budget and mark, and clears the service log, memory gate and peaks. */
 emu16_status emu16_reset_fixture(emu16 *m);
 
-/* Makes what is allocated now the base for emu16_expect_no_leaks. It costs one survey. */
+/*
+ * From now on, only what is allocated later can be a leak to emu16_expect_no_leaks and
+ * emu16_find_leaks. It costs one survey, and fails as that does.
+ */
+emu16_status emu16_mark_leaks(emu16 *m);
 const char *emu16_expect_mark(emu16 *m);
 
 const char *emu16_expect_status(emu16 *m, emu16_status status, emu16_status expected);

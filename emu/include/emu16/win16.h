@@ -2,8 +2,8 @@
 #ifndef EMU16_WIN16_H
 #define EMU16_WIN16_H
 
+#include "emu16/allocations.h"
 #include "emu16/call.h"
-#include "emu16/inspect.h"
 
 /* On a DOS machine, each call here that returns a status gives EMU16_BAD_ARGUMENT. */
 
@@ -69,43 +69,27 @@ emu16_status emu16_set_hostile(emu16 *m, bool is_hostile);
  */
 emu16_status emu16_delay_reuse(emu16 *m, bool is_delayed);
 
+/* ---- KERNEL's share of the block events, which an observer hears in full ---- */
+
 typedef enum emu16_kernel_event_kind {
-    /* Told afterwards. */
-    EMU16_KERNEL_ALLOCATED, /* a new block or selector, or a discarded block brought back */
-    EMU16_KERNEL_RESIZED,   /* its address, pointer and handle may be new too */
-    EMU16_KERNEL_MOVED,     /* a local block has a new pointer; a global one only a new address */
+    EMU16_KERNEL_ALLOCATED = EMU16_BLOCK_ALLOCATED,
+    EMU16_KERNEL_RESIZED = EMU16_BLOCK_RESIZED,
+    EMU16_KERNEL_MOVED = EMU16_BLOCK_MOVED,
     /* Told beforehand, with the bytes still there. */
-    EMU16_KERNEL_DISCARDED,
-    EMU16_KERNEL_FREED,       /* the local blocks inside a global one go with it, untold */
-    EMU16_KERNEL_LOCKED_FREE, /* the guest asks to free a block whose lock count is not 0 */
-    EMU16_KERNEL_TASK_ENDING  /* the task `owner` has exited, WEPs have run, nothing is freed yet */
+    EMU16_KERNEL_DISCARDED = EMU16_BLOCK_DISCARDED,
+    EMU16_KERNEL_FREED = EMU16_BLOCK_FREED, /* the local blocks inside go with it, untold */
+    EMU16_KERNEL_LOCKED_FREE = EMU16_BLOCK_LOCKED_FREE,
+    EMU16_KERNEL_TASK_ENDING /* the task `owner` has exited, WEPs have run, nothing is freed yet */
 } emu16_kernel_event_kind;
-
-typedef enum emu16_kernel_cause {
-    EMU16_CAUSE_REQUEST,    /* a call about this very block */
-    EMU16_CAUSE_COMPACTION, /* making room for another, GlobalCompact, LocalCompact, LocalShrink */
-    EMU16_CAUSE_HOSTILE,
-    EMU16_CAUSE_TASK_END,
-    EMU16_CAUSE_UNLOAD
-} emu16_kernel_cause;
-
-typedef struct emu16_kernel_place {
-    emu16_far pointer;
-    emu16_address address;
-    uint32_t size; /* as KERNEL has rounded it; 0 for a discarded block or a bare selector */
-} emu16_kernel_place;
 
 typedef struct emu16_kernel_event {
     emu16_kernel_event_kind kind;
-    emu16_kernel_cause cause;
+    emu16_block_cause cause;
     bool is_local;
-    emu16_segment_kind segment_kind; /* of a global block, or of a local block's segment */
-    uint16_t owner;                  /* likewise: a task or a module handle */
-    uint16_t handle;
-    emu16_kernel_place place;
-    emu16_kernel_place old_place; /* RESIZED and MOVED */
-    uint32_t requested;           /* ALLOCATED and RESIZED: the bytes asked for */
-    /* Locks not yet undone, with those of GlobalLock that Windows 3.1 does not count. */
+    emu16_segment_kind segment_kind;
+    uint16_t owner, handle;
+    emu16_block_place place, old_place;
+    uint32_t requested;
     uint16_t locks;
 } emu16_kernel_event;
 

@@ -1,0 +1,122 @@
+/* What emu16 knows of a heap, and of each allocation function that it finds in a program. */
+#ifndef EMU16_ALLOCATOR_H
+#define EMU16_ALLOCATOR_H
+
+#include "machine/modules.h"
+
+typedef enum allocator_role {
+    ALLOCATOR_ALLOCATE,
+    ALLOCATOR_ZEROED, /* allocates and clears */
+    ALLOCATOR_RESIZE, /* may move; allocates for NULL, and may free for size 0 */
+    ALLOCATOR_EXPAND, /* resizes in place */
+    ALLOCATOR_FREE,
+    ALLOCATOR_MEASURE, /* gives a block's usable size */
+    ALLOCATOR_RELEASE, /* frees every block from a mark up, or all */
+    ALLOCATOR_BREAK,   /* sbrk */
+    /* The arguments and results of these do not matter. */
+    ALLOCATOR_VERIFY, /* reads the heap's bookkeeping */
+    ALLOCATOR_UPKEEP, /* reports on the heap's free space, or rearranges it */
+    ALLOCATOR_SYSTEM, /* takes memory from DOS for the program itself */
+    /* C++'s operators, which call the heap's functions. */
+    ALLOCATOR_NEW,
+    ALLOCATOR_NEW_ARRAY,
+    ALLOCATOR_DELETE,
+    ALLOCATOR_DELETE_ARRAY
+} allocator_role;
+
+/* How a function's pointers are passed. A block must go back to the family that it came from. */
+typedef enum allocator_family {
+    ALLOCATOR_MODEL, /* near or far, as the memory model has it */
+    ALLOCATOR_NEAR,
+    ALLOCATOR_FAR,
+    ALLOCATOR_BASED,
+    ALLOCATOR_HUGE,
+    ALLOCATOR_HANDLE
+} allocator_family;
+
+typedef struct allocator_form {
+    const char *names; /* separated by spaces */
+    allocator_role role;
+    allocator_family family;
+    /* 'g' a based segment, 'p' the block, 's' a size, 'n' a count, 'x' other. Capitals are longs.
+     */
+    const char *parameters;
+} allocator_form;
+
+/* The six functions of a C malloc family. `lead` is what precedes their usual parameters. */
+#define MALLOC_FAMILY(prefix, odd_prefix, family, lead)                                            \
+    {prefix "malloc", ALLOCATOR_ALLOCATE, family, lead "s"},                                       \
+        {prefix "calloc", ALLOCATOR_ZEROED, family, lead "ns"},                                    \
+        {prefix "realloc", ALLOCATOR_RESIZE, family, lead "ps"},                                   \
+        {odd_prefix "expand", ALLOCATOR_EXPAND, family, lead "ps"},                                \
+        {odd_prefix "msize", ALLOCATOR_MEASURE, family, lead "p"},                                 \
+    {                                                                                              \
+        prefix "free", ALLOCATOR_FREE, family, lead "p"                                            \
+    }
+
+/* A name in its near, far and based spellings. */
+#define EACH_FAMILY(prefix, stem) prefix "n" stem " " prefix "f" stem " " prefix "b" stem " "
+
+struct walk;
+
+/* All that the host knows of one heap. Each has a folder in emu/heaps. Any member may be 0. */
+typedef struct heap_kind {
+    const allocator_form *functions; /* ended by one without names */
+
+    /* One for each block format; see inspect/walker.h. */
+    struct heap_walker {
+        const char *name;
+        emu16_status (*run)(emu16 *m, struct walk *w);
+    } walkers[2];
+
+    const struct heap_driver *const *drivers; /* NULL-ended; see replay/driver.h */
+
+    /* Nonzero if `free` takes a size, and so any range, in units of this many bytes. */
+    uint8_t free_granule;
+    bool has_one_arena;          /* it never grows */
+    bool cannot_fail;            /* no result of an allocation means failure */
+    bool keeps_for_zero;         /* a resize to 0 bytes does not free the block */
+    bool free_has_result;        /* 1 for success */
+    const char *variable_prefix; /* its own variables' names; those keep no block from leaking */
+
+    /* For ALLOCATOR_HANDLE: where the block is now, or 0. Blocks slide down and keep their order.
+     */
+    emu16_far (*locate)(emu16 *m, const loaded_module *owner, uint16_t handle);
+} heap_kind;
+
+/* One function in a loaded module. */
+typedef struct allocator {
+    const allocator_form *form;
+    const char *name;
+    const heap_kind *heap;
+    bool is_users;                 /* named by emu16_name_allocators */
+    allocator_family family;       /* never ALLOCATOR_MODEL */
+    uint16_t data_segment;         /* of its near pointers; 0 if the symbols do not say */
+    emu16_interceptor interceptor; /* with all but the callbacks and their context */
+} allocator;
+
+typedef ARRAY(allocator) allocator_list;
+
+/* Adds the functions of all loaded modules, each address once. False if the host is out of memory.
+ */
+bool allocators_recognise(emu16 *m, const char *const *users, allocator_list *found);
+
+/* Checks one entry for emu16_name_allocators. */
+emu16_status allocators_check_entry(emu16 *m, const char *entry);
+
+/* The block that a call passes, made far; 0 for NULL or if it takes none. */
+emu16_far allocator_block(emu16 *m, const allocator *function, const uint32_t *arguments);
+
+/* Makes `block` the one that a call passes; 0 makes it NULL. */
+void allocator_set_block(const allocator *function, uint32_t *arguments, emu16_far block);
+
+/* The bytes that a call asks for, or UINT32_MAX if there are more. */
+uint32_t allocator_size(const allocator *function, const uint32_t *arguments);
+
+/* In `leave`: the pointer returned, made far; 0 for a failure. */
+emu16_far allocator_result(emu16 *m, const allocator *function, const emu16_activation *call);
+
+/* In `enter`: makes the call return NULL without running. */
+void allocator_fail(const allocator *function, emu16_activation *call);
+
+#endif

@@ -1,0 +1,579 @@
+/* What each call of an allocation function means for the catalog. */
+#include "alloc/regions.h"
+
+#include <string.h>
+
+/* An activation's notes. */
+enum {
+    NOTE_COURSE,
+    NOTE_STACK
+};
+
+typedef enum call_course {
+    COURSE_IGNORED, /* the allocator's own affair */
+    COURSE_PLAIN,
+    COURSE_MOVING /* a realloc that has been turned into a malloc */
+} call_course;
+
+typedef struct heap_call {
+    tracker *t;
+    emu16_activation *activation;
+    uint16_t index;
+    const known_function *known;
+    const allocator *function;
+    allocator_role role;
+    region_level level;
+    emu16_far block;
+    uint32_t size, stack;
+    const region
+        *subject; /* a copy of the live block that it was given; otherwise its pointer is 0 */
+} heap_call;
+
+static heap_call describe(tracker *t, emu16_activation *activation)
+{
+    const uint16_t index = (uint16_t)(activation->tag >> TAG_INDEX_SHIFT);
+    const known_function *known = &t->functions.items[index];
+    const allocator *function = &known->is;
+    return (heap_call){.t = t,
+                       .activation = activation,
+                       .index = index,
+                       .known = known,
+                       .function = function,
+                       .role = function->form->role,
+                       .level = function->is_users ? LEVEL_POOL : LEVEL_HEAP,
+                       .block = allocator_block(t->m, function, activation->arguments),
+                       .size = allocator_size(function, activation->arguments),
+                       .stack = activation->note[NOTE_STACK],
+                       .subject = &t->state->subjects[function->is_users]};
+}
+
+static void set_subject(const heap_call *call, const region *r)
+{
+    *(region *)MACHINE_EDIT(call->t->m, call->subject) = r != NULL ? *r : (region){0};
+}
+
+static void publish(const heap_call *call, emu16_block_change change, emu16_block_cause cause,
+                    const region *r, const region *old)
+{
+    if (r != NULL)
+        regions_publish(
+            call->t,
+            (emu16_block_event){.change = change, .cause = cause, .function = call->function->name},
+            (block_news){.block = r, .old = old, .stack = call->stack});
+}
+
+static void publish_refusal(const heap_call *call)
+{
+    regions_publish(call->t,
+                    (emu16_block_event){.change = EMU16_BLOCK_REFUSED,
+                                        .source = (emu16_block_source)call->level,
+                                        .requested = call->size,
+                                        .is_for_heap = tracker_inside(call->t, IN_POOL) != 0},
+                    (block_news){.stack = call->stack});
+}
+
+/* `r` is the live block that the call was wrong to be given, or NULL if it was given none. */
+static void publish_bad_free(const heap_call *call, const char *name, const region *r,
+                             const char *detail)
+{
+    const bool is_handle = call->function->family == ALLOCATOR_HANDLE;
+    regions_publish(call->t,
+                    (emu16_block_event){.change = EMU16_BLOCK_BAD_FREE,
+                                        .source = (emu16_block_source)call->level,
+                                        .place.pointer = is_handle ? 0 : call->block,
+                                        .handle = is_handle ? (uint16_t)call->block : 0,
+                                        .function = name},
+                    (block_news){.block = r, .detail = detail, .stack = call->stack});
+}
+
+static void end_block(const heap_call *call, const region *r, region_state state)
+{
+    regions_end(call->t, r, state, call->stack, EMU16_CAUSE_REQUEST);
+}
+
+static void free_block(const heap_call *call, const region *r)
+{
+    end_block(call, r, REGION_FREED);
+    publish(call, EMU16_BLOCK_FREED, EMU16_CAUSE_REQUEST, r, NULL);
+}
+
+static bool hold(tracker *t, const region *r, uint16_t release)
+{
+    const bool is_held = t->policy != NULL && t->policy->hold(t->policy->context, r, release);
+    catalog_edit(&t->catalog, r)->flags |= is_held ? REGION_HELD : 0;
+    return is_held;
+}
+
+static bool may_hold(const tracker *t, const region *r)
+{
+    return t->policy != NULL && t->policy->has_room_for(t->policy->context, r);
+}
+
+/* ---- New blocks ---- */
+
+static bool is_kept_by_library(const heap_call *call)
+{
+    static const char *const keepers[] = {"setvbuf", "putenv", "setenv", "atexit", "tzset"};
+    const emu16_frame *caller = stacks_frame(&call->t->stacks, call->stack, 1);
+    if (caller == NULL || caller->function == NULL)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(keepers); i++) {
+        if (strcasecmp(caller->function, keepers[i]) == 0)
+            return true;
+    }
+    return caller->function[0] == '_' && strcasestr(caller->function, "dup") == NULL;
+}
+
+static uint16_t flags_for(const heap_call *call, emu16_far pointer)
+{
+    const tracker *t = call->t;
+    const allocator *function = call->function;
+    const uint32_t inside = tracker_inside(t, IN_POOL | IN_NEW | IN_NEW_ARRAY);
+    uint16_t flags = inside & IN_POOL ? REGION_ARENA : 0;
+    if ((inside & (IN_NEW | IN_NEW_ARRAY)) && call->role == ALLOCATOR_ALLOCATE &&
+        call->size == t->state->operator_word)
+        flags |= inside & IN_NEW_ARRAY ? REGION_FROM_NEW_ARRAY : REGION_FROM_NEW;
+    if (function->family == ALLOCATOR_BASED || function->family == ALLOCATOR_NEAR ||
+        emu16_segment_of(pointer) == function->data_segment)
+        flags |= REGION_NEAR;
+    if (program_is_starting(t) || is_kept_by_library(call))
+        flags |= REGION_OF_LIBRARY;
+    /* An allocator that has no free cannot leak. */
+    if (call->role == ALLOCATOR_BREAK || (function->is_users && call->known->release == 0))
+        flags |= REGION_PERMANENT;
+    return flags;
+}
+
+/* `serial` is 0, but for a block that stays the same one. */
+static const region *add_block(const heap_call *call, emu16_far pointer, uint16_t handle,
+                               uint32_t serial)
+{
+    tracker *t = call->t;
+    const location at = location_of(t, pointer);
+    const region *parent = regions_parent(t, call->level, at);
+    /* A calloc whose product wraps has handed out a short block. */
+    uint32_t size =
+        strpbrk(call->function->form->parameters, "SN") != NULL ? call->size : (uint16_t)call->size;
+    if (parent != NULL && at - parent->start <= parent->room)
+        size = smaller(size, parent->room - (at - parent->start));
+    if (size > CPU_GUEST_MEMORY_SIZE || (size == 0 && call->function->heap->free_granule != 0))
+        return NULL;
+    return regions_add(t, (region){.level = (uint8_t)call->level,
+                                   .pointer = pointer,
+                                   .size = size,
+                                   .room = size,
+                                   .serial = serial,
+                                   .allocated = call->stack,
+                                   .function = call->index,
+                                   .handle = handle,
+                                   .flags = flags_for(call, pointer)});
+}
+
+static void allocate_block(const heap_call *call, emu16_far pointer, uint16_t handle)
+{
+    publish(call, EMU16_BLOCK_ALLOCATED, EMU16_CAUSE_REQUEST, add_block(call, pointer, handle, 0),
+            NULL);
+}
+
+/* ---- Blocks that are given back ---- */
+
+/* The far heap falls back on the near one, and the library frees its near blocks as far ones. */
+static bool may_take(const heap_call *call, const region *r)
+{
+    const allocator *function = call->function;
+    const allocator *maker = tracker_maker(call->t, r);
+    const bool may_cross = maker->family == ALLOCATOR_FAR ? function->family == ALLOCATOR_NEAR
+                                                          : maker->family == ALLOCATOR_NEAR &&
+                                                                function->family == ALLOCATOR_FAR &&
+                                                                (r->flags & REGION_OF_LIBRARY);
+    return r->level == LEVEL_POOL ||
+           (maker->heap == function->heap && maker->data_segment == function->data_segment &&
+            (maker->family == function->family || (may_cross && (r->flags & REGION_NEAR))));
+}
+
+/* A far pointer that has been cut down to a near one still has its offset. */
+static const region *find_by_offset(const heap_call *call)
+{
+    const tracker *t = call->t;
+    if (call->function->family != ALLOCATOR_NEAR ||
+        emu16_locate(t->m, call->block).symbol.address == call->block ||
+        catalog_at(&t->catalog, call->level, location_of(t, call->block)) != NULL)
+        return NULL;
+    CATALOG_EACH (r, &t->catalog, LEVEL_HEAP, 0, UINT32_MAX) {
+        if (r->state == REGION_LIVE && !(r->flags & REGION_NEAR) &&
+            emu16_offset_of(r->pointer) == emu16_offset_of(call->block))
+            return r;
+    }
+    return NULL;
+}
+
+static void check_operator(const heap_call *call, const region *r)
+{
+    const uint32_t inside = tracker_inside(call->t, IN_DELETE | IN_DELETE_ARRAY);
+    uint16_t expected = 0;
+    const char *name = call->function->name;
+    if (inside != 0 && emu16_offset_of(call->block) == call->t->state->operator_word) {
+        expected = inside & IN_DELETE_ARRAY ? REGION_FROM_NEW_ARRAY : REGION_FROM_NEW;
+        name = inside & IN_DELETE_ARRAY ? "delete[]" : "delete";
+    }
+    if ((r->flags & (REGION_FROM_NEW | REGION_FROM_NEW_ARRAY)) != expected)
+        publish_bad_free(call, name, r, "");
+}
+
+/* The live block that the call names. NULL if the call is a bad one. */
+static const region *take_block(const heap_call *call)
+{
+    tracker *t = call->t;
+    const region *r = regions_named(t, call->level, call->block);
+    if (r != NULL && may_take(call, r)) {
+        check_operator(call, r);
+        return r;
+    }
+    if (t->policy != NULL)
+        allocator_fail(call->function, call->activation);
+    r = r != NULL || t->policy == NULL ? r : find_by_offset(call);
+    const known_function *maker = r != NULL ? &t->functions.items[r->function] : NULL;
+    const bool is_abroad = r != NULL && maker->is.data_segment != call->function->data_segment;
+    publish_bad_free(call, call->function->name, r, is_abroad ? " in another module" : "");
+    /* The program has finished with the block, so the right heap is given it later. */
+    if (r != NULL && call->role == ALLOCATOR_FREE) {
+        if (maker->release != 0)
+            (void)hold(t, r, maker->release - 1);
+        free_block(call, r);
+    }
+    return NULL;
+}
+
+static uint32_t in_granules(const heap_call *call, uint32_t size)
+{
+    const uint32_t granule = call->function->heap->free_granule;
+    return (size + granule - 1) / granule;
+}
+
+static const region *add_piece(const heap_call *call, region whole, uint32_t offset, uint32_t size)
+{
+    whole.pointer = call->t->space->pointer_to(whole.start + offset);
+    whole.size = whole.room = size;
+    whole.serial = whole.queue = 0;
+    const region *r = size != 0 ? regions_add(call->t, whole) : NULL;
+    publish(call, EMU16_BLOCK_ALLOCATED, EMU16_CAUSE_OTHER, r, NULL);
+    return r;
+}
+
+/* A free with a size may be of an empty range, or of part of a block. False if it is neither. */
+static bool frees_piece(const heap_call *call)
+{
+    const location at = location_of(call->t, call->block);
+    const region *r = catalog_live_at(&call->t->catalog, LEVEL_HEAP, at);
+    if (r == NULL || call->size == 0)
+        return call->size == 0;
+    const region whole = *r;
+    const uint32_t offset = at - whole.start;
+    if (in_granules(call, offset + call->size) > in_granules(call, whole.size) ||
+        (offset == 0 && in_granules(call, call->size) == in_granules(call, whole.size)))
+        return false;
+    const uint32_t size = smaller(call->size, whole.size - offset);
+    r = add_piece(call, whole, offset, size);
+    if (r != NULL)
+        free_block(call, r);
+    add_piece(call, whole, 0, offset);
+    add_piece(call, whole, offset + size, whole.size - offset - size);
+    return true;
+}
+
+/* The block dies now, since its heap may free its segment. Observers hear once the heap is done. */
+static void enter_free(const heap_call *call)
+{
+    const bool has_size = call->function->heap->free_granule != 0;
+    const region *r = has_size && frees_piece(call) ? NULL : take_block(call);
+    if (r == NULL)
+        return;
+    const bool is_too_long =
+        has_size && in_granules(call, call->size) != in_granules(call, r->size);
+    if (is_too_long)
+        publish_bad_free(call, call->function->name, r, ", with a larger size");
+    if ((is_too_long || may_hold(call->t, r)) && hold(call->t, r, call->index)) {
+        free_block(call, r);
+        call->activation->skip = true;
+        call->activation->result.u16 = 1;
+    } else {
+        end_block(call, r, REGION_FREED);
+        set_subject(call, r);
+    }
+}
+
+/* A block that grows is made to move, so that a stale pointer shows whatever the heap's state. */
+static void enter_resize(const heap_call *call, bool may_move)
+{
+    const region *r = take_block(call);
+    set_subject(call, r);
+    if (r != NULL && may_move && call->role == ALLOCATOR_RESIZE && call->level == LEVEL_HEAP &&
+        call->function->family != ALLOCATOR_BASED && call->size > r->size &&
+        !(r->flags & REGION_ARENA) && call->known->release != 0 && may_hold(call->t, r)) {
+        allocator_set_block(call->function, call->activation->arguments, 0);
+        call->activation->note[NOTE_COURSE] = COURSE_MOVING;
+    }
+}
+
+static void copy_block(const tracker *t, const region *from, location to)
+{
+    emu16_address source;
+    emu16_address target;
+    for (uint32_t done = 0, piece = 1; done < from->size && piece != 0; done += piece) {
+        piece = t->space->resolve(t->m, from->start + done, from->size - done, &source);
+        piece = t->space->resolve(t->m, to + done, piece, &target);
+        if (piece != 0)
+            memmove(cpu_poke(machine_cpu(t->m), target, piece), cpu_peek(machine_cpu(t->m), source),
+                    piece);
+    }
+}
+
+static void leave_resize(const heap_call *call, emu16_far result)
+{
+    tracker *t = call->t;
+    const region *old = call->subject;
+    const region *r = old->pointer != 0 ? regions_named(t, call->level, old->pointer) : NULL;
+    if (r == NULL || result == 0) {
+        if (r != NULL)
+            free_block(call, r);
+        else if (result != 0)
+            allocate_block(call, result, 0);
+        return;
+    }
+    if (call->activation->note[NOTE_COURSE] == COURSE_MOVING && result != old->pointer) {
+        copy_block(t, r, location_of(t, result));
+        (void)hold(t, r, call->known->release - 1);
+    }
+    end_block(call, r, REGION_RESIZED);
+    r = add_block(call, result, 0, result == old->pointer ? old->serial : 0);
+
+    /* What a block has given up in place is past its end rather than stale. */
+    const region *rest =
+        r != NULL ? catalog_at(&t->catalog, call->level, r->start + r->extent) : NULL;
+    if (rest != NULL && rest->state != REGION_LIVE && rest->pointer == result)
+        catalog_remove(&t->catalog, rest);
+    publish(call, EMU16_BLOCK_RESIZED, EMU16_CAUSE_REQUEST, r, old);
+}
+
+static void leave_release(const heap_call *call)
+{
+    const tracker *t = call->t;
+    CATALOG_EACH (r, &t->catalog, LEVEL_HEAP, location_of(t, call->block), UINT32_MAX) {
+        if (r->state == REGION_LIVE &&
+            t->functions.items[r->function].heap_id == call->known->heap_id)
+            free_block(call, r);
+    }
+}
+
+static void leave_measure(const heap_call *call)
+{
+    tracker *t = call->t;
+    const region *r = regions_named(t, call->level, call->block);
+    const uint32_t usable = call->activation->result.u16;
+    const region *upper = r != NULL ? catalog_after(&t->catalog, r->level, r->start + 1) : NULL;
+    if (r == NULL || usable <= r->size ||
+        (upper != NULL && upper->state == REGION_LIVE && upper->start < r->start + usable))
+        return;
+    const region old = *r;
+    regions_resize(t, r, usable, usable);
+    publish(call, EMU16_BLOCK_MEASURED, EMU16_CAUSE_REQUEST, r, &old);
+}
+
+/* ---- Handles ---- */
+
+static emu16_far locate(const heap_call *call, uint16_t handle)
+{
+    uint32_t position;
+    const loaded_module *owner =
+        module_holding(call->t->m, call->function->interceptor.function.address, &position);
+    return handle != 0 && owner != NULL ? call->function->heap->locate(call->t->m, owner, handle)
+                                        : 0;
+}
+
+/*
+ * Follows the blocks from `from` on: all of them, or up to one that has stayed. They keep their
+ * order, so each lands below all that are yet to be seen.
+ */
+static void follow_slide(const heap_call *call, location from, bool follows_all)
+{
+    tracker *t = call->t;
+    for (const region *r; (r = catalog_after(&t->catalog, LEVEL_HEAP, from)) != NULL;) {
+        const region old = *r;
+        from = r->start + 1;
+        if (r->state != REGION_LIVE ||
+            t->functions.items[r->function].heap_id != call->known->heap_id)
+            continue;
+        const emu16_far pointer = locate(call, r->handle);
+        if (pointer != 0 && location_of(t, pointer) < r->start)
+            publish(call, EMU16_BLOCK_MOVED, EMU16_CAUSE_COMPACTION,
+                    regions_move(t, r, pointer, r->room, call->stack), &old);
+        else if (!follows_all)
+            return;
+    }
+}
+
+static void enter_handle_free(const heap_call *call)
+{
+    const emu16_far pointer = locate(call, (uint16_t)call->block);
+    if (pointer != 0)
+        set_subject(call, regions_named(call->t, LEVEL_HEAP, pointer));
+    else
+        publish_bad_free(call, call->function->name, NULL, "");
+}
+
+static void leave_handle_free(const heap_call *call)
+{
+    const region *r = regions_named(call->t, LEVEL_HEAP, call->subject->pointer);
+    if (r == NULL || call->activation->result.u16 == 0)
+        return;
+    free_block(call, r);
+    follow_slide(call, r->start, false);
+}
+
+/* A block that fitted no hole lies where others were, so they have moved. */
+static void leave_handle_allocation(const heap_call *call, emu16_far pointer)
+{
+    const catalog *all = &call->t->catalog;
+    const location at = location_of(call->t, pointer);
+    const region *r = catalog_before(all, LEVEL_HEAP, at + call->size - 1);
+    while (r != NULL && r->start > at && r->state != REGION_LIVE)
+        r = catalog_before(all, LEVEL_HEAP, r->start - 1);
+    if (r != NULL && r->state == REGION_LIVE && r->start + r->extent > at)
+        follow_slide(call, 0, true);
+    allocate_block(call, pointer, call->activation->result.u16);
+}
+
+/* ---- The interceptor ---- */
+
+/* An allocator may free a block from a callback, such as Turbo Pascal's HeapError. */
+static void enter_nested(heap_call *call)
+{
+    const region *r =
+        call->role == ALLOCATOR_FREE && call->block != 0 && call->block != call->subject->pointer
+            ? regions_named(call->t, call->level, call->block)
+            : NULL;
+    if (r != NULL) {
+        call->stack = regions_stack(call->t, false);
+        free_block(call, r);
+    }
+}
+
+static bool is_request(const heap_call *call)
+{
+    return call->role <= ALLOCATOR_EXPAND && call->size != 0;
+}
+
+static bool is_refused(const heap_call *call)
+{
+    const tracker *t = call->t;
+    return t->refuses != NULL && !t->state->is_resumed && is_request(call) &&
+           call->role != ALLOCATOR_EXPAND && !call->function->heap->cannot_fail &&
+           tracker_inside(t, IN_POOL) == 0 && t->refuses(t->refuser);
+}
+
+/* A function that reports on free space must see the heap as it would be without a quarantine. */
+static bool makes_room(const heap_call *call)
+{
+    const call_policy *policy = call->t->policy;
+    const bool needs_all = call->role == ALLOCATOR_UPKEEP || call->role == ALLOCATOR_RELEASE ||
+                           call->role == ALLOCATOR_SYSTEM || call->t->state->has_failed;
+    return policy != NULL && (needs_all || call->role <= ALLOCATOR_FREE) &&
+           policy->makes_room(policy->context, call->known,
+                              call->role == ALLOCATOR_FREE ? 0 : call->size, needs_all,
+                              call->activation->arguments);
+}
+
+static void enter_outermost(heap_call *call)
+{
+    tracker *t = call->t;
+    tracker_state *state = tracker_edit(t);
+    state->was_refused = false;
+    state->is_resumed = makes_room(call);
+    if (state->is_resumed)
+        return;
+    const bool has_failed = state->has_failed;
+    state->has_failed = false;
+    set_subject(call, NULL);
+    if (call->role > ALLOCATOR_BREAK)
+        return;
+
+    call->activation->note[NOTE_COURSE] = COURSE_PLAIN;
+    call->activation->note[NOTE_STACK] = call->stack = regions_stack(t, false);
+    /* The user's free may be a mere wrapper, which also takes what malloc has given. */
+    if (call->block == 0 ||
+        (call->level == LEVEL_POOL &&
+         catalog_at(&t->catalog, LEVEL_POOL, location_of(t, call->block)) == NULL &&
+         regions_named(t, LEVEL_HEAP, call->block) != NULL))
+        return;
+    if (call->role == ALLOCATOR_FREE && call->function->family == ALLOCATOR_HANDLE)
+        enter_handle_free(call);
+    else if (call->role == ALLOCATOR_FREE)
+        enter_free(call);
+    else if (call->role == ALLOCATOR_RESIZE || call->role == ALLOCATOR_EXPAND)
+        enter_resize(call, !has_failed);
+}
+
+emu16_status calls_enter(void *context, emu16_activation *activation)
+{
+    tracker *t = context;
+    heap_call call = describe(t, activation);
+    if (call.role >= ALLOCATOR_NEW) {
+        tracker_edit(t)->operator_word = (uint16_t)activation->arguments[0];
+    } else if (t->is_bypassed ||
+               tracker_inside(t, call.level == LEVEL_POOL ? IN_ANY_ALLOCATOR : IN_HEAP) != 0) {
+        enter_nested(&call);
+    } else if (is_refused(&call)) {
+        allocator_fail(call.function, activation);
+        publish_refusal(&call);
+    } else if (!t->state->is_full) {
+        enter_outermost(&call);
+    }
+    return EMU16_OK;
+}
+
+/* The quarantine must never be why a request fails, so the call is made again without it. */
+static void leave_failure(const heap_call *call)
+{
+    tracker *t = call->t;
+    const bool tries_again = t->policy != NULL && !t->state->was_refused &&
+                             (t->policy->is_holding(t->policy->context, call->known) ||
+                              call->activation->note[NOTE_COURSE] == COURSE_MOVING);
+    tracker_edit(t)->is_resumed = tracker_edit(t)->has_failed = tries_again;
+    if (tries_again)
+        machine_call_again(t->m);
+    else
+        publish_refusal(call);
+}
+
+emu16_status calls_leave(void *context, emu16_activation *activation)
+{
+    tracker *t = context;
+    if (activation->note[NOTE_COURSE] == COURSE_IGNORED)
+        return EMU16_OK;
+    const heap_call call = describe(t, activation);
+    const bool is_handle = call.function->family == ALLOCATOR_HANDLE;
+    const emu16_far result = call.role > ALLOCATOR_EXPAND && call.role != ALLOCATOR_BREAK ? 0
+                             : is_handle ? locate(&call, activation->result.u16)
+                                         : allocator_result(t->m, call.function, activation);
+    if (call.role == ALLOCATOR_FREE && is_handle)
+        leave_handle_free(&call);
+    else if (call.role == ALLOCATOR_FREE)
+        publish(&call, EMU16_BLOCK_FREED, EMU16_CAUSE_REQUEST,
+                call.subject->pointer != 0 ? call.subject : NULL, NULL);
+    else if (call.role == ALLOCATOR_RELEASE)
+        leave_release(&call);
+    else if (call.role == ALLOCATOR_MEASURE)
+        leave_measure(&call);
+    else if (call.role == ALLOCATOR_BREAK &&
+             ((int16_t)call.size <= 0 || emu16_offset_of(result) == UINT16_MAX ||
+              t->space->selector_bits != 0))
+        return EMU16_OK; /* it shrank or failed; or on Win16 it gave a global block, which is known
+                          */
+    else if (result == 0 && is_request(&call))
+        leave_failure(&call);
+    else if (is_handle && result != 0)
+        leave_handle_allocation(&call, result);
+    else if (result != 0 || (call.role == ALLOCATOR_RESIZE && !call.function->heap->keeps_for_zero))
+        leave_resize(&call, result);
+    return EMU16_OK;
+}

@@ -1,0 +1,197 @@
+/* Starting the tracker, and keeping its interceptors on the modules that are loaded. */
+#include "alloc/tracker.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+
+static const char tracker_key;
+
+static uint32_t tag_bits(const allocator *function)
+{
+    const allocator_role role = function->form->role;
+    if (role >= ALLOCATOR_NEW)
+        return (uint32_t)IN_NEW << (role - ALLOCATOR_NEW);
+    if (role == ALLOCATOR_SYSTEM || role == ALLOCATOR_BREAK)
+        return 0;
+    return function->is_users ? IN_POOL : IN_HEAP;
+}
+
+static bool is_same_heap(const allocator *a, const allocator *b)
+{
+    return a->heap == b->heap && a->family == b->family && a->data_segment == b->data_segment;
+}
+
+static emu16_status intercept(tracker *t, const allocator *function)
+{
+    size_t index = 0;
+    size_t heap_id = t->functions.count;
+    for (; index < t->functions.count; index++) {
+        const known_function *other = &t->functions.items[index];
+        if (!is_same_heap(&other->is, function))
+            continue;
+        heap_id = other->heap_id;
+        if (other->is.form == function->form &&
+            other->is.interceptor.function.address == function->interceptor.function.address)
+            break;
+    }
+    if (index == UINT16_MAX ||
+        (index == t->functions.count && !ARRAY_PUSH(&t->functions, (known_function){0})))
+        return error_no_memory(machine_error(t->m));
+    known_function *known = &t->functions.items[index];
+    *known = (known_function){.is = *function, .is_loaded = true, .heap_id = (uint16_t)heap_id};
+
+    emu16_interceptor *interceptor = &known->is.interceptor;
+    interceptor->enter = calls_enter;
+    interceptor->leave = calls_leave;
+    interceptor->context = t;
+    interceptor->tag = (uint32_t)index << TAG_INDEX_SHIFT | tag_bits(function);
+    t->knows_malloc |= function->form->role <= ALLOCATOR_RESIZE;
+    return machine_intercept_innermost(t->m, interceptor);
+}
+
+static void find_release(tracker *t, known_function *function)
+{
+    for (size_t i = 0; i < t->functions.count && function->release == 0; i++) {
+        const known_function *other = &t->functions.items[i];
+        if (other->is_loaded && other->is.form->role == ALLOCATOR_FREE &&
+            other->heap_id == function->heap_id)
+            function->release = (uint16_t)(i + 1);
+    }
+}
+
+static emu16_status intercept_all(tracker *t)
+{
+    emu16_remove_interceptors(t->m, t);
+    for (size_t i = 0; i < t->functions.count; i++)
+        t->functions.items[i].is_loaded = false;
+    const loaded_module *loaded;
+    for (size_t i = 0; (loaded = module_at(t->m, i)) != NULL; i++) {
+        t->has_symbols |=
+            loaded->symbols != NULL && loaded->symbols->symbols.count != 0 && loaded->doubt == NULL;
+        t->doubt = loaded->doubt != NULL ? loaded->doubt : t->doubt;
+    }
+
+    allocator_list found = {0};
+    emu16_status status = EMU16_OK;
+    if (!allocators_recognise(t->m, (const char *const *)t->users.items, &found))
+        status = error_no_memory(machine_error(t->m));
+    for (size_t i = 0; i < found.count && status == EMU16_OK; i++)
+        status = intercept(t, &found.items[i]);
+    free(found.items);
+    for (size_t i = 0; i < t->functions.count; i++) {
+        if (t->functions.items[i].is_loaded)
+            find_release(t, &t->functions.items[i]);
+    }
+    return status == EMU16_OK ? program_intercept_ends(t) : status;
+}
+
+static void on_symbols_changed(void *context)
+{
+    tracker *t = context;
+    const emu16_status status = intercept_all(t);
+    if (status != EMU16_OK)
+        machine_halt(t->m, status);
+}
+
+static void on_loaded(void *context)
+{
+    tracker *t = context;
+    program_begin(t, module_at(t->m, 0));
+}
+
+static void on_called(void *context)
+{
+    tracker *t = context;
+    program_skip_start(t);
+    if (t->state->is_resumed || t->state->has_failed)
+        tracker_edit(t)->is_resumed = tracker_edit(t)->has_failed = false;
+}
+
+/* The program stays current while other observers hear that it is exiting. */
+static void on_exited(void *context, uint16_t owner)
+{
+    program_end(context, owner);
+}
+
+static void forget_users(tracker *t)
+{
+    while (t->users.count > 0)
+        free(t->users.items[--t->users.count]);
+}
+
+static void release(void *object)
+{
+    tracker *t = object;
+    forget_users(t);
+    free((void *)t->users.items);
+    free(t->functions.items);
+    stacks_free(&t->stacks);
+}
+
+tracker *tracker_of(const emu16 *m)
+{
+    tracker *t = machine_attached(m, &tracker_key);
+    return t != NULL && t->state != NULL ? t : NULL;
+}
+
+tracker *tracker_open(emu16 *m)
+{
+    tracker *t = tracker_of(m);
+    const machine_system *system = machine_system_of(m);
+    if (system->space == NULL)
+        machine_fail(m, EMU16_BAD_ARGUMENT, "a dump can be inspected, but not run");
+    if (t != NULL || system->space == NULL)
+        return t;
+    t = machine_attach(m, &tracker_key, sizeof *t, release);
+    if (t == NULL || !catalog_start(&t->catalog, m) ||
+        (t->state = machine_reserve(m, sizeof *t->state)) == NULL)
+        return NULL;
+    t->m = m;
+    t->space = system->space;
+    t->observer = (emu16_observer){.symbols_changed = on_symbols_changed,
+                                   .loaded = on_loaded,
+                                   .called = on_called,
+                                   .context = t};
+    machine_track_blocks(m, system_blocks_on_event, on_exited, t);
+    if (machine_observe(m, &t->observer) != EMU16_OK || intercept_all(t) != EMU16_OK)
+        return NULL;
+    if (system->announce_blocks != NULL)
+        system->announce_blocks(m);
+    /* A program that has run at all may be past its start-up code. */
+    const loaded_module *loaded;
+    for (size_t i = 0; emu16_get_counts(m).instructions == 0 && !emu16_call_pending(m) &&
+                       program_current(t) == NULL && (loaded = module_at(m, i)) != NULL;
+         i++)
+        program_begin(t, loaded);
+    return t;
+}
+
+emu16_status emu16_add_observer(emu16 *m, const emu16_observer *observer)
+{
+    if (observer->block != NULL && tracker_open(m) == NULL)
+        return emu16_last_error(m)->code;
+    return machine_observe(m, observer);
+}
+
+emu16_status emu16_name_allocators(emu16 *m, const char *const *allocators)
+{
+    size_t count = 0;
+    for (; allocators != NULL && allocators[count] != NULL; count++) {
+        const emu16_status status = allocators_check_entry(m, allocators[count]);
+        if (status != EMU16_OK)
+            return status;
+    }
+    tracker *t = count != 0 ? tracker_open(m) : NULL;
+    if (t == NULL)
+        return count != 0 ? emu16_last_error(m)->code : EMU16_OK;
+    if (!ARRAY_RESERVE(&t->users, count + 1))
+        return error_no_memory(machine_error(m));
+    forget_users(t);
+    while (t->users.count < count &&
+           (t->users.items[t->users.count] = strdup(allocators[t->users.count])) != NULL)
+        t->users.count++;
+    t->users.items[t->users.count] = NULL;
+    return t->users.count == count ? intercept_all(t) : error_no_memory(machine_error(m));
+}

@@ -1,0 +1,142 @@
+/*
+ * The tracker keeps the catalog of a machine's blocks. It hears of the system's blocks from the
+ * system, learns of a heap's by intercepting its functions, and publishes each change as one
+ * emu16_block_event. A machine gets one when a tool first needs it.
+ */
+#ifndef EMU16_TRACKER_H
+#define EMU16_TRACKER_H
+
+#include "alloc/allocator.h"
+#include "alloc/catalog.h"
+#include "alloc/stacks.h"
+
+#define MAX_PROGRAMS 16U
+
+/* An interceptor's tag: these bits, and above them the function's index. */
+enum {
+    IN_HEAP = 0x01, /* in a known heap's function */
+    IN_POOL = 0x02, /* in one of the user's own allocator */
+    IN_NEW = 0x04,
+    IN_NEW_ARRAY = 0x08,
+    IN_DELETE = 0x10,
+    IN_DELETE_ARRAY = 0x20,
+    IN_ANY_ALLOCATOR = IN_HEAP | IN_POOL,
+    TAG_INDEX_SHIFT = 8
+};
+
+typedef struct known_function {
+    allocator is;
+    bool is_loaded;
+    uint16_t heap_id; /* the same for the functions that share one heap and family */
+    uint16_t release; /* the matching free's index, plus one; or 0 */
+} known_function;
+
+/* A running program: one on Win16, and on DOS one for each level of EXEC. */
+typedef struct program_state {
+    uint16_t psp;
+    emu16_far main;
+    bool awaits_main, has_left_main;
+    emu16_registers at_exit; /* where it called `exit`; all 0 until then */
+} program_state;
+
+/* What snapshots hold of the tracker, besides the catalog. */
+typedef struct tracker_state {
+    uint32_t serial;
+    uint32_t arena_bytes;     /* in the system blocks that allocators have taken */
+    bool is_full;             /* a limit was reached, so the catalog is no longer complete */
+    uint64_t selector_moment; /* when a bare selector was last allocated */
+
+    uint32_t program_count;
+    program_state programs[MAX_PROGRAMS];
+
+    /* The outermost call of an allocator. Of each pair, the second is for the user's own. */
+    bool is_resumed;        /* it is starting afresh, so it has been counted */
+    bool has_failed;        /* once already */
+    bool was_refused;       /* on purpose, by the system */
+    region subjects[2];     /* copies of the block that it resizes or frees */
+    uint16_t operator_word; /* the first argument of the latest new or delete */
+} tracker_state;
+
+/* How the quarantine steers calls. With one in place, a bad free is also kept from its heap. */
+typedef struct call_policy {
+    /* Before a call. True if it has set up a detour; `needs_all` asks for every held block back. */
+    bool (*makes_room)(void *context, const known_function *function, uint32_t size, bool needs_all,
+                       uint32_t *arguments);
+    bool (*has_room_for)(void *context, const region *r);
+    bool (*hold)(void *context, const region *r, uint16_t release);
+    bool (*is_holding)(void *context, const known_function *function);
+    void *context;
+} call_policy;
+
+/* More about the event that is being published, for the tools that are built on the tracker. */
+typedef struct block_news {
+    const region *block; /* or NULL. Of a bad free, the live block that was given wrongly */
+    const region *old;   /* a copy from before it was resized, measured or moved; or NULL */
+    const char *detail;  /* why a free is bad, to end a sentence */
+    uint32_t stack;
+} block_news;
+
+typedef struct tracker {
+    emu16 *m;
+    const address_space *space;
+    const tracker_state *state;
+    catalog catalog;
+    stacks stacks;
+    block_news news;
+    emu16_observer observer;
+
+    ARRAY(known_function) functions; /* only grows, so that indexes hold across restores */
+    ARRAY(char *) users;             /* NAME=LIKE, NULL-ended */
+    bool knows_malloc, has_symbols;  /* of any module so far */
+    const char *doubt;
+
+    const call_policy *policy;      /* may be NULL */
+    bool is_bypassed;               /* the policy itself is calling the heap */
+    bool (*refuses)(void *context); /* may be NULL. Asked before each request of a heap */
+    void *refuser;
+} tracker;
+
+/* ---- tracker.c ---- */
+
+/* The machine's tracker, or NULL. The second makes one, and sets the last error if it cannot. */
+tracker *tracker_of(const emu16 *m);
+tracker *tracker_open(emu16 *m);
+
+static inline tracker_state *tracker_edit(tracker *t)
+{
+    return MACHINE_EDIT(t->m, t->state);
+}
+
+static inline uint32_t tracker_inside(const tracker *t, uint32_t mask)
+{
+    return machine_active_tags(t->m, t, mask);
+}
+
+static inline const allocator *tracker_maker(const tracker *t, const region *r)
+{
+    return &t->functions.items[r->function].is;
+}
+
+/* ---- program.c: a program's way through its start-up code, main and exit ---- */
+
+/* NULL between programs. */
+const program_state *program_current(const tracker *t);
+bool program_is_starting(const tracker *t);
+void program_begin(tracker *t, const loaded_module *loaded);
+void program_skip_start(tracker *t);
+void program_end(tracker *t, uint16_t owner);
+
+/* True if `owner`, as an observer's `exiting` is given it, is the current program. */
+bool program_is_current(const tracker *t, uint16_t owner);
+
+/* Sets up `way` on the function of this name, if trusted symbols have one. NULL means main. */
+emu16_status program_intercept(emu16 *m, const char *name, emu16_interceptor way);
+emu16_status program_intercept_ends(tracker *t);
+
+/* ---- system_blocks.c, calls.c: where the blocks come from ---- */
+
+machine_block_tracker system_blocks_on_event;
+emu16_status calls_enter(void *context, emu16_activation *activation);
+emu16_status calls_leave(void *context, emu16_activation *activation);
+
+#endif

@@ -1,0 +1,70 @@
+/* Findings as text. */
+#include "emu16/check.h"
+
+#include <inttypes.h>
+
+#include "base/array.h"
+#include "base/text.h"
+
+const char *emu16_finding_kind_name(emu16_finding_kind kind)
+{
+    static const char *const names[] = {
+        [EMU16_FOUND_OVERRUN] = "overrun",
+        [EMU16_FOUND_UNDERRUN] = "underrun",
+        [EMU16_FOUND_USE_AFTER_FREE] = "use-after-free",
+        [EMU16_FOUND_USE_AFTER_REALLOC] = "use-after-realloc",
+        [EMU16_FOUND_USE_AFTER_MOVE] = "use-after-move",
+        [EMU16_FOUND_USE_AFTER_DISCARD] = "use-after-discard",
+        [EMU16_FOUND_USE_AFTER_TASK] = "use-after-task",
+        [EMU16_FOUND_DOUBLE_FREE] = "double-free",
+        [EMU16_FOUND_INTERIOR_FREE] = "interior-free",
+        [EMU16_FOUND_FOREIGN_FREE] = "foreign-free",
+        [EMU16_FOUND_MISMATCHED_FREE] = "mismatched-free",
+        [EMU16_FOUND_LOCKED_FREE] = "locked-free",
+        [EMU16_FOUND_MCB_WRITE] = "mcb-write",
+        [EMU16_FOUND_WILD_ACCESS] = "wild-access",
+        [EMU16_FOUND_NULL_POINTER] = "null-pointer",
+        [EMU16_FOUND_SEGMENT_WRAP] = "segment-wrap",
+        [EMU16_FOUND_STACK_OVERFLOW] = "stack-overflow",
+        [EMU16_FOUND_LEAK] = "leak",
+        [EMU16_FOUND_REACHABLE] = "reachable",
+    };
+    return (size_t)kind < COUNT_OF(names) ? names[kind] : "unknown";
+}
+
+void emu16_write_stack(const emu16_stack *stack, emu16_writer out)
+{
+    for (size_t i = 0; i < stack->count; i++) {
+        const emu16_frame *frame = &stack->frames[i];
+        text_print(out, "    #%zu %04X:%04X", i, emu16_segment_of(frame->address),
+                   emu16_offset_of(frame->address));
+        if (frame->function != NULL)
+            text_print(out, " %s", frame->function);
+        if (frame->function != NULL && frame->offset != 0)
+            text_print(out, "+%" PRIu32, frame->offset);
+        if (frame->file != NULL)
+            text_print(out, " at %s:%" PRIu32, frame->file, frame->line);
+        text_print(out, "\n");
+    }
+}
+
+static void write_titled(const char *title, const emu16_stack *stack, emu16_writer out)
+{
+    if (stack->count != 0)
+        text_print(out, "  %s:\n", title);
+    emu16_write_stack(stack, out);
+}
+
+void emu16_write_finding(const emu16_finding *finding, emu16_writer out)
+{
+    const emu16_finding_kind kind = finding->kind;
+    text_print(out, "%s: %s\n", emu16_finding_kind_name(kind), finding->message);
+    if (finding->instruction[0] != '\0')
+        text_print(out, "  by the instruction \"%s\":\n", finding->instruction);
+    emu16_write_stack(&finding->where, out);
+    write_titled(kind == EMU16_FOUND_USE_AFTER_MOVE      ? "the block was moved at"
+                 : kind == EMU16_FOUND_USE_AFTER_DISCARD ? "the block was discarded at"
+                                                         : "the block was freed at",
+                 &finding->freed, out);
+    write_titled("the block was allocated at", &finding->allocated, out);
+}

@@ -1,0 +1,67 @@
+/* Keeping findings: counting repeats, applying suppressions, and telling the observers. */
+#ifndef EMU16_FINDINGS_H
+#define EMU16_FINDINGS_H
+
+#include "alloc/regions.h"
+#include "check/suppressions.h"
+
+/* A finding, with its stacks by number. */
+typedef struct finding_record {
+    uint64_t key; /* the same for its repeats */
+    uint64_t moment, count;
+    emu16_finding_kind kind;
+    bool is_write, is_expected;
+    emu16_far pointer, block;
+    uint32_t size, block_size;
+    int32_t offset;
+    uint32_t where, allocated, freed;
+    char message[sizeof((emu16_finding *)NULL)->message];
+    char instruction[sizeof((emu16_finding *)NULL)->instruction];
+} finding_record;
+
+typedef struct findings_state {
+    struct findings_totals {
+        uint32_t kept, suppressed;
+        uint64_t errors;
+    } totals;
+    finding_record records[EMU16_MAX_FINDINGS];
+    uint64_t suppressed_keys[EMU16_MAX_FINDINGS];
+} findings_state;
+
+typedef struct findings {
+    tracker *blocks;
+    const findings_state *state;
+    suppressions suppressions;
+    bool stops;
+    bool is_rehearsing; /* findings are kept, but nobody is told of them */
+    char *dump_path;
+    bool has_dumped;
+    emu16_error dump_error;
+} findings;
+
+findings *findings_start(tracker *blocks);
+
+/* NULL, with the last error set, unless the machine is checked. The second sets no error. */
+findings *findings_of(emu16 *m);
+findings *findings_if_checked(const emu16 *m);
+
+/*
+ * Starts a record of something at this stack. At one site, findings are repeats of each other if
+ * they start with the same kind and direction, whatever kind they turn out to be.
+ */
+finding_record findings_begin(const findings *f, emu16_finding_kind kind, bool is_write,
+                              uint32_t stack);
+
+/* True if the key is known. Its finding has then happened `count` more times. */
+bool findings_repeat(findings *f, uint64_t key, uint64_t count);
+
+/* Keeps the record, unless it is a repeat. `about` is the block concerned, or NULL. */
+void findings_add(findings *f, finding_record *record, const region *about, const char *format, ...)
+    __attribute__((format(printf, 4, 5)));
+
+void findings_expand(const findings *f, const finding_record *record, emu16_finding *finding);
+
+/* Writes the dump, if one is wanted and none has been written. */
+void findings_dump(findings *f, const char *note);
+
+#endif

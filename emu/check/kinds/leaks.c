@@ -1,0 +1,391 @@
+/* Which blocks the program can still reach: any bytes that look like a pointer to one count. */
+#include <ctype.h>
+#include <inttypes.h>
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/bytes.h"
+#include "base/error.h"
+#include "check/parts.h"
+
+#define MAX_NEAR_SEGMENTS 32U
+/* Farther into a heap's variable may be a static one of the program's, which has no symbol. */
+#define HEAP_VARIABLE_BYTES 32U
+/* The stack is full of return addresses, so a near pointer there must lead near a start. */
+#define STACK_DEPTH 32U
+#define MARKS_OF_NO_POINTER (MARK_CLOSED | MARK_UNOWNED | MARK_UNWRITTEN)
+
+typedef struct leak_group {
+    finding_record record;
+    const region *first;
+} leak_group;
+
+typedef struct search {
+    check *c;
+    tracker *t;
+    bool *is_reached;        /* by region number */
+    uint32_t *namesake;      /* by region number: the next that the same word names */
+    number_map named;        /* from a word to the first region that it names */
+    ARRAY(uint32_t) pending; /* reached, but not yet scanned */
+    location near_windows[MAX_NEAR_SEGMENTS];
+    size_t near_count;
+    location dead_start, dead_end; /* the part of the stack that is not in use */
+    location stack_top;
+    bool is_in_library_block;
+    bool failed;
+} search;
+
+/* In no useful order. Start from NULL. */
+static const region *next_live(const tracker *t, const region *r)
+{
+    const region *end = t->catalog.regions + catalog_number_limit(&t->catalog);
+    for (r = r != NULL ? r + 1 : t->catalog.regions + 1; r < end; r++) {
+        if (r->extent != 0 && r->state == REGION_LIVE)
+            return r;
+    }
+    return NULL;
+}
+
+/* A block keeps alive the one that it lies in. */
+static void reach(search *s, const region *r)
+{
+    for (; r != NULL && !s->is_reached[catalog_number(&s->t->catalog, r)];
+         r = regions_parent(s->t, r->level, r->start)) {
+        s->is_reached[catalog_number(&s->t->catalog, r)] = true;
+        const bool is_systems = r->level == LEVEL_SYSTEM &&
+                                (r->flags & (REGION_PERMANENT | REGION_ROOT)) == REGION_PERMANENT;
+        if (!is_systems && !(r->flags & (REGION_ARENA | REGION_SELECTOR)))
+            s->failed |= !ARRAY_PUSH(&s->pending, catalog_number(&s->t->catalog, r));
+    }
+}
+
+/* What a word names if it is a segment: the same for every form of one selector. Otherwise 0. */
+static uint64_t name_of_segment(const tracker *t, uint16_t word)
+{
+    const bool is_segment =
+        word != 0 && (word & t->space->selector_bits) == t->space->selector_bits;
+    return is_segment ? SEGMENT_SIZE + (uint64_t)location_of(t, emu16_make_far(word, 0)) : 0;
+}
+
+/* One word may stand for a block: a handle, a near pointer, or the segment that it starts. */
+static uint64_t name_of(const tracker *t, const region *r)
+{
+    if (r->level != LEVEL_SYSTEM && (r->handle != 0 || (r->flags & REGION_NEAR)))
+        return r->handle != 0 ? r->handle : emu16_offset_of(r->pointer);
+    return emu16_offset_of(r->pointer) == 0 ? name_of_segment(t, emu16_segment_of(r->pointer)) : 0;
+}
+
+static void index_region(search *s, const region *r)
+{
+    const uint32_t number = catalog_number(&s->t->catalog, r);
+    const uint64_t name = name_of(s->t, r);
+    if (name != 0) {
+        s->namesake[number] = number_map_get(&s->named, name);
+        s->failed |= !number_map_put(&s->named, name, number);
+    }
+    /* Offsets in other segments are small numbers, which are too common to count. */
+    const region *outer = catalog_live_at(&s->t->catalog, LEVEL_SYSTEM, r->start);
+    if (!(r->flags & REGION_NEAR) || outer == NULL || !(outer->flags & REGION_ROOT))
+        return;
+    size_t i = 0;
+    while (i < s->near_count && s->near_windows[i] != regions_window(s->t, r))
+        i++;
+    if (i == s->near_count && i < MAX_NEAR_SEGMENTS)
+        s->near_windows[s->near_count++] = regions_window(s->t, r);
+}
+
+static void follow_name(search *s, uint64_t name)
+{
+    for (uint32_t number = number_map_get(&s->named, name); number != 0;
+         number = s->namesake[number])
+        reach(s, &s->t->catalog.regions[number]);
+}
+
+/* `depth` is how far into a near block the word may point. */
+static void follow_word(search *s, uint16_t word, uint32_t depth)
+{
+    follow_name(s, word);
+    follow_name(s, name_of_segment(s->t, word));
+    for (size_t i = 0; depth != 0 && i < s->near_count; i++) {
+        const region *r = regions_parent(s->t, LEVEL_COUNT, s->near_windows[i] + word);
+        if (r != NULL && (r->flags & REGION_NEAR) && s->near_windows[i] + word - r->start <= depth)
+            reach(s, r);
+    }
+}
+
+/*
+ * On DOS most pairs of words lead somewhere. So a pointer into a block counts only if arithmetic
+ * could have made it: by moving the segment in steps of 64 KiB, or by normalising.
+ */
+static void follow_far(search *s, emu16_far pointer, uint32_t depth)
+{
+    const uint16_t segment = emu16_segment_of(pointer);
+    if (name_of_segment(s->t, segment) == 0)
+        return;
+    const location at = location_of(s->t, pointer);
+    const region *r = regions_parent(s->t, LEVEL_COUNT, at);
+    if (r == NULL)
+        return;
+    const bool is_derived =
+        (at - emu16_offset_of(pointer) - regions_window(s->t, r)) % SEGMENT_SIZE == 0 ||
+        (emu16_offset_of(pointer) < 16 && !(r->flags & REGION_NEAR));
+    if (at == r->start ||
+        (depth != 0 && is_derived && (at - r->start <= depth || !(r->flags & REGION_NEAR))))
+        reach(s, r);
+}
+
+static bool is_text(const uint8_t *bytes)
+{
+    unsigned printable = 0;
+    for (size_t i = 0; i < 4; i++) {
+        if (!isprint(bytes[i]) && !isspace(bytes[i]) && bytes[i] != '\0')
+            return false;
+        printable += bytes[i] != '\0';
+    }
+    return printable >= 3;
+}
+
+static emu16_location variable_at(const search *s, location at)
+{
+    return emu16_locate(s->t->m, s->t->space->pointer_to(at));
+}
+
+static bool is_heap_variable(const search *s, const char *name)
+{
+    for (const heap_kind *const *heap = machine_heaps(s->t->m); *heap != NULL; heap++) {
+        const char *prefix = (*heap)->variable_prefix;
+        if (prefix != NULL && name[0] == prefix[0] && strncmp(name, prefix, strlen(prefix)) == 0)
+            return true;
+    }
+    return false;
+}
+
+/*
+ * A heap's own variables keep no block alive, and a library's sizes and limits often fall inside
+ * one. So does almost any word, which therefore must also be aligned and not be text.
+ */
+static void follow_bytes(search *s, location at, const uint8_t *bytes, uint32_t before,
+                         uint32_t left)
+{
+    const emu16_location place = variable_at(s, at);
+    const char *name = place.symbol.name != NULL ? place.symbol.name : "";
+    if (place.offset < HEAP_VARIABLE_BYTES && is_heap_variable(s, name))
+        return;
+    const bool is_of_library = name[0] == '_' || s->is_in_library_block;
+    const bool is_in_text = (left >= 4 && is_text(bytes)) || (before >= 2 && is_text(bytes - 2));
+    const uint32_t depth =
+        at - s->dead_end < s->stack_top - s->dead_end ? STACK_DEPTH : SEGMENT_SIZE;
+    follow_word(s, load16(bytes), !is_of_library && at % 2 == 0 && !is_in_text ? depth : 0);
+    const emu16_location second = variable_at(s, at + 2);
+    const bool is_two_variables = second.symbol.name != NULL && second.offset == 0;
+    if (left >= 4)
+        follow_far(s, load32(bytes), is_of_library || is_two_variables ? 0 : depth);
+}
+
+static void scan(search *s, location start, location end)
+{
+    emu16_address address;
+    for (uint32_t piece;
+         start < end && (piece = s->t->space->resolve(s->t->m, start, end - start, &address)) != 0;
+         start += piece) {
+        const uint8_t *bytes = cpu_peek(machine_cpu(s->t->m), address);
+        for (uint32_t i = 0; i + 2 <= piece; i++) {
+            const bool is_null =
+                load16(bytes + i) == 0 && (i + 4 > piece || load16(bytes + i + 2) == 0);
+            if (!is_null && !(*shadow_at(s->c->shadow, address + i) & MARKS_OF_NO_POINTER) &&
+                (start + i < s->dead_start || start + i >= s->dead_end))
+                follow_bytes(s, start + i, bytes + i, i, piece - i);
+        }
+    }
+}
+
+/* All but the blocks inside it, which are reached on their own. */
+static void scan_region(search *s, const region *r)
+{
+    const location end = r->start + r->size;
+    s->is_in_library_block = r->level >= LEVEL_HEAP && (r->flags & REGION_OF_LIBRARY);
+    for (location at = r->start; at < end;) {
+        const region *inner = NULL;
+        for (region_level level = r->level + 1; level < LEVEL_COUNT; level++) {
+            const region *next = catalog_after(&s->t->catalog, level, at);
+            if (next != NULL && next->start < end && (inner == NULL || next->start < inner->start))
+                inner = next;
+        }
+        scan(s, at, inner != NULL ? inner->start : end);
+        at = inner != NULL ? inner->start + inner->extent : end;
+    }
+}
+
+/* A far pointer that lives in two registers is saved as two words, anywhere on the stack. */
+static void follow_halves(search *s, const emu16_registers *r)
+{
+    const uint16_t registers[] = {r->ax, r->bx, r->cx, r->dx, r->si, r->di, r->bp, r->ds, r->es};
+    uint8_t *is_seen = calloc(SEGMENT_SIZE, 1);
+    s->failed |= is_seen == NULL;
+    if (is_seen == NULL)
+        return;
+    for (size_t i = 0; i < COUNT_OF(registers); i++) {
+        is_seen[registers[i]] = true;
+        follow_word(s, registers[i], STACK_DEPTH);
+    }
+    emu16_address address;
+    const uint32_t size =
+        s->t->space->resolve(s->t->m, s->dead_end, s->stack_top - s->dead_end, &address);
+    for (uint32_t i = 0; i + 2 <= size; i += 2)
+        is_seen[load16(cpu_peek(machine_cpu(s->t->m), address + i))] = true;
+    for (const region *block = NULL; (block = next_live(s->t, block)) != NULL;) {
+        if (is_seen[emu16_segment_of(block->pointer)] && is_seen[emu16_offset_of(block->pointer)])
+            reach(s, block);
+    }
+    free(is_seen);
+}
+
+static void find_roots(search *s)
+{
+    const program_state *program = program_current(s->t);
+    if (program != NULL) {
+        const stack_bounds stack = stack_bounds_of(s->t->m);
+        const emu16_registers *r =
+            program->at_exit.ss != 0 ? &program->at_exit : check_registers(s->c);
+        const location sp = location_of(s->t, emu16_make_far(r->ss, r->sp));
+        s->stack_top = stack.top;
+        s->dead_start = stack.low;
+        s->dead_end = program->has_left_main               ? stack.top
+                      : sp >= stack.low && sp <= stack.top ? sp
+                                                           : stack.low;
+        if (!program->has_left_main)
+            follow_halves(s, r);
+    }
+    for (const region *r = NULL; (r = next_live(s->t, r)) != NULL;) {
+        if ((r->flags & REGION_PERMANENT) && (r->level != LEVEL_SYSTEM || (r->flags & REGION_ROOT)))
+            reach(s, r);
+    }
+}
+
+static bool is_candidate(const tracker *t, const region *r, uint32_t mark, uint16_t psp)
+{
+    if (r->serial <= mark || (r->flags & (REGION_ARENA | REGION_PERMANENT | REGION_REPORTED)))
+        return false;
+    const region *outer = catalog_live_at(&t->catalog, LEVEL_SYSTEM, r->start);
+    return psp == 0 || (outer != NULL && outer->owner == psp);
+}
+
+static int compare_groups(const void *left, const void *right)
+{
+    const finding_record *a = &((const leak_group *)left)->record;
+    const finding_record *b = &((const leak_group *)right)->record;
+    if (a->kind != b->kind)
+        return a->kind == EMU16_FOUND_LEAK ? -1 : 1;
+    if (a->size != b->size)
+        return a->size > b->size ? -1 : 1;
+    return (a->where > b->where) - (a->where < b->where);
+}
+
+static void report_group(check *c, leak_group *group)
+{
+    finding_record *record = &group->record;
+    const region *r = group->first;
+
+    const bool is_one = record->count == 1;
+    const char *fate = record->kind == EMU16_FOUND_LEAK ? "lost" : "still reachable";
+    record->block = r->pointer;
+    record->block_size = r->size;
+    if (is_one)
+        findings_add(c->findings, record, NULL, "the %s is %s", regions_describe(c->blocks, r).text,
+                     fate);
+    else if (r->flags & REGION_SELECTOR)
+        findings_add(c->findings, record, NULL, "%" PRIu64 " selectors are %s", record->count,
+                     fate);
+    else
+        findings_add(c->findings, record, NULL,
+                     "%" PRIu32 " bytes in %" PRIu64 " blocks are %s; the first is the %s",
+                     record->size, record->count, fate, regions_describe(c->blocks, r).text);
+}
+
+static void report(search *s, uint32_t mark, uint16_t psp)
+{
+    check *c = s->c;
+    ARRAY(leak_group) groups = {0};
+    number_map known = {0};
+    for (const region *r = NULL; (r = next_live(s->t, r)) != NULL;) {
+        const bool is_reached = s->is_reached[catalog_number(&s->t->catalog, r)];
+        if (!is_candidate(s->t, r, mark, psp) ||
+            (is_reached && (r->flags & (REGION_OF_LIBRARY | REGION_LISTED))))
+            continue;
+        const leak_group fresh = {
+            findings_begin(c->findings, is_reached ? EMU16_FOUND_REACHABLE : EMU16_FOUND_LEAK,
+                           false, r->allocated),
+            r};
+        uint32_t number = number_map_get(&known, fresh.record.key);
+        if (number == 0) {
+            number = (uint32_t)groups.count + 1;
+            s->failed |=
+                !ARRAY_PUSH(&groups, fresh) || !number_map_put(&known, fresh.record.key, number);
+        }
+        if (s->failed || groups.items == NULL)
+            break;
+        leak_group *group = &groups.items[number - 1];
+        group->first = r->serial < group->first->serial ? r : group->first;
+        group->record.count++;
+        group->record.size += r->size;
+        catalog_edit(&s->t->catalog, r)->flags |= is_reached ? REGION_LISTED : REGION_REPORTED;
+    }
+    if (groups.count != 0)
+        qsort(groups.items, groups.count, sizeof *groups.items, compare_groups);
+    for (size_t i = 0; i < groups.count; i++)
+        report_group(c, &groups.items[i]);
+    free(groups.items);
+    free(known.entries);
+}
+
+emu16_status leaks_find(emu16 *m, uint32_t mark, uint16_t psp, emu16_far kept_by_host)
+{
+    check *c = check_of(m, &leaks_part);
+    const uint32_t limit = catalog_number_limit(&c->blocks->catalog);
+    search s = {.c = c,
+                .t = c->blocks,
+                .is_reached = calloc(limit, sizeof *s.is_reached),
+                .namesake = calloc(limit, sizeof *s.namesake)};
+    s.failed = s.is_reached == NULL || s.namesake == NULL;
+    if (!s.failed) {
+        for (const region *r = NULL; (r = next_live(s.t, r)) != NULL;)
+            index_region(&s, r);
+        find_roots(&s);
+        follow_far(&s, kept_by_host, STACK_DEPTH);
+        follow_word(&s, emu16_offset_of(kept_by_host), STACK_DEPTH);
+        while (s.pending.count != 0)
+            scan_region(&s, &s.t->catalog.regions[s.pending.items[--s.pending.count]]);
+    }
+    if (!s.failed)
+        report(&s, mark, psp);
+    free(s.is_reached);
+    free(s.namesake);
+    free(s.named.entries);
+    free(s.pending.items);
+    return s.failed ? error_no_memory(machine_error(c->m)) : EMU16_OK;
+}
+
+/* The state is the serial of the last block before the mark. */
+void leaks_set_mark(emu16 *m)
+{
+    const check *c = check_of(m, &leaks_part);
+    if (c != NULL)
+        *(uint32_t *)machine_edit(m, c->state, sizeof(uint32_t)) = c->blocks->state->serial;
+}
+
+emu16_status emu16_find_leaks(emu16 *m)
+{
+    return findings_of(m) != NULL
+               ? leaks_find(m, *(const uint32_t *)check_of(m, &leaks_part)->state, 0, 0)
+               : EMU16_BAD_ARGUMENT;
+}
+
+static void on_exiting(void *context, uint16_t owner)
+{
+    const check *c = context;
+    if (program_is_current(c->blocks, owner))
+        (void)leaks_find(c->m, 0, program_current(c->blocks)->psp, 0);
+}
+
+const check_part leaks_part = {.state_size = sizeof(uint32_t), .events.exiting = on_exiting};

@@ -1,0 +1,229 @@
+/* Where each program's stack is, and a stack that outgrows it. */
+#include <stdio.h>
+
+#include "base/bytes.h"
+#include "check/idioms.h"
+#include "check/parts.h"
+
+#define GUARD_BYTES 64U
+/* A frame that is larger than this has a frame pointer. */
+#define SMALL_FRAME 128U
+
+/* The state has one for each level of EXEC, after one that stays empty. */
+typedef struct program_stack {
+    stack_bounds bounds;
+    bool has_entered_main;
+} program_stack;
+
+typedef struct stack_check {
+    check c;
+    bool is_off_stack; /* the latest call was made on another stack than the program's */
+} stack_check;
+
+static const program_stack *current(const check *c)
+{
+    return (const program_stack *)c->state + smaller(c->blocks->state->program_count, MAX_PROGRAMS);
+}
+
+stack_bounds stack_bounds_of(const emu16 *m)
+{
+    return current(check_of(m, &stack_part))->bounds;
+}
+
+static location stack_location(const check *c, uint16_t offset)
+{
+    return location_of(c->blocks, emu16_make_far(check_registers(c)->ss, offset));
+}
+
+static bool is_on_stack(const check *c, location at)
+{
+    const stack_bounds *bounds = &current(c)->bounds;
+    return at - bounds->low < bounds->top - bounds->low;
+}
+
+static void set_bounds(check *c, location low, location top)
+{
+    if (program_current(c->blocks) == NULL)
+        return;
+    stack_bounds *bounds = MACHINE_EDIT(c->m, &current(c)->bounds);
+    if (bounds->low < bounds->top)
+        shadow_paint(c->shadow, bounds->low - GUARD_BYTES, GUARD_BYTES, MARK_GUARD, 0);
+    *bounds = (stack_bounds){low >= GUARD_BYTES && low < top ? low : top, top};
+    if (bounds->low < top) {
+        shadow_paint(c->shadow, low - GUARD_BYTES, GUARD_BYTES, 0, MARK_GUARD);
+        shadow_paint(c->shadow, low, top - low, MARK_UNWRITTEN, 0);
+    }
+    shadow_spare(c->shadow, bounds->low, top);
+}
+
+/* An EXE's stack has a segment of its own. A COM file's has no known end. */
+static void on_loaded(void *context)
+{
+    check *c = context;
+    const loaded_module *loaded = module_at(c->m, 0);
+    if (loaded->is_library)
+        return;
+    *(program_stack *)MACHINE_EDIT(c->m, current(c)) = (program_stack){0};
+    const emu16_registers *r = check_registers(c);
+    const location top = stack_location(c, 0) + (r->sp != 0 ? r->sp : SEGMENT_SIZE);
+    if (loaded->psp != 0)
+        set_bounds(c, r->ss == loaded->psp ? top : stack_location(c, 0), top);
+}
+
+static void on_task_started(void *context, const emu16_task *task)
+{
+    set_bounds(context, stack_location(context, task->stack_low),
+               stack_location(context, task->stack_top));
+}
+
+static void on_exiting(void *context, uint16_t owner)
+{
+    check *c = context;
+    if (program_is_current(c->blocks, owner))
+        shadow_spare(c->shadow, current(c)[-1].bounds.low, current(c)[-1].bounds.top);
+}
+
+static uint16_t word_named(const check *c, const char *name)
+{
+    emu16_symbol symbol;
+    const uint8_t *bytes =
+        emu16_has_symbol(c->m, name, &symbol) ? machine_view(c->m, symbol.address, 2) : NULL;
+    return bytes != NULL ? load16(bytes) : 0;
+}
+
+/* Start-up code may have moved the stack. Open Watcom's and Borland's say where it now ends. */
+static emu16_status enter_main(void *context, emu16_activation *call)
+{
+    (void)call;
+    check *c = context;
+    const program_state *program = program_current(c->blocks);
+    if (program == NULL || current(c)->has_entered_main)
+        return EMU16_OK;
+    *(bool *)MACHINE_EDIT(c->m, &current(c)->has_entered_main) = true;
+    const uint16_t sp = check_registers(c)->sp;
+    const bool has_moved = !is_on_stack(c, stack_location(c, sp));
+    const location top = has_moved ? stack_location(c, sp) + 2 : current(c)->bounds.top;
+    const uint16_t low = program->psp != 0 ? word_named(c, "_STACKLOW") : 0;
+    const uint16_t length = word_named(c, "_stklen");
+    if (low != 0 || has_moved)
+        set_bounds(c, low != 0 ? stack_location(c, low) : length <= sp ? top - length : top, top);
+    return EMU16_OK;
+}
+
+/* Each program has one such finding, wherever it shows. */
+static void report(check *c, uint32_t stack, const char *what)
+{
+    const emu16_registers *r = check_registers(c);
+    finding_record record = findings_begin(c->findings, EMU16_FOUND_STACK_OVERFLOW, false, 0);
+    record.key += modules_generation(c->m) << 32;
+    record.where = stack;
+    record.pointer = emu16_make_far(r->ss, r->sp);
+    findings_add(c->findings, &record, NULL, "the stack, now at %04X:%04X, %s", r->ss, r->sp, what);
+}
+
+/* SP has left the stack. That is an overflow unless the program has moved it on purpose. */
+static void check_departure(check *c, bool is_near_edge, size_t skipped)
+{
+    emu16_far frames[EMU16_MAX_FRAMES + 1];
+    const size_t total = emu16_backtrace(c->m, frames, EMU16_MAX_FRAMES + skipped);
+    if (total <= skipped ||
+        !(is_near_edge || is_on_stack(c, stack_location(c, check_registers(c)->bp))) ||
+        idiom_switches_stacks(c->m, frames + skipped, total - skipped))
+        return;
+    char what[64];
+    snprintf(what, sizeof what, "has outgrown its %u bytes",
+             current(c)->bounds.top - current(c)->bounds.low);
+    report(c, stacks_add(&c->blocks->stacks, c->m, frames + skipped, total - skipped), what);
+}
+
+static void on_call(void *context, emu16_far slot, emu16_far outer_slot)
+{
+    stack_check *self = context;
+    check *c = &self->c;
+    self->is_off_stack = !is_on_stack(c, location_of(c->blocks, slot));
+    if (self->is_off_stack && is_on_stack(c, location_of(c->blocks, outer_slot)) &&
+        emu16_segment_of(slot) == emu16_segment_of(outer_slot))
+        check_departure(c, outer_slot - slot <= SMALL_FRAME, 1);
+}
+
+static void on_restored(void *context)
+{
+    ((stack_check *)context)->is_off_stack = false;
+}
+
+static void notice(check *c, touch *t)
+{
+    if (!(t->marks & MARK_GUARD) || (t->marks & MARKS_FORBIDDEN) || t->access == NULL ||
+        ((const stack_check *)c)->is_off_stack)
+        return;
+    const uint16_t sp = check_registers(c)->sp;
+    const uint32_t depth = excess(current(c)->bounds.low, stack_location(c, sp));
+    if (depth != 0 && depth <= SEGMENT_SIZE - sp)
+        check_departure(c, false, 0);
+}
+
+static bool explain(check *c, touch *t, finding_record *record)
+{
+    const emu16_registers *r = check_registers(c);
+    const instruction now = touch_instruction(c);
+    const bool is_push = t->access != NULL && instruction_memory(&now)->kind != OPERAND_MEMORY;
+    if (emu16_segment_of(t->pointer) != r->ss ||
+        (uint16_t)(r->sp - emu16_offset_of(t->pointer)) > 4 ||
+        !(is_push || t->fault == EMU16_FAULT_STACK))
+        return false;
+    report(c, record->where,
+           is_push ? "has run into memory that is not its own" : "has run out of its segment");
+    return true;
+}
+
+static emu16_status enter_overflow(void *context, emu16_activation *call)
+{
+    (void)call;
+    check *c = context;
+    report(c, regions_stack(c->blocks, false),
+           "has no room for a frame, as the program's own check has found");
+    return EMU16_OK;
+}
+
+/* Microsoft's run-time error 0. */
+static emu16_status enter_run_time_error(void *context, emu16_activation *call)
+{
+    return check_registers(context)->ax == 0 ? enter_overflow(context, call) : EMU16_OK;
+}
+
+static void on_symbols_changed(void *context)
+{
+    static const struct {
+        const char *name;
+        emu16_status (*enter)(void *context, emu16_activation *call);
+    } ways[] = {{NULL, enter_main},
+                {"__STKOVERFLOW", enter_overflow},
+                {"N_OVERFLOW@", enter_overflow},
+                {"F_OVERFLOW@", enter_overflow},
+                {"_amsg_exit", enter_run_time_error}};
+    check *c = context;
+    emu16_remove_interceptors(c->m, c);
+    for (size_t i = 0; i < COUNT_OF(ways); i++) {
+        const emu16_status status = program_intercept(
+            c->m, ways[i].name, (emu16_interceptor){.enter = ways[i].enter, .context = c});
+        if (status != EMU16_OK)
+            machine_halt(c->m, status);
+    }
+}
+
+static emu16_status start(check *c)
+{
+    machine_watch_calls(c->m, on_call, c);
+    return EMU16_OK;
+}
+
+const check_part stack_part = {.size = sizeof(stack_check),
+                               .state_size = (MAX_PROGRAMS + 1) * sizeof(program_stack),
+                               .start = start,
+                               .events = {.symbols_changed = on_symbols_changed,
+                                          .loaded = on_loaded,
+                                          .task_started = on_task_started,
+                                          .restored = on_restored,
+                                          .exiting = on_exiting},
+                               .notice = notice,
+                               .explain = explain};

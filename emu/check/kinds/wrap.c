@@ -1,0 +1,93 @@
+/* An offset that wraps round from the end of its segment. */
+#include "check/parts.h"
+
+#define LONGEST_STRIDE 256U
+
+/* A run of accesses that climbs towards a 64 KiB boundary. */
+typedef struct edge_run {
+    emu16_address address;
+    uint32_t stride, pace; /* the longest steps so far, in bytes and in instructions */
+    uint64_t moment;
+} edge_run;
+
+typedef struct wrap_state {
+    edge_run runs[2];  /* of reads and of writes */
+    edge_run transfer; /* just past a service's latest */
+} wrap_state;
+
+static const char has_wrapped[] = "has wrapped round from the end of its segment";
+
+static void report(check *c, touch *t, const char *how)
+{
+    finding_record record;
+    if (tracker_inside(c->blocks, IN_ANY_ALLOCATOR) != 0 ||
+        !touch_begin_record(c, t, EMU16_FOUND_SEGMENT_WRAP, &record))
+        return;
+    const location at = location_of(c->blocks, record.pointer);
+    const region *r = regions_parent(c->blocks, LEVEL_COUNT, at);
+    record.offset = r != NULL ? (int32_t)(at - r->start) : 0;
+    findings_add(c->findings, &record, r, "%s %s%s%s", touch_describe(&record).text, how,
+                 r != NULL ? ", in the " : "",
+                 r != NULL ? regions_describe(c->blocks, r).text : "");
+}
+
+/* A word at offset FFFFh has its second byte at offset 0 on an 8086, and faults on a 286. */
+static void check_split(check *c, touch *t)
+{
+    if (c->blocks->space->selector_bits != 0 || t->address % 16 + t->size <= 16)
+        return;
+    const emu16_registers *r = check_registers(c);
+    const uint16_t segment = (uint16_t)((t->address + t->size - 1 - SEGMENT_SIZE) / 16);
+    if ((segment == r->ds || segment == r->es || segment == r->ss) &&
+        emu16_offset_of(touch_pointer(c, t)) + t->size > SEGMENT_SIZE)
+        report(c, t, "straddles the end of its segment");
+}
+
+/*
+ * A loop has wrapped if it goes on at the bottom of a segment in the stride and at the pace with
+ * which it reached the top. One that starts again takes longer.
+ */
+static void follow_edge(check *c, touch *t)
+{
+    edge_run *run = MACHINE_EDIT(c->m, &((const wrap_state *)c->state)->runs[t->is_write]);
+    const edge_run last = *run;
+    *run = (edge_run){.address = t->address, .moment = emu16_get_counts(c->m).instructions};
+    const uint32_t step = t->address - last.address;
+    const uint64_t wait = run->moment - last.moment;
+    if (step <= LONGEST_STRIDE && wait <= UINT16_MAX) {
+        run->stride = larger(step, last.stride);
+        run->pace = larger((uint32_t)wait, last.pace);
+    } else if (step + SEGMENT_SIZE <= last.stride && wait <= last.pace &&
+               emu16_offset_of(touch_pointer(c, t)) < step + SEGMENT_SIZE) {
+        report(c, t, has_wrapped);
+    }
+}
+
+/* A service's transfer that wraps arrives in two pieces. */
+static void follow_transfer(check *c, touch *t)
+{
+    edge_run *last = MACHINE_EDIT(c->m, &((const wrap_state *)c->state)->transfer);
+    const edge_run now = {.address = t->address + t->size,
+                          .moment = emu16_get_counts(c->m).instructions};
+    if (emu16_offset_of(t->pointer) == 0 && t->address + SEGMENT_SIZE == last->address &&
+        last->moment == now.moment)
+        report(c, t, has_wrapped);
+    *last = now;
+}
+
+static void notice(check *c, touch *t)
+{
+    if (t->access == NULL) {
+        follow_transfer(c, t);
+        return;
+    }
+    if (t->has_jumped_back && cpu_is_repeating(machine_cpu(c->m)))
+        report(c, t, has_wrapped);
+    const bool is_at_edge = (t->marks & MARK_EDGE) && !(t->marks & MARKS_FORBIDDEN);
+    if (is_at_edge)
+        follow_edge(c, t);
+    if (is_at_edge || t->is_write)
+        check_split(c, t);
+}
+
+const check_part wrap_part = {.state_size = sizeof(wrap_state), .notice = notice};

@@ -1,0 +1,77 @@
+/*
+ * The checker is a list of parts, in checker.c. Some keep the shadow in step with the blocks, and
+ * each file in `kinds` looks for one kind of error. A part knows nothing of the parts above it.
+ */
+#ifndef EMU16_CHECK_PART_H
+#define EMU16_CHECK_PART_H
+
+#include "check/findings.h"
+#include "check/shadow.h"
+
+/* One part in one machine. It is the context of the part's callbacks. */
+typedef struct check {
+    emu16 *m;
+    tracker *blocks;
+    shadow *shadow;
+    findings *findings;
+    const void *state; /* the part's own, which snapshots hold */
+    emu16_observer observer;
+} check;
+
+/* An access that needs a closer look: by an instruction, by a service, or one that has faulted. */
+typedef struct touch {
+    emu16_address address;
+    uint32_t size;
+    bool is_write;
+    const emu16_access *access; /* NULL unless an instruction has made it */
+    emu16_fault_kind fault;
+    emu16_far pointer;    /* an instruction's is 0 until touch_pointer has found it */
+    uint8_t marks;        /* of all its bytes */
+    bool has_jumped_back; /* it is 64 KiB below where the last access left off */
+
+    /* Once it is known to be forbidden. */
+    uint32_t good_bytes; /* before the first forbidden one */
+    uint8_t bad_marks;   /* of that byte */
+    location bad;        /* where that is; through an alias, in the block that owns the memory */
+} touch;
+
+/* Any member may be 0. */
+typedef struct check_part {
+    emu16_target target; /* if it is for one system only */
+    size_t size;         /* of a larger structure that starts with its `check` */
+    size_t state_size;
+    emu16_status (*start)(check *c);
+    emu16_observer events;
+
+    /* Sees each touch outside the allocators, before any is judged. */
+    void (*notice)(check *c, touch *t);
+    /* For a forbidden touch. True if it is harmless after all; or if this part has reported it. */
+    bool (*excuse)(check *c, touch *t);
+    bool (*explain)(check *c, touch *t, finding_record *record);
+} check_part;
+
+/* The part's instance in this machine, or NULL. */
+static inline check *check_of(const emu16 *m, const check_part *part)
+{
+    return machine_attached(m, part);
+}
+
+static inline const emu16_registers *check_registers(const check *c)
+{
+    return cpu_registers(machine_cpu(c->m));
+}
+
+emu16_far touch_pointer(const check *c, touch *t);
+instruction touch_instruction(const check *c);
+
+/* Starts a record of the touch. False if it is a repeat, which is then counted. */
+bool touch_begin_record(check *c, touch *t, emu16_finding_kind kind, finding_record *record);
+
+/* "a 2-byte write to 0117:0420". */
+emu16_label touch_describe(const finding_record *record);
+
+/* Reports that the byte `bad` is outside the block, or that the block is dead. */
+void touch_report_against(check *c, finding_record *record, const region *r, location bad,
+                          const char *suffix);
+
+#endif

@@ -1,0 +1,37 @@
+/* The checker's parts, and the few things that one of them does for another. */
+#ifndef EMU16_CHECK_PARTS_H
+#define EMU16_CHECK_PARTS_H
+
+#include "check/part.h"
+
+/*
+ * In the order in which they hear of events and are asked to explain an access. A new kind of
+ * finding is a file in `kinds` that defines NAME_part, and a name here.
+ */
+#define CHECK_PARTS(PART)                                                                          \
+    PART(marks)                                                                                    \
+    PART(local_heaps)                                                                              \
+    PART(quarantine)                                                                               \
+    PART(leaks)                                                                                    \
+    PART(stack) PART(null) PART(vectors) PART(dos_memory) PART(bounds) PART(wrap) PART(frees)
+
+#define DECLARE_PART(name) extern const check_part name##_part;
+CHECK_PARTS(DECLARE_PART)
+
+typedef struct stack_bounds {
+    location low, top;
+} stack_bounds;
+
+/* Those of the current program; both 0 if they are unknown. */
+stack_bounds stack_bounds_of(const emu16 *m);
+
+/* Adds findings for the blocks after serial `mark`; only those of `psp`, unless that is 0. */
+emu16_status leaks_find(emu16 *m, uint32_t mark, uint16_t psp, emu16_far kept_by_host);
+void leaks_set_mark(emu16 *m);
+
+void quarantine_disable(emu16 *m, bool is_disabled);
+
+/* Puts a new machine under the checker, before anything is loaded into it. */
+emu16_status checker_start(emu16 *m);
+
+#endif

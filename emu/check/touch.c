@@ -1,0 +1,92 @@
+/* What the parts need to know of an access, and to say about it. */
+#include "check/part.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/text.h"
+
+emu16_far touch_pointer(const check *c, touch *t)
+{
+    /* Without selectors, any pointer to the byte will do. */
+    if (t->access != NULL && t->pointer == 0 &&
+        !cpu_find_operand(machine_cpu(c->m), t->access, &t->pointer) &&
+        c->blocks->space->selector_bits == 0)
+        t->pointer = c->blocks->space->pointer_to(t->address);
+    return t->pointer;
+}
+
+instruction touch_instruction(const check *c)
+{
+    const emu16_registers *r = check_registers(c);
+    return cpu_decode(machine_cpu(c->m), emu16_make_far(r->cs, r->ip));
+}
+
+bool touch_begin_record(check *c, touch *t, emu16_finding_kind kind, finding_record *record)
+{
+    const bool is_in_service = t->access == NULL && t->fault == EMU16_FAULT_NONE;
+    *record =
+        findings_begin(c->findings, kind, t->is_write, regions_stack(c->blocks, is_in_service));
+    if (findings_repeat(c->findings, record->key, 1))
+        return false;
+    record->pointer = touch_pointer(c, t);
+    record->size = t->size;
+    if (t->access != NULL)
+        record->moment = cpu_instructions_before_access(machine_cpu(c->m));
+    emu16_instruction listing;
+    if (!is_in_service &&
+        cpu_disassemble(machine_cpu(c->m), touch_instruction(c).address, &listing))
+        memcpy(record->instruction, listing.text, sizeof record->instruction);
+    return true;
+}
+
+emu16_label touch_describe(const finding_record *record)
+{
+    emu16_label text;
+    const unsigned segment = emu16_segment_of(record->pointer);
+    const unsigned offset = emu16_offset_of(record->pointer);
+    if (record->size == 0)
+        snprintf(text.text, sizeof text.text, "a load of the selector %04X", segment);
+    else
+        snprintf(text.text, sizeof text.text, "a %u-byte %s %04X:%04X", record->size,
+                 record->is_write ? "write to" : "read from", segment, offset);
+    return text;
+}
+
+void touch_report_against(check *c, finding_record *record, const region *r, location bad,
+                          const char *suffix)
+{
+    static const struct {
+        emu16_finding_kind kind;
+        const char *fate;
+    } fates[] = {
+        [REGION_LIVE] = {EMU16_FOUND_OVERRUN, ""},
+        [REGION_FREED] = {EMU16_FOUND_USE_AFTER_FREE, ", which has been freed"},
+        [REGION_RESIZED] = {EMU16_FOUND_USE_AFTER_REALLOC, ", which has been reallocated"},
+        [REGION_MOVED] = {EMU16_FOUND_USE_AFTER_MOVE, ", which has moved"},
+        [REGION_DISCARDED] = {EMU16_FOUND_USE_AFTER_DISCARD, ", which has been discarded"},
+        [REGION_ENDED] = {EMU16_FOUND_USE_AFTER_TASK, ", which went with its task or module"},
+    };
+    record->offset = (int32_t)(bad - location_of(c->blocks, r->pointer));
+    record->kind =
+        r->state == REGION_LIVE && record->offset < 0 ? EMU16_FOUND_UNDERRUN : fates[r->state].kind;
+
+    const uint32_t good = bad - location_of(c->blocks, record->pointer);
+    const uint32_t past = (uint32_t)record->offset - r->size;
+    const uint32_t before = (uint32_t)-record->offset;
+    char place[64];
+    if (record->size == 0)
+        snprintf(place, sizeof place, "leads to");
+    else if (record->offset < 0)
+        snprintf(place, sizeof place, "is %u byte%s before", before, text_plural(before));
+    else if ((uint32_t)record->offset < r->size)
+        snprintf(place, sizeof place, "is %d byte%s into", record->offset,
+                 text_plural(record->offset));
+    else if (good > 0 && good < record->size && past == 0)
+        snprintf(place, sizeof place, "runs %u byte%s past", record->size - good,
+                 text_plural(record->size - good));
+    else
+        snprintf(place, sizeof place, "is %u byte%s after", past, text_plural(past));
+    findings_add(c->findings, record, r, "%s %s the %s%s%s", touch_describe(record).text, place,
+                 regions_describe(c->blocks, r).text, fates[r->state].fate, suffix);
+}

@@ -1,0 +1,184 @@
+/* The debug heap. A damaged fence is damage too, and names the block. */
+#include "base/bytes.h"
+#include "debug/layout.h"
+#include "inspect/walker.h"
+
+typedef struct heap {
+    emu16 *machine;
+    walk *walk;
+    const dbg_roots *roots;
+    const dbg_admin *ledgers[DBG_MAX_LEDGERS];
+} heap;
+
+static emu16_far address_of(const heap *h, uint16_t block)
+{
+    const dbg_region *region = &h->roots->regions[h->roots->region_count - 1];
+    while (region->first > block)
+        region--;
+    return DBG_ADDRESS(region, DBG_INDEX(region, block),
+                       emu16_target_of(h->machine) == EMU16_TARGET_DOS);
+}
+
+static const dbg_entry *entry_of(const heap *h, uint32_t block)
+{
+    return &h->ledgers[block / DBG_LEDGER_ENTRIES]->as.ledger.entries[block % DBG_LEDGER_ENTRIES];
+}
+
+/* NULL, with the damage reported, unless its magic words and checksum hold. */
+static const dbg_admin *view_admin(const heap *h, emu16_far at)
+{
+    const uint8_t *bytes = machine_view(h->machine, at, DBG_BLOCK_BYTES);
+    const dbg_admin *admin = (const dbg_admin *)bytes;
+    if (admin == NULL || admin->first_magic != DBG_MAGIC_FIRST ||
+        admin->last_magic != DBG_MAGIC_LAST) {
+        walk_damage(h->walk, at, "an administration block was overwritten");
+        return NULL;
+    }
+    uint16_t sum = 0;
+    for (size_t i = 0; i < DBG_BLOCK_BYTES; i += 2)
+        sum += load16(bytes + i);
+    if (sum != 0)
+        walk_damage(h->walk, at, "an administration block has a bad checksum");
+    return sum == 0 ? admin : NULL;
+}
+
+static emu16_status report(const heap *h, emu16_far at, uint32_t size, uint32_t overhead, bool used)
+{
+    return walk_block(h->walk, at, size, overhead, used) ? EMU16_OK : EMU16_STOPPED;
+}
+
+static emu16_status report_used(const heap *h, emu16_far start, uint32_t size, uint32_t room,
+                                uint16_t line)
+{
+    const emu16_far data = start + DBG_DATA_OFFSET(line);
+    const uint8_t *bytes = machine_view(h->machine, start, size + DBG_FENCES(line));
+    if (bytes == NULL || size == 0)
+        return walk_damage(h->walk, data, "a block has an impossible size");
+    if (line & DBG_FENCED) {
+        if (load32(bytes) != DBG_FENCE_BELOW || load32(bytes + 4) != DBG_FENCE_BELOW)
+            return walk_damage(h->walk, data, "the fence below this block was overwritten");
+        if (load32(bytes + DBG_FENCE_BELOW_BYTES + size) != DBG_FENCE_ABOVE)
+            return walk_damage(h->walk, data, "the fence above this block was overwritten");
+    }
+    return report(h, data, size, room - size, true);
+}
+
+static emu16_status walk_divided(const heap *h, emu16_far start, const dbg_entry *entry)
+{
+    const unsigned size_class = entry->as.divided.size_class;
+    const unsigned first = entry->as.divided.first_slot;
+    if (size_class >= DBG_CLASSES || first + DBG_PIECES(size_class) > DBG_SHEET_SLOTS ||
+        entry->as.divided.sheet >= h->roots->blocks)
+        return walk_damage(h->walk, start, "a divided block has no slots");
+    const dbg_admin *sheet = view_admin(h, address_of(h, entry->as.divided.sheet));
+    if (sheet == NULL)
+        return EMU16_DAMAGED;
+
+    const uint32_t bytes = DBG_PIECE_BYTES(size_class);
+    emu16_status status = EMU16_OK;
+    for (uint32_t i = 0; i < DBG_PIECES(size_class) && status == EMU16_OK; i++) {
+        const dbg_slot *slot = &sheet->as.slots[first + i];
+        const uint32_t lost = slot->slack + DBG_FENCES(slot->line);
+        status = slot->line == DBG_LINE_FREE
+                     ? report(h, start + i * bytes, bytes, sizeof *slot, false)
+                     : report_used(h, start + i * bytes, lost < bytes ? bytes - lost : 0,
+                                   bytes + sizeof *slot, slot->line);
+    }
+    return status;
+}
+
+/* The entry of the block that lies `index` blocks above the region's base. */
+static const dbg_entry *entry_at(const heap *h, const dbg_region *region, uint32_t index)
+{
+    return entry_of(h, region->first + DBG_INDEX(region, region->first + index));
+}
+
+static uint32_t count_kind(const heap *h, const dbg_region *region, uint32_t from, uint8_t kind)
+{
+    uint32_t end = from;
+    while (end < region->length && entry_at(h, region, end)->kind == kind)
+        end++;
+    return end - from;
+}
+
+static emu16_status walk_region(const heap *h, const dbg_region *region)
+{
+    emu16_status status = EMU16_OK;
+    for (uint32_t index = 0, length; index < region->length && status == EMU16_OK;
+         index += length) {
+        const dbg_entry *entry = entry_at(h, region, index);
+        const emu16_far start =
+            DBG_ADDRESS(region, index, emu16_target_of(h->machine) == EMU16_TARGET_DOS);
+        length = 1;
+        if (entry->kind == DBG_FREE) {
+            length = count_kind(h, region, index, DBG_FREE);
+            status = report(h, start, length * DBG_BLOCK_BYTES, 0, false);
+        } else if (entry->kind == DBG_START) {
+            const uint16_t line = entry->as.start.line;
+            length += count_kind(h, region, index + 1, DBG_REST);
+            status = length != DBG_RUN_LENGTH(entry->as.start.size + DBG_FENCES(line))
+                         ? walk_damage(h->walk, start, "a run does not match its size")
+                         : report_used(h, start, entry->as.start.size,
+                                       length * (DBG_BLOCK_BYTES + sizeof *entry), line);
+        } else if (entry->kind == DBG_DIVIDED) {
+            status = walk_divided(h, start, entry);
+        } else if (entry->kind != DBG_LEDGER && entry->kind != DBG_SHEET) {
+            status = walk_damage(h->walk, start, "a basic block belongs to nothing");
+        }
+    }
+    return status;
+}
+
+static bool roots_hold(const dbg_roots *roots)
+{
+    if (roots->ledger_count > DBG_MAX_LEDGERS || roots->region_count > DBG_MAX_REGIONS ||
+        roots->blocks > roots->ledger_count * DBG_LEDGER_ENTRIES)
+        return false;
+    uint32_t blocks = 0;
+    for (size_t i = 0; i < roots->region_count; blocks += roots->regions[i++].length)
+        if (roots->regions[i].first != blocks)
+            return false;
+    return blocks == roots->blocks;
+}
+
+static emu16_status walk_one(emu16 *m, walk *w, const emu16_far *variables)
+{
+    heap h = {m, w, (const dbg_roots *)machine_view(m, variables[0], sizeof(dbg_roots)), {0}};
+    if (h.roots == NULL)
+        return EMU16_OK;
+    if (!roots_hold(h.roots))
+        return walk_damage(w, variables[0], "its table of regions is not valid");
+    for (size_t i = 0; i < h.roots->ledger_count; i++)
+        if ((h.ledgers[i] = view_admin(&h, h.roots->ledgers[i])) == NULL)
+            return EMU16_DAMAGED;
+
+    emu16_status status = EMU16_OK;
+    for (size_t i = 0; i < h.roots->region_count && status == EMU16_OK; i++)
+        status = walk_region(&h, &h.roots->regions[i]);
+    return status;
+}
+
+static emu16_status walk_debug_heap(emu16 *m, walk *w)
+{
+    return walk_each_module(m, w, (const char *const[]){"heap16_debug_roots", NULL}, walk_one);
+}
+
+extern const struct heap_driver *const debug_drivers[];
+
+static const allocator_form functions[] = {
+    {"heap16_debug_malloc", ALLOCATOR_ALLOCATE, ALLOCATOR_FAR, "SXx"},
+    {"heap16_debug_calloc", ALLOCATOR_ZEROED, ALLOCATOR_FAR, "nsXx"},
+    {"heap16_debug_realloc", ALLOCATOR_RESIZE, ALLOCATOR_FAR, "pSXx"},
+    {"heap16_debug_free", ALLOCATOR_FREE, ALLOCATOR_FAR, "pXx"},
+    {"heap16_debug_verify heap16_debug_examine heap16_debug_set_flags heap16_debug_set_interval",
+     ALLOCATOR_VERIFY, ALLOCATOR_FAR, ""},
+    {"heap16_debug_tidy heap16_debug_map heap16_debug_log_map heap16_debug_log_statistics "
+     "heap16_debug_log_leaks heap16_debug_shutdown",
+     ALLOCATOR_UPKEEP, ALLOCATOR_FAR, ""},
+    {0}};
+
+const heap_kind debug_heap_kind = {.functions = functions,
+                                   .walkers = {{"debug", walk_debug_heap}},
+                                   .keeps_for_zero = true,
+                                   .free_has_result = true,
+                                   .drivers = debug_drivers};

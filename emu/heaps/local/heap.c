@@ -1,0 +1,58 @@
+/* Windows' local heaps: one in each segment that LocalInit has prepared. */
+#include "inspect/walker.h"
+#include "win16/arenas.h"
+
+typedef struct local_walk {
+    emu16 *m;
+    walk *w;
+    emu16_status status;
+} local_walk;
+
+/* False if the visitor has had enough. */
+static bool report_blocks(walk *w, local_heap *heap)
+{
+    /* KERNEL's own blocks are no allocations: they count as overhead of the next. */
+    uint8_t is_own[0x10000 / 4 / 8] = {0};
+    unsigned tables = 0;
+    for (uint16_t own = heap->info; own != 0;
+         own = heap_next_table(heap, own == heap->info ? 0 : own, &tables))
+        is_own[own / 32] |= (uint8_t)(1U << own / 4 % 8);
+
+    uint16_t end = heap->first;
+    for (uint16_t arena = heap->first; (arena = arena_next(heap, arena)) != heap->last;) {
+        arena_type type = arena_type_of(heap, arena);
+        uint16_t data = arena + arena_header_size(type);
+        if (is_own[data / 32] >> data / 4 % 8 & 1)
+            continue;
+        uint16_t overhead = data - end;
+        end = arena_next(heap, arena);
+        if (!walk_block(w, emu16_make_far(heap->selector, data), end - data, overhead,
+                        type != ARENA_FREE))
+            return false;
+    }
+    return true;
+}
+
+static bool walk_segment(void *context, const emu16_segment *segment)
+{
+    local_walk *search = context;
+    local_heap heap = {0};
+    if (!segment->has_local_heap || !heap_attach(&heap, search->m, segment->segment))
+        return true;
+    if (heap_open(&heap, true) && heap_check(&heap))
+        return report_blocks(search->w, &heap);
+    search->status =
+        walk_damage(search->w, emu16_make_far(heap.selector, heap.damage_at), "%s", heap.damage);
+    return false;
+}
+
+static emu16_status walk_local(emu16 *m, walk *w)
+{
+    if (emu16_target_of(m) != EMU16_TARGET_WIN16)
+        return EMU16_OK;
+    local_walk search = {m, w, EMU16_OK};
+    emu16_status status = emu16_each_segment(m, walk_segment, &search);
+    return status != EMU16_OK ? status : search.status;
+}
+
+const heap_kind local_heap_kind = {.walkers = {{"local", walk_local}}};

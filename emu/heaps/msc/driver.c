@@ -1,0 +1,476 @@
+/* The drivers of the Microsoft heaps. docs/heap-msc.md lists their operations and fields. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "msc/layout.h"
+#include "replay/driver.h"
+
+#define PARAGRAPH 16U
+#define DEFAULT_BASED_SIZE 1000U
+
+/* A driver's policy is one of these plus the version. */
+enum {
+    VERSION_MASK = 0x0F,
+    NEAR_HEAP = 0x10,
+    FAR_HEAP = 0x20,
+    BASED_HEAP = 0x40
+};
+
+enum {
+    CALLOC = REPLAY_OWN_FUNCTIONS,
+    EXPAND,
+    HEAPCHK,
+    HEAPSET,
+    HEAPWALK,
+    HEAPMIN,
+    NMALLOC,
+    FMSIZE,
+    MEMAVL,
+    MEMMAX,
+    FREECT,
+    HALLOC,
+    HFREE,
+    BHEAPSEG,
+    RESERVE_NEAR,
+    OS_GET,
+    OS_RETURN,
+    OS_LARGEST
+};
+
+#define FUNCTIONS(prefix)                                                                          \
+    {                                                                                              \
+        prefix "malloc", prefix "realloc", prefix "free", prefix "calloc", prefix "expand",        \
+            prefix "heapchk", prefix "heapset", prefix "heapwalk", prefix "heapmin",               \
+            "heap16_msc_nmalloc", "heap16_msc_fmsize", "heap16_msc_memavl", "heap16_msc_memmax",   \
+            "heap16_msc_freect", "heap16_msc_halloc", "heap16_msc_hfree", "heap16_msc_bheapseg",   \
+            "heap16_msc_reserve_near", "heap16_os_get", "heap16_os_return", "heap16_os_largest",   \
+            NULL                                                                                   \
+    }
+
+static const char *const near_functions[] = FUNCTIONS("heap16_msc_n");
+static const char *const far_functions[] = FUNCTIONS("heap16_msc_f");
+static const char *const based_functions[] = FUNCTIONS("heap16_msc_b");
+
+enum {
+    SET_AMBLKSIZ,
+    SET_BHEAPSEG,
+    SET_NEARSTART,
+    SET_DOSFREE
+};
+
+static const char *const settings[] = {"amblksiz", "bheapseg", "nearstart", "dosfree", NULL};
+
+static const replay_syntax extras[] = {{'b', "n", false},  {'c', "inn", false}, {'h', "nnn", false},
+                                       {'i', "", false},   {'k', "", false},    {'n', "in", false},
+                                       {'p', "idn", true}, {'q', "id", false},  {'s', "n", false},
+                                       {'v', "n", false},  {'w', "", false},    {'x', "in", false},
+                                       {'z', "", false},   {0, NULL, false}};
+
+/* Addresses count from the first block that the heap handed out or that a walk showed. */
+typedef struct msc_state {
+    uint32_t near_origin; /* an offset; 0 until then */
+    uint32_t far_origin;  /* a linear address; 0 until then */
+    uint16_t dgroup;
+    uint16_t based_segment;
+    uint16_t free_area; /* the paragraph of the lowest block that DOS could give */
+} msc_state;
+
+static msc_state *state_of(replay *r)
+{
+    return replay_state(r);
+}
+
+static bool drives(const replay *r, int kind)
+{
+    return replay_driver(r)->policy & kind;
+}
+
+static bool is_on_dos(const replay *r)
+{
+    return emu16_target_of(replay_machine(r)) == EMU16_TARGET_DOS;
+}
+
+/* ---- Settings ---- */
+
+static emu16_status prepare(emu16 *m, const heap_driver *driver)
+{
+    const emu16_status status =
+        emu16_call(m, "heap16_msc_select", EMU16_U16(driver->policy & VERSION_MASK)).status;
+    if (status != EMU16_OK || (driver->policy & NEAR_HEAP))
+        return status;
+    return emu16_call(m, driver->functions[RESERVE_NEAR]).status;
+}
+
+static emu16_far near_region(replay *r)
+{
+    return replay_peek(r, replay_variable(r, "heap16_msc_near") + offsetof(msc_heap, head), 4);
+}
+
+static emu16_status set_near_start(replay *r, uint16_t offset)
+{
+    const emu16_far variable = replay_variable(r, "_curbrk");
+    const uint32_t lowest = replay_peek(r, variable, 2);
+    if (near_region(r) != 0)
+        return replay_fail(r, EMU16_BAD_FILE, "nearstart must be set before the near heap is used");
+    if (offset < lowest || offset % 2 != 0)
+        return replay_fail(r, EMU16_BAD_FILE, "nearstart must be even and at least %" PRIu32,
+                           lowest);
+    replay_poke(r, variable, 2, offset);
+    return EMU16_OK;
+}
+
+static uint32_t largest_free(replay *r)
+{
+    return replay_ask(r, OS_LARGEST).u32 / PARAGRAPH;
+}
+
+static uint16_t take_from_dos(replay *r, uint32_t paragraphs)
+{
+    if (paragraphs > UINT16_MAX)
+        return 0;
+    return replay_ask(r, OS_GET, EMU16_U32(paragraphs * PARAGRAPH), EMU16_U16(0)).u16;
+}
+
+/* Takes all of DOS's free memory but for `paragraphs` at the top of the largest block. */
+static emu16_status leave_free(replay *r, uint32_t paragraphs)
+{
+    replay_ask(r, RESERVE_NEAR);
+    const uint32_t largest = largest_free(r);
+    if (paragraphs > largest)
+        return replay_fail(r, EMU16_BAD_FILE, "dosfree can be at most %" PRIu32, largest);
+    if (paragraphs < largest)
+        take_from_dos(r, largest - paragraphs - 1);
+    const uint16_t area = take_from_dos(r, paragraphs);
+    for (uint32_t rest = largest_free(r); rest != 0; rest = largest_free(r))
+        take_from_dos(r, rest);
+    replay_ask(r, OS_RETURN, EMU16_U16(area));
+    state_of(r)->free_area = area;
+    return EMU16_OK;
+}
+
+static emu16_status make_based_heap(replay *r, uint16_t size)
+{
+    const uint16_t segment = replay_ask(r, BHEAPSEG, EMU16_U16(size)).u16;
+    if (segment == HEAP16_MSC_NULLSEG)
+        return replay_fail(r, EMU16_BAD_FILE, "no based heap of %u bytes can be made", size);
+    state_of(r)->based_segment = segment;
+    return EMU16_OK;
+}
+
+static emu16_status set(replay *r, unsigned key, uint32_t value)
+{
+    if (value > UINT16_MAX)
+        return replay_fail(r, EMU16_BAD_FILE, "%s can be at most 65535", settings[key]);
+    if (key == SET_AMBLKSIZ) {
+        replay_poke(r, replay_variable(r, "heap16_msc_amblksiz"), 2, value);
+        return EMU16_OK;
+    }
+    if (key == SET_BHEAPSEG)
+        return drives(r, BASED_HEAP) ? make_based_heap(r, (uint16_t)value) : EMU16_OK;
+    if (!is_on_dos(r))
+        return replay_fail(r, EMU16_BAD_FILE, "%s can be set on DOS only", settings[key]);
+    return key == SET_NEARSTART ? set_near_start(r, (uint16_t)value) : leave_free(r, value);
+}
+
+static emu16_status start(replay *r)
+{
+    const uint16_t dgroup = emu16_segment_of(replay_variable(r, "heap16_msc_near"));
+    state_of(r)->dgroup = dgroup;
+    if (drives(r, BASED_HEAP) && state_of(r)->based_segment == HEAP16_MSC_NULLSEG)
+        return make_based_heap(r, DEFAULT_BASED_SIZE);
+    return EMU16_OK;
+}
+
+/* ---- Calls. The three heaps differ in how a block is named. ---- */
+
+/* The arguments, after the segment that each call to a based heap starts with. */
+typedef struct argument_list {
+    emu16_argument items[4];
+} argument_list;
+
+static argument_list heap_arguments(replay *r, emu16_argument first, emu16_argument second)
+{
+    if (drives(r, BASED_HEAP))
+        return (argument_list){{EMU16_U16(state_of(r)->based_segment), first, second, EMU16_END}};
+    return (argument_list){{first, second, EMU16_END, EMU16_END}};
+}
+
+static emu16_status call_heap(replay *r, unsigned function, emu16_argument first,
+                              emu16_argument second)
+{
+    const argument_list list = heap_arguments(r, first, second);
+    return replay_call_list(r, function, list.items);
+}
+
+static emu16_argument old_block(replay *r, const replay_step *step)
+{
+    const emu16_far block = step->block.is_live ? step->block.pointer : 0;
+    if (drives(r, BASED_HEAP) && block == 0)
+        return EMU16_U16(HEAP16_MSC_NULLOFF);
+    return drives(r, FAR_HEAP) ? EMU16_U32(block) : EMU16_U16(block);
+}
+
+static emu16_far new_block(replay *r, const replay_step *step)
+{
+    const uint16_t offset = step->result.u16;
+    if (step->letter == 'n' || drives(r, NEAR_HEAP))
+        return offset == 0 ? 0 : emu16_make_far(state_of(r)->dgroup, offset);
+    if (drives(r, FAR_HEAP))
+        return step->result.u32;
+    return offset == HEAP16_MSC_NULLOFF ? 0 : emu16_make_far(state_of(r)->based_segment, offset);
+}
+
+/* ---- Fields ---- */
+
+static bool is_near(replay *r, emu16_far block)
+{
+    return emu16_segment_of(block) == state_of(r)->dgroup;
+}
+
+/* Sets the origin if this is the first block. */
+static long address_of(replay *r, emu16_far block)
+{
+    const bool in_dgroup = is_near(r, block);
+    const uint32_t at =
+        emu16_offset_of(block) + (in_dgroup ? 0 : emu16_segment_of(block) * PARAGRAPH);
+    uint32_t *origin = in_dgroup ? &state_of(r)->near_origin : &state_of(r)->far_origin;
+    if (*origin == 0)
+        *origin = at;
+    return (long)at - (long)*origin;
+}
+
+/* A selector says nothing about where its segment lies, so far blocks on Win16 show as they are. */
+static void append_address(replay *r, emu16_far block)
+{
+    if (is_on_dos(r) || is_near(r, block))
+        replay_append(r, "%ld", address_of(r, block));
+    else
+        replay_append(r, "%04X:%04X", emu16_segment_of(block), emu16_offset_of(block));
+}
+
+static void describe_place(replay *r, emu16_far block)
+{
+    replay_field(r, "seg=%d off=%u", emu16_segment_of(block) - state_of(r)->free_area,
+                 emu16_offset_of(block));
+}
+
+static void describe_free_memory(replay *r, const char *name)
+{
+    if (is_on_dos(r))
+        replay_field(r, "%s=%" PRIu32, name, largest_free(r));
+}
+
+static void describe_block(replay *r, const replay_step *step, emu16_far block)
+{
+    replay_field(r, "addr=");
+    if (block == 0) {
+        const replay_block old = replay_block_of(r, step->slot);
+        replay_append(r, "null");
+        if (old.is_live)
+            replay_field(r, "oldsize=%u", replay_ask(r, FMSIZE, EMU16_U32(old.pointer)).u16);
+        return;
+    }
+    append_address(r, block);
+    replay_field(r, "size=%u", replay_ask(r, FMSIZE, EMU16_U32(block)).u16);
+    if (!is_near(r, block))
+        describe_place(r, block);
+    else if (!drives(r, NEAR_HEAP))
+        replay_field(r, "heap=near");
+}
+
+static void describe_rover(replay *r)
+{
+    if (state_of(r)->near_origin == 0) {
+        replay_field(r, "rover=none");
+        return;
+    }
+    const long origin = (long)state_of(r)->near_origin - (long)MSC_HEADER_SIZE;
+    const emu16_far region = near_region(r);
+    replay_field(r, "rover=%ld", replay_peek(r, region + offsetof(msc_region, rover), 2) - origin);
+    replay_field(r, "end=%ld", replay_peek(r, region + offsetof(msc_region, end), 2) - origin);
+}
+
+static emu16_status describe(replay *r, const replay_step *step)
+{
+    emu16_far block;
+    if (replay_outcome(r, &block))
+        describe_block(r, step, block);
+    if (drives(r, NEAR_HEAP))
+        describe_rover(r);
+    else
+        describe_free_memory(r, "dos");
+    return EMU16_OK;
+}
+
+/* ---- Operations ---- */
+
+static emu16_status request_block(replay *r, const replay_step *step)
+{
+    const emu16_argument size = EMU16_U16(step->arguments[1]);
+    switch (step->letter) {
+    case 'a':
+        return call_heap(r, REPLAY_MALLOC, size, EMU16_END);
+    case 'c':
+        return call_heap(r, CALLOC, size, EMU16_U16(step->arguments[2]));
+    case 'n':
+        return replay_call(r, NMALLOC, size);
+    case 'f':
+        return call_heap(r, REPLAY_FREE, old_block(r, step), EMU16_END);
+    default:
+        return call_heap(r, step->letter == 'r' ? REPLAY_REALLOC : EXPAND, old_block(r, step),
+                         size);
+    }
+}
+
+/* The operations that change what an ID holds. A number past 65,535 fails with no call. */
+static emu16_status change_block(replay *r, const replay_step *step)
+{
+    if (step->stage == 0 && (step->arguments[1] | step->arguments[2]) <= UINT16_MAX)
+        return request_block(r, step);
+
+    replay_step done = *step;
+    done.stage = 1;
+    done.result.pointer = step->stage == 0 || step->letter == 'f' ? 0 : new_block(r, step);
+    if (done.result.pointer != 0)
+        address_of(r, done.result.pointer);
+    if (step->letter == 'c')
+        done.arguments[1] *= step->arguments[2];
+    if (step->letter != 'x')
+        return replay_standard(r, &done);
+    replay_resized(r, done.result.pointer, done.arguments[1]);
+    return EMU16_OK;
+}
+
+/* The members of heap16_msc_heapinfo. */
+enum {
+    ENTRY_POINTER = 0,
+    ENTRY_SIZE = 4,
+    ENTRY_FLAG = 6
+};
+
+static emu16_status walk_heap(replay *r)
+{
+    const emu16_far entry = replay_variable(r, "walk_entry");
+    const argument_list list = heap_arguments(r, EMU16_U32(entry), EMU16_END);
+    replay_poke(r, entry + ENTRY_POINTER, 4, 0);
+    replay_field(r, "walk=");
+
+    /* A damaged list of segments could lead the walk round in a circle. */
+    const unsigned most_blocks = 1U << 19;
+    unsigned count = 0;
+    int16_t status;
+    while ((status = (int16_t)replay_ask_list(r, HEAPWALK, list.items).u16) == HEAP16_MSC_HEAPOK) {
+        if (count == most_blocks)
+            return replay_fail(r, EMU16_DAMAGED, "the heap's blocks never end");
+        const bool is_used = replay_peek(r, entry + ENTRY_FLAG, 2) == HEAP16_MSC_USEDENTRY;
+        const emu16_far block = replay_peek(r, entry + ENTRY_POINTER, 4);
+        replay_append(r, "%s%c", count++ == 0 ? "" : ",", is_used ? 'u' : 'f');
+        append_address(r, block);
+        replay_append(r, ":%" PRIu32, replay_peek(r, entry + ENTRY_SIZE, 2));
+    }
+    replay_append(r, "%s status=%d", count == 0 ? "none" : "", status);
+    return EMU16_OK;
+}
+
+static emu16_status get_status(replay *r, const replay_step *step)
+{
+    if (step->stage > 0) {
+        replay_field(r, "status=%d", (int16_t)step->result.u16);
+        return EMU16_OK;
+    }
+    if (step->letter == 's')
+        return call_heap(r, HEAPSET, EMU16_U16(step->arguments[0]), EMU16_END);
+    return call_heap(r, step->letter == 'k' ? HEAPCHK : HEAPMIN, EMU16_END, EMU16_END);
+}
+
+/* Allocates a huge array and frees it at once. */
+static emu16_status try_huge(replay *r, const replay_step *step)
+{
+    if (step->stage == 0 && step->arguments[2] <= UINT16_MAX)
+        return replay_call(r, HALLOC, EMU16_U32(step->arguments[1]), EMU16_U16(step->arguments[2]));
+    if (step->stage > 1)
+        return EMU16_OK;
+    if (step->result.u32 == 0) {
+        replay_field(r, "addr=null");
+        return EMU16_OK;
+    }
+    describe_place(r, step->result.u32);
+    describe_free_memory(r, "held");
+    return replay_call(r, HFREE, EMU16_U32(step->result.u32));
+}
+
+static void observe(replay *r, const replay_step *step)
+{
+    const uint32_t *arguments = step->arguments;
+    const emu16_far word = emu16_far_add(step->block.pointer, (int32_t)arguments[1]);
+    if (step->letter == 'b') {
+        const uint16_t segment = take_from_dos(r, arguments[0]);
+        if (segment != 0)
+            replay_field(r, "seg=%d", segment - state_of(r)->free_area);
+        else
+            replay_field(r, "seg=none");
+    } else if (step->letter == 'i') {
+        replay_field(r, "first=%" PRIu32, state_of(r)->near_origin);
+        replay_field(r, "amblksiz=%" PRIu32,
+                     replay_peek(r, replay_variable(r, "heap16_msc_amblksiz"), 2));
+    } else if (step->letter == 'v') {
+        replay_field(r, "memavl=%u", replay_ask(r, MEMAVL).u16);
+        replay_field(r, "memmax=%u", replay_ask(r, MEMMAX).u16);
+        replay_field(r, "freect=%u", replay_ask(r, FREECT, EMU16_U16(arguments[0])).u16);
+    } else if (step->block.pointer == 0) {
+        replay_fail(r, EMU16_BAD_FILE, "ID %" PRIu32 " holds no block", arguments[0]);
+    } else if (step->letter == 'p') {
+        replay_poke(r, word, 2, arguments[2]);
+    } else {
+        replay_field(r, "word=%" PRIu32, replay_peek(r, word, 2));
+    }
+}
+
+static emu16_status advance(replay *r, const replay_step *step)
+{
+    if (strchr("acfnrx", step->letter) != NULL)
+        return change_block(r, step);
+    if (strchr("ksz", step->letter) != NULL)
+        return get_status(r, step);
+    if (step->letter == 'w')
+        return walk_heap(r);
+    if (step->letter == 'h')
+        return try_huge(r, step);
+    observe(r, step);
+    return EMU16_OK;
+}
+
+#define DRIVER(name, summary, dos_models, policy_, functions_)                                     \
+    {                                                                                              \
+        .info = {name, summary, dos_models, "l"}, .family = "msc", .policy = (policy_),            \
+        .functions = (functions_), .extras = extras, .settings = settings,                         \
+        .state_size = sizeof(msc_state), .prepare = prepare, .set = set, .start = start,           \
+        .advance = advance, .describe = describe                                                   \
+    }
+
+static const heap_driver msc510_near_driver =
+    DRIVER("msc510-near", "Microsoft C 5.10, the near heap", "scl", NEAR_HEAP | HEAP16_MSC_510,
+           near_functions);
+static const heap_driver msc510_far_driver =
+    DRIVER("msc510-far", "Microsoft C 5.10, the far heap", "lcs", FAR_HEAP | HEAP16_MSC_510,
+           far_functions);
+static const heap_driver msc600_near_driver =
+    DRIVER("msc600-near", "Microsoft C 6.00, the near heap", "scl", NEAR_HEAP | HEAP16_MSC_600,
+           near_functions);
+static const heap_driver msc600_far_driver =
+    DRIVER("msc600-far", "Microsoft C 6.00, the far heap", "lcs", FAR_HEAP | HEAP16_MSC_600,
+           far_functions);
+static const heap_driver msc600_based_driver =
+    DRIVER("msc600-based", "Microsoft C 6.00, one based heap", "scl", BASED_HEAP | HEAP16_MSC_600,
+           based_functions);
+static const heap_driver msc_q61969_driver =
+    DRIVER("msc-q61969", "Microsoft's near heap as article Q61969 describes it", "scl",
+           NEAR_HEAP | HEAP16_MSC_Q61969, near_functions);
+
+const heap_driver *const msc_drivers[] = {&msc510_near_driver,
+                                          &msc510_far_driver,
+                                          &msc600_near_driver,
+                                          &msc600_far_driver,
+                                          &msc600_based_driver,
+                                          &msc_q61969_driver,
+                                          NULL};

@@ -1,0 +1,155 @@
+/* The Turbo Pascal heaps. Used blocks have no header, so all between two holes is one block. */
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "base/bytes.h"
+#include "base/error.h"
+#include "heaps/pascal/pascal.h"
+#include "inspect/walker.h"
+
+static bool is_place(tp_place place)
+{
+    return (place & ~TP_PLACE_MASK) == 0;
+}
+
+static emu16_far each_hole_55(emu16 *m, const uint8_t *variables, tp_hole_visitor *visit,
+                              void *context)
+{
+    const emu16_far free_ptr = load32(variables + TP55_FREE_PTR);
+    for (uint32_t i = 0; i < TP55_RECORDS(free_ptr); i++) {
+        const emu16_far at = TP55_FRONT(free_ptr) + i * (uint32_t)sizeof(tp55_record);
+        const uint8_t *record = machine_view(m, at, sizeof(tp55_record));
+        if (record == NULL)
+            return at;
+        const tp_place start = load32(record + offsetof(tp55_record, start));
+        const tp_place end = load32(record + offsetof(tp55_record, end));
+        if (!is_place(start) || !is_place(end) || end <= start)
+            return at;
+        visit(context, (tp_hole){start, TP_SUBTRACT(end, start)});
+    }
+    return 0;
+}
+
+static emu16_far each_hole_60(emu16 *m, const uint8_t *variables, tp_hole_visitor *visit,
+                              void *context)
+{
+    const tp_place top = load32(variables + TP_HEAP_PTR);
+    for (tp_place hole = load32(variables + TP60_FREE_LIST); hole != top;) {
+        const uint8_t *record = machine_view(m, hole, sizeof(tp60_record));
+        if (record == NULL || !is_place(hole) || hole % TP60_GRANULE != 0 || hole > top)
+            return hole | (hole == 0);
+        const tp_place next = load32(record + offsetof(tp60_record, next));
+        const tp_place size = load32(record + offsetof(tp60_record, size));
+        if (!is_place(size) || size == 0 || next <= hole)
+            return hole | (hole == 0);
+        visit(context, (tp_hole){hole, size});
+        hole = next;
+    }
+    return 0;
+}
+
+emu16_far tp_each_hole(emu16 *m, int version, emu16_far variables, tp_hole_visitor *visit,
+                       void *context)
+{
+    const uint8_t *view = machine_view(m, variables, TP_VARIABLE_BYTES);
+    if (view == NULL)
+        return variables;
+    return (version == 55 ? each_hole_55 : each_hole_60)(m, view, visit, context);
+}
+
+typedef struct hole_list {
+    ARRAY(tp_hole) holes;
+    bool failed;
+} hole_list;
+
+static void keep_hole(void *context, tp_hole hole)
+{
+    hole_list *list = context;
+    list->failed |= !ARRAY_PUSH(&list->holes, hole);
+}
+
+static int by_address(const void *left, const void *right)
+{
+    const tp_hole *a = left;
+    const tp_hole *b = right;
+    return (a->start > b->start) - (a->start < b->start);
+}
+
+static bool report(walk *w, tp_place start, tp_place end, uint32_t overhead, bool used)
+{
+    return (start == end && overhead == 0) ||
+           walk_block(w, start, TP_BYTES(TP_SUBTRACT(end, start)), overhead, used);
+}
+
+static emu16_status report_blocks(walk *w, int version, const uint8_t *variables,
+                                  const hole_list *list)
+{
+    const emu16_far free_ptr = load32(variables + TP55_FREE_PTR);
+    const tp_place end = version == 55 ? TP55_FRONT(free_ptr) : load32(variables + TP60_HEAP_END);
+    const tp_place top = load32(variables + TP_HEAP_PTR);
+    tp_place next = load32(variables + TP_HEAP_ORG);
+    if (!is_place(next) || !is_place(top) || !is_place(end) || next > top || top > end)
+        return walk_damage(w, top, "HeapPtr lies outside the heap");
+
+    for (size_t i = 0; i < list->holes.count; i++) {
+        const tp_hole hole = list->holes.items[i];
+        if (hole.start < next || hole.start > top || hole.size > TP_SUBTRACT(top, hole.start))
+            return walk_damage(w, hole.start, "a hole overlaps another, or leaves the used part");
+        const tp_place after = TP_ADD(hole.start, hole.size);
+        const uint32_t record = version == 55 ? sizeof(tp55_record) : 0;
+        if (!report(w, next, hole.start, 0, true) || !report(w, hole.start, after, record, false))
+            return EMU16_OK;
+        next = after;
+    }
+    if (report(w, next, top, 0, true))
+        report(w, top, end, 0, false);
+    return EMU16_OK;
+}
+
+static emu16_status walk_version(emu16 *m, walk *w, int version, const char *name)
+{
+    emu16_symbol symbol;
+    if (!emu16_has_symbol(m, name, &symbol))
+        return EMU16_OK;
+    const uint8_t *variables = machine_view(m, symbol.address, TP_VARIABLE_BYTES);
+    if (variables == NULL || load32(variables + TP_HEAP_ORG) == 0)
+        return EMU16_OK;
+
+    hole_list list = {0};
+    const emu16_far bad = tp_each_hole(m, version, symbol.address, keep_hole, &list);
+    if (list.holes.count > 1)
+        qsort(list.holes.items, list.holes.count, sizeof(tp_hole), by_address);
+    const emu16_status status = list.failed ? error_no_memory(machine_error(m))
+                                : bad != 0  ? walk_damage(w, bad, "a free-list record is not valid")
+                                            : report_blocks(w, version, variables, &list);
+    free(list.holes.items);
+    return status;
+}
+
+static emu16_status walk_tp55(emu16 *m, walk *w)
+{
+    return walk_version(m, w, 55, "heap16_tp55");
+}
+
+static emu16_status walk_tp60(emu16 *m, walk *w)
+{
+    return walk_version(m, w, 60, "heap16_tp60");
+}
+
+extern const struct heap_driver *const pascal_drivers[];
+
+static const allocator_form functions[] = {
+    {"heap16_tp_GetMem", ALLOCATOR_ALLOCATE, ALLOCATOR_FAR, "s"},
+    {"heap16_tp_FreeMem", ALLOCATOR_FREE, ALLOCATOR_FAR, "ps"},
+    {"heap16_tp_Release", ALLOCATOR_RELEASE, ALLOCATOR_FAR, "p"},
+    {"heap16_tp55_init heap16_tp60_init heap16_tp_done heap16_tp_Mark heap16_tp_MemAvail "
+     "heap16_tp_MaxAvail",
+     ALLOCATOR_UPKEEP, ALLOCATOR_FAR, ""},
+    {0}};
+
+const heap_kind pascal_heap_kind = {.functions = functions,
+                                    .walkers = {{"tp55", walk_tp55}, {"tp60", walk_tp60}},
+                                    .free_granule = TP60_GRANULE,
+                                    .has_one_arena = true,
+                                    .cannot_fail = true,
+                                    .drivers = pascal_drivers};

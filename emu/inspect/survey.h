@@ -1,0 +1,22 @@
+/* A survey that also draws on blocks which are known from their events. */
+#ifndef EMU16_SURVEY_H
+#define EMU16_SURVEY_H
+
+#include "base/array.h"
+#include "emu16/inspect.h"
+
+typedef ARRAY(emu16_block) block_list;
+
+/*
+ * The heap blocks that the tracker knows, or that a dump has kept, in any order: the live ones, and
+ * the freed ones that their heap still takes for used. False if the host is out of memory.
+ */
+bool survey_list_known(emu16 *m, block_list *known);
+
+/* The list that a dump's machine has in place of a tracker. NULL if the host is out of memory. */
+block_list *survey_kept_blocks(emu16 *m);
+
+/* As emu16_take_survey, with these in place of those. It sorts them. */
+emu16_status survey_take(emu16 *m, block_list *known, emu16_survey *survey);
+
+#endif

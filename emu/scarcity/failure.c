@@ -1,0 +1,75 @@
+#include "scarcity/failure.h"
+
+/* DOS is asked for this many bytes by a program that only wants to know how much there is. */
+#define SIZE_QUERY_BYTES 0xA0000U
+
+static const char failures_key;
+
+failures *failures_of(const emu16 *m)
+{
+    return machine_attached(m, &failures_key);
+}
+
+/* Counts a request, and says whether it is the one to fail. */
+static bool is_failing(failures *f, emu16_request_level level)
+{
+    if (f->counter->level != level || program_is_starting(f->blocks))
+        return false;
+    request_counter *counter = MACHINE_EDIT(f->blocks->m, f->counter);
+    counter->requests++;
+    if (f->on_request != NULL)
+        f->on_request(f->context, regions_stack(f->blocks, level == EMU16_LEVEL_SYSTEM));
+    return counter->requests == counter->failing;
+}
+
+static bool refuses_heap_request(void *context)
+{
+    return is_failing(context, EMU16_LEVEL_MALLOC);
+}
+
+static bool grants_system_request(void *context, const char *service, uint32_t bytes)
+{
+    (void)service;
+    failures *f = context;
+    emu16 *m = f->blocks->m;
+    const bool is_query = emu16_target_of(m) == EMU16_TARGET_DOS &&
+                          (emu16_get_registers(m).bx == UINT16_MAX || bytes >= SIZE_QUERY_BYTES);
+    if (is_query || !is_failing(f, EMU16_LEVEL_SYSTEM))
+        return true;
+    tracker_edit(f->blocks)->was_refused = true;
+    return false;
+}
+
+static failures *start(emu16 *m)
+{
+    tracker *blocks = tracker_open(m);
+    const request_counter *counter = blocks != NULL ? machine_reserve(m, sizeof *counter) : NULL;
+    failures *f = counter != NULL ? machine_attach(m, &failures_key, sizeof *f, NULL) : NULL;
+    if (f == NULL)
+        return NULL;
+    *f = (failures){blocks, counter, .observer = {.request = grants_system_request, .context = f}};
+    blocks->refuses = refuses_heap_request;
+    blocks->refuser = f;
+    return machine_observe(m, &f->observer) == EMU16_OK ? f : NULL;
+}
+
+emu16_status emu16_fail_request(emu16 *m, emu16_request_level level, uint64_t n,
+                                const char *const *allocators)
+{
+    const failures *f = failures_of(m) != NULL ? failures_of(m) : start(m);
+    if (f == NULL || emu16_name_allocators(m, allocators) != EMU16_OK)
+        return emu16_last_error(m)->code;
+    if (level == EMU16_LEVEL_DEFAULT)
+        level = f->blocks->knows_malloc ? EMU16_LEVEL_MALLOC : EMU16_LEVEL_SYSTEM;
+    if (level == EMU16_LEVEL_MALLOC && !f->blocks->knows_malloc)
+        return machine_fail(m, EMU16_NOT_FOUND,
+                            "no map file names a malloc, so only the system's requests can fail");
+    *(request_counter *)MACHINE_EDIT(m, f->counter) =
+        (request_counter){.level = level, .failing = n};
+    return EMU16_OK;
+}
+
+uint64_t emu16_request_count(emu16 *m)
+{
+    return failures_of(m) != NULL ? failures_of(m)->counter->requests : 0;
+}
