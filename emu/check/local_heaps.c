@@ -1,7 +1,7 @@
 /* Closes the bookkeeping that KERNEL keeps round the blocks of a local heap. */
 #include "base/bytes.h"
 #include "check/parts.h"
-#include "win16/arenas.h"
+#include "os/win16/arenas.h"
 
 /* The next arena's header, with the free space that it may head. */
 static uint32_t bytes_to_close_after(const check *c, const region *r)

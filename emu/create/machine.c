@@ -6,12 +6,12 @@
 #include "base/file.h"
 #include "check/parts.h"
 #include "create/create.h"
-#include "dos/dos.h"
 #include "dump/format.h"
 #include "image/identify.h"
+#include "os/dos/dos.h"
+#include "os/win16/win16.h"
 #include "replay/replay.h"
 #include "report/coverage.h"
-#include "win16/win16.h"
 
 #define MAX_PROGRAM_SIZE (64U << 20)
 

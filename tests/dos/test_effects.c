@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "base/array.h"
-#include "dos/host/journal.h"
 #include "machine/machine.h"
+#include "os/host/journal.h"
 #include "rig.h"
 
 static const char *const suites[] = {"files", "folders", "records", "loading"};

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
-#include "dos/names.h"
+#include "os/host/names.h"
 #include "rig.h"
 
 typedef struct sandbox_test {

@@ -2,7 +2,7 @@
 #include <time.h>
 
 #include "base/bytes.h"
-#include "dos/dos.h"
+#include "os/dos/dos.h"
 #include "rig.h"
 
 #define SEGMENT_LIMIT 16U

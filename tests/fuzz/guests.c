@@ -1,7 +1,7 @@
 /* A guest that runs any bytes, asks for any service and scribbles on the system's structures. */
 #include "base/array.h"
 #include "fuzz/targets.h"
-#include "win16/calls.h"
+#include "os/win16/calls.h"
 
 #define MAX_ACTIONS 60
 #define REMEMBERED 8

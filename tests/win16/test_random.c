@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "machines.h"
-#include "win16/calls.h"
+#include "os/win16/calls.h"
 
 #define SLOTS 48
 

@@ -1,6 +1,6 @@
 /* Windows' local heaps: one in each segment that LocalInit has prepared. */
 #include "inspect/walker.h"
-#include "win16/arenas.h"
+#include "os/win16/arenas.h"
 
 typedef struct local_walk {
     emu16 *m;

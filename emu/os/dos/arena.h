@@ -1,0 +1,27 @@
+/* The chain of memory control blocks. It is in guest memory, so an overrun has its real effect. */
+#ifndef EMU16_DOS_ARENA_H
+#define EMU16_DOS_ARENA_H
+
+#include "os/dos/system.h"
+
+void arena_set_up(emu16 *m, uint16_t memory_end, bool has_upper_memory);
+
+/* On DOS_NO_MEMORY, `*paragraphs` becomes the most that can be had. */
+dos_error arena_allocate(emu16 *m, uint16_t owner, uint16_t *paragraphs, uint16_t *segment);
+dos_error arena_resize(emu16 *m, uint16_t owner, uint16_t segment, uint16_t *paragraphs);
+
+/* Owner 0 frees the block. */
+void arena_set_owner(emu16 *m, uint16_t segment, uint16_t owner);
+void arena_set_name(emu16 *m, uint16_t segment, const char *name);
+void arena_free_owned(emu16 *m, uint16_t owner);
+
+emu16_status arena_each_segment(emu16 *m, emu16_segment_visitor *visit, void *context);
+emu16_holdings arena_holdings(emu16 *m);
+void arena_reset_peaks(emu16 *m);
+
+dos_error serve_allocate(dos_services *dos);
+dos_error serve_free(dos_services *dos);
+dos_error serve_resize(dos_services *dos);
+dos_error serve_strategy(dos_services *dos);
+
+#endif

@@ -1,0 +1,297 @@
+/* Booting DOS, and passing each interrupt to the guest's handler or to a service. */
+#include "os/dos/dos.h"
+
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "base/bytes.h"
+#include "base/error.h"
+#include "os/dos/arena.h"
+#include "os/dos/bios.h"
+#include "os/dos/blocks.h"
+#include "os/dos/process.h"
+
+#define USUAL_KIB 640U
+#define LEAST_KIB 16U
+#define MOST_KIB 736U    /* up to the colour text screen */
+#define CASE_MAP 0x0400U /* in the ROM, after the stubs */
+#define INT_SIZE 2
+#define FRAME_SIZE 6U /* IP, CS and the flags */
+
+enum {
+    VECTOR_NMI = 0x02,
+    VECTOR_INVALID_OPCODE = 0x06,
+    VECTOR_TIMER = 0x08,
+    VECTOR_USER_TIMER = 0x1C,
+    VECTOR_DOS = 0x21,
+    VECTOR_X87 = 0x75
+};
+
+static dos_services *services_of(const emu16 *m)
+{
+    return ((const dos_machine *)machine_system_state(m))->dos;
+}
+
+/* ---- Booting ---- */
+
+/* A length, and then each code in turn as its capital. */
+static emu16_far write_case_table(emu16 *m, uint16_t offset, unsigned first)
+{
+    uint8_t table[2 + 256];
+    const uint16_t length = (uint16_t)(256 - first);
+    store16(table, length);
+    for (unsigned i = 0; i < length; i++)
+        table[2 + i] = (uint8_t)text_upper((char)(first + i));
+    low_write(m, emu16_make_far(DOS_DATA, offset), table, 2U + length);
+    return emu16_make_far(DOS_DATA, offset);
+}
+
+static void write_national_tables(dos_services *dos)
+{
+    dos->case_map = emu16_make_far(ROM, CASE_MAP);
+    /* push ds; push bx; push DOS_DATA; pop ds; mov bx, table; xlat; pop bx; pop ds; retf */
+    uint8_t routine[] = {0x1E, 0x53, 0x6A, DOS_DATA, 0x1F, 0xBB, 0, 0, 0xD7, 0x5B, 0x1F, 0xCB};
+    store16(routine + 6, DATA_COLLATION + 2);
+    /* It leaves ASCII alone: cmp al, 80h; jb to the retf */
+    const uint8_t guard[] = {0x3C, 0x80, 0x72, sizeof routine - 1};
+    low_write(dos->m, dos->case_map, guard, sizeof guard);
+    low_write(dos->m, emu16_far_add(dos->case_map, sizeof guard), routine, sizeof routine);
+    dos->tables[TABLE_CAPITALS] = write_case_table(dos->m, DATA_CAPITALS, 0x80);
+    dos->tables[TABLE_FILE_CAPITALS] = dos->tables[TABLE_CAPITALS];
+    dos->tables[TABLE_COLLATION] = write_case_table(dos->m, DATA_COLLATION, 0);
+    dos->tables[TABLE_LEAD_BYTES] = emu16_make_far(DOS_DATA, DATA_LEAD_BYTES);
+}
+
+/* The lists that DOS keeps elsewhere here are marked as ended, for programs that walk them. */
+static void write_lists(emu16 *m)
+{
+    static const uint16_t ended[] = {0x00, 0x04, 0x16, 0x1A, 0x22};
+    for (size_t i = 0; i < COUNT_OF(ended); i++)
+        low_write32(m, emu16_make_far(DOS_DATA, DATA_LISTS + ended[i]), UINT32_MAX);
+    low_write(m, emu16_make_far(DOS_DATA, DATA_LISTS + 0x2C), "NUL     ", 8);
+    const uint16_t link = system_look(m)->upper_link;
+    low_write16(m, emu16_make_far(DOS_DATA, DATA_LISTS + 0x66), link != 0 ? link : 0xFFFF);
+}
+
+static emu16_status boot(emu16 *m, const emu16_options *options, void **state)
+{
+    const uint32_t kib = options->memory_kib != 0 ? options->memory_kib : USUAL_KIB;
+    if (kib < LEAST_KIB || kib > MOST_KIB)
+        return machine_fail(m, EMU16_BAD_ARGUMENT, "DOS can have %u to %u KiB of memory, not %u",
+                            LEAST_KIB, MOST_KIB, kib);
+    const emu16_address address = cpu_reserve(machine_cpu(m), sizeof(system_state));
+    dos_machine *machine = address == 0 ? NULL : calloc(1, sizeof *machine);
+    if (machine == NULL)
+        return error_no_memory(machine_error(m));
+    machine->state = address;
+    *state = machine;
+    const emu16_status status = dos_services_create(m, options, &machine->dos);
+    if (status != EMU16_OK)
+        return status;
+
+    bios_set_up(machine->dos, (uint16_t)kib);
+    arena_set_up(m, (uint16_t)(kib * 64), options->upper_memory);
+    write_lists(m);
+    write_national_tables(machine->dos);
+    process_set_up(machine->dos);
+    return machine->dos->status;
+}
+
+static void destroy(void *state)
+{
+    if (state != NULL)
+        dos_services_destroy(((dos_machine *)state)->dos);
+    free(state);
+}
+
+static emu16_status load(emu16 *m, const machine_program *program, const char *const *arguments,
+                         bool *is_library)
+{
+    *is_library = false;
+    return process_load(services_of(m), program, arguments);
+}
+
+static void restored(emu16 *m)
+{
+    dos_services_restored(services_of(m));
+}
+
+/* 48h then keeps clear of the latest frees, so that a stale pointer still leads to free memory. */
+static void delay_reuse(emu16 *m, bool on)
+{
+    ((dos_machine *)machine_system_state(m))->delays_reuse = on;
+}
+
+/* ---- The INT 21h functions that only real mode has ---- */
+
+static dos_error serve_set_vector(dos_services *dos)
+{
+    low_write32(dos->m, vector_place(low_byte(dos->r.ax)), ds_dx(dos));
+    return DOS_OK;
+}
+
+static dos_error give_pointer(dos_services *dos, emu16_far pointer)
+{
+    dos->r.es = emu16_segment_of(pointer);
+    dos->r.bx = emu16_offset_of(pointer);
+    return DOS_OK;
+}
+
+static dos_error serve_get_vector(dos_services *dos)
+{
+    return give_pointer(dos, low_read32(dos->m, vector_place(low_byte(dos->r.ax))));
+}
+
+static dos_error serve_in_dos_flag(dos_services *dos)
+{
+    return give_pointer(dos, emu16_make_far(DOS_DATA, DATA_IN_DOS));
+}
+
+static dos_error serve_lists(dos_services *dos)
+{
+    return give_pointer(dos, emu16_make_far(DOS_DATA, DATA_LISTS));
+}
+
+static const dos_function *function_of(uint8_t number)
+{
+    static const dos_function functions[] = {
+        [0x00] = {serve_old_exit, false},    [0x25] = {serve_set_vector, false},
+        [0x26] = {serve_copy_psp, false},    [0x31] = {serve_stay_resident, false},
+        [0x34] = {serve_in_dos_flag, false}, [0x35] = {serve_get_vector, false},
+        [0x48] = {serve_allocate, true},     [0x49] = {serve_free, true},
+        [0x4A] = {serve_resize, true},       [0x4B] = {serve_execute, true},
+        [0x4C] = {serve_exit, false},        [0x4D] = {serve_child_result, true},
+        [0x52] = {serve_lists, false},       [0x55] = {serve_child_psp, false},
+        [0x58] = {serve_strategy, true},     [0x67] = {serve_handle_count, true},
+    };
+    if (number < COUNT_OF(functions) && functions[number].serve != NULL)
+        return &functions[number];
+    return dos_shared_function(number);
+}
+
+/* ---- Interrupts ---- */
+
+static bool is_hooked(emu16 *m, uint8_t vector)
+{
+    const emu16_far handler = low_read32(m, vector_place(vector));
+    return handler != bios_first_vector(vector) && handler != 0;
+}
+
+/* How much of an interrupt's frame comes before the stack wraps to offset 0. */
+static uint32_t before_wrap(uint16_t top)
+{
+    return 0x10000U - top < FRAME_SIZE ? 0x10000U - top : FRAME_SIZE;
+}
+
+static emu16_status enter_handler(emu16 *m, uint8_t vector)
+{
+    emu16_registers *r = cpu_registers(machine_cpu(m));
+    uint8_t frame[FRAME_SIZE];
+    store32(frame, emu16_make_far(r->cs, r->ip));
+    store16(frame + 4, r->flags);
+    const uint16_t top = (uint16_t)(r->sp - sizeof frame);
+    const uint32_t size = before_wrap(top);
+    emu16_status status = machine_write(m, emu16_make_far(r->ss, top), frame, size);
+    if (status == EMU16_OK && size < FRAME_SIZE)
+        status = machine_write(m, emu16_make_far(r->ss, 0), frame + size, FRAME_SIZE - size);
+    if (status != EMU16_OK)
+        return status;
+    const emu16_far handler = low_read32(m, vector_place(vector));
+    r->sp = top;
+    r->flags &= (uint16_t) ~(CPU_FLAG_INTERRUPT | CPU_FLAG_TRAP);
+    r->cs = emu16_segment_of(handler);
+    r->ip = emu16_offset_of(handler);
+    return EMU16_OK;
+}
+
+/* A handler has passed the call on. Returning first lets the service see the true caller. */
+static emu16_status leave_stub(emu16 *m)
+{
+    emu16_registers *r = cpu_registers(machine_cpu(m));
+    uint8_t frame[FRAME_SIZE];
+    const uint32_t size = before_wrap(r->sp);
+    emu16_status status = machine_read(m, emu16_make_far(r->ss, r->sp), frame, size);
+    if (status == EMU16_OK && size < FRAME_SIZE)
+        status = machine_read(m, emu16_make_far(r->ss, 0), frame + size, FRAME_SIZE - size);
+    if (status != EMU16_OK)
+        return status;
+    r->sp += sizeof frame;
+    r->ip = load16(frame);
+    r->cs = load16(frame + 2);
+    r->flags = load16(frame + 4);
+    return EMU16_OK;
+}
+
+/* Keeps drawn text in order with what DOS is about to write or wait for. */
+static emu16_status flush_screen(emu16 *m)
+{
+    dos_services *dos = services_of(m);
+    dos_enter(dos);
+    screen_flush(dos);
+    return dos->status;
+}
+
+static emu16_status interrupt(emu16 *m, uint8_t vector)
+{
+    const emu16_registers *r = cpu_registers(machine_cpu(m));
+    emu16_status status = EMU16_OK;
+    /* An AT's x87 raises IRQ 13, which the BIOS passes on as the NMI that an XT's raises. */
+    if (cpu_x87_interrupted(machine_cpu(m)) && is_hooked(m, VECTOR_X87))
+        return enter_handler(m, VECTOR_X87);
+    if (emu16_make_far(r->cs, r->ip) == emu16_far_add(bios_stub(vector), INT_SIZE))
+        status = leave_stub(m);
+    else if (is_hooked(m, vector))
+        return enter_handler(m, vector);
+    if (status != EMU16_OK)
+        return status;
+    if (vector == VECTOR_X87)
+        return is_hooked(m, VECTOR_NMI) ? enter_handler(m, VECTOR_NMI) : EMU16_OK;
+    if (vector == VECTOR_TIMER && is_hooked(m, VECTOR_USER_TIMER))
+        return enter_handler(m, VECTOR_USER_TIMER);
+    if (vector == VECTOR_DOS && system_look(m)->screen.is_drawn_on)
+        status = flush_screen(m);
+    if (status != EMU16_OK)
+        return status;
+    const dos_function *function =
+        vector == VECTOR_DOS ? function_of(high_byte(r->ax)) : bios_function(vector);
+    status = dos_run_logged(services_of(m), vector, function, emu16_make_far(r->cs, r->ip));
+    if (((const dos_machine *)machine_system_state(m))->chain_has_changed)
+        dos_blocks_note_change(m, 0);
+    return status;
+}
+
+/* The higher numbers are hardware interrupts on a PC, whose handlers expect no fault. */
+static bool exception(emu16 *m, uint8_t vector)
+{
+    return vector <= VECTOR_INVALID_OPCODE && is_hooked(m, vector) &&
+           enter_handler(m, vector) == EMU16_OK;
+}
+
+static emu16_status tick(emu16 *m)
+{
+    dos_services *dos = services_of(m);
+    dos_enter(dos);
+    bios_update_ticks(dos);
+    const bool is_masked = (system_look(m)->ports[0] & 1U) != 0 ||
+                           (cpu_registers(machine_cpu(m))->flags & CPU_FLAG_INTERRUPT) == 0;
+    const uint8_t vector = is_hooked(m, VECTOR_TIMER) ? VECTOR_TIMER : VECTOR_USER_TIMER;
+    if (dos->status != EMU16_OK || is_masked || !is_hooked(m, vector))
+        return dos->status;
+    return enter_handler(m, vector);
+}
+
+const machine_system dos_system = {.boot = boot,
+                                   .destroy = destroy,
+                                   .load = load,
+                                   .interrupt = interrupt,
+                                   .exception = exception,
+                                   .port = bios_port,
+                                   .tick = tick,
+                                   .restored = restored,
+                                   .each_segment = arena_each_segment,
+                                   .holdings = arena_holdings,
+                                   .reset_peaks = arena_reset_peaks,
+                                   .space = &dos_space,
+                                   .room = dos_blocks_room,
+                                   .delay_reuse = delay_reuse,
+                                   .announce_blocks = dos_blocks_announce};

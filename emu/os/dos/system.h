@@ -1,0 +1,86 @@
+/* What the parts of the real-mode system share: its layout in memory, and its state. */
+#ifndef EMU16_DOS_SYSTEM_H
+#define EMU16_DOS_SYSTEM_H
+
+#include "os/dos/screen.h"
+
+/* Segments. */
+enum {
+    BIOS_DATA = 0x0040,
+    DOS_DATA = 0x0070,
+    FIRST_MCB = 0x0100,
+    SHELL_PSP = 0x0101, /* the first program's parent; an empty machine's stack follows it */
+    SHELL_PARAGRAPHS = 0x0110,
+    UPPER_START = 0xD000,
+    UPPER_END = 0xF000,
+    ROM = 0xF000
+};
+
+/* Offsets in DOS_DATA. */
+enum {
+    DATA_FIRST_MCB = 0x24,
+    DATA_LISTS = 0x26, /* what 52h points to */
+    DATA_IN_DOS = 0x321,
+    DATA_LEAD_BYTES = 0x330,
+    DATA_CAPITALS = 0x340,
+    DATA_COLLATION = 0x3D0
+};
+
+#define PROCESS_LIMIT 64U
+#define RECENT_FREES 16U
+
+typedef struct paragraph_range {
+    uint16_t start, size;
+} paragraph_range;
+
+typedef struct system_state {
+    uint16_t upper_link; /* the MCB that bridges to upper memory, or 0 */
+    bool is_linked;
+    uint8_t strategy;
+    uint32_t peak_bytes;
+    paragraph_range freed[RECENT_FREES]; /* the newest first */
+
+    uint16_t first_psp; /* of the program that the host loaded, or 0 */
+    bool has_ended, stays_resident;
+    uint16_t child_result;
+    struct {
+        uint16_t psp;
+        uint32_t module;
+    } processes[PROCESS_LIMIT];
+
+    uint8_t ports[3];
+    bool timer_high_next;
+    uint16_t timer_count;
+    screen_state screen;
+} system_state;
+
+typedef struct dos_machine {
+    dos_services *dos;
+    emu16_address state;
+    bool delays_reuse;
+    bool chain_has_changed;                   /* since block events were last sent */
+    const struct announced_blocks *announced; /* NULL until a tool tracks blocks */
+} dos_machine;
+
+const system_state *system_look(const emu16 *m);
+system_state *system_change(emu16 *m);
+
+/* DOS's own structures, which observers do not hear of. Addresses wrap at 1 MiB. */
+void low_read(emu16 *m, emu16_far from, void *to, uint32_t size);
+void low_write(emu16 *m, emu16_far to, const void *from, uint32_t size);
+uint16_t low_read16(emu16 *m, emu16_far from);
+uint32_t low_read32(emu16 *m, emu16_far from);
+void low_write16(emu16 *m, emu16_far to, uint16_t value);
+void low_write32(emu16 *m, emu16_far to, uint32_t value);
+
+static inline emu16_far in_bios(uint16_t offset)
+{
+    return emu16_make_far(BIOS_DATA, offset);
+}
+
+static inline emu16_far vector_place(uint8_t vector)
+{
+    return emu16_make_far(0, (uint16_t)(vector * 4));
+}
+
+#endif

@@ -1,0 +1,41 @@
+/* Requests on paths and files, carried out for real. */
+#ifndef EMU16_DOS_DRIVE_H
+#define EMU16_DOS_DRIVE_H
+
+#include "base/array.h"
+#include "os/host/sandbox.h"
+
+/* A copy in memory of a program from outside the drive, so that it can read its own file. */
+typedef struct lent_file {
+    char name[NAME_SIZE];
+    int descriptor;
+} lent_file;
+
+typedef struct drive {
+    sandbox *box;
+    bool local_time; /* file dates are in the host's time zone and not in UTC */
+    uint64_t last_serial;
+    struct {
+        uint64_t serial; /* 0 while closed */
+        int descriptor;
+    } slots[HOST_FILE_SLOTS];
+    ARRAY(lent_file) lent;
+} drive;
+
+void drive_release(drive *disk);
+
+/* Shows the bytes as a read-only file in the root, for as long as no real file has that name. */
+bool drive_lend(drive *disk, const char *name, const void *bytes, size_t size);
+
+host_reply drive_perform(drive *disk, const host_request *request);
+void drive_close_slot(drive *disk, unsigned slot);
+
+/* What a trial may do: none of these changes anything. */
+dos_error drive_look_up(const drive *disk, const char *path, host_entry *entry);
+dos_error drive_describe(const drive *disk, int descriptor, host_entry *entry);
+int drive_open_to_read(const drive *disk, const char *path);       /* -1 on failure */
+int drive_descriptor_of(const drive *disk, const host_file *file); /* -1 unless it is open */
+host_reply drive_read(int descriptor, void *buffer, uint32_t size, uint32_t position);
+uint32_t drive_stamp_now(const drive *disk);
+
+#endif

@@ -1,0 +1,199 @@
+#include "os/host/host.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "base/error.h"
+#include "os/host/input.h"
+#include "os/host/journal.h"
+#include "os/host/trial.h"
+
+/* In the CPU's memory, so that a restore winds it back. */
+typedef struct host_progress {
+    uint64_t request_number; /* in the journal */
+    uint64_t trial_point;
+    uint64_t trial_input; /* how far past the live run's position; it wraps if a trial seeks back */
+} host_progress;
+
+struct dos_host {
+    emu16 *m;
+    drive disk;
+    input_window input;
+    journal log;
+    trial view;
+    emu16_address progress;
+    bool has_drive, keeps_output;
+};
+
+static const host_progress *progress_of(const dos_host *host)
+{
+    return cpu_peek(machine_cpu(host->m), host->progress);
+}
+
+static host_progress *change_progress(dos_host *host)
+{
+    return cpu_poke(machine_cpu(host->m), host->progress, sizeof(host_progress));
+}
+
+emu16_status host_create(emu16 *m, const emu16_options *options, dos_host **host)
+{
+    const emu16_address progress = cpu_reserve(machine_cpu(m), sizeof(host_progress));
+    *host = progress == 0 ? NULL : calloc(1, sizeof **host);
+    if (*host == NULL)
+        return error_no_memory(machine_error(m));
+    (*host)->m = m;
+    (*host)->progress = progress;
+    (*host)->view.disk = &(*host)->disk;
+    (*host)->has_drive = options->drive != NULL;
+    (*host)->keeps_output = options->console.write == NULL;
+    (*host)->input.is_terminal = !options->console.redirected[0];
+    (*host)->disk.local_time = options->real_clock;
+    (*host)->disk.box = sandbox_create(options->drive, machine_error(m));
+    return (*host)->disk.box == NULL ? machine_error(m)->code : EMU16_OK;
+}
+
+void host_destroy(dos_host *host)
+{
+    if (host == NULL)
+        return;
+    trial_back_to(&host->view, 0);
+    journal_clear(&host->log);
+    drive_release(&host->disk);
+    free(host->input.bytes.items);
+    free(host);
+}
+
+void host_between_calls(dos_host *host)
+{
+    if (host != NULL)
+        sandbox_forget_folder(host->disk.box);
+}
+
+void host_restored(dos_host *host, uint64_t (*serial_in)(void *context, unsigned slot),
+                   void *context)
+{
+    trial_back_to(&host->view, progress_of(host)->trial_point);
+    /* A journalled or a trial run comes back to the live run's files, so they stay open. */
+    if (machine_effects_of(host->m) != MACHINE_EFFECTS_LIVE)
+        return;
+    trial_back_to(&host->view, 0);
+    journal_clear(&host->log);
+    for (unsigned slot = 0; slot < HOST_FILE_SLOTS; slot++) {
+        const uint64_t serial = host->disk.slots[slot].serial;
+        if (serial != 0 && serial != serial_in(context, slot))
+            drive_close_slot(&host->disk, slot);
+    }
+}
+
+/* The file's name cut to 8.3; or an alias, if DOS cannot spell it or the drive has that name. */
+static void name_outsider(const dos_host *host, const char *file, char name[NAME_SIZE])
+{
+    char mask[MASK_SIZE];
+    host_entry entry;
+    if (name_to_mask(file, false, mask)) {
+        name_from_mask(mask, name);
+        if (drive_look_up(&host->disk, name, &entry) != DOS_OK || entry.is_lent)
+            return;
+    }
+    name_alias(file, name);
+}
+
+emu16_status host_place_program(dos_host *host, const machine_program *program,
+                                char path[PATH_SIZE])
+{
+    host_between_calls(host);
+    if (sandbox_path_of(host->disk.box, program->path, path))
+        return EMU16_OK;
+    const char *slash = strrchr(program->path, '/');
+    name_outsider(host, slash == NULL ? program->path : slash + 1, path);
+    if (host->has_drive && !drive_lend(&host->disk, path, program->bytes, program->size))
+        return machine_fail(host->m, EMU16_HOST_ERROR, "cannot show %s on drive C: %s",
+                            program->path, strerror(errno));
+    return EMU16_OK;
+}
+
+static uint64_t local_microseconds(void)
+{
+    struct timespec now = {0};
+    struct tm local = {0};
+    clock_gettime(CLOCK_REALTIME, &now);
+    localtime_r(&now.tv_sec, &local);
+    return (uint64_t)(now.tv_sec + local.tm_gmtoff) * 1000000 + (uint64_t)now.tv_nsec / 1000;
+}
+
+static bool is_input(host_action action)
+{
+    return action == HOST_INPUT_READ || action == HOST_INPUT_PEEK || action == HOST_INPUT_SEEK;
+}
+
+static emu16_status carry_out(dos_host *host, const host_request *request, host_reply *reply)
+{
+    if (is_input(request->action))
+        return input_perform(host->m, &host->input, &host->input.position, request, reply);
+    if (request->action == HOST_OUTPUT)
+        machine_console_write(host->m, (int)request->value, request->bytes, request->size);
+    else if (request->action == HOST_CLOCK)
+        reply->value = local_microseconds();
+    else
+        *reply = drive_perform(&host->disk, request);
+    return EMU16_OK;
+}
+
+static emu16_status on_trial(dos_host *host, const host_request *request, host_reply *reply)
+{
+    if (request->action == HOST_OUTPUT)
+        return EMU16_OK;
+    if (is_input(request->action)) {
+        uint64_t position = host->input.position + progress_of(host)->trial_input;
+        const emu16_status status = input_perform(host->m, &host->input, &position, request, reply);
+        change_progress(host)->trial_input = position - host->input.position;
+        return status;
+    }
+    if (request->action == HOST_CLOCK || !host->has_drive)
+        return carry_out(host, request, reply);
+    *reply = trial_perform(&host->view, request);
+    change_progress(host)->trial_point = host->view.changes.point;
+    return host->view.changes.has_failed ? error_no_memory(machine_error(host->m)) : EMU16_OK;
+}
+
+static emu16_status through_journal(dos_host *host, const host_request *request, host_reply *reply)
+{
+    uint64_t *number = &change_progress(host)->request_number;
+    const journal_answer answer = journal_replay(&host->log, *number, request, reply);
+    if (answer == JOURNAL_FORGOTTEN)
+        return machine_fail(host->m, EMU16_UNSUPPORTED,
+                            "this part of the run cannot be repeated: only the latest %zu MiB of "
+                            "its file and console traffic are kept",
+                            JOURNAL_LIMIT >> 21);
+    if (answer == JOURNAL_NEW) {
+        const emu16_status status = carry_out(host, request, reply);
+        if (status != EMU16_OK)
+            return status;
+        if (!journal_append(&host->log, request, reply))
+            return error_no_memory(machine_error(host->m));
+    }
+    ++*number;
+    return EMU16_OK;
+}
+
+emu16_status host_perform(dos_host *host, const host_request *request, host_reply *reply)
+{
+    *reply = (host_reply){0};
+    /* Output that the machine keeps is part of its snapshots, and so no effect at all. */
+    if (request->action == HOST_OUTPUT && host->keeps_output) {
+        machine_console_write(host->m, (int)request->value, request->bytes, request->size);
+        return EMU16_OK;
+    }
+    const machine_effects effects = machine_effects_of(host->m);
+    if (effects == MACHINE_EFFECTS_TRIAL)
+        return on_trial(host, request, reply);
+    trial_back_to(&host->view, 0);
+    if (progress_of(host)->trial_input != 0)
+        change_progress(host)->trial_input = 0;
+    if (effects == MACHINE_EFFECTS_JOURNAL)
+        return through_journal(host, request, reply);
+    journal_clear(&host->log);
+    return carry_out(host, request, reply);
+}

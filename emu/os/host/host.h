@@ -1,0 +1,120 @@
+/*
+ * The one door from DOS to the host. Every effect is a request with a reply, so that the journal
+ * can record it and a trial can answer in its place. DOS's rules (what must exist, what may be
+ * written) are applied by the callers.
+ */
+#ifndef EMU16_DOS_HOST_H
+#define EMU16_DOS_HOST_H
+
+#include "machine/machine.h"
+#include "os/host/errors.h"
+#include "os/host/names.h"
+
+#define HOST_FILE_SLOTS 255U
+#define HOST_FILE_LIMIT UINT32_C(0x7FFFFFFF)
+
+enum {
+    ATTRIBUTE_READ_ONLY = 0x01,
+    ATTRIBUTE_HIDDEN = 0x02,
+    ATTRIBUTE_SYSTEM = 0x04,
+    ATTRIBUTE_LABEL = 0x08,
+    ATTRIBUTE_FOLDER = 0x10,
+    ATTRIBUTE_ARCHIVE = 0x20
+};
+
+typedef enum host_action {
+    /* On `path`. */
+    HOST_LOOK_UP,    /* gives `entry` */
+    HOST_IDENTIFY,   /* gives a host_match for `spelling` in this folder as `value` */
+    HOST_NEXT_ENTRY, /* gives the first `entry` after the name `other` that fits `mask` */
+    HOST_MAKE_FOLDER,
+    HOST_REMOVE,
+    HOST_RENAME,        /* to `other` */
+    HOST_SET_READ_ONLY, /* if `value` */
+    /* On `file`. */
+    HOST_OPEN,   /* gives its serial as `value` */
+    HOST_CREATE, /* the same for a file that does not exist */
+    HOST_CLOSE,
+    HOST_READ,     /* `size` bytes at position `value` into `buffer`; gives `size` */
+    HOST_WRITE,    /* the same from `bytes` */
+    HOST_RESIZE,   /* to `value` */
+    HOST_DESCRIBE, /* gives `entry` */
+    HOST_STAMP,    /* with `value`, or with the present if `size` */
+    /* The console and the clock. */
+    HOST_INPUT_READ, /* `size` bytes, or fewer at the end, into `buffer`; gives `size` */
+    HOST_INPUT_PEEK, /* the same but leaves them; takes only what has arrived unless `value` */
+    HOST_INPUT_SEEK, /* by `value` from the origin `size`, as in 42h; gives `value` */
+    HOST_OUTPUT,     /* `size` `bytes` to stream `value` */
+    HOST_CLOCK       /* gives local time as `value`, in microseconds since 1970 */
+} host_action;
+
+/* What the host has for a name besides the file that DOS calls by it. `entry` gives the alias. */
+typedef enum host_match {
+    MATCH_NONE,
+    MATCH_EXACT,          /* that file is spelled just so, and has no twin */
+    MATCH_TWIN,           /* several names differ only in case, and this one is spelled so */
+    MATCH_UNCERTAIN_TWIN, /* none of them is, so this is the one in lower case, or the first */
+    MATCH_CUT,            /* it is the cut name of just one long name */
+    MATCH_CLASH           /* its alias belongs to another name */
+} host_match;
+
+/*
+ * An open file, as a snapshot holds it. Serials are never reused, so the host can tell when a
+ * restore has brought back a file that it has closed since, and opens `path` again.
+ */
+typedef struct host_file {
+    uint64_t serial;
+    uint8_t slot;
+    bool writable;
+    char path[PATH_SIZE];
+} host_file;
+
+typedef struct host_entry {
+    uint64_t identity; /* the same under every name of one file */
+    uint32_t size;
+    uint32_t stamp; /* the DOS date in the high word, the time in the low one */
+    uint8_t attributes;
+    bool is_lent; /* it can be read, but does not stand in the way of a new file */
+    bool is_twin;
+    char name[NAME_SIZE];
+    char cut[NAME_SIZE]; /* from a search, if `name` is an alias: the host's name cut to 8.3 */
+} host_entry;
+
+typedef struct host_request {
+    host_action action;
+    const char *path, *other, *mask;
+    const char *spelling; /* of the last name, as the guest gave it; a new file gets this name */
+    const host_file *file;
+    const void *bytes;
+    void *buffer;
+    uint32_t size, value;
+} host_request;
+
+typedef struct host_reply {
+    dos_error error;
+    uint32_t size;
+    uint64_t value;
+    host_entry entry;
+} host_reply;
+
+typedef struct dos_host dos_host;
+
+/* Both set the last error when they fail. A refusal that the guest should see is in the reply. */
+emu16_status host_create(emu16 *m, const emu16_options *options, dos_host **host);
+emu16_status host_perform(dos_host *host, const host_request *request, host_reply *reply);
+
+/* Due before and after the requests of one DOS call, which may share what they look up. */
+void host_between_calls(dos_host *host);
+
+void host_destroy(dos_host *host);
+
+/* After a restore. `serial_in` gives the file that each slot now holds, or 0. */
+void host_restored(dos_host *host, uint64_t (*serial_in)(void *context, unsigned slot),
+                   void *context);
+
+/* Gives the program's path on drive C. One that lies elsewhere, or too deep, is lent to the root.
+ */
+emu16_status host_place_program(dos_host *host, const machine_program *program,
+                                char path[PATH_SIZE]);
+
+#endif

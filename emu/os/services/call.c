@@ -1,0 +1,183 @@
+#include "os/services/call.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/bytes.h"
+
+void dos_enter(dos_services *dos)
+{
+    dos->state = cpu_poke(machine_cpu(dos->m), dos->state_address, sizeof *dos->state);
+    dos->status = EMU16_OK;
+    host_between_calls(dos->host);
+}
+
+/* By hand, since printf would be most of the cost of a short call. */
+static void name_call(dos_services *dos, uint8_t vector)
+{
+    static const char digits[] = "0123456789ABCDEF";
+    const uint8_t function = high_byte(dos->r.ax);
+    const bool has_functions = vector != 0x11 && vector != 0x12 && vector != 0x20 &&
+                               (vector < 0x23 || vector > 0x29) && vector >= 0x10;
+    const char name[sizeof dos->name] = {
+        digits[vector >> 4],   digits[vector & 15],   'h', has_functions ? '/' : '\0',
+        digits[function >> 4], digits[function & 15], 'h'};
+    memcpy(dos->name, name, sizeof name);
+}
+
+dos_error dos_unsupported(dos_services *dos)
+{
+    char service[48];
+    (void)snprintf(service, sizeof service, "INT %s (AX=%04Xh)", dos->name, dos->r.ax);
+    if (dos->status == EMU16_OK)
+        dos->status = machine_unsupported(dos->m, service, dos->caller);
+    return DOS_BAD_FUNCTION;
+}
+
+static dos_error run(dos_services *dos, uint8_t vector, const dos_function *function,
+                     emu16_registers *r, emu16_far caller)
+{
+    dos_enter(dos);
+    dos->r = *r;
+    dos->caller = caller;
+    name_call(dos, vector);
+    if (function->serve == NULL)
+        return dos_unsupported(dos);
+
+    const dos_error error = function->serve(dos);
+    host_between_calls(dos->host);
+    if (dos->status != EMU16_OK)
+        return error;
+    if (error != DOS_OK)
+        dos->state->last_error = (uint16_t)error;
+    if (function->reports) {
+        set_flag(dos, CPU_FLAG_CARRY, error != DOS_OK);
+        if (error != DOS_OK)
+            dos->r.ax = (uint16_t)error;
+    }
+    *r = dos->r;
+    return error;
+}
+
+emu16_status dos_run(dos_services *dos, uint8_t vector, const dos_function *function,
+                     emu16_registers *r, emu16_far caller)
+{
+    run(dos, vector, function, r, caller);
+    return dos->status;
+}
+
+static emu16_service_call begin_entry(uint8_t vector, const emu16_registers *r)
+{
+    const uint8_t function = vector == 0x21 ? high_byte(r->ax) : 0;
+    if (function == 0x48)
+        return (emu16_service_call){.arguments = {r->bx}};
+    if (function == 0x49)
+        return (emu16_service_call){.arguments = {r->es}};
+    if (function == 0x4A)
+        return (emu16_service_call){.arguments = {r->es, r->bx}};
+    return (emu16_service_call){.arguments = {r->ax, r->bx, r->cx, r->dx}};
+}
+
+emu16_status dos_run_logged(dos_services *dos, uint8_t vector, const dos_function *function,
+                            emu16_far caller)
+{
+    emu16_registers *r = cpu_registers(machine_cpu(dos->m));
+    emu16_service_call entry = begin_entry(vector, r);
+    entry.failed = run(dos, vector, function, r, caller) != DOS_OK;
+    const emu16_status status = dos->status;
+    if (status == EMU16_OK || status == EMU16_EXITED) {
+        memcpy(entry.name, dos->name, strlen(dos->name));
+        entry.result = r->ax;
+        entry.caller = caller;
+        machine_log_service(dos->m, &entry);
+    }
+    return status;
+}
+
+void dos_fetch(dos_services *dos, emu16_far from, void *to, uint32_t size)
+{
+    if (dos->status == EMU16_OK && size > 0)
+        dos->status = machine_read(dos->m, from, to, size);
+    if (dos->status != EMU16_OK)
+        memset(to, 0, size);
+}
+
+void dos_store(dos_services *dos, emu16_far to, const void *from, uint32_t size)
+{
+    if (dos->status == EMU16_OK && size > 0)
+        dos->status = machine_write(dos->m, to, from, size);
+}
+
+/* In protected mode the whole buffer is one access, which faults if it passes the limit. */
+static uint16_t size_in_segment(const dos_services *dos, emu16_far buffer, uint16_t size)
+{
+    const uint32_t room = 0x10000U - emu16_offset_of(buffer);
+    return emu16_target_of(dos->m) == EMU16_TARGET_DOS && size > room ? (uint16_t)room : size;
+}
+
+static emu16_far next_64_kib(emu16_far buffer)
+{
+    return emu16_make_far((uint16_t)(emu16_segment_of(buffer) + 0x1000), 0);
+}
+
+void dos_fetch_linear(dos_services *dos, emu16_far from, void *to, uint16_t size)
+{
+    const uint16_t first = size_in_segment(dos, from, size);
+    dos_fetch(dos, from, to, first);
+    dos_fetch(dos, next_64_kib(from), (uint8_t *)to + first, (uint32_t)size - first);
+}
+
+void dos_store_linear(dos_services *dos, emu16_far to, const void *from, uint16_t size)
+{
+    const uint16_t first = size_in_segment(dos, to, size);
+    dos_store(dos, to, from, first);
+    dos_store(dos, next_64_kib(to), (const uint8_t *)from + first, (uint32_t)size - first);
+}
+
+uint16_t dos_fetch16(dos_services *dos, emu16_far from)
+{
+    uint8_t bytes[2];
+    dos_fetch(dos, from, bytes, sizeof bytes);
+    return load16(bytes);
+}
+
+uint32_t dos_fetch32(dos_services *dos, emu16_far from)
+{
+    uint8_t bytes[4];
+    dos_fetch(dos, from, bytes, sizeof bytes);
+    return load32(bytes);
+}
+
+void dos_store16(dos_services *dos, emu16_far to, uint16_t value)
+{
+    uint8_t bytes[2];
+    store16(bytes, value);
+    dos_store(dos, to, bytes, sizeof bytes);
+}
+
+void dos_store32(dos_services *dos, emu16_far to, uint32_t value)
+{
+    uint8_t bytes[4];
+    store32(bytes, value);
+    dos_store(dos, to, bytes, sizeof bytes);
+}
+
+void dos_fetch_text(dos_services *dos, emu16_far from, char text[DOS_TEXT_SIZE])
+{
+    if (dos->status == EMU16_OK)
+        dos->status = machine_read_string(dos->m, from, text, DOS_TEXT_SIZE);
+    if (dos->status != EMU16_OK)
+        text[0] = '\0';
+}
+
+host_reply dos_ask(dos_services *dos, host_request request)
+{
+    host_reply reply;
+    if (dos->status == EMU16_OK)
+        dos->status = host_perform(dos->host, &request, &reply);
+    if (dos->status != EMU16_OK)
+        return (host_reply){.error = DOS_GENERAL_FAILURE};
+    if (request.action != HOST_INPUT_PEEK && request.action != HOST_CLOCK)
+        dos->state->idle_polls = 0;
+    return reply;
+}

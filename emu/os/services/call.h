@@ -1,0 +1,216 @@
+/* What the services share: DOS's state, and the call in progress. */
+#ifndef EMU16_DOS_CALL_H
+#define EMU16_DOS_CALL_H
+
+#include "base/array.h"
+#include "os/host/host.h"
+#include "os/services/services.h"
+
+#define DRIVE_C 2U /* counting from A as 0 */
+#define DOS_LINE_SIZE 128U
+#define DOS_SEARCHES 256U
+#define DOS_CREATED_NAMES 256U
+#define DOS_TWINS 32U
+#define DOS_PARSED_NAMES 8U
+#define DOS_TEXT_SIZE 260U /* of a path as the guest gives it */
+
+enum {
+    PSP_MEMORY_END = 0x02,
+    PSP_VECTORS = 0x0A, /* 22h, 23h and 24h */
+    PSP_PARENT = 0x16,
+    PSP_HANDLES = 0x18,
+    PSP_ENVIRONMENT = 0x2C,
+    PSP_STACK = 0x2E,
+    PSP_HANDLE_COUNT = 0x32,
+    PSP_HANDLE_TABLE = 0x34,
+    PSP_FIRST_FCB = 0x5C,
+    PSP_SECOND_FCB = 0x6C,
+    PSP_TAIL = 0x80,
+    PSP_HANDLES_SIZE = 20
+};
+
+/* The national tables, numbered as by 65h. */
+enum {
+    TABLE_CAPITALS = 2,
+    TABLE_FILE_CAPITALS = 4,
+    TABLE_COLLATION = 6,
+    TABLE_LEAD_BYTES = 7,
+    TABLE_COUNT
+};
+
+typedef struct dos_state {
+    uint16_t psp;
+    uint16_t last_error;
+    emu16_far transfer_area;
+    char folder[PATH_SIZE];
+    bool folder_is_borrowed;
+    bool checks_break, verifies;
+    bool after_return;   /* the last key was CR, so an LF is the same key */
+    uint16_t idle_polls; /* keyboard checks since anything else happened */
+    char line[DOS_LINE_SIZE + 2];
+    uint8_t line_length, line_taken;
+    int64_t clock_offset; /* microseconds, from setting the date or the time */
+    uint32_t search_uses;
+    uint32_t date_read_at; /* the stamp when the guest last asked for the date; 0 if it has not */
+} dos_state;
+
+typedef enum dos_file_kind {
+    FILE_FREE,
+    FILE_ON_DISK,
+    FILE_REDIRECTED, /* a standard stream that the guest sees as a file */
+    FILE_CON,
+    FILE_NUL,
+    FILE_PORT /* AUX, PRN and the like */
+} dos_file_kind;
+
+/* What a name may do to the file that it leads to, from least to most. */
+typedef enum name_claim {
+    CLAIM_NONE,
+    CLAIM_READS,   /* it cannot be told which file is meant, so none may be changed */
+    CLAIM_BORROWS, /* any change is made to a copy, under the name as it was given */
+    CLAIM_SHARES,  /* the cut name of what this run made: only replacing it makes another file */
+    CLAIM_OWNS
+} name_claim;
+
+/* An entry of the system file table, which handles and FCBs refer to. */
+typedef struct dos_open_file {
+    host_file host;
+    uint32_t position;
+    uint32_t sent;       /* bytes written, if it is a stream */
+    uint32_t stamp;      /* from 5701h, to be set again at the close; otherwise 0 */
+    uint32_t references; /* 0 for the standard five, which never close */
+    uint16_t fcb_owner;  /* the PSP, if opened through an FCB */
+    uint8_t kind;        /* a dos_file_kind */
+    uint8_t mode;        /* AL of 3Dh */
+    uint8_t stream;
+    bool written, is_raw;
+    uint8_t claim;                /* a name_claim */
+    char spelling[SPELLING_SIZE]; /* by which it was opened */
+} dos_open_file;
+
+typedef struct dos_search {
+    uint32_t serial, last_use;
+    char folder[PATH_SIZE];
+    char last[NAME_SIZE];
+    uint8_t dots_left; /* "." and ".." come first */
+} dos_search;
+
+typedef struct dos_created_name {
+    char folder[PATH_SIZE];
+    char alias[NAME_SIZE], cut[NAME_SIZE];
+} dos_created_name;
+
+typedef struct dos_parsed_name {
+    uint16_t fcb_offset;
+    char mask[MASK_SIZE];
+    char text[SPELLING_SIZE - NAME_SIZE]; /* leaves room for another extension */
+} dos_parsed_name;
+
+/* Rings of the latest names. */
+typedef struct dos_spellings {
+    uint32_t created_count, parsed_count, twin_count;
+    char twins[DOS_TWINS][PATH_SIZE]; /* by their aliases */
+    dos_parsed_name parsed[DOS_PARSED_NAMES];
+    dos_created_name created[DOS_CREATED_NAMES];
+} dos_spellings;
+
+struct dos_services {
+    emu16 *m;
+    dos_host *host;
+    emu16_address state_address, files_address, searches_address, spellings_address;
+    char *environment;
+    size_t environment_size;
+
+    bool redirected[3];
+    bool real_clock;
+    uint64_t boot_time; /* by the real clock */
+    /* In guest memory, where the system provides them; otherwise 0. */
+    emu16_far case_map;
+    emu16_far tables[TABLE_COUNT];
+
+    /* Set by dos_enter. */
+    dos_state *state;
+    emu16_registers r; /* the guest gets them only if `status` stays EMU16_OK */
+    emu16_far caller;
+    emu16_status status; /* once it is not OK, reads give zeros and nothing has any effect */
+    char name[12];       /* of the call, as in the log */
+    uint8_t buffer[0x10000];
+};
+
+/* A service returns what a `reports` entry passes on as the carry flag and AX. */
+typedef struct dos_function {
+    dos_error (*serve)(dos_services *dos);
+    bool reports;
+} dos_function;
+
+static inline uint8_t low_byte(uint16_t word)
+{
+    return (uint8_t)word;
+}
+
+static inline uint8_t high_byte(uint16_t word)
+{
+    return (uint8_t)(word >> 8);
+}
+
+static inline uint16_t make_word(unsigned high, unsigned low)
+{
+    return (uint16_t)((high & 0xFFU) << 8 | (low & 0xFFU));
+}
+
+static inline void set_al(dos_services *dos, unsigned value)
+{
+    dos->r.ax = make_word(high_byte(dos->r.ax), value);
+}
+
+static inline void set_flag(dos_services *dos, uint16_t flag, bool on)
+{
+    dos->r.flags = (uint16_t)(on ? dos->r.flags | flag : dos->r.flags & ~flag);
+}
+
+static inline emu16_far ds_dx(const dos_services *dos)
+{
+    return emu16_make_far(dos->r.ds, dos->r.dx);
+}
+
+static inline emu16_far in_psp(const dos_services *dos, uint16_t offset)
+{
+    return emu16_make_far(dos->state->psp, offset);
+}
+
+/* ---- call.c ---- */
+
+/* Starts any use of the services. */
+void dos_enter(dos_services *dos);
+
+/* Serves INT `vector` on `r` with `function`; one that is NULL is unsupported. */
+emu16_status dos_run(dos_services *dos, uint8_t vector, const dos_function *function,
+                     emu16_registers *r, emu16_far caller);
+
+/* The same on the CPU's registers, with a log entry. */
+emu16_status dos_run_logged(dos_services *dos, uint8_t vector, const dos_function *function,
+                            emu16_far caller);
+
+/* Ends the run, naming the call with its AX. */
+dos_error dos_unsupported(dos_services *dos);
+
+void dos_fetch(dos_services *dos, emu16_far from, void *to, uint32_t size);
+void dos_store(dos_services *dos, emu16_far to, const void *from, uint32_t size);
+
+/* For a buffer of 3Fh or 40h. In real mode it goes on past offset FFFFh, where others wrap. */
+void dos_fetch_linear(dos_services *dos, emu16_far from, void *to, uint16_t size);
+void dos_store_linear(dos_services *dos, emu16_far to, const void *from, uint16_t size);
+
+uint16_t dos_fetch16(dos_services *dos, emu16_far from);
+uint32_t dos_fetch32(dos_services *dos, emu16_far from);
+void dos_store16(dos_services *dos, emu16_far to, uint16_t value);
+void dos_store32(dos_services *dos, emu16_far to, uint32_t value);
+void dos_fetch_text(dos_services *dos, emu16_far from, char text[DOS_TEXT_SIZE]);
+
+host_reply dos_ask(dos_services *dos, host_request request);
+
+/* ---- services.c ---- */
+
+const dos_function *dos_shared_function(uint8_t number);
+
+#endif

@@ -1,0 +1,26 @@
+/* The date and the time: counted in instructions from a fixed day, or the host's. */
+#ifndef EMU16_DOS_CLOCK_H
+#define EMU16_DOS_CLOCK_H
+
+#include <time.h>
+
+#include "os/services/call.h"
+
+/* BIOS ticks since midnight. */
+uint32_t clock_ticks(dos_services *dos);
+void clock_set_ticks(dos_services *dos, uint32_t ticks);
+
+struct tm clock_calendar(dos_services *dos);
+
+/* Now, in the form of a file's date and time. */
+uint32_t clock_stamp(dos_services *dos);
+
+/* Whether the guest got `stamp` by reading the deterministic clock just now. */
+bool clock_is_fixed_present(dos_services *dos, uint32_t stamp);
+
+dos_error serve_get_date(dos_services *dos);
+dos_error serve_set_date(dos_services *dos);
+dos_error serve_get_time(dos_services *dos);
+dos_error serve_set_time(dos_services *dos);
+
+#endif

@@ -1,0 +1,407 @@
+#include "os/services/files.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "os/services/clock.h"
+#include "os/services/console.h"
+#include "os/services/spelling.h"
+
+#define PROGRAM_LIMIT (UINT32_C(64) << 20)
+
+const dos_open_file *file_table(const dos_services *dos)
+{
+    return cpu_peek(machine_cpu(dos->m), dos->files_address);
+}
+
+static dos_open_file *change_entry(dos_services *dos, unsigned slot)
+{
+    const uint32_t size = sizeof(dos_open_file);
+    return cpu_poke(machine_cpu(dos->m), dos->files_address + slot * size, size);
+}
+
+dos_open_file *file_at(dos_services *dos, unsigned slot)
+{
+    if (slot >= HOST_FILE_SLOTS || file_table(dos)[slot].kind == FILE_FREE)
+        return NULL;
+    return change_entry(dos, slot);
+}
+
+void files_set_up(dos_services *dos)
+{
+    static const char names[STANDARD_FILES][4] = {"CON", "CON", "CON", "AUX", "PRN"};
+    for (uint8_t slot = 0; slot < STANDARD_FILES; slot++) {
+        dos_open_file *file = change_entry(dos, slot);
+        *file = (dos_open_file){.host.slot = slot, .kind = FILE_PORT, .mode = MODE_BOTH};
+        memcpy(file->host.path, names[slot], sizeof names[slot]);
+        if (slot > 2)
+            continue;
+        file->stream = slot;
+        file->kind = dos->redirected[slot] ? FILE_REDIRECTED : FILE_CON;
+    }
+}
+
+static bool changes_file(const file_opening *how)
+{
+    return (how->mode & MODE_ACCESS) != MODE_READ || (how->action & EXISTING_REPLACE) != 0;
+}
+
+static dos_error check_existing(const file_opening *how, const host_entry *entry)
+{
+    if ((how->action & (EXISTING_OPEN | EXISTING_REPLACE)) == 0)
+        return DOS_FILE_EXISTS;
+    const unsigned barred =
+        changes_file(how) ? ATTRIBUTE_FOLDER | ATTRIBUTE_READ_ONLY : ATTRIBUTE_FOLDER;
+    return (entry->attributes & barred) != 0 ? DOS_ACCESS_DENIED : DOS_OK;
+}
+
+static dos_error open_on_disk(dos_services *dos, const dos_path *path, const file_opening *how,
+                              host_file *file)
+{
+    const bool starts_empty = !how->existed || (how->action & EXISTING_REPLACE) != 0;
+    if (starts_empty && (how->attributes & (ATTRIBUTE_LABEL | ATTRIBUTE_FOLDER)) != 0)
+        return DOS_ACCESS_DENIED;
+    file->writable =
+        path->claim >= CLAIM_SHARES && (starts_empty || (how->mode & MODE_ACCESS) != MODE_READ);
+    const host_reply reply =
+        dos_ask(dos, (host_request){.action = how->existed ? HOST_OPEN : HOST_CREATE,
+                                    .file = file,
+                                    .spelling = path->spelling});
+    file->serial = reply.value;
+    dos_error error = reply.error;
+    if (error == DOS_OK && starts_empty)
+        spelling_note_created(dos, path);
+    if (error == DOS_OK && starts_empty && how->existed)
+        error = dos_ask(dos, (host_request){.action = HOST_RESIZE, .file = file}).error;
+    if (error == DOS_OK && starts_empty && (how->attributes & ATTRIBUTE_READ_ONLY) != 0)
+        dos_ask(dos, (host_request){.action = HOST_SET_READ_ONLY, .path = file->path, .value = 1});
+    return error;
+}
+
+static dos_error open_entry(dos_services *dos, const dos_path *path, file_opening *how,
+                            dos_open_file **file)
+{
+    if ((how->mode & MODE_ACCESS) > MODE_BOTH)
+        return DOS_BAD_ACCESS;
+    uint8_t slot = STANDARD_FILES;
+    while (file_table(dos)[slot].kind != FILE_FREE)
+        if (++slot == HOST_FILE_SLOTS)
+            return DOS_TOO_MANY_FILES;
+
+    host_entry entry;
+    dos_error error = path_look_up(dos, path, &entry);
+    if (error == DOS_OK && entry.is_lent && changes_file(how))
+        error = DOS_FILE_NOT_FOUND;
+    how->existed = error == DOS_OK;
+    if (error == DOS_FILE_NOT_FOUND && (how->action & MISSING_CREATE) != 0)
+        error = DOS_OK;
+    else if (error == DOS_OK && path->kind == FILE_ON_DISK)
+        error = check_existing(how, &entry);
+
+    dos_open_file opened = {.host.slot = slot,
+                            .references = 1,
+                            .kind = (uint8_t)path->kind,
+                            .mode = how->mode,
+                            .claim = (uint8_t)path->claim};
+    memcpy(opened.spelling, path->spelling, sizeof path->spelling);
+    memcpy(opened.host.path, path->text, sizeof path->text);
+    if (error == DOS_OK && path->kind == FILE_ON_DISK)
+        error = open_on_disk(dos, path, how, &opened.host);
+    if (error != DOS_OK)
+        return error;
+    *file = change_entry(dos, slot);
+    **file = opened;
+    return DOS_OK;
+}
+
+dos_error file_open(dos_services *dos, const dos_path *path, file_opening *how,
+                    dos_open_file **file)
+{
+    if ((how->action & EXISTING_OPEN) != 0)
+        return open_entry(dos, path, how, file);
+    dos_path own;
+    const dos_error error = spelling_own_path(path, &own);
+    return error != DOS_OK ? error : open_entry(dos, &own, how, file);
+}
+
+static dos_error copy_start(dos_services *dos, const host_file *from, const host_file *to,
+                            uint32_t size)
+{
+    uint8_t piece[0x4000];
+    for (uint32_t done = 0; done < size;) {
+        const uint32_t wanted = size - done < sizeof piece ? size - done : sizeof piece;
+        const host_reply got = dos_ask(
+            dos,
+            (host_request){
+                .action = HOST_READ, .file = from, .buffer = piece, .size = wanted, .value = done});
+        if (got.size == 0)
+            return got.error;
+        const host_request write = {
+            .action = HOST_WRITE, .file = to, .bytes = piece, .size = got.size, .value = done};
+        if (dos_ask(dos, write).size != got.size)
+            return DOS_ACCESS_DENIED;
+        done += got.size;
+    }
+    return DOS_OK;
+}
+
+/*
+ * Due before a change that keeps the first `kept` bytes. A borrowed file is left as it is, and the
+ * entry moves to a copy. That waits until now because many programs open for writing only to read.
+ */
+static dos_error prepare_change(dos_services *dos, dos_open_file *file, uint32_t kept)
+{
+    if (file->claim == CLAIM_OWNS || (file->claim == CLAIM_SHARES && kept > 0))
+        return DOS_OK;
+    dos_path borrowed = {.kind = FILE_ON_DISK, .claim = file->claim};
+    memcpy(borrowed.text, file->host.path, sizeof borrowed.text);
+    memcpy(borrowed.spelling, file->spelling, sizeof borrowed.spelling);
+    dos_path own;
+    dos_open_file *copy = NULL;
+    file_opening how = {.mode = MODE_BOTH, .action = EXISTING_OPEN | MISSING_CREATE};
+    dos_error error = spelling_own_path(&borrowed, &own);
+    if (error == DOS_OK)
+        error = open_entry(dos, &own, &how, &copy);
+    if (error != DOS_OK)
+        return error;
+    if (!how.existed)
+        error = copy_start(dos, &file->host, &copy->host, kept);
+    file_release(dos, copy);
+    if (error != DOS_OK) {
+        dos_ask(dos, (host_request){.action = HOST_REMOVE, .path = own.text});
+        return error;
+    }
+    memcpy(file->host.path, own.text, sizeof own.text);
+    file->claim = CLAIM_OWNS;
+    how.existed = true;
+    return open_on_disk(dos, &own, &how, &file->host);
+}
+
+void file_retain(dos_open_file *file)
+{
+    if (file->references != 0)
+        file->references++;
+}
+
+void file_release(dos_services *dos, dos_open_file *file)
+{
+    if (file->references == 0 || --file->references != 0)
+        return;
+    if (file->kind == FILE_ON_DISK) {
+        if (file->stamp != 0)
+            dos_ask(dos, (host_request){
+                             .action = HOST_STAMP, .file = &file->host, .value = file->stamp});
+        dos_ask(dos, (host_request){.action = HOST_CLOSE, .file = &file->host});
+    }
+    *file = (dos_open_file){0};
+}
+
+static host_reply refuse(dos_services *dos, const char *what)
+{
+    if (dos->status == EMU16_OK)
+        dos->status = machine_unsupported(dos->m, what, dos->caller);
+    return (host_reply){.error = DOS_GENERAL_FAILURE};
+}
+
+static host_reply refuse_port(dos_services *dos, const dos_open_file *file)
+{
+    char device[32];
+    (void)snprintf(device, sizeof device, "the %.12s device", path_last_name(file->host.path));
+    return refuse(dos, device);
+}
+
+host_reply file_read_bytes(dos_services *dos, dos_open_file *file, void *to, uint32_t size)
+{
+    host_reply reply = {0};
+    if ((file->mode & MODE_ACCESS) == MODE_WRITE)
+        reply.error = DOS_ACCESS_DENIED;
+    else if (size == 0)
+        return reply;
+    else if (file->kind == FILE_ON_DISK)
+        reply = dos_ask(dos, (host_request){.action = HOST_READ,
+                                            .file = &file->host,
+                                            .buffer = to,
+                                            .size = size,
+                                            .value = file->position});
+    else if (file->kind == FILE_REDIRECTED && file->stream == 0)
+        reply = dos_ask(dos, (host_request){.action = HOST_INPUT_READ, .buffer = to, .size = size});
+    else if (file->kind == FILE_CON || file->stream == 2)
+        reply.size = console_read(dos, file->is_raw, to, size);
+    else if (file->kind == FILE_PORT)
+        return refuse_port(dos, file);
+    file->position += reply.size;
+    return reply;
+}
+
+host_reply file_write_bytes(dos_services *dos, dos_open_file *file, const void *from, uint32_t size)
+{
+    host_reply reply = {.size = size};
+    if ((file->mode & MODE_ACCESS) == MODE_READ ||
+        (file->kind == FILE_REDIRECTED && file->stream == 0))
+        return (host_reply){.error = DOS_ACCESS_DENIED};
+    if (size == 0)
+        return reply;
+    if (file->kind == FILE_PORT)
+        return refuse_port(dos, file);
+    if (file->kind == FILE_REDIRECTED && file->position != file->sent)
+        return refuse(dos, "writing to a standard stream anywhere but at its end");
+    if (file->kind == FILE_ON_DISK) {
+        const dos_error error = prepare_change(dos, file, HOST_FILE_LIMIT);
+        if (error != DOS_OK)
+            return (host_reply){.error = error};
+        const uint32_t room =
+            file->position < HOST_FILE_LIMIT ? HOST_FILE_LIMIT - file->position : 0;
+        reply = dos_ask(dos, (host_request){.action = HOST_WRITE,
+                                            .file = &file->host,
+                                            .bytes = from,
+                                            .size = size < room ? size : room,
+                                            .value = file->position});
+    } else if (file->kind != FILE_NUL) {
+        console_write(dos, file->stream, from, size);
+        file->sent += file->kind == FILE_REDIRECTED ? size : 0;
+    }
+    file->position += reply.size;
+    file->written = true;
+    return reply;
+}
+
+dos_error file_cut_here(dos_services *dos, dos_open_file *file)
+{
+    if ((file->mode & MODE_ACCESS) == MODE_READ)
+        return DOS_ACCESS_DENIED;
+    if (file->kind != FILE_ON_DISK || file->position > HOST_FILE_LIMIT)
+        return DOS_OK;
+    const dos_error error = prepare_change(dos, file, file->position);
+    if (error != DOS_OK)
+        return error;
+    file->written = true;
+    const host_request request = {
+        .action = HOST_RESIZE, .file = &file->host, .value = file->position};
+    return dos_ask(dos, request).error;
+}
+
+/* Files are dated by the host's clock. One that is touched must be too, or make finds it old. */
+dos_error file_set_stamp(dos_services *dos, dos_open_file *file, uint32_t stamp)
+{
+    if (file->kind != FILE_ON_DISK)
+        return DOS_OK;
+    const dos_error error = prepare_change(dos, file, HOST_FILE_LIMIT);
+    if (error != DOS_OK)
+        return error;
+    const bool is_touch = clock_is_fixed_present(dos, stamp);
+    file->stamp = is_touch ? 0 : stamp;
+    const host_request request = {
+        .action = HOST_STAMP, .file = &file->host, .size = is_touch, .value = stamp};
+    return dos_ask(dos, request).error;
+}
+
+host_entry file_describe(dos_services *dos, const dos_open_file *file)
+{
+    host_entry entry = {.size = file->sent};
+    if (file->kind == FILE_ON_DISK)
+        entry = dos_ask(dos, (host_request){.action = HOST_DESCRIBE, .file = &file->host}).entry;
+    else
+        entry.stamp = clock_stamp(dos);
+    if (file->stamp != 0)
+        entry.stamp = file->stamp;
+    return entry;
+}
+
+dos_error file_seek(dos_services *dos, dos_open_file *file, uint8_t origin, uint32_t distance)
+{
+    if (origin > 2)
+        return DOS_BAD_FUNCTION;
+    if (file->kind == FILE_REDIRECTED && file->stream == 0) {
+        const host_reply reply = dos_ask(
+            dos, (host_request){.action = HOST_INPUT_SEEK, .size = origin, .value = distance});
+        file->position = (uint32_t)reply.value;
+        return reply.error;
+    }
+    if (file->kind != FILE_ON_DISK && file->kind != FILE_REDIRECTED)
+        file->position = 0;
+    else if (origin == 2)
+        file->position = file_describe(dos, file).size + distance;
+    else
+        file->position = origin == 1 ? file->position + distance : distance;
+    return DOS_OK;
+}
+
+bool file_has_input(dos_services *dos, const dos_open_file *file)
+{
+    char key = 0;
+    if (file->kind == FILE_ON_DISK)
+        return file->position < file_describe(dos, file).size;
+    if (file->kind == FILE_CON)
+        return console_peek_key(dos, &key);
+    const host_request peek = {.action = HOST_INPUT_PEEK, .buffer = &key, .size = 1, .value = 1};
+    return file->kind == FILE_REDIRECTED && file->stream == 0 && dos_ask(dos, peek).size == 1;
+}
+
+/* ---- Whole files ---- */
+
+/* Adds a NUL. The guest may have every entry in use, in which case DOS too would fail. */
+static dos_error read_whole(dos_services *dos, const dos_path *path, uint8_t **bytes, size_t *size)
+{
+    dos_open_file *file = NULL;
+    file_opening how = {.mode = MODE_READ, .action = EXISTING_OPEN};
+    dos_error error =
+        path->kind == FILE_ON_DISK ? file_open(dos, path, &how, &file) : DOS_FILE_NOT_FOUND;
+    if (error != DOS_OK)
+        return error;
+    const uint32_t length = file_describe(dos, file).size;
+    *bytes = length > PROGRAM_LIMIT ? NULL : calloc(1, (size_t)length + 1);
+    error = DOS_NO_MEMORY;
+    if (*bytes != NULL) {
+        const host_reply reply = file_read_bytes(dos, file, *bytes, length);
+        *size = reply.size;
+        error = reply.error;
+    }
+    file_release(dos, file);
+    return error;
+}
+
+static void read_symbols(dos_services *dos, const dos_path *path, machine_program *program)
+{
+    uint8_t *bytes = NULL;
+    for (const char *const *end = symbol_extensions; *end != NULL && bytes == NULL; end++) {
+        char name[SPELLING_SIZE + NAME_SIZE];
+        const char *dot = strrchr(path->spelling, '.');
+        snprintf(name, sizeof name, "%.*s.%s",
+                 dot != NULL ? (int)(dot - path->spelling) : (int)SPELLING_SIZE, path->spelling,
+                 *end);
+        dos_path beside = *path;
+        path_remove_last(beside.text);
+        if (spelling_append(dos, name, &beside))
+            (void)read_whole(dos, &beside, &bytes, &program->symbols.size);
+    }
+    program->symbols.bytes = (const char *)bytes;
+    program->symbols.path = bytes != NULL ? program->path : NULL;
+}
+
+emu16_status dos_read_program(dos_services *dos, const char *name, dos_file *file)
+{
+    dos_enter(dos);
+    *file = (dos_file){0};
+    dos_path path;
+    uint8_t *bytes = NULL;
+    dos_error error = path_parse(dos, name, false, &path);
+    if (error == DOS_OK)
+        error = read_whole(dos, &path, &bytes, &file->program.size);
+    file->program.bytes = bytes;
+    file->error = (uint16_t)error;
+    if (error == DOS_OK) {
+        (void)snprintf(file->path, sizeof file->path, "C:\\%s", path.text);
+        file->program.path = file->path;
+        file->program.is_off_host = true;
+        read_symbols(dos, &path, &file->program);
+    }
+    return dos->status;
+}
+
+void dos_release_program(dos_file *file)
+{
+    free((void *)file->program.bytes);
+    free((void *)file->program.symbols.bytes);
+    *file = (dos_file){0};
+}

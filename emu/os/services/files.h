@@ -1,0 +1,53 @@
+/* The system file table: open files and devices, however the guest refers to them. */
+#ifndef EMU16_DOS_FILES_H
+#define EMU16_DOS_FILES_H
+
+#include "os/services/paths.h"
+
+#define STANDARD_FILES 5U
+
+enum {
+    MODE_READ = 0,
+    MODE_WRITE = 1,
+    MODE_BOTH = 2,
+    MODE_ACCESS = 7,
+    MODE_PRIVATE = 0x80 /* a child does not inherit it */
+};
+
+/* What to do about a file that exists, and one that does not; DL of 6Ch. */
+enum {
+    EXISTING_OPEN = 0x01,
+    EXISTING_REPLACE = 0x02,
+    MISSING_CREATE = 0x10
+};
+
+typedef struct file_opening {
+    uint8_t mode, action, attributes;
+    bool existed; /* a result */
+} file_opening;
+
+void files_set_up(dos_services *dos);
+
+/* For looking. */
+const dos_open_file *file_table(const dos_services *dos);
+
+/* For changing; NULL unless the entry is in use. */
+dos_open_file *file_at(dos_services *dos, unsigned slot);
+
+dos_error file_open(dos_services *dos, const dos_path *path, file_opening *how,
+                    dos_open_file **file);
+void file_retain(dos_open_file *file);
+void file_release(dos_services *dos, dos_open_file *file);
+
+/* These move the position and give the count as the reply's `size`. */
+host_reply file_read_bytes(dos_services *dos, dos_open_file *file, void *to, uint32_t size);
+host_reply file_write_bytes(dos_services *dos, dos_open_file *file, const void *from,
+                            uint32_t size);
+
+dos_error file_cut_here(dos_services *dos, dos_open_file *file);
+dos_error file_set_stamp(dos_services *dos, dos_open_file *file, uint32_t stamp);
+dos_error file_seek(dos_services *dos, dos_open_file *file, uint8_t origin, uint32_t distance);
+host_entry file_describe(dos_services *dos, const dos_open_file *file);
+bool file_has_input(dos_services *dos, const dos_open_file *file);
+
+#endif

@@ -1,0 +1,364 @@
+#include "os/services/handles.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    INFO_CON = 0x80D3,
+    INFO_NUL = 0x8084,
+    INFO_PORT = 0x80C0,
+    INFO_RAW = 0x20,
+    INFO_UNWRITTEN = 0x40
+};
+
+static uint16_t handle_count(dos_services *dos)
+{
+    return dos_fetch16(dos, in_psp(dos, PSP_HANDLE_COUNT));
+}
+
+static emu16_far place_of(dos_services *dos, uint16_t handle)
+{
+    return emu16_far_add(dos_fetch32(dos, in_psp(dos, PSP_HANDLE_TABLE)), handle);
+}
+
+static uint8_t slot_of(dos_services *dos, uint16_t handle)
+{
+    uint8_t slot = HANDLE_CLOSED;
+    if (handle < handle_count(dos))
+        dos_fetch(dos, place_of(dos, handle), &slot, 1);
+    return dos->status == EMU16_OK ? slot : HANDLE_CLOSED;
+}
+
+static void set_handle(dos_services *dos, uint16_t handle, uint8_t slot)
+{
+    dos_store(dos, place_of(dos, handle), &slot, 1);
+}
+
+dos_open_file *handle_file(dos_services *dos, uint16_t handle)
+{
+    return file_at(dos, slot_of(dos, handle));
+}
+
+static bool find_free_handle(dos_services *dos, uint16_t *handle)
+{
+    const uint16_t count = handle_count(dos);
+    for (*handle = 0; *handle < count; ++*handle)
+        if (slot_of(dos, *handle) == HANDLE_CLOSED)
+            return true;
+    return false;
+}
+
+static dos_error close_handle(dos_services *dos, uint16_t handle)
+{
+    dos_open_file *file = handle_file(dos, handle);
+    if (file == NULL)
+        return DOS_BAD_HANDLE;
+    file_release(dos, file);
+    set_handle(dos, handle, HANDLE_CLOSED);
+    return DOS_OK;
+}
+
+void handles_inherit(dos_services *dos, uint8_t table[PSP_HANDLES_SIZE])
+{
+    for (uint16_t handle = 0; handle < (uint16_t)PSP_HANDLES_SIZE; handle++) {
+        dos_open_file *file = handle_file(dos, handle);
+        table[handle] = HANDLE_CLOSED;
+        if (file != NULL && (file->mode & MODE_PRIVATE) == 0) {
+            file_retain(file);
+            table[handle] = file->host.slot;
+        }
+    }
+}
+
+/* The standard streams stay, so that a function called after the exit can still print. */
+void handles_close_all(dos_services *dos)
+{
+    const uint16_t count = handle_count(dos);
+    for (uint16_t handle = 0; handle < count; handle++)
+        if (slot_of(dos, handle) >= STANDARD_FILES)
+            close_handle(dos, handle);
+    for (unsigned slot = STANDARD_FILES; slot < HOST_FILE_SLOTS; slot++)
+        if (file_table(dos)[slot].kind != FILE_FREE &&
+            file_table(dos)[slot].fcb_owner == dos->state->psp)
+            file_release(dos, file_at(dos, slot));
+}
+
+emu16_status dos_close_files(dos_services *dos)
+{
+    dos_enter(dos);
+    handles_close_all(dos);
+    return dos->status;
+}
+
+void handles_copy(dos_services *dos, uint8_t *table, uint16_t count)
+{
+    for (uint16_t handle = 0; handle < count; handle++)
+        table[handle] = slot_of(dos, handle);
+}
+
+void handles_use_table(dos_services *dos, emu16_far table, uint16_t count)
+{
+    dos_store16(dos, in_psp(dos, PSP_HANDLE_COUNT), count);
+    dos_store32(dos, in_psp(dos, PSP_HANDLE_TABLE), table);
+}
+
+emu16_status dos_move_handles(dos_services *dos, emu16_far table, uint16_t count)
+{
+    dos_enter(dos);
+    handles_copy(dos, dos->buffer, count);
+    dos_store(dos, table, dos->buffer, count);
+    handles_use_table(dos, table, count);
+    return dos->status;
+}
+
+/* ---- Opening ---- */
+
+static dos_error open_text(dos_services *dos, const char *text, file_opening *how)
+{
+    uint16_t handle = 0;
+    if (!find_free_handle(dos, &handle))
+        return DOS_TOO_MANY_FILES;
+    dos_path path;
+    dos_open_file *file = NULL;
+    dos_error error = path_parse(dos, text, false, &path);
+    if (error == DOS_FILE_NOT_FOUND && (how->action & MISSING_CREATE) != 0)
+        error = DOS_PATH_NOT_FOUND;
+    if (error == DOS_OK)
+        error = file_open(dos, &path, how, &file);
+    if (error != DOS_OK)
+        return error;
+    set_handle(dos, handle, file->host.slot);
+    dos->r.ax = handle;
+    return DOS_OK;
+}
+
+static dos_error open_named(dos_services *dos, emu16_far name, file_opening *how)
+{
+    char text[DOS_TEXT_SIZE];
+    dos_fetch_text(dos, name, text);
+    return open_text(dos, text, how);
+}
+
+static file_opening creation(const dos_services *dos, uint8_t existing)
+{
+    return (file_opening){
+        .mode = MODE_BOTH, .action = MISSING_CREATE | existing, .attributes = low_byte(dos->r.cx)};
+}
+
+dos_error serve_create(dos_services *dos)
+{
+    file_opening how = creation(dos, EXISTING_REPLACE);
+    return open_named(dos, ds_dx(dos), &how);
+}
+
+dos_error serve_create_new(dos_services *dos)
+{
+    file_opening how = creation(dos, 0);
+    return open_named(dos, ds_dx(dos), &how);
+}
+
+dos_error serve_open(dos_services *dos)
+{
+    return open_named(dos, ds_dx(dos),
+                      &(file_opening){.mode = low_byte(dos->r.ax), .action = EXISTING_OPEN});
+}
+
+dos_error serve_create_temporary(dos_services *dos)
+{
+    char text[DOS_TEXT_SIZE + NAME_SIZE];
+    dos_fetch_text(dos, ds_dx(dos), text);
+    size_t length = strlen(text);
+    if (length > 0 && strchr("\\/:", text[length - 1]) == NULL)
+        text[length++] = '\\';
+    dos_error error = DOS_FILE_EXISTS;
+    for (uint32_t number = 0; error == DOS_FILE_EXISTS; number++) {
+        file_opening how = creation(dos, 0);
+        (void)snprintf(text + length, sizeof text - length, "%08X", number);
+        error = open_text(dos, text, &how);
+    }
+    if (error == DOS_OK)
+        dos_store(dos, ds_dx(dos), text, (uint32_t)strlen(text) + 1);
+    return error;
+}
+
+dos_error serve_extended_open(dos_services *dos)
+{
+    file_opening how = {.mode = low_byte(dos->r.bx),
+                        .action = low_byte(dos->r.dx),
+                        .attributes = low_byte(dos->r.cx)};
+    if ((how.action & ~MISSING_CREATE) > EXISTING_REPLACE)
+        return DOS_BAD_FUNCTION;
+    const dos_error error = open_named(dos, emu16_make_far(dos->r.ds, dos->r.si), &how);
+    if (error != DOS_OK)
+        return error;
+    const uint16_t on_existing = (how.action & EXISTING_REPLACE) != 0 ? 3 : 1;
+    dos->r.cx = how.existed ? on_existing : 2;
+    return DOS_OK;
+}
+
+/* ---- Using a handle ---- */
+
+dos_error serve_close(dos_services *dos)
+{
+    return close_handle(dos, dos->r.bx);
+}
+
+dos_error serve_read(dos_services *dos)
+{
+    dos_open_file *file = handle_file(dos, dos->r.bx);
+    if (file == NULL)
+        return DOS_BAD_HANDLE;
+    const host_reply reply = file_read_bytes(dos, file, dos->buffer, dos->r.cx);
+    dos_store_linear(dos, ds_dx(dos), dos->buffer, (uint16_t)reply.size);
+    dos->r.ax = (uint16_t)reply.size;
+    return reply.error;
+}
+
+dos_error serve_write(dos_services *dos)
+{
+    dos_open_file *file = handle_file(dos, dos->r.bx);
+    if (file == NULL)
+        return DOS_BAD_HANDLE;
+    dos->r.ax = 0;
+    if (dos->r.cx == 0)
+        return file_cut_here(dos, file);
+    dos_fetch_linear(dos, ds_dx(dos), dos->buffer, dos->r.cx);
+    const host_reply reply = file_write_bytes(dos, file, dos->buffer, dos->r.cx);
+    dos->r.ax = (uint16_t)reply.size;
+    return reply.error;
+}
+
+dos_error serve_seek(dos_services *dos)
+{
+    dos_open_file *file = handle_file(dos, dos->r.bx);
+    if (file == NULL)
+        return DOS_BAD_HANDLE;
+    const dos_error error =
+        file_seek(dos, file, low_byte(dos->r.ax), (uint32_t)dos->r.cx << 16 | dos->r.dx);
+    if (error == DOS_OK) {
+        dos->r.ax = (uint16_t)file->position;
+        dos->r.dx = (uint16_t)(file->position >> 16);
+    }
+    return error;
+}
+
+dos_error serve_duplicate(dos_services *dos)
+{
+    dos_open_file *file = handle_file(dos, dos->r.bx);
+    if (file == NULL)
+        return DOS_BAD_HANDLE;
+    if (!find_free_handle(dos, &dos->r.ax))
+        return DOS_TOO_MANY_FILES;
+    file_retain(file);
+    set_handle(dos, dos->r.ax, file->host.slot);
+    return DOS_OK;
+}
+
+dos_error serve_redirect(dos_services *dos)
+{
+    dos_open_file *file = handle_file(dos, dos->r.bx);
+    if (file == NULL || dos->r.cx >= handle_count(dos))
+        return DOS_BAD_HANDLE;
+    file_retain(file);
+    close_handle(dos, dos->r.cx);
+    set_handle(dos, dos->r.cx, file->host.slot);
+    return DOS_OK;
+}
+
+dos_error serve_file_date(dos_services *dos)
+{
+    if (low_byte(dos->r.ax) > 1)
+        return DOS_BAD_FUNCTION;
+    dos_open_file *file = handle_file(dos, dos->r.bx);
+    if (file == NULL)
+        return DOS_BAD_HANDLE;
+    if (low_byte(dos->r.ax) == 0) {
+        const uint32_t stamp = file_describe(dos, file).stamp;
+        dos->r.cx = (uint16_t)stamp;
+        dos->r.dx = (uint16_t)(stamp >> 16);
+        return DOS_OK;
+    }
+    return file_set_stamp(dos, file, (uint32_t)dos->r.dx << 16 | dos->r.cx);
+}
+
+/* Nothing is buffered here, so there is nothing to write. */
+dos_error serve_commit(dos_services *dos)
+{
+    return handle_file(dos, dos->r.bx) == NULL ? DOS_BAD_HANDLE : DOS_OK;
+}
+
+/* As DOS answers without SHARE. */
+dos_error serve_lock(dos_services *dos)
+{
+    return handle_file(dos, dos->r.bx) == NULL ? DOS_BAD_HANDLE : DOS_BAD_FUNCTION;
+}
+
+/* ---- 44h ---- */
+
+static uint16_t device_information(const dos_open_file *file)
+{
+    static const uint16_t devices[] = {
+        [FILE_CON] = INFO_CON, [FILE_NUL] = INFO_NUL, [FILE_PORT] = INFO_PORT};
+    if (devices[file->kind] == 0)
+        return file->written ? DRIVE_C : DRIVE_C | INFO_UNWRITTEN;
+    return file->is_raw ? devices[file->kind] | INFO_RAW : devices[file->kind];
+}
+
+static dos_error control_handle(dos_services *dos)
+{
+    dos_open_file *file = handle_file(dos, dos->r.bx);
+    if (file == NULL)
+        return DOS_BAD_HANDLE;
+    const bool is_device = file->kind != FILE_ON_DISK && file->kind != FILE_REDIRECTED;
+    switch (low_byte(dos->r.ax)) {
+    case 0x00:
+        dos->r.ax = dos->r.dx = device_information(file);
+        return DOS_OK;
+    case 0x01:
+        if (!is_device)
+            return DOS_BAD_FUNCTION;
+        file->is_raw = (dos->r.dx & INFO_RAW) != 0;
+        return DOS_OK;
+    case 0x06:
+        set_al(dos, file_has_input(dos, file) ? 0xFF : 0);
+        return DOS_OK;
+    case 0x07:
+        set_al(dos, 0xFF);
+        return DOS_OK;
+    case 0x0A:
+        dos->r.dx = device_information(file) & 0xFFU;
+        return DOS_OK;
+    default: /* no device here takes control strings */
+        return DOS_BAD_FUNCTION;
+    }
+}
+
+static dos_error control_drive(dos_services *dos)
+{
+    if (!is_drive_c(low_byte(dos->r.bx)))
+        return DOS_BAD_DRIVE;
+    switch (low_byte(dos->r.ax)) {
+    case 0x08: /* a fixed disk */
+        dos->r.ax = 1;
+        return DOS_OK;
+    case 0x09: /* a local one */
+        dos->r.dx = 0x0802;
+        return DOS_OK;
+    case 0x0E: /* with one letter */
+    case 0x0F:
+        set_al(dos, 0);
+        return DOS_OK;
+    default:
+        return DOS_BAD_FUNCTION;
+    }
+}
+
+dos_error serve_device_control(dos_services *dos)
+{
+    const unsigned by_drive = 1U << 0x04 | 1U << 0x05 | 1U << 0x08 | 1U << 0x09 | 1U << 0x0D |
+                              1U << 0x0E | 1U << 0x0F | 1U << 0x11;
+    const uint8_t function = low_byte(dos->r.ax);
+    if (function > 0x11 || function == 0x0B)
+        return DOS_BAD_FUNCTION;
+    return (by_drive >> function & 1U) != 0 ? control_drive(dos) : control_handle(dos);
+}

@@ -1,0 +1,37 @@
+/* File handles: each process's table of them, and the services that take or give one. */
+#ifndef EMU16_DOS_HANDLES_H
+#define EMU16_DOS_HANDLES_H
+
+#include "os/services/files.h"
+
+#define HANDLE_CLOSED 0xFFU
+
+/* NULL unless the current process has it open. */
+dos_open_file *handle_file(dos_services *dos, uint16_t handle);
+
+/* Gives a new process the first twenty handles of the current one. */
+void handles_inherit(dos_services *dos, uint8_t table[PSP_HANDLES_SIZE]);
+
+/* For moving to a table of `count` handles. */
+void handles_copy(dos_services *dos, uint8_t *table, uint16_t count);
+void handles_use_table(dos_services *dos, emu16_far table, uint16_t count);
+
+void handles_close_all(dos_services *dos);
+
+dos_error serve_create(dos_services *dos);
+dos_error serve_open(dos_services *dos);
+dos_error serve_create_new(dos_services *dos);
+dos_error serve_create_temporary(dos_services *dos);
+dos_error serve_extended_open(dos_services *dos);
+dos_error serve_close(dos_services *dos);
+dos_error serve_read(dos_services *dos);
+dos_error serve_write(dos_services *dos);
+dos_error serve_seek(dos_services *dos);
+dos_error serve_duplicate(dos_services *dos);
+dos_error serve_redirect(dos_services *dos);
+dos_error serve_file_date(dos_services *dos);
+dos_error serve_commit(dos_services *dos);
+dos_error serve_lock(dos_services *dos);
+dos_error serve_device_control(dos_services *dos);
+
+#endif

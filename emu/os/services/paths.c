@@ -1,0 +1,351 @@
+#include "os/services/paths.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "os/services/spelling.h"
+
+#define FOLDER_LIMIT 63U /* 47h's buffer has 64 bytes */
+
+static dos_file_kind kind_of_name(const char mask[MASK_SIZE])
+{
+    static const struct {
+        const char *base;
+        dos_file_kind kind;
+    } devices[] = {{"CON     ", FILE_CON},  {"NUL     ", FILE_NUL},  {"AUX     ", FILE_PORT},
+                   {"PRN     ", FILE_PORT}, {"CLOCK$  ", FILE_PORT}, {"COM1    ", FILE_PORT},
+                   {"COM2    ", FILE_PORT}, {"COM3    ", FILE_PORT}, {"COM4    ", FILE_PORT},
+                   {"LPT1    ", FILE_PORT}, {"LPT2    ", FILE_PORT}, {"LPT3    ", FILE_PORT}};
+    for (size_t i = 0; i < COUNT_OF(devices); i++)
+        if (memcmp(mask, devices[i].base, MASK_BASE) == 0)
+            return devices[i].kind;
+    return FILE_ON_DISK;
+}
+
+static host_reply look_up(dos_services *dos, const char *path)
+{
+    return dos_ask(dos, (host_request){.action = HOST_LOOK_UP, .path = path});
+}
+
+static bool is_folder(dos_services *dos, const char *path)
+{
+    const host_reply reply = look_up(dos, path);
+    return reply.error == DOS_OK && (reply.entry.attributes & ATTRIBUTE_FOLDER) != 0;
+}
+
+static bool append_name(dos_services *dos, const char *name, bool wildcards, dos_path *path)
+{
+    path->kind = FILE_ON_DISK;
+    path->spelling[0] = '\0';
+    if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0) {
+        const bool has_parent = path->text[0] != '\0';
+        if (name[1] == '.')
+            path_remove_last(path->text);
+        /* A folder above a borrowed one may be borrowed too, unless it is the root. */
+        path->claim =
+            path->claim >= CLAIM_SHARES || path->text[0] == '\0' ? CLAIM_OWNS : CLAIM_READS;
+        return name[1] != '.' || has_parent;
+    }
+    char mask[MASK_SIZE];
+    char cut[NAME_SIZE];
+    const bool is_legal = name_to_mask(name, wildcards, mask);
+    if (is_legal)
+        path->kind = kind_of_name(mask);
+    if (path->kind == FILE_ON_DISK && strpbrk(name, "*?") == NULL)
+        return spelling_append(dos, name, path);
+    if (!is_legal)
+        return false;
+    name_from_mask(mask, cut);
+    if (path->kind != FILE_ON_DISK)
+        path->claim = CLAIM_OWNS;
+    path->has_wildcards = strpbrk(name, "*?") != NULL;
+    return path_append(path->text, cut);
+}
+
+/* "CON:" is CON, and "\DEV\CON" too. */
+static bool parse_device(const char *text, dos_path *path)
+{
+    const size_t prefix = strlen("\\DEV\\");
+    if (strncasecmp(text, "\\DEV\\", prefix) == 0 || strncasecmp(text, "/DEV/", prefix) == 0)
+        text += prefix;
+    const size_t length = strcspn(text, ":");
+    char name[NAME_SIZE];
+    char mask[MASK_SIZE];
+    if (length >= sizeof name || (text[length] != '\0' && text[length + 1] != '\0'))
+        return false;
+    (void)snprintf(name, sizeof name, "%.*s", (int)length, text);
+    if (!name_to_mask(name, false, mask) || kind_of_name(mask) == FILE_ON_DISK)
+        return false;
+    path->kind = kind_of_name(mask);
+    name_from_mask(mask, path->text);
+    return true;
+}
+
+dos_error path_parse(dos_services *dos, const char *text, bool wildcards, dos_path *path)
+{
+    *path = (dos_path){.kind = FILE_ON_DISK, .claim = CLAIM_OWNS};
+    if (text[0] != '\0' && text[1] == ':') {
+        if (name_upper(text[0]) != 'C')
+            return DOS_PATH_NOT_FOUND;
+        text += 2;
+    }
+    if (text[0] == '\0')
+        return DOS_PATH_NOT_FOUND;
+    if (parse_device(text, path))
+        return DOS_OK;
+    if (text[0] != '\\' && text[0] != '/') {
+        memcpy(path->text, dos->state->folder, sizeof path->text);
+        path->claim = dos->state->folder_is_borrowed ? CLAIM_READS : CLAIM_OWNS;
+    }
+
+    for (text += strspn(text, "\\/"); *text != '\0'; text += strspn(text, "\\/")) {
+        char name[DOS_TEXT_SIZE];
+        const size_t length = strcspn(text, "\\/");
+        (void)snprintf(name, sizeof name, "%.*s", (int)length, text);
+        text += length;
+        const bool is_last = *text == '\0';
+        if (!append_name(dos, name, wildcards && is_last, path))
+            return is_last && strcmp(name, "..") != 0 ? DOS_FILE_NOT_FOUND : DOS_PATH_NOT_FOUND;
+    }
+    return DOS_OK;
+}
+
+dos_error path_fetch(dos_services *dos, emu16_far text, dos_path *path)
+{
+    char copy[DOS_TEXT_SIZE];
+    dos_fetch_text(dos, text, copy);
+    return path_parse(dos, copy, false, path);
+}
+
+dos_error path_look_up(dos_services *dos, const dos_path *path, host_entry *entry)
+{
+    if (path->kind == FILE_ON_DISK) {
+        const host_reply reply = look_up(dos, path->text);
+        *entry = reply.entry;
+        /* A change would go to a copy, which can be written. */
+        if (path->claim == CLAIM_BORROWS)
+            entry->attributes &= (uint8_t)~ATTRIBUTE_READ_ONLY;
+        if (reply.error == DOS_OK)
+            return DOS_OK;
+    }
+    dos_path parent = *path;
+    path_remove_last(parent.text);
+    if (!is_folder(dos, parent.text))
+        return DOS_PATH_NOT_FOUND;
+    *entry = (host_entry){0};
+    (void)snprintf(entry->name, sizeof entry->name, "%s", path_last_name(path->text));
+    return path->kind == FILE_ON_DISK ? DOS_FILE_NOT_FOUND : DOS_OK;
+}
+
+/* For a change to the file itself. A name that only borrows one has none to change. */
+static dos_error look_up_own(dos_services *dos, const dos_path *path, host_entry *entry)
+{
+    const dos_error error = path_look_up(dos, path, entry);
+    if (error != DOS_OK || path->claim >= CLAIM_SHARES)
+        return error;
+    return path->claim == CLAIM_BORROWS ? DOS_FILE_NOT_FOUND : DOS_ACCESS_DENIED;
+}
+
+/* Gives the path for something new that is to be called `path`. */
+static dos_error claim_unused(dos_services *dos, const dos_path *path, dos_path *own)
+{
+    host_entry entry;
+    dos_error error = spelling_own_path(path, own);
+    if (error == DOS_OK)
+        error = path_look_up(dos, own, &entry);
+    if (error == DOS_FILE_NOT_FOUND || (error == DOS_OK && entry.is_lent))
+        return DOS_OK;
+    return error == DOS_OK ? DOS_ACCESS_DENIED : error;
+}
+
+dos_error serve_make_folder(dos_services *dos)
+{
+    dos_path path;
+    if (path_fetch(dos, ds_dx(dos), &path) != DOS_OK)
+        return DOS_PATH_NOT_FOUND;
+    dos_path own;
+    dos_error error = claim_unused(dos, &path, &own);
+    if (error == DOS_OK)
+        error = dos_ask(dos, (host_request){.action = HOST_MAKE_FOLDER,
+                                            .path = own.text,
+                                            .spelling = own.spelling})
+                    .error;
+    if (error == DOS_OK)
+        spelling_note_created(dos, &own);
+    return error;
+}
+
+static bool fetch_folder(dos_services *dos, dos_path *path)
+{
+    return path_fetch(dos, ds_dx(dos), path) == DOS_OK && path->kind == FILE_ON_DISK &&
+           is_folder(dos, path->text);
+}
+
+dos_error serve_remove_folder(dos_services *dos)
+{
+    dos_path path;
+    if (!fetch_folder(dos, &path) || path.claim < CLAIM_SHARES)
+        return DOS_PATH_NOT_FOUND;
+    if (strcmp(path.text, dos->state->folder) == 0)
+        return DOS_CURRENT_FOLDER;
+    const host_request first = {
+        .action = HOST_NEXT_ENTRY, .path = path.text, .other = "", .mask = MASK_ALL};
+    if (path.text[0] == '\0' || dos_ask(dos, first).error == DOS_OK)
+        return DOS_ACCESS_DENIED;
+    return dos_ask(dos, (host_request){.action = HOST_REMOVE, .path = path.text}).error;
+}
+
+dos_error serve_change_folder(dos_services *dos)
+{
+    dos_path path;
+    if (!fetch_folder(dos, &path) || strlen(path.text) > FOLDER_LIMIT)
+        return DOS_PATH_NOT_FOUND;
+    memcpy(dos->state->folder, path.text, sizeof path.text);
+    dos->state->folder_is_borrowed = path.claim < CLAIM_SHARES && path.text[0] != '\0';
+    return DOS_OK;
+}
+
+dos_error serve_current_folder(dos_services *dos)
+{
+    if (!is_drive_c(low_byte(dos->r.dx)))
+        return DOS_BAD_DRIVE;
+    dos_store(dos, emu16_make_far(dos->r.ds, dos->r.si), dos->state->folder,
+              (uint32_t)strlen(dos->state->folder) + 1);
+    dos->r.ax = 0x0100;
+    return DOS_OK;
+}
+
+dos_error path_delete(dos_services *dos, const dos_path *path)
+{
+    host_entry entry;
+    const dos_error error = look_up_own(dos, path, &entry);
+    if (error != DOS_OK)
+        return error;
+    if (path->kind != FILE_ON_DISK ||
+        (entry.attributes & (ATTRIBUTE_FOLDER | ATTRIBUTE_READ_ONLY)) != 0)
+        return DOS_ACCESS_DENIED;
+    return dos_ask(dos, (host_request){.action = HOST_REMOVE, .path = path->text}).error;
+}
+
+dos_error serve_delete(dos_services *dos)
+{
+    dos_path path;
+    const dos_error error = path_fetch(dos, ds_dx(dos), &path);
+    return error != DOS_OK ? error : path_delete(dos, &path);
+}
+
+dos_error path_rename(dos_services *dos, const dos_path *from, const dos_path *to)
+{
+    host_entry entry;
+    dos_path own;
+    dos_error error = look_up_own(dos, from, &entry);
+    if (error == DOS_OK)
+        error = claim_unused(dos, to, &own);
+    if (error != DOS_OK)
+        return error;
+    if (from->kind != FILE_ON_DISK || entry.is_lent || path_within(own.text, from->text) != NULL ||
+        path_within(dos->state->folder, from->text) != NULL)
+        return DOS_ACCESS_DENIED;
+    const host_request request = {
+        .action = HOST_RENAME, .path = from->text, .other = own.text, .spelling = own.spelling};
+    error = dos_ask(dos, request).error;
+    if (error == DOS_OK)
+        spelling_note_created(dos, &own);
+    return error;
+}
+
+dos_error serve_rename(dos_services *dos)
+{
+    dos_path from;
+    dos_path to;
+    dos_error error = path_fetch(dos, ds_dx(dos), &from);
+    if (error == DOS_OK)
+        error = path_fetch(dos, emu16_make_far(dos->r.es, dos->r.di), &to);
+    return error != DOS_OK ? error : path_rename(dos, &from, &to);
+}
+
+static dos_error set_attributes(dos_services *dos, const dos_path *path, uint8_t old)
+{
+    if ((dos->r.cx & (ATTRIBUTE_LABEL | ATTRIBUTE_FOLDER)) != 0)
+        return DOS_ACCESS_DENIED;
+    if ((old & ATTRIBUTE_FOLDER) != 0 || ((old ^ dos->r.cx) & ATTRIBUTE_READ_ONLY) == 0)
+        return DOS_OK;
+    if (path->claim < CLAIM_SHARES)
+        return DOS_ACCESS_DENIED;
+    const host_request request = {
+        .action = HOST_SET_READ_ONLY, .path = path->text, .value = dos->r.cx & ATTRIBUTE_READ_ONLY};
+    return dos_ask(dos, request).error;
+}
+
+dos_error serve_attributes(dos_services *dos)
+{
+    if (low_byte(dos->r.ax) > 1)
+        return DOS_BAD_FUNCTION;
+    dos_path path;
+    host_entry entry;
+    dos_error error = path_fetch(dos, ds_dx(dos), &path);
+    if (error == DOS_OK)
+        error = path.kind == FILE_ON_DISK ? path_look_up(dos, &path, &entry) : DOS_FILE_NOT_FOUND;
+    if (error != DOS_OK)
+        return error;
+    if (low_byte(dos->r.ax) == 1)
+        return set_attributes(dos, &path, entry.attributes);
+    dos->r.ax = dos->r.cx = entry.attributes;
+    return DOS_OK;
+}
+
+/* The guest may go on to create or delete the result, so it has to mean what the name meant. */
+static void restore_spelling(dos_services *dos, dos_path *path)
+{
+    if (path->spelling[0] == '\0' ||
+        (path->claim == CLAIM_OWNS && look_up(dos, path->text).error == DOS_OK))
+        return;
+    dos_path spelled = *path;
+    char alias[NAME_SIZE];
+    name_twin_alias(path->spelling, alias);
+    if (path->claim != CLAIM_READS && strcmp(path_last_name(path->text), alias) != 0)
+        for (char *letter = spelled.spelling; *letter != '\0'; letter++)
+            *letter = name_upper(*letter);
+    path_remove_last(spelled.text);
+    if (path_append(spelled.text, spelled.spelling) || spelling_own_path(path, &spelled) == DOS_OK)
+        *path = spelled;
+}
+
+static dos_error full_name(dos_services *dos, const char *text, dos_path *path,
+                           char name[DOS_PATH_SIZE])
+{
+    const dos_error error = path_parse(dos, text, true, path);
+    if (error != DOS_OK)
+        return error;
+    dos_path shown = *path;
+    restore_spelling(dos, &shown);
+    (void)snprintf(name, DOS_PATH_SIZE, "C:%c%s", shown.kind == FILE_ON_DISK ? '\\' : '/',
+                   shown.text);
+    return DOS_OK;
+}
+
+emu16_status dos_resolve_name(dos_services *dos, const char *text, dos_name *name)
+{
+    dos_enter(dos);
+    dos_path path;
+    host_entry entry;
+    *name = (dos_name){0};
+    name->error = (uint16_t)full_name(dos, text, &path, name->path);
+    name->is_file = name->error == DOS_OK && path_look_up(dos, &path, &entry) == DOS_OK &&
+                    (entry.attributes & ATTRIBUTE_FOLDER) == 0;
+    return dos->status;
+}
+
+dos_error serve_true_name(dos_services *dos)
+{
+    char given[DOS_TEXT_SIZE];
+    char text[DOS_PATH_SIZE];
+    dos_path path;
+    dos_fetch_text(dos, emu16_make_far(dos->r.ds, dos->r.si), given);
+    const dos_error error = full_name(dos, given, &path, text);
+    if (error != DOS_OK)
+        return error;
+    dos_store(dos, emu16_make_far(dos->r.es, dos->r.di), text, (uint32_t)strlen(text) + 1);
+    return DOS_OK;
+}

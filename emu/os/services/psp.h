@@ -1,0 +1,16 @@
+/* Building a program segment prefix. */
+#ifndef EMU16_DOS_PSP_H
+#define EMU16_DOS_PSP_H
+
+#include "os/services/call.h"
+
+/* The fixed parts, with the current process as the parent and no handles. */
+void psp_fill(const dos_services *dos, uint16_t segment, uint8_t psp[DOS_PSP_SIZE]);
+
+/* Adds the standard handles, the command tail and its FCBs. Sets `status` if the tail is bad. */
+void psp_fill_for_command(dos_services *dos, const char *const *arguments,
+                          uint8_t psp[DOS_PSP_SIZE]);
+
+void psp_make_current(dos_services *dos, uint16_t segment);
+
+#endif

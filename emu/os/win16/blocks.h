@@ -1,0 +1,78 @@
+/* The global heap: blocks with their memory and descriptors. A block is named by its selector. */
+#ifndef EMU16_BLOCKS_H
+#define EMU16_BLOCKS_H
+
+#include "os/win16/kernel.h"
+
+/* GlobalDosAlloc's share of the first megabyte, in units of 32 bytes. */
+#define LOW_MEMORY_START 0x10000U
+#define LOW_MEMORY_UNIT 32U
+#define LOW_MEMORY_UNITS ((0xA0000U - LOW_MEMORY_START) / LOW_MEMORY_UNIT)
+
+typedef struct block_request {
+    uint32_t size; /* 0 makes a discarded block */
+    uint16_t flags;
+    uint16_t owner;
+    emu16_segment_kind kind;
+    cpu_segment_type type; /* default: data */
+    bool is_fixed, is_low;
+    uint16_t selector; /* one that the caller has taken, or 0 */
+} block_request;
+
+uint32_t block_largest_size(const kernel *k);
+uint32_t block_round(const kernel *k, emu16_segment_kind kind, uint32_t size);
+uint32_t blocks_free_bytes(const kernel *k);
+
+/* 0 if memory or selectors run out. Discards nothing. */
+uint16_t block_create(kernel *k, const block_request *request);
+
+/* The selector of the block that a handle or selector names, or 0. */
+uint16_t block_find(const kernel *k, uint16_t handle);
+uint16_t block_handle(const kernel *k, uint16_t selector);
+
+/* The block's bytes, for writing. */
+uint8_t *block_bytes(kernel *k, uint16_t selector);
+
+/*
+ * Returns the block's selector, which changes only if it needs more and the next are in use; or 0,
+ * with the block untouched. Only EMU16_SEGMENT_BLOCK may pass 64 KiB. `size` is not 0.
+ */
+uint16_t block_resize(kernel *k, uint16_t selector, uint32_t size, uint16_t flags,
+                      emu16_block_cause cause);
+
+void block_discard(kernel *k, uint16_t selector, emu16_block_cause cause);
+void block_free(kernel *k, uint16_t selector, emu16_block_cause cause);
+void blocks_free_owned(kernel *k, uint16_t owner, emu16_block_cause cause);
+
+/* In protected mode a block can move under its pointers, so few of GlobalLock's locks count. */
+static inline bool block_counts_locks(const ldt_entry *block)
+{
+    return (block->flags & GMEM_DISCARDABLE) || block->kind == EMU16_SEGMENT_PROGRAM;
+}
+
+/* Call after a change to the block's flags or locks. It becomes the most recently used. */
+void block_touch(kernel *k, uint16_t selector);
+void block_make_oldest(kernel *k, uint16_t selector);
+void block_lock(kernel *k, uint16_t selector);
+void block_unlock(kernel *k, uint16_t selector);
+
+/* The least recently used block that may be discarded, other than `keep`; or 0. */
+uint16_t blocks_oldest(const kernel *k, uint16_t keep);
+uint32_t blocks_discardable_bytes(const kernel *k);
+
+/* True if the task's GlobalNotify function has a say in discarding the block. */
+bool block_needs_consent(const kernel *k, uint16_t selector);
+
+/* Discards, asking no one, until `bytes` are free or nothing more can go. */
+void blocks_make_room(kernel *k, uint32_t bytes, uint16_t keep);
+
+/* In hostile mode, does all that `flags` let KERNEL do to the blocks other than `keep`. */
+void blocks_stir(kernel *k, uint16_t flags, uint16_t keep);
+
+/* An event about the block or bare selector as it stands. */
+emu16_block_event block_event(const kernel *k, uint16_t selector, emu16_block_change change,
+                              emu16_block_cause cause);
+void block_tell(const kernel *k, uint16_t selector, emu16_block_change change,
+                emu16_block_cause cause);
+
+#endif

@@ -1,0 +1,146 @@
+/*
+ * Calls from the guest into Windows. Every import leads to a stub in one code segment: an INT,
+ * which brings the call here, and a RETF that pops its arguments.
+ */
+#ifndef EMU16_CALLS_H
+#define EMU16_CALLS_H
+
+#include "image/ne.h"
+#include "os/win16/kernel.h"
+
+#define STUB_SELECTOR 0x0007U
+#define STUB_VECTOR 0xFEU
+#define INT_SIZE 2
+#define MAX_FOREIGN_IMPORTS 1536U
+
+typedef struct kernel_call {
+    kernel *k;
+    const struct service *service;
+    emu16_registers *registers;
+    uint32_t arguments[EMU16_MAX_ARGUMENTS];
+    emu16_far caller;
+    emu16_status status; /* anything but EMU16_OK ends the run */
+    bool is_diverted;    /* the service has set CS:IP itself, and has no result yet */
+    /* After call_back, the service is entered again with these. */
+    bool is_resumed;
+    uint16_t answer; /* AX from the guest's function */
+    uint16_t notes[2];
+} kernel_call;
+
+enum service_trait {
+    /* Which results the log marks as failures. */
+    ZERO_FAILS = 0x01,
+    NONZERO_FAILS = 0x02,
+    SMALL_FAILS = 0x04, /* below 32 */
+    ONES_FAIL = 0x08,   /* -1 */
+    /* What else comes back in registers. */
+    CLEARS_ES = 0x10,
+    SPOILS = 0x20, /* nothing useful in BX, CX or DX, but for a result */
+    ECHOES = 0x40, /* the handle or selector again in CX */
+
+    IS_HIDDEN = 0x80, /* KERNEL's own: neither exported nor logged */
+    IS_CDECL = 0x100,
+    /* What a failure means for the block events. The size comes second, and the handle first. */
+    ALLOCATES = 0x200,
+    FREES = 0x400,
+    IS_LOCAL = 0x800
+};
+
+typedef struct service {
+    uint16_t ordinal;
+    const char *name;
+    /* A letter a parameter, a colon and the result: w word, d doubleword, p far pointer, - none. */
+    const char *signature;
+    uint32_t (*serve)(kernel_call *call);
+    uint16_t traits;
+} service;
+
+typedef struct service_group {
+    const char *module;
+    const service *services;
+    size_t count;
+} service_group;
+
+#define SERVICE_GROUP(module, services)                                                            \
+    {                                                                                              \
+        (module), (services), COUNT_OF(services)                                                   \
+    }
+
+extern const service_group global_services, local_services, selector_services, pointer_services,
+    task_services, library_services, file_services, string_services, message_services,
+    user_services, keyboard_services, x87_services;
+
+/* An import that emu16 does not have. One of `name` and `ordinal` may be unknown. */
+typedef struct foreign_import {
+    char module[32];
+    char name[NE_NAME_SIZE];
+    uint16_t ordinal;
+} foreign_import;
+
+/* Makes the stubs' segment, which must be the first block. */
+emu16_status calls_start(kernel *k);
+
+/* Serves INT STUB_VECTOR from within the stubs' segment. */
+emu16_status calls_dispatch(kernel *k);
+
+/* A service that stopped the run has not happened: this puts IP back on its INT. */
+void calls_take_back(kernel *k, emu16_status status);
+
+/* The stub of one of emu16's own functions, by name or if that is NULL by ordinal; or 0. */
+emu16_far calls_find(const kernel *k, const char *module, const char *name, uint16_t ordinal);
+
+/* The stub of any other import, made on first use. 0, with the last error set, past the limit. */
+emu16_far calls_foreign_stub(kernel *k, const char *module, const char *name, uint16_t ordinal);
+
+/* The host's function for an import, known by `name` (may be empty), `ordinal` or both; or NULL. */
+emu16_import *calls_host_import(const kernel *k, const char *module, const char *name,
+                                uint16_t ordinal);
+
+/* Describes the stub that holds `address`. False if there is none. */
+bool calls_identify(const kernel *k, emu16_far address, foreign_import *import, emu16_far *start);
+
+/* An INT `vector` and an IRET, for a guest that chains to the handler which it replaced. */
+emu16_far calls_default_handler(uint8_t vector);
+
+/* Work that only the CPU can do. A service jumps to one of these, which returns to its caller. */
+typedef enum gate {
+    GATE_RESUME, /* where a function returns to after call_back */
+    GATE_DOS,
+    GATE_X87_RESET,
+    GATE_X87_SET_CONTROL,
+    GATE_X87_GET_CONTROL,
+    GATE_X87_ROUND,
+    GATE_X87_POP_LONG,
+    GATE_X87_GET_STATUS,
+    GATE_X87_CLEAR_STATUS,
+    GATE_X87_RETURN, /* from the program's exception handler */
+    GATE_COUNT
+} gate;
+
+emu16_far calls_gate(gate which);
+
+static inline uint16_t word_argument(const kernel_call *call, unsigned index)
+{
+    return (uint16_t)call->arguments[index];
+}
+
+static inline emu16_far stack_top(const emu16_registers *registers)
+{
+    return emu16_make_far(registers->ss, registers->sp);
+}
+
+/* Starts one of KERNEL's hidden services, which takes one word, on the host's stack. */
+emu16_status calls_enter_hidden(kernel *k, const char *name, uint16_t argument);
+
+void registers_jump(emu16_registers *registers, emu16_far code);
+
+/*
+ * Has the guest run a far Pascal function next, and then enters the service again with the same
+ * arguments and notes. The service may set registers for the function afterwards.
+ */
+void call_back(kernel_call *call, emu16_far function, const uint16_t *words, size_t count);
+
+/* Keeps the first status that is not EMU16_OK. True while there is none. */
+bool call_ok(kernel_call *call, emu16_status status);
+
+#endif

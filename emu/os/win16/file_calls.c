@@ -1,0 +1,166 @@
+/* KERNEL's file functions, which are thin covers for INT 21h. */
+#include <stdio.h>
+#include <string.h>
+
+#include "base/bytes.h"
+#include "os/services/services.h"
+#include "os/win16/pointers.h"
+#include "os/win16/search.h"
+
+#define FILE_ERROR UINT32_MAX
+#define LARGEST_TRANSFER 0x8000U
+
+#define OF_ACCESS 0x00FFU
+#define OF_PARSE 0x0100U
+#define OF_DELETE 0x0200U
+#define OF_SEARCH 0x0400U
+#define OF_CREATE 0x1000U
+#define OF_EXIST 0x4000U
+#define OF_REOPEN 0x8000U
+
+/* An OFSTRUCT: its size, a fixed-disk flag, a DOS error code, 4 reserved bytes and a path. */
+#define OFSTRUCT_HEADER 8U
+#define OFSTRUCT_PATH_SIZE 128U
+
+/* Returns AX, or FILE_ERROR. The registers are left as DOS set them. */
+static uint32_t call_dos(kernel_call *call, emu16_registers *r)
+{
+    bool is_done = call_ok(call, dos_call(call->k->dos, r, call->caller));
+    return is_done && !(r->flags & CPU_FLAG_CARRY) ? r->ax : FILE_ERROR;
+}
+
+static emu16_registers with_buffer(uint16_t ax, emu16_far buffer)
+{
+    return (emu16_registers){
+        .ax = ax, .ds = emu16_segment_of(buffer), .dx = emu16_offset_of(buffer)};
+}
+
+static uint32_t open_existing(kernel_call *call)
+{
+    emu16_registers r = with_buffer(0x3D00 | (call->arguments[1] & OF_ACCESS), call->arguments[0]);
+    return call_dos(call, &r);
+}
+
+static uint32_t create(kernel_call *call)
+{
+    emu16_registers r = with_buffer(0x3C00, call->arguments[0]);
+    r.cx = word_argument(call, 1);
+    return call_dos(call, &r);
+}
+
+static uint32_t close_handle(kernel_call *call, uint16_t handle)
+{
+    return call_dos(call, &(emu16_registers){.ax = 0x3E00, .bx = handle}) == FILE_ERROR ? FILE_ERROR
+                                                                                        : 0;
+}
+
+static uint32_t close_file(kernel_call *call)
+{
+    return close_handle(call, word_argument(call, 0));
+}
+
+static uint32_t seek(kernel_call *call)
+{
+    emu16_registers r = {.ax = 0x4200 | (call->arguments[2] & 0xFF),
+                         .bx = word_argument(call, 0),
+                         .cx = (uint16_t)(call->arguments[1] >> 16),
+                         .dx = word_argument(call, 1)};
+    return call_dos(call, &r) == FILE_ERROR ? FILE_ERROR : (uint32_t)r.dx << 16 | r.ax;
+}
+
+/* A write of nothing still reaches DOS, which cuts the file there. */
+static uint32_t transfer(kernel_call *call, uint16_t function)
+{
+    uint32_t size = (int32_t)call->arguments[2] < 0 ? 0 : call->arguments[2];
+    uint32_t done = 0;
+    do {
+        emu16_far buffer = huge_add(call->arguments[1], done);
+        uint32_t piece = huge_piece(buffer, smaller(size - done, LARGEST_TRANSFER));
+        emu16_registers r = with_buffer(function, buffer);
+        r.bx = word_argument(call, 0);
+        r.cx = (uint16_t)piece;
+        if (call_dos(call, &r) == FILE_ERROR)
+            return FILE_ERROR;
+        done += r.ax;
+        if (r.ax != piece)
+            break;
+    } while (done < size);
+    return done;
+}
+
+static uint32_t read_file(kernel_call *call)
+{
+    return transfer(call, 0x3F00);
+}
+
+static uint32_t write_file(kernel_call *call)
+{
+    return transfer(call, 0x4000);
+}
+
+/* Does to the file at `path` what `style` asks. On failure `r->ax` is the DOS error code. */
+static uint32_t act_on_file(kernel_call *call, emu16_far path, uint16_t style, emu16_registers *r)
+{
+    if (style & OF_PARSE)
+        return 0;
+    if (style & OF_DELETE) {
+        *r = with_buffer(0x4100, path);
+        return call_dos(call, r) == FILE_ERROR ? FILE_ERROR : 1;
+    }
+    *r = with_buffer(style & OF_CREATE ? 0x3C00 : 0x3D00 | (style & OF_ACCESS), path);
+    uint32_t handle = call_dos(call, r);
+    if (handle != FILE_ERROR && (style & OF_EXIST))
+        close_handle(call, (uint16_t)handle);
+    return handle;
+}
+
+/* Puts the file's full name at `path`. If the search finds nothing, it is that of the name itself.
+ */
+static uint32_t find_file(kernel_call *call, emu16_far path, uint16_t style, emu16_registers *r)
+{
+    char name[SEARCH_PATH_SIZE];
+    kernel *k = call->k;
+    if (!call_ok(call, machine_read_string(k->m, call->arguments[0], name, sizeof name)))
+        return FILE_ERROR;
+    file_search search = {.name = name};
+    const bool searches = !(style & (OF_PARSE | OF_CREATE)) &&
+                          ((style & OF_SEARCH) || search_file_name(name) == name);
+    dos_name found = {0};
+    while (searches && !found.is_file && search_next_place(k, &search))
+        if (!call_ok(call, dos_resolve_name(k->dos, search.path, &found)))
+            return FILE_ERROR;
+    if (!found.is_file && !call_ok(call, dos_resolve_name(k->dos, name, &found)))
+        return FILE_ERROR;
+    r->ax = found.error;
+    return found.error == 0 && call_ok(call, machine_write(k->m, path, found.path,
+                                                           (uint32_t)strlen(found.path) + 1))
+               ? 0
+               : FILE_ERROR;
+}
+
+static uint32_t open_file(kernel_call *call)
+{
+    uint16_t style = word_argument(call, 2);
+    emu16_far path = emu16_far_add(call->arguments[1], OFSTRUCT_HEADER);
+    emu16_registers r = {0};
+    uint32_t result = style & OF_REOPEN ? 0 : find_file(call, path, style, &r);
+    if (result != FILE_ERROR)
+        result = act_on_file(call, path, style, &r);
+    uint8_t header[OFSTRUCT_HEADER] = {OFSTRUCT_HEADER + OFSTRUCT_PATH_SIZE, true};
+    store16(header + 2, result == FILE_ERROR ? r.ax : 0);
+    if (call->status == EMU16_OK)
+        call_ok(call, machine_write(call->k->m, call->arguments[1], header, sizeof header));
+    return result;
+}
+
+static const service services[] = {{74, "OpenFile", "ppw:w", open_file, ONES_FAIL},
+                                   {81, "_lclose", "w:w", close_file, ONES_FAIL},
+                                   {82, "_lread", "wpw:w", read_file, ONES_FAIL},
+                                   {83, "_lcreat", "pw:w", create, ONES_FAIL},
+                                   {84, "_llseek", "wdw:d", seek, ONES_FAIL},
+                                   {85, "_lopen", "pw:w", open_existing, ONES_FAIL},
+                                   {86, "_lwrite", "wpw:w", write_file, ONES_FAIL},
+                                   {349, "_hread", "wpd:d", read_file, ONES_FAIL},
+                                   {350, "_hwrite", "wpd:d", write_file, ONES_FAIL}};
+
+const service_group file_services = SERVICE_GROUP("KERNEL", services);

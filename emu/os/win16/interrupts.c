@@ -1,0 +1,239 @@
+#include "os/win16/interrupts.h"
+
+#include <stdio.h>
+
+#include "base/bytes.h"
+#include "os/win16/calls.h"
+#include "os/win16/tasks.h"
+
+#define RESULT_FLAGS (CPU_FLAG_CARRY | CPU_FLAG_ZERO)
+#define DOS_NO_MEMORY 8U
+#define EQUIPMENT_X87_AND_COLOUR 0x0022U
+#define WINDOWS_3_10 0x0A03U
+#define BIOS_TICKS 0x46CU
+#define FPE_INVALID 0x81U
+#define X87_INEXACT 0x20U
+#define TIMER_HERTZ 1193182U
+
+static emu16_far code_pointer(const emu16_registers *r)
+{
+    return emu16_make_far(r->cs, r->ip);
+}
+
+static emu16_status enter_handler(kernel *k, uint8_t vector)
+{
+    emu16_registers *r = cpu_registers(k->cpu);
+    uint8_t frame[6];
+    store32(frame, code_pointer(r));
+    store16(frame + 4, r->flags);
+    emu16_far top = emu16_far_add(stack_top(r), -(int32_t)sizeof frame);
+    emu16_status status = machine_write(k->m, top, frame, sizeof frame);
+    if (status == EMU16_OK) {
+        r->sp = emu16_offset_of(top);
+        r->flags &= (uint16_t) ~(CPU_FLAG_INTERRUPT | CPU_FLAG_TRAP);
+        registers_jump(r, state_of(k)->vectors[vector]);
+    }
+    return status;
+}
+
+bool interrupts_reflect_exception(kernel *k, uint8_t vector)
+{
+    /* Divide error and overflow. Windows keeps the protection faults to itself. */
+    return (vector == 0 || vector == 4) && state_of(k)->vectors[vector] != 0 &&
+           enter_handler(k, vector) == EMU16_OK;
+}
+
+/* The FPE_ code of <float.h> for the most serious of these flags, which is the lowest. */
+static uint8_t x87_error_code(uint16_t flags)
+{
+    return (uint8_t)(FPE_INVALID + __builtin_ctz(flags >> 8 | X87_INEXACT));
+}
+
+/* WIN87EM clears the exception and calls the program's handler, with the code in AL. */
+static emu16_status serve_x87_exception(kernel *k)
+{
+    const emu16_far handler = state_of(k)->x87_handler;
+    if (machine_view(k->m, handler, 1) == NULL)
+        return EMU16_OK;
+    emu16_registers *r = cpu_registers(k->cpu);
+    const emu16_far back = calls_gate(GATE_X87_RETURN);
+    /* Open Watcom's handler looks for DS just above its return address. */
+    const uint16_t frame[] = {emu16_offset_of(back),
+                              emu16_segment_of(back),
+                              r->ds,
+                              r->es,
+                              r->di,
+                              r->si,
+                              r->bp,
+                              r->sp,
+                              r->bx,
+                              r->dx,
+                              r->cx,
+                              r->ax,
+                              r->ip,
+                              r->cs,
+                              r->flags};
+    const emu16_far top = emu16_far_add(stack_top(r), -(int32_t)sizeof frame);
+    const emu16_status status = machine_write(k->m, top, frame, sizeof frame);
+    if (status != EMU16_OK)
+        return status;
+    const uint16_t flags = cpu_x87_take_exceptions(k->cpu);
+    edit_state(k)->x87_handled |= (uint8_t)flags;
+    r->ax = x87_error_code(flags);
+    r->sp = emu16_offset_of(top);
+    r->flags &= (uint16_t)~CPU_FLAG_DIRECTION;
+    registers_jump(r, handler);
+    return EMU16_OK;
+}
+
+static void log_interrupt(kernel *k, uint8_t vector, const emu16_registers *before,
+                          emu16_far caller)
+{
+    emu16_service_call record = {.arguments = {before->ax, before->bx, before->cx, before->dx},
+                                 .result = cpu_registers(k->cpu)->ax,
+                                 .caller = caller};
+    (void)snprintf(record.name, sizeof record.name, "%02Xh/%02Xh", vector, before->ax >> 8);
+    machine_log_service(k->m, &record);
+}
+
+static emu16_status set_handle_count(kernel *k, emu16_registers *r)
+{
+    uint16_t count = r->bx;
+    emu16_status status = task_set_handle_count(k, &count);
+    r->flags &= (uint16_t)~CPU_FLAG_CARRY;
+    if (count < smaller(r->bx, UINT8_MAX)) {
+        r->flags |= CPU_FLAG_CARRY;
+        r->ax = DOS_NO_MEMORY;
+    }
+    return status;
+}
+
+static emu16_status serve_dos(kernel *k, emu16_far caller)
+{
+    emu16_registers *r = cpu_registers(k->cpu);
+    const emu16_registers before = *r;
+    uint8_t number = (uint8_t)r->ax;
+    emu16_far handler = emu16_make_far(r->ds, r->dx);
+    emu16_status status = EMU16_OK;
+    switch (r->ax >> 8) {
+    case 0x00:
+    case 0x4C:
+        log_interrupt(k, 0x21, &before, caller);
+        return task_exit(k, r->ax >> 8 == 0 ? 0 : number);
+    case 0x25:
+        edit_state(k)->vectors[number] = handler == calls_default_handler(number) ? 0 : handler;
+        break;
+    case 0x35:
+        handler = state_of(k)->vectors[number];
+        handler = handler != 0 ? handler : calls_default_handler(number);
+        r->es = emu16_segment_of(handler);
+        r->bx = emu16_offset_of(handler);
+        break;
+    case 0x67:
+        status = set_handle_count(k, r);
+        break;
+    default:
+        return dos_serve(k->dos, caller);
+    }
+    log_interrupt(k, 0x21, &before, caller);
+    return status;
+}
+
+emu16_status interrupts_tick(kernel *k)
+{
+    emu16_registers time = {.ax = 0x2C00};
+    emu16_status status = dos_call(k->dos, &time, 0);
+    uint64_t seconds = ((time.cx >> 8) * 60U + (time.cx & 0xFFU)) * 60U + (time.dx >> 8);
+    /* DOS has rounded the hundredths down. */
+    uint64_t hundredths = seconds * 100 + (time.dx & 0xFFU) + 1;
+    store32(cpu_poke(k->cpu, BIOS_TICKS, 4), (uint32_t)(hundredths * TIMER_HERTZ / 0x10000 / 100));
+    return status;
+}
+
+/* False if there is no such service. */
+static bool serve_other(kernel *k, uint8_t vector, emu16_status *status)
+{
+    emu16_registers *r = cpu_registers(k->cpu);
+    if (vector == 0x11) {
+        r->ax = EQUIPMENT_X87_AND_COLOUR;
+    } else if (vector == 0x1A && r->ax >> 8 == 0) {
+        *status = interrupts_tick(k);
+        r->ax = 0;
+        r->cx = load16(cpu_peek(k->cpu, BIOS_TICKS + 2));
+        r->dx = load16(cpu_peek(k->cpu, BIOS_TICKS));
+    } else if (vector == 0x2F && r->ax == 0x1600) {
+        r->ax = k->is_standard ? r->ax : WINDOWS_3_10;
+    } else if (vector == 0x2F && (r->ax == 0x1680 || r->ax == 0x1686)) {
+        r->ax =
+            r->ax == 0x1680 ? 0x1600 : 0; /* the time slice is given up; the mode is protected */
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static emu16_status serve_system(kernel *k, uint8_t vector, emu16_far caller)
+{
+    if (vector == 0x21)
+        return serve_dos(k, caller);
+    const emu16_registers before = *cpu_registers(k->cpu);
+    emu16_status status = EMU16_OK;
+    if (serve_other(k, vector, &status)) {
+        log_interrupt(k, vector, &before, caller);
+        return status;
+    }
+    char name[32];
+    (void)snprintf(name, sizeof name, "INT %02Xh with AX=%04Xh", vector, before.ax);
+    return machine_unsupported(k->m, name, caller);
+}
+
+static uint16_t with_results(uint16_t flags, uint16_t results)
+{
+    return (uint16_t)((flags & ~RESULT_FLAGS) | (results & RESULT_FLAGS));
+}
+
+/* The guest's handler has passed the interrupt on, so an IRET will restore the caller's flags. */
+static emu16_status serve_chained(kernel *k, uint8_t vector)
+{
+    emu16_registers *r = cpu_registers(k->cpu);
+    emu16_far top = stack_top(r);
+    uint8_t frame[6];
+    emu16_status status = machine_read(k->m, top, frame, sizeof frame);
+    if (status != EMU16_OK)
+        return status;
+    uint16_t flags = load16(frame + 4);
+    r->flags = with_results(r->flags, flags);
+    status = serve_system(k, vector, load32(frame));
+    if (status != EMU16_OK || stack_top(r) != top)
+        return status;
+    store16(frame + 4, with_results(flags, r->flags));
+    return machine_write(k->m, top, frame, sizeof frame);
+}
+
+emu16_status interrupts_serve(kernel *k, uint8_t vector)
+{
+    emu16_registers *r = cpu_registers(k->cpu);
+    if (cpu_x87_interrupted(k->cpu))
+        return state_of(k)->vectors[vector] != 0 ? enter_handler(k, vector)
+                                                 : serve_x87_exception(k);
+    if (vector == STUB_VECTOR && r->cs == STUB_SELECTOR)
+        return calls_dispatch(k);
+    const emu16_far next = code_pointer(r);
+    const emu16_far place = emu16_far_add(next, -INT_SIZE);
+    emu16_far caller = next;
+    const uint8_t *above = machine_view(k->m, stack_top(r), sizeof(emu16_far));
+    if (place == calls_gate(GATE_DOS) && above != NULL)
+        caller = load32(above);
+
+    emu16_status status;
+    if (place == calls_default_handler(vector))
+        status = serve_chained(k, vector);
+    else if (state_of(k)->vectors[vector] != 0)
+        status = enter_handler(k, vector);
+    else
+        status = serve_system(k, vector, caller);
+    /* INT 3 and INTO may be one byte long, and are traps. */
+    if (status != EMU16_OK && vector > 4 && code_pointer(r) == next)
+        calls_take_back(k, status);
+    return status;
+}

@@ -1,0 +1,395 @@
+#include "os/win16/libraries.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/bytes.h"
+#include "os/win16/blocks.h"
+#include "os/win16/constants.h"
+#include "os/win16/ordinals.h"
+#include "os/win16/search.h"
+
+#define WEP_FREE_DLL 0U
+#define NAME_SIZE 260U
+#define THUNK_SIZE 8U
+#define THUNK_COUNT 512U
+
+/* LoadLibrary's results below 32. */
+enum load_error {
+    LOAD_NOT_FOUND = 2,
+    LOAD_NO_MEMORY = 8,
+    LOAD_BAD_FILE = 11,
+    LOAD_ENTRY_FAILED = 20
+};
+
+enum library_note {
+    NOTE_RUNNING, /* the number of the DLL whose entry point or WEP runs */
+    NOTE_ROOT     /* the number of the DLL being loaded, or UNDOING */
+};
+
+#define UNDOING 0xFFFFU
+
+static void set_stage(kernel *k, const win16_module *module, module_stage stage)
+{
+    module_edit(k, module)->stage = (uint8_t)stage;
+}
+
+/* The oldest or the newest DLL of the set that is at this stage, or NULL. */
+static const win16_module *pick(const kernel *k, uint64_t set, module_stage stage, bool is_newest)
+{
+    const win16_module *best = NULL;
+    for (const win16_module *module; (module = modules_take(k, &set)) != NULL;) {
+        if (module->is_library && module->stage == stage &&
+            (best == NULL || (module->order > best->order) == is_newest))
+            best = module;
+    }
+    return best;
+}
+
+const win16_module *libraries_start(kernel_call *call, const win16_module *root)
+{
+    kernel *k = call->k;
+    const win16_module *library = module_numbered(k, call->notes[NOTE_RUNNING]);
+    if (call->is_resumed && library != NULL) {
+        set_stage(k, library, call->answer != 0 ? MODULE_STARTED : MODULE_STOPPED);
+        if (call->answer == 0)
+            return library;
+    }
+    uint64_t needed = modules_with_imports(k, module_bit(root));
+    while ((library = pick(k, needed, MODULE_PLACED, false)) != NULL && library->entry == 0)
+        set_stage(k, library, MODULE_STARTED);
+    if (library == NULL)
+        return NULL;
+
+    call->notes[NOTE_RUNNING] = library->number;
+    call_back(call, library->entry, NULL, 0);
+    if (!call->is_diverted)
+        return NULL;
+    set_stage(k, library, MODULE_STARTING);
+    emu16_registers *r = call->registers;
+    if (library->data_segment != 0)
+        r->ds = library->data_segment;
+    r->ax = library->handle;
+    r->di = library->instance;
+    r->cx = library->heap_size;
+    r->es = r->si = 0; /* no command line */
+    return NULL;
+}
+
+uint64_t libraries_unneeded(const kernel *k)
+{
+    uint64_t held = 0;
+    const win16_module *module;
+    for (uint64_t rest = state_of(k)->loaded; (module = modules_take(k, &rest)) != NULL;) {
+        if (module->loads != 0 || module->stage == MODULE_STARTING ||
+            module->stage == MODULE_STOPPING)
+            held |= module_bit(module);
+    }
+    return state_of(k)->loaded & ~modules_with_imports(k, held);
+}
+
+bool libraries_stop_unneeded(kernel_call *call)
+{
+    kernel *k = call->k;
+    const win16_module *library = module_numbered(k, call->notes[NOTE_RUNNING]);
+    if (call->is_resumed && library != NULL && library->stage == MODULE_STOPPING)
+        set_stage(k, library, MODULE_STOPPED);
+    while ((library = pick(k, libraries_unneeded(k), MODULE_STARTED, true)) != NULL) {
+        emu16_far wep = module_export(k, library, "WEP", 0);
+        if (wep == 0) {
+            set_stage(k, library, MODULE_STOPPED);
+            continue;
+        }
+        call->notes[NOTE_RUNNING] = library->number;
+        call_back(call, wep, (const uint16_t[]){WEP_FREE_DLL}, 1);
+        if (call->is_diverted) {
+            set_stage(k, library, MODULE_STOPPING);
+            if (library->data_segment != 0)
+                call->registers->ax = call->registers->ds = library->data_segment;
+        }
+        return false;
+    }
+    return true;
+}
+
+void libraries_report_failure(kernel_call *call, const win16_module *failed)
+{
+    call_ok(call,
+            machine_fail(call->k->m, EMU16_BAD_FILE,
+                         "the DLL %s refused to load: its entry point returned 0", failed->name));
+}
+
+static bool unload_unneeded(kernel_call *call)
+{
+    if (!libraries_stop_unneeded(call))
+        return false;
+    loader_unload(call->k, libraries_unneeded(call->k), EMU16_CAUSE_UNLOAD);
+    return true;
+}
+
+/*
+ * Starts the DLL in NOTE_ROOT, which holds one load, and takes that back if it fails. Returns its
+ * instance; or 0, after a failure or with the call diverted.
+ */
+static uint16_t finish_load(kernel_call *call)
+{
+    const win16_module *root = module_numbered(call->k, call->notes[NOTE_ROOT]);
+    if (root != NULL) {
+        const win16_module *failed = libraries_start(call, root);
+        if (failed == NULL)
+            return call->is_diverted ? 0 : root->instance;
+        module_edit(call->k, root)->loads -= root->loads != 0;
+        call->notes[NOTE_ROOT] = UNDOING;
+        edit_state(call->k)->refusing_module = failed->number;
+    }
+    unload_unneeded(call);
+    return 0;
+}
+
+emu16_status libraries_begin_host_load(kernel *k, const win16_module *library)
+{
+    module_edit(k, library)->loads++;
+    edit_state(k)->interrupted = *cpu_registers(k->cpu);
+    return calls_enter_hidden(k, "StartLibrary", library->number);
+}
+
+static uint32_t start_library(kernel_call *call)
+{
+    kernel *k = call->k;
+    if (!call->is_resumed)
+        call->notes[NOTE_ROOT] = word_argument(call, 0);
+    uint16_t instance = finish_load(call);
+    if (call->is_diverted || call->status != EMU16_OK)
+        return 0;
+    *call->registers = state_of(k)->interrupted;
+    call->is_diverted = true;
+    call_ok(call, machine_pause(k->m));
+    if (instance == 0)
+        libraries_report_failure(call, &k->modules.items[state_of(k)->refusing_module]);
+    return 0;
+}
+
+/* Cuts the folder and the extension off. */
+static const char *stem_of(char *path)
+{
+    char *stem = path + (search_file_name(path) - path);
+    stem[strcspn(stem, ".")] = '\0';
+    return stem;
+}
+
+static const win16_module *module_in_file(const kernel *k, const char *stem)
+{
+    const win16_module *module = module_named(k, stem);
+    for (uint64_t rest = module ? 0 : state_of(k)->loaded; rest != 0;) {
+        const win16_module *other = modules_take(k, &rest);
+        char path[DOS_PATH_SIZE];
+        memcpy(path, other->path, sizeof path);
+        if (strcasecmp(stem, stem_of(path)) == 0)
+            return other;
+    }
+    return module;
+}
+
+static uint16_t load_error_for(kernel_call *call, emu16_status status)
+{
+    if (status == EMU16_NOT_FOUND)
+        return LOAD_NOT_FOUND;
+    if (status == EMU16_NO_MEMORY)
+        return LOAD_NO_MEMORY;
+    if (status != EMU16_BAD_FILE)
+        call_ok(call, status);
+    return LOAD_BAD_FILE;
+}
+
+/* A module that only host functions supply needs no file. */
+static uint16_t handle_without_file(const kernel *k, const char *stem)
+{
+    for (size_t i = 0; i < k->host_imports.count; i++) {
+        if (strcasecmp(stem, k->host_imports.items[i].module) == 0)
+            return selector_after(FIRST_HOSTED_HANDLE, (unsigned)i);
+    }
+    return 0;
+}
+
+static const char *name_without_file(const kernel *k, uint16_t handle)
+{
+    size_t index = (handle - FIRST_HOSTED_HANDLE) / SELECTOR_STEP;
+    return handle % SELECTOR_STEP == 0 && index < k->host_imports.count
+               ? k->host_imports.items[index].module
+               : system_module_name(handle);
+}
+
+static uint32_t load_library(kernel_call *call)
+{
+    kernel *k = call->k;
+    if (!call->is_resumed) {
+        char path[NAME_SIZE + sizeof ".DLL"];
+        char copy[NAME_SIZE];
+        if (!call_ok(call, machine_read_string(k->m, call->arguments[0], copy, sizeof copy)))
+            return 0;
+        const char *dot = strrchr(copy, '.');
+        (void)snprintf(path, sizeof path, "%s%s", copy, dot && !strpbrk(dot, "\\/") ? "" : ".DLL");
+        const char *stem = stem_of(copy);
+        if (system_module_handle(stem) != 0)
+            return system_module_handle(stem);
+        blocks_stir(k, 0, 0);
+        const win16_module *library = module_named(k, stem);
+        const win16_module *caller = module_of_segment(k, emu16_segment_of(call->caller));
+        emu16_status status =
+            library && library->is_library ? EMU16_OK : loader_search(k, path, caller, &library);
+        if (status == EMU16_NOT_FOUND && handle_without_file(k, stem) != 0)
+            return handle_without_file(k, stem);
+        if (status != EMU16_OK)
+            return load_error_for(call, status);
+        module_edit(k, library)->loads++;
+        call->notes[NOTE_ROOT] = library->number;
+    }
+    uint16_t instance = finish_load(call);
+    return instance != 0 ? instance : LOAD_ENTRY_FAILED;
+}
+
+static uint32_t free_library(kernel_call *call)
+{
+    if (!call->is_resumed) {
+        const win16_module *library = module_of_handle(call->k, word_argument(call, 0));
+        if (library == NULL || !library->is_library || library->loads == 0)
+            return 0;
+        module_edit(call->k, library)->loads--;
+    }
+    return unload_unneeded(call);
+}
+
+/* Handle 0 means the running program. */
+static const win16_module *module_argument(const kernel_call *call)
+{
+    uint16_t handle = word_argument(call, 0);
+    return module_of_handle(call->k, handle != 0 ? handle : state_of(call->k)->current.handle);
+}
+
+static uint32_t get_module_handle(kernel_call *call)
+{
+    char name[NAME_SIZE];
+    const win16_module *module = NULL;
+    if (emu16_segment_of(call->arguments[0]) == 0) {
+        module = module_of_handle(call->k, word_argument(call, 0));
+    } else if (call_ok(call,
+                       machine_read_string(call->k->m, call->arguments[0], name, NAME_SIZE))) {
+        const char *stem = stem_of(name);
+        if (system_module_handle(stem) != 0)
+            return system_module_handle(stem);
+        module = module_in_file(call->k, stem);
+    }
+    return module == NULL ? 0 : module->handle;
+}
+
+static uint32_t get_module_usage(kernel_call *call)
+{
+    const win16_module *module = module_of_handle(call->k, word_argument(call, 0));
+    return module != NULL ? module_usage(call->k, module)
+                          : name_without_file(call->k, word_argument(call, 0)) != NULL;
+}
+
+static uint32_t get_module_file_name(kernel_call *call)
+{
+    const win16_module *module = module_argument(call);
+    int16_t capacity = (int16_t)word_argument(call, 2);
+    if (module == NULL || capacity <= 0)
+        return 0;
+    char path[DOS_PATH_SIZE];
+    (void)snprintf(path, smaller((uint32_t)capacity, sizeof path), "%s", module->path);
+    uint32_t length = (uint32_t)strlen(path);
+    call_ok(call, machine_write(call->k->m, call->arguments[1], path, length + 1));
+    return length;
+}
+
+/* Whether Windows or the host has the function, even if emu16 has not. */
+static bool is_known(kernel *k, const char *module, const char *name, uint16_t ordinal)
+{
+    emu16_far constant = 0;
+    if (strcasecmp(module, "KERNEL") == 0)
+        constant_resolve(k, name, ordinal, &constant);
+    return constant != 0 || calls_find(k, module, name, ordinal) != 0 ||
+           calls_host_import(k, module, name ? name : "", name ? 0 : ordinal) != NULL ||
+           ordinal_name(module, name ? ordinal_of_name(module, name) : ordinal) != NULL;
+}
+
+static uint32_t get_proc_address(kernel_call *call)
+{
+    kernel *k = call->k;
+    char text[NE_NAME_SIZE];
+    const char *name = NULL;
+    uint16_t ordinal = word_argument(call, 1);
+    if (emu16_segment_of(call->arguments[1]) != 0) {
+        if (!call_ok(call, machine_read_string(k->m, call->arguments[1], text, sizeof text)))
+            return 0;
+        name = text[0] == '#' ? NULL : text;
+        ordinal = name != NULL ? 0 : (uint16_t)strtoul(text + 1, NULL, 10);
+    }
+    const win16_module *module = module_argument(call);
+    const char *module_name = module ? module->name : name_without_file(k, word_argument(call, 0));
+    emu16_far address = module ? module_export(k, module, name, ordinal) : 0;
+    if (module != NULL && !module->is_library)
+        return address;
+    if (module_name != NULL && (address != 0 || is_known(k, module_name, name, ordinal)))
+        call_ok(call, loader_resolve(k, module_name, name, ordinal, &address));
+    return address;
+}
+
+/* A program's exports look for their DGROUP in AX: a thunk loads it and jumps on. */
+static uint32_t make_proc_instance(kernel_call *call)
+{
+    kernel *k = call->k;
+    emu16_far function = call->arguments[0];
+    uint16_t instance = word_argument(call, 1) ? word_argument(call, 1) : call->registers->ds;
+    const win16_module *module = module_of_segment(k, instance);
+    if (module == NULL || function == 0)
+        return 0;
+    if (module->is_library)
+        return function;
+    if (state_of(k)->thunks == 0)
+        edit_state(k)->thunks =
+            block_create(k, &(block_request){.size = THUNK_COUNT * THUNK_SIZE,
+                                             .owner = state_of(k)->current.handle,
+                                             .kind = EMU16_SEGMENT_SYSTEM,
+                                             .type = CPU_SEGMENT_CODE});
+    uint16_t thunks = state_of(k)->thunks;
+    for (uint16_t at = 0; thunks != 0 && at < THUNK_COUNT * THUNK_SIZE; at += THUNK_SIZE) {
+        emu16_address address = entry_of(k, thunks)->store + at;
+        if (*(const uint8_t *)cpu_peek(k->cpu, address) == 0xB8)
+            continue;
+        uint8_t *thunk = cpu_poke(k->cpu, address, THUNK_SIZE);
+        thunk[0] = 0xB8; /* mov ax, DGROUP */
+        store16(thunk + 1, module->data_segment);
+        thunk[3] = 0xEA; /* jmp far */
+        store32(thunk + 4, function);
+        return emu16_make_far(thunks, at);
+    }
+    return 0;
+}
+
+static uint32_t free_proc_instance(kernel_call *call)
+{
+    kernel *k = call->k;
+    uint16_t thunks = state_of(k)->thunks;
+    uint16_t at = word_argument(call, 0);
+    /* An invalid opcode, so that a late call faults. */
+    if (thunks != 0 && emu16_segment_of(call->arguments[0]) == thunks && at % THUNK_SIZE == 0 &&
+        at < THUNK_COUNT * THUNK_SIZE)
+        store16(cpu_poke(k->cpu, entry_of(k, thunks)->store + at, 2), 0x0B0F);
+    return 0;
+}
+
+static const service services[] = {
+    {0, "StartLibrary", "w:-", start_library, IS_HIDDEN},
+    {46, "FreeModule", "w:w", free_library, 0},
+    {47, "GetModuleHandle", "p:w", get_module_handle, ZERO_FAILS},
+    {48, "GetModuleUsage", "w:w", get_module_usage, ZERO_FAILS},
+    {49, "GetModuleFileName", "wpw:w", get_module_file_name, ZERO_FAILS},
+    {50, "GetProcAddress", "wp:p", get_proc_address, ZERO_FAILS},
+    {51, "MakeProcInstance", "pw:p", make_proc_instance, ZERO_FAILS},
+    {52, "FreeProcInstance", "p:-", free_proc_instance, 0},
+    {95, "LoadLibrary", "p:w", load_library, SMALL_FAILS},
+    {96, "FreeLibrary", "w:-", free_library, 0}};
+
+const service_group library_services = SERVICE_GROUP("KERNEL", services);

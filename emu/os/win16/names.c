@@ -1,0 +1,107 @@
+#include "os/win16/names.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "os/win16/calls.h"
+#include "os/win16/loader.h"
+
+/* Every export is taken to be Pascal, but for a name that shows its convention. */
+static bool describe(kernel *k, const char *module, const char *name, uint16_t ordinal,
+                     emu16_symbol *symbol)
+{
+    char text[2 * NE_NAME_SIZE];
+    if (*name == '\0')
+        (void)snprintf(text, sizeof text, "%.255s!%u", module, ordinal);
+    else
+        (void)snprintf(text, sizeof text, "%s", name);
+    symbol->name = kernel_intern(k, text);
+    for (char *letter = text; *letter != '\0'; letter++)
+        *letter = (char)toupper((unsigned char)*letter);
+    /* KERNEL's _lopen and its kin are Pascal for all their underscore. */
+    size_t skipped = strcmp(module, "KERNEL") == 0 ? strspn(text, "_") : 0;
+    symbol->link_name = kernel_intern(k, text + skipped);
+    symbol->module = kernel_intern(k, module);
+    return symbol->name != NULL && symbol->link_name != NULL && symbol->module != NULL;
+}
+
+static bool describe_stub(kernel *k, emu16_far address, emu16_symbol *symbol)
+{
+    foreign_import import;
+    *symbol = (emu16_symbol){.is_code = true};
+    return calls_identify(k, address, &import, &symbol->address) &&
+           describe(k, import.module, import.name, import.ordinal, symbol);
+}
+
+static bool describe_export(kernel *k, const win16_module *module, uint16_t ordinal,
+                            emu16_symbol *symbol)
+{
+    ne_exports exports = module_exports(k, module);
+    char name[NE_NAME_SIZE] = "";
+    ne_find_name(&exports, ordinal, name);
+    emu16_far address = module_export(k, module, NULL, ordinal);
+    *symbol = (emu16_symbol){.address = address,
+                             .data_segment = module->data_segment,
+                             .is_code = entry_of(k, emu16_segment_of(address))->kind ==
+                                        EMU16_SEGMENT_CODE};
+    return address != 0 && describe(k, module->name, name, ordinal, symbol);
+}
+
+/* Also as Watcom's and C's conventions decorate the name. */
+static uint16_t find_ordinal(const ne_exports *exports, const char *name)
+{
+    static const char *const marks[][2] = {{"", ""}, {"", "_"}, {"_", ""}};
+    uint16_t ordinal = 0;
+    for (size_t i = 0; i < COUNT_OF(marks) && ordinal == 0; i++) {
+        char decorated[NE_NAME_SIZE + 1];
+        (void)snprintf(decorated, sizeof decorated, "%s%s%s", marks[i][0], name, marks[i][1]);
+        ordinal = ne_find_ordinal(exports, decorated);
+    }
+    return ordinal;
+}
+
+bool names_find(emu16 *m, const char *name, emu16_symbol *symbol)
+{
+    kernel *k = machine_system_state(m);
+    char wanted[NE_NAME_SIZE] = "";
+    const char *mark = strchr(name, '!');
+    uint16_t ordinal = 0;
+    if (mark != NULL) {
+        (void)snprintf(wanted, sizeof wanted, "%.*s", (int)(mark - name), name);
+        name = mark + 1;
+        char *end;
+        unsigned long number = strtoul(name, &end, 10);
+        ordinal = *end == '\0' && number <= UINT16_MAX ? (uint16_t)number : 0;
+    }
+    const win16_module *module;
+    for (uint64_t rest = state_of(k)->loaded; (module = modules_take(k, &rest)) != NULL;) {
+        ne_exports exports = module_exports(k, module);
+        if ((mark == NULL || strcasecmp(wanted, module->name) == 0) &&
+            describe_export(k, module, ordinal ? ordinal : find_ordinal(&exports, name), symbol))
+            return true;
+    }
+    return describe_stub(k, calls_find(k, mark ? wanted : NULL, ordinal ? NULL : name, ordinal),
+                         symbol);
+}
+
+bool names_at(emu16 *m, emu16_far address, emu16_symbol *symbol)
+{
+    kernel *k = machine_system_state(m);
+    address |= emu16_make_far(3, 0);
+    const win16_module *module = module_of_segment(k, emu16_segment_of(address));
+    if (module == NULL)
+        return describe_stub(k, address, symbol);
+    uint16_t nearest = 0;
+    uint32_t distance = emu16_offset_of(address) + 1U;
+    ne_entry_cursor cursor = {.rest = module_exports(k, module).entries};
+    for (ne_entry entry; ne_next_entry(&cursor, &entry);) {
+        emu16_far start = module_entry_address(module, &entry);
+        if ((entry.flags & NE_ENTRY_EXPORTED) && start <= address && address - start < distance) {
+            distance = address - start;
+            nearest = entry.ordinal;
+        }
+    }
+    return nearest != 0 && describe_export(k, module, nearest, symbol);
+}

@@ -1,0 +1,184 @@
+/* KERNEL's functions that check pointers, and those that copy memory and strings. */
+#include "os/win16/pointers.h"
+
+#include <string.h>
+
+static bool is_bad(const kernel *k, emu16_far pointer, uint32_t size, bool is_write)
+{
+    emu16_address address;
+    return cpu_translate(k->cpu, pointer, size, is_write, &address) != EMU16_FAULT_NONE;
+}
+
+static bool is_bad_far(const kernel_call *call, bool is_write)
+{
+    emu16_far pointer = call->arguments[0];
+    uint32_t size = call->arguments[1];
+    return size != 0 &&
+           (huge_piece(pointer, size) != size || is_bad(call->k, pointer, size, is_write));
+}
+
+static bool is_bad_huge(const kernel_call *call, bool is_write)
+{
+    emu16_far pointer = call->arguments[0];
+    for (uint32_t left = call->arguments[1], piece; left != 0; left -= piece) {
+        piece = huge_piece(pointer, left);
+        if (is_bad(call->k, pointer, piece, is_write))
+            return true;
+        pointer = huge_add(pointer, piece);
+    }
+    return false;
+}
+
+static uint32_t is_bad_read(kernel_call *call)
+{
+    return is_bad_far(call, false);
+}
+
+static uint32_t is_bad_write(kernel_call *call)
+{
+    return is_bad_far(call, true);
+}
+
+static uint32_t is_bad_huge_read(kernel_call *call)
+{
+    return is_bad_huge(call, false);
+}
+
+static uint32_t is_bad_huge_write(kernel_call *call)
+{
+    return is_bad_huge(call, true);
+}
+
+static uint32_t is_bad_code(kernel_call *call)
+{
+    emu16_far pointer = call->arguments[0];
+    return is_bad(call->k, pointer, 1, false) ||
+           cpu_get_descriptor(call->k->cpu, emu16_segment_of(pointer)).type != CPU_SEGMENT_CODE;
+}
+
+/* The bytes from `pointer` to the end of its segment or tile, and how many. */
+static const char *rest_of_segment(const kernel *k, emu16_far pointer, uint32_t *size)
+{
+    const char *start = (const char *)machine_view(k->m, pointer, 1);
+    uint32_t limit = cpu_get_descriptor(k->cpu, emu16_segment_of(pointer)).limit;
+    *size = start ? smaller(limit, SEGMENT_SIZE - 1) + 1 - emu16_offset_of(pointer) : 0;
+    if (start != NULL && machine_view(k->m, pointer, *size) == NULL)
+        *size = 0;
+    return *size != 0 ? start : "";
+}
+
+static uint32_t is_bad_string(kernel_call *call)
+{
+    uint32_t size;
+    const char *text = rest_of_segment(call->k, call->arguments[0], &size);
+    return size < call->arguments[1] && memchr(text, '\0', size) == NULL;
+}
+
+/* Goes through machine_read in pieces, for its faults and its observers. */
+static bool note_read(kernel_call *call, emu16_far pointer, uint32_t size)
+{
+    char unwanted[1024];
+    for (uint32_t done = 0; done < size && call->status == EMU16_OK; done += sizeof unwanted)
+        call_ok(call, machine_read(call->k->m, emu16_far_add(pointer, (int32_t)done), unwanted,
+                                   smaller(size - done, sizeof unwanted)));
+    return call->status == EMU16_OK;
+}
+
+const char *call_string_part(kernel_call *call, emu16_far pointer, uint32_t most, uint32_t *length)
+{
+    uint32_t size;
+    const char *text = rest_of_segment(call->k, pointer, &size);
+    *length = (uint32_t)strnlen(text, smaller(size, most));
+    if (!note_read(call, pointer, smaller(*length + 1, most)))
+        return NULL;
+    if (*length < most && *length == size) {
+        call_ok(call, machine_fail(call->k->m, EMU16_DAMAGED,
+                                   "the string at %04X:%04X that %s was given has no end",
+                                   emu16_segment_of(pointer), emu16_offset_of(pointer),
+                                   call->service->name));
+        return NULL;
+    }
+    return text;
+}
+
+const char *call_string(kernel_call *call, emu16_far pointer)
+{
+    uint32_t length;
+    return call_string_part(call, pointer, UINT32_MAX, &length);
+}
+
+static uint32_t huge_copy(kernel_call *call)
+{
+    emu16 *m = call->k->m;
+    emu16_far to = call->arguments[0];
+    emu16_far from = call->arguments[1];
+    uint8_t buffer[4096];
+    uint32_t left = (int32_t)call->arguments[2] < 0 ? 0 : call->arguments[2];
+    for (uint32_t piece; left != 0; left -= piece) {
+        piece = huge_piece(to, huge_piece(from, smaller(left, sizeof buffer)));
+        if (!call_ok(call, machine_read(m, from, buffer, piece)) ||
+            !call_ok(call, machine_write(m, to, buffer, piece)))
+            break;
+        to = huge_add(to, piece);
+        from = huge_add(from, piece);
+    }
+    return 0;
+}
+
+static const service pointer_table[] = {{334, "IsBadReadPtr", "pw:w", is_bad_read, 0},
+                                        {335, "IsBadWritePtr", "pw:w", is_bad_write, 0},
+                                        {336, "IsBadCodePtr", "p:w", is_bad_code, 0},
+                                        {337, "IsBadStringPtr", "pw:w", is_bad_string, 0},
+                                        {346, "IsBadHugeReadPtr", "pd:w", is_bad_huge_read, 0},
+                                        {347, "IsBadHugeWritePtr", "pd:w", is_bad_huge_write, 0},
+                                        {348, "hmemcpy", "ppd:-", huge_copy, 0}};
+
+const service_group pointer_services = SERVICE_GROUP("KERNEL", pointer_table);
+
+static uint32_t string_length(kernel_call *call)
+{
+    const char *text = call->arguments[0] == 0 ? NULL : call_string(call, call->arguments[0]);
+    return text == NULL ? 0 : (uint32_t)strlen(text);
+}
+
+/* Copies at most `most` characters of the second argument to `to`, and a NUL. */
+static uint32_t copy_string(kernel_call *call, emu16_far to, uint32_t most)
+{
+    emu16 *m = call->k->m;
+    uint32_t length;
+    const char *text = call_string_part(call, call->arguments[1], most, &length);
+    if (text != NULL && call_ok(call, machine_write(m, to, text, length)))
+        call_ok(call, machine_write(m, emu16_far_add(to, (int32_t)length), "", 1));
+    return call->arguments[0];
+}
+
+static uint32_t string_copy(kernel_call *call)
+{
+    return copy_string(call, call->arguments[0], UINT32_MAX);
+}
+
+static uint32_t string_append(kernel_call *call)
+{
+    emu16_far end = emu16_far_add(call->arguments[0], (int32_t)string_length(call));
+    return call->status == EMU16_OK ? copy_string(call, end, UINT32_MAX) : 0;
+}
+
+static uint32_t string_copy_bounded(kernel_call *call)
+{
+    int16_t capacity = (int16_t)word_argument(call, 2);
+    return capacity > 0 ? copy_string(call, call->arguments[0], capacity - 1U) : call->arguments[0];
+}
+
+static uint32_t is_lead_byte(kernel_call *call)
+{
+    (void)call;
+    return false; /* the code page has one byte a character */
+}
+
+static const service string_table[] = {{88, "lstrcpy", "pp:p", string_copy, 0},
+                                       {89, "lstrcat", "pp:p", string_append, 0},
+                                       {90, "lstrlen", "p:w", string_length, 0},
+                                       {207, "IsDBCSLeadByte", "w:w", is_lead_byte, 0},
+                                       {353, "lstrcpyn", "ppw:p", string_copy_bounded, 0}};
+
+const service_group string_services = SERVICE_GROUP("KERNEL", string_table);

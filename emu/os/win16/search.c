@@ -1,0 +1,76 @@
+#include "os/win16/search.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum search_step {
+    AS_NAMED,
+    IN_WINDOWS,
+    IN_SYSTEM,
+    BESIDE_REQUESTER,
+    BESIDE_PROGRAM,
+    ALONG_PATH
+};
+
+const char *search_file_name(const char *path)
+{
+    const char *name = path + strlen(path);
+    while (name != path && strchr("\\/:", name[-1]) == NULL)
+        name--;
+    return name;
+}
+
+static const char *path_variable(const kernel *k)
+{
+    size_t size = 0;
+    for (const char *at = dos_environment(k->dos, &size); *at != '\0'; at += strlen(at) + 1)
+        if (strncasecmp(at, "PATH=", strlen("PATH=")) == 0)
+            return at + strlen("PATH=");
+    return "";
+}
+
+static bool try_folder(file_search *search, const char *folder, size_t length)
+{
+    if (length == 0)
+        return false;
+    const char *separator = strchr("\\/:", folder[length - 1]) != NULL ? "" : "\\";
+    return snprintf(search->path, sizeof search->path, "%.*s%s%s", (int)length, folder, separator,
+                    search_file_name(search->name)) < (int)sizeof search->path;
+}
+
+static bool try_beside(file_search *search, const win16_module *module)
+{
+    search->neighbour = module;
+    return module != NULL && try_folder(search, module->path,
+                                        (size_t)(search_file_name(module->path) - module->path));
+}
+
+static bool try_step(const kernel *k, file_search *search, unsigned step)
+{
+    search->neighbour = NULL;
+    if (step == AS_NAMED)
+        return snprintf(search->path, sizeof search->path, "%s", search->name) <
+               (int)sizeof search->path;
+    if (step == IN_WINDOWS || step == IN_SYSTEM) {
+        const char *folder = step == IN_WINDOWS ? "C:\\WINDOWS" : "C:\\WINDOWS\\SYSTEM";
+        return try_folder(search, folder, strlen(folder));
+    }
+    if (step == BESIDE_REQUESTER)
+        return try_beside(search, search->requester);
+    if (step == BESIDE_PROGRAM) {
+        search->rest_of_path_variable = path_variable(k);
+        return try_beside(search, module_numbered(k, state_of(k)->current.module));
+    }
+    const char *folder = search->rest_of_path_variable;
+    const size_t length = strcspn(folder, ";");
+    search->rest_of_path_variable += length + (folder[length] != '\0');
+    return try_folder(search, folder, length);
+}
+
+bool search_next_place(const kernel *k, file_search *search)
+{
+    while (search->step < ALONG_PATH || *search->rest_of_path_variable != '\0')
+        if (try_step(k, search, search->step++))
+            return true;
+    return false;
+}

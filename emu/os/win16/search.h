@@ -1,0 +1,30 @@
+/* Where KERNEL looks for a file that is named without a folder. */
+#ifndef EMU16_WIN16_SEARCH_H
+#define EMU16_WIN16_SEARCH_H
+
+#include "os/services/services.h"
+#include "os/win16/loader.h"
+
+#define SEARCH_PATH_SIZE 260U
+
+/* Start with `name` and, if a module other than the program asks, `requester`. */
+typedef struct file_search {
+    const char *name;
+    const win16_module *requester;
+    /* The place to try. If it is beside a module, `neighbour` is that module. */
+    char path[SEARCH_PATH_SIZE];
+    const win16_module *neighbour;
+    unsigned step;
+    const char *rest_of_path_variable;
+} file_search;
+
+/* What follows the drive and the folder in a guest's path. */
+const char *search_file_name(const char *path);
+
+/*
+ * Gives each place in turn: the name as it is, the Windows folder, the system folder, beside the
+ * requester, beside the program, and the folders of PATH. False after the last.
+ */
+bool search_next_place(const kernel *k, file_search *search);
+
+#endif
