@@ -1,5 +1,6 @@
-# Each <area>/test_<name>.c is the target test_<area>_<name> and the ctest test <area>/<name>.
-# The other C files of an area are linked into its tests.
+# The folders mirror those of emu. Each <folder>/test_<name>.c is the ctest test <folder>/<name>
+# and the target test_<folder>_<name>, with _ for each slash. The other C files of a folder are
+# linked into its tests.
 
 find_package(Threads REQUIRED)
 
@@ -18,17 +19,19 @@ target_compile_definitions(test_support PUBLIC
     "CMAKE_GENERATOR=\"${CMAKE_GENERATOR}\""
     "HAVE_WATCOM=$<BOOL:${EMU16_WATCOM_FOUND}>")
 
-file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */test_*.c)
+file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}"
+    */test_*.c os/*/test_*.c heaps/*/test_*.c)
 foreach(source IN LISTS test_sources)
     string(REGEX MATCH "^(.*)/test_(.*)\\.c$" matched "${source}")
-    set(area ${CMAKE_MATCH_1})
+    set(folder ${CMAKE_MATCH_1})
     set(name ${CMAKE_MATCH_2})
+    string(REPLACE / _ area ${folder})
     set(target test_${area}_${name})
 
     if(NOT TARGET tests_${area})
         add_custom_target(tests_${area})
         add_library(helpers_${area} INTERFACE)
-        file(GLOB helpers CONFIGURE_DEPENDS ${area}/*.c)
+        file(GLOB helpers CONFIGURE_DEPENDS ${folder}/*.c)
         list(FILTER helpers EXCLUDE REGEX "/(test_[^/]*|support/[^/]*)$")
         if(helpers)
             add_library(helper_code_${area} STATIC ${helpers})
@@ -40,20 +43,18 @@ foreach(source IN LISTS test_sources)
     add_executable(${target} ${source})
     target_link_libraries(${target} PRIVATE helpers_${area} test_support)
     add_dependencies(tests_${area} ${target})
-    if(TARGET images_${area})
-        add_dependencies(${target} images_${area})
-    endif()
+    add_dependencies(${target} images emu16_command)
 
     if(name MATCHES "^optional_(.*)$")
-        add_test(NAME ${area}/${name} COMMAND ${target} CONFIGURATIONS optional)
-        set_tests_properties(${area}/${name} PROPERTIES LABELS ${CMAKE_MATCH_1})
+        add_test(NAME ${folder}/${name} COMMAND ${target} CONFIGURATIONS optional)
+        set_tests_properties(${folder}/${name} PROPERTIES LABELS ${CMAKE_MATCH_1})
     else()
-        add_test(NAME ${area}/${name} COMMAND ${target})
+        add_test(NAME ${folder}/${name} COMMAND ${target})
     endif()
-    set_tests_properties(${area}/${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
+    set_tests_properties(${folder}/${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
 endforeach()
 
-# An area's tests.cmake adds other tests. Those with CONFIGURATIONS optional need `ctest -C optional`.
+# A folder's tests.cmake adds other tests. Those with CONFIGURATIONS optional need `ctest -C optional`.
 file(GLOB other_tests CONFIGURE_DEPENDS */tests.cmake)
 foreach(file IN LISTS other_tests)
     include("${file}")

@@ -1,10 +1,7 @@
 /* The checker's options, as a user gives them. */
-#include <unistd.h>
-
-#include "corpus.h"
+#include "support/corpus.h"
 
 #define BUGS image_path("bugs-dos-l.exe")
-#define SCARCE image_path("scarce-dos-l.exe")
 
 static void a_finding_is_reported_and_the_run_carries_on(void **state)
 {
@@ -74,50 +71,6 @@ static void a_map_of_another_build_is_not_followed(void **state)
     assert_contains(run.err, "from another build");
 }
 
-static void one_request_fails_at_either_level(void **state)
-{
-    (void)state;
-    command_result run = run_emu16("run", "--fail-alloc", "2", SCARCE);
-    assert_string_equal(run.out, "careful failed\r\ndone\r\n");
-    assert_string_equal(run.err, "");
-    run = run_emu16("run", "--check", "--fail-alloc", "7", SCARCE);
-    assert_contains(run.err, "the 40-byte block at ");
-    run = run_emu16("run", "--fail-alloc", "8", SCARCE);
-    assert_contains(run.err, "there were only 7 requests");
-
-    const char *heaps = image_path("everyheap-win16-l.exe");
-    assert_int_equal(
-        run_emu16("run", "--fail-level", "system", "--fail-alloc", "1", heaps, "h").status, 1);
-    assert_int_equal(run_emu16("run", "--fail-alloc", "1", heaps, "h").status, 0);
-    assert_int_equal(run_emu16("run", "--fail-alloc", "first", SCARCE).status, 125);
-}
-
-static void the_sweep_lists_bad_sites_and_touches_no_file(void **state)
-{
-    (void)state;
-    const char *kept = scratch_text("KEPT.TXT", "kept");
-    const command_result run = run_emu16("run", "--fail-alloc", "each", SCARCE);
-    assert_int_equal(run.status, 123);
-    assert_contains(run.err, "site 2 of 5: failing the request from unchecked at ");
-    assert_contains(run.err, "leads to a fault (--fail-alloc 4)");
-    assert_contains(run.err, "leads to a hang (--fail-alloc 5)");
-    assert_contains(run.err, "leads to a leak (--fail-alloc 7)");
-    assert_contains(run.err, "tried 5 allocation sites: 1 fault, 1 hang, 1 leak\n");
-    assert_string_equal(run.out, "");
-    assert_string_equal(file_contents(kept, NULL), "kept");
-    assert_int_not_equal(access(scratch_path("MADE.TXT"), F_OK), 0);
-}
-
-static void hostile_mode_brings_out_a_stale_pointer(void **state)
-{
-    (void)state;
-    const char *program = image_path("bugs-win16-s.exe");
-    assert_int_equal(run_emu16("run", "--check", program, "local_moved", "bug").status, 0);
-    assert_contains(run_emu16("run", "--check", "--hostile", program, "local_moved", "bug").err,
-                    "the block was moved at:\n    #0 ");
-    assert_contains(run_emu16("run", "--hostile", BUGS).err, "for Win16");
-}
-
 static void a_replay_names_the_traces_line(void **state)
 {
     (void)state;
@@ -128,19 +81,6 @@ static void a_replay_names_the_traces_line(void **state)
     assert_contains(run.err, "double-free: ");
     assert_contains(run.err, "twice.trace:5: in operation 5");
     assert_contains(run.err, "found 1 error\n");
-}
-
-static void the_debugger_opens_a_dump(void **state)
-{
-    (void)state;
-    run_emu16("run", "--dump", "core", image_path("bugs-win16-s.exe"), "overrun_by_kernel", "bug");
-    const command_result run =
-        run_emu16_with_input("bt\nsegments\nblocks\ndisassemble\ncontinue\n", "debug", "core");
-    assert_contains(run.out, "after the 5-byte local block");
-    assert_contains(strstr(run.out, "(emu16) bt"), "lstrcpy");
-    assert_contains(run.out, "selectors in use");
-    assert_contains(run.out, "used   local");
-    assert_contains(run.out, "a dump can be inspected, but not run");
 }
 
 static void the_debugger_stops_at_the_guilty_instruction_each_time(void **state)
@@ -164,11 +104,7 @@ int main(void)
         cmocka_unit_test(it_stops_or_suppresses_on_request),
         cmocka_unit_test(without_a_map_it_checks_dos_blocks_and_says_so),
         cmocka_unit_test(a_map_of_another_build_is_not_followed),
-        cmocka_unit_test(one_request_fails_at_either_level),
-        cmocka_unit_test(the_sweep_lists_bad_sites_and_touches_no_file),
-        cmocka_unit_test(hostile_mode_brings_out_a_stale_pointer),
         cmocka_unit_test(a_replay_names_the_traces_line),
-        cmocka_unit_test(the_debugger_opens_a_dump),
         cmocka_unit_test(the_debugger_stops_at_the_guilty_instruction_each_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,4 +1,4 @@
-#include "corpus.h"
+#include "support/corpus.h"
 
 static const corpus_case dos_cases[] = {
     {"past_dos_block", EMU16_FOUND_OVERRUN, .words = "0 bytes after the 256-byte DOS block"},

@@ -1,5 +1,5 @@
 /* The checker through the C API, on one machine that is restored for each test. */
-#include "corpus.h"
+#include "support/corpus.h"
 
 static void call_case(emu16 *m, const char *name)
 {

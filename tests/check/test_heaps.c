@@ -1,7 +1,7 @@
 /* Each of heap16's heaps, and other compilers' mallocs, under the checker and in scarcity. */
 #include <stdio.h>
 
-#include "corpus.h"
+#include "support/corpus.h"
 
 /* The letters are those of every_heap.c. */
 static const struct {

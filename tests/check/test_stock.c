@@ -1,5 +1,5 @@
 /* The corpus again with Open Watcom's own C library, and the cases that need it. */
-#include "corpus.h"
+#include "support/corpus.h"
 
 static const corpus_case library_cases[] = {
     {"overrun_in_memcpy", EMU16_FOUND_OVERRUN, .words = "15-byte block"},

@@ -1,9 +1,7 @@
-add_dependencies(test_fuzz_seeded images_replay)
-
 # Only clang with EMU16_SANITIZE=fuzzer-no-link,... can link this.
 add_executable(fuzz EXCLUDE_FROM_ALL "${CMAKE_CURRENT_LIST_DIR}/libfuzzer/main.c")
 target_link_libraries(fuzz PRIVATE helpers_fuzz test_support)
-add_dependencies(fuzz images_replay)
+add_dependencies(fuzz images)
 if(EMU16_SANITIZE MATCHES "fuzzer")
     execute_process(COMMAND "${CMAKE_C_COMPILER}"
         -print-file-name=libclang_rt.fuzzer_no_main-${CMAKE_SYSTEM_PROCESSOR}.a

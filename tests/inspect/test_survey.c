@@ -1,6 +1,6 @@
 /* Surveys of the guest's memory, and their text. */
 #include "base/array.h"
-#include "subject.h"
+#include "support/subject.h"
 
 static emu16_survey survey_of(emu16 *m)
 {

@@ -1,6 +1,6 @@
 /* Every heap, on every target, takes the same random operations while the system refuses memory. */
 #include "base/text.h"
-#include "replay/replays.h"
+#include "support/replays.h"
 
 #define OPERATIONS 3000
 #define IDS 160

@@ -1,6 +1,6 @@
 /* Given a name such as tp55/holes, compares every field of that recording with our heap's. */
 #include "base/array.h"
-#include "replay/replays.h"
+#include "support/replays.h"
 
 /* Where an original damages memory, ours does the safe thing, which is given here. */
 static const struct departure {

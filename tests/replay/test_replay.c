@@ -1,4 +1,4 @@
-#include "replay/replays.h"
+#include "support/replays.h"
 
 #define TOY .program = image_path("toy-dos-l.exe")
 #define MIXED "a 7 100\na 4000000000 50\nr 7 300\nf 4000000000\na 9 20\nr 9 0\nf 9\n"

@@ -1,5 +1,5 @@
-#include "replay/replays.h"
 #include "replay/trace.h"
+#include "support/replays.h"
 
 /* The operations, as "a 1 2;f 1;", or the error. */
 static const char *parsed_bytes(const char *text, size_t size)

@@ -6,5 +6,3 @@ list(TRANSFORM recordings REPLACE "\\.rec$" "")
 foreach(recording IN LISTS recordings)
     add_test(NAME recording/${recording} COMMAND test_replay_recordings ${recording})
 endforeach()
-
-add_dependencies(test_replay_commands images_win16)

@@ -1,5 +1,2 @@
 string(COMPARE NOTEQUAL "${EMU16_SANITIZE}" "" is_sanitized)
 target_compile_definitions(helper_code_scale PRIVATE "IS_SANITIZED=${is_sanitized}")
-foreach(name growth threads)
-    add_dependencies(test_scale_${name} images_machine)
-endforeach()

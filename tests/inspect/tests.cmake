@@ -1,1 +1,0 @@
-add_dependencies(test_inspect_report images_check)

@@ -1,0 +1,26 @@
+/* Running the cases of fixtures/guest/check, each with its bug and as its fixed twin. */
+#ifndef TESTS_CORPUS_H
+#define TESTS_CORPUS_H
+
+#include "emu16/cmocka.h"
+#include "support/support.h"
+
+typedef struct corpus_case {
+    const char *name;
+    emu16_finding_kind kind;
+    const char *culprit; /* a function in the backtrace besides the case's own, or NULL */
+    const char *words;   /* a part of the sentence, or NULL */
+    bool is_hostile;
+    bool has_no_bug;
+} corpus_case;
+
+/* Ends with a NULL name. */
+extern const corpus_case heap_cases[];
+
+/* A checked machine at the start of one case. `variant` is "bug", or NULL for the twin. */
+emu16 *open_case(const char *program, const char *name, const char *variant);
+
+/* The first finding must be as the table says, and each twin must end well with none. */
+void run_cases(const char *program, const corpus_case *cases);
+
+#endif
