@@ -73,10 +73,11 @@ typedef struct heap_kind {
 
     /* Nonzero if `free` takes a size, and so any range, in units of this many bytes. */
     uint8_t free_granule;
-    bool has_one_arena;          /* it never grows */
-    bool cannot_fail;            /* no result of an allocation means failure */
-    bool keeps_for_zero;         /* a resize to 0 bytes does not free the block */
-    bool free_has_result;        /* 1 for success */
+    bool has_one_arena;   /* it never grows */
+    bool cannot_fail;     /* no result of an allocation means failure */
+    bool keeps_for_zero;  /* a resize to 0 bytes does not free the block */
+    bool free_has_result; /* 1 for success */
+    const char *telltale; /* a variable that shows the heap to be there, if no function does */
     const char *variable_prefix; /* its own variables' names; those keep no block from leaking */
 
     /* For ALLOCATOR_HANDLE: where the block is now, or 0. Blocks slide down and keep their order.

@@ -31,7 +31,10 @@ void program_begin(tracker *t, const loaded_module *loaded)
     tracker_edit(t)->program_count = loaded->psp != 0 ? t->state->program_count + 1 : 1;
     emu16_far main = module_find(loaded, "WinMain");
     main = loaded->doubt != NULL ? 0 : main != 0 ? main : module_find(loaded, "main");
-    *edit_current(t) = (program_state){.psp = loaded->psp, .main = main, .awaits_main = main != 0};
+    *edit_current(t) = (program_state){.psp = loaded->psp,
+                                       .main = main,
+                                       .first_serial = t->state->serial,
+                                       .awaits_main = main != 0};
 }
 
 bool program_is_current(const tracker *t, uint16_t owner)

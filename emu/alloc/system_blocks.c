@@ -28,9 +28,10 @@ static uint16_t flags_for(tracker *t, const emu16_block_event *event)
     const uint16_t flags = (event->source == EMU16_FROM_LOCAL_HEAP ? REGION_NEAR : 0) |
                            (event->is_moveable ? REGION_MOVEABLE : 0);
     /* Without symbols, the C library's segments cannot be told from the program's own. */
-    return flags | (event->is_for_heap                          ? REGION_ARENA
-                    : program_is_starting(t) || !t->has_symbols ? REGION_OF_LIBRARY
-                                                                : 0);
+    return flags |
+           (event->is_for_heap                                              ? REGION_ARENA
+            : program_is_starting(t) || !(t->has_symbols || t->has_no_heap) ? REGION_OF_LIBRARY
+                                                                            : 0);
 }
 
 static const region *add(tracker *t, const emu16_block_event *event)

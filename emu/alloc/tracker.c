@@ -61,17 +61,63 @@ static void find_release(tracker *t, known_function *function)
     }
 }
 
+static bool has_allocator_in(const tracker *t, const loaded_module *loaded)
+{
+    for (size_t i = 0; i < t->functions.count; i++) {
+        const known_function *known = &t->functions.items[i];
+        uint32_t position;
+        if (known->is_loaded && known->is.form->role <= ALLOCATOR_RESIZE &&
+            module_holding(t->m, known->is.interceptor.function.address, &position) == loaded)
+            return true;
+    }
+    return false;
+}
+
+/* Sound symbols that show no allocator mean that there is none. */
+static const char *why_unseen(const tracker *t, const loaded_module *loaded)
+{
+    if (loaded->doubt != NULL || loaded->symbols == NULL)
+        return loaded->doubt != NULL ? loaded->doubt : "it has no map file";
+    if (loaded->symbols->symbols.count == 0)
+        return "its map file lists no symbols";
+    for (const heap_kind *const *heap = machine_heaps(t->m); *heap != NULL; heap++) {
+        if ((*heap)->telltale != NULL && module_find(loaded, (*heap)->telltale) != 0 &&
+            !has_allocator_in(t, loaded))
+            return "its map file does not name the heap's functions";
+    }
+    return NULL;
+}
+
+/* What the user loaded is the oldest program, or without one the oldest DLL. */
+static void note_unseen(tracker *t)
+{
+    const loaded_module *first = NULL;
+    const loaded_module *loaded;
+    for (size_t i = 0; (loaded = module_at(t->m, i)) != NULL; i++)
+        first = first == NULL || first->is_library || !loaded->is_library ? loaded : first;
+    for (size_t i = 0; (loaded = module_at(t->m, i)) != NULL; i++) {
+        const char *why = why_unseen(t, loaded);
+        emu16_error *note = loaded == first && !(t->has_had_program && loaded->is_library)
+                                ? &t->unseen_program
+                                : &t->unseen_other;
+        t->has_symbols |= why == NULL;
+        t->has_had_program |= !loaded->is_library;
+        if (why != NULL && note->code == EMU16_OK)
+            error_set(note, EMU16_NOT_FOUND, "the heap of %s cannot be seen, as %s", loaded->name,
+                      why);
+    }
+}
+
+const char *tracker_blindness(const tracker *t)
+{
+    return t->unseen_program.code != EMU16_OK && !t->has_no_heap ? t->unseen_program.message : NULL;
+}
+
 static emu16_status intercept_all(tracker *t)
 {
     emu16_remove_interceptors(t->m, t);
     for (size_t i = 0; i < t->functions.count; i++)
         t->functions.items[i].is_loaded = false;
-    const loaded_module *loaded;
-    for (size_t i = 0; (loaded = module_at(t->m, i)) != NULL; i++) {
-        t->has_symbols |=
-            loaded->symbols != NULL && loaded->symbols->symbols.count != 0 && loaded->doubt == NULL;
-        t->doubt = loaded->doubt != NULL ? loaded->doubt : t->doubt;
-    }
 
     allocator_list found = {0};
     emu16_status status = EMU16_OK;
@@ -84,6 +130,7 @@ static emu16_status intercept_all(tracker *t)
         if (t->functions.items[i].is_loaded)
             find_release(t, &t->functions.items[i]);
     }
+    note_unseen(t);
     return status == EMU16_OK ? program_intercept_ends(t) : status;
 }
 
@@ -177,15 +224,21 @@ emu16_status emu16_add_observer(emu16 *m, const emu16_observer *observer)
 
 emu16_status emu16_name_allocators(emu16 *m, const char *const *allocators)
 {
+    const bool is_none = allocators != NULL && allocators[0] != NULL && allocators[1] == NULL &&
+                         strcmp(allocators[0], "none") == 0;
     size_t count = 0;
-    for (; allocators != NULL && allocators[count] != NULL; count++) {
+    for (; !is_none && allocators != NULL && allocators[count] != NULL; count++) {
         const emu16_status status = allocators_check_entry(m, allocators[count]);
         if (status != EMU16_OK)
             return status;
     }
-    tracker *t = count != 0 ? tracker_open(m) : NULL;
+    if (count == 0 && !is_none)
+        return EMU16_OK;
+    tracker *t = tracker_open(m);
     if (t == NULL)
-        return count != 0 ? emu16_last_error(m)->code : EMU16_OK;
+        return emu16_last_error(m)->code;
+    t->has_no_heap = is_none;
+    t->unseen_program.code = EMU16_OK;
     if (!ARRAY_RESERVE(&t->users, count + 1))
         return error_no_memory(machine_error(m));
     forget_users(t);

@@ -35,6 +35,7 @@ typedef struct known_function {
 typedef struct program_state {
     uint16_t psp;
     emu16_far main;
+    uint32_t first_serial; /* blocks above this one are from its time */
     bool awaits_main, has_left_main;
     emu16_registers at_exit; /* where it called `exit`; all 0 until then */
 } program_state;
@@ -87,8 +88,10 @@ typedef struct tracker {
 
     ARRAY(known_function) functions; /* only grows, so that indexes hold across restores */
     ARRAY(char *) users;             /* NAME=LIKE, NULL-ended */
-    bool knows_malloc, has_symbols;  /* of any module so far */
-    const char *doubt;
+    bool knows_malloc, has_symbols, has_had_program; /* of any module so far */
+    bool has_no_heap;                                /* so the user says */
+    emu16_error unseen_program; /* why the heap of what the user loaded is unseen, if it is */
+    emu16_error unseen_other;   /* the same for the first such child or DLL */
 
     const call_policy *policy;      /* may be NULL */
     bool is_bypassed;               /* the policy itself is calling the heap */
@@ -101,6 +104,9 @@ typedef struct tracker {
 /* The machine's tracker, or NULL. The second makes one, and sets the last error if it cannot. */
 tracker *tracker_of(const emu16 *m);
 tracker *tracker_open(emu16 *m);
+
+/* A sentence on why the heap of what the user loaded cannot be seen; or NULL. */
+const char *tracker_blindness(const tracker *t);
 
 static inline tracker_state *tracker_edit(tracker *t)
 {

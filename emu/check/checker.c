@@ -226,14 +226,9 @@ static const char *blind_spot(const tracker *blocks)
 {
     if (blocks->state->is_full)
         return "checking ended early, at the limit of 2,000,000 blocks or 128 MiB of memory";
-    if (blocks->knows_malloc)
-        return NULL;
-    if (blocks->doubt != NULL)
-        return blocks->doubt;
-    if (blocks->has_symbols)
-        return "the map names no malloc that is known, so only the system's own blocks are checked";
-    return "there is no map file, so blocks from malloc and null near pointers cannot be checked, "
-           "only the system's own blocks";
+    if (tracker_blindness(blocks) != NULL)
+        return tracker_blindness(blocks);
+    return blocks->unseen_other.code != EMU16_OK ? blocks->unseen_other.message : NULL;
 }
 
 emu16_check_totals emu16_check_totals_of(emu16 *m)
@@ -241,12 +236,13 @@ emu16_check_totals emu16_check_totals_of(emu16 *m)
     const findings *f = findings_if_checked(m);
     if (f == NULL)
         return (emu16_check_totals){0};
-    return (emu16_check_totals){.is_checked = true,
-                                .has_given_up = f->blocks->state->is_full,
-                                .findings = f->state->totals.kept,
-                                .errors = f->state->totals.errors,
-                                .suppressed = f->state->totals.suppressed,
-                                .blind_spot = blind_spot(f->blocks),
-                                .dump_error =
-                                    f->dump_error.code != EMU16_OK ? f->dump_error.message : NULL};
+    return (emu16_check_totals){
+        .is_checked = true,
+        .has_given_up = f->blocks->state->is_full,
+        .is_blind = f->blocks->state->is_full || tracker_blindness(f->blocks) != NULL,
+        .findings = f->state->totals.kept,
+        .errors = f->state->totals.errors,
+        .suppressed = f->state->totals.suppressed,
+        .blind_spot = blind_spot(f->blocks),
+        .dump_error = f->dump_error.code != EMU16_OK ? f->dump_error.message : NULL};
 }

@@ -25,8 +25,8 @@ typedef struct stack_bounds {
 /* Those of the current program; both 0 if they are unknown. */
 stack_bounds stack_bounds_of(const emu16 *m);
 
-/* Adds findings for the blocks after serial `mark`; only those of `psp`, unless that is 0. */
-emu16_status leaks_find(emu16 *m, uint32_t mark, uint16_t psp, emu16_far kept_by_host);
+/* Adds findings for the blocks after serial `mark`. */
+emu16_status leaks_find(emu16 *m, uint32_t mark, emu16_far kept_by_host);
 void leaks_set_mark(emu16 *m);
 
 void quarantine_disable(emu16 *m, bool is_disabled);

@@ -30,6 +30,15 @@ bool cli_wants_checker(const cli_settings *settings)
            settings->suppressions != NULL || settings->dump != NULL || sweeps(settings);
 }
 
+int cli_fail_blind(const char *option, const char *cause)
+{
+    cli_fail("%s", cause);
+    return cli_fail("%s needs the linker's whole map of this build, unpacked, that names malloc. "
+                    "Name another allocator with --allocator NAME=LIKE, or say --allocator none if "
+                    "the program has no heap but the system's",
+                    option);
+}
+
 static void print_finding(const cli_session *session, const emu16_finding *finding)
 {
     cli_clear_progress();
@@ -66,8 +75,7 @@ static int start_failing(const cli_session *session)
     if (end != NULL && (n == 0 || errno != 0 || *end != '\0' || strchr(settings->fail_alloc, '-')))
         return cli_fail("--fail-alloc takes a number from 1, or \"each\", not \"%s\"",
                         settings->fail_alloc);
-    if (emu16_fail_request(session->machine, settings->fail_level, n, settings->allocators) !=
-        EMU16_OK)
+    if (emu16_fail_request(session->machine, settings->fail_level, n, NULL) != EMU16_OK)
         return cli_fail("%s", emu16_last_error(session->machine)->message);
     return 0;
 }
@@ -89,14 +97,13 @@ static int start(const cli_session *session, void **state)
     const emu16_check_options options = {.stop = settings->stop_at_finding || settings->is_debugged,
                                          .keep_layout = settings->keep_layout,
                                          .suppressions = settings->suppressions,
-                                         .dump = settings->dump,
-                                         .allocators = settings->allocators};
+                                         .dump = settings->dump};
     if (emu16_configure_checker(m, &options) != EMU16_OK ||
         emu16_add_observer(m, &run->observer) != EMU16_OK) {
         free(run);
         return cli_fail("%s", emu16_last_error(m)->message);
     }
-    if (emu16_check_totals_of(m).blind_spot != NULL)
+    if (settings->is_debugged && emu16_check_totals_of(m).blind_spot != NULL)
         cli_fail("note: %s", emu16_check_totals_of(m).blind_spot);
     /* A heap's or a DLL's start-up has run already. */
     for (emu16_finding finding; emu16_get_finding(m, run->announced, &finding); run->announced++)
@@ -162,13 +169,19 @@ static int finish(const cli_session *session, void *state, emu16_status status)
         return 0;
     const emu16_check_totals totals = emu16_check_totals_of(m);
     summarise(m, &totals);
-    if (totals.has_given_up)
-        cli_fail("note: %s", totals.blind_spot);
+    const bool has_errors = totals.errors != 0 || session->failed_trials != 0;
+    /* A run that has faulted or was cut short has not passed in any case. */
+    const bool is_blind = totals.is_blind && !has_errors && has_ended && !settings->is_debugged;
+    if (is_blind && !totals.has_given_up)
+        cli_fail_blind(sweeps(settings) ? "--fail-alloc each" : "--check", totals.blind_spot);
+    else if (totals.blind_spot != NULL && status != EMU16_BAD_ARGUMENT &&
+             (!settings->is_debugged || totals.has_given_up))
+        cli_fail("%s%s", is_blind ? "" : "note: ", totals.blind_spot);
     if (totals.dump_error != NULL)
         cli_fail("%s", totals.dump_error);
     emu16_remove_observer(m, &((checking *)state)->observer);
     free(state);
-    return totals.errors != 0 || session->failed_trials != 0 ? CLI_EXIT_FAULT : 0;
+    return has_errors ? CLI_EXIT_FAULT : is_blind ? CLI_EXIT_FAILURE : 0;
 }
 
 const cli_tool cli_check_tool = {start, finish};

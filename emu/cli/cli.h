@@ -28,7 +28,7 @@ typedef struct cli_settings {
     bool profile;
     const char *coverage, *json, *html;
     const char *trace_file;
-    const char *const *allocators; /* for emu16_name_allocators */
+
     bool stop_at_finding, keep_layout;
     const char *suppressions, *dump;
     const char *fail_alloc;
@@ -120,6 +120,9 @@ typedef struct cli_tool {
     /* Called if `start` gave 0; frees `state`. A result other than 0 becomes the exit status. */
     int (*finish)(const cli_session *session, void *state, emu16_status status);
 } cli_tool;
+
+/* Says what a tool that cannot see the heap needs. Returns CLI_EXIT_FAILURE. */
+int cli_fail_blind(const char *option, const char *cause);
 
 /* True if any option needs the memory checker. */
 bool cli_wants_checker(const cli_settings *settings);

@@ -58,8 +58,8 @@ const cli_option cli_options[] = {
 
     {"trace", "FILE", CLI_OUTPUT, FIELD(trace_file), CLI_RUN,
      "record the program's allocations as a trace"},
-    {"allocator", "NAME=LIKE", CLI_LIST, FIELD(allocators), PROGRAMS,
-     "NAME works like LIKE, as in xalloc=malloc; may be repeated"},
+    {"allocator", "NAME=LIKE", CLI_LIST, FIELD(machine.allocators), PROGRAMS,
+     "as in xalloc=malloc, and may be repeated; or none"},
 
     {"check", NULL, CLI_FLAG, FIELD(machine.check), PROGRAMS | HEAPS,
      "check every access, free and leak; status 123 on an error"},

@@ -125,7 +125,9 @@ static int store(parser *in, size_t index, const char *text)
     if (option->kind == CLI_CHOICE || option->kind == CLI_LETTER)
         return store_choice(option, text, field);
 
-    const bool is_pair = strchr(option->value, '=') != NULL;
+    const bool is_pair =
+        strchr(option->value, '=') != NULL &&
+        (option->field != offsetof(cli_settings, machine.allocators) || strcmp(text, "none") != 0);
     if (*text == '\0' || (is_pair && strchr(text + 1, '=') == NULL) || strncmp(text, "--", 2) == 0)
         return cli_fail("--%s takes %s, not \"%s\"", option->name, option->value, text);
     if (option->kind != CLI_LIST) {

@@ -31,8 +31,7 @@ static int start_report(const cli_session *session, void **state)
     const emu16_report_options options = {.input = settings->operands[0],
                                           .heap = is_default_heap ? emu16_heap_at(0)->name
                                                                   : settings->machine.heap,
-                                          .replay = session->replay,
-                                          .allocators = settings->allocators};
+                                          .replay = session->replay};
     *state = emu16_start_report(session->machine, &options);
     return *state != NULL ? 0 : cli_fail("%s", emu16_last_error(session->machine)->message);
 }

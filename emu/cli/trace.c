@@ -20,12 +20,10 @@ static int start(const cli_session *session, void **state)
         return 0;
     if (session->settings->gdb_port != 0)
         return cli_fail("--trace cannot follow a run that gdb may take backwards");
-    if (emu16_name_allocators(m, session->settings->allocators) != EMU16_OK ||
-        tracker_open(m) == NULL)
+    if (tracker_open(m) == NULL)
         return cli_fail("%s", emu16_last_error(m)->message);
-    if (!tracker_of(m)->knows_malloc)
-        return cli_fail("--trace needs a map file of %s that names malloc, or --allocator",
-                        program);
+    if (tracker_blindness(tracker_of(m)) != NULL)
+        return cli_fail_blind("--trace", tracker_blindness(tracker_of(m)));
     recording *trace = calloc(1, sizeof *trace);
     if (trace == NULL ||
         (trace->recorder = emu16_start_recorder(m, text_buffer_writer(&trace->text))) == NULL) {
@@ -52,8 +50,8 @@ static int finish(const cli_session *session, void *state, emu16_status status)
     int exit_status = 0;
     if (recorded == EMU16_NO_MEMORY || trace->text.failed)
         exit_status = cli_fail("the host ran out of memory, so %s was not written", path);
-    else if (status != EMU16_BAD_ARGUMENT &&
-             file_save_output(path, FILE_TRACE, trace->text.bytes, trace->text.size, &error) != EMU16_OK)
+    else if (status != EMU16_BAD_ARGUMENT && file_save_output(path, FILE_TRACE, trace->text.bytes,
+                                                              trace->text.size, &error) != EMU16_OK)
         exit_status = cli_fail("%s", error.message);
     else if (recorded != EMU16_OK)
         exit_status = cli_fail("%s ends early, at the limit for a trace", path);

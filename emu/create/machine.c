@@ -75,6 +75,8 @@ static emu16 *assemble(const emu16_options *options, const heap_driver *driver,
         status = checker_start(m);
     if (status == EMU16_OK && program->bytes != NULL)
         status = machine_load(m, program, options->arguments);
+    if (status == EMU16_OK)
+        status = emu16_name_allocators(m, options->allocators);
     if (status == EMU16_OK && driver != NULL)
         status = start_heap(m, driver, options);
     if (status == EMU16_OK)

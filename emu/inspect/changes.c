@@ -94,6 +94,11 @@ static bool list_missing(const emu16_survey *survey, const emu16_survey *other, 
                                    .used = true};
         if (is_raw_block(usage) && !is_raw_block(twin) && !ARRAY_PUSH(list, whole))
             return false;
+        for (unsigned n = twin != NULL ? twin->segment.loads : 0; n < segment->loads; n++) {
+            if (!ARRAY_PUSH(list,
+                            (emu16_block){"DLL", whole.pointer, .size = whole.size, .used = true}))
+                return false;
+        }
         for (size_t j = 0, cursor = 0; j < usage->block_count; j++) {
             const emu16_block *block = &usage->blocks[j];
             const emu16_block *old = same_block(twin, &cursor, usage, block);

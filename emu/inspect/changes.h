@@ -5,9 +5,9 @@
 #include "inspect/survey.h"
 
 /*
- * What is in use in `after` and was not in `before`: heap blocks, and blocks from the system that
- * hold no heap. A block that has only moved is no leak. False if the host is out of memory. The
- * caller frees `leaks->items`.
+ * What is in use in `after` and was not in `before`: heap blocks, loads of a DLL, and blocks from
+ * the system that hold no heap. A block that has only moved is no leak. False if the host is out of
+ * memory. The caller frees `leaks->items`.
  */
 bool changes_find_leaks(const emu16_survey *before, const emu16_survey *after, block_list *leaks);
 

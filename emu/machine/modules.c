@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "machine/internal.h"
+#include "symbols/verify.h"
 
 #define MAX_LOADED 512
 #define SELECTOR_PRIVILEGE 3U
@@ -74,6 +75,24 @@ static emu16_status get_table(emu16 *m, const symbol_file *file, loaded_module *
     return status;
 }
 
+/* A packed program's names will be right, but nothing can be intercepted before it has unpacked. */
+static emu16_status verify(const machine_program *program, const char *path, bool is_named,
+                           loaded_module *loaded, emu16_error *error)
+{
+    static const char *const doubts[] = {[SYMBOLS_CUT] = "its map file is cut short",
+                                         [SYMBOLS_STALE] = "its map file is from another build",
+                                         [SYMBOLS_PACKED] = "it is packed"};
+    const symbols_verdict verdict = symbols_verify(loaded->symbols, program->bytes, program->size);
+    loaded->doubt = doubts[verdict];
+    if (verdict == SYMBOLS_MATCH || verdict == SYMBOLS_PACKED)
+        return EMU16_OK;
+    loaded->symbols = NULL;
+    return !is_named ? EMU16_OK
+                     : error_set(error, EMU16_BAD_FILE, "%s %s", path,
+                                 verdict == SYMBOLS_CUT ? "is cut short"
+                                                        : "is not from this build of the program");
+}
+
 /* GAME.MAP beside GAME.EXE may be a level rather than a linker's map, which is no error. */
 static emu16_status read_symbols(emu16 *m, const machine_program *program, loaded_module *loaded)
 {
@@ -94,6 +113,8 @@ static emu16_status read_symbols(emu16 *m, const machine_program *program, loade
     }
     if (status == EMU16_OK)
         status = get_table(m, &file, loaded, &error);
+    if (status == EMU16_OK && program->bytes != NULL)
+        status = verify(program, file.path, is_named, loaded, &error);
     free(bytes);
     free(beside);
     if (status == EMU16_OK || (status == EMU16_NOT_FOUND && !is_named))
@@ -116,7 +137,8 @@ static bool is_same_module(const loaded_module *a, const loaded_module *b)
 {
     return a->symbols == b->symbols && a->load_segment == b->load_segment &&
            a->data_segment == b->data_segment && a->selector_count == b->selector_count &&
-           a->model == b->model && a->psp == b->psp && strcmp(a->name, b->name) == 0 &&
+           a->model == b->model && a->psp == b->psp && a->doubt == b->doubt &&
+           strcmp(a->name, b->name) == 0 &&
            (a->selectors == NULL ||
             memcmp(a->selectors, b->selectors, a->selector_count * sizeof *a->selectors) == 0);
 }
@@ -156,13 +178,7 @@ emu16_status modules_add(emu16 *m, const machine_program *program, loaded_module
     if (placed.data_segment == 0 && placed.symbols != NULL && placed.symbols->has_dgroup &&
         module_relocate(&placed, emu16_make_far(placed.symbols->dgroup, 0), &dgroup))
         placed.data_segment = emu16_segment_of(dgroup);
-    const emu16_registers *r = cpu_registers(m->cpu);
-    emu16_far entry;
-    if (placed.psp != 0 && placed.symbols != NULL && placed.symbols->has_entry &&
-        module_relocate(&placed, placed.symbols->entry, &entry) &&
-        m->system->space->location_of(entry) != m->system->space->location_of(code_pointer(r)))
-        placed.doubt = "the map gives another entry point, so it is from another build or the "
-                       "program is packed; only the system's own blocks are checked";
+
     placed.model = settle_model(m, &placed);
     *id = remember(m, placed);
     if (*id == 0)

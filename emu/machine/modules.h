@@ -15,7 +15,7 @@ typedef struct loaded_module {
     bool is_library;
 
     symbol_table *symbols; /* NULL if it has none */
-    const char *doubt;     /* why its symbols cannot be trusted, or NULL */
+    const char *doubt; /* why it has no symbols that can be trusted, if a file had some; or NULL */
     char model;
 } loaded_module;
 

@@ -94,6 +94,12 @@ emu16_status emu16_find_symbol(emu16 *m, const char *name, emu16_symbol *symbol)
     if (search.best != NULL)
         return machine_fail(m, EMU16_NOT_FOUND, "no symbol is named %s; did you mean %s?", name,
                             search.best);
+    const loaded_module *loaded;
+    for (size_t i = 0; (loaded = module_at(m, i)) != NULL; i++) {
+        if (loaded->symbols == NULL && loaded->doubt != NULL)
+            return machine_fail(m, EMU16_NOT_FOUND, "no symbol is named %s; %s has none, as %s",
+                                name, loaded->name, loaded->doubt);
+    }
     return machine_fail(m, EMU16_NOT_FOUND, "no symbol is named %s%s", name,
                         search.has_symbols ? "" : "; no map file with symbols is loaded");
 }

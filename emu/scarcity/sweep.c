@@ -49,7 +49,7 @@ static bool has_ended_well(sweep *s, emu16_status status)
 {
     const bool has_returned = s->is_call && status == EMU16_OK && !emu16_call_pending(s->m);
     if (has_returned)
-        s->failed |= leaks_find(s->m, s->mark, 0, emu16_call_result(s->m).u32) != EMU16_OK;
+        s->failed |= leaks_find(s->m, s->mark, emu16_call_result(s->m).u32) != EMU16_OK;
     return has_returned || status == EMU16_EXITED;
 }
 

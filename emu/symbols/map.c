@@ -24,7 +24,9 @@ struct parser {
     row_reader *read_row; /* NULL in a table that we have no use for */
     bool is_map;          /* a known heading has been seen */
     bool is_watcom;
-    bool has_publics; /* LINK and TLINK list the same symbols twice */
+    bool has_publics;       /* LINK and TLINK list the same symbols twice */
+    bool lacks_second_list; /* of those, only the one by name has begun */
+    bool has_statistics;    /* wlink ends its tables with them */
     uint32_t object;
 };
 
@@ -361,6 +363,8 @@ static bool begin_table(parser *p, char *row)
             p->read_row = is_repeat ? NULL : tables[i].read_row;
             p->is_watcom = tables[i].is_watcom;
             p->is_map = true;
+            if (tables[i].read_row == read_public)
+                p->lacks_second_list = after(row, "address publics by name") != NULL;
             return true;
         }
     }
@@ -383,6 +387,7 @@ static emu16_status read_row(parser *p, char *row)
         char *entry = after(row, p->is_watcom ? "entry point address:" : "program entry point at");
         if (entry != NULL)
             p->table->has_entry = take_address(&entry, &p->table->entry);
+        p->has_statistics |= after(row, "memory size:") != NULL;
         char *title = after(row, "line numbers for ");
         if (title != NULL)
             return begin_lines(p, title);
@@ -440,6 +445,10 @@ emu16_status map_read(symbol_table *table, const symbol_file *file, emu16_error 
         return error_set(error, EMU16_BAD_FILE,
                          "%s has symbols, but its table of segments is missing or has no heading",
                          file->path);
+    /* Only a DLL may lack an entry point. */
+    table->is_cut = p.is_watcom
+                        ? !p.has_statistics
+                        : p.lacks_second_list || (!table->has_entry && !table->is_segmented);
     symbols_sort_segments(table);
     for (size_t i = 0; i < table->symbols.count; i++) {
         if (!name_symbol(&p, &table->symbols.items[i]))

@@ -43,6 +43,7 @@ typedef struct symbol_name {
 typedef struct symbol_table {
     bool is_segmented; /* addresses hold NE segment numbers */
 
+    bool is_cut; /* the file ends early */
     bool has_dgroup, has_entry;
     uint16_t dgroup;
     emu16_far entry;

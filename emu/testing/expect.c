@@ -296,6 +296,12 @@ static void show_leaks(account *a, const block_list *leaks)
                leaks->count, leaks->count == 1 ? "" : "s");
     segment_map_write_blocks(leaks->items, leaks->count < MAX_ROWS ? leaks->count : MAX_ROWS,
                              a->out);
+    for (size_t i = 0; i < leaks->count && i < MAX_ROWS; i++) {
+        if (strcmp(leaks->items[i].heap, "DLL") == 0)
+            text_print(a->out, "a load of %s has not been undone\n",
+                       segment_map_find(&a->survey, emu16_segment_of(leaks->items[i].pointer))
+                           ->segment.owner_name);
+    }
     if (leaks->count > MAX_ROWS)
         text_print(a->out, "and %zu more\n", leaks->count - MAX_ROWS);
     show_changes(a);

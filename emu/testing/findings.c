@@ -25,8 +25,15 @@ const char *emu16_expect_no_findings(emu16 *m)
     if (f == NULL)
         return emu16_last_error(m)->message;
     text_buffer text = {0};
-    return write_unexpected(f, text_buffer_writer(&text)) == 0 ? NULL
-                                                               : fixture_keep_failure(m, &text);
+    const emu16_check_totals totals = emu16_check_totals_of(m);
+    if (write_unexpected(f, text_buffer_writer(&text)) == 0 && !totals.is_blind)
+        return NULL;
+    if (totals.is_blind)
+        text_print(text_buffer_writer(&text), "the check proves nothing: %s\n%s", totals.blind_spot,
+                   totals.has_given_up ? ""
+                                       : "link it with a map file; or if it has no heap but the "
+                                         "system's, name \"none\" in the option allocators\n");
+    return fixture_keep_failure(m, &text);
 }
 
 static bool passes_through(const emu16_stack *stack, const char *function)

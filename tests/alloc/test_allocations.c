@@ -119,7 +119,7 @@ static void a_trace_that_cannot_be_made_is_refused_before_the_run(void **state)
     scratch_text("kept", "# Recorded from an earlier run");
     assert_refused(
         run_emu16("run", "--trace", "kept", scratch_file("nomap.exe", bytes, size), "allocate"),
-        "needs a map file");
+        "as it has no map file");
     assert_refused(run_emu16("run", "--trace=kept", "--allocator=pool_got=malloc", toy, "allocate"),
                    "did you mean pool_get?");
     assert_refused(run_emu16("run", "--trace=kept", "--allocator=pool_get=new", toy, "allocate"),

@@ -44,33 +44,6 @@ static void it_stops_or_suppresses_on_request(void **state)
     assert_int_equal(run.status, 125);
 }
 
-static void without_a_map_it_checks_dos_blocks_and_says_so(void **state)
-{
-    (void)state;
-    size_t size;
-    const char *bytes = file_contents(BUGS, &size);
-    const char *bare = scratch_file("bare.exe", bytes, size);
-    command_result run = run_emu16("run", "--check", bare, "past_dos_block", "bug");
-    assert_int_equal(run.status, 123);
-    assert_contains(run.err, "there is no map file, so blocks from malloc");
-    assert_contains(run.err, "0 bytes after the 256-byte DOS block");
-    assert_int_equal(run_emu16("run", "--check", bare, "churn_then_fill").status, 0);
-    run = run_emu16("run", "--fail-alloc", "1", "--fail-level", "malloc", bare);
-    assert_int_equal(run.status, 125);
-}
-
-static void a_map_of_another_build_is_not_followed(void **state)
-{
-    (void)state;
-    const char *map = formatted("%s", file_contents(image_path("scarce-dos-l.map"), NULL));
-    char *known = strstr(map, "Entry point address: ");
-    memcpy(known + strlen("Entry point address: "), "0000:0123", sizeof "0000:0123" - 1);
-    const command_result run =
-        run_emu16("run", "--check", "--map", scratch_text("old.map", map), BUGS, "lost_list");
-    assert_int_equal(run.status, 0);
-    assert_contains(run.err, "from another build");
-}
-
 static void a_replay_names_the_traces_line(void **state)
 {
     (void)state;
@@ -102,8 +75,6 @@ int main(void)
         cmocka_unit_test(a_finding_is_reported_and_the_run_carries_on),
         cmocka_unit_test(reachable_blocks_are_no_error),
         cmocka_unit_test(it_stops_or_suppresses_on_request),
-        cmocka_unit_test(without_a_map_it_checks_dos_blocks_and_says_so),
-        cmocka_unit_test(a_map_of_another_build_is_not_followed),
         cmocka_unit_test(a_replay_names_the_traces_line),
         cmocka_unit_test(the_debugger_stops_at_the_guilty_instruction_each_time),
     };

@@ -93,6 +93,21 @@ static void a_dll_uses_the_memory_of_an_ended_task(void **state)
     emu16_destroy(m);
 }
 
+static void a_selector_that_outlives_its_task_is_a_leak_though_a_variable_holds_it(void **state)
+{
+    (void)state;
+    emu16 *m = open_case(image_path("bugs-win16-l.exe"), "selector_leak", NULL);
+    emu16_assert_ok(m, emu16_run_to(m, "selector_leak"));
+    const emu16_far held =
+        emu16_make_far(emu16_assert_returns(emu16_call(m, "AllocSelector", EMU16_U16(0))).u16, 0);
+    emu16_symbol variable;
+    emu16_assert_ok(m, emu16_find_symbol(m, "kept", &variable));
+    emu16_assert_ok(m, emu16_write(m, variable.address, &held, sizeof held));
+    emu16_assert_status(m, emu16_run(m), EMU16_EXITED);
+    emu16_assert_finding(m, EMU16_FOUND_LEAK, "AllocSelector");
+    emu16_destroy(m);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -101,6 +116,7 @@ int main(void)
         cmocka_unit_test(win16_small_model),
         cmocka_unit_test(win16_large_model),
         cmocka_unit_test(a_dll_uses_the_memory_of_an_ended_task),
+        cmocka_unit_test(a_selector_that_outlives_its_task_is_a_leak_though_a_variable_holds_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -38,6 +38,47 @@ static void bugs_are_found_in_every_heap(void **state)
     for_each_heap(misuse);
 }
 
+/* The survey is what `whatis`, the segment map and the reports read. */
+static void assert_survey_agrees(emu16 *m, const emu16_finding *finding, bool is_live)
+{
+    emu16_survey survey;
+    emu16_address address;
+    emu16_assert_ok(m, emu16_take_survey(m, &survey));
+    assert_true(emu16_resolve(m, finding->block, &address));
+    const emu16_block *block = emu16_owner_of(&survey, address).block;
+    assert_non_null(block);
+    assert_int_equal(block->used, is_live);
+    if (is_live)
+        assert_int_equal(block->address, address);
+    emu16_free_survey(&survey);
+}
+
+static void agree(const char *program, const char *heap)
+{
+    static const emu16_finding_kind kinds[] = {EMU16_FOUND_OVERRUN, EMU16_FOUND_USE_AFTER_FREE};
+    emu16 *m = open_case(program, heap, "bug");
+    emu16_assert_ok(m, emu16_configure_checker(m, &(emu16_check_options){.stop = true}));
+    for (size_t i = 0; i < 2; i++) {
+        emu16_assert_status(m, emu16_run(m), EMU16_FINDING);
+        const emu16_finding finding = emu16_assert_finding(m, kinds[i], "misuse");
+        assert_survey_agrees(m, &finding, i == 0);
+
+        const char *path = scratch_path("agree.dump");
+        emu16_assert_ok(m, emu16_write_dump(m, path, ""));
+        emu16 *saved = emu16_open_dump(path, NULL);
+        assert_non_null(saved);
+        assert_survey_agrees(saved, &finding, i == 0);
+        emu16_destroy(saved);
+    }
+    emu16_destroy(m);
+}
+
+static void the_survey_and_a_dump_agree_with_the_checker_about_a_block(void **state)
+{
+    (void)state;
+    for_each_heap(agree);
+}
+
 static void expect_survival(void *context, const emu16_trial *trial)
 {
     if (trial->outcome != EMU16_TRIAL_SURVIVED)
@@ -112,7 +153,7 @@ static void replays_are_quiet_with_memory_and_selectors_capped(void **state)
 }
 
 /* The program's map as LINK or TLINK would write it: with no hint of the memory model. */
-static const char *foreign_map(const char *program, const char *heading, const char *row_format)
+static const char *foreign_map(const char *program, const char *row_format)
 {
     emu16 *m = open_case(program, NULL, NULL);
     const uint16_t base = (uint16_t)(emu16_get_registers(m).ds + 0x10);
@@ -121,17 +162,22 @@ static const char *foreign_map(const char *program, const char *heading, const c
     const unsigned dgroup = (data.data_segment - base) * 16U;
     const char *text = formatted("\n Start  Stop   Length Name               Class\n\n"
                                  " 00000H %05XH %05XH _TEXT              CODE\n"
-                                 " %05XH %05XH 01000H _DATA              DATA\n\n%s\n\n",
-                                 dgroup - 1, dgroup, dgroup, dgroup + 0xFFF, heading);
+                                 " %05XH %05XH 01000H _DATA              DATA\n",
+                                 dgroup - 1, dgroup, dgroup, dgroup + 0xFFF);
+    const char *rows = "";
     static const char *const names[] = {"malloc", "free", "main", "arena", "used"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
         emu16_symbol symbol;
         emu16_assert_ok(m, emu16_find_symbol(m, names[i], &symbol));
-        text = formatted("%s %04X:%04X%s_%s\n", text, emu16_segment_of(symbol.address) - base,
+        rows = formatted("%s %04X:%04X%s_%s\n", rows, emu16_segment_of(symbol.address) - base,
                          emu16_offset_of(symbol.address), row_format, names[i]);
     }
+    const emu16_registers start = emu16_get_registers(m);
     emu16_destroy(m);
-    return scratch_text("foreign.map", text);
+    return scratch_text("foreign.map", formatted("%s\n  Address         Publics by Name\n\n%s"
+                                                 "\n  Address         Publics by Value\n\n%s"
+                                                 "\nProgram entry point at %04X:%04X\n",
+                                                 text, rows, rows, start.cs - base, start.ip));
 }
 
 static void other_linkers_maps_serve_in_near_and_far_models(void **state)
@@ -139,8 +185,7 @@ static void other_linkers_maps_serve_in_near_and_far_models(void **state)
     (void)state;
     for (int i = 0; i < 4; i++) {
         const char *program = image_path(i % 2 ? "cdecl-dos-l.exe" : "cdecl-dos-s.exe");
-        const char *map = foreign_map(program, "  Address         Publics by Name",
-                                      i / 2 ? " idle  " : "       ");
+        const char *map = foreign_map(program, i / 2 ? " idle  " : "       ");
         emu16_error error;
         emu16 *m =
             emu16_create(&(emu16_options){.program = program, .map = map, .check = true}, &error);
@@ -157,6 +202,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bugs_are_found_in_every_heap),
+        cmocka_unit_test(the_survey_and_a_dump_agree_with_the_checker_about_a_block),
         cmocka_unit_test(every_heap_survives_each_failure_and_hostility),
         cmocka_unit_test(replays_are_quiet_with_memory_and_selectors_capped),
         cmocka_unit_test(other_linkers_maps_serve_in_near_and_far_models),

@@ -147,6 +147,19 @@ static void a_map_of_another_program_is_refused(void **state)
                     "does not belong to");
 }
 
+static void each_dll_is_called_in_its_own_model(void **state)
+{
+    (void)state;
+    emu16 *m = emu16_create(&(emu16_options){.program = image_path("bclib-win16-l.dll")}, NULL);
+    emu16_assert_ok(m, emu16_load(m, image_path("bclib-win16-s.dll"), NULL));
+    const emu16_result far =
+        emu16_assert_returns(emu16_call(m, "bclib-win16-l!client_malloc", EMU16_U16(20)));
+    assert_int_equal(far.pointer, far.u32);
+    emu16_assert_returns(emu16_call(m, "bclib-win16-l!client_free", EMU16_PTR(far.pointer)));
+    emu16_assert_heap_intact(m);
+    emu16_destroy(m);
+}
+
 int main(void)
 {
     const struct CMUnitTest on_each_system[] = {
@@ -159,6 +172,7 @@ int main(void)
         cmocka_unit_test(a_restore_brings_back_the_modules_of_its_time),
         cmocka_unit_test(the_map_is_the_one_beside_the_program),
         cmocka_unit_test(a_map_of_another_program_is_refused),
+        cmocka_unit_test(each_dll_is_called_in_its_own_model),
     };
     return emu16_run_tests(on_each_system, .program = DOS_SUBJECT) +
            emu16_run_tests(on_each_system, .program = WIN16_SUBJECT) +

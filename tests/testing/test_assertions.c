@@ -206,6 +206,23 @@ static void every_macro_fails_its_test_at_the_callers_line(void **state)
     assert_contains(output_of_doomed_tests("absent.exe"), "emu16: cannot open absent.exe");
 }
 
+static void a_load_of_a_dll_leaks_until_it_is_undone(void **state)
+{
+    (void)state;
+    emu16 *m = emu16_create(&(emu16_options){.program = image_path("keeper.dll")}, NULL);
+    const emu16_far name = emu16_make_far(
+        emu16_assert_returns(emu16_call(m, "GlobalAlloc", EMU16_U16(0), EMU16_U32(16))).u16, 0);
+    emu16_assert_ok(m, emu16_write(m, name, "KEEPER", sizeof "KEEPER"));
+    emu16_set_mark(m);
+    const uint16_t library =
+        emu16_assert_returns(emu16_call(m, "LoadLibrary", EMU16_U32(name))).u16;
+    const char *failure = emu16_expect_no_leaks(m);
+    assert_says(failure, "a load of KEEPER has not been undone");
+    emu16_assert_returns(emu16_call(m, "FreeLibrary", EMU16_U16(library)));
+    emu16_assert_no_leaks(m);
+    emu16_destroy(m);
+}
+
 int main(int argc, char **argv)
 {
     if (argc > 1)
@@ -223,6 +240,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest on_win16[] = {
         cmocka_unit_test(a_wrong_selector_count_says_who_owns_them),
         cmocka_unit_test(a_limit_fault_shows_its_segment),
+        cmocka_unit_test(a_load_of_a_dll_leaks_until_it_is_undone),
         cmocka_unit_test(every_macro_fails_its_test_at_the_callers_line),
     };
     return emu16_run_tests(on_each_system, .program = DOS_SUBJECT) +

@@ -34,6 +34,7 @@ typedef struct search {
     location stack_top;
     bool is_in_library_block;
     bool failed;
+    uint32_t outliving_from; /* selectors with a later serial outlive their task */
 } search;
 
 /* In no useful order. Start from NULL. */
@@ -309,7 +310,9 @@ static void report(search *s, uint32_t mark, uint16_t psp)
     ARRAY(leak_group) groups = {0};
     number_map known = {0};
     for (const region *r = NULL; (r = next_live(s->t, r)) != NULL;) {
-        const bool is_reached = s->is_reached[catalog_number(&s->t->catalog, r)];
+        /* Windows never takes a selector back, whatever still points to it. */
+        const bool outlives_task = (r->flags & REGION_SELECTOR) && r->serial > s->outliving_from;
+        const bool is_reached = s->is_reached[catalog_number(&s->t->catalog, r)] && !outlives_task;
         if (!is_candidate(s->t, r, mark, psp) ||
             (is_reached && (r->flags & (REGION_OF_LIBRARY | REGION_LISTED))))
             continue;
@@ -339,12 +342,14 @@ static void report(search *s, uint32_t mark, uint16_t psp)
     free(known.entries);
 }
 
-emu16_status leaks_find(emu16 *m, uint32_t mark, uint16_t psp, emu16_far kept_by_host)
+static emu16_status find(emu16 *m, uint32_t mark, uint16_t psp, emu16_far kept_by_host,
+                         uint32_t outliving_from)
 {
     check *c = check_of(m, &leaks_part);
     const uint32_t limit = catalog_number_limit(&c->blocks->catalog);
     search s = {.c = c,
                 .t = c->blocks,
+                .outliving_from = outliving_from,
                 .is_reached = calloc(limit, sizeof *s.is_reached),
                 .namesake = calloc(limit, sizeof *s.namesake)};
     s.failed = s.is_reached == NULL || s.namesake == NULL;
@@ -366,6 +371,11 @@ emu16_status leaks_find(emu16 *m, uint32_t mark, uint16_t psp, emu16_far kept_by
     return s.failed ? error_no_memory(machine_error(c->m)) : EMU16_OK;
 }
 
+emu16_status leaks_find(emu16 *m, uint32_t mark, emu16_far kept_by_host)
+{
+    return find(m, mark, 0, kept_by_host, UINT32_MAX);
+}
+
 /* The state is the serial of the last block before the mark. */
 void leaks_set_mark(emu16 *m)
 {
@@ -377,15 +387,16 @@ void leaks_set_mark(emu16 *m)
 emu16_status emu16_find_leaks(emu16 *m)
 {
     return findings_of(m) != NULL
-               ? leaks_find(m, *(const uint32_t *)check_of(m, &leaks_part)->state, 0, 0)
+               ? leaks_find(m, *(const uint32_t *)check_of(m, &leaks_part)->state, 0)
                : EMU16_BAD_ARGUMENT;
 }
 
 static void on_exiting(void *context, uint16_t owner)
 {
     const check *c = context;
+    const program_state *program = program_current(c->blocks);
     if (program_is_current(c->blocks, owner))
-        (void)leaks_find(c->m, 0, program_current(c->blocks)->psp, 0);
+        (void)find(c->m, 0, program->psp, 0, program->first_serial);
 }
 
 const check_part leaks_part = {.state_size = sizeof(uint32_t), .events.exiting = on_exiting};

@@ -152,4 +152,5 @@ const heap_kind pascal_heap_kind = {.functions = functions,
                                     .free_granule = TP60_GRANULE,
                                     .has_one_arena = true,
                                     .cannot_fail = true,
+                                    .telltale = "HeapPtr",
                                     .drivers = pascal_drivers};

@@ -62,7 +62,8 @@ typedef struct emu16_block_event {
 /*
  * Open Watcom's, Microsoft's, Borland's and heap16's functions are found by their symbols. This
  * NULL-ended list adds the program's own, each as NAME=LIKE, such as "xalloc=malloc" or
- * "pool_free=_ffree": NAME takes and returns what LIKE does. It replaces the list given before,
+ * "pool_free=_ffree": NAME takes and returns what LIKE does. The lone entry "none" says that the
+ * program has no heap but the system's. It replaces the list given before,
  * unless it is NULL or empty. Gives EMU16_BAD_ARGUMENT or EMU16_NOT_FOUND if an entry is wrong.
  */
 emu16_status emu16_name_allocators(emu16 *m, const char *const *allocators);

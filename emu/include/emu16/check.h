@@ -96,6 +96,7 @@ typedef struct emu16_check_totals {
     uint64_t suppressed;    /* distinct findings */
     const char *blind_spot; /* a sentence on what cannot be checked, or NULL */
     const char *dump_error; /* why the dump could not be written, or NULL */
+    bool is_blind; /* no error proves nothing: it has given up, or cannot see the program's heap */
 } emu16_check_totals;
 
 emu16_check_totals emu16_check_totals_of(emu16 *m);

@@ -25,6 +25,7 @@ typedef struct emu16_segment {
     uint8_t locks;
     bool discarded;
     bool has_local_heap;
+    uint16_t loads; /* of a DLL's header: the LoadLibrary calls that have not been undone */
 } emu16_segment;
 
 typedef struct emu16_block {

@@ -44,8 +44,9 @@ typedef struct emu16_options {
     emu16_console console;
     bool real_clock; /* default: time follows the instruction count from a fixed date */
 
-    uint64_t budget; /* the instructions that one run or call may take */
-    bool check;      /* run under the memory checker */
+    uint64_t budget;               /* the instructions that one run or call may take */
+    bool check;                    /* run under the memory checker */
+    const char *const *allocators; /* as for emu16_name_allocators */
 } emu16_options;
 
 /*

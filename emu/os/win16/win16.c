@@ -119,6 +119,10 @@ static emu16_status each_segment(emu16 *m, emu16_segment_visitor *visit, void *c
                                  .locks = entry->locks,
                                  .discarded = entry->use == ENTRY_BLOCK && entry->size == 0,
                                  .has_local_heap = entry->has_local_heap};
+        const win16_module *module =
+            entry->use == ENTRY_BLOCK ? module_numbered(k, entry->module) : NULL;
+        if (module != NULL && module->is_library && module->handle == selector)
+            segment.loads = (uint16_t)module->loads;
         (void)snprintf(segment.owner_name, sizeof segment.owner_name, "%.15s",
                        owner_name(k, entry));
         text_make_printable(segment.owner_name);

@@ -1,0 +1,175 @@
+/*
+ * A linker's table gives away another build in three ways: by the entry point, by where its
+ * segments end, and by calls in the code that all miss their functions by the same distance.
+ */
+#include "symbols/verify.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/bytes.h"
+#include "image/mz.h"
+#include "image/ne.h"
+
+#define COM_START 0x100U
+#define OPCODE_CALL 0xE8
+#define OPCODE_CALL_FAR 0x9A
+/* Functions that move farther than this also move the ends of segments. */
+#define MAX_SHIFT 2048
+/* Fewer functions than this may be the same distance from calls by chance. */
+#define LEAST_SHIFTED 8U
+
+/* The part of a file that holds the positions from `start` on. */
+typedef struct code {
+    const uint8_t *bytes;
+    uint32_t start, size;
+} code;
+
+/* Any bytes that look like a call count, since chance ones seldom hit a function. */
+static void mark_call_targets(const symbol_table *table, code image, uint8_t *is_called)
+{
+    for (uint32_t i = 0; i + 5 <= image.size; i++) {
+        const uint8_t *at = image.bytes + i;
+        uint32_t target = UINT32_MAX;
+        if (*at == OPCODE_CALL)
+            target = i + 3 + (uint32_t)(int16_t)load16(at + 1);
+        else if (*at == OPCODE_CALL_FAR && !table->is_segmented)
+            target = symbols_position(table, load32(at + 1)) - image.start;
+        if (target < image.size)
+            is_called[target] = true;
+    }
+}
+
+/* The symbol's offset in the image if it is a function there, and the last name of it; or more. */
+static uint32_t function_offset(const symbol_table *table, size_t index, code image)
+{
+    const symbol_entry *symbol = &table->symbols.items[index];
+    const bool is_alias =
+        index + 1 < table->symbols.count && symbol[1].position == symbol->position;
+    return symbol->is_code && !is_alias ? symbol->position - image.start : UINT32_MAX;
+}
+
+static bool has_shifted(const symbol_table *table, code image)
+{
+    uint8_t *is_called = calloc((size_t)image.size + 1, 1);
+    if (is_called == NULL)
+        return false;
+    mark_call_targets(table, image, is_called);
+    uint32_t called = 0;
+    uint32_t uncalled = 0;
+    for (size_t i = 0; i < table->symbols.count; i++) {
+        const uint32_t offset = function_offset(table, i, image);
+        if (offset < image.size)
+            ++*(is_called[offset] ? &called : &uncalled);
+    }
+    uint32_t by_shift[2 * MAX_SHIFT] = {0};
+    uint32_t most = 0;
+    for (size_t i = 0; uncalled > called && i < table->symbols.count; i++) {
+        const uint32_t offset = function_offset(table, i, image);
+        if (offset >= image.size || is_called[offset])
+            continue;
+        for (uint32_t at = excess(offset, MAX_SHIFT); at < smaller(offset + MAX_SHIFT, image.size);
+             at++)
+            most = is_called[at] ? larger(most, ++by_shift[at + MAX_SHIFT - offset]) : most;
+    }
+    free(is_called);
+    return most >= LEAST_SHIFTED && most > called && most >= uncalled / 3;
+}
+
+/* Where the last of the segments from `start` up to `limit` ends, or `start` if there is none. */
+static uint32_t end_between(const symbol_table *table, uint32_t start, uint64_t limit)
+{
+    uint32_t end = start;
+    for (size_t i = 0; i < table->segments.count; i++) {
+        const symbol_segment *segment = &table->segments.items[i];
+        if (segment->position >= start && segment->position < limit)
+            end = larger(end, segment->position + segment->size);
+    }
+    return end;
+}
+
+static bool has_other_entry(const symbol_table *table, emu16_far entry)
+{
+    return table->has_entry &&
+           symbols_position(table, table->entry) != symbols_position(table, entry);
+}
+
+/* A linker may leave out uninitialised data, and a copy may be padded to whole records. */
+static bool matches_com(const symbol_table *table, const uint8_t *bytes, uint32_t size)
+{
+    const uint32_t slack = size % 128 == 0 ? 128 : 0;
+    return !has_other_entry(table, COM_START) &&
+           COM_START + size <= end_between(table, 0, UINT32_MAX) + slack &&
+           !has_shifted(table, (code){bytes, COM_START, size});
+}
+
+/* EXEPACK signs its header just before the entry point, and the others theirs in the EXE header. */
+static bool is_packed(const uint8_t *bytes, size_t size, const mz_image *image)
+{
+    const uint32_t entry = emu16_segment_of(image->entry) * 16U + emu16_offset_of(image->entry);
+    return (entry >= 2 && entry <= image->size && memcmp(image->bytes + entry - 2, "RB", 2) == 0) ||
+           (size >= 0x24 &&
+            (memcmp(bytes + 0x1C, "LZ", 2) == 0 || memcmp(bytes + 0x1E, "PKLITE", 6) == 0));
+}
+
+/* SS is the stack's own segment or its group's. Tools such as EXEMOD change only SP. */
+static bool has_other_stack(const symbol_table *table, emu16_far stack)
+{
+    const uint32_t base = emu16_segment_of(stack) * 16U;
+    bool has_stack = false;
+    for (size_t i = 0; i < table->segments.count; i++) {
+        const symbol_segment *segment = &table->segments.items[i];
+        has_stack |= segment->is_stack;
+        if (segment->is_stack &&
+            (segment->position - base < 16 ||
+             segment->position + segment->size - (base + emu16_offset_of(stack)) < 2))
+            return false;
+    }
+    return has_stack && stack != 0;
+}
+
+static symbols_verdict verify_mz(const symbol_table *table, const uint8_t *bytes, size_t size)
+{
+    mz_image image;
+    if (mz_read("", bytes, size, &image, NULL) != EMU16_OK)
+        return SYMBOLS_STALE;
+    if (has_other_entry(table, image.entry))
+        return is_packed(bytes, size, &image) ? SYMBOLS_PACKED : SYMBOLS_STALE;
+    return has_other_stack(table, image.stack) ||
+                   has_shifted(table, (code){image.bytes, 0, image.size})
+               ? SYMBOLS_STALE
+               : SYMBOLS_MATCH;
+}
+
+/* A code segment is as long as its contents, but for padding to a whole word. */
+static bool matches_ne(const symbol_table *table, const uint8_t *bytes, size_t size)
+{
+    ne_file file;
+    if (ne_open(&file, "", (ne_span){bytes, size}, NULL) != EMU16_OK ||
+        (file.code_segment != 0 &&
+         has_other_entry(table, emu16_make_far(file.code_segment, file.ip))))
+        return false;
+    for (uint16_t number = 1; number <= file.segment_count; number++) {
+        const ne_segment segment = ne_segment_at(&file, number);
+        const uint32_t start = emu16_make_far(number, 0);
+        const uint32_t length = end_between(table, start, start + UINT64_C(0x10000)) - start;
+        const code image = {segment.data.bytes, start, (uint32_t)segment.data.size};
+        if (length != 0 && !(segment.flags & NE_SEGMENT_DATA) &&
+            (length > segment.size || segment.size - length > 1 || has_shifted(table, image)))
+            return false;
+    }
+    const uint32_t past_last = emu16_make_far((uint16_t)(file.segment_count + 1), 0);
+    return end_between(table, past_last, UINT32_MAX) == past_last;
+}
+
+symbols_verdict symbols_verify(const symbol_table *table, const uint8_t *bytes, size_t size)
+{
+    if (table->is_cut)
+        return SYMBOLS_CUT;
+    if (!table->is_segmented && mz_is_exe(bytes, size))
+        return verify_mz(table, bytes, size);
+    return (table->is_segmented ? matches_ne(table, bytes, size)
+                                : matches_com(table, bytes, (uint32_t)size))
+               ? SYMBOLS_MATCH
+               : SYMBOLS_STALE;
+}
