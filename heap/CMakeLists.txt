@@ -6,6 +6,9 @@
 #
 # The malloc family comes from fast/family in heap16<model>.lib, and from debug/dropin in
 # heap16d<model>.lib. The two libraries share everything else.
+#
+# Two kinds of folder stay out of the libraries. A heap's `replay` holds the program that
+# `emu16 replay` runs for it, and `runtime` stands in for the C library in such programs.
 
 function(compile_folder folder system model)
     set(systems dos win16)
@@ -37,32 +40,50 @@ function(compile_folder folder system model)
     endforeach()
 endfunction()
 
-file(GLOB_RECURSE all_sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.c *.asm)
-file(GLOB folder_settings CONFIGURE_DEPENDS */build.cmake)
-list(TRANSFORM all_sources REPLACE "/.*" "" OUTPUT_VARIABLE folders)
-list(REMOVE_DUPLICATES folders)
+function(add_libraries)
+    file(GLOB_RECURSE all_sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}"
+        *.c *.asm)
+    list(FILTER all_sources EXCLUDE REGEX "^(runtime|[^/]+/replay)/")
+    file(GLOB folder_settings CONFIGURE_DEPENDS */build.cmake)
+    list(TRANSFORM all_sources REPLACE "/.*" "" OUTPUT_VARIABLE folders)
+    list(REMOVE_DUPLICATES folders)
 
-set_property(GLOBAL PROPERTY EMU16_HEAP16_LIBRARIES "${PROJECT_BINARY_DIR}/heap16")
-set_property(GLOBAL PROPERTY EMU16_HEAP16_HEADERS "${CMAKE_CURRENT_SOURCE_DIR}/include")
+    set_property(GLOBAL PROPERTY EMU16_HEAP16_LIBRARIES "${PROJECT_BINARY_DIR}/heap16")
+    set_property(GLOBAL PROPERTY EMU16_HEAP16_HEADERS "${CMAKE_CURRENT_SOURCE_DIR}/include")
 
-add_custom_target(heap16)
-foreach(variant dos-s dos-m dos-c dos-l dos-h win16-s win16-m win16-c win16-l)
-    string(REGEX REPLACE "-.*" "" system ${variant})
-    string(REGEX REPLACE ".*-" "" model ${variant})
-    set(shared "")
-    set(family "")
-    set(dropin "")
-    foreach(folder IN LISTS folders)
-        compile_folder(${folder} ${system} ${model})
+    add_custom_target(heap16)
+    foreach(variant dos-s dos-m dos-c dos-l dos-h win16-s win16-m win16-c win16-l)
+        string(REGEX REPLACE "-.*" "" system ${variant})
+        string(REGEX REPLACE ".*-" "" model ${variant})
+        set(shared "")
+        set(family "")
+        set(dropin "")
+        foreach(folder IN LISTS folders)
+            compile_folder(${folder} ${system} ${model})
+        endforeach()
+
+        set(output OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/heap16/${system}" OUTPUT_NAME)
+        emu16_add_library(heap16-${variant} OBJECTS ${family} ${shared} ${output} heap16${model})
+        add_dependencies(heap16 heap16-${variant})
+        if(dropin)
+            emu16_add_library(heap16d-${variant} OBJECTS ${dropin} ${shared}
+                ${output} heap16d${model})
+            # Otherwise Make would compile the shared objects for both at once.
+            add_dependencies(heap16d-${variant} heap16-${variant})
+            add_dependencies(heap16 heap16d-${variant})
+        endif()
     endforeach()
+endfunction()
 
-    set(output OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/heap16/${system}" OUTPUT_NAME)
-    emu16_add_library(heap16-${variant} OBJECTS ${family} ${shared} ${output} heap16${model})
-    add_dependencies(heap16 heap16-${variant})
-    if(dropin)
-        emu16_add_library(heap16d-${variant} OBJECTS ${dropin} ${shared} ${output} heap16d${model})
-        # Otherwise Make would compile the shared objects for both at once.
-        add_dependencies(heap16d-${variant} heap16-${variant})
-        add_dependencies(heap16 heap16d-${variant})
-    endif()
+if(EMU16_WATCOM_FOUND)
+    add_libraries()
+    add_subdirectory(runtime)
+endif()
+
+set(images_target replay_images)
+add_custom_target(${images_target})
+file(GLOB declarations CONFIGURE_DEPENDS */replay/CMakeLists.txt)
+foreach(declaration IN LISTS declarations)
+    cmake_path(GET declaration PARENT_PATH folder)
+    add_subdirectory("${folder}")
 endforeach()

@@ -1,4 +1,4 @@
-# Builds the images that were declared BUNDLED into a target, as the table built_in_images.
+# Builds the images that replay_image declared into a target, as the table built_in_images.
 function(bundle_images target)
     get_property(files GLOBAL PROPERTY EMU16_BUNDLED_FILES)
     set(data "")

@@ -32,7 +32,8 @@ static void make_checkout(const char *source, const char *text)
     scratch_text(source, text);
     scratch_text("one.exe", "MZ");
     assert_int_equal(run_tool(CMAKE_COMMAND, formatted("-DSOURCE_DIR=%s", scratch_folder()),
-                              formatted("-DFROM=%s", scratch_folder()), "-DFILES=one.exe",
+                              formatted("-DFROM=%s", scratch_folder()),
+                              "-DFILES=fixtures/images/one.exe;heap/a/replay/images/one.exe",
                               formatted("-DCOMPILER=%s", compiler), "-P", script)
                          .status,
                      0);
@@ -50,7 +51,8 @@ static void assert_stale(const char *file)
 
 static void any_changed_added_or_removed_file_makes_them_stale(void **state)
 {
-    static const char *const files[] = {"heap/os/get.c", "heap/new.h", "fixtures/images/one.exe"};
+    static const char *const files[] = {"heap/os/get.c", "heap/new.h", "fixtures/images/one.exe",
+                                        "heap/a/replay/images/one.exe"};
 
     (void)state;
     for (size_t i = 0; i < sizeof files / sizeof *files; i++) {
@@ -156,7 +158,8 @@ static void assert_own_image(const char *path)
         assert_non_null(memmem(image, size, stub_text, strlen(stub_text)));
     assert_null(strstr(map, "Created on"));
     assert_null(strstr(map, " /"));
-    if (memmem(image, size, "/fixtures/guest/", strlen("/fixtures/guest/")) != NULL)
+    if (memmem(image, size, "/fixtures/guest/", strlen("/fixtures/guest/")) != NULL ||
+        memmem(image, size, "/heap/", strlen("/heap/")) != NULL)
         fail_msg("%s holds the path that it was built in; rename __FILE__ with #line", path);
 }
 
@@ -165,7 +168,9 @@ static void the_images_hold_only_this_projects_code_and_no_dates_or_paths(void *
     glob_t found;
 
     (void)state;
-    assert_int_equal(glob(FIXTURES_DIR "/images/*.{exe,com,dll}", GLOB_BRACE, NULL, &found), 0);
+    assert_int_equal(glob(SOURCE_DIR "/{fixtures,heap/*/replay}/images/*.{exe,com,dll}", GLOB_BRACE,
+                          NULL, &found),
+                     0);
     for (size_t i = 0; i < found.gl_pathc; i++)
         assert_own_image(found.gl_pathv[i]);
     globfree(&found);

@@ -1,4 +1,4 @@
-/* Short names for calls to fixtures/guest/borland/client.c. Each expects the machine in `m`. */
+/* Short names for calls to heap/borland/replay/main.c. Each expects the machine in `m`. */
 #ifndef TESTS_BORLAND_CALLS_H
 #define TESTS_BORLAND_CALLS_H
 

@@ -1,0 +1,1 @@
+replay_image(handles FOR dos-l win16-l SOURCES main.c HEAP16)
