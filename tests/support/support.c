@@ -51,6 +51,14 @@ const char *formatted(const char *format, ...)
     return keep(text);
 }
 
+const void *kept_copy(const void *bytes, size_t size)
+{
+    char *copy = keep(malloc(size));
+
+    assert_non_null(copy);
+    return memcpy(copy, bytes, size);
+}
+
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
 {
     (void)status;

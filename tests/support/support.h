@@ -25,6 +25,8 @@ void skip_because(const char *reason);
 
 const char *formatted(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+const void *kept_copy(const void *bytes, size_t size);
+
 /* A folder of this process's own, removed when it ends. */
 const char *scratch_folder(void);
 const char *scratch_path(const char *file_name);
