@@ -7,6 +7,7 @@
 #include "base/bytes.h"
 #include "base/error.h"
 #include "os/win16/blocks.h"
+#include "os/win16/callbacks.h"
 #include "os/win16/loader.h"
 #include "os/win16/ordinals.h"
 
@@ -322,14 +323,18 @@ static void finish(kernel_call *call, uint32_t result)
         log_call(call, result, has_failed);
 }
 
-static void serve(kernel_call *call, size_t index)
+static void run_service(kernel_call *call)
 {
-    call->service = &call->k->services.items[index];
-    if (!read_arguments(call))
-        return;
     uint32_t result = call->service->serve(call);
     if (call->status == EMU16_OK && !call->is_diverted)
         finish(call, result);
+}
+
+static void serve(kernel_call *call, size_t index)
+{
+    call->service = &call->k->services.items[index];
+    if (read_arguments(call))
+        run_service(call);
 }
 
 static void serve_from_host(kernel_call *call, size_t index, const char *name, emu16_import import)
@@ -401,64 +406,6 @@ static void serve_import(kernel_call *call, size_t index)
     }
 }
 
-/* ---- Calling back ---- */
-
-/* Lies on the guest's stack while its function runs. */
-typedef struct suspended_call {
-    emu16_registers registers;
-    uint16_t notes[2];
-} suspended_call;
-
-void call_back(kernel_call *call, emu16_far function, const uint16_t *words, size_t count)
-{
-    emu16 *m = call->k->m;
-    emu16_registers *r = call->registers;
-    const suspended_call frame = {*r, {call->notes[0], call->notes[1]}};
-    r->sp -= (uint16_t)sizeof frame;
-    call_ok(call, machine_write(m, stack_top(r), &frame, sizeof frame));
-    for (size_t i = 0; i < count && call->status == EMU16_OK; i++)
-        call_ok(call, machine_push(m, words[i]));
-    if (call->status != EMU16_OK || !call_ok(call, machine_push(m, STUB_SELECTOR)) ||
-        !call_ok(call, machine_push(m, RESUME_GATE))) {
-        *r = frame.registers;
-        return;
-    }
-    r->ax = r->ds; /* for an exported function's prolog */
-    registers_jump(r, function);
-    call->is_diverted = true;
-}
-
-static uint16_t selector_or_null(const kernel *k, uint16_t selector)
-{
-    cpu_descriptor descriptor = cpu_get_descriptor(k->cpu, selector);
-    return descriptor.type == CPU_SEGMENT_UNUSED || descriptor.is_absent ? 0 : selector;
-}
-
-static void resume(kernel_call *call)
-{
-    kernel *k = call->k;
-    emu16_registers *r = call->registers;
-    suspended_call frame;
-    if (!call_ok(call, machine_read(k->m, stack_top(r), &frame, sizeof frame)))
-        return;
-    size_t index = stub_index(frame.registers.ip - INT_SIZE);
-    if (frame.registers.cs != STUB_SELECTOR || index >= k->services.count ||
-        frame.registers.sp != (uint16_t)(r->sp + sizeof frame)) {
-        call_ok(call, machine_fail(k->m, EMU16_BAD_RETURN,
-                                   "a function that KERNEL called, such as a DLL's entry point or "
-                                   "WEP, returned with the stack wrong"));
-        return;
-    }
-    call->is_resumed = true;
-    call->answer = r->ax;
-    memcpy(call->notes, frame.notes, sizeof call->notes);
-    frame.registers.flags = r->flags;
-    *r = frame.registers;
-    r->ds = selector_or_null(k, r->ds);
-    r->es = selector_or_null(k, r->es);
-    serve(call, index);
-}
-
 void calls_take_back(kernel *k, emu16_status status)
 {
     emu16_registers *r = cpu_registers(k->cpu);
@@ -469,17 +416,20 @@ void calls_take_back(kernel *k, emu16_status status)
 
 emu16_status calls_dispatch(kernel *k)
 {
-    kernel_call call = {.k = k, .registers = cpu_registers(k->cpu)};
+    _Alignas(max_align_t) uint8_t frame[MAX_FRAME_SIZE];
+    kernel_call call = {.k = k, .registers = cpu_registers(k->cpu), .frame = frame};
     uint16_t start = call.registers->ip - INT_SIZE;
     size_t index = stub_index(start);
     if (state_of(k)->retired != 0)
         loader_forget_retired(k);
-    if (start == RESUME_GATE)
-        resume(&call);
-    else if (index < k->services.count && k->host_imports.count == 0)
+    if (start == RESUME_GATE) {
+        if (call_resume(&call))
+            run_service(&call);
+    } else if (index < k->services.count && k->host_imports.count == 0) {
         serve(&call, index);
-    else
+    } else {
         serve_import(&call, index);
+    }
     if (call.status != EMU16_OK && !call.is_diverted)
         calls_take_back(k, call.status);
     return call.status;

@@ -21,10 +21,10 @@ typedef struct kernel_call {
     emu16_far caller;
     emu16_status status; /* anything but EMU16_OK ends the run */
     bool is_diverted;    /* the service has set CS:IP itself, and has no result yet */
-    /* After call_back, the service is entered again with these. */
-    bool is_resumed;
-    uint16_t answer; /* AX from the guest's function */
-    uint16_t notes[2];
+    bool is_resumed;     /* a callback has returned, and the service is being entered again */
+    uint32_t answer;     /* the callback's result, from DX:AX */
+    uint8_t *frame;      /* the service's own state; use CALL_FRAME */
+    size_t frame_size;
 } kernel_call;
 
 enum service_trait {
@@ -133,12 +133,6 @@ static inline emu16_far stack_top(const emu16_registers *registers)
 emu16_status calls_enter_hidden(kernel *k, const char *name, uint16_t argument);
 
 void registers_jump(emu16_registers *registers, emu16_far code);
-
-/*
- * Has the guest run a far Pascal function next, and then enters the service again with the same
- * arguments and notes. The service may set registers for the function afterwards.
- */
-void call_back(kernel_call *call, emu16_far function, const uint16_t *words, size_t count);
 
 /* Keeps the first status that is not EMU16_OK. True while there is none. */
 bool call_ok(kernel_call *call, emu16_status status);

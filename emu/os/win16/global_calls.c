@@ -1,6 +1,6 @@
 /* KERNEL's Global functions. */
 #include "os/win16/blocks.h"
-#include "os/win16/calls.h"
+#include "os/win16/callbacks.h"
 #include "os/win16/loader.h"
 #include "os/win16/selectors.h"
 
@@ -30,20 +30,20 @@ static uint16_t owner_for(const kernel_call *call, uint16_t flags)
                                                      : state_of(call->k)->current.handle;
 }
 
-enum consent_note {
-    NOTE_BLOCK,
-    NOTE_REFUSALS
-};
+typedef struct discard_frame {
+    uint16_t offered; /* the handle that the GlobalNotify function was asked about */
+    uint16_t refusals;
+} discard_frame;
 
 /* Acts on what the task's GlobalNotify function has said. */
-static void heed_answer(kernel_call *call)
+static void heed_answer(kernel_call *call, discard_frame *frame)
 {
-    uint16_t selector = block_find(call->k, call->notes[NOTE_BLOCK]);
-    if (call->answer != 0 && selector != 0 && entry_of(call->k, selector)->is_listed) {
+    uint16_t selector = block_find(call->k, frame->offered);
+    if (word_answer(call) != 0 && selector != 0 && entry_of(call->k, selector)->is_listed) {
         block_discard(call->k, selector, EMU16_CAUSE_COMPACTION);
         return;
     }
-    call->notes[NOTE_REFUSALS]++;
+    frame->refusals++;
     if (selector != 0)
         block_touch(call->k, selector);
 }
@@ -52,18 +52,19 @@ static void heed_answer(kernel_call *call)
 static bool make_room(kernel_call *call, uint32_t bytes, uint16_t flags, uint16_t keep)
 {
     kernel *k = call->k;
+    discard_frame *frame = CALL_FRAME(call, discard_frame);
     if (call->is_resumed)
-        heed_answer(call);
+        heed_answer(call, frame);
     else
         blocks_stir(k, flags, keep);
     if (flags & (GMEM_NOCOMPACT | GMEM_NODISCARD))
         return true;
-    unsigned spared = call->notes[NOTE_REFUSALS] + (keep != 0 && entry_of(k, keep)->is_listed);
+    unsigned spared = frame->refusals + (keep != 0 && entry_of(k, keep)->is_listed);
     while (blocks_free_bytes(k) < bytes && state_of(k)->discardable_count > spared) {
         uint16_t victim = blocks_oldest(k, keep);
         if (block_needs_consent(k, victim)) {
-            call->notes[NOTE_BLOCK] = block_handle(k, victim);
-            call_back(call, state_of(k)->current.global_notify, &call->notes[NOTE_BLOCK], 1);
+            frame->offered = block_handle(k, victim);
+            CALL_BACK(call, state_of(k)->current.global_notify, frame->offered);
             return false;
         }
         block_discard(k, victim, EMU16_CAUSE_COMPACTION);

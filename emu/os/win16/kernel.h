@@ -85,7 +85,8 @@ typedef struct kernel_state {
     uint16_t handle_table; /* the task's file handles, once it has asked for more than 20 */
     uint16_t fixed_selectors[FIXED_SELECTOR_COUNT];
     uint16_t import_count;
-    uint16_t thunks; /* MakeProcInstance's code segment, once there is one */
+    uint16_t suspended_count; /* calls that are waiting for a callback */
+    uint16_t thunks;          /* MakeProcInstance's code segment, once there is one */
     uint16_t error_mode;
     uint8_t refusing_module; /* the DLL whose entry point failed last */
     uint16_t x87_users;
@@ -121,6 +122,7 @@ typedef struct kernel {
     RESERVED(uint64_t) low_memory_used;
     RESERVED(struct win16_module) modules;
     RESERVED(struct foreign_import) imports;
+    RESERVED(struct suspended_call) suspended;
     ARRAY(struct service) services; /* by stub */
     ARRAY(emu16_import) host_imports;
 

@@ -6,6 +6,7 @@
 
 #include "base/bytes.h"
 #include "os/win16/blocks.h"
+#include "os/win16/callbacks.h"
 #include "os/win16/constants.h"
 #include "os/win16/ordinals.h"
 #include "os/win16/search.h"
@@ -23,12 +24,11 @@ enum load_error {
     LOAD_ENTRY_FAILED = 20
 };
 
-enum library_note {
-    NOTE_RUNNING, /* the number of the DLL whose entry point or WEP runs */
-    NOTE_ROOT     /* the number of the DLL being loaded, or UNDOING */
-};
-
-#define UNDOING 0xFFFFU
+typedef struct library_frame {
+    uint8_t running; /* the number of the DLL whose entry point or WEP was called */
+    uint8_t root;    /* the number of the DLL that is being loaded */
+    bool has_failed; /* an entry point has refused, so the load is being undone */
+} library_frame;
 
 static void set_stage(kernel *k, const win16_module *module, module_stage stage)
 {
@@ -50,10 +50,11 @@ static const win16_module *pick(const kernel *k, uint64_t set, module_stage stag
 const win16_module *libraries_start(kernel_call *call, const win16_module *root)
 {
     kernel *k = call->k;
-    const win16_module *library = module_numbered(k, call->notes[NOTE_RUNNING]);
+    library_frame *frame = CALL_FRAME(call, library_frame);
+    const win16_module *library = module_numbered(k, frame->running);
     if (call->is_resumed && library != NULL) {
-        set_stage(k, library, call->answer != 0 ? MODULE_STARTED : MODULE_STOPPED);
-        if (call->answer == 0)
+        set_stage(k, library, word_answer(call) != 0 ? MODULE_STARTED : MODULE_STOPPED);
+        if (word_answer(call) == 0)
             return library;
     }
     uint64_t needed = modules_with_imports(k, module_bit(root));
@@ -62,7 +63,7 @@ const win16_module *libraries_start(kernel_call *call, const win16_module *root)
     if (library == NULL)
         return NULL;
 
-    call->notes[NOTE_RUNNING] = library->number;
+    frame->running = library->number;
     call_back(call, library->entry, NULL, 0);
     if (!call->is_diverted)
         return NULL;
@@ -92,7 +93,8 @@ uint64_t libraries_unneeded(const kernel *k)
 bool libraries_stop_unneeded(kernel_call *call)
 {
     kernel *k = call->k;
-    const win16_module *library = module_numbered(k, call->notes[NOTE_RUNNING]);
+    library_frame *frame = CALL_FRAME(call, library_frame);
+    const win16_module *library = module_numbered(k, frame->running);
     if (call->is_resumed && library != NULL && library->stage == MODULE_STOPPING)
         set_stage(k, library, MODULE_STOPPED);
     while ((library = pick(k, libraries_unneeded(k), MODULE_STARTED, true)) != NULL) {
@@ -101,8 +103,8 @@ bool libraries_stop_unneeded(kernel_call *call)
             set_stage(k, library, MODULE_STOPPED);
             continue;
         }
-        call->notes[NOTE_RUNNING] = library->number;
-        call_back(call, wep, (const uint16_t[]){WEP_FREE_DLL}, 1);
+        frame->running = library->number;
+        CALL_BACK(call, wep, WEP_FREE_DLL);
         if (call->is_diverted) {
             set_stage(k, library, MODULE_STOPPING);
             if (library->data_segment != 0)
@@ -129,18 +131,19 @@ static bool unload_unneeded(kernel_call *call)
 }
 
 /*
- * Starts the DLL in NOTE_ROOT, which holds one load, and takes that back if it fails. Returns its
+ * Starts the frame's root DLL, which holds one load, and takes that back if it fails. Returns its
  * instance; or 0, after a failure or with the call diverted.
  */
 static uint16_t finish_load(kernel_call *call)
 {
-    const win16_module *root = module_numbered(call->k, call->notes[NOTE_ROOT]);
-    if (root != NULL) {
+    library_frame *frame = CALL_FRAME(call, library_frame);
+    const win16_module *root = module_numbered(call->k, frame->root);
+    if (root != NULL && !frame->has_failed) {
         const win16_module *failed = libraries_start(call, root);
         if (failed == NULL)
             return call->is_diverted ? 0 : root->instance;
         module_edit(call->k, root)->loads -= root->loads != 0;
-        call->notes[NOTE_ROOT] = UNDOING;
+        frame->has_failed = true;
         edit_state(call->k)->refusing_module = failed->number;
     }
     unload_unneeded(call);
@@ -158,7 +161,8 @@ static uint32_t start_library(kernel_call *call)
 {
     kernel *k = call->k;
     if (!call->is_resumed)
-        call->notes[NOTE_ROOT] = word_argument(call, 0);
+        CALL_FRAME(call, library_frame)->root =
+            (uint8_t)smaller(word_argument(call, 0), MAX_MODULES);
     uint16_t instance = finish_load(call);
     if (call->is_diverted || call->status != EMU16_OK)
         return 0;
@@ -243,7 +247,7 @@ static uint32_t load_library(kernel_call *call)
         if (status != EMU16_OK)
             return load_error_for(call, status);
         module_edit(k, library)->loads++;
-        call->notes[NOTE_ROOT] = library->number;
+        CALL_FRAME(call, library_frame)->root = library->number;
     }
     uint16_t instance = finish_load(call);
     return instance != 0 ? instance : LOAD_ENTRY_FAILED;

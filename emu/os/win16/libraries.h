@@ -7,7 +7,7 @@
 
 /*
  * Starts what `root` needs, imports first. The call is diverted until all have started. Returns the
- * DLL whose entry point has failed, otherwise NULL. Uses the call's first note.
+ * DLL whose entry point has failed, otherwise NULL. It uses the call's frame.
  */
 const win16_module *libraries_start(kernel_call *call, const win16_module *root);
 

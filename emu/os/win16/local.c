@@ -1,6 +1,7 @@
 #include "os/win16/local.h"
 
 #include "os/win16/blocks.h"
+#include "os/win16/callbacks.h"
 #include "os/win16/vacated.h"
 
 /* What a LocalNotify function is told. */
@@ -10,10 +11,10 @@ enum notice {
     LN_DISCARD
 };
 
-enum notice_note {
-    NOTE_NOTICE,
-    NOTE_ARENA /* the last one offered for discarding */
-};
+typedef struct notice_frame {
+    enum notice notice; /* the last one that was sent */
+    uint16_t offered;   /* the last arena that was offered for discarding */
+} notice_frame;
 
 /* A heap that ends this near the end of its segment may grow with it. */
 #define END_SLACK 64U
@@ -103,19 +104,19 @@ emu16_far local_notify_function(local_heap *heap)
 }
 
 /* False if the heap has no LocalNotify function. */
-static bool notify(local_job *job, uint16_t notice, uint16_t handle, uint16_t detail)
+static bool notify(local_job *job, enum notice notice, uint16_t handle, uint16_t detail)
 {
     emu16_far function = local_notify_function(&job->heap);
     if (function == 0 || is_interrupted(job))
         return false;
-    job->call->notes[NOTE_NOTICE] = notice;
-    call_back(job->call, function, (const uint16_t[]){notice, handle, detail}, 3);
+    CALL_FRAME(job->call, notice_frame)->notice = notice;
+    CALL_BACK(job->call, function, (uint16_t)notice, handle, detail);
     return true;
 }
 
 static bool was_answered(const local_job *job, enum notice notice)
 {
-    return job->call->is_resumed && job->call->notes[NOTE_NOTICE] == notice;
+    return job->call->is_resumed && CALL_FRAME(job->call, notice_frame)->notice == notice;
 }
 
 /* ---- Placing ---- */
@@ -287,15 +288,16 @@ static bool compact(local_job *job)
 static bool consents(local_job *job, uint16_t arena, uint16_t state)
 {
     kernel_call *call = job->call;
-    if (was_answered(job, LN_DISCARD) && arena == call->notes[NOTE_ARENA])
-        return call->answer != 0;
-    if (call->notes[NOTE_ARENA] != 0 && arena >= call->notes[NOTE_ARENA])
+    notice_frame *frame = CALL_FRAME(call, notice_frame);
+    if (was_answered(job, LN_DISCARD) && arena == frame->offered)
+        return word_answer(call) != 0;
+    if (frame->offered != 0 && arena >= frame->offered)
         return false;
-    uint16_t offered = call->notes[NOTE_ARENA];
-    call->notes[NOTE_ARENA] = arena;
+    uint16_t offered = frame->offered;
+    frame->offered = arena;
     if (notify(job, LN_DISCARD, arena_handle(&job->heap, arena), state & HANDLE_DISCARDABLE))
         return false;
-    call->notes[NOTE_ARENA] = offered;
+    frame->offered = offered;
     return true;
 }
 
@@ -377,7 +379,7 @@ static bool make_room(local_job *job, uint16_t size, uint16_t least, bool may_gr
     bool is_changed = rearrange(job, least);
     if (!is_changed && may_grow && !is_interrupted(job)) {
         /* A LocalNotify function takes over the growing of the heap. */
-        bool has_given_up = was_answered(job, LN_OUTOFMEM) && job->call->answer == 0;
+        bool has_given_up = was_answered(job, LN_OUTOFMEM) && word_answer(job->call) == 0;
         is_changed = !has_given_up && !notify(job, LN_OUTOFMEM, 0, size) && grow(job, size, least);
     }
     return is_changed && !is_interrupted(job);

@@ -169,6 +169,7 @@ emu16_status task_exit(kernel *k, uint8_t code)
         if (is_abandoned || !module->is_library)
             module_edit(k, module)->loads = 0;
     }
+    edit_state(k)->suspended_count = 0;
     return calls_enter_hidden(k, "EndTask", code);
 }
 

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "os/win16/blocks.h"
+#include "os/win16/callbacks.h"
 #include "os/win16/interrupts.h"
 #include "os/win16/libraries.h"
 #include "os/win16/names.h"
@@ -38,7 +39,7 @@ static emu16_status boot(emu16 *m, const emu16_options *options, void **state)
                   .selector_limit = options->selectors ? options->selectors : CPU_LDT_ENTRIES};
     if (!RESERVE(k, state, 1) || !RESERVE(k, entries, ENTRY_COUNT) ||
         !RESERVE(k, low_memory_used, LOW_MEMORY_UNITS / 64) || !RESERVE(k, modules, MAX_MODULES) ||
-        !RESERVE(k, imports, MAX_FOREIGN_IMPORTS))
+        !RESERVE(k, imports, MAX_FOREIGN_IMPORTS) || !RESERVE(k, suspended, MAX_SUSPENDED_CALLS))
         return error_no_memory(machine_error(m));
     selectors_start(k);
     emu16_status status = dos_services_create(m, options, &k->dos);

@@ -1,0 +1,99 @@
+#include "os/win16/callbacks.h"
+
+#include <string.h>
+
+void *call_frame(kernel_call *call, size_t size)
+{
+    if (size > call->frame_size) {
+        memset(call->frame + call->frame_size, 0, size - call->frame_size);
+        call->frame_size = size;
+    }
+    return call->frame;
+}
+
+static void forget(kernel *k, unsigned index)
+{
+    const unsigned last = --edit_state(k)->suspended_count;
+    if (index != last)
+        memcpy(RESERVED_EDIT(k, suspended, index), &k->suspended.items[last],
+               sizeof(suspended_call));
+}
+
+/*
+ * Throw and longjmp leave callbacks without returning. A call at the present SP is certainly
+ * abandoned. One below it may be on a coroutine's stack, so it stays until the table is full.
+ */
+static void forget_abandoned(kernel *k, const emu16_registers *now)
+{
+    const bool is_full = state_of(k)->suspended_count == MAX_SUSPENDED_CALLS;
+    for (unsigned i = state_of(k)->suspended_count; i-- > 0;) {
+        const emu16_registers *then = &k->suspended.items[i].registers;
+        if (then->ss == now->ss && (then->sp == now->sp || (is_full && then->sp < now->sp)))
+            forget(k, i);
+    }
+}
+
+void call_back(kernel_call *call, emu16_far function, const uint16_t *words, size_t count)
+{
+    kernel *k = call->k;
+    emu16_registers *r = call->registers;
+    const emu16_registers before = *r;
+    forget_abandoned(k, r);
+    if (state_of(k)->suspended_count == MAX_SUSPENDED_CALLS)
+        call_ok(call,
+                machine_fail(k->m, EMU16_UNSUPPORTED, "%s would nest callbacks more than %u deep",
+                             call->service->name, MAX_SUSPENDED_CALLS));
+    for (size_t i = 0; i < count && call->status == EMU16_OK; i++)
+        call_ok(call, machine_push(k->m, words[i]));
+    if (call->status != EMU16_OK || !call_ok(call, machine_push(k->m, STUB_SELECTOR)) ||
+        !call_ok(call, machine_push(k->m, emu16_offset_of(calls_gate(GATE_RESUME))))) {
+        *r = before;
+        return;
+    }
+    const unsigned index = edit_state(k)->suspended_count++;
+    suspended_call *saved = RESERVED_EDIT(k, suspended, index);
+    saved->registers = before;
+    saved->service = (uint16_t)(call->service - k->services.items);
+    saved->frame_size = (uint16_t)call->frame_size;
+    saved->caller = call->caller;
+    memcpy(saved->arguments, call->arguments, sizeof saved->arguments);
+    memcpy(saved->frame, call->frame, call->frame_size);
+    r->ax = r->ds; /* An exported function's prolog loads DS from AX. */
+    registers_jump(r, function);
+    call->is_diverted = true;
+}
+
+static uint16_t selector_or_null(const kernel *k, uint16_t selector)
+{
+    cpu_descriptor descriptor = cpu_get_descriptor(k->cpu, selector);
+    return descriptor.type == CPU_SEGMENT_UNUSED || descriptor.is_absent ? 0 : selector;
+}
+
+bool call_resume(kernel_call *call)
+{
+    kernel *k = call->k;
+    emu16_registers *r = call->registers;
+    for (unsigned i = state_of(k)->suspended_count; i-- > 0;) {
+        const suspended_call *saved = &k->suspended.items[i];
+        if (stack_top(&saved->registers) != stack_top(r))
+            continue;
+        call->is_resumed = true;
+        call->answer = (uint32_t)r->dx << 16 | r->ax;
+        call->service = &k->services.items[saved->service];
+        call->frame_size = saved->frame_size;
+        call->caller = saved->caller;
+        memcpy(call->arguments, saved->arguments, sizeof call->arguments);
+        memcpy(call->frame, saved->frame, saved->frame_size);
+        const uint16_t flags = r->flags;
+        *r = saved->registers;
+        r->flags = flags;
+        r->ds = selector_or_null(k, r->ds);
+        r->es = selector_or_null(k, r->es);
+        forget(k, i);
+        return true;
+    }
+    return call_ok(call,
+                   machine_fail(k->m, EMU16_BAD_RETURN,
+                                "a function that KERNEL called, such as a DLL's entry point or "
+                                "WEP, returned with the stack wrong"));
+}
