@@ -38,8 +38,7 @@ typedef struct allocator_form {
     const char *names; /* separated by spaces */
     allocator_role role;
     allocator_family family;
-    /* 'g' a based segment, 'p' the block, 's' a size, 'n' a count, 'x' other. Capitals are longs.
-     */
+    /* 'g' based segment, 'p' block, 's' size, 'n' count, 'x' other. Capitals are longs. */
     const char *parameters;
 } allocator_form;
 
@@ -80,8 +79,7 @@ typedef struct heap_kind {
     const char *telltale; /* a variable that shows the heap to be there, if no function does */
     const char *variable_prefix; /* its own variables' names; those keep no block from leaking */
 
-    /* For ALLOCATOR_HANDLE: where the block is now, or 0. Blocks slide down and keep their order.
-     */
+    /* Where a handle's block is now, or 0. Such blocks slide down and keep their order. */
     emu16_far (*locate)(emu16 *m, const loaded_module *owner, uint16_t handle);
 } heap_kind;
 
@@ -98,8 +96,7 @@ typedef struct allocator {
 
 typedef ARRAY(allocator) allocator_list;
 
-/* Adds the functions of all loaded modules, each address once. False if the host is out of memory.
- */
+/* Adds the functions of all loaded modules, each once. False if the host is out of memory. */
 bool allocators_recognise(emu16 *m, const char *const *users, allocator_list *found);
 
 /* Checks one entry for emu16_name_allocators. */

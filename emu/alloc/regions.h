@@ -1,5 +1,4 @@
-/* The life of a block in the catalog. Blocks that end along with another get events of their own.
- */
+/* The life of a block in the catalog. Those that end with another get events of their own. */
 #ifndef EMU16_REGIONS_H
 #define EMU16_REGIONS_H
 
@@ -34,8 +33,7 @@ const region *regions_add(tracker *t, region fresh);
 /* In place, keeping what lies inside. */
 void regions_resize(tracker *t, const region *r, uint32_t size, uint32_t room);
 
-/* Ends the life of a block, and of those inside it. It stays in the catalog to explain later uses.
- */
+/* Ends a block, and those inside it. It stays in the catalog to explain later uses. */
 void regions_end(tracker *t, const region *r, region_state state, uint32_t stack,
                  emu16_block_cause cause);
 

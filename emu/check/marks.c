@@ -17,8 +17,7 @@ static void mark_edges(check *c, const region *r)
     }
 }
 
-/* The bytes from `from` on are new to the block. An allocator's stay closed until it hands them
- * out. */
+/* Opens the bytes from `from` on. An allocator's stay closed until it hands them out. */
 static void open_from(check *c, const region *r, uint32_t from, bool is_allocators)
 {
     const uint32_t open_end = is_allocators ? from : r->size;

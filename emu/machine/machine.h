@@ -133,8 +133,7 @@ bool machine_tracks_calls(const emu16 *m);
 /* With emu16_track_calls: how many calls, the host's included, are under way. */
 uint32_t machine_call_depth(emu16 *m);
 
-/* With emu16_track_calls: told after each call, of where its return address and the last one are.
- */
+/* With emu16_track_calls: told where each call's return address is, and where its caller's is. */
 typedef void machine_call_watcher(void *context, emu16_far slot, emu16_far outer_slot);
 void machine_watch_calls(emu16 *m, machine_call_watcher *watcher, void *context);
 

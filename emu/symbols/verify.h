@@ -1,5 +1,4 @@
-/* Whether a symbol table belongs to a program. One from another build gives false names and
- * findings. */
+/* Whether a symbol table belongs to a program. One from another build gives false findings. */
 #ifndef EMU16_SYMBOLS_VERIFY_H
 #define EMU16_SYMBOLS_VERIFY_H
 
