@@ -62,13 +62,14 @@ struct walk;
 typedef struct heap_kind {
     const allocator_form *functions; /* ended by one without names */
 
-    /* One for each block format; see inspect/walker.h. */
+    /* One for each list of blocks; see inspect/walker.h. Those of one format share `name`. */
     struct heap_walker {
         const char *name;
-        emu16_status (*run)(emu16 *m, struct walk *w);
-    } walkers[2];
+        emu16_status (*run)(emu16 *m, struct walk *w, const emu16_far *roots);
+        const char *roots[5]; /* NULL-ended: the guest's variables from which the walk starts */
+    } walkers[3];
 
-    const struct heap_driver *const *drivers; /* NULL-ended; see replay/driver.h */
+    const struct heap_driver *drivers; /* ended by one without a name; see replay/driver.h */
 
     /* Nonzero if `free` takes a size, and so any range, in units of this many bytes. */
     uint8_t free_granule;

@@ -86,21 +86,17 @@ void text_make_printable(char *text)
 
 size_t text_distance(const char *a, const char *b)
 {
-    size_t row[64];
+    uint32_t row[64];
     const size_t length = strnlen(b, COUNT_OF(row) - 1);
-    for (size_t j = 0; j <= length; j++)
+    for (uint32_t j = 0; j <= length; j++)
         row[j] = j;
     for (; *a != '\0'; a++) {
-        size_t diagonal = row[0]++;
+        uint32_t diagonal = row[0]++;
         for (size_t j = 1; j <= length; j++) {
-            size_t best =
+            const uint32_t replaced =
                 diagonal + (tolower((unsigned char)*a) != tolower((unsigned char)b[j - 1]));
             diagonal = row[j];
-            if (row[j] + 1 < best)
-                best = row[j] + 1;
-            if (row[j - 1] + 1 < best)
-                best = row[j - 1] + 1;
-            row[j] = best;
+            row[j] = smaller(replaced, smaller(row[j], row[j - 1]) + 1);
         }
     }
     return row[length];
@@ -119,9 +115,8 @@ void text_print(emu16_writer out, const char *format, ...)
     free(text);
 }
 
-static void append(void *context, const char *bytes, size_t size)
+void text_append(text_buffer *buffer, const void *bytes, size_t size)
 {
-    text_buffer *buffer = context;
     const size_t total = buffer->size + size + 1;
     if (total > buffer->capacity && !array_grow(&buffer->bytes, &buffer->capacity, total, 1)) {
         buffer->failed = true;
@@ -130,6 +125,11 @@ static void append(void *context, const char *bytes, size_t size)
     memcpy(buffer->bytes + buffer->size, bytes, size);
     buffer->size += size;
     buffer->bytes[buffer->size] = '\0';
+}
+
+static void append(void *buffer, const char *bytes, size_t size)
+{
+    text_append(buffer, bytes, size);
 }
 
 emu16_writer text_buffer_writer(text_buffer *buffer)

@@ -28,8 +28,7 @@ void text_make_printable(char *text);
 /* How many edits turn one word into the other, ignoring case; for "did you mean". */
 size_t text_distance(const char *a, const char *b);
 
-/* FNV-1a of the text up to its NUL or `limit` bytes, folded so that the low bits can be an index.
- */
+/* FNV-1a of the text, up to `limit` bytes, mixed so that the low bits can be an index. */
 static inline uint32_t text_hash(const char *text, size_t limit)
 {
     uint32_t hash = 2166136261U;
@@ -45,14 +44,14 @@ static inline const char *text_plural(uint64_t count)
 
 void text_print(emu16_writer out, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* Collects what is written. Start from {0}; `bytes` is NUL-ended or NULL, and the owner's to free.
- */
+/* A growing string. Start from {0}. `bytes` is NULL or NUL-ended, and the owner frees it. */
 typedef struct text_buffer {
     char *bytes;
     size_t size, capacity;
     bool failed; /* the host ran out of memory */
 } text_buffer;
 
+void text_append(text_buffer *buffer, const void *bytes, size_t size);
 emu16_writer text_buffer_writer(text_buffer *buffer);
 
 #endif

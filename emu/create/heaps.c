@@ -33,10 +33,10 @@ const heap_kind *const known_heaps[] = {HEAPS(LIST_HEAP) NULL};
 static const heap_driver *heap_driver_at(size_t index)
 {
     for (const heap_kind *const *heap = known_heaps; *heap != NULL; heap++) {
-        for (const heap_driver *const *driver = (*heap)->drivers; driver != NULL && *driver != NULL;
-             driver++) {
+        for (const heap_driver *driver = (*heap)->drivers;
+             driver != NULL && driver->info.name != NULL; driver++) {
             if (index-- == 0)
-                return *driver;
+                return driver;
         }
     }
     return NULL;

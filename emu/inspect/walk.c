@@ -1,5 +1,5 @@
 /* The heaps' blocks, one at a time. */
-#include <stdarg.h>
+#include <string.h>
 
 #include "base/array.h"
 #include "base/error.h"
@@ -91,30 +91,44 @@ size_t walk_depth_of(const emu16 *m, const char *heap)
     return depth;
 }
 
-emu16_status walk_each_module(emu16 *m, walk *w, const char *const *names,
-                              emu16_status (*run)(emu16 *m, walk *w, const emu16_far *roots))
+bool walk_read(emu16 *m, emu16_far from, void *to, uint32_t size)
 {
+    const uint8_t *bytes = machine_view(m, from, size);
+    if (bytes != NULL)
+        memcpy(to, bytes, size);
+    return bytes != NULL;
+}
+
+static emu16_status run_walker(emu16 *m, walk *w, const struct heap_walker *walker)
+{
+    const char *const *names = walker->roots;
+    if (names[0] == NULL)
+        return walker->run(m, w, NULL);
     emu16_status status = EMU16_OK;
     const loaded_module *loaded;
     for (size_t i = 0; status == EMU16_OK && (loaded = module_at(m, i)) != NULL; i++) {
-        emu16_far roots[WALK_MAX_ROOTS] = {0};
+        emu16_far roots[COUNT_OF(walker->roots)] = {0};
         size_t count = 0;
         while (names[count] != NULL && (roots[count] = module_find(loaded, names[count])) != 0)
             count++;
-        status = names[count] == NULL ? run(m, w, roots) : EMU16_OK;
+        status = names[count] == NULL ? walker->run(m, w, roots) : EMU16_OK;
     }
-    return status == EMU16_STOPPED ? EMU16_OK : status;
+    return status;
 }
 
 emu16_status emu16_each_block(emu16 *m, const emu16_segment *segment, emu16_block_visitor *visit,
                               void *context)
 {
     walk w = {.machine = m, .within = segment, .visit = visit, .context = context};
-    /* Damage to one heap does not hide the others. */
+    emu16_status status = EMU16_OK;
     const struct heap_walker *walker;
     for (size_t i = 0; (walker = walker_at(m, i)) != NULL && !w.is_over; i++) {
+        /* Damage ends the walk of its own heap, but does not hide the others. */
+        if (walker->run == NULL || (status != EMU16_OK && walker->name == w.heap))
+            continue;
         w.heap = walker->name;
-        if (walker->run != NULL && walker->run(m, &w) != EMU16_OK && w.damage.code == EMU16_OK)
+        status = run_walker(m, &w, walker);
+        if (status != EMU16_OK && status != EMU16_STOPPED && w.damage.code == EMU16_OK)
             w.damage = *emu16_last_error(m);
     }
     if (w.damage.code != EMU16_OK)

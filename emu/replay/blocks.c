@@ -1,4 +1,6 @@
-/* The ID table, and the contents that prove that no block overlaps another or loses its bytes. */
+/*
+ * The ID table. Each block is filled with a pattern, which shows later whether it was overwritten.
+ */
 #include <inttypes.h>
 #include <string.h>
 
@@ -8,20 +10,9 @@
 /* Each block holds a stretch of one random pattern, from one of this many starting points. */
 #define PATTERN_SHIFTS 4093U
 
-static const replay_record *view_record(const replay *r, uint32_t slot)
-{
-    return cpu_peek(r->cpu, r->records + slot * (uint32_t)sizeof(replay_record));
-}
-
-static replay_record *edit_record(replay *r, uint32_t slot)
-{
-    const uint32_t size = sizeof(replay_record);
-    return cpu_poke(r->cpu, r->records + slot * size, size);
-}
-
 replay_block replay_block_of(const replay *r, uint32_t slot)
 {
-    return slot < r->slot_count ? view_record(r, slot)->block : (replay_block){0};
+    return slot < r->slot_count ? r->records[slot].block : (replay_block){0};
 }
 
 static bool make_room(replay *r, uint32_t size)
@@ -48,8 +39,7 @@ static bool make_room(replay *r, uint32_t size)
 /* Where the block's bytes are, or 0 if there is nothing to fill or verify. */
 static emu16_far contents_of(replay *r, emu16_far pointer, uint32_t size)
 {
-    if (size == 0 || r->status != EMU16_OK || !replay_view(r)->totals.verified ||
-        !make_room(r, size))
+    if (size == 0 || r->status != EMU16_OK || !r->progress->totals.verified || !make_room(r, size))
         return 0;
     const emu16_far at = r->driver->locate == NULL ? pointer : r->driver->locate(r, pointer);
     if (at == 0)
@@ -95,7 +85,7 @@ static void compare(replay *r, const replay_record *record, emu16_far pointer, u
 
 void replay_verify(replay *r, uint32_t slot)
 {
-    const replay_record *record = view_record(r, slot);
+    const replay_record *record = &r->records[slot];
     if (record->block.is_live)
         compare(r, record, record->block.pointer, record->block.size);
 }
@@ -123,17 +113,12 @@ static void announce(replay *r, emu16_block_change change, emu16_far old, emu16_
                              .line = r->line});
 }
 
-emu16_far replay_locate(replay *r, uint16_t handle)
-{
-    return r->driver->locate(r, handle);
-}
-
 static void hold(replay *r, emu16_far pointer, uint32_t size)
 {
     set_outcome(r, pointer, size);
     if (r->step.slot == REPLAY_NO_SLOT)
         return;
-    replay_record *record = edit_record(r, r->step.slot);
+    replay_record *record = MACHINE_EDIT(r->machine, &r->records[r->step.slot]);
     *record = (replay_record){0};
     if (pointer == 0)
         return;
@@ -150,7 +135,7 @@ static void hold(replay *r, emu16_far pointer, uint32_t size)
 
 static void drop(replay *r, uint32_t slot)
 {
-    replay_block *block = &edit_record(r, slot)->block;
+    replay_block *block = MACHINE_EDIT(r->machine, &r->records[slot].block);
     emu16_replay_totals *totals = &replay_edit(r)->totals;
     block->is_live = false;
     totals->live_blocks--;
@@ -170,7 +155,7 @@ void replay_resized(replay *r, emu16_far pointer, uint32_t size)
     const replay_block *old = &r->step.block;
     const bool is_held = replay_block_of(r, r->step.slot).is_live;
     if (old->is_live && pointer != 0)
-        compare(r, view_record(r, r->step.slot), pointer, smaller(old->size, size));
+        compare(r, &r->records[r->step.slot], pointer, smaller(old->size, size));
     if (!is_held) {
         replay_allocated(r, pointer, size);
         return;
@@ -185,12 +170,23 @@ void replay_resized(replay *r, emu16_far pointer, uint32_t size)
     announce(r, EMU16_BLOCK_RESIZED, old->pointer, pointer, size);
 }
 
-void replay_copy(replay *r, emu16_far pointer, uint32_t size)
+bool replay_take_new_block(replay *r, emu16_far pointer, uint32_t size)
 {
-    /* Getting the new block must not have harmed the old one. */
-    replay_verify(r, r->step.slot);
-    if (r->step.block.is_live && pointer != 0)
-        fill(r, pointer, smaller(r->step.block.size, size), view_record(r, r->step.slot)->shift);
+    const replay_step *step = &r->step;
+    if (step->stage > 1)
+        pointer = r->progress->outcome;
+    if (step->letter != 'r' || !replay_block_of(r, step->slot).is_live) {
+        replay_allocated(r, pointer, size);
+    } else if (step->stage > 1 || pointer == 0) {
+        replay_resized(r, pointer, size);
+    } else {
+        /* Getting the new block must not have harmed the old one. */
+        replay_verify(r, step->slot);
+        fill(r, pointer, smaller(step->block.size, size), r->records[step->slot].shift);
+        replay_edit(r)->outcome = pointer;
+        return true;
+    }
+    return false;
 }
 
 void replay_freed(replay *r, uint32_t slot)
@@ -204,7 +200,7 @@ void replay_freed(replay *r, uint32_t slot)
 
 bool replay_outcome(const replay *r, emu16_far *pointer)
 {
-    const replay_progress *now = replay_view(r);
+    const replay_progress *now = r->progress;
     *pointer = now->has_outcome ? now->outcome : 0;
     return now->has_outcome;
 }

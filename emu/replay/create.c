@@ -5,7 +5,6 @@
 
 #include "base/error.h"
 #include "base/number_map.h"
-
 #include "replay/replay.h"
 
 static const replay_syntax *syntax_of(const heap_driver *driver, char letter)
@@ -64,15 +63,10 @@ static emu16_status read_operations(replay *r, emu16_error *error)
 
 static emu16_status reserve_state(replay *r)
 {
-    size_t count = 0;
-    while (r->driver->functions[count] != NULL)
-        count++;
-    r->functions = calloc(count + 1, sizeof *r->functions);
-    r->cpu = machine_cpu(r->machine);
-    r->progress = cpu_reserve(r->cpu, sizeof(replay_progress));
-    r->driver_state = cpu_reserve(r->cpu, r->driver->state_size + 1);
-    r->records = cpu_reserve(r->cpu, (r->slot_count + 1) * (uint32_t)sizeof(replay_record));
-    if (r->functions == NULL || r->progress == 0 || r->driver_state == 0 || r->records == 0)
+    r->progress = machine_reserve(r->machine, sizeof *r->progress);
+    r->driver_state = machine_reserve(r->machine, r->driver->state_size + 1);
+    r->records = machine_reserve(r->machine, (r->slot_count + 1) * sizeof *r->records);
+    if (r->progress == NULL || r->driver_state == NULL || r->records == NULL)
         return error_no_memory(machine_error(r->machine));
     return EMU16_OK;
 }
@@ -80,10 +74,9 @@ static emu16_status reserve_state(replay *r)
 /* A DLL has been started by loading it, and has no main. */
 static emu16_status start_program(emu16 *m, const char *path)
 {
-    emu16_symbol symbol;
-    if (!emu16_has_symbol(m, "malloc", &symbol))
+    if (!emu16_has_symbol(m, "malloc", NULL))
         return machine_fail(m, EMU16_NOT_FOUND, "%s has no map file that names malloc", path);
-    if (!emu16_has_symbol(m, "main", &symbol) && !emu16_has_symbol(m, "WinMain", &symbol))
+    if (!emu16_has_symbol(m, "main", NULL) && !emu16_has_symbol(m, "WinMain", NULL))
         return EMU16_OK;
     return emu16_run_to(m, NULL);
 }
@@ -129,7 +122,7 @@ void emu16_destroy_replay(emu16_replay *r)
     if (r == NULL)
         return;
     emu16_destroy(r->machine);
-    free(r->functions);
+    free(r->functions.items);
     free(r->slots);
     free(r->fields.bytes);
     free(r->pattern.items);

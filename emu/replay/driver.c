@@ -6,24 +6,9 @@
 #include "base/error.h"
 #include "replay/replay.h"
 
-emu16 *replay_machine(const replay *r)
-{
-    return r->machine;
-}
-
-const heap_driver *replay_driver(const replay *r)
-{
-    return r->driver;
-}
-
-bool replay_memory_is_given(const replay *r)
-{
-    return r->memory_is_given;
-}
-
 void *replay_state(replay *r)
 {
-    return cpu_poke(r->cpu, r->driver_state, r->driver->state_size);
+    return machine_edit(r->machine, r->driver_state, r->driver->state_size);
 }
 
 void replay_halt(replay *r, const char *cause)
@@ -55,17 +40,25 @@ emu16_status replay_fail(replay *r, emu16_status code, const char *format, ...)
                                        r->line, cause.message));
 }
 
-const emu16_function *replay_function(replay *r, unsigned function)
+/* Names are string constants, so the cache compares their addresses. NULL after a failure. */
+static const replay_function *find_function(replay *r, const char *name)
 {
-    emu16_function *found = &r->functions[function];
-    if (found->address == 0 && r->status == EMU16_OK)
-        replay_note(r, emu16_find_function(r->machine, r->driver->functions[function], found));
-    return r->status == EMU16_OK ? found : NULL;
+    if (r->status != EMU16_OK)
+        return NULL;
+    for (size_t i = 0; i < r->functions.count; i++)
+        if (r->functions.items[i].name == name)
+            return &r->functions.items[i];
+    replay_function found = {.name = name};
+    if (replay_note(r, emu16_find_function(r->machine, name, &found.function)) == EMU16_OK &&
+        !ARRAY_PUSH(&r->functions, found))
+        replay_note(r, error_no_memory(machine_error(r->machine)));
+    return r->status == EMU16_OK ? &r->functions.items[r->functions.count - 1] : NULL;
 }
 
-emu16_status replay_call_list(replay *r, unsigned function, const emu16_argument *arguments)
+emu16_status replay_call_list(replay *r, const char *function, const emu16_argument *arguments)
 {
-    if (replay_function(r, function) == NULL)
+    const replay_function *found = find_function(r, function);
+    if (found == NULL)
         return r->status;
     replay_progress *now = replay_edit(r);
     size_t count = 0;
@@ -73,17 +66,17 @@ emu16_status replay_call_list(replay *r, unsigned function, const emu16_argument
          count++)
         now->arguments[count] = arguments[count];
     now->arguments[count] = EMU16_END;
-    now->function = function;
+    now->function = (size_t)(found - r->functions.items);
     now->phase = REPLAY_REQUESTED;
     return EMU16_OK;
 }
 
-emu16_result replay_ask_list(replay *r, unsigned function, const emu16_argument *arguments)
+emu16_result replay_ask_list(replay *r, const char *function, const emu16_argument *arguments)
 {
-    const emu16_function *found = replay_function(r, function);
+    const replay_function *found = find_function(r, function);
     if (found == NULL)
         return (emu16_result){.machine = r->machine, .status = r->status};
-    emu16_result result = emu16_invoke_list(r->machine, found, arguments);
+    emu16_result result = emu16_invoke_list(r->machine, &found->function, arguments);
 
     /* The driver cannot be suspended here, so the call runs on through breakpoints. */
     while (result.status == EMU16_STOPPED)
@@ -93,9 +86,9 @@ emu16_result replay_ask_list(replay *r, unsigned function, const emu16_argument 
     return result;
 }
 
-static emu16_status take_standard_result(replay *r, const replay_step *step, emu16_far pointer)
+emu16_status replay_take_result(replay *r, emu16_far pointer, uint32_t size)
 {
-    const uint32_t size = step->arguments[1];
+    const replay_step *step = &r->step;
     if (step->letter == 'f') {
         replay_freed(r, step->slot);
         return EMU16_OK;
@@ -117,13 +110,13 @@ emu16_status replay_standard(replay *r, const replay_step *step)
 {
     const uint32_t size = step->arguments[1];
     if (step->stage > 0 || size > UINT16_MAX)
-        return take_standard_result(r, step, step->result.pointer);
+        return replay_take_result(r, step->result.pointer, size);
     const emu16_far old = step->block.is_live ? step->block.pointer : 0;
     if (step->letter == 'a')
-        return replay_call(r, REPLAY_MALLOC, EMU16_U16(size));
+        return replay_call(r, "malloc", EMU16_U16(size));
     if (step->letter == 'r')
-        return replay_call(r, REPLAY_REALLOC, EMU16_PTR(old), EMU16_U16(size));
-    return replay_call(r, REPLAY_FREE, EMU16_PTR(old));
+        return replay_call(r, "realloc", EMU16_PTR(old), EMU16_U16(size));
+    return replay_call(r, "free", EMU16_PTR(old));
 }
 
 __attribute__((format(printf, 3, 0))) static void add_text(replay *r, bool is_field,
@@ -134,11 +127,10 @@ __attribute__((format(printf, 3, 0))) static void add_text(replay *r, bool is_fi
     char text[256] = " ";
     const int length = vsnprintf(text + 1, sizeof text - 1, format, arguments);
     const size_t space = is_field && r->fields.size > 0;
-    const emu16_writer out = text_buffer_writer(&r->fields);
     if (length < 0 || (size_t)length >= sizeof text - 1)
         replay_fail(r, EMU16_BAD_ARGUMENT, "a field is too long");
     else
-        out.write(out.context, text + 1 - space, (size_t)length + space);
+        text_append(&r->fields, text + 1 - space, (size_t)length + space);
     if (r->fields.failed && r->status == EMU16_OK)
         replay_note(r, error_no_memory(machine_error(r->machine)));
 }
@@ -157,6 +149,16 @@ void replay_append(replay *r, const char *format, ...)
     va_start(arguments, format);
     add_text(r, false, format, arguments);
     va_end(arguments);
+}
+
+void replay_describe_address(replay *r, const replay_step *step)
+{
+    (void)step;
+    emu16_far pointer;
+    if (replay_outcome(r, &pointer) && pointer == 0)
+        replay_field(r, "addr=null");
+    else if (pointer != 0)
+        replay_field(r, "addr=%04X:%04X", emu16_segment_of(pointer), emu16_offset_of(pointer));
 }
 
 static void fail_to_reach(replay *r, emu16_far pointer)

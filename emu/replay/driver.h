@@ -3,7 +3,8 @@
  * the words of that heap's recordings. Each name that users can give has one driver.
  *
  * A replay can be saved and restored between any two instructions of a call, so a driver keeps
- * nothing in host variables: what must last is in replay_state.
+ * nothing in host variables: what must last is in replay_state. Of the replay itself, a driver may
+ * read `machine`, `driver` and `memory_is_given`.
  */
 #ifndef EMU16_DRIVER_H
 #define EMU16_DRIVER_H
@@ -30,20 +31,12 @@ typedef struct replay_step {
     uint64_t first_service; /* the index for emu16_service_at of this operation's first */
 } replay_step;
 
-/* An operation besides a, r and f. */
+/* The form of an operation other than a, r and f. */
 typedef struct replay_syntax {
     char letter;
     const char *arguments; /* 'i' an ID, 'n' a number, 'd' a signed one; upper case is optional */
     bool is_raw; /* reads, writes or frees raw memory: such a trace's blocks are left unfilled */
 } replay_syntax;
-
-/* The first three of a driver's functions, if it uses replay_standard. */
-enum {
-    REPLAY_MALLOC,
-    REPLAY_REALLOC,
-    REPLAY_FREE,
-    REPLAY_OWN_FUNCTIONS
-};
 
 /* Every member from `extras` on may be NULL or 0, but for `advance`. */
 typedef struct heap_driver heap_driver;
@@ -51,7 +44,6 @@ struct heap_driver {
     emu16_heap_info info;
     const char *family; /* the image is <family>-<dos|win16>-<model> */
     int policy;         /* the driver's own, to tell the names that share its code apart */
-    const char *const *functions; /* NULL-ended; replay_call takes an index. Found on first use */
 
     const replay_syntax *extras; /* ended by letter 0 */
     const char *const *settings; /* the `# set` keys, NULL-ended. Other heaps' keys are skipped */
@@ -59,48 +51,48 @@ struct heap_driver {
 
     /* Readies a machine that has run to main, with or without a replay: selects the policy. */
     emu16_status (*prepare)(emu16 *m, const heap_driver *driver);
-    /* `key` indexes `settings`. Lines above the first operation come before `start`. */
-    emu16_status (*set)(replay *r, unsigned key, uint32_t value);
+    /* `key` is one of `settings`. Those above the first operation are set before `start`. */
+    emu16_status (*set)(replay *r, const char *key, uint32_t value);
     emu16_status (*start)(replay *r);
     /*
      * Called at stage 0, and again after each call that it asks for with replay_call. The operation
      * is over when it returns without asking for one.
      */
     emu16_status (*advance)(replay *r, const replay_step *step);
-    /* After each operation, if anyone listens: adds the fields. The default gives addr=SEG:OFF. */
-    emu16_status (*describe)(replay *r, const replay_step *step);
+    /* Adds the fields that describe a finished operation. Called only if one is observed. */
+    void (*describe)(replay *r, const replay_step *step);
     /* For a heap that moves blocks: where the block with this handle is now. */
     emu16_far (*locate)(replay *r, emu16_far handle);
-    /* For a heap that takes one arena at the start: its bytes in use now. Called after each step.
-     */
+    /* For a heap with one fixed arena: the bytes in use. Called after each operation. */
     uint32_t (*footprint)(replay *r);
 };
-
-emu16 *replay_machine(const replay *r);
-const heap_driver *replay_driver(const replay *r);
-
-/* The user has set the machine's memory: an arena should take all, not its recordings' size. */
-bool replay_memory_is_given(const replay *r);
 
 /* `state_size` bytes, zeros at first. Ask again after a guest call. */
 void *replay_state(replay *r);
 
 /* ---- Calling the heap ---- */
 
-/* `return replay_call(r, FUNCTION, EMU16_U16(size))` from `advance`: measured, and steppable. */
+/*
+ * `return replay_call(r, "malloc", EMU16_U16(size))` from `advance` asks for a call that counts
+ * towards the costs and that a debugger can step. The name must be a string constant.
+ */
 #define replay_call(r, ...) EMU16_CALL_(replay_call_list, r, __VA_ARGS__, EMU16_END)
 
 /*
- * Calls at once and off the books, for settings and fields. If this or any function below fails,
- * it gives zeros and the replay ends with that error once the driver returns: no need to check.
+ * Calls the guest at once, for settings and fields, without counting the cost. If this or any
+ * function below fails, it gives zeros and the replay ends with that error when the driver returns,
+ * so a driver need not check.
  */
 #define replay_ask(r, ...) EMU16_CALL_(replay_ask_list, r, __VA_ARGS__, EMU16_END)
 
-emu16_status replay_call_list(replay *r, unsigned function, const emu16_argument *arguments);
-emu16_result replay_ask_list(replay *r, unsigned function, const emu16_argument *arguments);
+emu16_status replay_call_list(replay *r, const char *function, const emu16_argument *arguments);
+emu16_result replay_ask_list(replay *r, const char *function, const emu16_argument *arguments);
 
 /* An `advance` for a, r and f through a C malloc family. A size past 65,535 fails with no call. */
 emu16_status replay_standard(replay *r, const replay_step *step);
+
+/* Its second half: enters in the ID table what a C function has returned for `size` bytes. */
+emu16_status replay_take_result(replay *r, emu16_far pointer, uint32_t size);
 
 /* ---- The ID table. The replay verifies a block before `advance` sees its r or f. ---- */
 
@@ -113,8 +105,12 @@ void replay_allocated(replay *r, emu16_far pointer, uint32_t size);
  */
 void replay_resized(replay *r, emu16_far pointer, uint32_t size);
 
-/* For a heap without realloc: copies what fits of the step's old block, before it is freed. */
-void replay_copy(replay *r, emu16_far pointer, uint32_t size);
+/*
+ * For a heap without realloc, where r is an allocation, a copy and a free. Call it with the
+ * allocation's result. If it returns true, ask for a call that frees the old block, and then call
+ * it again; `pointer` is ignored that time.
+ */
+bool replay_take_new_block(replay *r, emu16_far pointer, uint32_t size);
 
 void replay_freed(replay *r, uint32_t slot);
 replay_block replay_block_of(const replay *r, uint32_t slot);
@@ -127,9 +123,12 @@ void replay_halt(replay *r, const char *cause);
 
 /* ---- Fields, peeks and pokes ---- */
 
-/* Adds "name=value", after a space; replay_append goes on with no space. Idle if no one listens. */
+/* Adds "name=value" after a space; replay_append continues the field with no space. */
 void replay_field(replay *r, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void replay_append(replay *r, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* A `describe` that gives addr=SEG:OFF or addr=null for an allocation. */
+void replay_describe_address(replay *r, const replay_step *step);
 
 /* `size` is 1, 2 or 4. */
 uint32_t replay_peek(replay *r, emu16_far from, unsigned size);

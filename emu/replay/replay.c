@@ -5,7 +5,7 @@
 
 static const trace_operation *current_operation(const replay *r)
 {
-    return &r->trace->operations.items[replay_view(r)->totals.operations];
+    return &r->trace->operations.items[r->progress->totals.operations];
 }
 
 static void add_counts(emu16_counts *sum, const emu16_counts *after, const emu16_counts *before)
@@ -19,7 +19,7 @@ static void add_counts(emu16_counts *sum, const emu16_counts *after, const emu16
 /* The step is rebuilt each time, since the machine may have been restored since the last. */
 static void load_step(replay *r)
 {
-    const replay_progress *now = replay_view(r);
+    const replay_progress *now = r->progress;
     const trace_operation *operation = current_operation(r);
     r->line = operation->line;
     r->is_described = machine_wants_operations(r->machine);
@@ -35,30 +35,17 @@ static void load_step(replay *r)
 emu16_status replay_apply_settings(replay *r)
 {
     const char *const *keys = r->driver->settings;
-    while (r->status == EMU16_OK && replay_view(r)->next_setting < r->trace->settings.count) {
-        const trace_setting *setting = &r->trace->settings.items[replay_view(r)->next_setting];
-        if (setting->before > replay_view(r)->totals.operations)
+    while (r->status == EMU16_OK && r->progress->next_setting < r->trace->settings.count) {
+        const trace_setting *setting = &r->trace->settings.items[r->progress->next_setting];
+        if (setting->before > r->progress->totals.operations)
             break;
         replay_edit(r)->next_setting++;
         r->line = setting->line;
         for (unsigned key = 0; keys != NULL && keys[key] != NULL; key++)
             if (strcmp(keys[key], setting->key) == 0)
-                replay_note(r, r->driver->set(r, key, setting->value));
+                replay_note(r, r->driver->set(r, keys[key], setting->value));
     }
     return r->status;
-}
-
-static void describe_address(replay *r)
-{
-    emu16_far pointer;
-    if (!replay_outcome(r, &pointer))
-        return;
-    if (pointer != 0 && r->driver->locate != NULL)
-        pointer = r->driver->locate(r, pointer);
-    if (pointer == 0)
-        replay_field(r, "addr=null");
-    else
-        replay_field(r, "addr=%04X:%04X", emu16_segment_of(pointer), emu16_offset_of(pointer));
 }
 
 static void tell_listener(replay *r, const trace_operation *operation)
@@ -69,7 +56,7 @@ static void tell_listener(replay *r, const trace_operation *operation)
                                       .text = text,
                                       .fields = r->fields.size == 0 ? "" : r->fields.bytes,
                                       .line = operation->line,
-                                      .cost = replay_view(r)->cost};
+                                      .cost = r->progress->cost};
     machine_note_operation(r->machine, &finished);
 }
 
@@ -93,8 +80,7 @@ static void measure_arena(replay *r)
     const uint32_t bytes = r->driver->footprint(r);
     emu16_replay_totals *totals = &replay_edit(r)->totals;
     totals->bytes = bytes;
-    if (bytes > totals->peak_bytes)
-        totals->peak_bytes = bytes;
+    totals->peak_bytes = larger(totals->peak_bytes, bytes);
 }
 
 static emu16_status close_operation(replay *r)
@@ -102,12 +88,10 @@ static emu16_status close_operation(replay *r)
     if (r->driver->footprint != NULL)
         measure_arena(r);
     if (r->is_described && r->driver->describe != NULL)
-        replay_note(r, r->driver->describe(r, &r->step));
-    else if (r->is_described)
-        describe_address(r);
+        r->driver->describe(r, &r->step);
 
-    const bool is_end = replay_view(r)->totals.operations + 1 == r->trace->operations.count;
-    if (is_end && replay_view(r)->totals.error_line == 0)
+    const bool is_end = r->progress->totals.operations + 1 == r->trace->operations.count;
+    if (is_end && r->progress->totals.error_line == 0)
         for (uint32_t slot = 0; slot < r->slot_count; slot++)
             replay_verify(r, slot);
     if (r->status != EMU16_OK)
@@ -133,7 +117,7 @@ static emu16_status advance(replay *r)
 {
     if (r->status == EMU16_OK)
         replay_note(r, r->driver->advance(r, &r->step));
-    if (r->status == EMU16_OK && replay_view(r)->phase != REPLAY_REQUESTED)
+    if (r->status == EMU16_OK && r->progress->phase != REPLAY_REQUESTED)
         close_operation(r);
     return r->status == EMU16_OK ? EMU16_OK : give_up(r, r->status);
 }
@@ -192,7 +176,7 @@ static emu16_status finish_call(replay *r)
 
 emu16_status emu16_replay_run(emu16_replay *r, uint64_t count)
 {
-    const replay_progress *now = replay_view(r);
+    const replay_progress *now = r->progress;
     const uint64_t first = now->totals.operations;
     emu16_status status = EMU16_OK;
     while (status == EMU16_OK && now->phase != REPLAY_FINISHED &&
@@ -202,15 +186,16 @@ emu16_status emu16_replay_run(emu16_replay *r, uint64_t count)
         else if (now->phase == REPLAY_IN_CALL)
             status = finish_call(r);
         else
-            status = leave_call(
-                r, emu16_invoke_list(r->machine, &r->functions[now->function], enter_call(r)));
+            status = leave_call(r, emu16_invoke_list(r->machine,
+                                                     &r->functions.items[now->function].function,
+                                                     enter_call(r)));
     }
     return status;
 }
 
 emu16_status emu16_replay_begin(emu16_replay *r)
 {
-    const replay_progress *now = replay_view(r);
+    const replay_progress *now = r->progress;
     while (now->phase == REPLAY_BETWEEN) {
         const emu16_status status = open_operation(r);
         if (status != EMU16_OK)
@@ -221,20 +206,20 @@ emu16_status emu16_replay_begin(emu16_replay *r)
     if (now->phase == REPLAY_IN_CALL)
         return EMU16_OK;
     const emu16_status status =
-        emu16_begin_call_list(r->machine, r->driver->functions[now->function], enter_call(r));
+        emu16_begin_call_list(r->machine, r->functions.items[now->function].name, enter_call(r));
     return status == EMU16_OK ? EMU16_OK : give_up(r, status);
 }
 
 emu16_status emu16_replay_account(emu16_replay *r)
 {
-    if (replay_view(r)->phase != REPLAY_IN_CALL || emu16_call_pending(r->machine))
+    if (r->progress->phase != REPLAY_IN_CALL || emu16_call_pending(r->machine))
         return machine_fail(r->machine, EMU16_BAD_ARGUMENT, "no call of the replay has returned");
     return leave_call(r, emu16_call_result(r->machine));
 }
 
 emu16_replay_position emu16_replay_position_of(const emu16_replay *r)
 {
-    const replay_progress *now = replay_view(r);
+    const replay_progress *now = r->progress;
     emu16_replay_position position = {.done = now->totals.operations,
                                       .total = r->trace->operations.count,
                                       .in_call = now->phase == REPLAY_IN_CALL,
@@ -248,9 +233,9 @@ emu16_replay_position emu16_replay_position_of(const emu16_replay *r)
 
 emu16_replay_totals emu16_replay_totals_of(const emu16_replay *r)
 {
-    const emu16_holdings *start = &replay_view(r)->at_start;
+    const emu16_holdings *start = &r->progress->at_start;
     const emu16_holdings held = emu16_get_holdings(r->machine);
-    emu16_replay_totals totals = replay_view(r)->totals;
+    emu16_replay_totals totals = r->progress->totals;
     if (r->driver->footprint == NULL) {
         totals.bytes = excess(held.bytes, start->bytes);
         totals.peak_bytes = excess(held.peak_bytes, start->bytes);

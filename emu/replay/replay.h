@@ -32,7 +32,7 @@ typedef struct replay_progress {
     emu16_far outcome;
 
     /* Its current call. */
-    unsigned function;
+    size_t function; /* an index into the replay's `functions` */
     emu16_argument arguments[REPLAY_MAX_CALL_ARGUMENTS + 1];
     emu16_counts counts_before;
     uint64_t services_before;
@@ -44,21 +44,29 @@ typedef struct replay_record {
     uint32_t line;  /* of the operation that filled it */
 } replay_record;
 
+typedef struct replay_function {
+    const char *name;
+    emu16_function function;
+} replay_function;
+
 struct emu16_replay {
     emu16 *machine;
-    cpu *cpu;
     const heap_driver *driver;
     const emu16_trace *trace;
-    emu16_function *functions; /* address 0 until first used */
-    uint32_t *slots;           /* by operation */
+    ARRAY(replay_function) functions; /* those that have been called so far */
+    uint32_t *slots;                  /* by operation */
     uint32_t slot_count;
-    bool memory_is_given;
-    bool is_raw; /* the trace reads, writes or frees raw memory */
-    emu16_address progress, records, driver_state;
+    bool memory_is_given; /* by the user, so a fixed arena should take all of it */
+    bool is_raw;          /* the trace reads, writes or frees raw memory */
+
+    /* These are in the machine, so that snapshots hold them. */
+    const replay_progress *progress;
+    const replay_record *records; /* by slot */
+    const void *driver_state;
 
     bool is_described; /* somebody wants the fields of this operation */
 
-    /* Good only while the driver has control. */
+    /* These are valid only during a call to the driver. */
     replay_step step;
     uint32_t line;
     emu16_status status; /* the first failure of a helper */
@@ -67,28 +75,19 @@ struct emu16_replay {
     ARRAY(uint8_t) pattern, scratch;
 };
 
-static inline const replay_progress *replay_view(const replay *r)
-{
-    return cpu_peek(r->cpu, r->progress);
-}
-
 static inline replay_progress *replay_edit(replay *r)
 {
-    return cpu_poke(r->cpu, r->progress, sizeof(replay_progress));
+    return MACHINE_EDIT(r->machine, r->progress);
 }
 
-/* The first makes a replay of the trace, and the second hands it a machine for good. */
+/*
+ * replay_create checks the trace. replay_start gives the replay a machine, which it then owns.
+ */
 replay *replay_create(const heap_driver *driver, const emu16_trace *trace, emu16_error *error);
 emu16_status replay_start(replay *r, emu16 *m, const emu16_options *options);
 
-/* Where the block is now, for a block event whose heap has handles. */
-emu16_far replay_locate(replay *r, uint16_t handle);
-
 /* Keeps the first failure, whose reason is the machine's last error, and returns it. */
 emu16_status replay_note(replay *r, emu16_status status);
-
-/* NULL, with the failure noted, if the guest lacks the function. */
-const emu16_function *replay_function(replay *r, unsigned function);
 
 /* Applies the settings that precede the current operation. */
 emu16_status replay_apply_settings(replay *r);

@@ -157,7 +157,10 @@ static const char *nearest_key(const reader *in, const char *word)
     return nearest;
 }
 
-/* A known key, or any word and a lone number, is a setting; "# set handles to spare" is prose. */
+/*
+ * A comment is a setting if "set" is followed by a known key, or by any word and a single number.
+ * Anything else, such as "# set handles to spare", is prose.
+ */
 static emu16_status read_comment(reader *in, char *rest)
 {
     const char *verb = next_word(&rest);

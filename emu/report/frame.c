@@ -28,7 +28,7 @@ static bool place_entries(emu16 *m, emu16_replay *run, const ledger *book, place
     for (size_t i = 0; i < book->entries.count; i++) {
         const ledger_entry *entry = &book->entries.items[i];
         const emu16_far pointer =
-            entry->handle != 0 ? replay_locate(run, entry->handle) : entry->pointer;
+            entry->handle != 0 ? run->driver->locate(run, entry->handle) : entry->pointer;
         emu16_address address;
         if (emu16_resolve(m, pointer, &address))
             placed->items[placed->count++] = (placed_entry){address, pointer, entry};

@@ -5,19 +5,9 @@
 
 #include "borland/layout.h"
 #include "machine/convention.h"
-#include "replay/driver.h"
+#include "replay/replay.h"
 
 #define LDT_ENTRIES 8192
-
-/* The near forms follow the far ones in the same order. */
-enum {
-    FARCALLOC = REPLAY_OWN_FUNCTIONS,
-    NEAR_FORMS
-};
-
-static const char *const functions[] = {
-    "heap16_bc_farmalloc",  "heap16_bc_farrealloc",  "heap16_bc_farfree",  "heap16_bc_farcalloc",
-    "heap16_bc_nearmalloc", "heap16_bc_nearrealloc", "heap16_bc_nearfree", NULL};
 
 static const char *const settings[] = {"global", NULL};
 
@@ -59,11 +49,11 @@ static emu16_status prepare(emu16 *m, const heap_driver *driver)
     return emu16_call(m, "heap16_bc_select", EMU16_U16(driver->policy)).status;
 }
 
-static emu16_status set(replay *r, unsigned key, uint32_t value)
+static emu16_status set(replay *r, const char *key, uint32_t value)
 {
     (void)key;
     ((ledger *)replay_state(r))->limit = value;
-    emu16_set_memory_gate(replay_machine(r), within_limit, r);
+    emu16_set_memory_gate(r->machine, within_limit, r);
     return EMU16_OK;
 }
 
@@ -133,10 +123,12 @@ static bool enter_call(ledger *books, const emu16_service_call *call, char *text
     return true;
 }
 
-/* Brings the ledger up to date, and adds the fields. */
+/*
+ * Updates the ledger and adds the fields. It is no `describe`, as it must run even if unobserved.
+ */
 static void account(replay *r, const replay_step *step)
 {
-    emu16 *m = replay_machine(r);
+    emu16 *m = r->machine;
     ledger *books = replay_state(r);
     char calls[128] = "";
     for (uint64_t i = step->first_service; emu16_service_at(m, i) != NULL; i++) {
@@ -164,7 +156,7 @@ static void account(replay *r, const replay_step *step)
 static bool is_local(replay *r, const replay_step *step)
 {
     const ledger *books = replay_state(r);
-    if (step->letter == 'c' || convention_has_far_data(emu16_model_of(replay_machine(r))))
+    if (step->letter == 'c' || convention_has_far_data(emu16_model_of(r->machine)))
         return false;
     if (step->letter != 'a' && step->block.is_live)
         return emu16_segment_of(step->block.pointer) == books->dgroup;
@@ -177,15 +169,15 @@ static emu16_status request_block(replay *r, const replay_step *step, bool is_ne
     const emu16_argument old = is_near ? EMU16_U16(block) : EMU16_U32(block);
     const emu16_argument size =
         is_near ? EMU16_U16(step->arguments[1]) : EMU16_U32(step->arguments[1]);
-    const unsigned forms = is_near ? NEAR_FORMS : 0;
     ((ledger *)replay_state(r))->old_selector = emu16_segment_of(block);
     if (step->letter == 'a')
-        return replay_call(r, forms + REPLAY_MALLOC, size);
+        return replay_call(r, is_near ? "heap16_bc_nearmalloc" : "heap16_bc_farmalloc", size);
     if (step->letter == 'r')
-        return replay_call(r, forms + REPLAY_REALLOC, old, size);
+        return replay_call(r, is_near ? "heap16_bc_nearrealloc" : "heap16_bc_farrealloc", old,
+                           size);
     if (step->letter == 'f')
-        return replay_call(r, forms + REPLAY_FREE, old);
-    return replay_call(r, FARCALLOC, size, EMU16_U32(step->arguments[2]));
+        return replay_call(r, is_near ? "heap16_bc_nearfree" : "heap16_bc_farfree", old);
+    return replay_call(r, "heap16_bc_farcalloc", size, EMU16_U32(step->arguments[2]));
 }
 
 static void take_block(replay *r, const replay_step *step, bool is_near)
@@ -224,27 +216,15 @@ static emu16_status advance(replay *r, const replay_step *step)
     return EMU16_OK;
 }
 
-/* `advance` has added the fields, as the ledger must be kept even if no one listens. */
-static emu16_status describe(replay *r, const replay_step *step)
-{
-    (void)r;
-    (void)step;
-    return EMU16_OK;
-}
-
 #define DRIVER(name, summary, version)                                                             \
     {                                                                                              \
         .info = {name, summary, "", "lcms"}, .family = "borland", .policy = (version),             \
-        .functions = functions, .extras = extras, .settings = settings,                            \
-        .state_size = sizeof(ledger), .prepare = prepare, .set = set, .start = start,              \
-        .advance = advance, .describe = describe                                                   \
+        .extras = extras, .settings = settings, .state_size = sizeof(ledger), .prepare = prepare,  \
+        .set = set, .start = start, .advance = advance                                             \
     }
 
-static const heap_driver bc30_driver =
-    DRIVER("bc30-win", "Borland C++ 3.0 for Windows", HEAP16_BC_30);
-static const heap_driver bc31_driver =
-    DRIVER("bc31-win", "Borland C++ 3.1 for Windows", HEAP16_BC_31);
-static const heap_driver bc_ti863_driver =
-    DRIVER("bc-ti863", "Borland's heap as technical note TI863 describes it", HEAP16_BC_TI863);
-
-const heap_driver *const borland_drivers[] = {&bc30_driver, &bc31_driver, &bc_ti863_driver, NULL};
+const heap_driver borland_drivers[] = {
+    DRIVER("bc30-win", "Borland C++ 3.0 for Windows", HEAP16_BC_30),
+    DRIVER("bc31-win", "Borland C++ 3.1 for Windows", HEAP16_BC_31),
+    DRIVER("bc-ti863", "Borland's heap as technical note TI863 describes it", HEAP16_BC_TI863),
+    {.info.name = NULL}};

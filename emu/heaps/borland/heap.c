@@ -4,6 +4,7 @@
 #include "base/bytes.h"
 #include "borland/layout.h"
 #include "inspect/walker.h"
+#include "replay/driver.h"
 
 static emu16_status walk_page(emu16 *m, walk *w, emu16_far at, const bc_page *page)
 {
@@ -50,10 +51,8 @@ static emu16_status walk_pages(emu16 *m, walk *w, const emu16_far *roots)
     /* Checking each link against the one that comes back also rules out a cycle. */
     for (emu16_far at = newest == NULL ? 0 : load32(newest); at != 0 && status == EMU16_OK;) {
         bc_page page;
-        const uint8_t *bytes = machine_view(m, at, sizeof page);
-        if (bytes == NULL || emu16_offset_of(at) != 0)
+        if (!walk_read(m, at, &page, sizeof page) || emu16_offset_of(at) != 0)
             return walk_damage(w, previous != 0 ? previous : roots[0], "a link leads to no page");
-        memcpy(&page, bytes, sizeof page);
         if (page.previous != previous)
             return walk_damage(w, at, "a page does not link back to the one before it");
         status = walk_page(m, w, at, &page);
@@ -63,13 +62,7 @@ static emu16_status walk_pages(emu16 *m, walk *w, const emu16_far *roots)
     return status;
 }
 
-static emu16_status walk_borland(emu16 *m, walk *w)
-{
-    static const char *const names[] = {"heap16_bc_pages", NULL};
-    return walk_each_module(m, w, names, walk_pages);
-}
-
-extern const struct heap_driver *const borland_drivers[];
+extern const heap_driver borland_drivers[];
 
 static const allocator_form functions[] = {
     {"heap16_bc_farmalloc", ALLOCATOR_ALLOCATE, ALLOCATOR_FAR, "S"},
@@ -82,5 +75,6 @@ static const allocator_form functions[] = {
     {"heap16_bc_nearfree", ALLOCATOR_FREE, ALLOCATOR_NEAR, "p"},
     {0}};
 
-const heap_kind borland_heap_kind = {
-    .functions = functions, .walkers = {{"borland", walk_borland}}, .drivers = borland_drivers};
+const heap_kind borland_heap_kind = {.functions = functions,
+                                     .walkers = {{"borland", walk_pages, {"heap16_bc_pages"}}},
+                                     .drivers = borland_drivers};

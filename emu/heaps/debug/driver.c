@@ -1,38 +1,11 @@
 /* The driver of the debug heap. docs/heap-debug.md lists its operations and fields. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "debug/layout.h"
-#include "replay/driver.h"
+#include "replay/replay.h"
 
 #define SCRATCH_BYTES 256U
-
-enum {
-    MALLOC,
-    REALLOC,
-    FREE,
-    VERIFY,
-    MAP,
-    KEEP_LOG,
-    SET_FLAGS,
-    SET_INTERVAL,
-    GROW_WITHIN
-};
-enum {
-    FLAGS,
-    INTERVAL,
-    DOWN
-};
-
-static const char *const functions[] = {"debug_malloc",
-                                        "debug_realloc",
-                                        "debug_free",
-                                        "heap16_debug_verify",
-                                        "heap16_debug_map",
-                                        "keep_log",
-                                        "heap16_debug_set_flags",
-                                        "heap16_debug_set_interval",
-                                        "grow_within",
-                                        NULL};
 
 static const replay_syntax extras[] = {{'d', "id", true}, {'p', "idn", true}, {'q', "id", true},
                                        {'v', "i", false}, {'k', "", false},   {'m', "", false},
@@ -49,15 +22,15 @@ static debug_state *state_of(replay *r)
     return replay_state(r);
 }
 
-static emu16_status set(replay *r, unsigned key, uint32_t value)
+static emu16_status set(replay *r, const char *key, uint32_t value)
 {
-    if (key == FLAGS)
-        return replay_ask(r, SET_FLAGS, EMU16_U32(value)).status;
-    if (key == DOWN)
-        return replay_ask(r, GROW_WITHIN, EMU16_U32(0), EMU16_U16(value != 0)).status;
+    if (strcmp(key, "debug") == 0)
+        return replay_ask(r, "heap16_debug_set_flags", EMU16_U32(value)).status;
+    if (strcmp(key, "down") == 0)
+        return replay_ask(r, "grow_within", EMU16_U32(0), EMU16_U16(value != 0)).status;
     if (value > UINT16_MAX)
         return replay_fail(r, EMU16_BAD_FILE, "interval must be at most 65535");
-    return replay_ask(r, SET_INTERVAL, EMU16_U16(value), EMU16_U32(0)).status;
+    return replay_ask(r, "heap16_debug_set_interval", EMU16_U16(value), EMU16_U32(0)).status;
 }
 
 static emu16_status start(replay *r)
@@ -65,7 +38,7 @@ static emu16_status start(replay *r)
     *state_of(r) =
         (debug_state){replay_variable(r, "heap16_debug"), replay_variable(r, "heap16_debug_roots"),
                       replay_variable(r, "scratch")};
-    return replay_ask(r, KEEP_LOG).status;
+    return replay_ask(r, "keep_log").status;
 }
 
 /* The address last given to the ID, plus the step's distance, as a huge pointer would have it. */
@@ -73,7 +46,7 @@ static emu16_far displaced(const replay *r, const replay_step *step)
 {
     const emu16_far pointer = step->block.pointer;
     const uint32_t offset = emu16_offset_of(pointer) + step->arguments[1];
-    const bool on_dos = emu16_target_of(replay_machine(r)) == EMU16_TARGET_DOS;
+    const bool on_dos = emu16_target_of(r->machine) == EMU16_TARGET_DOS;
     return emu16_make_far(
         (uint16_t)(emu16_segment_of(pointer) + (offset >> 16) * (on_dos ? 0x1000 : 8)),
         (uint16_t)offset);
@@ -85,16 +58,16 @@ static emu16_status begin(replay *r, const replay_step *step)
     replay_poke(r, state_of(r)->error, 2, 0);
     switch (step->letter) {
     case 'a':
-        return replay_call(r, MALLOC, EMU16_U32(step->arguments[1]));
+        return replay_call(r, "debug_malloc", EMU16_U32(step->arguments[1]));
     case 'r':
-        return replay_call(r, REALLOC, EMU16_U32(live), EMU16_U32(step->arguments[1]));
+        return replay_call(r, "debug_realloc", EMU16_U32(live), EMU16_U32(step->arguments[1]));
     case 'f':
-        return replay_call(r, FREE, EMU16_U32(live));
+        return replay_call(r, "debug_free", EMU16_U32(live));
     case 'd':
-        return replay_call(r, FREE, EMU16_U32(displaced(r, step)));
+        return replay_call(r, "debug_free", EMU16_U32(displaced(r, step)));
     case 'v':
     case 'k':
-        return replay_call(r, VERIFY, EMU16_U32(step->letter == 'v' ? live : 0));
+        return replay_call(r, "heap16_debug_verify", EMU16_U32(step->letter == 'v' ? live : 0));
     case 'p':
         replay_poke(r, displaced(r, step), 1, step->arguments[2]);
         return EMU16_OK;
@@ -119,7 +92,8 @@ static emu16_status advance(replay *r, const replay_step *step)
 static void describe_map(replay *r)
 {
     const emu16_far letters = state_of(r)->scratch;
-    const uint32_t blocks = replay_ask(r, MAP, EMU16_U32(letters), EMU16_U16(SCRATCH_BYTES)).u16;
+    const uint32_t blocks =
+        replay_ask(r, "heap16_debug_map", EMU16_U32(letters), EMU16_U16(SCRATCH_BYTES)).u16;
     replay_field(r, "map=");
     for (uint32_t i = 0; i < blocks && i < SCRATCH_BYTES - 1; i++) {
         const uint32_t letter = replay_peek(r, letters + i, 1);
@@ -129,14 +103,10 @@ static void describe_map(replay *r)
         replay_append(r, "...");
 }
 
-static emu16_status describe(replay *r, const replay_step *step)
+static void describe(replay *r, const replay_step *step)
 {
-    emu16_far pointer;
-    if (replay_outcome(r, &pointer) && pointer == 0)
-        replay_field(r, "addr=null");
-    else if (pointer != 0)
-        replay_field(r, "addr=%04X:%04X", emu16_segment_of(pointer), emu16_offset_of(pointer));
-    else if (step->letter == 'v' || step->letter == 'k')
+    replay_describe_address(r, step);
+    if (step->letter == 'v' || step->letter == 'k')
         replay_field(r, "ok=%u", step->result.u16);
     else if (step->letter == 'q')
         replay_field(r, "word=0x%08" PRIX32, replay_peek(r, displaced(r, step), 4));
@@ -148,20 +118,16 @@ static emu16_status describe(replay *r, const replay_step *step)
     const uint32_t error = replay_peek(r, state_of(r)->error, 2);
     if (error != 0)
         replay_field(r, "errno=%" PRIu32, error);
-    return EMU16_OK;
 }
 
-static const heap_driver debug_driver = {
-    .info = {"debug", "fence posts, checks and a leak log, after gw_malloc", "l", "l"},
-    .family = "debug",
-    .functions = functions,
-    .extras = extras,
-    .settings = settings,
-    .state_size = sizeof(debug_state),
-    .set = set,
-    .start = start,
-    .advance = advance,
-    .describe = describe,
-};
-
-const heap_driver *const debug_drivers[] = {&debug_driver, NULL};
+const heap_driver debug_drivers[] = {
+    {.info = {"debug", "fence posts, checks and a leak log, after gw_malloc", "l", "l"},
+     .family = "debug",
+     .extras = extras,
+     .settings = settings,
+     .state_size = sizeof(debug_state),
+     .set = set,
+     .start = start,
+     .advance = advance,
+     .describe = describe},
+    {.info.name = NULL}};

@@ -1,7 +1,8 @@
-/* The debug heap. A damaged fence is damage too, and names the block. */
+/* The debug heap. An overwritten fence counts as damage, and the error names its block. */
 #include "base/bytes.h"
 #include "debug/layout.h"
 #include "inspect/walker.h"
+#include "replay/driver.h"
 
 typedef struct heap {
     emu16 *machine;
@@ -158,12 +159,7 @@ static emu16_status walk_one(emu16 *m, walk *w, const emu16_far *variables)
     return status;
 }
 
-static emu16_status walk_debug_heap(emu16 *m, walk *w)
-{
-    return walk_each_module(m, w, (const char *const[]){"heap16_debug_roots", NULL}, walk_one);
-}
-
-extern const struct heap_driver *const debug_drivers[];
+extern const heap_driver debug_drivers[];
 
 static const allocator_form functions[] = {
     {"heap16_debug_malloc", ALLOCATOR_ALLOCATE, ALLOCATOR_FAR, "SXx"},
@@ -178,7 +174,7 @@ static const allocator_form functions[] = {
     {0}};
 
 const heap_kind debug_heap_kind = {.functions = functions,
-                                   .walkers = {{"debug", walk_debug_heap}},
+                                   .walkers = {{"debug", walk_one, {"heap16_debug_roots"}}},
                                    .keeps_for_zero = true,
                                    .free_has_result = true,
                                    .drivers = debug_drivers};

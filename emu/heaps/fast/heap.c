@@ -2,6 +2,7 @@
 #include "base/bytes.h"
 #include "fast/layout.h"
 #include "inspect/walker.h"
+#include "replay/driver.h"
 
 /* One arena and what has been seen of it. */
 typedef struct arena_walk {
@@ -132,7 +133,7 @@ static emu16_status walk_segment(arena_walk *a)
     return status == EMU16_OK ? check_bins(a) : status;
 }
 
-/* Each segment must point back to the last, so the first one that is met twice is `first`. */
+/* Each segment must link back to the one before it, so the ring can only close at `first`. */
 static emu16_status walk_ring(emu16 *m, walk *w, const emu16_far *roots)
 {
     const arena_walk home = {m, w, emu16_segment_of(roots[0]), .offset = 0};
@@ -149,21 +150,13 @@ static emu16_status walk_ring(emu16 *m, walk *w, const emu16_far *roots)
     return status;
 }
 
-static emu16_status walk_fast(emu16 *m, walk *w)
-{
-    static const char *const near[] = {"heap16_near_arena", "heap16_regions", NULL};
-    static const char *const far[] = {"heap16_segments", NULL};
-    static const char *const based[] = {"heap16_based_segments", NULL};
+static const char name[] = "fast";
 
-    emu16_status status = walk_each_module(m, w, near, walk_near);
-    if (status == EMU16_OK)
-        status = walk_each_module(m, w, far, walk_ring);
-    if (status == EMU16_OK)
-        status = walk_each_module(m, w, based, walk_ring);
-    return status;
-}
-
-extern const struct heap_driver *const fast_drivers[];
+extern const heap_driver fast_drivers[];
 
 const heap_kind fast_heap_kind = {
-    .walkers = {{"fast", walk_fast}}, .drivers = fast_drivers, .variable_prefix = "heap16_"};
+    .walkers = {{name, walk_near, {"heap16_near_arena", "heap16_regions"}},
+                {name, walk_ring, {"heap16_segments"}},
+                {name, walk_ring, {"heap16_based_segments"}}},
+    .drivers = fast_drivers,
+    .variable_prefix = "heap16_"};

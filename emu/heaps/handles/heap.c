@@ -1,22 +1,13 @@
 /* The unfragmenting handle heap. */
 #include "heaps/handles/handles.h"
 
-#include <string.h>
-
 #include "handles/layout.h"
 #include "inspect/walker.h"
-
-static bool copy_out(emu16 *m, emu16_far from, void *to, uint32_t size)
-{
-    const uint8_t *bytes = machine_view(m, from, size);
-    if (bytes != NULL)
-        memcpy(to, bytes, size);
-    return bytes != NULL;
-}
+#include "replay/driver.h"
 
 static bool read_state(emu16 *m, emu16_far address, hh_state *state)
 {
-    return copy_out(m, address, state, sizeof *state) && state->segment != 0;
+    return walk_read(m, address, state, sizeof *state) && state->segment != 0;
 }
 
 static emu16_far entry_address(const hh_state *state, uint32_t handle)
@@ -27,7 +18,7 @@ static emu16_far entry_address(const hh_state *state, uint32_t handle)
 static bool read_entry(emu16 *m, const hh_state *state, uint32_t handle, hh_entry *entry)
 {
     return handle <= state->issued &&
-           copy_out(m, entry_address(state, handle), entry, sizeof *entry);
+           walk_read(m, entry_address(state, handle), entry, sizeof *entry);
 }
 
 static emu16_far pointer_to(const hh_state *state, uint32_t position)
@@ -98,12 +89,7 @@ static emu16_status walk_one(emu16 *m, walk *w, const emu16_far *roots)
     }
 }
 
-static emu16_status walk_handles(emu16 *m, walk *w)
-{
-    return walk_each_module(m, w, (const char *const[]){"heap16_hh_state", NULL}, walk_one);
-}
-
-extern const struct heap_driver *const handles_drivers[];
+extern const heap_driver handles_drivers[];
 
 static emu16_far locate(emu16 *m, const loaded_module *owner, uint16_t handle)
 {
@@ -121,6 +107,6 @@ static const allocator_form functions[] = {
     {0}};
 
 const heap_kind handles_heap_kind = {.functions = functions,
-                                     .walkers = {{"handles", walk_handles}},
+                                     .walkers = {{"handles", walk_one, {"heap16_hh_state"}}},
                                      .locate = locate,
                                      .drivers = handles_drivers};

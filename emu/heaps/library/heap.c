@@ -62,14 +62,7 @@ static emu16_status walk_far_heap(emu16 *m, walk *w, const emu16_far *roots)
     return walk_arenas(m, w, roots[0], true);
 }
 
-static emu16_status walk_watcom(emu16 *m, walk *w)
-{
-    const emu16_status status =
-        walk_each_module(m, w, (const char *const[]){"__nheapbeg", NULL}, walk_near_heap);
-    return status != EMU16_OK
-               ? status
-               : walk_each_module(m, w, (const char *const[]){"__fheapbeg", NULL}, walk_far_heap);
-}
+static const char watcom[] = "watcom";
 
 #define UNDERSCORED(stem) "_" stem " " EACH_FAMILY("_", stem)
 #define NEAR_AND_FAR(stem) stem " far" stem " "
@@ -101,4 +94,6 @@ static const allocator_form functions[] = {
      ALLOCATOR_SYSTEM, ALLOCATOR_FAR, ""},
     {0}};
 
-const heap_kind library_heap_kind = {.functions = functions, .walkers = {{"watcom", walk_watcom}}};
+const heap_kind library_heap_kind = {
+    .functions = functions,
+    .walkers = {{watcom, walk_near_heap, {"__nheapbeg"}}, {watcom, walk_far_heap, {"__fheapbeg"}}}};

@@ -46,8 +46,9 @@ static bool walk_segment(void *context, const emu16_segment *segment)
     return false;
 }
 
-static emu16_status walk_local(emu16 *m, walk *w)
+static emu16_status walk_local(emu16 *m, walk *w, const emu16_far *roots)
 {
+    (void)roots;
     if (emu16_target_of(m) != EMU16_TARGET_WIN16)
         return EMU16_OK;
     local_walk search = {m, w, EMU16_OK};

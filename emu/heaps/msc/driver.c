@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "msc/layout.h"
-#include "replay/driver.h"
+#include "replay/replay.h"
 
 #define PARAGRAPH 16U
 #define DEFAULT_BASED_SIZE 1000U
@@ -16,47 +16,11 @@ enum {
     BASED_HEAP = 0x40
 };
 
-enum {
-    CALLOC = REPLAY_OWN_FUNCTIONS,
-    EXPAND,
-    HEAPCHK,
-    HEAPSET,
-    HEAPWALK,
-    HEAPMIN,
-    NMALLOC,
-    FMSIZE,
-    MEMAVL,
-    MEMMAX,
-    FREECT,
-    HALLOC,
-    HFREE,
-    BHEAPSEG,
-    RESERVE_NEAR,
-    OS_GET,
-    OS_RETURN,
-    OS_LARGEST
-};
-
-#define FUNCTIONS(prefix)                                                                          \
-    {                                                                                              \
-        prefix "malloc", prefix "realloc", prefix "free", prefix "calloc", prefix "expand",        \
-            prefix "heapchk", prefix "heapset", prefix "heapwalk", prefix "heapmin",               \
-            "heap16_msc_nmalloc", "heap16_msc_fmsize", "heap16_msc_memavl", "heap16_msc_memmax",   \
-            "heap16_msc_freect", "heap16_msc_halloc", "heap16_msc_hfree", "heap16_msc_bheapseg",   \
-            "heap16_msc_reserve_near", "heap16_os_get", "heap16_os_return", "heap16_os_largest",   \
-            NULL                                                                                   \
-    }
-
-static const char *const near_functions[] = FUNCTIONS("heap16_msc_n");
-static const char *const far_functions[] = FUNCTIONS("heap16_msc_f");
-static const char *const based_functions[] = FUNCTIONS("heap16_msc_b");
-
-enum {
-    SET_AMBLKSIZ,
-    SET_BHEAPSEG,
-    SET_NEARSTART,
-    SET_DOSFREE
-};
+/* The name of a function of the heap that is being driven. */
+#define HEAP_FUNCTION(r, stem)                                                                     \
+    (drives(r, NEAR_HEAP)  ? "heap16_msc_n" stem                                                   \
+     : drives(r, FAR_HEAP) ? "heap16_msc_f" stem                                                   \
+                           : "heap16_msc_b" stem)
 
 static const char *const settings[] = {"amblksiz", "bheapseg", "nearstart", "dosfree", NULL};
 
@@ -82,12 +46,12 @@ static msc_state *state_of(replay *r)
 
 static bool drives(const replay *r, int kind)
 {
-    return replay_driver(r)->policy & kind;
+    return r->driver->policy & kind;
 }
 
 static bool is_on_dos(const replay *r)
 {
-    return emu16_target_of(replay_machine(r)) == EMU16_TARGET_DOS;
+    return emu16_target_of(r->machine) == EMU16_TARGET_DOS;
 }
 
 /* ---- Settings ---- */
@@ -98,7 +62,7 @@ static emu16_status prepare(emu16 *m, const heap_driver *driver)
         emu16_call(m, "heap16_msc_select", EMU16_U16(driver->policy & VERSION_MASK)).status;
     if (status != EMU16_OK || (driver->policy & NEAR_HEAP))
         return status;
-    return emu16_call(m, driver->functions[RESERVE_NEAR]).status;
+    return emu16_call(m, "heap16_msc_reserve_near").status;
 }
 
 static emu16_far near_region(replay *r)
@@ -121,20 +85,20 @@ static emu16_status set_near_start(replay *r, uint16_t offset)
 
 static uint32_t largest_free(replay *r)
 {
-    return replay_ask(r, OS_LARGEST).u32 / PARAGRAPH;
+    return replay_ask(r, "heap16_os_largest").u32 / PARAGRAPH;
 }
 
 static uint16_t take_from_dos(replay *r, uint32_t paragraphs)
 {
     if (paragraphs > UINT16_MAX)
         return 0;
-    return replay_ask(r, OS_GET, EMU16_U32(paragraphs * PARAGRAPH), EMU16_U16(0)).u16;
+    return replay_ask(r, "heap16_os_get", EMU16_U32(paragraphs * PARAGRAPH), EMU16_U16(0)).u16;
 }
 
 /* Takes all of DOS's free memory but for `paragraphs` at the top of the largest block. */
 static emu16_status leave_free(replay *r, uint32_t paragraphs)
 {
-    replay_ask(r, RESERVE_NEAR);
+    replay_ask(r, "heap16_msc_reserve_near");
     const uint32_t largest = largest_free(r);
     if (paragraphs > largest)
         return replay_fail(r, EMU16_BAD_FILE, "dosfree can be at most %" PRIu32, largest);
@@ -143,33 +107,34 @@ static emu16_status leave_free(replay *r, uint32_t paragraphs)
     const uint16_t area = take_from_dos(r, paragraphs);
     for (uint32_t rest = largest_free(r); rest != 0; rest = largest_free(r))
         take_from_dos(r, rest);
-    replay_ask(r, OS_RETURN, EMU16_U16(area));
+    replay_ask(r, "heap16_os_return", EMU16_U16(area));
     state_of(r)->free_area = area;
     return EMU16_OK;
 }
 
 static emu16_status make_based_heap(replay *r, uint16_t size)
 {
-    const uint16_t segment = replay_ask(r, BHEAPSEG, EMU16_U16(size)).u16;
+    const uint16_t segment = replay_ask(r, "heap16_msc_bheapseg", EMU16_U16(size)).u16;
     if (segment == HEAP16_MSC_NULLSEG)
         return replay_fail(r, EMU16_BAD_FILE, "no based heap of %u bytes can be made", size);
     state_of(r)->based_segment = segment;
     return EMU16_OK;
 }
 
-static emu16_status set(replay *r, unsigned key, uint32_t value)
+static emu16_status set(replay *r, const char *key, uint32_t value)
 {
     if (value > UINT16_MAX)
-        return replay_fail(r, EMU16_BAD_FILE, "%s can be at most 65535", settings[key]);
-    if (key == SET_AMBLKSIZ) {
+        return replay_fail(r, EMU16_BAD_FILE, "%s can be at most 65535", key);
+    if (strcmp(key, "amblksiz") == 0) {
         replay_poke(r, replay_variable(r, "heap16_msc_amblksiz"), 2, value);
         return EMU16_OK;
     }
-    if (key == SET_BHEAPSEG)
+    if (strcmp(key, "bheapseg") == 0)
         return drives(r, BASED_HEAP) ? make_based_heap(r, (uint16_t)value) : EMU16_OK;
     if (!is_on_dos(r))
-        return replay_fail(r, EMU16_BAD_FILE, "%s can be set on DOS only", settings[key]);
-    return key == SET_NEARSTART ? set_near_start(r, (uint16_t)value) : leave_free(r, value);
+        return replay_fail(r, EMU16_BAD_FILE, "%s can be set on DOS only", key);
+    return strcmp(key, "nearstart") == 0 ? set_near_start(r, (uint16_t)value)
+                                         : leave_free(r, value);
 }
 
 static emu16_status start(replay *r)
@@ -195,7 +160,7 @@ static argument_list heap_arguments(replay *r, emu16_argument first, emu16_argum
     return (argument_list){{first, second, EMU16_END, EMU16_END}};
 }
 
-static emu16_status call_heap(replay *r, unsigned function, emu16_argument first,
+static emu16_status call_heap(replay *r, const char *function, emu16_argument first,
                               emu16_argument second)
 {
     const argument_list list = heap_arguments(r, first, second);
@@ -227,7 +192,7 @@ static bool is_near(replay *r, emu16_far block)
     return emu16_segment_of(block) == state_of(r)->dgroup;
 }
 
-/* Sets the origin if this is the first block. */
+/* The distance from the origin. The first block that is seen becomes the origin. */
 static long address_of(replay *r, emu16_far block)
 {
     const bool in_dgroup = is_near(r, block);
@@ -267,11 +232,12 @@ static void describe_block(replay *r, const replay_step *step, emu16_far block)
         const replay_block old = replay_block_of(r, step->slot);
         replay_append(r, "null");
         if (old.is_live)
-            replay_field(r, "oldsize=%u", replay_ask(r, FMSIZE, EMU16_U32(old.pointer)).u16);
+            replay_field(r, "oldsize=%u",
+                         replay_ask(r, "heap16_msc_fmsize", EMU16_U32(old.pointer)).u16);
         return;
     }
     append_address(r, block);
-    replay_field(r, "size=%u", replay_ask(r, FMSIZE, EMU16_U32(block)).u16);
+    replay_field(r, "size=%u", replay_ask(r, "heap16_msc_fmsize", EMU16_U32(block)).u16);
     if (!is_near(r, block))
         describe_place(r, block);
     else if (!drives(r, NEAR_HEAP))
@@ -290,7 +256,7 @@ static void describe_rover(replay *r)
     replay_field(r, "end=%ld", replay_peek(r, region + offsetof(msc_region, end), 2) - origin);
 }
 
-static emu16_status describe(replay *r, const replay_step *step)
+static void describe(replay *r, const replay_step *step)
 {
     emu16_far block;
     if (replay_outcome(r, &block))
@@ -299,7 +265,6 @@ static emu16_status describe(replay *r, const replay_step *step)
         describe_rover(r);
     else
         describe_free_memory(r, "dos");
-    return EMU16_OK;
 }
 
 /* ---- Operations ---- */
@@ -309,16 +274,17 @@ static emu16_status request_block(replay *r, const replay_step *step)
     const emu16_argument size = EMU16_U16(step->arguments[1]);
     switch (step->letter) {
     case 'a':
-        return call_heap(r, REPLAY_MALLOC, size, EMU16_END);
+        return call_heap(r, HEAP_FUNCTION(r, "malloc"), size, EMU16_END);
     case 'c':
-        return call_heap(r, CALLOC, size, EMU16_U16(step->arguments[2]));
+        return call_heap(r, HEAP_FUNCTION(r, "calloc"), size, EMU16_U16(step->arguments[2]));
     case 'n':
-        return replay_call(r, NMALLOC, size);
+        return replay_call(r, "heap16_msc_nmalloc", size);
     case 'f':
-        return call_heap(r, REPLAY_FREE, old_block(r, step), EMU16_END);
+        return call_heap(r, HEAP_FUNCTION(r, "free"), old_block(r, step), EMU16_END);
     default:
-        return call_heap(r, step->letter == 'r' ? REPLAY_REALLOC : EXPAND, old_block(r, step),
-                         size);
+        return call_heap(
+            r, step->letter == 'r' ? HEAP_FUNCTION(r, "realloc") : HEAP_FUNCTION(r, "expand"),
+            old_block(r, step), size);
     }
 }
 
@@ -328,16 +294,13 @@ static emu16_status change_block(replay *r, const replay_step *step)
     if (step->stage == 0 && (step->arguments[1] | step->arguments[2]) <= UINT16_MAX)
         return request_block(r, step);
 
-    replay_step done = *step;
-    done.stage = 1;
-    done.result.pointer = step->stage == 0 || step->letter == 'f' ? 0 : new_block(r, step);
-    if (done.result.pointer != 0)
-        address_of(r, done.result.pointer);
-    if (step->letter == 'c')
-        done.arguments[1] *= step->arguments[2];
+    const emu16_far pointer = step->stage == 0 || step->letter == 'f' ? 0 : new_block(r, step);
+    const uint32_t size = step->arguments[1] * (step->letter == 'c' ? step->arguments[2] : 1);
+    if (pointer != 0)
+        address_of(r, pointer);
     if (step->letter != 'x')
-        return replay_standard(r, &done);
-    replay_resized(r, done.result.pointer, done.arguments[1]);
+        return replay_take_result(r, pointer, size);
+    replay_resized(r, pointer, size);
     return EMU16_OK;
 }
 
@@ -359,7 +322,8 @@ static emu16_status walk_heap(replay *r)
     const unsigned most_blocks = 1U << 19;
     unsigned count = 0;
     int16_t status;
-    while ((status = (int16_t)replay_ask_list(r, HEAPWALK, list.items).u16) == HEAP16_MSC_HEAPOK) {
+    while ((status = (int16_t)replay_ask_list(r, HEAP_FUNCTION(r, "heapwalk"), list.items).u16) ==
+           HEAP16_MSC_HEAPOK) {
         if (count == most_blocks)
             return replay_fail(r, EMU16_DAMAGED, "the heap's blocks never end");
         const bool is_used = replay_peek(r, entry + ENTRY_FLAG, 2) == HEAP16_MSC_USEDENTRY;
@@ -379,15 +343,18 @@ static emu16_status get_status(replay *r, const replay_step *step)
         return EMU16_OK;
     }
     if (step->letter == 's')
-        return call_heap(r, HEAPSET, EMU16_U16(step->arguments[0]), EMU16_END);
-    return call_heap(r, step->letter == 'k' ? HEAPCHK : HEAPMIN, EMU16_END, EMU16_END);
+        return call_heap(r, HEAP_FUNCTION(r, "heapset"), EMU16_U16(step->arguments[0]), EMU16_END);
+    return call_heap(
+        r, step->letter == 'k' ? HEAP_FUNCTION(r, "heapchk") : HEAP_FUNCTION(r, "heapmin"),
+        EMU16_END, EMU16_END);
 }
 
 /* Allocates a huge array and frees it at once. */
 static emu16_status try_huge(replay *r, const replay_step *step)
 {
     if (step->stage == 0 && step->arguments[2] <= UINT16_MAX)
-        return replay_call(r, HALLOC, EMU16_U32(step->arguments[1]), EMU16_U16(step->arguments[2]));
+        return replay_call(r, "heap16_msc_halloc", EMU16_U32(step->arguments[1]),
+                           EMU16_U16(step->arguments[2]));
     if (step->stage > 1)
         return EMU16_OK;
     if (step->result.u32 == 0) {
@@ -396,7 +363,7 @@ static emu16_status try_huge(replay *r, const replay_step *step)
     }
     describe_place(r, step->result.u32);
     describe_free_memory(r, "held");
-    return replay_call(r, HFREE, EMU16_U32(step->result.u32));
+    return replay_call(r, "heap16_msc_hfree", EMU16_U32(step->result.u32));
 }
 
 static void observe(replay *r, const replay_step *step)
@@ -414,9 +381,10 @@ static void observe(replay *r, const replay_step *step)
         replay_field(r, "amblksiz=%" PRIu32,
                      replay_peek(r, replay_variable(r, "heap16_msc_amblksiz"), 2));
     } else if (step->letter == 'v') {
-        replay_field(r, "memavl=%u", replay_ask(r, MEMAVL).u16);
-        replay_field(r, "memmax=%u", replay_ask(r, MEMMAX).u16);
-        replay_field(r, "freect=%u", replay_ask(r, FREECT, EMU16_U16(arguments[0])).u16);
+        replay_field(r, "memavl=%u", replay_ask(r, "heap16_msc_memavl").u16);
+        replay_field(r, "memmax=%u", replay_ask(r, "heap16_msc_memmax").u16);
+        replay_field(r, "freect=%u",
+                     replay_ask(r, "heap16_msc_freect", EMU16_U16(arguments[0])).u16);
     } else if (step->block.pointer == 0) {
         replay_fail(r, EMU16_BAD_FILE, "ID %" PRIu32 " holds no block", arguments[0]);
     } else if (step->letter == 'p') {
@@ -440,37 +408,19 @@ static emu16_status advance(replay *r, const replay_step *step)
     return EMU16_OK;
 }
 
-#define DRIVER(name, summary, dos_models, policy_, functions_)                                     \
+#define DRIVER(name, summary, dos_models, policy_)                                                 \
     {                                                                                              \
         .info = {name, summary, dos_models, "l"}, .family = "msc", .policy = (policy_),            \
-        .functions = (functions_), .extras = extras, .settings = settings,                         \
-        .state_size = sizeof(msc_state), .prepare = prepare, .set = set, .start = start,           \
-        .advance = advance, .describe = describe                                                   \
+        .extras = extras, .settings = settings, .state_size = sizeof(msc_state),                   \
+        .prepare = prepare, .set = set, .start = start, .advance = advance, .describe = describe   \
     }
 
-static const heap_driver msc510_near_driver =
-    DRIVER("msc510-near", "Microsoft C 5.10, the near heap", "scl", NEAR_HEAP | HEAP16_MSC_510,
-           near_functions);
-static const heap_driver msc510_far_driver =
-    DRIVER("msc510-far", "Microsoft C 5.10, the far heap", "lcs", FAR_HEAP | HEAP16_MSC_510,
-           far_functions);
-static const heap_driver msc600_near_driver =
-    DRIVER("msc600-near", "Microsoft C 6.00, the near heap", "scl", NEAR_HEAP | HEAP16_MSC_600,
-           near_functions);
-static const heap_driver msc600_far_driver =
-    DRIVER("msc600-far", "Microsoft C 6.00, the far heap", "lcs", FAR_HEAP | HEAP16_MSC_600,
-           far_functions);
-static const heap_driver msc600_based_driver =
-    DRIVER("msc600-based", "Microsoft C 6.00, one based heap", "scl", BASED_HEAP | HEAP16_MSC_600,
-           based_functions);
-static const heap_driver msc_q61969_driver =
+const heap_driver msc_drivers[] = {
+    DRIVER("msc510-near", "Microsoft C 5.10, the near heap", "scl", NEAR_HEAP | HEAP16_MSC_510),
+    DRIVER("msc510-far", "Microsoft C 5.10, the far heap", "lcs", FAR_HEAP | HEAP16_MSC_510),
+    DRIVER("msc600-near", "Microsoft C 6.00, the near heap", "scl", NEAR_HEAP | HEAP16_MSC_600),
+    DRIVER("msc600-far", "Microsoft C 6.00, the far heap", "lcs", FAR_HEAP | HEAP16_MSC_600),
+    DRIVER("msc600-based", "Microsoft C 6.00, one based heap", "scl", BASED_HEAP | HEAP16_MSC_600),
     DRIVER("msc-q61969", "Microsoft's near heap as article Q61969 describes it", "scl",
-           NEAR_HEAP | HEAP16_MSC_Q61969, near_functions);
-
-const heap_driver *const msc_drivers[] = {&msc510_near_driver,
-                                          &msc510_far_driver,
-                                          &msc600_near_driver,
-                                          &msc600_far_driver,
-                                          &msc600_based_driver,
-                                          &msc_q61969_driver,
-                                          NULL};
+           NEAR_HEAP | HEAP16_MSC_Q61969),
+    {.info.name = NULL}};

@@ -1,9 +1,9 @@
 /* The near, far and based heaps of Microsoft C. */
-#include <string.h>
 
 #include "base/bytes.h"
 #include "inspect/walker.h"
 #include "msc/layout.h"
+#include "replay/driver.h"
 
 enum {
     ROOT_VERSION,
@@ -48,13 +48,11 @@ static emu16_status walk_region(emu16 *m, walk *w, emu16_far at, const msc_descr
 /* A far segment of 5.10 has only the `region` part of a descriptor. */
 static bool read_descriptor(emu16 *m, emu16_far at, bool is_short, msc_descriptor *descriptor)
 {
-    const int32_t before = is_short ? 0 : (int32_t)offsetof(msc_descriptor, region);
-    const uint32_t size = is_short ? sizeof(msc_region) : sizeof(msc_descriptor);
-    const uint8_t *bytes = machine_view(m, emu16_far_add(at, -before), size);
     *descriptor = (msc_descriptor){0};
-    if (bytes != NULL)
-        memcpy(is_short ? (void *)&descriptor->region : descriptor, bytes, size);
-    return bytes != NULL;
+    if (is_short)
+        return walk_read(m, at, &descriptor->region, sizeof descriptor->region);
+    const emu16_far start = emu16_far_add(at, -(int32_t)offsetof(msc_descriptor, region));
+    return walk_read(m, start, descriptor, sizeof *descriptor);
 }
 
 static emu16_status walk_heap(emu16 *m, walk *w, emu16_far root, bool is_short)
@@ -93,14 +91,7 @@ static emu16_status walk_heaps(emu16 *m, walk *w, const emu16_far *roots)
     return status;
 }
 
-static emu16_status walk_msc(emu16 *m, walk *w)
-{
-    static const char *const names[] = {"heap16_msc_version", "heap16_msc_near", "heap16_msc_far",
-                                        "heap16_msc_based", NULL};
-    return walk_each_module(m, w, names, walk_heaps);
-}
-
-extern const struct heap_driver *const msc_drivers[];
+extern const heap_driver msc_drivers[];
 
 static const allocator_form functions[] = {
     MALLOC_FAMILY("heap16_msc_n", "heap16_msc_n", ALLOCATOR_NEAR, ""),
@@ -118,4 +109,8 @@ static const allocator_form functions[] = {
     {0}};
 
 const heap_kind msc_heap_kind = {
-    .functions = functions, .walkers = {{"msc", walk_msc}}, .drivers = msc_drivers};
+    .functions = functions,
+    .walkers = {{"msc",
+                 walk_heaps,
+                 {"heap16_msc_version", "heap16_msc_near", "heap16_msc_far", "heap16_msc_based"}}},
+    .drivers = msc_drivers};

@@ -1,30 +1,16 @@
 /* The driver of tp55 and tp60. docs/heap-pascal.md lists its operations and fields. */
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "base/error.h"
 #include "heaps/pascal/pascal.h"
-#include "replay/driver.h"
+#include "replay/replay.h"
 
 #define RECORDED_HEAP_BYTES 131072U
 #define ALL_MEMORY 0x100000U
 #define FREE_ONE_AND_RETRY 2
 #define LAST_HEAP_ERROR_MODE 4
-
-enum {
-    OPEN_HEAP,
-    SET_HEAP_ERROR,
-    GET_MEM,
-    FREE_MEM,
-    MARK,
-    RELEASE,
-    MEM_AVAIL,
-    MAX_AVAIL
-};
-
-static const char *const functions[] = {
-    "open_heap",          "set_heap_error",     "heap16_tp_GetMem",
-    "heap16_tp_FreeMem",  "heap16_tp_Mark",     "heap16_tp_Release",
-    "heap16_tp_MemAvail", "heap16_tp_MaxAvail", NULL};
 
 static const replay_syntax extras[] = {{'d', "dn", true},  {'u', "n", false}, {'o', "n", false},
                                        {'e', "nI", false}, {'n', "n", false}, {'m', "i", true},
@@ -35,18 +21,13 @@ static const char *const settings[] = {"heapsize", NULL};
 typedef struct pascal_state {
     emu16_far variables, run_error, asked_count, asked_sizes; /* the guest's */
     uint32_t heap_bytes;                                      /* 0: the default */
-    uint32_t victim;   /* the slot that HeapError is to free, plus one */
-    emu16_far pointer; /* what this operation's GetMem or Mark gave */
+    uint32_t victim; /* the slot that HeapError is to free, plus one */
+
 } pascal_state;
 
 static pascal_state *state_of(replay *r)
 {
     return replay_state(r);
-}
-
-static int version_of(const replay *r)
-{
-    return replay_driver(r)->policy;
 }
 
 static uint32_t variable(replay *r, int32_t offset)
@@ -73,7 +54,7 @@ static emu16_status prepare(emu16 *m, const heap_driver *driver)
         .status;
 }
 
-static emu16_status set(replay *r, unsigned key, uint32_t value)
+static emu16_status set(replay *r, const char *key, uint32_t value)
 {
     (void)key;
     if (state_of(r)->variables != 0 || value == 0)
@@ -86,14 +67,14 @@ static emu16_status set(replay *r, unsigned key, uint32_t value)
 static emu16_status start(replay *r)
 {
     const uint32_t asked = state_of(r)->heap_bytes;
-    const uint32_t usual = replay_memory_is_given(r) ? ALL_MEMORY : RECORDED_HEAP_BYTES;
-    if (!replay_ask(r, OPEN_HEAP, EMU16_U16(version_of(r)), EMU16_U32(asked),
+    const uint32_t usual = r->memory_is_given ? ALL_MEMORY : RECORDED_HEAP_BYTES;
+    if (!replay_ask(r, "open_heap", EMU16_U16(r->driver->policy), EMU16_U32(asked),
                     EMU16_U32(asked != 0 ? asked : usual))
              .u16)
         return replay_fail(r, EMU16_NO_MEMORY, "DOS has no room for a heap of %" PRIu32 " bytes",
                            asked);
     *state_of(r) = (pascal_state){
-        .variables = replay_variable(r, version_of(r) == 55 ? "heap16_tp55" : "heap16_tp60"),
+        .variables = replay_variable(r, r->driver->policy == 55 ? "heap16_tp55" : "heap16_tp60"),
         .run_error = replay_variable(r, "run_error"),
         .asked_count = replay_variable(r, "asked_count"),
         .asked_sizes = replay_variable(r, "asked_sizes")};
@@ -105,16 +86,16 @@ static uint32_t asked_size(replay *r, uint32_t index)
     return replay_peek(r, emu16_far_add(state_of(r)->asked_sizes, (int32_t)index * 2), 2);
 }
 
-/* Tells HeapError its answer, and where the block that it is to free is now. */
+/* Tells the guest's HeapError function what to return, and which block to free first. */
 static emu16_status set_heap_error(replay *r, uint32_t mode)
 {
     const replay_block block = replay_block_of(r, state_of(r)->victim - 1);
-    return replay_ask(r, SET_HEAP_ERROR, EMU16_U16(mode),
+    return replay_ask(r, "set_heap_error", EMU16_U16(mode),
                       EMU16_U32(block.is_live ? block.pointer : 0), EMU16_U16(block.size))
         .status;
 }
 
-/* The first call of HeapError with a size has freed the block that `e 2 ID` named. */
+/* After `e 2 ID`, HeapError frees that block when it is first asked for a nonzero size. */
 static void account_for_victim(replay *r)
 {
     if (state_of(r)->victim != 0 && replay_peek(r, state_of(r)->asked_count, 2) != 0 &&
@@ -131,21 +112,12 @@ static emu16_status allocate(replay *r, const replay_step *step)
     if (step->stage == 0 && state_of(r)->victim != 0)
         set_heap_error(r, FREE_ONE_AND_RETRY);
     if (step->stage == 0 && size <= UINT16_MAX)
-        return replay_call(r, GET_MEM, EMU16_U16(size));
-    if (step->stage == 1) {
-        state_of(r)->pointer = step->result.u32;
+        return replay_call(r, "heap16_tp_GetMem", EMU16_U16(size));
+    if (step->stage == 1)
         account_for_victim(r);
-    }
-    const emu16_far pointer = state_of(r)->pointer;
-    if (step->letter != 'r' || !replay_block_of(r, step->slot).is_live) {
-        replay_allocated(r, pointer, size);
-    } else if (step->stage == 1 && pointer != 0) {
-        replay_copy(r, pointer, size);
-        return replay_call(r, FREE_MEM, EMU16_U32(step->block.pointer),
+    if (replay_take_new_block(r, step->result.u32, size))
+        return replay_call(r, "heap16_tp_FreeMem", EMU16_U32(step->block.pointer),
                            EMU16_U16(step->block.size));
-    } else {
-        replay_resized(r, pointer, size);
-    }
     return EMU16_OK;
 }
 
@@ -156,18 +128,18 @@ static emu16_status begin_other(replay *r, const replay_step *step)
         return replay_fail(r, EMU16_BAD_FILE, "a size in Turbo Pascal is at most 65535");
     switch (step->letter) {
     case 'f':
-        return !block->is_live
-                   ? EMU16_OK
-                   : replay_call(r, FREE_MEM, EMU16_U32(block->pointer), EMU16_U16(block->size));
+        return !block->is_live ? EMU16_OK
+                               : replay_call(r, "heap16_tp_FreeMem", EMU16_U32(block->pointer),
+                                             EMU16_U16(block->size));
     case 'd':
-        return replay_call(r, FREE_MEM, EMU16_U32(at_address(r, step->arguments[0])),
+        return replay_call(r, "heap16_tp_FreeMem", EMU16_U32(at_address(r, step->arguments[0])),
                            EMU16_U16(step->arguments[1]));
     case 'u':
-        return replay_call(r, FREE_MEM, EMU16_U32(0), EMU16_U16(step->arguments[0]));
+        return replay_call(r, "heap16_tp_FreeMem", EMU16_U32(0), EMU16_U16(step->arguments[0]));
     case 'm':
-        return replay_call(r, MARK);
+        return replay_call(r, "heap16_tp_Mark");
     case 'l':
-        return replay_call(r, RELEASE, EMU16_U32(block->pointer));
+        return replay_call(r, "heap16_tp_Release", EMU16_U32(block->pointer));
     case 'e':
         if (step->arguments[0] > LAST_HEAP_ERROR_MODE)
             return replay_fail(r, EMU16_BAD_FILE, "e takes a number from 0 to 4");
@@ -176,7 +148,7 @@ static emu16_status begin_other(replay *r, const replay_step *step)
                                   : 0;
         return set_heap_error(r, step->arguments[0]);
     case 'n':
-        if (version_of(r) != 55)
+        if (r->driver->policy != 55)
             return replay_fail(r, EMU16_BAD_FILE, "Turbo Pascal 6.0 has no FreeMin");
         replay_poke(r, emu16_far_add(state_of(r)->variables, TP55_FREE_MIN), 2, step->arguments[0]);
         return EMU16_OK;
@@ -188,7 +160,6 @@ static emu16_status begin_other(replay *r, const replay_step *step)
 static emu16_status advance(replay *r, const replay_step *step)
 {
     if (step->stage == 0) {
-        state_of(r)->pointer = 0;
         replay_poke(r, state_of(r)->asked_count, 2, 0);
     } else if (replay_peek(r, state_of(r)->run_error, 2) != 0) {
         replay_halt(r, replay_peek(r, state_of(r)->run_error, 2) == 203
@@ -207,47 +178,40 @@ static emu16_status advance(replay *r, const replay_step *step)
     return EMU16_OK;
 }
 
-typedef struct listing {
-    replay *replay;
-    const char *separator;
-} listing;
-
-static void list_hole(void *context, tp_hole hole)
-{
-    listing *list = context;
-    replay_append(list->replay, "%s%" PRId64 ":%" PRIu32, list->separator,
-                  from_origin(list->replay, hole.start), TP_BYTES(hole.size));
-    list->separator = ",";
-}
-
 static void describe_list(replay *r)
 {
-    listing list = {r, ""};
-    replay_field(r, "list=");
-    if (tp_each_hole(replay_machine(r), version_of(r), state_of(r)->variables, list_hole, &list))
-        replay_append(r, "%sdamaged", list.separator);
-    else if (*list.separator == '\0')
-        replay_append(r, "none");
+    const tp_free_list list =
+        tp_read_free_list(r->machine, r->driver->policy, state_of(r)->variables);
+    replay_field(r, "list=%s", list.holes.count == 0 && list.damage == 0 ? "none" : "");
+    for (size_t i = 0; i < list.holes.count; i++)
+        replay_append(r, "%s%" PRId64 ":%" PRIu32, i == 0 ? "" : ",",
+                      from_origin(r, list.holes.items[i].start),
+                      TP_BYTES(list.holes.items[i].size));
+    if (list.damage != 0)
+        replay_append(r, "%sdamaged", list.holes.count == 0 ? "" : ",");
+    if (list.is_out_of_memory)
+        replay_note(r, error_no_memory(machine_error(r->machine)));
+    free(list.holes.items);
 }
 
 static void describe_variables(replay *r)
 {
     const emu16_far free_ptr = variable(r, TP55_FREE_PTR);
     replay_field(r, "HeapPtr=%" PRId64, from_origin(r, variable(r, TP_HEAP_PTR)));
-    if (version_of(r) == 55)
+    if (r->driver->policy == 55)
         replay_field(r, "FreePtr=%" PRId64, from_origin(r, TP55_FRONT(free_ptr)));
     else
         replay_field(r, "FreeList=%" PRId64, from_origin(r, variable(r, TP60_FREE_LIST)));
-    replay_field(r, "MemAvail=%" PRIu32, replay_ask(r, MEM_AVAIL).u32);
-    replay_field(r, "MaxAvail=%" PRIu32, replay_ask(r, MAX_AVAIL).u32);
+    replay_field(r, "MemAvail=%" PRIu32, replay_ask(r, "heap16_tp_MemAvail").u32);
+    replay_field(r, "MaxAvail=%" PRIu32, replay_ask(r, "heap16_tp_MaxAvail").u32);
 }
 
-static emu16_status describe(replay *r, const replay_step *step)
+static void describe(replay *r, const replay_step *step)
 {
     const uint32_t error = replay_peek(r, state_of(r)->run_error, 2);
     if (error != 0) {
         replay_field(r, "error=%" PRIu32, error);
-        return EMU16_OK;
+        return;
     }
     emu16_far pointer;
     if (replay_outcome(r, &pointer) && pointer == 0)
@@ -260,12 +224,11 @@ static emu16_status describe(replay *r, const replay_step *step)
     const uint32_t calls = replay_peek(r, state_of(r)->asked_count, 2);
     for (uint32_t i = 0; i < calls; i++)
         replay_append(r, "%s%" PRIu32, i == 0 ? " HeapError=" : ",", asked_size(r, i));
-    return EMU16_OK;
 }
 
 static uint32_t footprint(replay *r)
 {
-    const uint32_t records = version_of(r) == 55 ? TP55_RECORDS(variable(r, TP55_FREE_PTR)) : 0;
+    const uint32_t records = r->driver->policy == 55 ? TP55_RECORDS(variable(r, TP55_FREE_PTR)) : 0;
     return (uint32_t)from_origin(r, variable(r, TP_HEAP_PTR)) +
            records * (uint32_t)sizeof(tp55_record);
 }
@@ -273,12 +236,11 @@ static uint32_t footprint(replay *r)
 #define PASCAL_DRIVER(name, summary, version)                                                      \
     {                                                                                              \
         .info = {name, summary, "ls", ""}, .family = "pascal", .policy = (version),                \
-        .functions = functions, .extras = extras, .settings = settings,                            \
-        .state_size = sizeof(pascal_state), .prepare = prepare, .set = set, .start = start,        \
-        .advance = advance, .describe = describe, .footprint = footprint                           \
+        .extras = extras, .settings = settings, .state_size = sizeof(pascal_state),                \
+        .prepare = prepare, .set = set, .start = start, .advance = advance, .describe = describe,  \
+        .footprint = footprint                                                                     \
     }
 
-static const heap_driver tp55_driver = PASCAL_DRIVER("tp55", "Turbo Pascal 5.5", 55);
-static const heap_driver tp60_driver = PASCAL_DRIVER("tp60", "Turbo Pascal 6.0 and 7.0", 60);
-
-const heap_driver *const pascal_drivers[] = {&tp55_driver, &tp60_driver, NULL};
+const heap_driver pascal_drivers[] = {PASCAL_DRIVER("tp55", "Turbo Pascal 5.5", 55),
+                                      PASCAL_DRIVER("tp60", "Turbo Pascal 6.0 and 7.0", 60),
+                                      {.info.name = NULL}};

@@ -1,19 +1,23 @@
-/* The Turbo Pascal heaps. Used blocks have no header, so all between two holes is one block. */
+/*
+ * The Turbo Pascal heaps. Used blocks have no header, so the bytes between two holes are reported
+ * as one block.
+ */
 #include <stdlib.h>
 
 #include "base/array.h"
 #include "base/bytes.h"
 #include "base/error.h"
+#include "base/sorted.h"
 #include "heaps/pascal/pascal.h"
 #include "inspect/walker.h"
+#include "replay/driver.h"
 
 static bool is_place(tp_place place)
 {
     return (place & ~TP_PLACE_MASK) == 0;
 }
 
-static emu16_far each_hole_55(emu16 *m, const uint8_t *variables, tp_hole_visitor *visit,
-                              void *context)
+static emu16_far read_holes_55(emu16 *m, const uint8_t *variables, tp_free_list *list)
 {
     const emu16_far free_ptr = load32(variables + TP55_FREE_PTR);
     for (uint32_t i = 0; i < TP55_RECORDS(free_ptr); i++) {
@@ -25,13 +29,13 @@ static emu16_far each_hole_55(emu16 *m, const uint8_t *variables, tp_hole_visito
         const tp_place end = load32(record + offsetof(tp55_record, end));
         if (!is_place(start) || !is_place(end) || end <= start)
             return at;
-        visit(context, (tp_hole){start, TP_SUBTRACT(end, start)});
+        list->is_out_of_memory |=
+            !ARRAY_PUSH(&list->holes, (tp_hole){start, TP_SUBTRACT(end, start)});
     }
     return 0;
 }
 
-static emu16_far each_hole_60(emu16 *m, const uint8_t *variables, tp_hole_visitor *visit,
-                              void *context)
+static emu16_far read_holes_60(emu16 *m, const uint8_t *variables, tp_free_list *list)
 {
     const tp_place top = load32(variables + TP_HEAP_PTR);
     for (tp_place hole = load32(variables + TP60_FREE_LIST); hole != top;) {
@@ -42,37 +46,19 @@ static emu16_far each_hole_60(emu16 *m, const uint8_t *variables, tp_hole_visito
         const tp_place size = load32(record + offsetof(tp60_record, size));
         if (!is_place(size) || size == 0 || next <= hole)
             return hole | (hole == 0);
-        visit(context, (tp_hole){hole, size});
+        list->is_out_of_memory |= !ARRAY_PUSH(&list->holes, (tp_hole){hole, size});
         hole = next;
     }
     return 0;
 }
 
-emu16_far tp_each_hole(emu16 *m, int version, emu16_far variables, tp_hole_visitor *visit,
-                       void *context)
+tp_free_list tp_read_free_list(emu16 *m, int version, emu16_far variables)
 {
+    tp_free_list list = {.damage = variables};
     const uint8_t *view = machine_view(m, variables, TP_VARIABLE_BYTES);
-    if (view == NULL)
-        return variables;
-    return (version == 55 ? each_hole_55 : each_hole_60)(m, view, visit, context);
-}
-
-typedef struct hole_list {
-    ARRAY(tp_hole) holes;
-    bool failed;
-} hole_list;
-
-static void keep_hole(void *context, tp_hole hole)
-{
-    hole_list *list = context;
-    list->failed |= !ARRAY_PUSH(&list->holes, hole);
-}
-
-static int by_address(const void *left, const void *right)
-{
-    const tp_hole *a = left;
-    const tp_hole *b = right;
-    return (a->start > b->start) - (a->start < b->start);
+    if (view != NULL)
+        list.damage = (version == 55 ? read_holes_55 : read_holes_60)(m, view, &list);
+    return list;
 }
 
 static bool report(walk *w, tp_place start, tp_place end, uint32_t overhead, bool used)
@@ -82,7 +68,7 @@ static bool report(walk *w, tp_place start, tp_place end, uint32_t overhead, boo
 }
 
 static emu16_status report_blocks(walk *w, int version, const uint8_t *variables,
-                                  const hole_list *list)
+                                  const tp_free_list *list)
 {
     const emu16_far free_ptr = load32(variables + TP55_FREE_PTR);
     const tp_place end = version == 55 ? TP55_FRONT(free_ptr) : load32(variables + TP60_HEAP_END);
@@ -106,37 +92,35 @@ static emu16_status report_blocks(walk *w, int version, const uint8_t *variables
     return EMU16_OK;
 }
 
-static emu16_status walk_version(emu16 *m, walk *w, int version, const char *name)
+static emu16_status walk_version(emu16 *m, walk *w, int version, emu16_far root)
 {
-    emu16_symbol symbol;
-    if (!emu16_has_symbol(m, name, &symbol))
-        return EMU16_OK;
-    const uint8_t *variables = machine_view(m, symbol.address, TP_VARIABLE_BYTES);
+    const uint8_t *variables = machine_view(m, root, TP_VARIABLE_BYTES);
     if (variables == NULL || load32(variables + TP_HEAP_ORG) == 0)
         return EMU16_OK;
 
-    hole_list list = {0};
-    const emu16_far bad = tp_each_hole(m, version, symbol.address, keep_hole, &list);
-    if (list.holes.count > 1)
-        qsort(list.holes.items, list.holes.count, sizeof(tp_hole), by_address);
-    const emu16_status status = list.failed ? error_no_memory(machine_error(m))
-                                : bad != 0  ? walk_damage(w, bad, "a free-list record is not valid")
-                                            : report_blocks(w, version, variables, &list);
+    const tp_free_list list = tp_read_free_list(m, version, root);
+    emu16_status status;
+    if (list.is_out_of_memory || !sorted_sort(SORTED(list.holes.items, list.holes.count, start)))
+        status = error_no_memory(machine_error(m));
+    else if (list.damage != 0)
+        status = walk_damage(w, list.damage, "a free-list record is not valid");
+    else
+        status = report_blocks(w, version, variables, &list);
     free(list.holes.items);
     return status;
 }
 
-static emu16_status walk_tp55(emu16 *m, walk *w)
+static emu16_status walk_tp55(emu16 *m, walk *w, const emu16_far *roots)
 {
-    return walk_version(m, w, 55, "heap16_tp55");
+    return walk_version(m, w, 55, roots[0]);
 }
 
-static emu16_status walk_tp60(emu16 *m, walk *w)
+static emu16_status walk_tp60(emu16 *m, walk *w, const emu16_far *roots)
 {
-    return walk_version(m, w, 60, "heap16_tp60");
+    return walk_version(m, w, 60, roots[0]);
 }
 
-extern const struct heap_driver *const pascal_drivers[];
+extern const heap_driver pascal_drivers[];
 
 static const allocator_form functions[] = {
     {"heap16_tp_GetMem", ALLOCATOR_ALLOCATE, ALLOCATOR_FAR, "s"},
@@ -147,10 +131,11 @@ static const allocator_form functions[] = {
      ALLOCATOR_UPKEEP, ALLOCATOR_FAR, ""},
     {0}};
 
-const heap_kind pascal_heap_kind = {.functions = functions,
-                                    .walkers = {{"tp55", walk_tp55}, {"tp60", walk_tp60}},
-                                    .free_granule = TP60_GRANULE,
-                                    .has_one_arena = true,
-                                    .cannot_fail = true,
-                                    .telltale = "HeapPtr",
-                                    .drivers = pascal_drivers};
+const heap_kind pascal_heap_kind = {
+    .functions = functions,
+    .walkers = {{"tp55", walk_tp55, {"heap16_tp55"}}, {"tp60", walk_tp60, {"heap16_tp60"}}},
+    .free_granule = TP60_GRANULE,
+    .has_one_arena = true,
+    .cannot_fail = true,
+    .telltale = "HeapPtr",
+    .drivers = pascal_drivers};

@@ -2,6 +2,7 @@
 #ifndef EMU16_INSPECT_PASCAL_H
 #define EMU16_INSPECT_PASCAL_H
 
+#include "base/array.h"
 #include "emu16/base.h"
 #include "pascal/layout.h"
 
@@ -9,10 +10,13 @@ typedef struct tp_hole {
     tp_place start, size;
 } tp_hole;
 
-typedef void tp_hole_visitor(void *context, tp_hole hole);
+typedef struct tp_free_list {
+    ARRAY(tp_hole) holes;
+    emu16_far damage; /* where the first invalid record is, or 0 */
+    bool is_out_of_memory;
+} tp_free_list;
 
-/* `version` is 55 or 60. Returns 0, or where the first record that makes no sense is. */
-emu16_far tp_each_hole(emu16 *m, int version, emu16_far variables, tp_hole_visitor *visit,
-                       void *context);
+/* `version` is 55 or 60. The caller frees `holes.items`. */
+tp_free_list tp_read_free_list(emu16 *m, int version, emu16_far variables);
 
 #endif
