@@ -12,7 +12,10 @@ static bool is_watch(const breakpoint *b)
     return b->rule.trigger >= EMU16_ON_CHANGE && b->rule.trigger <= EMU16_ON_ACCESS;
 }
 
-/* `lead` is 1 if an instruction had to run for the hit. Returns the hit, if this one is kept. */
+/*
+ * Records a hit, and returns it if it is the one to keep. `lead` is 1 for a watchpoint, which is
+ * hit only after its instruction has run, and otherwise 0.
+ */
 static hit *sense(emu16_debugger *d, unsigned number, uint64_t moment, unsigned lead)
 {
     if (d->sensing == SENSE_NOTHING || (d->only_goal && number != GOAL))
@@ -115,8 +118,7 @@ static void on_transfer(void *context, emu16_far pointer, uint32_t size, bool is
     }
 }
 
-/* Finds the watched bytes again, since a Win16 block can move. True if they are not as they were.
- */
+/* Reads the watched bytes again, as a Win16 block can move. True if they have changed. */
 static bool reread(emu16_debugger *d, breakpoint *b)
 {
     const uint8_t *bytes = machine_view(d->machine, b->rule.place, b->rule.size);
@@ -161,9 +163,9 @@ static void on_call(void *context)
     sense_outside_writes(context, "the host");
 }
 
-static void on_restore(void *context)
+void breakpoints_reread(void *debugger)
 {
-    emu16_debugger *d = context;
+    emu16_debugger *d = debugger;
     for (size_t i = 0; i < d->breakpoints.count; i++) {
         breakpoint *b = &d->breakpoints.items[i];
         b->is_touched = false;
@@ -172,13 +174,8 @@ static void on_restore(void *context)
     }
 }
 
-void breakpoints_reread(emu16_debugger *d)
-{
-    on_restore(d);
-}
-
 /* The machine pays for watching accesses only while there is a watchpoint. */
-static emu16_status observe(emu16_debugger *d)
+emu16_status breakpoints_observe(emu16_debugger *d)
 {
     bool has_watch = false;
     for (size_t i = 0; i < d->breakpoints.count; i++)
@@ -190,22 +187,15 @@ static emu16_status observe(emu16_debugger *d)
                                    .transfer = on_transfer,
                                    .service = on_service,
                                    .called = on_call,
-                                   .restored = on_restore,
+                                   .restored = breakpoints_reread,
                                    .context = d};
     return emu16_add_observer(d->machine, &d->observer);
 }
 
-emu16_status breakpoints_start(emu16_debugger *d)
-{
-    return observe(d);
-}
-
-void breakpoints_end(emu16_debugger *d)
+void breakpoints_delete_all(emu16_debugger *d)
 {
     while (d->breakpoints.count > 0)
         emu16_debug_delete(d, d->breakpoints.items[0].number);
-    emu16_remove_observer(d->machine, &d->observer);
-    free(d->breakpoints.items);
 }
 
 static emu16_status arm(emu16_debugger *d, breakpoint *b)
@@ -231,7 +221,7 @@ static emu16_status arm(emu16_debugger *d, breakpoint *b)
     return b->number == GOAL ? EMU16_OK : emu16_read(m, b->rule.place, b->bytes, b->rule.size);
 }
 
-static bool add(emu16_debugger *d, breakpoint b)
+bool breakpoints_add(emu16_debugger *d, breakpoint b)
 {
     b.rule.service[sizeof b.rule.service - 1] = '\0';
     if (!ARRAY_RESERVE(&d->breakpoints, d->breakpoints.count + 1)) {
@@ -242,27 +232,24 @@ static bool add(emu16_debugger *d, breakpoint b)
     if (status != EMU16_OK && d->is_at_end && debugger_now(d) > d->checkpoints.items[0].moment) {
         /* A Win16 program's selectors go when it exits, but are wanted for going back. */
         const uint64_t end = debugger_now(d);
-        (void)timeline_seek(d, end - 1);
+        (void)emu16_debug_go_to(d, end - 1);
         status = arm(d, &b);
         const emu16_error reason = *emu16_last_error(d->machine);
-        (void)timeline_seek(d, end);
+        (void)emu16_debug_go_to(d, end);
         *machine_error(d->machine) = reason;
     }
     if (status != EMU16_OK)
         return false;
     d->breakpoints.items[d->breakpoints.count++] = b;
     breakpoints_reread(d);
-    return observe(d) == EMU16_OK;
+    return breakpoints_observe(d) == EMU16_OK;
 }
 
 unsigned emu16_debug_break(emu16_debugger *d, const emu16_breakpoint *rule)
 {
-    return add(d, (breakpoint){.rule = *rule, .number = d->last_number + 1}) ? ++d->last_number : 0;
-}
-
-bool breakpoints_set_goal(emu16_debugger *d, const breakpoint *goal)
-{
-    return add(d, *goal);
+    return breakpoints_add(d, (breakpoint){.rule = *rule, .number = d->last_number + 1})
+               ? ++d->last_number
+               : 0;
 }
 
 const breakpoint *breakpoints_find(const emu16_debugger *d, unsigned number)
@@ -283,6 +270,6 @@ bool emu16_debug_delete(emu16_debugger *d, unsigned number)
         emu16_remove_breakpoint(d->machine, b->rule.place);
     const size_t index = (size_t)(b - d->breakpoints.items);
     memmove(&d->breakpoints.items[index], b + 1, (--d->breakpoints.count - index) * sizeof *b);
-    (void)observe(d);
+    (void)breakpoints_observe(d);
     return true;
 }

@@ -12,12 +12,29 @@ typedef struct request {
     char *rest;         /* what is left of the line */
     const char *format; /* what followed a slash in the command's name, as in x/4w; or "" */
     int variant;        /* from the command table */
+    /*
+     * EMU16_EXITED after "quit", or the first failure, whose reason is the machine's last error.
+     * After a failure the parsers read nothing and give zeros, so a command need only check once,
+     * before it acts.
+     */
+    emu16_status status;
 } request;
 
-/* A status other than EMU16_OK or EMU16_EXITED has its reason in the machine's last error. */
-typedef emu16_status command_function(request *r);
+/* Words that a command leaves unread are refused after it returns. */
+typedef void command_function(request *r);
 
-#define refuse(r, ...) machine_fail((r)->machine, EMU16_BAD_ARGUMENT, __VA_ARGS__)
+/* Keeps `status` if it is the first failure. Returns whether all is still well. */
+static inline bool succeeds(request *r, emu16_status status)
+{
+    if (r->status == EMU16_OK)
+        r->status = status;
+    return r->status == EMU16_OK;
+}
+
+#define refuse(r, ...)                                                                             \
+    ((r)->status = (r)->status != EMU16_OK                                                         \
+                       ? (r)->status                                                               \
+                       : machine_fail((r)->machine, EMU16_BAD_ARGUMENT, __VA_ARGS__))
 
 /* values.c */
 typedef enum value_kind {
@@ -37,18 +54,19 @@ uint16_t *register_at(emu16_registers *registers, size_t index);
 /* -1 if `name`, with or without a $, is no register. */
 int register_named(const char *name, size_t length);
 
-/* Words are parted by spaces, commas, brackets and equals signs. NULL after the last. */
+/* Words are separated by spaces, commas, parentheses and equals signs. NULL after the last. */
 char *next_word(request *r);
-emu16_status expect_no_more(request *r);
-emu16_status parse_value(request *r, const char *word, value *result);
+/* Refuses any further word. Returns whether the whole line was sound. */
+bool expect_no_more(request *r);
+value parse_value(request *r, const char *word);
 /* A value, with a variable read as a word. */
-emu16_status parse_number(request *r, const char *word, value *result);
+value parse_number(request *r, const char *word);
 /* A pointer, a symbol, FILE:LINE, or an offset in DS. NULL is refused. */
-emu16_status parse_place(request *r, const char *word, emu16_far *place);
-/* The next word as a count, or `*count` unchanged if there is none. */
-emu16_status parse_count(request *r, uint64_t *count);
+emu16_far parse_place(request *r, const char *word);
+/* The next word as a count, or `otherwise` if there is none. */
+uint64_t parse_count(request *r, uint64_t otherwise);
 /* A place in code, or a line of the current file. */
-emu16_status parse_code(request *r, const char *word, emu16_far *code);
+emu16_far parse_code(request *r, const char *word);
 
 /* display.c */
 typedef enum colour {
@@ -84,7 +102,9 @@ void show_breakpoint(const request *r, unsigned number, const emu16_breakpoint *
 
 /* command_code.c */
 command_function command_backtrace, command_disassemble, command_list, command_directory;
-/* Source beside instructions; only those of `function`, unless that is 0. Returns where it ended.
+/*
+ * Lists instructions with their source, and returns where it stopped. If `function` is not 0, it
+ * stops at the end of that function.
  */
 emu16_far show_listing(const request *r, emu16_far code, uint64_t count, emu16_far function);
 

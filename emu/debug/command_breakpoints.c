@@ -27,24 +27,20 @@ void show_breakpoint(const request *r, unsigned number, const emu16_breakpoint *
         break;
     default:
         text_print(r->out, "Watchpoint %u on %s %u byte%s at %s", number, watched[rule->trigger],
-                   rule->size, rule->size == 1 ? "" : "s", label.text);
+                   rule->size, text_plural(rule->size), label.text);
     }
 }
 
-static emu16_status set_breakpoint(request *r, const emu16_breakpoint *rule)
+static void set_breakpoint(request *r, const emu16_breakpoint *rule)
 {
-    const emu16_status status = expect_no_more(r);
-    if (status != EMU16_OK)
-        return status;
-    const unsigned number = emu16_debug_break(r->debugger, rule);
-    if (number == 0)
-        return EMU16_BAD_ARGUMENT;
+    const unsigned number = expect_no_more(r) ? emu16_debug_break(r->debugger, rule) : 0;
+    if (!succeeds(r, number != 0 ? EMU16_OK : EMU16_BAD_ARGUMENT))
+        return;
     show_breakpoint(r, number, rule);
     const emu16_location place = emu16_locate(r->machine, rule->place);
     if (rule->trigger == EMU16_ON_CODE && place.file != NULL)
         text_print(r->out, ", %s:%u", place.file, place.line);
     text_print(r->out, "\n");
-    return EMU16_OK;
 }
 
 static bool is_one_of(const char *word, const char *one, const char *other)
@@ -52,7 +48,10 @@ static bool is_one_of(const char *word, const char *one, const char *other)
     return strcmp(word, one) == 0 || strcmp(word, other) == 0;
 }
 
-/* The historical heaps have names of their own, so for them these mean the trace's operations. */
+/*
+ * In a replay whose heap has no function called malloc, realloc or free, a breakpoint on that name
+ * stops before the trace's a, r or f operations. Returns that letter, or 0.
+ */
 static char letter_for(const request *r, const char *word)
 {
     if (r->debugger->replay == NULL || emu16_has_symbol(r->machine, word, NULL))
@@ -62,58 +61,48 @@ static char letter_for(const request *r, const char *word)
     return (char)(is_one_of(word, "realloc", "free") ? word[0] : '\0');
 }
 
-emu16_status command_break(request *r)
+void command_break(request *r)
 {
     emu16_breakpoint rule = {.place = debugger_here(r->debugger),
                              .is_temporary = r->variant & TEMPORARY};
     const char *word = next_word(r);
-    emu16_status status = EMU16_OK;
     if (word != NULL && is_one_of(word, "service", "syscall")) {
         const char *name = next_word(r);
         rule.trigger = EMU16_ON_SERVICE;
         (void)snprintf(rule.service, sizeof rule.service, "%s", name != NULL ? name : "");
     } else if (word != NULL && is_one_of(word, "operation", "op")) {
         rule.trigger = EMU16_ON_OPERATION;
-        status = r->debugger->replay != NULL ? parse_count(r, &rule.operation)
-                                             : refuse(r, "only a trace has operations");
+        if (r->debugger->replay == NULL)
+            refuse(r, "only a trace has operations");
+        rule.operation = parse_count(r, 0);
     } else if (word != NULL && (rule.letter = letter_for(r, word)) != '\0') {
         rule.trigger = EMU16_ON_OPERATION;
     } else if (word != NULL) {
-        status = parse_code(r, word, &rule.place);
+        rule.place = parse_code(r, word);
     }
-    return status == EMU16_OK ? set_breakpoint(r, &rule) : status;
+    set_breakpoint(r, &rule);
 }
 
-emu16_status command_watch(request *r)
+void command_watch(request *r)
 {
-    emu16_breakpoint rule = {.trigger = (emu16_trigger)r->variant};
-    uint64_t size = 2;
-    emu16_status status = parse_place(r, next_word(r), &rule.place);
-    if (status == EMU16_OK)
-        status = parse_count(r, &size);
+    emu16_breakpoint rule = {(emu16_trigger)r->variant, .place = parse_place(r, next_word(r))};
+    const uint64_t size = parse_count(r, 2);
     rule.size = size < UINT32_MAX ? (uint32_t)size : UINT32_MAX;
-    return status == EMU16_OK ? set_breakpoint(r, &rule) : status;
+    set_breakpoint(r, &rule);
 }
 
-emu16_status command_delete(request *r)
+void command_delete(request *r)
 {
     emu16_debugger *d = r->debugger;
-    if (r->rest[strspn(r->rest, " \t\r\n")] == '\0') {
-        while (d->breakpoints.count > 0)
-            emu16_debug_delete(d, d->breakpoints.items[0].number);
-        return EMU16_OK;
-    }
-    for (;;) {
-        uint64_t number = UINT64_MAX;
-        const emu16_status status = parse_count(r, &number);
-        if (status != EMU16_OK || number == UINT64_MAX)
-            return status;
+    uint64_t number = parse_count(r, UINT64_MAX);
+    if (number == UINT64_MAX && r->status == EMU16_OK)
+        breakpoints_delete_all(d);
+    for (; number != UINT64_MAX && r->status == EMU16_OK; number = parse_count(r, UINT64_MAX))
         if (number > d->last_number || !emu16_debug_delete(d, (unsigned)number))
-            return refuse(r, "there is no breakpoint %" PRIu64, number);
-    }
+            refuse(r, "there is no breakpoint %" PRIu64, number);
 }
 
-emu16_status command_breakpoints(request *r)
+void command_breakpoints(request *r)
 {
     const emu16_debugger *d = r->debugger;
     if (d->breakpoints.count == 0)
@@ -122,5 +111,4 @@ emu16_status command_breakpoints(request *r)
         show_breakpoint(r, d->breakpoints.items[i].number, &d->breakpoints.items[i].rule);
         text_print(r->out, "\n");
     }
-    return expect_no_more(r);
 }

@@ -10,18 +10,16 @@
 #define UNNAMED_INSTRUCTIONS 16
 #define LISTED_LINES 10
 
-emu16_status command_backtrace(request *r)
+void command_backtrace(request *r)
 {
-    uint64_t wanted = DEFAULT_FRAMES;
-    const emu16_status status = parse_count(r, &wanted);
-    if (status != EMU16_OK)
-        return status;
+    const uint64_t wanted = parse_count(r, DEFAULT_FRAMES);
+    if (r->status != EMU16_OK)
+        return;
     emu16_far frames[MAX_FRAMES];
     const size_t count = emu16_backtrace(r->machine, frames, MAX_FRAMES);
     emu16_write_frames(r->machine, frames, count < wanted ? count : wanted, r->out);
     if (count > wanted)
         text_print(r->out, "    and %zu more\n", count - (size_t)wanted);
-    return expect_no_more(r);
 }
 
 emu16_far show_listing(const request *r, emu16_far code, uint64_t count, emu16_far function)
@@ -44,40 +42,34 @@ emu16_far show_listing(const request *r, emu16_far code, uint64_t count, emu16_f
     return code;
 }
 
-emu16_status command_disassemble(request *r)
+void command_disassemble(request *r)
 {
     const char *word = next_word(r);
-    emu16_far code = debugger_here(r->debugger);
-    uint64_t count = 0;
-    emu16_status status = word != NULL ? parse_place(r, word, &code) : EMU16_OK;
-    if (status == EMU16_OK)
-        status = parse_count(r, &count);
-    if (status != EMU16_OK)
-        return status;
+    const emu16_far code = word != NULL ? parse_place(r, word) : debugger_here(r->debugger);
+    const uint64_t count = parse_count(r, 0);
+    if (r->status != EMU16_OK)
+        return;
     const emu16_symbol function = emu16_locate(r->machine, code).symbol;
     if (count == 0 && function.name != NULL && function.is_code)
         show_listing(r, function.address, MAX_LISTED_INSTRUCTIONS, function.address);
     else
         show_listing(r, code, count != 0 ? count : UNNAMED_INSTRUCTIONS, 0);
-    return expect_no_more(r);
 }
 
-emu16_status command_list(request *r)
+void command_list(request *r)
 {
     emu16_debugger *d = r->debugger;
     const char *word = next_word(r);
     const emu16_location here = emu16_locate(r->machine, debugger_here(d));
     const bool goes_on = word == NULL && d->next_source_line != 0;
-    if (!goes_on) {
-        d->next_listing = debugger_here(d);
-        const emu16_status status = word != NULL ? parse_code(r, word, &d->next_listing) : EMU16_OK;
-        if (status != EMU16_OK)
-            return status;
-    }
+    if (!goes_on)
+        d->next_listing = word != NULL ? parse_code(r, word) : debugger_here(d);
     const emu16_location place = emu16_locate(r->machine, d->next_listing);
     if (place.file == NULL)
-        return refuse(r, "the map has no source line for %s",
-                      emu16_label_of(r->machine, d->next_listing).text);
+        refuse(r, "the map has no source line for %s",
+               emu16_label_of(r->machine, d->next_listing).text);
+    if (r->status != EMU16_OK)
+        return;
     const uint32_t first = goes_on                         ? d->next_source_line
                            : place.line > LISTED_LINES / 2 ? place.line - LISTED_LINES / 2
                                                            : 1;
@@ -87,19 +79,20 @@ emu16_status command_list(request *r)
         line++;
     d->next_source_line = line;
     if (line == first)
-        return refuse(r, "cannot read line %u of %s; \"directory FOLDER\" says where sources are",
-                      line, place.file);
-    return expect_no_more(r);
+        refuse(r, "cannot read line %u of %s; \"directory FOLDER\" says where sources are", line,
+               place.file);
 }
 
-emu16_status command_directory(request *r)
+void command_directory(request *r)
 {
     /* The rest of the line, since a folder's name may hold spaces. */
     char *folder = r->rest + strspn(r->rest, " \t");
     folder[strcspn(folder, "\r\n")] = '\0';
-    if (folder[0] == '\0')
-        return refuse(r, "give the folder that holds the sources");
+    r->rest = strchr(folder, '\0');
+    if (folder[0] == '\0') {
+        refuse(r, "give the folder that holds the sources");
+        return;
+    }
     display_free(r->debugger);
     r->debugger->source_folder = strdup(folder);
-    return EMU16_OK;
 }

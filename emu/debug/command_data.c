@@ -8,8 +8,9 @@
 
 #define MAX_EXAMINED 0x10000U
 #define MAX_STRING 200U
+#define CALL_SLICE 1000000U /* instructions between looks for Ctrl-C */
 
-emu16_status command_registers(request *r)
+void command_registers(request *r)
 {
     const emu16_registers g = emu16_get_registers(r->machine);
     const emu16_counts counts = emu16_get_counts(r->machine);
@@ -20,7 +21,6 @@ emu16_status command_registers(request *r)
     show_flags(r, g.flags);
     text_print(r->out, "\n%" PRIu64 " instructions, %" PRIu64 " cycles on an 8088\n",
                counts.instructions, counts.cycles_8088);
-    return expect_no_more(r);
 }
 
 typedef struct dump_format {
@@ -30,26 +30,24 @@ typedef struct dump_format {
 } dump_format;
 
 /* gdb's letters: b, h and w are 1, 2 and 4 bytes. */
-static emu16_status parse_format(request *r, dump_format *format)
+static dump_format parse_format(request *r)
 {
     char *letters;
     const unsigned long count = strtoul(r->format, &letters, 10);
-    *format = (dump_format){.unit = 1, .style = 'x'};
+    dump_format format = {.unit = 1, .style = 'x'};
     for (; *letters != '\0'; letters++) {
-
         if (strchr("bhw", *letters) != NULL)
-            format->unit = *letters == 'b' ? 1 : *letters == 'h' ? 2 : 4;
+            format.unit = *letters == 'b' ? 1 : *letters == 'h' ? 2 : 4;
         else if (strchr("xduasi", *letters) != NULL)
-            format->style = *letters;
+            format.style = *letters;
         else
-            return refuse(r, "'%c' is not one of the formats x d u a s i, or the sizes b h w",
-                          *letters);
+            refuse(r, "'%c' is not one of the formats x d u a s i, or the sizes b h w", *letters);
     }
-    if (format->style == 'a')
-        format->unit = 4;
-    const uint32_t one_row = strchr("asi", format->style) != NULL ? 1 : 16 / format->unit;
-    format->count = count == 0 ? one_row : count < MAX_EXAMINED ? (uint32_t)count : MAX_EXAMINED;
-    return EMU16_OK;
+    if (format.style == 'a')
+        format.unit = 4;
+    const uint32_t one_row = strchr("asi", format.style) != NULL ? 1 : 16 / format.unit;
+    format.count = count == 0 ? one_row : count < MAX_EXAMINED ? (uint32_t)count : MAX_EXAMINED;
+    return format;
 }
 
 static void show_unit(const request *r, const uint8_t *bytes, const dump_format *format)
@@ -113,137 +111,123 @@ static emu16_status show_string(const request *r, emu16_far *at)
     return status;
 }
 
-emu16_status command_examine(request *r)
+void command_examine(request *r)
 {
     emu16_far *at = &r->debugger->next_dump;
+    const dump_format format = parse_format(r);
     const char *word = next_word(r);
-    dump_format format;
-    emu16_status status = parse_format(r, &format);
-    if (status == EMU16_OK && (word != NULL || *at == 0))
-        status = parse_place(r, word, at);
-    if (status != EMU16_OK || (status = expect_no_more(r)) != EMU16_OK)
-        return status;
+    const emu16_far start = word != NULL || *at == 0 ? parse_place(r, word) : *at;
+    if (!expect_no_more(r))
+        return;
+    *at = start;
     if (format.style == 'i') {
         *at = show_listing(r, *at, format.count, 0);
-        return EMU16_OK;
+        return;
     }
     const uint32_t per_row = strchr("as", format.style) != NULL ? 1 : 16 / format.unit;
-    for (uint32_t left = format.count, row; status == EMU16_OK && left > 0; left -= row) {
-        row = left < per_row ? left : per_row;
-        status = format.style == 's' ? show_string(r, at) : show_row(r, at, row, &format);
+    for (uint32_t left = format.count, row; r->status == EMU16_OK && left > 0; left -= row) {
+        row = smaller(left, per_row);
+        r->status = format.style == 's' ? show_string(r, at) : show_row(r, at, row, &format);
     }
-    return status;
 }
 
-emu16_status command_print(request *r)
+void command_print(request *r)
 {
-    value v;
-    const emu16_status status = parse_value(r, next_word(r), &v);
-    if (status != EMU16_OK)
-        return status;
+    const value v = parse_value(r, next_word(r));
+    if (r->status != EMU16_OK)
+        return;
     uint8_t bytes[4];
     if (v.kind == VALUE_POINTER) {
         text_print(r->out, "%s\n", emu16_label_of(r->machine, v.bits).text);
     } else if (v.kind != VALUE_VARIABLE) {
         text_print(r->out, "%u (0x%X)\n", v.bits, v.bits);
-    } else if (emu16_read(r->machine, v.bits, bytes, 2) != EMU16_OK) {
-        return EMU16_BAD_ARGUMENT;
-    } else {
+    } else if (succeeds(r, emu16_read(r->machine, v.bits, bytes, 2))) {
         /* A map gives no types, so both likely readings are shown. */
         text_print(r->out, "%u (0x%X)", load16(bytes), load16(bytes));
         if (emu16_read(r->machine, v.bits, bytes, 4) == EMU16_OK)
             text_print(r->out, "; as a far pointer %04X:%04X", load16(bytes + 2), load16(bytes));
         text_print(r->out, "\n");
     }
-    return expect_no_more(r);
 }
 
-static emu16_status assign(request *r, const char *target, value v)
+static void assign(request *r, const char *target, value v)
 {
     const int index = register_named(target, strlen(target));
     if (index >= 0 && (target[0] == '$' || !emu16_has_symbol(r->machine, target, NULL))) {
         emu16_registers registers = emu16_get_registers(r->machine);
         *register_at(&registers, (size_t)index) = (uint16_t)v.bits;
         emu16_set_registers(r->machine, &registers);
-        return EMU16_OK;
+        return;
     }
-    emu16_far place;
     uint8_t bytes[4];
     store32(bytes, v.bits);
     const size_t size = r->format[0] == 'b' ? 1 : v.kind == VALUE_NUMBER ? 2 : 4;
-    const emu16_status status = parse_place(r, target, &place);
-    return status == EMU16_OK ? emu16_write(r->machine, place, bytes, size) : status;
+    const emu16_far place = parse_place(r, target);
+    if (r->status == EMU16_OK)
+        r->status = emu16_write(r->machine, place, bytes, size);
 }
 
-emu16_status command_set(request *r)
+void command_set(request *r)
 {
     const char *target = next_word(r);
     if (target != NULL && (strcmp(target, "var") == 0 || strcmp(target, "variable") == 0))
         target = next_word(r);
-    value v;
-    emu16_status status = parse_number(r, next_word(r), &v);
-    if (target == NULL || status != EMU16_OK || (status = expect_no_more(r)) != EMU16_OK)
-        return status;
+    const value v = parse_number(r, next_word(r));
+    if (target == NULL || !expect_no_more(r))
+        return;
     timeline_refresh(r->debugger);
-    status = assign(r, target, v);
-    if (status == EMU16_OK)
+    assign(r, target, v);
+    if (r->status == EMU16_OK)
         emu16_debug_note_change(r->debugger);
-    return status;
 }
 
-static emu16_status parse_arguments(request *r, emu16_argument *arguments)
+static void parse_arguments(request *r, emu16_argument *arguments)
 {
     size_t count = 0;
-    for (const char *word; (word = next_word(r)) != NULL; count++) {
-        if (count == EMU16_MAX_ARGUMENTS)
-            return refuse(r, "a call takes at most %d arguments", EMU16_MAX_ARGUMENTS);
-        value v;
-        const emu16_status status = parse_number(r, word, &v);
-        if (status != EMU16_OK)
-            return status;
+    for (const char *word; count < EMU16_MAX_ARGUMENTS && (word = next_word(r)) != NULL; count++) {
+        const value v = parse_number(r, word);
         arguments[count] = v.kind == VALUE_POINTER ? EMU16_PTR(v.bits)
                            : v.kind == VALUE_LONG  ? EMU16_U32(v.bits)
                                                    : EMU16_U16(v.bits);
     }
     arguments[count] = EMU16_END;
-    return EMU16_OK;
+    if (next_word(r) != NULL)
+        refuse(r, "a call takes at most %d arguments", EMU16_MAX_ARGUMENTS);
 }
 
 /* Breakpoints do not count inside the call, but Ctrl-C does. */
 static emu16_status complete_call(request *r)
 {
-    enum {
-        SLICE = 1000000
-    };
+
     const uint32_t depth = machine_host_calls(r->machine);
     emu16_status status = EMU16_OK;
     while ((status == EMU16_OK || status == EMU16_STOPPED) &&
            machine_host_calls(r->machine) == depth) {
-        if (atomic_exchange(&r->debugger->interrupted, false))
-            return refuse(r, "the call was interrupted");
-        status = emu16_step(r->machine, SLICE);
+        if (debugger_take_interrupt(r->debugger))
+            return machine_fail(r->machine, EMU16_BAD_ARGUMENT, "the call was interrupted");
+        status = emu16_step(r->machine, CALL_SLICE);
     }
     return status == EMU16_STOPPED ? EMU16_OK : status;
 }
 
-emu16_status command_call(request *r)
+void command_call(request *r)
 {
     const char *name = next_word(r);
+    if (name == NULL)
+        refuse(r, "name a function to call");
     emu16_argument arguments[EMU16_MAX_ARGUMENTS + 1];
-    emu16_status status =
-        name != NULL ? parse_arguments(r, arguments) : refuse(r, "name a function to call");
-    if (status != EMU16_OK)
-        return status;
+    parse_arguments(r, arguments);
+    if (r->status != EMU16_OK)
+        return;
     timeline_refresh(r->debugger);
     note_stop(r->debugger);
-    status = emu16_begin_call_list(r->machine, name, arguments);
-    if (status == EMU16_OK && (status = complete_call(r)) != EMU16_OK) {
+    if (!succeeds(r, emu16_begin_call_list(r->machine, name, arguments)))
+        return;
+    if (complete_call(r) == EMU16_OK) {
+        show_result(r, emu16_call_result(r->machine));
+        emu16_debug_note_change(r->debugger);
+    } else {
         (void)emu16_restore(r->machine, r->debugger->last_stop);
-        return refuse(r, "%s; the call is undone", emu16_last_error(r->machine)->message);
+        refuse(r, "%s; the call is undone", emu16_last_error(r->machine)->message);
     }
-    if (status != EMU16_OK)
-        return status;
-    show_result(r, emu16_call_result(r->machine));
-    emu16_debug_note_change(r->debugger);
-    return EMU16_OK;
 }

@@ -6,15 +6,14 @@
 
 #define DEFAULT_SERVICES 10
 
-/* Damage is told after whatever could be shown, since that is when the picture is wanted most. */
-static emu16_status finish_survey(request *r, emu16_survey *survey, const emu16_error *damage)
+/* Damage is reported after what could be shown, because that helps to find its cause. */
+static void finish_survey(request *r, emu16_survey *survey, const emu16_error *damage)
 {
     emu16_free_survey(survey);
     if (damage->code != EMU16_OK) {
         show_in(r, COLOUR_ALERT, "Incomplete: %s", damage->message);
         text_print(r->out, "\n");
     }
-    return expect_no_more(r);
 }
 
 static emu16_error take_survey(const request *r, emu16_survey *survey)
@@ -23,7 +22,7 @@ static emu16_error take_survey(const request *r, emu16_survey *survey)
                                                              : *emu16_last_error(r->machine);
 }
 
-emu16_status command_segments(request *r)
+void command_segments(request *r)
 {
     emu16_survey survey;
     const emu16_error damage = take_survey(r, &survey);
@@ -32,31 +31,29 @@ emu16_status command_segments(request *r)
     if (emu16_target_of(r->machine) == EMU16_TARGET_WIN16)
         text_print(r->out, "%u selectors in use, %u at peak\n", held.selectors,
                    held.peak_selectors);
-    return finish_survey(r, &survey, &damage);
+    finish_survey(r, &survey, &damage);
 }
 
 /* A bare segment is hexadecimal, as the segment map prints it. */
-static emu16_status parse_segment(request *r, const char *word, emu16_far *place)
+static emu16_far parse_segment(request *r, const char *word)
 {
     char pointer[16];
-    value v;
     (void)snprintf(pointer, sizeof pointer, "%.12s:0", word);
-    if (emu16_has_symbol(r->machine, word, NULL) || parse_value(r, pointer, &v) != EMU16_OK)
-        return parse_place(r, word, place);
-    *place = v.bits;
-    return EMU16_OK;
+    request attempt = *r;
+    const emu16_far start = parse_value(&attempt, pointer).bits;
+    const bool is_segment = attempt.status == EMU16_OK && !emu16_has_symbol(r->machine, word, NULL);
+    return is_segment ? start : parse_place(r, word);
 }
 
-emu16_status command_blocks(request *r)
+void command_blocks(request *r)
 {
     const char *word = next_word(r);
-    emu16_far place = 0;
+    const emu16_far place = word != NULL ? parse_segment(r, word) : 0;
     emu16_address address = 0;
-    const emu16_status status = word != NULL ? parse_segment(r, word, &place) : EMU16_OK;
-    if (status != EMU16_OK)
-        return status;
     if (word != NULL && !emu16_resolve(r->machine, place, &address))
-        return refuse(r, "there is no memory at %s", emu16_label_of(r->machine, place).text);
+        refuse(r, "there is no memory at %s", emu16_label_of(r->machine, place).text);
+    if (r->status != EMU16_OK)
+        return;
 
     emu16_survey survey;
     const emu16_error damage = take_survey(r, &survey);
@@ -71,7 +68,7 @@ emu16_status command_blocks(request *r)
     }
     if (!has_shown)
         text_print(r->out, "No heap blocks%s\n", word != NULL ? " there" : "");
-    return finish_survey(r, &survey, &damage);
+    finish_survey(r, &survey, &damage);
 }
 
 static void show_stack(const request *r, const char *title, uint32_t number)
@@ -83,7 +80,7 @@ static void show_stack(const request *r, const char *title, uint32_t number)
     emu16_write_stack(&stack, r->out);
 }
 
-/* Of the innermost block that has been seen to hold `place`, live or dead. */
+/* Shows where the innermost block that holds or held `place` was allocated and freed. */
 static void show_history(const request *r, emu16_far place)
 {
     const tracker *t = tracker_of(r->machine);
@@ -96,25 +93,24 @@ static void show_history(const request *r, emu16_far place)
     show_stack(r, "allocated", block->allocated);
 }
 
-emu16_status command_what_is(request *r)
+void command_what_is(request *r)
 {
-    emu16_far place;
-    const emu16_status status = parse_place(r, next_word(r), &place);
-    if (status != EMU16_OK)
-        return status;
+    const emu16_far place = parse_place(r, next_word(r));
+    if (r->status != EMU16_OK)
+        return;
     emu16_survey survey;
     const emu16_error damage = take_survey(r, &survey);
     emu16_write_owner(r->machine, &survey, place, r->out);
     show_source_of(r, place);
     show_history(r, place);
-    return finish_survey(r, &survey, &damage);
+    finish_survey(r, &survey, &damage);
 }
 
-emu16_status command_changes(request *r)
+void command_changes(request *r)
 {
     emu16_snapshot *present = emu16_take_snapshot(r->machine);
-    if (present == NULL)
-        return EMU16_NO_MEMORY;
+    if (!succeeds(r, present != NULL ? EMU16_OK : EMU16_NO_MEMORY))
+        return;
     emu16_survey before;
     emu16_survey after;
     if (r->debugger->last_stop != NULL)
@@ -127,7 +123,7 @@ emu16_status command_changes(request *r)
     if (emu16_write_changes(&before, &after, r->out) == 0)
         text_print(r->out, "No segment or block has changed since the last stop\n");
     emu16_free_survey(&before);
-    return finish_survey(r, &after, &damage);
+    finish_survey(r, &after, &damage);
 }
 
 void show_service(const request *r, uint64_t index)
@@ -145,16 +141,14 @@ void show_service(const request *r, uint64_t index)
                emu16_label_of(r->machine, call->caller).text);
 }
 
-emu16_status command_services(request *r)
+void command_services(request *r)
 {
-    uint64_t count = DEFAULT_SERVICES;
-    const emu16_status status = parse_count(r, &count);
-    if (status != EMU16_OK)
-        return status;
+    uint64_t count = parse_count(r, DEFAULT_SERVICES);
+    if (r->status != EMU16_OK)
+        return;
     const uint64_t total = emu16_service_count(r->machine, NULL);
     count = count < EMU16_SERVICE_LOG_SIZE ? count : EMU16_SERVICE_LOG_SIZE;
     for (uint64_t i = total > count ? total - count : 0; i < total; i++)
         show_service(r, i);
     text_print(r->out, "%" PRIu64 " system calls in all\n", total);
-    return expect_no_more(r);
 }

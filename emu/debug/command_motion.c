@@ -95,11 +95,6 @@ static void show_pause(const request *r, emu16_pause pause, bool with_source)
     show_position(r, with_source || pause.reason != EMU16_PAUSE_ARRIVED);
 }
 
-static uint64_t operations_done(const emu16_debugger *d)
-{
-    return d->replay != NULL ? emu16_replay_position_of(d->replay).done : 0;
-}
-
 /* An instruction that has just run, or been undone, with the registers that it changed. */
 static void show_step(const request *r, const emu16_registers *before, bool backwards)
 {
@@ -123,19 +118,19 @@ static emu16_pause move_once(const request *r, bool *is_new_line)
     const bool by_instruction =
         motion == EMU16_STEP_INSTRUCTION || motion == EMU16_NEXT_INSTRUCTION;
     const emu16_registers before = emu16_get_registers(r->machine);
-    const uint64_t done = operations_done(d);
+    const uint64_t done = debugger_operations_done(d);
     const emu16_pause pause = emu16_debug_move(d, motion, backwards);
     *is_new_line = !by_instruction ||
                    is_on_another_line(r, emu16_make_far(before.cs, before.ip), debugger_here(d));
     const bool is_done =
         pause.reason == EMU16_PAUSE_ARRIVED ||
         (motion == EMU16_STEP_INSTRUCTION && pause.reason == EMU16_PAUSE_BREAKPOINT);
-    if (motion != EMU16_CONTINUE && !backwards && done != operations_done(d))
+    if (motion != EMU16_CONTINUE && !backwards && done != debugger_operations_done(d))
         show_result(r, d->last_result);
     if (motion == EMU16_CONTINUE || !is_done)
         return pause;
 
-    if (done != operations_done(d)) {
+    if (done != debugger_operations_done(d)) {
         text_print(r->out, "In another call");
         show_operation(r);
         text_print(r->out, "\n");
@@ -148,12 +143,11 @@ static emu16_pause move_once(const request *r, bool *is_new_line)
     return pause;
 }
 
-emu16_status command_move(request *r)
+void command_move(request *r)
 {
-    uint64_t count = 1;
-    emu16_status status = parse_count(r, &count);
-    if (status != EMU16_OK || (status = expect_no_more(r)) != EMU16_OK)
-        return status;
+    const uint64_t count = parse_count(r, 1);
+    if (!expect_no_more(r))
+        return;
     note_stop(r->debugger);
     /* "continue 3" goes on to the third breakpoint. */
     const emu16_pause_reason goes_on =
@@ -163,47 +157,38 @@ emu16_status command_move(request *r)
     for (uint64_t i = 0; i < count && (i == 0 || pause.reason == goes_on); i++)
         pause = move_once(r, &is_new_line);
     show_pause(r, pause, is_new_line);
-    return EMU16_OK;
 }
 
-emu16_status command_go_to(request *r)
+void command_go_to(request *r)
 {
-    uint64_t moment = debugger_now(r->debugger);
-    emu16_status status = parse_count(r, &moment);
-    if (status != EMU16_OK || (status = expect_no_more(r)) != EMU16_OK)
-        return status;
+    const uint64_t moment = parse_count(r, debugger_now(r->debugger));
+    if (!expect_no_more(r))
+        return;
     note_stop(r->debugger);
     const emu16_pause pause = emu16_debug_go_to(r->debugger, moment);
     text_print(r->out, "At instruction %" PRIu64, debugger_now(r->debugger));
     show_operation(r);
     text_print(r->out, "\n");
     show_pause(r, pause, true);
-    return EMU16_OK;
 }
 
-emu16_status command_restart(request *r)
+void command_restart(request *r)
 {
     emu16_debugger *d = r->debugger;
-    const emu16_status status = expect_no_more(r);
-    if (status != EMU16_OK)
-        return status;
+    if (!expect_no_more(r))
+        return;
     (void)emu16_debug_go_to(d, d->checkpoints.items[0].moment);
     d->is_fresh = true;
     r->variant = EMU16_CONTINUE;
-    return command_move(r);
+    command_move(r);
 }
 
-emu16_status command_last_write(request *r)
+void command_last_write(request *r)
 {
-    emu16_far place;
+    const emu16_far place = parse_place(r, next_word(r));
     emu16_past_write write;
-    emu16_status status = parse_place(r, next_word(r), &place);
-    if (status == EMU16_OK)
-        status = expect_no_more(r);
-    if (status == EMU16_OK)
-        status = emu16_debug_last_write(r->debugger, place, &write);
-    if (status != EMU16_OK)
-        return status;
+    if (!expect_no_more(r) || !succeeds(r, emu16_debug_last_write(r->debugger, place, &write)))
+        return;
     text_print(r->out, "%s went from 0x%02X to 0x%02X at instruction %" PRIu64 "%s%s\n",
                emu16_label_of(r->machine, place).text, write.before, write.after,
                write.instructions, write.service[0] != '\0' ? ", by " : "", write.service);
@@ -213,5 +198,4 @@ emu16_status command_last_write(request *r)
     emu16_write_frames(r->machine, write.frames,
                        write.frame_count < MAX_SHOWN_FRAMES ? write.frame_count : MAX_SHOWN_FRAMES,
                        r->out);
-    return EMU16_OK;
 }

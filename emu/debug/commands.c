@@ -11,18 +11,13 @@ typedef struct command {
     command_function *run;
     int variant;
     const char *operands;
-    const char *help; /* NULL for a heading */
+    const char *help; /* NULL for a heading, whose text is in `operands` */
 } command;
 
 static command_function command_help, command_info, command_quit;
 
-#define HEADING(text)                                                                              \
-    {                                                                                              \
-        "", "", NULL, 0, text, NULL                                                                \
-    }
-
 static const command commands[] = {
-    HEADING("Running"),
+    {"", "", .operands = "Running"},
     {"continue", " c ", command_move, EMU16_CONTINUE, "[N]", "run to the next breakpoint"},
     {"stepi", " si ", command_move, EMU16_STEP_INSTRUCTION, "[N]", "run one instruction"},
     {"nexti", " ni ", command_move, EMU16_NEXT_INSTRUCTION, "[N]", "the same, but over a call"},
@@ -30,7 +25,7 @@ static const command commands[] = {
     {"next", " n ", command_move, EMU16_NEXT_LINE, "[N]", "the same, but over calls"},
     {"finish", " fin ", command_move, EMU16_FINISH, "", "run until this function returns"},
     {"run", " r ", command_restart, 0, "", "continue from the start of history"},
-    HEADING("Going backwards"),
+    {"", "", .operands = "Going backwards"},
     {"reverse-continue", " rc ", command_move, EMU16_CONTINUE | BACKWARDS, "[N]",
      "go back to the previous breakpoint"},
     {"reverse-stepi", " rsi ", command_move, EMU16_STEP_INSTRUCTION | BACKWARDS, "[N]",
@@ -45,7 +40,7 @@ static const command commands[] = {
      "go back to this function's call"},
     {"last-write", " who ", command_last_write, 0, "PLACE", "say who last wrote this byte"},
     {"goto", "", command_go_to, 0, "[N]", "go to instruction number N, or say where this is"},
-    HEADING("Stopping"),
+    {"", "", .operands = "Stopping"},
     {"break", " b catch ", command_break, 0, "PLACE|service [NAME]|op N",
      "stop at code, after a service, or before an operation"},
     {"tbreak", " tb ", command_break, TEMPORARY, "...", "the same, but only once"},
@@ -54,7 +49,7 @@ static const command commands[] = {
     {"awatch", "", command_watch, EMU16_ON_ACCESS, "PLACE [BYTES]", "stop on any read or write"},
     {"delete", " d ", command_delete, 0, "[NUMBER...]", "delete these breakpoints, or all"},
     {"breakpoints", " watchpoints ", command_breakpoints, 0, "", "list the breakpoints"},
-    HEADING("Looking"),
+    {"", "", .operands = "Looking"},
     {"registers", "", command_registers, 0, "", "show the registers and the instruction count"},
     {"backtrace", " bt where stack ", command_backtrace, 0, "[N]", "show the callers"},
     {"disassemble", " disas ", command_disassemble, 0, "[PLACE [N]]",
@@ -63,15 +58,15 @@ static const command commands[] = {
     {"x", "", command_examine, 0, "/[N][bhw][xduasi] PLACE", "show memory"},
     {"print", " p ", command_print, 0, "VALUE", "show a variable, a register or an address"},
     {"services", "", command_services, 0, "[N]", "show the latest system calls"},
-    HEADING("Heaps"),
+    {"", "", .operands = "Heaps"},
     {"segments", " selectors heap ", command_segments, 0, "", "map the segments or selectors"},
     {"blocks", "", command_blocks, 0, "[SEGMENT]", "list the heap blocks of one segment, or all"},
     {"whatis", " symbol ", command_what_is, 0, "PLACE", "say what an address belongs to"},
     {"changes", "", command_changes, 0, "", "show what came and went since the last stop"},
-    HEADING("Changing, which starts a new history"),
+    {"", "", .operands = "Changing, which starts a new history"},
     {"call", "", command_call, 0, "FUNCTION(VALUE, ...)", "call a guest function"},
     {"set", "", command_set, 0, "[/b] PLACE|REGISTER = VALUE", "change memory or a register"},
-    HEADING("Other"),
+    {"", "", .operands = "Other"},
     {"info", " i ", command_info, 0, "COMMAND", "as in gdb: info registers, info breakpoints"},
     {"directory", " dir ", command_directory, 0, "FOLDER", "say where the sources are"},
     {"help", " h ? ", command_help, 0, "[COMMAND]", "show this"},
@@ -96,7 +91,10 @@ static bool is_for_info(const command *c)
            c->run == command_backtrace || c->run == command_services;
 }
 
-/* By its name, an alias, or a start that only one name has. After "info", the first such start. */
+/*
+ * Finds a command by its name, an alias or a unique prefix. After "info", the first command with
+ * that prefix will do.
+ */
 static const command *find_command(const char *word, size_t length, bool after_info)
 {
     const command *found = NULL;
@@ -113,7 +111,7 @@ static const command *find_command(const char *word, size_t length, bool after_i
     return starts == 1 || after_info ? found : NULL;
 }
 
-static emu16_status refuse_command(request *r, const char *word)
+static void refuse_command(request *r, const char *word)
 {
     const char *best = NULL;
     size_t least = 3;
@@ -126,40 +124,43 @@ static emu16_status refuse_command(request *r, const char *word)
         }
     }
     if (best != NULL)
-        return refuse(r, "there is no command \"%s\"; did you mean \"%s\"?", word, best);
-    return refuse(r, "there is no command \"%s\"; try \"help\"", word);
+        refuse(r, "there is no command \"%s\"; did you mean \"%s\"?", word, best);
+    else
+        refuse(r, "there is no command \"%s\"; try \"help\"", word);
 }
 
-static emu16_status dispatch(request *r, bool after_info)
+static void dispatch(request *r, bool after_info)
 {
     char *name = r->rest + strspn(r->rest, " \t\r\n");
     const size_t length = strcspn(name, NAME_ENDS);
     if (name[0] == '\0' && !after_info)
-        return EMU16_OK;
+        return;
     const command *c = find_command(name, length, after_info);
-    if (c == NULL && after_info)
-        return refuse(r, "info takes registers, breakpoints, segments, selectors, blocks, stack, "
-                         "services or symbol");
-    if (c == NULL) {
+    if (c == NULL && after_info) {
+        refuse(r, "info takes registers, breakpoints, segments, selectors, blocks, stack, "
+                  "services or symbol");
+    } else if (c == NULL) {
         name[length] = '\0';
-        return refuse_command(r, name);
+        refuse_command(r, name);
+    } else {
+        r->rest = name + length + strspn(name + length, " \t");
+        if (r->rest[0] == '/' && c->run != command_directory)
+            r->format = next_word(r) + 1;
+        r->variant = c->variant;
+        c->run(r);
+        if (c->run != command_help)
+            expect_no_more(r);
     }
-    r->rest = name + length + strspn(name + length, " \t");
-    if (r->rest[0] == '/' && c->run != command_directory)
-        r->format = next_word(r) + 1;
-    r->variant = c->variant;
-    return c->run(r);
 }
 
-static emu16_status command_info(request *r)
+static void command_info(request *r)
 {
-    return dispatch(r, true);
+    dispatch(r, true);
 }
 
-static emu16_status command_quit(request *r)
+static void command_quit(request *r)
 {
-    (void)r;
-    return EMU16_EXITED;
+    r->status = EMU16_EXITED;
 }
 
 static void show_help(const request *r, const command *c)
@@ -176,12 +177,14 @@ static void show_help(const request *r, const command *c)
     text_print(r->out, "\n");
 }
 
-static emu16_status command_help(request *r)
+static void command_help(request *r)
 {
     const char *word = next_word(r);
     const command *wanted = word != NULL ? find_command(word, strlen(word), false) : NULL;
-    if (word != NULL && wanted == NULL)
-        return refuse_command(r, word);
+    if (word != NULL && wanted == NULL) {
+        refuse_command(r, word);
+        return;
+    }
     for (const command *c = commands; c < commands + COUNT_OF(commands); c++) {
         if (wanted == NULL || c == wanted)
             show_help(r, c);
@@ -189,18 +192,17 @@ static emu16_status command_help(request *r)
     text_print(r->out,
                "A PLACE is malloc, malloc+3, fast.c:80, 1234:0010, es:bx+2 or *pointer_variable.\n"
                "A VALUE is 16, 0x10, 16L (32 bits), 'c', $ax, a variable, &variable or seg:off.\n");
-    return EMU16_OK;
 }
 
 emu16_status emu16_debug_command(emu16_debugger *d, const char *line, emu16_writer out)
 {
     char *copy = strdup(line[strspn(line, " \t")] == '#' ? "" : line);
     request r = {.debugger = d, .machine = d->machine, .out = out, .rest = copy, .format = ""};
-    const emu16_status status =
-        copy != NULL ? dispatch(&r, false) : error_no_memory(machine_error(d->machine));
+    if (succeeds(&r, copy != NULL ? EMU16_OK : error_no_memory(machine_error(d->machine))))
+        dispatch(&r, false);
     free(copy);
-    if (status == EMU16_OK || status == EMU16_EXITED)
-        return status;
+    if (r.status == EMU16_OK || r.status == EMU16_EXITED)
+        return r.status;
     show_in(&r, COLOUR_ALERT, "error: %s", emu16_last_error(d->machine)->message);
     text_print(out, "\n");
     return EMU16_BAD_ARGUMENT;

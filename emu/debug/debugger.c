@@ -1,4 +1,4 @@
-/* A debugger's life. */
+/* Creating and destroying a debugger. */
 #include "debug/debugger.h"
 
 #include <stdlib.h>
@@ -17,7 +17,7 @@ static emu16_status start(emu16_debugger *d)
         tracker_open(d->machine) == NULL)
         status = emu16_last_error(d->machine)->code;
     if (status == EMU16_OK)
-        status = breakpoints_start(d);
+        status = breakpoints_observe(d);
     d->drives_call = emu16_call_pending(d->machine);
     machine_set_effects(d->machine, MACHINE_EFFECTS_JOURNAL);
     return status == EMU16_OK ? timeline_start(d) : status;
@@ -45,7 +45,9 @@ void emu16_destroy_debugger(emu16_debugger *d)
     if (d == NULL)
         return;
     machine_set_effects(d->machine, d->old_effects);
-    breakpoints_end(d);
+    breakpoints_delete_all(d);
+    emu16_remove_observer(d->machine, &d->observer);
+    free(d->breakpoints.items);
     timeline_end(d);
     display_free(d);
     emu16_free_snapshot(d->last_stop);

@@ -1,8 +1,9 @@
 /*
- * The debugger's parts, for each other.
+ * What the parts of the debugger share.
  *
- * A moment is an instruction count. Runs are deterministic, so any earlier moment is reached by
- * restoring the checkpoint before it and running forward.
+ * A moment is an instruction count, and a checkpoint is a snapshot at one moment. Runs are
+ * deterministic, so any earlier moment is reached by restoring the checkpoint before it and running
+ * forward. To sense a breakpoint is to record a hit on it; `sensing` says which hit is kept.
  */
 #ifndef EMU16_DEBUGGER_H
 #define EMU16_DEBUGGER_H
@@ -21,7 +22,7 @@ typedef struct breakpoint {
     unsigned number;
     emu16_address address; /* of `rule.place` at present */
     bool is_mapped;
-    uint32_t max_depth; /* a goal counts only this far down the stack */
+    uint32_t max_depth; /* a goal is hit only at this call depth or less */
     bool on_any_write;
     bool is_touched;                  /* by the service that is under way */
     uint8_t bytes[EMU16_MAX_WATCHED]; /* what the watched memory holds */
@@ -31,7 +32,7 @@ typedef struct hit {
     bool happened;
     unsigned number;
     uint64_t moment;
-    uint64_t moment_backwards; /* before the instruction, if it is one that has to run to hit */
+    uint64_t moment_backwards; /* going backwards, a watchpoint stops before its instruction */
     uint32_t before, after;    /* the first watched bytes */
     char service[32];
 } hit;
@@ -46,6 +47,12 @@ typedef struct checkpoint {
     uint64_t moment;
     emu16_snapshot *snapshot;
 } checkpoint;
+
+typedef struct source_file {
+    char *name; /* as the map has it */
+    char *text;
+    ARRAY(char *) lines;
+} source_file;
 
 struct emu16_debugger {
     emu16 *machine;
@@ -79,7 +86,7 @@ struct emu16_debugger {
     bool has_colour;
     emu16_snapshot *last_stop;
     char *source_folder;
-    struct source_file *source;
+    source_file source; /* the one that was shown last */
     emu16_far next_dump, next_listing;
     uint32_t next_source_line;
 };
@@ -95,13 +102,24 @@ static inline emu16_far debugger_here(const emu16_debugger *d)
     return emu16_make_far(r.cs, r.ip);
 }
 
+static inline uint64_t debugger_operations_done(const emu16_debugger *d)
+{
+    return d->replay != NULL ? emu16_replay_position_of(d->replay).done : 0;
+}
+
+/* True once for each emu16_debug_interrupt. */
+static inline bool debugger_take_interrupt(emu16_debugger *d)
+{
+    return atomic_exchange(&d->interrupted, false);
+}
+
 /* breakpoints.c */
-emu16_status breakpoints_start(emu16_debugger *d);
-void breakpoints_end(emu16_debugger *d);
+emu16_status breakpoints_observe(emu16_debugger *d);
+void breakpoints_delete_all(emu16_debugger *d);
 const breakpoint *breakpoints_find(const emu16_debugger *d, unsigned number);
-bool breakpoints_set_goal(emu16_debugger *d, const breakpoint *goal);
+bool breakpoints_add(emu16_debugger *d, breakpoint b);
 /* Takes the watched memory as it is now, without a hit. */
-void breakpoints_reread(emu16_debugger *d);
+void breakpoints_reread(void *debugger);
 /* Senses the breakpoints at CS:IP, and the start of a replay's call or operation. */
 void breakpoints_arrive(emu16_debugger *d, bool at_new_call, bool at_new_operation);
 
@@ -110,8 +128,7 @@ emu16_status timeline_start(emu16_debugger *d);
 void timeline_end(emu16_debugger *d);
 /* Forwards to `limit` at most, stopping at breakpoints. */
 emu16_pause timeline_advance(emu16_debugger *d, uint64_t limit);
-/* Either way, past any breakpoints. Only going forwards can be interrupted. */
-emu16_pause timeline_seek(emu16_debugger *d, uint64_t moment);
+
 /* One instruction; not from the start of history. */
 emu16_pause timeline_step_back(emu16_debugger *d);
 /* Backwards to the latest breakpoint. */

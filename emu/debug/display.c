@@ -12,12 +12,6 @@
 #define LABEL_WIDTH 30
 #define TEXT_WIDTH 34
 
-typedef struct source_file {
-    char *name; /* as the map has it */
-    char *text;
-    ARRAY(char *) lines;
-} source_file;
-
 void show_in(const request *r, colour c, const char *format, ...)
 {
     emu16_error text;
@@ -78,19 +72,16 @@ void show_register_changes(const request *r, emu16_registers before, emu16_regis
 
 static void free_source(source_file *source)
 {
-    if (source == NULL)
-        return;
     free(source->name);
     free(source->text);
     free(source->lines.items);
-    free(source);
+    *source = (source_file){0};
 }
 
 void display_free(emu16_debugger *d)
 {
-    free_source(d->source);
+    free_source(&d->source);
     free(d->source_folder);
-    d->source = NULL;
     d->source_folder = NULL;
 }
 
@@ -114,31 +105,27 @@ static bool read_source(source_file *source, const char *folder, const char *nam
     return true;
 }
 
-/* Tries the name as it is, and then in the user's folder with fewer and fewer of its own. */
-static const source_file *source_named(emu16_debugger *d, const char *name)
+/*
+ * Tries the path as it is, and then under the user's folder, dropping one more of its leading
+ * folders each time.
+ */
+static void load_source(emu16_debugger *d, const char *name)
 {
-    if (d->source != NULL && strcmp(d->source->name, name) == 0)
-        return d->source;
-    free_source(d->source);
-    d->source = calloc(1, sizeof *d->source);
-    if (d->source == NULL || (d->source->name = strdup(name)) == NULL) {
-        free(d->source);
-        return d->source = NULL;
-    }
+    free_source(&d->source);
+    d->source.name = strdup(name);
     const char *folder = d->source_folder != NULL ? d->source_folder : ".";
-    const char *tail = name;
-    bool is_read = read_source(d->source, "", name);
-    while (!is_read && tail != NULL) {
-        is_read = read_source(d->source, folder, tail);
-        tail = strpbrk(tail + (tail[0] != '\0'), "/\\");
-    }
-    return d->source;
+    bool is_read = read_source(&d->source, "", name);
+    for (const char *tail = name; !is_read && tail != NULL;
+         tail = strpbrk(tail + (tail[0] != '\0'), "/\\"))
+        is_read = read_source(&d->source, folder, tail);
 }
 
 static const char *source_line(const request *r, const char *file, uint32_t line)
 {
-    const source_file *source = source_named(r->debugger, file);
-    return source != NULL && line - 1 < source->lines.count ? source->lines.items[line - 1] : NULL;
+    const source_file *source = &r->debugger->source;
+    if (source->name == NULL || strcmp(source->name, file) != 0)
+        load_source(r->debugger, file);
+    return line - 1 < source->lines.count ? source->lines.items[line - 1] : NULL;
 }
 
 static void show_source_text(const request *r, const char *text)

@@ -49,9 +49,9 @@ bool gdb_read_bytes(const char *text, uint8_t *bytes, size_t size);
 /* gdb_packets.c: answers one packet with gdb_reply. False if it takes no answer. */
 bool gdb_answer(gdb_session *s, const char *packet);
 
-/* gdb_files.c: the target's description, and its symbols as an ELF file. */
-void gdb_answer_transfer(gdb_session *s, const char *request);
-void gdb_answer_file(gdb_session *s, const char *request);
+/* gdb_files.c: the target's description, and its symbols as an ELF file. See packet_kind. */
+const char *gdb_answer_transfer(gdb_session *s, const char *request);
+const char *gdb_answer_file(gdb_session *s, const char *request);
 
 #define GDB_MALFORMED "E16"   /* EINVAL */
 #define GDB_BAD_ADDRESS "E0e" /* EFAULT */

@@ -33,27 +33,26 @@ static size_t piece_size(size_t size, uint32_t offset, uint32_t wanted)
     return left < most ? left : most;
 }
 
-void gdb_answer_transfer(gdb_session *s, const char *request)
+const char *gdb_answer_transfer(gdb_session *s, const char *request)
 {
     const char *text = strncmp(request, "features:read:", 14) == 0    ? description
                        : strncmp(request, "exec-file:read:", 15) == 0 ? SYMBOL_FILE_NAME
                                                                       : NULL;
     if (text == NULL)
-        return;
+        return "";
     const char *range = strrchr(request, ':') + 1;
     uint32_t offset;
     uint32_t wanted;
-    if (!gdb_read_number(&range, ',', &offset) || !gdb_read_number(&range, '\0', &wanted)) {
-        gdb_reply(s, GDB_MALFORMED);
-        return;
-    }
+    if (!gdb_read_number(&range, ',', &offset) || !gdb_read_number(&range, '\0', &wanted))
+        return GDB_MALFORMED;
     const size_t size = piece_size(strlen(text), offset, wanted);
     gdb_reply(s, size != 0 ? "m" : "l");
     if (size != 0)
         gdb_reply_binary(s, text + offset, size);
+    return "";
 }
 
-/* ---- The map's symbols as ELF, for a machine of no kind so that gdb stays with i8086 ---- */
+/* ---- The symbols as an ELF file. Its machine is EM_NONE, so gdb stays with i8086. ---- */
 
 enum {
     SECTION_CODE = 1,
@@ -70,13 +69,7 @@ typedef struct elf_symbols {
     text_buffer symbols, names;
 } elf_symbols;
 
-static void put(text_buffer *buffer, const void *bytes, size_t size)
-{
-    const emu16_writer out = text_buffer_writer(buffer);
-    out.write(out.context, bytes, size);
-}
-
-/* A map gives no sizes, so this finds how far the symbol goes on naming addresses. */
+/* A map gives no sizes, so this searches for the first address that is not the symbol's. */
 static uint32_t extent_of(emu16 *m, const emu16_symbol *symbol)
 {
     uint32_t inside = 0;
@@ -98,8 +91,8 @@ static bool put_symbol(void *context, const emu16_symbol *symbol)
                        .st_shndx = symbol->is_code ? SECTION_CODE : SECTION_DATA};
     if (emu16_resolve(table->machine, symbol->address, &entry.st_value)) {
         entry.st_size = extent_of(table->machine, symbol);
-        put(&table->symbols, &entry, sizeof entry);
-        put(&table->names, symbol->name, strlen(symbol->name) + 1);
+        text_append(&table->symbols, &entry, sizeof entry);
+        text_append(&table->names, symbol->name, strlen(symbol->name) + 1);
     }
     return true;
 }
@@ -107,8 +100,8 @@ static bool put_symbol(void *context, const emu16_symbol *symbol)
 static void make_symbol_file(emu16 *m, text_buffer *file)
 {
     elf_symbols table = {.machine = m};
-    put(&table.symbols, &(Elf32_Sym){0}, sizeof(Elf32_Sym));
-    put(&table.names, section_names, sizeof section_names);
+    text_append(&table.symbols, &(Elf32_Sym){0}, sizeof(Elf32_Sym));
+    text_append(&table.names, section_names, sizeof section_names);
     emu16_each_symbol(m, put_symbol, &table);
 
     const Elf32_Ehdr header = {
@@ -132,50 +125,46 @@ static void make_symbol_file(emu16 *m, text_buffer *file)
         [SECTION_NAMES] = {21, SHT_STRTAB, 0, 0, start + symbols_size, (Elf32_Word)table.names.size,
                            0, 0, 1, 0}};
     file->size = 0;
-    put(file, &header, sizeof header);
-    put(file, sections, sizeof sections);
-    put(file, table.symbols.bytes, table.symbols.size);
-    put(file, table.names.bytes, table.names.size);
+    text_append(file, &header, sizeof header);
+    text_append(file, sections, sizeof sections);
+    text_append(file, table.symbols.bytes, table.symbols.size);
+    text_append(file, table.names.bytes, table.names.size);
     free(table.symbols.bytes);
     free(table.names.bytes);
 }
 
-static void open_file(gdb_session *s, const char *arguments)
+static const char *open_file(gdb_session *s, const char *arguments)
 {
     char name[2 * sizeof SYMBOL_FILE_NAME] = "";
     uint8_t path[sizeof SYMBOL_FILE_NAME] = "";
     (void)snprintf(name, sizeof name, "%.*s", (int)strcspn(arguments, ","), arguments);
     if (!gdb_read_bytes(name, path, sizeof path - 1) ||
-        memcmp(path, SYMBOL_FILE_NAME, sizeof path) != 0) {
-        gdb_reply(s, "F-1,2"); /* ENOENT */
-        return;
-    }
+        memcmp(path, SYMBOL_FILE_NAME, sizeof path) != 0)
+        return "F-1,2"; /* ENOENT */
     make_symbol_file(s->debugger->machine, &s->symbol_file);
-    gdb_reply(s, "F3");
+    return "F3";
 }
 
-static void read_file(gdb_session *s, const char *arguments)
+static const char *read_file(gdb_session *s, const char *arguments)
 {
     uint32_t handle;
     uint32_t wanted;
     uint32_t offset;
     if (!gdb_read_number(&arguments, ',', &handle) || !gdb_read_number(&arguments, ',', &wanted) ||
-        !gdb_read_number(&arguments, '\0', &offset)) {
-        gdb_reply(s, "F-1,16"); /* EINVAL */
-        return;
-    }
+        !gdb_read_number(&arguments, '\0', &offset))
+        return "F-1,16"; /* EINVAL */
     const size_t size = piece_size(s->symbol_file.size, offset, wanted);
     text_print(text_buffer_writer(&s->reply), "F%zx;", size);
     if (size != 0)
         gdb_reply_binary(s, s->symbol_file.bytes + offset, size);
+    return "";
 }
 
-void gdb_answer_file(gdb_session *s, const char *request)
+const char *gdb_answer_file(gdb_session *s, const char *request)
 {
     if (strncmp(request, "open:", 5) == 0)
-        open_file(s, request + 5);
-    else if (strncmp(request, "pread:", 6) == 0)
-        read_file(s, request + 6);
-    else if (strncmp(request, "close:", 6) == 0 || strncmp(request, "setfs:", 6) == 0)
-        gdb_reply(s, "F0");
+        return open_file(s, request + 5);
+    if (strncmp(request, "pread:", 6) == 0)
+        return read_file(s, request + 6);
+    return strncmp(request, "close:", 6) == 0 || strncmp(request, "setfs:", 6) == 0 ? "F0" : "";
 }

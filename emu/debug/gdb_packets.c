@@ -20,15 +20,10 @@ enum {
 static const char *const gdb_registers[] = {"ax", "cx", "dx",    "bx", "sp", "bp", "si",
                                             "di", "ip", "flags", "cs", "ss", "ds", "es"};
 
-static emu16 *machine_of(const gdb_session *s)
-{
-    return s->debugger->machine;
-}
-
 static emu16_address base_of(const gdb_session *s, uint16_t segment)
 {
     emu16_address base = 0;
-    return emu16_resolve(machine_of(s), emu16_make_far(segment, 0), &base) ? base : 0;
+    return emu16_resolve(s->debugger->machine, emu16_make_far(segment, 0), &base) ? base : 0;
 }
 
 /* Where gdb's register `index` is kept, and the segment base that gdb sees added to it. */
@@ -43,7 +38,7 @@ static uint16_t *find_register(const gdb_session *s, emu16_registers *all, size_
 
 static void reply_register(gdb_session *s, size_t index)
 {
-    emu16_registers all = emu16_get_registers(machine_of(s));
+    emu16_registers all = emu16_get_registers(s->debugger->machine);
     emu16_address base;
     const uint16_t *place = find_register(s, &all, index, &base);
     uint8_t bytes[4];
@@ -51,14 +46,15 @@ static void reply_register(gdb_session *s, size_t index)
     gdb_reply_hex(s, bytes, sizeof bytes);
 }
 
-static void read_registers(gdb_session *s, const char *arguments)
+static const char *read_registers(gdb_session *s, const char *arguments)
 {
     (void)arguments;
     for (size_t i = 0; i < COUNT_OF(gdb_registers); i++)
         reply_register(s, i);
+    return "";
 }
 
-static void read_register(gdb_session *s, const char *arguments)
+static const char *read_register(gdb_session *s, const char *arguments)
 {
     enum {
         FIRST_X87 = 16,
@@ -66,46 +62,43 @@ static void read_register(gdb_session *s, const char *arguments)
     };
     uint32_t index;
     if (!gdb_read_number(&arguments, '\0', &index))
-        gdb_reply(s, GDB_MALFORMED);
-    else if (index < COUNT_OF(gdb_registers))
-        reply_register(s, index);
-    else
-        gdb_reply(s, index - FIRST_X87 < X87_COUNT ? "xxxxxxxxxxxxxxxxxxxx" : "xxxxxxxx");
+        return GDB_MALFORMED;
+    if (index >= COUNT_OF(gdb_registers))
+        return index - FIRST_X87 < X87_COUNT ? "xxxxxxxxxxxxxxxxxxxx" : "xxxxxxxx";
+    reply_register(s, index);
+    return "";
 }
 
-static void write_register(gdb_session *s, const char *arguments)
+static const char *write_register(gdb_session *s, const char *arguments)
 {
     uint32_t index;
     uint8_t bytes[4];
     if (!gdb_read_number(&arguments, '=', &index) || index >= COUNT_OF(gdb_registers) ||
-        !gdb_read_bytes(arguments, bytes, sizeof bytes)) {
-        gdb_reply(s, GDB_MALFORMED);
-        return;
-    }
+        !gdb_read_bytes(arguments, bytes, sizeof bytes))
+        return GDB_MALFORMED;
     timeline_refresh(s->debugger);
-    emu16_registers all = emu16_get_registers(machine_of(s));
+    emu16_registers all = emu16_get_registers(s->debugger->machine);
     emu16_address base;
     uint16_t *place = find_register(s, &all, index, &base);
-    if (base != 0 && load32(bytes) - base > UINT16_MAX) {
-        gdb_reply(s, GDB_BAD_ADDRESS);
-        return;
-    }
+    if (base != 0 && load32(bytes) - base > UINT16_MAX)
+        return GDB_BAD_ADDRESS;
     *place = (uint16_t)(load32(bytes) - base);
-    emu16_set_registers(machine_of(s), &all);
+    emu16_set_registers(s->debugger->machine, &all);
     emu16_debug_note_change(s->debugger);
-    gdb_reply(s, "OK");
+    return "OK";
 }
 
 /* A far pointer that reaches `address`; on Win16 through a code selector if there is one. */
 static bool pointer_to(const gdb_session *s, emu16_address address, emu16_far *pointer)
 {
-    if (emu16_target_of(machine_of(s)) == EMU16_TARGET_DOS) {
+    if (emu16_target_of(s->debugger->machine) == EMU16_TARGET_DOS) {
         *pointer = emu16_make_far((uint16_t)(address >> 4), address & 15);
         return address < CPU_LOW_MEMORY_SIZE;
     }
     bool is_found = false;
     for (uint32_t selector = 7; selector <= UINT16_MAX; selector += 8) {
-        const cpu_descriptor d = cpu_get_descriptor(machine_cpu(machine_of(s)), (uint16_t)selector);
+        const cpu_descriptor d =
+            cpu_get_descriptor(machine_cpu(s->debugger->machine), (uint16_t)selector);
         const uint32_t offset = address - d.base;
         if (d.type == CPU_SEGMENT_UNUSED || d.is_absent || offset > d.limit || offset > UINT16_MAX)
             continue;
@@ -117,43 +110,37 @@ static bool pointer_to(const gdb_session *s, emu16_address address, emu16_far *p
     return is_found;
 }
 
-static void read_memory(gdb_session *s, const char *arguments)
+static const char *read_memory(gdb_session *s, const char *arguments)
 {
     uint32_t address;
     uint32_t size;
     emu16_far pointer;
-    if (!gdb_read_number(&arguments, ',', &address) || !gdb_read_number(&arguments, '\0', &size)) {
-        gdb_reply(s, GDB_MALFORMED);
-        return;
-    }
-    size = !pointer_to(s, address, &pointer) ? 0
-           : size < GDB_PACKET_SIZE / 2      ? size
-                                             : GDB_PACKET_SIZE / 2;
-    while (size > 0 && machine_view(machine_of(s), pointer, size) == NULL)
+    if (!gdb_read_number(&arguments, ',', &address) || !gdb_read_number(&arguments, '\0', &size))
+        return GDB_MALFORMED;
+    size = pointer_to(s, address, &pointer) ? smaller(size, GDB_PACKET_SIZE / 2) : 0;
+    while (size > 0 && machine_view(s->debugger->machine, pointer, size) == NULL)
         size--;
     if (size == 0)
-        gdb_reply(s, GDB_BAD_ADDRESS);
-    else
-        gdb_reply_hex(s, machine_view(machine_of(s), pointer, size), size);
+        return GDB_BAD_ADDRESS;
+    gdb_reply_hex(s, machine_view(s->debugger->machine, pointer, size), size);
+    return "";
 }
 
-static void write_memory(gdb_session *s, const char *arguments)
+static const char *write_memory(gdb_session *s, const char *arguments)
 {
     uint32_t address;
     uint32_t size;
     uint8_t bytes[GDB_PACKET_SIZE / 2];
     emu16_far pointer;
     if (!gdb_read_number(&arguments, ',', &address) || !gdb_read_number(&arguments, ':', &size) ||
-        size > sizeof bytes || !gdb_read_bytes(arguments, bytes, size)) {
-        gdb_reply(s, GDB_MALFORMED);
-        return;
-    }
+        size > sizeof bytes || !gdb_read_bytes(arguments, bytes, size))
+        return GDB_MALFORMED;
     timeline_refresh(s->debugger);
     const bool is_written = pointer_to(s, address, &pointer) &&
-                            emu16_write(machine_of(s), pointer, bytes, size) == EMU16_OK;
+                            emu16_write(s->debugger->machine, pointer, bytes, size) == EMU16_OK;
     if (is_written)
         emu16_debug_note_change(s->debugger);
-    gdb_reply(s, is_written ? "OK" : GDB_BAD_ADDRESS);
+    return is_written ? "OK" : GDB_BAD_ADDRESS;
 }
 
 static bool read_breakpoint(const char *arguments, gdb_breakpoint *b)
@@ -163,25 +150,23 @@ static bool read_breakpoint(const char *arguments, gdb_breakpoint *b)
            gdb_read_number(&arguments, '\0', &b->size);
 }
 
-static void insert_breakpoint(gdb_session *s, const char *arguments)
+static const char *insert_breakpoint(gdb_session *s, const char *arguments)
 {
     static const emu16_trigger triggers[] = {EMU16_ON_CODE, EMU16_ON_CODE, EMU16_ON_CHANGE,
                                              EMU16_ON_READ, EMU16_ON_ACCESS};
     gdb_breakpoint b = {0};
-    if (!read_breakpoint(arguments, &b)) {
-        gdb_reply(s, GDB_MALFORMED);
-        return;
-    }
+    if (!read_breakpoint(arguments, &b))
+        return GDB_MALFORMED;
     emu16_breakpoint rule = {.trigger = triggers[b.type], .size = b.size};
     if (pointer_to(s, b.address, &rule.place) &&
         ARRAY_RESERVE(&s->breakpoints, s->breakpoints.count + 1))
         b.number = emu16_debug_break(s->debugger, &rule);
     if (b.number != 0)
         s->breakpoints.items[s->breakpoints.count++] = b;
-    gdb_reply(s, b.number != 0 ? "OK" : GDB_BAD_ADDRESS);
+    return b.number != 0 ? "OK" : GDB_BAD_ADDRESS;
 }
 
-static void remove_breakpoint(gdb_session *s, const char *arguments)
+static const char *remove_breakpoint(gdb_session *s, const char *arguments)
 {
     gdb_breakpoint wanted;
     const bool is_sound = read_breakpoint(arguments, &wanted);
@@ -193,7 +178,7 @@ static void remove_breakpoint(gdb_session *s, const char *arguments)
             break;
         }
     }
-    gdb_reply(s, is_sound ? "OK" : GDB_MALFORMED);
+    return is_sound ? "OK" : GDB_MALFORMED;
 }
 
 static void reply_signal(gdb_session *s, int number)
@@ -217,10 +202,10 @@ static void reply_hit(gdb_session *s, unsigned number)
     reply_signal(s, SIGNAL_TRAP);
 }
 
-/* The end of the guest is the end of history, not of the process, so that gdb can go back. */
+/* gdb is told that history has ended, not the process, so that it can still go backwards. */
 static void reply_end(gdb_session *s, emu16_status status)
 {
-    const emu16_error *error = emu16_last_error(machine_of(s));
+    const emu16_error *error = emu16_last_error(s->debugger->machine);
     text_print(gdb_console(s), "emu16: %s\n",
                status == EMU16_OK ? "the run has ended" : error->message);
     /* Just before the exit, a Win16 program still has its memory. */
@@ -252,13 +237,11 @@ static void move(gdb_session *s, emu16_motion motion, bool backwards)
         reply_signal(s, pause.reason == EMU16_PAUSE_INTERRUPTED ? SIGNAL_INTERRUPT : SIGNAL_TRAP);
 }
 
-static void run_monitor_command(gdb_session *s, const char *arguments)
+static const char *run_monitor_command(gdb_session *s, const char *arguments)
 {
     char line[GDB_PACKET_SIZE / 2 + 1] = "";
-    if (!gdb_read_bytes(arguments, (uint8_t *)line, strlen(arguments) / 2)) {
-        gdb_reply(s, GDB_MALFORMED);
-        return;
-    }
+    if (!gdb_read_bytes(arguments, (uint8_t *)line, strlen(arguments) / 2))
+        return GDB_MALFORMED;
     const uint64_t before = debugger_now(s->debugger);
     text_buffer text = {0};
     (void)emu16_debug_command(s->debugger, line[0] != '\0' ? line : "help",
@@ -269,12 +252,12 @@ static void run_monitor_command(gdb_session *s, const char *arguments)
     const emu16_writer console = gdb_console(s);
     console.write(console.context, text.bytes, text.size);
     free(text.bytes);
-    gdb_reply(s, "OK");
+    return "OK";
 }
 
 typedef struct packet_kind {
     const char *start;
-    void (*answer)(gdb_session *s, const char *arguments);
+    const char *(*answer)(gdb_session *s, const char *arguments); /* returns the reply's rest */
     const char *fixed_reply;
 } packet_kind;
 
@@ -319,10 +302,9 @@ bool gdb_answer(gdb_session *s, const char *packet)
     /* An empty reply means that the packet is unknown. */
     for (const packet_kind *kind = packet_kinds; kind < packet_kinds + COUNT_OF(packet_kinds);
          kind++) {
-        if (starts_with(packet, kind->start) && kind->answer != NULL)
-            kind->answer(s, packet + strlen(kind->start));
-        else if (starts_with(packet, kind->start))
-            gdb_reply(s, kind->fixed_reply);
+        if (starts_with(packet, kind->start))
+            gdb_reply(s, kind->answer != NULL ? kind->answer(s, packet + strlen(kind->start))
+                                              : kind->fixed_reply);
     }
     return packet[0] != 'k';
 }

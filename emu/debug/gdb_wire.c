@@ -16,40 +16,33 @@ static uint8_t checksum_of(const char *bytes, size_t size)
 static void send_reply(gdb_session *s)
 {
     const char *body = s->reply.size != 0 ? s->reply.bytes : "";
-    const emu16_writer frame = text_buffer_writer(&s->last_sent);
     s->last_sent.size = 0;
-    frame.write(frame.context, "$", 1);
-    frame.write(frame.context, body, s->reply.size);
-    text_print(frame, "#%02x", checksum_of(body, s->reply.size));
+    text_append(&s->last_sent, "$", 1);
+    text_append(&s->last_sent, body, s->reply.size);
+    text_print(text_buffer_writer(&s->last_sent), "#%02x", checksum_of(body, s->reply.size));
     s->out.write(s->out.context, s->last_sent.bytes, s->last_sent.size);
     s->reply.size = 0;
 }
 
-static void append(gdb_session *s, const char *bytes, size_t size)
-{
-    const emu16_writer reply = text_buffer_writer(&s->reply);
-    reply.write(reply.context, bytes, size);
-}
-
 void gdb_reply(gdb_session *s, const char *text)
 {
-    append(s, text, strlen(text));
+    text_append(&s->reply, text, strlen(text));
 }
 
 void gdb_reply_hex(gdb_session *s, const void *bytes, size_t size)
 {
     static const char digits[] = "0123456789abcdef";
     for (const uint8_t *byte = bytes; size-- > 0; byte++)
-        append(s, (const char[]){digits[*byte >> 4], digits[*byte & 15]}, 2);
+        text_append(&s->reply, (const char[]){digits[*byte >> 4], digits[*byte & 15]}, 2);
 }
 
 void gdb_reply_binary(gdb_session *s, const void *bytes, size_t size)
 {
     for (const char *byte = bytes; size-- > 0; byte++) {
         if (*byte != '\0' && strchr("#$}*", *byte) != NULL)
-            append(s, (const char[]){'}', (char)(*byte ^ 0x20)}, 2);
+            text_append(&s->reply, (const char[]){'}', (char)(*byte ^ 0x20)}, 2);
         else
-            append(s, byte, 1);
+            text_append(&s->reply, byte, 1);
     }
 }
 

@@ -22,9 +22,7 @@ static void save(void *context)
 
 static void destroy(void *object)
 {
-    keeper *k = object;
-
-    emu16_free_snapshot(k->snapshot);
+    emu16_free_snapshot(((keeper *)object)->snapshot);
 }
 
 emu16_status emu16_keep_last_call(emu16 *m)
@@ -37,7 +35,10 @@ emu16_status emu16_keep_last_call(emu16 *m)
     save(k);
     if (k->snapshot == NULL)
         return EMU16_NO_MEMORY;
-    /* A live restore empties the journal, whose effects this run must not take for its own. */
+    /*
+     * Restoring in live mode empties the journal, so that this test does not replay the file and
+     * console effects of an earlier one.
+     */
     machine_set_effects(m, MACHINE_EFFECTS_LIVE);
     (void)emu16_restore(m, k->snapshot);
     machine_set_effects(m, MACHINE_EFFECTS_JOURNAL);

@@ -23,7 +23,7 @@ static emu16_pause leave_function(emu16_debugger *d, bool backwards)
         const breakpoint goal = {.rule.place = emu16_far_add(frames[1], backwards ? 0 : call.size),
                                  .number = GOAL,
                                  .max_depth = machine_call_depth(d->machine) - 1};
-        (void)breakpoints_set_goal(d, &goal);
+        (void)breakpoints_add(d, goal);
     }
     /* The outermost function has no caller, and a longjmp may pass the caller by. */
     d->call_boundary_is_goal = true;
@@ -41,7 +41,7 @@ static emu16_pause step_instruction(emu16_debugger *d, bool backwards)
         return timeline_advance(d, now + 1);
     if (now == d->checkpoints.items[0].moment)
         return (emu16_pause){.reason = EMU16_PAUSE_START};
-    if (atomic_exchange(&d->interrupted, false))
+    if (debugger_take_interrupt(d))
         return (emu16_pause){.reason = EMU16_PAUSE_INTERRUPTED};
     return timeline_step_back(d);
 }
@@ -51,7 +51,10 @@ static emu16_location place_of(const emu16_debugger *d)
     return emu16_locate(d->machine, debugger_here(d));
 }
 
-/* One instruction, and then out of any function that it entered, unless that one is wanted. */
+/*
+ * Steps one instruction, and runs on out of any function that this enters. With `enters_source` it
+ * stays in a function that has source lines.
+ */
 static emu16_pause step_over(emu16_debugger *d, bool backwards, bool enters_source)
 {
     const uint32_t depth = machine_call_depth(d->machine);
@@ -73,7 +76,7 @@ static source_place source_place_of(const emu16_debugger *d)
 {
     const emu16_location place = place_of(d);
     return (source_place){place.file, place.line, machine_call_depth(d->machine),
-                          d->replay != NULL ? emu16_replay_position_of(d->replay).done : 0};
+                          debugger_operations_done(d)};
 }
 
 static bool is_same_line(source_place a, source_place b)
@@ -112,7 +115,7 @@ static emu16_pause step_line_back(emu16_debugger *d, bool enters_calls)
         /* A breakpoint in the line before is not reached, since that step is taken back. */
         const bool is_outside = !is_same_line(line, source_place_of(d));
         if (is_outside && (has_arrived(pause) || debugger_now(d) + 1 == moment))
-            return timeline_seek(d, moment);
+            return emu16_debug_go_to(d, moment);
     }
     return pause;
 }
@@ -147,11 +150,6 @@ emu16_pause emu16_debug_move(emu16_debugger *d, emu16_motion motion, bool backwa
     return pause;
 }
 
-emu16_pause emu16_debug_go_to(emu16_debugger *d, uint64_t instructions)
-{
-    return timeline_seek(d, instructions);
-}
-
 static emu16_status search_for_write(emu16_debugger *d, emu16_far pointer, emu16_past_write *write)
 {
     d->only_goal = true;
@@ -178,7 +176,7 @@ emu16_status emu16_debug_last_write(emu16_debugger *d, emu16_far pointer, emu16_
                              .on_any_write = true};
     emu16_snapshot *present = emu16_take_snapshot(d->machine);
     const bool is_at_end = d->is_at_end;
-    if (present == NULL || !breakpoints_set_goal(d, &goal)) {
+    if (present == NULL || !breakpoints_add(d, goal)) {
         emu16_free_snapshot(present);
         return emu16_last_error(d->machine)->code;
     }

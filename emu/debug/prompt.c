@@ -123,7 +123,7 @@ static void read_terminal(emu16_debugger *d, EditLine *editor, History *past, FI
         const char *line = el_gets(editor, &length);
         if (line == NULL) {
             (void)fputc('\n', out);
-            if (!atomic_exchange(&d->interrupted, false))
+            if (!debugger_take_interrupt(d))
                 return;
             el_reset(editor);
             continue;

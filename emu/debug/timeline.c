@@ -27,7 +27,10 @@ static bool is_over_budget(const emu16_debugger *d)
             cpu_snapshot_memory(machine_cpu(d->machine)) > MAX_HISTORY_BYTES);
 }
 
-/* Drops the checkpoint that leaves the least gap for its distance, so near ground stays dense. */
+/*
+ * Drops the checkpoint whose loss leaves the smallest gap relative to its distance from the
+ * present. Checkpoints therefore stay dense near the present, where the next step back will go.
+ */
 static void thin_out(emu16_debugger *d)
 {
     checkpoint *all = d->checkpoints.items;
@@ -84,7 +87,7 @@ void emu16_debug_note_change(emu16_debugger *d)
     emu16_snapshot *snapshot = emu16_take_snapshot(d->machine);
     if (snapshot == NULL)
         return;
-    /* A change can cure a fault, but what has ended stays ended. */
+    /* A change may cure a fault, but a program that has exited cannot go on. */
     const bool is_at_end = d->has_end && d->is_at_end && d->end.code != EMU16_FAULT;
     d->has_end = d->is_at_end = is_at_end;
     d->end_moment = debugger_now(d);
@@ -107,7 +110,7 @@ static void note_end(emu16_debugger *d, emu16_status status)
     d->end = status == EMU16_OK ? (emu16_error){0} : *emu16_last_error(d->machine);
 }
 
-/* Between a replay's calls there is no moment: the next one is set up at once. */
+/* No instruction runs between two calls of a replay, so the next is set up at once. */
 static void take_next_call(emu16_debugger *d)
 {
     if (d->replay == NULL) {
@@ -125,8 +128,7 @@ static void take_next_call(emu16_debugger *d)
         note_end(d, status == EMU16_EXITED ? EMU16_OK : status);
 }
 
-/* Runs until the goal, a possible breakpoint, or the end. Returns EMU16_FINDING for one of those.
- */
+/* Runs to `limit`, the next checkpoint, a possible breakpoint, a finding or the end. */
 static emu16_status run_slice(emu16_debugger *d, uint64_t limit)
 {
     const uint64_t start = debugger_now(d);
@@ -150,12 +152,7 @@ static emu16_status run_slice(emu16_debugger *d, uint64_t limit)
     return status;
 }
 
-static bool take_interrupt(emu16_debugger *d)
-{
-    return atomic_exchange(&d->interrupted, false);
-}
-
-/* Goes over old ground, which cannot fail and is not worth interrupting. */
+/* Repeats a part of the run. That cannot fail, and is too short to need interrupting. */
 static void rerun(emu16_debugger *d, uint64_t limit)
 {
     while (debugger_now(d) < limit && !d->is_at_end)
@@ -222,7 +219,7 @@ static emu16_pause run_forwards(emu16_debugger *d, uint64_t limit)
             return pause_at_end(d);
         if (debugger_now(d) >= limit)
             return (emu16_pause){.reason = EMU16_PAUSE_ARRIVED};
-        if (take_interrupt(d))
+        if (debugger_take_interrupt(d))
             return (emu16_pause){.reason = EMU16_PAUSE_INTERRUPTED};
         const size_t findings = emu16_check_totals_of(d->machine).findings;
         const uint64_t start = debugger_now(d);
@@ -246,7 +243,7 @@ emu16_pause timeline_advance(emu16_debugger *d, uint64_t limit)
     return pause;
 }
 
-emu16_pause timeline_seek(emu16_debugger *d, uint64_t moment)
+emu16_pause emu16_debug_go_to(emu16_debugger *d, uint64_t moment)
 {
     const uint64_t start = d->checkpoints.items[0].moment;
     d->hit.happened = false;
@@ -264,7 +261,7 @@ emu16_pause timeline_seek(emu16_debugger *d, uint64_t moment)
 emu16_pause timeline_step_back(emu16_debugger *d)
 {
     const uint64_t now = debugger_now(d);
-    const emu16_pause pause = timeline_seek(d, now - 1);
+    const emu16_pause pause = emu16_debug_go_to(d, now - 1);
     if (d->breakpoints.count == 0)
         return pause;
     /* Only running the instruction again shows what it touches. */
@@ -282,7 +279,7 @@ emu16_pause timeline_retreat(emu16_debugger *d)
     d->sense_before = debugger_now(d);
     d->hit.happened = false;
     uint64_t end = debugger_now(d);
-    while (end > start && !d->hit.happened && !take_interrupt(d)) {
+    while (end > start && !d->hit.happened && !debugger_take_interrupt(d)) {
         const size_t index = checkpoint_before(d, end - 1);
         const uint64_t from = d->checkpoints.items[index].moment;
         restore(d, index);

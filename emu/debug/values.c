@@ -35,13 +35,15 @@ int register_named(const char *name, size_t length)
 
 char *next_word(request *r)
 {
-    return strtok_r(r->rest, SEPARATORS, &r->rest);
+    return r->status == EMU16_OK ? strtok_r(r->rest, SEPARATORS, &r->rest) : NULL;
 }
 
-emu16_status expect_no_more(request *r)
+bool expect_no_more(request *r)
 {
     const char *extra = next_word(r);
-    return extra == NULL ? EMU16_OK : refuse(r, "\"%s\" is one word too many; try \"help\"", extra);
+    if (extra != NULL)
+        refuse(r, "\"%s\" is one word too many; try \"help\"", extra);
+    return r->status == EMU16_OK;
 }
 
 static bool read_digits(const char *text, size_t length, int base, uint64_t *number)
@@ -91,31 +93,34 @@ static bool read_constant(request *r, const char *text, size_t length, value *re
     return true;
 }
 
-static emu16_status read_term(request *r, const char *text, size_t length, value *result)
+static value read_term(request *r, const char *text, size_t length)
 {
     char name[256];
     (void)snprintf(name, sizeof name, "%.*s", (int)length, text);
-    if (length == 0 || read_constant(r, text, length, result))
-        return EMU16_OK;
-    if (strcmp(name, "$pc") == 0) {
-        *result = (value){VALUE_POINTER, debugger_here(r->debugger)};
-        return EMU16_OK;
-    }
+    value result = {VALUE_NUMBER, 0};
+    if (length == 0 || read_constant(r, text, length, &result))
+        return result;
+    if (strcmp(name, "$pc") == 0)
+        return (value){VALUE_POINTER, debugger_here(r->debugger)};
     uint16_t half;
     if (register_named(text, length) >= 0 && !emu16_has_symbol(r->machine, name, NULL) &&
-        read_half(r, text, length, &half)) {
-        *result = (value){VALUE_NUMBER, half};
-        return EMU16_OK;
-    }
-    if (isdigit((unsigned char)name[0]) || name[0] == '$')
-        return refuse(r, "\"%s\" is not a number, a register or seg:off", name);
+        read_half(r, text, length, &half))
+        return (value){VALUE_NUMBER, half};
     emu16_symbol symbol;
     const bool is_address = name[0] == '&';
-    const emu16_status status = emu16_find_symbol(r->machine, name + is_address, &symbol);
-    if (status == EMU16_OK)
-        *result =
+    if (isdigit((unsigned char)name[0]) || name[0] == '$')
+        refuse(r, "\"%s\" is not a number, a register or seg:off", name);
+    else if (succeeds(r, emu16_find_symbol(r->machine, name + is_address, &symbol)))
+        result =
             (value){is_address || symbol.is_code ? VALUE_POINTER : VALUE_VARIABLE, symbol.address};
-    return status;
+    return result;
+}
+
+static uint32_t read_variable(request *r, emu16_far variable, size_t size)
+{
+    uint8_t bytes[4] = {0};
+    succeeds(r, emu16_read(r->machine, variable, bytes, size));
+    return load32(bytes);
 }
 
 static emu16_far place_in(const request *r, value v)
@@ -126,52 +131,44 @@ static emu16_far place_in(const request *r, value v)
 }
 
 /* A pointer in memory is as wide as the model makes it. */
-static emu16_status follow(request *r, value *v)
+static emu16_far read_pointer(request *r, emu16_far variable)
 {
-    uint8_t bytes[4];
-    const bool is_near = !convention_has_far_data(emu16_model_of(r->machine));
-    const emu16_status status = emu16_read(r->machine, v->bits, bytes, is_near ? 2 : 4);
-    if (status == EMU16_OK)
-        *v = (value){VALUE_POINTER,
-                     is_near ? place_in(r, (value){VALUE_NUMBER, load16(bytes)}) : load32(bytes)};
-    return status;
+    if (convention_has_far_data(emu16_model_of(r->machine)))
+        return read_variable(r, variable, 4);
+    return place_in(r, (value){VALUE_NUMBER, read_variable(r, variable, 2)});
 }
 
-emu16_status parse_value(request *r, const char *word, value *result)
+value parse_value(request *r, const char *word)
 {
-    if (word == NULL)
-        return refuse(r, "a value is missing; try \"help\"");
+    if (word == NULL || r->status != EMU16_OK) {
+        refuse(r, "a value is missing; try \"help\"");
+        return (value){VALUE_NUMBER, 0};
+    }
     const bool is_indirect = word[0] == '*';
     word += is_indirect;
     const size_t length = word[0] == '\'' ? strlen(word) : strcspn(word, "+-");
-    *result = (value){VALUE_NUMBER, 0};
-    emu16_status status = read_term(r, word, length, result);
+    value result = read_term(r, word, length);
     /* As in gdb, a star before a plain address changes nothing. */
-    if (status == EMU16_OK && is_indirect && result->kind == VALUE_VARIABLE)
-        status = follow(r, result);
-    if (status != EMU16_OK || word[length] == '\0')
-        return status;
+    if (is_indirect && result.kind == VALUE_VARIABLE)
+        result = (value){VALUE_POINTER, read_pointer(r, result.bits)};
+    if (word[length] == '\0')
+        return result;
 
-    value step;
+    value step = {VALUE_NUMBER, 0};
     if (!read_constant(r, word + length + 1, strlen(word + length + 1), &step))
-        return refuse(r, "\"%s\" is not a number", word + length + 1);
+        refuse(r, "\"%s\" is not a number", word + length + 1);
     const uint32_t change = word[length] == '-' ? 0 - step.bits : step.bits;
-    if (result->kind == VALUE_LONG || (result->kind == VALUE_NUMBER && step.kind == VALUE_LONG))
-        *result = (value){VALUE_LONG, result->bits + change};
-    else
-        result->bits = emu16_far_add(result->bits, (int32_t)change);
-    return EMU16_OK;
+    if (result.kind == VALUE_LONG || (result.kind == VALUE_NUMBER && step.kind == VALUE_LONG))
+        return (value){VALUE_LONG, result.bits + change};
+    return (value){result.kind, emu16_far_add(result.bits, (int32_t)change)};
 }
 
-emu16_status parse_number(request *r, const char *word, value *result)
+value parse_number(request *r, const char *word)
 {
-    emu16_status status = parse_value(r, word, result);
-    if (status != EMU16_OK || result->kind != VALUE_VARIABLE)
-        return status;
-    uint8_t bytes[2] = {0};
-    status = emu16_read(r->machine, result->bits, bytes, sizeof bytes);
-    *result = (value){VALUE_NUMBER, load16(bytes)};
-    return status;
+    const value v = parse_value(r, word);
+    if (r->status != EMU16_OK || v.kind != VALUE_VARIABLE)
+        return v;
+    return (value){VALUE_NUMBER, read_variable(r, v.bits, 2)};
 }
 
 typedef struct line_search {
@@ -181,7 +178,7 @@ typedef struct line_search {
     emu16_line best;
 } line_search;
 
-/* A name matches from any folder on, whatever its case. */
+/* True if `wanted` is the end of `path`, starting at a folder or file name, in any case. */
 static bool is_file(const char *path, const char *wanted)
 {
     const size_t length = strlen(path);
@@ -203,23 +200,23 @@ static bool consider_line(void *context, const emu16_line *line)
 }
 
 /* The first code of that line, or of the next that has any. NULL is the current file. */
-static emu16_status find_line(request *r, const char *file, uint32_t line, emu16_far *code)
+static emu16_far find_line(request *r, const char *file, uint32_t line)
 {
     if (file == NULL)
         file = emu16_locate(r->machine, debugger_here(r->debugger)).file;
-    if (file == NULL)
-        return refuse(r, "there is no source here; give FILE:LINE");
     line_search search = {.file = file, .line = line};
-    emu16_each_line(r->machine, consider_line, &search);
-    if (!search.has_file)
-        return refuse(r, "no map has lines for %s; link with \"option maplines\"", file);
-    if (search.best.file == NULL)
-        return refuse(r, "%s has no code at line %u or after it", file, line);
-    *code = search.best.address;
-    return EMU16_OK;
+    if (file != NULL)
+        emu16_each_line(r->machine, consider_line, &search);
+    if (file == NULL)
+        refuse(r, "there is no source here; give FILE:LINE");
+    else if (!search.has_file)
+        refuse(r, "no map has lines for %s; link with \"option maplines\"", file);
+    else if (search.best.file == NULL)
+        refuse(r, "%s has no code at line %u or after it", file, line);
+    return search.best.address;
 }
 
-emu16_status parse_place(request *r, const char *word, emu16_far *place)
+emu16_far parse_place(request *r, const char *word)
 {
     const char *colon = word != NULL ? strrchr(word, ':') : NULL;
     uint64_t line;
@@ -227,32 +224,29 @@ emu16_status parse_place(request *r, const char *word, emu16_far *place)
         read_digits(colon + 1, strlen(colon + 1), 10, &line) && line <= UINT32_MAX) {
         char file[512];
         (void)snprintf(file, sizeof file, "%.*s", (int)(colon - word), word);
-        return find_line(r, file, (uint32_t)line, place);
+        return find_line(r, file, (uint32_t)line);
     }
     if (word == NULL)
-        return refuse(r, "a place is missing: a symbol, seg:off or FILE:LINE");
-    value v;
-    const emu16_status status = parse_value(r, word, &v);
-    *place = status == EMU16_OK ? place_in(r, v) : 0;
-    return status;
+        refuse(r, "a place is missing: a symbol, seg:off or FILE:LINE");
+    return place_in(r, parse_value(r, word));
 }
 
-emu16_status parse_code(request *r, const char *word, emu16_far *code)
+emu16_far parse_code(request *r, const char *word)
 {
     if (word[strspn(word, "0123456789")] == '\0')
-        return find_line(r, NULL, (uint32_t)strtoul(word, NULL, 10), code);
-    const emu16_status status = parse_place(r, word, code);
-    const emu16_location place = emu16_locate(r->machine, *code);
-    if (status == EMU16_OK && strchr(word, ':') == NULL && place.symbol.name != NULL &&
-        !place.symbol.is_code)
-        return refuse(r, "%s is a variable; try \"watch %s\"", word, word);
-    return status;
+        return find_line(r, NULL, (uint32_t)strtoul(word, NULL, 10));
+    const emu16_far code = parse_place(r, word);
+    const emu16_symbol symbol = emu16_locate(r->machine, code).symbol;
+    if (strchr(word, ':') == NULL && symbol.name != NULL && !symbol.is_code)
+        refuse(r, "%s is a variable; try \"watch %s\"", word, word);
+    return code;
 }
 
-emu16_status parse_count(request *r, uint64_t *count)
+uint64_t parse_count(request *r, uint64_t otherwise)
 {
     const char *word = next_word(r);
-    if (word != NULL && !read_digits(word, strlen(word), 10, count))
-        return refuse(r, "\"%s\" is not a count", word);
-    return EMU16_OK;
+    uint64_t count = otherwise;
+    if (word != NULL && !read_digits(word, strlen(word), 10, &count))
+        refuse(r, "\"%s\" is not a count", word);
+    return count;
 }

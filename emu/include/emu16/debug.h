@@ -77,7 +77,7 @@ typedef struct emu16_pause {
 emu16_pause emu16_debug_move(emu16_debugger *d, emu16_motion motion, bool backwards);
 
 /* Goes to the moment with this instruction count, past any breakpoints. */
-emu16_pause emu16_debug_go_to(emu16_debugger *d, uint64_t instructions);
+emu16_pause emu16_debug_go_to(emu16_debugger *d, uint64_t moment);
 
 /* Ends the move that is under way. Safe in a signal handler. */
 void emu16_debug_interrupt(emu16_debugger *d);
