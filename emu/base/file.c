@@ -89,11 +89,17 @@ static const struct {
              [FILE_DUMP] = {"EMU16DMP", "", "dump"},
              [FILE_COVERAGE] = {"TN:", "\nSF:", "coverage file"}};
 
-static bool is_of_kind(const char *head, size_t size, file_kind kind)
+bool file_is_kind(const char *path, file_kind kind)
 {
+    char head[HEAD_SIZE];
+    const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0)
+        return false;
+    const ssize_t size = pread(file, head, sizeof head, 0);
+    close(file);
     const size_t length = strlen(kinds[kind].start);
-    return size >= length && memcmp(head, kinds[kind].start, length) == 0 &&
-           memmem(head, size, kinds[kind].mark, strlen(kinds[kind].mark)) != NULL;
+    return size >= (ssize_t)length && memcmp(head, kinds[kind].start, length) == 0 &&
+           memmem(head, (size_t)size, kinds[kind].mark, strlen(kinds[kind].mark)) != NULL;
 }
 
 /* The descriptor that a name such as /dev/stdout stands for, or -1. */
@@ -115,18 +121,14 @@ bool file_is_stream(const char *path)
 
 emu16_status file_check_output(const char *path, file_kind kind, emu16_error *error)
 {
-    struct stat link;
-    if (file_is_stream(path) || (lstat(path, &link) != 0 && errno == ENOENT))
+    struct stat old;
+    if (file_is_stream(path) || (lstat(path, &old) != 0 && errno == ENOENT))
         return EMU16_OK;
-    char head[HEAD_SIZE];
-    const int file = open(path, O_RDONLY | O_CLOEXEC);
-    const ssize_t size = file < 0 ? -1 : read(file, head, sizeof head);
-    const int cause = errno;
-    if (file >= 0)
-        close(file);
-    if (size < 0)
-        return error_set(error, EMU16_HOST_ERROR, "cannot write %s: %s", path, strerror(cause));
-    if (size == 0 || is_of_kind(head, (size_t)size, kind))
+    const bool is_readable = stat(path, &old) == 0 && access(path, R_OK) == 0;
+    if (!is_readable || S_ISDIR(old.st_mode))
+        return error_set(error, EMU16_HOST_ERROR, "cannot write %s: %s", path,
+                         strerror(is_readable ? EISDIR : errno));
+    if ((S_ISREG(old.st_mode) && old.st_size == 0) || file_is_kind(path, kind))
         return EMU16_OK;
     return error_set(error, EMU16_HOST_ERROR,
                      "%s is not an earlier %s, so it will not be overwritten; remove it or choose "

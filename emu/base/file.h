@@ -23,6 +23,9 @@ typedef enum file_kind {
     FILE_COVERAGE
 } file_kind;
 
+/* True if the file begins as that kind does. A pipe is not read. */
+bool file_is_kind(const char *path, file_kind kind);
+
 /* True for a terminal, a pipe, /dev/null and the like, and for /dev/stdout wherever it leads. */
 bool file_is_stream(const char *path);
 

@@ -1,6 +1,6 @@
 /*
  * What the commands share. A new option is a field of cli_settings and a line in options.c; a new
- * command is a line in commands.c; something that watches a run is a line in tools.c.
+ * command is a line in commands.c; something that watches a run is a line in session.c.
  */
 #ifndef EMU16_CLI_H
 #define EMU16_CLI_H
@@ -115,7 +115,7 @@ int cli_close(cli_session *session, emu16_status status);
 
 /* An option that watches a run or reports on it. Both members are called in every session. */
 typedef struct cli_tool {
-    /* May be NULL. Returns 0 or, having said why, an exit status. */
+    /* Returns 0 or, having said why, an exit status. */
     int (*start)(const cli_session *session, void **state);
     /* Called if `start` gave 0; frees `state`. A result other than 0 becomes the exit status. */
     int (*finish)(const cli_session *session, void *state, emu16_status status);
@@ -135,8 +135,5 @@ extern const cli_tool cli_check_tool, cli_profile_tool, cli_report_tool, cli_tra
 /* For --json and --html. The second returns 0 or, having said why, an exit status. */
 bool cli_wants_report(const cli_settings *settings);
 int cli_save_reports(const cli_settings *settings, emu16_report *const *reports, size_t count);
-
-/* NULL-ended. They finish in the opposite order. */
-extern const cli_tool *const cli_tools[];
 
 #endif

@@ -5,8 +5,8 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "cli/cli.h"
-#include "emu16/debug.h"
 
 static bool names_a_trace(const cli_settings *settings)
 {
@@ -16,7 +16,10 @@ static bool names_a_trace(const cli_settings *settings)
             (strcasecmp(extension, ".trace") == 0 || strcasecmp(extension, ".rec") == 0));
 }
 
-/* The commands keep standard input. The guest shares a terminal, but must not eat a script. */
+/*
+ * The debugger reads its commands from the original standard input. The guest shares it if it is a
+ * terminal, and otherwise gets --input or nothing, so that it cannot consume a script.
+ */
 static FILE *take_commands(const char *guest_input)
 {
     FILE *commands = fdopen(dup(STDIN_FILENO), "r");
@@ -71,9 +74,10 @@ static int debug(const cli_settings *given, bool is_trace, FILE *commands)
     cli_settings settings = *given;
     settings.is_debugged = true;
     cli_session session = {0};
-    const int refusal = emu16_is_dump(settings.operands[0]) ? open_dump(&session, &settings)
-                        : is_trace                          ? cli_open_replay(&session, &settings)
-                                                            : cli_open_program(&session, &settings);
+    const int refusal = file_is_kind(settings.operands[0], FILE_DUMP)
+                            ? open_dump(&session, &settings)
+                        : is_trace ? cli_open_replay(&session, &settings)
+                                   : cli_open_program(&session, &settings);
     if (refusal != 0)
         return refusal;
     emu16_debugger *d = emu16_create_debugger(session.machine, session.replay);

@@ -10,6 +10,10 @@
 #define SLICE_INSTRUCTIONS UINT64_C(20000000)
 #define SLICE_OPERATIONS 1024
 
+/* They finish in the opposite order. */
+static const cli_tool *const cli_tools[] = {&cli_check_tool, &cli_profile_tool, &cli_report_tool,
+                                            &cli_trace_tool};
+
 static int exit_status_for(emu16_status status)
 {
     switch (status) {
@@ -49,10 +53,8 @@ static int start_tools(cli_session *session, const emu16_error *error)
         const int status = exit_status_for(error->code);
         return release(session, error->code, status == 0 ? CLI_EXIT_FAILURE : status);
     }
-    for (; cli_tools[session->tool_count] != NULL; session->tool_count++) {
-        const cli_tool *tool = cli_tools[session->tool_count];
-        const int status =
-            tool->start == NULL ? 0 : tool->start(session, &session->tools[session->tool_count]);
+    for (size_t i = 0; i < COUNT_OF(cli_tools); session->tool_count = ++i) {
+        const int status = cli_tools[i]->start(session, &session->tools[i]);
         if (status != 0) {
             release(session, EMU16_BAD_ARGUMENT, 0);
             return status;

@@ -15,19 +15,12 @@
 #define DUMP_MAX_FRAMES 256U
 
 /* A number in the file is an index into one of these. */
-#define DUMP_TARGETS                                                                               \
-    {                                                                                              \
-        EMU16_TARGET_DOS, EMU16_TARGET_WIN16                                                       \
-    }
-#define DUMP_DESCRIPTOR_TYPES                                                                      \
-    {                                                                                              \
-        CPU_SEGMENT_DATA, CPU_SEGMENT_READ_ONLY, CPU_SEGMENT_CODE                                  \
-    }
-#define DUMP_SEGMENT_KINDS                                                                         \
-    {                                                                                              \
-        EMU16_SEGMENT_FREE, EMU16_SEGMENT_SYSTEM, EMU16_SEGMENT_PROGRAM, EMU16_SEGMENT_CODE,       \
-            EMU16_SEGMENT_BLOCK, EMU16_SEGMENT_ALIAS                                               \
-    }
+static const unsigned dump_targets[] = {EMU16_TARGET_DOS, EMU16_TARGET_WIN16};
+static const unsigned dump_descriptor_types[] = {CPU_SEGMENT_DATA, CPU_SEGMENT_READ_ONLY,
+                                                 CPU_SEGMENT_CODE};
+static const unsigned dump_segment_kinds[] = {EMU16_SEGMENT_FREE,    EMU16_SEGMENT_SYSTEM,
+                                              EMU16_SEGMENT_PROGRAM, EMU16_SEGMENT_CODE,
+                                              EMU16_SEGMENT_BLOCK,   EMU16_SEGMENT_ALIAS};
 
 #define DUMP_REGISTERS(r)                                                                          \
     {                                                                                              \

@@ -1,9 +1,7 @@
 /* A dump as a machine, whose system knows only the segments and names that the file lists. */
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/bytes.h"
 #include "base/error.h"
@@ -22,6 +20,7 @@ typedef struct named_place {
 } named_place;
 
 typedef struct dump {
+    emu16 *m;
     char *file; /* strings point into it */
     uint32_t version;
     const char *note;
@@ -31,6 +30,7 @@ typedef struct dump {
     ARRAY(named_place) names;
     emu16_error harm;
     emu16_holdings holdings;
+    emu16_status failure; /* while it is read, other than a section that is malformed */
 } dump;
 
 /* ---- The system ---- */
@@ -94,12 +94,11 @@ static const machine_system dump_system = {.boot = boot,
                                            .load = load,
                                            .each_segment = each_segment,
                                            .holdings = holdings,
-
                                            .symbol_at = symbol_at};
 
 /* ---- Reading ---- */
 
-/* Past the end, or after a value that cannot be, `is_bad` is set and everything reads as 0. */
+/* `is_bad` is set at the end of the data or by an impossible value. Reads then give 0. */
 typedef struct cursor {
     char *at, *end;
     bool is_bad;
@@ -130,15 +129,10 @@ static unsigned take_choice(cursor *in, const unsigned *choices, size_t count)
     return choices[in->is_bad ? 0 : index];
 }
 
-static char *take_raw_text(cursor *in)
-{
-    return take_bytes(in, strnlen(in->at, (size_t)(in->end - in->at)) + 1);
-}
-
 /* The text is made safe to print line by line. */
 static const char *take_text(cursor *in, bool has_lines)
 {
-    char *text = take_raw_text(in);
+    char *text = take_bytes(in, strnlen(in->at, (size_t)(in->end - in->at)) + 1);
     for (char *line = text; line != NULL;) {
         char *end = has_lines ? strchr(line, '\n') : NULL;
         if (end != NULL)
@@ -156,65 +150,59 @@ static bool has_more(const cursor *in)
     return !in->is_bad && in->at < in->end;
 }
 
-static emu16_status read_note(emu16 *m, cursor *in)
+static void read_note(dump *d, cursor *in)
 {
-    ((dump *)machine_system_state(m))->note = take_text(in, true);
-    return EMU16_OK;
+    d->note = take_text(in, true);
 }
 
-static emu16_status read_backtrace(emu16 *m, cursor *in)
+static void read_backtrace(dump *d, cursor *in)
 {
-    dump *d = machine_system_state(m);
     while (has_more(in) && d->frame_count < DUMP_MAX_FRAMES)
         d->frames[d->frame_count++] = take(in, 4);
-    return EMU16_OK;
 }
 
-static emu16_status read_name(emu16 *m, cursor *in)
+static void read_name(dump *d, cursor *in)
 {
-    dump *d = machine_system_state(m);
     named_place named;
     named.place = take(in, 4);
     named.start = take(in, 4);
     named.name = take_text(in, false);
     in->is_bad |= d->names.count == DUMP_MAX_FRAMES;
-    return ARRAY_PUSH(&d->names, named) ? EMU16_OK : error_no_memory(machine_error(m));
+    if (!ARRAY_PUSH(&d->names, named))
+        d->failure = EMU16_NO_MEMORY;
 }
 
-static emu16_status read_descriptors(emu16 *m, cursor *in)
+static void read_descriptors(dump *d, cursor *in)
 {
-    static const unsigned types[] = DUMP_DESCRIPTOR_TYPES;
     while (has_more(in)) {
         const uint16_t selector = (uint16_t)take(in, 2);
         cpu_descriptor entry;
         entry.base = take(in, 4);
         entry.limit = take(in, 4);
-        entry.type = (uint8_t)take_choice(in, types, COUNT_OF(types));
+        entry.type =
+            (uint8_t)take_choice(in, dump_descriptor_types, COUNT_OF(dump_descriptor_types));
         entry.is_absent = take(in, 1) == 0;
-        in->is_bad |= selector % 8 != 7 || emu16_target_of(m) != EMU16_TARGET_WIN16 ||
-                      cpu_get_descriptor(machine_cpu(m), selector).type != CPU_SEGMENT_UNUSED;
+        in->is_bad |= selector % 8 != 7 || emu16_target_of(d->m) != EMU16_TARGET_WIN16 ||
+                      cpu_get_descriptor(machine_cpu(d->m), selector).type != CPU_SEGMENT_UNUSED;
         if (!in->is_bad)
-            cpu_set_descriptor(machine_cpu(m), selector, &entry);
+            cpu_set_descriptor(machine_cpu(d->m), selector, &entry);
     }
-    return EMU16_OK;
 }
 
-static emu16_status read_data(emu16 *m, cursor *in)
+static void read_data(dump *d, cursor *in)
 {
     const emu16_address address = take(in, 4);
     const size_t size = (size_t)(in->end - in->at);
-    in->is_bad |= address + size > cpu_guest_memory_size(machine_cpu(m));
+    in->is_bad |= address + size > cpu_guest_memory_size(machine_cpu(d->m));
     if (!in->is_bad)
-        memcpy(cpu_poke(machine_cpu(m), address, (uint32_t)size), in->at, size);
-    return EMU16_OK;
+        memcpy(cpu_poke(machine_cpu(d->m), address, (uint32_t)size), in->at, size);
 }
 
-static emu16_status read_segments(emu16 *m, cursor *in)
+static void read_segments(dump *d, cursor *in)
 {
-    static const unsigned kinds[] = DUMP_SEGMENT_KINDS;
-    dump *d = machine_system_state(m);
     while (has_more(in)) {
-        emu16_segment segment = {.kind = take_choice(in, kinds, COUNT_OF(kinds))};
+        emu16_segment segment = {
+            .kind = take_choice(in, dump_segment_kinds, COUNT_OF(dump_segment_kinds))};
         segment.segment = (uint16_t)take(in, 2);
         segment.selectors = (uint16_t)take(in, 2);
         segment.address = take(in, 4);
@@ -229,19 +217,18 @@ static emu16_status read_segments(emu16 *m, cursor *in)
         in->is_bad |=
             d->segments.count == MAX_SEGMENTS ||
             (segment.kind != EMU16_SEGMENT_ALIAS &&
-             (uint64_t)segment.address + segment.size > cpu_guest_memory_size(machine_cpu(m)));
+             (uint64_t)segment.address + segment.size > cpu_guest_memory_size(machine_cpu(d->m)));
         if (!ARRAY_PUSH(&d->segments, segment))
-            return error_no_memory(machine_error(m));
+            d->failure = EMU16_NO_MEMORY;
         d->holdings.peak_selectors = d->holdings.selectors += segment.selectors;
         if (segment.kind != EMU16_SEGMENT_FREE && segment.kind != EMU16_SEGMENT_ALIAS)
             d->holdings.peak_bytes = d->holdings.bytes += segment.size;
     }
-    return EMU16_OK;
 }
 
-static emu16_status read_blocks(emu16 *m, cursor *in)
+static void read_blocks(dump *d, cursor *in)
 {
-    block_list *kept = survey_kept_blocks(m);
+    block_list *kept = survey_kept_blocks(d->m);
     while (kept != NULL && has_more(in)) {
         emu16_block block = {.pointer = take(in, 4)};
         block.address = take(in, 4);
@@ -249,50 +236,48 @@ static emu16_status read_blocks(emu16 *m, cursor *in)
         block.used = take(in, 1) != 0;
         kept = ARRAY_PUSH(kept, block) ? kept : NULL;
     }
-    return kept != NULL ? EMU16_OK : error_no_memory(machine_error(m));
+    if (kept == NULL)
+        d->failure = EMU16_NO_MEMORY;
 }
 
-static emu16_status read_harm(emu16 *m, cursor *in)
+static void read_harm(dump *d, cursor *in)
 {
-    dump *d = machine_system_state(m);
     const emu16_far place = take(in, 4);
     error_set(&d->harm, EMU16_DAMAGED, "%s", take_text(in, false));
     in->is_bad |= d->harm.message[0] == '\0';
     d->harm.fault.access = place;
-    return EMU16_OK;
 }
 
-static emu16_status read_module(emu16 *m, cursor *in)
+static void read_module(dump *d, cursor *in)
 {
     uint16_t selectors[MAX_SELECTORS];
     loaded_module place = {.name = take_text(in, false)};
     place.load_segment = (uint16_t)take(in, 2);
     place.data_segment = (uint16_t)take(in, 2);
     place.selector_count = (uint16_t)take(in, 2);
-    place.selectors = emu16_target_of(m) == EMU16_TARGET_WIN16 ? selectors : NULL;
+    place.selectors = emu16_target_of(d->m) == EMU16_TARGET_WIN16 ? selectors : NULL;
     in->is_bad |= place.selector_count > (place.selectors != NULL ? MAX_SELECTORS : 0);
     for (uint16_t i = 0; i < place.selector_count && !in->is_bad; i++)
         selectors[i] = (uint16_t)take(in, 2);
     /* In version 1 the symbols are always a map's text, which ends in a NUL. */
-    const bool has_size = ((const dump *)machine_system_state(m))->version > 1;
+    const bool has_size = d->version > 1;
     machine_program program = {.path = place.name, .is_off_host = true, .symbols.path = place.name};
     program.symbols.size = has_size ? take(in, 4) : strnlen(in->at, (size_t)(in->end - in->at));
     program.symbols.bytes = take_bytes(in, program.symbols.size + !has_size);
     if (in->is_bad || program.symbols.size == 0)
-        return EMU16_OK;
+        return;
 
     uint32_t id;
-    const emu16_status status = modules_add(m, &program, place, &id);
+    d->failure = modules_add(d->m, &program, place, &id);
     /* The sources' names may have come from object files, which may be gone. */
-    symbol_table *table = status == EMU16_OK ? module_at(m, 0)->symbols : NULL;
+    symbol_table *table = d->failure == EMU16_OK ? module_at(d->m, 0)->symbols : NULL;
     for (size_t i = 0; table != NULL && i < table->files.count && has_more(in); i++)
         table->files.items[i] = take_text(in, false);
-    return status;
 }
 
 static const struct {
     const char *tag;
-    emu16_status (*read)(emu16 *m, cursor *in);
+    void (*read)(dump *d, cursor *in);
 } readers[] = {{"NOTE", read_note},        {"BACK", read_backtrace}, {"NAME", read_name},
                {"DESC", read_descriptors}, {"DATA", read_data},      {"SEGS", read_segments},
                {"HARM", read_harm},        {"MODU", read_module},    {"BLKS", read_blocks}};
@@ -309,8 +294,9 @@ static const char *take_section(cursor *file, cursor *section)
     return tag;
 }
 
-static emu16_status read_sections(emu16 *m, const char *path, cursor *file)
+static emu16_status read_sections(dump *d, const char *path, cursor *file)
 {
+    emu16 *m = d->m;
     cursor section;
     for (const char *tag; (tag = take_section(file, &section)) != NULL;) {
         if (memcmp(tag, "END ", DUMP_TAG_SIZE) == 0)
@@ -318,14 +304,13 @@ static emu16_status read_sections(emu16 *m, const char *path, cursor *file)
         for (size_t i = 0; i < COUNT_OF(readers); i++) {
             if (memcmp(tag, readers[i].tag, DUMP_TAG_SIZE) != 0)
                 continue;
-            const emu16_status status = readers[i].read(m, &section);
-            const emu16_error cause = *emu16_last_error(m);
-            if (status == EMU16_NO_MEMORY)
-                return status;
-            if (status != EMU16_OK || section.is_bad)
+            readers[i].read(d, &section);
+            if (d->failure == EMU16_NO_MEMORY)
+                return error_no_memory(machine_error(m));
+            if (d->failure != EMU16_OK || section.is_bad)
                 return machine_fail(m, EMU16_BAD_FILE, "%s is damaged: its %s section is wrong%s%s",
-                                    path, readers[i].tag, status != EMU16_OK ? ": " : "",
-                                    status != EMU16_OK ? cause.message : "");
+                                    path, readers[i].tag, d->failure != EMU16_OK ? ": " : "",
+                                    d->failure != EMU16_OK ? emu16_last_error(m)->message : "");
         }
     }
     return machine_fail(m, EMU16_BAD_FILE, "%s is cut short", path);
@@ -335,7 +320,6 @@ static emu16_status read_sections(emu16 *m, const char *path, cursor *file)
 static emu16_status read_head(const char *path, cursor *file, emu16_options *options,
                               emu16_registers *r, emu16_error *error)
 {
-    static const unsigned targets[] = DUMP_TARGETS;
     const char *magic = take_bytes(file, DUMP_MAGIC_SIZE);
     if (magic == NULL || memcmp(magic, DUMP_MAGIC, DUMP_MAGIC_SIZE) != 0)
         return error_set(error, EMU16_BAD_FILE, "%s is not a dump", path);
@@ -348,7 +332,7 @@ static emu16_status read_head(const char *path, cursor *file, emu16_options *opt
     const char *tag = take_section(file, &in);
     if (tag == NULL)
         return error_set(error, EMU16_BAD_FILE, "%s is cut short", path);
-    options->target = take_choice(&in, targets, COUNT_OF(targets));
+    options->target = take_choice(&in, dump_targets, COUNT_OF(dump_targets));
     options->model = (char)take(&in, 1);
     uint16_t *registers[] = DUMP_REGISTERS(r);
     for (size_t i = 0; i < COUNT_OF(registers); i++)
@@ -376,10 +360,11 @@ emu16 *dump_open(const char *path, const struct heap_kind *const *heaps, emu16_e
         return NULL;
     }
     dump *d = machine_system_state(m);
+    d->m = m;
     d->file = bytes;
     d->version = load32(bytes + DUMP_MAGIC_SIZE);
     d->note = "";
-    if (read_sections(m, path, &file) != EMU16_OK) {
+    if (read_sections(d, path, &file) != EMU16_OK) {
         if (error != NULL)
             *error = *emu16_last_error(m);
         emu16_destroy(m);
@@ -390,17 +375,6 @@ emu16 *dump_open(const char *path, const struct heap_kind *const *heaps, emu16_e
         d->frames[d->frame_count++] = emu16_make_far(registers.cs, registers.ip);
     machine_freeze(m, d->frames, d->frame_count);
     return m;
-}
-
-bool emu16_is_dump(const char *path)
-{
-    char magic[DUMP_MAGIC_SIZE];
-    const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    const bool is_dump = file >= 0 && pread(file, magic, sizeof magic, 0) == sizeof magic &&
-                         memcmp(magic, DUMP_MAGIC, sizeof magic) == 0;
-    if (file >= 0)
-        close(file);
-    return is_dump;
 }
 
 const char *emu16_dump_note(const emu16 *m)

@@ -1,4 +1,6 @@
-/* Saving what the guest's machine would hold, and nothing of how emu16 keeps it. */
+/*
+ * Writing a dump. It holds the guest's state only, so it does not depend on emu16's internals.
+ */
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,22 +19,16 @@ typedef struct dump {
     size_t section; /* where the open section's length goes */
 } dump;
 
-static void put_bytes(dump *d, const void *bytes, size_t size)
-{
-    const emu16_writer out = text_buffer_writer(&d->file);
-    out.write(out.context, bytes, size);
-}
-
 static void put(dump *d, uint32_t value, unsigned size)
 {
     uint8_t bytes[4];
     store32(bytes, value);
-    put_bytes(d, bytes, size);
+    text_append(&d->file, bytes, size);
 }
 
 static void put_text(dump *d, const char *text)
 {
-    put_bytes(d, text, strlen(text) + 1);
+    text_append(&d->file, text, strlen(text) + 1);
 }
 
 static void put_choice(dump *d, unsigned value, const unsigned *choices, size_t count)
@@ -48,16 +44,15 @@ static void begin(dump *d, const char *tag)
 {
     if (d->section != 0 && !d->file.failed)
         store32(d->file.bytes + d->section, (uint32_t)(d->file.size - d->section - 4));
-    put_bytes(d, tag, DUMP_TAG_SIZE);
+    text_append(&d->file, tag, DUMP_TAG_SIZE);
     d->section = d->file.size;
     put(d, 0, 4);
 }
 
 static void put_machine(dump *d)
 {
-    static const unsigned targets[] = DUMP_TARGETS;
     begin(d, "MACH");
-    put_choice(d, emu16_target_of(d->m), targets, COUNT_OF(targets));
+    put_choice(d, emu16_target_of(d->m), dump_targets, COUNT_OF(dump_targets));
     put(d, (uint8_t)emu16_model_of(d->m), 1);
     const emu16_registers r = emu16_get_registers(d->m);
     const uint16_t *registers[] = DUMP_REGISTERS(&r);
@@ -88,7 +83,6 @@ static void put_backtrace(dump *d)
 /* Also notes the pages that the descriptors reach. */
 static void put_descriptors(dump *d, bool *is_wanted)
 {
-    static const unsigned types[] = DUMP_DESCRIPTOR_TYPES;
     begin(d, "DESC");
     for (uint32_t selector = 7; selector < CPU_LDT_ENTRIES * 8; selector += 8) {
         const cpu_descriptor entry = cpu_get_descriptor(machine_cpu(d->m), (uint16_t)selector);
@@ -97,7 +91,7 @@ static void put_descriptors(dump *d, bool *is_wanted)
         put(d, selector, 2);
         put(d, entry.base, 4);
         put(d, entry.limit, 4);
-        put_choice(d, entry.type, types, COUNT_OF(types));
+        put_choice(d, entry.type, dump_descriptor_types, COUNT_OF(dump_descriptor_types));
         put(d, !entry.is_absent, 1);
         const uint64_t last = ((uint64_t)entry.base + entry.limit) / CPU_PAGE_SIZE;
         for (uint32_t page = entry.base / CPU_PAGE_SIZE;
@@ -120,7 +114,7 @@ static void put_page(dump *d, emu16_address address)
         return;
     begin(d, "DATA");
     put(d, address + start, 4);
-    put_bytes(d, bytes + start, end - start);
+    text_append(&d->file, bytes + start, end - start);
 }
 
 static void put_memory(dump *d)
@@ -143,9 +137,8 @@ static void put_memory(dump *d)
 
 static bool put_segment(void *context, const emu16_segment *segment)
 {
-    static const unsigned kinds[] = DUMP_SEGMENT_KINDS;
     dump *d = context;
-    put_choice(d, segment->kind, kinds, COUNT_OF(kinds));
+    put_choice(d, segment->kind, dump_segment_kinds, COUNT_OF(dump_segment_kinds));
     put(d, segment->segment, 2);
     put(d, segment->selectors, 2);
     put(d, segment->address, 4);
@@ -198,7 +191,7 @@ static void put_module(dump *d, const loaded_module *loaded)
     put(d, table != NULL ? (uint32_t)table->source_size : 0, 4);
     if (table == NULL)
         return;
-    put_bytes(d, table->source, table->source_size);
+    text_append(&d->file, table->source, table->source_size);
     for (size_t i = 0; i < table->files.count; i++)
         put_text(d, table->files.items[i]);
 }
@@ -206,7 +199,7 @@ static void put_module(dump *d, const loaded_module *loaded)
 emu16_status emu16_write_dump(emu16 *m, const char *path, const char *note)
 {
     dump d = {.m = m};
-    put_bytes(&d, DUMP_MAGIC, DUMP_MAGIC_SIZE);
+    text_append(&d.file, DUMP_MAGIC, DUMP_MAGIC_SIZE);
     put(&d, DUMP_VERSION, 4);
     put_machine(&d);
     begin(&d, "NOTE");

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "base/text.h"
 #include "emu16/machine.h"
 #include "emu16/symbols.h"
@@ -11,10 +12,19 @@
 #define PICTURE_CELLS 24
 #define SHORTEST_FOLD 4
 
+/* What a run of a segment's bytes is used for. */
+typedef enum stretch_kind {
+    STRETCH_USED,
+    STRETCH_FREE,
+    STRETCH_OVERHEAD,
+    STRETCH_OTHER,
+    STRETCH_KINDS
+} stretch_kind;
+
+/* A segment cut into equal cells, with the bytes of each kind in each. */
 typedef struct cell_painter {
-    uint32_t (*cells)[STRETCH_KINDS];
-    uint64_t count, size;
-    uint64_t cell, done;
+    uint32_t cells[PICTURE_CELLS][STRETCH_KINDS];
+    uint64_t size, cell, done;
 } cell_painter;
 
 /* Gives the bytes from the end of the last stretch up to offset `end` this kind. */
@@ -22,7 +32,7 @@ static void paint(cell_painter *painter, stretch_kind kind, uint64_t end)
 {
     end = end < painter->size ? end : painter->size;
     while (painter->done < end) {
-        const uint64_t cell_end = (painter->cell + 1) * painter->size / painter->count;
+        const uint64_t cell_end = (painter->cell + 1) * painter->size / PICTURE_CELLS;
         const uint64_t stop = end < cell_end ? end : cell_end;
         painter->cells[painter->cell][kind] += (uint32_t)(stop - painter->done);
         painter->done = stop;
@@ -30,21 +40,21 @@ static void paint(cell_painter *painter, stretch_kind kind, uint64_t end)
     }
 }
 
-void segment_map_cells(const emu16_usage *usage, uint32_t (*cells)[STRETCH_KINDS], size_t count)
+static cell_painter paint_segment(const emu16_usage *usage)
 {
-    memset(cells, 0, count * sizeof *cells);
-    cell_painter painter = {.cells = cells, .count = count, .size = usage->segment.size};
+    cell_painter painter = {.size = usage->segment.size};
     const stretch_kind gap = usage->other > 0      ? STRETCH_OTHER
                              : usage->heap != NULL ? STRETCH_OVERHEAD
                                                    : STRETCH_FREE;
     for (size_t i = 0; i < usage->block_count; i++) {
         const emu16_block *block = &usage->blocks[i];
         const uint32_t start = block->address - usage->segment.address;
-        paint(&painter, gap, start > block->overhead ? start - block->overhead : 0);
+        paint(&painter, gap, excess(start, block->overhead));
         paint(&painter, STRETCH_OVERHEAD, start);
         paint(&painter, block->used ? STRETCH_USED : STRETCH_FREE, (uint64_t)start + block->size);
     }
     paint(&painter, gap, painter.size);
+    return painter;
 }
 
 static char picture_of_cell(const uint32_t bytes[STRETCH_KINDS])
@@ -83,11 +93,10 @@ static void write_row(const emu16_usage *usage, column_widths widths, emu16_writ
                emu16_segment_kind_name(segment->kind), widths.owner, owner[0] != '\0' ? owner : "-",
                widths.heap, usage->heap != NULL ? usage->heap : "-", segment->size);
     if (usage->heap != NULL) {
-        uint32_t cells[PICTURE_CELLS][STRETCH_KINDS];
-        segment_map_cells(usage, cells, PICTURE_CELLS);
+        const cell_painter painter = paint_segment(usage);
         char picture[PICTURE_CELLS + 1] = "";
         for (size_t i = 0, length = 0; i < PICTURE_CELLS; i++) {
-            picture[length] = picture_of_cell(cells[i]);
+            picture[length] = picture_of_cell(painter.cells[i]);
             length += picture[length] != '\0';
         }
         text_print(out, " %8u %8u %6u %8u  %s", usage->used, usage->free, usage->used_blocks,

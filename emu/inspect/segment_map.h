@@ -13,18 +13,6 @@ void segment_map_write(const emu16_survey *survey, segment_filter *is_wanted, co
 /* The rows of `count` blocks. */
 void segment_map_write_blocks(const emu16_block *blocks, size_t count, emu16_writer out);
 
-/* Which part of a segment some bytes are in. Together, the stretches of a segment cover it. */
-typedef enum stretch_kind {
-    STRETCH_USED,
-    STRETCH_FREE,
-    STRETCH_OVERHEAD,
-    STRETCH_OTHER,
-    STRETCH_KINDS
-} stretch_kind;
-
-/* Cuts the segment into `count` equal cells, and adds up the bytes of each kind in each. */
-void segment_map_cells(const emu16_usage *usage, uint32_t (*cells)[STRETCH_KINDS], size_t count);
-
 /* The survey's segment with this paragraph or selector, or NULL. Logarithmic time. */
 const emu16_usage *segment_map_find(const emu16_survey *survey, uint16_t segment);
 

@@ -54,7 +54,10 @@ static bool may_hold(const emu16_block *outer, const emu16_block *inner)
            (outer->used || (!inner->used && inner->size == outer->size));
 }
 
-/* Drops each block that holds others. The first of them takes on what they leave, as overhead. */
+/*
+ * Where heaps nest, this keeps only the inner heap's blocks. The bytes of the outer block that they
+ * do not cover become overhead of the first of them.
+ */
 static void keep_innermost(collection *found)
 {
     emu16_block *blocks = found->blocks.items;
@@ -89,7 +92,7 @@ static void add_block(collection *found, emu16_block block)
     found->is_out_of_memory |= !ARRAY_PUSH(&found->blocks, block);
 }
 
-/* Cuts a used block at the known blocks in it, of which each says whether its piece is used. */
+/* Splits a used block at each known block in it. A piece is used if its known block is. */
 static void add_pieces(collection *found, emu16_block whole, const emu16_block *known, size_t count)
 {
     emu16_block piece = whole;
@@ -139,12 +142,6 @@ static void merge_known(collection *found, const block_list *known)
     free(walked.items);
 }
 
-/* The index of the first block at or after `address`. */
-static size_t first_block_from(const emu16_block *blocks, size_t count, uint64_t address)
-{
-    return sorted_count_below(SORTED(blocks, count, address), address);
-}
-
 static bool owns_memory(const emu16_segment *segment)
 {
     return segment->kind != EMU16_SEGMENT_ALIAS && !segment->discarded;
@@ -170,7 +167,7 @@ static void share_out(collection *found, emu16_usage *usage)
     const uint64_t end = (uint64_t)segment->address + segment->size;
     const size_t count = owns_memory(segment) ? found->blocks.count : 0;
     uint64_t overhead = 0;
-    for (size_t i = first_block_from(found->blocks.items, count, segment->address);
+    for (size_t i = SORTED_COUNT_BELOW(found->blocks.items, count, address, segment->address);
          i < count && walk_segment_holds(segment, &found->blocks.items[i]); i++) {
         const emu16_block *block = &found->blocks.items[i];
         usage->blocks = usage->blocks != NULL ? usage->blocks : block;
@@ -187,7 +184,7 @@ static void share_out(collection *found, emu16_usage *usage)
     if (usage->heap == NULL && segment->kind == EMU16_SEGMENT_FREE) {
         usage->free = usage->largest_hole = rest;
     } else {
-        /* What a heap leaves over of a block that it took from the system is lost to it. */
+        /* In a block that a heap took from the system, all else is that heap's overhead. */
         const bool is_all_heap = usage->heap != NULL && segment->kind == EMU16_SEGMENT_BLOCK;
         usage->overhead = is_all_heap || overhead > rest ? rest : (uint32_t)overhead;
         usage->other = rest - usage->overhead;
@@ -205,7 +202,7 @@ block_list *survey_kept_blocks(emu16 *m)
     return kept != NULL ? kept : machine_attach(m, &kept_key, sizeof *kept, free_list);
 }
 
-/* A pool's blocks stand for the heap block that they lie in. */
+/* A heap block that holds a pool is left out, as the pool's own blocks are listed. */
 static bool is_worth_listing(const tracker *t, const region *r)
 {
     if (r->level < LEVEL_HEAP || r->extent < larger(r->room, 1))
@@ -298,7 +295,8 @@ emu16_owner emu16_owner_of(const emu16_survey *survey, emu16_address address)
 
     /* Walkers do not say which side the overhead is on; a header is the usual kind. */
     const emu16_block *blocks = owner.usage->blocks;
-    const size_t next = first_block_from(blocks, owner.usage->block_count, (uint64_t)address + 1);
+    const size_t next =
+        SORTED_COUNT_BELOW(blocks, owner.usage->block_count, address, (uint64_t)address + 1);
     const emu16_block *below = next > 0 ? &blocks[next - 1] : NULL;
     const emu16_block *above = next < owner.usage->block_count ? &blocks[next] : NULL;
     const bool is_inside = below != NULL && address < end_of(below);

@@ -16,7 +16,7 @@ bool survey_list_known(emu16 *m, block_list *known);
 /* The list that a dump's machine has in place of a tracker. NULL if the host is out of memory. */
 block_list *survey_kept_blocks(emu16 *m);
 
-/* As emu16_take_survey, with these in place of those. It sorts them. */
+/* As emu16_take_survey, but with `known` in place of survey_list_known's list. Sorts it. */
 emu16_status survey_take(emu16 *m, block_list *known, emu16_survey *survey);
 
 #endif

@@ -5,8 +5,6 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "report/history.h"
-#include "report/page.h"
-#include "report/values.h"
 
 #define SCHEMA_VERSION 1
 

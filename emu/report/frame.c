@@ -132,7 +132,7 @@ bool frame_take(frame *picture, emu16 *m, emu16_replay *run, const ledger *book,
     return is_whole;
 }
 
-/* ---- Coarsening. Neighbours are joined while together they take no more than a grain. ---- */
+/* ---- Coarsening joins neighbours whose total size is below a threshold, the grain. ---- */
 
 static void join_segment(frame_segment *to, const frame_segment *next)
 {
@@ -200,7 +200,7 @@ static size_t count_spans(const frame *fine, const frame *coarse, uint64_t grain
     return count;
 }
 
-/* The count falls at most in proportion to the grain, so a far miss allows a long stride. */
+/* The count falls no faster than the grain grows, so the grain can grow by the whole ratio. */
 static uint64_t next_grain(uint64_t grain, size_t count, size_t wanted)
 {
     const uint64_t in_proportion = grain * count / (wanted + 1);

@@ -34,8 +34,10 @@ typedef struct frame {
     char *damage; /* why the picture is incomplete, or NULL */
 } frame;
 
-/* `run` may be NULL. Replaces `*picture`. False if the host is out of memory. The last error is
- * left as it was. */
+/*
+ * Replaces `*picture`, and leaves the last error alone. `run` may be NULL. False if the host is out
+ * of memory.
+ */
 bool frame_take(frame *picture, emu16 *m, emu16_replay *run, const ledger *book,
                 const moment *when);
 

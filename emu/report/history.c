@@ -94,8 +94,9 @@ static void add_frame(emu16_report *r)
 }
 
 /*
- * A picture at every new peak would take quadratic time. So one is taken when the peak has grown
- * markedly; or just after it, if enough operations have passed to pay for the picture.
+ * A frame at every new peak would take quadratic time. One is taken when the peak has grown by more
+ * than the tolerance, or just after a peak if as many operations have passed since the last such
+ * frame as there were live blocks then.
  */
 static void follow_peak(emu16_report *r)
 {
@@ -152,7 +153,7 @@ static bool is_programs(const emu16_report *r, const emu16_block_event *event)
     return number != 0 && r->ledger.entries.items[number - 1].source == event->source;
 }
 
-/* What goes with its task stays in the ledger, to show what was held at the end. */
+/* Blocks that are freed because their task ended stay in the ledger, to show what was held. */
 static void on_block(void *context, const emu16_block_event *event)
 {
     emu16_report *r = context;
@@ -208,7 +209,7 @@ static void on_exiting(void *context, uint16_t owner)
         take_last_frame(r);
 }
 
-/* What follows is another history, such as a trial of --fail-alloc each. */
+/* A restore starts another run, such as a trial of --fail-alloc each, which is not recorded. */
 static void on_restored(void *context)
 {
     ((emu16_report *)context)->has_gone_back = true;

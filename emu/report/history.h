@@ -36,7 +36,7 @@ struct emu16_report {
     history_pace frame_pace;
     frame peak_frame, last_frame;
     bool is_at_peak;
-    uint64_t next_paid_frame; /* an operation */
+    uint64_t next_paid_frame; /* the operation from which follow_peak can afford another */
 
     json_t *summary; /* all that is not in the fields above */
 };
@@ -44,5 +44,15 @@ struct emu16_report {
 /* These fill `summary`: first with what ran, then with the outcome, totals, sites and findings. */
 void history_introduce(emu16_report *report, const emu16_report_options *options);
 void history_summarise(emu16_report *report, emu16_status status);
+
+/* Appends `item` to `array` and returns it; or, if either is NULL, frees both and returns NULL. */
+json_t *value_append(json_t *array, json_t *item);
+
+/* The same for adding the members of `more` to `object`. */
+json_t *value_extend(json_t *object, json_t *more);
+
+/* The HTML page round a report's JSON, and how many of the page's bytes that JSON takes. */
+void page_write(const char *json, emu16_writer out);
+size_t page_size_of_data(const char *json);
 
 #endif

@@ -2,7 +2,10 @@
 
 #include <stdlib.h>
 
-/* Past the first limit a new site goes by its innermost call; past the second, all are one. */
+/*
+ * Past the first limit, new sites are told apart by their innermost call alone. Past the second,
+ * all new sites count as one.
+ */
 #define MAX_STACK_SITES 1000
 #define MAX_SITES 2000
 
@@ -85,11 +88,11 @@ bool ledger_add(ledger *book, const ledger_entry *entry)
     return true;
 }
 
-bool ledger_remove(ledger *book, emu16_far pointer)
+void ledger_remove(ledger *book, emu16_far pointer)
 {
     const uint32_t known = number_map_take(&book->entry_index, pointer);
     if (known == 0)
-        return false;
+        return;
     ledger_entry *entry = &book->entries.items[known - 1];
     ledger_site *site = site_to_change(book, entry->site);
     site->live.blocks--;
@@ -99,7 +102,6 @@ bool ledger_remove(ledger *book, emu16_far pointer)
     *entry = book->entries.items[--book->entries.count];
     if (known <= book->entries.count) /* the table has just shrunk, so this cannot fail */
         number_map_put(&book->entry_index, entry->pointer, known);
-    return true;
 }
 
 void ledger_move(ledger *book, emu16_far from, emu16_far to)

@@ -48,8 +48,8 @@ int32_t ledger_site_of_size(ledger *book, uint32_t size);
 /* Replaces any entry for the same pointer. False if the host is out of memory. */
 bool ledger_add(ledger *book, const ledger_entry *entry);
 
-/* Each does nothing if there is no such entry, and the first then gives false. */
-bool ledger_remove(ledger *book, emu16_far pointer);
+/* Each does nothing if there is no such entry. */
+void ledger_remove(ledger *book, emu16_far pointer);
 void ledger_move(ledger *book, emu16_far from, emu16_far to);
 
 ledger_amount ledger_at_peak(const ledger *book, const ledger_site *site);

@@ -1,6 +1,7 @@
-#include "report/page.h"
-
+/* The HTML page, whose markup, style and script are in the folder `page`. */
 #include <string.h>
+
+#include "report/history.h"
 
 #define ESCAPED_LESS_THAN "\\u003c"
 

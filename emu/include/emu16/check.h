@@ -171,9 +171,6 @@ emu16_status emu16_sweep_failures(emu16 *m, emu16_request_level level,
 /* Saves any machine, with `note` (or NULL) for whoever opens it. Also safe in a hook. */
 emu16_status emu16_write_dump(emu16 *m, const char *path, const char *note);
 
-/* True if the file starts as a dump of any version does. */
-bool emu16_is_dump(const char *path);
-
 /*
  * A machine to inspect, as a debugger does a core file: running or calling it gives
  * EMU16_BAD_ARGUMENT. Returns NULL and fills `error` on failure. Free it with emu16_destroy.
