@@ -366,7 +366,7 @@ static dos_error tell_outcome(dos_services *dos, dos_error error, uint16_t segme
     return error;
 }
 
-dos_error serve_allocate(dos_services *dos)
+static dos_error serve_allocate(dos_services *dos)
 {
     const uint16_t asked = dos->r.bx;
     dos_error error = DOS_NO_MEMORY;
@@ -378,7 +378,7 @@ dos_error serve_allocate(dos_services *dos)
     return tell_outcome(dos, error, 0, asked);
 }
 
-dos_error serve_free(dos_services *dos)
+static dos_error serve_free(dos_services *dos)
 {
     const mcb block = read_mcb(dos->m, (uint16_t)(dos->r.es - 1));
     dos_blocks_check_free(dos->m, dos->r.es);
@@ -395,7 +395,7 @@ dos_error serve_free(dos_services *dos)
     return DOS_OK;
 }
 
-dos_error serve_resize(dos_services *dos)
+static dos_error serve_resize(dos_services *dos)
 {
     const mcb block = read_mcb(dos->m, (uint16_t)(dos->r.es - 1));
     const uint16_t asked = dos->r.bx;
@@ -429,7 +429,7 @@ static bool is_upper_strategy(uint16_t strategy)
 }
 
 /* Without upper memory this is the call of DOS 4, which takes any strategy. */
-dos_error serve_strategy(dos_services *dos)
+static dos_error serve_strategy(dos_services *dos)
 {
     const system_state *state = system_look(dos->m);
     const uint8_t function = low_byte(dos->r.ax);
@@ -446,3 +446,9 @@ dos_error serve_strategy(dos_services *dos)
         return DOS_BAD_FUNCTION;
     return DOS_OK;
 }
+
+const dos_function arena_functions[] = {{0x48, serve_allocate, .reports = true},
+                                        {0x49, serve_free, .reports = true},
+                                        {0x4A, serve_resize, .reports = true},
+                                        {0x58, serve_strategy, .reports = true},
+                                        {0}};

@@ -19,9 +19,6 @@ emu16_status arena_each_segment(emu16 *m, emu16_segment_visitor *visit, void *co
 emu16_holdings arena_holdings(emu16 *m);
 void arena_reset_peaks(emu16 *m);
 
-dos_error serve_allocate(dos_services *dos);
-dos_error serve_free(dos_services *dos);
-dos_error serve_resize(dos_services *dos);
-dos_error serve_strategy(dos_services *dos);
+extern const dos_function arena_functions[];
 
 #endif

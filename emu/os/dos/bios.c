@@ -16,6 +16,7 @@ enum {
 #define EQUIPMENT 0x0022U /* a coprocessor and 80 columns in colour */
 #define MODEL_AT 0xFCU
 #define NO_SUCH_FUNCTION 0x86U
+#define FAIL_THE_CALL 3U /* a critical error handler's answer */
 #define TIMER_PORT 0x40U
 #define VIDEO_STATUS_PORT 0x3DAU
 
@@ -60,22 +61,9 @@ void bios_set_up(dos_services *dos, uint16_t memory_kib)
     bios_update_ticks(dos);
 }
 
-/* Unchanged registers are how a PC says that a driver, an extension or a handler is absent. */
-static dos_error serve_nothing(dos_services *dos)
+static dos_error serve_bios_word(dos_services *dos)
 {
-    (void)dos;
-    return DOS_OK;
-}
-
-static dos_error serve_equipment(dos_services *dos)
-{
-    dos->r.ax = low_read16(dos->m, in_bios(BIOS_EQUIPMENT));
-    return DOS_OK;
-}
-
-static dos_error serve_memory_size(dos_services *dos)
-{
-    dos->r.ax = low_read16(dos->m, in_bios(BIOS_MEMORY));
+    dos->r.ax = low_read16(dos->m, in_bios((uint16_t)dos->function->value));
     return DOS_OK;
 }
 
@@ -151,12 +139,6 @@ static dos_error serve_time(dos_services *dos)
     return DOS_OK;
 }
 
-static dos_error serve_critical_error(dos_services *dos)
-{
-    set_al(dos, 3); /* fail the call */
-    return DOS_OK;
-}
-
 /* Traps, hardware interrupts and hooks for programs, which on a PC lead to little but an IRET. */
 static bool just_returns(uint8_t vector)
 {
@@ -172,23 +154,22 @@ static bool just_returns(uint8_t vector)
 
 const dos_function *bios_function(uint8_t vector)
 {
-    static const dos_function nothing = {serve_nothing, false};
-    static const dos_function none;
-    static const dos_function functions[] = {
-        [0x10] = {serve_video, false},
-        [0x11] = {serve_equipment, false},
-        [0x12] = {serve_memory_size, false},
-        [0x15] = {serve_system, false},
-        [0x16] = {serve_keyboard, false},
-        [0x1A] = {serve_time, true},
-        [0x20] = {serve_old_exit, false},
-        [0x24] = {serve_critical_error, false},
-        [0x27] = {serve_old_stay_resident, false},
-        [0x29] = {serve_teletype, false},
-    };
-    if (vector < COUNT_OF(functions) && functions[vector].serve != NULL)
-        return &functions[vector];
-    return just_returns(vector) ? &nothing : &none;
+    static const dos_function functions[] = {{0x10, serve_video, .reports = false},
+                                             {0x11, serve_bios_word, .value = BIOS_EQUIPMENT},
+                                             {0x12, serve_bios_word, .value = BIOS_MEMORY},
+                                             {0x15, serve_system, .reports = false},
+                                             {0x16, serve_keyboard, .reports = false},
+                                             {0x1A, serve_time, .reports = true},
+                                             {0x20, serve_old_exit, .reports = false},
+                                             {0x24, serve_fixed_al, .value = FAIL_THE_CALL},
+                                             {0x27, serve_old_stay_resident, .reports = false},
+                                             {0x29, serve_teletype, .reports = false}};
+    for (size_t i = 0; i < COUNT_OF(functions); i++)
+        if (functions[i].number == vector)
+            return &functions[i];
+    /* Unchanged registers are how a PC says that a driver, an extension or a handler is absent. */
+    static const dos_function nothing = {.serve = serve_fixed_outcome, .value = DOS_OK};
+    return just_returns(vector) ? &nothing : NULL;
 }
 
 /* ---- Ports ---- */

@@ -32,6 +32,30 @@ static dos_services *services_of(const emu16 *m)
     return ((const dos_machine *)machine_system_state(m))->dos;
 }
 
+/* ---- The INT 21h functions that only real mode has ---- */
+
+static dos_error serve_set_vector(dos_services *dos)
+{
+    low_write32(dos->m, vector_place(low_byte(dos->r.ax)), ds_dx(dos));
+    return DOS_OK;
+}
+
+static dos_error serve_get_vector(dos_services *dos)
+{
+    return dos_give_pointer(dos, low_read32(dos->m, vector_place(low_byte(dos->r.ax))));
+}
+
+static dos_error serve_data_pointer(dos_services *dos)
+{
+    return dos_give_pointer(dos, emu16_make_far(DOS_DATA, (uint16_t)dos->function->value));
+}
+
+static const dos_function vector_functions[] = {{0x25, serve_set_vector, .reports = false},
+                                                {0x34, serve_data_pointer, .value = DATA_IN_DOS},
+                                                {0x35, serve_get_vector, .reports = false},
+                                                {0x52, serve_data_pointer, .value = DATA_LISTS},
+                                                {0}};
+
 /* ---- Booting ---- */
 
 /* A length, and then each code in turn as its capital. */
@@ -89,6 +113,9 @@ static emu16_status boot(emu16 *m, const emu16_options *options, void **state)
     if (status != EMU16_OK)
         return status;
 
+    dos_add_functions(machine->dos, vector_functions);
+    dos_add_functions(machine->dos, arena_functions);
+    dos_add_functions(machine->dos, process_functions);
     bios_set_up(machine->dos, (uint16_t)kib);
     arena_set_up(m, (uint16_t)(kib * 64), options->upper_memory);
     write_lists(m);
@@ -120,53 +147,6 @@ static void restored(emu16 *m)
 static void delay_reuse(emu16 *m, bool on)
 {
     ((dos_machine *)machine_system_state(m))->delays_reuse = on;
-}
-
-/* ---- The INT 21h functions that only real mode has ---- */
-
-static dos_error serve_set_vector(dos_services *dos)
-{
-    low_write32(dos->m, vector_place(low_byte(dos->r.ax)), ds_dx(dos));
-    return DOS_OK;
-}
-
-static dos_error give_pointer(dos_services *dos, emu16_far pointer)
-{
-    dos->r.es = emu16_segment_of(pointer);
-    dos->r.bx = emu16_offset_of(pointer);
-    return DOS_OK;
-}
-
-static dos_error serve_get_vector(dos_services *dos)
-{
-    return give_pointer(dos, low_read32(dos->m, vector_place(low_byte(dos->r.ax))));
-}
-
-static dos_error serve_in_dos_flag(dos_services *dos)
-{
-    return give_pointer(dos, emu16_make_far(DOS_DATA, DATA_IN_DOS));
-}
-
-static dos_error serve_lists(dos_services *dos)
-{
-    return give_pointer(dos, emu16_make_far(DOS_DATA, DATA_LISTS));
-}
-
-static const dos_function *function_of(uint8_t number)
-{
-    static const dos_function functions[] = {
-        [0x00] = {serve_old_exit, false},    [0x25] = {serve_set_vector, false},
-        [0x26] = {serve_copy_psp, false},    [0x31] = {serve_stay_resident, false},
-        [0x34] = {serve_in_dos_flag, false}, [0x35] = {serve_get_vector, false},
-        [0x48] = {serve_allocate, true},     [0x49] = {serve_free, true},
-        [0x4A] = {serve_resize, true},       [0x4B] = {serve_execute, true},
-        [0x4C] = {serve_exit, false},        [0x4D] = {serve_child_result, true},
-        [0x52] = {serve_lists, false},       [0x55] = {serve_child_psp, false},
-        [0x58] = {serve_strategy, true},     [0x67] = {serve_handle_count, true},
-    };
-    if (number < COUNT_OF(functions) && functions[number].serve != NULL)
-        return &functions[number];
-    return dos_shared_function(number);
 }
 
 /* ---- Interrupts ---- */
@@ -253,7 +233,7 @@ static emu16_status interrupt(emu16 *m, uint8_t vector)
     if (status != EMU16_OK)
         return status;
     const dos_function *function =
-        vector == VECTOR_DOS ? function_of(high_byte(r->ax)) : bios_function(vector);
+        vector == VECTOR_DOS ? services_of(m)->functions[high_byte(r->ax)] : bios_function(vector);
     status = dos_run_logged(services_of(m), vector, function, emu16_make_far(r->cs, r->ip));
     if (((const dos_machine *)machine_system_state(m))->chain_has_changed)
         dos_blocks_note_change(m, 0);

@@ -318,7 +318,7 @@ static dos_error start_child(dos_services *dos, dos_file *file)
     return DOS_OK;
 }
 
-dos_error serve_execute(dos_services *dos)
+static dos_error serve_execute(dos_services *dos)
 {
     const uint8_t function = low_byte(dos->r.ax);
     if (function > 1 && function != 3)
@@ -339,7 +339,7 @@ dos_error serve_execute(dos_services *dos)
     return error;
 }
 
-dos_error serve_child_result(dos_services *dos)
+static dos_error serve_child_result(dos_services *dos)
 {
     system_state *state = system_change(dos->m);
     dos->r.ax = state->child_result;
@@ -356,7 +356,7 @@ static void copy_psp(dos_services *dos, uint8_t psp[DOS_PSP_SIZE])
     store32(psp + PSP_HANDLE_TABLE, emu16_make_far(dos->r.dx, PSP_HANDLES));
 }
 
-dos_error serve_copy_psp(dos_services *dos)
+static dos_error serve_copy_psp(dos_services *dos)
 {
     uint8_t psp[DOS_PSP_SIZE];
     copy_psp(dos, psp);
@@ -364,7 +364,7 @@ dos_error serve_copy_psp(dos_services *dos)
     return DOS_OK;
 }
 
-dos_error serve_child_psp(dos_services *dos)
+static dos_error serve_child_psp(dos_services *dos)
 {
     uint8_t psp[DOS_PSP_SIZE];
     copy_psp(dos, psp);
@@ -405,7 +405,7 @@ static dos_error end_process(dos_services *dos, uint8_t code, bool stays)
     return DOS_OK;
 }
 
-dos_error serve_exit(dos_services *dos)
+static dos_error serve_exit(dos_services *dos)
 {
     return end_process(dos, low_byte(dos->r.ax), false);
 }
@@ -425,7 +425,7 @@ static dos_error stay_resident(dos_services *dos, uint16_t paragraphs, uint8_t c
     return end_process(dos, code, true);
 }
 
-dos_error serve_stay_resident(dos_services *dos)
+static dos_error serve_stay_resident(dos_services *dos)
 {
     return stay_resident(dos, dos->r.dx, low_byte(dos->r.ax));
 }
@@ -435,7 +435,7 @@ dos_error serve_old_stay_resident(dos_services *dos)
     return stay_resident(dos, (uint16_t)((dos->r.dx + 15U) / 16), 0);
 }
 
-dos_error serve_handle_count(dos_services *dos)
+static dos_error serve_handle_count(dos_services *dos)
 {
     const uint16_t count = dos->r.bx;
     const emu16_far old = dos_fetch32(dos, in_psp(dos, PSP_HANDLE_TABLE));
@@ -455,3 +455,13 @@ dos_error serve_handle_count(dos_services *dos)
         arena_set_owner(dos->m, emu16_segment_of(old), 0);
     return DOS_OK;
 }
+
+const dos_function process_functions[] = {{0x00, serve_old_exit, .reports = false},
+                                          {0x26, serve_copy_psp, .reports = false},
+                                          {0x31, serve_stay_resident, .reports = false},
+                                          {0x4B, serve_execute, .reports = true},
+                                          {0x4C, serve_exit, .reports = false},
+                                          {0x4D, serve_child_result, .reports = true},
+                                          {0x55, serve_child_psp, .reports = false},
+                                          {0x67, serve_handle_count, .reports = true},
+                                          {0}};

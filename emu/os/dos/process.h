@@ -11,14 +11,8 @@ void process_set_up(dos_services *dos);
 emu16_status process_load(dos_services *dos, const machine_program *program,
                           const char *const *arguments);
 
-dos_error serve_execute(dos_services *dos);
-dos_error serve_exit(dos_services *dos);
+extern const dos_function process_functions[];
 dos_error serve_old_exit(dos_services *dos);
-dos_error serve_stay_resident(dos_services *dos);
 dos_error serve_old_stay_resident(dos_services *dos);
-dos_error serve_child_result(dos_services *dos);
-dos_error serve_copy_psp(dos_services *dos);
-dos_error serve_child_psp(dos_services *dos);
-dos_error serve_handle_count(dos_services *dos);
 
 #endif

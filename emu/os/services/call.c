@@ -41,7 +41,8 @@ static dos_error run(dos_services *dos, uint8_t vector, const dos_function *func
     dos->r = *r;
     dos->caller = caller;
     name_call(dos, vector);
-    if (function->serve == NULL)
+    dos->function = function;
+    if (function == NULL)
         return dos_unsupported(dos);
 
     const dos_error error = function->serve(dos);
@@ -59,10 +60,9 @@ static dos_error run(dos_services *dos, uint8_t vector, const dos_function *func
     return error;
 }
 
-emu16_status dos_run(dos_services *dos, uint8_t vector, const dos_function *function,
-                     emu16_registers *r, emu16_far caller)
+emu16_status dos_call(dos_services *dos, emu16_registers *r, emu16_far caller)
 {
-    run(dos, vector, function, r, caller);
+    run(dos, 0x21, dos->functions[high_byte(r->ax)], r, caller);
     return dos->status;
 }
 
@@ -92,6 +92,36 @@ emu16_status dos_run_logged(dos_services *dos, uint8_t vector, const dos_functio
         machine_log_service(dos->m, &entry);
     }
     return status;
+}
+
+emu16_status dos_serve(dos_services *dos, emu16_far caller)
+{
+    const uint8_t number = high_byte(cpu_registers(machine_cpu(dos->m))->ax);
+    return dos_run_logged(dos, 0x21, dos->functions[number], caller);
+}
+
+void dos_add_functions(dos_services *dos, const dos_function *table)
+{
+    for (; table->serve != NULL; table++)
+        dos->functions[table->number] = table;
+}
+
+dos_error serve_fixed_al(dos_services *dos)
+{
+    set_al(dos, dos->function->value);
+    return DOS_OK;
+}
+
+dos_error serve_fixed_outcome(dos_services *dos)
+{
+    return (dos_error)dos->function->value;
+}
+
+dos_error dos_give_pointer(dos_services *dos, emu16_far pointer)
+{
+    dos->r.es = emu16_segment_of(pointer);
+    dos->r.bx = emu16_offset_of(pointer);
+    return DOS_OK;
 }
 
 void dos_fetch(dos_services *dos, emu16_far from, void *to, uint32_t size)

@@ -114,8 +114,21 @@ typedef struct dos_spellings {
     dos_created_name created[DOS_CREATED_NAMES];
 } dos_spellings;
 
+/* A row of a table of functions. A row of zeros ends the table. */
+typedef struct dos_function {
+    uint8_t number; /* AH for INT 21h, otherwise the vector */
+    dos_error (*serve)(dos_services *dos);
+    bool reports;   /* the carry flag tells the guest of an error, and AX gives its code */
+    uint32_t value; /* tells apart the rows that share a `serve` */
+    dos_error (*on_file)(dos_services *dos, dos_open_file *file); /* for serve_handle */
+} dos_function;
+
+extern const dos_function clock_functions[], console_functions[], fcb_functions[],
+    handle_functions[], path_functions[], search_functions[];
+
 struct dos_services {
     emu16 *m;
+    const dos_function *functions[256]; /* by AH; NULL if unsupported */
     dos_host *host;
     emu16_address state_address, files_address, searches_address, spellings_address;
     char *environment;
@@ -131,17 +144,12 @@ struct dos_services {
     /* Set by dos_enter. */
     dos_state *state;
     emu16_registers r; /* the guest gets them only if `status` stays EMU16_OK */
+    const dos_function *function;
     emu16_far caller;
     emu16_status status; /* once it is not OK, reads give zeros and nothing has any effect */
     char name[12];       /* of the call, as in the log */
     uint8_t buffer[0x10000];
 };
-
-/* A service returns what a `reports` entry passes on as the carry flag and AX. */
-typedef struct dos_function {
-    dos_error (*serve)(dos_services *dos);
-    bool reports;
-} dos_function;
 
 static inline uint8_t low_byte(uint16_t word)
 {
@@ -183,11 +191,9 @@ static inline emu16_far in_psp(const dos_services *dos, uint16_t offset)
 /* Starts any use of the services. */
 void dos_enter(dos_services *dos);
 
-/* Serves INT `vector` on `r` with `function`; one that is NULL is unsupported. */
-emu16_status dos_run(dos_services *dos, uint8_t vector, const dos_function *function,
-                     emu16_registers *r, emu16_far caller);
+void dos_add_functions(dos_services *dos, const dos_function *table);
 
-/* The same on the CPU's registers, with a log entry. */
+/* Serves INT `vector` on the CPU's registers, and logs it. A NULL `function` is unsupported. */
 emu16_status dos_run_logged(dos_services *dos, uint8_t vector, const dos_function *function,
                             emu16_far caller);
 
@@ -209,8 +215,11 @@ void dos_fetch_text(dos_services *dos, emu16_far from, char text[DOS_TEXT_SIZE])
 
 host_reply dos_ask(dos_services *dos, host_request request);
 
-/* ---- services.c ---- */
+/* For functions that always give the same AL, or the same dos_error: their row's `value`. */
+dos_error serve_fixed_al(dos_services *dos);
+dos_error serve_fixed_outcome(dos_services *dos);
 
-const dos_function *dos_shared_function(uint8_t number);
+/* Sets ES:BX, and returns DOS_OK. */
+dos_error dos_give_pointer(dos_services *dos, emu16_far pointer);
 
 #endif

@@ -73,7 +73,7 @@ bool clock_is_fixed_present(dos_services *dos, uint32_t stamp)
            stamp <= stamp_from_calendar(calendar_at(now(dos) + 2 * SECOND));
 }
 
-dos_error serve_get_date(dos_services *dos)
+static dos_error serve_get_date(dos_services *dos)
 {
     const struct tm today = clock_calendar(dos);
     dos->state->date_read_at = stamp_from_calendar(today);
@@ -83,7 +83,7 @@ dos_error serve_get_date(dos_services *dos)
     return DOS_OK;
 }
 
-dos_error serve_set_date(dos_services *dos)
+static dos_error serve_set_date(dos_services *dos)
 {
     const int month = high_byte(dos->r.dx) - 1;
     const int day = low_byte(dos->r.dx);
@@ -97,7 +97,7 @@ dos_error serve_set_date(dos_services *dos)
     return DOS_OK;
 }
 
-dos_error serve_get_time(dos_services *dos)
+static dos_error serve_get_time(dos_services *dos)
 {
     const int64_t time = now(dos);
     const struct tm calendar = calendar_at(time);
@@ -106,7 +106,7 @@ dos_error serve_get_time(dos_services *dos)
     return DOS_OK;
 }
 
-dos_error serve_set_time(dos_services *dos)
+static dos_error serve_set_time(dos_services *dos)
 {
     const int64_t hour = high_byte(dos->r.cx);
     const int64_t minute = low_byte(dos->r.cx);
@@ -119,3 +119,9 @@ dos_error serve_set_time(dos_services *dos)
     set_al(dos, is_valid ? 0 : 0xFF);
     return DOS_OK;
 }
+
+const dos_function clock_functions[] = {{0x2A, serve_get_date, .reports = false},
+                                        {0x2B, serve_set_date, .reports = false},
+                                        {0x2C, serve_get_time, .reports = false},
+                                        {0x2D, serve_set_time, .reports = false},
+                                        {0}};

@@ -18,9 +18,4 @@ uint32_t clock_stamp(dos_services *dos);
 /* Whether the guest got `stamp` by reading the deterministic clock just now. */
 bool clock_is_fixed_present(dos_services *dos, uint32_t stamp);
 
-dos_error serve_get_date(dos_services *dos);
-dos_error serve_set_date(dos_services *dos);
-dos_error serve_get_time(dos_services *dos);
-dos_error serve_set_time(dos_services *dos);
-
 #endif

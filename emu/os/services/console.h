@@ -16,13 +16,4 @@ uint32_t console_read(dos_services *dos, bool raw, char *to, uint32_t size);
 char console_take_key(dos_services *dos);
 bool console_peek_key(dos_services *dos, char *key);
 
-dos_error serve_read_echoed(dos_services *dos);
-dos_error serve_write_character(dos_services *dos);
-dos_error serve_direct_console(dos_services *dos);
-dos_error serve_read_character(dos_services *dos);
-dos_error serve_write_string(dos_services *dos);
-dos_error serve_read_line(dos_services *dos);
-dos_error serve_input_status(dos_services *dos);
-dos_error serve_flush_and_read(dos_services *dos);
-
 #endif

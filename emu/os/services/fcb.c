@@ -80,7 +80,7 @@ uint8_t fcb_parse_name(dos_services *dos, const char **text, uint8_t options, ui
     return memchr(name + 1, '?', MASK_SIZE) != NULL;
 }
 
-dos_error serve_parse_name(dos_services *dos)
+static dos_error serve_parse_name(dos_services *dos)
 {
     const uint8_t options = low_byte(dos->r.ax);
     const emu16_far target = emu16_make_far(dos->r.es, dos->r.di);
@@ -200,7 +200,7 @@ static dos_error bind_file(dos_services *dos, const fcb *block, uint8_t action,
     return DOS_OK;
 }
 
-dos_error serve_fcb_open(dos_services *dos)
+static dos_error serve_fcb_open(dos_services *dos)
 {
     const bool creates = high_byte(dos->r.ax) == 0x16;
     const fcb block = fetch_fcb(dos);
@@ -225,7 +225,7 @@ static dos_error file_of(dos_services *dos, const fcb *block, dos_open_file **fi
     return *file != NULL ? DOS_OK : bind_file(dos, block, EXISTING_OPEN, file);
 }
 
-dos_error serve_fcb_close(dos_services *dos)
+static dos_error serve_fcb_close(dos_services *dos)
 {
     const fcb block = fetch_fcb(dos);
     dos_open_file *file = NULL;
@@ -259,7 +259,7 @@ static void store_found(dos_services *dos, const fcb *block, const host_entry *e
     dos_store(dos, dos->state->transfer_area, start, (uint32_t)(result + sizeof result - start));
 }
 
-dos_error serve_fcb_find(dos_services *dos)
+static dos_error serve_fcb_find(dos_services *dos)
 {
     const fcb block = fetch_fcb(dos);
     search_key key = {.attributes = block.attributes};
@@ -296,7 +296,7 @@ static dos_error path_of_found(dos_services *dos, const fcb *block, const host_e
     return path_parse(dos, entry->name, false, path);
 }
 
-dos_error serve_fcb_delete(dos_services *dos)
+static dos_error serve_fcb_delete(dos_services *dos)
 {
     const fcb block = fetch_fcb(dos);
     search_key key;
@@ -330,7 +330,7 @@ static dos_error rename_one(dos_services *dos, const fcb *block, const host_entr
     return path_rename(dos, &from, &to);
 }
 
-dos_error serve_fcb_rename(dos_services *dos)
+static dos_error serve_fcb_rename(dos_services *dos)
 {
     const fcb block = fetch_fcb(dos);
     char pattern[MASK_SIZE];
@@ -387,7 +387,7 @@ static void set_current_record(dos_services *dos, const fcb *block, uint32_t rec
     dos_store(dos, field(block, FCB_RECORD), &(uint8_t){record % RECORDS_IN_BLOCK}, 1);
 }
 
-dos_error serve_fcb_size(dos_services *dos)
+static dos_error serve_fcb_size(dos_services *dos)
 {
     const fcb block = fetch_fcb(dos);
     search_key key;
@@ -399,7 +399,7 @@ dos_error serve_fcb_size(dos_services *dos)
     return answer(dos, error);
 }
 
-dos_error serve_fcb_set_record(dos_services *dos)
+static dos_error serve_fcb_set_record(dos_services *dos)
 {
     const fcb block = fetch_fcb(dos);
     set_random_record(dos, &block, current_record(dos, &block));
@@ -457,7 +457,7 @@ static uint8_t transfer(dos_services *dos, const fcb *block, bool writes, uint32
     return result == 0 && is_trimmed ? TRANSFER_WRAPS : result;
 }
 
-dos_error serve_fcb_transfer(dos_services *dos)
+static dos_error serve_fcb_transfer(dos_services *dos)
 {
     const uint8_t function = high_byte(dos->r.ax);
     const bool is_sequential = function == 0x14 || function == 0x15;
@@ -474,3 +474,21 @@ dos_error serve_fcb_transfer(dos_services *dos)
     }
     return DOS_OK;
 }
+
+const dos_function fcb_functions[] = {{0x0F, serve_fcb_open, .reports = false},
+                                      {0x10, serve_fcb_close, .reports = false},
+                                      {0x11, serve_fcb_find, .reports = false},
+                                      {0x12, serve_fcb_find, .reports = false},
+                                      {0x13, serve_fcb_delete, .reports = false},
+                                      {0x14, serve_fcb_transfer, .reports = false},
+                                      {0x15, serve_fcb_transfer, .reports = false},
+                                      {0x16, serve_fcb_open, .reports = false},
+                                      {0x17, serve_fcb_rename, .reports = false},
+                                      {0x21, serve_fcb_transfer, .reports = false},
+                                      {0x22, serve_fcb_transfer, .reports = false},
+                                      {0x23, serve_fcb_size, .reports = false},
+                                      {0x24, serve_fcb_set_record, .reports = false},
+                                      {0x27, serve_fcb_transfer, .reports = false},
+                                      {0x28, serve_fcb_transfer, .reports = false},
+                                      {0x29, serve_parse_name, .reports = false},
+                                      {0}};

@@ -12,14 +12,4 @@
 uint8_t fcb_parse_name(dos_services *dos, const char **text, uint8_t options, uint16_t offset,
                        uint8_t name[FCB_NAME_SIZE]);
 
-dos_error serve_parse_name(dos_services *dos);
-dos_error serve_fcb_open(dos_services *dos); /* and create */
-dos_error serve_fcb_close(dos_services *dos);
-dos_error serve_fcb_find(dos_services *dos); /* first and next */
-dos_error serve_fcb_delete(dos_services *dos);
-dos_error serve_fcb_rename(dos_services *dos);
-dos_error serve_fcb_size(dos_services *dos);
-dos_error serve_fcb_set_record(dos_services *dos);
-dos_error serve_fcb_transfer(dos_services *dos); /* every read and write */
-
 #endif

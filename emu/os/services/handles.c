@@ -145,25 +145,19 @@ static file_opening creation(const dos_services *dos, uint8_t existing)
         .mode = MODE_BOTH, .action = MISSING_CREATE | existing, .attributes = low_byte(dos->r.cx)};
 }
 
-dos_error serve_create(dos_services *dos)
+static dos_error serve_create(dos_services *dos)
 {
-    file_opening how = creation(dos, EXISTING_REPLACE);
+    file_opening how = creation(dos, (uint8_t)dos->function->value);
     return open_named(dos, ds_dx(dos), &how);
 }
 
-dos_error serve_create_new(dos_services *dos)
-{
-    file_opening how = creation(dos, 0);
-    return open_named(dos, ds_dx(dos), &how);
-}
-
-dos_error serve_open(dos_services *dos)
+static dos_error serve_open(dos_services *dos)
 {
     return open_named(dos, ds_dx(dos),
                       &(file_opening){.mode = low_byte(dos->r.ax), .action = EXISTING_OPEN});
 }
 
-dos_error serve_create_temporary(dos_services *dos)
+static dos_error serve_create_temporary(dos_services *dos)
 {
     char text[DOS_TEXT_SIZE + NAME_SIZE];
     dos_fetch_text(dos, ds_dx(dos), text);
@@ -181,7 +175,7 @@ dos_error serve_create_temporary(dos_services *dos)
     return error;
 }
 
-dos_error serve_extended_open(dos_services *dos)
+static dos_error serve_extended_open(dos_services *dos)
 {
     file_opening how = {.mode = low_byte(dos->r.bx),
                         .action = low_byte(dos->r.dx),
@@ -198,27 +192,31 @@ dos_error serve_extended_open(dos_services *dos)
 
 /* ---- Using a handle ---- */
 
-dos_error serve_close(dos_services *dos)
-{
-    return close_handle(dos, dos->r.bx);
-}
-
-dos_error serve_read(dos_services *dos)
+/* Checks the handle in BX. A row with no `on_file` then gives its `value` as the outcome. */
+static dos_error serve_handle(dos_services *dos)
 {
     dos_open_file *file = handle_file(dos, dos->r.bx);
     if (file == NULL)
         return DOS_BAD_HANDLE;
+    return dos->function->on_file != NULL ? dos->function->on_file(dos, file)
+                                          : serve_fixed_outcome(dos);
+}
+
+static dos_error serve_close(dos_services *dos)
+{
+    return close_handle(dos, dos->r.bx);
+}
+
+static dos_error serve_read(dos_services *dos, dos_open_file *file)
+{
     const host_reply reply = file_read_bytes(dos, file, dos->buffer, dos->r.cx);
     dos_store_linear(dos, ds_dx(dos), dos->buffer, (uint16_t)reply.size);
     dos->r.ax = (uint16_t)reply.size;
     return reply.error;
 }
 
-dos_error serve_write(dos_services *dos)
+static dos_error serve_write(dos_services *dos, dos_open_file *file)
 {
-    dos_open_file *file = handle_file(dos, dos->r.bx);
-    if (file == NULL)
-        return DOS_BAD_HANDLE;
     dos->r.ax = 0;
     if (dos->r.cx == 0)
         return file_cut_here(dos, file);
@@ -228,11 +226,8 @@ dos_error serve_write(dos_services *dos)
     return reply.error;
 }
 
-dos_error serve_seek(dos_services *dos)
+static dos_error serve_seek(dos_services *dos, dos_open_file *file)
 {
-    dos_open_file *file = handle_file(dos, dos->r.bx);
-    if (file == NULL)
-        return DOS_BAD_HANDLE;
     const dos_error error =
         file_seek(dos, file, low_byte(dos->r.ax), (uint32_t)dos->r.cx << 16 | dos->r.dx);
     if (error == DOS_OK) {
@@ -242,11 +237,8 @@ dos_error serve_seek(dos_services *dos)
     return error;
 }
 
-dos_error serve_duplicate(dos_services *dos)
+static dos_error serve_duplicate(dos_services *dos, dos_open_file *file)
 {
-    dos_open_file *file = handle_file(dos, dos->r.bx);
-    if (file == NULL)
-        return DOS_BAD_HANDLE;
     if (!find_free_handle(dos, &dos->r.ax))
         return DOS_TOO_MANY_FILES;
     file_retain(file);
@@ -254,10 +246,9 @@ dos_error serve_duplicate(dos_services *dos)
     return DOS_OK;
 }
 
-dos_error serve_redirect(dos_services *dos)
+static dos_error serve_redirect(dos_services *dos, dos_open_file *file)
 {
-    dos_open_file *file = handle_file(dos, dos->r.bx);
-    if (file == NULL || dos->r.cx >= handle_count(dos))
+    if (dos->r.cx >= handle_count(dos))
         return DOS_BAD_HANDLE;
     file_retain(file);
     close_handle(dos, dos->r.cx);
@@ -265,7 +256,7 @@ dos_error serve_redirect(dos_services *dos)
     return DOS_OK;
 }
 
-dos_error serve_file_date(dos_services *dos)
+static dos_error serve_file_date(dos_services *dos)
 {
     if (low_byte(dos->r.ax) > 1)
         return DOS_BAD_FUNCTION;
@@ -279,18 +270,6 @@ dos_error serve_file_date(dos_services *dos)
         return DOS_OK;
     }
     return file_set_stamp(dos, file, (uint32_t)dos->r.dx << 16 | dos->r.cx);
-}
-
-/* Nothing is buffered here, so there is nothing to write. */
-dos_error serve_commit(dos_services *dos)
-{
-    return handle_file(dos, dos->r.bx) == NULL ? DOS_BAD_HANDLE : DOS_OK;
-}
-
-/* As DOS answers without SHARE. */
-dos_error serve_lock(dos_services *dos)
-{
-    return handle_file(dos, dos->r.bx) == NULL ? DOS_BAD_HANDLE : DOS_BAD_FUNCTION;
 }
 
 /* ---- 44h ---- */
@@ -353,7 +332,7 @@ static dos_error control_drive(dos_services *dos)
     }
 }
 
-dos_error serve_device_control(dos_services *dos)
+static dos_error serve_device_control(dos_services *dos)
 {
     const unsigned by_drive = 1U << 0x04 | 1U << 0x05 | 1U << 0x08 | 1U << 0x09 | 1U << 0x0D |
                               1U << 0x0E | 1U << 0x0F | 1U << 0x11;
@@ -362,3 +341,22 @@ dos_error serve_device_control(dos_services *dos)
         return DOS_BAD_FUNCTION;
     return (by_drive >> function & 1U) != 0 ? control_drive(dos) : control_handle(dos);
 }
+
+const dos_function handle_functions[] = {
+    {0x3C, serve_create, .reports = true, .value = EXISTING_REPLACE},
+    {0x3D, serve_open, .reports = true},
+    {0x3E, serve_close, .reports = true},
+    {0x3F, serve_handle, .reports = true, .on_file = serve_read},
+    {0x40, serve_handle, .reports = true, .on_file = serve_write},
+    {0x42, serve_handle, .reports = true, .on_file = serve_seek},
+    {0x44, serve_device_control, .reports = true},
+    {0x45, serve_handle, .reports = true, .on_file = serve_duplicate},
+    {0x46, serve_handle, .reports = true, .on_file = serve_redirect},
+    {0x57, serve_file_date, .reports = true},
+    {0x5A, serve_create_temporary, .reports = true},
+    {0x5B, serve_create, .reports = true, .value = 0},
+    {0x5C, serve_handle, .reports = true, .value = DOS_BAD_FUNCTION /* no SHARE */},
+    {0x68, serve_handle, .reports = true, .value = DOS_OK /* no buffer needs writing */},
+    {0x6A, serve_handle, .reports = true, .value = DOS_OK /* no buffer needs writing */},
+    {0x6C, serve_extended_open, .reports = true},
+    {0}};

@@ -18,20 +18,4 @@ void handles_use_table(dos_services *dos, emu16_far table, uint16_t count);
 
 void handles_close_all(dos_services *dos);
 
-dos_error serve_create(dos_services *dos);
-dos_error serve_open(dos_services *dos);
-dos_error serve_create_new(dos_services *dos);
-dos_error serve_create_temporary(dos_services *dos);
-dos_error serve_extended_open(dos_services *dos);
-dos_error serve_close(dos_services *dos);
-dos_error serve_read(dos_services *dos);
-dos_error serve_write(dos_services *dos);
-dos_error serve_seek(dos_services *dos);
-dos_error serve_duplicate(dos_services *dos);
-dos_error serve_redirect(dos_services *dos);
-dos_error serve_file_date(dos_services *dos);
-dos_error serve_commit(dos_services *dos);
-dos_error serve_lock(dos_services *dos);
-dos_error serve_device_control(dos_services *dos);
-
 #endif

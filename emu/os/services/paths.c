@@ -159,7 +159,7 @@ static dos_error claim_unused(dos_services *dos, const dos_path *path, dos_path 
     return error == DOS_OK ? DOS_ACCESS_DENIED : error;
 }
 
-dos_error serve_make_folder(dos_services *dos)
+static dos_error serve_make_folder(dos_services *dos)
 {
     dos_path path;
     if (path_fetch(dos, ds_dx(dos), &path) != DOS_OK)
@@ -182,7 +182,7 @@ static bool fetch_folder(dos_services *dos, dos_path *path)
            is_folder(dos, path->text);
 }
 
-dos_error serve_remove_folder(dos_services *dos)
+static dos_error serve_remove_folder(dos_services *dos)
 {
     dos_path path;
     if (!fetch_folder(dos, &path) || path.claim < CLAIM_SHARES)
@@ -196,7 +196,7 @@ dos_error serve_remove_folder(dos_services *dos)
     return dos_ask(dos, (host_request){.action = HOST_REMOVE, .path = path.text}).error;
 }
 
-dos_error serve_change_folder(dos_services *dos)
+static dos_error serve_change_folder(dos_services *dos)
 {
     dos_path path;
     if (!fetch_folder(dos, &path) || strlen(path.text) > FOLDER_LIMIT)
@@ -206,7 +206,7 @@ dos_error serve_change_folder(dos_services *dos)
     return DOS_OK;
 }
 
-dos_error serve_current_folder(dos_services *dos)
+static dos_error serve_current_folder(dos_services *dos)
 {
     if (!is_drive_c(low_byte(dos->r.dx)))
         return DOS_BAD_DRIVE;
@@ -228,7 +228,7 @@ dos_error path_delete(dos_services *dos, const dos_path *path)
     return dos_ask(dos, (host_request){.action = HOST_REMOVE, .path = path->text}).error;
 }
 
-dos_error serve_delete(dos_services *dos)
+static dos_error serve_delete(dos_services *dos)
 {
     dos_path path;
     const dos_error error = path_fetch(dos, ds_dx(dos), &path);
@@ -255,7 +255,7 @@ dos_error path_rename(dos_services *dos, const dos_path *from, const dos_path *t
     return error;
 }
 
-dos_error serve_rename(dos_services *dos)
+static dos_error serve_rename(dos_services *dos)
 {
     dos_path from;
     dos_path to;
@@ -278,7 +278,7 @@ static dos_error set_attributes(dos_services *dos, const dos_path *path, uint8_t
     return dos_ask(dos, request).error;
 }
 
-dos_error serve_attributes(dos_services *dos)
+static dos_error serve_attributes(dos_services *dos)
 {
     if (low_byte(dos->r.ax) > 1)
         return DOS_BAD_FUNCTION;
@@ -337,7 +337,7 @@ emu16_status dos_resolve_name(dos_services *dos, const char *text, dos_name *nam
     return dos->status;
 }
 
-dos_error serve_true_name(dos_services *dos)
+static dos_error serve_true_name(dos_services *dos)
 {
     char given[DOS_TEXT_SIZE];
     char text[DOS_PATH_SIZE];
@@ -349,3 +349,13 @@ dos_error serve_true_name(dos_services *dos)
     dos_store(dos, emu16_make_far(dos->r.es, dos->r.di), text, (uint32_t)strlen(text) + 1);
     return DOS_OK;
 }
+
+const dos_function path_functions[] = {{0x39, serve_make_folder, .reports = true},
+                                       {0x3A, serve_remove_folder, .reports = true},
+                                       {0x3B, serve_change_folder, .reports = true},
+                                       {0x41, serve_delete, .reports = true},
+                                       {0x43, serve_attributes, .reports = true},
+                                       {0x47, serve_current_folder, .reports = true},
+                                       {0x56, serve_rename, .reports = true},
+                                       {0x60, serve_true_name, .reports = true},
+                                       {0}};

@@ -28,13 +28,4 @@ static inline bool is_drive_c(uint8_t drive)
     return drive == 0 || drive == DRIVE_C + 1;
 }
 
-dos_error serve_make_folder(dos_services *dos);
-dos_error serve_remove_folder(dos_services *dos);
-dos_error serve_change_folder(dos_services *dos);
-dos_error serve_current_folder(dos_services *dos);
-dos_error serve_delete(dos_services *dos);
-dos_error serve_rename(dos_services *dos);
-dos_error serve_attributes(dos_services *dos);
-dos_error serve_true_name(dos_services *dos);
-
 #endif

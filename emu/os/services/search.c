@@ -139,7 +139,7 @@ static void store_result(dos_services *dos, const host_entry *entry)
     dos->r.ax = 0;
 }
 
-dos_error serve_find_first(dos_services *dos)
+static dos_error serve_find_first(dos_services *dos)
 {
     char text[DOS_TEXT_SIZE];
     dos_path path;
@@ -156,7 +156,7 @@ dos_error serve_find_first(dos_services *dos)
     return error;
 }
 
-dos_error serve_find_next(dos_services *dos)
+static dos_error serve_find_next(dos_services *dos)
 {
     search_key key;
     host_entry entry;
@@ -166,3 +166,6 @@ dos_error serve_find_next(dos_services *dos)
         store_result(dos, &entry);
     return error;
 }
+
+const dos_function search_functions[] = {
+    {0x4E, serve_find_first, .reports = true}, {0x4F, serve_find_next, .reports = true}, {0}};

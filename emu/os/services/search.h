@@ -18,7 +18,4 @@ dos_error search_first(dos_services *dos, const dos_path *path, uint8_t attribut
                        host_entry *entry);
 dos_error search_next(dos_services *dos, const search_key *key, host_entry *entry);
 
-dos_error serve_find_first(dos_services *dos);
-dos_error serve_find_next(dos_services *dos);
-
 #endif

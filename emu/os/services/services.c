@@ -1,138 +1,21 @@
-/* The table of shared services, and those too small for a file of their own. */
+/* Creating the shared services, and the functions that are too small for a file of their own. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/array.h"
 #include "base/bytes.h"
 #include "base/error.h"
-#include "os/services/clock.h"
-#include "os/services/console.h"
-#include "os/services/fcb.h"
 #include "os/services/handles.h"
-#include "os/services/search.h"
 
 #define ENVIRONMENT_LIMIT 0x7F00U /* leaves room for the program's path within 32 KiB */
 #define VERSION 0x0005U
 #define CODE_PAGE 437U
+#define DRIVE_LETTERS 5U
+#define LAST_FUNCTION 0x6CU
 #define COUNTRY 1U
 #define COUNTRY_SIZE 34U
 
-/* ---- Setting up ---- */
-
-static emu16_status copy_environment(dos_services *dos, const char *const *strings)
-{
-    static const char *const standard[] = {"COMSPEC=C:\\COMMAND.COM", "PATH=C:\\", NULL};
-    if (strings == NULL)
-        strings = standard;
-    size_t size = 1;
-    for (const char *const *string = strings; *string != NULL; string++) {
-        if (**string == '=' || strchr(*string, '=') == NULL)
-            return machine_fail(dos->m, EMU16_BAD_ARGUMENT,
-                                "the environment string \"%s\" is not NAME=value", *string);
-        size += strlen(*string) + 1;
-    }
-    if (size > ENVIRONMENT_LIMIT)
-        return machine_fail(dos->m, EMU16_BAD_ARGUMENT,
-                            "the environment takes %zu bytes, and DOS has room for %u", size,
-                            ENVIRONMENT_LIMIT);
-    dos->environment_size = size < 2 ? 2 : size; /* even an empty one ends with two NULs */
-    dos->environment = calloc(1, dos->environment_size);
-    if (dos->environment == NULL)
-        return error_no_memory(machine_error(dos->m));
-    for (char *end = dos->environment; *strings != NULL; strings++)
-        end = stpcpy(end, *strings) + 1;
-    return EMU16_OK;
-}
-
-static emu16_status set_up(dos_services *dos, const emu16_options *options)
-{
-    cpu *c = machine_cpu(dos->m);
-    dos->state_address = cpu_reserve(c, sizeof(dos_state));
-    dos->files_address = cpu_reserve(c, HOST_FILE_SLOTS * sizeof(dos_open_file));
-    dos->searches_address = cpu_reserve(c, DOS_SEARCHES * sizeof(dos_search));
-    dos->spellings_address = cpu_reserve(c, sizeof(dos_spellings));
-    if (dos->state_address == 0 || dos->spellings_address == 0 || dos->files_address == 0 ||
-        dos->searches_address == 0)
-        return error_no_memory(machine_error(dos->m));
-    memcpy(dos->redirected, options->console.redirected, sizeof dos->redirected);
-    dos->real_clock = options->real_clock;
-    dos_enter(dos);
-    files_set_up(dos);
-    dos->status = copy_environment(dos, options->environment);
-    if (dos->status == EMU16_OK)
-        dos->status = host_create(dos->m, options, &dos->host);
-    if (dos->real_clock)
-        dos->boot_time = dos_ask(dos, (host_request){.action = HOST_CLOCK}).value;
-    return dos->status;
-}
-
-emu16_status dos_services_create(emu16 *m, const emu16_options *options, dos_services **dos)
-{
-    *dos = calloc(1, sizeof **dos);
-    if (*dos == NULL)
-        return error_no_memory(machine_error(m));
-    (*dos)->m = m;
-    const emu16_status status = set_up(*dos, options);
-    if (status != EMU16_OK) {
-        dos_services_destroy(*dos);
-        *dos = NULL;
-    }
-    return status;
-}
-
-void dos_services_destroy(dos_services *dos)
-{
-    if (dos == NULL)
-        return;
-    host_destroy(dos->host);
-
-    free(dos->environment);
-    free(dos);
-}
-
-static uint64_t serial_in(void *dos, unsigned slot)
-{
-    return file_table(dos)[slot].host.serial;
-}
-
-void dos_services_restored(dos_services *dos)
-{
-    host_restored(dos->host, serial_in, dos);
-}
-
-const char *dos_environment(const dos_services *dos, size_t *size)
-{
-    *size = dos->environment_size;
-    return dos->environment;
-}
-
 /* ---- Settings and information ---- */
-
-/* What DOS 5 does for a function that it does not have. */
-static dos_error serve_undefined(dos_services *dos)
-{
-    set_al(dos, 0);
-    return DOS_OK;
-}
-
-/* Nothing is buffered here, so there is nothing to write. */
-static dos_error serve_disk_reset(dos_services *dos)
-{
-    (void)dos;
-    return DOS_OK;
-}
-
-static dos_error serve_select_drive(dos_services *dos)
-{
-    set_al(dos, 5); /* the drive letters that DOS has room for */
-    return DOS_OK;
-}
-
-static dos_error serve_current_drive(dos_services *dos)
-{
-    set_al(dos, DRIVE_C);
-    return DOS_OK;
-}
 
 static dos_error serve_set_transfer_area(dos_services *dos)
 {
@@ -142,9 +25,7 @@ static dos_error serve_set_transfer_area(dos_services *dos)
 
 static dos_error serve_get_transfer_area(dos_services *dos)
 {
-    dos->r.es = emu16_segment_of(dos->state->transfer_area);
-    dos->r.bx = emu16_offset_of(dos->state->transfer_area);
-    return DOS_OK;
+    return dos_give_pointer(dos, dos->state->transfer_area);
 }
 
 static dos_error serve_set_verify(dos_services *dos)
@@ -337,110 +218,131 @@ static dos_error serve_extended_error(dos_services *dos)
     return DOS_OK;
 }
 
-/* As DOS answers with no network. */
-static dos_error serve_network(dos_services *dos)
+static const dos_function setting_functions[] = {
+    {0x0D, serve_fixed_outcome, .value = DOS_OK /* no buffer needs writing */},
+    {0x0E, serve_fixed_al, .value = DRIVE_LETTERS},
+    {0x19, serve_fixed_al, .value = DRIVE_C},
+    {0x1A, serve_set_transfer_area, .reports = false},
+    {0x2E, serve_set_verify, .reports = false},
+    {0x2F, serve_get_transfer_area, .reports = false},
+    {0x30, serve_version, .reports = false},
+    {0x33, serve_break_checking, .reports = false},
+    {0x36, serve_free_space, .reports = false},
+    {0x37, serve_switch_character, .reports = false},
+    {0x38, serve_country, .reports = true},
+    {0x50, serve_set_psp, .reports = false},
+    {0x51, serve_get_psp, .reports = false},
+    {0x54, serve_get_verify, .reports = false},
+    {0x59, serve_extended_error, .reports = false},
+    {0x5E, serve_fixed_outcome, .reports = true, .value = DOS_BAD_FUNCTION /* no network */},
+    {0x5F, serve_fixed_outcome, .reports = true, .value = DOS_BAD_FUNCTION /* no network */},
+    {0x62, serve_get_psp, .reports = false},
+    {0x63, serve_lead_bytes, .reports = true},
+    {0x65, serve_extended_country, .reports = true},
+    {0x66, serve_code_page, .reports = true},
+    {0}};
+
+/* ---- Setting up ---- */
+
+static emu16_status copy_environment(dos_services *dos, const char *const *strings)
 {
-    (void)dos;
-    return DOS_BAD_FUNCTION;
+    static const char *const standard[] = {"COMSPEC=C:\\COMMAND.COM", "PATH=C:\\", NULL};
+    if (strings == NULL)
+        strings = standard;
+    size_t size = 1;
+    for (const char *const *string = strings; *string != NULL; string++) {
+        if (**string == '=' || strchr(*string, '=') == NULL)
+            return machine_fail(dos->m, EMU16_BAD_ARGUMENT,
+                                "the environment string \"%s\" is not NAME=value", *string);
+        size += strlen(*string) + 1;
+    }
+    if (size > ENVIRONMENT_LIMIT)
+        return machine_fail(dos->m, EMU16_BAD_ARGUMENT,
+                            "the environment takes %zu bytes, and DOS has room for %u", size,
+                            ENVIRONMENT_LIMIT);
+    dos->environment_size = size < 2 ? 2 : size; /* even an empty one ends with two NULs */
+    dos->environment = calloc(1, dos->environment_size);
+    if (dos->environment == NULL)
+        return error_no_memory(machine_error(dos->m));
+    for (char *end = dos->environment; *strings != NULL; strings++)
+        end = stpcpy(end, *strings) + 1;
+    return EMU16_OK;
 }
 
-const dos_function *dos_shared_function(uint8_t number)
+static void add_functions(dos_services *dos)
 {
-    static const dos_function undefined = {serve_undefined, false};
-    static const dos_function functions[] = {
-        [0x01] = {serve_read_echoed, false},
-        [0x02] = {serve_write_character, false},
-        [0x06] = {serve_direct_console, false},
-        [0x07] = {serve_read_character, false},
-        [0x08] = {serve_read_character, false},
-        [0x09] = {serve_write_string, false},
-        [0x0A] = {serve_read_line, false},
-        [0x0B] = {serve_input_status, false},
-        [0x0C] = {serve_flush_and_read, false},
-        [0x0D] = {serve_disk_reset, false},
-        [0x0E] = {serve_select_drive, false},
-        [0x0F] = {serve_fcb_open, false},
-        [0x10] = {serve_fcb_close, false},
-        [0x11] = {serve_fcb_find, false},
-        [0x12] = {serve_fcb_find, false},
-        [0x13] = {serve_fcb_delete, false},
-        [0x14] = {serve_fcb_transfer, false},
-        [0x15] = {serve_fcb_transfer, false},
-        [0x16] = {serve_fcb_open, false},
-        [0x17] = {serve_fcb_rename, false},
-        [0x18] = {serve_undefined, false},
-        [0x19] = {serve_current_drive, false},
-        [0x1A] = {serve_set_transfer_area, false},
-        [0x1D] = {serve_undefined, false},
-        [0x1E] = {serve_undefined, false},
-        [0x20] = {serve_undefined, false},
-        [0x21] = {serve_fcb_transfer, false},
-        [0x22] = {serve_fcb_transfer, false},
-        [0x23] = {serve_fcb_size, false},
-        [0x24] = {serve_fcb_set_record, false},
-        [0x27] = {serve_fcb_transfer, false},
-        [0x28] = {serve_fcb_transfer, false},
-        [0x29] = {serve_parse_name, false},
-        [0x2A] = {serve_get_date, false},
-        [0x2B] = {serve_set_date, false},
-        [0x2C] = {serve_get_time, false},
-        [0x2D] = {serve_set_time, false},
-        [0x2E] = {serve_set_verify, false},
-        [0x2F] = {serve_get_transfer_area, false},
-        [0x30] = {serve_version, false},
-        [0x33] = {serve_break_checking, false},
-        [0x36] = {serve_free_space, false},
-        [0x37] = {serve_switch_character, false},
-        [0x38] = {serve_country, true},
-        [0x39] = {serve_make_folder, true},
-        [0x3A] = {serve_remove_folder, true},
-        [0x3B] = {serve_change_folder, true},
-        [0x3C] = {serve_create, true},
-        [0x3D] = {serve_open, true},
-        [0x3E] = {serve_close, true},
-        [0x3F] = {serve_read, true},
-        [0x40] = {serve_write, true},
-        [0x41] = {serve_delete, true},
-        [0x42] = {serve_seek, true},
-        [0x43] = {serve_attributes, true},
-        [0x44] = {serve_device_control, true},
-        [0x45] = {serve_duplicate, true},
-        [0x46] = {serve_redirect, true},
-        [0x47] = {serve_current_folder, true},
-        [0x4E] = {serve_find_first, true},
-        [0x4F] = {serve_find_next, true},
-        [0x50] = {serve_set_psp, false},
-        [0x51] = {serve_get_psp, false},
-        [0x54] = {serve_get_verify, false},
-        [0x56] = {serve_rename, true},
-        [0x57] = {serve_file_date, true},
-        [0x59] = {serve_extended_error, false},
-        [0x5A] = {serve_create_temporary, true},
-        [0x5B] = {serve_create_new, true},
-        [0x5C] = {serve_lock, true},
-        [0x5E] = {serve_network, true},
-        [0x5F] = {serve_network, true},
-        [0x60] = {serve_true_name, true},
-        [0x61] = {serve_undefined, false},
-        [0x62] = {serve_get_psp, false},
-        [0x63] = {serve_lead_bytes, true},
-        [0x65] = {serve_extended_country, true},
-        [0x66] = {serve_code_page, true},
-        [0x68] = {serve_commit, true},
-        [0x6A] = {serve_commit, true},
-        [0x6B] = {serve_undefined, false},
-        [0x6C] = {serve_extended_open, true},
-    };
-    return number < COUNT_OF(functions) ? &functions[number] : &undefined;
+    /* DOS 5 clears AL for a function that it does not have. */
+    static const dos_function undefined = {.serve = serve_fixed_al, .value = 0};
+    static const uint8_t gaps[] = {0x18, 0x1D, 0x1E, 0x20, 0x61, 0x6B};
+    for (int number = 0; number <= UINT8_MAX; number++)
+        if (number > (int)LAST_FUNCTION || memchr(gaps, number, sizeof gaps) != NULL)
+            dos->functions[number] = &undefined;
+    const dos_function *const tables[] = {clock_functions,  console_functions, fcb_functions,
+                                          handle_functions, path_functions,    search_functions,
+                                          setting_functions};
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        dos_add_functions(dos, tables[i]);
 }
 
-emu16_status dos_serve(dos_services *dos, emu16_far caller)
+static emu16_status set_up(dos_services *dos, const emu16_options *options)
 {
-    const uint8_t number = high_byte(cpu_registers(machine_cpu(dos->m))->ax);
-    return dos_run_logged(dos, 0x21, dos_shared_function(number), caller);
+    cpu *c = machine_cpu(dos->m);
+    dos->state_address = cpu_reserve(c, sizeof(dos_state));
+    dos->files_address = cpu_reserve(c, HOST_FILE_SLOTS * sizeof(dos_open_file));
+    dos->searches_address = cpu_reserve(c, DOS_SEARCHES * sizeof(dos_search));
+    dos->spellings_address = cpu_reserve(c, sizeof(dos_spellings));
+    if (dos->state_address == 0 || dos->spellings_address == 0 || dos->files_address == 0 ||
+        dos->searches_address == 0)
+        return error_no_memory(machine_error(dos->m));
+    memcpy(dos->redirected, options->console.redirected, sizeof dos->redirected);
+    dos->real_clock = options->real_clock;
+    dos_enter(dos);
+    add_functions(dos);
+    files_set_up(dos);
+    dos->status = copy_environment(dos, options->environment);
+    if (dos->status == EMU16_OK)
+        dos->status = host_create(dos->m, options, &dos->host);
+    if (dos->real_clock)
+        dos->boot_time = dos_ask(dos, (host_request){.action = HOST_CLOCK}).value;
+    return dos->status;
 }
 
-emu16_status dos_call(dos_services *dos, emu16_registers *r, emu16_far caller)
+emu16_status dos_services_create(emu16 *m, const emu16_options *options, dos_services **dos)
 {
-    return dos_run(dos, 0x21, dos_shared_function(high_byte(r->ax)), r, caller);
+    *dos = calloc(1, sizeof **dos);
+    if (*dos == NULL)
+        return error_no_memory(machine_error(m));
+    (*dos)->m = m;
+    const emu16_status status = set_up(*dos, options);
+    if (status != EMU16_OK) {
+        dos_services_destroy(*dos);
+        *dos = NULL;
+    }
+    return status;
+}
+
+void dos_services_destroy(dos_services *dos)
+{
+    if (dos == NULL)
+        return;
+    host_destroy(dos->host);
+
+    free(dos->environment);
+    free(dos);
+}
+
+static uint64_t serial_in(void *dos, unsigned slot)
+{
+    return file_table(dos)[slot].host.serial;
+}
+
+void dos_services_restored(dos_services *dos)
+{
+    host_restored(dos->host, serial_in, dos);
+}
+
+const char *dos_environment(const dos_services *dos, size_t *size)
+{
+    *size = dos->environment_size;
+    return dos->environment;
 }
