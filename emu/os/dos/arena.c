@@ -35,11 +35,6 @@ static mcb read_mcb(emu16 *m, uint16_t at)
     return (mcb){at, bytes[0], load16(bytes + 1), load16(bytes + 3)};
 }
 
-static dos_machine *machine_of(const emu16 *m)
-{
-    return machine_system_state(m);
-}
-
 static void write_mcb(emu16 *m, const mcb *block)
 {
     machine_of(m)->chain_has_changed = true;

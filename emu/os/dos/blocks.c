@@ -45,11 +45,6 @@ static uint32_t resolve(const emu16 *m, location at, uint32_t size, emu16_addres
 const address_space dos_space = {location_of, pointer_to,  resolve,         1,
                                  0,           "DOS block", "program block", "DOS"};
 
-static const announced_blocks *announced(const emu16 *m)
-{
-    return ((const dos_machine *)machine_system_state(m))->announced;
-}
-
 static emu16_block_place place_of(const comparison *c, uint16_t segment)
 {
     return (emu16_block_place){emu16_make_far(segment, 0), segment * 16U,
@@ -116,17 +111,17 @@ static bool compare_segment(void *context, const emu16_segment *found)
 
 void dos_blocks_note_change(emu16 *m, uint16_t subject)
 {
-    ((dos_machine *)machine_system_state(m))->chain_has_changed = false;
-    if (announced(m) == NULL)
+    machine_of(m)->chain_has_changed = false;
+    if (machine_of(m)->announced == NULL)
         return;
     /* A damaged chain is followed as far as it goes, and is no reason for the run to end. */
     const emu16_error before = *emu16_last_error(m);
-    comparison c = {.m = m, .blocks = announced(m)->by_segment, .subject = subject};
+    comparison c = {.m = m, .blocks = machine_of(m)->announced->by_segment, .subject = subject};
     if (arena_each_segment(m, compare_segment, &c) == EMU16_OK)
         drop_between(&c, c.previous, UINT32_MAX);
     else
         *machine_error(m) = before;
-    *(uint32_t *)MACHINE_EDIT(m, &announced(m)->free_bytes) = c.free_bytes;
+    *(uint32_t *)MACHINE_EDIT(m, &machine_of(m)->announced->free_bytes) = c.free_bytes;
 }
 
 void dos_blocks_announce(emu16 *m)
@@ -139,7 +134,8 @@ void dos_blocks_announce(emu16 *m)
 
 system_room dos_blocks_room(emu16 *m)
 {
-    return (system_room){announced(m) != NULL ? announced(m)->free_bytes : 0, UINT32_MAX};
+    return (system_room){
+        machine_of(m)->announced != NULL ? machine_of(m)->announced->free_bytes : 0, UINT32_MAX};
 }
 
 void dos_blocks_note_refusal(emu16 *m, uint16_t segment, uint32_t bytes)
@@ -152,11 +148,11 @@ void dos_blocks_note_refusal(emu16 *m, uint16_t segment, uint32_t bytes)
 
 void dos_blocks_check_free(emu16 *m, uint16_t segment)
 {
-    if (announced(m) == NULL)
+    if (machine_of(m)->announced == NULL)
         return;
-    uint16_t known = announced(m)->by_segment[0].next;
+    uint16_t known = machine_of(m)->announced->by_segment[0].next;
     while (known != 0 && known < segment)
-        known = announced(m)->by_segment[known].next;
+        known = machine_of(m)->announced->by_segment[known].next;
     if (known != segment || segment == 0)
         machine_note_block(m, &(emu16_block_event){.change = EMU16_BLOCK_BAD_FREE,
                                                    .place.pointer = emu16_make_far(segment, 0),

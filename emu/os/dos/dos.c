@@ -27,11 +27,6 @@ enum {
     VECTOR_X87 = 0x75
 };
 
-static dos_services *services_of(const emu16 *m)
-{
-    return ((const dos_machine *)machine_system_state(m))->dos;
-}
-
 /* ---- The INT 21h functions that only real mode has ---- */
 
 static dos_error serve_set_vector(dos_services *dos)
@@ -103,16 +98,13 @@ static emu16_status boot(emu16 *m, const emu16_options *options, void **state)
     if (kib < LEAST_KIB || kib > MOST_KIB)
         return machine_fail(m, EMU16_BAD_ARGUMENT, "DOS can have %u to %u KiB of memory, not %u",
                             LEAST_KIB, MOST_KIB, kib);
-    const emu16_address address = cpu_reserve(machine_cpu(m), sizeof(system_state));
-    dos_machine *machine = address == 0 ? NULL : calloc(1, sizeof *machine);
+    dos_machine *machine = *state = calloc(1, sizeof *machine);
     if (machine == NULL)
         return error_no_memory(machine_error(m));
-    machine->state = address;
-    *state = machine;
-    const emu16_status status = dos_services_create(m, options, &machine->dos);
-    if (status != EMU16_OK)
-        return status;
-
+    machine->state = machine_reserve(m, sizeof *machine->state);
+    machine->dos = dos_services_create(m, options);
+    if (machine->state == NULL || machine->dos == NULL)
+        return machine_error(m)->code;
     dos_add_functions(machine->dos, vector_functions);
     dos_add_functions(machine->dos, arena_functions);
     dos_add_functions(machine->dos, process_functions);
@@ -124,29 +116,22 @@ static emu16_status boot(emu16 *m, const emu16_options *options, void **state)
     return machine->dos->status;
 }
 
-static void destroy(void *state)
-{
-    if (state != NULL)
-        dos_services_destroy(((dos_machine *)state)->dos);
-    free(state);
-}
-
 static emu16_status load(emu16 *m, const machine_program *program, const char *const *arguments,
                          bool *is_library)
 {
     *is_library = false;
-    return process_load(services_of(m), program, arguments);
+    return process_load(machine_of(m)->dos, program, arguments);
 }
 
 static void restored(emu16 *m)
 {
-    dos_services_restored(services_of(m));
+    dos_services_restored(machine_of(m)->dos);
 }
 
 /* 48h then keeps clear of the latest frees, so that a stale pointer still leads to free memory. */
 static void delay_reuse(emu16 *m, bool on)
 {
-    ((dos_machine *)machine_system_state(m))->delays_reuse = on;
+    machine_of(m)->delays_reuse = on;
 }
 
 /* ---- Interrupts ---- */
@@ -157,31 +142,9 @@ static bool is_hooked(emu16 *m, uint8_t vector)
     return handler != bios_first_vector(vector) && handler != 0;
 }
 
-/* How much of an interrupt's frame comes before the stack wraps to offset 0. */
-static uint32_t before_wrap(uint16_t top)
-{
-    return 0x10000U - top < FRAME_SIZE ? 0x10000U - top : FRAME_SIZE;
-}
-
 static emu16_status enter_handler(emu16 *m, uint8_t vector)
 {
-    emu16_registers *r = cpu_registers(machine_cpu(m));
-    uint8_t frame[FRAME_SIZE];
-    store32(frame, emu16_make_far(r->cs, r->ip));
-    store16(frame + 4, r->flags);
-    const uint16_t top = (uint16_t)(r->sp - sizeof frame);
-    const uint32_t size = before_wrap(top);
-    emu16_status status = machine_write(m, emu16_make_far(r->ss, top), frame, size);
-    if (status == EMU16_OK && size < FRAME_SIZE)
-        status = machine_write(m, emu16_make_far(r->ss, 0), frame + size, FRAME_SIZE - size);
-    if (status != EMU16_OK)
-        return status;
-    const emu16_far handler = low_read32(m, vector_place(vector));
-    r->sp = top;
-    r->flags &= (uint16_t) ~(CPU_FLAG_INTERRUPT | CPU_FLAG_TRAP);
-    r->cs = emu16_segment_of(handler);
-    r->ip = emu16_offset_of(handler);
-    return EMU16_OK;
+    return interrupt_enter_handler(m, low_read32(m, vector_place(vector)));
 }
 
 /* A handler has passed the call on. Returning first lets the service see the true caller. */
@@ -189,10 +152,7 @@ static emu16_status leave_stub(emu16 *m)
 {
     emu16_registers *r = cpu_registers(machine_cpu(m));
     uint8_t frame[FRAME_SIZE];
-    const uint32_t size = before_wrap(r->sp);
-    emu16_status status = machine_read(m, emu16_make_far(r->ss, r->sp), frame, size);
-    if (status == EMU16_OK && size < FRAME_SIZE)
-        status = machine_read(m, emu16_make_far(r->ss, 0), frame + size, FRAME_SIZE - size);
+    const emu16_status status = machine_read(m, emu16_make_far(r->ss, r->sp), frame, sizeof frame);
     if (status != EMU16_OK)
         return status;
     r->sp += sizeof frame;
@@ -205,7 +165,7 @@ static emu16_status leave_stub(emu16 *m)
 /* Keeps drawn text in order with what DOS is about to write or wait for. */
 static emu16_status flush_screen(emu16 *m)
 {
-    dos_services *dos = services_of(m);
+    dos_services *dos = machine_of(m)->dos;
     dos_enter(dos);
     screen_flush(dos);
     return dos->status;
@@ -232,10 +192,11 @@ static emu16_status interrupt(emu16 *m, uint8_t vector)
         status = flush_screen(m);
     if (status != EMU16_OK)
         return status;
-    const dos_function *function =
-        vector == VECTOR_DOS ? services_of(m)->functions[high_byte(r->ax)] : bios_function(vector);
-    status = dos_run_logged(services_of(m), vector, function, emu16_make_far(r->cs, r->ip));
-    if (((const dos_machine *)machine_system_state(m))->chain_has_changed)
+    const dos_function *function = vector == VECTOR_DOS
+                                       ? machine_of(m)->dos->functions[high_byte(r->ax)]
+                                       : bios_function(vector);
+    status = dos_run_logged(machine_of(m)->dos, vector, function, emu16_make_far(r->cs, r->ip));
+    if (machine_of(m)->chain_has_changed)
         dos_blocks_note_change(m, 0);
     return status;
 }
@@ -249,7 +210,7 @@ static bool exception(emu16 *m, uint8_t vector)
 
 static emu16_status tick(emu16 *m)
 {
-    dos_services *dos = services_of(m);
+    dos_services *dos = machine_of(m)->dos;
     dos_enter(dos);
     bios_update_ticks(dos);
     const bool is_masked = (system_look(m)->ports[0] & 1U) != 0 ||
@@ -261,7 +222,7 @@ static emu16_status tick(emu16 *m)
 }
 
 const machine_system dos_system = {.boot = boot,
-                                   .destroy = destroy,
+                                   .destroy = free,
                                    .load = load,
                                    .interrupt = interrupt,
                                    .exception = exception,

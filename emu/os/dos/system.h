@@ -56,22 +56,34 @@ typedef struct system_state {
 
 typedef struct dos_machine {
     dos_services *dos;
-    emu16_address state;
+    const system_state *state;
     bool delays_reuse;
     bool chain_has_changed;                   /* since block events were last sent */
     const struct announced_blocks *announced; /* NULL until a tool tracks blocks */
 } dos_machine;
 
-const system_state *system_look(const emu16 *m);
-system_state *system_change(emu16 *m);
+static inline dos_machine *machine_of(const emu16 *m)
+{
+    return machine_system_state(m);
+}
+
+static inline const system_state *system_look(const emu16 *m)
+{
+    return machine_of(m)->state;
+}
+
+static inline system_state *system_change(emu16 *m)
+{
+    return MACHINE_EDIT(m, system_look(m));
+}
 
 /* DOS's own structures, which observers do not hear of. Addresses wrap at 1 MiB. */
 void low_read(emu16 *m, emu16_far from, void *to, uint32_t size);
 void low_write(emu16 *m, emu16_far to, const void *from, uint32_t size);
-uint16_t low_read16(emu16 *m, emu16_far from);
 uint32_t low_read32(emu16 *m, emu16_far from);
-void low_write16(emu16 *m, emu16_far to, uint16_t value);
-void low_write32(emu16 *m, emu16_far to, uint32_t value);
+#define low_read16(m, from) ((uint16_t)low_read32(m, from))
+#define low_write16(m, to, value) low_write(m, to, &(uint16_t){value}, 2)
+#define low_write32(m, to, value) low_write(m, to, &(uint32_t){value}, 4)
 
 static inline emu16_far in_bios(uint16_t offset)
 {

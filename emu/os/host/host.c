@@ -23,58 +23,46 @@ struct dos_host {
     input_window input;
     journal log;
     trial view;
-    emu16_address progress;
+    const host_progress *progress;
     bool has_drive, keeps_output;
 };
 
-static const host_progress *progress_of(const dos_host *host)
+static void release(void *object)
 {
-    return cpu_peek(machine_cpu(host->m), host->progress);
-}
-
-static host_progress *change_progress(dos_host *host)
-{
-    return cpu_poke(machine_cpu(host->m), host->progress, sizeof(host_progress));
-}
-
-emu16_status host_create(emu16 *m, const emu16_options *options, dos_host **host)
-{
-    const emu16_address progress = cpu_reserve(machine_cpu(m), sizeof(host_progress));
-    *host = progress == 0 ? NULL : calloc(1, sizeof **host);
-    if (*host == NULL)
-        return error_no_memory(machine_error(m));
-    (*host)->m = m;
-    (*host)->progress = progress;
-    (*host)->view.disk = &(*host)->disk;
-    (*host)->has_drive = options->drive != NULL;
-    (*host)->keeps_output = options->console.write == NULL;
-    (*host)->input.is_terminal = !options->console.redirected[0];
-    (*host)->disk.local_time = options->real_clock;
-    (*host)->disk.box = sandbox_create(options->drive, machine_error(m));
-    return (*host)->disk.box == NULL ? machine_error(m)->code : EMU16_OK;
-}
-
-void host_destroy(dos_host *host)
-{
-    if (host == NULL)
-        return;
+    dos_host *host = object;
     trial_back_to(&host->view, 0);
     journal_clear(&host->log);
     drive_release(&host->disk);
     free(host->input.bytes.items);
-    free(host);
+}
+
+dos_host *host_create(emu16 *m, const emu16_options *options)
+{
+    static const char key;
+    const host_progress *progress = machine_reserve(m, sizeof *progress);
+    dos_host *host = progress == NULL ? NULL : machine_attach(m, &key, sizeof *host, release);
+    if (host == NULL)
+        return NULL;
+    *host = (dos_host){.m = m,
+                       .progress = progress,
+                       .view.disk = &host->disk,
+                       .has_drive = options->drive != NULL,
+                       .keeps_output = options->console.write == NULL,
+                       .input.is_terminal = !options->console.redirected[0],
+                       .disk.local_time = options->real_clock,
+                       .disk.box = sandbox_create(options->drive, machine_error(m))};
+    return host->disk.box != NULL ? host : NULL;
 }
 
 void host_between_calls(dos_host *host)
 {
-    if (host != NULL)
-        sandbox_forget_folder(host->disk.box);
+    sandbox_forget_folder(host->disk.box);
 }
 
 void host_restored(dos_host *host, uint64_t (*serial_in)(void *context, unsigned slot),
                    void *context)
 {
-    trial_back_to(&host->view, progress_of(host)->trial_point);
+    trial_back_to(&host->view, host->progress->trial_point);
     /* A journalled or a trial run comes back to the live run's files, so they stay open. */
     if (machine_effects_of(host->m) != MACHINE_EFFECTS_LIVE)
         return;
@@ -90,14 +78,10 @@ void host_restored(dos_host *host, uint64_t (*serial_in)(void *context, unsigned
 /* The file's name cut to 8.3; or an alias, if DOS cannot spell it or the drive has that name. */
 static void name_outsider(const dos_host *host, const char *file, char name[NAME_SIZE])
 {
-    char mask[MASK_SIZE];
     host_entry entry;
-    if (name_to_mask(file, false, mask)) {
-        name_from_mask(mask, name);
-        if (drive_look_up(&host->disk, name, &entry) != DOS_OK || entry.is_lent)
-            return;
-    }
-    name_alias(file, name);
+    if (!name_cut(file, name) ||
+        (drive_look_up(&host->disk, name, &entry) == DOS_OK && !entry.is_lent))
+        name_alias(file, name);
 }
 
 emu16_status host_place_program(dos_host *host, const machine_program *program,
@@ -146,21 +130,22 @@ static emu16_status on_trial(dos_host *host, const host_request *request, host_r
     if (request->action == HOST_OUTPUT)
         return EMU16_OK;
     if (is_input(request->action)) {
-        uint64_t position = host->input.position + progress_of(host)->trial_input;
+        uint64_t position = host->input.position + host->progress->trial_input;
         const emu16_status status = input_perform(host->m, &host->input, &position, request, reply);
-        change_progress(host)->trial_input = position - host->input.position;
+        *(uint64_t *)MACHINE_EDIT(host->m, &host->progress->trial_input) =
+            position - host->input.position;
         return status;
     }
     if (request->action == HOST_CLOCK || !host->has_drive)
         return carry_out(host, request, reply);
     *reply = trial_perform(&host->view, request);
-    change_progress(host)->trial_point = host->view.changes.point;
+    *(uint64_t *)MACHINE_EDIT(host->m, &host->progress->trial_point) = host->view.changes.point;
     return host->view.changes.has_failed ? error_no_memory(machine_error(host->m)) : EMU16_OK;
 }
 
 static emu16_status through_journal(dos_host *host, const host_request *request, host_reply *reply)
 {
-    uint64_t *number = &change_progress(host)->request_number;
+    uint64_t *number = MACHINE_EDIT(host->m, &host->progress->request_number);
     const journal_answer answer = journal_replay(&host->log, *number, request, reply);
     if (answer == JOURNAL_FORGOTTEN)
         return machine_fail(host->m, EMU16_UNSUPPORTED,
@@ -190,8 +175,8 @@ emu16_status host_perform(dos_host *host, const host_request *request, host_repl
     if (effects == MACHINE_EFFECTS_TRIAL)
         return on_trial(host, request, reply);
     trial_back_to(&host->view, 0);
-    if (progress_of(host)->trial_input != 0)
-        change_progress(host)->trial_input = 0;
+    if (host->progress->trial_input != 0)
+        *(uint64_t *)MACHINE_EDIT(host->m, &host->progress->trial_input) = 0;
     if (effects == MACHINE_EFFECTS_JOURNAL)
         return through_journal(host, request, reply);
     journal_clear(&host->log);

@@ -99,14 +99,14 @@ typedef struct host_reply {
 
 typedef struct dos_host dos_host;
 
-/* Both set the last error when they fail. A refusal that the guest should see is in the reply. */
-emu16_status host_create(emu16 *m, const emu16_options *options, dos_host **host);
+/* It lasts as long as the machine. NULL, with the last error set, on failure. */
+dos_host *host_create(emu16 *m, const emu16_options *options);
+
+/* A failure sets the last error. A refusal that the guest should see is in the reply instead. */
 emu16_status host_perform(dos_host *host, const host_request *request, host_reply *reply);
 
 /* Due before and after the requests of one DOS call, which may share what they look up. */
 void host_between_calls(dos_host *host);
-
-void host_destroy(dos_host *host);
 
 /* After a restore. `serial_in` gives the file that each slot now holds, or 0. */
 void host_restored(dos_host *host, uint64_t (*serial_in)(void *context, unsigned slot),

@@ -7,7 +7,7 @@
 
 void dos_enter(dos_services *dos)
 {
-    dos->state = cpu_poke(machine_cpu(dos->m), dos->state_address, sizeof *dos->state);
+    dos->state = MACHINE_EDIT(dos->m, &dos->saved->state);
     dos->status = EMU16_OK;
     host_between_calls(dos->host);
 }
@@ -164,32 +164,18 @@ void dos_store_linear(dos_services *dos, emu16_far to, const void *from, uint16_
     dos_store(dos, next_64_kib(to), (const uint8_t *)from + first, (uint32_t)size - first);
 }
 
-uint16_t dos_fetch16(dos_services *dos, emu16_far from)
+uint32_t dos_fetch_number(dos_services *dos, emu16_far from, uint32_t size)
 {
-    uint8_t bytes[2];
-    dos_fetch(dos, from, bytes, sizeof bytes);
-    return load16(bytes);
-}
-
-uint32_t dos_fetch32(dos_services *dos, emu16_far from)
-{
-    uint8_t bytes[4];
-    dos_fetch(dos, from, bytes, sizeof bytes);
+    uint8_t bytes[4] = {0};
+    dos_fetch(dos, from, bytes, size);
     return load32(bytes);
 }
 
-void dos_store16(dos_services *dos, emu16_far to, uint16_t value)
-{
-    uint8_t bytes[2];
-    store16(bytes, value);
-    dos_store(dos, to, bytes, sizeof bytes);
-}
-
-void dos_store32(dos_services *dos, emu16_far to, uint32_t value)
+void dos_store_number(dos_services *dos, emu16_far to, uint32_t value, uint32_t size)
 {
     uint8_t bytes[4];
     store32(bytes, value);
-    dos_store(dos, to, bytes, sizeof bytes);
+    dos_store(dos, to, bytes, size);
 }
 
 void dos_fetch_text(dos_services *dos, emu16_far from, char text[DOS_TEXT_SIZE])
@@ -210,4 +196,19 @@ host_reply dos_ask(dos_services *dos, host_request request)
     if (request.action != HOST_INPUT_PEEK && request.action != HOST_CLOCK)
         dos->state->idle_polls = 0;
     return reply;
+}
+
+emu16_status interrupt_enter_handler(emu16 *m, emu16_far handler)
+{
+    emu16_registers *r = cpu_registers(machine_cpu(m));
+    const uint16_t frame[] = {r->ip, r->cs, r->flags};
+    const uint16_t top = (uint16_t)(r->sp - sizeof frame);
+    const emu16_status status = machine_write(m, emu16_make_far(r->ss, top), frame, sizeof frame);
+    if (status != EMU16_OK)
+        return status;
+    r->sp = top;
+    r->flags &= (uint16_t) ~(CPU_FLAG_INTERRUPT | CPU_FLAG_TRAP);
+    r->cs = emu16_segment_of(handler);
+    r->ip = emu16_offset_of(handler);
+    return EMU16_OK;
 }

@@ -114,6 +114,14 @@ typedef struct dos_spellings {
     dos_created_name created[DOS_CREATED_NAMES];
 } dos_spellings;
 
+/* All that a snapshot holds of the services. */
+typedef struct dos_saved {
+    dos_state state;
+    dos_open_file files[HOST_FILE_SLOTS];
+    dos_search searches[DOS_SEARCHES];
+    dos_spellings spellings;
+} dos_saved;
+
 /* A row of a table of functions. A row of zeros ends the table. */
 typedef struct dos_function {
     uint8_t number; /* AH for INT 21h, otherwise the vector */
@@ -130,7 +138,7 @@ struct dos_services {
     emu16 *m;
     const dos_function *functions[256]; /* by AH; NULL if unsupported */
     dos_host *host;
-    emu16_address state_address, files_address, searches_address, spellings_address;
+    const dos_saved *saved;
     char *environment;
     size_t environment_size;
 
@@ -207,10 +215,15 @@ void dos_store(dos_services *dos, emu16_far to, const void *from, uint32_t size)
 void dos_fetch_linear(dos_services *dos, emu16_far from, void *to, uint16_t size);
 void dos_store_linear(dos_services *dos, emu16_far to, const void *from, uint16_t size);
 
-uint16_t dos_fetch16(dos_services *dos, emu16_far from);
-uint32_t dos_fetch32(dos_services *dos, emu16_far from);
-void dos_store16(dos_services *dos, emu16_far to, uint16_t value);
-void dos_store32(dos_services *dos, emu16_far to, uint32_t value);
+/* These move a little-endian number of up to four bytes. */
+uint32_t dos_fetch_number(dos_services *dos, emu16_far from, uint32_t size);
+void dos_store_number(dos_services *dos, emu16_far to, uint32_t value, uint32_t size);
+#define dos_fetch8(dos, from) ((uint8_t)dos_fetch_number(dos, from, 1))
+#define dos_fetch16(dos, from) ((uint16_t)dos_fetch_number(dos, from, 2))
+#define dos_fetch32(dos, from) dos_fetch_number(dos, from, 4)
+#define dos_store16(dos, to, value) dos_store_number(dos, to, value, 2)
+#define dos_store32(dos, to, value) dos_store_number(dos, to, value, 4)
+
 void dos_fetch_text(dos_services *dos, emu16_far from, char text[DOS_TEXT_SIZE]);
 
 host_reply dos_ask(dos_services *dos, host_request request);

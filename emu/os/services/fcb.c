@@ -114,19 +114,13 @@ static emu16_far field(const fcb *block, int32_t offset)
     return emu16_far_add(block->address, offset);
 }
 
-static uint8_t fetch8(dos_services *dos, emu16_far from)
-{
-    uint8_t byte = 0;
-    dos_fetch(dos, from, &byte, 1);
-    return byte;
-}
-
 static fcb fetch_fcb(dos_services *dos)
 {
-    fcb block = {.address = ds_dx(dos), .is_extended = fetch8(dos, ds_dx(dos)) == EXTENDED_MARK};
+    fcb block = {.address = ds_dx(dos),
+                 .is_extended = dos_fetch8(dos, ds_dx(dos)) == EXTENDED_MARK};
     if (block.is_extended) {
         block.address = field(&block, EXTENDED_SIZE);
-        block.attributes = fetch8(dos, field(&block, -1));
+        block.attributes = dos_fetch8(dos, field(&block, -1));
     }
     dos_fetch(dos, block.address, block.name, sizeof block.name);
     return block;
@@ -160,7 +154,7 @@ static dos_error answer(dos_services *dos, dos_error error)
 
 static dos_open_file *bound_file(dos_services *dos, const fcb *block)
 {
-    dos_open_file *file = file_at(dos, fetch8(dos, field(block, FCB_SLOT)));
+    dos_open_file *file = file_at(dos, dos_fetch8(dos, field(block, FCB_SLOT)));
     const uint32_t serial = dos_fetch32(dos, field(block, FCB_SERIAL));
     return file != NULL && file->fcb_owner != 0 && (uint32_t)file->host.serial == serial ? file
                                                                                          : NULL;
@@ -170,7 +164,7 @@ static dos_open_file *bound_file(dos_services *dos, const fcb *block)
 static bool make_room(dos_services *dos)
 {
     for (unsigned slot = STANDARD_FILES; slot < HOST_FILE_SLOTS; slot++)
-        if (file_table(dos)[slot].fcb_owner != 0) {
+        if (dos->saved->files[slot].fcb_owner != 0) {
             file_release(dos, file_at(dos, slot));
             return true;
         }
@@ -273,7 +267,7 @@ static dos_error serve_fcb_find(dos_services *dos)
         dos_path path;
         if (path_of(dos, &block, true, &path) == DOS_OK)
             name_to_mask(path_last_name(path.text), true, key.mask);
-        key.slot = fetch8(dos, field(&block, FCB_SLOT));
+        key.slot = dos_fetch8(dos, field(&block, FCB_SLOT));
         dos_fetch(dos, field(&block, FCB_SERIAL), key.serial, sizeof key.serial);
         error = search_next(dos, &key, &entry);
     }
@@ -363,22 +357,18 @@ static uint32_t random_field_size(dos_services *dos, const fcb *block)
 
 static uint32_t random_record(dos_services *dos, const fcb *block)
 {
-    uint8_t bytes[4] = {0};
-    dos_fetch(dos, field(block, FCB_RANDOM_RECORD), bytes, random_field_size(dos, block));
-    return load32(bytes);
+    return dos_fetch_number(dos, field(block, FCB_RANDOM_RECORD), random_field_size(dos, block));
 }
 
 static void set_random_record(dos_services *dos, const fcb *block, uint32_t record)
 {
-    uint8_t bytes[4];
-    store32(bytes, record);
-    dos_store(dos, field(block, FCB_RANDOM_RECORD), bytes, random_field_size(dos, block));
+    dos_store_number(dos, field(block, FCB_RANDOM_RECORD), record, random_field_size(dos, block));
 }
 
 static uint32_t current_record(dos_services *dos, const fcb *block)
 {
     return dos_fetch16(dos, field(block, FCB_BLOCK)) * (uint32_t)RECORDS_IN_BLOCK +
-           fetch8(dos, field(block, FCB_RECORD));
+           dos_fetch8(dos, field(block, FCB_RECORD));
 }
 
 static void set_current_record(dos_services *dos, const fcb *block, uint32_t record)

@@ -10,29 +10,18 @@
 
 #define PROGRAM_LIMIT (UINT32_C(64) << 20)
 
-const dos_open_file *file_table(const dos_services *dos)
-{
-    return cpu_peek(machine_cpu(dos->m), dos->files_address);
-}
-
-static dos_open_file *change_entry(dos_services *dos, unsigned slot)
-{
-    const uint32_t size = sizeof(dos_open_file);
-    return cpu_poke(machine_cpu(dos->m), dos->files_address + slot * size, size);
-}
-
 dos_open_file *file_at(dos_services *dos, unsigned slot)
 {
-    if (slot >= HOST_FILE_SLOTS || file_table(dos)[slot].kind == FILE_FREE)
+    if (slot >= HOST_FILE_SLOTS || dos->saved->files[slot].kind == FILE_FREE)
         return NULL;
-    return change_entry(dos, slot);
+    return MACHINE_EDIT(dos->m, &dos->saved->files[slot]);
 }
 
 void files_set_up(dos_services *dos)
 {
     static const char names[STANDARD_FILES][4] = {"CON", "CON", "CON", "AUX", "PRN"};
     for (uint8_t slot = 0; slot < STANDARD_FILES; slot++) {
-        dos_open_file *file = change_entry(dos, slot);
+        dos_open_file *file = MACHINE_EDIT(dos->m, &dos->saved->files[slot]);
         *file = (dos_open_file){.host.slot = slot, .kind = FILE_PORT, .mode = MODE_BOTH};
         memcpy(file->host.path, names[slot], sizeof names[slot]);
         if (slot > 2)
@@ -85,7 +74,7 @@ static dos_error open_entry(dos_services *dos, const dos_path *path, file_openin
     if ((how->mode & MODE_ACCESS) > MODE_BOTH)
         return DOS_BAD_ACCESS;
     uint8_t slot = STANDARD_FILES;
-    while (file_table(dos)[slot].kind != FILE_FREE)
+    while (dos->saved->files[slot].kind != FILE_FREE)
         if (++slot == HOST_FILE_SLOTS)
             return DOS_TOO_MANY_FILES;
 
@@ -110,7 +99,7 @@ static dos_error open_entry(dos_services *dos, const dos_path *path, file_openin
         error = open_on_disk(dos, path, how, &opened.host);
     if (error != DOS_OK)
         return error;
-    *file = change_entry(dos, slot);
+    *file = MACHINE_EDIT(dos->m, &dos->saved->files[slot]);
     **file = opened;
     return DOS_OK;
 }

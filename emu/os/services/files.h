@@ -28,10 +28,7 @@ typedef struct file_opening {
 
 void files_set_up(dos_services *dos);
 
-/* For looking. */
-const dos_open_file *file_table(const dos_services *dos);
-
-/* For changing; NULL unless the entry is in use. */
+/* Returns the entry for changing, or NULL if it is not in use. */
 dos_open_file *file_at(dos_services *dos, unsigned slot);
 
 dos_error file_open(dos_services *dos, const dos_path *path, file_opening *how,

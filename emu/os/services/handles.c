@@ -78,8 +78,8 @@ void handles_close_all(dos_services *dos)
         if (slot_of(dos, handle) >= STANDARD_FILES)
             close_handle(dos, handle);
     for (unsigned slot = STANDARD_FILES; slot < HOST_FILE_SLOTS; slot++)
-        if (file_table(dos)[slot].kind != FILE_FREE &&
-            file_table(dos)[slot].fcb_owner == dos->state->psp)
+        if (dos->saved->files[slot].kind != FILE_FREE &&
+            dos->saved->files[slot].fcb_owner == dos->state->psp)
             file_release(dos, file_at(dos, slot));
 }
 

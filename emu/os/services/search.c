@@ -8,21 +8,10 @@
 
 #define ATTRIBUTE_DEVICE 0x40U
 
-static const dos_search *search_table(const dos_services *dos)
-{
-    return cpu_peek(machine_cpu(dos->m), dos->searches_address);
-}
-
-static dos_search *change_search(dos_services *dos, unsigned slot)
-{
-    const uint32_t size = sizeof(dos_search);
-    return cpu_poke(machine_cpu(dos->m), dos->searches_address + slot * size, size);
-}
-
 /* DOS has no call that ends a search, so the one unused for longest makes way. */
 static uint8_t oldest_slot(const dos_services *dos)
 {
-    const dos_search *searches = search_table(dos);
+    const dos_search *searches = dos->saved->searches;
     unsigned oldest = 0;
     for (unsigned slot = 1; slot < DOS_SEARCHES && searches[oldest].last_use != 0; slot++)
         if (searches[slot].last_use < searches[oldest].last_use)
@@ -74,9 +63,9 @@ static dos_error advance(dos_services *dos, dos_search *search, const char *mask
 dos_error search_next(dos_services *dos, const search_key *key, host_entry *entry)
 {
     const uint32_t serial = load32(key->serial);
-    if (serial == 0 || search_table(dos)[key->slot].serial != serial)
+    if (serial == 0 || dos->saved->searches[key->slot].serial != serial)
         return DOS_NO_MORE_FILES;
-    dos_search *search = change_search(dos, key->slot);
+    dos_search *search = MACHINE_EDIT(dos->m, &dos->saved->searches[key->slot]);
     search->last_use = ++dos->state->search_uses;
     while (advance(dos, search, key->mask, entry) == DOS_OK)
         if (is_wanted(key, entry))
@@ -120,7 +109,7 @@ dos_error search_first(dos_services *dos, const dos_path *path, uint8_t attribut
     if (path_look_up(dos, &folder, entry) != DOS_OK || (entry->attributes & ATTRIBUTE_FOLDER) == 0)
         return DOS_PATH_NOT_FOUND;
     key->slot = oldest_slot(dos);
-    dos_search *search = change_search(dos, key->slot);
+    dos_search *search = MACHINE_EDIT(dos->m, &dos->saved->searches[key->slot]);
     *search = (dos_search){.serial = ++dos->state->search_uses,
                            .dots_left = folder.text[0] == '\0' ? 0 : 2};
     memcpy(search->folder, folder.text, sizeof search->folder);

@@ -1,10 +1,8 @@
 /* Creating the shared services, and the functions that are too small for a file of their own. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/array.h"
 #include "base/bytes.h"
-#include "base/error.h"
 #include "os/services/handles.h"
 
 #define ENVIRONMENT_LIMIT 0x7F00U /* leaves room for the program's path within 32 KiB */
@@ -261,9 +259,9 @@ static emu16_status copy_environment(dos_services *dos, const char *const *strin
                             "the environment takes %zu bytes, and DOS has room for %u", size,
                             ENVIRONMENT_LIMIT);
     dos->environment_size = size < 2 ? 2 : size; /* even an empty one ends with two NULs */
-    dos->environment = calloc(1, dos->environment_size);
+    dos->environment = machine_attach(dos->m, standard, dos->environment_size, NULL);
     if (dos->environment == NULL)
-        return error_no_memory(machine_error(dos->m));
+        return EMU16_NO_MEMORY;
     for (char *end = dos->environment; *strings != NULL; strings++)
         end = stpcpy(end, *strings) + 1;
     return EMU16_OK;
@@ -284,56 +282,31 @@ static void add_functions(dos_services *dos)
         dos_add_functions(dos, tables[i]);
 }
 
-static emu16_status set_up(dos_services *dos, const emu16_options *options)
+dos_services *dos_services_create(emu16 *m, const emu16_options *options)
 {
-    cpu *c = machine_cpu(dos->m);
-    dos->state_address = cpu_reserve(c, sizeof(dos_state));
-    dos->files_address = cpu_reserve(c, HOST_FILE_SLOTS * sizeof(dos_open_file));
-    dos->searches_address = cpu_reserve(c, DOS_SEARCHES * sizeof(dos_search));
-    dos->spellings_address = cpu_reserve(c, sizeof(dos_spellings));
-    if (dos->state_address == 0 || dos->spellings_address == 0 || dos->files_address == 0 ||
-        dos->searches_address == 0)
-        return error_no_memory(machine_error(dos->m));
+    dos_services *dos = machine_attach(m, setting_functions, sizeof *dos, NULL);
+    if (dos == NULL)
+        return NULL;
+    dos->m = m;
+    dos->saved = machine_reserve(m, sizeof *dos->saved);
+    if (dos->saved == NULL || copy_environment(dos, options->environment) != EMU16_OK)
+        return NULL;
+    dos->host = host_create(m, options);
+    if (dos->host == NULL)
+        return NULL;
     memcpy(dos->redirected, options->console.redirected, sizeof dos->redirected);
     dos->real_clock = options->real_clock;
     dos_enter(dos);
     add_functions(dos);
     files_set_up(dos);
-    dos->status = copy_environment(dos, options->environment);
-    if (dos->status == EMU16_OK)
-        dos->status = host_create(dos->m, options, &dos->host);
     if (dos->real_clock)
         dos->boot_time = dos_ask(dos, (host_request){.action = HOST_CLOCK}).value;
-    return dos->status;
-}
-
-emu16_status dos_services_create(emu16 *m, const emu16_options *options, dos_services **dos)
-{
-    *dos = calloc(1, sizeof **dos);
-    if (*dos == NULL)
-        return error_no_memory(machine_error(m));
-    (*dos)->m = m;
-    const emu16_status status = set_up(*dos, options);
-    if (status != EMU16_OK) {
-        dos_services_destroy(*dos);
-        *dos = NULL;
-    }
-    return status;
-}
-
-void dos_services_destroy(dos_services *dos)
-{
-    if (dos == NULL)
-        return;
-    host_destroy(dos->host);
-
-    free(dos->environment);
-    free(dos);
+    return dos->status == EMU16_OK ? dos : NULL;
 }
 
 static uint64_t serial_in(void *dos, unsigned slot)
 {
-    return file_table(dos)[slot].host.serial;
+    return ((const dos_services *)dos)->saved->files[slot].host.serial;
 }
 
 void dos_services_restored(dos_services *dos)

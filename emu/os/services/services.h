@@ -13,9 +13,8 @@
 
 typedef struct dos_services dos_services;
 
-/* On failure the last error is set and `*dos` is NULL. */
-emu16_status dos_services_create(emu16 *m, const emu16_options *options, dos_services **dos);
-void dos_services_destroy(dos_services *dos);
+/* They last as long as the machine. NULL, with the last error set, on failure. */
+dos_services *dos_services_create(emu16 *m, const emu16_options *options);
 
 /* The system calls this after each restore. */
 void dos_services_restored(dos_services *dos);
@@ -55,6 +54,9 @@ emu16_status dos_serve(dos_services *dos, emu16_far caller);
 emu16_status dos_call(dos_services *dos, emu16_registers *r, emu16_far caller);
 
 /* ---- For the system's own use ---- */
+
+/* Pushes an interrupt's frame and jumps to the guest's handler, as the CPU would. */
+emu16_status interrupt_enter_handler(emu16 *m, emu16_far handler);
 
 /* Writes to the host's standard error, whatever the guest has done with handle 2. */
 emu16_status dos_write_error(dos_services *dos, const char *bytes, size_t size);

@@ -3,14 +3,9 @@
 #include <stdio.h>
 #include <string.h>
 
-static const dos_spellings *look(const dos_services *dos)
-{
-    return cpu_peek(machine_cpu(dos->m), dos->spellings_address);
-}
-
 static dos_spellings *change(dos_services *dos)
 {
-    return cpu_poke(machine_cpu(dos->m), dos->spellings_address, sizeof(dos_spellings));
+    return MACHINE_EDIT(dos->m, &dos->saved->spellings);
 }
 
 static bool join(char path[PATH_SIZE], const char *folder, const char *name)
@@ -44,7 +39,7 @@ void spelling_note_created(dos_services *dos, const dos_path *path)
 /* The alias of the newest that `cut` is the cut name of, or NULL. */
 static const char *created_as(dos_services *dos, const char *folder, const char *cut)
 {
-    const dos_spellings *all = look(dos);
+    const dos_spellings *all = &dos->saved->spellings;
     for (uint32_t age = 1; age <= all->created_count && age <= DOS_CREATED_NAMES; age++) {
         const dos_created_name *created =
             &all->created[(all->created_count - age) % DOS_CREATED_NAMES];
@@ -70,7 +65,7 @@ bool spelling_owns_cut_name(dos_services *dos, const char *folder, const host_en
 static bool means_twin(dos_services *dos, const char *folder, const char *spelling,
                        const char *shared_name, host_match match, char alias[NAME_SIZE])
 {
-    const uint32_t count = look(dos)->twin_count;
+    const uint32_t count = dos->saved->spellings.twin_count;
     char path[PATH_SIZE];
     if (match == MATCH_EXACT || (count == 0 && match != MATCH_TWIN))
         return false;
@@ -78,7 +73,7 @@ static bool means_twin(dos_services *dos, const char *folder, const char *spelli
     if (!join(path, folder, alias))
         return false;
     for (uint32_t i = 0; i < count && i < DOS_TWINS; i++) {
-        if (strcmp(look(dos)->twins[i], path) != 0)
+        if (strcmp(dos->saved->spellings.twins[i], path) != 0)
             continue;
         if (match == MATCH_TWIN || exists(dos, folder, shared_name))
             return true;
@@ -203,7 +198,7 @@ void spelling_of_mask(dos_services *dos, uint16_t fcb_offset, const char mask[MA
     char cut[NAME_SIZE];
     name_from_mask(mask, cut);
     memcpy(name, cut, sizeof cut);
-    const dos_parsed_name *parsed = parse_of(look(dos), fcb_offset, mask);
+    const dos_parsed_name *parsed = parse_of(&dos->saved->spellings, fcb_offset, mask);
     if (parsed == NULL || memchr(mask, '?', MASK_BASE) != NULL || parsed->text[0] == '.')
         return;
     /* The program may have put in an extension of its own since. */

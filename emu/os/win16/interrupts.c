@@ -20,27 +20,12 @@ static emu16_far code_pointer(const emu16_registers *r)
     return emu16_make_far(r->cs, r->ip);
 }
 
-static emu16_status enter_handler(kernel *k, uint8_t vector)
+bool interrupts_reflect_exception(emu16 *m, uint8_t vector)
 {
-    emu16_registers *r = cpu_registers(k->cpu);
-    uint8_t frame[6];
-    store32(frame, code_pointer(r));
-    store16(frame + 4, r->flags);
-    emu16_far top = emu16_far_add(stack_top(r), -(int32_t)sizeof frame);
-    emu16_status status = machine_write(k->m, top, frame, sizeof frame);
-    if (status == EMU16_OK) {
-        r->sp = emu16_offset_of(top);
-        r->flags &= (uint16_t) ~(CPU_FLAG_INTERRUPT | CPU_FLAG_TRAP);
-        registers_jump(r, state_of(k)->vectors[vector]);
-    }
-    return status;
-}
-
-bool interrupts_reflect_exception(kernel *k, uint8_t vector)
-{
+    kernel *k = machine_system_state(m);
     /* Divide error and overflow. Windows keeps the protection faults to itself. */
     return (vector == 0 || vector == 4) && state_of(k)->vectors[vector] != 0 &&
-           enter_handler(k, vector) == EMU16_OK;
+           interrupt_enter_handler(m, state_of(k)->vectors[vector]) == EMU16_OK;
 }
 
 /* The FPE_ code of <float.h> for the most serious of these flags, which is the lowest. */
@@ -139,8 +124,9 @@ static emu16_status serve_dos(kernel *k, emu16_far caller)
     return status;
 }
 
-emu16_status interrupts_tick(kernel *k)
+emu16_status interrupts_tick(emu16 *m)
 {
+    kernel *k = machine_system_state(m);
     emu16_registers time = {.ax = 0x2C00};
     emu16_status status = dos_call(k->dos, &time, 0);
     uint64_t seconds = ((time.cx >> 8) * 60U + (time.cx & 0xFFU)) * 60U + (time.dx >> 8);
@@ -157,7 +143,7 @@ static bool serve_other(kernel *k, uint8_t vector, emu16_status *status)
     if (vector == 0x11) {
         r->ax = EQUIPMENT_X87_AND_COLOUR;
     } else if (vector == 0x1A && r->ax >> 8 == 0) {
-        *status = interrupts_tick(k);
+        *status = interrupts_tick(k->m);
         r->ax = 0;
         r->cx = load16(cpu_peek(k->cpu, BIOS_TICKS + 2));
         r->dx = load16(cpu_peek(k->cpu, BIOS_TICKS));
@@ -210,12 +196,14 @@ static emu16_status serve_chained(kernel *k, uint8_t vector)
     return machine_write(k->m, top, frame, sizeof frame);
 }
 
-emu16_status interrupts_serve(kernel *k, uint8_t vector)
+emu16_status interrupts_serve(emu16 *m, uint8_t vector)
 {
+    kernel *k = machine_system_state(m);
     emu16_registers *r = cpu_registers(k->cpu);
     if (cpu_x87_interrupted(k->cpu))
-        return state_of(k)->vectors[vector] != 0 ? enter_handler(k, vector)
-                                                 : serve_x87_exception(k);
+        return state_of(k)->vectors[vector] != 0
+                   ? interrupt_enter_handler(m, state_of(k)->vectors[vector])
+                   : serve_x87_exception(k);
     if (vector == STUB_VECTOR && r->cs == STUB_SELECTOR)
         return calls_dispatch(k);
     const emu16_far next = code_pointer(r);
@@ -229,7 +217,7 @@ emu16_status interrupts_serve(kernel *k, uint8_t vector)
     if (place == calls_default_handler(vector))
         status = serve_chained(k, vector);
     else if (state_of(k)->vectors[vector] != 0)
-        status = enter_handler(k, vector);
+        status = interrupt_enter_handler(m, state_of(k)->vectors[vector]);
     else
         status = serve_system(k, vector, caller);
     /* INT 3 and INTO may be one byte long, and are traps. */

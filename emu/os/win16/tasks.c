@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/bytes.h"
+#include "os/services/call.h"
 #include "os/win16/blocks.h"
 #include "os/win16/constants.h"
 #include "os/win16/libraries.h"
@@ -13,10 +14,7 @@
 
 #define TASK_SIZE 0x100U
 #define TASK_SIGNATURE_AT 0xFAU
-#define PSP_ENVIRONMENT 0x2CU
-#define PSP_HANDLE_COUNT 0x32U
-#define PSP_COMMAND_LENGTH 0x80U
-#define PSP_COMMAND 0x81U
+#define PSP_COMMAND (PSP_TAIL + 1U)
 #define MOST_HANDLES 255U
 
 #define STACK_RESERVE 150U /* what a stack check keeps clear for interrupts */
@@ -35,7 +33,7 @@ static emu16_status begin_process(kernel *k, const task *owner, const char *cons
     emu16_status status = dos_begin_process(k->dos, owner->psp, arguments);
     uint8_t *psp = block_bytes(k, owner->psp);
     store16(psp + PSP_ENVIRONMENT, state_of(k)->environment);
-    psp[PSP_COMMAND + smaller(psp[PSP_COMMAND_LENGTH], DOS_PSP_SIZE - PSP_COMMAND - 1)] = '\0';
+    psp[PSP_COMMAND + smaller(psp[PSP_TAIL], DOS_PSP_SIZE - PSP_COMMAND - 1)] = '\0';
     return status;
 }
 
@@ -183,7 +181,7 @@ static void release_task(kernel_call *call)
     state->thunks = state->handle_table = state->error_mode = state->x87_users = 0;
     memset(state->vectors, 0, sizeof state->vectors);
     emu16_registers set_psp = {.ax = 0x5000, .bx = state->host.psp};
-    emu16_registers set_transfer_area = {.ax = 0x1A00, .ds = set_psp.bx, .dx = PSP_COMMAND_LENGTH};
+    emu16_registers set_transfer_area = {.ax = 0x1A00, .ds = set_psp.bx, .dx = PSP_TAIL};
     call_ok(call, dos_call(k->dos, &set_psp, 0));
     call_ok(call, dos_call(k->dos, &set_transfer_area, 0));
 }

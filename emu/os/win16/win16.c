@@ -42,17 +42,15 @@ static emu16_status boot(emu16 *m, const emu16_options *options, void **state)
         !RESERVE(k, imports, MAX_FOREIGN_IMPORTS) || !RESERVE(k, suspended, MAX_SUSPENDED_CALLS))
         return error_no_memory(machine_error(m));
     selectors_start(k);
-    emu16_status status = dos_services_create(m, options, &k->dos);
-    if (status == EMU16_OK)
-        status = calls_start(k);
+    k->dos = dos_services_create(m, options);
+    const emu16_status status = k->dos != NULL ? calls_start(k) : machine_error(m)->code;
     return status == EMU16_OK ? tasks_start(k) : status;
 }
 
 static void destroy(void *state)
 {
     kernel *k = state;
-    if (k->dos != NULL)
-        dos_services_destroy(k->dos);
+
     tdestroy(k->strings, free);
     free(k->services.items);
     free(k->host_imports.items);
@@ -70,21 +68,6 @@ static emu16_status load(emu16 *m, const machine_program *program, const char *c
         return status;
     *is_library = module->is_library;
     return *is_library ? libraries_begin_host_load(k, module) : task_begin(k, module, arguments);
-}
-
-static emu16_status interrupt(emu16 *m, uint8_t vector)
-{
-    return interrupts_serve(machine_system_state(m), vector);
-}
-
-static bool exception(emu16 *m, uint8_t vector)
-{
-    return interrupts_reflect_exception(machine_system_state(m), vector);
-}
-
-static emu16_status tick(emu16 *m)
-{
-    return interrupts_tick(machine_system_state(m));
 }
 
 static void restored(emu16 *m)
@@ -186,9 +169,9 @@ static void delay_reuse(emu16 *m, bool is_delayed)
 const machine_system win16_system = {.boot = boot,
                                      .destroy = destroy,
                                      .load = load,
-                                     .interrupt = interrupt,
-                                     .exception = exception,
-                                     .tick = tick,
+                                     .interrupt = interrupts_serve,
+                                     .exception = interrupts_reflect_exception,
+                                     .tick = interrupts_tick,
                                      .restored = restored,
                                      .each_segment = each_segment,
                                      .holdings = holdings,
