@@ -240,6 +240,11 @@ bool call_ok(kernel_call *call, emu16_status status)
     return call->status == EMU16_OK;
 }
 
+uint32_t serve_constant(kernel_call *call)
+{
+    return call->service->value;
+}
+
 void registers_jump(emu16_registers *registers, emu16_far code)
 {
     registers->cs = emu16_segment_of(code);

@@ -46,6 +46,9 @@ enum service_trait {
     IS_LOCAL = 0x800
 };
 
+struct local_job;
+struct local_block;
+
 typedef struct service {
     uint16_t ordinal;
     const char *name;
@@ -53,7 +56,15 @@ typedef struct service {
     const char *signature;
     uint32_t (*serve)(kernel_call *call);
     uint16_t traits;
+    /* These tell apart the services that share a `serve`. */
+    uint32_t value;
+    uint32_t (*on_global)(kernel_call *call, uint16_t selector);
+    uint32_t (*on_heap)(struct local_job *job);
+    uint32_t (*on_local)(struct local_job *job, struct local_block block);
 } service;
+
+/* Serves a function that always returns its row's `value`. */
+uint32_t serve_constant(kernel_call *call);
 
 typedef struct service_group {
     const char *module;

@@ -68,15 +68,15 @@ static uint32_t seek(kernel_call *call)
     return call_dos(call, &r) == FILE_ERROR ? FILE_ERROR : (uint32_t)r.dx << 16 | r.ax;
 }
 
-/* A write of nothing still reaches DOS, which cuts the file there. */
-static uint32_t transfer(kernel_call *call, uint16_t function)
+/* The row's value is AX for DOS. An empty write still reaches DOS, which truncates the file. */
+static uint32_t transfer(kernel_call *call)
 {
     uint32_t size = (int32_t)call->arguments[2] < 0 ? 0 : call->arguments[2];
     uint32_t done = 0;
     do {
         emu16_far buffer = huge_add(call->arguments[1], done);
         uint32_t piece = huge_piece(buffer, smaller(size - done, LARGEST_TRANSFER));
-        emu16_registers r = with_buffer(function, buffer);
+        emu16_registers r = with_buffer((uint16_t)call->service->value, buffer);
         r.bx = word_argument(call, 0);
         r.cx = (uint16_t)piece;
         if (call_dos(call, &r) == FILE_ERROR)
@@ -86,16 +86,6 @@ static uint32_t transfer(kernel_call *call, uint16_t function)
             break;
     } while (done < size);
     return done;
-}
-
-static uint32_t read_file(kernel_call *call)
-{
-    return transfer(call, 0x3F00);
-}
-
-static uint32_t write_file(kernel_call *call)
-{
-    return transfer(call, 0x4000);
 }
 
 /* Does to the file at `path` what `style` asks. On failure `r->ax` is the DOS error code. */
@@ -153,14 +143,14 @@ static uint32_t open_file(kernel_call *call)
     return result;
 }
 
-static const service services[] = {{74, "OpenFile", "ppw:w", open_file, ONES_FAIL},
-                                   {81, "_lclose", "w:w", close_file, ONES_FAIL},
-                                   {82, "_lread", "wpw:w", read_file, ONES_FAIL},
-                                   {83, "_lcreat", "pw:w", create, ONES_FAIL},
-                                   {84, "_llseek", "wdw:d", seek, ONES_FAIL},
-                                   {85, "_lopen", "pw:w", open_existing, ONES_FAIL},
-                                   {86, "_lwrite", "wpw:w", write_file, ONES_FAIL},
-                                   {349, "_hread", "wpd:d", read_file, ONES_FAIL},
-                                   {350, "_hwrite", "wpd:d", write_file, ONES_FAIL}};
+static const service services[] = {{74, "OpenFile", "ppw:w", open_file, .traits = ONES_FAIL},
+                                   {81, "_lclose", "w:w", close_file, .traits = ONES_FAIL},
+                                   {82, "_lread", "wpw:w", transfer, ONES_FAIL, .value = 0x3F00},
+                                   {83, "_lcreat", "pw:w", create, .traits = ONES_FAIL},
+                                   {84, "_llseek", "wdw:d", seek, .traits = ONES_FAIL},
+                                   {85, "_lopen", "pw:w", open_existing, .traits = ONES_FAIL},
+                                   {86, "_lwrite", "wpw:w", transfer, ONES_FAIL, .value = 0x4000},
+                                   {349, "_hread", "wpd:d", transfer, ONES_FAIL, .value = 0x3F00},
+                                   {350, "_hwrite", "wpd:d", transfer, ONES_FAIL, .value = 0x4000}};
 
 const service_group file_services = SERVICE_GROUP("KERNEL", services);

@@ -10,11 +10,11 @@ static uint16_t block_argument(const kernel_call *call)
     return block_find(call->k, handle == CURRENT_DS ? call->registers->ds : handle);
 }
 
-/* The same, if the block is one that the guest may discard or free. */
-static uint16_t own_block_argument(const kernel_call *call)
+/* Serves a function whose first argument is a block's handle. An invalid handle gives 0. */
+static uint32_t on_block(kernel_call *call)
 {
     uint16_t selector = block_argument(call);
-    return selector && entry_of(call->k, selector)->kind == EMU16_SEGMENT_BLOCK ? selector : 0;
+    return selector == 0 ? 0 : call->service->on_global(call, selector);
 }
 
 static bool is_called_by_library(const kernel_call *call)
@@ -146,13 +146,10 @@ static uint16_t resize(kernel_call *call, uint16_t selector, uint32_t size, uint
     return block_resize(k, selector, size, flags, EMU16_CAUSE_REQUEST);
 }
 
-static uint32_t global_realloc(kernel_call *call)
+static uint32_t global_realloc(kernel_call *call, uint16_t selector)
 {
-    uint16_t selector = block_argument(call);
     uint32_t size = call->arguments[1];
     uint16_t flags = word_argument(call, 2);
-    if (selector == 0)
-        return 0;
     if (flags & GMEM_MODIFY)
         selector = modify(call, selector, flags);
     else if (size == 0)
@@ -164,8 +161,8 @@ static uint32_t global_realloc(kernel_call *call)
 
 static uint32_t global_free(kernel_call *call)
 {
-    uint16_t selector = own_block_argument(call);
-    if (selector == 0)
+    uint16_t selector = block_argument(call);
+    if (selector == 0 || entry_of(call->k, selector)->kind != EMU16_SEGMENT_BLOCK)
         return word_argument(call, 0);
     if (entry_of(call->k, selector)->locks != 0) {
         block_tell(call->k, selector, EMU16_BLOCK_LOCKED_FREE, EMU16_CAUSE_REQUEST);
@@ -175,10 +172,9 @@ static uint32_t global_free(kernel_call *call)
     return 0;
 }
 
-static uint32_t global_lock(kernel_call *call)
+static uint32_t global_lock(kernel_call *call, uint16_t selector)
 {
-    uint16_t selector = block_argument(call);
-    if (selector == 0 || entry_of(call->k, selector)->size == 0)
+    if (entry_of(call->k, selector)->size == 0)
         return 0;
     ldt_entry *block = edit_entry(call->k, selector);
     if (block->open_locks != UINT16_MAX)
@@ -188,11 +184,8 @@ static uint32_t global_lock(kernel_call *call)
     return emu16_make_far(selector, 0);
 }
 
-static uint32_t global_unlock(kernel_call *call)
+static uint32_t global_unlock(kernel_call *call, uint16_t selector)
 {
-    uint16_t selector = block_argument(call);
-    if (selector == 0)
-        return 0;
     ldt_entry *block = edit_entry(call->k, selector);
     if (block->open_locks != 0)
         block->open_locks--;
@@ -202,72 +195,60 @@ static uint32_t global_unlock(kernel_call *call)
     return block->locks;
 }
 
-static uint32_t global_size(kernel_call *call)
+static uint32_t global_size(kernel_call *call, uint16_t selector)
 {
-    uint16_t selector = block_argument(call);
-    if (selector == 0)
-        return 0;
     block_tell(call->k, selector, EMU16_BLOCK_MEASURED, EMU16_CAUSE_REQUEST);
     return entry_of(call->k, selector)->size;
 }
 
-static uint32_t global_handle(kernel_call *call)
+static uint32_t global_handle(kernel_call *call, uint16_t selector)
 {
-    uint16_t selector = block_argument(call);
-    return selector == 0 ? 0 : emu16_make_far(selector, block_handle(call->k, selector));
+    return emu16_make_far(selector, block_handle(call->k, selector));
 }
 
-static uint32_t global_flags(kernel_call *call)
+static uint32_t global_flags(kernel_call *call, uint16_t selector)
 {
-    uint16_t selector = block_argument(call);
-    if (selector == 0)
-        return 0;
     const ldt_entry *block = entry_of(call->k, selector);
     return block->locks | (block->flags & GMEM_DISCARDABLE) | (block->size ? 0 : GMEM_DISCARDED);
 }
 
-static uint32_t global_fix(kernel_call *call)
+static uint32_t global_fix(kernel_call *call, uint16_t selector)
 {
-    uint16_t selector = block_argument(call);
-    if (selector == 0 || entry_of(call->k, selector)->size == 0)
+    if (entry_of(call->k, selector)->size == 0)
         return 0;
     block_lock(call->k, selector);
     return selector;
 }
 
-static uint32_t global_unfix(kernel_call *call)
+static uint32_t global_unfix(kernel_call *call, uint16_t selector)
 {
-    uint16_t selector = block_argument(call);
-    if (selector == 0)
-        return 0;
     block_unlock(call->k, selector);
     return entry_of(call->k, selector)->locks;
 }
 
-static uint32_t global_wire(kernel_call *call)
+static uint32_t global_wire(kernel_call *call, uint16_t selector)
 {
-    return global_fix(call) << 16;
+    return global_fix(call, selector) << 16;
 }
 
-static uint32_t global_unwire(kernel_call *call)
+static uint32_t global_unwire(kernel_call *call, uint16_t selector)
 {
-    return block_argument(call) != 0 && global_unfix(call) == 0;
+    return global_unfix(call, selector) == 0;
 }
 
-static uint32_t lock_segment(kernel_call *call)
+static uint32_t lock_segment(kernel_call *call, uint16_t selector)
 {
-    return global_lock(call) >> 16;
+    return global_lock(call, selector) >> 16;
 }
 
 static uint32_t unlock_segment(kernel_call *call)
 {
-    return call->registers->cx = (uint16_t)global_unlock(call);
+    return call->registers->cx = (uint16_t)on_block(call);
 }
 
-static uint32_t change_page_locks(kernel_call *call, int change)
+static uint32_t change_page_locks(kernel_call *call, uint16_t selector, int change)
 {
-    uint16_t selector = block_argument(call);
-    if (selector == 0 || entry_of(call->k, selector)->size == 0)
+    if (entry_of(call->k, selector)->size == 0)
         return 0;
     ldt_entry *block = edit_entry(call->k, selector);
     if (block->page_locks + change >= 0 && block->page_locks + change <= UINT8_MAX)
@@ -276,14 +257,14 @@ static uint32_t change_page_locks(kernel_call *call, int change)
     return block->page_locks;
 }
 
-static uint32_t global_page_lock(kernel_call *call)
+static uint32_t global_page_lock(kernel_call *call, uint16_t selector)
 {
-    return change_page_locks(call, 1);
+    return change_page_locks(call, selector, 1);
 }
 
-static uint32_t global_page_unlock(kernel_call *call)
+static uint32_t global_page_unlock(kernel_call *call, uint16_t selector)
 {
-    return change_page_locks(call, -1);
+    return change_page_locks(call, selector, -1);
 }
 
 static uint32_t get_free_space(kernel_call *call)
@@ -323,20 +304,16 @@ static uint32_t global_notify(kernel_call *call)
     return 0;
 }
 
-static uint32_t global_lru_oldest(kernel_call *call)
+static uint32_t global_lru_oldest(kernel_call *call, uint16_t selector)
 {
-    uint16_t selector = block_argument(call);
-    if (selector != 0)
-        block_make_oldest(call->k, selector);
-    return selector == 0 ? 0 : word_argument(call, 0);
+    block_make_oldest(call->k, selector);
+    return word_argument(call, 0);
 }
 
-static uint32_t global_lru_newest(kernel_call *call)
+static uint32_t global_lru_newest(kernel_call *call, uint16_t selector)
 {
-    uint16_t selector = block_argument(call);
-    if (selector != 0)
-        block_touch(call->k, selector);
-    return selector == 0 ? 0 : word_argument(call, 0);
+    block_touch(call->k, selector);
+    return word_argument(call, 0);
 }
 
 static uint32_t global_dos_alloc(kernel_call *call)
@@ -353,30 +330,32 @@ static uint32_t global_dos_alloc(kernel_call *call)
 #define HEAP_CALL (CLEARS_ES | SPOILS)
 
 static const service services[] = {
-    {15, "GlobalAlloc", "wd:w", global_alloc, HEAP_CALL | ECHOES | ZERO_FAILS | ALLOCATES},
-    {16, "GlobalReAlloc", "wdw:w", global_realloc, HEAP_CALL | ECHOES | ZERO_FAILS | ALLOCATES},
-    {17, "GlobalFree", "w:w", global_free, HEAP_CALL | NONZERO_FAILS | FREES},
-    {18, "GlobalLock", "w:p", global_lock, HEAP_CALL | ECHOES | ZERO_FAILS},
-    {19, "GlobalUnlock", "w:w", global_unlock, HEAP_CALL},
-    {20, "GlobalSize", "w:d", global_size, HEAP_CALL | ZERO_FAILS},
-    {21, "GlobalHandle", "w:d", global_handle, SPOILS | ZERO_FAILS},
-    {22, "GlobalFlags", "w:w", global_flags, HEAP_CALL},
-    {23, "LockSegment", "w:w", lock_segment, ZERO_FAILS},
-    {24, "UnlockSegment", "w:w", unlock_segment, 0},
-    {25, "GlobalCompact", "d:d", global_compact, HEAP_CALL},
-    {26, "GlobalFreeAll", "w:-", global_free_all, 0},
-    {111, "GlobalWire", "w:p", global_wire, ZERO_FAILS},
-    {112, "GlobalUnWire", "w:w", global_unwire, 0},
-    {154, "GlobalNotify", "p:-", global_notify, 0},
-    {159, "GlobalHandleNoRIP", "w:d", global_handle, SPOILS | ZERO_FAILS},
-    {163, "GlobalLRUOldest", "w:w", global_lru_oldest, ZERO_FAILS},
-    {164, "GlobalLRUNewest", "w:w", global_lru_newest, ZERO_FAILS},
-    {169, "GetFreeSpace", "w:d", get_free_space, 0},
-    {184, "GlobalDosAlloc", "d:d", global_dos_alloc, ZERO_FAILS},
-    {185, "GlobalDosFree", "w:w", global_free, NONZERO_FAILS},
-    {191, "GlobalPageLock", "w:w", global_page_lock, ZERO_FAILS},
-    {192, "GlobalPageUnlock", "w:w", global_page_unlock, 0},
-    {197, "GlobalFix", "w:w", global_fix, 0},
-    {198, "GlobalUnfix", "w:w", global_unfix, 0}};
+    {15, "GlobalAlloc", "wd:w", global_alloc,
+     .traits = HEAP_CALL | ECHOES | ZERO_FAILS | ALLOCATES},
+    {16, "GlobalReAlloc", "wdw:w", on_block, HEAP_CALL | ECHOES | ZERO_FAILS | ALLOCATES,
+     .on_global = global_realloc},
+    {17, "GlobalFree", "w:w", global_free, .traits = HEAP_CALL | NONZERO_FAILS | FREES},
+    {18, "GlobalLock", "w:p", on_block, HEAP_CALL | ECHOES | ZERO_FAILS, .on_global = global_lock},
+    {19, "GlobalUnlock", "w:w", on_block, HEAP_CALL, .on_global = global_unlock},
+    {20, "GlobalSize", "w:d", on_block, HEAP_CALL | ZERO_FAILS, .on_global = global_size},
+    {21, "GlobalHandle", "w:d", on_block, SPOILS | ZERO_FAILS, .on_global = global_handle},
+    {22, "GlobalFlags", "w:w", on_block, HEAP_CALL, .on_global = global_flags},
+    {23, "LockSegment", "w:w", on_block, ZERO_FAILS, .on_global = lock_segment},
+    {24, "UnlockSegment", "w:w", unlock_segment, .on_global = global_unlock},
+    {25, "GlobalCompact", "d:d", global_compact, .traits = HEAP_CALL},
+    {26, "GlobalFreeAll", "w:-", global_free_all, .traits = 0},
+    {111, "GlobalWire", "w:p", on_block, ZERO_FAILS, .on_global = global_wire},
+    {112, "GlobalUnWire", "w:w", on_block, .on_global = global_unwire},
+    {154, "GlobalNotify", "p:-", global_notify, .traits = 0},
+    {159, "GlobalHandleNoRIP", "w:d", on_block, SPOILS | ZERO_FAILS, .on_global = global_handle},
+    {163, "GlobalLRUOldest", "w:w", on_block, ZERO_FAILS, .on_global = global_lru_oldest},
+    {164, "GlobalLRUNewest", "w:w", on_block, ZERO_FAILS, .on_global = global_lru_newest},
+    {169, "GetFreeSpace", "w:d", get_free_space, .traits = 0},
+    {184, "GlobalDosAlloc", "d:d", global_dos_alloc, .traits = ZERO_FAILS},
+    {185, "GlobalDosFree", "w:w", global_free, .traits = NONZERO_FAILS},
+    {191, "GlobalPageLock", "w:w", on_block, ZERO_FAILS, .on_global = global_page_lock},
+    {192, "GlobalPageUnlock", "w:w", on_block, .on_global = global_page_unlock},
+    {197, "GlobalFix", "w:w", on_block, .on_global = global_fix},
+    {198, "GlobalUnfix", "w:w", on_block, .on_global = global_unfix}};
 
 const service_group global_services = SERVICE_GROUP("KERNEL", services);

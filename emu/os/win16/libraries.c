@@ -385,15 +385,15 @@ static uint32_t free_proc_instance(kernel_call *call)
 }
 
 static const service services[] = {
-    {0, "StartLibrary", "w:-", start_library, IS_HIDDEN},
-    {46, "FreeModule", "w:w", free_library, 0},
-    {47, "GetModuleHandle", "p:w", get_module_handle, ZERO_FAILS},
-    {48, "GetModuleUsage", "w:w", get_module_usage, ZERO_FAILS},
-    {49, "GetModuleFileName", "wpw:w", get_module_file_name, ZERO_FAILS},
-    {50, "GetProcAddress", "wp:p", get_proc_address, ZERO_FAILS},
-    {51, "MakeProcInstance", "pw:p", make_proc_instance, ZERO_FAILS},
-    {52, "FreeProcInstance", "p:-", free_proc_instance, 0},
-    {95, "LoadLibrary", "p:w", load_library, SMALL_FAILS},
-    {96, "FreeLibrary", "w:-", free_library, 0}};
+    {0, "StartLibrary", "w:-", start_library, .traits = IS_HIDDEN},
+    {46, "FreeModule", "w:w", free_library, .traits = 0},
+    {47, "GetModuleHandle", "p:w", get_module_handle, .traits = ZERO_FAILS},
+    {48, "GetModuleUsage", "w:w", get_module_usage, .traits = ZERO_FAILS},
+    {49, "GetModuleFileName", "wpw:w", get_module_file_name, .traits = ZERO_FAILS},
+    {50, "GetProcAddress", "wp:p", get_proc_address, .traits = ZERO_FAILS},
+    {51, "MakeProcInstance", "pw:p", make_proc_instance, .traits = ZERO_FAILS},
+    {52, "FreeProcInstance", "p:-", free_proc_instance, .traits = 0},
+    {95, "LoadLibrary", "p:w", load_library, .traits = SMALL_FAILS},
+    {96, "FreeLibrary", "w:-", free_library, .traits = 0}};
 
 const service_group library_services = SERVICE_GROUP("KERNEL", services);

@@ -268,22 +268,27 @@ static uint32_t exchange_handle_delta(local_job *job)
 /* ---- The entry points ---- */
 
 /* Selector 0 means DS. */
-static uint32_t on_heap(kernel_call *call, uint16_t selector, uint32_t (*work)(local_job *))
+static uint32_t on_segment(kernel_call *call, uint16_t selector, uint32_t (*work)(local_job *))
 {
     local_job job;
     bool is_open = local_open(&job, call, selector == 0 ? call->registers->ds : selector);
     return local_close(&job, is_open ? work(&job) : 0);
 }
 
-/* The first argument is a handle; `refusal` is the result if it is not valid. */
-static uint32_t on_block(kernel_call *call, uint32_t (*work)(local_job *, local_block),
-                         uint32_t refusal)
+static uint32_t on_heap(kernel_call *call)
 {
+    return on_segment(call, 0, call->service->on_heap);
+}
+
+/* The first argument is a handle. If it is not valid, LocalFree returns it and the others 0. */
+static uint32_t on_block(kernel_call *call)
+{
+    const uint32_t refusal = call->service->traits & FREES ? word_argument(call, 0) : 0;
     local_job job;
     local_block block = {0};
     if (local_open(&job, call, call->registers->ds))
         block = find_block(&job, word_argument(call, 0));
-    return local_close(&job, block.handle != 0 ? work(&job, block) : refusal);
+    return local_close(&job, block.handle != 0 ? call->service->on_local(&job, block) : refusal);
 }
 
 static uint32_t serve_init(kernel_call *call)
@@ -292,99 +297,36 @@ static uint32_t serve_init(kernel_call *call)
     return local_init(call->k, selector, word_argument(call, 1), word_argument(call, 2));
 }
 
-static uint32_t serve_alloc(kernel_call *call)
-{
-    return on_heap(call, 0, allocate);
-}
-
-static uint32_t serve_realloc(kernel_call *call)
-{
-    return on_block(call, reallocate, 0);
-}
-
-static uint32_t serve_free(kernel_call *call)
-{
-    return on_block(call, release, word_argument(call, 0));
-}
-
-static uint32_t serve_lock(kernel_call *call)
-{
-    return on_block(call, lock, 0);
-}
-
-static uint32_t serve_unlock(kernel_call *call)
-{
-    return on_block(call, unlock, 0);
-}
-
-static uint32_t serve_size(kernel_call *call)
-{
-    return on_block(call, size_of, 0);
-}
-
-static uint32_t serve_flags(kernel_call *call)
-{
-    return on_block(call, flags_of, 0);
-}
-
-static uint32_t serve_handle(kernel_call *call)
-{
-    return on_heap(call, 0, handle_of);
-}
-
-static uint32_t serve_compact(kernel_call *call)
-{
-    return on_heap(call, 0, compact);
-}
-
-static uint32_t serve_notify(kernel_call *call)
-{
-    return on_heap(call, 0, exchange_notify);
-}
-
 static uint32_t serve_shrink(kernel_call *call)
 {
-    return on_heap(call, word_argument(call, 0), shrink);
+    return on_segment(call, word_argument(call, 0), shrink);
 }
 
 static uint32_t serve_heap_spaces(kernel_call *call)
 {
     const win16_module *module = module_of_handle(call->k, word_argument(call, 0));
-    return module && module->data_segment ? on_heap(call, module->data_segment, heap_spaces) : 0;
-}
-
-static uint32_t serve_count_free(kernel_call *call)
-{
-    return on_heap(call, 0, count_free);
-}
-
-static uint32_t serve_heap_size(kernel_call *call)
-{
-    return on_heap(call, 0, heap_size);
-}
-
-static uint32_t serve_handle_delta(kernel_call *call)
-{
-    return on_heap(call, 0, exchange_handle_delta);
+    return module && module->data_segment ? on_segment(call, module->data_segment, heap_spaces) : 0;
 }
 
 static const service services[] = {
-    {4, "LocalInit", "www:w", serve_init, SPOILS | ECHOES | ZERO_FAILS},
-    {5, "LocalAlloc", "ww:w", serve_alloc, SPOILS | ECHOES | ZERO_FAILS | ALLOCATES | IS_LOCAL},
-    {6, "LocalReAlloc", "www:w", serve_realloc,
-     SPOILS | ECHOES | ZERO_FAILS | ALLOCATES | IS_LOCAL},
-    {7, "LocalFree", "w:w", serve_free, SPOILS | NONZERO_FAILS | FREES | IS_LOCAL},
-    {8, "LocalLock", "w:w", serve_lock, SPOILS | ECHOES | ZERO_FAILS},
-    {9, "LocalUnlock", "w:w", serve_unlock, SPOILS},
-    {10, "LocalSize", "w:w", serve_size, SPOILS | ZERO_FAILS},
-    {11, "LocalHandle", "w:w", serve_handle, SPOILS | ZERO_FAILS},
-    {12, "LocalFlags", "w:w", serve_flags, SPOILS},
-    {13, "LocalCompact", "w:w", serve_compact, SPOILS},
-    {14, "LocalNotify", "p:p", serve_notify, 0},
-    {121, "LocalShrink", "ww:w", serve_shrink, SPOILS},
-    {138, "GetHeapSpaces", "w:d", serve_heap_spaces, ZERO_FAILS},
-    {161, "LocalCountFree", ":w", serve_count_free, 0},
-    {162, "LocalHeapSize", ":w", serve_heap_size, 0},
-    {310, "LocalHandleDelta", "w:w", serve_handle_delta, 0}};
+    {4, "LocalInit", "www:w", serve_init, .traits = SPOILS | ECHOES | ZERO_FAILS},
+    {5, "LocalAlloc", "ww:w", on_heap, SPOILS | ECHOES | ZERO_FAILS | ALLOCATES | IS_LOCAL,
+     .on_heap = allocate},
+    {6, "LocalReAlloc", "www:w", on_block, SPOILS | ECHOES | ZERO_FAILS | ALLOCATES | IS_LOCAL,
+     .on_local = reallocate},
+    {7, "LocalFree", "w:w", on_block, SPOILS | NONZERO_FAILS | FREES | IS_LOCAL,
+     .on_local = release},
+    {8, "LocalLock", "w:w", on_block, SPOILS | ECHOES | ZERO_FAILS, .on_local = lock},
+    {9, "LocalUnlock", "w:w", on_block, SPOILS, .on_local = unlock},
+    {10, "LocalSize", "w:w", on_block, SPOILS | ZERO_FAILS, .on_local = size_of},
+    {11, "LocalHandle", "w:w", on_heap, SPOILS | ZERO_FAILS, .on_heap = handle_of},
+    {12, "LocalFlags", "w:w", on_block, SPOILS, .on_local = flags_of},
+    {13, "LocalCompact", "w:w", on_heap, SPOILS, .on_heap = compact},
+    {14, "LocalNotify", "p:p", on_heap, .on_heap = exchange_notify},
+    {121, "LocalShrink", "ww:w", serve_shrink, .traits = SPOILS},
+    {138, "GetHeapSpaces", "w:d", serve_heap_spaces, .traits = ZERO_FAILS},
+    {161, "LocalCountFree", ":w", on_heap, .on_heap = count_free},
+    {162, "LocalHeapSize", ":w", on_heap, .on_heap = heap_size},
+    {310, "LocalHandleDelta", "w:w", on_heap, .on_heap = exchange_handle_delta}};
 
 const service_group local_services = SERVICE_GROUP("KERNEL", services);

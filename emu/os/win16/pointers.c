@@ -3,50 +3,35 @@
 
 #include <string.h>
 
+enum {
+    FOR_READING,
+    FOR_WRITING
+};
+
 static bool is_bad(const kernel *k, emu16_far pointer, uint32_t size, bool is_write)
 {
     emu16_address address;
     return cpu_translate(k->cpu, pointer, size, is_write, &address) != EMU16_FAULT_NONE;
 }
 
-static bool is_bad_far(const kernel_call *call, bool is_write)
+static uint32_t is_bad_far(kernel_call *call)
 {
     emu16_far pointer = call->arguments[0];
     uint32_t size = call->arguments[1];
-    return size != 0 &&
-           (huge_piece(pointer, size) != size || is_bad(call->k, pointer, size, is_write));
+    return size != 0 && (huge_piece(pointer, size) != size ||
+                         is_bad(call->k, pointer, size, call->service->value == FOR_WRITING));
 }
 
-static bool is_bad_huge(const kernel_call *call, bool is_write)
+static uint32_t is_bad_huge(kernel_call *call)
 {
     emu16_far pointer = call->arguments[0];
     for (uint32_t left = call->arguments[1], piece; left != 0; left -= piece) {
         piece = huge_piece(pointer, left);
-        if (is_bad(call->k, pointer, piece, is_write))
+        if (is_bad(call->k, pointer, piece, call->service->value == FOR_WRITING))
             return true;
         pointer = huge_add(pointer, piece);
     }
     return false;
-}
-
-static uint32_t is_bad_read(kernel_call *call)
-{
-    return is_bad_far(call, false);
-}
-
-static uint32_t is_bad_write(kernel_call *call)
-{
-    return is_bad_far(call, true);
-}
-
-static uint32_t is_bad_huge_read(kernel_call *call)
-{
-    return is_bad_huge(call, false);
-}
-
-static uint32_t is_bad_huge_write(kernel_call *call)
-{
-    return is_bad_huge(call, true);
 }
 
 static uint32_t is_bad_code(kernel_call *call)
@@ -125,13 +110,14 @@ static uint32_t huge_copy(kernel_call *call)
     return 0;
 }
 
-static const service pointer_table[] = {{334, "IsBadReadPtr", "pw:w", is_bad_read, 0},
-                                        {335, "IsBadWritePtr", "pw:w", is_bad_write, 0},
-                                        {336, "IsBadCodePtr", "p:w", is_bad_code, 0},
-                                        {337, "IsBadStringPtr", "pw:w", is_bad_string, 0},
-                                        {346, "IsBadHugeReadPtr", "pd:w", is_bad_huge_read, 0},
-                                        {347, "IsBadHugeWritePtr", "pd:w", is_bad_huge_write, 0},
-                                        {348, "hmemcpy", "ppd:-", huge_copy, 0}};
+static const service pointer_table[] = {
+    {334, "IsBadReadPtr", "pw:w", is_bad_far, .value = FOR_READING},
+    {335, "IsBadWritePtr", "pw:w", is_bad_far, .value = FOR_WRITING},
+    {336, "IsBadCodePtr", "p:w", is_bad_code, .traits = 0},
+    {337, "IsBadStringPtr", "pw:w", is_bad_string, .traits = 0},
+    {346, "IsBadHugeReadPtr", "pd:w", is_bad_huge, .value = FOR_READING},
+    {347, "IsBadHugeWritePtr", "pd:w", is_bad_huge, .value = FOR_WRITING},
+    {348, "hmemcpy", "ppd:-", huge_copy, .traits = 0}};
 
 const service_group pointer_services = SERVICE_GROUP("KERNEL", pointer_table);
 
@@ -169,16 +155,11 @@ static uint32_t string_copy_bounded(kernel_call *call)
     return capacity > 0 ? copy_string(call, call->arguments[0], capacity - 1U) : call->arguments[0];
 }
 
-static uint32_t is_lead_byte(kernel_call *call)
-{
-    (void)call;
-    return false; /* the code page has one byte a character */
-}
-
-static const service string_table[] = {{88, "lstrcpy", "pp:p", string_copy, 0},
-                                       {89, "lstrcat", "pp:p", string_append, 0},
-                                       {90, "lstrlen", "p:w", string_length, 0},
-                                       {207, "IsDBCSLeadByte", "w:w", is_lead_byte, 0},
-                                       {353, "lstrcpyn", "ppw:p", string_copy_bounded, 0}};
+static const service string_table[] = {
+    {88, "lstrcpy", "pp:p", string_copy, .traits = 0},
+    {89, "lstrcat", "pp:p", string_append, .traits = 0},
+    {90, "lstrlen", "p:w", string_length, .traits = 0},
+    {207, "IsDBCSLeadByte", "w:w", serve_constant, .value = false},
+    {353, "lstrcpyn", "ppw:p", string_copy_bounded, .traits = 0}};
 
 const service_group string_services = SERVICE_GROUP("KERNEL", string_table);

@@ -63,24 +63,14 @@ static uint32_t alloc_selector(kernel_call *call)
     return make_bare(call->k, descriptor, descriptor.limit / SEGMENT_SIZE + 1);
 }
 
-static uint32_t make_alias(kernel_call *call, cpu_segment_type type)
+static uint32_t make_alias(kernel_call *call)
 {
     cpu_descriptor descriptor;
     if (!descriptor_argument(call, &descriptor))
         return 0;
-    descriptor.type = (uint8_t)type;
+    descriptor.type = (uint8_t)call->service->value;
     descriptor.limit = smaller(descriptor.limit, SEGMENT_SIZE - 1);
     return make_bare(call->k, descriptor, 1);
-}
-
-static uint32_t alloc_data_alias(kernel_call *call)
-{
-    return make_alias(call, CPU_SEGMENT_DATA);
-}
-
-static uint32_t alloc_code_alias(kernel_call *call)
-{
-    return make_alias(call, CPU_SEGMENT_CODE);
 }
 
 static bool is_alias(const kernel *k, uint16_t selector)
@@ -183,18 +173,18 @@ static uint32_t selector_access_rights(kernel_call *call)
 }
 
 static const service services[] = {
-    {170, "AllocCStoDSAlias", "w:w", alloc_data_alias, ZERO_FAILS},
-    {171, "AllocDStoCSAlias", "w:w", alloc_code_alias, ZERO_FAILS},
-    {172, "AllocAlias", "w:w", alloc_data_alias, ZERO_FAILS},
-    {175, "AllocSelector", "w:w", alloc_selector, ZERO_FAILS},
-    {176, "FreeSelector", "w:w", free_selector, NONZERO_FAILS | FREES},
-    {177, "PrestoChangoSelector", "ww:w", presto_chango_selector, ZERO_FAILS},
-    {180, "LongPtrAdd", "pd:-", long_pointer_add, ZERO_FAILS},
-    {186, "GetSelectorBase", "w:d", get_selector_base, 0},
-    {187, "SetSelectorBase", "wd:w", set_selector_base, ZERO_FAILS},
-    {188, "GetSelectorLimit", "w:d", get_selector_limit, 0},
-    {189, "SetSelectorLimit", "wd:w", set_selector_limit, 0},
-    {196, "SelectorAccessRights", "www:w", selector_access_rights, 0},
-    {206, "AllocSelectorArray", "w:w", alloc_selector_array, ZERO_FAILS}};
+    {170, "AllocCStoDSAlias", "w:w", make_alias, ZERO_FAILS, .value = CPU_SEGMENT_DATA},
+    {171, "AllocDStoCSAlias", "w:w", make_alias, ZERO_FAILS, .value = CPU_SEGMENT_CODE},
+    {172, "AllocAlias", "w:w", make_alias, ZERO_FAILS, .value = CPU_SEGMENT_DATA},
+    {175, "AllocSelector", "w:w", alloc_selector, .traits = ZERO_FAILS},
+    {176, "FreeSelector", "w:w", free_selector, .traits = NONZERO_FAILS | FREES},
+    {177, "PrestoChangoSelector", "ww:w", presto_chango_selector, .traits = ZERO_FAILS},
+    {180, "LongPtrAdd", "pd:-", long_pointer_add, .traits = ZERO_FAILS},
+    {186, "GetSelectorBase", "w:d", get_selector_base, .traits = 0},
+    {187, "SetSelectorBase", "wd:w", set_selector_base, .traits = ZERO_FAILS},
+    {188, "GetSelectorLimit", "w:d", get_selector_limit, .traits = 0},
+    {189, "SetSelectorLimit", "wd:w", set_selector_limit, .traits = 0},
+    {196, "SelectorAccessRights", "www:w", selector_access_rights, .traits = 0},
+    {206, "AllocSelectorArray", "w:w", alloc_selector_array, .traits = ZERO_FAILS}};
 
 const service_group selector_services = SERVICE_GROUP("KERNEL", services);

@@ -228,12 +228,6 @@ static uint32_t set_handle_count(kernel_call *call)
     return count;
 }
 
-static uint32_t get_version(kernel_call *call)
-{
-    (void)call;
-    return WINDOWS_3_10_ON_DOS_5;
-}
-
 /* No other task runs, but one could have rearranged the global heap. */
 static uint32_t yield(kernel_call *call)
 {
@@ -249,12 +243,6 @@ static uint32_t get_current_task(kernel_call *call)
 static uint32_t get_current_pdb(kernel_call *call)
 {
     return state_of(call->k)->current.psp;
-}
-
-static uint32_t get_task_count(kernel_call *call)
-{
-    (void)call;
-    return 1;
 }
 
 static uint32_t is_task(kernel_call *call)
@@ -327,21 +315,22 @@ static uint32_t throw_state(kernel_call *call)
     return word_argument(call, 1);
 }
 
-static const service services[] = {{0, "EndTask", "w:-", end_task, IS_HIDDEN},
-                                   {3, "GetVersion", ":d", get_version, 0},
-                                   {29, "Yield", ":-", yield, 0},
-                                   {30, "WaitEvent", "w:w", yield, 0},
-                                   {36, "GetCurrentTask", ":w", get_current_task, 0},
-                                   {37, "GetCurrentPDB", ":w", get_current_pdb, 0},
-                                   {55, "Catch", "p:w", catch_state, 0},
-                                   {56, "Throw", "pw:w", throw_state, 0},
-                                   {91, "InitTask", ":w", init_task, ZERO_FAILS},
-                                   {102, "DOS3Call", ":-", dos3_call, 0},
-                                   {107, "SetErrorMode", "w:w", set_error_mode, 0},
-                                   {131, "GetDOSEnvironment", ":p", get_dos_environment, 0},
-                                   {132, "GetWinFlags", ":d", get_win_flags, 0},
-                                   {152, "GetNumTasks", ":w", get_task_count, 0},
-                                   {199, "SetHandleCount", "w:w", set_handle_count, 0},
-                                   {320, "IsTask", "w:w", is_task, 0}};
+static const service services[] = {
+    {0, "EndTask", "w:-", end_task, .traits = IS_HIDDEN},
+    {3, "GetVersion", ":d", serve_constant, .value = WINDOWS_3_10_ON_DOS_5},
+    {29, "Yield", ":-", yield, .traits = 0},
+    {30, "WaitEvent", "w:w", yield, .traits = 0},
+    {36, "GetCurrentTask", ":w", get_current_task, .traits = 0},
+    {37, "GetCurrentPDB", ":w", get_current_pdb, .traits = 0},
+    {55, "Catch", "p:w", catch_state, .traits = 0},
+    {56, "Throw", "pw:w", throw_state, .traits = 0},
+    {91, "InitTask", ":w", init_task, .traits = ZERO_FAILS},
+    {102, "DOS3Call", ":-", dos3_call, .traits = 0},
+    {107, "SetErrorMode", "w:w", set_error_mode, .traits = 0},
+    {131, "GetDOSEnvironment", ":p", get_dos_environment, .traits = 0},
+    {132, "GetWinFlags", ":d", get_win_flags, .traits = 0},
+    {152, "GetNumTasks", ":w", serve_constant, .value = 1},
+    {199, "SetHandleCount", "w:w", set_handle_count, .traits = 0},
+    {320, "IsTask", "w:w", is_task, .traits = 0}};
 
 const service_group task_services = SERVICE_GROUP("KERNEL", services);

@@ -72,9 +72,10 @@ static uint32_t fatal_app_exit(kernel_call *call)
     return abandon_task(call);
 }
 
-static const service message_table[] = {{1, "FatalExit", "w:-", fatal_exit, 0},
-                                        {115, "OutputDebugString", "p:-", output_debug_string, 0},
-                                        {137, "FatalAppExit", "wp:-", fatal_app_exit, 0}};
+static const service message_table[] = {
+    {1, "FatalExit", "w:-", fatal_exit, .traits = 0},
+    {115, "OutputDebugString", "p:-", output_debug_string, .traits = 0},
+    {137, "FatalAppExit", "wp:-", fatal_app_exit, .traits = 0}};
 
 const service_group message_services = SERVICE_GROUP("KERNEL", message_table);
 
@@ -124,22 +125,18 @@ static uint32_t format_from_array(kernel_call *call)
     return format_string(call, call->arguments[0], call->arguments[1], call->arguments[2]);
 }
 
-static const service user_table[] = {{1, "MessageBox", "wppw:w", message_box, ZERO_FAILS},
-                                     {5, "InitApp", "w:w", init_app, ZERO_FAILS},
-                                     {13, "GetTickCount", ":d", get_tick_count, 0},
-                                     {15, "GetCurrentTime", ":d", get_tick_count, 0},
-                                     {420, "_wsprintf", "pp:w", format_from_stack, IS_CDECL},
-                                     {421, "wvsprintf", "ppp:w", format_from_array, 0}};
+static const service user_table[] = {
+    {1, "MessageBox", "wppw:w", message_box, .traits = ZERO_FAILS},
+    {5, "InitApp", "w:w", init_app, .traits = ZERO_FAILS},
+    {13, "GetTickCount", ":d", get_tick_count, .traits = 0},
+    {15, "GetCurrentTime", ":d", get_tick_count, .traits = 0},
+    {420, "_wsprintf", "pp:w", format_from_stack, .traits = IS_CDECL},
+    {421, "wvsprintf", "ppp:w", format_from_array, .traits = 0}};
 
 const service_group user_services = SERVICE_GROUP("USER", user_table);
 
-static uint32_t get_code_page(kernel_call *call)
-{
-    (void)call;
-    return CODE_PAGE_US;
-}
-
-static const service keyboard_table[] = {{132, "GetKBCodePage", ":w", get_code_page, 0}};
+static const service keyboard_table[] = {
+    {132, "GetKBCodePage", ":w", serve_constant, .value = CODE_PAGE_US}};
 
 const service_group keyboard_services = SERVICE_GROUP("KEYBOARD", keyboard_table);
 
@@ -192,6 +189,6 @@ static uint32_t x87_math(kernel_call *call)
     return 0;
 }
 
-static const service x87_table[] = {{1, "__FPMATH", ":-", x87_math, 0}};
+static const service x87_table[] = {{1, "__FPMATH", ":-", x87_math, .traits = 0}};
 
 const service_group x87_services = SERVICE_GROUP("WIN87EM", x87_table);
