@@ -66,6 +66,16 @@ static void repair_far_return(cpu *c, const emu16_access *read)
     uc_context_restore(c->uc, c->scratch_context);
 }
 
+__attribute__((always_inline)) inline void access_report(cpu *c, const emu16_access *access)
+{
+    c->access_index = c->access_block == c->tally.sum.instructions ? c->access_index + 1 : 0;
+    c->access_block = c->tally.sum.instructions;
+    c->access = access;
+    x87_release(&c->x87);
+    c->hooks.access(c->hooks.access_context, access);
+    c->access = NULL;
+}
+
 static void on_access(uc_engine *uc, uc_mem_type type, uint64_t address, int size, int64_t value,
                       void *context)
 {
@@ -78,12 +88,7 @@ static void on_access(uc_engine *uc, uc_mem_type type, uint64_t address, int siz
     /* The hooks' ranges take in the LDT, and a stack that shares a page with code. */
     if (access.address < TABLES_START && access.address - c->hooks.stack >= c->hooks.stack_size) {
         c->registers.is_current = false;
-        c->access_index = c->access_block == c->tally.sum.instructions ? c->access_index + 1 : 0;
-        c->access_block = c->tally.sum.instructions;
-        c->access = &access;
-        x87_release(&c->x87);
-        c->hooks.access(c->hooks.access_context, &access);
-        c->access = NULL;
+        access_report(c, &access);
     }
     if (c->last->flow == FLOW_FAR_RETURN && !access.is_write && c->mode != CPU_PROTECTED)
         repair_far_return(c, &access);

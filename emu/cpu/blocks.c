@@ -1,6 +1,7 @@
 /* What each translated block costs, and where in it the run must stop. */
 #include <string.h>
 
+#include "base/sorted.h"
 #include "cpu/internal.h"
 
 /* A shortcut costs a second translation, which only a block that is run often repays. */
@@ -9,16 +10,8 @@
 /* The index of the first breakpoint at or above `address`. */
 static size_t breakpoint_index(const cpu *c, emu16_address address)
 {
-    size_t low = 0;
-    size_t high = c->breakpoints.count;
-    while (low < high) {
-        const size_t middle = low + (high - low) / 2;
-        if (c->breakpoints.items[middle] < address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return sorted_count_below(
+        (sorted){c->breakpoints.items, c->breakpoints.count, sizeof address, 0}, address);
 }
 
 static bool has_breakpoint(const cpu *c, emu16_address address)

@@ -148,31 +148,23 @@ static bool enter_mode(cpu *c)
     return true;
 }
 
-static bool start(cpu *c, emu16_error *error)
+static emu16_status start(cpu *c, emu16_error *error)
 {
     const unsigned version = uc_version(NULL, NULL) >> 8;
-    if (version < OLDEST_UNICORN) {
-        error_set(error, EMU16_HOST_ERROR, "emu16 needs Unicorn 2.1.2 or later, not %u.%u.%u",
-                  version >> 16, version >> 8 & 0xFF, version & 0xFF);
-        return false;
-    }
+    if (version < OLDEST_UNICORN)
+        return error_set(error, EMU16_HOST_ERROR,
+                         "emu16 needs Unicorn 2.1.2 or later, not %u.%u.%u", version >> 16,
+                         version >> 8 & 0xFF, version & 0xFF);
     const uc_err status = allocate(c) ? open_unicorn(c) : UC_ERR_NOMEM;
-    if (status == UC_ERR_NOMEM) {
-        error_set(error, EMU16_NO_MEMORY,
-                  "the host is out of memory or address space for a machine; see \"ulimit -v\"");
-        return false;
-    }
-    if (status != UC_ERR_OK) {
-        error_set(error, EMU16_HOST_ERROR, "cannot make a CPU: %s", uc_strerror(status));
-        return false;
-    }
+    if (status == UC_ERR_NOMEM)
+        return error_set(
+            error, EMU16_NO_MEMORY,
+            "the host is out of memory or address space for a machine; see \"ulimit -v\"");
+    if (status != UC_ERR_OK)
+        return error_set(error, EMU16_HOST_ERROR, "cannot make a CPU: %s", uc_strerror(status));
     if (!quirks_calibrate(c, error))
-        return false;
-    if (!add_hooks(c) || !enter_mode(c) || !x87_start(c)) {
-        error_no_memory(error);
-        return false;
-    }
-    return true;
+        return EMU16_HOST_ERROR;
+    return add_hooks(c) && enter_mode(c) && x87_start(c) ? EMU16_OK : error_no_memory(error);
 }
 
 cpu *cpu_create(cpu_mode mode, uint64_t heap_size, emu16_error *error)
@@ -191,7 +183,7 @@ cpu *cpu_create(cpu_mode mode, uint64_t heap_size, emu16_error *error)
     for (size_t i = 0; i < COUNT_OF(c->repeat_costs); i++)
         c->repeat_costs[i] = timing_of_repeat((uint8_t)i);
     counting_forget_last(c);
-    if (!start(c, error)) {
+    if (start(c, error) != EMU16_OK) {
         cpu_destroy(c);
         return NULL;
     }

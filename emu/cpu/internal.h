@@ -287,7 +287,10 @@ bool stack_wrap_has_happened(const cpu *c);
 /* Gives CS the right value, and returns linear CS:IP. Unicorn must then be stopped. */
 uint32_t stack_wrap_repair(cpu *c);
 
-/* access.c: the IP of the instruction that makes the access which is being hooked. */
+/* access.c */
+/* Calls the access hook. */
+void access_report(cpu *c, const emu16_access *access);
+/* In that hook, returns the IP of the instruction that makes the access. */
 uint16_t access_find_instruction(cpu *c);
 
 /* quirks.c */
@@ -316,7 +319,6 @@ void paging_map(cpu *c, uint32_t linear, uint32_t page, page_access access);
 emu16_address paging_address_of(const cpu *c, uint32_t linear);
 /* Marks a page as holding code or not, and returns whether that is news. */
 bool paging_set_code(cpu *c, uint32_t page, bool has_code);
-uint32_t paging_linear_of_code(const cpu *c, emu16_address address);
 /* Visits every linear page from which Unicorn can fetch. */
 void paging_each_runnable_page(cpu *c, void (*visit)(cpu *c, uint32_t linear, uint32_t page));
 

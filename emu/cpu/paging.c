@@ -108,11 +108,6 @@ emu16_address paging_address_of(const cpu *c, uint32_t linear)
     return entry != 0 ? page_of(entry) << PAGE_SHIFT | (linear & PAGE_OFFSET_MASK) : NO_ADDRESS;
 }
 
-uint32_t paging_linear_of_code(const cpu *c, emu16_address address)
-{
-    return c->mode == CPU_PROTECTED ? DIRECT_START + address : address;
-}
-
 bool paging_set_code(cpu *c, uint32_t page, bool has_code)
 {
     if (has_code == ((c->page_flags[page] & PAGE_HAS_CODE) != 0))

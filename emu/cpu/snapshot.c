@@ -61,11 +61,6 @@ void snapshot_release_image(cpu *c, memory_image *image)
     free(image);
 }
 
-static const leaf *leaf_of(const memory_image *image, uint32_t index)
-{
-    return image != NULL ? image->leaves[index] : NULL;
-}
-
 static const uint8_t *bytes_in(const leaf *l, uint32_t page)
 {
     static const uint8_t zeros[CPU_PAGE_SIZE];
@@ -168,8 +163,8 @@ size_t cpu_snapshot_memory(const cpu *c)
 static void mark_differences(cpu *c, const memory_image *image)
 {
     for (uint32_t index = 0; index < LEAF_COUNT; index++) {
-        const leaf *have = leaf_of(c->base_image, index);
-        const leaf *want = leaf_of(image, index);
+        const leaf *have = c->base_image != NULL ? c->base_image->leaves[index] : NULL;
+        const leaf *want = image->leaves[index];
         for (uint32_t i = 0; have != want && i < LEAF_PAGES; i++) {
             if (bytes_in(have, i) != bytes_in(want, i))
                 memory_mark_dirty(c, index * LEAF_PAGES + i);

@@ -1,6 +1,7 @@
 /* Memory for protected-mode blocks: whole pages, with the block at their very end. */
 #include <string.h>
 
+#include "base/bits.h"
 #include "cpu/internal.h"
 
 #define FIRST_PAGE (LOW_PAGES + WRAP_PAGES)
@@ -22,28 +23,11 @@ static uint32_t pages_for(uint32_t size)
     return size == 0 ? 1 : (uint32_t)(((uint64_t)size + PAGE_OFFSET_MASK) >> PAGE_SHIFT);
 }
 
-/* The first page from `page` on that is used, or unused; at most `limit`. */
-static uint32_t next_page(const store_map *map, uint32_t page, uint32_t limit, bool used)
-{
-    while (page < limit) {
-        const uint64_t word = (used ? map->used[page / 64] : ~map->used[page / 64]) >> page % 64;
-        if (word != 0) {
-            page += (uint32_t)__builtin_ctzll(word);
-            break;
-        }
-        page = (page | 63) + 1;
-    }
-    return page < limit ? page : limit;
-}
-
 static void set_used(cpu *c, uint32_t first, uint32_t count, bool used)
 {
-    for (uint32_t page = first; page < first + count; page++) {
-        const uint32_t at = (uint32_t)(offsetof(store_map, used) + page / 64 * sizeof(uint64_t));
-        uint64_t *word = cpu_poke(c, c->store_map + at, sizeof *word);
-        const uint64_t bit = UINT64_C(1) << page % 64;
-        *word = used ? *word | bit : *word & ~bit;
-    }
+    const uint32_t offset = first % 64;
+    const uint32_t at = (uint32_t)offsetof(store_map, used) + first / 64 * 8;
+    bits_fill(cpu_poke(c, c->store_map + at, (offset + count + 63) / 64 * 8), offset, count, used);
 }
 
 static void set_used_below(cpu *c, uint32_t page)
@@ -57,17 +41,13 @@ static emu16_address take_pages(cpu *c, uint32_t size)
     const store_map *map = cpu_peek(c, c->store_map);
     const uint32_t count = pages_for(size);
     uint32_t first = map->used_below > FIRST_PAGE ? (uint32_t)map->used_below : FIRST_PAGE;
-    first = next_page(map, first, page_limit(c), false);
+    first = bits_find(map->used, first, page_limit(c), false);
     set_used_below(c, first);
-    while (count <= page_limit(c) - first) {
-        const uint32_t end = next_page(map, first, first + count, true);
-        if (end == first + count) {
-            set_used(c, first, count, true);
-            return (end << PAGE_SHIFT) - (size == 0 ? 1 : size);
-        }
-        first = next_page(map, end, page_limit(c), false);
-    }
-    return 0;
+    first = bits_find_clear(map->used, first, page_limit(c), count);
+    if (first == page_limit(c))
+        return 0;
+    set_used(c, first, count, true);
+    return ((first + count) << PAGE_SHIFT) - (size == 0 ? 1 : size);
 }
 
 emu16_address cpu_store_alloc(cpu *c, uint32_t size)
@@ -89,8 +69,8 @@ static bool resize_in_place(cpu *c, emu16_address store, uint32_t size, uint32_t
     }
     const uint32_t end = (store + size) >> PAGE_SHIFT;
     const uint32_t count = (new_size - size) >> PAGE_SHIFT;
-    if (count > page_limit(c) - end ||
-        next_page(cpu_peek(c, c->store_map), end, end + count, true) != end + count)
+    const store_map *map = cpu_peek(c, c->store_map);
+    if (!bits_are_clear(map->used, page_limit(c), end, count))
         return false;
     set_used(c, end, count, true);
     return true;

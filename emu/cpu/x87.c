@@ -139,15 +139,10 @@ static void report_access(cpu *c, const x87_job *job, const uint8_t *bytes)
         if (access.address - c->hooks.stack < c->hooks.stack_size)
             continue;
         memcpy(&access.value, bytes + at, access.size);
-        x87_release(&c->x87);
-        c->access_index = c->access_block == c->tally.sum.instructions ? c->access_index + 1 : 0;
-        c->access_block = c->tally.sum.instructions;
         /* IP is exact here, so it is read before `access` would start a search for it. */
         c->registers.is_current = false;
         (void)cpu_registers(c);
-        c->access = &access;
-        c->hooks.access(c->hooks.access_context, &access);
-        c->access = NULL;
+        access_report(c, &access);
     }
 }
 

@@ -9,10 +9,6 @@
 #include "image/mz.h"
 
 enum {
-    MZ_HEADER_PARAGRAPHS = 0x08,
-    MZ_RELOCATIONS = 0x18,
-    MZ_NEW_HEADER = 0x3C,
-    MZ_EXTENDED_SIZE = 0x40,
     NE_MODULE_COUNT = 0x1E,
     NE_MODULES = 0x28,
     NE_IMPORTED_NAMES = 0x2A,

@@ -5,20 +5,6 @@
 #include "base/bytes.h"
 #include "base/error.h"
 
-enum {
-    MZ_LAST_PAGE = 0x02,
-    MZ_PAGES = 0x04,
-    MZ_RELOCATION_COUNT = 0x06,
-    MZ_HEADER_PARAGRAPHS = 0x08,
-    MZ_MIN_EXTRA = 0x0A,
-    MZ_MAX_EXTRA = 0x0C,
-    MZ_SS = 0x0E,
-    MZ_SP = 0x10,
-    MZ_ENTRY = 0x14,
-    MZ_RELOCATIONS = 0x18,
-    MZ_HEADER_SIZE = 0x1A
-};
-
 #define PAGE 512U
 
 bool mz_has_signature(const uint8_t *bytes, size_t size)

@@ -7,6 +7,23 @@
 /* A COM file this large leaves no room for its PSP. */
 #define COM_SIZE_LIMIT 0xFF00U
 
+/* Offsets in the header. */
+enum {
+    MZ_LAST_PAGE = 0x02,
+    MZ_PAGES = 0x04,
+    MZ_RELOCATION_COUNT = 0x06,
+    MZ_HEADER_PARAGRAPHS = 0x08,
+    MZ_MIN_EXTRA = 0x0A,
+    MZ_MAX_EXTRA = 0x0C,
+    MZ_SS = 0x0E,
+    MZ_SP = 0x10,
+    MZ_ENTRY = 0x14,
+    MZ_RELOCATIONS = 0x18,
+    MZ_HEADER_SIZE = 0x1A,
+    MZ_NEW_HEADER = 0x3C,
+    MZ_EXTENDED_SIZE = 0x40
+};
+
 /* The pointers lead into the caller's bytes. */
 typedef struct mz_image {
     const uint8_t *bytes;

@@ -7,8 +7,8 @@
 #include "base/array.h"
 #include "base/bytes.h"
 #include "base/error.h"
+#include "image/mz.h"
 
-#define MZ_NEW_HEADER 0x3CU
 #define LINK_ERRORS 0x2000U
 #define SELF_LOADING 0x0800U
 #define TARGET_OS2 1U

@@ -227,6 +227,7 @@ void dos_store_number(dos_services *dos, emu16_far to, uint32_t value, uint32_t 
 void dos_fetch_text(dos_services *dos, emu16_far from, char text[DOS_TEXT_SIZE]);
 
 host_reply dos_ask(dos_services *dos, host_request request);
+#define dos_look_up(dos, name) dos_ask(dos, (host_request){.action = HOST_LOOK_UP, .path = (name)})
 
 /* For functions that always give the same AL, or the same dos_error: their row's `value`. */
 dos_error serve_fixed_al(dos_services *dos);

@@ -23,14 +23,9 @@ static dos_file_kind kind_of_name(const char mask[MASK_SIZE])
     return FILE_ON_DISK;
 }
 
-static host_reply look_up(dos_services *dos, const char *path)
-{
-    return dos_ask(dos, (host_request){.action = HOST_LOOK_UP, .path = path});
-}
-
 static bool is_folder(dos_services *dos, const char *path)
 {
-    const host_reply reply = look_up(dos, path);
+    const host_reply reply = dos_look_up(dos, path);
     return reply.error == DOS_OK && (reply.entry.attributes & ATTRIBUTE_FOLDER) != 0;
 }
 
@@ -121,7 +116,7 @@ dos_error path_fetch(dos_services *dos, emu16_far text, dos_path *path)
 dos_error path_look_up(dos_services *dos, const dos_path *path, host_entry *entry)
 {
     if (path->kind == FILE_ON_DISK) {
-        const host_reply reply = look_up(dos, path->text);
+        const host_reply reply = dos_look_up(dos, path->text);
         *entry = reply.entry;
         /* A change would go to a copy, which can be written. */
         if (path->claim == CLAIM_BORROWS)
@@ -299,7 +294,7 @@ static dos_error serve_attributes(dos_services *dos)
 static void restore_spelling(dos_services *dos, dos_path *path)
 {
     if (path->spelling[0] == '\0' ||
-        (path->claim == CLAIM_OWNS && look_up(dos, path->text).error == DOS_OK))
+        (path->claim == CLAIM_OWNS && dos_look_up(dos, path->text).error == DOS_OK))
         return;
     dos_path spelled = *path;
     char alias[NAME_SIZE];

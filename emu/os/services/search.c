@@ -45,7 +45,7 @@ static dos_error advance(dos_services *dos, dos_search *search, const char *mask
         const char *name = search->dots_left-- == 2 ? "." : "..";
         if (!name_matches(name, mask))
             continue;
-        *entry = dos_ask(dos, (host_request){.action = HOST_LOOK_UP, .path = search->folder}).entry;
+        *entry = dos_look_up(dos, search->folder).entry;
         (void)snprintf(entry->name, sizeof entry->name, "%s", name);
         return DOS_OK;
     }

@@ -17,8 +17,7 @@ static bool join(char path[PATH_SIZE], const char *folder, const char *name)
 static bool exists(dos_services *dos, const char *folder, const char *name)
 {
     char path[PATH_SIZE];
-    return join(path, folder, name) &&
-           dos_ask(dos, (host_request){.action = HOST_LOOK_UP, .path = path}).error == DOS_OK;
+    return join(path, folder, name) && dos_look_up(dos, path).error == DOS_OK;
 }
 
 /* ---- Long names that this run has created ---- */

@@ -215,7 +215,7 @@ static emu16_address take_memory(kernel *k, uint32_t size, bool is_low)
 {
     if (!is_low)
         return cpu_store_alloc(k->cpu, size);
-    uint32_t unit = bits_find_clear(k->low_memory_used.items, LOW_MEMORY_UNITS, low_units(size));
+    uint32_t unit = bits_find_clear(k->low_memory_used.items, 0, LOW_MEMORY_UNITS, low_units(size));
     if (unit == LOW_MEMORY_UNITS)
         return 0;
     emu16_address store = LOW_MEMORY_START + unit * LOW_MEMORY_UNIT;

@@ -3,37 +3,6 @@
 /* Holding back more would scatter the blocks, and leave no long runs for huge ones. */
 #define MOST_HELD_BACK 1024U
 
-/* The first bit at or after `from` that has `value`, or `total`, which is a multiple of 64. */
-static uint32_t bits_find(const uint64_t *bits, uint32_t from, uint32_t total, bool value)
-{
-    for (; from < total; from = (from | 63U) + 1) {
-        uint64_t word = (value ? bits[from / 64] : ~bits[from / 64]) >> from % 64;
-        if (word != 0)
-            return from + (uint32_t)__builtin_ctzll(word);
-    }
-    return total;
-}
-
-static bool bits_are_clear(const uint64_t *bits, uint32_t total, uint32_t first, uint32_t count)
-{
-    uint32_t end = first + count;
-    return end <= total && bits_find(bits, first, (end + 63) & ~63U, true) >= end;
-}
-
-uint32_t bits_find_clear(const uint64_t *bits, uint32_t total, uint32_t count)
-{
-    uint32_t first = bits_find(bits, 0, total, false);
-    while (first < total && !bits_are_clear(bits, total, first, count))
-        first = bits_find(bits, bits_find(bits, first, total, true), total, false);
-    return first;
-}
-
-void bits_fill(uint64_t *bits, uint32_t first, uint32_t count, bool value)
-{
-    for (uint32_t i = first; i < first + count; i++)
-        bits[i / 64] = (bits[i / 64] & ~(UINT64_C(1) << i % 64)) | (uint64_t)value << i % 64;
-}
-
 static ldt_entry *edit_numbered(kernel *k, unsigned entry_number)
 {
     return RESERVED_EDIT(k, entries, entry_number);
@@ -94,7 +63,7 @@ uint16_t selectors_take_at(kernel *k, uint16_t wanted, unsigned count)
         return 0;
     uint32_t first = wanted / SELECTOR_STEP;
     if (!bits_are_clear(state->entries_used, CPU_LDT_ENTRIES, first, count))
-        first = bits_find_clear(state->entries_used, CPU_LDT_ENTRIES, count);
+        first = bits_find_clear(state->entries_used, 0, CPU_LDT_ENTRIES, count);
     if (first == CPU_LDT_ENTRIES)
         return 0;
     selectors_retake(k, selector_of(first), count);

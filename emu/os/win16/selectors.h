@@ -2,6 +2,7 @@
 #ifndef EMU16_SELECTORS_H
 #define EMU16_SELECTORS_H
 
+#include "base/bits.h"
 #include "os/win16/kernel.h"
 
 /* KERNEL's calls take this selector to mean the caller's DS, so no block may have it. */
@@ -27,9 +28,5 @@ uint16_t selectors_next(const kernel *k, uint16_t selector);
 
 void list_insert_after(kernel *k, unsigned place, unsigned entry_number);
 void list_unlink(kernel *k, unsigned entry_number);
-
-/* The first of `count` clear bits in a row, or `total` if there are none. */
-uint32_t bits_find_clear(const uint64_t *bits, uint32_t total, uint32_t count);
-void bits_fill(uint64_t *bits, uint32_t first, uint32_t count, bool value);
 
 #endif
