@@ -5,7 +5,6 @@
 
 #include "base/bytes.h"
 #include "base/text.h"
-#include "os/dos/blocks.h"
 
 #define MORE 'M'
 #define LAST 'Z'

@@ -2,8 +2,6 @@
  * The guest may edit its MCBs, so the chain is the truth. Events come from comparing it with a list
  * of the blocks that have been announced.
  */
-#include "os/dos/blocks.h"
-
 #include "os/dos/arena.h"
 
 #define FREE_FUNCTION "INT 21h 49h"

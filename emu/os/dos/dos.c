@@ -8,7 +8,6 @@
 #include "base/error.h"
 #include "os/dos/arena.h"
 #include "os/dos/bios.h"
-#include "os/dos/blocks.h"
 #include "os/dos/process.h"
 
 #define USUAL_KIB 640U

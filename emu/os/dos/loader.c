@@ -1,4 +1,5 @@
-#include "os/dos/loader.h"
+/* Putting a COM or MZ program in memory. */
+#include "os/dos/process.h"
 
 #include <string.h>
 

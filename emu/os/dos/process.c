@@ -6,10 +6,7 @@
 #include "base/bytes.h"
 #include "machine/modules.h"
 #include "os/dos/arena.h"
-#include "os/dos/blocks.h"
-#include "os/dos/loader.h"
-#include "os/services/fcb.h"
-#include "os/services/handles.h"
+#include "os/services/files.h"
 #include "os/services/psp.h"
 
 #define EXIT_VECTOR 0x22U

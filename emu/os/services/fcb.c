@@ -1,11 +1,11 @@
-#include "os/services/fcb.h"
+/* The file control block services of DOS 1. */
+#include "os/services/psp.h"
 
 #include <string.h>
 
 #include "base/bytes.h"
 #include "os/services/files.h"
-#include "os/services/search.h"
-#include "os/services/spelling.h"
+#include "os/services/paths.h"
 
 enum {
     FCB_BLOCK = 0x0C,

@@ -6,7 +6,7 @@
 
 #include "os/services/clock.h"
 #include "os/services/console.h"
-#include "os/services/spelling.h"
+#include "os/services/paths.h"
 
 #define PROGRAM_LIMIT (UINT32_C(64) << 20)
 

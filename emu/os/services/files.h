@@ -47,4 +47,20 @@ dos_error file_seek(dos_services *dos, dos_open_file *file, uint8_t origin, uint
 host_entry file_describe(dos_services *dos, const dos_open_file *file);
 bool file_has_input(dos_services *dos, const dos_open_file *file);
 
+/* ---- handles.c ---- */
+
+#define HANDLE_CLOSED 0xFFU
+
+/* NULL unless the current process has it open. */
+dos_open_file *handle_file(dos_services *dos, uint16_t handle);
+
+/* Gives a new process the first twenty handles of the current one. */
+void handles_inherit(dos_services *dos, uint8_t table[PSP_HANDLES_SIZE]);
+
+/* For moving to a table of `count` handles. */
+void handles_copy(dos_services *dos, uint8_t *table, uint16_t count);
+void handles_use_table(dos_services *dos, emu16_far table, uint16_t count);
+
+void handles_close_all(dos_services *dos);
+
 #endif

@@ -1,4 +1,5 @@
-#include "os/services/handles.h"
+/* File handles: each process's table of them, and the services that take or give one. */
+#include "os/services/files.h"
 
 #include <stdio.h>
 #include <string.h>

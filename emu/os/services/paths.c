@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "os/services/spelling.h"
 
 #define FOLDER_LIMIT 63U /* 47h's buffer has 64 bytes */
 

@@ -4,8 +4,7 @@
 #include <string.h>
 
 #include "base/bytes.h"
-#include "os/services/fcb.h"
-#include "os/services/handles.h"
+#include "os/services/files.h"
 
 #define TAIL_LIMIT 126U
 

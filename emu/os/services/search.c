@@ -1,10 +1,10 @@
-#include "os/services/search.h"
+/* Find first and find next. */
+#include "os/services/paths.h"
 
 #include <stdio.h>
 #include <string.h>
 
 #include "base/bytes.h"
-#include "os/services/spelling.h"
 
 #define ATTRIBUTE_DEVICE 0x40U
 

@@ -3,7 +3,7 @@
 
 #include "base/array.h"
 #include "base/bytes.h"
-#include "os/services/handles.h"
+#include "os/services/files.h"
 
 #define ENVIRONMENT_LIMIT 0x7F00U /* leaves room for the program's path within 32 KiB */
 #define VERSION 0x0005U

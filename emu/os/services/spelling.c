@@ -1,4 +1,10 @@
-#include "os/services/spelling.h"
+/*
+ * Which host file a name means, given that the host has long names and names that differ in case.
+ *
+ * A name owns the host file that it spells. If there is none, it borrows the file that DOS would
+ * take for the same one. A borrowed file may be read, but nothing may change it.
+ */
+#include "os/services/paths.h"
 
 #include <stdio.h>
 #include <string.h>

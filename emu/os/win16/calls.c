@@ -9,7 +9,6 @@
 #include "os/win16/blocks.h"
 #include "os/win16/callbacks.h"
 #include "os/win16/loader.h"
-#include "os/win16/ordinals.h"
 
 /* The stubs' segment: default interrupt handlers, the gates, the services, the foreign imports. */
 #define HANDLER_SIZE 4U

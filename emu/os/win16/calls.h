@@ -148,4 +148,10 @@ void registers_jump(emu16_registers *registers, emu16_far code);
 /* Keeps the first status that is not EMU16_OK. True while there is none. */
 bool call_ok(kernel_call *call, emu16_status status);
 
+/* ---- ordinals.c ---- */
+
+/* NULL or 0 if the function is not among them. Case is ignored. */
+const char *ordinal_name(const char *module, uint16_t ordinal);
+uint16_t ordinal_of_name(const char *module, const char *name);
+
 #endif

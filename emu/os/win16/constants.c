@@ -1,4 +1,5 @@
-#include "os/win16/constants.h"
+/* KERNEL's exports that are numbers, not functions. */
+#include "os/win16/loader.h"
 
 #include <strings.h>
 

@@ -1,11 +1,11 @@
-#include "os/win16/format.h"
+/* USER's wsprintf and wvsprintf. */
+#include "os/win16/pointers.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/bytes.h"
-#include "os/win16/pointers.h"
 
 #define LONGEST_OUTPUT 1024U
 

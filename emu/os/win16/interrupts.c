@@ -1,10 +1,10 @@
-#include "os/win16/interrupts.h"
+/* Software interrupts in protected mode: the guest's own handlers, DOS and a little BIOS. */
+#include "os/win16/tasks.h"
 
 #include <stdio.h>
 
 #include "base/bytes.h"
 #include "os/win16/calls.h"
-#include "os/win16/tasks.h"
 
 #define RESULT_FLAGS (CPU_FLAG_CARRY | CPU_FLAG_ZERO)
 #define DOS_NO_MEMORY 8U

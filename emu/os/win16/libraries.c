@@ -1,4 +1,5 @@
-#include "os/win16/libraries.h"
+/* Running DLLs' entry points and WEPs, as steps of a service that is entered again after each. */
+#include "os/win16/tasks.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,8 +8,8 @@
 #include "base/bytes.h"
 #include "os/win16/blocks.h"
 #include "os/win16/callbacks.h"
-#include "os/win16/constants.h"
-#include "os/win16/ordinals.h"
+#include "os/win16/calls.h"
+#include "os/win16/loader.h"
 #include "os/win16/search.h"
 
 #define WEP_FREE_DLL 0U

@@ -13,7 +13,6 @@
 #include "machine/modules.h"
 #include "os/win16/blocks.h"
 #include "os/win16/calls.h"
-#include "os/win16/constants.h"
 #include "os/win16/search.h"
 #include "os/win16/selectors.h"
 

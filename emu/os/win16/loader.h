@@ -95,4 +95,20 @@ emu16_status loader_search(kernel *k, const char *file_name, const win16_module 
 void loader_unload(kernel *k, uint64_t set, emu16_block_cause cause);
 void loader_forget_retired(kernel *k);
 
+/* ---- constants.c ---- */
+
+uint16_t windows_flags(const kernel *k);
+
+/*
+ * By name, or if that is NULL by ordinal. `*address` gets the value in both halves, or 0 if there
+ * is no such constant. A selector for a fixed address is made on first use, which can fail.
+ */
+emu16_status constant_resolve(kernel *k, const char *name, uint16_t ordinal, emu16_far *address);
+
+/* ---- names.c ---- */
+
+/* `name` is in any case, and may be MODULE!name or MODULE!ordinal. */
+bool names_find(emu16 *m, const char *name, emu16_symbol *symbol);
+bool names_at(emu16 *m, emu16_far address, emu16_symbol *symbol);
+
 #endif

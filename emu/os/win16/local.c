@@ -2,7 +2,6 @@
 
 #include "os/win16/blocks.h"
 #include "os/win16/callbacks.h"
-#include "os/win16/vacated.h"
 
 /* What a LocalNotify function is told. */
 enum notice {

@@ -61,4 +61,15 @@ emu16_block_event local_event(local_job *job, uint16_t arena, emu16_block_change
                               emu16_block_cause cause);
 void local_tell(local_job *job, emu16_block_event *event);
 
+/* ---- vacated.c ---- */
+
+void vacated_note(kernel *k, local_heap *heap, uint16_t arena);
+
+/*
+ * Claims the lowest `size` bytes that are clear of the latest places, counting back until those
+ * add up to `most_avoided` bytes. Returns the new arena, or 0.
+ */
+uint16_t vacated_claim_clear(const kernel *k, local_heap *heap, uint16_t size, arena_type type,
+                             uint32_t most_avoided);
+
 #endif

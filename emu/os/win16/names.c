@@ -1,4 +1,5 @@
-#include "os/win16/names.h"
+/* Symbols that are in no map file: the modules' exports, and the stubs. */
+#include "os/win16/loader.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -6,7 +7,6 @@
 #include <string.h>
 
 #include "os/win16/calls.h"
-#include "os/win16/loader.h"
 
 /* Every export is taken to be Pascal, but for a name that shows its convention. */
 static bool describe(kernel *k, const char *module, const char *name, uint16_t ordinal,

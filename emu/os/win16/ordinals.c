@@ -1,4 +1,5 @@
-#include "os/win16/ordinals.h"
+/* The names of common Windows functions that emu16 lacks, since programs import them by number. */
+#include "os/win16/calls.h"
 
 #include <strings.h>
 

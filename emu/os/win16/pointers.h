@@ -23,4 +23,9 @@ const char *call_string(kernel_call *call, emu16_far pointer);
 /* The same for at most `most` bytes, which need not end with a NUL. */
 const char *call_string_part(kernel_call *call, emu16_far pointer, uint32_t most, uint32_t *length);
 
+/* ---- format.c ---- */
+
+/* Writes a NUL-ended string and returns its length. The values are read from `values` on. */
+uint32_t format_string(kernel_call *call, emu16_far to, emu16_far format, emu16_far values);
+
 #endif

@@ -5,8 +5,7 @@
 #include "base/bytes.h"
 #include "os/services/call.h"
 #include "os/win16/blocks.h"
-#include "os/win16/constants.h"
-#include "os/win16/libraries.h"
+#include "os/win16/loader.h"
 #include "os/win16/local.h"
 
 #define HOST_STACK_SIZE 0x4000U

@@ -2,6 +2,7 @@
 #ifndef EMU16_TASKS_H
 #define EMU16_TASKS_H
 
+#include "os/win16/calls.h"
 #include "os/win16/loader.h"
 
 /* Makes the environment and the host's task, and leaves the registers ready for calls. */
@@ -15,5 +16,35 @@ emu16_status task_exit(kernel *k, uint8_t code);
 
 /* Asks for so many file handles, and gives how many there are now. */
 emu16_status task_set_handle_count(kernel *k, uint16_t *count);
+
+/* ---- libraries.c ---- */
+
+/*
+ * Starts what `root` needs, imports first. The call is diverted until all have started. Returns the
+ * DLL whose entry point has failed, otherwise NULL. It uses the call's frame.
+ */
+const win16_module *libraries_start(kernel_call *call, const win16_module *root);
+
+/* Runs the WEP of each DLL that nothing needs any more. False while the call is diverted. */
+bool libraries_stop_unneeded(kernel_call *call);
+
+/* The modules that no load, no import and no running entry point or WEP holds. */
+uint64_t libraries_unneeded(const kernel *k);
+
+/* Ends the run with an error that names the DLL which `libraries_start` returned. */
+void libraries_report_failure(kernel_call *call, const win16_module *failed);
+
+/* Prepares the run that starts a DLL for the host. */
+emu16_status libraries_begin_host_load(kernel *k, const win16_module *library);
+
+/* ---- interrupts.c ---- */
+
+emu16_status interrupts_serve(emu16 *m, uint8_t vector);
+
+/* Keeps the BIOS tick count in low memory running. */
+emu16_status interrupts_tick(emu16 *m);
+
+/* True if the guest has a handler that Windows would pass this exception to. */
+bool interrupts_reflect_exception(emu16 *m, uint8_t vector);
 
 #endif

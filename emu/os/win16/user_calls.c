@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "os/win16/blocks.h"
-#include "os/win16/format.h"
 #include "os/win16/pointers.h"
 #include "os/win16/tasks.h"
 

@@ -1,4 +1,5 @@
-#include "os/win16/vacated.h"
+/* The places that local blocks have just left, which new blocks avoid while reuse is delayed. */
+#include "os/win16/local.h"
 
 typedef struct avoided {
     vacated_place places[VACATED_COUNT];

@@ -8,9 +8,7 @@
 #include "base/text.h"
 #include "os/win16/blocks.h"
 #include "os/win16/callbacks.h"
-#include "os/win16/interrupts.h"
-#include "os/win16/libraries.h"
-#include "os/win16/names.h"
+#include "os/win16/loader.h"
 #include "os/win16/selectors.h"
 #include "os/win16/tasks.h"
 
