@@ -154,16 +154,16 @@ static bool just_returns(uint8_t vector)
 
 const dos_function *bios_function(uint8_t vector)
 {
-    static const dos_function functions[] = {{0x10, serve_video, .reports = false},
+    static const dos_function functions[] = {{0x10, .serve = serve_video},
                                              {0x11, serve_bios_word, .value = BIOS_EQUIPMENT},
                                              {0x12, serve_bios_word, .value = BIOS_MEMORY},
-                                             {0x15, serve_system, .reports = false},
-                                             {0x16, serve_keyboard, .reports = false},
+                                             {0x15, .serve = serve_system},
+                                             {0x16, .serve = serve_keyboard},
                                              {0x1A, serve_time, .reports = true},
-                                             {0x20, serve_old_exit, .reports = false},
+                                             {0x20, .serve = serve_old_exit},
                                              {0x24, serve_fixed_al, .value = FAIL_THE_CALL},
-                                             {0x27, serve_old_stay_resident, .reports = false},
-                                             {0x29, serve_teletype, .reports = false}};
+                                             {0x27, .serve = serve_old_stay_resident},
+                                             {0x29, .serve = serve_teletype}};
     for (size_t i = 0; i < COUNT_OF(functions); i++)
         if (functions[i].number == vector)
             return &functions[i];

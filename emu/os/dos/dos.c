@@ -28,10 +28,9 @@ enum {
 
 /* ---- The INT 21h functions that only real mode has ---- */
 
-static dos_error serve_set_vector(dos_services *dos)
+static void serve_set_vector(dos_services *dos)
 {
     low_write32(dos->m, vector_place(low_byte(dos->r.ax)), ds_dx(dos));
-    return DOS_OK;
 }
 
 static dos_error serve_get_vector(dos_services *dos)
@@ -44,9 +43,9 @@ static dos_error serve_data_pointer(dos_services *dos)
     return dos_give_pointer(dos, emu16_make_far(DOS_DATA, (uint16_t)dos->function->value));
 }
 
-static const dos_function vector_functions[] = {{0x25, serve_set_vector, .reports = false},
+static const dos_function vector_functions[] = {{0x25, .perform = serve_set_vector},
                                                 {0x34, serve_data_pointer, .value = DATA_IN_DOS},
-                                                {0x35, serve_get_vector, .reports = false},
+                                                {0x35, .serve = serve_get_vector},
                                                 {0x52, serve_data_pointer, .value = DATA_LISTS},
                                                 {0}};
 

@@ -353,15 +353,14 @@ static void copy_psp(dos_services *dos, uint8_t psp[DOS_PSP_SIZE])
     store32(psp + PSP_HANDLE_TABLE, emu16_make_far(dos->r.dx, PSP_HANDLES));
 }
 
-static dos_error serve_copy_psp(dos_services *dos)
+static void serve_copy_psp(dos_services *dos)
 {
     uint8_t psp[DOS_PSP_SIZE];
     copy_psp(dos, psp);
     dos_store(dos, emu16_make_far(dos->r.dx, 0), psp, sizeof psp);
-    return DOS_OK;
 }
 
-static dos_error serve_child_psp(dos_services *dos)
+static void serve_child_psp(dos_services *dos)
 {
     uint8_t psp[DOS_PSP_SIZE];
     copy_psp(dos, psp);
@@ -370,7 +369,6 @@ static dos_error serve_child_psp(dos_services *dos)
     save_parent(dos);
     dos_store(dos, emu16_make_far(dos->r.dx, 0), psp, sizeof psp);
     dos->state->psp = dos->r.dx;
-    return DOS_OK;
 }
 
 /* ---- Ending ---- */
@@ -453,12 +451,12 @@ static dos_error serve_handle_count(dos_services *dos)
     return DOS_OK;
 }
 
-const dos_function process_functions[] = {{0x00, serve_old_exit, .reports = false},
-                                          {0x26, serve_copy_psp, .reports = false},
-                                          {0x31, serve_stay_resident, .reports = false},
+const dos_function process_functions[] = {{0x00, .serve = serve_old_exit},
+                                          {0x26, .perform = serve_copy_psp},
+                                          {0x31, .serve = serve_stay_resident},
                                           {0x4B, serve_execute, .reports = true},
-                                          {0x4C, serve_exit, .reports = false},
+                                          {0x4C, .serve = serve_exit},
                                           {0x4D, serve_child_result, .reports = true},
-                                          {0x55, serve_child_psp, .reports = false},
+                                          {0x55, .perform = serve_child_psp},
                                           {0x67, serve_handle_count, .reports = true},
                                           {0}};

@@ -1,7 +1,6 @@
 #include "os/host/names.h"
 
 #include <stdint.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "os/host/hash.h"

@@ -45,7 +45,11 @@ static dos_error run(dos_services *dos, uint8_t vector, const dos_function *func
     if (function == NULL)
         return dos_unsupported(dos);
 
-    const dos_error error = function->serve(dos);
+    dos_error error = DOS_OK;
+    if (function->serve != NULL)
+        error = function->serve(dos);
+    else
+        function->perform(dos);
     host_between_calls(dos->host);
     if (dos->status != EMU16_OK)
         return error;
@@ -102,7 +106,7 @@ emu16_status dos_serve(dos_services *dos, emu16_far caller)
 
 void dos_add_functions(dos_services *dos, const dos_function *table)
 {
-    for (; table->serve != NULL; table++)
+    for (; table->serve != NULL || table->perform != NULL; table++)
         dos->functions[table->number] = table;
 }
 

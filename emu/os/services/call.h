@@ -126,6 +126,7 @@ typedef struct dos_saved {
 typedef struct dos_function {
     uint8_t number; /* AH for INT 21h, otherwise the vector */
     dos_error (*serve)(dos_services *dos);
+    void (*perform)(dos_services *dos); /* in its place, for a function that cannot fail */
     bool reports;   /* the carry flag tells the guest of an error, and AX gives its code */
     uint32_t value; /* tells apart the rows that share a `serve` */
     dos_error (*on_file)(dos_services *dos, dos_open_file *file); /* for serve_handle */

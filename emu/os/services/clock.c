@@ -73,17 +73,16 @@ bool clock_is_fixed_present(dos_services *dos, uint32_t stamp)
            stamp <= stamp_from_calendar(calendar_at(now(dos) + 2 * SECOND));
 }
 
-static dos_error serve_get_date(dos_services *dos)
+static void serve_get_date(dos_services *dos)
 {
     const struct tm today = clock_calendar(dos);
     dos->state->date_read_at = stamp_from_calendar(today);
     dos->r.cx = (uint16_t)(today.tm_year + 1900);
     dos->r.dx = make_word((unsigned)today.tm_mon + 1, (unsigned)today.tm_mday);
     set_al(dos, (unsigned)today.tm_wday);
-    return DOS_OK;
 }
 
-static dos_error serve_set_date(dos_services *dos)
+static void serve_set_date(dos_services *dos)
 {
     const int month = high_byte(dos->r.dx) - 1;
     const int day = low_byte(dos->r.dx);
@@ -94,19 +93,17 @@ static dos_error serve_set_date(dos_services *dos)
     if (is_valid)
         dos->state->clock_offset += midnight - now(dos) / DAY * DAY;
     set_al(dos, is_valid ? 0 : 0xFF);
-    return DOS_OK;
 }
 
-static dos_error serve_get_time(dos_services *dos)
+static void serve_get_time(dos_services *dos)
 {
     const int64_t time = now(dos);
     const struct tm calendar = calendar_at(time);
     dos->r.cx = make_word((unsigned)calendar.tm_hour, (unsigned)calendar.tm_min);
     dos->r.dx = make_word((unsigned)calendar.tm_sec, (unsigned)(time % SECOND / HUNDREDTH));
-    return DOS_OK;
 }
 
-static dos_error serve_set_time(dos_services *dos)
+static void serve_set_time(dos_services *dos)
 {
     const int64_t hour = high_byte(dos->r.cx);
     const int64_t minute = low_byte(dos->r.cx);
@@ -117,11 +114,10 @@ static dos_error serve_set_time(dos_services *dos)
         set_time_of_day(dos,
                         ((hour * 60 + minute) * 60 + second) * SECOND + hundredths * HUNDREDTH);
     set_al(dos, is_valid ? 0 : 0xFF);
-    return DOS_OK;
 }
 
-const dos_function clock_functions[] = {{0x2A, serve_get_date, .reports = false},
-                                        {0x2B, serve_set_date, .reports = false},
-                                        {0x2C, serve_get_time, .reports = false},
-                                        {0x2D, serve_set_time, .reports = false},
+const dos_function clock_functions[] = {{0x2A, .perform = serve_get_date},
+                                        {0x2B, .perform = serve_set_date},
+                                        {0x2C, .perform = serve_get_time},
+                                        {0x2D, .perform = serve_set_time},
                                         {0}};

@@ -80,7 +80,7 @@ uint8_t fcb_parse_name(dos_services *dos, const char **text, uint8_t options, ui
     return memchr(name + 1, '?', MASK_SIZE) != NULL;
 }
 
-static dos_error serve_parse_name(dos_services *dos)
+static void serve_parse_name(dos_services *dos)
 {
     const uint8_t options = low_byte(dos->r.ax);
     const emu16_far target = emu16_make_far(dos->r.es, dos->r.di);
@@ -98,7 +98,6 @@ static dos_error serve_parse_name(dos_services *dos)
     set_al(dos, fcb_parse_name(dos, &end, options, dos->r.di, name));
     dos_store(dos, target, name, sizeof name);
     dos->r.si = (uint16_t)(dos->r.si + (end - text));
-    return DOS_OK;
 }
 
 /* The FCB at DS:DX. */
@@ -389,11 +388,10 @@ static dos_error serve_fcb_size(dos_services *dos)
     return answer(dos, error);
 }
 
-static dos_error serve_fcb_set_record(dos_services *dos)
+static void serve_fcb_set_record(dos_services *dos)
 {
     const fcb block = fetch_fcb(dos);
     set_random_record(dos, &block, current_record(dos, &block));
-    return DOS_OK;
 }
 
 /* These return AL and leave in `*count` the records done. */
@@ -447,7 +445,7 @@ static uint8_t transfer(dos_services *dos, const fcb *block, bool writes, uint32
     return result == 0 && is_trimmed ? TRANSFER_WRAPS : result;
 }
 
-static dos_error serve_fcb_transfer(dos_services *dos)
+static void serve_fcb_transfer(dos_services *dos)
 {
     const uint8_t function = high_byte(dos->r.ax);
     const bool is_sequential = function == 0x14 || function == 0x15;
@@ -462,23 +460,22 @@ static dos_error serve_fcb_transfer(dos_services *dos)
         set_random_record(dos, &block, first + count);
         dos->r.cx = (uint16_t)count;
     }
-    return DOS_OK;
 }
 
-const dos_function fcb_functions[] = {{0x0F, serve_fcb_open, .reports = false},
-                                      {0x10, serve_fcb_close, .reports = false},
-                                      {0x11, serve_fcb_find, .reports = false},
-                                      {0x12, serve_fcb_find, .reports = false},
-                                      {0x13, serve_fcb_delete, .reports = false},
-                                      {0x14, serve_fcb_transfer, .reports = false},
-                                      {0x15, serve_fcb_transfer, .reports = false},
-                                      {0x16, serve_fcb_open, .reports = false},
-                                      {0x17, serve_fcb_rename, .reports = false},
-                                      {0x21, serve_fcb_transfer, .reports = false},
-                                      {0x22, serve_fcb_transfer, .reports = false},
-                                      {0x23, serve_fcb_size, .reports = false},
-                                      {0x24, serve_fcb_set_record, .reports = false},
-                                      {0x27, serve_fcb_transfer, .reports = false},
-                                      {0x28, serve_fcb_transfer, .reports = false},
-                                      {0x29, serve_parse_name, .reports = false},
+const dos_function fcb_functions[] = {{0x0F, .serve = serve_fcb_open},
+                                      {0x10, .serve = serve_fcb_close},
+                                      {0x11, .serve = serve_fcb_find},
+                                      {0x12, .serve = serve_fcb_find},
+                                      {0x13, .serve = serve_fcb_delete},
+                                      {0x14, .perform = serve_fcb_transfer},
+                                      {0x15, .perform = serve_fcb_transfer},
+                                      {0x16, .serve = serve_fcb_open},
+                                      {0x17, .serve = serve_fcb_rename},
+                                      {0x21, .perform = serve_fcb_transfer},
+                                      {0x22, .perform = serve_fcb_transfer},
+                                      {0x23, .serve = serve_fcb_size},
+                                      {0x24, .perform = serve_fcb_set_record},
+                                      {0x27, .perform = serve_fcb_transfer},
+                                      {0x28, .perform = serve_fcb_transfer},
+                                      {0x29, .perform = serve_parse_name},
                                       {0}};

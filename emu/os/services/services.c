@@ -15,10 +15,9 @@
 
 /* ---- Settings and information ---- */
 
-static dos_error serve_set_transfer_area(dos_services *dos)
+static void serve_set_transfer_area(dos_services *dos)
 {
     dos->state->transfer_area = ds_dx(dos);
-    return DOS_OK;
 }
 
 static dos_error serve_get_transfer_area(dos_services *dos)
@@ -26,27 +25,24 @@ static dos_error serve_get_transfer_area(dos_services *dos)
     return dos_give_pointer(dos, dos->state->transfer_area);
 }
 
-static dos_error serve_set_verify(dos_services *dos)
+static void serve_set_verify(dos_services *dos)
 {
     dos->state->verifies = (dos->r.ax & 1U) != 0;
-    return DOS_OK;
 }
 
-static dos_error serve_get_verify(dos_services *dos)
+static void serve_get_verify(dos_services *dos)
 {
     set_al(dos, dos->state->verifies);
-    return DOS_OK;
 }
 
-static dos_error serve_version(dos_services *dos)
+static void serve_version(dos_services *dos)
 {
     dos->r.bx = low_byte(dos->r.ax) == 1 ? 0 : 0xFF00; /* the flags, or Microsoft's number */
     dos->r.ax = VERSION;
     dos->r.cx = 0;
-    return DOS_OK;
 }
 
-static dos_error serve_break_checking(dos_services *dos)
+static void serve_break_checking(dos_services *dos)
 {
     const uint8_t function = low_byte(dos->r.ax);
     const bool old = dos->state->checks_break;
@@ -62,7 +58,6 @@ static dos_error serve_break_checking(dos_services *dos)
         dos->r.bx = VERSION;
         dos->r.dx = 0;
     }
-    return DOS_OK;
 }
 
 /* A fixed answer keeps runs repeatable: 1 GiB, half of it free. */
@@ -79,13 +74,12 @@ static dos_error serve_free_space(dos_services *dos)
     return DOS_OK;
 }
 
-static dos_error serve_switch_character(dos_services *dos)
+static void serve_switch_character(dos_services *dos)
 {
     const uint8_t function = low_byte(dos->r.ax);
     if (function == 0 || function == 2)
         dos->r.dx = make_word(high_byte(dos->r.dx), function == 0 ? '/' : 0xFF);
     set_al(dos, function > 3 ? 0xFF : 0);
-    return DOS_OK;
 }
 
 static void fill_country(const dos_services *dos, uint8_t country[COUNTRY_SIZE])
@@ -177,19 +171,17 @@ static dos_error serve_code_page(dos_services *dos)
     return DOS_OK;
 }
 
-static dos_error serve_set_psp(dos_services *dos)
+static void serve_set_psp(dos_services *dos)
 {
     dos->state->psp = dos->r.bx;
-    return DOS_OK;
 }
 
-static dos_error serve_get_psp(dos_services *dos)
+static void serve_get_psp(dos_services *dos)
 {
     dos->r.bx = dos->state->psp;
-    return DOS_OK;
 }
 
-static dos_error serve_extended_error(dos_services *dos)
+static void serve_extended_error(dos_services *dos)
 {
     static const struct {
         uint8_t error, class, action, locus;
@@ -213,28 +205,27 @@ static dos_error serve_extended_error(dos_services *dos)
     dos->r.ax = dos->state->last_error;
     dos->r.bx = make_word(details[i].class, details[i].action);
     dos->r.cx = make_word(details[i].locus, low_byte(dos->r.cx));
-    return DOS_OK;
 }
 
 static const dos_function setting_functions[] = {
     {0x0D, serve_fixed_outcome, .value = DOS_OK /* no buffer needs writing */},
     {0x0E, serve_fixed_al, .value = DRIVE_LETTERS},
     {0x19, serve_fixed_al, .value = DRIVE_C},
-    {0x1A, serve_set_transfer_area, .reports = false},
-    {0x2E, serve_set_verify, .reports = false},
-    {0x2F, serve_get_transfer_area, .reports = false},
-    {0x30, serve_version, .reports = false},
-    {0x33, serve_break_checking, .reports = false},
-    {0x36, serve_free_space, .reports = false},
-    {0x37, serve_switch_character, .reports = false},
+    {0x1A, .perform = serve_set_transfer_area},
+    {0x2E, .perform = serve_set_verify},
+    {0x2F, .serve = serve_get_transfer_area},
+    {0x30, .perform = serve_version},
+    {0x33, .perform = serve_break_checking},
+    {0x36, .serve = serve_free_space},
+    {0x37, .perform = serve_switch_character},
     {0x38, serve_country, .reports = true},
-    {0x50, serve_set_psp, .reports = false},
-    {0x51, serve_get_psp, .reports = false},
-    {0x54, serve_get_verify, .reports = false},
-    {0x59, serve_extended_error, .reports = false},
+    {0x50, .perform = serve_set_psp},
+    {0x51, .perform = serve_get_psp},
+    {0x54, .perform = serve_get_verify},
+    {0x59, .perform = serve_extended_error},
     {0x5E, serve_fixed_outcome, .reports = true, .value = DOS_BAD_FUNCTION /* no network */},
     {0x5F, serve_fixed_outcome, .reports = true, .value = DOS_BAD_FUNCTION /* no network */},
-    {0x62, serve_get_psp, .reports = false},
+    {0x62, .perform = serve_get_psp},
     {0x63, serve_lead_bytes, .reports = true},
     {0x65, serve_extended_country, .reports = true},
     {0x66, serve_code_page, .reports = true},

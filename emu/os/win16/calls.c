@@ -27,19 +27,14 @@
 /* What a spoiled register holds: as a selector it faults, and as a number it stands out. */
 #define SPOILED 0xBAD0U
 
-static const service_group *const groups[] = {&global_services,
-                                              &local_services,
-                                              &selector_services,
-                                              &pointer_services,
-                                              &task_services,
-                                              &library_services,
-                                              &file_services,
-                                              &string_services,
-                                              &message_services,
-                                              &user_services,
-                                              &keyboard_services,
-                                              &x87_services,
-                                              NULL};
+static const struct {
+    const char *module;
+    const service *services;
+} groups[] = {
+    {"KERNEL", global_services},  {"KERNEL", local_services},      {"KERNEL", selector_services},
+    {"KERNEL", pointer_services}, {"KERNEL", task_services},       {"KERNEL", library_services},
+    {"KERNEL", file_services},    {"KERNEL", string_services},     {"KERNEL", message_services},
+    {"USER", user_services},      {"KEYBOARD", keyboard_services}, {"WIN87EM", x87_services}};
 
 /* push bp; push ax; mov bp, sp; the instruction on [bp]; pop ax; pop bp; retf */
 #define X87_ON_AX(opcode, operand) 0x55, 0x50, 0x89, 0xE5, (opcode), (operand), 0, 0x58, 0x5D, 0xCB
@@ -103,9 +98,11 @@ static void write_stub(kernel *k, size_t index, unsigned popped)
 
 emu16_status calls_start(kernel *k)
 {
-    for (const service_group *const *group = groups; *group != NULL; group++) {
-        for (size_t i = 0; i < (*group)->count; i++) {
-            if (!ARRAY_PUSH(&k->services, (*group)->services[i]))
+    for (size_t i = 0; i < COUNT_OF(groups); i++) {
+        for (const service *row = groups[i].services; row->name != NULL; row++) {
+            service copy = *row;
+            copy.module = groups[i].module;
+            if (!ARRAY_PUSH(&k->services, copy))
                 return error_no_memory(machine_error(k->m));
         }
     }
@@ -129,21 +126,13 @@ emu16_status calls_start(kernel *k)
 
 /* ---- Finding stubs ---- */
 
-static const char *module_of_service(size_t index)
-{
-    const service_group *const *group = groups;
-    for (; index >= (*group)->count; group++)
-        index -= (*group)->count;
-    return (*group)->module;
-}
-
 emu16_far calls_find(const kernel *k, const char *module, const char *name, uint16_t ordinal)
 {
     for (size_t i = 0; i < k->services.count; i++) {
         const service *candidate = &k->services.items[i];
         if (!(candidate->traits & IS_HIDDEN) &&
             (name ? strcasecmp(name, candidate->name) == 0 : ordinal == candidate->ordinal) &&
-            (module == NULL || strcasecmp(module, module_of_service(i)) == 0))
+            (module == NULL || strcasecmp(module, candidate->module) == 0))
             return stub_address(i);
     }
     return 0;
@@ -225,7 +214,7 @@ bool calls_identify(const kernel *k, emu16_far address, foreign_import *import, 
         return true;
     }
     import->ordinal = k->services.items[index].ordinal;
-    (void)snprintf(import->module, sizeof import->module, "%s", module_of_service(index));
+    (void)snprintf(import->module, sizeof import->module, "%s", k->services.items[index].module);
     (void)snprintf(import->name, sizeof import->name, "%s", k->services.items[index].name);
     return true;
 }

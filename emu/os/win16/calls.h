@@ -56,7 +56,8 @@ typedef struct service {
     const char *signature;
     uint32_t (*serve)(kernel_call *call);
     uint16_t traits;
-    /* These tell apart the services that share a `serve`. */
+    const char *module; /* filled in by calls_start */
+                        /* These tell apart the services that share a `serve`. */
     uint32_t value;
     uint32_t (*on_global)(kernel_call *call, uint16_t selector);
     uint32_t (*on_heap)(struct local_job *job);
@@ -66,20 +67,10 @@ typedef struct service {
 /* Serves a function that always returns its row's `value`. */
 uint32_t serve_constant(kernel_call *call);
 
-typedef struct service_group {
-    const char *module;
-    const service *services;
-    size_t count;
-} service_group;
-
-#define SERVICE_GROUP(module, services)                                                            \
-    {                                                                                              \
-        (module), (services), COUNT_OF(services)                                                   \
-    }
-
-extern const service_group global_services, local_services, selector_services, pointer_services,
-    task_services, library_services, file_services, string_services, message_services,
-    user_services, keyboard_services, x87_services;
+/* A row of zeros ends each table. */
+extern const service global_services[], local_services[], selector_services[], pointer_services[],
+    task_services[], library_services[], file_services[], string_services[], message_services[],
+    user_services[], keyboard_services[], x87_services[];
 
 /* An import that emu16 does not have. One of `name` and `ordinal` may be unknown. */
 typedef struct foreign_import {

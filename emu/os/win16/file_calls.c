@@ -1,5 +1,4 @@
 /* KERNEL's file functions, which are thin covers for INT 21h. */
-#include <stdio.h>
 #include <string.h>
 
 #include "base/bytes.h"
@@ -143,14 +142,13 @@ static uint32_t open_file(kernel_call *call)
     return result;
 }
 
-static const service services[] = {{74, "OpenFile", "ppw:w", open_file, .traits = ONES_FAIL},
-                                   {81, "_lclose", "w:w", close_file, .traits = ONES_FAIL},
-                                   {82, "_lread", "wpw:w", transfer, ONES_FAIL, .value = 0x3F00},
-                                   {83, "_lcreat", "pw:w", create, .traits = ONES_FAIL},
-                                   {84, "_llseek", "wdw:d", seek, .traits = ONES_FAIL},
-                                   {85, "_lopen", "pw:w", open_existing, .traits = ONES_FAIL},
-                                   {86, "_lwrite", "wpw:w", transfer, ONES_FAIL, .value = 0x4000},
-                                   {349, "_hread", "wpd:d", transfer, ONES_FAIL, .value = 0x3F00},
-                                   {350, "_hwrite", "wpd:d", transfer, ONES_FAIL, .value = 0x4000}};
-
-const service_group file_services = SERVICE_GROUP("KERNEL", services);
+const service file_services[] = {{74, "OpenFile", "ppw:w", open_file, .traits = ONES_FAIL},
+                                 {81, "_lclose", "w:w", close_file, .traits = ONES_FAIL},
+                                 {82, "_lread", "wpw:w", transfer, ONES_FAIL, .value = 0x3F00},
+                                 {83, "_lcreat", "pw:w", create, .traits = ONES_FAIL},
+                                 {84, "_llseek", "wdw:d", seek, .traits = ONES_FAIL},
+                                 {85, "_lopen", "pw:w", open_existing, .traits = ONES_FAIL},
+                                 {86, "_lwrite", "wpw:w", transfer, ONES_FAIL, .value = 0x4000},
+                                 {349, "_hread", "wpd:d", transfer, ONES_FAIL, .value = 0x3F00},
+                                 {350, "_hwrite", "wpd:d", transfer, ONES_FAIL, .value = 0x4000},
+                                 {0}};

@@ -2,7 +2,6 @@
 #include "os/win16/pointers.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/bytes.h"

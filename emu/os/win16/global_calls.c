@@ -329,7 +329,7 @@ static uint32_t global_dos_alloc(kernel_call *call)
 
 #define HEAP_CALL (CLEARS_ES | SPOILS)
 
-static const service services[] = {
+const service global_services[] = {
     {15, "GlobalAlloc", "wd:w", global_alloc,
      .traits = HEAP_CALL | ECHOES | ZERO_FAILS | ALLOCATES},
     {16, "GlobalReAlloc", "wdw:w", on_block, HEAP_CALL | ECHOES | ZERO_FAILS | ALLOCATES,
@@ -356,6 +356,5 @@ static const service services[] = {
     {191, "GlobalPageLock", "w:w", on_block, ZERO_FAILS, .on_global = global_page_lock},
     {192, "GlobalPageUnlock", "w:w", on_block, .on_global = global_page_unlock},
     {197, "GlobalFix", "w:w", on_block, .on_global = global_fix},
-    {198, "GlobalUnfix", "w:w", on_block, .on_global = global_unfix}};
-
-const service_group global_services = SERVICE_GROUP("KERNEL", services);
+    {198, "GlobalUnfix", "w:w", on_block, .on_global = global_unfix},
+    {0}};

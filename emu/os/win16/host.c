@@ -1,5 +1,4 @@
 /* What emu16/win16.h offers to tests. */
-#include <string.h>
 
 #include "base/error.h"
 #include "os/win16/calls.h"

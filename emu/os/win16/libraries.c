@@ -385,7 +385,7 @@ static uint32_t free_proc_instance(kernel_call *call)
     return 0;
 }
 
-static const service services[] = {
+const service library_services[] = {
     {0, "StartLibrary", "w:-", start_library, .traits = IS_HIDDEN},
     {46, "FreeModule", "w:w", free_library, .traits = 0},
     {47, "GetModuleHandle", "p:w", get_module_handle, .traits = ZERO_FAILS},
@@ -395,6 +395,5 @@ static const service services[] = {
     {51, "MakeProcInstance", "pw:p", make_proc_instance, .traits = ZERO_FAILS},
     {52, "FreeProcInstance", "p:-", free_proc_instance, .traits = 0},
     {95, "LoadLibrary", "p:w", load_library, .traits = SMALL_FAILS},
-    {96, "FreeLibrary", "w:-", free_library, .traits = 0}};
-
-const service_group library_services = SERVICE_GROUP("KERNEL", services);
+    {96, "FreeLibrary", "w:-", free_library, .traits = 0},
+    {0}};

@@ -308,7 +308,7 @@ static uint32_t serve_heap_spaces(kernel_call *call)
     return module && module->data_segment ? on_segment(call, module->data_segment, heap_spaces) : 0;
 }
 
-static const service services[] = {
+const service local_services[] = {
     {4, "LocalInit", "www:w", serve_init, .traits = SPOILS | ECHOES | ZERO_FAILS},
     {5, "LocalAlloc", "ww:w", on_heap, SPOILS | ECHOES | ZERO_FAILS | ALLOCATES | IS_LOCAL,
      .on_heap = allocate},
@@ -327,6 +327,5 @@ static const service services[] = {
     {138, "GetHeapSpaces", "w:d", serve_heap_spaces, .traits = ZERO_FAILS},
     {161, "LocalCountFree", ":w", on_heap, .on_heap = count_free},
     {162, "LocalHeapSize", ":w", on_heap, .on_heap = heap_size},
-    {310, "LocalHandleDelta", "w:w", on_heap, .on_heap = exchange_handle_delta}};
-
-const service_group local_services = SERVICE_GROUP("KERNEL", services);
+    {310, "LocalHandleDelta", "w:w", on_heap, .on_heap = exchange_handle_delta},
+    {0}};

@@ -110,16 +110,15 @@ static uint32_t huge_copy(kernel_call *call)
     return 0;
 }
 
-static const service pointer_table[] = {
+const service pointer_services[] = {
     {334, "IsBadReadPtr", "pw:w", is_bad_far, .value = FOR_READING},
     {335, "IsBadWritePtr", "pw:w", is_bad_far, .value = FOR_WRITING},
     {336, "IsBadCodePtr", "p:w", is_bad_code, .traits = 0},
     {337, "IsBadStringPtr", "pw:w", is_bad_string, .traits = 0},
     {346, "IsBadHugeReadPtr", "pd:w", is_bad_huge, .value = FOR_READING},
     {347, "IsBadHugeWritePtr", "pd:w", is_bad_huge, .value = FOR_WRITING},
-    {348, "hmemcpy", "ppd:-", huge_copy, .traits = 0}};
-
-const service_group pointer_services = SERVICE_GROUP("KERNEL", pointer_table);
+    {348, "hmemcpy", "ppd:-", huge_copy, .traits = 0},
+    {0}};
 
 static uint32_t string_length(kernel_call *call)
 {
@@ -155,11 +154,9 @@ static uint32_t string_copy_bounded(kernel_call *call)
     return capacity > 0 ? copy_string(call, call->arguments[0], capacity - 1U) : call->arguments[0];
 }
 
-static const service string_table[] = {
-    {88, "lstrcpy", "pp:p", string_copy, .traits = 0},
-    {89, "lstrcat", "pp:p", string_append, .traits = 0},
-    {90, "lstrlen", "p:w", string_length, .traits = 0},
-    {207, "IsDBCSLeadByte", "w:w", serve_constant, .value = false},
-    {353, "lstrcpyn", "ppw:p", string_copy_bounded, .traits = 0}};
-
-const service_group string_services = SERVICE_GROUP("KERNEL", string_table);
+const service string_services[] = {{88, "lstrcpy", "pp:p", string_copy, .traits = 0},
+                                   {89, "lstrcat", "pp:p", string_append, .traits = 0},
+                                   {90, "lstrlen", "p:w", string_length, .traits = 0},
+                                   {207, "IsDBCSLeadByte", "w:w", serve_constant, .value = false},
+                                   {353, "lstrcpyn", "ppw:p", string_copy_bounded, .traits = 0},
+                                   {0}};

@@ -172,7 +172,7 @@ static uint32_t selector_access_rights(kernel_call *call)
     return 0;
 }
 
-static const service services[] = {
+const service selector_services[] = {
     {170, "AllocCStoDSAlias", "w:w", make_alias, ZERO_FAILS, .value = CPU_SEGMENT_DATA},
     {171, "AllocDStoCSAlias", "w:w", make_alias, ZERO_FAILS, .value = CPU_SEGMENT_CODE},
     {172, "AllocAlias", "w:w", make_alias, ZERO_FAILS, .value = CPU_SEGMENT_DATA},
@@ -185,6 +185,5 @@ static const service services[] = {
     {188, "GetSelectorLimit", "w:d", get_selector_limit, .traits = 0},
     {189, "SetSelectorLimit", "wd:w", set_selector_limit, .traits = 0},
     {196, "SelectorAccessRights", "www:w", selector_access_rights, .traits = 0},
-    {206, "AllocSelectorArray", "w:w", alloc_selector_array, .traits = ZERO_FAILS}};
-
-const service_group selector_services = SERVICE_GROUP("KERNEL", services);
+    {206, "AllocSelectorArray", "w:w", alloc_selector_array, .traits = ZERO_FAILS},
+    {0}};

@@ -314,7 +314,7 @@ static uint32_t throw_state(kernel_call *call)
     return word_argument(call, 1);
 }
 
-static const service services[] = {
+const service task_services[] = {
     {0, "EndTask", "w:-", end_task, .traits = IS_HIDDEN},
     {3, "GetVersion", ":d", serve_constant, .value = WINDOWS_3_10_ON_DOS_5},
     {29, "Yield", ":-", yield, .traits = 0},
@@ -330,6 +330,5 @@ static const service services[] = {
     {132, "GetWinFlags", ":d", get_win_flags, .traits = 0},
     {152, "GetNumTasks", ":w", serve_constant, .value = 1},
     {199, "SetHandleCount", "w:w", set_handle_count, .traits = 0},
-    {320, "IsTask", "w:w", is_task, .traits = 0}};
-
-const service_group task_services = SERVICE_GROUP("KERNEL", services);
+    {320, "IsTask", "w:w", is_task, .traits = 0},
+    {0}};

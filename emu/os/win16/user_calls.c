@@ -71,12 +71,11 @@ static uint32_t fatal_app_exit(kernel_call *call)
     return abandon_task(call);
 }
 
-static const service message_table[] = {
+const service message_services[] = {
     {1, "FatalExit", "w:-", fatal_exit, .traits = 0},
     {115, "OutputDebugString", "p:-", output_debug_string, .traits = 0},
-    {137, "FatalAppExit", "wp:-", fatal_app_exit, .traits = 0}};
-
-const service_group message_services = SERVICE_GROUP("KERNEL", message_table);
+    {137, "FatalAppExit", "wp:-", fatal_app_exit, .traits = 0},
+    {0}};
 
 /* As if the user pressed Enter at once. */
 static uint32_t message_box(kernel_call *call)
@@ -124,20 +123,16 @@ static uint32_t format_from_array(kernel_call *call)
     return format_string(call, call->arguments[0], call->arguments[1], call->arguments[2]);
 }
 
-static const service user_table[] = {
-    {1, "MessageBox", "wppw:w", message_box, .traits = ZERO_FAILS},
-    {5, "InitApp", "w:w", init_app, .traits = ZERO_FAILS},
-    {13, "GetTickCount", ":d", get_tick_count, .traits = 0},
-    {15, "GetCurrentTime", ":d", get_tick_count, .traits = 0},
-    {420, "_wsprintf", "pp:w", format_from_stack, .traits = IS_CDECL},
-    {421, "wvsprintf", "ppp:w", format_from_array, .traits = 0}};
+const service user_services[] = {{1, "MessageBox", "wppw:w", message_box, .traits = ZERO_FAILS},
+                                 {5, "InitApp", "w:w", init_app, .traits = ZERO_FAILS},
+                                 {13, "GetTickCount", ":d", get_tick_count, .traits = 0},
+                                 {15, "GetCurrentTime", ":d", get_tick_count, .traits = 0},
+                                 {420, "_wsprintf", "pp:w", format_from_stack, .traits = IS_CDECL},
+                                 {421, "wvsprintf", "ppp:w", format_from_array, .traits = 0},
+                                 {0}};
 
-const service_group user_services = SERVICE_GROUP("USER", user_table);
-
-static const service keyboard_table[] = {
-    {132, "GetKBCodePage", ":w", serve_constant, .value = CODE_PAGE_US}};
-
-const service_group keyboard_services = SERVICE_GROUP("KEYBOARD", keyboard_table);
+const service keyboard_services[] = {
+    {132, "GetKBCodePage", ":w", serve_constant, .value = CODE_PAGE_US}, {0}};
 
 enum x87_function {
     X87_START,
@@ -188,6 +183,4 @@ static uint32_t x87_math(kernel_call *call)
     return 0;
 }
 
-static const service x87_table[] = {{1, "__FPMATH", ":-", x87_math, .traits = 0}};
-
-const service_group x87_services = SERVICE_GROUP("WIN87EM", x87_table);
+const service x87_services[] = {{1, "__FPMATH", ":-", x87_math, .traits = 0}, {0}};
