@@ -99,7 +99,7 @@ bool cpu_is_repeating(const cpu *c)
     return c->repeat_moment == c->tally.sum.instructions;
 }
 
-/* After reads, because a hook before them breaks RETF. */
+/* Reads are hooked after they happen, because a hook before them breaks RETF. */
 static bool hook_range(cpu *c, emu16_address first, emu16_address end)
 {
     static const int types[] = {UC_HOOK_MEM_READ_AFTER, UC_HOOK_MEM_WRITE};

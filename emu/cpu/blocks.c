@@ -20,7 +20,7 @@ static bool has_breakpoint(const cpu *c, emu16_address address)
     return at < c->breakpoints.count && c->breakpoints.items[at] == address;
 }
 
-/* Only the blocks that cover the address need another look, but those are found by a sweep. */
+/* Marks the blocks that cover the address as stale. It has to scan the whole cache. */
 static void forget_blocks_at(cpu *c, emu16_address address)
 {
     for (size_t i = 1; i <= c->cache->last_used; i++) {
@@ -99,7 +99,7 @@ void blocks_describe(cpu *c, uint32_t linear, uint16_t size, block *b)
     }
     if (b->flow == FLOW_BRANCH)
         b->falls_to = linear + b->size;
-    /* A lone instruction that is no jump may be a repeat or a restart: see counting.c. */
+    /* A single instruction that does not jump may be a REP's repeat or a restarted store. */
     const bool is_lone = b->cost.instructions == 1 && b->flow == FLOW_NEXT;
     if (!is_lone && !b->starts_with_breakpoint && !b->starts_with_trap && b->clear_run == 0 &&
         linear != c->return_linear && !block_is_cut_at_x87(b))
@@ -175,7 +175,7 @@ void cpu_watch_return(cpu *c, emu16_far code)
 
 void blocks_clear(cpu *c)
 {
-    /* The newest first, so that the way to each one's slot is still there. */
+    /* The newest goes first, so that the probe sequence to each slot is still intact. */
     for (block_cache *cache = c->cache; cache->last_used > 0; cache->last_used--)
         *slot_for(cache, cache->blocks[cache->last_used].linear) = 0;
     c->blocks_are_stale = false;

@@ -4,7 +4,7 @@
  */
 #include "cpu/internal.h"
 
-/* Offering the rest of a REP to the host costs as much as a few repeats, so not all do it. */
+/* Trying to finish a REP on the host costs a few repeats, so only every eighth one tries. */
 #define REPEATS_PER_OFFER 8U
 
 emu16_counts cpu_counts(const cpu *c)
@@ -51,7 +51,7 @@ void counting_set_horizon(cpu *c)
                           memory_order_relaxed);
     atomic_store_explicit(&c->flow_horizon, needs_every_block || !has_flow ? 0 : soonest,
                           memory_order_relaxed);
-    /* Afterwards, or a request that came in between would be overwritten. */
+    /* This comes last, or a stop request that arrived meanwhile would be overwritten. */
     if (atomic_load(&c->stop_requested))
         counting_close_horizon(c);
 }
@@ -185,7 +185,7 @@ static void count_repeat(cpu *c, uint16_t size)
     c->tally.sum.cycles_286 += count * each.cycles_286;
 }
 
-/* How many instructions of `b` may run before something needs a look. */
+/* How many instructions of `b` may run before a deadline, a breakpoint or a trap. */
 static uint64_t allowance(const cpu *c, const block *b)
 {
     const uint64_t left = c->open_page_count != 0 ? 1 : c->deadline - c->tally.sum.instructions;
@@ -270,7 +270,7 @@ static bool is_plain(const cpu *c, const block *b, uint32_t linear, uint32_t siz
                atomic_load_explicit(horizon, memory_order_relaxed);
 }
 
-/* The arguments are in the places of the hook's own, which keeps that one short. */
+/* The parameters are in the hook's own order, so that the hook need not move registers. */
 static __attribute__((noinline)) void on_special_block(const block *b, uint32_t linear,
                                                        uint32_t size, cpu *c)
 {

@@ -17,7 +17,7 @@ static bool has_memory(const cpu *c, const cpu_descriptor *d)
     return d->type != CPU_SEGMENT_UNUSED && !d->is_absent && d->base < c->guest_size;
 }
 
-/* A 16-bit offset cannot pass such a limit, and a 32-bit one needs all the pages in a row. */
+/* A huge block needs no window: a 16-bit offset cannot pass its limit. It is mapped directly. */
 static bool is_direct(const cpu *c, const cpu_descriptor *d)
 {
     return has_memory(c, d) && d->type == CPU_SEGMENT_DATA && d->limit > UINT16_MAX;
@@ -29,7 +29,7 @@ static uint32_t linear_base(const cpu *c, uint32_t index, const cpu_descriptor *
                            : window_of(index) + (d->base & PAGE_OFFSET_MASK);
 }
 
-/* Data stops short of a page that it only partly fills: faults.c checks each access to that one. */
+/* A partly filled last page of data stays unmapped, and faults.c checks each access to it. */
 static uint32_t mapped_pages(const cpu *c, const cpu_descriptor *d)
 {
     if (!has_memory(c, d))

@@ -33,7 +33,7 @@ static uint32_t tables_size_of(const cpu *c)
     return c->mode == CPU_PROTECTED ? TABLES_SIZE : CHUNK_SIZE;
 }
 
-/* What no snapshot holds, in one mapping. */
+/* The state that no snapshot holds. It shares one mapping. */
 typedef struct bookkeeping {
     block_cache cache;
     uint8_t page_flags[MEMORY_PAGES];
@@ -200,7 +200,7 @@ void cpu_destroy(cpu *c)
     if (c->x87.leaving_context != NULL)
         uc_context_free(c->x87.leaving_context);
     if (c->uc != NULL) {
-        /* Unicorn leaks its notes on pages of code that the guest has written to. */
+        /* Otherwise Unicorn leaks its bitmaps of the code pages that the guest has written to. */
         memory_forget_all_code(c);
         uc_close(c->uc);
     }

@@ -1,4 +1,4 @@
-/* Turning Unicorn's exceptions into what a 286 would report, and absorbing those that are ours. */
+/* Turns Unicorn's exceptions into a 286's faults, and hides those that emu16 itself causes. */
 #include "cpu/internal.h"
 
 #define PAGE_ERROR_WRITE 0x02U

@@ -85,7 +85,7 @@ typedef struct block {
     bool may_wrap; /* it ends with a RETF that is left to Unicorn */
 } block;
 
-/* Added to `plain_size`, which keeps the block from the shortest way through the hook. */
+/* This bit in `plain_size` keeps a block whose RETF may wrap off the hook's fast path. */
 #define PLAIN_BUT_MAY_WRAP 0x10000U
 
 /* Unicorn reads only the first byte of an x87 instruction that has not been swapped: see x87.h. */
@@ -127,7 +127,7 @@ typedef struct hazard_page {
     uint16_t changed_first, changed_end; /* what the host has written; the end is 0 for nothing */
     uint16_t fences;                     /* a bit for each stretch that has one */
     uint16_t lock_sites;
-    int16_t new_pairs; /* since the latest survey, less the room that it left */
+    int16_t new_pairs; /* those added since the last survey, less its margin */
 } hazard_page;
 
 typedef struct hazard_watch {
@@ -175,8 +175,8 @@ struct cpu {
     block_cache *cache;
     const block *last; /* the block that is running or has just run */
     tally tally;
-    _Atomic uint64_t flow_horizon; /* the same for counting and the flow hook */
-    _Atomic uint64_t horizon;      /* counting alone is enough up to this many instructions */
+    _Atomic uint64_t flow_horizon; /* the same limit, while there is a flow hook */
+    _Atomic uint64_t horizon;      /* up to this count, a block needs only counting */
     uint32_t return_linear;
 
     uc_engine *uc;
@@ -317,7 +317,7 @@ bool paging_start(cpu *c);
 void paging_map(cpu *c, uint32_t linear, uint32_t page, page_access access);
 /* NO_ADDRESS if nothing is there. */
 emu16_address paging_address_of(const cpu *c, uint32_t linear);
-/* Marks a page as holding code or not, and returns whether that is news. */
+/* Marks a page as holding code or not, and returns whether that changed it. */
 bool paging_set_code(cpu *c, uint32_t page, bool has_code);
 /* Visits every linear page from which Unicorn can fetch. */
 void paging_each_runnable_page(cpu *c, void (*visit)(cpu *c, uint32_t linear, uint32_t page));
@@ -375,8 +375,7 @@ void counting_rewind(cpu *c, uint32_t linear);
 /* The same, but what did run stays the last block. */
 void counting_cut_short(cpu *c, uint32_t linear);
 void counting_forget_last(cpu *c);
-/* Runs the HLT at `linear` up to the alarm, which is then the event. False if it would never end.
- */
+/* Runs the HLT at `linear` until the alarm, which is the event. False if none would come. */
 bool counting_wait(cpu *c, uint32_t linear, unsigned size);
 
 /* shortcuts.c */

@@ -71,7 +71,7 @@ static bool follows_cdq(cpu *c, const uint8_t *block_code, uint32_t offset)
            block_code[at + 1] == OPCODE_CONVERT;
 }
 
-/* True if the instruction had none. Hooks are tried in turn, so the last one covers all code. */
+/* Hooks the instruction, and is true if it had no hook. At the limit, one hook covers all code. */
 static bool post(cpu *c, uint32_t linear)
 {
     for (unsigned i = 0; i < c->sentry_count; i++) {

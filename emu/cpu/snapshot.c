@@ -207,7 +207,7 @@ void cpu_restore(cpu *c, const cpu_snapshot *snapshot)
         else
             memcpy(space_at(c, page << PAGE_SHIFT), wanted, CPU_PAGE_SIZE);
     }
-    /* Afterwards, because a descriptor can straddle two pages. */
+    /* This needs every page restored first, because a descriptor can straddle two pages. */
     for (uint32_t i = 0; i < c->dirty_count; i++)
         descriptors_page_restored(c, c->dirty_pages[i]);
     rebase(c, snapshot->image);

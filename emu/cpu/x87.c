@@ -15,7 +15,7 @@
 #define OPCODE_FWAIT 0x9B
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 
-/* An instruction with what the registers make of it. */
+/* A decoded instruction, with its place and the address of its operand. */
 typedef struct x87_job {
     const x87_instruction *decoded;
     uint32_t ip, offset;
@@ -55,7 +55,7 @@ static ALWAYS_INLINE emu16_fault_kind locate_operand(cpu *c, x87_job *job)
         job->offset =
             (uint16_t)(read_word(c, in->base) + read_word(c, in->index) + in->displacement);
 
-    /* This leaves no room for the sums below to wrap. */
+    /* With this bound, the sums below cannot overflow. */
     if (job->offset >= CPU_GUEST_MEMORY_SIZE)
         return EMU16_FAULT_LIMIT;
     const uint32_t end = job->offset + in->operand_size;
@@ -76,7 +76,7 @@ static emu16_address address_of_byte(const cpu *c, const x87_job *job, unsigned 
     return c->mode == CPU_PROTECTED ? job->address + at : (job->address + at) & LOW_MEMORY_MASK;
 }
 
-/* Data often shares a page with code on DOS, so the page alone would say yes too often. */
+/* Data often shares a page with code on DOS, so there the translated bytes are checked. */
 static ALWAYS_INLINE bool overwrites_code(const cpu *c, const x87_job *job)
 {
     const unsigned size = job->decoded->operand_size;
@@ -102,7 +102,7 @@ static void forget_overwritten_code(cpu *c, const x87_job *job)
     }
 }
 
-/* hazards.c takes only aligned stores. */
+/* The store is split, because hazards.c examines only aligned stores. */
 static __attribute__((noinline)) bool is_store_safe(cpu *c, const x87_job *job)
 {
     const unsigned piece = job->address & 1 ? 1 : 2;
@@ -128,7 +128,7 @@ static ALWAYS_INLINE void note_store(cpu *c, const x87_job *job)
         run_halt(c, HALT_NONE);
 }
 
-/* The hook hears of a long operand in pieces, since a value has 8 bytes. */
+/* A long operand is reported in pieces, since an access's value has only 8 bytes. */
 static void report_access(cpu *c, const x87_job *job, const uint8_t *bytes)
 {
     const unsigned size = job->decoded->operand_size;

@@ -84,7 +84,7 @@ typedef struct x87_swap {
     uint8_t original[CPU_PAGE_SIZE]; /* no block is longer */
 } x87_swap;
 
-/* An instruction that the hook has met. No code changes without a new translation. */
+/* A cached instruction. It is valid until the next translation, since code changes cause one. */
 typedef struct x87_known {
     uint64_t translations; /* how many there had been */
     emu16_address address;

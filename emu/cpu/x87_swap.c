@@ -20,7 +20,7 @@ bool x87_swap_suits(const cpu *c, const block *b)
 {
     const x87_swap *swap = &c->x87.swap;
     x87_instruction last;
-    /* Crossing a fence drops the translation, so that swapping there would never end. */
+    /* Crossing a hazard's fence drops the translation, so a swap there would repeat forever. */
     const uint32_t page = paging_address_of(c, b->linear) >> PAGE_SHIFT;
     return c->hazards.pages[page].fences == 0 &&
            (b->linear != swap->tried_linear || b->translated_size != swap->tried_size) &&

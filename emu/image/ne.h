@@ -24,7 +24,7 @@ typedef struct ne_span {
     size_t size;
 } ne_span;
 
-/* The tables that outlive loading. Their readers trust nothing, so a guest may hold them. */
+/* The tables that outlive loading. Their readers check every byte, so the guest may change them. */
 typedef struct ne_exports {
     ne_span entries;
     ne_span names[2]; /* resident, then non-resident */

@@ -211,7 +211,7 @@ void arena_reset_peaks(emu16 *m)
 
 /* ---- Allocating ---- */
 
-/* Takes in the free blocks that follow. Their headers stay as they are. False on damage. */
+/* Merges the free blocks that follow, leaving their old headers. False if the chain is damaged. */
 static bool absorb(emu16 *m, mcb *block)
 {
     while (block->signature == MORE) {
@@ -267,7 +267,7 @@ static dos_error choose(emu16 *m, mcb block, unsigned fit, uint16_t size, mcb *c
     }
 }
 
-/* The lowest MCB from `at` up for a block that touches none of the newest `spared` paragraphs. */
+/* The lowest MCB from `at` up whose block avoids the `spared` paragraphs freed most recently. */
 static uint32_t past_recent_frees(const system_state *state, uint32_t at, uint16_t size,
                                   uint32_t spared)
 {
@@ -285,7 +285,7 @@ static uint32_t past_recent_frees(const system_state *state, uint32_t at, uint16
     return at;
 }
 
-/* Swaps `chosen` for a free block, cut to begin clear of recent frees, if there is room for one. */
+/* Replaces `chosen` with a free block that avoids recently freed memory. False if none fits. */
 static bool avoid_recent_frees(emu16 *m, uint16_t size, uint32_t spared, mcb *chosen)
 {
     for (mcb block = first_mcb(m); is_sound(&block); block = next_mcb(m, &block)) {

@@ -25,7 +25,7 @@ extern const dos_function arena_functions[];
 
 extern const address_space dos_space;
 
-/* The first sends block events for all that has changed in the chain, now and from now on. */
+/* Starts to send block events, beginning with all that has changed in the chain so far. */
 void dos_blocks_announce(emu16 *m);
 system_room dos_blocks_room(emu16 *m);
 

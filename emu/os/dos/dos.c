@@ -51,7 +51,7 @@ static const dos_function vector_functions[] = {{0x25, .perform = serve_set_vect
 
 /* ---- Booting ---- */
 
-/* A length, and then each code in turn as its capital. */
+/* The table is a length word, followed by the capital of each character from `first` on. */
 static emu16_far write_case_table(emu16 *m, uint16_t offset, unsigned first)
 {
     uint8_t table[2 + 256];
@@ -79,7 +79,7 @@ static void write_national_tables(dos_services *dos)
     dos->tables[TABLE_LEAD_BYTES] = emu16_make_far(DOS_DATA, DATA_LEAD_BYTES);
 }
 
-/* The lists that DOS keeps elsewhere here are marked as ended, for programs that walk them. */
+/* emu16 keeps DOS's internal lists on the host, so a program that walks them finds them empty. */
 static void write_lists(emu16 *m)
 {
     static const uint16_t ended[] = {0x00, 0x04, 0x16, 0x1A, 0x22};

@@ -261,7 +261,7 @@ static uint32_t read_environment(dos_services *dos)
     return end == NULL ? 0 : (uint32_t)(end - dos->buffer) + 2;
 }
 
-/* DOS copies fixed lengths whatever is there, so these reads are not the guest's doing. */
+/* DOS copies fixed lengths, past the guest's buffers, so observers are not told of these reads. */
 static void read_command(dos_services *dos, uint8_t command[DOS_PSP_SIZE])
 {
     memset(command, 0, DOS_PSP_SIZE);

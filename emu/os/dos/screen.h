@@ -22,7 +22,7 @@ void screen_set_up(emu16 *m);
 /* Sends the console what has been drawn since the last time, and follows the cursor. */
 void screen_flush(dos_services *dos);
 
-/* Shows retrace and display in turn, so that a wait for either ends. */
+/* The status alternates between retrace and display, so that a wait for either ends. */
 uint8_t screen_read_status(emu16 *m);
 
 dos_error serve_video(dos_services *dos);

@@ -30,7 +30,7 @@ bool drive_lend(drive *disk, const char *name, const void *bytes, size_t size);
 host_reply drive_perform(drive *disk, const host_request *request);
 void drive_close_slot(drive *disk, unsigned slot);
 
-/* What a trial may do: none of these changes anything. */
+/* These change nothing on the host, so a trial may use them. */
 dos_error drive_look_up(const drive *disk, const char *path, host_entry *entry);
 dos_error drive_describe(const drive *disk, int descriptor, host_entry *entry);
 int drive_open_to_read(const drive *disk, const char *path);       /* -1 on failure */

@@ -1,5 +1,5 @@
 /*
- * The one door from DOS to the host. Every effect is a request with a reply, so that the journal
+ * DOS reaches the host only here. Every effect is a request with a reply, so that the journal
  * can record it and a trial can answer in its place. DOS's rules (what must exist, what may be
  * written) are applied by the callers.
  */
@@ -105,15 +105,14 @@ dos_host *host_create(emu16 *m, const emu16_options *options);
 /* A failure sets the last error. A refusal that the guest should see is in the reply instead. */
 emu16_status host_perform(dos_host *host, const host_request *request, host_reply *reply);
 
-/* Due before and after the requests of one DOS call, which may share what they look up. */
+/* Call this before and after each DOS call. The requests of one call share cached look-ups. */
 void host_between_calls(dos_host *host);
 
 /* After a restore. `serial_in` gives the file that each slot now holds, or 0. */
 void host_restored(dos_host *host, uint64_t (*serial_in)(void *context, unsigned slot),
                    void *context);
 
-/* Gives the program's path on drive C. One that lies elsewhere, or too deep, is lent to the root.
- */
+/* Gives the program's path on drive C. One that has none appears in the root, read-only. */
 emu16_status host_place_program(dos_host *host, const machine_program *program,
                                 char path[PATH_SIZE]);
 

@@ -27,8 +27,7 @@ void name_from_mask(const char mask[MASK_SIZE], char name[NAME_SIZE]);
 /* The 8.3 name that DOS makes of `name`. False, with `cut` empty, for an illegal one. */
 bool name_cut(const char *name, char cut[NAME_SIZE]);
 
-/* Drops what DOS ignores in a legal name: blanks after the base or the extension, and a last dot.
- */
+/* Drops what DOS ignores in a legal name: blanks after either part, and a final dot. */
 void name_without_padding(const char *name, char plain[SPELLING_SIZE]);
 
 /* For what a search finds: a legal name, "." or "..". */

@@ -423,8 +423,7 @@ void sandbox_spell(place *at, const char *spelling)
     (at->is_new_twin ? examine : examine_in_lower_case)(at, spelling);
 }
 
-/* Gives the sandbox the open folders of `at`, unless another place may be using its present ones.
- */
+/* Caches the open folders of `at`, unless another place may be using the cached ones. */
 static void keep_folder(sandbox *box, const char *path, place *at)
 {
     if (box->places_in_use > 1)

@@ -42,12 +42,12 @@ bool sandbox_find(sandbox *box, const char *path, place *at);
 /* Follows links. True if they end at an ordinary file or a folder inside the drive. */
 bool sandbox_follow(const sandbox *box, place *at);
 
-/* Due after sandbox_find, whatever it returned. */
+/* Call this after sandbox_find, whatever that returned. */
 void sandbox_leave(place *at);
 
 /*
  * One DOS call walks to the same folder several times, so the last one reached is kept open. This
- * closes it. Due between calls, since the host may move folders meanwhile.
+ * closes it. Call it between DOS calls, since the host may move folders meanwhile.
  */
 void sandbox_forget_folder(sandbox *box);
 

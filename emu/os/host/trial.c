@@ -63,7 +63,7 @@ static void copy_path(char to[PATH_SIZE], const char *from)
     (void)snprintf(to, PATH_SIZE, "%s", from);
 }
 
-/* Takes `past->origin` back to what it was called before `change`. False if it began there. */
+/* Renames `past->origin` to its name before `change`. False if `change` created or removed it. */
 static bool trace_back(trial_name *past, const trial_name *change)
 {
     const char *within = path_within(past->origin, change->path);
@@ -84,7 +84,7 @@ static trial_name unchanged(const char *path)
     return name;
 }
 
-/* Something of the trial's own, or NAME_MOVED with the path on the real drive as its origin. */
+/* Returns the trial's own file or folder, or NAME_MOVED with the real path as its origin. */
 static trial_name resolve(const trial *view, const char *path)
 {
     trial_name past = unchanged(path);
@@ -121,7 +121,7 @@ static dos_error look_up(const trial *view, const char *path, host_entry *entry)
     return DOS_OK;
 }
 
-/* For the head of one of the lists. */
+/* Allocates a new head for one of the lists, and saves the old heads for undoing. */
 static void *new_item(trial *view, size_t size)
 {
     void *item = undo_allocate(&view->changes, size);

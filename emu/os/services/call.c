@@ -12,7 +12,7 @@ void dos_enter(dos_services *dos)
     host_between_calls(dos->host);
 }
 
-/* By hand, since printf would be most of the cost of a short call. */
+/* The name is built by hand, since printf would be most of the cost of a short call. */
 static void name_call(dos_services *dos, uint8_t vector)
 {
     static const char digits[] = "0123456789ABCDEF";

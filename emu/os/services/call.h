@@ -106,7 +106,7 @@ typedef struct dos_parsed_name {
     char text[SPELLING_SIZE - NAME_SIZE]; /* leaves room for another extension */
 } dos_parsed_name;
 
-/* Rings of the latest names. */
+/* Ring buffers of the names that were used most recently. */
 typedef struct dos_spellings {
     uint32_t created_count, parsed_count, twin_count;
     char twins[DOS_TWINS][PATH_SIZE]; /* by their aliases */

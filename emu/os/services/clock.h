@@ -15,7 +15,7 @@ struct tm clock_calendar(dos_services *dos);
 /* Now, in the form of a file's date and time. */
 uint32_t clock_stamp(dos_services *dos);
 
-/* Whether the guest got `stamp` by reading the deterministic clock just now. */
+/* True if `stamp` is the present time that the guest has just read from the fixed clock. */
 bool clock_is_fixed_present(dos_services *dos, uint32_t stamp);
 
 #endif

@@ -275,8 +275,7 @@ static dos_error serve_fcb_find(dos_services *dos)
     return answer(dos, error);
 }
 
-/* Where the FCB spells the base name out, that spelling counts: it may only borrow what was found.
- */
+/* If the FCB's base name has no wildcards, that name decides which file may be changed. */
 static dos_error path_of_found(dos_services *dos, const fcb *block, const host_entry *entry,
                                dos_path *path)
 {
@@ -439,7 +438,7 @@ static uint8_t transfer(dos_services *dos, const fcb *block, bool writes, uint32
         writes ? write_records(dos, file, size, count) : read_records(dos, file, size, count);
     if (writes) {
         dos_store32(dos, field(block, FCB_FILE_SIZE), file_describe(dos, file).size);
-        /* A borrowed file has been exchanged for its copy. */
+        /* Writing to a borrowed file has opened a copy, which has another serial. */
         dos_store32(dos, field(block, FCB_SERIAL), (uint32_t)file->host.serial);
     }
     return result == 0 && is_trimmed ? TRANSFER_WRAPS : result;

@@ -136,8 +136,9 @@ static dos_error copy_start(dos_services *dos, const host_file *from, const host
 }
 
 /*
- * Due before a change that keeps the first `kept` bytes. A borrowed file is left as it is, and the
- * entry moves to a copy. That waits until now because many programs open for writing only to read.
+ * Call this before a change that keeps the first `kept` bytes. A borrowed file is left as it is,
+ * and the entry moves to a copy. That waits until now because many programs open for writing only
+ * to read.
  */
 static dos_error prepare_change(dos_services *dos, dos_open_file *file, uint32_t kept)
 {
@@ -270,7 +271,7 @@ dos_error file_cut_here(dos_services *dos, dos_open_file *file)
     return dos_ask(dos, request).error;
 }
 
-/* Files are dated by the host's clock. One that is touched must be too, or make finds it old. */
+/* A stamp of the guest's present time becomes the host's, or make would find the file old. */
 dos_error file_set_stamp(dos_services *dos, dos_open_file *file, uint32_t stamp)
 {
     if (file->kind != FILE_ON_DISK)

@@ -132,7 +132,7 @@ dos_error path_look_up(dos_services *dos, const dos_path *path, host_entry *entr
     return path->kind == FILE_ON_DISK ? DOS_FILE_NOT_FOUND : DOS_OK;
 }
 
-/* For a change to the file itself. A name that only borrows one has none to change. */
+/* Looks up a file in order to change it. This fails if the name only borrows the file. */
 static dos_error look_up_own(dos_services *dos, const dos_path *path, host_entry *entry)
 {
     const dos_error error = path_look_up(dos, path, entry);
@@ -289,7 +289,7 @@ static dos_error serve_attributes(dos_services *dos)
     return DOS_OK;
 }
 
-/* The guest may go on to create or delete the result, so it has to mean what the name meant. */
+/* Puts the given spelling back, so that creating or deleting the result affects the same file. */
 static void restore_spelling(dos_services *dos, dos_path *path)
 {
     if (path->spelling[0] == '\0' ||

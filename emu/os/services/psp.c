@@ -38,7 +38,7 @@ static void add_to_tail(tail *line, char letter, size_t times)
             line->text[line->length] = letter;
 }
 
-/* Programs such as FIND read the tail themselves, and want the marks as they are. */
+/* Programs such as FIND parse the tail themselves, and need the quotation marks unchanged. */
 static bool brings_its_own_quotes(const char *argument)
 {
     const char *closing = argument[0] == '"' ? strchr(argument + 1, '"') : NULL;

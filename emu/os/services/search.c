@@ -8,7 +8,7 @@
 
 #define ATTRIBUTE_DEVICE 0x40U
 
-/* DOS has no call that ends a search, so the one unused for longest makes way. */
+/* DOS has no call that ends a search, so the least recently used one is evicted. */
 static uint8_t oldest_slot(const dos_services *dos)
 {
     const dos_search *searches = dos->saved->searches;

@@ -41,7 +41,7 @@ void spelling_note_created(dos_services *dos, const dos_path *path)
     name_cut(path->spelling, created->cut);
 }
 
-/* The alias of the newest that `cut` is the cut name of, or NULL. */
+/* The alias of the newest file that this run created and whose name cuts to `cut`, or NULL. */
 static const char *created_as(dos_services *dos, const char *folder, const char *cut)
 {
     const dos_spellings *all = &dos->saved->spellings;
@@ -91,7 +91,7 @@ static bool means_twin(dos_services *dos, const char *folder, const char *spelli
 
 /* ---- Paths ---- */
 
-/* Replaces `name`, which is what a new file would be called, if the spelling means another. */
+/* `name` starts as a new file's 8.3 name. It is replaced if the spelling means another file. */
 static name_claim choose(dos_services *dos, const char *folder, const char *spelling, bool is_short,
                          char name[NAME_SIZE])
 {

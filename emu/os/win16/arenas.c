@@ -301,7 +301,7 @@ void arena_absorb_next(local_heap *heap, uint16_t arena)
 /* The first arena of the free list above this one, which is in use. */
 static uint16_t free_above(local_heap *heap, uint16_t arena)
 {
-    /* By the list and by the arenas in step, since either may be much the shorter way. */
+    /* It walks the free list and the arenas together, since either may be much shorter. */
     uint16_t listed = heap->first;
     uint16_t adjacent = arena;
     do {
@@ -318,7 +318,7 @@ void arena_release(local_heap *heap, uint16_t arena)
     uint16_t previous = arena_previous(heap, arena);
     uint16_t next = arena_next(heap, arena);
     if (previous != heap->first && arena_type_of(heap, previous) == ARENA_FREE) {
-        /* A header that is merged away must not pass for a block again. */
+        /* A merged header is marked as free, so that a stale pointer to it is not valid. */
         set_type(heap, arena, ARENA_FREE);
         join_next(heap, previous);
         arena = previous;

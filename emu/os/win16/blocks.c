@@ -95,7 +95,7 @@ static void describe(kernel *k, uint16_t selector, uint8_t type)
     }
 }
 
-/* Blanks the descriptors of a block's former tiles, but for those that it has now. */
+/* Clears the descriptors of a block's former 64 KiB tiles, except those that it still uses. */
 static void blank_tiles(kernel *k, uint16_t first, unsigned count, uint16_t kept,
                         unsigned kept_count)
 {
@@ -232,8 +232,7 @@ static void return_memory(kernel *k, const ldt_entry *block)
     count_bytes(k, block->size, 0);
 }
 
-/* Tells of memory that the block has gained since `old`, and spoils it if the guest may not care.
- */
+/* Sends the event. In hostile mode it first poisons new bytes that need not be zeros. */
 static void announce(kernel *k, uint16_t selector, emu16_block_event *event, uint16_t flags)
 {
     const ldt_entry *block = entry_of(k, selector);
@@ -381,7 +380,7 @@ void block_free(kernel *k, uint16_t selector, emu16_block_cause cause)
 
 void blocks_free_owned(kernel *k, uint16_t owner, emu16_block_cause cause)
 {
-    /* Downwards, so that the next owner gets the same selectors in the same order. */
+    /* The highest is freed first, so that the next owner gets the same selectors in order. */
     for (unsigned number = state_of(k)->untouched; number-- > 0;) {
         uint16_t selector = selector_of(number);
         const ldt_entry *entry = entry_of(k, selector);

@@ -44,7 +44,7 @@ void block_discard(kernel *k, uint16_t selector, emu16_block_cause cause);
 void block_free(kernel *k, uint16_t selector, emu16_block_cause cause);
 void blocks_free_owned(kernel *k, uint16_t owner, emu16_block_cause cause);
 
-/* In protected mode a block can move under its pointers, so few of GlobalLock's locks count. */
+/* A move keeps the selector, so GlobalLock counts only for discardable blocks and DGROUPs. */
 static inline bool block_counts_locks(const ldt_entry *block)
 {
     return (block->flags & GMEM_DISCARDABLE) || block->kind == EMU16_SEGMENT_PROGRAM;
@@ -60,13 +60,13 @@ void block_unlock(kernel *k, uint16_t selector);
 uint16_t blocks_oldest(const kernel *k, uint16_t keep);
 uint32_t blocks_discardable_bytes(const kernel *k);
 
-/* True if the task's GlobalNotify function has a say in discarding the block. */
+/* True if the task's GlobalNotify function must be asked before the block is discarded. */
 bool block_needs_consent(const kernel *k, uint16_t selector);
 
-/* Discards, asking no one, until `bytes` are free or nothing more can go. */
+/* Discards blocks that need no consent, until `bytes` are free or none is left. */
 void blocks_make_room(kernel *k, uint32_t bytes, uint16_t keep);
 
-/* In hostile mode, does all that `flags` let KERNEL do to the blocks other than `keep`. */
+/* In hostile mode, discards and moves every block but `keep`, as far as `flags` allow. */
 void blocks_stir(kernel *k, uint16_t flags, uint16_t keep);
 
 /* An event about the block or bare selector as it stands. */

@@ -24,7 +24,7 @@
 #define OPCODE_IRET 0xCFU
 #define OPCODE_NOP 0x90U
 
-/* What a spoiled register holds: as a selector it faults, and as a number it stands out. */
+/* The value of a clobbered register. As a selector it faults, and as a number it stands out. */
 #define SPOILED 0xBAD0U
 
 static const struct {
@@ -374,7 +374,7 @@ static void report_stray(kernel_call *call)
                          "the guest entered KERNEL by no entry point, or with a broken stack"));
 }
 
-/* Anything but a service of ours that the host has left alone. */
+/* Serves an import that emu16 lacks, or that a host function may have replaced. */
 static void serve_import(kernel_call *call, size_t index)
 {
     kernel *k = call->k;

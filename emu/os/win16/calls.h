@@ -33,7 +33,7 @@ enum service_trait {
     NONZERO_FAILS = 0x02,
     SMALL_FAILS = 0x04, /* below 32 */
     ONES_FAIL = 0x08,   /* -1 */
-    /* What else comes back in registers. */
+    /* These say what else comes back in registers. */
     CLEARS_ES = 0x10,
     SPOILS = 0x20, /* nothing useful in BX, CX or DX, but for a result */
     ECHOES = 0x40, /* the handle or selector again in CX */
@@ -85,7 +85,7 @@ emu16_status calls_start(kernel *k);
 /* Serves INT STUB_VECTOR from within the stubs' segment. */
 emu16_status calls_dispatch(kernel *k);
 
-/* A service that stopped the run has not happened: this puts IP back on its INT. */
+/* Puts IP back on the INT of a service that stopped the run, so that it can be retried. */
 void calls_take_back(kernel *k, emu16_status status);
 
 /* The stub of one of emu16's own functions, by name or if that is NULL by ordinal; or 0. */
@@ -104,7 +104,7 @@ bool calls_identify(const kernel *k, emu16_far address, foreign_import *import, 
 /* An INT `vector` and an IRET, for a guest that chains to the handler which it replaced. */
 emu16_far calls_default_handler(uint8_t vector);
 
-/* Work that only the CPU can do. A service jumps to one of these, which returns to its caller. */
+/* A gate is guest code for work that needs the CPU. It returns to the service's caller. */
 typedef enum gate {
     GATE_RESUME, /* where a function returns to after call_back */
     GATE_DOS,

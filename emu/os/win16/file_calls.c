@@ -1,4 +1,4 @@
-/* KERNEL's file functions, which are thin covers for INT 21h. */
+/* KERNEL's file functions, which are thin wrappers around INT 21h. */
 #include <string.h>
 
 #include "base/bytes.h"
@@ -103,8 +103,7 @@ static uint32_t act_on_file(kernel_call *call, emu16_far path, uint16_t style, e
     return handle;
 }
 
-/* Puts the file's full name at `path`. If the search finds nothing, it is that of the name itself.
- */
+/* Writes the full path of the file that the search finds, or else of the name as given. */
 static uint32_t find_file(kernel_call *call, emu16_far path, uint16_t style, emu16_registers *r)
 {
     char name[SEARCH_PATH_SIZE];

@@ -48,7 +48,7 @@ static void heed_answer(kernel_call *call, discard_frame *frame)
         block_touch(call->k, selector);
 }
 
-/* Discards until `bytes` are free or nothing more can go. False if it is asking the guest. */
+/* Discards until `bytes` are free or no block is left. False if it has begun a callback. */
 static bool make_room(kernel_call *call, uint32_t bytes, uint16_t flags, uint16_t keep)
 {
     kernel *k = call->k;
@@ -280,7 +280,7 @@ static uint32_t global_compact(kernel_call *call)
         return 0;
     uint32_t room =
         smaller(wanted == 0 ? get_free_space(call) : blocks_free_bytes(k), block_largest_size(k));
-    /* Down to a size that rounds to itself. */
+    /* The result is rounded down, so that a request for that many bytes succeeds. */
     uint32_t rounded = block_round(k, EMU16_SEGMENT_BLOCK, room);
     return rounded == room ? room : larger(rounded, 32) - 32;
 }

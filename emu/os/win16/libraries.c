@@ -378,7 +378,7 @@ static uint32_t free_proc_instance(kernel_call *call)
     kernel *k = call->k;
     uint16_t thunks = state_of(k)->thunks;
     uint16_t at = word_argument(call, 0);
-    /* An invalid opcode, so that a late call faults. */
+    /* The thunk becomes an invalid opcode, so that a late call faults. */
     if (thunks != 0 && emu16_segment_of(call->arguments[0]) == thunks && at % THUNK_SIZE == 0 &&
         at < THUNK_COUNT * THUNK_SIZE)
         store16(cpu_poke(k->cpu, entry_of(k, thunks)->store + at, 2), 0x0B0F);

@@ -369,7 +369,7 @@ emu16_status loader_load(kernel *k, const machine_program *program, const win16_
     return load_file(k, program, NULL, false, module);
 }
 
-/* Only a plain file that the folder itself lists: a guest's name or a link leads nowhere else. */
+/* It takes only a regular file that the folder lists, so no name or link can lead outside. */
 static bool find_in_folder(const char *folder, const char *file_name, char *path, size_t capacity)
 {
     DIR *listing = folder[0] == '\0' ? NULL : opendir(folder);

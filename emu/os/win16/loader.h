@@ -50,7 +50,7 @@ win16_module *module_edit(kernel *k, const win16_module *module);
 /* Takes one module out of the set; NULL once it is empty. */
 const win16_module *modules_take(const kernel *k, uint64_t *set);
 
-/* The set together with all that it imports, at any remove. */
+/* The set together with all that it imports, directly or indirectly. */
 uint64_t modules_with_imports(const kernel *k, uint64_t set);
 
 /* Each gives NULL if no such module is loaded. */
@@ -74,7 +74,7 @@ emu16_far module_export(const kernel *k, const win16_module *module, const char 
 uint16_t system_module_handle(const char *name);
 const char *system_module_name(uint16_t handle);
 
-/* What an import of one of these or of any other module leads to. 0 on failure, with an error. */
+/* Finds the address of an import from any module. On failure it is 0, and the error is set. */
 emu16_status loader_resolve(kernel *k, const char *module, const char *name, uint16_t ordinal,
                             emu16_far *address);
 

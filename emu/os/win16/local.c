@@ -216,7 +216,7 @@ void local_discard(local_job *job, uint16_t arena, emu16_block_cause cause)
 
 /* ---- Making room ---- */
 
-/* The flags of a block that KERNEL may move, with HANDLE_ONE_LOCK added; otherwise 0. */
+/* Returns 0 unless KERNEL may move the block. Then it gives the flags, with a bit to be nonzero. */
 static uint16_t loose_state(local_job *job, uint16_t arena)
 {
     local_heap *heap = &job->heap;
@@ -261,7 +261,7 @@ static bool may_rearrange(local_job *job)
            heap_field(&job->heap, HEAP_TABLES) != 0;
 }
 
-/* Moves each loose block as high as it will go. True if any moved. */
+/* Moves each unlocked moveable block as high as it will go. True if any moved. */
 static bool compact(local_job *job)
 {
     local_heap *heap = &job->heap;
@@ -283,7 +283,7 @@ static bool compact(local_job *job)
     return has_moved;
 }
 
-/* True if the block goes; false if the guest keeps it or is being asked. */
+/* True if the block may be discarded. False if LocalNotify refused, or is about to be asked. */
 static bool consents(local_job *job, uint16_t arena, uint16_t state)
 {
     kernel_call *call = job->call;
@@ -300,7 +300,7 @@ static bool consents(local_job *job, uint16_t arena, uint16_t state)
     return true;
 }
 
-/* Discards from the top until `bytes` are free in all, and at least once. True if any went. */
+/* Discards from the top, at least one block, until `bytes` are free. False if it found none. */
 static bool discard(local_job *job, uint32_t bytes, emu16_block_cause cause)
 {
     local_heap *heap = &job->heap;
@@ -346,8 +346,7 @@ static bool resize_segment(local_job *job, uint16_t selector, uint32_t size)
            heap_attach(&job->heap, k->m, selector);
 }
 
-/* Grows the segment for a free arena of `size`, unless even then `least` bytes would not be free.
- */
+/* Grows the segment to fit an arena of `size`. False if `least` bytes could never be free. */
 static bool grow(local_job *job, uint32_t size, uint16_t least)
 {
     kernel *k = job->call->k;
@@ -372,7 +371,7 @@ static bool grow(local_job *job, uint32_t size, uint16_t least)
     return true;
 }
 
-/* One more step towards a free arena of `size`. False if there is none left to take. */
+/* Compacts, discards or grows once, to make an arena of `size`. False if none can be done. */
 static bool make_room(local_job *job, uint16_t size, uint16_t least, bool may_grow)
 {
     bool is_changed = rearrange(job, least);
@@ -384,7 +383,7 @@ static bool make_room(local_job *job, uint16_t size, uint16_t least, bool may_gr
     return is_changed && !is_interrupted(job);
 }
 
-/* Keeps clear of an eighth of what the heap could still give, and grows the heap to do so. */
+/* Avoids freed places, up to an eighth of the heap's possible room. It may grow the heap. */
 static uint16_t claim_clear(local_job *job, uint16_t size, arena_type type)
 {
     const kernel *k = job->call->k;
@@ -499,7 +498,7 @@ void local_shrink(local_job *job, uint16_t size)
 
 /* ---- Hostile mode ---- */
 
-/* Blocks march down the heap and then start again at its top, so that none soon comes back. */
+/* Each move goes lower and then wraps to the top, so that no address is soon reused. */
 static void displace(local_job *job, uint16_t arena)
 {
     local_heap *heap = &job->heap;

@@ -53,7 +53,7 @@ void local_shrink(local_job *job, uint16_t size);
 uint32_t local_free_bytes(local_heap *heap);
 emu16_far local_notify_function(local_heap *heap);
 
-/* In hostile mode, does all that the job's flags let KERNEL do to the other blocks. */
+/* In hostile mode, discards and moves all the other blocks, as far as the job's flags allow. */
 void local_stir(local_job *job);
 
 emu16_block_place local_place(local_heap *heap, uint16_t arena);

@@ -26,7 +26,7 @@ static local_block find_block(local_job *job, uint16_t handle)
     }
     if (block.arena != 0)
         return block;
-    /* A good handle looks bad if a header is overwritten, which must not pass in silence. */
+    /* An overwritten header makes a valid handle look bad, so the heap is checked for damage. */
     if (handle != 0)
         heap_check(heap);
     return (local_block){0};

@@ -20,7 +20,7 @@ static bool describe(kernel *k, const char *module, const char *name, uint16_t o
     symbol->name = kernel_intern(k, text);
     for (char *letter = text; *letter != '\0'; letter++)
         *letter = (char)toupper((unsigned char)*letter);
-    /* KERNEL's _lopen and its kin are Pascal for all their underscore. */
+    /* KERNEL's _lopen and similar functions are Pascal, despite their underscore. */
     size_t skipped = strcmp(module, "KERNEL") == 0 ? strspn(text, "_") : 0;
     symbol->link_name = kernel_intern(k, text + skipped);
     symbol->module = kernel_intern(k, module);
@@ -49,7 +49,7 @@ static bool describe_export(kernel *k, const win16_module *module, uint16_t ordi
     return address != 0 && describe(k, module->name, name, ordinal, symbol);
 }
 
-/* Also as Watcom's and C's conventions decorate the name. */
+/* It also tries the name with the underscore that Watcom's convention or cdecl adds. */
 static uint16_t find_ordinal(const ne_exports *exports, const char *name)
 {
     static const char *const marks[][2] = {{"", ""}, {"", "_"}, {"_", ""}};

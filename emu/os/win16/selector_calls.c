@@ -84,7 +84,7 @@ static uint32_t free_selector(kernel_call *call)
     uint16_t first = word_argument(call, 0) | 3U;
     if (!is_alias(k, first))
         return word_argument(call, 0);
-    /* As many as the limit implies, but only those that really continue the first. */
+    /* The limit says how many tiles there are. Each is freed only if its base follows the last. */
     cpu_descriptor whole = cpu_get_descriptor(k->cpu, first);
     unsigned count = 1;
     while (count <= whole.limit / SEGMENT_SIZE && is_alias(k, selector_after(first, count)) &&

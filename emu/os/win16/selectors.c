@@ -1,6 +1,6 @@
 #include "os/win16/selectors.h"
 
-/* Holding back more would scatter the blocks, and leave no long runs for huge ones. */
+/* A longer quarantine of selectors would leave no long runs of them for huge blocks. */
 #define MOST_HELD_BACK 1024U
 
 static ldt_entry *edit_numbered(kernel *k, unsigned entry_number)

@@ -9,7 +9,7 @@
 #define FATAL_EXIT_CODE 255U
 #define CODE_PAGE_US 437U
 
-/* Windows' text is near enough Latin-1. It goes out as UTF-8, and cannot drive a terminal. */
+/* Converts Windows' text, taken as Latin-1, to UTF-8, and replaces control characters. */
 static void show(kernel_call *call, const char *text)
 {
     char line[256];
@@ -77,7 +77,7 @@ const service message_services[] = {
     {137, "FatalAppExit", "wp:-", fatal_app_exit, .traits = 0},
     {0}};
 
-/* As if the user pressed Enter at once. */
+/* It returns the default button, as if the user had pressed Enter at once. */
 static uint32_t message_box(kernel_call *call)
 {
     enum button {

@@ -28,7 +28,7 @@ static avoided latest_places(const kernel *k, uint16_t selector, uint32_t bytes)
     return latest;
 }
 
-/* The first clear offset in or after the arena. What it skips must make an arena of its own. */
+/* The lowest offset that overlaps no avoided place. A gap before it must be an arena's size. */
 static uint32_t first_clear(const avoided *latest, uint16_t arena, uint16_t size, uint32_t end)
 {
     uint32_t at = arena;
