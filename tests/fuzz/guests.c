@@ -91,13 +91,16 @@ static void interrupt(guest *g)
 
 static void call_windows(guest *g)
 {
-    static const service_group *const groups[] = {
-        &global_services,  &global_services, &local_services,   &local_services, &selector_services,
-        &pointer_services, &task_services,   &library_services, &file_services,  &string_services,
-        &message_services, &user_services,   &keyboard_services};
+    static const service *const groups[] = {
+        global_services,  global_services, local_services,   local_services, selector_services,
+        pointer_services, task_services,   library_services, file_services,  string_services,
+        message_services, user_services,   keyboard_services};
     /* NOLINTNEXTLINE(bugprone-sizeof-expression) */
-    const service_group *group = groups[fuzz_take(&g->in, 1) % COUNT_OF(groups)];
-    const service *function = &group->services[fuzz_take(&g->in, 1) % group->count];
+    const service *group = groups[fuzz_take(&g->in, 1) % COUNT_OF(groups)];
+    size_t count = 1;
+    while (group[count].name != NULL)
+        count++;
+    const service *function = &group[fuzz_take(&g->in, 1) % count];
     emu16_argument arguments[EMU16_MAX_ARGUMENTS + 1] = {0};
     for (size_t i = 0; function->signature[i] != ':'; i++)
         arguments[i] =
