@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "machine/machine.h"
 #include "support/replays.h"
+#include "support/rows.h"
 
 #define TOY_TRACE "a 1 10\na 2 21\nr 1 40\nf 2\na 2 5\n# a request for 9000 bytes gave NULL\nf 1\n"
 
@@ -90,15 +91,14 @@ static void run_records_a_trace_with_the_users_own_functions(void **state)
     }
 }
 
+static const char *const checker_options[] = {"--check", "--fail-alloc=each"};
+
 static void the_checker_and_its_trials_leave_the_trace_as_it_is(void **state)
 {
-    (void)state;
-    const char *const options[] = {"--check", "--fail-alloc=each"};
-    for (size_t i = 0; i < 2; i++) {
-        run_emu16("run", "--trace=checked", options[i], image_path(toys[0]), "allocate");
-        assert_string_equal(strchr(file_contents(scratch_path("checked"), NULL), '\n') + 1,
-                            TOY_TRACE "a 1 108\nf 1\nf 2\n");
-    }
+    const char *option = *state;
+    run_emu16("run", "--trace=checked", option, image_path(toys[0]), "allocate");
+    assert_string_equal(strchr(file_contents(scratch_path("checked"), NULL), '\n') + 1,
+                        TOY_TRACE "a 1 108\nf 1\nf 2\n");
 }
 
 static void assert_refused(command_result result, const char *cause)
@@ -135,8 +135,8 @@ int main(void)
         cmocka_unit_test(a_program_that_is_loaded_later_is_watched),
         cmocka_unit_test(a_replay_reports_the_same_kinds),
         cmocka_unit_test(run_records_a_trace_with_the_users_own_functions),
-        cmocka_unit_test(the_checker_and_its_trials_leave_the_trace_as_it_is),
         cmocka_unit_test(a_trace_that_cannot_be_made_is_refused_before_the_run),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    add_string_rows(the_checker_and_its_trials_leave_the_trace_as_it_is, checker_options);
+    return cmocka_run_group_tests(tests, NULL, NULL) + run_rows();
 }

@@ -1,7 +1,7 @@
 /* Recording the calls to Open Watcom's own malloc family. */
 #include <string.h>
 
-#include "support/support.h"
+#include "support/rows.h"
 
 static const char *const images[] = {"family-dos-s.exe", "family-dos-l.exe", "family-win16-l.exe"};
 
@@ -19,22 +19,18 @@ static const char *requests_in(const char *trace)
 
 static void each_branch_of_the_family_is_recorded_once(void **state)
 {
-    (void)state;
-    for (size_t i = 0; i < 3; i++) {
-        const command_result result = run_emu16("run", "--trace=t", stock_image_path(images[i]));
-        assert_int_equal(result.status, 0);
-        const char *trace = file_contents(scratch_path("t"), NULL);
-        assert_null(strstr(trace, "NULL")); /* as the start-up code's claim on DGROUP would be */
-        assert_contains(requests_in(trace),
-                        "a 1010;r 1020;f;a 201;r 102;f;a 301;r 3020;f;a 80004;f;a 401;r 402;f;"
-                        "a 12;f;");
-    }
+    const char *image = *state;
+    const command_result result = run_emu16("run", "--trace=t", stock_image_path(image));
+    assert_int_equal(result.status, 0);
+    const char *trace = file_contents(scratch_path("t"), NULL);
+    assert_null(strstr(trace, "NULL")); /* as the start-up code's claim on DGROUP would be */
+    assert_contains(requests_in(trace),
+                    "a 1010;r 1020;f;a 201;r 102;f;a 301;r 3020;f;a 80004;f;a 401;r 402;f;"
+                    "a 12;f;");
 }
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(each_branch_of_the_family_is_recorded_once),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    add_string_rows(each_branch_of_the_family_is_recorded_once, images);
+    return run_rows();
 }

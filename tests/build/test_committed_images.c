@@ -1,4 +1,4 @@
-#include "support/support.h"
+#include "support/rows.h"
 
 #include <glob.h>
 #include <stdbool.h>
@@ -49,69 +49,68 @@ static void assert_stale(const char *file)
     assert_contains(result.err, file);
 }
 
-static void any_changed_added_or_removed_file_makes_them_stale(void **state)
-{
-    static const char *const files[] = {"heap/os/get.c", "heap/new.h", "fixtures/images/one.exe",
-                                        "heap/a/replay/images/one.exe"};
+static const char *const files[] = {"heap/os/get.c", "heap/new.h", "fixtures/images/one.exe",
+                                    "heap/a/replay/images/one.exe"};
 
+static void any_changed_or_added_file_makes_them_stale(void **state)
+{
+    const char *file = *state;
+    make_checkout("heap/os/get.c", "int a;\n");
+    scratch_text(file, "changed");
+    assert_stale(file);
+}
+
+static void so_does_a_removed_file(void **state)
+{
     (void)state;
-    for (size_t i = 0; i < sizeof files / sizeof *files; i++) {
-        make_checkout(files[0], "int a;\n");
-        scratch_text(files[i], "changed");
-        assert_stale(files[i]);
-    }
-    make_checkout(files[0], "int a;\n");
-    assert_int_equal(run_tool("rm", files[0]).status, 0);
-    assert_stale(files[0]);
+    make_checkout("heap/os/get.c", "int a;\n");
+    assert_int_equal(run_tool("rm", "heap/os/get.c").status, 0);
+    assert_stale("heap/os/get.c");
 }
 
 typedef struct edit {
     const char *file, *before, *after;
 } edit;
 
+static const edit harmless_edits[] = {
+    {"heap/a.c", "int a[2]; /* it's \"old\" */\n", "/* new;\n * [ **/\nint a [2];// \\\nx\n"},
+    {"heap/a.c", "int f(int a){return a+1;}", "int f(int a)\r\n{\r\n\treturn a + 1;\r\n}\r\n"},
+    {"heap/a.h", "#define A(b) b + 1\nint c;\n", "#  define A(b) \\\n b /*\n*/ + 1\n\nint c;"},
+    {"heap/a.asm", "mov ax,1 ; one\nret\n", "; it's new\n\n  mov   ax, 1\n  ret ; done\n"},
+    {"heap/a.lnk", "import A B.1\n", "# KERNEL's\nimport  A\n  B.1 # one\n"},
+    {"heap/build.cmake", "set(a \"b\")\n", "#[[\n(x] \"\n]]\nset(a # it's \"\n    \"b\" )\n"},
+};
+
 static void comments_and_white_space_do_not(void **state)
 {
-    static const edit edits[] = {
-        {"heap/a.c", "int a[2]; /* it's \"old\" */\n", "/* new;\n * [ **/\nint a [2];// \\\nx\n"},
-        {"heap/a.c", "int f(int a){return a+1;}", "int f(int a)\r\n{\r\n\treturn a + 1;\r\n}\r\n"},
-        {"heap/a.h", "#define A(b) b + 1\nint c;\n", "#  define A(b) \\\n b /*\n*/ + 1\n\nint c;"},
-        {"heap/a.asm", "mov ax,1 ; one\nret\n", "; it's new\n\n  mov   ax, 1\n  ret ; done\n"},
-        {"heap/a.lnk", "import A B.1\n", "# KERNEL's\nimport  A\n  B.1 # one\n"},
-        {"heap/build.cmake", "set(a \"b\")\n", "#[[\n(x] \"\n]]\nset(a # it's \"\n    \"b\" )\n"},
-    };
-
-    (void)state;
-    for (size_t i = 0; i < sizeof edits / sizeof *edits; i++) {
-        make_checkout(edits[i].file, edits[i].before);
-        scratch_text(edits[i].file, edits[i].after);
-        assert_int_equal(check_manifest(scratch_folder(), false).status, 0);
-    }
+    const edit *row = *state;
+    make_checkout(row->file, row->before);
+    scratch_text(row->file, row->after);
+    assert_int_equal(check_manifest(scratch_folder(), false).status, 0);
 }
+
+static const edit real_edits[] = {
+    {"heap/a.c", "f(\"a b\");", "f(\"a  b\");"},
+    {"heap/a.c", "f(\"\\\"/* a */\");", "f(\"\\\"/* b */\");"},
+    {"heap/a.c", "f('\"', \"// a\");", "f('\"', \"// b\");"},
+    {"heap/a.c", "/* a */ b; /* c */", "/* a */ d; /* c */"},
+    {"heap/a.c", "a = b++ + c;", "a = b + ++c;"},
+    {"heap/a.c", "long a;", "longa;"},
+    {"heap/a.h", "#define A(b) c\n", "#define A (b) c\n"},
+    {"heap/a.h", "#define A\nint b;\n", "#define A int b;\n"},
+    {"heap/a.asm", "db ';a'\n", "db ';b'\n"},
+    {"heap/a.asm", "rep\nmovsb\n", "rep movsb\n"},
+    {"heap/build.cmake", "set(a \"#b\")\n", "set(a \"#c\")\n"},
+    {"heap/build.cmake", "set(a [[ #b]])\n", "set(a [[ #c]])\n"},
+    {"heap/build.cmake", "set(a b\"c\")\n", "set(a b \"c\")\n"},
+};
 
 static void code_that_looks_like_them_does(void **state)
 {
-    static const edit edits[] = {
-        {"heap/a.c", "f(\"a b\");", "f(\"a  b\");"},
-        {"heap/a.c", "f(\"\\\"/* a */\");", "f(\"\\\"/* b */\");"},
-        {"heap/a.c", "f('\"', \"// a\");", "f('\"', \"// b\");"},
-        {"heap/a.c", "/* a */ b; /* c */", "/* a */ d; /* c */"},
-        {"heap/a.c", "a = b++ + c;", "a = b + ++c;"},
-        {"heap/a.c", "long a;", "longa;"},
-        {"heap/a.h", "#define A(b) c\n", "#define A (b) c\n"},
-        {"heap/a.h", "#define A\nint b;\n", "#define A int b;\n"},
-        {"heap/a.asm", "db ';a'\n", "db ';b'\n"},
-        {"heap/a.asm", "rep\nmovsb\n", "rep movsb\n"},
-        {"heap/build.cmake", "set(a \"#b\")\n", "set(a \"#c\")\n"},
-        {"heap/build.cmake", "set(a [[ #b]])\n", "set(a [[ #c]])\n"},
-        {"heap/build.cmake", "set(a b\"c\")\n", "set(a b \"c\")\n"},
-    };
-
-    (void)state;
-    for (size_t i = 0; i < sizeof edits / sizeof *edits; i++) {
-        make_checkout(edits[i].file, edits[i].before);
-        scratch_text(edits[i].file, edits[i].after);
-        assert_stale(edits[i].file);
-    }
+    const edit *row = *state;
+    make_checkout(row->file, row->before);
+    scratch_text(row->file, row->after);
+    assert_stale(row->file);
 }
 
 static void moved_lines_are_named_and_fail_only_if_asked(void **state)
@@ -180,12 +179,13 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_images_were_built_from_these_sources),
-        cmocka_unit_test(any_changed_added_or_removed_file_makes_them_stale),
-        cmocka_unit_test(comments_and_white_space_do_not),
-        cmocka_unit_test(code_that_looks_like_them_does),
+        cmocka_unit_test(so_does_a_removed_file),
         cmocka_unit_test(moved_lines_are_named_and_fail_only_if_asked),
         cmocka_unit_test(the_images_hold_only_this_projects_code_and_no_dates_or_paths),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    add_string_rows(any_changed_or_added_file_makes_them_stale, files);
+    add_table_rows(comments_and_white_space_do_not, harmless_edits, before);
+    add_table_rows(code_that_looks_like_them_does, real_edits, before);
+    return cmocka_run_group_tests(tests, NULL, NULL) + run_rows();
 }

@@ -36,34 +36,6 @@ static const corpus_case win16_cases[] = {
     {"selector_leak", EMU16_FOUND_LEAK, .culprit = "AllocSelector", .words = "selector"},
     {0}};
 
-static void dos_small_model(void **state)
-{
-    (void)state;
-    run_cases(image_path("bugs-dos-s.exe"), heap_cases);
-    run_cases(image_path("bugs-dos-s.exe"), dos_cases);
-}
-
-static void dos_large_model(void **state)
-{
-    (void)state;
-    run_cases(image_path("bugs-dos-l.exe"), heap_cases);
-    run_cases(image_path("bugs-dos-l.exe"), dos_cases);
-}
-
-static void win16_small_model(void **state)
-{
-    (void)state;
-    run_cases(image_path("bugs-win16-s.exe"), heap_cases);
-    run_cases(image_path("bugs-win16-s.exe"), win16_cases);
-}
-
-static void win16_large_model(void **state)
-{
-    (void)state;
-    run_cases(image_path("bugs-win16-l.exe"), heap_cases);
-    run_cases(image_path("bugs-win16-l.exe"), win16_cases);
-}
-
 static emu16 *run_twice_with_one_dll(const char *variant, emu16_status second)
 {
     const char *const arguments[] = {"dll_outlives_task", variant, NULL};
@@ -111,12 +83,16 @@ static void a_selector_that_outlives_its_task_is_a_leak_though_a_variable_holds_
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(dos_small_model),
-        cmocka_unit_test(dos_large_model),
-        cmocka_unit_test(win16_small_model),
-        cmocka_unit_test(win16_large_model),
         cmocka_unit_test(a_dll_uses_the_memory_of_an_ended_task),
         cmocka_unit_test(a_selector_that_outlives_its_task_is_a_leak_though_a_variable_holds_it),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    for (const char *model = "sl"; *model != '\0'; model++) {
+        const char *dos = formatted("bugs-dos-%c.exe", *model);
+        const char *win16 = formatted("bugs-win16-%c.exe", *model);
+        add_cases(dos, image_path, heap_cases);
+        add_cases(dos, image_path, dos_cases);
+        add_cases(win16, image_path, heap_cases);
+        add_cases(win16, image_path, win16_cases);
+    }
+    return cmocka_run_group_tests(tests, NULL, NULL) + run_rows();
 }

@@ -1,23 +1,13 @@
-/* Each of heap16's heaps, and other compilers' mallocs, under the checker and in scarcity. */
+/* Each of heap16's heaps, and other compilers' mallocs, under the checker. */
 #include <stdio.h>
 
 #include "support/corpus.h"
 
-/* The letters are those of every_heap.c. */
-static const struct {
-    const char *image, *heaps;
-} targets[] = {{"everyheap-dos-l.exe", "fdhmns56"}, {"everyheap-win16-l.exe", "fdhmnsb"}};
-
-static void for_each_heap(void (*test)(const char *program, const char *heap))
+static void bugs_are_found_in_the_heap(void **state)
 {
-    for (size_t i = 0; i < sizeof targets / sizeof *targets; i++) {
-        for (const char *letter = targets[i].heaps; *letter != '\0'; letter++)
-            test(image_path(targets[i].image), formatted("%c", *letter));
-    }
-}
-
-static void misuse(const char *program, const char *heap)
-{
+    const heap_row *row = *state;
+    const char *program = image_path(row->image);
+    const char *heap = row->letter;
     emu16 *m = open_case(program, heap, "bug");
     emu16_assert_status(m, emu16_run(m), EMU16_EXITED);
     assert_int_equal(emu16_assert_finding(m, EMU16_FOUND_OVERRUN, "misuse").offset, 9);
@@ -30,12 +20,6 @@ static void misuse(const char *program, const char *heap)
     if (*heap != 'h')
         emu16_assert_finding(m, EMU16_FOUND_LEAK, "misuse");
     emu16_destroy(m);
-}
-
-static void bugs_are_found_in_every_heap(void **state)
-{
-    (void)state;
-    for_each_heap(misuse);
 }
 
 /* The survey is what `whatis`, the segment map and the reports read. */
@@ -53,10 +37,11 @@ static void assert_survey_agrees(emu16 *m, const emu16_finding *finding, bool is
     emu16_free_survey(&survey);
 }
 
-static void agree(const char *program, const char *heap)
+static void the_survey_and_a_dump_agree_with_the_checker_about_a_block(void **state)
 {
+    const heap_row *row = *state;
     static const emu16_finding_kind kinds[] = {EMU16_FOUND_OVERRUN, EMU16_FOUND_USE_AFTER_FREE};
-    emu16 *m = open_case(program, heap, "bug");
+    emu16 *m = open_case(image_path(row->image), row->letter, "bug");
     emu16_assert_ok(m, emu16_configure_checker(m, &(emu16_check_options){.stop = true}));
     for (size_t i = 0; i < 2; i++) {
         emu16_assert_status(m, emu16_run(m), EMU16_FINDING);
@@ -71,42 +56,6 @@ static void agree(const char *program, const char *heap)
         emu16_destroy(saved);
     }
     emu16_destroy(m);
-}
-
-static void the_survey_and_a_dump_agree_with_the_checker_about_a_block(void **state)
-{
-    (void)state;
-    for_each_heap(agree);
-}
-
-static void expect_survival(void *context, const emu16_trial *trial)
-{
-    if (trial->outcome != EMU16_TRIAL_SURVIVED)
-        fail_msg("request %zu: %s", (size_t)trial->request, trial->message);
-    ++*(size_t *)context;
-}
-
-static void sweep(const char *program, const char *heap)
-{
-    for (emu16_request_level level = EMU16_LEVEL_MALLOC; level <= EMU16_LEVEL_SYSTEM; level++) {
-        emu16 *m = open_case(program, heap, NULL);
-        if (emu16_target_of(m) == EMU16_TARGET_WIN16)
-            emu16_assert_ok(m, emu16_set_hostile(m, true));
-        size_t trials = 0;
-        emu16_assert_status(m, emu16_sweep_failures(m, level, expect_survival, &trials),
-                            EMU16_EXITED);
-        assert_int_equal(emu16_exit_code(m), 0);
-        assert_int_equal(emu16_check_totals_of(m).findings, 0);
-        /* Turbo Pascal's GetMem cannot return a failure, and a near heap may have its room. */
-        assert_true(trials != 0 || strchr(level == EMU16_LEVEL_MALLOC ? "56" : "n", *heap) != NULL);
-        emu16_destroy(m);
-    }
-}
-
-static void every_heap_survives_each_failure_and_hostility(void **state)
-{
-    (void)state;
-    for_each_heap(sweep);
 }
 
 static const char *make_trace(void)
@@ -201,11 +150,10 @@ static void other_linkers_maps_serve_in_near_and_far_models(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(bugs_are_found_in_every_heap),
-        cmocka_unit_test(the_survey_and_a_dump_agree_with_the_checker_about_a_block),
-        cmocka_unit_test(every_heap_survives_each_failure_and_hostility),
         cmocka_unit_test(replays_are_quiet_with_memory_and_selectors_capped),
         cmocka_unit_test(other_linkers_maps_serve_in_near_and_far_models),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    add_heap_rows(the_survey_and_a_dump_agree_with_the_checker_about_a_block);
+    add_heap_rows(bugs_are_found_in_the_heap);
+    return cmocka_run_group_tests(tests, NULL, NULL) + run_rows();
 }

@@ -24,13 +24,6 @@ static const corpus_case library_cases[] = {
     {"lost_object", EMU16_FOUND_LEAK, .words = "2-byte block"},
     {0}};
 
-static void run_image(void **state)
-{
-    const char *program = stock_image_path(*state);
-    run_cases(program, heap_cases);
-    run_cases(program, library_cases);
-}
-
 static void frames_that_longjmp_left_are_gone(void **state)
 {
     (void)state;
@@ -42,21 +35,16 @@ static void frames_that_longjmp_left_are_gone(void **state)
     emu16_destroy(m);
 }
 
-#define IMAGE_TEST(file)                                                                           \
-    {                                                                                              \
-        file, run_image, NULL, NULL, (char[])                                                      \
-        {                                                                                          \
-            file                                                                                   \
-        }                                                                                          \
-    }
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        IMAGE_TEST("stockbugs-dos-s.exe"),
-        IMAGE_TEST("stockbugs-dos-h.exe"),
-        IMAGE_TEST("stockbugs-win16-m.exe"),
         cmocka_unit_test(frames_that_longjmp_left_are_gone),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    const char *const images[] = {"stockbugs-dos-s.exe", "stockbugs-dos-h.exe",
+                                  "stockbugs-win16-m.exe"};
+    for (size_t i = 0; i < COUNT_OF(images); i++) {
+        add_cases(images[i], stock_image_path, heap_cases);
+        add_cases(images[i], stock_image_path, library_cases);
+    }
+    return cmocka_run_group_tests(tests, NULL, NULL) + run_rows();
 }

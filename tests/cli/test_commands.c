@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "emu16/replay.h"
-#include "support/support.h"
+#include "support/rows.h"
 #include "support/terminal.h"
 
 static const char *const toys[] = {"toy-dos-l.exe", "toy-win16-s.exe"};
@@ -82,22 +82,22 @@ static void a_file_that_cannot_be_used_gives_125(void **state)
     assert_int_equal(result.status, 125);
 }
 
+static const char *const targets[] = {"dos", "win16"};
+
 static void replay_shows_segments_and_totals_for_a_real_trace(void **state)
 {
-    (void)state;
-    const char *const targets[] = {"dos", "win16"};
-    for (size_t i = 0; i < 2; i++) {
-        const command_result result =
-            run_emu16("replay", FIXTURES_DIR "/traces/lua-compile.trace", "--target", targets[i]);
-        assert_string_equal(result.err, "");
-        assert_int_equal(result.status, 0);
-        assert_int_equal(figure_after(result.out, "\nOperations "), 80465);
-        assert_int_equal(figure_after(result.out, "\nFailed requests "), 0);
-        assert_contains(result.out, " 262785 at peak\n");
-        assert_true(figure_after(result.out, "\nPer operation ") > 10);
-        assert_contains(result.out, "\nContents         verified\n");
-        assert_contains(result.out, i == 0 ? "on DOS, model l" : "on Win16, model l");
-    }
+    const char *target = *state;
+    const command_result result =
+        run_emu16("replay", FIXTURES_DIR "/traces/lua-compile.trace", "--target", target);
+    assert_string_equal(result.err, "");
+    assert_int_equal(result.status, 0);
+    assert_int_equal(figure_after(result.out, "\nOperations "), 80465);
+    assert_int_equal(figure_after(result.out, "\nFailed requests "), 0);
+    assert_contains(result.out, " 262785 at peak\n");
+    assert_true(figure_after(result.out, "\nPer operation ") > 10);
+    assert_contains(result.out, "\nContents         verified\n");
+    assert_contains(result.out,
+                    strcmp(target, "dos") == 0 ? "on DOS, model l" : "on Win16, model l");
 }
 
 static void addresses_prints_nothing_else(void **state)
@@ -200,7 +200,6 @@ int main(void)
         cmocka_unit_test(a_fault_gives_123_and_a_backtrace),
         cmocka_unit_test(a_runaway_guest_gives_124_and_a_backtrace),
         cmocka_unit_test(a_file_that_cannot_be_used_gives_125),
-        cmocka_unit_test(replay_shows_segments_and_totals_for_a_real_trace),
         cmocka_unit_test(addresses_prints_nothing_else),
         cmocka_unit_test(damaged_contents_give_123),
         cmocka_unit_test(a_run_time_error_ends_the_replay),
@@ -208,5 +207,6 @@ int main(void)
         cmocka_unit_test(a_long_run_shows_progress_and_ctrl_c_shows_where_it_was),
         cmocka_unit_test(a_program_needs_no_command),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    add_string_rows(replay_shows_segments_and_totals_for_a_real_trace, targets);
+    return cmocka_run_group_tests(tests, NULL, NULL) + run_rows();
 }

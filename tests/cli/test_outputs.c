@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "emu16/emu16.h"
-#include "support/support.h"
+#include "support/rows.h"
 
 static const char *const options[] = {"--json", "--html", "--trace", "--dump", "--coverage"};
 #define OPTION_COUNT (sizeof options / sizeof *options)
@@ -96,19 +96,18 @@ static void expect_report(command_result result, int status)
     assert_int_equal(unlink(scratch_path("r.json")), 0);
 }
 
+static const int signals[] = {1, 2, 15};
+
 static void a_signal_leaves_a_report_even_while_the_guest_waits(void **state)
 {
-    (void)state;
-    static const int numbers[] = {1, 2, 15};
-    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
-        /* The first character shows that the guest is running. Its input never comes. */
-        const command_result result = shell(
-            formatted("coproc env --default-signal $0 run --json r.json wait.com; pid=$COPROC_PID; "
-                      "read -n 1 <&${COPROC[0]}; kill -%d $pid; wait $pid",
-                      numbers[i]));
-        expect_report(result, 128 + numbers[i]);
-        assert_contains(result.err, "#0");
-    }
+    const int number = *(const int *)*state;
+    /* The first character shows that the guest is running. Its input never comes. */
+    const command_result result = shell(
+        formatted("coproc env --default-signal $0 run --json r.json wait.com; pid=$COPROC_PID; "
+                  "read -n 1 <&${COPROC[0]}; kill -%d $pid; wait $pid",
+                  number));
+    expect_report(result, 128 + number);
+    assert_contains(result.err, "#0");
 }
 
 static void a_closed_pipe_leaves_a_report(void **state)
@@ -146,9 +145,10 @@ int main(void)
         cmocka_unit_test(an_empty_file_or_an_earlier_output_is_replaced),
         cmocka_unit_test(an_input_or_another_output_is_never_replaced),
         cmocka_unit_test(a_report_follows_the_guests_output_in_a_redirected_stream),
-        cmocka_unit_test(a_signal_leaves_a_report_even_while_the_guest_waits),
         cmocka_unit_test(a_closed_pipe_leaves_a_report),
         cmocka_unit_test(the_timeout_ends_a_loop_a_wait_and_a_full_pipe),
     };
-    return cmocka_run_group_tests(tests, write_programs, NULL);
+    for (size_t i = 0; i < COUNT_OF(signals); i++)
+        add_row(a_signal_leaves_a_report_even_while_the_guest_waits, &signals[i], "%d", signals[i]);
+    return cmocka_run_group_tests(tests, write_programs, NULL) + run_rows();
 }

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "emu16/replay.h"
-#include "support/support.h"
+#include "support/rows.h"
 
 static const char *const commands[] = {"run", "replay", "compare", "debug", "generate"};
 
@@ -18,15 +18,18 @@ static void assert_refusal(command_result result, const char *cause)
 
 static void each_command_has_help_with_an_example(void **state)
 {
+    const char *command = *state;
+    assert_contains(run_emu16("--help").out, formatted("\n  %s ", command));
+    const command_result result = run_emu16(command, "--help");
+    assert_int_equal(result.status, 0);
+    assert_contains(result.out, "\nExample:\n");
+    assert_contains(strstr(result.out, "\nExample:\n"), formatted("emu16 %s ", command));
+    assert_string_equal(run_emu16("help", command).out, result.out);
+}
+
+static void the_version_and_the_usage_are_shown(void **state)
+{
     (void)state;
-    for (size_t i = 0; i < sizeof commands / sizeof *commands; i++) {
-        assert_contains(run_emu16("--help").out, formatted("\n  %s ", commands[i]));
-        const command_result result = run_emu16(commands[i], "--help");
-        assert_int_equal(result.status, 0);
-        assert_contains(result.out, "\nExample:\n");
-        assert_contains(strstr(result.out, "\nExample:\n"), formatted("emu16 %s ", commands[i]));
-        assert_string_equal(run_emu16("help", commands[i]).out, result.out);
-    }
     assert_string_equal(run_emu16("--version").out, "emu16 " EMU16_VERSION "\n");
     assert_refusal(run_tool(EMU16_COMMAND), "Usage: emu16 COMMAND");
 }
@@ -124,11 +127,12 @@ static void every_option_and_heap_is_in_the_manuals_and_completions(void **state
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(each_command_has_help_with_an_example),
+        cmocka_unit_test(the_version_and_the_usage_are_shown),
         cmocka_unit_test(a_misspelling_gets_a_suggestion),
         cmocka_unit_test(other_mistakes_name_their_cause),
         cmocka_unit_test(bash_completes_commands_options_and_values),
         cmocka_unit_test(every_option_and_heap_is_in_the_manuals_and_completions),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    add_string_rows(each_command_has_help_with_an_example, commands);
+    return cmocka_run_group_tests(tests, NULL, NULL) + run_rows();
 }

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "rig.h"
+#include "support/rows.h"
 
 #define NOP 0x90
 #define LOW(word) ((word)&0xFF)
@@ -83,18 +84,15 @@ static void check_case(cpu_mode mode, const bad_code *bad)
 
 static void protected_mode_checks_every_access(void **state)
 {
-    (void)state;
-    for (size_t i = 0; i < sizeof protected_cases / sizeof *protected_cases; i++)
-        check_case(CPU_PROTECTED, &protected_cases[i]);
+    const bad_code *row = *state;
+    check_case(CPU_PROTECTED, row);
 }
 
 static void bad_instructions_fault_in_every_mode(void **state)
 {
-    (void)state;
     for_each_mode(mode)
     {
-        for (size_t i = 0; i < sizeof any_mode_cases / sizeof *any_mode_cases; i++)
-            check_case(mode, &any_mode_cases[i]);
+        check_case(mode, *state);
     }
 }
 
@@ -196,8 +194,6 @@ static void the_host_cannot_load_a_wrong_selector(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(protected_mode_checks_every_access),
-        cmocka_unit_test(bad_instructions_fault_in_every_mode),
         cmocka_unit_test(a_straddling_word_writes_neither_byte),
         cmocka_unit_test(a_rep_stops_at_the_first_bad_byte),
         cmocka_unit_test(a_limit_inside_a_page_is_exact_too),
@@ -205,5 +201,7 @@ int main(void)
         cmocka_unit_test(a_block_stays_if_it_changes_by_pages_and_has_room),
         cmocka_unit_test(the_host_cannot_load_a_wrong_selector),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    add_table_rows(protected_mode_checks_every_access, protected_cases, what);
+    add_table_rows(bad_instructions_fault_in_every_mode, any_mode_cases, what);
+    return cmocka_run_group_tests(tests, NULL, NULL) + run_rows();
 }

@@ -1,4 +1,5 @@
 #include "support/corpus.h"
+#include "support/rows.h"
 
 #define VERSION_1 FIXTURES_DIR "/dumps/version1.dump"
 
@@ -52,38 +53,37 @@ static void note_moment(void *context, const emu16_finding *finding)
     emu16_assert_ok(first->machine, emu16_take_survey(first->machine, &first->survey));
 }
 
+static const char *const images[] = {"bugs-dos-l.exe", "bugs-win16-s.exe"};
+
 static void a_dump_holds_the_first_finding_and_the_run_goes_on(void **state)
 {
-    (void)state;
-    static const char *const images[] = {"bugs-dos-l.exe", "bugs-win16-s.exe"};
-    for (size_t i = 0; i < 2; i++) {
-        emu16 *m = open_case(image_path(images[i]), "use_after_free", "bug");
-        moment first = {.machine = m};
-        const emu16_check_options options = {.dump = scratch_path("first.dump")};
-        const emu16_observer observer = {.finding = note_moment, .context = &first};
-        emu16_assert_ok(m, emu16_add_observer(m, &observer));
-        emu16_assert_ok(m, emu16_configure_checker(m, &options));
-        emu16_assert_status(m, emu16_run(m), EMU16_EXITED);
-        const emu16_finding finding = emu16_assert_finding(m, EMU16_FOUND_USE_AFTER_FREE, NULL);
+    const char *image = *state;
+    emu16 *m = open_case(image_path(image), "use_after_free", "bug");
+    moment first = {.machine = m};
+    const emu16_check_options options = {.dump = scratch_path("first.dump")};
+    const emu16_observer observer = {.finding = note_moment, .context = &first};
+    emu16_assert_ok(m, emu16_add_observer(m, &observer));
+    emu16_assert_ok(m, emu16_configure_checker(m, &options));
+    emu16_assert_status(m, emu16_run(m), EMU16_EXITED);
+    const emu16_finding finding = emu16_assert_finding(m, EMU16_FOUND_USE_AFTER_FREE, NULL);
 
-        emu16 *dump = open_dump(options.dump);
-        const emu16_registers registers = emu16_get_registers(dump);
-        assert_memory_equal(&registers, &first.registers, sizeof registers);
-        emu16_far frames[EMU16_MAX_FRAMES];
-        assert_int_equal(emu16_backtrace(dump, frames, EMU16_MAX_FRAMES), finding.where.count);
-        assert_int_equal(frames[0], finding.where.frames[0].address);
-        assert_int_equal(emu16_locate(dump, frames[0]).line, finding.where.frames[0].line);
-        emu16_survey survey;
-        emu16_assert_ok(dump, emu16_take_survey(dump, &survey));
-        assert_int_equal(survey.segment_count, first.survey.segment_count);
-        assert_int_equal(survey.block_count, first.survey.block_count);
-        assert_non_null(emu16_owner_of(&survey, survey.blocks[0].address).block);
-        assert_int_equal(emu16_set_hostile(dump, true), EMU16_BAD_ARGUMENT);
-        emu16_free_survey(&survey);
-        emu16_free_survey(&first.survey);
-        emu16_destroy(dump);
-        emu16_destroy(m);
-    }
+    emu16 *dump = open_dump(options.dump);
+    const emu16_registers registers = emu16_get_registers(dump);
+    assert_memory_equal(&registers, &first.registers, sizeof registers);
+    emu16_far frames[EMU16_MAX_FRAMES];
+    assert_int_equal(emu16_backtrace(dump, frames, EMU16_MAX_FRAMES), finding.where.count);
+    assert_int_equal(frames[0], finding.where.frames[0].address);
+    assert_int_equal(emu16_locate(dump, frames[0]).line, finding.where.frames[0].line);
+    emu16_survey survey;
+    emu16_assert_ok(dump, emu16_take_survey(dump, &survey));
+    assert_int_equal(survey.segment_count, first.survey.segment_count);
+    assert_int_equal(survey.block_count, first.survey.block_count);
+    assert_non_null(emu16_owner_of(&survey, survey.blocks[0].address).block);
+    assert_int_equal(emu16_set_hostile(dump, true), EMU16_BAD_ARGUMENT);
+    emu16_free_survey(&survey);
+    emu16_free_survey(&first.survey);
+    emu16_destroy(dump);
+    emu16_destroy(m);
 }
 
 static const char *refusal_of(const char *bytes, size_t size)
@@ -135,9 +135,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_version_1_dump_opens),
-        cmocka_unit_test(a_dump_holds_the_first_finding_and_the_run_goes_on),
         cmocka_unit_test(bad_dumps_are_refused_with_the_cause),
         cmocka_unit_test(the_debugger_opens_a_dump),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    add_string_rows(a_dump_holds_the_first_finding_and_the_run_goes_on, images);
+    return cmocka_run_group_tests(tests, NULL, NULL) + run_rows();
 }

@@ -3,9 +3,8 @@
 #include <string.h>
 
 #include "fuzz/targets.h"
-#include "support/support.h"
+#include "support/rows.h"
 
-#define MAX_TARGETS 20
 #define MAX_RANDOM_SIZE 400
 #define HEADER_SIZE 400
 
@@ -62,11 +61,7 @@ static void survives_damaged_input(void **state)
 
 int main(void)
 {
-    struct CMUnitTest tests[MAX_TARGETS];
-    size_t count = 0;
-    for (; fuzz_targets[count].name != NULL && count < MAX_TARGETS; count++)
-        tests[count] = (struct CMUnitTest){.name = fuzz_targets[count].name,
-                                           .test_func = survives_damaged_input,
-                                           .initial_state = (void *)&fuzz_targets[count]};
-    return _cmocka_run_group_tests("fuzz", tests, count, NULL, NULL);
+    for (const fuzz_target *target = fuzz_targets; target->name != NULL; target++)
+        add_row(survives_damaged_input, target, "%s", target->name);
+    return run_rows();
 }

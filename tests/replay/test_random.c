@@ -1,6 +1,7 @@
 /* Every heap, on every target, takes the same random operations while the system refuses memory. */
 #include "base/text.h"
 #include "support/replays.h"
+#include "support/rows.h"
 
 #define OPERATIONS 3000
 #define IDS 160
@@ -104,23 +105,17 @@ static void survives_random_operations(void **state)
 
 int main(void)
 {
-    static emu16_options options[100];
-    static struct CMUnitTest tests[100];
-    size_t count = 0;
     for (size_t i = 0; emu16_heap_at(i) != NULL; i++) {
         const emu16_heap_info *heap = emu16_heap_at(i);
         for (emu16_target target = EMU16_TARGET_DOS; target <= EMU16_TARGET_WIN16; target++) {
             const char *models = target == EMU16_TARGET_DOS ? heap->dos_models : heap->win16_models;
-            for (; models != NULL && *models != '\0' && count < 100; models++, count++) {
-                options[count] =
-                    (emu16_options){.heap = heap->name, .target = target, .model = *models};
-                tests[count] = (struct CMUnitTest){
-                    .name = formatted("%s on %s, model %c", heap->name,
-                                      target == EMU16_TARGET_DOS ? "DOS" : "Win16", *models),
-                    .test_func = survives_random_operations,
-                    .initial_state = &options[count]};
-            }
+            for (; models != NULL && *models != '\0'; models++)
+                add_row(
+                    survives_random_operations,
+                    kept_row(emu16_options, .heap = heap->name, .target = target, .model = *models),
+                    "%s on %s, model %c", heap->name, target == EMU16_TARGET_DOS ? "DOS" : "Win16",
+                    *models);
         }
     }
-    return _cmocka_run_group_tests("random", tests, count, NULL, NULL);
+    return run_rows();
 }

@@ -1,6 +1,8 @@
-/* Given a name such as tp55/holes, compares every field of that recording with our heap's. */
-#include "base/array.h"
+/* Compares every field of each recording of a heap that we reproduce address for address. */
+#include <glob.h>
+
 #include "support/replays.h"
+#include "support/rows.h"
 
 /* Where an original damages memory, ours does the safe thing, which is given here. */
 static const struct departure {
@@ -80,18 +82,24 @@ static void every_field_matches(void **state)
 
 static void each_departure_differs_from_its_recording(void **state)
 {
-    (void)state;
-    for (size_t i = 0; i < COUNT_OF(departures); i++) {
-        comparison in = {.next = text_of(departures[i].recording), .line = 1};
-        assert_string_not_equal(recorded_fields(&in, departures[i].line), departures[i].fields);
-    }
+    const struct departure *row = *state;
+    comparison in = {.next = text_of(row->recording), .line = 1};
+    assert_string_not_equal(recorded_fields(&in, row->line), row->fields);
 }
 
-int main(int argc, char **argv)
+int main(void)
 {
-    const struct CMUnitTest one[] = {
-        cmocka_unit_test_prestate(every_field_matches, argv[argc - 1])};
-    const struct CMUnitTest list[] = {cmocka_unit_test(each_departure_differs_from_its_recording)};
-    return argc > 1 ? cmocka_run_group_tests(one, NULL, NULL)
-                    : cmocka_run_group_tests(list, NULL, NULL);
+    static const char folder[] = FIXTURES_DIR "/recordings/";
+    glob_t found;
+    assert_int_equal(glob(formatted("%s{bc,msc,tp}*/*.rec", folder), GLOB_BRACE, NULL, &found), 0);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        const char *file = found.gl_pathv[i] + strlen(folder);
+        const char *name = formatted("%.*s", (int)(strlen(file) - strlen(".rec")), file);
+        add_row(every_field_matches, name, "%s", name);
+    }
+    globfree(&found);
+    for (size_t i = 0; i < COUNT_OF(departures); i++)
+        add_row(each_departure_differs_from_its_recording, &departures[i], "%s:%u",
+                departures[i].recording, departures[i].line);
+    return run_rows();
 }

@@ -1,5 +1,6 @@
 #include "replay/trace.h"
 #include "support/replays.h"
+#include "support/rows.h"
 
 /* The operations, as "a 1 2;f 1;", or the error. */
 static const char *parsed_bytes(const char *text, size_t size)
@@ -22,22 +23,27 @@ static const char *parsed_bytes(const char *text, size_t size)
 
 #define parsed(literal) parsed_bytes(literal, sizeof(literal) - 1)
 
+static const char *const forms[] = {
+    "a 1 20\nr 1 300\nf 1\n",
+    "a 1 20\r\nr 1 300\r\nf 1\r\n",
+    "a 1 20\rr 1 300\rf 1",
+    "\357\273\277a 1 20\nr 1 300\nf 1",
+    "\n  A\t1\t20  \n\n\tR 1   300\nF 1\r\n\x1A",
+    "# caf\xE9\na 1 20 # twenty\nr 1 300#more\n\f\nf 1\n# the end",
+    "a 1 20 -> addr=0 # x\nr 1 300\t-> addr=null\nf 1 ->\n",
+    "a 01 020\nr 0x1 0X12C\nf +1\n",
+    "# set handles to spare\n# set up 3 lists\n# set\na 1 20\nr 1 300\nf 1\n",
+};
+
 static void a_trace_reads_the_same_however_it_was_saved(void **state)
 {
+    const char *form = *state;
+    assert_string_equal(parsed_bytes(form, strlen(form)), "a 1 20;r 1 300;f 1;");
+}
+
+static void an_empty_trace_and_the_widest_numbers_are_read(void **state)
+{
     (void)state;
-    const char *const forms[] = {
-        "a 1 20\nr 1 300\nf 1\n",
-        "a 1 20\r\nr 1 300\r\nf 1\r\n",
-        "a 1 20\rr 1 300\rf 1",
-        "\357\273\277a 1 20\nr 1 300\nf 1",
-        "\n  A\t1\t20  \n\n\tR 1   300\nF 1\r\n\x1A",
-        "# caf\xE9\na 1 20 # twenty\nr 1 300#more\n\f\nf 1\n# the end",
-        "a 1 20 -> addr=0 # x\nr 1 300\t-> addr=null\nf 1 ->\n",
-        "a 01 020\nr 0x1 0X12C\nf +1\n",
-        "# set handles to spare\n# set up 3 lists\n# set\na 1 20\nr 1 300\nf 1\n",
-    };
-    for (size_t i = 0; i < COUNT_OF(forms); i++)
-        assert_string_equal(parsed_bytes(forms[i], strlen(forms[i])), "a 1 20;r 1 300;f 1;");
     assert_string_equal(parsed("# nothing"), "");
     assert_string_equal(parsed("a 4294967295 4294967295\nq 1 -2"),
                         "a 4294967295 4294967295;q 1 -2;");
@@ -110,12 +116,13 @@ static void a_setting_applies_from_its_line_and_only_to_its_heap(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_trace_reads_the_same_however_it_was_saved),
+        cmocka_unit_test(an_empty_trace_and_the_widest_numbers_are_read),
         cmocka_unit_test(a_wrong_line_gets_its_number_and_cause),
         cmocka_unit_test(a_message_cannot_drive_the_terminal),
         cmocka_unit_test(an_oversized_trace_is_refused_unread),
         cmocka_unit_test(a_heap_refuses_an_operation_that_it_lacks),
         cmocka_unit_test(a_setting_applies_from_its_line_and_only_to_its_heap),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    add_string_rows(a_trace_reads_the_same_however_it_was_saved, forms);
+    return cmocka_run_group_tests(tests, NULL, NULL) + run_rows();
 }

@@ -60,8 +60,17 @@ static emu16 *run_case(const char *program, const corpus_case *entry, const char
     return m;
 }
 
-static void check_twin(const char *program, const corpus_case *entry)
+typedef struct corpus_row {
+    const char *image;
+    path_finder *path_of;
+    const corpus_case *entry;
+} corpus_row;
+
+static void the_twin_is_clean(void **state)
 {
+    const corpus_row *row = *state;
+    const char *program = row->path_of(row->image);
+    const corpus_case *entry = row->entry;
     emu16 *m = run_case(program, entry, NULL);
     emu16_finding finding;
     if (emu16_get_finding(m, 0, &finding))
@@ -80,8 +89,11 @@ static bool has_frame(const emu16_stack *stack, const char *function)
     return false;
 }
 
-static void check_bug(const char *program, const corpus_case *entry)
+static void the_bug_is_found(void **state)
 {
+    const corpus_row *row = *state;
+    const char *program = row->path_of(row->image);
+    const corpus_case *entry = row->entry;
     emu16 *m = run_case(program, entry, "bug");
     emu16_finding finding = {.message = "nothing was found"};
     /* Deep recursion pushes the case's own frame out of the backtrace. */
@@ -95,11 +107,25 @@ static void check_bug(const char *program, const corpus_case *entry)
     emu16_destroy(m);
 }
 
-void run_cases(const char *program, const corpus_case *cases)
+void add_cases(const char *image, path_finder *path_of, const corpus_case *cases)
 {
     for (; cases->name != NULL; cases++) {
-        check_twin(program, cases);
+        const corpus_row *row = kept_row(corpus_row, image, path_of, cases);
+        add_row(the_twin_is_clean, row, "%s, %s", image, cases->name);
         if (!cases->has_no_bug)
-            check_bug(program, cases);
+            add_row(the_bug_is_found, row, "%s, %s", image, cases->name);
+    }
+}
+
+void add_named_heap_rows(CMUnitTestFunction test, const char *name)
+{
+    static const struct {
+        const char *image, *heaps;
+    } targets[] = {{"everyheap-dos-l.exe", "fdhmns56"}, {"everyheap-win16-l.exe", "fdhmnsb"}};
+
+    for (size_t i = 0; i < COUNT_OF(targets); i++) {
+        for (const char *letter = targets[i].heaps; *letter != '\0'; letter++)
+            add_named_row(test, kept_row(heap_row, targets[i].image, formatted("%c", *letter)),
+                          name, formatted("%s, %c", targets[i].image, *letter));
     }
 }

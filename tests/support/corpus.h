@@ -3,7 +3,7 @@
 #define TESTS_CORPUS_H
 
 #include "emu16/cmocka.h"
-#include "support/support.h"
+#include "support/rows.h"
 
 typedef struct corpus_case {
     const char *name;
@@ -20,7 +20,17 @@ extern const corpus_case heap_cases[];
 /* A checked machine at the start of one case. `variant` is "bug", or NULL for the twin. */
 emu16 *open_case(const char *program, const char *name, const char *variant);
 
-/* The first finding must be as the table says, and each twin must end well with none. */
-void run_cases(const char *program, const corpus_case *cases);
+/* Adds two rows for each case: its first finding must be as the table says, and its twin must end
+ * well with none. */
+void add_cases(const char *image, path_finder *path_of, const corpus_case *cases);
+
+/* One heap of every_heap.c, which takes the letter as its case's name. */
+typedef struct heap_row {
+    const char *image, *letter;
+} heap_row;
+
+/* Adds a row for each heap on each system. */
+#define add_heap_rows(test) add_named_heap_rows(test, #test)
+void add_named_heap_rows(CMUnitTestFunction test, const char *name);
 
 #endif

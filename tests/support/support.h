@@ -20,6 +20,9 @@ const char *image_path(const char *file_name);
 /* The same for an image that needs Open Watcom's C library. Skips the test where that is absent. */
 const char *stock_image_path(const char *file_name);
 
+/* Either of those two. */
+typedef const char *path_finder(const char *file_name);
+
 /* Ends the test as skipped. Unless another test fails, ctest reports the program as skipped. */
 void skip_because(const char *reason);
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "support/support.h"
+#include "support/rows.h"
 #include "symbols/readers.h"
 
 #define WLINK_HEAD                                                                                 \
@@ -255,37 +255,33 @@ static const char *replaced(const char *text, char old, const char *new)
 
 static void maps_are_read_as_people_save_them(void **state)
 {
-    (void)state;
-    const char *const originals[] = {wlink_map, link_map, tlink_map, turbo_pascal_map};
-    for (size_t i = 0; i < COUNT_OF(originals); i++) {
-        const char *text = originals[i];
-        char *upper = strdup(text);
-        for (char *at = upper; at != NULL && *at != '\0'; at++)
-            *at = (char)toupper((unsigned char)*at);
-        const char *const variants[] = {replaced(text, '\n', "\r\n"),
-                                        replaced(text, '\n', "\r"),
-                                        replaced(text, '\n', " \t\n\n"),
-                                        replaced(text, ' ', "\t"),
-                                        replaced(text, ' ', "\xC2\xA0"),
-                                        formatted("\xEF\xBB\xBF%s", text),
-                                        formatted("%s\x1A", text),
-                                        formatted("%.*s", (int)strlen(text) - 1, text),
-                                        upper};
-        symbol_table *clean = read_map(text);
-        for (size_t j = 0; j < COUNT_OF(variants); j++) {
-            symbol_table *saved = read_map(variants[j]);
-            assert_int_equal(saved->symbols.count, clean->symbols.count);
-            assert_int_equal(saved->segments.count, clean->segments.count);
-            assert_int_equal(saved->lines.count, clean->lines.count);
-            assert_memory_equal(saved->lines.items, clean->lines.items,
-                                clean->lines.count * sizeof(symbol_line));
-            assert_int_equal(address_of(saved, "main"), address_of(clean, "main"));
-            assert_int_equal(saved->model, clean->model);
-            symbols_free(saved);
-        }
-        symbols_free(clean);
-        free(upper);
+    const char *text = *state;
+    char *upper = strdup(text);
+    for (char *at = upper; at != NULL && *at != '\0'; at++)
+        *at = (char)toupper((unsigned char)*at);
+    const char *const variants[] = {replaced(text, '\n', "\r\n"),
+                                    replaced(text, '\n', "\r"),
+                                    replaced(text, '\n', " \t\n\n"),
+                                    replaced(text, ' ', "\t"),
+                                    replaced(text, ' ', "\xC2\xA0"),
+                                    formatted("\xEF\xBB\xBF%s", text),
+                                    formatted("%s\x1A", text),
+                                    formatted("%.*s", (int)strlen(text) - 1, text),
+                                    upper};
+    symbol_table *clean = read_map(text);
+    for (size_t j = 0; j < COUNT_OF(variants); j++) {
+        symbol_table *saved = read_map(variants[j]);
+        assert_int_equal(saved->symbols.count, clean->symbols.count);
+        assert_int_equal(saved->segments.count, clean->segments.count);
+        assert_int_equal(saved->lines.count, clean->lines.count);
+        assert_memory_equal(saved->lines.items, clean->lines.items,
+                            clean->lines.count * sizeof(symbol_line));
+        assert_int_equal(address_of(saved, "main"), address_of(clean, "main"));
+        assert_int_equal(saved->model, clean->model);
+        symbols_free(saved);
     }
+    symbols_free(clean);
+    free(upper);
 }
 
 static const char *refusal_of(const char *text, size_t size, emu16_status expected)
@@ -347,17 +343,14 @@ static void the_source_of_a_wlink_object_comes_from_its_header(void **state)
 
 static void every_truncation_is_read_or_refused(void **state)
 {
-    (void)state;
-    const char *const originals[] = {wlink_map, link_map, link_windows_map, tlink_map};
-    for (size_t i = 0; i < COUNT_OF(originals); i++) {
-        for (size_t size = 0; size < strlen(originals[i]); size++) {
-            symbol_table *symbols = NULL;
-            emu16_error error = {0};
-            const emu16_status status = try_map(originals[i], size, &symbols, &error);
-            assert_true(status == EMU16_OK ? symbols != NULL
-                                           : strstr(error.message, "game.map") != NULL);
-            symbols_free(symbols);
-        }
+    const char *text = *state;
+    for (size_t size = 0; size < strlen(text); size++) {
+        symbol_table *symbols = NULL;
+        emu16_error error = {0};
+        const emu16_status status = try_map(text, size, &symbols, &error);
+        assert_true(status == EMU16_OK ? symbols != NULL
+                                       : strstr(error.message, "game.map") != NULL);
+        symbols_free(symbols);
     }
 }
 
@@ -387,12 +380,18 @@ int main(void)
         cmocka_unit_test(a_label_stays_within_its_segment_and_function),
         cmocka_unit_test(microsoft_link_maps_are_read),
         cmocka_unit_test(borland_maps_are_read),
-        cmocka_unit_test(maps_are_read_as_people_save_them),
         cmocka_unit_test(a_wrong_line_gets_its_number_and_cause),
         cmocka_unit_test(names_cannot_drive_a_terminal),
         cmocka_unit_test(the_source_of_a_wlink_object_comes_from_its_header),
-        cmocka_unit_test(every_truncation_is_read_or_refused),
         cmocka_unit_test(fifty_thousand_symbols_are_all_found),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    add_row(maps_are_read_as_people_save_them, wlink_map, "wlink");
+    add_row(maps_are_read_as_people_save_them, link_map, "link");
+    add_row(maps_are_read_as_people_save_them, tlink_map, "tlink");
+    add_row(maps_are_read_as_people_save_them, turbo_pascal_map, "turbo_pascal");
+    add_row(every_truncation_is_read_or_refused, wlink_map, "wlink");
+    add_row(every_truncation_is_read_or_refused, link_map, "link");
+    add_row(every_truncation_is_read_or_refused, link_windows_map, "link_windows");
+    add_row(every_truncation_is_read_or_refused, tlink_map, "tlink");
+    return cmocka_run_group_tests(tests, NULL, NULL) + run_rows();
 }

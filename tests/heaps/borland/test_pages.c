@@ -1,5 +1,6 @@
 /* The suballocator, how the versions differ, and the host's walker. */
 #include "calls.h"
+#include "support/rows.h"
 
 static void blocks_are_cut_from_the_top_down(void **state)
 {
@@ -182,24 +183,25 @@ static void the_walker_finds_the_heaps_of_an_exe_and_its_dll(void **state)
     assert_contains(blocks_of(m, "borland"), "f3872+20 u200+4 ");
 }
 
+static const struct damage {
+    uint16_t offset, value;
+    const char *cause;
+} damages[] = {
+    {2, 0x1234, "a link leads to no page"},     {4, 1, "does not link back"},
+    {8, 8192, "a page gives its size as 8192"}, {12, 0, "do not add up"},
+    {3990, 0, "a block gives its size as 0"},   {3990, 105, "the list of holes disagree"},
+    {3992, 2, "does not point to its page"},    {4094, 1, "last word is not zero"},
+};
+
 static void the_walker_names_each_kind_of_damage(void **state)
 {
-    static const struct {
-        uint16_t offset, value;
-        const char *cause;
-    } cases[] = {
-        {2, 0x1234, "a link leads to no page"},     {4, 1, "does not link back"},
-        {8, 8192, "a page gives its size as 8192"}, {12, 0, "do not add up"},
-        {3990, 0, "a block gives its size as 0"},   {3990, 105, "the list of holes disagree"},
-        {3992, 2, "does not point to its page"},    {4094, 1, "last word is not zero"},
-    };
-    emu16 *m = *state;
-    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
-        emu16_test_setup(state);
-        const uint16_t page = emu16_segment_of(bc_malloc(100));
-        set_word(m, emu16_make_far(page, cases[i].offset), cases[i].value);
-        assert_contains(blocks_of(m, "borland"), cases[i].cause);
-    }
+    const struct damage *row = *state;
+    emu16 *m = emu16_create_fixture(&(emu16_options){.heap = "bc31-win"}, NULL);
+    assert_non_null(m);
+    const uint16_t page = emu16_segment_of(bc_malloc(100));
+    set_word(m, emu16_make_far(page, row->offset), row->value);
+    assert_contains(blocks_of(m, "borland"), row->cause);
+    emu16_destroy(m);
 }
 
 static void a_replay_in_the_small_model_mixes_local_and_far_blocks(void **state)
@@ -231,8 +233,8 @@ int main(void)
         cmocka_unit_test(in_ti863_the_last_page_is_kept),
         cmocka_unit_test(new_retries_for_as_long_as_a_handler_is_installed),
         cmocka_unit_test(the_walker_finds_the_heaps_of_an_exe_and_its_dll),
-        cmocka_unit_test(the_walker_names_each_kind_of_damage),
         cmocka_unit_test(a_replay_in_the_small_model_mixes_local_and_far_blocks),
     };
-    return emu16_run_tests(tests, .heap = "bc31-win");
+    add_table_rows(the_walker_names_each_kind_of_damage, damages, cause);
+    return emu16_run_tests(tests, .heap = "bc31-win") + run_rows();
 }

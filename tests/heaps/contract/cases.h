@@ -2,7 +2,7 @@
 #ifndef TESTS_CONTRACT_CASES_H
 #define TESTS_CONTRACT_CASES_H
 
-/* Runs each case in a fresh machine. Prints those that fail, and returns how many do. */
-unsigned failed_cases(const char *program);
+/* Adds a row for each case in the image. Each runs in a fresh machine. */
+void add_contract_cases(const char *image);
 
 #endif

@@ -1,52 +1,37 @@
 /* The same cases with Open Watcom's C library. Its own heap shows that they ask for nothing more.
  */
 #include "cases.h"
-#include "support/support.h"
+#include "support/rows.h"
 
 #include <string.h>
 
-static void assert_contract_holds(const char *heap)
+static void add_every_model(const char *heap)
 {
-    unsigned failures = 0;
-
     for (const char *model = "smclh"; *model != '\0'; model++) {
-        failures +=
-            failed_cases(stock_image_path(formatted("contract-stock-%s-dos-%c.exe", heap, *model)));
+        add_contract_cases(formatted("contract-stock-%s-dos-%c.exe", heap, *model));
         if (*model == 'h')
             continue;
-        failures += failed_cases(
-            stock_image_path(formatted("contract-stock-%s-win16-%c.exe", heap, *model)));
+        add_contract_cases(formatted("contract-stock-%s-win16-%c.exe", heap, *model));
         /* With near data, Open Watcom's heap takes the stack to be in DGROUP, and crashes. */
         if (strcmp(heap, "watcom") != 0 || *model == 'c' || *model == 'l')
-            failures += failed_cases(stock_image_path(formatted("%s_%c.dll", heap, *model)));
+            add_contract_cases(formatted("%s_%c.dll", heap, *model));
     }
-    assert_int_equal(failures, 0);
 }
 
-static void open_watcoms_heap_passes_in_every_model(void **state)
+/* The cases are listed by the programs themselves, so without those there is nothing to name. */
+static void the_programs_were_built(void **state)
 {
     (void)state;
-    assert_contract_holds("watcom");
-}
-
-static void the_fast_heap_passes_in_every_model(void **state)
-{
-    (void)state;
-    assert_contract_holds("fast");
-}
-
-static void the_debug_heap_passes_in_every_model(void **state)
-{
-    (void)state;
-    assert_contract_holds("debug");
+    stock_image_path("contract-stock-watcom-dos-s.exe");
 }
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(open_watcoms_heap_passes_in_every_model),
-        cmocka_unit_test(the_fast_heap_passes_in_every_model),
-        cmocka_unit_test(the_debug_heap_passes_in_every_model),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    add_row(the_programs_were_built, NULL, "with Open Watcom's C library");
+    if (HAVE_WATCOM) {
+        add_every_model("watcom");
+        add_every_model("fast");
+        add_every_model("debug");
+    }
+    return run_rows();
 }

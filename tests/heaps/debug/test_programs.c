@@ -1,7 +1,7 @@
 /* The debug heap as malloc in a whole program, set up through the environment. */
 #include "dropin.h"
 #include "emu16/cmocka.h"
-#include "support/support.h"
+#include "support/rows.h"
 
 static void the_family_works_on_dos_and_win16(void **state)
 {
@@ -30,18 +30,17 @@ static outcome run_image(const char *image, const char *const *environment)
 
 #define run_with(...) run_image("debug-dropin-dos-s.exe", (const char *const[]){__VA_ARGS__, NULL})
 
+static const char *const dropins[] = {"debug-dropin-dos-s.exe", "debug-dropin-win16-c.exe"};
+
 static void the_log_file_is_replaced_and_then_appended_to(void **state)
 {
-    (void)state;
-    const char *const images[] = {"debug-dropin-dos-s.exe", "debug-dropin-win16-c.exe"};
-    for (size_t i = 0; i < 2; i++) {
-        const char *path = scratch_text("heap.log", "from an earlier run\r\n");
-        const char *const environment[] = {"MALLOC_LOGFILES=no", "MALLOC_LOGFILE=HEAP.LOG", NULL};
-        assert_string_equal(run_image(images[i], environment).errors, "");
-        const char *log = file_contents(path, NULL);
-        assert_memory_equal(log, "heap16: error 19", 16);
-        assert_contains(log, "not freed: 10 bytes in 1 blocks, 0 of unknown origin\r\n");
-    }
+    const char *image = *state;
+    const char *path = scratch_text("heap.log", "from an earlier run\r\n");
+    const char *const environment[] = {"MALLOC_LOGFILES=no", "MALLOC_LOGFILE=HEAP.LOG", NULL};
+    assert_string_equal(run_image(image, environment).errors, "");
+    const char *log = file_contents(path, NULL);
+    assert_memory_equal(log, "heap16: error 19", 16);
+    assert_contains(log, "not freed: 10 bytes in 1 blocks, 0 of unknown origin\r\n");
 }
 
 static void errors_reach_standard_error_if_asked_or_if_the_file_fails(void **state)
@@ -79,11 +78,11 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_family_works_on_dos_and_win16),
-        cmocka_unit_test(the_log_file_is_replaced_and_then_appended_to),
         cmocka_unit_test(errors_reach_standard_error_if_asked_or_if_the_file_fails),
         cmocka_unit_test(error_abort_exits_with_the_code),
         cmocka_unit_test(the_periodic_check_follows_its_variables),
         cmocka_unit_test(a_bad_number_is_named_and_ignored),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    add_string_rows(the_log_file_is_replaced_and_then_appended_to, dropins);
+    return cmocka_run_group_tests(tests, NULL, NULL) + run_rows();
 }

@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "emu16/cmocka.h"
-#include "support/support.h"
+#include "support/rows.h"
 
 /* The original was 32-bit code; here a request past 65,535 bytes is error 14. */
 #define LARGEST_REQUEST 65535
@@ -36,8 +36,15 @@ static void compare(void *context, const emu16_operation *operation)
                         formatted("%s%s", operation->text, without_placement(expected)));
 }
 
-static void replay_recording(const char *name, emu16_target target)
+typedef struct recording_row {
+    const char *name;
+    emu16_target target;
+} recording_row;
+
+static void the_recording_matches(void **state)
 {
+    const recording_row *row = *state;
+    const char *name = row->name;
     const char *path = formatted(FIXTURES_DIR "/recordings/gw121/%s.rec", name);
     size_t size;
     char *text = strdup(file_contents(path, &size));
@@ -46,7 +53,7 @@ static void replay_recording(const char *name, emu16_target target)
 
     emu16_trace *trace = emu16_read_trace(path, NULL);
     emu16_replay *replay =
-        emu16_create_replay(&(emu16_options){.heap = "debug", .target = target}, trace, NULL);
+        emu16_create_replay(&(emu16_options){.heap = "debug", .target = row->target}, trace, NULL);
     assert_non_null(replay);
     const emu16_observer observer = {.operation = compare, .context = &lines};
     assert_int_equal(emu16_add_observer(emu16_replay_machine(replay), &observer), EMU16_OK);
@@ -57,20 +64,14 @@ static void replay_recording(const char *name, emu16_target target)
     free(text);
 }
 
-static void every_recording_matches_on_both_systems(void **state)
-{
-    (void)state;
-    const char *const names[] = {"badfree", "bblock", "blank", "dblock", "fence", "sizes"};
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        replay_recording(names[i], EMU16_TARGET_DOS);
-        replay_recording(names[i], EMU16_TARGET_WIN16);
-    }
-}
-
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_recording_matches_on_both_systems),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    const char *const names[] = {"badfree", "bblock", "blank", "dblock", "fence", "sizes"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        add_row(the_recording_matches, kept_row(recording_row, names[i], EMU16_TARGET_DOS),
+                "%s on DOS", names[i]);
+        add_row(the_recording_matches, kept_row(recording_row, names[i], EMU16_TARGET_WIN16),
+                "%s on Win16", names[i]);
+    }
+    return run_rows();
 }

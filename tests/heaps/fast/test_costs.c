@@ -5,7 +5,7 @@
  */
 #include "emu16/replay.h"
 #include "heaps.h"
-#include "support/support.h"
+#include "support/rows.h"
 
 typedef struct limits {
     const char *trace;
@@ -44,19 +44,16 @@ static void assert_at_most(const char *trace, const char *what, double found, do
 
 static void no_trace_costs_more_than_it_did(void **state)
 {
-    (void)state;
-    for (const limits *l = on_dos; l < on_dos + sizeof on_dos / sizeof *on_dos; l++) {
-        emu16_replay_totals totals = replay(l->trace, EMU16_TARGET_DOS);
-        double operations = (double)totals.operations;
-        assert_at_most(l->trace, "instructions", (double)totals.cost.instructions / operations,
-                       l->instructions);
-        assert_at_most(l->trace, "bus bytes", (double)totals.cost.bus_bytes / operations,
-                       l->bus_bytes);
-        assert_at_most(l->trace, "the longest call", (double)totals.worst_instructions, l->longest);
-        assert_at_most(l->trace, "peak memory", totals.peak_bytes, l->peak_bytes);
-        if (totals.failures != 0)
-            assert_true(totals.live_bytes_at_first_failure >= 581233);
-    }
+    const limits *l = *state;
+    emu16_replay_totals totals = replay(l->trace, EMU16_TARGET_DOS);
+    double operations = (double)totals.operations;
+    assert_at_most(l->trace, "instructions", (double)totals.cost.instructions / operations,
+                   l->instructions);
+    assert_at_most(l->trace, "bus bytes", (double)totals.cost.bus_bytes / operations, l->bus_bytes);
+    assert_at_most(l->trace, "the longest call", (double)totals.worst_instructions, l->longest);
+    assert_at_most(l->trace, "peak memory", totals.peak_bytes, l->peak_bytes);
+    if (totals.failures != 0)
+        assert_true(totals.live_bytes_at_first_failure >= 581233);
 }
 
 static void a_megabyte_of_blocks_fits_seventeen_selectors(void **state)
@@ -75,25 +72,24 @@ static unsigned long segment_size(const char *map, const char *name)
     return strtoul(size, NULL, 16);
 }
 
+static const char *const maps[] = {"fast_minimal-dos-l.map", "fast_minimal-win16-l.map"};
+
 /* The data segments hold the start-up code's variables too. */
 static void malloc_realloc_and_free_take_5_kib_of_code_and_1_of_dgroup(void **state)
 {
-    (void)state;
-    static const char *const maps[] = {"fast_minimal-dos-l.map", "fast_minimal-win16-l.map"};
-    for (size_t i = 0; i < sizeof maps / sizeof *maps; i++) {
-        const char *map = file_contents(image_path(maps[i]), NULL);
-        assert_at_most(maps[i], "code", (double)segment_size(map, "HEAP16_TEXT"), 5120);
-        assert_at_most(maps[i], "data",
-                       (double)(segment_size(map, "_DATA") + segment_size(map, "_BSS")), 1024);
-    }
+    const char *name = *state;
+    const char *map = file_contents(image_path(name), NULL);
+    assert_at_most(name, "code", (double)segment_size(map, "HEAP16_TEXT"), 5120);
+    assert_at_most(name, "data", (double)(segment_size(map, "_DATA") + segment_size(map, "_BSS")),
+                   1024);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(no_trace_costs_more_than_it_did),
         cmocka_unit_test(a_megabyte_of_blocks_fits_seventeen_selectors),
-        cmocka_unit_test(malloc_realloc_and_free_take_5_kib_of_code_and_1_of_dgroup),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    add_table_rows(no_trace_costs_more_than_it_did, on_dos, trace);
+    add_string_rows(malloc_realloc_and_free_take_5_kib_of_code_and_1_of_dgroup, maps);
+    return cmocka_run_group_tests(tests, NULL, NULL) + run_rows();
 }

@@ -1,6 +1,6 @@
 /* The fast heap linked ahead of Open Watcom's C library. */
 #include "heaps.h"
-#include "support/support.h"
+#include "support/rows.h"
 
 #define GMEM_SHARE 0x2000
 
@@ -12,37 +12,34 @@ static void assert_only_heap16_is_linked(emu16 *m)
     assert_false(emu16_has_symbol(m, "__fheapbeg", &symbol));
 }
 
+static const char *const variants[] = {"dos-s",   "dos-m",   "dos-c",   "dos-l",  "dos-h",
+                                       "win16-s", "win16-m", "win16-c", "win16-l"};
+
 static void the_library_and_the_program_share_one_heap_in_every_model(void **state)
 {
-    (void)state;
-    static const char *const variants[] = {"dos-s",   "dos-m",   "dos-c",   "dos-l",  "dos-h",
-                                           "win16-s", "win16-m", "win16-c", "win16-l"};
-    for (size_t i = 0; i < sizeof variants / sizeof *variants; i++) {
-        const char *program = stock_image_path(formatted("fast_dropin-%s.exe", variants[i]));
-        emu16 *m = start_machine((emu16_options){.program = program, .drive = scratch_folder()});
-        assert_only_heap16_is_linked(m);
-        emu16_assert_status(m, emu16_run(m), EMU16_EXITED);
-        if (emu16_exit_code(m) != 0)
-            fail_msg("%s failed at line %d", variants[i], emu16_exit_code(m));
-        emu16_destroy(m);
-    }
+    const char *variant = *state;
+    const char *program = stock_image_path(formatted("fast_dropin-%s.exe", variant));
+    emu16 *m = start_machine((emu16_options){.program = program, .drive = scratch_folder()});
+    assert_only_heap16_is_linked(m);
+    emu16_assert_status(m, emu16_run(m), EMU16_EXITED);
+    if (emu16_exit_code(m) != 0)
+        fail_msg("%s failed at line %d", variant, emu16_exit_code(m));
+    emu16_destroy(m);
 }
 
 static void new_and_delete_use_it(void **state)
 {
-    (void)state;
-    for (const char *model = "sl"; *model != '\0'; model++) {
-        const char *program = stock_image_path(formatted("fast_dropin_new-dos-%c.exe", *model));
-        emu16 *m = start_machine((emu16_options){.program = program});
-        assert_only_heap16_is_linked(m);
-        uint32_t before = heap_totals_of(m).used_bytes;
+    const char *model = *state;
+    const char *program = stock_image_path(formatted("fast_dropin_new-dos-%c.exe", *model));
+    emu16 *m = start_machine((emu16_options){.program = program});
+    assert_only_heap16_is_linked(m);
+    uint32_t before = heap_totals_of(m).used_bytes;
 
-        emu16_far array = emu16_assert_not_null(emu16_call(m, "make_array", EMU16_U16(250)));
-        assert_int_equal(heap_totals_of(m).used_bytes, before + 1000);
-        emu16_assert_returns(emu16_call(m, "drop_array", EMU16_PTR(array)));
-        assert_int_equal(heap_totals_of(m).used_bytes, before);
-        emu16_destroy(m);
-    }
+    emu16_far array = emu16_assert_not_null(emu16_call(m, "make_array", EMU16_U16(250)));
+    assert_int_equal(heap_totals_of(m).used_bytes, before + 1000);
+    emu16_assert_returns(emu16_call(m, "drop_array", EMU16_PTR(array)));
+    assert_int_equal(heap_totals_of(m).used_bytes, before);
+    emu16_destroy(m);
 }
 
 static void a_dlls_segments_are_its_own_and_not_its_callers(void **state)
@@ -67,9 +64,10 @@ static void a_dlls_segments_are_its_own_and_not_its_callers(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_library_and_the_program_share_one_heap_in_every_model),
-        cmocka_unit_test(new_and_delete_use_it),
         cmocka_unit_test(a_dlls_segments_are_its_own_and_not_its_callers),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    add_string_rows(the_library_and_the_program_share_one_heap_in_every_model, variants);
+    for (const char *model = "sl"; *model != '\0'; model++)
+        add_row(new_and_delete_use_it, model, "%c", *model);
+    return cmocka_run_group_tests(tests, NULL, NULL) + run_rows();
 }

@@ -1,5 +1,5 @@
 /* The `# set` lines, with values that no recording has. */
-#include "support/support.h"
+#include "support/rows.h"
 
 static command_result replay(const char *heap, const char *trace)
 {
@@ -54,24 +54,23 @@ static void freect_of_510_overlooks_an_exact_fit(void **state)
     assert_contains(replay("msc600-near", trace).out, "freect=1 ");
 }
 
+static const struct refusal {
+    const char *heap, *trace, *cause;
+} refusals[] = {
+    {"msc510-near", "# set nearstart 10\na 1 1\n", ":1: nearstart must be even and at least"},
+    {"msc510-near", "a 1 1\n# set nearstart 9000\nf 1\n", ":2: nearstart must be set before"},
+    {"msc510-far", "# set dosfree 60000\na 1 1\n", "dosfree can be at most"},
+    {"msc600-far", "# set amblksiz 70000\na 1 1\n", "amblksiz can be at most 65535"},
+    {"msc600-based", "# set bheapseg 0\na 1 1\n", "no based heap of 0 bytes"},
+    {"msc600-near", "q 1 0\n", "ID 1 holds no block"},
+};
+
 static void settings_that_cannot_be_met_are_refused(void **state)
 {
-    static const struct {
-        const char *heap, *trace, *cause;
-    } cases[] = {
-        {"msc510-near", "# set nearstart 10\na 1 1\n", ":1: nearstart must be even and at least"},
-        {"msc510-near", "a 1 1\n# set nearstart 9000\nf 1\n", ":2: nearstart must be set before"},
-        {"msc510-far", "# set dosfree 60000\na 1 1\n", "dosfree can be at most"},
-        {"msc600-far", "# set amblksiz 70000\na 1 1\n", "amblksiz can be at most 65535"},
-        {"msc600-based", "# set bheapseg 0\na 1 1\n", "no based heap of 0 bytes"},
-        {"msc600-near", "q 1 0\n", "ID 1 holds no block"},
-    };
-    (void)state;
-    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
-        const command_result result = replay(cases[i].heap, cases[i].trace);
-        assert_int_equal(result.status, 125);
-        assert_contains(result.err, cases[i].cause);
-    }
+    const struct refusal *row = *state;
+    const command_result result = replay(row->heap, row->trace);
+    assert_int_equal(result.status, 125);
+    assert_contains(result.err, row->cause);
 }
 
 int main(void)
@@ -83,7 +82,7 @@ int main(void)
         cmocka_unit_test(a_request_just_too_large_for_510_rewinds_the_current_segment_only),
         cmocka_unit_test(the_first_such_request_makes_two_segments),
         cmocka_unit_test(freect_of_510_overlooks_an_exact_fit),
-        cmocka_unit_test(settings_that_cannot_be_met_are_refused),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    add_table_rows(settings_that_cannot_be_met_are_refused, refusals, cause);
+    return cmocka_run_group_tests(tests, NULL, NULL) + run_rows();
 }

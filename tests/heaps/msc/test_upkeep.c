@@ -1,6 +1,6 @@
 /* The calls that look at a heap, add to it or trim it; and the host's walker. */
 #include "calls.h"
-#include "support/support.h"
+#include "support/rows.h"
 
 static emu16_far begin_walk(emu16 *m, emu16_far from)
 {
@@ -197,29 +197,30 @@ static void the_walker_accounts_for_every_byte(void **state)
     assert_string_equal(blocks_of(m, "msc"), "f0+4 u10+6 u100+14 f138+2 ");
 }
 
+static const struct damage {
+    int version;
+    uint16_t offset, value;
+    const char *cause;
+} damages[] = {
+    {HEAP16_MSC_600, 0, 0, "descriptor has been overwritten"},
+    {HEAP16_MSC_600, 8, 22, "rover is not on a block"},
+    {HEAP16_MSC_600, 10, 4, "impossible bounds"},
+    {HEAP16_MSC_600, 20, 5000, "5000 bytes runs past the end marker"},
+    {HEAP16_MSC_600, 1022, 0, "end marker is gone"},
+    {HEAP16_MSC_510, 8, 0, "a link leads to no segment"}, /* but round in a circle */
+};
+
 static void the_walker_names_each_kind_of_damage(void **state)
 {
-    static const struct {
-        int version;
-        uint16_t offset, value;
-        const char *cause;
-    } cases[] = {
-        {HEAP16_MSC_600, 0, 0, "descriptor has been overwritten"},
-        {HEAP16_MSC_600, 8, 22, "rover is not on a block"},
-        {HEAP16_MSC_600, 10, 4, "impossible bounds"},
-        {HEAP16_MSC_600, 20, 5000, "5000 bytes runs past the end marker"},
-        {HEAP16_MSC_600, 1022, 0, "end marker is gone"},
-        {HEAP16_MSC_510, 8, 0, "a link leads to no segment"}, /* but round in a circle */
-    };
-    emu16 *m = *state;
-    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
-        emu16_test_setup(state);
-        select_version(cases[i].version);
-        const uint16_t segment = emu16_segment_of(fmalloc(1000));
-        const uint16_t value = cases[i].version == HEAP16_MSC_510 ? segment : cases[i].value;
-        set_word(m, emu16_make_far(segment, cases[i].offset), value);
-        assert_contains(blocks_of(m, "msc"), cases[i].cause);
-    }
+    const struct damage *row = *state;
+    emu16 *m = emu16_create_fixture(&(emu16_options){.heap = "msc600-near"}, NULL);
+    assert_non_null(m);
+    select_version(row->version);
+    const uint16_t segment = emu16_segment_of(fmalloc(1000));
+    const uint16_t value = row->version == HEAP16_MSC_510 ? segment : row->value;
+    set_word(m, emu16_make_far(segment, row->offset), value);
+    assert_contains(blocks_of(m, "msc"), row->cause);
+    emu16_destroy(m);
 }
 
 int main(void)
@@ -238,7 +239,7 @@ int main(void)
         cmocka_unit_test(memavl_memmax_and_freect_take_free_neighbours_as_one),
         cmocka_unit_test(a_near_free_ignores_a_pointer_below_the_heap),
         cmocka_unit_test(the_walker_accounts_for_every_byte),
-        cmocka_unit_test(the_walker_names_each_kind_of_damage),
     };
-    return emu16_run_tests(tests, .heap = "msc600-near");
+    add_table_rows(the_walker_names_each_kind_of_damage, damages, cause);
+    return emu16_run_tests(tests, .heap = "msc600-near") + run_rows();
 }

@@ -1,16 +1,14 @@
 /* The Turbo Pascal heap in a program with Open Watcom's start-up code and C library. */
-#include "support/support.h"
+#include "support/rows.h"
 
 static void a_ported_program_runs_in_every_model(void **state)
 {
-    (void)state;
-    for (const char *model = "smclh"; *model != '\0'; model++) {
-        const command_result result =
-            run_emu16("run", stock_image_path(formatted("pascal-stock-dos-%c.exe", *model)));
-        assert_string_equal(result.out, "20000 free\r\nsum 50005000, 100000 free, empty\r\n");
-        assert_string_equal(result.err, "Runtime error 203.\r\n");
-        assert_int_equal(result.status, 203);
-    }
+    const char *model = *state;
+    const command_result result =
+        run_emu16("run", stock_image_path(formatted("pascal-stock-dos-%c.exe", *model)));
+    assert_string_equal(result.out, "20000 free\r\nsum 50005000, 100000 free, empty\r\n");
+    assert_string_equal(result.err, "Runtime error 203.\r\n");
+    assert_int_equal(result.status, 203);
 }
 
 static void the_macros_work_in_cpp(void **state)
@@ -22,8 +20,9 @@ static void the_macros_work_in_cpp(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_ported_program_runs_in_every_model),
         cmocka_unit_test(the_macros_work_in_cpp),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    for (const char *model = "smclh"; *model != '\0'; model++)
+        add_row(a_ported_program_runs_in_every_model, model, "%c", *model);
+    return cmocka_run_group_tests(tests, NULL, NULL) + run_rows();
 }

@@ -1,5 +1,5 @@
 /* The settings and extra operations of tp55 and tp60 in a trace. */
-#include "support/support.h"
+#include "support/rows.h"
 
 static command_result replay(const char *heap, const char *trace)
 {
@@ -21,19 +21,20 @@ static void heap_error_frees_the_block_that_the_id_holds_by_then(void **state)
         "MaxAvail=1096 HeapError=2000,0\n");
 }
 
+static const struct refusal {
+    const char *trace, *cause;
+} refusals[] = {{"n 8\n", "6.0 has no FreeMin"},
+                {"d 0 65536\n", "at most 65535"},
+                {"e 5\n", "from 0 to 4"},
+                {"# set heapsize 700000\na 1 1\n", "DOS has no room"},
+                {"a 1 1\n# set heapsize 4096\nf 1\n", "before the first"}};
+
 static void what_turbo_pascal_cannot_do_is_refused(void **state)
 {
-    (void)state;
-    const char *const cases[][2] = {{"n 8\n", "6.0 has no FreeMin"},
-                                    {"d 0 65536\n", "at most 65535"},
-                                    {"e 5\n", "from 0 to 4"},
-                                    {"# set heapsize 700000\na 1 1\n", "DOS has no room"},
-                                    {"a 1 1\n# set heapsize 4096\nf 1\n", "before the first"}};
-    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
-        const command_result result = replay("tp60", cases[i][0]);
-        assert_int_equal(result.status, 125);
-        assert_contains(result.err, cases[i][1]);
-    }
+    const struct refusal *row = *state;
+    const command_result result = replay("tp60", row->trace);
+    assert_int_equal(result.status, 125);
+    assert_contains(result.err, row->cause);
 }
 
 int main(void)
@@ -41,7 +42,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(heapsize_stands_for_the_m_directive),
         cmocka_unit_test(heap_error_frees_the_block_that_the_id_holds_by_then),
-        cmocka_unit_test(what_turbo_pascal_cannot_do_is_refused),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    add_table_rows(what_turbo_pascal_cannot_do_is_refused, refusals, cause);
+    return cmocka_run_group_tests(tests, NULL, NULL) + run_rows();
 }

@@ -22,12 +22,6 @@ uint32_t random_below(uint32_t *seed, uint32_t limit);
 /* Loads conform.exe from `options.drive`. With no suite it is left at main, ready for calls. */
 emu16 *start_conform(const char *suite, emu16_options options);
 
-/* A test that is named after a suite and gets the name as its state. */
-#define SUITE_TEST(name, test)                                                                     \
-    {                                                                                              \
-        name, test, NULL, NULL, (void *)(name)                                                     \
-    }
-
 /* A console with scripted input that collects both output streams. */
 typedef struct recorder {
     const char *input;

@@ -1,5 +1,6 @@
 /* The guest's own checks of DOS, in real mode and in virtual-8086 mode. */
 #include "rig.h"
+#include "support/rows.h"
 
 static uint64_t run_suite(const char *suite, bool real_mode)
 {
@@ -21,13 +22,10 @@ static void passes_alike_in_both_modes(void **state)
     assert_int_equal(run_suite(*state, false), run_suite(*state, true));
 }
 
-#define SUITE(name) SUITE_TEST(name, passes_alike_in_both_modes)
-
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
-        SUITE("memory"), SUITE("damage"),  SUITE("upper"),   SUITE("loading"), SUITE("children"),
-        SUITE("files"),  SUITE("folders"), SUITE("records"), SUITE("system"),  SUITE("vectors"),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    const char *const suites[] = {"memory", "damage",  "upper",   "loading", "children",
+                                  "files",  "folders", "records", "system",  "vectors"};
+    add_string_rows(passes_alike_in_both_modes, suites);
+    return run_rows();
 }

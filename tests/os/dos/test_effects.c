@@ -6,6 +6,7 @@
 #include "machine/machine.h"
 #include "os/host/journal.h"
 #include "rig.h"
+#include "support/rows.h"
 
 static const char *const suites[] = {"files", "folders", "records", "loading"};
 
@@ -68,25 +69,23 @@ static void a_restore_neither_leaks_nor_mixes_up_files(void **state)
 /* Goes back over each stretch before it goes on, as a debugger does. */
 static void a_journalled_run_has_each_effect_once(void **state)
 {
-    (void)state;
-    for (size_t i = 0; i < COUNT_OF(suites); i++) {
-        recorder record = {0};
-        const char *drive = new_drive();
-        emu16 *m = start_recorded(suites[i], drive, &record);
-        machine_set_effects(m, MACHINE_EFFECTS_JOURNAL);
-        emu16_snapshot *start = emu16_take_snapshot(m);
-        for (uint64_t count = 1000; emu16_step(m, count) == EMU16_OK; count += count / 2)
-            restore(m, start);
-        assert_int_equal(emu16_exit_code(m), 0);
-        const uint64_t instructions = emu16_get_counts(m).instructions;
-        const char *tree = describe_tree(drive);
+    const char *suite = *state;
+    recorder record = {0};
+    const char *drive = new_drive();
+    emu16 *m = start_recorded(suite, drive, &record);
+    machine_set_effects(m, MACHINE_EFFECTS_JOURNAL);
+    emu16_snapshot *start = emu16_take_snapshot(m);
+    for (uint64_t count = 1000; emu16_step(m, count) == EMU16_OK; count += count / 2)
         restore(m, start);
-        assert_passes(m);
-        assert_int_equal(emu16_get_counts(m).instructions, instructions);
-        assert_string_equal(describe_tree(drive), tree);
-        assert_string_equal(record.output[1], plain_output(suites[i]));
-        finish(m, start);
-    }
+    assert_int_equal(emu16_exit_code(m), 0);
+    const uint64_t instructions = emu16_get_counts(m).instructions;
+    const char *tree = describe_tree(drive);
+    restore(m, start);
+    assert_passes(m);
+    assert_int_equal(emu16_get_counts(m).instructions, instructions);
+    assert_string_equal(describe_tree(drive), tree);
+    assert_string_equal(record.output[1], plain_output(suite));
+    finish(m, start);
 }
 
 static void the_journal_replays_input_and_the_real_clock(void **state)
@@ -146,29 +145,27 @@ static void the_journal_is_bounded_and_says_what_it_forgot(void **state)
 /* From each of many points the rest of the suite passes on trial, and then for real. */
 static void trials_pass_and_leave_no_trace(void **state)
 {
-    (void)state;
-    for (size_t i = 0; i < COUNT_OF(suites); i++) {
-        recorder record = {0};
-        const char *drive = new_drive();
-        emu16 *m = start_recorded(suites[i], drive, &record);
-        uint64_t stride = 300;
-        do {
-            const char *tree = describe_tree(drive);
-            const unsigned descriptors = open_descriptors();
-            emu16_snapshot *here = emu16_take_snapshot(m);
-            machine_set_effects(m, MACHINE_EFFECTS_TRIAL);
-            assert_passes(m);
-            restore(m, here);
-            machine_set_effects(m, MACHINE_EFFECTS_LIVE);
-            emu16_free_snapshot(here);
-            assert_string_equal(describe_tree(drive), tree);
-            assert_int_equal(open_descriptors(), descriptors);
-            stride += stride / 8;
-        } while (emu16_step(m, stride) == EMU16_OK);
-        assert_int_equal(emu16_exit_code(m), 0);
-        assert_string_equal(record.output[1], plain_output(suites[i]));
-        emu16_destroy(m);
-    }
+    const char *suite = *state;
+    recorder record = {0};
+    const char *drive = new_drive();
+    emu16 *m = start_recorded(suite, drive, &record);
+    uint64_t stride = 300;
+    do {
+        const char *tree = describe_tree(drive);
+        const unsigned descriptors = open_descriptors();
+        emu16_snapshot *here = emu16_take_snapshot(m);
+        machine_set_effects(m, MACHINE_EFFECTS_TRIAL);
+        assert_passes(m);
+        restore(m, here);
+        machine_set_effects(m, MACHINE_EFFECTS_LIVE);
+        emu16_free_snapshot(here);
+        assert_string_equal(describe_tree(drive), tree);
+        assert_int_equal(open_descriptors(), descriptors);
+        stride += stride / 8;
+    } while (emu16_step(m, stride) == EMU16_OK);
+    assert_int_equal(emu16_exit_code(m), 0);
+    assert_string_equal(record.output[1], plain_output(suite));
+    emu16_destroy(m);
 }
 
 static void a_trial_sees_its_own_changes_over_the_real_files(void **state)
@@ -217,22 +214,20 @@ static void a_trial_sees_its_own_changes_over_the_real_files(void **state)
 /* The whole run is a trial, and each stretch is run to the end and taken back first. */
 static void a_snapshot_within_a_trial_keeps_the_changes_before_it(void **state)
 {
-    (void)state;
-    for (size_t i = 0; i < COUNT_OF(suites); i++) {
-        const char *drive = new_drive();
-        const char *tree = describe_tree(drive);
-        emu16 *m = start_conform(suites[i], (emu16_options){.drive = drive});
-        machine_set_effects(m, MACHINE_EFFECTS_TRIAL);
-        for (uint64_t stride = 300; emu16_step(m, stride) == EMU16_OK; stride += stride / 4) {
-            emu16_snapshot *here = emu16_take_snapshot(m);
-            assert_passes(m);
-            restore(m, here);
-            emu16_free_snapshot(here);
-        }
-        assert_int_equal(emu16_exit_code(m), 0);
-        assert_string_equal(describe_tree(drive), tree);
-        emu16_destroy(m);
+    const char *suite = *state;
+    const char *drive = new_drive();
+    const char *tree = describe_tree(drive);
+    emu16 *m = start_conform(suite, (emu16_options){.drive = drive});
+    machine_set_effects(m, MACHINE_EFFECTS_TRIAL);
+    for (uint64_t stride = 300; emu16_step(m, stride) == EMU16_OK; stride += stride / 4) {
+        emu16_snapshot *here = emu16_take_snapshot(m);
+        assert_passes(m);
+        restore(m, here);
+        emu16_free_snapshot(here);
     }
+    assert_int_equal(emu16_exit_code(m), 0);
+    assert_string_equal(describe_tree(drive), tree);
+    emu16_destroy(m);
 }
 
 static const char *random_path(uint32_t *seed)
@@ -310,15 +305,15 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_restore_neither_leaks_nor_mixes_up_files),
-        cmocka_unit_test(a_journalled_run_has_each_effect_once),
         cmocka_unit_test(the_journal_replays_input_and_the_real_clock),
         cmocka_unit_test(a_run_that_leaves_the_journal_goes_live),
         cmocka_unit_test(the_journal_is_bounded_and_says_what_it_forgot),
-        cmocka_unit_test(trials_pass_and_leave_no_trace),
         cmocka_unit_test(a_trial_sees_its_own_changes_over_the_real_files),
-        cmocka_unit_test(a_snapshot_within_a_trial_keeps_the_changes_before_it),
         cmocka_unit_test(a_trial_answers_random_calls_as_the_drive_does),
         cmocka_unit_test(a_trial_leaves_the_input_to_the_live_run),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    add_string_rows(a_journalled_run_has_each_effect_once, suites);
+    add_string_rows(trials_pass_and_leave_no_trace, suites);
+    add_string_rows(a_snapshot_within_a_trial_keeps_the_changes_before_it, suites);
+    return cmocka_run_group_tests(tests, NULL, NULL) + run_rows();
 }

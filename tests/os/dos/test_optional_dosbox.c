@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "rig.h"
+#include "support/rows.h"
 
 /* Where DOSBox departs from MS-DOS, or is simply another PC. */
 static const struct {
@@ -96,14 +97,11 @@ static void agrees_with_dosbox(void **state)
     emu16_destroy(m);
 }
 
-#define SUITE(name) SUITE_TEST(name, agrees_with_dosbox)
-
 /* DOSBox ends when it meets a damaged chain, so that suite is left out. */
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
-        SUITE("memory"),  SUITE("upper"),   SUITE("loading"), SUITE("children"), SUITE("files"),
-        SUITE("folders"), SUITE("records"), SUITE("system"),  SUITE("vectors"),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    const char *const suites[] = {"memory",  "upper",   "loading", "children", "files",
+                                  "folders", "records", "system",  "vectors"};
+    add_string_rows(agrees_with_dosbox, suites);
+    return run_rows();
 }

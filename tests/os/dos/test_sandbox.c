@@ -6,6 +6,7 @@
 #include "base/array.h"
 #include "os/host/names.h"
 #include "rig.h"
+#include "support/rows.h"
 
 typedef struct sandbox_test {
     emu16 *m;
@@ -45,19 +46,23 @@ static void assert_unreachable(const sandbox_test *t, const char *path)
     assert_string_equal(describe_tree(t->outside), before);
 }
 
+static const char *const dotted_paths[] = {"..",
+                                           "..\\out\\secret.txt",
+                                           "../out/secret.txt",
+                                           "\\..\\out\\new.txt",
+                                           "sub\\..\\..\\out\\secret.txt",
+                                           "C:..\\out",
+                                           "...\\out\\secret.txt",
+                                           ".. \\out\\secret.txt",
+                                           "nul\\..\\..\\out\\secret.txt"};
+
 static void dots_do_not_lead_out(void **state)
 {
-    static const char *const paths[] = {"..",
-                                        "..\\out\\secret.txt",
-                                        "../out/secret.txt",
-                                        "\\..\\out\\new.txt",
-                                        "sub\\..\\..\\out\\secret.txt",
-                                        "C:..\\out",
-                                        "...\\out\\secret.txt",
-                                        ".. \\out\\secret.txt",
-                                        "nul\\..\\..\\out\\secret.txt"};
-    for (size_t i = 0; i < COUNT_OF(paths); i++)
-        assert_unreachable(*state, paths[i]);
+    const char *path = *state;
+    void *sandbox = NULL;
+    assert_int_equal(set_up(&sandbox), 0);
+    assert_unreachable(sandbox, path);
+    assert_int_equal(tear_down(&sandbox), 0);
 }
 
 static void other_drives_and_host_paths_do_not_exist(void **state)
@@ -264,7 +269,6 @@ static void random_calls_do_no_harm(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(dots_do_not_lead_out),
         TEST(other_drives_and_host_paths_do_not_exist),
         TEST(device_names_are_never_host_files),
         TEST(links_do_not_lead_out),
@@ -277,5 +281,6 @@ int main(void)
         cmocka_unit_test(without_a_drive_there_are_no_files),
         TEST(random_calls_do_no_harm),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    add_string_rows(dots_do_not_lead_out, dotted_paths);
+    return cmocka_run_group_tests(tests, NULL, NULL) + run_rows();
 }

@@ -1,5 +1,6 @@
 /* Runs each check of the guest program kernel16.exe, in both of Windows' modes. */
 #include "machines.h"
+#include "support/rows.h"
 
 static void run_check(const char *name, bool is_standard)
 {
@@ -23,11 +24,7 @@ static void check_holds(void **state)
 
 int main(void)
 {
-    const char *const *names = conformance_checks();
-    struct CMUnitTest tests[MOST_CHECKS];
-    size_t count = 0;
-    for (; names[count] != NULL; count++)
-        tests[count] = (struct CMUnitTest){
-            .name = names[count], .test_func = check_holds, .initial_state = (void *)names[count]};
-    return _cmocka_run_group_tests("conformance", tests, count, NULL, NULL);
+    for (const char *const *name = conformance_checks(); *name != NULL; name++)
+        add_row(check_holds, *name, "%s", *name);
+    return run_rows();
 }

@@ -1,5 +1,6 @@
 /* The global heap as the host sees it: counts, limits, faults, the log and snapshots. */
 #include "machines.h"
+#include "support/rows.h"
 
 #define KIB 1024U
 
@@ -40,20 +41,18 @@ static void each_block_takes_a_selector_and_gives_it_back(void **state)
     assert_int_equal(emu16_get_holdings(m).peak_bytes, before.bytes);
 }
 
+static const struct budget {
+    uint32_t option, entries;
+    bool is_standard;
+} budgets[] = {{100, 100, false}, {101, 101, true}, {0, 8192, false}, {0, 8192, true}};
+
 static void selectors_run_out_at_the_budget(void **state)
 {
-    (void)state;
-    static const struct {
-        uint32_t option, entries;
-        bool is_standard;
-    } cases[] = {{100, 100, false}, {101, 101, true}, {0, 8192, false}, {0, 8192, true}};
-    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
-        emu16 *m =
-            started(machine(.selectors = cases[i].option, .standard_mode = cases[i].is_standard));
-        const unsigned left = cases[i].entries - emu16_selector_count(m);
-        assert_int_equal(call16(m, "exhaust_selectors"), cases[i].is_standard ? left / 2 : left);
-        emu16_assert_selectors(m, cases[i].entries - (cases[i].is_standard ? left % 2 : 0));
-    }
+    const struct budget *row = *state;
+    emu16 *m = started(machine(.selectors = row->option, .standard_mode = row->is_standard));
+    const unsigned left = row->entries - emu16_selector_count(m);
+    assert_int_equal(call16(m, "exhaust_selectors"), row->is_standard ? left / 2 : left);
+    emu16_assert_selectors(m, row->entries - (row->is_standard ? left % 2 : 0));
 }
 
 static void growth_without_a_selector_to_spare_fails_cleanly(void **state)
@@ -80,24 +79,23 @@ static void memory_runs_out_at_the_cap(void **state)
     assert_int_equal(local_alloc(m, FIXED, 5000), 0);
 }
 
+static const struct impossible_limit {
+    emu16_options options;
+    const char *message;
+} impossible_limits[] = {{{.selectors = 3}, "no room for Windows itself"},
+                         {{.memory_kib = 8}, "no room for Windows itself"},
+                         {{.selectors = 8193}, "the LDT has 8192 entries"},
+                         {{.memory_kib = UINT32_MAX}, "at most 262144 KiB"},
+                         {{.selectors = 8}, "of 8 selectors are in use"}};
+
 static void impossible_limits_are_refused(void **state)
 {
-    (void)state;
-    static const struct {
-        emu16_options options;
-        const char *message;
-    } cases[] = {{{.selectors = 3}, "no room for Windows itself"},
-                 {{.memory_kib = 8}, "no room for Windows itself"},
-                 {{.selectors = 8193}, "the LDT has 8192 entries"},
-                 {{.memory_kib = UINT32_MAX}, "at most 262144 KiB"},
-                 {{.selectors = 8}, "of 8 selectors are in use"}};
-    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
-        emu16_options options = cases[i].options;
-        options.program = image_path("kernel16.exe");
-        emu16_error error;
-        assert_null(emu16_create(&options, &error));
-        assert_contains(error.message, cases[i].message);
-    }
+    const struct impossible_limit *row = *state;
+    emu16_options options = row->options;
+    options.program = image_path("kernel16.exe");
+    emu16_error error;
+    assert_null(emu16_create(&options, &error));
+    assert_contains(error.message, row->message);
 }
 
 static void assert_limit(emu16 *m, uint16_t selector, uint16_t limit)
@@ -252,10 +250,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_block_takes_a_selector_and_gives_it_back),
-        cmocka_unit_test(selectors_run_out_at_the_budget),
         cmocka_unit_test(growth_without_a_selector_to_spare_fails_cleanly),
         cmocka_unit_test(memory_runs_out_at_the_cap),
-        cmocka_unit_test(impossible_limits_are_refused),
         cmocka_unit_test(limits_stay_exact_as_a_block_changes),
         cmocka_unit_test(dgroups_limit_follows_its_growth),
         cmocka_unit_test(a_fixed_segments_heap_does_not_grow),
@@ -266,5 +262,9 @@ int main(void)
         cmocka_unit_test(a_snapshot_holds_the_heap),
         cmocka_unit_test(an_alias_outlives_its_task),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    for (size_t i = 0; i < COUNT_OF(budgets); i++)
+        add_row(selectors_run_out_at_the_budget, &budgets[i], "%u in %s mode", budgets[i].entries,
+                budgets[i].is_standard ? "standard" : "enhanced");
+    add_table_rows(impossible_limits_are_refused, impossible_limits, message);
+    return cmocka_run_group_tests(tests, NULL, NULL) + run_rows();
 }

@@ -1,17 +1,16 @@
 /* Programs and a DLL that are linked with Open Watcom's own C library. */
 #include "machines.h"
+#include "support/rows.h"
 
 static void programs_run_in_every_model(void **state)
 {
-    (void)state;
-    for (const char *model = "smcl"; *model != '\0'; model++) {
-        emu16 *m = machine(.program = stock_image_path(formatted("stock-win16-%c.exe", *model)),
-                           .arguments = ARGUMENTS("two", "words"), .drive = scratch_folder(),
-                           .environment = ARGUMENTS("WHO=me"), .standard_mode = *model == 'm');
-        assert_int_equal(run_to_exit(m), 3);
-        assert_string_equal(emu16_output(m, 1),
-                            "[two words] 0 1 me\r\n1.4142 780000\r\n2/3 = 0.667\r\n1 1\r\n");
-    }
+    const char *model = *state;
+    emu16 *m = machine(.program = stock_image_path(formatted("stock-win16-%c.exe", *model)),
+                       .arguments = ARGUMENTS("two", "words"), .drive = scratch_folder(),
+                       .environment = ARGUMENTS("WHO=me"), .standard_mode = *model == 'm');
+    assert_int_equal(run_to_exit(m), 3);
+    assert_string_equal(emu16_output(m, 1),
+                        "[two words] 0 1 me\r\n1.4142 780000\r\n2/3 = 0.667\r\n1 1\r\n");
 }
 
 static void the_dll_works_by_itself(void **state)
@@ -51,9 +50,10 @@ static void the_far_heap_grows_one_segment_before_it_starts_another(void **state
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(programs_run_in_every_model),
         cmocka_unit_test(the_dll_works_by_itself),
         cmocka_unit_test(the_far_heap_grows_one_segment_before_it_starts_another),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    for (const char *model = "smcl"; *model != '\0'; model++)
+        add_row(programs_run_in_every_model, model, "%c", *model);
+    return cmocka_run_group_tests(tests, NULL, NULL) + run_rows();
 }
