@@ -66,16 +66,6 @@ static void repair_far_return(cpu *c, const emu16_access *read)
     uc_context_restore(c->uc, c->scratch_context);
 }
 
-__attribute__((always_inline)) inline void access_report(cpu *c, const emu16_access *access)
-{
-    c->access_index = c->access_block == c->tally.sum.instructions ? c->access_index + 1 : 0;
-    c->access_block = c->tally.sum.instructions;
-    c->access = access;
-    x87_release(&c->x87);
-    c->hooks.access(c->hooks.access_context, access);
-    c->access = NULL;
-}
-
 static void on_access(uc_engine *uc, uc_mem_type type, uint64_t address, int size, int64_t value,
                       void *context)
 {

@@ -289,7 +289,16 @@ uint32_t stack_wrap_repair(cpu *c);
 
 /* access.c */
 /* Calls the access hook. */
-void access_report(cpu *c, const emu16_access *access);
+static inline void access_report(cpu *c, const emu16_access *access)
+{
+    c->access_index = c->access_block == c->tally.sum.instructions ? c->access_index + 1 : 0;
+    c->access_block = c->tally.sum.instructions;
+    c->access = access;
+    x87_release(&c->x87);
+    c->hooks.access(c->hooks.access_context, access);
+    c->access = NULL;
+}
+
 /* In that hook, returns the IP of the instruction that makes the access. */
 uint16_t access_find_instruction(cpu *c);
 

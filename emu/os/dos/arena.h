@@ -32,9 +32,10 @@ system_room dos_blocks_room(emu16 *m);
 /* After a service that may have changed the chain. `subject` is the block that it named, or 0. */
 void dos_blocks_note_change(emu16 *m, uint16_t subject);
 
-/* A request for `bytes` has failed, for a new block if `segment` is 0; or the guest is about to
- * free `segment`. */
+/* A request for `bytes` has failed. `segment` is 0 if it was for a new block. */
 void dos_blocks_note_refusal(emu16 *m, uint16_t segment, uint32_t bytes);
+
+/* The guest is about to free `segment`. This sends an event if that is no block. */
 void dos_blocks_check_free(emu16 *m, uint16_t segment);
 
 #endif

@@ -266,11 +266,13 @@ static void add_functions(dos_services *dos)
     for (int number = 0; number <= UINT8_MAX; number++)
         if (number > (int)LAST_FUNCTION || memchr(gaps, number, sizeof gaps) != NULL)
             dos->functions[number] = &undefined;
-    const dos_function *const tables[] = {clock_functions,  console_functions, fcb_functions,
-                                          handle_functions, path_functions,    search_functions,
-                                          setting_functions};
-    for (size_t i = 0; i < COUNT_OF(tables); i++)
-        dos_add_functions(dos, tables[i]);
+    dos_add_functions(dos, clock_functions);
+    dos_add_functions(dos, console_functions);
+    dos_add_functions(dos, fcb_functions);
+    dos_add_functions(dos, handle_functions);
+    dos_add_functions(dos, path_functions);
+    dos_add_functions(dos, search_functions);
+    dos_add_functions(dos, setting_functions);
 }
 
 dos_services *dos_services_create(emu16 *m, const emu16_options *options)
