@@ -25,16 +25,23 @@ typedef struct code {
     uint32_t start, size;
 } code;
 
-/* Any bytes that look like a call count, since chance ones seldom hit a function. */
-static void mark_call_targets(const symbol_table *table, code image, uint8_t *is_called)
+/* The first offset from `from` on that holds `byte`, or `end`. */
+static uint32_t next_with(const uint8_t *bytes, uint8_t byte, uint32_t from, uint32_t end)
 {
-    for (uint32_t i = 0; i + 5 <= image.size; i++) {
-        const uint8_t *at = image.bytes + i;
-        uint32_t target = UINT32_MAX;
-        if (*at == OPCODE_CALL)
-            target = i + 3 + (uint32_t)(int16_t)load16(at + 1);
-        else if (*at == OPCODE_CALL_FAR && !table->is_segmented)
-            target = symbols_position(table, load32(at + 1)) - image.start;
+    const uint8_t *found = from < end ? memchr(bytes + from, byte, end - from) : NULL;
+    return found != NULL ? (uint32_t)(found - bytes) : end;
+}
+
+/* Any bytes that look like a call count, since chance ones seldom hit a function. */
+static void mark_call_targets(const symbol_table *table, code image, uint8_t opcode,
+                              uint8_t *is_called)
+{
+    const uint32_t end = excess(image.size, 4);
+    for (uint32_t i = 0; (i = next_with(image.bytes, opcode, i, end)) < end; i++) {
+        const uint8_t *operand = image.bytes + i + 1;
+        const uint32_t target = opcode == OPCODE_CALL
+                                    ? i + 3 + (uint32_t)(int16_t)load16(operand)
+                                    : symbols_position(table, load32(operand)) - image.start;
         if (target < image.size)
             is_called[target] = true;
     }
@@ -54,7 +61,9 @@ static bool has_shifted(const symbol_table *table, code image)
     uint8_t *is_called = calloc((size_t)image.size + 1, 1);
     if (is_called == NULL)
         return false;
-    mark_call_targets(table, image, is_called);
+    mark_call_targets(table, image, OPCODE_CALL, is_called);
+    if (!table->is_segmented)
+        mark_call_targets(table, image, OPCODE_CALL_FAR, is_called);
     uint32_t called = 0;
     uint32_t uncalled = 0;
     for (size_t i = 0; i < table->symbols.count; i++) {
@@ -68,9 +77,10 @@ static bool has_shifted(const symbol_table *table, code image)
         const uint32_t offset = function_offset(table, i, image);
         if (offset >= image.size || is_called[offset])
             continue;
-        for (uint32_t at = excess(offset, MAX_SHIFT); at < smaller(offset + MAX_SHIFT, image.size);
-             at++)
-            most = is_called[at] ? larger(most, ++by_shift[at + MAX_SHIFT - offset]) : most;
+        const uint32_t end = smaller(offset + MAX_SHIFT, image.size);
+        for (uint32_t at = excess(offset, MAX_SHIFT);
+             (at = next_with(is_called, true, at, end)) < end; at++)
+            most = larger(most, ++by_shift[at + MAX_SHIFT - offset]);
     }
     free(is_called);
     return most >= LEAST_SHIFTED && most > called && most >= uncalled / 3;
