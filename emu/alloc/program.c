@@ -79,8 +79,8 @@ emu16_status program_intercept(emu16 *m, const char *name, emu16_interceptor way
     emu16_symbol symbol;
     uint32_t position;
     if (name == NULL)
-        name = emu16_has_symbol(m, "WinMain", NULL) ? "WinMain" : "main";
-    const loaded_module *owner = emu16_has_symbol(m, name, &symbol) && symbol.is_code
+        name = machine_has_symbol(m, "WinMain", NULL) ? "WinMain" : "main";
+    const loaded_module *owner = machine_has_symbol(m, name, &symbol) && symbol.is_code
                                      ? module_holding(m, symbol.address, &position)
                                      : NULL;
     if (owner == NULL || owner->doubt != NULL ||

@@ -83,3 +83,9 @@ uint64_t stacks_site(const stacks *all, uint32_t number)
 {
     return number != 0 ? all->entries.items[number - 1].site : 0;
 }
+
+void stacks_write(const emu16_stack *stack, emu16_writer out)
+{
+    for (size_t i = 0; i < stack->count; i++)
+        machine_write_frame(i, &stack->frames[i], out);
+}

@@ -34,4 +34,7 @@ void stacks_get(const stacks *all, uint32_t number, emu16_stack *stack);
 /* The same for stacks whose innermost four frames are: what makes one call site. */
 uint64_t stacks_site(const stacks *all, uint32_t number);
 
+/* One line a frame, as emu16_write_frames gives. */
+void stacks_write(const emu16_stack *stack, emu16_writer out);
+
 #endif

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "alloc/stacks.h"
 #include "base/array.h"
 #include "base/text.h"
 
@@ -32,27 +33,11 @@ const char *emu16_finding_kind_name(emu16_finding_kind kind)
     return (size_t)kind < COUNT_OF(names) ? names[kind] : "unknown";
 }
 
-void emu16_write_stack(const emu16_stack *stack, emu16_writer out)
-{
-    for (size_t i = 0; i < stack->count; i++) {
-        const emu16_frame *frame = &stack->frames[i];
-        text_print(out, "    #%zu %04X:%04X", i, emu16_segment_of(frame->address),
-                   emu16_offset_of(frame->address));
-        if (frame->function != NULL)
-            text_print(out, " %s", frame->function);
-        if (frame->function != NULL && frame->offset != 0)
-            text_print(out, "+%" PRIu32, frame->offset);
-        if (frame->file != NULL)
-            text_print(out, " at %s:%" PRIu32, frame->file, frame->line);
-        text_print(out, "\n");
-    }
-}
-
 static void write_titled(const char *title, const emu16_stack *stack, emu16_writer out)
 {
     if (stack->count != 0)
         text_print(out, "  %s:\n", title);
-    emu16_write_stack(stack, out);
+    stacks_write(stack, out);
 }
 
 void emu16_write_finding(const emu16_finding *finding, emu16_writer out)
@@ -61,7 +46,7 @@ void emu16_write_finding(const emu16_finding *finding, emu16_writer out)
     text_print(out, "%s: %s\n", emu16_finding_kind_name(kind), finding->message);
     if (finding->instruction[0] != '\0')
         text_print(out, "  by the instruction \"%s\":\n", finding->instruction);
-    emu16_write_stack(&finding->where, out);
+    stacks_write(&finding->where, out);
     write_titled(kind == EMU16_FOUND_USE_AFTER_MOVE      ? "the block was moved at"
                  : kind == EMU16_FOUND_USE_AFTER_DISCARD ? "the block was discarded at"
                                                          : "the block was freed at",

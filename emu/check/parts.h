@@ -34,4 +34,7 @@ void quarantine_disable(emu16 *m, bool is_disabled);
 /* Puts a new machine under the checker, before anything is loaded into it. */
 emu16_status checker_start(emu16 *m);
 
+/* Calls the guest's `free` for each block in quarantine. Only between runs. */
+emu16_status checker_empty_quarantine(emu16 *m);
+
 #endif

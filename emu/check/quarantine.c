@@ -244,7 +244,7 @@ static bool makes_room(void *context, const known_function *function, uint32_t s
     return release != NULL;
 }
 
-emu16_status emu16_release_held_blocks(emu16 *m)
+emu16_status checker_empty_quarantine(emu16 *m)
 {
     check *c = check_of(m, &quarantine_part);
     emu16_status status = EMU16_OK;

@@ -6,8 +6,10 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "alloc/stacks.h"
 #include "base/text.h"
 #include "cli/cli.h"
+#include "scarcity/failure.h"
 
 /* Of the sites whose blocks are still reachable, the largest are listed. */
 #define REACHABLE_LISTED 10U
@@ -162,9 +164,9 @@ static int finish(const cli_session *session, void *state, emu16_status status)
     const cli_settings *settings = session->settings;
     const bool has_ended = status == EMU16_EXITED || status == EMU16_OK;
     if (settings->fail_alloc != NULL && !sweeps(settings) && has_ended && !settings->is_debugged &&
-        emu16_request_count(m) < strtoull(settings->fail_alloc, NULL, 10))
+        scarcity_request_count(m) < strtoull(settings->fail_alloc, NULL, 10))
         cli_fail("note: nothing was failed, as there were only %" PRIu64 " request%s",
-                 emu16_request_count(m), text_plural(emu16_request_count(m)));
+                 scarcity_request_count(m), text_plural(scarcity_request_count(m)));
     if (state == NULL)
         return 0;
     const emu16_check_totals totals = emu16_check_totals_of(m);
@@ -218,7 +220,7 @@ static void print_trial(void *context, const emu16_trial *trial)
                  ")",
                  trial->number, trial->total, name_site(&trial->site).text, names[trial->outcome],
                  trial->request);
-        emu16_write_stack(&trial->site, cli_writer(stderr));
+        stacks_write(&trial->site, cli_writer(stderr));
         if (trial->finding != NULL)
             emu16_write_finding(trial->finding, cli_writer(stderr));
         else

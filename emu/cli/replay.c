@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "check/parts.h"
 #include "cli/cli.h"
 
 static void print_fields(void *context, const emu16_operation *operation)
@@ -64,7 +65,7 @@ static emu16_status print_result(const cli_session *session)
     printf("The %s heap on %s, model %c\n\n", options->program != NULL ? "program's own" : heap,
            emu16_target_of(m) == EMU16_TARGET_WIN16 ? "Win16" : "DOS", emu16_model_of(m));
 
-    const emu16_status released = emu16_release_held_blocks(m);
+    const emu16_status released = checker_empty_quarantine(m);
     if (released != EMU16_OK)
         return released;
     emu16_survey survey;

@@ -122,4 +122,8 @@ const char *command_last_word(const char *line);
 /* How much of this line an empty one repeats. */
 size_t command_repeated_part(const char *line);
 
+/* Visits each command or symbol that the last word of `line` could become. */
+void command_complete(emu16_debugger *d, const char *line,
+                      void (*visit)(void *context, const char *word), void *context);
+
 #endif

@@ -54,7 +54,7 @@ static bool is_one_of(const char *word, const char *one, const char *other)
  */
 static char letter_for(const request *r, const char *word)
 {
-    if (r->debugger->replay == NULL || emu16_has_symbol(r->machine, word, NULL))
+    if (r->debugger->replay == NULL || machine_has_symbol(r->machine, word, NULL))
         return '\0';
     if (strcmp(word, "malloc") == 0)
         return 'a';

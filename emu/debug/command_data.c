@@ -153,7 +153,7 @@ void command_print(request *r)
 static void assign(request *r, const char *target, value v)
 {
     const int index = register_named(target, strlen(target));
-    if (index >= 0 && (target[0] == '$' || !emu16_has_symbol(r->machine, target, NULL))) {
+    if (index >= 0 && (target[0] == '$' || !machine_has_symbol(r->machine, target, NULL))) {
         emu16_registers registers = emu16_get_registers(r->machine);
         *register_at(&registers, (size_t)index) = (uint16_t)v.bits;
         emu16_set_registers(r->machine, &registers);

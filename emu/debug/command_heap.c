@@ -3,6 +3,7 @@
 
 #include "alloc/regions.h"
 #include "debug/command.h"
+#include "inspect/survey.h"
 
 #define DEFAULT_SERVICES 10
 
@@ -41,7 +42,8 @@ static emu16_far parse_segment(request *r, const char *word)
     (void)snprintf(pointer, sizeof pointer, "%.12s:0", word);
     request attempt = *r;
     const emu16_far start = parse_value(&attempt, pointer).bits;
-    const bool is_segment = attempt.status == EMU16_OK && !emu16_has_symbol(r->machine, word, NULL);
+    const bool is_segment =
+        attempt.status == EMU16_OK && !machine_has_symbol(r->machine, word, NULL);
     return is_segment ? start : parse_place(r, word);
 }
 
@@ -57,7 +59,7 @@ void command_blocks(request *r)
 
     emu16_survey survey;
     const emu16_error damage = take_survey(r, &survey);
-    const emu16_usage *wanted = emu16_owner_of(&survey, address).usage;
+    const emu16_usage *wanted = survey_owner_of(&survey, address).usage;
     bool has_shown = false;
     for (size_t i = 0; i < survey.segment_count; i++) {
         const emu16_usage *usage = &survey.segments[i];
@@ -77,7 +79,7 @@ static void show_stack(const request *r, const char *title, uint32_t number)
     stacks_get(&tracker_of(r->machine)->stacks, number, &stack);
     if (stack.count != 0)
         text_print(r->out, "The block was %s at:\n", title);
-    emu16_write_stack(&stack, r->out);
+    stacks_write(&stack, r->out);
 }
 
 /* Shows where the innermost block that holds or held `place` was allocated and freed. */

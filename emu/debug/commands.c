@@ -246,15 +246,15 @@ static bool offer_symbol(void *context, const emu16_symbol *symbol)
     return true;
 }
 
-void emu16_debug_complete(emu16_debugger *d, const char *line,
-                          void (*visit)(void *context, const char *word), void *context)
+void command_complete(emu16_debugger *d, const char *line,
+                      void (*visit)(void *context, const char *word), void *context)
 {
     line += strspn(line, " \t");
     completion c = {command_last_word(line), visit, context};
     const command *first = find_command(line, strcspn(line, NAME_ENDS), false);
     const bool after_info = c.start != line && first != NULL && first->run == command_info;
     if (c.start != line && !after_info && (first == NULL || first->run != command_help)) {
-        emu16_each_symbol(d->machine, offer_symbol, &c);
+        machine_each_symbol(d->machine, offer_symbol, &c);
         return;
     }
     for (size_t i = 0; i < COUNT_OF(commands); i++) {

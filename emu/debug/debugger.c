@@ -5,10 +5,11 @@
 
 #include "alloc/tracker.h"
 #include "base/error.h"
+#include "replay/replay.h"
 
 static emu16_status start(emu16_debugger *d)
 {
-    emu16_status status = d->replay != NULL ? emu16_replay_begin(d->replay) : EMU16_OK;
+    emu16_status status = d->replay != NULL ? replay_begin_call(d->replay) : EMU16_OK;
     if (status == EMU16_EXITED)
         return machine_fail(d->machine, EMU16_BAD_ARGUMENT, "the trace has no operation to debug");
     if (status == EMU16_OK)
@@ -23,7 +24,7 @@ static emu16_status start(emu16_debugger *d)
     return status == EMU16_OK ? timeline_start(d) : status;
 }
 
-emu16_debugger *emu16_create_debugger(emu16 *m, emu16_replay *replay)
+emu16_debugger *emu16_create_debugger(emu16 *m, emu16_replay *run)
 {
     emu16_debugger *d = calloc(1, sizeof *d);
     if (d == NULL) {
@@ -31,7 +32,7 @@ emu16_debugger *emu16_create_debugger(emu16 *m, emu16_replay *replay)
         return NULL;
     }
     d->machine = m;
-    d->replay = replay;
+    d->replay = run;
     d->is_fresh = true;
     d->old_effects = machine_effects_of(m);
     if (start(d) == EMU16_OK)

@@ -102,7 +102,7 @@ static void make_symbol_file(emu16 *m, text_buffer *file)
     elf_symbols table = {.machine = m};
     text_append(&table.symbols, &(Elf32_Sym){0}, sizeof(Elf32_Sym));
     text_append(&table.names, section_names, sizeof section_names);
-    emu16_each_symbol(m, put_symbol, &table);
+    machine_each_symbol(m, put_symbol, &table);
 
     const Elf32_Ehdr header = {
         .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS32, ELFDATA2LSB, EV_CURRENT},

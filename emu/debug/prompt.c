@@ -94,7 +94,7 @@ static unsigned char complete(EditLine *editor, int key)
     (void)snprintf(line, sizeof line, "%.*s", (int)(info->cursor - info->buffer), info->buffer);
     const size_t typed = strlen(command_last_word(line));
     candidates c = {0};
-    emu16_debug_complete(d, line, collect, &c);
+    command_complete(d, line, collect, &c);
 
     const bool is_settled = c.words.count == 1;
     if (is_settled || c.shared > typed) {

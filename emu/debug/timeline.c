@@ -4,6 +4,7 @@
 
 #include "debug/debugger.h"
 #include "emu16/check.h"
+#include "replay/replay.h"
 
 #define CHECKPOINT_INTERVAL UINT64_C(1000000)
 /* A seek leaves a checkpoint this far before its goal, so that further steps back are instant. */
@@ -119,9 +120,9 @@ static void take_next_call(emu16_debugger *d)
     }
     const uint64_t done = emu16_replay_position_of(d->replay).done;
     d->last_result = emu16_call_result(d->machine);
-    emu16_status status = emu16_replay_account(d->replay);
+    emu16_status status = replay_end_call(d->replay);
     if (status == EMU16_OK)
-        status = emu16_replay_begin(d->replay);
+        status = replay_begin_call(d->replay);
     if (status == EMU16_OK)
         breakpoints_arrive(d, true, emu16_replay_position_of(d->replay).done != done);
     else

@@ -103,7 +103,7 @@ static value read_term(request *r, const char *text, size_t length)
     if (strcmp(name, "$pc") == 0)
         return (value){VALUE_POINTER, debugger_here(r->debugger)};
     uint16_t half;
-    if (register_named(text, length) >= 0 && !emu16_has_symbol(r->machine, name, NULL) &&
+    if (register_named(text, length) >= 0 && !machine_has_symbol(r->machine, name, NULL) &&
         read_half(r, text, length, &half))
         return (value){VALUE_NUMBER, half};
     emu16_symbol symbol;
@@ -175,7 +175,7 @@ typedef struct line_search {
     const char *file;
     uint32_t line;
     bool has_file;
-    emu16_line best;
+    machine_line best;
 } line_search;
 
 /* True if `wanted` is the end of `path`, starting at a folder or file name, in any case. */
@@ -188,7 +188,7 @@ static bool is_file(const char *path, const char *wanted)
     return strcasecmp(tail, wanted) == 0 && (tail == path || strchr("/\\:", tail[-1]) != NULL);
 }
 
-static bool consider_line(void *context, const emu16_line *line)
+static bool consider_line(void *context, const machine_line *line)
 {
     line_search *search = context;
     if (!is_file(line->file, search->file))
@@ -206,7 +206,7 @@ static emu16_far find_line(request *r, const char *file, uint32_t line)
         file = emu16_locate(r->machine, debugger_here(r->debugger)).file;
     line_search search = {.file = file, .line = line};
     if (file != NULL)
-        emu16_each_line(r->machine, consider_line, &search);
+        machine_each_line(r->machine, consider_line, &search);
     if (file == NULL)
         refuse(r, "there is no source here; give FILE:LINE");
     else if (!search.has_file)

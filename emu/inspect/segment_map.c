@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "emu16/machine.h"
 #include "emu16/symbols.h"
+#include "inspect/survey.h"
 
 #define PICTURE_CELLS 24
 #define SHORTEST_FOLD 4
@@ -175,7 +176,7 @@ void emu16_write_blocks(const emu16_usage *usage, emu16_writer out)
         text_print(out, "segment %04X holds no blocks of a known heap\n", usage->segment.segment);
 }
 
-static void write_place_in_block(const emu16_owner *owner, emu16_writer out)
+static void write_place_in_block(const survey_owner *owner, emu16_writer out)
 {
     const emu16_block *block = owner->block;
     const int64_t past = (int64_t)owner->offset - block->size;
@@ -200,7 +201,7 @@ void emu16_write_owner(emu16 *m, const emu16_survey *survey, emu16_far pointer, 
                    emu16_offset_of(pointer));
         return;
     }
-    const emu16_owner owner = emu16_owner_of(survey, address);
+    const survey_owner owner = survey_owner_of(survey, address);
     if (owner.block != NULL) {
         text_print(out, "%04X:%04X is ", emu16_segment_of(pointer), emu16_offset_of(pointer));
         write_place_in_block(&owner, out);

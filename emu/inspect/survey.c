@@ -282,9 +282,9 @@ void emu16_free_survey(emu16_survey *survey)
     *survey = (emu16_survey){0};
 }
 
-emu16_owner emu16_owner_of(const emu16_survey *survey, emu16_address address)
+survey_owner survey_owner_of(const emu16_survey *survey, emu16_address address)
 {
-    emu16_owner owner = {0};
+    survey_owner owner = {0};
     for (size_t i = 0; owner.usage == NULL && i < survey->segment_count; i++) {
         const emu16_segment *segment = &survey->segments[i].segment;
         if (owns_memory(segment) && address - segment->address < segment->size)

@@ -19,4 +19,13 @@ block_list *survey_kept_blocks(emu16 *m);
 /* As emu16_take_survey, but with `known` in place of survey_list_known's list. Sorts it. */
 emu16_status survey_take(emu16 *m, block_list *known, emu16_survey *survey);
 
+/* What an address belongs to. The pointers are into the survey. */
+typedef struct survey_owner {
+    const emu16_usage *usage; /* NULL outside every segment */
+    const emu16_block *block; /* the block that holds it, or whose overhead it is; or NULL */
+    int32_t offset;           /* from the block's data: negative or past its size in overhead */
+} survey_owner;
+
+survey_owner survey_owner_of(const emu16_survey *survey, emu16_address address);
+
 #endif

@@ -3,6 +3,7 @@
 
 #include "base/bytes.h"
 #include "base/text.h"
+#include "emu16/check.h"
 #include "machine/internal.h"
 
 /* A full stack of near calls, and room for the stacks of parent programs. */
@@ -236,13 +237,23 @@ size_t emu16_backtrace(emu16 *m, emu16_far *frames, size_t capacity)
     return listed + 1;
 }
 
+void machine_write_frame(size_t index, const emu16_frame *frame, emu16_writer out)
+{
+    text_print(out, "    #%zu %04X:%04X", index, emu16_segment_of(frame->address),
+               emu16_offset_of(frame->address));
+    if (frame->function != NULL)
+        text_print(out, frame->offset != 0 ? " %s+%u" : " %s", frame->function, frame->offset);
+    if (frame->file != NULL)
+        text_print(out, " at %s:%u", frame->file, frame->line);
+    text_print(out, "\n");
+}
+
 void emu16_write_frames(emu16 *m, const emu16_far *frames, size_t count, emu16_writer out)
 {
     for (size_t i = 0; i < count; i++) {
         const emu16_location place = emu16_locate(m, frames[i]);
-        text_print(out, "    #%zu %s", i, emu16_label_of(m, frames[i]).text);
-        if (place.file != NULL)
-            text_print(out, " at %s:%u", place.file, place.line);
-        text_print(out, "\n");
+        const emu16_frame frame = {frames[i], place.offset, place.symbol.name, place.file,
+                                   place.line};
+        machine_write_frame(i, &frame, out);
     }
 }

@@ -237,4 +237,28 @@ typedef enum machine_effects {
 void machine_set_effects(emu16 *m, machine_effects effects);
 machine_effects machine_effects_of(const emu16 *m);
 
+/* ---- Symbols ---- */
+
+/* As emu16_find_symbol, but leaves the last error alone. `symbol` may be NULL. */
+bool machine_has_symbol(emu16 *m, const char *name, emu16_symbol *symbol);
+
+/* Visits each symbol of each loaded module until `visit` returns false. */
+void machine_each_symbol(emu16 *m, bool (*visit)(void *context, const emu16_symbol *symbol),
+                         void *context);
+
+typedef struct machine_line {
+    const char *file;
+    uint32_t line;
+    emu16_far address; /* one line may have several */
+} machine_line;
+
+/* Visits each line record of each loaded module, in address order, until `visit` returns false. */
+void machine_each_line(emu16 *m, bool (*visit)(void *context, const machine_line *line),
+                       void *context);
+
+struct emu16_frame;
+
+/* One line of a backtrace: "    #0 0117:0042 malloc+12 at fast.c:80". */
+void machine_write_frame(size_t index, const struct emu16_frame *frame, emu16_writer out);
+
 #endif

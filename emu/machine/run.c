@@ -235,7 +235,7 @@ static emu16_status find_goal(emu16 *m, const char *function, emu16_symbol *symb
 {
     if (function != NULL)
         return emu16_find_symbol(m, function, symbol);
-    if (emu16_has_symbol(m, "WinMain", symbol) || emu16_has_symbol(m, "main", symbol))
+    if (machine_has_symbol(m, "WinMain", symbol) || machine_has_symbol(m, "main", symbol))
         return EMU16_OK;
     return machine_fail(m, EMU16_NOT_FOUND, "no map file names a main or WinMain");
 }

@@ -50,7 +50,7 @@ static bool find_in_modules(const emu16 *m, const char *name, const char *module
     return best > 0;
 }
 
-bool emu16_has_symbol(emu16 *m, const char *name, emu16_symbol *symbol)
+bool machine_has_symbol(emu16 *m, const char *name, emu16_symbol *symbol)
 {
     emu16_symbol unwanted;
     symbol = symbol != NULL ? symbol : &unwanted;
@@ -84,13 +84,13 @@ static bool consider(void *context, const emu16_symbol *symbol)
 
 emu16_status emu16_find_symbol(emu16 *m, const char *name, emu16_symbol *symbol)
 {
-    if (emu16_has_symbol(m, name, symbol))
+    if (machine_has_symbol(m, name, symbol))
         return EMU16_OK;
     const char *mark = strchr(name, '!');
     near_miss search = {.wanted = mark != NULL ? mark + 1 : name};
     search.length = strlen(search.wanted);
     search.distance = search.length < 5 ? 2 : 3;
-    emu16_each_symbol(m, consider, &search);
+    machine_each_symbol(m, consider, &search);
     if (search.best != NULL)
         return machine_fail(m, EMU16_NOT_FOUND, "no symbol is named %s; did you mean %s?", name,
                             search.best);
@@ -104,8 +104,8 @@ emu16_status emu16_find_symbol(emu16 *m, const char *name, emu16_symbol *symbol)
                         search.has_symbols ? "" : "; no map file with symbols is loaded");
 }
 
-void emu16_each_symbol(emu16 *m, bool (*visit)(void *context, const emu16_symbol *symbol),
-                       void *context)
+void machine_each_symbol(emu16 *m, bool (*visit)(void *context, const emu16_symbol *symbol),
+                         void *context)
 {
     const loaded_module *loaded;
     for (size_t i = 0; (loaded = module_at(m, i)) != NULL; i++) {
@@ -118,13 +118,14 @@ void emu16_each_symbol(emu16 *m, bool (*visit)(void *context, const emu16_symbol
     }
 }
 
-void emu16_each_line(emu16 *m, bool (*visit)(void *context, const emu16_line *line), void *context)
+void machine_each_line(emu16 *m, bool (*visit)(void *context, const machine_line *line),
+                       void *context)
 {
     const loaded_module *loaded;
     for (size_t i = 0; (loaded = module_at(m, i)) != NULL; i++) {
         for (size_t j = 0; loaded->symbols != NULL && j < loaded->symbols->lines.count; j++) {
             const symbol_line *found = &loaded->symbols->lines.items[j];
-            emu16_line line = {loaded->symbols->files.items[found->file], found->number, 0};
+            machine_line line = {loaded->symbols->files.items[found->file], found->number, 0};
             if (module_relocate(loaded, found->address, &line.address) && !visit(context, &line))
                 return;
         }

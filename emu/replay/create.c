@@ -74,9 +74,9 @@ static emu16_status reserve_state(replay *r)
 /* A DLL has been started by loading it, and has no main. */
 static emu16_status start_program(emu16 *m, const char *path)
 {
-    if (!emu16_has_symbol(m, "malloc", NULL))
+    if (!machine_has_symbol(m, "malloc", NULL))
         return machine_fail(m, EMU16_NOT_FOUND, "%s has no map file that names malloc", path);
-    if (!emu16_has_symbol(m, "main", NULL) && !emu16_has_symbol(m, "WinMain", NULL))
+    if (!machine_has_symbol(m, "main", NULL) && !machine_has_symbol(m, "WinMain", NULL))
         return EMU16_OK;
     return emu16_run_to(m, NULL);
 }

@@ -193,7 +193,7 @@ emu16_status emu16_replay_run(emu16_replay *r, uint64_t count)
     return status;
 }
 
-emu16_status emu16_replay_begin(emu16_replay *r)
+emu16_status replay_begin_call(emu16_replay *r)
 {
     const replay_progress *now = r->progress;
     while (now->phase == REPLAY_BETWEEN) {
@@ -210,7 +210,7 @@ emu16_status emu16_replay_begin(emu16_replay *r)
     return status == EMU16_OK ? EMU16_OK : give_up(r, status);
 }
 
-emu16_status emu16_replay_account(emu16_replay *r)
+emu16_status replay_end_call(emu16_replay *r)
 {
     if (r->progress->phase != REPLAY_IN_CALL || emu16_call_pending(r->machine))
         return machine_fail(r->machine, EMU16_BAD_ARGUMENT, "no call of the replay has returned");

@@ -95,4 +95,12 @@ emu16_status replay_apply_settings(replay *r);
 /* Notes a failure if the slot holds a block whose contents have changed. */
 void replay_verify(replay *r, uint32_t slot);
 
+/*
+ * For the debugger. replay_begin_call leaves the trace's next guest call pending at its first
+ * instruction, or gives EMU16_EXITED after the last; it does nothing if a call is pending. Once
+ * that call has returned, replay_end_call takes its result. Most operations are one call.
+ */
+emu16_status replay_begin_call(replay *r);
+emu16_status replay_end_call(replay *r);
+
 #endif

@@ -150,7 +150,7 @@ static void on_code(void *context, const emu16_code_run *code)
     p->at_current = now;
 }
 
-static bool add_line(void *context, const emu16_line *line)
+static bool add_line(void *context, const machine_line *line)
 {
     return site_at(context, line->address) != NULL;
 }
@@ -168,8 +168,8 @@ static void on_loaded(void *context)
     free(p->run_index.entries);
     p->run_index = (number_map){0};
     p->generation = modules_generation(p->machine);
-    emu16_each_line(p->machine, add_line, p);
-    emu16_each_symbol(p->machine, add_function, p);
+    machine_each_line(p->machine, add_line, p);
+    machine_each_symbol(p->machine, add_function, p);
 }
 
 /* The counts have gone back, so the last run is taken to have finished at its fixed cost. */

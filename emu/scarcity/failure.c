@@ -69,7 +69,7 @@ emu16_status emu16_fail_request(emu16 *m, emu16_request_level level, uint64_t n,
     return EMU16_OK;
 }
 
-uint64_t emu16_request_count(emu16 *m)
+uint64_t scarcity_request_count(emu16 *m)
 {
     return failures_of(m) != NULL ? failures_of(m)->counter->requests : 0;
 }

@@ -20,4 +20,7 @@ typedef struct failures {
 /* NULL before emu16_fail_request. */
 failures *failures_of(const emu16 *m);
 
+/* How many requests have been made since emu16_fail_request, at the level given there. */
+uint64_t scarcity_request_count(emu16 *m);
+
 #endif

@@ -41,7 +41,7 @@ static void note_site(void *context, uint32_t stack)
     const uint64_t key = stacks_site(&s->findings->blocks->stacks, stack);
     if (number_map_get(&s->known_sites, key) == 0)
         s->failed |= !number_map_put(&s->known_sites, key, 1) ||
-                     !ARRAY_PUSH(&s->sites, (site){now(s), emu16_request_count(s->m), stack});
+                     !ARRAY_PUSH(&s->sites, (site){now(s), scarcity_request_count(s->m), stack});
 }
 
 /* A program's leaks are found as it exits; a call's only now, and its result is none. */

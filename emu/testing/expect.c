@@ -5,8 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "check/parts.h"
 #include "inspect/changes.h"
 #include "inspect/segment_map.h"
+#include "inspect/survey.h"
 
 /* How much a failure shows of each list. */
 #define MAX_ROWS 20
@@ -87,7 +89,7 @@ static void show_surroundings(account *a, emu16_far pointer)
     if (!emu16_resolve(a->machine, pointer, &address) &&
         !emu16_resolve(a->machine, emu16_make_far(emu16_segment_of(pointer), 0), &address))
         return;
-    const emu16_usage *usage = emu16_owner_of(&a->survey, address).usage;
+    const emu16_usage *usage = survey_owner_of(&a->survey, address).usage;
     if (usage == NULL)
         return;
     show_segments(a, is_same, usage);
@@ -212,7 +214,7 @@ static void show_selector_owners(account *a)
 
 const char *emu16_expect_selectors(emu16 *m, unsigned expected)
 {
-    (void)emu16_release_held_blocks(m);
+    (void)checker_empty_quarantine(m);
     const unsigned count = emu16_selector_count(m);
     if (count == expected)
         return NULL;
@@ -230,7 +232,7 @@ const char *emu16_expect_selectors(emu16 *m, unsigned expected)
 
 const char *emu16_expect_segments(emu16 *m, unsigned expected)
 {
-    (void)emu16_release_held_blocks(m);
+    (void)checker_empty_quarantine(m);
     const unsigned count = emu16_segment_count(m);
     if (count == expected)
         return NULL;
@@ -309,7 +311,7 @@ static void show_leaks(account *a, const block_list *leaks)
 
 const char *emu16_expect_no_leaks(emu16 *m)
 {
-    (void)emu16_release_held_blocks(m);
+    (void)checker_empty_quarantine(m);
     account a;
     open_account(&a, m);
     if (a.survey_status != EMU16_OK)

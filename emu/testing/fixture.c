@@ -61,14 +61,14 @@ emu16_status emu16_mark_leaks(emu16 *m)
     fixture *test = fixture_of(m);
     if (test == NULL)
         return EMU16_NO_MEMORY;
-    (void)emu16_release_held_blocks(m);
+    (void)checker_empty_quarantine(m);
     return mark_into(m, test, &test->at_mark);
 }
 
 static emu16_status start_fixture(emu16 *m, const emu16_options *options)
 {
     if (options->program != NULL &&
-        (emu16_has_symbol(m, "main", NULL) || emu16_has_symbol(m, "WinMain", NULL))) {
+        (machine_has_symbol(m, "main", NULL) || machine_has_symbol(m, "WinMain", NULL))) {
         const emu16_status status = emu16_run_to(m, NULL);
         if (status != EMU16_OK)
             return machine_fail(m, status, "the program did not reach main: %s",

@@ -1,6 +1,7 @@
 /* Each of heap16's heaps, and other compilers' mallocs, under the checker. */
 #include <stdio.h>
 
+#include "inspect/survey.h"
 #include "support/corpus.h"
 
 static void bugs_are_found_in_the_heap(void **state)
@@ -29,7 +30,7 @@ static void assert_survey_agrees(emu16 *m, const emu16_finding *finding, bool is
     emu16_address address;
     emu16_assert_ok(m, emu16_take_survey(m, &survey));
     assert_true(emu16_resolve(m, finding->block, &address));
-    const emu16_block *block = emu16_owner_of(&survey, address).block;
+    const emu16_block *block = survey_owner_of(&survey, address).block;
     assert_non_null(block);
     assert_int_equal(block->used, is_live);
     if (is_live)

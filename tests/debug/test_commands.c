@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "debug/command.h"
 #include "emu16/emu16.h"
 #include "support/support.h"
 
@@ -161,9 +162,9 @@ static void commands_and_symbols_complete(void **state)
     emu16 *m = emu16_create(&(emu16_options){.program = image_path("calls-dos-s.exe")}, NULL);
     emu16_debugger *d = emu16_create_debugger(m, NULL);
     text_buffer words = {0};
-    emu16_debug_complete(d, "reverse-s", collect, &words);
-    emu16_debug_complete(d, "break add_", collect, &words);
-    emu16_debug_complete(d, "info se", collect, &words);
+    command_complete(d, "reverse-s", collect, &words);
+    command_complete(d, "break add_", collect, &words);
+    command_complete(d, "info se", collect, &words);
     assert_string_equal(words.bytes, "reverse-stepi reverse-step add_to_total services segments ");
     free(words.bytes);
     emu16_destroy_debugger(d);

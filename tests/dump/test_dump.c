@@ -1,3 +1,4 @@
+#include "inspect/survey.h"
 #include "support/corpus.h"
 #include "support/rows.h"
 
@@ -78,7 +79,7 @@ static void a_dump_holds_the_first_finding_and_the_run_goes_on(void **state)
     emu16_assert_ok(dump, emu16_take_survey(dump, &survey));
     assert_int_equal(survey.segment_count, first.survey.segment_count);
     assert_int_equal(survey.block_count, first.survey.block_count);
-    assert_non_null(emu16_owner_of(&survey, survey.blocks[0].address).block);
+    assert_non_null(survey_owner_of(&survey, survey.blocks[0].address).block);
     assert_int_equal(emu16_set_hostile(dump, true), EMU16_BAD_ARGUMENT);
     emu16_free_survey(&survey);
     emu16_free_survey(&first.survey);

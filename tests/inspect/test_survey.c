@@ -1,5 +1,6 @@
 /* Surveys of the guest's memory, and their text. */
 #include "base/array.h"
+#include "inspect/survey.h"
 #include "support/subject.h"
 
 static emu16_survey survey_of(emu16 *m)
@@ -11,11 +12,11 @@ static emu16_survey survey_of(emu16 *m)
     return survey;
 }
 
-static emu16_owner owner_of(emu16 *m, const emu16_survey *survey, emu16_far pointer)
+static survey_owner owner_of(emu16 *m, const emu16_survey *survey, emu16_far pointer)
 {
     emu16_address address;
     assert_true(emu16_resolve(m, pointer, &address));
-    return emu16_owner_of(survey, address);
+    return survey_owner_of(survey, address);
 }
 
 static emu16_far allocate(emu16 *m, unsigned size)

@@ -1,4 +1,5 @@
 /* Symbol look-up in loaded programs. */
+#include "machine/machine.h"
 #include "machine/modules.h"
 #include "support/subject.h"
 
@@ -32,11 +33,11 @@ static void a_module_name_narrows_the_search(void **state)
     emu16 *m = *state;
     emu16_symbol plain;
     emu16_symbol qualified;
-    assert_true(emu16_has_symbol(m, "divide", &plain));
-    assert_true(emu16_has_symbol(m, formatted("%s!divide", plain.module), &qualified));
+    assert_true(machine_has_symbol(m, "divide", &plain));
+    assert_true(machine_has_symbol(m, formatted("%s!divide", plain.module), &qualified));
     assert_int_equal(qualified.address, plain.address);
-    assert_false(emu16_has_symbol(m, "OTHER!divide", NULL));
-    assert_false(emu16_has_symbol(m, "!divide", NULL));
+    assert_false(machine_has_symbol(m, "OTHER!divide", NULL));
+    assert_false(machine_has_symbol(m, "!divide", NULL));
 }
 
 static void a_wrong_name_gets_a_suggestion(void **state)
@@ -46,15 +47,15 @@ static void a_wrong_name_gets_a_suggestion(void **state)
     assert_int_equal(emu16_find_symbol(m, "mallco", &symbol), EMU16_NOT_FOUND);
     assert_string_equal(emu16_last_error(m)->message,
                         "no symbol is named mallco; did you mean malloc?");
-    assert_false(emu16_has_symbol(m, "quite_unlike_any", NULL));
+    assert_false(machine_has_symbol(m, "quite_unlike_any", NULL));
     assert_contains(emu16_last_error(m)->message, "mallco");
     assert_int_equal(emu16_find_symbol(m, "quite_unlike_any", &symbol), EMU16_NOT_FOUND);
     assert_string_equal(emu16_last_error(m)->message, "no symbol is named quite_unlike_any");
 }
 
-static bool find_line(void *context, const emu16_line *line)
+static bool find_line(void *context, const machine_line *line)
 {
-    emu16_line *wanted = context;
+    machine_line *wanted = context;
     if (line->line == wanted->line && strcmp(line->file, wanted->file) == 0)
         *wanted = *line;
     return wanted->address == 0;
@@ -63,8 +64,8 @@ static bool find_line(void *context, const emu16_line *line)
 static void a_line_leads_to_its_code(void **state)
 {
     emu16 *m = *state;
-    emu16_line line = {SUBJECT_SOURCE, subject_line("score = quotient"), 0};
-    emu16_each_line(m, find_line, &line);
+    machine_line line = {SUBJECT_SOURCE, subject_line("score = quotient"), 0};
+    machine_each_line(m, find_line, &line);
     emu16_assert_ok(m, emu16_add_breakpoint(m, line.address));
     emu16_assert_status(m, emu16_run(m), EMU16_STOPPED);
     emu16_remove_breakpoint(m, line.address);
@@ -81,7 +82,7 @@ static void a_restore_brings_back_the_modules_of_its_time(void **state)
     emu16_snapshot *loaded = emu16_take_snapshot(m);
     emu16_symbol first;
     emu16_symbol again;
-    assert_true(emu16_has_symbol(m, "divide", &first));
+    assert_true(machine_has_symbol(m, "divide", &first));
     assert_int_not_equal(modules_generation(m), when_empty);
 
     emu16_assert_ok(m, emu16_restore(m, empty));
@@ -89,12 +90,12 @@ static void a_restore_brings_back_the_modules_of_its_time(void **state)
     assert_contains(emu16_last_error(m)->message, "no map file");
     assert_int_equal(modules_generation(m), when_empty);
     emu16_assert_ok(m, emu16_restore(m, loaded));
-    assert_true(emu16_has_symbol(m, "divide", NULL));
+    assert_true(machine_has_symbol(m, "divide", NULL));
 
     /* A second load of the same file costs no second copy of its map. */
     emu16_assert_ok(m, emu16_restore(m, empty));
     emu16_assert_ok(m, emu16_load(m, DOS_SUBJECT, NULL));
-    assert_true(emu16_has_symbol(m, "divide", &again));
+    assert_true(machine_has_symbol(m, "divide", &again));
     assert_ptr_equal(again.name, first.name);
     emu16_free_snapshot(empty);
     emu16_free_snapshot(loaded);
@@ -111,7 +112,7 @@ static const char *copy_of(const char *image, const char *name)
 static bool has_symbols(const char *program)
 {
     emu16 *m = make_machine(&(emu16_options){.program = program});
-    const bool found = emu16_has_symbol(m, "divide", NULL);
+    const bool found = machine_has_symbol(m, "divide", NULL);
     emu16_destroy(m);
     return found;
 }

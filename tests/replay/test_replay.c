@@ -1,3 +1,4 @@
+#include "replay/replay.h"
 #include "support/replays.h"
 
 #define TOY .program = image_path("toy-dos-l.exe")
@@ -94,12 +95,12 @@ static void stepping_gives_what_a_free_run_gives(void **state)
 {
     (void)state;
     test_replay t = open_replay(MIXED, .heap = "fast");
-    emu16_assert_status(t.m, emu16_replay_account(t.replay), EMU16_BAD_ARGUMENT);
-    while (emu16_replay_begin(t.replay) == EMU16_OK) {
+    emu16_assert_status(t.m, replay_end_call(t.replay), EMU16_BAD_ARGUMENT);
+    while (replay_begin_call(t.replay) == EMU16_OK) {
         assert_true(emu16_replay_position_of(t.replay).in_call);
         while (emu16_call_pending(t.m))
             emu16_assert_ok(t.m, emu16_step(t.m, 1));
-        emu16_assert_ok(t.m, emu16_replay_account(t.replay));
+        emu16_assert_ok(t.m, replay_end_call(t.replay));
     }
     assert_int_equal(emu16_last_error(t.m)->code, EMU16_EXITED);
     assert_same_totals(emu16_replay_totals_of(t.replay), free_run_totals());
@@ -111,7 +112,7 @@ static void a_snapshot_takes_the_replay_back_into_a_call(void **state)
     (void)state;
     test_replay t = open_replay(MIXED, .heap = "fast");
     emu16_assert_ok(t.m, emu16_replay_run(t.replay, 2));
-    emu16_assert_ok(t.m, emu16_replay_begin(t.replay));
+    emu16_assert_ok(t.m, replay_begin_call(t.replay));
     emu16_assert_ok(t.m, emu16_step(t.m, 5));
     emu16_snapshot *inside = emu16_take_snapshot(t.m);
     const char *first = replay_listing(&t);

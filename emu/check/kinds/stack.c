@@ -87,7 +87,7 @@ static uint16_t word_named(const check *c, const char *name)
 {
     emu16_symbol symbol;
     const uint8_t *bytes =
-        emu16_has_symbol(c->m, name, &symbol) ? machine_view(c->m, symbol.address, 2) : NULL;
+        machine_has_symbol(c->m, name, &symbol) ? machine_view(c->m, symbol.address, 2) : NULL;
     return bytes != NULL ? load16(bytes) : 0;
 }
 

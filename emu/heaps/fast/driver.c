@@ -26,7 +26,7 @@ static emu16_status advance(replay *r, const replay_step *step)
 {
     const uint32_t size = step->arguments[1];
     const bool has_huge = step->letter != 'a' && step->block.is_live && is_huge(step->block.size);
-    if (!has_huge && !(is_huge(size) && emu16_has_symbol(r->machine, "halloc", NULL)))
+    if (!has_huge && !(is_huge(size) && machine_has_symbol(r->machine, "halloc", NULL)))
         return replay_standard(r, step);
     if (size > 0)
         return obtain(r, step, size);

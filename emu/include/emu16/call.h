@@ -35,7 +35,6 @@ typedef struct emu16_function {
     emu16_convention convention;
     bool is_far;
     uint16_t data_segment; /* loaded into DS for the call; 0 leaves DS as it is */
-
 } emu16_function;
 
 /* Take the field that suits the function's result type. All are 0 unless status is EMU16_OK. */
@@ -50,6 +49,7 @@ typedef struct emu16_result {
 /*
  * Finds a function in the map files or among the Win16 exports. The convention comes from the
  * name's spelling and near or far from the function's return instruction; change either if need be.
+ * Gives EMU16_NOT_FOUND, or EMU16_BAD_ARGUMENT for a variable. Results are cached.
  */
 emu16_status emu16_find_function(emu16 *m, const char *name, emu16_function *function);
 

@@ -3,6 +3,10 @@
  *
  * A machine made with `.check = true` is checked. Its findings are part of each snapshot. Calls
  * here that need the checker give EMU16_BAD_ARGUMENT, or nothing, on any other machine.
+ *
+ * A finding is one distinct mistake, such as an overrun at one instruction. The checker keeps freed
+ * blocks in quarantine: it delays the real free, so that a stale pointer does not reach a new
+ * block.
  */
 #ifndef EMU16_CHECK_H
 #define EMU16_CHECK_H
@@ -74,16 +78,18 @@ typedef struct emu16_finding {
 typedef struct emu16_check_options {
     /* Each new error ends the run with EMU16_FINDING, by the next jump. The run can go on. */
     bool stop;
-    /* Holds nothing back, so each block lies where it would unchecked, and hides stale pointers. */
+    /* No quarantine: blocks lie where they would unchecked, but stale pointers may be missed. */
     bool keep_layout;
     const char *suppressions; /* a file of findings to leave out */
     const char *dump;         /* a file to save the machine in at the first error */
     /* NULL-ended NAME=LIKE, as for emu16_name_allocators. */
     const char *const *allocators;
-
 } emu16_check_options;
 
-/* Replaces the options. A bad suppressions file or allocator leaves the old ones. */
+/*
+ * Replaces the options. If the suppressions file cannot be read or parsed, or an allocator is
+ * wrong, it gives that error and keeps the old options.
+ */
 emu16_status emu16_configure_checker(emu16 *m, const emu16_check_options *options);
 
 #define EMU16_MAX_FINDINGS 1000U
@@ -104,9 +110,6 @@ emu16_check_totals emu16_check_totals_of(emu16 *m);
 /* Finding `index`, from 0, in the order found. False past the last. */
 bool emu16_get_finding(emu16 *m, size_t index, emu16_finding *finding);
 
-/* One line a frame, as emu16_write_frames gives. */
-void emu16_write_stack(const emu16_stack *stack, emu16_writer out);
-
 /* The whole report on one finding. */
 void emu16_write_finding(const emu16_finding *finding, emu16_writer out);
 
@@ -114,13 +117,9 @@ void emu16_write_finding(const emu16_finding *finding, emu16_writer out);
  * A program's leaks are found when it exits. emu16_find_leaks adds findings now, for the blocks
  * allocated since emu16_mark_leaks, or ever. It reads all of the guest's data once.
  */
-
 emu16_status emu16_find_leaks(emu16 *m);
 
-/* Calls the guest's `free` for each block that the checker holds back. Only between runs. */
-emu16_status emu16_release_held_blocks(emu16 *m);
-
-/* ---- Scarcity ---- */
+/* ---- Allocation failure ---- */
 
 typedef enum emu16_request_level {
     EMU16_LEVEL_DEFAULT, /* malloc if the map names a malloc family, otherwise the system */
@@ -131,13 +130,10 @@ typedef enum emu16_request_level {
 /*
  * Fails the Nth request for memory from now, or from main if the program has yet to get there;
  * 0 fails none. It is part of each snapshot, and works with or without the checker.
- * `allocators` is as above.
+ * `allocators` is as for emu16_name_allocators, and fails as there.
  */
 emu16_status emu16_fail_request(emu16 *m, emu16_request_level level, uint64_t n,
                                 const char *const *allocators);
-
-/* How many requests have been made at that level since. */
-uint64_t emu16_request_count(emu16 *m);
 
 typedef enum emu16_trial_outcome {
     EMU16_TRIAL_SURVIVED,
@@ -160,7 +156,7 @@ typedef struct emu16_trial {
  * Runs the program or the pending call of a checked machine to its end, and then again from each
  * site that asked for memory, with that request failing. No run touches the host's files or the
  * console. Gives the first run's status, and leaves the machine at its end, with its findings.
- * There are no trials unless that run exits or returns.
+ * There are no trials unless that run exits or returns. Each site costs up to one more run.
  */
 emu16_status emu16_sweep_failures(emu16 *m, emu16_request_level level,
                                   void (*report)(void *context, const emu16_trial *trial),
@@ -168,7 +164,11 @@ emu16_status emu16_sweep_failures(emu16 *m, emu16_request_level level,
 
 /* ---- Dumps ---- */
 
-/* Saves any machine, with `note` (or NULL) for whoever opens it. Also safe in a hook. */
+/*
+ * Saves any machine, with `note` (or NULL) for whoever opens it. It reads all memory in use, and is
+ * safe in a hook. Gives EMU16_HOST_ERROR if the file cannot be written, or exists and is neither
+ * empty nor a dump.
+ */
 emu16_status emu16_write_dump(emu16 *m, const char *path, const char *note);
 
 /*
@@ -177,7 +177,7 @@ emu16_status emu16_write_dump(emu16 *m, const char *path, const char *note);
  */
 emu16 *emu16_open_dump(const char *path, emu16_error *error);
 
-/* Its note, made safe to print, which from the checker is the report. NULL for other machines. */
+/* The note, made safe to print; the checker's is its report. NULL unless `m` is a dump. */
 const char *emu16_dump_note(const emu16 *m);
 
 #endif

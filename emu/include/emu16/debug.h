@@ -13,12 +13,12 @@
 typedef struct emu16_debugger emu16_debugger;
 
 /*
- * Debugs `m` from where it stands: its pending call if it has one, otherwise its program; or the
- * rest of `replay`, if that is not NULL. From now on the machine tracks calls, and repeats no file
- * or console effect when it goes over old ground. NULL, with the machine's last error set, on
- * failure. History takes at most 256 MiB.
+ * Debugs the rest of `run` if that is not NULL, otherwise the pending call or the program of
+ * `m`. The history is the part of the run since then, to any moment of which the debugger can
+ * return; it takes at most 256 MiB. Running a part again repeats no file or console effect. Calls
+ * are tracked, as by emu16_track_calls. NULL on failure, with the last error set.
  */
-emu16_debugger *emu16_create_debugger(emu16 *m, emu16_replay *replay);
+emu16_debugger *emu16_create_debugger(emu16 *m, emu16_replay *run);
 
 /* Leaves the machine where it stands. NULL is ignored. */
 void emu16_destroy_debugger(emu16_debugger *d);
@@ -73,7 +73,7 @@ typedef struct emu16_pause {
     emu16_status status;
 } emu16_pause;
 
-/* A step back costs a restore and at most a million instructions, if it is near recent ground. */
+/* A step back costs a restore and, near the present, at most a million instructions. */
 emu16_pause emu16_debug_move(emu16_debugger *d, emu16_motion motion, bool backwards);
 
 /* Goes to the moment with this instruction count, past any breakpoints. */
@@ -104,10 +104,6 @@ emu16_status emu16_debug_last_write(emu16_debugger *d, emu16_far pointer, emu16_
  * EMU16_BAD_ARGUMENT. "quit" gives EMU16_EXITED.
  */
 emu16_status emu16_debug_command(emu16_debugger *d, const char *line, emu16_writer out);
-
-/* Visits each command or symbol that the last word of `line` could become. */
-void emu16_debug_complete(emu16_debugger *d, const char *line,
-                          void (*visit)(void *context, const char *word), void *context);
 
 /*
  * Shows where the machine stands, and reads commands until "quit" or the end of `in`. On a terminal

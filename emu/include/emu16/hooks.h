@@ -29,9 +29,9 @@ struct emu16_finding;
 struct emu16_operation;
 
 /*
- * The one way to hear what a machine does. Any member may be NULL. A hook may read the machine and
- * call emu16_stop, but not run it or change its registers. Counts read in `code` cover everything
- * before that run.
+ * The one way to hear what a machine does. Each member is a hook, and may be NULL. A hook may read
+ * the machine and call emu16_stop, but not run it or change its registers. Counts read in `code`
+ * cover everything before that run.
  */
 typedef struct emu16_observer {
     void (*code)(void *context, const emu16_code_run *run);
@@ -59,7 +59,7 @@ typedef struct emu16_observer {
     /* A call from the host is set up, and is about to run. */
     void (*called)(void *context);
     void (*restored)(void *context);
-    /* Asked before the memory gate, and may refuse as that does. */
+    /* Like a memory gate (see services.h), and asked before it. False refuses the request. */
     emu16_memory_gate *request;
     /* The program with this PSP or task handle is exiting. Its memory is still there. */
     void (*exiting)(void *context, uint16_t owner);
@@ -74,7 +74,10 @@ void emu16_remove_observer(emu16 *m, const emu16_observer *observer);
 
 typedef struct emu16_interceptor emu16_interceptor;
 
-/* One call that the guest makes to an intercepted function. */
+/*
+ * An interceptor runs host code on entry to a guest function and on its return. An activation is
+ * one such call.
+ */
 typedef struct emu16_activation {
     uint32_t arguments[4];
     emu16_far caller; /* where it returns to */
@@ -84,7 +87,6 @@ typedef struct emu16_activation {
     /* In `leave`, the result. If `enter` sets `skip`, the function does not run and returns it. */
     emu16_result result;
     bool skip;
-
 } emu16_activation;
 
 struct emu16_interceptor {
@@ -101,7 +103,10 @@ struct emu16_interceptor {
     uint32_t tag; /* tells apart the interceptors of one context */
 };
 
-/* Copies `interceptor`. Each intercepted call costs about half a microsecond. */
+/*
+ * Copies `interceptor`. Gives EMU16_BAD_ARGUMENT if the function's address is not valid. Each
+ * intercepted call costs about half a microsecond.
+ */
 emu16_status emu16_intercept(emu16 *m, const emu16_interceptor *interceptor);
 
 /* Removes every interceptor that has this context. */

@@ -62,7 +62,7 @@ emu16_holdings emu16_get_holdings(emu16 *m);
 void emu16_reset_peaks(emu16 *m);
 unsigned emu16_selector_count(emu16 *m);
 
-/* How many segments are of the kind EMU16_SEGMENT_BLOCK. */
+/* How many segments are of the kind EMU16_SEGMENT_BLOCK. It walks all segments. */
 unsigned emu16_segment_count(emu16 *m);
 
 /* "free", "block" and so on. Never NULL. */
@@ -81,10 +81,11 @@ typedef struct emu16_usage {
 } emu16_usage;
 
 /*
- * All of the guest's memory at one moment. It is a copy, so it outlasts changes to the machine. A
- * block that holds another heap gives way to that heap's blocks, so no byte is counted twice.
- * Where blocks are being followed, as under the checker, it also has those that no walker can see,
- * and one in quarantine counts as free.
+ * A survey lists all segments and heap blocks at one moment. It is a copy, so it outlasts changes
+ * to the machine. Where one heap lies in a block of another, only the inner heap's blocks are
+ * listed, so no byte is counted twice. Where block events are tracked, as under the checker, it
+ * also lists the blocks of heaps whose layout is unknown, and a block in quarantine (see check.h)
+ * counts as free.
  */
 typedef struct emu16_survey {
     emu16_usage *segments; /* in order of paragraph or selector */
@@ -99,15 +100,6 @@ typedef struct emu16_survey {
  */
 emu16_status emu16_take_survey(emu16 *m, emu16_survey *survey);
 void emu16_free_survey(emu16_survey *survey);
-
-/* What an address belongs to. The pointers are into the survey. */
-typedef struct emu16_owner {
-    const emu16_usage *usage; /* NULL outside every segment */
-    const emu16_block *block; /* the block that holds it, or whose overhead it is; or NULL */
-    int32_t offset;           /* from the block's data: negative or past its size in overhead */
-} emu16_owner;
-
-emu16_owner emu16_owner_of(const emu16_survey *survey, emu16_address address);
 
 /* One line: "1234:0014 is 4 bytes into a used block of 16 bytes at 1234:0010 (fast heap), ...". */
 void emu16_write_owner(emu16 *m, const emu16_survey *survey, emu16_far pointer, emu16_writer out);

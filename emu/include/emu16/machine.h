@@ -58,10 +58,15 @@ emu16 *emu16_create(const emu16_options *options, emu16_error *error);
 /* Frees the machine. Free its snapshots first. NULL is ignored. */
 void emu16_destroy(emu16 *m);
 
-/* Loads a DLL, or another program once the previous one has ended. */
+/*
+ * Loads a DLL, or another program once the previous one has ended. Gives EMU16_NOT_FOUND, or
+ * EMU16_BAD_FILE if the file is malformed or is for the other system.
+ */
 emu16_status emu16_load(emu16 *m, const char *path, const char *const *arguments);
 
 emu16_target emu16_target_of(const emu16 *m);
+
+/* The letter of the program's memory model. A DLL may have another, which calls into it use. */
 char emu16_model_of(const emu16 *m);
 
 /*
@@ -118,6 +123,8 @@ emu16_counts emu16_get_counts(const emu16 *m);
  */
 emu16_status emu16_read(emu16 *m, emu16_far from, void *to, size_t size);
 emu16_status emu16_write(emu16 *m, emu16_far to, const void *from, size_t size);
+
+/* The same at a symbol's address. An unknown name gives EMU16_NOT_FOUND. */
 emu16_status emu16_read_variable(emu16 *m, const char *name, void *to, size_t size);
 emu16_status emu16_write_variable(emu16 *m, const char *name, const void *from, size_t size);
 

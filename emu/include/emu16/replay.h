@@ -54,17 +54,9 @@ emu16 *emu16_replay_machine(const emu16_replay *replay);
  */
 emu16_status emu16_replay_run(emu16_replay *replay, uint64_t count);
 
-/*
- * For stepping. `begin` leaves the trace's next guest call pending at its first instruction, or
- * gives EMU16_EXITED after the last; with a call already pending it does nothing. Once emu16_run or
- * emu16_step has made that call return, `account` takes its result. Most operations are one call.
- */
-emu16_status emu16_replay_begin(emu16_replay *replay);
-emu16_status emu16_replay_account(emu16_replay *replay);
-
 typedef struct emu16_replay_position {
     uint64_t done, total; /* operations; the one under way or due next is number `done` + 1 */
-    bool in_call;         /* between `begin` and `account` */
+    bool in_call;         /* a guest call of that operation has begun and not ended */
     bool finished;        /* before `total` if the heap ended the program with a run-time error */
     uint32_t line;        /* of that operation in the trace, or 0 */
     char text[48];        /* "a 17 400" */

@@ -4,8 +4,7 @@
 
 #include "emu16/replay.h"
 
-/* Counts how often each instruction runs and what it costs. Restoring a snapshot keeps the counts.
- */
+/* Counts how often each instruction runs and what it costs. A restore keeps the counts. */
 typedef struct emu16_profile emu16_profile;
 
 /* NULL on failure, with the reason in the last error. */
@@ -14,7 +13,7 @@ emu16_profile *emu16_start_profile(emu16 *m);
 /* Before the machine is destroyed. NULL is ignored. */
 void emu16_free_profile(emu16_profile *profile);
 
-/* 8088 cycles by function, then by instruction in the dearest functions. Fails only for memory. */
+/* 8088 cycles by function, then by instruction in the costliest functions. */
 emu16_status emu16_write_profile(emu16_profile *profile, emu16_writer out);
 
 /*

@@ -25,8 +25,10 @@ const emu16_service_call *emu16_service_at(emu16 *m, uint64_t index);
 void emu16_clear_service_log(emu16 *m);
 
 /*
- * Asked before each DOS or KERNEL request for more memory. If it returns false, the request fails
- * as it would with no memory left. NULL grants all.
+ * A memory gate is a function of yours that decides whether the system may grant a request. It is
+ * called before each DOS or KERNEL request for more memory, with the service's name. If it returns
+ * false, the request fails as it would with no memory left. A machine has one gate; NULL removes
+ * it.
  */
 typedef bool emu16_memory_gate(void *context, const char *service, uint32_t bytes);
 void emu16_set_memory_gate(emu16 *m, emu16_memory_gate *gate, void *context);

@@ -16,13 +16,6 @@ typedef struct emu16_symbol {
 /* By either name, or as MODULE!name. Constant time. EMU16_NOT_FOUND suggests a near miss. */
 emu16_status emu16_find_symbol(emu16 *m, const char *name, emu16_symbol *symbol);
 
-/* The same without touching the last error, for asking whether a symbol exists. */
-bool emu16_has_symbol(emu16 *m, const char *name, emu16_symbol *symbol);
-
-/* Visits each symbol of each loaded module until `visit` returns false. */
-void emu16_each_symbol(emu16 *m, bool (*visit)(void *context, const emu16_symbol *symbol),
-                       void *context);
-
 typedef struct emu16_location {
     emu16_symbol symbol; /* the nearest at or below the address; its name is NULL if none is */
     uint32_t offset;     /* from that symbol */
@@ -39,15 +32,6 @@ typedef struct emu16_label {
 
 /* "0117:0042 malloc+12", or just the numbers. */
 emu16_label emu16_label_of(emu16 *m, emu16_far address);
-
-typedef struct emu16_line {
-    const char *file;
-    uint32_t line;
-    emu16_far address; /* one line may have several */
-} emu16_line;
-
-/* Visits each line record of each loaded module, in address order, until `visit` returns false. */
-void emu16_each_line(emu16 *m, bool (*visit)(void *context, const emu16_line *line), void *context);
 
 typedef struct emu16_instruction {
     emu16_far address;

@@ -23,7 +23,8 @@ emu16_status emu16_reset_fixture(emu16 *m);
 
 /*
  * From now on, only what is allocated later can be a leak to emu16_expect_no_leaks and
- * emu16_find_leaks. It costs one survey, and fails as that does.
+ * emu16_find_leaks. This moment is called the mark. It costs one emu16_take_survey, and fails as
+ * that does.
  */
 emu16_status emu16_mark_leaks(emu16 *m);
 const char *emu16_expect_mark(emu16 *m);
@@ -37,7 +38,10 @@ const char *emu16_expect_services(emu16 *m, const char *name, uint64_t expected)
 const char *emu16_expect_heap_intact(emu16 *m);
 const char *emu16_expect_no_leaks(emu16 *m);
 
-/* On a checked machine. A finding that the first has matched no longer counts for either. */
+/*
+ * For a checked machine. A finding that emu16_expect_finding has matched is not matched again, and
+ * does not fail emu16_expect_no_findings.
+ */
 const char *emu16_expect_finding(emu16 *m, emu16_finding_kind kind, const char *function,
                                  emu16_finding *finding);
 const char *emu16_expect_no_findings(emu16 *m);

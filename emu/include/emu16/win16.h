@@ -62,14 +62,14 @@ emu16_status emu16_set_hostile(emu16 *m, bool is_hostile);
 #define EMU16_HOSTILE_FILL 0xDDU
 
 /*
- * Windows hands out again at once what was just freed, which hides a use after free. With this on,
- * KERNEL holds back the latest 1,024 selectors and 64 local handles, and keeps new local blocks
- * clear of the latest 64 places vacated, as far as an eighth of the heap's room allows. It takes
- * what it holds back rather than refuse a request.
+ * Windows reuses at once what was just freed, which hides a use after free. With this on, KERNEL
+ * quarantines the last 1,024 freed selectors, 64 freed local handles and 64 vacated local blocks.
+ * The local blocks may take up to an eighth of their heap's room. Anything in quarantine is reused
+ * before a request is refused.
  */
 emu16_status emu16_delay_reuse(emu16 *m, bool is_delayed);
 
-/* ---- KERNEL's share of the block events, which an observer hears in full ---- */
+/* ---- The block events of KERNEL alone. An observer's `block` has these and more. ---- */
 
 typedef enum emu16_kernel_event_kind {
     EMU16_KERNEL_ALLOCATED = EMU16_BLOCK_ALLOCATED,
@@ -77,18 +77,21 @@ typedef enum emu16_kernel_event_kind {
     EMU16_KERNEL_MOVED = EMU16_BLOCK_MOVED,
     /* Told beforehand, with the bytes still there. */
     EMU16_KERNEL_DISCARDED = EMU16_BLOCK_DISCARDED,
-    EMU16_KERNEL_FREED = EMU16_BLOCK_FREED, /* the local blocks inside go with it, untold */
+    EMU16_KERNEL_FREED = EMU16_BLOCK_FREED, /* the local blocks inside get no event */
     EMU16_KERNEL_LOCKED_FREE = EMU16_BLOCK_LOCKED_FREE,
     EMU16_KERNEL_TASK_ENDING /* the task `owner` has exited, WEPs have run, nothing is freed yet */
 } emu16_kernel_event_kind;
 
+typedef emu16_block_cause emu16_kernel_cause;
+typedef emu16_block_place emu16_kernel_place;
+
 typedef struct emu16_kernel_event {
     emu16_kernel_event_kind kind;
-    emu16_block_cause cause;
+    emu16_kernel_cause cause;
     bool is_local;
     emu16_segment_kind segment_kind;
     uint16_t owner, handle;
-    emu16_block_place place, old_place;
+    emu16_kernel_place place, old_place;
     uint32_t requested;
     uint16_t locks;
 } emu16_kernel_event;

@@ -1,5 +1,6 @@
 /* The fast heap linked ahead of Open Watcom's C library. */
 #include "heaps.h"
+#include "machine/machine.h"
 #include "support/rows.h"
 
 #define GMEM_SHARE 0x2000
@@ -7,9 +8,9 @@
 static void assert_only_heap16_is_linked(emu16 *m)
 {
     emu16_symbol symbol;
-    assert_true(emu16_has_symbol(m, "heap16_near_arena", &symbol));
-    assert_false(emu16_has_symbol(m, "__nheapbeg", &symbol));
-    assert_false(emu16_has_symbol(m, "__fheapbeg", &symbol));
+    assert_true(machine_has_symbol(m, "heap16_near_arena", &symbol));
+    assert_false(machine_has_symbol(m, "__nheapbeg", &symbol));
+    assert_false(machine_has_symbol(m, "__fheapbeg", &symbol));
 }
 
 static const char *const variants[] = {"dos-s",   "dos-m",   "dos-c",   "dos-l",  "dos-h",

@@ -2,6 +2,7 @@
 #include <time.h>
 
 #include "base/bytes.h"
+#include "machine/machine.h"
 #include "os/dos/dos.h"
 #include "rig.h"
 
@@ -227,17 +228,17 @@ static void a_child_brings_its_symbols(void **state)
     emu16 *m = start_conform("children", (emu16_options){.drive = drive});
     emu16_symbol parent;
     emu16_symbol now;
-    assert_true(emu16_has_symbol(m, "main", &parent));
+    assert_true(machine_has_symbol(m, "main", &parent));
     do
         emu16_assert_ok(m, emu16_step(m, 1));
     while (emu16_get_registers(m).cs == emu16_segment_of(parent.address));
-    assert_true(emu16_has_symbol(m, "main", &now));
+    assert_true(machine_has_symbol(m, "main", &now));
     assert_int_equal(emu16_segment_of(now.address), emu16_get_registers(m).cs);
 
     host_write(drive, "conform.map", "a level, not a linker's map");
     emu16_assert_status(m, emu16_run(m), EMU16_EXITED);
     assert_int_equal(emu16_exit_code(m), 0);
-    assert_true(emu16_has_symbol(m, "main", &now));
+    assert_true(machine_has_symbol(m, "main", &now));
     assert_int_equal(now.address, parent.address);
     emu16_destroy(m);
 }

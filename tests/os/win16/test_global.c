@@ -1,4 +1,5 @@
 /* The global heap as the host sees it: counts, limits, faults, the log and snapshots. */
+#include "machine/machine.h"
 #include "machines.h"
 #include "support/rows.h"
 
@@ -230,7 +231,7 @@ static void a_snapshot_holds_the_heap(void **state)
     emu16_assert_ok(m, emu16_restore(m, snapshot));
     emu16_free_snapshot(snapshot);
     emu16_assert_selectors(m, selectors);
-    assert_false(emu16_has_symbol(m, "bump", NULL));
+    assert_false(machine_has_symbol(m, "bump", NULL));
     assert_int_equal(call32(m, "GlobalSize", EMU16_U16(kept)), 128);
     assert_int_equal(global_alloc(m, MOVEABLE, 200000), next);
 }

@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "machine/machine.h"
 #include "machines.h"
 #include "ne_writer.h"
 #include "support/peek.h"
@@ -110,7 +111,7 @@ static void prologs_are_patched_as_their_entries_say(void **state)
     assert_bytes(m, symbol_address(m, "FIRST"),
                  BYTES(0xB8, WORD(ds), 0xB8, WORD(ds), 0x1E, 0x58, 0x90, 0x55, 0x89));
     assert_int_equal(emu16_offset_of(symbol_address(m, "SAMPLE!6")), 13);
-    assert_false(emu16_has_symbol(m, "SAMPLE!3", NULL));
+    assert_false(machine_has_symbol(m, "SAMPLE!3", NULL));
 }
 
 /* Runs `code` after InitTask. Segments 3 to 5 make a huge array, and the last is read-only. */
