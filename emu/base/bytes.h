@@ -3,6 +3,7 @@
 #define EMU16_BYTES_H
 
 #include <stdint.h>
+#include <string.h>
 
 static inline uint16_t load16(const void *at)
 {
@@ -13,6 +14,14 @@ static inline uint16_t load16(const void *at)
 static inline uint32_t load32(const void *at)
 {
     return load16(at) | (uint32_t)load16((const uint8_t *)at + 2) << 16;
+}
+
+/* A number of 1 to 4 bytes. Of a longer run, the first four. */
+static inline uint32_t load_sized(const void *at, size_t size)
+{
+    uint8_t padded[4] = {0};
+    memcpy(padded, at, size < sizeof padded ? size : sizeof padded);
+    return load32(padded);
 }
 
 static inline void store16(void *at, uint16_t value)

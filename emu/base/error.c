@@ -26,6 +26,18 @@ emu16_status error_set(emu16_error *error, emu16_status code, const char *format
     return code;
 }
 
+emu16_status error_at(emu16_error *error, emu16_status code, const char *file, size_t line,
+                      const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    error_set_list(error, code, format, arguments);
+    va_end(arguments);
+    if (error == NULL || line == 0)
+        return code;
+    return error_set(error, code, "%s:%zu: %s", file, line, error->message);
+}
+
 emu16_status error_no_memory(emu16_error *error)
 {
     return error_set(error, EMU16_NO_MEMORY, "the host is out of memory");

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "base/error.h"
 
 #define CTRL_Z '\x1A'
 
@@ -44,17 +43,6 @@ char *text_lines_next(text_lines *lines)
     *end = '\0';
     lines->number++;
     return line;
-}
-
-emu16_status text_lines_fail(const text_lines *lines, emu16_error *error, const char *format, ...)
-{
-    emu16_error cause;
-    va_list arguments;
-    va_start(arguments, format);
-    error_set_list(&cause, EMU16_BAD_FILE, format, arguments);
-    va_end(arguments);
-    return error_set(error, EMU16_BAD_FILE, "%s:%zu: %s", lines->name, lines->number,
-                     cause.message);
 }
 
 /* The length of the well-formed, printable UTF-8 character at `at`, or 0. */

@@ -2,7 +2,7 @@
 #ifndef EMU16_TEXT_H
 #define EMU16_TEXT_H
 
-#include "emu16/base.h"
+#include "base/error.h"
 
 /* Splits a file into lines, in place. Takes LF, CRLF or CR, a UTF-8 mark and a closing Ctrl-Z. */
 typedef struct text_lines {
@@ -19,8 +19,8 @@ emu16_status text_lines_open(text_lines *lines, const char *name, char *text, si
 char *text_lines_next(text_lines *lines);
 
 /* Returns EMU16_BAD_FILE, with "<file>:<line>: <cause>" as the error. */
-emu16_status text_lines_fail(const text_lines *lines, emu16_error *error, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
+#define text_lines_fail(lines, error, ...)                                                         \
+    error_at(error, EMU16_BAD_FILE, (lines)->name, (lines)->number, __VA_ARGS__)
 
 /* Replaces control characters and invalid UTF-8 by '?', so that `text` cannot drive a terminal. */
 void text_make_printable(char *text);

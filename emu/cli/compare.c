@@ -7,6 +7,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "base/array.h"
 #include "base/error.h"
 #include "cli/cli.h"
 
@@ -24,8 +25,7 @@ typedef struct entrant {
 
 typedef struct contest {
     const emu16_trace *trace;
-    entrant *entrants;
-    size_t count;
+    ARRAY(entrant) entrants;
     const char *trace_name;
     emu16_report **reports; /* one for each entrant, or NULL if no option asks for them */
     atomic_size_t next;
@@ -57,22 +57,20 @@ static bool enter_heap(entrant *heap, const emu16_heap_info *info, emu16_options
 
 static bool choose_entrants(contest *all, const emu16_options *options)
 {
-    size_t heaps = 0;
-    while (emu16_heap_at(heaps) != NULL)
-        heaps++;
-    all->entrants = calloc(heaps + 1, sizeof *all->entrants);
-    if (all->entrants == NULL)
-        return false;
-    if (options->program != NULL)
-        all->entrants[all->count++] = (entrant){basename(options->program), .options = *options};
-    for (size_t i = 0; i < heaps; i++)
-        all->count += enter_heap(&all->entrants[all->count], emu16_heap_at(i), *options);
-    return true;
+    bool has_room =
+        options->program == NULL ||
+        ARRAY_PUSH(&all->entrants, (entrant){basename(options->program), .options = *options});
+    entrant heap;
+    for (size_t i = 0; has_room && emu16_heap_at(i) != NULL; i++)
+        if (enter_heap(&heap, emu16_heap_at(i), *options))
+            has_room = ARRAY_PUSH(&all->entrants, heap);
+    return has_room;
 }
 
 static void show_progress(contest *all)
 {
-    cli_progress("%zu heaps, %" PRIu64 "%%", all->count, all->thousandths / all->count / 10);
+    cli_progress("%zu heaps, %" PRIu64 "%%", all->entrants.count,
+                 all->thousandths / all->entrants.count / 10);
 }
 
 static void run_entrant(contest *all, entrant *heap, bool shows_progress)
@@ -89,7 +87,7 @@ static void run_entrant(contest *all, entrant *heap, bool shows_progress)
     emu16_status status = EMU16_OK;
     if (all->reports != NULL) {
         const emu16_report_options about = {all->trace_name, heap->options.heap, .replay = replay};
-        history = all->reports[heap - all->entrants] = emu16_start_report(m, &about);
+        history = all->reports[heap - all->entrants.items] = emu16_start_report(m, &about);
         status = history != NULL ? EMU16_OK : emu16_last_error(m)->code;
     }
     emu16_replay_position position = emu16_replay_position_of(replay);
@@ -117,8 +115,8 @@ static void run_entrant(contest *all, entrant *heap, bool shows_progress)
 static void run_entrants(contest *all, bool shows_progress)
 {
     size_t i;
-    while ((i = atomic_fetch_add(&all->next, 1)) < all->count)
-        run_entrant(all, &all->entrants[i], shows_progress);
+    while ((i = atomic_fetch_add(&all->next, 1)) < all->entrants.count)
+        run_entrant(all, &all->entrants.items[i], shows_progress);
 }
 
 static void *help_run(void *all)
@@ -133,7 +131,7 @@ static void run_contest(contest *all)
     const size_t cpu_count = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
     pthread_t helpers[7];
     size_t count = 0;
-    while (count < sizeof helpers / sizeof *helpers && count + 1 < cpu_count &&
+    while (count < COUNT_OF(helpers) && count + 1 < cpu_count &&
            pthread_create(&helpers[count], NULL, help_run, all) == 0)
         count++;
     run_entrants(all, true);
@@ -156,7 +154,7 @@ static void print_row(const entrant *heap, int width)
     printf("%-*s %-5s %c %11.0f %10.0f %11" PRIu32, width, name.message, is_win16 ? "win16" : "dos",
            heap->options.model, cli_per_operation(totals->cost.cycles_8088, totals),
            cli_per_operation(totals->cost.cycles_286, totals), totals->peak_bytes);
-    /* A heap that lives in memory from before start-up can hold more than it takes. */
+    /* A heap may also use memory that it had at start-up, which is not counted as taken. */
     if (totals->peak_bytes > 0 && totals->peak_live_bytes <= totals->peak_bytes)
         printf(" %12.1f%%", 100 - 100 * (double)totals->peak_live_bytes / totals->peak_bytes);
     else
@@ -171,14 +169,14 @@ static void print_row(const entrant *heap, int width)
 static void print_table(const contest *all)
 {
     int width = (int)strlen("Heap");
-    for (size_t i = 0; i < all->count; i++)
-        if ((int)strlen(all->entrants[i].name) > width)
-            width = (int)strlen(all->entrants[i].name);
+    for (size_t i = 0; i < all->entrants.count; i++)
+        if ((int)strlen(all->entrants.items[i].name) > width)
+            width = (int)strlen(all->entrants.items[i].name);
     printf("%-*s %-7s %11s %10s %11s %13s %9s %7s\n", width, "Heap", "System", "8088 cycles",
            "286 cycles", "Peak memory", "Fragmentation", "Selectors", "Failed");
-    for (size_t i = 0; i < all->count; i++)
-        if (all->entrants[i].error.code == EMU16_OK)
-            print_row(&all->entrants[i], width);
+    for (size_t i = 0; i < all->entrants.count; i++)
+        if (all->entrants.items[i].error.code == EMU16_OK)
+            print_row(&all->entrants.items[i], width);
     puts("\nCycles are per operation. Fragmentation is the share of peak memory beyond the peak of"
          "\nlive bytes. A heap with failed requests has done less work than one without.");
 }
@@ -188,17 +186,17 @@ static int report(const contest *all, const cli_settings *settings)
 {
     size_t finished = 0;
     size_t started = 0;
-    for (size_t i = 0; i < all->count; i++) {
-        finished += all->entrants[i].error.code == EMU16_OK;
-        started += all->entrants[i].has_started;
+    for (size_t i = 0; i < all->entrants.count; i++) {
+        finished += all->entrants.items[i].error.code == EMU16_OK;
+        started += all->entrants.items[i].has_started;
     }
     if (finished > 0)
         print_table(all);
 
     int exit_status = 0;
     bool was_stopped = false;
-    for (size_t i = 0; i < all->count; i++) {
-        const entrant *heap = &all->entrants[i];
+    for (size_t i = 0; i < all->entrants.count; i++) {
+        const entrant *heap = &all->entrants.items[i];
         const bool lacks_operation =
             !heap->has_started && heap->options.heap != NULL && heap->error.code == EMU16_BAD_FILE;
         if (heap->error.code == EMU16_OK || (lacks_operation && (started > 0 || i > 0)))
@@ -216,7 +214,7 @@ static int report(const contest *all, const cli_settings *settings)
 static int save_reports(const contest *all, const cli_settings *settings)
 {
     size_t count = 0;
-    for (size_t i = 0; all->reports != NULL && i < all->count; i++)
+    for (size_t i = 0; all->reports != NULL && i < all->entrants.count; i++)
         if (all->reports[i] != NULL)
             all->reports[count++] = all->reports[i];
     const int exit_status = count > 0 ? cli_save_reports(settings, all->reports, count) : 0;
@@ -235,9 +233,9 @@ int cli_compare(const cli_settings *settings)
     int exit_status;
     if (!choose_entrants(&all, &settings->machine) ||
         (cli_wants_report(settings) &&
-         (all.reports = calloc(all.count + 1, sizeof(emu16_report *))) == NULL)) {
+         (all.reports = calloc(all.entrants.count + 1, sizeof(emu16_report *))) == NULL)) {
         exit_status = cli_fail("the host is out of memory");
-    } else if (all.count == 0) {
+    } else if (all.entrants.count == 0) {
         exit_status = cli_fail("no heap has that target and model");
     } else {
         cli_begin_stoppable(NULL);
@@ -247,7 +245,7 @@ int cli_compare(const cli_settings *settings)
         exit_status = save_reports(&all, settings) != 0 ? CLI_EXIT_FAILURE : exit_status;
     }
     free(all.reports);
-    free(all.entrants);
+    free(all.entrants.items);
     emu16_free_trace(trace);
     return exit_status;
 }

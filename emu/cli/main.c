@@ -61,7 +61,7 @@ static int dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-    /* An installed copy of ncurses knows only the folder that it had where emu16 was built. */
+    /* A bundled ncurses looks for terminfo only where it was built, so add the usual places. */
     setenv("TERMINFO_DIRS", ":/etc/terminfo:/lib/terminfo:/usr/share/terminfo", false);
     const int status = dispatch(argc, argv);
     const bool is_flushed = fflush(stdout) == 0;

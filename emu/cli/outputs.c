@@ -87,7 +87,7 @@ static int check_output(const cli_settings *settings, const output *outputs, siz
 
 int cli_check_outputs(const cli_settings *settings)
 {
-    /* The library checks the first itself. */
+    /* The library checks EMU16_COVERAGE itself. It is listed so that no option collides. */
     const output outputs[] = {{"EMU16_COVERAGE", getenv("EMU16_COVERAGE"), FILE_COVERAGE},
                               {"--coverage", settings->coverage, FILE_COVERAGE},
                               {"--html", settings->html, FILE_HTML},

@@ -98,7 +98,7 @@ int cli_replay(const cli_settings *settings)
         cli_fail("%s:%" PRIu32 ": the program ended with %s", settings->operands[0],
                  totals.error_line, totals.error);
 
-    /* A listing that ends so is complete, as the recordings of such errors are. */
+    /* A listing that ends in a run-time error is complete, so it counts as a success. */
     const int exit_status = cli_close(&session, status);
     return exit_status == 0 && totals.error_line != 0 && !is_listing ? CLI_EXIT_FAULT : exit_status;
 }

@@ -12,7 +12,7 @@
 
 /* They finish in the opposite order. */
 static const cli_tool *const cli_tools[] = {&cli_check_tool, &cli_profile_tool, &cli_report_tool,
-                                            &cli_trace_tool};
+                                            &cli_trace_tool, NULL};
 
 static int exit_status_for(emu16_status status)
 {
@@ -53,7 +53,7 @@ static int start_tools(cli_session *session, const emu16_error *error)
         const int status = exit_status_for(error->code);
         return release(session, error->code, status == 0 ? CLI_EXIT_FAILURE : status);
     }
-    for (size_t i = 0; i < COUNT_OF(cli_tools); session->tool_count = ++i) {
+    for (size_t i = 0; cli_tools[i] != NULL; session->tool_count = ++i) {
         const int status = cli_tools[i]->start(session, &session->tools[i]);
         if (status != 0) {
             release(session, EMU16_BAD_ARGUMENT, 0);

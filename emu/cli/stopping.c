@@ -12,9 +12,9 @@
 #include "base/array.h"
 #include "cli/cli.h"
 
-/* A request can come just before a read blocks, so a timer repeats it. */
+/* A signal may arrive just before a read blocks, so a timer keeps interrupting the read. */
 #define REPEAT_MICROSECONDS 50000
-/* timeout(1) sends its signal twice, so only a later one means that the user will not wait. */
+/* A second signal kills emu16, unless it comes this soon: timeout(1) sends its signal twice. */
 #define PATIENCE_MILLISECONDS 1000
 
 static atomic_int cause;

@@ -54,19 +54,12 @@ void breakpoints_arrive(emu16_debugger *d, bool at_new_call, bool at_new_operati
         sense(d, GOAL, now, 0);
 }
 
-static uint32_t first_bytes(const uint8_t *bytes, uint32_t size)
-{
-    uint8_t padded[4] = {0};
-    memcpy(padded, bytes, size < sizeof padded ? size : sizeof padded);
-    return load32(padded);
-}
-
 static hit *sense_watch(emu16_debugger *d, const breakpoint *b, uint64_t moment, uint32_t before)
 {
     hit *kept = sense(d, b->number, moment, 1);
     if (kept != NULL) {
         kept->before = before;
-        kept->after = first_bytes(b->bytes, b->rule.size);
+        kept->after = load_sized(b->bytes, b->rule.size);
     }
     return kept;
 }
@@ -91,7 +84,7 @@ static void on_access(void *context, const emu16_access *access)
         breakpoint *b = &d->breakpoints.items[i];
         if (!overlaps(b, access->address, access->size))
             continue;
-        const uint32_t before = first_bytes(b->bytes, b->rule.size);
+        const uint32_t before = load_sized(b->bytes, b->rule.size);
         bool is_change = false;
         for (uint32_t j = 0; access->is_write && j < access->size && j < sizeof access->value;
              j++) {
@@ -137,7 +130,7 @@ static void sense_outside_writes(emu16_debugger *d, const char *writer)
         breakpoint *b = &d->breakpoints.items[i];
         if (!is_watch(b))
             continue;
-        const uint32_t before = first_bytes(b->bytes, b->rule.size);
+        const uint32_t before = load_sized(b->bytes, b->rule.size);
         const bool is_hit = (reread(d, b) && counts(b, true, true)) || b->is_touched;
         hit *kept = is_hit ? sense_watch(d, b, debugger_now(d), before) : NULL;
         if (kept != NULL)

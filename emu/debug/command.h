@@ -79,8 +79,8 @@ typedef enum colour {
 
 void show_in(const request *r, colour c, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
-/* Without a newline. Returns the instruction's size, or 0 if there is none. */
-unsigned show_instruction(const request *r, emu16_far code, bool is_next, bool is_padded);
+/* One line, with `changes` (which may be NULL) in a last column. Returns the size, or 0. */
+unsigned show_instruction(const request *r, emu16_far code, bool is_next, const char *changes);
 void show_register_changes(const request *r, emu16_registers before, emu16_registers after);
 void show_flags(const request *r, uint16_t flags);
 /* False if the file or the line cannot be had. */

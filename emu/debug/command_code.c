@@ -32,8 +32,7 @@ emu16_far show_listing(const request *r, emu16_far code, uint64_t count, emu16_f
         if (place.file != last.file || place.line != last.line)
             show_source_of(r, code);
         last = place;
-        const unsigned size = show_instruction(r, code, code == debugger_here(r->debugger), false);
-        text_print(r->out, "\n");
+        const unsigned size = show_instruction(r, code, code == debugger_here(r->debugger), NULL);
         code = emu16_far_add(code, (int32_t)size);
         emu16_address unused;
         if (size == 0 || !emu16_resolve(r->machine, code, &unused))

@@ -52,9 +52,7 @@ static dump_format parse_format(request *r)
 
 static void show_unit(const request *r, const uint8_t *bytes, const dump_format *format)
 {
-    const uint32_t bits = format->unit == 1   ? *bytes
-                          : format->unit == 2 ? load16(bytes)
-                                              : load32(bytes);
+    const uint32_t bits = load_sized(bytes, format->unit);
     const uint32_t sign = 1U << (8 * format->unit - 1);
     if (format->style == 'a')
         text_print(r->out, " %s", emu16_label_of(r->machine, bits).text);

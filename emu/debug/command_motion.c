@@ -26,18 +26,19 @@ static void show_position(const request *r, bool with_source)
     d->next_source_line = 0;
     if (with_source)
         show_source_of(r, debugger_here(d));
-    show_instruction(r, debugger_here(d), true, false);
-    text_print(r->out, "\n");
+    show_instruction(r, debugger_here(d), true, NULL);
 }
 
-static void show_operation(const request *r)
+/* Ends a line, in a replay with the operation that is under way. */
+static void end_line(const request *r)
 {
-    if (r->debugger->replay == NULL)
-        return;
-    const emu16_replay_position position = emu16_replay_position_of(r->debugger->replay);
+    const emu16_replay *run = r->debugger->replay;
+    const emu16_replay_position position =
+        run != NULL ? emu16_replay_position_of(run) : (emu16_replay_position){.finished = true};
     if (!position.finished)
         show_in(r, COLOUR_NONE, "; operation %" PRIu64 " of %" PRIu64 ": %s", position.done + 1,
                 position.total, position.text);
+    text_print(r->out, "\n");
 }
 
 void show_result(const request *r, emu16_result result)
@@ -51,8 +52,7 @@ static void show_hit(const request *r, unsigned number)
     const emu16_debugger *d = r->debugger;
     const emu16_breakpoint *rule = &d->last_rule;
     show_breakpoint(r, number, rule);
-    show_operation(r);
-    text_print(r->out, "\n");
+    end_line(r);
     if (rule->trigger == EMU16_ON_SERVICE)
         show_service(r, emu16_service_count(r->machine, NULL) - 1);
     if (rule->trigger < EMU16_ON_CHANGE || rule->trigger > EMU16_ON_ACCESS)
@@ -77,8 +77,7 @@ static bool show_end(const request *r, emu16_status status)
     if (status == EMU16_OK || status == EMU16_EXITED)
         return false;
     show_in(r, COLOUR_ALERT, "Stopped: %s", emu16_last_error(r->machine)->message);
-    show_operation(r);
-    text_print(r->out, "\n");
+    end_line(r);
     return status != EMU16_BAD_RETURN && status != EMU16_DAMAGED;
 }
 
@@ -104,8 +103,7 @@ static void show_step(const request *r, const emu16_registers *before, bool back
     request quiet = *r;
     quiet.out = text_buffer_writer(&changes);
     show_register_changes(&quiet, *before, after);
-    show_instruction(r, emu16_make_far(first->cs, first->ip), false, changes.size != 0);
-    text_print(r->out, "%s\n", changes.size != 0 ? changes.bytes : "");
+    show_instruction(r, emu16_make_far(first->cs, first->ip), false, changes.bytes);
     free(changes.bytes);
 }
 
@@ -132,8 +130,7 @@ static emu16_pause move_once(const request *r, bool *is_new_line)
 
     if (done != debugger_operations_done(d)) {
         text_print(r->out, "In another call");
-        show_operation(r);
-        text_print(r->out, "\n");
+        end_line(r);
     } else if (by_instruction) {
         show_step(r, &before, backwards);
     } else if (motion == EMU16_FINISH && !backwards) {
@@ -167,8 +164,7 @@ void command_go_to(request *r)
     note_stop(r->debugger);
     const emu16_pause pause = emu16_debug_go_to(r->debugger, moment);
     text_print(r->out, "At instruction %" PRIu64, debugger_now(r->debugger));
-    show_operation(r);
-    text_print(r->out, "\n");
+    end_line(r);
     show_pause(r, pause, true);
 }
 
@@ -193,8 +189,7 @@ void command_last_write(request *r)
                emu16_label_of(r->machine, place).text, write.before, write.after,
                write.instructions, write.service[0] != '\0' ? ", by " : "", write.service);
     show_source_of(r, write.frames[0]);
-    show_instruction(r, write.frames[0], false, false);
-    text_print(r->out, "\n");
+    show_instruction(r, write.frames[0], false, NULL);
     emu16_write_frames(r->machine, write.frames,
                        write.frame_count < MAX_SHOWN_FRAMES ? write.frame_count : MAX_SHOWN_FRAMES,
                        r->out);

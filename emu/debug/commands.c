@@ -198,7 +198,9 @@ emu16_status emu16_debug_command(emu16_debugger *d, const char *line, emu16_writ
 {
     char *copy = strdup(line[strspn(line, " \t")] == '#' ? "" : line);
     request r = {.debugger = d, .machine = d->machine, .out = out, .rest = copy, .format = ""};
-    if (succeeds(&r, copy != NULL ? EMU16_OK : error_no_memory(machine_error(d->machine))))
+    if (copy == NULL)
+        r.status = error_no_memory(machine_error(d->machine));
+    else
         dispatch(&r, false);
     free(copy);
     if (r.status == EMU16_OK || r.status == EMU16_EXITED)

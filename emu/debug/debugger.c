@@ -49,7 +49,8 @@ void emu16_destroy_debugger(emu16_debugger *d)
     breakpoints_delete_all(d);
     emu16_remove_observer(d->machine, &d->observer);
     free(d->breakpoints.items);
-    timeline_end(d);
+    timeline_clear(d);
+    free(d->checkpoints.items);
     display_free(d);
     emu16_free_snapshot(d->last_stop);
     free(d);

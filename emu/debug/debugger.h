@@ -24,6 +24,8 @@ typedef struct breakpoint {
     bool is_mapped;
     uint32_t max_depth; /* a goal is hit only at this call depth or less */
     bool on_any_write;
+    bool is_gdbs;
+    uint32_t gdb_type, gdb_address;   /* as in its Z packet */
     bool is_touched;                  /* by the service that is under way */
     uint8_t bytes[EMU16_MAX_WATCHED]; /* what the watched memory holds */
 } breakpoint;
@@ -125,7 +127,7 @@ void breakpoints_arrive(emu16_debugger *d, bool at_new_call, bool at_new_operati
 
 /* timeline.c */
 emu16_status timeline_start(emu16_debugger *d);
-void timeline_end(emu16_debugger *d);
+void timeline_clear(emu16_debugger *d);
 /* Forwards to `limit` at most, stopping at breakpoints. */
 emu16_pause timeline_advance(emu16_debugger *d, uint64_t limit);
 

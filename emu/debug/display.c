@@ -25,7 +25,7 @@ void show_in(const request *r, colour c, const char *format, ...)
         text_print(r->out, "%s", text.message);
 }
 
-unsigned show_instruction(const request *r, emu16_far code, bool is_next, bool is_padded)
+unsigned show_instruction(const request *r, emu16_far code, bool is_next, const char *changes)
 {
     emu16_instruction listing = {.text = "(no memory here)"};
     (void)emu16_disassemble(r->machine, code, &listing);
@@ -38,7 +38,10 @@ unsigned show_instruction(const request *r, emu16_far code, bool is_next, bool i
         (void)snprintf(name, sizeof name, target.offset != 0 ? " <%.150s+%u>" : " <%.150s>",
                        target.symbol.name, target.offset);
     const int padding = TEXT_WIDTH - (int)(strlen(listing.text) + strlen(name));
-    text_print(r->out, " %s%s%*s", listing.text, name, is_padded && padding > 0 ? padding : 0, "");
+    text_print(r->out, " %s%s", listing.text, name);
+    if (changes != NULL)
+        text_print(r->out, "%*s%s", padding > 0 ? padding : 0, "", changes);
+    text_print(r->out, "\n");
     return listing.size;
 }
 

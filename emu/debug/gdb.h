@@ -11,13 +11,6 @@
 #define GDB_PACKET_SIZE 4096U
 #define GDB_INTERRUPT '\x03'
 
-typedef struct gdb_breakpoint {
-    unsigned type; /* the digit of its Z packet */
-    emu16_address address;
-    uint32_t size;
-    unsigned number;
-} gdb_breakpoint;
-
 typedef struct gdb_session {
     emu16_debugger *debugger;
     emu16_writer out;
@@ -30,7 +23,6 @@ typedef struct gdb_session {
     unsigned checksum_digits; /* still to come */
 
     text_buffer reply, last_sent;
-    ARRAY(gdb_breakpoint) breakpoints;
     text_buffer symbol_file;
 } gdb_session;
 

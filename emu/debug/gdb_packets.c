@@ -143,42 +143,41 @@ static const char *write_memory(gdb_session *s, const char *arguments)
     return is_written ? "OK" : GDB_BAD_ADDRESS;
 }
 
-static bool read_breakpoint(const char *arguments, gdb_breakpoint *b)
+static bool read_breakpoint(const char *arguments, breakpoint *b)
 {
-    return gdb_read_number(&arguments, ',', &b->type) && b->type <= 4 &&
-           gdb_read_number(&arguments, ',', &b->address) &&
-           gdb_read_number(&arguments, '\0', &b->size);
+    return gdb_read_number(&arguments, ',', &b->gdb_type) && b->gdb_type <= 4 &&
+           gdb_read_number(&arguments, ',', &b->gdb_address) &&
+           gdb_read_number(&arguments, '\0', &b->rule.size);
 }
 
 static const char *insert_breakpoint(gdb_session *s, const char *arguments)
 {
     static const emu16_trigger triggers[] = {EMU16_ON_CODE, EMU16_ON_CODE, EMU16_ON_CHANGE,
                                              EMU16_ON_READ, EMU16_ON_ACCESS};
-    gdb_breakpoint b = {0};
+    breakpoint b = {.number = s->debugger->last_number + 1, .is_gdbs = true};
     if (!read_breakpoint(arguments, &b))
         return GDB_MALFORMED;
-    emu16_breakpoint rule = {.trigger = triggers[b.type], .size = b.size};
-    if (pointer_to(s, b.address, &rule.place) &&
-        ARRAY_RESERVE(&s->breakpoints, s->breakpoints.count + 1))
-        b.number = emu16_debug_break(s->debugger, &rule);
-    if (b.number != 0)
-        s->breakpoints.items[s->breakpoints.count++] = b;
-    return b.number != 0 ? "OK" : GDB_BAD_ADDRESS;
+    b.rule.trigger = triggers[b.gdb_type];
+    if (!pointer_to(s, b.gdb_address, &b.rule.place) || !breakpoints_add(s->debugger, b))
+        return GDB_BAD_ADDRESS;
+    s->debugger->last_number++;
+    return "OK";
 }
 
 static const char *remove_breakpoint(gdb_session *s, const char *arguments)
 {
-    gdb_breakpoint wanted;
-    const bool is_sound = read_breakpoint(arguments, &wanted);
-    for (size_t i = 0; is_sound && i < s->breakpoints.count; i++) {
-        gdb_breakpoint *b = &s->breakpoints.items[i];
-        if (b->type == wanted.type && b->address == wanted.address && b->size == wanted.size) {
+    breakpoint wanted;
+    if (!read_breakpoint(arguments, &wanted))
+        return GDB_MALFORMED;
+    for (size_t i = 0; i < s->debugger->breakpoints.count; i++) {
+        const breakpoint *b = &s->debugger->breakpoints.items[i];
+        if (b->is_gdbs && b->gdb_type == wanted.gdb_type && b->gdb_address == wanted.gdb_address &&
+            b->rule.size == wanted.rule.size) {
             emu16_debug_delete(s->debugger, b->number);
-            *b = s->breakpoints.items[--s->breakpoints.count];
             break;
         }
     }
-    return is_sound ? "OK" : GDB_MALFORMED;
+    return "OK";
 }
 
 static void reply_signal(gdb_session *s, int number)
@@ -189,17 +188,14 @@ static void reply_signal(gdb_session *s, int number)
 static void reply_hit(gdb_session *s, unsigned number)
 {
     static const char *const reasons[] = {"swbreak", "hwbreak", "watch", "rwatch", "awatch"};
-    for (size_t i = 0; i < s->breakpoints.count; i++) {
-        const gdb_breakpoint *b = &s->breakpoints.items[i];
-        if (b->number == number) {
-            reply_signal(s, SIGNAL_TRAP);
-            text_print(text_buffer_writer(&s->reply), b->type < 2 ? "%s:;" : "%s:%x;",
-                       reasons[b->type], b->address);
-            return;
-        }
-    }
-    text_print(gdb_console(s), "emu16: breakpoint %u, set by a monitor command\n", number);
+    const breakpoint *b = breakpoints_find(s->debugger, number);
+    const bool is_gdbs = b != NULL && b->is_gdbs;
+    if (!is_gdbs)
+        text_print(gdb_console(s), "emu16: breakpoint %u, set by a monitor command\n", number);
     reply_signal(s, SIGNAL_TRAP);
+    if (is_gdbs)
+        text_print(text_buffer_writer(&s->reply), b->gdb_type < 2 ? "%s:;" : "%s:%x;",
+                   reasons[b->gdb_type], b->gdb_address);
 }
 
 /* gdb is told that history has ended, not the process, so that it can still go backwards. */

@@ -138,9 +138,10 @@ void gdb_feed(gdb_session *s, const char *bytes, size_t size)
 
 void gdb_end(gdb_session *s)
 {
-    for (size_t i = 0; i < s->breakpoints.count; i++)
-        emu16_debug_delete(s->debugger, s->breakpoints.items[i].number);
-    free(s->breakpoints.items);
+    emu16_debugger *d = s->debugger;
+    for (size_t i = d->breakpoints.count; i-- > 0;)
+        if (d->breakpoints.items[i].is_gdbs)
+            emu16_debug_delete(d, d->breakpoints.items[i].number);
     free(s->reply.bytes);
     free(s->last_sent.bytes);
     free(s->symbol_file.bytes);

@@ -76,11 +76,10 @@ emu16_status timeline_start(emu16_debugger *d)
                              : machine_fail(d->machine, EMU16_NO_MEMORY, "no memory for history");
 }
 
-void timeline_end(emu16_debugger *d)
+void timeline_clear(emu16_debugger *d)
 {
-    for (size_t i = 0; i < d->checkpoints.count; i++)
-        emu16_free_snapshot(d->checkpoints.items[i].snapshot);
-    free(d->checkpoints.items);
+    while (d->checkpoints.count > 0)
+        emu16_free_snapshot(d->checkpoints.items[--d->checkpoints.count].snapshot);
 }
 
 void emu16_debug_note_change(emu16_debugger *d)
@@ -92,8 +91,7 @@ void emu16_debug_note_change(emu16_debugger *d)
     const bool is_at_end = d->has_end && d->is_at_end && d->end.code != EMU16_FAULT;
     d->has_end = d->is_at_end = is_at_end;
     d->end_moment = debugger_now(d);
-    while (d->checkpoints.count > 0)
-        emu16_free_snapshot(d->checkpoints.items[--d->checkpoints.count].snapshot);
+    timeline_clear(d);
     d->checkpoints.items[d->checkpoints.count++] = (checkpoint){debugger_now(d), snapshot};
     breakpoints_reread(d);
 }

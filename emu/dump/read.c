@@ -115,11 +115,8 @@ static char *take_bytes(cursor *in, size_t size)
 
 static uint32_t take(cursor *in, unsigned size)
 {
-    uint8_t bytes[4] = {0};
-    const char *source = take_bytes(in, size);
-    if (source != NULL)
-        memcpy(bytes, source, size);
-    return load32(bytes);
+    const char *bytes = take_bytes(in, size);
+    return bytes != NULL ? load_sized(bytes, size) : 0;
 }
 
 static unsigned take_choice(cursor *in, const unsigned *choices, size_t count)

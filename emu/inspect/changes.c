@@ -1,10 +1,10 @@
-#include "inspect/changes.h"
+/* The difference between two surveys. */
+#include "inspect/survey.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
-#include "inspect/segment_map.h"
 
 const emu16_usage *changes_same_segment(const emu16_survey *survey, const emu16_usage *usage)
 {

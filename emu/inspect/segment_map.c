@@ -1,5 +1,5 @@
 /* A survey as text. */
-#include "inspect/segment_map.h"
+#include "inspect/survey.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "emu16/machine.h"
 #include "emu16/symbols.h"
-#include "inspect/survey.h"
 
 #define PICTURE_CELLS 24
 #define SHORTEST_FOLD 4

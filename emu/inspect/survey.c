@@ -44,8 +44,7 @@ static uint64_t end_of(const emu16_block *block)
 
 static void note_damage(collection *found, const emu16_block *block, const char *cause)
 {
-    if (found->error.code == EMU16_OK)
-        walk_report_damage(&found->error, block->heap, block->pointer, cause);
+    walk_report_damage(&found->error, block->heap, block->pointer, cause);
 }
 
 static bool may_hold(const emu16_block *outer, const emu16_block *inner)
@@ -87,11 +86,6 @@ static void keep_innermost(collection *found)
     found->blocks.count = kept;
 }
 
-static void add_block(collection *found, emu16_block block)
-{
-    found->is_out_of_memory |= !ARRAY_PUSH(&found->blocks, block);
-}
-
 /* Splits a used block at each known block in it. A piece is used if its known block is. */
 static void add_pieces(collection *found, emu16_block whole, const emu16_block *known, size_t count)
 {
@@ -99,7 +93,7 @@ static void add_pieces(collection *found, emu16_block whole, const emu16_block *
     for (size_t i = 0; i < count && whole.used; i++) {
         if (i > 0) {
             piece.size = known[i].address - piece.address;
-            add_block(found, piece);
+            collect_block(found, &piece);
             piece = (emu16_block){whole.heap,
                                   known[i].pointer,
                                   known[i].address,
@@ -109,7 +103,7 @@ static void add_pieces(collection *found, emu16_block whole, const emu16_block *
         }
         piece.used = known[i].used;
     }
-    add_block(found, piece);
+    collect_block(found, &piece);
 }
 
 /*
@@ -129,8 +123,9 @@ static void merge_known(collection *found, const block_list *known)
             const size_t count = found->blocks.count;
             if ((count == 0 || outside->address >= end_of(&found->blocks.items[count - 1])) &&
                 (block == NULL || end_of(outside) <= block->address))
-                add_block(found, (emu16_block){unknown_heap, outside->pointer, outside->address,
-                                               outside->size, 0, outside->used});
+                collect_block(found,
+                              &(emu16_block){unknown_heap, outside->pointer, outside->address,
+                                             outside->size, 0, outside->used});
         }
         const size_t first = next;
         while (block != NULL && next < known->count &&

@@ -1,4 +1,4 @@
-/* A survey that also draws on blocks which are known from their events. */
+/* What the rest of emu16 uses of a survey, beyond emu16/inspect.h. */
 #ifndef EMU16_SURVEY_H
 #define EMU16_SURVEY_H
 
@@ -27,5 +27,31 @@ typedef struct survey_owner {
 } survey_owner;
 
 survey_owner survey_owner_of(const emu16_survey *survey, emu16_address address);
+
+/* ---- segment_map.c ---- */
+
+typedef bool segment_filter(const void *context, const emu16_usage *usage);
+
+/* The segments that `is_wanted` (all if it is NULL), in at most `limit` rows. */
+void segment_map_write(const emu16_survey *survey, segment_filter *is_wanted, const void *context,
+                       size_t limit, emu16_writer out);
+
+/* The rows of `count` blocks. */
+void segment_map_write_blocks(const emu16_block *blocks, size_t count, emu16_writer out);
+
+/* The survey's segment with this paragraph or selector, or NULL. Logarithmic time. */
+const emu16_usage *segment_map_find(const emu16_survey *survey, uint16_t segment);
+
+/* ---- changes.c ---- */
+
+/*
+ * What is in use in `after` and was not in `before`: heap blocks, loads of a DLL, and blocks from
+ * the system that hold no heap. A block that has only moved is no leak. False if the host is out of
+ * memory. The caller frees `leaks->items`.
+ */
+bool changes_find_leaks(const emu16_survey *before, const emu16_survey *after, block_list *leaks);
+
+/* The segment of `survey` that is `usage` at another time, or NULL. Free memory has none. */
+const emu16_usage *changes_same_segment(const emu16_survey *survey, const emu16_usage *usage);
 
 #endif

@@ -23,8 +23,6 @@ struct walk {
 
 emu16_status walk_damage(walk *w, emu16_far where, const char *format, ...)
 {
-    if (w->damage.code != EMU16_OK)
-        return EMU16_DAMAGED;
     emu16_error cause;
     va_list arguments;
     va_start(arguments, format);
@@ -36,6 +34,8 @@ emu16_status walk_damage(walk *w, emu16_far where, const char *format, ...)
 emu16_status walk_report_damage(emu16_error *error, const char *heap, emu16_far where,
                                 const char *cause)
 {
+    if (error->code != EMU16_OK)
+        return EMU16_DAMAGED;
     error_set(error, EMU16_DAMAGED, "the %s heap is damaged at %04X:%04X: %s", heap,
               emu16_segment_of(where), emu16_offset_of(where), cause);
     error->fault.access = where;

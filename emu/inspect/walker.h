@@ -30,7 +30,7 @@ bool walk_segment_holds(const emu16_segment *segment, const emu16_block *block);
 /* Of two heaps that report the same bytes, the one with the greater depth is the inner one. */
 size_t walk_depth_of(const emu16 *m, const char *heap);
 
-/* Returns EMU16_DAMAGED. */
+/* Fills `error` unless it holds an earlier one. Returns EMU16_DAMAGED. */
 emu16_status walk_report_damage(emu16_error *error, const char *heap, emu16_far where,
                                 const char *cause);
 

@@ -93,8 +93,8 @@ void replay_verify(replay *r, uint32_t slot)
 static void set_outcome(replay *r, emu16_far pointer, uint32_t size)
 {
     replay_progress *now = replay_edit(r);
-    now->has_outcome = true;
-    now->outcome = pointer;
+    r->step.has_outcome = true;
+    r->step.outcome = pointer;
     if (pointer == 0 && size > 0 && now->totals.failures++ == 0)
         now->totals.live_bytes_at_first_failure = now->totals.live_bytes;
 }
@@ -174,7 +174,7 @@ bool replay_take_new_block(replay *r, emu16_far pointer, uint32_t size)
 {
     const replay_step *step = &r->step;
     if (step->stage > 1)
-        pointer = r->progress->outcome;
+        pointer = r->progress->new_block;
     if (step->letter != 'r' || !replay_block_of(r, step->slot).is_live) {
         replay_allocated(r, pointer, size);
     } else if (step->stage > 1 || pointer == 0) {
@@ -183,7 +183,7 @@ bool replay_take_new_block(replay *r, emu16_far pointer, uint32_t size)
         /* Getting the new block must not have harmed the old one. */
         replay_verify(r, step->slot);
         fill(r, pointer, smaller(step->block.size, size), r->records[step->slot].shift);
-        replay_edit(r)->outcome = pointer;
+        replay_edit(r)->new_block = pointer;
         return true;
     }
     return false;
@@ -196,11 +196,4 @@ void replay_freed(replay *r, uint32_t slot)
         return;
     drop(r, slot);
     announce(r, EMU16_BLOCK_FREED, 0, block.pointer, block.size);
-}
-
-bool replay_outcome(const replay *r, emu16_far *pointer)
-{
-    const replay_progress *now = r->progress;
-    *pointer = now->has_outcome ? now->outcome : 0;
-    return now->has_outcome;
 }

@@ -1,22 +1,10 @@
 /* Making a replay: its ID table, and the check that the heap can run the trace. */
 #include <ctype.h>
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/error.h"
 #include "base/number_map.h"
 #include "replay/replay.h"
-
-static const replay_syntax *syntax_of(const heap_driver *driver, char letter)
-{
-    const replay_syntax *common = trace_common_syntax(letter);
-    if (common != NULL)
-        return common;
-    for (const replay_syntax *extra = driver->extras; extra != NULL && extra->letter != 0; extra++)
-        if (extra->letter == letter)
-            return extra;
-    return NULL;
-}
 
 /* Numbers the IDs densely, in order of first use. False if the host is out of memory. */
 static bool assign_slot(replay *r, number_map *ids, size_t index, const replay_syntax *syntax)
@@ -44,12 +32,12 @@ static emu16_status read_operations(replay *r, emu16_error *error)
     emu16_status status = EMU16_OK;
     for (size_t i = 0; i < trace->operations.count && status == EMU16_OK; i++) {
         const trace_operation *operation = &trace->operations.items[i];
-        const replay_syntax *syntax = syntax_of(r->driver, operation->letter);
+        const replay_syntax *syntax = trace_syntax_of(operation->letter, r->driver->extras);
         if (syntax == NULL) {
-            status = error_set(error, EMU16_BAD_FILE,
-                               "%s:%" PRIu32 ": this heap has no operation \"%c\"; every heap has "
-                               "a ID SIZE, r ID SIZE and f ID",
-                               trace->name, operation->line, operation->letter);
+            status = error_at(error, EMU16_BAD_FILE, trace->name, operation->line,
+                              "this heap has no operation \"%c\"; every heap has "
+                              "a ID SIZE, r ID SIZE and f ID",
+                              operation->letter);
             break;
         }
         r->is_raw |= syntax->is_raw;
@@ -122,7 +110,7 @@ void emu16_destroy_replay(emu16_replay *r)
     if (r == NULL)
         return;
     emu16_destroy(r->machine);
-    free(r->functions.items);
+    free(r->names.items);
     free(r->slots);
     free(r->fields.bytes);
     free(r->pattern.items);

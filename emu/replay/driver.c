@@ -25,39 +25,28 @@ emu16_status replay_note(replay *r, emu16_status status)
     return r->status;
 }
 
-emu16_status replay_fail(replay *r, emu16_status code, const char *format, ...)
-{
-    if (r->status != EMU16_OK)
-        return r->status;
-    emu16_error cause;
-    va_list arguments;
-    va_start(arguments, format);
-    error_set_list(&cause, code, format, arguments);
-    va_end(arguments);
-    if (r->line == 0)
-        return replay_note(r, machine_fail(r->machine, code, "%s", cause.message));
-    return replay_note(r, machine_fail(r->machine, code, "%s:%" PRIu32 ": %s", r->trace->name,
-                                       r->line, cause.message));
-}
-
 /* Names are string constants, so the cache compares their addresses. NULL after a failure. */
-static const replay_function *find_function(replay *r, const char *name)
+static const replay_name *find_name(replay *r, const char *name, bool is_function)
 {
     if (r->status != EMU16_OK)
         return NULL;
-    for (size_t i = 0; i < r->functions.count; i++)
-        if (r->functions.items[i].name == name)
-            return &r->functions.items[i];
-    replay_function found = {.name = name};
-    if (replay_note(r, emu16_find_function(r->machine, name, &found.function)) == EMU16_OK &&
-        !ARRAY_PUSH(&r->functions, found))
+    for (size_t i = 0; i < r->names.count; i++)
+        if (r->names.items[i].name == name)
+            return &r->names.items[i];
+    replay_name found = {.name = name};
+    emu16_symbol variable;
+    if (is_function)
+        replay_note(r, emu16_find_function(r->machine, name, &found.function));
+    else if (replay_note(r, emu16_find_symbol(r->machine, name, &variable)) == EMU16_OK)
+        found.function.address = variable.address;
+    if (r->status == EMU16_OK && !ARRAY_PUSH(&r->names, found))
         replay_note(r, error_no_memory(machine_error(r->machine)));
-    return r->status == EMU16_OK ? &r->functions.items[r->functions.count - 1] : NULL;
+    return r->status == EMU16_OK ? &r->names.items[r->names.count - 1] : NULL;
 }
 
 emu16_status replay_call_list(replay *r, const char *function, const emu16_argument *arguments)
 {
-    const replay_function *found = find_function(r, function);
+    const replay_name *found = find_name(r, function, true);
     if (found == NULL)
         return r->status;
     replay_progress *now = replay_edit(r);
@@ -66,14 +55,14 @@ emu16_status replay_call_list(replay *r, const char *function, const emu16_argum
          count++)
         now->arguments[count] = arguments[count];
     now->arguments[count] = EMU16_END;
-    now->function = (size_t)(found - r->functions.items);
+    now->function = (size_t)(found - r->names.items);
     now->phase = REPLAY_REQUESTED;
     return EMU16_OK;
 }
 
 emu16_result replay_ask_list(replay *r, const char *function, const emu16_argument *arguments)
 {
-    const replay_function *found = find_function(r, function);
+    const replay_name *found = find_name(r, function, true);
     if (found == NULL)
         return (emu16_result){.machine = r->machine, .status = r->status};
     emu16_result result = emu16_invoke_list(r->machine, &found->function, arguments);
@@ -119,13 +108,15 @@ emu16_status replay_standard(replay *r, const replay_step *step)
     return replay_call(r, "free", EMU16_PTR(old));
 }
 
-__attribute__((format(printf, 3, 0))) static void add_text(replay *r, bool is_field,
-                                                           const char *format, va_list arguments)
+void replay_add_text(replay *r, bool is_field, const char *format, ...)
 {
     if (!r->is_described)
         return;
     char text[256] = " ";
+    va_list arguments;
+    va_start(arguments, format);
     const int length = vsnprintf(text + 1, sizeof text - 1, format, arguments);
+    va_end(arguments);
     const size_t space = is_field && r->fields.size > 0;
     if (length < 0 || (size_t)length >= sizeof text - 1)
         replay_fail(r, EMU16_BAD_ARGUMENT, "a field is too long");
@@ -135,27 +126,10 @@ __attribute__((format(printf, 3, 0))) static void add_text(replay *r, bool is_fi
         replay_note(r, error_no_memory(machine_error(r->machine)));
 }
 
-void replay_field(replay *r, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    add_text(r, true, format, arguments);
-    va_end(arguments);
-}
-
-void replay_append(replay *r, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    add_text(r, false, format, arguments);
-    va_end(arguments);
-}
-
 void replay_describe_address(replay *r, const replay_step *step)
 {
-    (void)step;
-    emu16_far pointer;
-    if (replay_outcome(r, &pointer) && pointer == 0)
+    const emu16_far pointer = step->outcome;
+    if (step->has_outcome && pointer == 0)
         replay_field(r, "addr=null");
     else if (pointer != 0)
         replay_field(r, "addr=%04X:%04X", emu16_segment_of(pointer), emu16_offset_of(pointer));
@@ -185,8 +159,11 @@ void replay_poke(replay *r, emu16_far to, unsigned size, uint32_t value)
 
 emu16_far replay_variable(replay *r, const char *name)
 {
-    emu16_symbol symbol = {0};
-    if (r->status == EMU16_OK)
-        replay_note(r, emu16_find_symbol(r->machine, name, &symbol));
-    return r->status == EMU16_OK ? symbol.address : 0;
+    const replay_name *found = find_name(r, name, false);
+    return found != NULL ? found->function.address : 0;
+}
+
+uint32_t replay_word(replay *r, const char *name)
+{
+    return replay_peek(r, replay_variable(r, name), 2);
 }

@@ -29,6 +29,10 @@ typedef struct replay_step {
     unsigned stage;         /* how many of this operation's replay_calls have returned */
     emu16_result result;    /* of the latest of them */
     uint64_t first_service; /* the index for emu16_service_at of this operation's first */
+
+    /* For `describe`: whether the operation asked for a block, and the block that it got or 0. */
+    bool has_outcome;
+    emu16_far outcome;
 } replay_step;
 
 /* The form of an operation other than a, r and f. */
@@ -115,17 +119,16 @@ bool replay_take_new_block(replay *r, emu16_far pointer, uint32_t size);
 void replay_freed(replay *r, uint32_t slot);
 replay_block replay_block_of(const replay *r, uint32_t slot);
 
-/* In `describe`: what this operation gave replay_allocated or replay_resized. False if nothing. */
-bool replay_outcome(const replay *r, emu16_far *pointer);
-
 /* The heap met a run-time error that ends a real program: this operation is the last. */
 void replay_halt(replay *r, const char *cause);
 
 /* ---- Fields, peeks and pokes ---- */
 
 /* Adds "name=value" after a space; replay_append continues the field with no space. */
-void replay_field(replay *r, const char *format, ...) __attribute__((format(printf, 2, 3)));
-void replay_append(replay *r, const char *format, ...) __attribute__((format(printf, 2, 3)));
+#define replay_field(r, ...) replay_add_text(r, true, __VA_ARGS__)
+#define replay_append(r, ...) replay_add_text(r, false, __VA_ARGS__)
+void replay_add_text(replay *r, bool is_field, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
 
 /* A `describe` that gives addr=SEG:OFF or addr=null for an allocation. */
 void replay_describe_address(replay *r, const replay_step *step);
@@ -134,11 +137,14 @@ void replay_describe_address(replay *r, const replay_step *step);
 uint32_t replay_peek(replay *r, emu16_far from, unsigned size);
 void replay_poke(replay *r, emu16_far to, unsigned size, uint32_t value);
 
-/* The address of one of the guest's variables. */
+/* The address, or the 16-bit value, of a guest variable. The name must be a string constant. */
 emu16_far replay_variable(replay *r, const char *name);
+uint32_t replay_word(replay *r, const char *name);
 
-/* Ends the replay with "<trace>:<line>: <cause>", and returns `code`. */
-emu16_status replay_fail(replay *r, emu16_status code, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
+/* Ends the replay with "<trace>:<line>: <cause>", unless it has failed already. */
+#define replay_fail(r, code, ...)                                                                  \
+    ((r)->status = (r)->status != EMU16_OK ? (r)->status                                           \
+                                           : error_at(machine_error((r)->machine), code,           \
+                                                      (r)->trace->name, (r)->line, __VA_ARGS__))
 
 #endif

@@ -134,7 +134,6 @@ static emu16_status open_operation(replay *r)
     now->stage = 0;
     now->first_service = emu16_service_count(r->machine, NULL);
     now->cost = (emu16_counts){0};
-    now->has_outcome = false;
     load_step(r);
     if (r->step.letter == 'r' || r->step.letter == 'f')
         replay_verify(r, r->step.slot);
@@ -186,9 +185,9 @@ emu16_status emu16_replay_run(emu16_replay *r, uint64_t count)
         else if (now->phase == REPLAY_IN_CALL)
             status = finish_call(r);
         else
-            status = leave_call(r, emu16_invoke_list(r->machine,
-                                                     &r->functions.items[now->function].function,
-                                                     enter_call(r)));
+            status =
+                leave_call(r, emu16_invoke_list(r->machine, &r->names.items[now->function].function,
+                                                enter_call(r)));
     }
     return status;
 }
@@ -206,7 +205,7 @@ emu16_status replay_begin_call(emu16_replay *r)
     if (now->phase == REPLAY_IN_CALL)
         return EMU16_OK;
     const emu16_status status =
-        emu16_begin_call_list(r->machine, r->functions.items[now->function].name, enter_call(r));
+        emu16_begin_call_list(r->machine, r->names.items[now->function].name, enter_call(r));
     return status == EMU16_OK ? EMU16_OK : give_up(r, status);
 }
 

@@ -28,11 +28,10 @@ typedef struct replay_progress {
     unsigned stage;
     uint64_t first_service;
     emu16_counts cost;
-    bool has_outcome;
-    emu16_far outcome;
+    emu16_far new_block; /* kept by replay_take_new_block while the old one is freed */
 
     /* Its current call. */
-    size_t function; /* an index into the replay's `functions` */
+    size_t function; /* an index into the replay's `names` */
     emu16_argument arguments[REPLAY_MAX_CALL_ARGUMENTS + 1];
     emu16_counts counts_before;
     uint64_t services_before;
@@ -44,17 +43,17 @@ typedef struct replay_record {
     uint32_t line;  /* of the operation that filled it */
 } replay_record;
 
-typedef struct replay_function {
+typedef struct replay_name {
     const char *name;
-    emu16_function function;
-} replay_function;
+    emu16_function function; /* of a variable, only the address */
+} replay_name;
 
 struct emu16_replay {
     emu16 *machine;
     const heap_driver *driver;
     const emu16_trace *trace;
-    ARRAY(replay_function) functions; /* those that have been called so far */
-    uint32_t *slots;                  /* by operation */
+    ARRAY(replay_name) names; /* the guest's names that have been used so far */
+    uint32_t *slots;          /* by operation */
     uint32_t slot_count;
     bool memory_is_given; /* by the user, so a fixed arena should take all of it */
     bool is_raw;          /* the trace reads, writes or frees raw memory */

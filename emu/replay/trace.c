@@ -49,19 +49,22 @@ static bool parse_number(const char *word, long long *value)
     return end != word && *end == '\0';
 }
 
-const replay_syntax *trace_common_syntax(char letter)
+const replay_syntax *trace_syntax_of(char letter, const replay_syntax *extras)
 {
     static const replay_syntax common[] = {
         {'a', "in", false}, {'f', "i", false}, {'r', "in", false}};
     for (size_t i = 0; i < COUNT_OF(common); i++)
         if (common[i].letter == letter)
             return &common[i];
+    for (; extras != NULL && extras->letter != 0; extras++)
+        if (extras->letter == letter)
+            return extras;
     return NULL;
 }
 
 static void spell_syntax(const replay_syntax *syntax, char *text, size_t size)
 {
-    const char *number = trace_common_syntax(syntax->letter) != NULL ? "SIZE" : "N";
+    const char *number = trace_syntax_of(syntax->letter, NULL) != NULL ? "SIZE" : "N";
     size_t length = (size_t)snprintf(text, size, "%c", syntax->letter);
     for (const char *kind = syntax->arguments; *kind != '\0'; kind++)
         length += (size_t)snprintf(text + length, size - length,
@@ -89,8 +92,8 @@ emu16_status trace_check(const emu16_trace *trace, const trace_operation *operat
     char form[TRACE_TEXT_SIZE];
     trace_format(operation, text);
     spell_syntax(syntax, form, sizeof form);
-    return error_set(error, EMU16_BAD_FILE, "%s:%" PRIu32 ": %s in \"%s\"; the form is \"%s\"",
-                     trace->name, operation->line, cause, text, form);
+    return error_at(error, EMU16_BAD_FILE, trace->name, operation->line,
+                    "%s in \"%s\"; the form is \"%s\"", cause, text, form);
 }
 
 void trace_format(const trace_operation *operation, char text[TRACE_TEXT_SIZE])
@@ -134,7 +137,7 @@ static emu16_status read_operation(reader *in, char *rest)
     emu16_status status = EMU16_OK;
     while (status == EMU16_OK && (word = next_word(&rest)) != NULL)
         status = read_argument(in, word, &operation);
-    const replay_syntax *syntax = trace_common_syntax(operation.letter);
+    const replay_syntax *syntax = trace_syntax_of(operation.letter, NULL);
     if (status == EMU16_OK && syntax != NULL)
         status = trace_check(in->trace, &operation, syntax, in->error);
     if (status != EMU16_OK)

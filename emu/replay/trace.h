@@ -29,8 +29,8 @@ struct emu16_trace {
     ARRAY(trace_setting) settings;
 };
 
-/* The syntax of a, r or f; NULL for any other letter. */
-const replay_syntax *trace_common_syntax(char letter);
+/* The syntax of a, r, f or one of `extras`, which may be NULL. NULL for any other letter. */
+const replay_syntax *trace_syntax_of(char letter, const replay_syntax *extras);
 
 /* Gives EMU16_BAD_FILE, with the file, line and cause, unless the arguments suit `syntax`. */
 emu16_status trace_check(const emu16_trace *trace, const trace_operation *operation,

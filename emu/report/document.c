@@ -68,8 +68,8 @@ static json_t *frame_of(const frame *fine, size_t room, const char *label)
     return json_pack("{sI ss? sI sI sI sI ss? so}", "operation", (json_int_t)when->operation,
                      "label", label, "live_bytes", (json_int_t)when->live_bytes, "live_blocks",
                      (json_int_t)when->live_blocks, "held_bytes", (json_int_t)when->held_bytes,
-                     "selectors", (json_int_t)when->selectors, "damage", fine->damage, "segments",
-                     list);
+                     "selectors", (json_int_t)when->selectors, "damage",
+                     fine->damage.code != EMU16_OK ? fine->damage.message : NULL, "segments", list);
 }
 
 /* The peak and the end get up to a quarter of the room each. The other frames share the rest. */

@@ -1,7 +1,6 @@
 #include "report/frame.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/sorted.h"
 #include "inspect/survey.h"
@@ -38,8 +37,7 @@ static bool place_entries(emu16 *m, emu16_replay *run, const ledger *book, place
 
 static const placed_entry *first_entry_from(const placed_entries *placed, emu16_address address)
 {
-    return placed->items +
-           sorted_count_below(SORTED(placed->items, placed->count, address), address);
+    return placed->items + SORTED_COUNT_BELOW(placed->items, placed->count, address, address);
 }
 
 static frame_span span_of(uint32_t offset, uint32_t size, bool used, const ledger_entry *entry)
@@ -116,7 +114,7 @@ bool frame_take(frame *picture, emu16 *m, emu16_replay *run, const ledger *book,
             : EMU16_NO_MEMORY;
     free(known.items);
     if (status != EMU16_OK)
-        fine.damage = strdup(emu16_last_error(m)->message);
+        fine.damage = *emu16_last_error(m);
     *machine_error(m) = last_error;
 
     bool is_whole = status != EMU16_NO_MEMORY;
@@ -210,8 +208,7 @@ static uint64_t next_grain(uint64_t grain, size_t count, size_t wanted)
 bool frame_coarsen(const frame *fine, size_t segments, size_t spans, frame *coarse)
 {
     coarse->when = fine->when;
-    if (fine->damage != NULL && (coarse->damage = strdup(fine->damage)) == NULL)
-        return false;
+    coarse->damage = fine->damage;
     coarse->segments.items = calloc(fine->segments.count + 1, sizeof(frame_segment));
     if (coarse->segments.items == NULL)
         return false;
@@ -243,6 +240,5 @@ void frame_free(frame *picture)
 {
     free(picture->segments.items);
     free(picture->spans.items);
-    free(picture->damage);
     *picture = (frame){0};
 }

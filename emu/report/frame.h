@@ -31,7 +31,7 @@ typedef struct frame {
     moment when;
     ARRAY(frame_segment) segments;
     ARRAY(frame_span) spans;
-    char *damage; /* why the picture is incomplete, or NULL */
+    emu16_error damage; /* why the picture is incomplete, if it is */
 } frame;
 
 /*

@@ -6,8 +6,6 @@
 #include <string.h>
 
 #include "check/parts.h"
-#include "inspect/changes.h"
-#include "inspect/segment_map.h"
 #include "inspect/survey.h"
 
 /* How much a failure shows of each list. */

@@ -330,7 +330,8 @@ static void a_dll_outlives_two_tasks(void **state)
 
 static emu16_status beep(emu16 *m, void *context, const uint32_t *arguments, uint32_t *result)
 {
-    (void)m, (void)arguments, (void)result;
+    (void)m, (void)arguments;
+    *result = 0;
     ++*(int *)context;
     return EMU16_OK;
 }

@@ -70,7 +70,7 @@ static void write_line(fuzz_input *in, const heap_driver *driver, emu16_writer o
     else if (choice >= 160 && extras > 0)
         write_operation(in, &driver->extras[choice % extras], out);
     else
-        write_operation(in, trace_common_syntax("aarf"[choice % 4]), out);
+        write_operation(in, trace_syntax_of("aarf"[choice % 4], NULL), out);
 }
 
 static void check_fields(void *context, const emu16_operation *operation)

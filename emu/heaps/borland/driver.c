@@ -63,7 +63,7 @@ static uint32_t digest_other_data(replay *r)
     const emu16_far pages = replay_variable(r, "heap16_bc_pages");
     const emu16_far count = replay_variable(r, "heap16_bc_page_count");
     const emu16_far flag = replay_variable(r, "heap16_bc_win_alloc_flag");
-    const uint32_t end = replay_peek(r, replay_variable(r, "_STACKLOW"), 2);
+    const uint32_t end = replay_word(r, "_STACKLOW");
     const uint32_t instance_data_size = 16;
     uint32_t digest = 0;
     for (uint32_t offset = instance_data_size; offset + 2 <= end; offset += 2) {
@@ -82,18 +82,13 @@ static emu16_status start(replay *r)
     return EMU16_OK;
 }
 
+/* Replaces the ledger's entry for a handle. A block of all zeros removes it. */
 static void enter_block(ledger *books, uint32_t handle, global_block block)
 {
-    *block_of(books, handle) = block;
-    books->live++;
-    books->bytes += block.size;
-}
-
-static void remove_block(ledger *books, uint32_t handle)
-{
-    books->live--;
-    books->bytes -= block_of(books, handle)->size;
-    *block_of(books, handle) = (global_block){0};
+    global_block *old = block_of(books, handle);
+    books->live += (block.number != 0) - (old->number != 0);
+    books->bytes += block.size - old->size;
+    *old = block;
 }
 
 /* Returns false for a call that the recordings do not list. */
@@ -110,14 +105,14 @@ static bool enter_call(ledger *books, const emu16_service_call *call, char *text
     const uint32_t number = block_of(books, arguments[0])->number;
     if (number != 0 && strcmp(call->name, "GlobalFree") == 0) {
         snprintf(text, size, "F:%" PRIu32, number);
-        remove_block(books, arguments[0]);
+        enter_block(books, arguments[0], (global_block){0});
         return true;
     }
     if (number == 0 || strcmp(call->name, "GlobalReAlloc") != 0)
         return false;
     snprintf(text, size, "R:%" PRIu32 ":%" PRIu32 ":%" PRIu32, number, arguments[2], arguments[1]);
     if ((uint16_t)call->result != 0) {
-        remove_block(books, arguments[0]);
+        enter_block(books, arguments[0], (global_block){0});
         enter_block(books, call->result, (global_block){number, arguments[1]});
     }
     return true;
@@ -138,8 +133,8 @@ static void account(replay *r, const replay_step *step)
             snprintf(calls + length, sizeof calls - length, "%s%s", length == 0 ? "" : ",", text);
     }
 
-    emu16_far block;
-    if (replay_outcome(r, &block) && block == 0)
+    const emu16_far block = step->outcome;
+    if (step->has_outcome && block == 0)
         replay_field(r, "addr=null");
     else if (block != 0 && emu16_segment_of(block) == books->dgroup)
         replay_field(r, "addr=%u heap=local", emu16_offset_of(block));
@@ -147,7 +142,7 @@ static void account(replay *r, const replay_step *step)
         replay_field(r, "addr=%u gblock=%" PRIu32, emu16_offset_of(block),
                      block_of(books, emu16_segment_of(block))->number);
     replay_field(r, "live=%" PRIu32 " bytes=%" PRIu32 " count=%" PRIu32, books->live, books->bytes,
-                 replay_peek(r, replay_variable(r, "heap16_bc_page_count"), 2));
+                 replay_word(r, "heap16_bc_page_count"));
     if (*calls != '\0')
         replay_field(r, "calls=%s", calls);
 }

@@ -13,15 +13,6 @@ static const replay_syntax extras[] = {{'d', "id", true}, {'p', "idn", true}, {'
 
 static const char *const settings[] = {"debug", "interval", "down", NULL};
 
-typedef struct debug_state {
-    emu16_far error, roots, scratch; /* the guest's variables */
-} debug_state;
-
-static debug_state *state_of(replay *r)
-{
-    return replay_state(r);
-}
-
 static emu16_status set(replay *r, const char *key, uint32_t value)
 {
     if (strcmp(key, "debug") == 0)
@@ -35,9 +26,7 @@ static emu16_status set(replay *r, const char *key, uint32_t value)
 
 static emu16_status start(replay *r)
 {
-    *state_of(r) =
-        (debug_state){replay_variable(r, "heap16_debug"), replay_variable(r, "heap16_debug_roots"),
-                      replay_variable(r, "scratch")};
+
     return replay_ask(r, "keep_log").status;
 }
 
@@ -55,7 +44,7 @@ static emu16_far displaced(const replay *r, const replay_step *step)
 static emu16_status begin(replay *r, const replay_step *step)
 {
     const emu16_far live = step->block.is_live ? step->block.pointer : 0;
-    replay_poke(r, state_of(r)->error, 2, 0);
+    replay_poke(r, replay_variable(r, "heap16_debug"), 2, 0);
     switch (step->letter) {
     case 'a':
         return replay_call(r, "debug_malloc", EMU16_U32(step->arguments[1]));
@@ -91,7 +80,7 @@ static emu16_status advance(replay *r, const replay_step *step)
 
 static void describe_map(replay *r)
 {
-    const emu16_far letters = state_of(r)->scratch;
+    const emu16_far letters = replay_variable(r, "scratch");
     const uint32_t blocks =
         replay_ask(r, "heap16_debug_map", EMU16_U32(letters), EMU16_U16(SCRATCH_BYTES)).u16;
     replay_field(r, "map=");
@@ -113,9 +102,10 @@ static void describe(replay *r, const replay_step *step)
     else if (step->letter == 'm')
         describe_map(r);
 
-    const emu16_far blocks = emu16_far_add(state_of(r)->roots, offsetof(dbg_roots, blocks));
+    const emu16_far blocks =
+        emu16_far_add(replay_variable(r, "heap16_debug_roots"), offsetof(dbg_roots, blocks));
     replay_field(r, "top=%" PRIu32, replay_peek(r, blocks, 2) * DBG_BLOCK_BYTES);
-    const uint32_t error = replay_peek(r, state_of(r)->error, 2);
+    const uint32_t error = replay_word(r, "heap16_debug");
     if (error != 0)
         replay_field(r, "errno=%" PRIu32, error);
 }
@@ -125,7 +115,6 @@ const heap_driver debug_drivers[] = {
      .family = "debug",
      .extras = extras,
      .settings = settings,
-     .state_size = sizeof(debug_state),
      .set = set,
      .start = start,
      .advance = advance,

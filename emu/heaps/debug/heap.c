@@ -25,7 +25,7 @@ static const dbg_entry *entry_of(const heap *h, uint32_t block)
     return &h->ledgers[block / DBG_LEDGER_ENTRIES]->as.ledger.entries[block % DBG_LEDGER_ENTRIES];
 }
 
-/* NULL, with the damage reported, unless its magic words and checksum hold. */
+/* An administration block, or NULL and damage if its magic words or checksum are wrong. */
 static const dbg_admin *view_admin(const heap *h, emu16_far at)
 {
     const uint8_t *bytes = machine_view(h->machine, at, DBG_BLOCK_BYTES);

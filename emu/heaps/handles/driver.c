@@ -15,7 +15,7 @@ static const char *const settings[] = {"handles", "arena", "deferred", NULL};
 
 typedef struct handles_state {
     uint32_t handles, arena, deferred; /* the settings; 0 for the default */
-    emu16_far heap, error;             /* the guest's variables */
+    emu16_far heap;                    /* the guest's heap16_hh_state; 0 until the start */
 
 } handles_state;
 
@@ -41,7 +41,7 @@ static emu16_status set(replay *r, const char *key, uint32_t value)
 
 static emu16_status start(replay *r)
 {
-    handles_state state = *state_of(r);
+    const handles_state state = *state_of(r);
     const uint32_t handles = state.handles != 0 ? state.handles : MOST_HANDLES;
     if (!replay_ask(r, "open_heap", EMU16_U16(handles), EMU16_U32(state.arena),
                     EMU16_U32(r->memory_is_given ? GIVEN_LIMIT : USUAL_LIMIT),
@@ -49,9 +49,7 @@ static emu16_status start(replay *r)
              .u16)
         return replay_fail(r, EMU16_NO_MEMORY, "there is no room for the arena and %u handles",
                            handles);
-    state.heap = replay_variable(r, "heap16_hh_state");
-    state.error = replay_variable(r, "heap16_hh_HeapError");
-    *state_of(r) = state;
+    state_of(r)->heap = replay_variable(r, "heap16_hh_state");
     return EMU16_OK;
 }
 
@@ -79,13 +77,12 @@ static emu16_far locate(replay *r, emu16_far handle)
 
 static void describe(replay *r, const replay_step *step)
 {
-    emu16_far handle;
-    (void)step;
-    if (!replay_outcome(r, &handle))
+    const emu16_far handle = step->outcome;
+    if (!step->has_outcome)
         return;
     const emu16_far pointer = locate(r, handle);
     if (handle == 0)
-        replay_field(r, "addr=null HeapError=%" PRIu32, replay_peek(r, state_of(r)->error, 2));
+        replay_field(r, "addr=null HeapError=%" PRIu32, replay_word(r, "heap16_hh_HeapError"));
     else
         replay_field(r, "addr=%04X:%04X handle=%" PRIu32, emu16_segment_of(pointer),
                      emu16_offset_of(pointer), handle);

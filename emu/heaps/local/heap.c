@@ -56,4 +56,4 @@ static emu16_status walk_local(emu16 *m, walk *w, const emu16_far *roots)
     return status != EMU16_OK ? status : search.status;
 }
 
-const heap_kind local_heap_kind = {.walkers = {{"local", walk_local}}};
+const heap_kind local_heap_kind = {.walkers = {{"local", walk_local, {NULL}}}};

@@ -148,23 +148,13 @@ static emu16_status start(replay *r)
 
 /* ---- Calls. The three heaps differ in how a block is named. ---- */
 
-/* The arguments, after the segment that each call to a based heap starts with. */
-typedef struct argument_list {
-    emu16_argument items[4];
-} argument_list;
-
-static argument_list heap_arguments(replay *r, emu16_argument first, emu16_argument second)
-{
-    if (drives(r, BASED_HEAP))
-        return (argument_list){{EMU16_U16(state_of(r)->based_segment), first, second, EMU16_END}};
-    return (argument_list){{first, second, EMU16_END, EMU16_END}};
-}
-
+/* A call to a based heap starts with its segment. */
 static emu16_status call_heap(replay *r, const char *function, emu16_argument first,
                               emu16_argument second)
 {
-    const argument_list list = heap_arguments(r, first, second);
-    return replay_call_list(r, function, list.items);
+    if (drives(r, BASED_HEAP))
+        return replay_call(r, function, EMU16_U16(state_of(r)->based_segment), first, second);
+    return replay_call(r, function, first, second);
 }
 
 static emu16_argument old_block(replay *r, const replay_step *step)
@@ -258,9 +248,8 @@ static void describe_rover(replay *r)
 
 static void describe(replay *r, const replay_step *step)
 {
-    emu16_far block;
-    if (replay_outcome(r, &block))
-        describe_block(r, step, block);
+    if (step->has_outcome)
+        describe_block(r, step, step->outcome);
     if (drives(r, NEAR_HEAP))
         describe_rover(r);
     else
@@ -314,7 +303,9 @@ enum {
 static emu16_status walk_heap(replay *r)
 {
     const emu16_far entry = replay_variable(r, "walk_entry");
-    const argument_list list = heap_arguments(r, EMU16_U32(entry), EMU16_END);
+    const emu16_argument based[] = {EMU16_U16(state_of(r)->based_segment), EMU16_U32(entry),
+                                    EMU16_END};
+    const emu16_argument *arguments = drives(r, BASED_HEAP) ? based : based + 1;
     replay_poke(r, entry + ENTRY_POINTER, 4, 0);
     replay_field(r, "walk=");
 
@@ -322,7 +313,7 @@ static emu16_status walk_heap(replay *r)
     const unsigned most_blocks = 1U << 19;
     unsigned count = 0;
     int16_t status;
-    while ((status = (int16_t)replay_ask_list(r, HEAP_FUNCTION(r, "heapwalk"), list.items).u16) ==
+    while ((status = (int16_t)replay_ask_list(r, HEAP_FUNCTION(r, "heapwalk"), arguments).u16) ==
            HEAP16_MSC_HEAPOK) {
         if (count == most_blocks)
             return replay_fail(r, EMU16_DAMAGED, "the heap's blocks never end");
@@ -378,8 +369,7 @@ static void observe(replay *r, const replay_step *step)
             replay_field(r, "seg=none");
     } else if (step->letter == 'i') {
         replay_field(r, "first=%" PRIu32, state_of(r)->near_origin);
-        replay_field(r, "amblksiz=%" PRIu32,
-                     replay_peek(r, replay_variable(r, "heap16_msc_amblksiz"), 2));
+        replay_field(r, "amblksiz=%" PRIu32, replay_word(r, "heap16_msc_amblksiz"));
     } else if (step->letter == 'v') {
         replay_field(r, "memavl=%u", replay_ask(r, "heap16_msc_memavl").u16);
         replay_field(r, "memmax=%u", replay_ask(r, "heap16_msc_memmax").u16);

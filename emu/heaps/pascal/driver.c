@@ -19,9 +19,9 @@ static const replay_syntax extras[] = {{'d', "dn", true},  {'u', "n", false}, {'
 static const char *const settings[] = {"heapsize", NULL};
 
 typedef struct pascal_state {
-    emu16_far variables, run_error, asked_count, asked_sizes; /* the guest's */
-    uint32_t heap_bytes;                                      /* 0: the default */
-    uint32_t victim; /* the slot that HeapError is to free, plus one */
+    emu16_far variables; /* the heap's own, in the guest; 0 until the start */
+    uint32_t heap_bytes; /* 0: the default */
+    uint32_t victim;     /* the slot that HeapError is to free, plus one */
 
 } pascal_state;
 
@@ -73,17 +73,14 @@ static emu16_status start(replay *r)
              .u16)
         return replay_fail(r, EMU16_NO_MEMORY, "DOS has no room for a heap of %" PRIu32 " bytes",
                            asked);
-    *state_of(r) = (pascal_state){
-        .variables = replay_variable(r, r->driver->policy == 55 ? "heap16_tp55" : "heap16_tp60"),
-        .run_error = replay_variable(r, "run_error"),
-        .asked_count = replay_variable(r, "asked_count"),
-        .asked_sizes = replay_variable(r, "asked_sizes")};
+    state_of(r)->variables =
+        replay_variable(r, r->driver->policy == 55 ? "heap16_tp55" : "heap16_tp60");
     return EMU16_OK;
 }
 
 static uint32_t asked_size(replay *r, uint32_t index)
 {
-    return replay_peek(r, emu16_far_add(state_of(r)->asked_sizes, (int32_t)index * 2), 2);
+    return replay_peek(r, emu16_far_add(replay_variable(r, "asked_sizes"), (int32_t)index * 2), 2);
 }
 
 /* Tells the guest's HeapError function what to return, and which block to free first. */
@@ -98,8 +95,7 @@ static emu16_status set_heap_error(replay *r, uint32_t mode)
 /* After `e 2 ID`, HeapError frees that block when it is first asked for a nonzero size. */
 static void account_for_victim(replay *r)
 {
-    if (state_of(r)->victim != 0 && replay_peek(r, state_of(r)->asked_count, 2) != 0 &&
-        asked_size(r, 0) != 0) {
+    if (state_of(r)->victim != 0 && replay_word(r, "asked_count") != 0 && asked_size(r, 0) != 0) {
         replay_freed(r, state_of(r)->victim - 1);
         state_of(r)->victim = 0;
     }
@@ -160,9 +156,9 @@ static emu16_status begin_other(replay *r, const replay_step *step)
 static emu16_status advance(replay *r, const replay_step *step)
 {
     if (step->stage == 0) {
-        replay_poke(r, state_of(r)->asked_count, 2, 0);
-    } else if (replay_peek(r, state_of(r)->run_error, 2) != 0) {
-        replay_halt(r, replay_peek(r, state_of(r)->run_error, 2) == 203
+        replay_poke(r, replay_variable(r, "asked_count"), 2, 0);
+    } else if (replay_word(r, "run_error") != 0) {
+        replay_halt(r, replay_word(r, "run_error") == 203
                            ? "run-time error 203, heap overflow"
                            : "run-time error 204, an invalid pointer or no room to list the hole");
         return EMU16_OK;
@@ -208,20 +204,19 @@ static void describe_variables(replay *r)
 
 static void describe(replay *r, const replay_step *step)
 {
-    const uint32_t error = replay_peek(r, state_of(r)->run_error, 2);
+    const uint32_t error = replay_word(r, "run_error");
     if (error != 0) {
         replay_field(r, "error=%" PRIu32, error);
         return;
     }
-    emu16_far pointer;
-    if (replay_outcome(r, &pointer) && pointer == 0)
+    if (step->has_outcome && step->outcome == 0)
         replay_field(r, "addr=null");
-    else if (pointer != 0)
-        replay_field(r, "addr=%" PRId64, from_origin(r, pointer));
+    else if (step->has_outcome)
+        replay_field(r, "addr=%" PRId64, from_origin(r, step->outcome));
     if (step->letter == 'w')
         describe_list(r);
     describe_variables(r);
-    const uint32_t calls = replay_peek(r, state_of(r)->asked_count, 2);
+    const uint32_t calls = replay_word(r, "asked_count");
     for (uint32_t i = 0; i < calls; i++)
         replay_append(r, "%s%" PRIu32, i == 0 ? " HeapError=" : ",", asked_size(r, i));
 }
