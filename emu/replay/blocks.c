@@ -10,6 +10,12 @@
 /* Each block holds a stretch of one random pattern, from one of this many starting points. */
 #define PATTERN_SHIFTS 4093U
 
+static replay_record *edit_record(replay *r, uint32_t slot)
+{
+    const uint32_t size = sizeof(replay_record);
+    return cpu_poke(r->cpu, r->records_at + slot * size, size);
+}
+
 replay_block replay_block_of(const replay *r, uint32_t slot)
 {
     return slot < r->slot_count ? r->records[slot].block : (replay_block){0};
@@ -118,7 +124,7 @@ static void hold(replay *r, emu16_far pointer, uint32_t size)
     set_outcome(r, pointer, size);
     if (r->step.slot == REPLAY_NO_SLOT)
         return;
-    replay_record *record = MACHINE_EDIT(r->machine, &r->records[r->step.slot]);
+    replay_record *record = edit_record(r, r->step.slot);
     *record = (replay_record){0};
     if (pointer == 0)
         return;
@@ -135,7 +141,7 @@ static void hold(replay *r, emu16_far pointer, uint32_t size)
 
 static void drop(replay *r, uint32_t slot)
 {
-    replay_block *block = MACHINE_EDIT(r->machine, &r->records[slot].block);
+    replay_block *block = &edit_record(r, slot)->block;
     emu16_replay_totals *totals = &replay_edit(r)->totals;
     block->is_live = false;
     totals->live_blocks--;

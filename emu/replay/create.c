@@ -51,11 +51,14 @@ static emu16_status read_operations(replay *r, emu16_error *error)
 
 static emu16_status reserve_state(replay *r)
 {
-    r->progress = machine_reserve(r->machine, sizeof *r->progress);
-    r->driver_state = machine_reserve(r->machine, r->driver->state_size + 1);
-    r->records = machine_reserve(r->machine, (r->slot_count + 1) * sizeof *r->records);
-    if (r->progress == NULL || r->driver_state == NULL || r->records == NULL)
+    r->cpu = machine_cpu(r->machine);
+    r->progress_at = cpu_reserve(r->cpu, sizeof(replay_progress));
+    r->driver_state_at = cpu_reserve(r->cpu, r->driver->state_size + 1);
+    r->records_at = cpu_reserve(r->cpu, (r->slot_count + 1) * (uint32_t)sizeof(replay_record));
+    if (r->progress_at == 0 || r->driver_state_at == 0 || r->records_at == 0)
         return error_no_memory(machine_error(r->machine));
+    r->progress = cpu_peek(r->cpu, r->progress_at);
+    r->records = cpu_peek(r->cpu, r->records_at);
     return EMU16_OK;
 }
 

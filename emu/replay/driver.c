@@ -8,7 +8,7 @@
 
 void *replay_state(replay *r)
 {
-    return machine_edit(r->machine, r->driver_state, r->driver->state_size);
+    return cpu_poke(r->cpu, r->driver_state_at, r->driver->state_size);
 }
 
 void replay_halt(replay *r, const char *cause)

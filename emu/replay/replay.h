@@ -50,6 +50,7 @@ typedef struct replay_name {
 
 struct emu16_replay {
     emu16 *machine;
+    cpu *cpu;
     const heap_driver *driver;
     const emu16_trace *trace;
     ARRAY(replay_name) names; /* the guest's names that have been used so far */
@@ -58,10 +59,11 @@ struct emu16_replay {
     bool memory_is_given; /* by the user, so a fixed arena should take all of it */
     bool is_raw;          /* the trace reads, writes or frees raw memory */
 
-    /* These are in the machine, so that snapshots hold them. */
+    /* In the machine, so that snapshots hold them. Writing by address is faster than MACHINE_EDIT.
+     */
+    emu16_address progress_at, records_at, driver_state_at;
     const replay_progress *progress;
     const replay_record *records; /* by slot */
-    const void *driver_state;
 
     bool is_described; /* somebody wants the fields of this operation */
 
@@ -76,7 +78,7 @@ struct emu16_replay {
 
 static inline replay_progress *replay_edit(replay *r)
 {
-    return MACHINE_EDIT(r->machine, r->progress);
+    return cpu_poke(r->cpu, r->progress_at, sizeof(replay_progress));
 }
 
 /*
