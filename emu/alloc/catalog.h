@@ -74,9 +74,11 @@ const region *catalog_at(const catalog *l, region_level level, location at);
 const region *catalog_live_at(const catalog *l, region_level level, location at);
 
 /* Steps `r` through those of one level that start from `from` up to `end`. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `r` is being declared */
 #define CATALOG_EACH(r, l, level, from, end)                                                       \
     for (const region *r = catalog_after(l, level, from); (r) != NULL && (r)->start < (end);       \
          (r) = catalog_after(l, level, (r)->start + 1))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* NULL if the catalog is full. The result is good until it is removed. */
 const region *catalog_insert(catalog *l, const region *fresh);
