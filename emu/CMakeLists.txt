@@ -1,4 +1,4 @@
-file(GLOB library_sources CONFIGURE_DEPENDS *.c */*.c */*/*.c)
+file(GLOB library_sources CONFIGURE_DEPENDS *.c */*.c */*/*.c */*/*/*.c)
 list(FILTER library_sources EXCLUDE REGEX "/cli/[^/]*$")
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
 

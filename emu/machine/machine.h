@@ -45,6 +45,8 @@ typedef struct system_room {
     uint32_t bytes, selectors;
 } system_room;
 
+typedef void machine_root_visitor(void *context, const uint8_t *bytes, uint32_t size);
+
 /* An operating system. Members that may be NULL say so. */
 typedef struct machine_system {
     /* Sets up the system in a new machine; `*state` comes back from machine_system_state. */
@@ -75,6 +77,8 @@ typedef struct machine_system {
     void (*delay_reuse)(emu16 *m, bool is_delayed); /* of freed blocks, to expose stale pointers */
     /* May be NULL. Sends block events for whatever has changed without one. */
     void (*announce_blocks)(emu16 *m);
+    /* May be NULL. What the system keeps for the program outside guest memory, such as pointers. */
+    void (*each_root)(emu16 *m, machine_root_visitor *visit, void *context);
 
     /* May be NULL. Names that are in no symbol table: exports and the system's own entry points. */
     bool (*find_symbol)(emu16 *m, const char *name, emu16_symbol *symbol);
@@ -205,6 +209,7 @@ void machine_note_move(emu16 *m, emu16_address from, emu16_address to, uint32_t 
 
 void machine_note_task(emu16 *m, const emu16_task *task);
 void machine_note_exit(emu16 *m, uint16_t owner);
+void machine_note_object(emu16 *m, const emu16_object_event *event);
 void machine_note_finding(emu16 *m, const struct emu16_finding *finding);
 void machine_note_operation(emu16 *m, const struct emu16_operation *operation);
 bool machine_wants_operations(const emu16 *m);

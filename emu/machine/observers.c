@@ -79,6 +79,11 @@ void machine_note_exit(emu16 *m, uint16_t owner)
         m->exited(m->tracker_context, owner);
 }
 
+void machine_note_object(emu16 *m, const emu16_object_event *event)
+{
+    NOTIFY(m, object, observer->context, event)
+}
+
 void machine_note_finding(emu16 *m, const struct emu16_finding *finding)
 {
     NOTIFY(m, finding, observer->context, finding)

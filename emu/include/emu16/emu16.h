@@ -21,6 +21,7 @@
 #include "emu16/hooks.h"
 #include "emu16/inspect.h"
 #include "emu16/machine.h"
+#include "emu16/objects.h"
 #include "emu16/replay.h"
 #include "emu16/report.h"
 #include "emu16/services.h"

@@ -4,6 +4,7 @@
 
 #include "emu16/allocations.h"
 #include "emu16/call.h"
+#include "emu16/objects.h"
 #include "emu16/services.h"
 
 /* A run of instructions that is about to execute; only the last can be a jump. */
@@ -45,6 +46,8 @@ typedef struct emu16_observer {
      * then costs about half a microsecond.
      */
     void (*block)(void *context, const emu16_block_event *event);
+    /* A Win16 object was made, destroyed, leaked or misused. */
+    void (*object)(void *context, const emu16_object_event *event);
     /* The checker has a new finding. Its repeats are only counted. */
     void (*finding)(void *context, const struct emu16_finding *finding);
     /* A replay has finished an operation. Finding its fields may cost further guest calls. */

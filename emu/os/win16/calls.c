@@ -9,6 +9,7 @@
 #include "os/win16/blocks.h"
 #include "os/win16/callbacks.h"
 #include "os/win16/loader.h"
+#include "os/win16/objects.h"
 
 /* The stubs' segment: default interrupt handlers, the gates, the services, the foreign imports. */
 #define HANDLER_SIZE 4U
@@ -26,15 +27,6 @@
 
 /* The value of a clobbered register. As a selector it faults, and as a number it stands out. */
 #define SPOILED 0xBAD0U
-
-static const struct {
-    const char *module;
-    const service *services;
-} groups[] = {
-    {"KERNEL", global_services},  {"KERNEL", local_services},      {"KERNEL", selector_services},
-    {"KERNEL", pointer_services}, {"KERNEL", task_services},       {"KERNEL", library_services},
-    {"KERNEL", file_services},    {"KERNEL", string_services},     {"KERNEL", message_services},
-    {"USER", user_services},      {"KEYBOARD", keyboard_services}, {"WIN87EM", x87_services}};
 
 /* push bp; push ax; mov bp, sp; the instruction on [bp]; pop ax; pop bp; retf */
 #define X87_ON_AX(opcode, operand) 0x55, 0x50, 0x89, 0xE5, (opcode), (operand), 0, 0x58, 0x5D, 0xCB
@@ -74,11 +66,27 @@ emu16_far calls_gate(gate which)
     return emu16_make_far(STUB_SELECTOR, (uint16_t)(FIRST_GATE + which * GATE_SIZE));
 }
 
+static unsigned argument_width(char letter)
+{
+    return letter == 'd' || letter == 'p' ? 4 : 2;
+}
+
+/* The kinds of object that a letter of a signature stands for; none if it is no handle. */
+static emu16_object_kinds handle_kinds(char letter)
+{
+    static const emu16_object_kinds kinds[128] = {
+        ['A'] = KIND(ACCELERATORS), ['B'] = KIND(BRUSH),       ['D'] = KIND(DC),
+        ['F'] = KIND(METAFILE),     ['G'] = EMU16_GDI_OBJECTS, ['I'] = KIND(ICON) | KIND(CURSOR),
+        ['M'] = KIND(MENU),         ['P'] = KIND(PALETTE),     ['R'] = KIND(REGION),
+        ['T'] = KIND(BITMAP),       ['W'] = KIND(WINDOW)};
+    return kinds[letter & 0x7F];
+}
+
 static unsigned argument_bytes(const char *signature)
 {
     unsigned bytes = 0;
     for (; *signature != ':'; signature++)
-        bytes += *signature == 'w' ? 2 : 4;
+        bytes += argument_width(*signature);
     return bytes;
 }
 
@@ -96,15 +104,26 @@ static void write_stub(kernel *k, size_t index, unsigned popped)
         memcpy(cpu_poke(k->cpu, address, sizeof stub), stub, sizeof stub);
 }
 
+static bool add_services(kernel *k, const service_group *group)
+{
+    for (; group->module != NULL; group++) {
+        for (const service *row = group->services; row->name != NULL; row++) {
+            service copy = *row;
+            copy.module = group->module;
+            for (unsigned i = 0; copy.signature[i] != ':'; i++)
+                copy.traits |= handle_kinds(copy.signature[i]) != 0 ? TAKES_HANDLES : 0;
+            if (!ARRAY_PUSH(&k->services, copy))
+                return false;
+        }
+    }
+    return true;
+}
+
 emu16_status calls_start(kernel *k)
 {
-    for (size_t i = 0; i < COUNT_OF(groups); i++) {
-        for (const service *row = groups[i].services; row->name != NULL; row++) {
-            service copy = *row;
-            copy.module = groups[i].module;
-            if (!ARRAY_PUSH(&k->services, copy))
-                return error_no_memory(machine_error(k->m));
-        }
+    for (size_t i = 0; service_groups[i] != NULL; i++) {
+        if (!add_services(k, service_groups[i]))
+            return error_no_memory(machine_error(k->m));
     }
     uint32_t size = emu16_offset_of(stub_address(k->services.count + MAX_FOREIGN_IMPORTS));
     block_request request = {
@@ -249,7 +268,7 @@ static bool read_arguments(kernel_call *call)
     call->caller = load32(frame);
     unsigned passed = 0;
     for (unsigned i = 0; served->signature[i] != ':'; i++) {
-        unsigned width = served->signature[i] == 'w' ? 2 : 4;
+        unsigned width = argument_width(served->signature[i]);
         const uint8_t *at = served->traits & IS_CDECL ? frame + sizeof(emu16_far) + passed
                                                       : frame + size - passed - width;
         call->arguments[i] = width == 2 ? load16(at) : load32(at);
@@ -323,10 +342,25 @@ static void run_service(kernel_call *call)
         finish(call, result);
 }
 
+static bool are_handles_valid(kernel_call *call)
+{
+    const char *signature = call->service->signature;
+    for (unsigned i = 0; signature[i] != ':'; i++) {
+        const emu16_object_kinds kinds = handle_kinds(signature[i]);
+        if (kinds != 0 && object_check(call, word_argument(call, i), kinds) == NULL)
+            return false;
+    }
+    return true;
+}
+
 static void serve(kernel_call *call, size_t index)
 {
     call->service = &call->k->services.items[index];
-    if (read_arguments(call))
+    if (!read_arguments(call))
+        return;
+    if ((call->service->traits & TAKES_HANDLES) && !are_handles_valid(call))
+        finish(call, call->service->traits & ONES_FAIL ? UINT32_MAX : 0);
+    else
         run_service(call);
 }
 

@@ -43,7 +43,9 @@ enum service_trait {
     /* What a failure means for the block events. The size comes second, and the handle first. */
     ALLOCATES = 0x200,
     FREES = 0x400,
-    IS_LOCAL = 0x800
+    IS_LOCAL = 0x800,
+
+    TAKES_HANDLES = 0x1000 /* filled in by calls_start */
 };
 
 struct local_job;
@@ -52,7 +54,13 @@ struct local_block;
 typedef struct service {
     uint16_t ordinal;
     const char *name;
-    /* A letter a parameter, a colon and the result: w word, d doubleword, p far pointer, - none. */
+    /*
+     * A letter a parameter, a colon and the result: w word, d doubleword, p far pointer, - none.
+     * A capital is a handle that must be live: A accelerators, B brush, D DC, F metafile, G any of
+     * GDI's, I icon or cursor, M menu, P palette, R region, T bitmap, W window. If it is not,
+     * `serve` is not called, and the result is 0, or -1 with ONES_FAIL. A callback may destroy it
+     * later.
+     */
     const char *signature;
     uint32_t (*serve)(kernel_call *call);
     uint16_t traits;
@@ -67,7 +75,20 @@ typedef struct service {
 /* Serves a function that always returns its row's `value`. */
 uint32_t serve_constant(kernel_call *call);
 
-/* A row of zeros ends each table. */
+/* For the row of a function that only draws or sounds. It checks its handles and returns TRUE. */
+#define ONLY_DRAWS serve_constant, .value = 1
+
+/* One file's table of a module's functions. A row of zeros ends each table, and each list. */
+typedef struct service_group {
+    const char *module;
+    const service *services;
+} service_group;
+
+extern const service_group user_groups[];
+
+/* All the lists, NULL-ended. */
+extern const service_group *const service_groups[];
+
 extern const service global_services[], local_services[], selector_services[], pointer_services[],
     task_services[], library_services[], file_services[], string_services[], message_services[],
     user_services[], keyboard_services[], x87_services[];

@@ -98,7 +98,8 @@ typedef struct kernel_state {
     uint64_t entries_used[CPU_LDT_ENTRIES / 64];
     emu16_far vectors[256]; /* the guest's interrupt handlers; 0 is ours */
     emu16_far x87_handler;
-    uint8_t x87_handled; /* the exception flags that were cleared before it was called */
+    uint16_t stock_objects[20]; /* each 0 until it is first used */
+    uint8_t x87_handled;        /* the exception flags that were cleared before it was called */
 } kernel_state;
 
 /* An array in reserved memory: read through `items`, write through kernel_edit. */
@@ -123,6 +124,9 @@ typedef struct kernel {
     RESERVED(struct win16_module) modules;
     RESERVED(struct foreign_import) imports;
     RESERVED(struct suspended_call) suspended;
+    RESERVED(uint8_t) pool;
+    const struct object_table *objects;
+    ARRAY(struct resource_file) resource_files;
     ARRAY(struct service) services; /* by stub */
     ARRAY(emu16_import) host_imports;
 

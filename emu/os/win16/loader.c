@@ -13,6 +13,7 @@
 #include "machine/modules.h"
 #include "os/win16/blocks.h"
 #include "os/win16/calls.h"
+#include "os/win16/resources.h"
 #include "os/win16/search.h"
 #include "os/win16/selectors.h"
 
@@ -353,6 +354,8 @@ static emu16_status load_file(kernel *k, const machine_program *program, const c
         status = place_segments(&l);
     if (status == EMU16_OK)
         status = link_module(&l);
+    if (status == EMU16_OK)
+        status = resources_keep(k, &l.file, l.module);
     if (status == EMU16_OK)
         status = add_symbols(&l, program);
     if (status != EMU16_OK) {

@@ -31,9 +31,10 @@ typedef struct win16_module {
     uint16_t first_segment, segment_count; /* their selectors are consecutive */
     uint16_t heap_size, stack_size;
     emu16_far entry, stack;
-    uint32_t loads;   /* by LoadLibrary or the host, or as the running program */
-    uint32_t order;   /* rises with each module, and is above those of its imports */
-    uint32_t symbols; /* from modules_add */
+    uint32_t loads;     /* by LoadLibrary or the host, or as the running program */
+    uint32_t order;     /* rises with each module, and is above those of its imports */
+    uint32_t symbols;   /* from modules_add */
+    uint32_t resources; /* which of the kernel's resource files, from 1; 0 if it has none */
     uint64_t imports;
     char name[NE_NAME_SIZE];
     char path[DOS_PATH_SIZE];

@@ -4,8 +4,9 @@
 #include "os/win16/blocks.h"
 #include "os/win16/loader.h"
 
-static const char *const system_modules[] = {"KERNEL",  "USER",   "GDI",   "KEYBOARD", "WIN87EM",
-                                             "DISPLAY", "SYSTEM", "SOUND", "MOUSE",    "COMM"};
+static const char *const system_modules[] = {"KERNEL",   "USER",    "GDI",   "KEYBOARD", "WIN87EM",
+                                             "DISPLAY",  "SYSTEM",  "SOUND", "MOUSE",    "COMM",
+                                             "TOOLHELP", "COMMDLG", "SHELL", "MMSYSTEM"};
 
 uint16_t system_module_handle(const char *name)
 {

@@ -7,6 +7,7 @@
 #include "os/win16/blocks.h"
 #include "os/win16/loader.h"
 #include "os/win16/local.h"
+#include "os/win16/objects.h"
 
 #define HOST_STACK_SIZE 0x4000U
 #define HOST_HEAP_SIZE 0x400U
@@ -175,6 +176,7 @@ static void release_task(kernel_call *call)
     kernel *k = call->k;
     kernel_state *state = edit_state(k);
     call_ok(call, dos_close_files(k->dos));
+    objects_end_task(k, state->current.handle);
     blocks_free_owned(k, state->current.handle, EMU16_CAUSE_TASK_END);
     state->current = state->host;
     state->thunks = state->handle_table = state->error_mode = state->x87_users = 0;
@@ -192,8 +194,10 @@ static uint32_t end_task(kernel_call *call)
         return 0;
     const kernel_state *state = state_of(k);
     bool is_program = state->current.handle != state->host.handle;
-    if (is_program)
+    if (is_program) {
+        objects_tell_leaks(k, state->current.handle);
         machine_note_exit(k->m, state->current.handle);
+    }
     rest_on_host_stack(k);
     call->is_diverted = true;
     if (is_program)

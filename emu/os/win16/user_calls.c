@@ -184,3 +184,9 @@ static uint32_t x87_math(kernel_call *call)
 }
 
 const service x87_services[] = {{1, "__FPMATH", ":-", x87_math, .traits = 0}, {0}};
+
+const service_group user_groups[] = {{"KERNEL", message_services},
+                                     {"USER", user_services},
+                                     {"KEYBOARD", keyboard_services},
+                                     {"WIN87EM", x87_services},
+                                     {0}};

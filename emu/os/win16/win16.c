@@ -9,6 +9,9 @@
 #include "os/win16/blocks.h"
 #include "os/win16/callbacks.h"
 #include "os/win16/loader.h"
+#include "os/win16/objects.h"
+#include "os/win16/pool.h"
+#include "os/win16/resources.h"
 #include "os/win16/selectors.h"
 #include "os/win16/tasks.h"
 
@@ -37,7 +40,8 @@ static emu16_status boot(emu16 *m, const emu16_options *options, void **state)
                   .selector_limit = options->selectors ? options->selectors : CPU_LDT_ENTRIES};
     if (!RESERVE(k, state, 1) || !RESERVE(k, entries, ENTRY_COUNT) ||
         !RESERVE(k, low_memory_used, LOW_MEMORY_UNITS / 64) || !RESERVE(k, modules, MAX_MODULES) ||
-        !RESERVE(k, imports, MAX_FOREIGN_IMPORTS) || !RESERVE(k, suspended, MAX_SUSPENDED_CALLS))
+        !RESERVE(k, imports, MAX_FOREIGN_IMPORTS) || !RESERVE(k, suspended, MAX_SUSPENDED_CALLS) ||
+        !RESERVE(k, pool, POOL_SIZE) || !objects_start(k))
         return error_no_memory(machine_error(m));
     selectors_start(k);
     k->dos = dos_services_create(m, options);
@@ -50,6 +54,7 @@ static void destroy(void *state)
     kernel *k = state;
 
     tdestroy(k->strings, free);
+    resources_release(k);
     free(k->services.items);
     free(k->host_imports.items);
 
@@ -164,6 +169,17 @@ static void delay_reuse(emu16 *m, bool is_delayed)
     (void)emu16_delay_reuse(m, is_delayed);
 }
 
+static void each_root(emu16 *m, machine_root_visitor *visit, void *context)
+{
+    objects_each_root(machine_system_state(m), visit, context);
+}
+
+unsigned emu16_object_count(emu16 *m, emu16_object_kinds kinds)
+{
+    return machine_system_of(m) == &win16_system ? objects_count(machine_system_state(m), kinds)
+                                                 : 0;
+}
+
 const machine_system win16_system = {.boot = boot,
                                      .destroy = destroy,
                                      .load = load,
@@ -177,5 +193,6 @@ const machine_system win16_system = {.boot = boot,
                                      .space = &space,
                                      .room = room,
                                      .delay_reuse = delay_reuse,
+                                     .each_root = each_root,
                                      .find_symbol = names_find,
                                      .symbol_at = names_at};

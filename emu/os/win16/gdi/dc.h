@@ -1,0 +1,116 @@
+/* Device contexts, and the data of the objects that are selected into them. */
+#ifndef EMU16_GDI_DC_H
+#define EMU16_GDI_DC_H
+
+#include "os/win16/gdi/gdi.h"
+
+#define SELECTABLE (KIND(PEN) | KIND(BRUSH) | KIND(FONT) | KIND(BITMAP) | KIND(PALETTE))
+
+/* These are Windows' own layouts. */
+typedef struct __attribute__((packed)) log_pen {
+    uint16_t style;
+    gdi_point width;
+    uint32_t colour;
+} log_pen;
+
+typedef struct __attribute__((packed)) log_brush {
+    uint16_t style;
+    uint32_t colour;
+    uint16_t hatch;
+} log_brush;
+
+typedef struct log_font {
+    int16_t height, width, escapement, orientation, weight;
+    uint8_t italic, underline, strike_out, character_set;
+    uint8_t out_precision, clip_precision, quality, pitch_and_family;
+    char face[32];
+} log_font;
+
+typedef struct __attribute__((packed)) log_bitmap {
+    int16_t type, width, height, row_size;
+    uint8_t planes, bits_per_pixel;
+    emu16_far bits;
+} log_bitmap;
+
+typedef struct bitmap {
+    log_bitmap shape;
+    uint32_t dimension; /* from SetBitmapDimension */
+    uint8_t bits[];     /* absent, and all zeros, until the program sets them */
+} bitmap;
+
+#define BS_NULL 1U
+#define PS_NULL 5U
+#define FIXED_PITCH 1U
+
+typedef enum dc_use {
+    DC_WINDOW,
+    DC_DEVICE,
+    DC_MEMORY,
+    DC_METAFILE
+} dc_use;
+
+/* What a program sets and reads back. A point is packed as x in the low word and y in the high. */
+typedef enum dc_attribute {
+    DC_BACK_COLOUR,
+    DC_BACK_MODE,
+    DC_TEXT_COLOUR,
+    DC_TEXT_ALIGN,
+    DC_CHARACTER_EXTRA,
+    DC_MAPPER_FLAGS,
+    DC_ROP2,
+    DC_FILL_MODE,
+    DC_STRETCH_MODE,
+    DC_MAP_MODE,
+    DC_POSITION,
+    DC_BRUSH_ORIGIN,
+    DC_WINDOW_ORIGIN,
+    DC_WINDOW_EXTENT,
+    DC_VIEWPORT_ORIGIN,
+    DC_VIEWPORT_EXTENT,
+    DC_ATTRIBUTE_COUNT
+} dc_attribute;
+
+/* What SaveDC saves. */
+typedef struct dc_state {
+    uint32_t attributes[DC_ATTRIBUTE_COUNT];
+    uint16_t selected[EMU16_OBJECT_PALETTE + 1]; /* by kind */
+    gdi_rect clip;                               /* in device units */
+} dc_state;
+
+typedef struct dc {
+    uint8_t use; /* a dc_use */
+    uint16_t window;
+    gdi_point size;
+    uint16_t saved_count;
+    dc_state now;
+    dc_state saved[];
+} dc;
+
+static inline uint32_t pack_point(int32_t x, int32_t y)
+{
+    return (uint32_t)(uint16_t)y << 16 | (uint16_t)x;
+}
+
+static inline gdi_point unpack_point(uint32_t packed)
+{
+    return (gdi_point){(int16_t)(packed & UINT16_MAX), (int16_t)(packed >> 16)};
+}
+
+/* The DC that is the call's first argument, which the signature has checked. */
+static inline const dc *dc_argument(const kernel_call *call)
+{
+    return OBJECT_DATA(call->k, word_argument(call, 0), dc);
+}
+
+static inline dc *edit_dc_argument(kernel_call *call)
+{
+    return OBJECT_EDIT(call->k, word_argument(call, 0), dc);
+}
+
+/* 0 if none can be had. */
+uint16_t dc_create(kernel_call *call, dc_use use, gdi_point size);
+
+/* The DC that has this object selected, or 0. */
+uint16_t dc_selecting(const kernel *k, uint16_t handle, emu16_object_kind kind);
+
+#endif

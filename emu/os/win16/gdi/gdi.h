@@ -1,0 +1,58 @@
+/* What USER needs of GDI. Nothing is drawn. */
+#ifndef EMU16_GDI_H
+#define EMU16_GDI_H
+
+#include "os/win16/objects.h"
+
+#define SCREEN_WIDTH 640
+#define SCREEN_HEIGHT 480
+
+/* Each character of the system font takes this much. */
+#define SYSTEM_FONT_WIDTH 8
+#define SYSTEM_FONT_HEIGHT 16
+
+typedef struct gdi_point {
+    int16_t x, y;
+} gdi_point;
+
+typedef struct gdi_rect {
+    int16_t left, top, right, bottom;
+} gdi_rect;
+
+typedef enum stock_object {
+    WHITE_BRUSH,
+    LTGRAY_BRUSH,
+    GRAY_BRUSH,
+    DKGRAY_BRUSH,
+    BLACK_BRUSH,
+    NULL_BRUSH,
+    WHITE_PEN,
+    BLACK_PEN,
+    NULL_PEN,
+    OEM_FIXED_FONT = 10,
+    ANSI_FIXED_FONT,
+    ANSI_VAR_FONT,
+    SYSTEM_FONT,
+    DEVICE_DEFAULT_FONT,
+    DEFAULT_PALETTE,
+    SYSTEM_FIXED_FONT,
+    DEFAULT_BITMAP, /* what a new memory DC holds; GetStockObject does not give it */
+    STOCK_COUNT
+} stock_object;
+
+/* Made on first use. 0 if there is no such stock object. */
+uint16_t gdi_stock(kernel *k, unsigned which);
+
+/*
+ * A DC for a window (0 is the screen) whose area has this size; 0 if none can be had. For a private
+ * DC, pass it to object_hold with the window, and release it only when the window goes.
+ */
+uint16_t dc_open_window(kernel_call *call, uint16_t window, int16_t width, int16_t height);
+
+/* False, and the observers hear of it, unless `handle` is a live DC from dc_open_window. */
+bool dc_release_window(kernel_call *call, uint16_t handle);
+
+/* The window of a live DC, or 0. */
+uint16_t dc_window(const kernel *k, uint16_t handle);
+
+#endif
