@@ -4,7 +4,7 @@
 
 #include "os/win16/kernel.h"
 
-#define POOL_SIZE (16U << 20)
+#define POOL_SIZE (8U << 20)
 
 /* Zeroed memory, in constant time but for the zeroing. 0 if there is no room. */
 uint32_t pool_take(kernel *k, size_t size);
