@@ -43,7 +43,8 @@ static void write_titled(const char *title, const emu16_stack *stack, emu16_writ
 void emu16_write_finding(const emu16_finding *finding, emu16_writer out)
 {
     const emu16_finding_kind kind = finding->kind;
-    text_print(out, "%s: %s\n", emu16_finding_kind_name(kind), finding->message);
+    text_print(out, "%s%s: %s\n", finding->is_note ? "note: " : "", emu16_finding_kind_name(kind),
+               finding->message);
     if (finding->instruction[0] != '\0')
         text_print(out, "  by the instruction \"%s\":\n", finding->instruction);
     stacks_write(&finding->where, out);

@@ -75,7 +75,8 @@ void findings_expand(const findings *f, const finding_record *record, emu16_find
                                .is_write = record->is_write,
                                .block = record->block,
                                .block_size = record->block_size,
-                               .offset = record->offset};
+                               .offset = record->offset,
+                               .is_note = record->is_note};
     memcpy(finding->message, record->message, sizeof finding->message);
     memcpy(finding->instruction, record->instruction, sizeof finding->instruction);
     stacks_get(&f->blocks->stacks, record->where, &finding->where);
@@ -105,7 +106,7 @@ static void announce(findings *f, const emu16_finding *finding)
 {
     emu16 *m = f->blocks->m;
     machine_note_finding(m, finding);
-    if (finding->kind == EMU16_FOUND_REACHABLE)
+    if (finding->is_note)
         return;
     if (f->dump_path != NULL && !f->has_dumped) {
         text_buffer report = {0};
@@ -118,6 +119,14 @@ static void announce(findings *f, const emu16_finding *finding)
                      finding->message);
         machine_halt(m, EMU16_FINDING);
     }
+}
+
+/* A stack that overflows in the library has been filled by the program. */
+static bool is_librarys_own(const findings *f, const finding_record *record, const region *about)
+{
+    return record->kind != EMU16_FOUND_STACK_OVERFLOW &&
+           (about == NULL || (about->flags & REGION_OF_LIBRARY)) &&
+           findings_is_library_alone(f, record->where);
 }
 
 void findings_add(findings *f, finding_record *record, const region *about, const char *format, ...)
@@ -140,6 +149,8 @@ void findings_add(findings *f, finding_record *record, const region *about, cons
         record->freed = about->state != REGION_LIVE ? about->freed : 0;
     }
 
+    record->is_note |= record->kind == EMU16_FOUND_REACHABLE || is_librarys_own(f, record, about);
+
     emu16_finding finding;
     findings_expand(f, record, &finding);
     struct findings_totals *totals = MACHINE_EDIT(m, &f->state->totals);
@@ -150,7 +161,7 @@ void findings_add(findings *f, finding_record *record, const region *about, cons
         totals->suppressed++;
         return;
     }
-    totals->errors += record->kind != EMU16_FOUND_REACHABLE;
+    totals->errors += !record->is_note;
     if (totals->kept == EMU16_MAX_FINDINGS)
         return;
     *(finding_record *)MACHINE_EDIT(m, &f->state->records[totals->kept]) = *record;

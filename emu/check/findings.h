@@ -11,6 +11,7 @@ typedef struct finding_record {
     uint64_t moment, count;
     emu16_finding_kind kind;
     bool is_write, is_expected;
+    bool is_note; /* no error: it neither fails nor stops the run, and writes no dump */
     emu16_far pointer, block;
     uint32_t size, block_size;
     int32_t offset;
@@ -55,9 +56,21 @@ finding_record findings_begin(const findings *f, emu16_finding_kind kind, bool i
 /* True if the key is known. Its finding has then happened `count` more times. */
 bool findings_repeat(findings *f, uint64_t key, uint64_t count);
 
-/* Keeps the record, unless it is a repeat. `about` is the block concerned, or NULL. */
+/*
+ * Keeps the record, unless it is a repeat. `about` is the block concerned, or NULL. It becomes a
+ * note if the compiler's library did it unasked, in its start-up or exit code, to its own memory.
+ */
 void findings_add(findings *f, finding_record *record, const region *about, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
+
+/*
+ * Whether this frame of a stack, from 0 at the innermost, is in the compiler's own library. A
+ * mistake whose cause and effect both are is a note. When in doubt, the code is the program's.
+ */
+bool findings_is_in_library(const findings *f, uint32_t stack, size_t frame);
+
+/* Whether the library is at work for itself, with none of the program's functions waiting on it. */
+bool findings_is_library_alone(const findings *f, uint32_t stack);
 
 void findings_expand(const findings *f, const finding_record *record, emu16_finding *finding);
 

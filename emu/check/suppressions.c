@@ -35,9 +35,9 @@ static emu16_status read_rule(suppressions *list, const text_lines *lines, char 
     const char *kind = trim(line);
     suppression rule = {.pattern = trim(colon + 1)};
     const char *nearest = emu16_finding_kind_name(0);
-    for (unsigned i = 0; i <= EMU16_FOUND_REACHABLE; i++) {
+    for (unsigned i = 0; strcmp(emu16_finding_kind_name(i), "unknown") != 0; i++) {
         const char *name = emu16_finding_kind_name(i);
-        rule.kinds |= (uint32_t)is_like(kind, name) << i;
+        rule.kinds |= (uint64_t)is_like(kind, name) << i;
         if (text_distance(kind, name) < text_distance(kind, nearest))
             nearest = name;
     }

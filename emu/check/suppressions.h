@@ -6,7 +6,7 @@
 #include "emu16/check.h"
 
 typedef struct suppression {
-    uint32_t kinds; /* a bit for each */
+    uint64_t kinds; /* a bit for each */
     const char *pattern;
 } suppression;
 

@@ -142,7 +142,7 @@ static void summarise(emu16 *m, const emu16_check_totals *totals)
                      " block%s from %s",
                      finding.size, text_plural(finding.size), finding.count,
                      text_plural(finding.count), name_site(&finding.where).text);
-        else if (finding.kind < EMU16_FOUND_LEAK && finding.count > 1)
+        else if (!finding.is_note && finding.kind != EMU16_FOUND_LEAK && finding.count > 1)
             cli_fail("the %s in %s happened %" PRIu64 " times",
                      emu16_finding_kind_name(finding.kind), name_site(&finding.where).text,
                      finding.count);

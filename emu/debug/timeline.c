@@ -199,7 +199,7 @@ static bool go_to_finding(emu16_debugger *d, size_t index, uint64_t start)
 {
     emu16_finding finding;
     while (emu16_get_finding(d->machine, index++, &finding)) {
-        if (finding.moment == start && finding.moment == d->finding_moment)
+        if (finding.is_note || (finding.moment == start && finding.moment == d->finding_moment))
             continue;
         d->finding_moment = finding.moment;
         if (finding.moment < debugger_now(d))

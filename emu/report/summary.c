@@ -148,12 +148,11 @@ static json_t *finding_of(const emu16_finding *f)
 {
     return json_pack(
         "{ss sb so sI so sI so si sb so si si so so so}", "kind", emu16_finding_kind_name(f->kind),
-        "is_error", f->kind != EMU16_FOUND_REACHABLE, "message",
-        value_of_text(f->message, sizeof f->message), "count", (json_int_t)f->count, "instruction",
-        value_of_text(f->instruction, sizeof f->instruction), "moment", (json_int_t)f->moment,
-        "pointer", value_of_pointer(f->pointer), "size", f->size, "is_write", f->is_write, "block",
-        value_of_pointer(f->block), "block_size", f->block_size, "offset", f->offset, "stack",
-        value_of_stack(f->where.frames, f->where.count), "allocated",
+        "is_error", !f->is_note, "message", value_of_text(f->message, sizeof f->message), "count",
+        (json_int_t)f->count, "instruction", value_of_text(f->instruction, sizeof f->instruction),
+        "moment", (json_int_t)f->moment, "pointer", value_of_pointer(f->pointer), "size", f->size,
+        "is_write", f->is_write, "block", value_of_pointer(f->block), "block_size", f->block_size,
+        "offset", f->offset, "stack", value_of_stack(f->where.frames, f->where.count), "allocated",
         value_of_stack(f->allocated.frames, f->allocated.count), "freed",
         value_of_stack(f->freed.frames, f->freed.count));
 }

@@ -59,7 +59,7 @@ static const finding_record *find_news(const sweep *s)
     for (uint32_t i = 0; i < s->findings->state->totals.kept; i++) {
         const finding_record *record = &s->findings->state->records[i];
         const uint32_t usual = number_map_get(&s->usual, record->key);
-        if (record->kind != EMU16_FOUND_REACHABLE &&
+        if (!record->is_note &&
             (usual == 0 || (record->kind == EMU16_FOUND_LEAK && record->count > usual)))
             return record;
     }

@@ -9,7 +9,7 @@ static size_t write_unexpected(const findings *f, emu16_writer out)
 {
     size_t count = 0;
     for (uint32_t i = 0; i < f->state->totals.kept; i++) {
-        if (f->state->records[i].is_expected || f->state->records[i].kind == EMU16_FOUND_REACHABLE)
+        if (f->state->records[i].is_expected || f->state->records[i].is_note)
             continue;
         emu16_finding finding;
         findings_expand(f, &f->state->records[i], &finding);

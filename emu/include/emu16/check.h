@@ -32,7 +32,7 @@ typedef enum emu16_finding_kind {
     EMU16_FOUND_SEGMENT_WRAP,
     EMU16_FOUND_STACK_OVERFLOW,
     EMU16_FOUND_LEAK,
-    EMU16_FOUND_REACHABLE /* never freed, but still pointed to; the one kind that is no error */
+    EMU16_FOUND_REACHABLE, /* never freed, but still pointed to; always a note */
 } emu16_finding_kind;
 
 /* "overrun", "use-after-free" and so on. Never NULL. */
@@ -72,6 +72,9 @@ typedef struct emu16_finding {
 
     emu16_stack where; /* of a leak, where its first block was allocated */
     emu16_stack allocated, freed;
+
+    /* No error: it is harmless, or it lies wholly inside the compiler's own library. */
+    bool is_note;
 } emu16_finding;
 
 /* Zero is the default for every field. Strings need to last only for the call. */
@@ -98,7 +101,7 @@ typedef struct emu16_check_totals {
     bool is_checked;
     bool has_given_up;      /* at a limit, which `blind_spot` names */
     size_t findings;        /* those that emu16_get_finding has */
-    uint64_t errors;        /* distinct findings, but for EMU16_FOUND_REACHABLE */
+    uint64_t errors;        /* distinct findings that are not notes */
     uint64_t suppressed;    /* distinct findings */
     const char *blind_spot; /* a sentence on what cannot be checked, or NULL */
     const char *dump_error; /* why the dump could not be written, or NULL */

@@ -272,7 +272,7 @@ function findingItem(finding, isOpen) {
                 places.map(place => html('li.mono', placeName(place))),
             ),
         );
-    const isLeak = finding.kind === 'leak' || !finding.is_error;
+    const isLeak = finding.kind === 'leak' || finding.kind === 'reachable';
     return html(
         finding.is_error ? 'details.error' : 'details',
         isOpen ? {open: ''} : {},

@@ -1,0 +1,53 @@
+/* Telling the compiler's own library from the program, by the names that are reserved for it. */
+#include <string.h>
+
+#include "check/findings.h"
+
+/* The functions of ISO C and POSIX that keep state or memory of their own. */
+static const char *const standard_names[] = {
+    "abort",     "asctime",   "atexit",  "atof",    "calloc",  "close",     "ctime",    "exit",
+    "fclose",    "fcloseall", "fdopen",  "feof",    "ferror",  "fflush",    "fgetc",    "fgetpos",
+    "fgets",     "flushall",  "fopen",   "fprintf", "fputc",   "fputs",     "fread",    "free",
+    "freopen",   "fscanf",    "fseek",   "fsetpos", "fstat",   "ftell",     "fwrite",   "getc",
+    "getchar",   "getenv",    "gets",    "gmtime",  "isatty",  "localtime", "lseek",    "malloc",
+    "memchr",    "memcmp",    "memcpy",  "memmove", "memset",  "mktime",    "open",     "perror",
+    "printf",    "putc",      "putchar", "putenv",  "puts",    "raise",     "read",     "realloc",
+    "rewind",    "sbrk",      "scanf",   "setbuf",  "setenv",  "setlocale", "setmode",  "setvbuf",
+    "signal",    "snprintf",  "sprintf", "sscanf",  "stat",    "strcat",    "strchr",   "strcmp",
+    "strcpy",    "strftime",  "strlen",  "strncmp", "strncpy", "strtod",    "strtok",   "strtol",
+    "system",    "time",      "tmpfile", "tmpnam",  "tzset",   "ungetc",    "vfprintf", "vprintf",
+    "vsnprintf", "vsprintf",  "write"};
+
+static bool is_reserved(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(standard_names); i++) {
+        if (strcmp(name, standard_names[i]) == 0)
+            return true;
+    }
+    return name[0] == '_';
+}
+
+/* Vendors ship their libraries without lines. A function without a name goes with its caller. */
+bool findings_is_in_library(const findings *f, uint32_t stack, size_t frame)
+{
+    for (const emu16_frame *at; (at = stacks_frame(&f->blocks->stacks, stack, frame)) != NULL;
+         frame++) {
+        if (at->file != NULL || at->function != NULL)
+            return at->file == NULL && is_reserved(at->function);
+    }
+    return false;
+}
+
+bool findings_is_library_alone(const findings *f, uint32_t stack)
+{
+    size_t frame = 0;
+    for (const emu16_frame *at; (at = stacks_frame(&f->blocks->stacks, stack, frame)) != NULL;
+         frame++) {
+        if (!findings_is_in_library(f, stack, frame))
+            return false;
+        if (at->function != NULL && strcmp(at->function, "exit") == 0)
+            return true;
+    }
+    /* A test that calls a function is a caller too, though it has no frame. */
+    return frame != 0 && frame < EMU16_MAX_FRAMES && machine_host_calls(f->blocks->m) == 0;
+}
