@@ -39,7 +39,7 @@ void memory_forget_all_code(cpu *c)
     memory_forget_code(c, 0, c->code_page_limit << PAGE_SHIFT);
 }
 
-void *cpu_poke(cpu *c, emu16_address address, uint32_t size)
+static __attribute__((noinline)) void note_change(cpu *c, emu16_address address, uint32_t size)
 {
     unsigned flags = 0;
     for (uint32_t page = address >> PAGE_SHIFT; page << PAGE_SHIFT < address + size; page++) {
@@ -50,5 +50,14 @@ void *cpu_poke(cpu *c, emu16_address address, uint32_t size)
         hazards_note_change(c, address, size);
     if (flags & PAGE_HAS_CODE)
         memory_forget_code(c, address, size);
+}
+
+/* Most writes are to one page of data that is dirty already. */
+void *cpu_poke(cpu *c, emu16_address address, uint32_t size)
+{
+    const unsigned flags = c->page_flags[address >> PAGE_SHIFT];
+    if ((flags & (PAGE_DIRTY | PAGE_IS_WATCHED | PAGE_HAS_CODE)) != PAGE_DIRTY ||
+        (address & PAGE_OFFSET_MASK) + size > CPU_PAGE_SIZE)
+        note_change(c, address, size);
     return space_at(c, address);
 }

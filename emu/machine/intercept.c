@@ -377,10 +377,14 @@ static emu16_status enter(emu16 *m, uint32_t index, intercept_outcome *outcome)
 emu16_status intercept_entries(emu16 *m, emu16_address address, intercept_outcome *outcome)
 {
     emu16_status status = EMU16_OK;
+    uint32_t first = 0;
+    while (first < m->interceptors.count && m->interceptors.items[first].address != address)
+        first++;
     for (int innermost = 0; innermost <= 1; innermost++) {
-        for (uint32_t i = 0; i < m->interceptors.count && *outcome == INTERCEPT_PASSED; i++) {
+        for (uint32_t i = first; i < m->interceptors.count; i++) {
             const interceptor_entry *entry = &m->interceptors.items[i];
-            if (entry->address != address || entry->is_removed || entry->is_innermost != innermost)
+            if (entry->address != address || entry->is_removed ||
+                entry->is_innermost != innermost || *outcome != INTERCEPT_PASSED)
                 continue;
             const emu16_status entered = enter(m, i, outcome);
             status = status != EMU16_OK ? status : entered;
