@@ -25,6 +25,7 @@ typedef struct heap_call {
     region_level level;
     emu16_far block;
     uint32_t size, stack;
+    uint16_t redzone;
     const region
         *subject; /* a copy of the live block that it was given; otherwise its pointer is 0 */
 } heap_call;
@@ -104,9 +105,11 @@ static bool hold(tracker *t, const region *r, uint16_t release)
     return is_held;
 }
 
-static bool may_hold(const tracker *t, const region *r)
+static bool may_hold(const heap_call *call, const region *r)
 {
-    return t->policy != NULL && t->policy->has_room_for(t->policy->context, r);
+    const call_policy *policy = call->t->policy;
+    return policy != NULL &&
+           policy->has_room_for(policy->context, r, call->role == ALLOCATOR_RESIZE);
 }
 
 /* ---- New blocks ---- */
@@ -166,6 +169,7 @@ static const region *add_block(const heap_call *call, emu16_far pointer, uint16_
                                    .allocated = call->stack,
                                    .function = call->index,
                                    .handle = handle,
+                                   .redzone = call->redzone,
                                    .flags = flags_for(call, pointer)});
 }
 
@@ -292,7 +296,7 @@ static void enter_free(const heap_call *call)
         has_size && in_granules(call, call->size) != in_granules(call, r->size);
     if (is_too_long)
         publish_bad_free(call, call->function->name, r, ", with a larger size");
-    if ((is_too_long || may_hold(call->t, r)) && hold(call->t, r, call->index)) {
+    if ((is_too_long || may_hold(call, r)) && hold(call->t, r, call->index)) {
         free_block(call, r);
         call->activation->skip = true;
         call->activation->result.u16 = 1;
@@ -309,7 +313,7 @@ static void enter_resize(const heap_call *call, bool may_move)
     set_subject(call, r);
     if (r != NULL && may_move && call->role == ALLOCATOR_RESIZE && call->level == LEVEL_HEAP &&
         call->function->family != ALLOCATOR_BASED && call->size > r->size &&
-        !(r->flags & REGION_ARENA) && call->known->release != 0 && may_hold(call->t, r)) {
+        !(r->flags & REGION_ARENA) && call->known->release != 0 && may_hold(call, r)) {
         allocator_set_block(call->function, call->activation->arguments, 0);
         call->activation->note[NOTE_COURSE] = COURSE_MOVING;
     }
@@ -483,27 +487,13 @@ static bool makes_room(const heap_call *call)
                               call->activation->arguments);
 }
 
-static void enter_outermost(heap_call *call)
+static void enter_with_block(const heap_call *call, bool has_failed)
 {
-    tracker *t = call->t;
-    tracker_state *state = tracker_edit(t);
-    state->was_refused = false;
-    state->is_resumed = makes_room(call);
-    if (state->is_resumed)
-        return;
-    const bool has_failed = state->has_failed;
-    state->has_failed = false;
-    set_subject(call, NULL);
-    if (call->role > ALLOCATOR_BREAK)
-        return;
-
-    call->activation->note[NOTE_COURSE] = COURSE_PLAIN;
-    call->activation->note[NOTE_STACK] = call->stack = regions_stack(t, false);
+    const tracker *t = call->t;
     /* The user's free may be a mere wrapper, which also takes what malloc has given. */
-    if (call->block == 0 ||
-        (call->level == LEVEL_POOL &&
-         catalog_at(&t->catalog, LEVEL_POOL, location_of(t, call->block)) == NULL &&
-         regions_named(t, LEVEL_HEAP, call->block) != NULL))
+    if (call->level == LEVEL_POOL &&
+        catalog_at(&t->catalog, LEVEL_POOL, location_of(t, call->block)) == NULL &&
+        regions_named(t, LEVEL_HEAP, call->block) != NULL)
         return;
     if (call->role == ALLOCATOR_FREE && call->function->family == ALLOCATOR_HANDLE)
         enter_handle_free(call);
@@ -511,6 +501,57 @@ static void enter_outermost(heap_call *call)
         enter_free(call);
     else if (call->role == ALLOCATOR_RESIZE || call->role == ALLOCATOR_EXPAND)
         enter_resize(call, !has_failed);
+}
+
+/*
+ * A heap whose `free` takes a size would be given back too little. A test or a replay that calls
+ * the heap itself gets just what it asks for.
+ */
+static void add_redzone(const heap_call *call)
+{
+    const call_policy *policy = call->t->policy;
+    const allocator *function = call->function;
+    if (policy == NULL || call->role > ALLOCATOR_RESIZE || call->size == 0 ||
+        call->activation->skip || function->family >= ALLOCATOR_HUGE ||
+        function->heap->free_granule != 0 || function->heap->cannot_fail ||
+        tracker_inside(call->t, IN_POOL) != 0 ||
+        stacks_frame(&call->t->stacks, call->stack, 1) == NULL)
+        return;
+    const char *parameters = function->form->parameters;
+    const char *count = strpbrk(parameters, "nN");
+    uint32_t *factor =
+        &call->activation
+             ->arguments[(count != NULL ? count : strpbrk(parameters, "sS")) - parameters];
+    const uint32_t unit = call->size / *factor;
+    const uint16_t redzone = policy->redzone_for(policy->context, call->known, call->size, unit);
+    tracker_edit(call->t)->redzone = redzone;
+    *factor += redzone / unit;
+}
+
+static void enter_outermost(heap_call *call)
+{
+    tracker *t = call->t;
+    tracker_state *state = tracker_edit(t);
+    state->was_refused = false;
+    state->is_for_program = call->role == ALLOCATOR_SYSTEM;
+    if (t->policy != NULL && !state->is_resumed)
+        t->policy->note_call(t->policy->context, call->role);
+    state->is_resumed = makes_room(call);
+    if (state->is_resumed)
+        return;
+    const bool has_failed = state->has_failed;
+    state->has_failed = false;
+    state->redzone = 0;
+    set_subject(call, NULL);
+    if (call->role > ALLOCATOR_BREAK)
+        return;
+
+    call->activation->note[NOTE_COURSE] = COURSE_PLAIN;
+    call->activation->note[NOTE_STACK] = call->stack = regions_stack(t, false);
+    if (call->block != 0)
+        enter_with_block(call, has_failed);
+    if (call->level == LEVEL_HEAP && !has_failed)
+        add_redzone(call);
 }
 
 emu16_status calls_enter(void *context, emu16_activation *activation)
@@ -531,13 +572,16 @@ emu16_status calls_enter(void *context, emu16_activation *activation)
     return EMU16_OK;
 }
 
-/* The quarantine must never be why a request fails, so the call is made again without it. */
+/* The checker must never be why a request fails, so the run or else the call is made again. */
 static void leave_failure(const heap_call *call)
 {
     tracker *t = call->t;
-    const bool tries_again = t->policy != NULL && !t->state->was_refused &&
-                             (t->policy->is_holding(t->policy->context, call->known) ||
-                              call->activation->note[NOTE_COURSE] == COURSE_MOVING);
+    if (t->policy != NULL && !t->state->was_refused && t->policy->note_failure(t->policy->context))
+        return;
+    const bool tries_again =
+        t->policy != NULL && !t->state->was_refused &&
+        (call->redzone != 0 || t->policy->is_holding(t->policy->context, call->known) ||
+         call->activation->note[NOTE_COURSE] == COURSE_MOVING);
     tracker_edit(t)->is_resumed = tracker_edit(t)->has_failed = tries_again;
     if (tries_again)
         machine_call_again(t->m);
@@ -550,7 +594,9 @@ emu16_status calls_leave(void *context, emu16_activation *activation)
     tracker *t = context;
     if (activation->note[NOTE_COURSE] == COURSE_IGNORED)
         return EMU16_OK;
-    const heap_call call = describe(t, activation);
+    heap_call call = describe(t, activation);
+    call.redzone = call.level == LEVEL_HEAP ? t->state->redzone : 0;
+    call.size -= call.redzone;
     const bool is_handle = call.function->family == ALLOCATOR_HANDLE;
     const emu16_far result = call.role > ALLOCATOR_EXPAND && call.role != ALLOCATOR_BREAK ? 0
                              : is_handle ? locate(&call, activation->result.u16)

@@ -51,6 +51,7 @@ typedef struct region {
     uint16_t function;         /* from LEVEL_HEAP on: the one that allocated it */
     uint16_t handle, owner;
     uint16_t flags;
+    uint16_t redzone; /* the bytes after it that the checker has added to the request */
     uint8_t level, state;
     uint8_t queue; /* for the quarantine: the queue that counts it, plus one */
 } region;

@@ -11,7 +11,8 @@ struct emu16_recorder {
     emu16 *m;
     emu16_observer observer;
     emu16_writer out;
-    number_map ids; /* by pointer; they start at 1 */
+    size_t lines_written; /* before the run started over */
+    number_map ids;       /* by pointer; they start at 1 */
     ARRAY(uint32_t) spare_ids;
     uint32_t last_id, lines;
     size_t bytes;
@@ -23,7 +24,8 @@ static void write_counted(void *context, const char *bytes, size_t size)
     emu16_recorder *recorder = context;
     recorder->lines++;
     recorder->bytes += size;
-    recorder->out.write(recorder->out.context, bytes, size);
+    if (recorder->lines > recorder->lines_written)
+        recorder->out.write(recorder->out.context, bytes, size);
 }
 
 static void record_free(emu16_recorder *recorder, emu16_far pointer)
@@ -74,6 +76,17 @@ static void on_block(void *context, const emu16_block_event *event)
 static void on_restored(void *context)
 {
     emu16_recorder *recorder = context;
+    if (machine_is_restarting(recorder->m)) {
+        /* The same lines are about to come again. */
+        free(recorder->ids.entries);
+        free(recorder->spare_ids.items);
+        *recorder = (emu16_recorder){.m = recorder->m,
+                                     .observer = recorder->observer,
+                                     .out = recorder->out,
+                                     .lines_written = recorder->lines > recorder->lines_written
+                                                          ? recorder->lines
+                                                          : recorder->lines_written};
+    }
     recorder->has_gone_back = recorder->lines > 0;
 }
 

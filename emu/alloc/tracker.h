@@ -53,8 +53,10 @@ typedef struct tracker_state {
     /* The outermost call of an allocator. Of each pair, the second is for the user's own. */
     bool is_resumed;        /* it is starting afresh, so it has been counted */
     bool has_failed;        /* once already */
+    bool is_for_program;    /* it asks the system on the program's behalf, not for a heap */
     bool was_refused;       /* on purpose, by the system */
     region subjects[2];     /* copies of the block that it resizes or frees */
+    uint16_t redzone;       /* what has been added to its size */
     uint16_t operator_word; /* the first argument of the latest new or delete */
 } tracker_state;
 
@@ -63,9 +65,15 @@ typedef struct call_policy {
     /* Before a call. True if it has set up a detour; `needs_all` asks for every held block back. */
     bool (*makes_room)(void *context, const known_function *function, uint32_t size, bool needs_all,
                        uint32_t *arguments);
-    bool (*has_room_for)(void *context, const region *r);
+    bool (*has_room_for)(void *context, const region *r, bool is_resized);
     bool (*hold)(void *context, const region *r, uint16_t release);
     bool (*is_holding)(void *context, const known_function *function);
+    /* How many bytes to add to a request: a multiple of `unit`. */
+    uint16_t (*redzone_for)(void *context, const known_function *function, uint32_t size,
+                            uint32_t unit);
+    /* Told of each call once, and of one that fails. The second is true if the run starts over. */
+    void (*note_call)(void *context, allocator_role role);
+    bool (*note_failure)(void *context);
     void *context;
 } call_policy;
 

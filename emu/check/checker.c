@@ -218,7 +218,7 @@ emu16_status emu16_configure_checker(emu16 *m, const emu16_check_options *option
     if (status != EMU16_OK)
         return status;
     *f = (findings){f->blocks, f->state, rules, .stops = options->stop, .dump_path = dump_path};
-    quarantine_disable(m, options->keep_layout);
+    layout_keep(m, options->keep_layout);
     return EMU16_OK;
 }
 

@@ -34,15 +34,17 @@ static void close_around(check *c, const region *r, const region *parent)
     const region *upper = catalog_after(all, r->level, r->start + 1);
     const uint32_t rest_of_variable = module_rest_of_symbol(c->m, r->pointer);
     const location end = r->start + r->size;
-    location stop = smaller(r->start + smaller(rest_of_variable, r->size + TRAILER_BYTES),
-                            parent->start + parent->room);
+    location stop =
+        smaller(r->start + smaller(rest_of_variable, r->size + r->redzone + TRAILER_BYTES),
+                parent->start + parent->room);
     stop = upper != NULL ? smaller(stop, upper->start) : stop;
     shadow_paint(c->shadow, end, excess(stop, end), MARKS_ALL, MARK_CLOSED);
 
     const region *lower = catalog_before(all, r->level, r->start - 1);
     const bool is_static = rest_of_variable != UINT32_MAX;
     location from = r->start - (r->level == LEVEL_HEAP && !is_static ? HEADER_BYTES : 0);
-    if (lower != NULL && r->start - (lower->start + lower->extent) <= TRAILER_BYTES)
+    if (lower != NULL &&
+        r->start - (lower->start + lower->extent) <= lower->redzone + TRAILER_BYTES)
         from = lower->start + lower->size;
     if (from >= parent->start)
         shadow_paint(c->shadow, from, excess(r->start, from), MARKS_ALL, MARK_CLOSED);
@@ -51,6 +53,7 @@ static void close_around(check *c, const region *r, const region *parent)
 static void open_block(check *c, const region *r)
 {
     open_from(c, r, 0, r->flags & REGION_ARENA);
+    shadow_paint(c->shadow, r->start + r->room, r->redzone, MARKS_ALL, MARK_CLOSED);
     const region *parent =
         r->level >= LEVEL_HEAP ? regions_parent(c->blocks, r->level, r->start) : NULL;
     if (parent != NULL && !(parent->flags & REGION_ARENA) &&

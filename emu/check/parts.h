@@ -11,6 +11,7 @@
 #define CHECK_PARTS(PART)                                                                          \
     PART(marks)                                                                                    \
     PART(local_heaps)                                                                              \
+    PART(layout)                                                                                   \
     PART(quarantine)                                                                               \
     PART(leaks)                                                                                    \
     PART(stack) PART(null) PART(vectors) PART(dos_memory) PART(bounds) PART(wrap) PART(frees)
@@ -29,7 +30,14 @@ stack_bounds stack_bounds_of(const emu16 *m);
 emu16_status leaks_find(emu16 *m, uint32_t mark, emu16_far kept_by_host);
 void leaks_set_mark(emu16 *m);
 
-void quarantine_disable(emu16 *m, bool is_disabled);
+/* Gives every block its unchecked address, or ceases to. */
+void layout_keep(emu16 *m, bool is_kept);
+
+/* These take the layout's part. Whoever moves a block or holds one back must say so. */
+bool layout_is_exact(const check *layout);
+void layout_disturb(check *layout);
+void layout_note_call(check *layout, allocator_role role);
+bool layout_note_failure(check *layout); /* true if the run starts over */
 
 /* Puts a new machine under the checker, before anything is loaded into it. */
 emu16_status checker_start(emu16 *m);

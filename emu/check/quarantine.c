@@ -1,7 +1,8 @@
 /*
- * Keeps freed blocks from their heap for a while, so that a stale pointer leads to a dead block.
- * That shifts later blocks, and leaves holes. So the quarantine may take an eighth of an empty
- * heap, and less as the heap fills.
+ * Keeps freed blocks from their heap for a while, so that a stale pointer leads to a dead block,
+ * and adds a redzone to each request, so that an index that is too large leads to no block. Each
+ * may take an eighth of an empty heap, and less as the heap fills. layout.c hides that from the
+ * program.
  */
 #include "check/parts.h"
 
@@ -12,20 +13,26 @@
 #define BLOCK_OVERHEAD 4U
 /* A wrapper round malloc adds less than this to a request. */
 #define WRAPPER_BYTES 64U
+#define LEAST_REDZONE 32U
+#define MOST_REDZONE 2048U
+/* Heaps treat requests near 64 KiB differently, or refuse them. */
+#define MOST_PADDED 0xFE00U
 #define MAX_ARGUMENTS COUNT_OF(((emu16_activation *)NULL)->arguments)
 
 /* The blocks that are held from one heap, the oldest first. */
 typedef struct queue {
     uint16_t heap_id;
     uint32_t first, count;
-    uint32_t held_bytes, live_bytes;
-    uint32_t capacity; /* of a heap with fixed bounds, or 0 */
+    uint32_t held_bytes, live_bytes, redzone_bytes;
+    uint32_t large_bytes, large_serial; /* the largest held of late, which may exceed the share */
+    uint32_t capacity;                  /* of a heap with fixed bounds, or 0 */
 } queue;
 
 typedef struct held_block {
     emu16_far pointer;
     uint32_t size, serial;
     uint16_t release; /* the function that frees it */
+    uint16_t redzone;
 } held_block;
 
 typedef struct quarantine_state {
@@ -36,8 +43,13 @@ typedef struct quarantine_state {
 typedef struct quarantine {
     check c;
     call_policy policy;
-    bool is_disabled;
+    check *layout;
 } quarantine;
+
+static check *layout_of(const check *c)
+{
+    return ((const quarantine *)c)->layout;
+}
 
 static const queue *queues_of(const check *c)
 {
@@ -100,6 +112,7 @@ static void count_block(check *c, const region *r)
     if (q->heap_id != heap_id)
         *q = (queue){.heap_id = heap_id};
     q->live_bytes += cost_of(r->size);
+    q->redzone_bytes += r->redzone;
     q->capacity = larger(q->capacity, capacity_for(c, r, parent));
     catalog_edit(&c->blocks->catalog, r)->queue = (uint8_t)(found - queues_of(c) + 1);
 }
@@ -111,8 +124,13 @@ static void on_block(void *context, const emu16_block_event *event)
     if ((event->source != EMU16_FROM_HEAP && event->source != EMU16_FROM_POOL) || r == NULL)
         return;
     const region *gone = event->change == EMU16_BLOCK_FREED ? r : c->blocks->news.old;
-    if (gone != NULL && gone->queue != 0)
-        edit(c, &queues_of(c)[gone->queue - 1])->live_bytes -= cost_of(gone->size);
+    if (gone != NULL && gone->queue != 0) {
+        queue *q = edit(c, &queues_of(c)[gone->queue - 1]);
+        q->live_bytes -= cost_of(gone->size);
+        q->redzone_bytes -= gone->redzone;
+    }
+    if (r->redzone != 0 && r->state == REGION_LIVE)
+        layout_disturb(layout_of(c));
     if (event->cause == EMU16_CAUSE_REQUEST &&
         (event->change <= EMU16_BLOCK_RESIZED || event->change == EMU16_BLOCK_MEASURED))
         count_block(c, r);
@@ -144,14 +162,42 @@ static uint32_t most_blocks(const check *c, const queue *q)
                : smaller(MAX_HELD - 1, machine_system_of(c->m)->room(c->m).selectors / SHARE);
 }
 
-static bool has_room_for(void *context, const region *r)
+/* A block that keeps growing would break up the heap if it were made to move every time. */
+static bool has_room_for(void *context, const region *r, bool is_resized)
 {
     const check *c = context;
-    if (r->queue == 0 || ((const quarantine *)context)->is_disabled)
+    if (r->queue == 0 || layout_is_exact(layout_of(c)))
         return false;
     const queue *q = &queues_of(c)[r->queue - 1];
     const uint32_t cost = cost_of(r->size);
-    return cost <= budget_of(room_of(c, q) + cost, q->live_bytes - cost) && most_blocks(c, q) != 0;
+    const uint32_t room = room_of(c, q);
+    const bool may_be_large =
+        room != 0 && (!is_resized || (cost < room / 2 && machine_can_restart(c->m)));
+    return (may_be_large || cost <= budget_of(room + cost, q->live_bytes - cost)) &&
+           most_blocks(c, q) != 0;
+}
+
+/* An element may be as large as its block. The redzones shrink as they use up their share. */
+static uint16_t redzone_for(void *context, const known_function *function, uint32_t size,
+                            uint32_t unit)
+{
+    const check *c = context;
+    if (layout_is_exact(layout_of(c)))
+        return 0;
+    /* What earlier calls from a test have added cannot be taken back. */
+    const uint32_t divisor =
+        machine_host_calls(c->m) != 0 && !machine_can_restart(c->m) ? SHARE : 1;
+    uint32_t most = smaller(MOST_REDZONE, excess(MOST_PADDED, size));
+    for (const queue *q = queues_of(c); q < queues_of(c) + MAX_QUEUES; q++) {
+        if (q->heap_id == function->heap_id && q->live_bytes != 0)
+            most = smaller(most,
+                           excess(budget_of(excess(room_of(c, q), size), q->live_bytes) / divisor,
+                                  q->redzone_bytes) /
+                               4);
+    }
+    const uint32_t wanted = larger(unit > 1 && unit < size ? unit : size, LEAST_REDZONE);
+    return (uint16_t)(most < LEAST_REDZONE / 2 ? 0
+                                               : smaller(wanted + unit - 1, most) / unit * unit);
 }
 
 static bool holds_too_much(const check *c, const queue *q, const known_function *function,
@@ -160,8 +206,9 @@ static bool holds_too_much(const check *c, const queue *q, const known_function 
     /* Heaps without fixed bounds all draw on the system. */
     const bool competes = q->heap_id == function->heap_id ||
                           (q->capacity == 0 && function->is.family != ALLOCATOR_NEAR);
-    return q->count > most_blocks(c, q) ||
-           q->held_bytes > budget_of(excess(room_of(c, q), competes ? needed : 0), q->live_bytes);
+    const uint32_t room = excess(room_of(c, q), competes ? needed : 0);
+    const uint32_t exempt = q->held_bytes + q->redzone_bytes < room ? q->large_bytes : 0;
+    return q->count > most_blocks(c, q) || q->held_bytes - exempt > budget_of(room, q->live_bytes);
 }
 
 /* ---- Holding and releasing ---- */
@@ -173,9 +220,15 @@ static bool hold(void *context, const region *r, uint16_t release)
     if (q == NULL || q->count == MAX_HELD)
         return false;
     *(held_block *)MACHINE_EDIT(c->m, slot(c, q, q->count)) =
-        (held_block){r->pointer, r->size, r->serial, release};
+        (held_block){r->pointer, r->size, r->serial, release, r->redzone};
     q->count++;
-    q->held_bytes += cost_of(r->size);
+    const uint32_t cost = cost_of(r->size) + r->redzone;
+    q->held_bytes += cost;
+    if (cost >= q->large_bytes) {
+        q->large_bytes = cost;
+        q->large_serial = r->serial;
+    }
+    layout_disturb(layout_of(c));
     return true;
 }
 
@@ -203,7 +256,9 @@ static const emu16_interceptor *take_oldest(check *c, const queue *from, uint32_
     const held_block *block = slot(c, q, 0);
     q->first = (q->first + 1) % MAX_HELD;
     q->count--;
-    q->held_bytes -= cost_of(block->size);
+    q->held_bytes -= cost_of(block->size) + block->redzone;
+    if (block->serial == q->large_serial)
+        q->large_bytes = 0;
     const region *r = region_of(c, block);
     if (r == NULL)
         return NULL;
@@ -264,18 +319,23 @@ emu16_status checker_empty_quarantine(emu16 *m)
     return status;
 }
 
-void quarantine_disable(emu16 *m, bool is_disabled)
+static void note_call(void *context, allocator_role role)
 {
-    ((quarantine *)check_of(m, &quarantine_part))->is_disabled = is_disabled;
-    machine_system_of(m)->delay_reuse(m, !is_disabled);
+    layout_note_call(layout_of(context), role);
+}
+
+static bool note_failure(void *context)
+{
+    return layout_note_failure(layout_of(context));
 }
 
 static emu16_status start(check *c)
 {
     quarantine *self = (quarantine *)c;
-    self->policy = (call_policy){makes_room, has_room_for, hold, is_holding, c};
+    self->policy = (call_policy){makes_room,  has_room_for, hold,         is_holding,
+                                 redzone_for, note_call,    note_failure, c};
     c->blocks->policy = &self->policy;
-    quarantine_disable(c->m, false);
+    self->layout = check_of(c->m, &layout_part);
     return EMU16_OK;
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/array.h"
 #include "cli/cli.h"
+#include "machine/machine.h"
 
 /* How much runs between looks at the progress line. */
 #define SLICE_INSTRUCTIONS UINT64_C(20000000)
@@ -112,7 +113,7 @@ static emu16_status drive_program(emu16 *m, uint64_t budget)
         const uint64_t left = budget == 0 ? UINT64_MAX : budget - spent;
         const uint64_t slice = left < SLICE_INSTRUCTIONS ? left : SLICE_INSTRUCTIONS;
         emu16_set_budget(m, slice);
-        const emu16_status status = emu16_run(m);
+        const emu16_status status = spent == 0 ? emu16_run(m) : machine_run_on(m);
         spent += slice;
         if (status != EMU16_OUT_OF_BUDGET || slice == left)
             return status;

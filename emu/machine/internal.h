@@ -74,6 +74,19 @@ typedef struct attachment {
     void (*release)(void *object);
 } attachment;
 
+typedef struct restart_state {
+    machine_restarter tool;
+    emu16_snapshot *start; /* NULL if the run cannot start over */
+    bool keeps_journal, is_repeating, is_due, has_strayed;
+    bool has_run_while_observed; /* since the latest observer was added */
+} restart_state;
+
+typedef enum run_kind {
+    RUN_PARTIAL, /* up to a goal */
+    RUN_WHOLE,
+    RUN_SLICE /* more of the last one */
+} run_kind;
+
 struct emu16 {
     cpu *cpu;
     emu16_address state;
@@ -87,6 +100,7 @@ struct emu16 {
     _Atomic emu16_status halt;
     bool is_paused, is_in_run;
     machine_effects effects;
+    restart_state restart;
 
     emu16_console console;
     emu16_address output[2];
@@ -196,6 +210,11 @@ typedef enum intercept_outcome {
 /* `*outcome` starts as INTERCEPT_PASSED. */
 emu16_status intercept_returns(emu16 *m, intercept_outcome *outcome);
 emu16_status intercept_entries(emu16 *m, emu16_address address, intercept_outcome *outcome);
+
+/* restart.c */
+void restart_begin_run(emu16 *m, run_kind kind);
+void restart_end_run(emu16 *m);
+void restart_now(emu16 *m);
 
 /* run.c */
 emu16_status machine_refuse_frozen(emu16 *m);

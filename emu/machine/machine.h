@@ -242,6 +242,37 @@ typedef enum machine_effects {
 void machine_set_effects(emu16 *m, machine_effects effects);
 machine_effects machine_effects_of(const emu16 *m);
 
+/* ---- Starting a run over, which the user does not see: no effect happens twice ---- */
+
+typedef struct machine_restarter {
+    bool (*prepare)(void *context); /* as a run begins; true if it may have to start over */
+    /*
+     * The machine is as it was then. With `has_strayed`, the attempt before asked the host for
+     * something else than its forerunner did, so this one must go the forerunner's way.
+     */
+    void (*restarted)(void *context, bool has_strayed);
+    void *context;
+} machine_restarter;
+
+void machine_set_restarter(emu16 *m, machine_restarter restarter);
+
+/* Not while stepping, debugging or on trial, nor if the user has hooks that would be misled. */
+bool machine_can_restart(const emu16 *m);
+
+/* In a service or an interceptor, if the machine can: starts over once that has ended. */
+void machine_restart(emu16 *m);
+
+/* In `restored`: the run is starting over, so an observer should forget all that it has heard. */
+bool machine_is_restarting(const emu16 *m);
+
+/* Like emu16_run, but as part of the last run. The host must have changed nothing since. */
+emu16_status machine_run_on(emu16 *m);
+
+/* For the journal: whether a request must be the recorded one, that it is not, or that none is. */
+bool machine_must_repeat(const emu16 *m);
+emu16_status machine_stray(emu16 *m);
+void machine_forgo_restart(emu16 *m);
+
 /* ---- Symbols ---- */
 
 /* As emu16_find_symbol, but leaves the last error alone. `symbol` may be NULL. */

@@ -47,6 +47,7 @@ void machine_spare_stack(emu16 *m, emu16_address address, uint32_t size)
 
 emu16_status machine_observe(emu16 *m, const emu16_observer *observer)
 {
+    m->restart.has_run_while_observed = false;
     return ARRAY_PUSH(&m->observers, observer) ? observers_update_hooks(m)
                                                : error_no_memory(&m->error);
 }

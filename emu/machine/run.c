@@ -5,6 +5,7 @@
 #include "machine/internal.h"
 
 typedef struct run {
+    run_kind kind;
     uint64_t deadline;
     bool deadline_is_goal;
     emu16_address goal; /* with `has_goal` */
@@ -185,16 +186,23 @@ static emu16_status run_loop(emu16 *m, run *r)
     emu16_status status = EMU16_OK;
     m->is_paused = false;
     m->is_in_run = true;
+    restart_begin_run(m, r->kind);
     while (status == EMU16_OK && !r->is_over && !m->is_paused) {
         const host_call *call = call_innermost(m);
         cpu_watch_return(m->cpu, call != NULL ? call->function.address : 0);
         cpu_set_alarm(m->cpu, (read_state(m)->ticks + 1) * MACHINE_TICK_INSTRUCTIONS);
         const cpu_event event = cpu_run(m->cpu, r->deadline);
         status = dispatch(m, r, &event);
+        if (m->restart.is_due) {
+            restart_now(m);
+            status = EMU16_OK;
+            r->is_over = m->is_paused = false;
+        }
         if (event.kind == CPU_EVENT_STOPPED ||
             atomic_load_explicit(&m->halt, memory_order_relaxed) != EMU16_OK)
             status = take_halt(m, status);
     }
+    restart_end_run(m);
     m->is_in_run = false;
     NOTIFY(m, paused, observer->context, status)
     call_note_outcome(m, status);
@@ -211,7 +219,12 @@ static uint64_t deadline_after(const emu16 *m, uint64_t instructions)
 
 emu16_status emu16_run(emu16 *m)
 {
-    return run_loop(m, &(run){.deadline = deadline_after(m, m->budget)});
+    return run_loop(m, &(run){.kind = RUN_WHOLE, .deadline = deadline_after(m, m->budget)});
+}
+
+emu16_status machine_run_on(emu16 *m)
+{
+    return run_loop(m, &(run){.kind = RUN_SLICE, .deadline = deadline_after(m, m->budget)});
 }
 
 /* Whoever asked to be here does not also want to hear of a breakpoint here. */

@@ -209,10 +209,39 @@ static void on_exiting(void *context, uint16_t owner)
         take_last_frame(r);
 }
 
-/* A restore starts another run, such as a trial of --fail-alloc each, which is not recorded. */
+static void begin_history(emu16_report *r)
+{
+    r->sample_pace.step = r->frame_pace.step = 1;
+    r->are_holdings_stale = true;
+    update_now(r, 0);
+    add_frame(r);
+}
+
+static void free_history(emu16_report *r)
+{
+    ledger_free(&r->ledger);
+    for (size_t i = 0; i < HISTORY_MAX_FRAMES; i++)
+        frame_free(&r->frames[i]);
+    frame_free(&r->peak_frame);
+    frame_free(&r->last_frame);
+}
+
+/* Any other restore starts another run, such as a trial of --fail-alloc each, which is not
+ * recorded. */
 static void on_restored(void *context)
 {
-    ((emu16_report *)context)->has_gone_back = true;
+    emu16_report *r = context;
+    if (!machine_is_restarting(r->machine)) {
+        r->has_gone_back = true;
+        return;
+    }
+    free_history(r);
+    *r = (emu16_report){.machine = r->machine,
+                        .replay = r->replay,
+                        .blocks = r->blocks,
+                        .observer = r->observer,
+                        .summary = r->summary};
+    begin_history(r);
 }
 
 static void detach(emu16_report *r)
@@ -245,15 +274,12 @@ emu16_report *emu16_start_report(emu16 *m, const emu16_report_options *options)
     }
     r->machine = m;
     r->replay = options->replay;
-    r->sample_pace.step = r->frame_pace.step = 1;
-    r->are_holdings_stale = true;
     if (attach(r, options) != EMU16_OK) {
         emu16_free_report(r);
         return NULL;
     }
     history_introduce(r, options);
-    update_now(r, 0);
-    add_frame(r);
+    begin_history(r);
     return r;
 }
 
@@ -273,11 +299,7 @@ void emu16_free_report(emu16_report *report)
     if (report == NULL)
         return;
     detach(report);
-    ledger_free(&report->ledger);
-    for (size_t i = 0; i < HISTORY_MAX_FRAMES; i++)
-        frame_free(&report->frames[i]);
-    frame_free(&report->peak_frame);
-    frame_free(&report->last_frame);
+    free_history(report);
     json_decref(report->summary);
     free(report);
 }

@@ -182,6 +182,10 @@ static void on_restored(void *context)
         site->cycles += site->fixed_cycles;
     }
     p->current = NULL;
+    for (size_t i = 0; machine_is_restarting(p->machine) && i < p->sites.count; i++)
+        p->sites.items[i].count = p->sites.items[i].cycles = 0;
+    for (size_t i = 0; machine_is_restarting(p->machine) && i < p->runs.count; i++)
+        p->runs.items[i].count = p->runs.items[i].cycles = 0;
     if (p->generation != modules_generation(p->machine))
         on_loaded(p);
 }

@@ -30,6 +30,9 @@ const corpus_case heap_cases[] = {
     {"error_path_leak", EMU16_FOUND_LEAK, .culprit = "read_line", .words = "blocks are lost"},
     {"pool_overrun", EMU16_FOUND_OVERRUN, .words = "10-byte block"},
     {"pool_use_after_free", EMU16_FOUND_USE_AFTER_FREE, .words = "10-byte block"},
+    {"into_next_block", EMU16_FOUND_OVERRUN, .words = "30 bytes after the 128-byte block"},
+    {"overrun_after_refusal", EMU16_FOUND_OVERRUN, .words = "30 bytes after the 128-byte block"},
+    {"large_use_after_reuse", EMU16_FOUND_USE_AFTER_FREE, .words = "12000-byte block"},
     {"churn_then_fill", .has_no_bug = true},
     {"odd_structure_passed", .has_no_bug = true},
     {0}};

@@ -60,7 +60,7 @@ static const region *likelier(const check *c, const touch *t, const region *lowe
         return lower != NULL ? lower : upper;
     const uint32_t past = t->bad - (first_byte(c, lower) + lower->size);
     const uint32_t before = first_byte(c, upper) - t->bad;
-    if (past < OVERHEAD_REACH && before < OVERHEAD_REACH) {
+    if (past < lower->redzone + OVERHEAD_REACH && before < lower->redzone + OVERHEAD_REACH) {
         const instruction now = touch_instruction(c);
         const operand *memory = instruction_memory(&now);
         if (t->access != NULL && memory->kind == OPERAND_MEMORY && memory->base != REGISTER_NONE &&
@@ -70,6 +70,9 @@ static const region *likelier(const check *c, const touch *t, const region *lowe
             return lower->state == REGION_LIVE ? lower : upper;
         if (is_in_a_register(c, lower) != is_in_a_register(c, upper))
             return is_in_a_register(c, lower) ? lower : upper;
+        /* Far more indexes are too large than negative. */
+        if (past < lower->redzone)
+            return lower;
     }
     return past < before ? lower : upper;
 }
@@ -94,11 +97,13 @@ static const region *blame_within(const check *c, const touch *t, region_level l
                         upper != NULL && upper->start == first_byte(c, upper) ? upper : NULL);
     }
     const region *lower = r->start != 0 ? catalog_before(all, level, r->start - 1) : NULL;
-    const bool is_remnant = r->start != first_byte(c, r) || t->good_bytes != 0;
+    const bool is_remnant =
+        r->start != first_byte(c, r) || t->good_bytes != 0 ||
+        (lower != NULL && t->bad - lower->start < lower->extent + lower->redzone);
     if (r->flags & REGION_ARENA)
         return NULL;
     return r->state != REGION_LIVE && is_remnant && lower != NULL && lower->state == REGION_LIVE &&
-                   t->bad - (lower->start + lower->extent) < OVERHEAD_REACH
+                   t->bad - (lower->start + lower->extent) < lower->redzone + OVERHEAD_REACH
                ? lower
                : r;
 }
@@ -109,7 +114,8 @@ static const region *blame(const check *c, const touch *t)
     const region *neighbour = NULL;
     for (region_level level = LEVEL_POOL; level > LEVEL_SYSTEM; level--) {
         const region *r = blame_within(c, t, level);
-        if (r != NULL && t->bad - r->start + OVERHEAD_REACH < r->extent + 2 * OVERHEAD_REACH)
+        if (r != NULL &&
+            t->bad - r->start + OVERHEAD_REACH < r->extent + r->redzone + 2 * OVERHEAD_REACH)
             return r;
         neighbour = neighbour != NULL ? neighbour : r;
     }

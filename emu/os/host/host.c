@@ -146,7 +146,10 @@ static emu16_status on_trial(dos_host *host, const host_request *request, host_r
 static emu16_status through_journal(dos_host *host, const host_request *request, host_reply *reply)
 {
     uint64_t *number = MACHINE_EDIT(host->m, &host->progress->request_number);
+    host->log.is_strict = machine_must_repeat(host->m);
     const journal_answer answer = journal_replay(&host->log, *number, request, reply);
+    if (answer == JOURNAL_STRAYED)
+        return machine_stray(host->m);
     if (answer == JOURNAL_FORGOTTEN)
         return machine_fail(host->m, EMU16_UNSUPPORTED,
                             "this part of the run cannot be repeated: only the latest %zu MiB of "
@@ -158,6 +161,8 @@ static emu16_status through_journal(dos_host *host, const host_request *request,
             return status;
         if (!journal_append(&host->log, request, reply))
             return error_no_memory(machine_error(host->m));
+        if (host->log.has_forgotten)
+            machine_forgo_restart(host->m);
     }
     ++*number;
     return EMU16_OK;

@@ -43,6 +43,8 @@ journal_answer journal_replay(journal *log, uint64_t number, const host_request 
 
     const journal_record *record = &log->records.items[index];
     if (record->request != hash_of(request)) {
+        if (log->is_strict)
+            return JOURNAL_STRAYED;
         log->records.count = index;
         log->data.count = record->data;
         return JOURNAL_NEW;

@@ -20,11 +20,13 @@ typedef struct journal {
     ARRAY(uint8_t) data;
     uint64_t first; /* the number of the first record */
     bool has_forgotten;
+    bool is_strict; /* a request that differs from the recorded one changes nothing */
 } journal;
 
 typedef enum journal_answer {
     JOURNAL_REPLAYED,
-    JOURNAL_NEW, /* past the end, or the run has taken another way and the rest is dropped */
+    JOURNAL_NEW,     /* past the end, or the run has taken another way and the rest is dropped */
+    JOURNAL_STRAYED, /* another way, in a strict journal */
     JOURNAL_FORGOTTEN
 } journal_answer;
 

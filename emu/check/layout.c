@@ -1,0 +1,206 @@
+/*
+ * Redzones and the quarantine move blocks, so a heap would fill up sooner or later than it does
+ * unchecked. A program can tell only when a request fails or it asks how much room there is. The
+ * run then starts over, unseen, and keeps every block at its unchecked address up to that call.
+ */
+#include <string.h>
+
+#include "check/parts.h"
+
+/* Past either limit, a run that starts over keeps the exact layout to its end. */
+#define MOST_RESTARTS 8U
+#define CHEAP_INSTRUCTIONS 2000000U
+
+typedef struct layout_state {
+    uint64_t calls;       /* of heaps, so far */
+    uint64_t exact_below; /* the layout is exact while `calls` is below this */
+    uint32_t disturbed; /* the level of EXEC of the outermost program with moved blocks, plus one */
+    bool has_freed;     /* a block that DOS or KERNEL will keep clear of */
+} layout_state;
+
+typedef struct layout {
+    check c;
+    bool is_kept, delays_reuse;
+    /* Of the current run. */
+    uint64_t first_moment, first_errors;
+    uint64_t next_exact_below, last_exact_below;
+    unsigned restarts;
+} layout;
+
+static layout *layout_of(const emu16 *m)
+{
+    return (layout *)check_of(m, &layout_part);
+}
+
+static const layout_state *state_of(const layout *self)
+{
+    return self->c.state;
+}
+
+static layout_state *edit(layout *self)
+{
+    return MACHINE_EDIT(self->c.m, state_of(self));
+}
+
+static bool is_exact(const layout *self)
+{
+    return self->is_kept || state_of(self)->calls < state_of(self)->exact_below;
+}
+
+bool layout_is_exact(const check *layout_check)
+{
+    return is_exact((const layout *)layout_check) || program_is_starting(layout_check->blocks);
+}
+
+static void steer_system(void *context)
+{
+    layout *self = context;
+    if (self->delays_reuse == !is_exact(self))
+        return;
+    self->delays_reuse = !is_exact(self);
+    machine_system_of(self->c.m)->delay_reuse(self->c.m, self->delays_reuse);
+}
+
+void layout_keep(emu16 *m, bool is_kept)
+{
+    layout_of(m)->is_kept = is_kept;
+    steer_system(layout_of(m));
+}
+
+void layout_disturb(check *layout_check)
+{
+    layout *self = (layout *)layout_check;
+    if (state_of(self)->disturbed == 0)
+        edit(self)->disturbed = self->c.blocks->state->program_count + 1;
+}
+
+/* A program that has had an error keeps it, since the exact layout might hide it. */
+static bool restart(layout *self, bool is_for_child)
+{
+    emu16 *m = self->c.m;
+    if (state_of(self)->disturbed == 0 || !machine_can_restart(m) ||
+        self->c.findings->state->totals.errors != self->first_errors)
+        return false;
+    const bool is_cheap =
+        emu16_get_counts(m).instructions - self->first_moment < CHEAP_INSTRUCTIONS;
+    self->last_exact_below = state_of(self)->exact_below;
+    self->next_exact_below = self->restarts < MOST_RESTARTS && (is_cheap || is_for_child)
+                                 ? state_of(self)->calls + 1
+                                 : UINT64_MAX;
+    machine_restart(m);
+    return true;
+}
+
+void layout_note_call(check *layout_check, allocator_role role)
+{
+    layout *self = (layout *)layout_check;
+    edit(self)->calls++;
+    steer_system(self);
+    if (role == ALLOCATOR_EXPAND || role == ALLOCATOR_MEASURE || role == ALLOCATOR_UPKEEP)
+        (void)restart(self, false);
+}
+
+bool layout_note_failure(check *layout_check)
+{
+    return restart((layout *)layout_check, false);
+}
+
+static bool is_query(const char *service)
+{
+    static const char *const queries[] = {"GetFreeSpace",   "GlobalCompact", "LocalCompact",
+                                          "LocalCountFree", "LocalHeapSize", "LocalShrink",
+                                          "21h/52h"};
+    for (size_t i = 0; i < COUNT_OF(queries); i++) {
+        if (strcmp(service, queries[i]) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* A heap that is refused more room looks elsewhere, and the program hears only if that fails. */
+static bool is_in_request(const layout *self)
+{
+    return tracker_inside(self->c.blocks, IN_HEAP) != 0 && !self->c.blocks->state->is_for_program;
+}
+
+static void on_service(void *context, const emu16_service_call *call)
+{
+    layout *self = context;
+    if (state_of(self)->disturbed == 0)
+        return;
+    const bool tells_room =
+        call->failed ? strcmp(call->name, "21h/48h") == 0 || strcmp(call->name, "21h/4Ah") == 0
+                     : is_query(call->name);
+    if (tells_room && !is_in_request(self))
+        (void)restart(self, false);
+}
+
+/* Selectors that are held back cost no memory, and are given up as they run short. */
+static void on_block(void *context, const emu16_block_event *event)
+{
+    layout *self = context;
+    if (event->source > EMU16_FROM_LOCAL_HEAP)
+        return;
+    const bool is_delayed =
+        self->delays_reuse && event->cause == EMU16_CAUSE_REQUEST &&
+        (event->source == EMU16_FROM_LOCAL_HEAP || self->c.blocks->space->selector_bits == 0);
+    if (event->change == EMU16_BLOCK_REFUSED && !is_in_request(self))
+        (void)restart(self, false);
+    else if (event->change == EMU16_BLOCK_FREED && is_delayed)
+        edit(self)->has_freed = true;
+    else if (event->change <= EMU16_BLOCK_RESIZED && is_delayed && state_of(self)->has_freed)
+        layout_disturb(&self->c);
+}
+
+/* A DOS program is given all the memory that its parent has left. */
+static void on_loaded(void *context)
+{
+    layout *self = context;
+    if (module_at(self->c.m, 0)->psp != 0)
+        (void)restart(self, true);
+}
+
+static void on_exiting(void *context, uint16_t owner)
+{
+    layout *self = context;
+    if (program_is_current(self->c.blocks, owner) &&
+        state_of(self)->disturbed > self->c.blocks->state->program_count)
+        edit(self)->disturbed = 0;
+}
+
+static bool prepare(void *context)
+{
+    layout *self = context;
+    if (self->is_kept || state_of(self)->disturbed != 0)
+        return false;
+    self->first_moment = emu16_get_counts(self->c.m).instructions;
+    self->first_errors = self->c.findings->state->totals.errors;
+    self->restarts = 0;
+    edit(self)->exact_below = 0;
+    steer_system(self);
+    return true;
+}
+
+static void restarted(void *context, bool has_strayed)
+{
+    layout *self = context;
+    self->restarts++;
+    edit(self)->exact_below = has_strayed ? self->last_exact_below : self->next_exact_below;
+    steer_system(self);
+}
+
+static emu16_status start(check *c)
+{
+    machine_set_restarter(c->m, (machine_restarter){prepare, restarted, c});
+    steer_system(c);
+    return EMU16_OK;
+}
+
+const check_part layout_part = {.size = sizeof(layout),
+                                .state_size = sizeof(layout_state),
+                                .start = start,
+                                .events = {.service = on_service,
+                                           .block = on_block,
+                                           .loaded = on_loaded,
+                                           .restored = steer_system,
+                                           .exiting = on_exiting}};
