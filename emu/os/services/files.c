@@ -369,7 +369,8 @@ static void read_symbols(dos_services *dos, const dos_path *path, machine_progra
     program->symbols.path = bytes != NULL ? program->path : NULL;
 }
 
-emu16_status dos_read_program(dos_services *dos, const char *name, dos_file *file)
+static emu16_status read_named(dos_services *dos, const char *name, bool wants_symbols,
+                               dos_file *file)
 {
     dos_enter(dos);
     *file = (dos_file){0};
@@ -384,7 +385,36 @@ emu16_status dos_read_program(dos_services *dos, const char *name, dos_file *fil
         (void)snprintf(file->path, sizeof file->path, "C:\\%s", path.text);
         file->program.path = file->path;
         file->program.is_off_host = true;
-        read_symbols(dos, &path, &file->program);
+        if (wants_symbols)
+            read_symbols(dos, &path, &file->program);
+    }
+    return dos->status;
+}
+
+emu16_status dos_read_program(dos_services *dos, const char *name, dos_file *file)
+{
+    return read_named(dos, name, true, file);
+}
+
+emu16_status dos_read_file(dos_services *dos, const char *name, dos_file *file)
+{
+    return read_named(dos, name, false, file);
+}
+
+/* The file is cut only after the write, so a refused write loses nothing. */
+emu16_status dos_write_file(dos_services *dos, const char *name, const void *bytes, uint32_t size,
+                            bool *is_written)
+{
+    dos_enter(dos);
+    dos_path path;
+    dos_open_file *file = NULL;
+    file_opening how = {.mode = MODE_WRITE, .action = EXISTING_OPEN | MISSING_CREATE};
+    *is_written = path_parse(dos, name, false, &path) == DOS_OK && path.kind == FILE_ON_DISK &&
+                  file_open(dos, &path, &how, &file) == DOS_OK;
+    if (*is_written) {
+        *is_written = (size == 0 || file_write_bytes(dos, file, bytes, size).size == size) &&
+                      file_cut_here(dos, file) == DOS_OK;
+        file_release(dos, file);
     }
     return dos->status;
 }

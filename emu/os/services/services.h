@@ -84,4 +84,11 @@ typedef struct dos_file {
 emu16_status dos_read_program(dos_services *dos, const char *name, dos_file *file);
 void dos_release_program(dos_file *file);
 
+/* The same as dos_read_program for any file: it looks for no symbols. */
+emu16_status dos_read_file(dos_services *dos, const char *name, dos_file *file);
+
+/* Makes these bytes the whole of a file, which need not exist. */
+emu16_status dos_write_file(dos_services *dos, const char *name, const void *bytes, uint32_t size,
+                            bool *is_written);
+
 #endif

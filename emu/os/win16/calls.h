@@ -147,6 +147,11 @@ static inline uint16_t word_argument(const kernel_call *call, unsigned index)
     return (uint16_t)call->arguments[index];
 }
 
+static inline int16_t signed_argument(const kernel_call *call, unsigned index)
+{
+    return (int16_t)call->arguments[index];
+}
+
 static inline emu16_far stack_top(const emu16_registers *registers)
 {
     return emu16_make_far(registers->ss, registers->sp);

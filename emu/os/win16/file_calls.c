@@ -34,6 +34,15 @@ static emu16_registers with_buffer(uint16_t ax, emu16_far buffer)
         .ax = ax, .ds = emu16_segment_of(buffer), .dx = emu16_offset_of(buffer)};
 }
 
+bool call_dos_on_path(kernel_call *call, emu16_registers *r, const char *path)
+{
+    const uint32_t size = (uint32_t)strlen(path) + 1;
+    const emu16_far copy = emu16_far_add(stack_top(call->registers), -(int32_t)size);
+    *r = with_buffer(r->ax, copy);
+    return call_ok(call, machine_write(call->k->m, copy, path, size)) &&
+           call_dos(call, r) != FILE_ERROR;
+}
+
 static uint32_t open_existing(kernel_call *call)
 {
     emu16_registers r = with_buffer(0x3D00 | (call->arguments[1] & OF_ACCESS), call->arguments[0]);

@@ -344,6 +344,7 @@ const service global_services[] = {
     {24, "UnlockSegment", "w:w", unlock_segment, .on_global = global_unlock},
     {25, "GlobalCompact", "d:d", global_compact, .traits = HEAP_CALL},
     {26, "GlobalFreeAll", "w:-", global_free_all, .traits = 0},
+    {62, "LockResource", "w:p", on_block, ZERO_FAILS, .on_global = global_lock},
     {111, "GlobalWire", "w:p", on_block, ZERO_FAILS, .on_global = global_wire},
     {112, "GlobalUnWire", "w:w", on_block, .on_global = global_unwire},
     {154, "GlobalNotify", "p:-", global_notify, .traits = 0},

@@ -43,8 +43,9 @@ typedef struct ldt_entry {
     uint16_t owner;
     uint16_t selectors;
     uint16_t open_locks; /* GlobalLock calls not yet undone, whether or not they count */
-    uint8_t use;         /* an entry_use */
-    uint8_t kind;        /* an emu16_segment_kind */
+    uint16_t resource, resource_loads; /* from LoadResource: its place in its module's table */
+    uint8_t use;                       /* an entry_use */
+    uint8_t kind;                      /* an emu16_segment_kind */
     uint8_t locks, page_locks;
     uint8_t module; /* in a task's or a module's own block: the module's number */
     bool is_listed : 1;
@@ -98,6 +99,7 @@ typedef struct kernel_state {
     uint64_t entries_used[CPU_LDT_ENTRIES / 64];
     emu16_far vectors[256]; /* the guest's interrupt handlers; 0 is ours */
     emu16_far x87_handler;
+    uint16_t atoms;             /* the object that holds their table, once there is one */
     uint16_t stock_objects[20]; /* each 0 until it is first used */
     uint8_t x87_handled;        /* the exception flags that were cleared before it was called */
 } kernel_state;

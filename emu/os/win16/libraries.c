@@ -308,15 +308,19 @@ static uint32_t get_module_file_name(kernel_call *call)
     return length;
 }
 
-/* Whether Windows or the host has the function, even if emu16 has not. */
+/* Whether emu16 or the host has the function. */
 static bool is_known(kernel *k, const char *module, const char *name, uint16_t ordinal)
 {
+    const char *usual = ordinal_name(module, ordinal);
     emu16_far constant = 0;
     if (strcasecmp(module, "KERNEL") == 0)
         constant_resolve(k, name, ordinal, &constant);
     return constant != 0 || calls_find(k, module, name, ordinal) != 0 ||
-           calls_host_import(k, module, name ? name : "", name ? 0 : ordinal) != NULL ||
-           ordinal_name(module, name ? ordinal_of_name(module, name) : ordinal) != NULL;
+           calls_host_import(k, module,
+                             name    ? name
+                             : usual ? usual
+                                     : "",
+                             name ? ordinal_of_name(module, name) : ordinal) != NULL;
 }
 
 static uint32_t get_proc_address(kernel_call *call)

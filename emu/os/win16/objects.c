@@ -20,7 +20,7 @@
 /* Windows destroys these when their task ends. */
 #define RECLAIMED                                                                                  \
     (KIND(WINDOW) | KIND(CLASS) | KIND(PROPERTY) | KIND(TIMER) | KIND(HOOK) | KIND(ACCELERATORS) | \
-     KIND(INTERNAL))
+     KIND(ICON) | KIND(CURSOR) | KIND(INTERNAL))
 
 typedef struct object_table {
     uint16_t untouched_handle, untouched_record; /* ids from these on have never been used */

@@ -66,8 +66,9 @@ void object_hold(kernel *k, uint16_t handle, uint16_t holder);
 void objects_tell_leaks(kernel *k, uint16_t owner);
 
 /*
- * Destroys the task's windows, classes, properties, timers, hooks, accelerators and thunks, and all
- * that they hold, without a word to their makers. Its other objects stay, with no owner.
+ * Destroys the task's windows, classes, properties, timers, hooks, icons, cursors, accelerators and
+ * thunks, and all that they hold, without a word to their makers. Its other objects stay, with no
+ * owner.
  */
 void objects_end_task(kernel *k, uint16_t owner);
 

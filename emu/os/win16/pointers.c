@@ -60,7 +60,7 @@ static uint32_t is_bad_string(kernel_call *call)
 }
 
 /* Goes through machine_read in pieces, for its faults and its observers. */
-static bool note_read(kernel_call *call, emu16_far pointer, uint32_t size)
+bool call_reads(kernel_call *call, emu16_far pointer, uint32_t size)
 {
     char unwanted[1024];
     for (uint32_t done = 0; done < size && call->status == EMU16_OK; done += sizeof unwanted)
@@ -74,7 +74,7 @@ const char *call_string_part(kernel_call *call, emu16_far pointer, uint32_t most
     uint32_t size;
     const char *text = rest_of_segment(call->k, pointer, &size);
     *length = (uint32_t)strnlen(text, smaller(size, most));
-    if (!note_read(call, pointer, smaller(*length + 1, most)))
+    if (!call_reads(call, pointer, smaller(*length + 1, most)))
         return NULL;
     if (*length < most && *length == size) {
         call_ok(call, machine_fail(call->k->m, EMU16_DAMAGED,
@@ -90,6 +90,47 @@ const char *call_string(kernel_call *call, emu16_far pointer)
 {
     uint32_t length;
     return call_string_part(call, pointer, UINT32_MAX, &length);
+}
+
+bool call_read_huge(kernel_call *call, emu16_far from, void *to, uint32_t size)
+{
+    for (uint32_t done = 0, piece; done < size && call->status == EMU16_OK; done += piece) {
+        const emu16_far at = huge_add(from, done);
+        piece = huge_piece(at, size - done);
+        if (to == NULL)
+            call_reads(call, at, piece);
+        else
+            call_ok(call, machine_read(call->k->m, at, (uint8_t *)to + done, piece));
+    }
+    return call->status == EMU16_OK;
+}
+
+bool call_write_huge(kernel_call *call, emu16_far to, const void *from, uint32_t size)
+{
+    static const uint8_t zeros[4096];
+    for (uint32_t done = 0, piece; done < size && call->status == EMU16_OK; done += piece) {
+        const emu16_far at = huge_add(to, done);
+        piece = huge_piece(at, smaller(size - done, sizeof zeros));
+        call_ok(call, machine_write(call->k->m, at,
+                                    from != NULL ? (const uint8_t *)from + done : zeros, piece));
+    }
+    return call->status == EMU16_OK;
+}
+
+uint32_t call_give_bytes(kernel_call *call, emu16_far to, int capacity, const char *bytes,
+                         size_t size)
+{
+    if (capacity <= 0)
+        return 0;
+    const uint32_t length = size < (size_t)capacity ? (uint32_t)size : (uint32_t)capacity - 1;
+    if (length == 0 || call_ok(call, machine_write(call->k->m, to, bytes, length)))
+        call_ok(call, machine_write(call->k->m, emu16_far_add(to, (int32_t)length), "", 1));
+    return length;
+}
+
+uint32_t call_give_text(kernel_call *call, emu16_far to, int capacity, const char *text)
+{
+    return call_give_bytes(call, to, capacity, text, strlen(text));
 }
 
 static uint32_t huge_copy(kernel_call *call)

@@ -23,6 +23,18 @@ const char *call_string(kernel_call *call, emu16_far pointer);
 /* The same for at most `most` bytes, which need not end with a NUL. */
 const char *call_string_part(kernel_call *call, emu16_far pointer, uint32_t most, uint32_t *length);
 
+/* Reads bytes that the service has no use for, so that a bad buffer is noticed. */
+bool call_reads(kernel_call *call, emu16_far pointer, uint32_t size);
+
+/* These go on from one 64 KiB tile to the next. `to` may be NULL; a NULL `from` gives zeros. */
+bool call_read_huge(kernel_call *call, emu16_far from, void *to, uint32_t size);
+bool call_write_huge(kernel_call *call, emu16_far to, const void *from, uint32_t size);
+
+/* Writes as much as fits in a buffer, and a NUL. Returns the length without the NUL. */
+uint32_t call_give_bytes(kernel_call *call, emu16_far to, int capacity, const char *bytes,
+                         size_t size);
+uint32_t call_give_text(kernel_call *call, emu16_far to, int capacity, const char *text);
+
 /* ---- format.c ---- */
 
 /* Writes a NUL-ended string and returns its length. The values are read from `values` on. */

@@ -20,12 +20,12 @@ const char *search_file_name(const char *path)
     return name;
 }
 
-static const char *path_variable(const kernel *k)
+const char *search_variable(const kernel *k, const char *name)
 {
     size_t size = 0;
     for (const char *at = dos_environment(k->dos, &size); *at != '\0'; at += strlen(at) + 1)
-        if (strncasecmp(at, "PATH=", strlen("PATH=")) == 0)
-            return at + strlen("PATH=");
+        if (strncasecmp(at, name, strlen(name)) == 0)
+            return at + strlen(name);
     return "";
 }
 
@@ -52,13 +52,13 @@ static bool try_step(const kernel *k, file_search *search, unsigned step)
         return snprintf(search->path, sizeof search->path, "%s", search->name) <
                (int)sizeof search->path;
     if (step == IN_WINDOWS || step == IN_SYSTEM) {
-        const char *folder = step == IN_WINDOWS ? "C:\\WINDOWS" : "C:\\WINDOWS\\SYSTEM";
+        const char *folder = step == IN_WINDOWS ? WINDOWS_FOLDER : SYSTEM_FOLDER;
         return try_folder(search, folder, strlen(folder));
     }
     if (step == BESIDE_REQUESTER)
         return try_beside(search, search->requester);
     if (step == BESIDE_PROGRAM) {
-        search->rest_of_path_variable = path_variable(k);
+        search->rest_of_path_variable = search_variable(k, "PATH=");
         return try_beside(search, module_numbered(k, state_of(k)->current.module));
     }
     const char *folder = search->rest_of_path_variable;

@@ -2,10 +2,14 @@
 #ifndef EMU16_WIN16_SEARCH_H
 #define EMU16_WIN16_SEARCH_H
 
+#include "os/host/errors.h"
 #include "os/services/services.h"
+#include "os/win16/calls.h"
 #include "os/win16/loader.h"
 
 #define SEARCH_PATH_SIZE 260U
+#define WINDOWS_FOLDER "C:\\WINDOWS"
+#define SYSTEM_FOLDER WINDOWS_FOLDER "\\SYSTEM"
 
 /* Start with `name` and, if a module other than the program asks, `requester`. */
 typedef struct file_search {
@@ -21,10 +25,18 @@ typedef struct file_search {
 /* What follows the drive and the folder in a guest's path. */
 const char *search_file_name(const char *path);
 
+/* The value of the environment string that starts with `name`, such as "PATH="; or "". */
+const char *search_variable(const kernel *k, const char *name);
+
 /*
  * Gives each place in turn: the name as it is, the Windows folder, the system folder, beside the
  * requester, beside the program, and the folders of PATH. False after the last.
  */
 bool search_next_place(const kernel *k, file_search *search);
+
+/* ---- file_calls.c ---- */
+
+/* Calls INT 21h with DS:DX at a copy of `path`, on the caller's stack. True if it succeeds. */
+bool call_dos_on_path(kernel_call *call, emu16_registers *r, const char *path);
 
 #endif

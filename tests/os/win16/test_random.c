@@ -278,12 +278,19 @@ static void any_call_with_any_arguments_keeps_the_books_straight(void **state)
             for (unsigned j = 0; j < SLOTS; j++)
                 results[j] =
                     j < 10 ? selector_of(j) : global_alloc(m, DISCARDABLE, below(&t, 3000));
+            for (unsigned j = 10; j + 4 < SLOTS; j += 8) {
+                results[j] = call16(m, "CreateCompatibleDC", EMU16_U16(0));
+                results[j + 1] = call16(m, "GetStockObject", EMU16_U16(j % 17));
+                results[j + 2] =
+                    call16(m, "CreateEllipticRgn", EMU16_U32(0), EMU16_U32(j * 0x10001));
+                results[j + 3] = call16(m, "LoadBitmap", EMU16_U16(0), EMU16_U32(32760));
+            }
         }
         const service *chosen = &k->services.items[below(&t, (uint32_t)k->services.count)];
         emu16_argument arguments[EMU16_MAX_ARGUMENTS] = {0};
         for (size_t j = 0; chosen->signature[j] != ':'; j++) {
             const uint32_t value = likely_value(&t, results, chosen->signature[j]);
-            arguments[j] = chosen->signature[j] == 'w' ? EMU16_U16(value) : EMU16_U32(value);
+            arguments[j] = strchr("dp", chosen->signature[j]) ? EMU16_U32(value) : EMU16_U16(value);
         }
         const emu16_result result = emu16_call_list(m, chosen->name, arguments);
         returns += result.status == EMU16_OK;

@@ -1,7 +1,38 @@
 /* Making and destroying device contexts. */
 #include "os/win16/gdi/dc.h"
 
+#include <string.h>
+
 #define ONE_BY_ONE 0x00010001U
+
+uint32_t gdi_give_point(kernel_call *call, uint32_t point)
+{
+    const char *signature = call->service->signature;
+    const size_t count = strcspn(signature, ":");
+    if (signature[count + 1] == 'd')
+        return point;
+    const emu16_far to = call->arguments[count - 1];
+    return to == 0 || call_ok(call, machine_write(call->k->m, to, &point, sizeof point));
+}
+
+uint16_t gdi_create(kernel_call *call, emu16_object_kind kind, const void *data, size_t size)
+{
+    const uint16_t handle = object_create(call, kind, size);
+    if (handle != 0)
+        memcpy(object_edit(call->k, handle), data, size);
+    return handle;
+}
+
+uint16_t dc_selected(kernel *k, const dc *context, emu16_object_kind kind)
+{
+    static const stock_object defaults[] = {[EMU16_OBJECT_PEN] = BLACK_PEN,
+                                            [EMU16_OBJECT_BRUSH] = WHITE_BRUSH,
+                                            [EMU16_OBJECT_FONT] = SYSTEM_FONT,
+                                            [EMU16_OBJECT_BITMAP] = DEFAULT_BITMAP,
+                                            [EMU16_OBJECT_PALETTE] = DEFAULT_PALETTE};
+    const uint16_t handle = context->now.selected[kind];
+    return object_find(k, handle, EMU16_OBJECTS_OF(kind)) ? handle : gdi_stock(k, defaults[kind]);
+}
 
 uint16_t dc_create(kernel_call *call, dc_use use, gdi_point size)
 {
@@ -14,16 +45,14 @@ uint16_t dc_create(kernel_call *call, dc_use use, gdi_point size)
                                            [DC_MAP_MODE] = 1, /* MM_TEXT */
                                            [DC_WINDOW_EXTENT] = ONE_BY_ONE,
                                            [DC_VIEWPORT_EXTENT] = ONE_BY_ONE},
-                            .selected = {[EMU16_OBJECT_PEN] = gdi_stock(k, BLACK_PEN),
-                                         [EMU16_OBJECT_BRUSH] = gdi_stock(k, WHITE_BRUSH),
-                                         [EMU16_OBJECT_FONT] = gdi_stock(k, SYSTEM_FONT),
-                                         [EMU16_OBJECT_BITMAP] = gdi_stock(k, DEFAULT_BITMAP),
-                                         [EMU16_OBJECT_PALETTE] = gdi_stock(k, DEFAULT_PALETTE)},
                             .clip = {0, 0, size.x, size.y}};
-    const uint16_t handle = object_create(call, EMU16_OBJECT_DC, sizeof(dc));
-    if (handle != 0)
-        *OBJECT_EDIT(k, handle, dc) = (dc){.use = (uint8_t)use, .size = size, .now = first};
-    return handle;
+    const dc made = {.use = (uint8_t)use, .size = size, .now = first};
+    /* The defaults are made now, so that dc_selected cannot fail later. */
+    for (unsigned kind = 0; kind < COUNT_OF(first.selected); kind++) {
+        if (dc_selected(k, &made, (emu16_object_kind)kind) == 0)
+            return 0;
+    }
+    return gdi_create(call, EMU16_OBJECT_DC, &made, sizeof made);
 }
 
 uint16_t dc_open_window(kernel_call *call, uint16_t window, int16_t width, int16_t height)
@@ -55,7 +84,8 @@ uint16_t dc_selecting(const kernel *k, uint16_t handle, emu16_object_kind kind)
 {
     uint16_t each = 0;
     while ((each = object_next(k, EMU16_OBJECT_DC, each)) != 0 &&
-           OBJECT_DATA(k, each, dc)->now.selected[kind] != handle)
+           (OBJECT_DATA(k, each, dc)->now.selected[kind] != handle ||
+            OBJECT_DATA(k, each, dc)->use == DC_METAFILE))
         continue;
     return each;
 }

@@ -107,10 +107,46 @@ static inline dc *edit_dc_argument(kernel_call *call)
     return OBJECT_EDIT(call->k, word_argument(call, 0), dc);
 }
 
+/* Two word arguments, packed. */
+static inline uint32_t point_argument(const kernel_call *call, unsigned index)
+{
+    return pack_point(signed_argument(call, index), signed_argument(call, index + 1));
+}
+
+/*
+ * The result of a function that gives a point. Windows 3.1's twin of each such function returns a
+ * word, and writes the point through its last argument unless that is NULL.
+ */
+uint32_t gdi_give_point(kernel_call *call, uint32_t point);
+
+/* An object with a copy of `data`, or 0. */
+uint16_t gdi_create(kernel_call *call, emu16_object_kind kind, const void *data, size_t size);
+
+/* The default object stands in for one that was deleted while it was selected. */
+uint16_t dc_selected(kernel *k, const dc *context, emu16_object_kind kind);
+
 /* 0 if none can be had. */
 uint16_t dc_create(kernel_call *call, dc_use use, gdi_point size);
 
 /* The DC that has this object selected, or 0. */
 uint16_t dc_selecting(const kernel *k, uint16_t handle, emu16_object_kind kind);
+
+/* These serve functions whose row's value is a dc_attribute. */
+uint32_t dc_get_attribute(kernel_call *call);
+uint32_t dc_get_point(kernel_call *call);
+uint32_t dc_set_point(kernel_call *call);
+
+/* ---- mapping.c ---- */
+
+/* Rounds to the nearest, and halves away from zero. `divisor` is not 0. */
+int64_t gdi_scale(int64_t value, int64_t multiplier, int64_t divisor);
+
+gdi_point dc_to_device(const dc *context, gdi_point point);
+gdi_point dc_to_logical(const dc *context, gdi_point point);
+
+/* ---- regions.c: SelectClipRgn and PtVisible ---- */
+
+uint32_t clip_select(kernel_call *call);
+uint32_t clip_shows_point(kernel_call *call);
 
 #endif

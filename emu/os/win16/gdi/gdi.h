@@ -6,6 +6,7 @@
 
 #define SCREEN_WIDTH 640
 #define SCREEN_HEIGHT 480
+#define SCREEN_PLANES 4
 
 /* Each character of the system font takes this much. */
 #define SYSTEM_FONT_WIDTH 8
@@ -54,5 +55,12 @@ bool dc_release_window(kernel_call *call, uint16_t handle);
 
 /* The window of a live DC, or 0. */
 uint16_t dc_window(const kernel *k, uint16_t handle);
+
+/* What each character of the DC's font takes, in logical units. The DC must be live. */
+gdi_point dc_character_size(kernel *k, uint16_t handle);
+
+/* For a live region. The first returns what CombineRgn would. */
+uint16_t region_set_rect(kernel *k, uint16_t handle, gdi_rect rect);
+gdi_rect region_bounds(const kernel *k, uint16_t handle);
 
 #endif

@@ -1,0 +1,106 @@
+/* The functions that draw. They check their handles and read their buffers, and leave no mark. */
+#include <stdlib.h>
+
+#include "os/win16/callbacks.h"
+#include "os/win16/gdi/dc.h"
+#include "os/win16/pointers.h"
+
+#define WHITE 0xFFFFFFU
+#define SP_ERROR UINT32_MAX
+
+/* The pointer at `index` is followed by a count, of items of this size. */
+static bool reads_array(kernel_call *call, unsigned index, uint32_t item_size)
+{
+    const int16_t count = signed_argument(call, index + 1);
+    return count <= 0 || call_reads(call, call->arguments[index], (uint32_t)count * item_size);
+}
+
+/* The row's value is the index of the text. */
+static uint32_t draw_text(kernel_call *call)
+{
+    return call->arguments[call->service->value] == 0 || reads_array(call, call->service->value, 1);
+}
+
+static uint32_t draw_points(kernel_call *call)
+{
+    return reads_array(call, 1, sizeof(gdi_point));
+}
+
+static uint32_t line_to(kernel_call *call)
+{
+    edit_dc_argument(call)->now.attributes[DC_POSITION] = point_argument(call, 1);
+    return true;
+}
+
+/* An operation that needs no source may be given none. */
+static uint32_t copy_pixels(kernel_call *call)
+{
+    return word_argument(call, 5) == 0 || object_check(call, word_argument(call, 5), KIND(DC));
+}
+
+static uint32_t get_pixel(kernel_call *call)
+{
+    return clip_shows_point(call) ? WHITE : UINT32_MAX;
+}
+
+static uint32_t set_pixel(kernel_call *call)
+{
+    return clip_shows_point(call) ? call->arguments[3] & WHITE : UINT32_MAX;
+}
+
+/* The result is a count of rows, which is the argument that the row's value names. */
+static uint32_t draw_rows(kernel_call *call)
+{
+    return call->arguments[call->service->value];
+}
+
+/* Calls back with each point of a line but the last. */
+static uint32_t line_dda(kernel_call *call)
+{
+    int32_t *step = CALL_FRAME(call, int32_t);
+    const gdi_point from = unpack_point(point_argument(call, 0));
+    const int64_t across = signed_argument(call, 2) - from.x;
+    const int64_t down = signed_argument(call, 3) - from.y;
+    const int64_t steps = llabs(across) > llabs(down) ? llabs(across) : llabs(down);
+    if (*step == steps)
+        return 0;
+    const uint16_t x = (uint16_t)(from.x + gdi_scale(across, *step, steps));
+    const uint16_t y = (uint16_t)(from.y + gdi_scale(down, (*step)++, steps));
+    CALL_BACK(call, call->arguments[4], x, y, emu16_segment_of(call->arguments[5]),
+              word_argument(call, 5));
+    return 0;
+}
+
+const service drawing_services[] = {
+    {10, "SetTextJustification", "Dww:w", ONLY_DRAWS},
+    {19, "LineTo", "Dww:w", line_to, .traits = 0},
+    {23, "Arc", "Dwwwwwwww:w", ONLY_DRAWS},
+    {24, "Ellipse", "Dwwww:w", ONLY_DRAWS},
+    {25, "FloodFill", "Dwwd:w", ONLY_DRAWS},
+    {26, "Pie", "Dwwwwwwww:w", ONLY_DRAWS},
+    {27, "Rectangle", "Dwwww:w", ONLY_DRAWS},
+    {28, "RoundRect", "Dwwwwww:w", ONLY_DRAWS},
+    {29, "PatBlt", "Dwwwwd:w", ONLY_DRAWS},
+    {31, "SetPixel", "Dwwd:d", set_pixel, .traits = ONES_FAIL},
+    {33, "TextOut", "Dwwpw:w", draw_text, .value = 3},
+    {34, "BitBlt", "Dwwwwwwwd:w", copy_pixels, .traits = 0},
+    {35, "StretchBlt", "Dwwwwwwwwwd:w", copy_pixels, .traits = 0},
+    {36, "Polygon", "Dpw:w", draw_points, .traits = 0},
+    {37, "Polyline", "Dpw:w", draw_points, .traits = 0},
+    {40, "FillRgn", "DRB:w", ONLY_DRAWS},
+    {41, "FrameRgn", "DRBww:w", ONLY_DRAWS},
+    {42, "InvertRgn", "DR:w", ONLY_DRAWS},
+    {43, "PaintRgn", "DR:w", ONLY_DRAWS},
+    {83, "GetPixel", "Dww:d", get_pixel, .traits = ONES_FAIL},
+    {100, "LineDDA", "wwwwpd:-", line_dda, .traits = 0},
+    {123, "PlayMetaFile", "DF:w", ONLY_DRAWS},
+    {348, "Chord", "Dwwwwwwww:w", ONLY_DRAWS},
+    {351, "ExtTextOut", "Dwwwppwp:w", draw_text, .value = 5},
+    {372, "ExtFloodFill", "Dwwdw:w", ONLY_DRAWS},
+    {439, "StretchDIBits", "Dwwwwwwwwppwd:w", draw_rows, .value = 8},
+    {443, "SetDIBitsToDevice", "Dwwwwwwwwppw:w", draw_rows, .value = 8},
+    {450, "PolyPolygon", "Dppw:w", ONLY_DRAWS},
+    /* Every DC is the display's, which has no escapes and prints no documents. */
+    {38, "Escape", "Dwwpp:w", serve_constant, .value = 0},
+    {377, "StartDoc", "Dp:w", serve_constant, ONES_FAIL, .value = SP_ERROR},
+    {0}};

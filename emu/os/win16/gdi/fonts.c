@@ -1,0 +1,207 @@
+/* Fonts and the size of text. Every character of a font has the same width. */
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "os/win16/callbacks.h"
+#include "os/win16/gdi/dc.h"
+#include "os/win16/pointers.h"
+
+#define RASTER_FONTTYPE 1U
+#define FAMILY_BITS 0xF0U
+#define VARIABLE_PITCH_BIT 1U /* in a TEXTMETRIC, unlike in a LOGFONT */
+#define DOTS_PER_INCH 96
+
+typedef struct __attribute__((packed)) text_metrics {
+    int16_t height, ascent, descent, internal_leading, external_leading;
+    int16_t average_width, greatest_width, weight;
+    uint8_t italic, underlined, struck_out;
+    uint8_t first_character, last_character, default_character, break_character;
+    uint8_t pitch_and_family, character_set;
+    int16_t overhang, aspect_x, aspect_y;
+} text_metrics;
+
+/* The face's name need not fill its array, so the rest may lie past the end of a block. */
+static uint16_t create_with_face(kernel_call *call, log_font *font, emu16_far face)
+{
+    uint32_t length = 0;
+    const char *text =
+        face == 0 ? "" : call_string_part(call, face, sizeof font->face - 1, &length);
+    if (text == NULL)
+        return 0;
+    memcpy(font->face, text, length);
+    return gdi_create(call, EMU16_OBJECT_FONT, font, sizeof *font);
+}
+
+static uint32_t create_font(kernel_call *call)
+{
+    const uint32_t *given = call->arguments;
+    log_font font = {(int16_t)given[0],  (int16_t)given[1],
+                     (int16_t)given[2],  (int16_t)given[3],
+                     (int16_t)given[4],  (uint8_t)given[5],
+                     (uint8_t)given[6],  (uint8_t)given[7],
+                     (uint8_t)given[8],  (uint8_t)given[9],
+                     (uint8_t)given[10], (uint8_t)given[11],
+                     (uint8_t)given[12], ""};
+    return create_with_face(call, &font, given[13]);
+}
+
+static uint32_t create_font_indirect(kernel_call *call)
+{
+    log_font font = {0};
+    const uint32_t head = offsetof(log_font, face);
+    return call_ok(call, machine_read(call->k->m, call->arguments[0], &font, head))
+               ? create_with_face(call, &font, emu16_far_add(call->arguments[0], (int32_t)head))
+               : 0;
+}
+
+static int16_t at_least_one(int value)
+{
+    return (int16_t)smaller(larger((uint32_t)abs(value), 1), INT16_MAX);
+}
+
+/* In logical units. Those of a stock font, and of a font with no height, are pixels. */
+gdi_point dc_character_size(kernel *k, uint16_t handle)
+{
+    const dc *context = OBJECT_DATA(k, handle, dc);
+    const uint16_t selected = dc_selected(k, context, EMU16_OBJECT_FONT);
+    const log_font *font = OBJECT_DATA(k, selected, log_font);
+    /* A negative height leaves out the internal leading. */
+    const int height = font->height < 0 ? -font->height + -font->height / 5 : font->height;
+    gdi_point size = {at_least_one(font->width != 0 ? font->width : height / 2),
+                      at_least_one(height)};
+    if (height == 0)
+        size = (gdi_point){SYSTEM_FONT_WIDTH, SYSTEM_FONT_HEIGHT};
+    else if (!object_find(k, selected, KIND(FONT))->is_stock)
+        return size;
+    const gdi_point origin = dc_to_logical(context, (gdi_point){0, 0});
+    const gdi_point corner = dc_to_logical(context, size);
+    return (gdi_point){at_least_one(corner.x - origin.x), at_least_one(corner.y - origin.y)};
+}
+
+static text_metrics metrics_of(const log_font *font, gdi_point size)
+{
+    const int16_t fifth = (int16_t)(size.y / 5);
+    return (text_metrics){
+        .height = size.y,
+        .ascent = (int16_t)(size.y - fifth),
+        .descent = fifth,
+        .internal_leading = fifth,
+        .average_width = size.x,
+        .greatest_width = size.x,
+        .weight = (int16_t)(font->weight != 0 ? font->weight : 400),
+        .italic = font->italic,
+        .underlined = font->underline,
+        .struck_out = font->strike_out,
+        .first_character = ' ',
+        .last_character = UINT8_MAX,
+        .default_character = 0x80,
+        .break_character = ' ',
+        .pitch_and_family =
+            (uint8_t)((font->pitch_and_family & FAMILY_BITS) |
+                      (font->pitch_and_family & FIXED_PITCH ? 0 : VARIABLE_PITCH_BIT)),
+        .character_set = font->character_set,
+        .aspect_x = DOTS_PER_INCH,
+        .aspect_y = DOTS_PER_INCH};
+}
+
+static const log_font *selected_font(const kernel_call *call)
+{
+    return OBJECT_DATA(call->k, dc_selected(call->k, dc_argument(call), EMU16_OBJECT_FONT),
+                       log_font);
+}
+
+static uint32_t get_text_metrics(kernel_call *call)
+{
+    const text_metrics metrics =
+        metrics_of(selected_font(call), dc_character_size(call->k, word_argument(call, 0)));
+    return call_ok(call, machine_write(call->k->m, call->arguments[1], &metrics, sizeof metrics));
+}
+
+static uint32_t get_text_extent(kernel_call *call)
+{
+    const int16_t count = (int16_t)(signed_argument(call, 2) > 0 ? signed_argument(call, 2) : 0);
+    const gdi_point size = dc_character_size(call->k, word_argument(call, 0));
+    const int16_t extra = (int16_t)dc_argument(call)->now.attributes[DC_CHARACTER_EXTRA];
+    return call_reads(call, call->arguments[1], (uint32_t)count)
+               ? gdi_give_point(call,
+                                pack_point((int32_t)((int64_t)count * (size.x + extra)), size.y))
+               : 0;
+}
+
+static uint32_t get_text_face(kernel_call *call)
+{
+    const char *face = selected_font(call)->face;
+    return call_give_text(call, call->arguments[2], signed_argument(call, 1),
+                          face[0] != '\0' ? face : "System");
+}
+
+static uint32_t get_character_widths(kernel_call *call)
+{
+    const int16_t width = dc_character_size(call->k, word_argument(call, 0)).x;
+    const uint32_t count = excess(word_argument(call, 2) + 1U, word_argument(call, 1));
+    for (uint32_t i = 0; i < count && call->status == EMU16_OK; i++)
+        call_ok(call, machine_write(call->k->m, emu16_far_add(call->arguments[3], (int32_t)(2 * i)),
+                                    &width, sizeof width));
+    return true;
+}
+
+static uint32_t get_aspect_ratio_filter(kernel_call *call)
+{
+    const bool is_on = dc_argument(call)->now.attributes[DC_MAPPER_FLAGS] & 1;
+    return gdi_give_point(call, is_on ? pack_point(DOTS_PER_INCH, DOTS_PER_INCH) : 0);
+}
+
+/* What the callback is shown: an ENUMLOGFONT and a NEWTEXTMETRIC, whose own fields are zeros. */
+typedef struct __attribute__((packed)) font_listing {
+    log_font font;
+    char full_name_and_style[96];
+    text_metrics metrics;
+    uint8_t true_type_metrics[11];
+} font_listing;
+
+/* The installed fonts are the stock ones. */
+static uint32_t enumerate_fonts(kernel_call *call)
+{
+    static const stock_object installed[] = {SYSTEM_FONT, SYSTEM_FIXED_FONT, OEM_FIXED_FONT,
+                                             ANSI_VAR_FONT, ANSI_FIXED_FONT};
+    size_t *next = CALL_FRAME(call, size_t);
+    const uint16_t answer = call->is_resumed ? word_answer(call) : 1;
+    if (call->is_resumed)
+        call->registers->sp += sizeof(font_listing);
+    const char *wanted = call->arguments[1] == 0 ? NULL : call_string(call, call->arguments[1]);
+    while (answer != 0 && call->status == EMU16_OK && *next < COUNT_OF(installed)) {
+        const uint16_t handle = gdi_stock(call->k, installed[(*next)++]);
+        if (handle == 0)
+            break;
+        const log_font *font = OBJECT_DATA(call->k, handle, log_font);
+        if (wanted != NULL && strcasecmp(wanted, font->face) != 0)
+            continue;
+        const font_listing listing = {
+            .font = *font, .metrics = metrics_of(font, (gdi_point){font->width, font->height})};
+        emu16_registers *r = call->registers;
+        r->sp -= (uint16_t)sizeof listing;
+        if (call_ok(call, machine_write(call->k->m, stack_top(r), &listing, sizeof listing)))
+            CALL_BACK(call, call->arguments[2], r->ss, r->sp, r->ss,
+                      (uint16_t)(r->sp + offsetof(font_listing, metrics)), RASTER_FONTTYPE,
+                      emu16_segment_of(call->arguments[3]), word_argument(call, 3));
+        if (!call->is_diverted)
+            r->sp += sizeof listing;
+        break;
+    }
+    return answer;
+}
+
+const service font_services[] = {
+    {56, "CreateFont", "wwwwwwwwwwwwwp:w", create_font, .traits = ZERO_FAILS},
+    {57, "CreateFontIndirect", "p:w", create_font_indirect, .traits = ZERO_FAILS},
+    {70, "EnumFonts", "Dppd:w", enumerate_fonts, .traits = 0},
+    {91, "GetTextExtent", "Dpw:d", get_text_extent, .traits = 0},
+    {92, "GetTextFace", "Dwp:w", get_text_face, .traits = ZERO_FAILS},
+    {93, "GetTextMetrics", "Dp:w", get_text_metrics, .traits = ZERO_FAILS},
+    {330, "EnumFontFamilies", "Dppd:w", enumerate_fonts, .traits = 0},
+    {350, "GetCharWidth", "Dwwp:w", get_character_widths, .traits = ZERO_FAILS},
+    {353, "GetAspectRatioFilter", "D:d", get_aspect_ratio_filter, .traits = 0},
+    {471, "GetTextExtentPoint", "Dpwp:w", get_text_extent, .traits = ZERO_FAILS},
+    {486, "GetAspectRatioFilterEx", "Dp:w", get_aspect_ratio_filter, .traits = 0},
+    {0}};
