@@ -121,7 +121,9 @@ static void add_operator(search *in, const symbol_entry *symbol)
 {
     const char *keyword = strstr(symbol->link_name, " operator ");
     const char *name = keyword != NULL ? keyword + 1 : symbol->link_name;
-    for (size_t i = 0; i < COUNT_OF(operators) && strpbrk(name, "(?$") != NULL; i++) {
+    for (size_t i = 0; i < COUNT_OF(operators) && strpbrk(name, "(?$") != NULL &&
+                       strstr(symbol->name, "::") == NULL;
+         i++) {
         for (const char *const *start = operators[i].spellings; *start != NULL; start++) {
             if (strncasecmp(name, *start, strlen(*start)) == 0)
                 add(in, symbol, (allocator){.form = &operators[i].form, .heap = &plain_heap});

@@ -77,13 +77,13 @@ static bool has_allocator_in(const tracker *t, const loaded_module *loaded)
 static const char *why_unseen(const tracker *t, const loaded_module *loaded)
 {
     if (loaded->doubt != NULL || loaded->symbols == NULL)
-        return loaded->doubt != NULL ? loaded->doubt : "it has no map file";
+        return loaded->doubt != NULL ? loaded->doubt : "it has no map file or debug information";
     if (loaded->symbols->symbols.count == 0)
         return "its map file lists no symbols";
     for (const heap_kind *const *heap = machine_heaps(t->m); *heap != NULL; heap++) {
         if ((*heap)->telltale != NULL && module_find(loaded, (*heap)->telltale) != 0 &&
             !has_allocator_in(t, loaded))
-            return "its map file does not name the heap's functions";
+            return "its symbols do not name the heap's functions";
     }
     return NULL;
 }

@@ -1,5 +1,6 @@
 #include "base/file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -169,4 +170,42 @@ emu16_status file_save_output(const char *path, file_kind kind, const void *byte
 {
     const emu16_status status = file_check_output(path, kind, error);
     return status == EMU16_OK ? file_replace(path, bytes, size, error) : status;
+}
+
+/* Respells `name`, the last part of `path`, as its folder has it. */
+static void match_case(const char *path, char *name)
+{
+    char folder_path[PATH_MAX];
+    (void)snprintf(folder_path, sizeof folder_path, "%.*s.", (int)(name - path), path);
+    DIR *folder = access(path, F_OK) != 0 ? opendir(folder_path) : NULL;
+    if (folder == NULL)
+        return;
+    for (const struct dirent *entry; (entry = readdir(folder)) != NULL;) {
+        if (strcasecmp(entry->d_name, name) == 0) {
+            memcpy(name, entry->d_name, strlen(name));
+            break;
+        }
+    }
+    closedir(folder);
+}
+
+char *file_find_in_any_case(const char *path)
+{
+    char *found = strdup(path);
+    const bool is_exact = access(path, F_OK) == 0;
+    for (char *name = found; name != NULL && !is_exact;) {
+        char *end = strpbrk(name, "/\\");
+        if (end != NULL)
+            *end = '\0';
+        if (*name != '\0')
+            match_case(found, name);
+        if (end != NULL)
+            *end++ = '/';
+        name = end;
+    }
+    struct stat status;
+    if (found != NULL && stat(found, &status) == 0 && S_ISREG(status.st_mode))
+        return found;
+    free(found);
+    return NULL;
 }

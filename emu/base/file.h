@@ -11,6 +11,12 @@
 emu16_status file_read(const char *path, size_t limit, char **bytes, size_t *size,
                        emu16_error *error);
 
+/*
+ * The path of the ordinary file that `path` names if letter case is ignored and a backslash is a
+ * slash. The caller frees it. NULL if there is none.
+ */
+char *file_find_in_any_case(const char *path);
+
 /* Writes beside `path` and renames, so a failure leaves the old file whole. */
 emu16_status file_replace(const char *path, const void *bytes, size_t size, emu16_error *error);
 

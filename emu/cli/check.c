@@ -35,7 +35,7 @@ bool cli_wants_checker(const cli_settings *settings)
 int cli_fail_blind(const char *option, const char *cause)
 {
     cli_fail("%s", cause);
-    return cli_fail("%s needs the linker's whole map of this build, unpacked, that names malloc. "
+    return cli_fail("%s needs debug information or a whole map, of this build, that names malloc.  "
                     "Name another allocator with --allocator NAME=LIKE, or say --allocator none if "
                     "the program has no heap but the system's",
                     option);

@@ -79,7 +79,7 @@ static void put_manual(void)
     puts("\\fBemu16\\fR [\\fICOMMAND\\fR] \\fB\\-\\-help\\fR\n.br\n\\fBemu16 \\-\\-version\\fR\n"
          ".SH DESCRIPTION\n"
          "emu16 loads COM, MZ and NE programs into an emulated CPU and supplies DOS and the Win16\n"
-         "KERNEL.\nSymbols come from the map file beside a program.\n.PP\n"
+         "KERNEL.\nSymbols come from a program's debug information and the map beside it.\n.PP\n"
          "A trace has one operation a line:\n"
          "\\fBa\\fR \\fIID SIZE\\fR allocates, \\fBr\\fR \\fIID SIZE\\fR reallocates and\n"
          "\\fBf\\fR \\fIID\\fR frees.\n\\fB#\\fR starts a comment.\n.SH COMMANDS");

@@ -15,7 +15,7 @@ const cli_option cli_options[] = {
     {"target", "dos|win16", CLI_CHOICE, FIELD(machine.target), HEAPS | CLI_COMPARE,
      "the system (dos, or what the heap needs)"},
     {"model", "s|m|c|l|h", CLI_LETTER, FIELD(machine.model), MACHINES,
-     "the memory model (from the map or the heap, else l)"},
+     "the memory model (from the symbols or the heap, else l)"},
     {"addresses", NULL, CLI_FLAG, FIELD(addresses), CLI_REPLAY,
      "print only each operation and its address"},
     {"fields", NULL, CLI_FLAG, FIELD(fields), CLI_REPLAY,
@@ -31,7 +31,7 @@ const cli_option cli_options[] = {
      "write the same data, and any findings, as JSON"},
 
     {"map", "FILE", CLI_FILE, FIELD(machine.map), MACHINES,
-     "the linker's map (the one beside the program)"},
+     "a map, .sym or .tds file (those beside the program)"},
     {"drive", "FOLDER", CLI_FOLDER, FIELD(machine.drive), PROGRAMS,
      "the folder that is drive C (the current one)"},
     {"env", "NAME=VALUE", CLI_LIST, FIELD(machine.environment), PROGRAMS,
@@ -74,7 +74,7 @@ const cli_option cli_options[] = {
     {"fail-alloc", "N|each", CLI_TEXT, FIELD(fail_alloc), PROGRAMS | HEAPS,
      "fail the Nth request for memory, or try each site in turn"},
     {"fail-level", "malloc|system", CLI_CHOICE, FIELD(fail_level), PROGRAMS | HEAPS,
-     "whose requests fail (malloc's, if the map names it)"},
+     "whose requests fail (malloc's, if the symbols name it)"},
     {"hostile", NULL, CLI_FLAG, FIELD(hostile), PROGRAMS | HEAPS,
      "Win16: move and discard unlocked blocks at every chance"},
     {0}};

@@ -103,12 +103,10 @@ emu16_status heaps_choose_image(const heap_driver *driver, emu16_options *option
         found++;
     if (found->name == NULL)
         return error_set(error, EMU16_NOT_FOUND, "emu16 was built without the image %s", name);
-    *image = (machine_program){found->name,
-                               found->start,
-                               (uintptr_t)found->end - (uintptr_t)found->start,
-                               true,
-                               {found->name, (const char *)found->symbols,
-                                (uintptr_t)found->symbols_end - (uintptr_t)found->symbols}};
+    *image = (machine_program){
+        found->name, found->start, (uintptr_t)found->end - (uintptr_t)found->start, true,
+        .symbols = {found->name, (const char *)found->symbols,
+                    (uintptr_t)found->symbols_end - (uintptr_t)found->symbols}};
     return EMU16_OK;
 }
 

@@ -65,7 +65,7 @@ void command_list(request *r)
         d->next_listing = word != NULL ? parse_code(r, word) : debugger_here(d);
     const emu16_location place = emu16_locate(r->machine, d->next_listing);
     if (place.file == NULL)
-        refuse(r, "the map has no source line for %s",
+        refuse(r, "no source line is known for %s",
                emu16_label_of(r->machine, d->next_listing).text);
     if (r->status != EMU16_OK)
         return;

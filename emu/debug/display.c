@@ -2,7 +2,6 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/file.h"
@@ -88,18 +87,18 @@ void display_free(emu16_debugger *d)
     d->source_folder = NULL;
 }
 
-/* The map's name is untrusted, so only an ordinary file will do: no device, no pipe. */
+/* The name is untrusted, so only an ordinary file will do: no device, no pipe. */
 static bool read_source(source_file *source, const char *folder, const char *name)
 {
     char path[PATH_MAX];
     (void)snprintf(path, sizeof path, "%s%s%s", folder, folder[0] != '\0' ? "/" : "", name);
-    for (char *slash = path; (slash = strchr(slash, '\\')) != NULL;)
-        *slash = '/';
-    struct stat status;
+    char *found = file_find_in_any_case(path);
     size_t size;
     text_lines lines;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
-        file_read(path, MAX_SOURCE_SIZE, &source->text, &size, NULL) != EMU16_OK)
+    const bool is_read =
+        found != NULL && file_read(found, MAX_SOURCE_SIZE, &source->text, &size, NULL) == EMU16_OK;
+    free(found);
+    if (!is_read)
         return false;
     if (text_lines_open(&lines, path, source->text, size, NULL) == EMU16_OK) {
         for (char *line; (line = text_lines_next(&lines)) != NULL;)

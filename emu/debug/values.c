@@ -210,7 +210,7 @@ static emu16_far find_line(request *r, const char *file, uint32_t line)
     if (file == NULL)
         refuse(r, "there is no source here; give FILE:LINE");
     else if (!search.has_file)
-        refuse(r, "no map has lines for %s; link with \"option maplines\"", file);
+        refuse(r, "no lines are known for %s; build it with debug information", file);
     else if (search.best.file == NULL)
         refuse(r, "%s has no code at line %u or after it", file, line);
     return search.best.address;

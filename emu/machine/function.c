@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "machine/internal.h"
+#include "symbols/names.h"
 
 #define MAX_EXAMINED 4000
 #define MAX_BRANCHES 64
@@ -69,7 +70,7 @@ static emu16_convention convention_of(const emu16 *m, const emu16_symbol *symbol
     const symbol_entry *entry = loaded != NULL && loaded->symbols != NULL
                                     ? symbols_find(loaded->symbols, symbol->link_name)
                                     : NULL;
-    return entry != NULL ? entry->convention : symbols_convention_of(symbol->link_name);
+    return entry != NULL ? entry->convention : names_convention_of(symbol->link_name);
 }
 
 emu16_status emu16_find_function(emu16 *m, const char *name, emu16_function *function)

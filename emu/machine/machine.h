@@ -19,6 +19,7 @@ typedef struct machine_program {
     size_t size;
     bool is_off_host;    /* `path` is only a name, so nothing is looked for beside it */
     symbol_file symbols; /* all 0, or just the path of a file to read, or a file's contents too */
+    symbol_file debug;   /* with `is_off_host`: the contents of a .sym or .tds file, if any */
 } machine_program;
 
 #define SEGMENT_SIZE 0x10000U

@@ -8,10 +8,8 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/file.h"
 #include "base/text.h"
 #include "machine/internal.h"
-#include "symbols/verify.h"
 
 #define MAX_LOADED 512
 #define SELECTOR_PRIVILEGE 3U
@@ -53,74 +51,6 @@ static loaded_list *change_loaded(emu16 *m)
     loaded_list *list = cpu_poke(m->cpu, m->loaded_modules, sizeof *list);
     list->generation = ++m->module_changes;
     return list;
-}
-
-static emu16_status get_table(emu16 *m, const symbol_file *file, loaded_module *loaded,
-                              emu16_error *error)
-{
-    const bool is_segmented = loaded->selectors != NULL;
-    for (size_t i = 0; i < m->symbol_tables.count; i++) {
-        symbol_table *known = m->symbol_tables.items[i];
-        if (known->is_segmented == is_segmented && known->source_size == file->size &&
-            memcmp(known->source, file->bytes, file->size) == 0) {
-            loaded->symbols = known;
-            return EMU16_OK;
-        }
-    }
-    if (!ARRAY_RESERVE(&m->symbol_tables, m->symbol_tables.count + 1))
-        return error_no_memory(error);
-    const emu16_status status = symbols_read(file, is_segmented, &loaded->symbols, error);
-    if (status == EMU16_OK)
-        m->symbol_tables.items[m->symbol_tables.count++] = loaded->symbols;
-    return status;
-}
-
-/* A packed program's names will be right, but nothing can be intercepted before it has unpacked. */
-static emu16_status verify(const machine_program *program, const char *path, bool is_named,
-                           loaded_module *loaded, emu16_error *error)
-{
-    static const char *const doubts[] = {[SYMBOLS_CUT] = "its map file is cut short",
-                                         [SYMBOLS_STALE] = "its map file is from another build",
-                                         [SYMBOLS_PACKED] = "it is packed"};
-    const symbols_verdict verdict = symbols_verify(loaded->symbols, program->bytes, program->size);
-    loaded->doubt = doubts[verdict];
-    if (verdict == SYMBOLS_MATCH || verdict == SYMBOLS_PACKED)
-        return EMU16_OK;
-    loaded->symbols = NULL;
-    return !is_named ? EMU16_OK
-                     : error_set(error, EMU16_BAD_FILE, "%s %s", path,
-                                 verdict == SYMBOLS_CUT ? "is cut short"
-                                                        : "is not from this build of the program");
-}
-
-/* GAME.MAP beside GAME.EXE may be a level rather than a linker's map, which is no error. */
-static emu16_status read_symbols(emu16 *m, const machine_program *program, loaded_module *loaded)
-{
-    symbol_file file = program->symbols;
-    const bool is_named = file.path != NULL && file.bytes == NULL;
-    char *beside =
-        file.path == NULL && !program->is_off_host ? symbols_find_file(program->path) : NULL;
-    file.path = beside != NULL ? beside : file.path;
-    if (file.path == NULL)
-        return EMU16_OK;
-
-    char *bytes = NULL;
-    emu16_error error;
-    emu16_status status = EMU16_OK;
-    if (file.bytes == NULL) {
-        status = file_read(file.path, SYMBOLS_MAX_FILE_SIZE, &bytes, &file.size, &error);
-        file.bytes = bytes;
-    }
-    if (status == EMU16_OK)
-        status = get_table(m, &file, loaded, &error);
-    if (status == EMU16_OK && program->bytes != NULL)
-        status = verify(program, file.path, is_named, loaded, &error);
-    free(bytes);
-    free(beside);
-    if (status == EMU16_OK || (status == EMU16_NOT_FOUND && !is_named))
-        return EMU16_OK;
-    m->error = error;
-    return status;
 }
 
 /* The option is about what the user loads. A DLL that comes later may have a model of its own. */
@@ -171,7 +101,7 @@ emu16_status modules_add(emu16 *m, const machine_program *program, loaded_module
     if (loaded_now(m)->count == MAX_LOADED)
         return machine_fail(m, EMU16_NO_MEMORY, "more than the limit of %d modules are loaded",
                             MAX_LOADED);
-    const emu16_status status = read_symbols(m, program, &placed);
+    const emu16_status status = modules_read_symbols(m, program, &placed);
     if (status != EMU16_OK)
         return status;
     emu16_far dgroup;
@@ -259,6 +189,8 @@ uint32_t module_rest_of_symbol(const emu16 *m, emu16_far address)
         return UINT32_MAX;
     const symbol_segment *segment = symbols_segment_at(table, position);
     const uint32_t end = segment->position + segment->size;
+    if (symbol->size != 0)
+        return symbol->position + symbol->size - position;
     const bool has_next = ++symbol < table->symbols.items + table->symbols.count;
     return (has_next && symbol->position < end ? symbol->position : end) - position;
 }

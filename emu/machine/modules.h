@@ -27,6 +27,9 @@ emu16_status modules_add(emu16 *m, const machine_program *program, loaded_module
                          uint32_t *id);
 void modules_remove(emu16 *m, uint32_t id);
 
+/* For modules_add: sets `symbols` and `doubt`, from the program and the files beside it. */
+emu16_status modules_read_symbols(emu16 *m, const machine_program *program, loaded_module *loaded);
+
 /* The loaded modules, from the newest at 0. NULL past the oldest. Good until the next load. */
 const loaded_module *module_at(const emu16 *m, size_t index);
 

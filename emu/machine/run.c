@@ -250,7 +250,7 @@ static emu16_status find_goal(emu16 *m, const char *function, emu16_symbol *symb
         return emu16_find_symbol(m, function, symbol);
     if (machine_has_symbol(m, "WinMain", symbol) || machine_has_symbol(m, "main", symbol))
         return EMU16_OK;
-    return machine_fail(m, EMU16_NOT_FOUND, "no map file names a main or WinMain");
+    return machine_fail(m, EMU16_NOT_FOUND, "no symbol is named main or WinMain");
 }
 
 static emu16_status add_cpu_breakpoint(emu16 *m, emu16_far code, emu16_address *address)

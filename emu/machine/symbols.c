@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "machine/modules.h"
+#include "symbols/unnamed.h"
 
 static bool describe(const loaded_module *owner, const symbol_entry *found, emu16_symbol *symbol)
 {
@@ -101,7 +102,7 @@ emu16_status emu16_find_symbol(emu16 *m, const char *name, emu16_symbol *symbol)
                                 name, loaded->name, loaded->doubt);
     }
     return machine_fail(m, EMU16_NOT_FOUND, "no symbol is named %s%s", name,
-                        search.has_symbols ? "" : "; no map file with symbols is loaded");
+                        search.has_symbols ? "" : "; no map file or debug information is loaded");
 }
 
 void machine_each_symbol(emu16 *m, bool (*visit)(void *context, const emu16_symbol *symbol),
@@ -139,7 +140,7 @@ emu16_location emu16_locate(emu16 *m, emu16_far address)
     const loaded_module *loaded = module_holding(m, address, &position);
     if (loaded != NULL && loaded->symbols != NULL &&
         symbols_segment_at(loaded->symbols, position) != NULL) {
-        const symbol_entry *symbol = symbols_at(loaded->symbols, position);
+        const symbol_entry *symbol = unnamed_symbol_at(loaded->symbols, position, &place.is_guess);
         if (symbol != NULL && describe(loaded, symbol, &place.symbol))
             place.offset = position - symbol->position;
         const symbol_line *line = symbols_line_at(loaded->symbols, position);
@@ -164,7 +165,7 @@ emu16_label emu16_label_of(emu16 *m, emu16_far address)
     const char *name = place.symbol.name;
     char offset[16] = "";
     if (place.offset != 0)
-        (void)snprintf(offset, sizeof offset, "+%u", place.offset);
+        (void)snprintf(offset, sizeof offset, "+%u%s", place.offset, place.is_guess ? "?" : "");
     emu16_label label;
     (void)snprintf(label.text, sizeof label.text, "%04X:%04X%s%.130s%s", emu16_segment_of(address),
                    emu16_offset_of(address), name != NULL ? " " : "", name != NULL ? name : "",

@@ -66,7 +66,7 @@ static emu16_status reserve_state(replay *r)
 static emu16_status start_program(emu16 *m, const char *path)
 {
     if (!machine_has_symbol(m, "malloc", NULL))
-        return machine_fail(m, EMU16_NOT_FOUND, "%s has no map file that names malloc", path);
+        return machine_fail(m, EMU16_NOT_FOUND, "%s has no symbol named malloc", path);
     if (!machine_has_symbol(m, "main", NULL) && !machine_has_symbol(m, "WinMain", NULL))
         return EMU16_OK;
     return emu16_run_to(m, NULL);

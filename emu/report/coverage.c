@@ -79,7 +79,9 @@ static emu16_status make_tracefile(emu16_profile *profile, text_buffer *text)
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && strcmp(sites[end].file, sites[first].file) == 0)
             end++;
-        text_print(out, "TN:\nSF:%s\n", sites[first].file);
+        char *found = file_find_in_any_case(sites[first].file);
+        text_print(out, "TN:\nSF:%s\n", found != NULL ? found : sites[first].file);
+        free(found);
         write_functions(sites + first, end - first, out);
         write_lines(sites + first, end - first, out);
         text_print(out, "end_of_record\n");
@@ -94,9 +96,9 @@ emu16_status emu16_save_coverage(emu16_profile *profile, const char *path)
     text_buffer text = {0};
     emu16_status status = make_tracefile(profile, &text);
     if (status == EMU16_OK && text.size == 0)
-        status = machine_fail(m, EMU16_NOT_FOUND,
-                              "coverage needs a map file with line numbers: wcc -d1, and wlink "
-                              "'debug dwarf option map,maplines'; or LINK /LI; or TLINK /l");
+        status = machine_fail(
+            m, EMU16_NOT_FOUND,
+            "coverage needs line numbers: build with wcl -d1, cl /Zi, tcc -v or tpc /V");
     if (status == EMU16_OK)
         status = file_save_output(path, FILE_COVERAGE, text.bytes, text.size, machine_error(m));
     free(text.bytes);

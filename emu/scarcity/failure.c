@@ -63,7 +63,7 @@ emu16_status emu16_fail_request(emu16 *m, emu16_request_level level, uint64_t n,
         level = f->blocks->knows_malloc ? EMU16_LEVEL_MALLOC : EMU16_LEVEL_SYSTEM;
     if (level == EMU16_LEVEL_MALLOC && !f->blocks->knows_malloc)
         return machine_fail(m, EMU16_NOT_FOUND,
-                            "no map file names a malloc, so only the system's requests can fail");
+                            "no symbol is named malloc, so only the system's requests can fail");
     *(request_counter *)MACHINE_EDIT(m, f->counter) =
         (request_counter){.level = level, .failing = n};
     return EMU16_OK;

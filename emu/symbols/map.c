@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "symbols/names.h"
 
 #define NO_BREAK_SPACE "\xC2\xA0"
 
@@ -138,6 +139,7 @@ static emu16_status add_symbol(parser *p, symbol_entry symbol, char *name)
                                SYMBOLS_MAX);
     text_make_printable(name);
     symbol.link_name = name;
+    symbol.type = &type_unknown;
     symbol.position = symbols_position(p->table, symbol.address);
     symbol.object = p->object;
     return ARRAY_PUSH(&p->table->symbols, symbol) ? EMU16_OK : error_no_memory(p->error);
@@ -192,14 +194,6 @@ static emu16_status read_watcom_segment(parser *p, char *row)
                        symbols_position(p->table, address), size);
 }
 
-/* wlink does not mark absolute symbols, but they are in no NE segment, and its own are known. */
-static bool is_constant(const parser *p, emu16_far address, const char *name)
-{
-    return (p->table->is_segmented && emu16_segment_of(address) == 0) ||
-           (name[0] == 'F' && fnmatch("F[IJ]?RQQ", name, 0) == 0) ||
-           strcmp(name, "__AHSHIFT") == 0 || strcmp(name, "__AHINCR") == 0;
-}
-
 /* Module: /watcom/lib286/dos/clibl.lib(puts.c) */
 static void note_object(parser *p, const char *path)
 {
@@ -226,7 +220,8 @@ static emu16_status read_watcom_symbol(parser *p, char *row)
     if (*row != '\0' && !is_blank(*row))
         return expected(p, "a blank between the address and the symbol");
     row = skip_blanks(row);
-    symbol.is_absolute = is_constant(p, symbol.address, row);
+    /* wlink does not mark absolute symbols. */
+    symbol.is_absolute = names_is_linker_constant(row);
     return add_symbol(p, symbol, row);
 }
 
@@ -397,20 +392,12 @@ static emu16_status read_row(parser *p, char *row)
     return p->read_row != NULL ? p->read_row(p, row) : EMU16_OK;
 }
 
-/* Takes off the underscore that the compiler added: after a Watcom function, or before the name. */
 static bool name_symbol(const parser *p, symbol_entry *symbol)
 {
     const symbol_segment *segment = symbols_segment_at(p->table, symbol->position);
-    const char *name = symbol->link_name;
-    const size_t length = strlen(name);
-    symbol->convention = symbols_convention_of(name);
-    symbol->is_code = !symbol->is_absolute && segment != NULL && segment->is_code;
-    symbol->name = name + (length > 1 && name[0] == '_');
-    if (p->is_watcom && symbol->is_code && length > 1 && name[length - 1] == '_')
-        symbol->name = symbols_keep(p->table, name, length - 1);
-    if (symbol->is_absolute)
-        symbol->position = UINT32_MAX; /* out of the way of labels */
-    return symbol->name != NULL;
+    symbol->is_code = segment != NULL && segment->is_code;
+    p->table->has_statics |= symbol->is_static;
+    return names_interpret(p->table, symbol, p->is_watcom);
 }
 
 /* Tells a map that has NULs in it, or is in UTF-16, from a binary file that was never one. */
@@ -449,10 +436,14 @@ emu16_status map_read(symbol_table *table, const symbol_file *file, emu16_error 
     table->is_cut = p.is_watcom
                         ? !p.has_statistics
                         : p.lacks_second_list || (!table->has_entry && !table->is_segmented);
+    table->is_from_map = true;
     symbols_sort_segments(table);
     for (size_t i = 0; i < table->symbols.count; i++) {
         if (!name_symbol(&p, &table->symbols.items[i]))
             return error_no_memory(error);
+        /* In Borland's tiny model, DGROUP starts with the code. */
+        if (!p.is_watcom && strcmp(table->symbols.items[i].link_name, "__psp") == 0)
+            table->dgroup = emu16_segment_of(table->symbols.items[i].address);
     }
     return EMU16_OK;
 }

@@ -6,6 +6,11 @@
 
 #include "base/sorted.h"
 #include "base/text.h"
+#include "symbols/unnamed.h"
+
+#define CHUNK_SIZE 32768U
+/* Of the names at one position, how many are searched for another record of the same one. */
+#define MAX_ALIASES 64U
 
 uint32_t symbols_position(const symbol_table *table, emu16_far address)
 {
@@ -33,7 +38,28 @@ const symbol_entry *symbols_at(const symbol_table *table, uint32_t position)
     if (segment == NULL || count == 0)
         return NULL;
     const symbol_entry *symbol = &table->symbols.items[count - 1];
-    return !symbol->is_absolute && symbol->position >= segment->position ? symbol : NULL;
+    const bool is_past = symbol->size != 0 && position - symbol->position >= symbol->size;
+    return !symbol->is_absolute && symbol->position >= segment->position && !is_past ? symbol
+                                                                                     : NULL;
+}
+
+const symbol_local *symbols_locals_of(const symbol_table *table, uint32_t function, size_t *count)
+{
+    const sorted locals = SORTED(table->locals.items, table->locals.count, function);
+    const size_t first = sorted_count_below(locals, function);
+    *count = sorted_count_below(locals, function + UINT64_C(1)) - first;
+    return *count > 0 ? table->locals.items + first : NULL;
+}
+
+symbol_code symbols_code_at(const symbol_table *table, uint32_t position)
+{
+    const size_t count =
+        SORTED_COUNT_BELOW(table->code.items, table->code.count, start, position + UINT64_C(1));
+    const symbol_code *code = count > 0 ? &table->code.items[count - 1] : NULL;
+    if (code == NULL || position - code->start >= code->size)
+        return (symbol_code){NULL, position, 0};
+    const uint32_t skipped = position - code->start;
+    return (symbol_code){code->bytes + skipped, position, code->size - skipped};
 }
 
 const symbol_line *symbols_line_at(const symbol_table *table, uint32_t position)
@@ -43,10 +69,15 @@ const symbol_line *symbols_line_at(const symbol_table *table, uint32_t position)
     if (segment == NULL || count == 0)
         return NULL;
     /* A function that starts after the line was compiled without line numbers. */
-    const symbol_entry *function = symbols_at(table, position);
+    const size_t before = COUNT_UP_TO(table->symbols, position);
+    const symbol_entry *function = before > 0 ? &table->symbols.items[before - 1] : NULL;
+    uint32_t start = segment->position;
+    if (function != NULL) {
+        const bool is_past = position - function->position >= function->size;
+        start = larger(start, function->position + (is_past ? function->size : 0));
+    }
     const symbol_line *line = &table->lines.items[count - 1];
-    return line->position >= (function != NULL ? function->position : segment->position) ? line
-                                                                                         : NULL;
+    return line->position >= start ? line : NULL;
 }
 
 static int compare(size_t a, size_t b)
@@ -68,8 +99,8 @@ static int compare_lines(const void *left, const void *right)
 }
 
 /*
- * Of two object files at one address the earlier is empty, but at 0 the later has a constant.
- * malloc reads better than _fmalloc.
+ * A name that has a size is the surest. Of two object files at one address the earlier is empty,
+ * but at 0 the later has a constant. malloc reads better than _fmalloc.
  */
 static int compare_symbols(const void *left, const void *right)
 {
@@ -77,6 +108,7 @@ static int compare_symbols(const void *left, const void *right)
     const symbol_entry *b = right;
     int order = compare(a->position, b->position);
     order = order != 0 ? order : compare(b->is_absolute, a->is_absolute);
+    order = order != 0 ? order : compare(a->size != 0, b->size != 0);
     order = order != 0 ? order : compare(a->object, b->object) * (a->position == 0 ? -1 : 1);
     order = order != 0 ? order : compare(b->is_static, a->is_static);
     order = order != 0 ? order : compare(strspn(b->name, "_"), strspn(a->name, "_"));
@@ -121,15 +153,6 @@ const symbol_entry *symbols_find(const symbol_table *table, const char *name)
     return slot->text != NULL ? &table->symbols.items[slot->symbol] : NULL;
 }
 
-emu16_convention symbols_convention_of(const char *link_name)
-{
-    const size_t length = strlen(link_name);
-    const bool is_watcom_cxx = strncmp(link_name, "W?", 2) == 0 || strchr(link_name, '(') != NULL;
-    if (is_watcom_cxx || (length > 0 && link_name[length - 1] == '_'))
-        return EMU16_WATCOM;
-    return link_name[0] == '_' ? EMU16_CDECL : EMU16_PASCAL;
-}
-
 static void index_name(symbol_table *table, symbol_name name)
 {
     symbol_name *slot = slot_of(table, name.text);
@@ -139,6 +162,7 @@ static void index_name(symbol_table *table, symbol_name name)
 
 static bool index_names(symbol_table *table)
 {
+    free(table->names);
     for (table->name_slots = 1; table->name_slots <= 3 * table->symbols.count;)
         table->name_slots *= 2;
     table->names = calloc(table->name_slots, sizeof *table->names);
@@ -151,37 +175,44 @@ static bool index_names(symbol_table *table)
     return table->names != NULL;
 }
 
-/* ---- The memory model ---- */
+/* ---- Finishing ---- */
 
-static bool are_aliases(const symbol_table *table, const char *one, const char *other)
+/* The compiler and the linker may each have a record of one function or variable. */
+static bool merge(symbol_entry *into, const symbol_entry *other)
 {
-    const symbol_entry *a = symbols_find(table, one);
-    const symbol_entry *b = symbols_find(table, other);
-    return a != NULL && b != NULL && a->position == b->position;
+    if (into->is_absolute != other->is_absolute ||
+        (into->is_absolute && into->address != other->address) ||
+        (strcasecmp(into->name, other->name) != 0 &&
+         strcmp(into->link_name, other->link_name) != 0))
+        return false;
+    const bool is_other_richer =
+        other->size > into->size || (other->size == into->size && into->type == &type_unknown);
+    const symbol_entry *public = other->is_public ? other : into;
+    symbol_entry merged = is_other_richer && other->type != &type_unknown ? *other : *into;
+    merged.link_name = public->link_name;
+    merged.convention = public->convention;
+    merged.is_public = public->is_public;
+    merged.is_static = public->is_static;
+    merged.object = public->object;
+    *into = merged;
+    return true;
 }
 
-static char find_model(const symbol_table *table)
+static void sort_symbols(symbol_table *table)
 {
-    for (const char *letter = "smclh"; *letter != '\0'; letter++) {
-        char marker[] = "emu16_model_?";
-        marker[sizeof marker - 2] = *letter;
-        if (symbols_find(table, marker) != NULL)
-            return *letter;
+    SORT(table->symbols, compare_symbols);
+    symbol_entry *items = table->symbols.items;
+    size_t count = 0;
+    for (size_t i = 0; i < table->symbols.count; i++) {
+        bool is_merged = false;
+        for (size_t j = count; !is_merged && j-- > 0 && count - j <= MAX_ALIASES &&
+                               items[j].position == items[i].position;)
+            is_merged = merge(&items[j], &items[i]);
+        if (!is_merged)
+            items[count++] = items[i];
     }
-    if (table->model != 0)
-        return table->model;
-
-    const symbol_entry *start = symbols_find(table, "main");
-    start = start != NULL ? start : symbols_find(table, "WinMain");
-    const symbol_segment *code = start != NULL ? symbols_segment_at(table, start->position) : NULL;
-    if (code == NULL)
-        return 0;
-    const bool has_near_code = strcasecmp(code->name, "_TEXT") == 0;
-    if (are_aliases(table, "malloc", "_fmalloc"))
-        return has_near_code ? 'c' : 'l';
-    if (are_aliases(table, "malloc", "_nmalloc"))
-        return has_near_code ? 's' : 'm';
-    return 0;
+    table->symbols.count = count;
+    SORT(table->symbols, compare_symbols);
 }
 
 void symbols_sort_segments(symbol_table *table)
@@ -192,21 +223,35 @@ void symbols_sort_segments(symbol_table *table)
 bool symbols_finish(symbol_table *table)
 {
     symbols_sort_segments(table);
-    SORT(table->symbols, compare_symbols);
+    sort_symbols(table);
     SORT(table->lines, compare_lines);
-    if (!index_names(table))
-        return false;
-    table->model = find_model(table);
-    return true;
+    return sorted_sort(SORTED(table->locals.items, table->locals.count, function)) &&
+           index_names(table);
+}
+
+void *symbols_allocate(symbol_table *table, size_t size)
+{
+    size = (size + sizeof(void *) - 1) / sizeof(void *) * sizeof(void *);
+    if (size > table->spare_size || table->spare == NULL) {
+        const size_t chunk_size = size > CHUNK_SIZE ? size : CHUNK_SIZE;
+        char *chunk = malloc(chunk_size);
+        if (chunk == NULL || !ARRAY_PUSH(&table->chunks, chunk)) {
+            free(chunk);
+            return NULL;
+        }
+        table->spare = chunk;
+        table->spare_size = chunk_size;
+    }
+    table->spare += size;
+    table->spare_size -= size;
+    return table->spare - size;
 }
 
 char *symbols_keep(symbol_table *table, const char *bytes, size_t size)
 {
-    char *copy = malloc(size + 1);
-    if (copy == NULL || !ARRAY_PUSH(&table->strings, copy)) {
-        free(copy);
+    char *copy = symbols_allocate(table, size + 1);
+    if (copy == NULL)
         return NULL;
-    }
     copy[size] = '\0';
     return memcpy(copy, bytes, size);
 }
@@ -215,13 +260,17 @@ void symbols_free(symbol_table *table)
 {
     if (table == NULL)
         return;
-    for (size_t i = 0; i < table->strings.count; i++)
-        free(table->strings.items[i]);
-    free((void *)table->strings.items);
+    for (size_t i = 0; i < table->chunks.count; i++)
+        free(table->chunks.items[i]);
+    free((void *)table->chunks.items);
     free((void *)table->files.items);
     free(table->segments.items);
     free(table->symbols.items);
     free(table->lines.items);
+    free(table->locals.items);
+    free((void *)table->types.items);
+    free(table->code.items);
     free(table->names);
+    unnamed_free(table->survey);
     free(table);
 }

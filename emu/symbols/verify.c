@@ -1,6 +1,7 @@
 /*
  * A linker's table gives away another build in three ways: by the entry point, by where its
- * segments end, and by calls in the code that all miss their functions by the same distance.
+ * segments end, and by calls in the code that all miss their functions by the same distance. Debug
+ * information has no segments, but its functions must end where the code's do.
  */
 #include "symbols/verify.h"
 
@@ -19,12 +20,6 @@
 /* Fewer functions than this may be the same distance from calls by chance. */
 #define LEAST_SHIFTED 8U
 
-/* The part of a file that holds the positions from `start` on. */
-typedef struct code {
-    const uint8_t *bytes;
-    uint32_t start, size;
-} code;
-
 /* The first offset from `from` on that holds `byte`, or `end`. */
 static uint32_t next_with(const uint8_t *bytes, uint8_t byte, uint32_t from, uint32_t end)
 {
@@ -33,7 +28,7 @@ static uint32_t next_with(const uint8_t *bytes, uint8_t byte, uint32_t from, uin
 }
 
 /* Any bytes that look like a call count, since chance ones seldom hit a function. */
-static void mark_call_targets(const symbol_table *table, code image, uint8_t opcode,
+static void mark_call_targets(const symbol_table *table, symbol_code image, uint8_t opcode,
                               uint8_t *is_called)
 {
     const uint32_t end = excess(image.size, 4);
@@ -48,7 +43,7 @@ static void mark_call_targets(const symbol_table *table, code image, uint8_t opc
 }
 
 /* The symbol's offset in the image if it is a function there, and the last name of it; or more. */
-static uint32_t function_offset(const symbol_table *table, size_t index, code image)
+static uint32_t function_offset(const symbol_table *table, size_t index, symbol_code image)
 {
     const symbol_entry *symbol = &table->symbols.items[index];
     const bool is_alias =
@@ -56,7 +51,7 @@ static uint32_t function_offset(const symbol_table *table, size_t index, code im
     return symbol->is_code && !is_alias ? symbol->position - image.start : UINT32_MAX;
 }
 
-static bool has_shifted(const symbol_table *table, code image)
+static bool has_shifted(const symbol_table *table, symbol_code image)
 {
     uint8_t *is_called = calloc((size_t)image.size + 1, 1);
     if (is_called == NULL)
@@ -110,7 +105,7 @@ static bool matches_com(const symbol_table *table, const uint8_t *bytes, uint32_
     const uint32_t slack = size % 128 == 0 ? 128 : 0;
     return !has_other_entry(table, COM_START) &&
            COM_START + size <= end_between(table, 0, UINT32_MAX) + slack &&
-           !has_shifted(table, (code){bytes, COM_START, size});
+           !has_shifted(table, (symbol_code){bytes, COM_START, size});
 }
 
 /* EXEPACK signs its header just before the entry point, and the others theirs in the EXE header. */
@@ -138,15 +133,61 @@ static bool has_other_stack(const symbol_table *table, emu16_far stack)
     return has_stack && stack != 0;
 }
 
+static bool ends_in_transfer(const symbol_table *table, const symbol_entry *function)
+{
+    /* By length: the opcodes of returns, jumps and calls. */
+    static const char *const opcodes[] = {"", "\xC3\xCB\xCF", "\xEB", "\xC2\xCA\xE8\xE9",
+                                          "", "\x9A\xEA"};
+    for (uint32_t length = 1; length < COUNT_OF(opcodes) && length <= function->size; length++) {
+        const symbol_code last =
+            symbols_code_at(table, function->position + function->size - length);
+        if (last.size >= length && last.bytes[0] != 0 &&
+            strchr(opcodes[length], last.bytes[0]) != NULL)
+            return true;
+    }
+    return false;
+}
+
+/* A change moves all that follows it. One function alone may end otherwise, as in a jump table. */
+static bool has_other_ends(const symbol_table *table)
+{
+    size_t count = 0;
+    size_t wrong = 0;
+    size_t wrong_at_end = 0;
+    for (size_t i = 0; i < table->symbols.count; i++) {
+        const symbol_entry *symbol = &table->symbols.items[i];
+        if (!symbol->is_code || symbol->size == 0)
+            continue;
+        const bool is_wrong = !ends_in_transfer(table, symbol);
+        count++;
+        wrong += is_wrong;
+        wrong_at_end = is_wrong ? wrong_at_end + 1 : 0;
+    }
+    return wrong_at_end > 2 || 2 * wrong > count;
+}
+
+/* The start-up code loads DGROUP, so one relocation at least is for that. */
+static bool has_other_dgroup(const symbol_table *table, const mz_image *image)
+{
+    for (uint16_t i = 0; i < image->relocation_count; i++) {
+        const uint32_t site = symbols_position(table, mz_relocation(image, i));
+        if (site + 2 <= image->size && load16(image->bytes + site) == table->dgroup)
+            return false;
+    }
+    return image->relocation_count > 0 && table->dgroup != 0;
+}
+
 static symbols_verdict verify_mz(const symbol_table *table, const uint8_t *bytes, size_t size)
 {
     mz_image image;
     if (mz_read("", bytes, size, &image, NULL) != EMU16_OK)
         return SYMBOLS_STALE;
-    if (has_other_entry(table, image.entry))
-        return is_packed(bytes, size, &image) ? SYMBOLS_PACKED : SYMBOLS_STALE;
-    return has_other_stack(table, image.stack) ||
-                   has_shifted(table, (code){image.bytes, 0, image.size})
+    const bool has_moved = has_other_entry(table, image.entry);
+    if ((has_moved || !table->has_entry) && is_packed(bytes, size, &image))
+        return SYMBOLS_PACKED;
+    return has_moved || has_other_stack(table, image.stack) || has_other_ends(table) ||
+                   (!table->is_from_map && has_other_dgroup(table, &image)) ||
+                   has_shifted(table, (symbol_code){image.bytes, 0, image.size})
                ? SYMBOLS_STALE
                : SYMBOLS_MATCH;
 }
@@ -163,7 +204,7 @@ static bool matches_ne(const symbol_table *table, const uint8_t *bytes, size_t s
         const ne_segment segment = ne_segment_at(&file, number);
         const uint32_t start = emu16_make_far(number, 0);
         const uint32_t length = end_between(table, start, start + UINT64_C(0x10000)) - start;
-        const code image = {segment.data.bytes, start, (uint32_t)segment.data.size};
+        const symbol_code image = {segment.data.bytes, start, (uint32_t)segment.data.size};
         if (length != 0 && !(segment.flags & NE_SEGMENT_DATA) &&
             (length > segment.size || segment.size - length > 1 || has_shifted(table, image)))
             return false;
@@ -179,7 +220,8 @@ symbols_verdict symbols_verify(const symbol_table *table, const uint8_t *bytes, 
     if (!table->is_segmented && mz_is_exe(bytes, size))
         return verify_mz(table, bytes, size);
     return (table->is_segmented ? matches_ne(table, bytes, size)
-                                : matches_com(table, bytes, (uint32_t)size))
+                                : matches_com(table, bytes, (uint32_t)size)) &&
+                   !has_other_ends(table)
                ? SYMBOLS_MATCH
                : SYMBOLS_STALE;
 }

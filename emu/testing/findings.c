@@ -30,9 +30,10 @@ const char *emu16_expect_no_findings(emu16 *m)
         return NULL;
     if (totals.is_blind)
         text_print(text_buffer_writer(&text), "the check proves nothing: %s\n%s", totals.blind_spot,
-                   totals.has_given_up ? ""
-                                       : "link it with a map file; or if it has no heap but the "
-                                         "system's, name \"none\" in the option allocators\n");
+                   totals.has_given_up
+                       ? ""
+                       : "give it debug information or a map file; or if it has no heap but the "
+                         "system's, name \"none\" in the option allocators\n");
     return fixture_keep_failure(m, &text);
 }
 

@@ -64,11 +64,13 @@ function(build_image target file system model)
         VERBATIM)
 endfunction()
 
-function(take_committed_image file map)
+function(take_committed_image file)
     set(committed_dir "${PROJECT_SOURCE_DIR}/${committed_folder}")
-    add_custom_command(OUTPUT "${images_dir}/${file}" "${images_dir}/${map}"
-        COMMAND "${CMAKE_COMMAND}" -E copy ${file} ${map} "${images_dir}"
-        DEPENDS "${committed_dir}/${file}" "${committed_dir}/${map}"
+    list(TRANSFORM ARGV PREPEND "${images_dir}/" OUTPUT_VARIABLE copies)
+    list(TRANSFORM ARGV PREPEND "${committed_dir}/" OUTPUT_VARIABLE originals)
+    add_custom_command(OUTPUT ${copies}
+        COMMAND "${CMAKE_COMMAND}" -E copy ${ARGV} "${images_dir}"
+        DEPENDS ${originals}
         WORKING_DIRECTORY "${committed_dir}"
         COMMENT "Copying the committed ${file}"
         VERBATIM)

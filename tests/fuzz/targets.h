@@ -24,6 +24,7 @@ glob_t fuzz_find_seeds(const fuzz_target *target);
 bool fuzz_trace(const uint8_t *bytes, size_t size);
 bool fuzz_script(const uint8_t *bytes, size_t size);
 bool fuzz_map(const uint8_t *bytes, size_t size);
+bool fuzz_debug_info(const uint8_t *bytes, size_t size);
 bool fuzz_program(const uint8_t *bytes, size_t size);
 bool fuzz_dos_guest(const uint8_t *bytes, size_t size);
 bool fuzz_win16_guest(const uint8_t *bytes, size_t size);
@@ -31,6 +32,9 @@ bool fuzz_gdb(const uint8_t *bytes, size_t size);
 bool fuzz_commands(const uint8_t *bytes, size_t size);
 bool fuzz_dump(const uint8_t *bytes, size_t size);
 bool fuzz_suppressions(const uint8_t *bytes, size_t size);
+const char *fuzz_sow_codeview(void);
+const char *fuzz_sow_borland(void);
+const char *fuzz_sow_packed(void);
 const char *fuzz_sow_dumps(void);
 const char *fuzz_sow_suppressions(void);
 

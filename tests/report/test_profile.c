@@ -105,7 +105,7 @@ static void the_command_profiles_and_covers(void **state)
     assert_contains(run_emu16("run", "--profile", bare).err, "(unnamed code in segment ");
     result = run_emu16("run", "--coverage", "b.info", bare);
     assert_int_equal(result.status, 125);
-    assert_contains(result.err, "coverage needs a map file with line numbers");
+    assert_contains(result.err, "coverage needs line numbers");
     assert_line_ran(file_contents(scratch_path("b.info"), NULL), "sum += i", 1000);
 }
 

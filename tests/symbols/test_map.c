@@ -194,8 +194,7 @@ static void a_label_stays_within_its_segment_and_function(void **state)
     assert_string_equal(place_of(symbols, 0x00030000), "main+16 game.c:12");
     assert_string_equal(place_of(symbols, 0x0041), "by_cdecl+1 game.c:100000");
     assert_string_equal(place_of(symbols, 0x0061), "BYPASCAL+1 -");
-    assert_string_equal(place_of(symbols, 0x0071),
-                        "void near * near operator new( int unsigned )+1 -");
+    assert_string_equal(place_of(symbols, 0x0071), "operator new+1 -");
     assert_string_equal(place_of(symbols, 0x0085), "- -");
     assert_string_equal(place_of(symbols, 0x0092), "malloc+2 -");
     assert_string_equal(place_of(symbols, 0x00D4), "helper+20 -"); /* not FIDRQQ, a constant */
@@ -229,7 +228,7 @@ static void borland_maps_are_read(void **state)
 {
     (void)state;
     symbol_table *symbols = read_map(tlink_map);
-    assert_string_equal(place_of(symbols, 0x0182), "list::add(int,char near*)+2 SRC\\A(1).CPP:9");
+    assert_string_equal(place_of(symbols, 0x0182), "list::add+2 SRC\\A(1).CPP:9");
     assert_string_equal(place_of(symbols, 0x0002), "- -");
     assert_int_equal(address_of(symbols, "count_"), 0x00200010);
     assert_int_equal(symbols->dgroup, 0x20);

@@ -47,7 +47,7 @@ typedef struct emu16_result {
 } emu16_result;
 
 /*
- * Finds a function in the map files or among the Win16 exports. The convention comes from the
+ * Finds a function in the symbols or among the Win16 exports. The convention comes from the
  * name's spelling and near or far from the function's return instruction; change either if need be.
  * Gives EMU16_NOT_FOUND, or EMU16_BAD_ARGUMENT for a variable. Results are cached.
  */

@@ -125,7 +125,7 @@ emu16_status emu16_find_leaks(emu16 *m);
 /* ---- Allocation failure ---- */
 
 typedef enum emu16_request_level {
-    EMU16_LEVEL_DEFAULT, /* malloc if the map names a malloc family, otherwise the system */
+    EMU16_LEVEL_DEFAULT, /* malloc if the symbols name a malloc family, otherwise the system */
     EMU16_LEVEL_MALLOC,
     EMU16_LEVEL_SYSTEM /* DOS or KERNEL */
 } emu16_request_level;

@@ -28,14 +28,14 @@ typedef struct emu16_options {
     /* What to load: a program, a built-in heap, or with neither an empty machine. */
     const char *program;          /* a COM, MZ or NE file, a DLL included */
     const char *const *arguments; /* NULL-ended, without the program's name */
-    const char *map;              /* default: the .map file beside the program, if any */
+    const char *map;              /* a map, .sym or .tds; default: those beside the program */
     const char *heap;             /* "fast", "tp55" and so on */
 
     emu16_target target;
-    char model;          /* 's', 'm', 'c', 'l' or 'h'; default: from the map or heap, else 'l' */
-    bool real_mode;      /* DOS: true real mode instead of virtual-8086 mode */
-    bool standard_mode;  /* Win16: standard instead of enhanced mode */
-    bool upper_memory;   /* DOS: provide upper memory blocks */
+    char model;         /* 's', 'm', 'c', 'l' or 'h'; default: from the symbols or heap, else 'l' */
+    bool real_mode;     /* DOS: true real mode instead of virtual-8086 mode */
+    bool standard_mode; /* Win16: standard instead of enhanced mode */
+    bool upper_memory;  /* DOS: provide upper memory blocks */
     uint32_t memory_kib; /* DOS: conventional memory (640). Win16: the global heap (32,768) */
     uint32_t selectors;  /* Win16: the LDT entries that may be in use (all) */
 

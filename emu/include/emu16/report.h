@@ -17,8 +17,8 @@ void emu16_free_profile(emu16_profile *profile);
 emu16_status emu16_write_profile(emu16_profile *profile, emu16_writer out);
 
 /*
- * Line and function coverage in lcov's format. EMU16_NOT_FOUND if no map has line numbers. After a
- * failure the old file is whole. EMU16_HOST_ERROR if that is neither empty nor coverage.
+ * Line and function coverage in lcov's format. EMU16_NOT_FOUND if no line numbers are known. After
+ * a failure the old file is whole. EMU16_HOST_ERROR if that is neither empty nor coverage.
  */
 emu16_status emu16_save_coverage(emu16_profile *profile, const char *path);
 

@@ -17,20 +17,28 @@ typedef struct emu16_symbol {
 emu16_status emu16_find_symbol(emu16 *m, const char *name, emu16_symbol *symbol);
 
 typedef struct emu16_location {
-    emu16_symbol symbol; /* the nearest at or below the address; its name is NULL if none is */
-    uint32_t offset;     /* from that symbol */
-    const char *file;    /* NULL unless the map has line numbers */
+    /*
+     * The function or variable there; its name is NULL if there is none. A function that the
+     * symbols leave out, as most maps do static ones, gets a name such as sub_001A4.
+     */
+    emu16_symbol symbol;
+    uint32_t offset;  /* from that symbol */
+    const char *file; /* NULL unless the symbols have line numbers */
     uint32_t line;
+    bool is_guess; /* the symbol is only the nearest before the address, and may end earlier */
 } emu16_location;
 
-/* Logarithmic time. Never fails: what is unknown is left NULL. */
+/*
+ * Logarithmic time, after one pass over a module's code if its symbols leave out static functions.
+ * Never fails: what is unknown is left NULL.
+ */
 emu16_location emu16_locate(emu16 *m, emu16_far address);
 
 typedef struct emu16_label {
     char text[160];
 } emu16_label;
 
-/* "0117:0042 malloc+12", or just the numbers. */
+/* "0117:0042 malloc+12", with a "?" after a guess; or just the numbers. */
 emu16_label emu16_label_of(emu16 *m, emu16_far address);
 
 typedef struct emu16_instruction {

@@ -1,8 +1,10 @@
 /* Putting a COM or MZ program in memory. */
 #include "os/dos/process.h"
 
+#include <stdlib.h>
 #include <string.h>
 
+#include "image/exepack.h"
 #include "image/mz.h"
 #include "os/dos/arena.h"
 
@@ -84,7 +86,7 @@ static void start_as_com(emu16 *m, loaded_program *loaded)
     low_write16(m, loaded->stack, 0);
 }
 
-dos_error load_program(emu16 *m, const load_request *request, loaded_program *loaded)
+static dos_error place_program(emu16 *m, const load_request *request, loaded_program *loaded)
 {
     *loaded = (loaded_program){0};
     mz_image image;
@@ -110,6 +112,19 @@ dos_error load_program(emu16 *m, const load_request *request, loaded_program *lo
     if (!mz_is_exe(request->program->bytes, request->program->size))
         start_as_com(m, loaded);
     return DOS_OK;
+}
+
+/* Unpacked here, the program's code can be examined and intercepted before it starts. */
+dos_error load_program(emu16 *m, const load_request *request, loaded_program *loaded)
+{
+    machine_program program = *request->program;
+    uint8_t *unpacked = exepack_unpack(program.bytes, &program.size);
+    program.bytes = unpacked != NULL ? unpacked : program.bytes;
+    load_request own = *request;
+    own.program = &program;
+    const dos_error error = place_program(m, &own, loaded);
+    free(unpacked);
+    return error;
 }
 
 dos_error load_overlay(dos_services *dos, const machine_program *program, uint16_t segment,

@@ -351,10 +351,12 @@ static dos_error read_whole(dos_services *dos, const dos_path *path, uint8_t **b
     return error;
 }
 
-static void read_symbols(dos_services *dos, const dos_path *path, machine_program *program)
+static symbol_file read_beside(dos_services *dos, const dos_path *path,
+                               const char *const *extensions, const char *shown_as)
 {
+    size_t size = 0;
     uint8_t *bytes = NULL;
-    for (const char *const *end = symbol_extensions; *end != NULL && bytes == NULL; end++) {
+    for (const char *const *end = extensions; *end != NULL && bytes == NULL; end++) {
         char name[SPELLING_SIZE + NAME_SIZE];
         const char *dot = strrchr(path->spelling, '.');
         snprintf(name, sizeof name, "%.*s.%s",
@@ -363,10 +365,9 @@ static void read_symbols(dos_services *dos, const dos_path *path, machine_progra
         dos_path beside = *path;
         path_remove_last(beside.text);
         if (spelling_append(dos, name, &beside))
-            (void)read_whole(dos, &beside, &bytes, &program->symbols.size);
+            (void)read_whole(dos, &beside, &bytes, &size);
     }
-    program->symbols.bytes = (const char *)bytes;
-    program->symbols.path = bytes != NULL ? program->path : NULL;
+    return bytes != NULL ? (symbol_file){shown_as, (const char *)bytes, size} : (symbol_file){0};
 }
 
 static emu16_status read_named(dos_services *dos, const char *name, bool wants_symbols,
@@ -385,8 +386,10 @@ static emu16_status read_named(dos_services *dos, const char *name, bool wants_s
         (void)snprintf(file->path, sizeof file->path, "C:\\%s", path.text);
         file->program.path = file->path;
         file->program.is_off_host = true;
-        if (wants_symbols)
-            read_symbols(dos, &path, &file->program);
+    }
+    if (error == DOS_OK && wants_symbols) {
+        file->program.symbols = read_beside(dos, &path, map_extensions, file->path);
+        file->program.debug = read_beside(dos, &path, debug_extensions, file->path);
     }
     return dos->status;
 }
@@ -423,5 +426,6 @@ void dos_release_program(dos_file *file)
 {
     free((void *)file->program.bytes);
     free((void *)file->program.symbols.bytes);
+    free((void *)file->program.debug.bytes);
     *file = (dos_file){0};
 }

@@ -1,0 +1,537 @@
+/*
+ * Turbo Debugger's tables, versions 2 and 3: Turbo C and C++, Borland C++ 2 and 3, and Turbo
+ * Pascal. A header gives the counts of tables of fixed records, which refer to each other and to a
+ * pool of names by numbers from 1.
+ */
+#include "symbols/reading.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "image/mz.h"
+
+#define MAGIC "\xFB\x52"
+#define HEADER_SIZE 48U
+#define FIRST_VERSION_WITH_LONG_NUMBERS 0x400
+#define WRAPPER_SIZE 8
+#define UNIT_SCOPE 0xFFFFU
+#define USES_SCOPE 0xFFFEU
+#define LANGUAGE_PASCAL 2
+#define IS_IN_DLL 0x8000U
+
+typedef enum table_kind {
+    SYMBOLS,
+    MODULES,
+    FILES,
+    LINES,
+    SCOPES,
+    SEGMENTS,
+    CORRELATIONS,
+    TYPES,
+    MEMBERS,
+    CLASSES,
+    PARENTS,
+    TABLE_COUNT
+} table_kind;
+
+static const struct {
+    uint8_t count_offset, record_size;
+} layouts[TABLE_COUNT] = {{14, 9}, {18, 16}, {26, 6}, {24, 4},  {22, 12}, {28, 16},
+                          {30, 8}, {10, 8},  {12, 5}, {48, 11}, {50, 2}};
+
+enum {
+    CLASS_STATIC,
+    CLASS_ABSOLUTE,
+    CLASS_FRAME,
+    CLASS_VAR,
+    CLASS_REGISTER,
+    CLASS_CONSTANT,
+    CLASS_TYPEDEF,
+    CLASS_TAG,
+    CLASS_BITS = 7,
+    IS_ARGUMENT = 8
+};
+
+enum {
+    ID_VOID,
+    ID_STRING = 0x03,
+    ID_SIGNED_CHAR,
+    ID_SIGNED_LONG = 0x06,
+    ID_SIGNED_QUAD,
+    ID_UNSIGNED_CHAR,
+    ID_UNSIGNED_LONG = 0x0A,
+    ID_UNSIGNED_QUAD,
+    ID_PASCAL_CHAR,
+    ID_FLOAT,
+    ID_LONG_DOUBLE = 0x10,
+    ID_NEAR = 0x15,
+    ID_FAR,
+    ID_ARRAY = 0x1A,
+    ID_HUGE_ARRAY,
+    ID_PASCAL_ARRAY,
+    ID_STRUCT = 0x1E,
+    ID_UNION,
+    ID_ENUM = 0x22,
+    ID_FUNCTION,
+    ID_SET = 0x25,
+    ID_BOOLEAN = 0x28,
+    ID_PASCAL_ENUM,
+    ID_PROTOTYPE = 0x2C,
+    ID_METHOD,
+    ID_CLASS,
+    ID_MEMBER_POINTER = 0x33,
+    ID_NEAR_REFERENCE,
+    ID_FAR_REFERENCE,
+    ID_WORD_BOOLEAN,
+    ID_LONG_BOOLEAN,
+    ID_NEW_MEMBER_POINTER
+};
+
+enum {
+    MEMBER_BITS = 0x3F,
+    MEMBER_IS_SPECIAL = 0x40,
+    MEMBER_IS_LAST = 0x80
+};
+
+typedef struct borland {
+    reading *in;
+    cursor tables[TABLE_COUNT];
+    ARRAY(const char *) names;
+    uint32_t global_count;
+    bool is_pascal;
+} borland;
+
+static uint32_t count_of(const borland *b, table_kind kind)
+{
+    return (uint32_t)(b->tables[kind].size / layouts[kind].record_size);
+}
+
+static cursor record_at(const borland *b, table_kind kind, uint32_t number)
+{
+    return part_at(b->tables[kind], (size_t)(number - 1) * layouts[kind].record_size,
+                   layouts[kind].record_size);
+}
+
+static const char *name_numbered(const borland *b, uint32_t number)
+{
+    return number - 1 < b->names.count ? b->names.items[number - 1] : NULL;
+}
+
+static symbol_type *type_numbered(const borland *b, uint32_t number)
+{
+    return numbered_type(b->in, 0, number);
+}
+
+/* A field of a type's first record, which need not have been read yet; or 0. */
+static uint32_t type_field(const borland *b, uint32_t number, size_t offset, size_t size)
+{
+    return number - 1 < count_of(b, TYPES) ? peek(record_at(b, TYPES, number), offset, size) : 0;
+}
+
+/* ---- Types ---- */
+
+static bool is_range(uint32_t id)
+{
+    return (id >= ID_SIGNED_CHAR && id <= ID_PASCAL_CHAR) && id != ID_SIGNED_QUAD &&
+           id != ID_UNSIGNED_QUAD;
+}
+
+static bool has_second_record(uint32_t id)
+{
+    return is_range(id) || id == ID_PASCAL_ARRAY || id == ID_ENUM || id == ID_PASCAL_ENUM ||
+           id == ID_PROTOTYPE || id == ID_METHOD || id == ID_MEMBER_POINTER ||
+           id == ID_NEW_MEMBER_POINTER;
+}
+
+static type_kind kind_of(uint32_t id)
+{
+    static const struct {
+        uint8_t first, last;
+        type_kind kind;
+    } kinds[] = {{ID_VOID, ID_VOID, TYPE_VOID},
+                 {ID_STRING, ID_STRING, TYPE_STRING},
+                 {ID_SIGNED_CHAR, ID_SIGNED_QUAD, TYPE_SIGNED},
+                 {ID_UNSIGNED_CHAR, ID_UNSIGNED_QUAD, TYPE_UNSIGNED},
+                 {ID_PASCAL_CHAR, ID_PASCAL_CHAR, TYPE_CHARACTER},
+                 {ID_FLOAT, ID_LONG_DOUBLE, TYPE_FLOAT},
+                 {ID_NEAR, ID_FAR, TYPE_POINTER},
+                 {ID_ARRAY, ID_PASCAL_ARRAY, TYPE_ARRAY},
+                 {ID_STRUCT, ID_STRUCT, TYPE_STRUCT},
+                 {ID_UNION, ID_UNION, TYPE_UNION},
+                 {ID_ENUM, ID_ENUM, TYPE_ENUM},
+                 {ID_FUNCTION, ID_FUNCTION, TYPE_FUNCTION},
+                 {ID_SET, ID_SET, TYPE_SET},
+                 {ID_BOOLEAN, ID_BOOLEAN, TYPE_BOOLEAN},
+                 {ID_PASCAL_ENUM, ID_PASCAL_ENUM, TYPE_ENUM},
+                 {ID_PROTOTYPE, ID_METHOD, TYPE_FUNCTION},
+                 {ID_CLASS, ID_CLASS, TYPE_ALIAS},
+                 {ID_NEAR_REFERENCE, ID_FAR_REFERENCE, TYPE_REFERENCE},
+                 {ID_WORD_BOOLEAN, ID_LONG_BOOLEAN, TYPE_BOOLEAN}};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        if (id >= kinds[i].first && id <= kinds[i].last)
+            return kinds[i].kind;
+    }
+    return TYPE_UNKNOWN;
+}
+
+/* Members have no offsets: each follows the last, unless a special record moves on. */
+static void read_members(const borland *b, uint32_t first, symbol_type *type)
+{
+    uint32_t bit = 0;
+    for (uint32_t n = first, flags = 0;
+         n - 1 < count_of(b, MEMBERS) && !(flags & MEMBER_IS_LAST) && reading_is_well(b->in); n++) {
+        cursor c = record_at(b, MEMBERS, n);
+        flags = take(&c, 1);
+        const uint32_t name = take(&c, 2);
+        const uint32_t number = take(&c, 2);
+        const uint32_t bits = flags & MEMBER_BITS;
+        if (type->kind == TYPE_ENUM) {
+            add_member(b->in, (type_member){name_numbered(b, name), .offset = (int16_t)number});
+        } else if (flags & MEMBER_IS_SPECIAL) {
+            bit = bits == 0 ? 8 * name : bit;
+        } else {
+            bit = type->kind == TYPE_UNION ? 0 : bits == 0 ? (bit + 7) / 8 * 8 : bit;
+            if (number != 0)
+                add_member(b->in, (type_member){name_numbered(b, name), type_numbered(b, number),
+                                                (int32_t)(bit / 8), bit % 8, (uint8_t)bits});
+            bit += bits != 0 ? bits : 8 * type_field(b, number, 3, 2);
+        }
+    }
+    finish_members(b->in, type);
+}
+
+/* Only the first parent's offset is known. */
+static const symbol_type *read_class(const borland *b, uint32_t number, const symbol_type *as)
+{
+    enum {
+        IS_VIRTUAL = 0x8000
+    };
+    symbol_type *type = numbered_type(b->in, 1, number);
+    if (number - 1 >= count_of(b, CLASSES))
+        return type;
+    const cursor c = record_at(b, CLASSES, number);
+    *type = (symbol_type){as->name, TYPE_STRUCT, as->size, .target = &type_unknown};
+    const uint32_t parent =
+        peek(c, 2, 2) > 0 ? peek(record_at(b, PARENTS, peek(c, 0, 2)), 0, 2) : IS_VIRTUAL;
+    if (!(parent & IS_VIRTUAL))
+        add_member(b->in, (type_member){.type = numbered_type(b->in, 1, parent)});
+    read_members(b, peek(c, 4, 2), type);
+    return type;
+}
+
+static int32_t lower_bound(const borland *b, uint32_t number)
+{
+    const uint32_t id = type_field(b, number, 0, 1);
+    return is_range(id)               ? (int32_t)type_field(b, number + 1, 0, 4)
+           : kind_of(id) == TYPE_ENUM ? (int16_t)type_field(b, number + 1, 0, 2)
+                                      : 0;
+}
+
+static void read_type(const borland *b, uint32_t number, uint32_t id)
+{
+    symbol_type *type = type_numbered(b, number);
+    const uint32_t other = type_field(b, number, 6, 2);
+    type->kind = id == ID_SIGNED_CHAR && !b->is_pascal ? TYPE_CHARACTER : kind_of(id);
+    type->name = name_numbered(b, type_field(b, number, 1, 2));
+    type->size = type_field(b, number, 3, 2);
+    if (id == ID_HUGE_ARRAY)
+        type->size |= type_field(b, number, 5, 1) << 16;
+    if (type->kind == TYPE_STRUCT || type->kind == TYPE_UNION)
+        read_members(b, other, type);
+    else if (type->kind == TYPE_ENUM)
+        read_members(b, type_field(b, number + 1, 4, 2), type);
+    else if (id == ID_CLASS)
+        type->target = read_class(b, other, type);
+    else if (type->kind >= TYPE_POINTER && type->kind != TYPE_STRING)
+        type->target = type_numbered(b, other);
+    if (id == ID_PASCAL_ARRAY)
+        type->first_index = lower_bound(b, type_field(b, number + 1, 0, 2));
+    /* In Pascal that bit is set for other reasons. */
+    type->is_variadic =
+        type->kind == TYPE_FUNCTION && !b->is_pascal && (type_field(b, number, 5, 1) & 0x80);
+}
+
+static void read_types(const borland *b)
+{
+    for (uint32_t n = 1; n <= count_of(b, TYPES) && reading_is_well(b->in); n++) {
+        const uint32_t id = type_field(b, n, 0, 1);
+        read_type(b, n, id);
+        n += has_second_record(id);
+    }
+}
+
+/* ---- Symbols ---- */
+
+typedef struct symbol {
+    const char *name;
+    uint32_t type, flags;
+    emu16_far value;
+} symbol;
+
+static symbol symbol_numbered(const borland *b, uint32_t number)
+{
+    const cursor c = record_at(b, SYMBOLS, number);
+    return (symbol){name_numbered(b, peek(c, 0, 2)), peek(c, 2, 2), peek(c, 8, 1), peek(c, 4, 4)};
+}
+
+/* Pascal's tables give a method's own name, and its object by way of its type. */
+static const char *qualified_name(const borland *b, const symbol *s)
+{
+    const char *object = b->is_pascal && type_field(b, s->type, 0, 1) == ID_METHOD
+                             ? type_numbered(b, type_field(b, s->type + 1, 0, 2))->name
+                             : NULL;
+    if (object == NULL || s->name == NULL)
+        return s->name;
+    char name[2 * UINT8_MAX];
+    (void)snprintf(name, sizeof name, "%s.%s", object, s->name);
+    return take_ended_name(&(cursor){b->in, (const uint8_t *)name, sizeof name});
+}
+
+static void read_static(const borland *b, uint32_t number)
+{
+    enum {
+        PASCAL_CONVENTION = 1
+    };
+    const symbol s = symbol_numbered(b, number);
+    const uint32_t class = s.flags & CLASS_BITS;
+    const bool is_public = number <= b->global_count;
+    const bool is_constant = class == CLASS_ABSOLUTE || class == CLASS_CONSTANT;
+    if ((class != CLASS_STATIC && !(is_constant && is_public && !b->is_pascal)) ||
+        (b->in->table->is_segmented && (emu16_segment_of(s.value) & IS_IN_DLL)))
+        return;
+    const symbol_type *type = s.type != 0 ? type_numbered(b, s.type) : &type_unknown;
+    /* A Pascal variable of a procedure's type holds a far pointer. */
+    const bool is_code =
+        type->kind == TYPE_FUNCTION &&
+        (!b->is_pascal || symbols_position(b->in->table, s.value) < b->in->code_end);
+    if (type->kind == TYPE_FUNCTION && !is_code)
+        type = new_type(b->in, TYPE_POINTER, 4, type);
+    symbol_entry *entry = is_public && !b->is_pascal
+                              ? add_public(b->in, s.name, s.value)
+                              : add_defined(b->in, qualified_name(b, &s), s.value, type, is_code);
+    entry->type = type;
+    entry->is_absolute |= is_constant;
+    entry->is_static = !is_public && !b->is_pascal;
+    entry->convention =
+        type_field(b, s.type, 5, 1) & PASCAL_CONVENTION ? EMU16_PASCAL : EMU16_CDECL;
+}
+
+static void read_local(const borland *b, uint32_t number, symbol_local local)
+{
+    const symbol s = symbol_numbered(b, number);
+    const uint32_t class = s.flags & CLASS_BITS;
+    const uint16_t offset = emu16_offset_of(s.value);
+    local.name = s.name;
+    local.type = type_numbered(b, s.type);
+    if (class == CLASS_FRAME || class == CLASS_VAR) {
+        local.place = PLACE_FRAME;
+        local.offset = (int16_t)offset;
+        local.is_argument = (s.flags & IS_ARGUMENT) || local.offset > 0;
+        if (class == CLASS_VAR)
+            local.type = new_type(b->in, TYPE_REFERENCE, 4, local.type);
+    } else if (class == CLASS_REGISTER) {
+        local.is_argument = s.flags & IS_ARGUMENT;
+        add_register(&local, offset < 8    ? word_register(offset)
+                             : offset < 16 ? byte_register(offset - 8U)
+                                           : word_register(offset - 8U));
+    } else if (class == CLASS_STATIC && local.type->kind != TYPE_FUNCTION) {
+        local.place = PLACE_STATIC;
+        local.address = s.value;
+    } else {
+        return;
+    }
+    add_local(b->in, local);
+}
+
+/* ---- Code ---- */
+
+/* A scope with no parent is a function. In Pascal, so is any that names one, and a unit's. */
+static bool is_function_scope(cursor scope)
+{
+    return peek(scope, 4, 2) == 0 || peek(scope, 6, 2) != 0;
+}
+
+static emu16_far scope_address(cursor scope, uint16_t segment)
+{
+    return emu16_make_far(segment, (uint16_t)peek(scope, 8, 2));
+}
+
+/* `next` is the scope after it, which is its body if it is a block. */
+static void size_function(const borland *b, const number_map *functions, cursor scope, cursor next,
+                          uint16_t segment)
+{
+    const emu16_far address = scope_address(scope, segment);
+    const uint32_t index = number_map_get(functions, symbols_position(b->in->table, address));
+    if (index == 0)
+        return;
+    symbol_entry *function = &b->in->table->symbols.items[index - 1];
+    function->size = peek(scope, 10, 2);
+    if (next.size > 0 && !is_function_scope(next))
+        function->body_offset = peek(next, 8, 2) - peek(scope, 8, 2);
+}
+
+static void read_scope(const borland *b, const number_map *functions, uint32_t number,
+                       uint16_t segment)
+{
+    const cursor scope = record_at(b, SCOPES, number);
+    if (peek(scope, 6, 2) >= USES_SCOPE)
+        return;
+    cursor function = scope;
+    while (!is_function_scope(function) && reading_is_well(b->in))
+        function = record_at(b, SCOPES, peek(function, 4, 2));
+    if (function.at == scope.at)
+        size_function(b, functions, scope,
+                      number < count_of(b, SCOPES) ? record_at(b, SCOPES, number + 1)
+                                                   : part_at(scope, 0, 0),
+                      segment);
+    symbol_local local = {.function =
+                              symbols_position(b->in->table, scope_address(function, segment)),
+                          .start = symbols_position(b->in->table, scope_address(scope, segment))};
+    local.end = local.start + peek(scope, 10, 2);
+    for (uint32_t i = 0; i < peek(scope, 2, 2); i++)
+        read_local(b, peek(scope, 0, 2) + i, local);
+}
+
+/* A Pascal program's or unit's own statements have no symbol, so they go by its name. */
+static void add_main_block(const borland *b, uint32_t module, uint16_t segment)
+{
+    const cursor scope = record_at(b, SCOPES, module);
+    if (peek(scope, 6, 2) != UNIT_SCOPE || peek(scope, 10, 2) == 0)
+        return;
+    symbol_entry *block =
+        add_defined(b->in, name_numbered(b, peek(record_at(b, MODULES, module), 0, 2)),
+                    scope_address(scope, segment), &type_unknown, true);
+    block->link_name = "@"; /* as in the map */
+    block->size = peek(scope, 10, 2);
+    block->convention = EMU16_PASCAL;
+    if (module == 1) {
+        b->in->table->has_entry = true;
+        b->in->table->entry = block->address;
+    }
+}
+
+static void read_segment(const borland *b, const number_map *functions, cursor c)
+{
+    const uint16_t segment = (uint16_t)peek(c, 2, 2);
+    for (uint32_t i = 0; i < peek(c, 10, 2); i++)
+        read_scope(b, functions, peek(c, 8, 2) + i, segment);
+    if (b->is_pascal && peek(c, 0, 2) - 1 < count_of(b, SCOPES))
+        add_main_block(b, peek(c, 0, 2), segment);
+    for (uint32_t i = 0; i < peek(c, 14, 2); i++) {
+        const cursor correlation = record_at(b, CORRELATIONS, peek(c, 12, 2) + i);
+        for (uint32_t j = 0; j < peek(correlation, 6, 2); j++) {
+            const cursor line = record_at(b, LINES, peek(correlation, 4, 2) + j);
+            add_line(b->in, peek(correlation, 2, 2) - 1, peek(line, 0, 2),
+                     emu16_make_far(segment, (uint16_t)peek(line, 2, 2)));
+        }
+    }
+}
+
+static void read_code(const borland *b)
+{
+    const symbol_table *table = b->in->table;
+    number_map functions = {0};
+    for (uint32_t i = 0; i < table->symbols.count; i++) {
+        const symbol_entry *entry = &table->symbols.items[i];
+        if (entry->type->kind == TYPE_FUNCTION && !entry->is_absolute)
+            b->in->lacks_memory |= !number_map_put(&functions, entry->position, i + 1);
+    }
+    for (uint32_t n = 1; n <= count_of(b, SEGMENTS); n++)
+        read_segment(b, &functions, record_at(b, SEGMENTS, n));
+    free(functions.entries);
+}
+
+/* Only modules with debug information have segments. The library's code goes on to the data. */
+static void find_end_of_code(const borland *b)
+{
+    const symbol_table *table = b->in->table;
+    uint32_t end = UINT32_MAX;
+    for (size_t i = 0; i < table->symbols.count; i++) {
+        const symbol_entry *s = &table->symbols.items[i];
+        const bool is_variable = (s->type->kind != TYPE_FUNCTION && s->type->kind > TYPE_VOID) ||
+                                 strcmp(s->link_name, "__Int0Vector") == 0 ||
+                                 strcmp(s->link_name, "DATASEG@") == 0;
+        if (!is_variable || s->is_absolute || s->position < b->in->code_end)
+            continue;
+        /* In the tiny model, code and data have one segment. */
+        const uint32_t frame = symbols_position(table, s->address & ~(uint32_t)UINT16_MAX);
+        end = smaller(end, frame >= b->in->code_end && frame != 0 ? frame : s->position);
+    }
+    b->in->code_start = 0;
+    b->in->code_end = end != UINT32_MAX ? end : b->in->code_end;
+}
+
+/* ---- The whole ---- */
+
+static void read_modules(borland *b)
+{
+    for (uint32_t n = 1; n <= count_of(b, MODULES); n++) {
+        const cursor module = record_at(b, MODULES, n);
+        const uint32_t language = peek(module, 2, 1);
+        b->is_pascal |= language == LANGUAGE_PASCAL;
+        enum {
+            LANGUAGE_C = 1,
+            LANGUAGE_CXX = 5
+        };
+        if (b->in->table->model == 0 &&
+            (language == LANGUAGE_C || language == LANGUAGE_PASCAL || language == LANGUAGE_CXX))
+            b->in->table->model = "ssmclh\0"[peek(module, 3, 1) & 7];
+    }
+    for (uint32_t n = 1; n <= count_of(b, FILES); n++)
+        add_file(b->in, name_numbered(b, peek(record_at(b, FILES, n), 0, 2)));
+    for (uint32_t n = 1; n <= count_of(b, SEGMENTS); n++) {
+        const cursor c = record_at(b, SEGMENTS, n);
+        add_code_range(b->in, emu16_make_far((uint16_t)peek(c, 2, 2), (uint16_t)peek(c, 4, 2)),
+                       peek(c, 6, 2));
+    }
+}
+
+static void read_header(borland *b, cursor whole)
+{
+    const uint32_t version = peek(whole, 2, 2);
+    if (version >= FIRST_VERSION_WITH_LONG_NUMBERS)
+        reading_fail(b->in, "version 4 of Borland's format is not supported");
+    cursor rest = whole;
+    const cursor header = take_part(&rest, HEADER_SIZE + peek(whole, HEADER_SIZE - 2, 2));
+    for (table_kind kind = 0; kind < TABLE_COUNT; kind++) {
+        const size_t offset = layouts[kind].count_offset;
+        const size_t count = offset < header.size ? peek(header, offset, 2) : 0;
+        b->tables[kind] = take_part(&rest, count * layouts[kind].record_size);
+    }
+    b->global_count = peek(header, 16, 2);
+    for (cursor pool = part_from(rest, rest.size - peek(header, 4, 4)); has_more(&pool);)
+        b->in->lacks_memory |= !ARRAY_PUSH(&b->names, take_ended_name(&pool));
+}
+
+/* The tables are a file of their own, follow an MZ image, or are wrapped as CodeView's are. */
+static cursor find_tables(cursor file)
+{
+    const cursor trailer = last_part(file, WRAPPER_SIZE);
+    if (starts_with(trailer, "NB", 2)) {
+        const cursor wrapped = last_part(file, peek(trailer, 4, 4));
+        if (wrapped.size >= (size_t)2 * WRAPPER_SIZE && peek(wrapped, 4, 4) == UINT32_MAX)
+            return part_at(wrapped, WRAPPER_SIZE, wrapped.size - (size_t)2 * WRAPPER_SIZE);
+    }
+    if (mz_is_exe(file.at, file.size) && mz_stated_size(file.at) < file.size)
+        return part_from(file, mz_stated_size(file.at));
+    return file;
+}
+
+bool borland_read(cursor file)
+{
+    const cursor whole = find_tables(file);
+    if (!starts_with(whole, MAGIC, 2) || whole.size < HEADER_SIZE || peek(whole, 3, 1) - 2 > 2)
+        return false;
+    borland b = {.in = file.in};
+    read_header(&b, whole);
+    read_modules(&b);
+    read_types(&b);
+    for (uint32_t n = 1; n <= count_of(&b, SYMBOLS); n++)
+        read_static(&b, n);
+    read_code(&b);
+    find_end_of_code(&b);
+    mark_code_by_range(b.in);
+    free((void *)b.names.items);
+    return true;
+}

@@ -1,0 +1,148 @@
+/* CodeView's directory of subsections, which a signature at the file's end leads to. */
+#include "symbols/codeview.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+#define SIGNATURE_SIZE 8
+#define FIRST_WITH_LONG_DIRECTORY 4
+#define FIRST_OF_VERSION_4 5
+
+symbol_type *codeview_type(codeview *cv, uint32_t number)
+{
+    return numbered_type(cv->in, cv->has_shared_types ? 1 : cv->in->object + 2, number);
+}
+
+void codeview_make_pointer(symbol_type *type, bool is_far, const symbol_type *target)
+{
+    type->kind = TYPE_POINTER;
+    type->size = is_far ? 4 : 2;
+    type->target = target;
+}
+
+void codeview_begin_types(codeview *cv, cursor types)
+{
+    free(cv->records.entries);
+    cv->records = (number_map){0};
+    cv->types = types;
+}
+
+void codeview_note_record(codeview *cv, uint32_t number, cursor record)
+{
+    cv->in->lacks_memory |=
+        !number_map_put(&cv->records, number, (uint32_t)(record.at - cv->types.at) + 1);
+}
+
+cursor codeview_record(const codeview *cv, uint32_t number)
+{
+    const uint32_t place = number_map_get(&cv->records, number);
+    return part_from(cv->types, place != 0 ? place - 1 : cv->types.size);
+}
+
+void codeview_open_scope(codeview *cv, emu16_far address, uint32_t size, bool is_function)
+{
+    if (cv->depth == CODEVIEW_MAX_SCOPES) {
+        reading_fail(cv->in, "its blocks are nested too deeply");
+        return;
+    }
+    const uint32_t start = symbols_position(cv->in->table, address);
+    const uint32_t function =
+        is_function || cv->depth == 0 ? start : cv->scopes[cv->depth - 1].function;
+    cv->scopes[cv->depth++] = (codeview_scope){function, start, start + size};
+}
+
+void codeview_close_scope(codeview *cv)
+{
+    cv->depth -= cv->depth > 0;
+}
+
+void codeview_add_variable(codeview *cv, symbol_local local)
+{
+    if (cv->depth > 0) {
+        /* Some compilers list the arguments inside the body's block. */
+        uint32_t level = cv->depth - 1;
+        while (local.is_argument && level > 0 &&
+               cv->scopes[level - 1].function == cv->scopes[level].function)
+            level--;
+        const codeview_scope *scope = &cv->scopes[level];
+        local.function = scope->function;
+        local.start = scope->start;
+        local.end = scope->end;
+        add_local(cv->in, local);
+    } else if (local.place == PLACE_STATIC) {
+        add_defined(cv->in, local.name, local.address, local.type, false)->is_static = true;
+    }
+}
+
+typedef struct directory {
+    cursor entries;
+    size_t count, entry_size;
+    bool is_overrun;
+} directory;
+
+static directory find_directory(const codeview *cv, cursor whole)
+{
+    enum {
+        SHORT_ENTRY_SIZE = 10,
+        HEADER_SIZE = 16,
+        ENTRY_SIZE = 12
+    };
+    const cursor header = part_from(whole, peek(whole, 4, 4));
+    if (cv->version < FIRST_WITH_LONG_DIRECTORY)
+        return (directory){part_from(header, 2), peek(header, 0, 2), SHORT_ENTRY_SIZE, false};
+    if (peek(header, 0, 2) == HEADER_SIZE)
+        return (directory){part_from(header, HEADER_SIZE), peek(header, 4, 4), peek(header, 2, 2),
+                           false};
+    /*
+     * For an NE file, wlink leaves too little room for the table of segments, which then runs over
+     * the directory's header and its first entries. Those are for modules, and are not needed.
+     */
+    const cursor entries = part_from(header, HEADER_SIZE);
+    return (directory){entries, entries.size / ENTRY_SIZE, ENTRY_SIZE, true};
+}
+
+static void read_directory(codeview *cv, cursor whole, bool is_first_pass)
+{
+    enum {
+        COMPACTED_TYPES = 0x108,
+        GLOBAL_TYPES = 0x12B,
+        SEGMENT_MAP = 0x12D
+    };
+    for (directory d = find_directory(cv, whole); d.count > 0 && reading_is_well(cv->in);
+         d.count--) {
+        cursor entry = take_part(&d.entries, d.entry_size);
+        const uint32_t kind = take(&entry, 2);
+        cv->in->object = take(&entry, 2);
+        const size_t offset = take(&entry, 4);
+        const size_t size = take(&entry, entry.size < 4 ? 2 : 4);
+        if (d.is_overrun && offset + size > whole.size)
+            continue;
+        const cursor contents = d.is_overrun && kind == SEGMENT_MAP ? part_from(whole, offset)
+                                                                    : part_at(whole, offset, size);
+        cv->has_shared_types |= kind == COMPACTED_TYPES || kind == GLOBAL_TYPES;
+        cv->depth = 0;
+        (cv->version >= FIRST_OF_VERSION_4 ? codeview4_read : codeview3_read)(cv, kind, contents,
+                                                                              is_first_pass);
+    }
+}
+
+bool codeview_read(cursor file)
+{
+    const cursor trailer = last_part(file, SIGNATURE_SIZE);
+    if (!starts_with(trailer, "NB0", 3) || !isdigit(trailer.at[3]))
+        return false;
+    const cursor whole = last_part(file, peek(trailer, 4, 4));
+    if (!starts_with(whole, "NB0", 3))
+        reading_fail(file.in, "its trailer does not lead to its start");
+    codeview cv = {.in = file.in, .version = trailer.at[3] - (unsigned)'0'};
+    cv.segments = cv.types = part_at(file, 0, 0);
+    read_directory(&cv, whole, true);
+    if (cv.version >= FIRST_OF_VERSION_4 && cv.segments.size == 0)
+        reading_fail(cv.in, "it has no table of segments");
+    read_directory(&cv, whole, false);
+    if (cv.version < FIRST_OF_VERSION_4)
+        mark_code_by_range(cv.in);
+    free(cv.modules.entries);
+    free(cv.records.entries);
+    return true;
+}

@@ -1,0 +1,230 @@
+#include "symbols/layout.h"
+
+#include <string.h>
+
+#include "image/mz.h"
+#include "image/ne.h"
+
+#define COM_START 0x100U
+#define OPCODE_RETURN 0xC3
+#define OPCODE_FAR_RETURN 0xCB
+/* Microsoft's, Zortech's and Open Watcom's start-up code keep at least this much of DGROUP free. */
+#define NULL_ZONE_SIZE 0x20U
+
+static bool add_segment(symbol_table *table, const char *name, uint32_t start, uint32_t end,
+                        bool is_code)
+{
+    return end <= start ||
+           ARRAY_PUSH(&table->segments, (symbol_segment){name, start, end - start, is_code, false});
+}
+
+static bool note_ne(symbol_table *table, const symbol_file *program, bool wants_segments)
+{
+    ne_file file;
+    if (ne_open(&file, "", (ne_span){(const uint8_t *)program->bytes, program->size}, NULL) !=
+        EMU16_OK)
+        return true;
+    for (uint16_t number = 1; number <= file.segment_count; number++) {
+        const ne_segment segment = ne_segment_at(&file, number);
+        const uint32_t start = emu16_make_far(number, 0);
+        const bool is_code = !(segment.flags & NE_SEGMENT_DATA);
+        const symbol_code code = {segment.data.bytes, start, (uint32_t)segment.data.size};
+        if ((is_code && !ARRAY_PUSH(&table->code, code)) ||
+            (wants_segments && !add_segment(table, "", start, start + segment.size, is_code)))
+            return false;
+    }
+    if (wants_segments) {
+        table->has_dgroup = file.data_segment != 0;
+        table->dgroup = file.data_segment;
+    }
+    return true;
+}
+
+static bool read_mz(const symbol_file *program, mz_image *image)
+{
+    const uint8_t *bytes = (const uint8_t *)program->bytes;
+    return mz_is_exe(bytes, program->size) &&
+           mz_read("", bytes, program->size, image, NULL) == EMU16_OK;
+}
+
+bool layout_note_program(symbol_table *table, const symbol_file *program, bool wants_segments)
+{
+    mz_image image;
+    if (program->bytes == NULL)
+        return true;
+    if (table->is_segmented)
+        return note_ne(table, program, wants_segments);
+    const symbol_code code =
+        read_mz(program, &image)
+            ? (symbol_code){image.bytes, 0, image.size}
+            : (symbol_code){
+                  (const uint8_t *)program->bytes, COM_START,
+                  (uint32_t)(program->size < COM_SIZE_LIMIT ? program->size : COM_SIZE_LIMIT)};
+    return ARRAY_PUSH(&table->code, code);
+}
+
+void layout_mark_ne_code(symbol_table *table)
+{
+    for (size_t i = 0; table->is_segmented && i < table->symbols.count; i++) {
+        symbol_entry *symbol = &table->symbols.items[i];
+        const symbol_segment *segment = symbols_segment_at(table, symbol->position);
+        if (symbol->name == NULL && segment != NULL && !table->has_statics)
+            symbol->is_code = segment->is_code;
+    }
+}
+
+/* ---- Segments ---- */
+
+/* Each run-time library has one of these there. Otherwise it comes last, as DOSSEG orders it. */
+static void find_dgroup(symbol_table *table)
+{
+    static const char *const residents[] = {"__nullarea", "__psp", "PrefixSeg", "_edata"};
+    const symbol_entry *found = NULL;
+    for (size_t i = 0; i < COUNT_OF(residents) && (found == NULL || found->is_absolute); i++)
+        found = symbols_find(table, residents[i]);
+    for (size_t i = table->symbols.count; i-- > 0 && (found == NULL || found->is_absolute);)
+        found = !table->symbols.items[i].is_code ? &table->symbols.items[i] : NULL;
+    table->has_dgroup = found != NULL && !found->is_absolute;
+    table->dgroup = table->has_dgroup ? emu16_segment_of(found->address) : 0;
+}
+
+static uint32_t null_zone_size(const symbol_table *table, uint32_t dgroup)
+{
+    if (dgroup == 0 ||
+        (symbols_find(table, "__nullarea") == NULL && symbols_find(table, "__acrtused") == NULL))
+        return 0;
+    /* Microsoft's compilers name __acrtused whatever start-up code is linked. */
+    for (size_t i = 0; i < table->symbols.count; i++) {
+        const symbol_entry *symbol = &table->symbols.items[i];
+        if (symbol->position - dgroup < NULL_ZONE_SIZE && symbol->size != 0)
+            return 0;
+    }
+    return NULL_ZONE_SIZE;
+}
+
+/* The last variable may have no size, so the data goes on to the stack, or as far as the file. */
+static uint32_t end_of_data(const symbol_table *table, const symbol_file *program,
+                            uint32_t last_end)
+{
+    mz_image image;
+    if (program->bytes != NULL && read_mz(program, &image)) {
+        const uint32_t stack = emu16_segment_of(image.stack) * 16U;
+        return stack >= last_end - 1 ? larger(stack, last_end) : larger(last_end, image.size);
+    }
+    const symbol_code *code = table->code.count > 0 ? table->code.items : NULL;
+    return code != NULL ? larger(last_end, code->start + code->size) : last_end;
+}
+
+static bool add_data(symbol_table *table, uint32_t start, uint32_t end)
+{
+    const uint32_t dgroup = table->dgroup * 16U;
+    if (!table->has_dgroup || dgroup < start || dgroup >= end)
+        return add_segment(table, "", start, end, false);
+    const uint32_t zone_end = smaller(end, dgroup + null_zone_size(table, dgroup));
+    return add_segment(table, "", start, dgroup, false) &&
+           add_segment(table, "NULL", dgroup, zone_end, false) &&
+           add_segment(table, "", zone_end, end, false);
+}
+
+/* A segment for each run of functions, and of variables. */
+bool layout_infer_segments(symbol_table *table, const symbol_file *program)
+{
+    if (table->is_segmented)
+        return true;
+    find_dgroup(table);
+    const symbol_entry *watcom_entry = symbols_find(table, "_cstart_");
+    if (watcom_entry != NULL) {
+        table->has_entry = true;
+        table->entry = watcom_entry->address;
+    }
+    const symbol_entry *last = NULL;
+    uint32_t start = 0;
+    uint32_t last_end = 0;
+    for (size_t i = 0; i < table->symbols.count && !table->symbols.items[i].is_absolute; i++) {
+        const symbol_entry *symbol = &table->symbols.items[i];
+        if (last != NULL && symbol->is_code != last->is_code && symbol->position > last->position) {
+            /* Data before the first variable's name is still data. */
+            const uint32_t frame = emu16_segment_of(symbol->address) * 16U;
+            const uint32_t end = last->is_code && frame >= last_end ? frame : symbol->position;
+            if (!(last->is_code ? add_segment(table, "", start, end, true)
+                                : add_data(table, start, end)))
+                return false;
+            start = end;
+        }
+        last = symbol;
+        last_end = symbol->position + larger(symbol->size, 1);
+    }
+    if (last == NULL)
+        return true;
+    const uint32_t end = end_of_data(table, program, last_end);
+    return last->is_code ? add_segment(table, "", start, end, true) : add_data(table, start, end);
+}
+
+/* ---- The memory model ---- */
+
+static bool are_aliases(const symbol_table *table, const char *one, const char *other)
+{
+    const symbol_entry *a = symbols_find(table, one);
+    const symbol_entry *b = symbols_find(table, other);
+    return a != NULL && b != NULL && a->position == b->position;
+}
+
+/* 'n' for near, 'f' for far, or 0 if unknown. */
+static char reach_of_code(const symbol_table *table)
+{
+    if (symbols_find(table, "_small_code_") != NULL || symbols_find(table, "_big_code_") != NULL)
+        return symbols_find(table, "_small_code_") != NULL ? 'n' : 'f';
+    const symbol_entry *start = symbols_find(table, "main");
+    start = start != NULL ? start : symbols_find(table, "WinMain");
+    const symbol_segment *code = start != NULL ? symbols_segment_at(table, start->position) : NULL;
+    if (code == NULL)
+        return 0;
+    const uint8_t *last = symbols_code_at(table, start->position + start->size - 1).bytes;
+    if (start->size != 0 && last != NULL && (*last == OPCODE_RETURN || *last == OPCODE_FAR_RETURN))
+        return *last == OPCODE_RETURN ? 'n' : 'f';
+    /* Without a map, segments have no names; but near code shares the first with the start-up. */
+    if (code->name[0] == '\0' && !table->is_segmented)
+        return emu16_segment_of(start->address) == 0 ? 'n' : 'f';
+    return strcasecmp(code->name, "_TEXT") == 0 ? 'n' : 'f';
+}
+
+static char reach_of_most_pointers(const symbol_table *table)
+{
+    int64_t lead_of_far = 0;
+    for (size_t i = 0; i < table->types.count; i++) {
+        const symbol_type *type = table->types.items[i];
+        if (type->kind == TYPE_POINTER && type_resolve(type->target)->kind != TYPE_FUNCTION)
+            lead_of_far += type->size > 2 ? 1 : -1;
+    }
+    return (char)(lead_of_far == 0 ? 0 : lead_of_far > 0 ? 'f' : 'n');
+}
+
+static char reach_of_data(const symbol_table *table)
+{
+    if (are_aliases(table, "malloc", "_fmalloc"))
+        return 'f';
+    if (are_aliases(table, "malloc", "_nmalloc"))
+        return 'n';
+    /* Borland's start-up code for DOS asks for the near heap's size only if there is one. */
+    if (symbols_find(table, "DGROUP@") != NULL && !table->is_segmented)
+        return symbols_find(table, "__heaplen") != NULL ? 'n' : 'f';
+    return reach_of_most_pointers(table);
+}
+
+char layout_find_model(const symbol_table *table)
+{
+    for (const char *letter = "smclh"; *letter != '\0'; letter++) {
+        char marker[] = "emu16_model_?";
+        marker[sizeof marker - 2] = *letter;
+        if (symbols_find(table, marker) != NULL)
+            return *letter;
+    }
+    const char code = reach_of_code(table);
+    char data = reach_of_data(table);
+    /* With neither malloc nor a pointer in Open Watcom's symbols, small and large are likeliest. */
+    if (data == 0 && table->has_statics && !table->is_from_map)
+        data = code;
+    if (table->model != 0 || code == 0 || data == 0)
+        return table->model;
+    return "scml"[(code == 'f') * 2 + (data == 'f')];
+}

@@ -1,0 +1,247 @@
+#include "symbols/unnamed.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/number_map.h"
+#include "base/sorted.h"
+#include "decode/decode.h"
+
+#define OPCODE_INT 0xCD
+#define OPCODE_NOP 0x90
+#define OPCODE_FIRST_X87 0xD8
+#define INT_EXIT 0x20
+/* An x87 emulator's interrupts replace an instruction's first two bytes. */
+#define INT_FIRST_X87 0x34
+#define INT_X87_WITH_SEGMENT 0x3C
+#define MAX_INSTRUCTION_SIZE 15U
+
+/* Code that starts at a name or a call's target, or follows another stretch. */
+typedef struct stretch {
+    uint32_t position;
+    uint32_t sure_size;  /* how much of it has been followed */
+    symbol_entry symbol; /* with no name if the table has one for it */
+} stretch;
+
+struct code_survey {
+    ARRAY(stretch) stretches;
+};
+
+typedef struct surveyor {
+    symbol_table *table;
+    decoder *decoder;
+    number_map starts; /* of functions, by position */
+    number_map seen;   /* instructions, by position; the value tells the passes apart */
+    uint32_t pass;
+    ARRAY(emu16_far) functions, branches;
+    bool has_failed;
+} surveyor;
+
+static bool is_code_at(const symbol_table *table, uint32_t position)
+{
+    const symbol_segment *segment = symbols_segment_at(table, position);
+    return segment != NULL && segment->is_code && symbols_code_at(table, position).size > 0;
+}
+
+static instruction decode_at(const surveyor *s, emu16_far address, symbol_code code)
+{
+    const uint32_t vector = code.size > 3 && code.bytes[0] == OPCODE_INT ? code.bytes[1] : 0;
+    if (vector < INT_FIRST_X87 || vector > INT_X87_WITH_SEGMENT) {
+        instruction found = decode_instruction(s->decoder, address, code.bytes, code.size);
+        found.timing.flow = vector == INT_EXIT ? FLOW_FAR_RETURN : found.timing.flow;
+        return found;
+    }
+    /* Any x87 opcode gives the right length for the operand. */
+    const uint32_t skipped = vector == INT_X87_WITH_SEGMENT ? 2 : 1;
+    uint8_t bytes[MAX_INSTRUCTION_SIZE];
+    const uint32_t size = smaller(sizeof bytes, code.size - skipped);
+    memcpy(bytes, code.bytes + skipped, size);
+    bytes[0] = OPCODE_FIRST_X87;
+    return (instruction){
+        .address = address,
+        .size = (uint8_t)(skipped + larger(1, decode_length(s->decoder, bytes, size)))};
+}
+
+static void note_function(surveyor *s, emu16_far address)
+{
+    const uint32_t position = symbols_position(s->table, address);
+    if (is_code_at(s->table, position) && number_map_get(&s->starts, position) == 0)
+        s->has_failed |=
+            !number_map_put(&s->starts, position, 1) || !ARRAY_PUSH(&s->functions, address);
+}
+
+/* Follows the code that lies from `entry` up to `limit`, and gives the position where it ends. */
+static uint32_t follow(surveyor *s, emu16_far entry, uint32_t limit, bool *is_whole)
+{
+    const uint32_t start = symbols_position(s->table, entry);
+    uint32_t end = start;
+    *is_whole = true;
+    s->branches.count = 0;
+    s->has_failed |= !ARRAY_PUSH(&s->branches, entry);
+    while (s->branches.count > 0 && !s->has_failed) {
+        const emu16_far at = s->branches.items[--s->branches.count];
+        const uint32_t position = symbols_position(s->table, at);
+        if (position < start || position >= limit || !is_code_at(s->table, position) ||
+            number_map_get(&s->seen, position) == s->pass)
+            continue;
+        s->has_failed |= !number_map_put(&s->seen, position, s->pass);
+        const instruction found = decode_at(s, at, symbols_code_at(s->table, position));
+        const control_flow flow = found.timing.flow;
+        end = larger(end, position + found.size);
+        /* In an NE file, a far target is only a link in a chain of relocations. */
+        const bool has_target = (found.target != 0 || flow == FLOW_JUMP) &&
+                                !(s->table->is_segmented && found.size >= 5);
+        *is_whole &= flow != FLOW_INDIRECT_JUMP && flow != FLOW_INVALID;
+        if (has_target && flow_is_call(flow) && s->pass == 1 &&
+            found.target != instruction_end(&found))
+            note_function(s, found.target);
+        else if (has_target && !flow_is_call(flow))
+            s->has_failed |= !ARRAY_PUSH(&s->branches, found.target);
+        if (flow == FLOW_NEXT || flow == FLOW_BRANCH || flow == FLOW_INTERRUPT ||
+            flow_is_call(flow))
+            s->has_failed |= !ARRAY_PUSH(&s->branches, instruction_end(&found));
+    }
+    return smaller(end, limit);
+}
+
+static void add_stretch(surveyor *s, emu16_far address, uint32_t sure_size, bool is_named)
+{
+    const uint32_t position = symbols_position(s->table, address);
+    stretch made = {position,
+                    sure_size,
+                    {.address = address,
+                     .position = position,
+                     .type = &type_unknown,
+                     .convention = EMU16_CDECL,
+                     .is_code = true,
+                     .is_static = true}};
+    if (!is_named) {
+        char name[16];
+        const int length = snprintf(name, sizeof name, "sub_%05X", position);
+        made.symbol.name = made.symbol.link_name = symbols_keep(s->table, name, (size_t)length);
+        s->has_failed |= made.symbol.name == NULL;
+    }
+    s->has_failed |= !ARRAY_PUSH(&s->table->survey->stretches, made);
+}
+
+/* Skips padding; or after a jump through a table, all up to the usual start of a function. */
+static uint32_t next_start(const symbol_table *table, uint32_t end, uint32_t limit, bool is_whole)
+{
+    static const uint8_t prologue[] = {0x55, 0x8B, 0xEC}; /* push bp; mov bp,sp */
+    symbol_code rest = symbols_code_at(table, end);
+    rest.size = smaller(rest.size, limit - end);
+    const uint8_t *at = rest.bytes;
+    if (rest.size > 0 && !is_whole)
+        at = memmem(rest.bytes, rest.size, prologue, sizeof prologue);
+    for (; at != NULL && at < rest.bytes + rest.size; at++) {
+        if (*at != 0 && *at != OPCODE_NOP)
+            return end + (uint32_t)(at - rest.bytes);
+    }
+    return limit;
+}
+
+/* Divides the code from one function's start to the next one's. */
+static void divide(surveyor *s, emu16_far address, uint32_t limit)
+{
+    for (uint32_t position = symbols_position(s->table, address);
+         position < limit && !s->has_failed;) {
+        const symbol_entry *named = symbols_at(s->table, position);
+        const bool is_inside = named != NULL && named->size != 0;
+        if (is_inside && named->position != position && named->position + named->size >= limit)
+            return;
+        bool is_whole = true;
+        const uint32_t end = is_inside ? smaller(limit, named->position + named->size)
+                                       : larger(position + 1, follow(s, address, limit, &is_whole));
+        const uint32_t next = next_start(s->table, end, limit, is_whole);
+        add_stretch(s, address, (is_whole ? next : end) - position,
+                    named != NULL && (is_inside || named->position == position));
+        /* A segment that has no name of its own may be longer than an offset can reach. */
+        const uint32_t offset = emu16_offset_of(address) + next - position;
+        address = offset <= UINT16_MAX || s->table->is_segmented
+                      ? emu16_far_add(address, (int32_t)(next - position))
+                      : emu16_make_far((uint16_t)(next >> 4), next & 0xF);
+        position = next;
+    }
+}
+
+typedef struct start {
+    uint32_t position;
+    emu16_far address;
+} start;
+
+static void divide_all(surveyor *s)
+{
+    const size_t count = s->functions.count;
+    start *starts = calloc(count + 1, sizeof *starts);
+    for (size_t i = 0; starts != NULL && i < count; i++)
+        starts[i] =
+            (start){symbols_position(s->table, s->functions.items[i]), s->functions.items[i]};
+    s->has_failed |= starts == NULL || !sorted_sort(SORTED(starts, count, position));
+    for (size_t i = 0; i < count && !s->has_failed; i++) {
+        const symbol_segment *segment = symbols_segment_at(s->table, starts[i].position);
+        divide(s, starts[i].address,
+               smaller(segment->position + segment->size,
+                       i + 1 < count ? starts[i + 1].position : UINT32_MAX));
+    }
+    free(starts);
+}
+
+/* Without memory, there are no stretches and every name is a guess. */
+static void survey(symbol_table *table)
+{
+    table->survey = calloc(1, sizeof *table->survey);
+    surveyor s = {.table = table, .decoder = decoder_create(), .pass = 1};
+    s.has_failed = table->survey == NULL || s.decoder == NULL;
+    for (size_t i = 0; i < table->symbols.count; i++) {
+        if (!table->symbols.items[i].is_absolute)
+            note_function(&s, table->symbols.items[i].address);
+    }
+    if (table->has_entry)
+        note_function(&s, table->entry);
+    bool is_whole;
+    for (size_t i = 0; i < s.functions.count && !s.has_failed; i++)
+        follow(&s, s.functions.items[i], UINT32_MAX, &is_whole);
+    s.pass++;
+    divide_all(&s);
+    if (s.has_failed && table->survey != NULL)
+        table->survey->stretches.count = 0;
+    if (s.decoder != NULL)
+        decoder_destroy(s.decoder);
+    free(s.starts.entries);
+    free(s.seen.entries);
+    free(s.functions.items);
+    free(s.branches.items);
+}
+
+const symbol_entry *unnamed_symbol_at(symbol_table *table, uint32_t position, bool *is_guess)
+{
+    const symbol_entry *named = symbols_at(table, position);
+    *is_guess = false;
+    if (table->has_statics || !is_code_at(table, position) ||
+        (named != NULL && (named->size != 0 || named->position == position)))
+        return named;
+    if (table->survey == NULL)
+        survey(table);
+    const size_t count =
+        table->survey == NULL
+            ? 0
+            : SORTED_COUNT_BELOW(table->survey->stretches.items, table->survey->stretches.count,
+                                 position, position + UINT64_C(1));
+    const stretch *found = count > 0 ? &table->survey->stretches.items[count - 1] : NULL;
+    if (found == NULL || found->position < symbols_segment_at(table, position)->position) {
+        *is_guess = named != NULL;
+        return named;
+    }
+    if (found->symbol.name != NULL)
+        return &found->symbol;
+    *is_guess = named != NULL && position - found->position >= found->sure_size;
+    return named;
+}
+
+void unnamed_free(code_survey *survey)
+{
+    if (survey != NULL)
+        free(survey->stretches.items);
+    free(survey);
+}

@@ -1,0 +1,280 @@
+/* Each format of debug information, in the program and beside it, through a machine. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "emu16/emu16.h"
+#include "machine/variables.h"
+#include "support/period.h"
+#include "support/rows.h"
+#include "support/support.h"
+
+typedef struct format {
+    const char *name;
+    void (*add)(period_file *file); /* NULL for an image that Open Watcom built */
+    const char *extension;
+} format;
+
+static const format formats[] = {{"dwarf", NULL, "sym"},
+                                 {"watcom", NULL, "SYM"},
+                                 {"codeview", NULL, "sym"},
+                                 {"codeview3", period_add_codeview, "sym"},
+                                 {"borland", period_add_borland, "Tds"}};
+
+typedef struct build {
+    char program[4096], debug[4096];
+    size_t program_size, debug_size;
+} build;
+
+static build build_with(const format *f)
+{
+    period_file program = period_program();
+    period_file debug = {0};
+    const void *program_bytes = program.bytes;
+    const void *debug_bytes = debug.bytes;
+    if (f->add != NULL) {
+        f->add(&debug);
+    } else {
+        program_bytes =
+            file_contents(image_path(formatted("shapes-%s.exe", f->name)), &program.size);
+        debug_bytes = file_contents(image_path(formatted("shapes-%s.sym", f->name)), &debug.size);
+    }
+    build b = {.program_size = program.size, .debug_size = debug.size};
+    assert_uint_in_range(program.size + debug.size, 1, sizeof b.program);
+    memcpy(b.program, program_bytes, program.size);
+    memcpy(b.debug, debug_bytes, debug.size);
+    return b;
+}
+
+static const char *write_joined(build b, const char *stem)
+{
+    memcpy(b.program + b.program_size, b.debug, b.debug_size);
+    return scratch_file(formatted("%s.exe", stem), b.program, b.program_size + b.debug_size);
+}
+
+static const char *write_apart(const format *f, build b, const char *stem)
+{
+    scratch_file(formatted("%s-%s.%s", stem, f->name, f->extension), b.debug, b.debug_size);
+    return scratch_file(formatted("%s-%s.exe", stem, f->name), b.program, b.program_size);
+}
+
+static emu16 *load(const char *program)
+{
+    emu16_error error;
+    emu16 *m = emu16_create(&(emu16_options){.program = program}, &error);
+    if (m == NULL)
+        fail_msg("%s", error.message);
+    return m;
+}
+
+static emu16_far address_of(emu16 *m, const char *name)
+{
+    emu16_symbol symbol;
+    assert_int_equal(emu16_find_symbol(m, name, &symbol), EMU16_OK);
+    return symbol.address;
+}
+
+static const char *part_at(emu16 *m, const variable_frame *frame, emu16_far address)
+{
+    variable_part part;
+    return variables_at(m, frame, address, &part)
+               ? formatted("%s %s", type_name(part.type).text, part.path.text)
+               : "nothing";
+}
+
+static void assert_knows_the_globals(emu16 *m)
+{
+    assert_int_equal(module_at(m, 0)->model, 's');
+    variable head;
+    assert_true(variables_find(m, NULL, "head", &head));
+    assert_int_equal(emu16_segment_of(head.address), module_at(m, 0)->data_segment);
+    assert_string_equal(part_at(m, NULL, head.address + 1), "struct node * head.next");
+    assert_string_equal(part_at(m, NULL, head.address + 5), "char head.name[3]");
+    const type_member *high = &type_resolve(head.type)->members[3];
+    assert_string_equal(
+        formatted("%s %d.%u:%u", high->name, high->offset, high->bit_offset, high->bit_count),
+        "high 12.3:5");
+    assert_false(variables_find(m, NULL, "poke", &head));
+}
+
+static void names_lines_and_types_are_read_from_the_program_or_beside_it(void **state)
+{
+    const format *f = *state;
+    const build b = build_with(f);
+    const char *const programs[] = {write_joined(b, "joined"), write_apart(f, b, "apart")};
+    for (size_t i = 0; i < COUNT_OF(programs); i++) {
+        emu16 *m = load(programs[i]);
+        assert_knows_the_globals(m);
+        const emu16_location place = emu16_locate(m, address_of(m, "poke") + 1);
+        assert_string_equal(place.symbol.name, "poke");
+        assert_non_null(strcasestr(place.file, f->add != NULL ? "t.c" : "shapes."));
+        assert_uint_in_range(place.line, f->add != NULL ? 3 : 20, f->add != NULL ? 3 : 30);
+        assert_string_equal(emu16_locate(m, address_of(m, "main")).symbol.name, "main");
+        emu16_destroy(m);
+    }
+}
+
+static variable_frame frame_now(emu16 *m)
+{
+    const emu16_registers r = emu16_get_registers(m);
+    return (variable_frame){emu16_make_far(r.cs, r.ip), emu16_make_far(r.ss, r.bp)};
+}
+
+static const char *names_in_scope(emu16 *m)
+{
+    variable found[8];
+    const char *names = "";
+    const size_t count = variables_in_scope(m, frame_now(m), found, COUNT_OF(found));
+    for (size_t i = 0; i < count; i++)
+        names = formatted("%s%s%s ", names, found[i].is_argument ? "^" : "", found[i].name);
+    return names;
+}
+
+static void arguments_and_locals_are_found_in_their_frame(void **state)
+{
+    const format *f = *state;
+    emu16 *m = load(write_joined(build_with(f), "frame"));
+    assert_int_equal(emu16_run_to(m, "poke"), EMU16_OK);
+    variable_frame frame = frame_now(m);
+    variable index;
+    assert_true(variables_find(m, &frame, "index", &index));
+    assert_int_equal(index.place, PLACE_UNKNOWN);
+    const char *const expected =
+        f->add != NULL ? "^index buffer count " : "^node ^index inner buffer calls ";
+    for (int steps = 0; index.place == PLACE_UNKNOWN || strcmp(names_in_scope(m), expected) != 0;
+         steps++) {
+        assert_uint_in_range(steps, 0, 20);
+        assert_int_equal(emu16_step(m, 1), EMU16_OK);
+        frame = frame_now(m);
+        assert_true(variables_find(m, &frame, "index", &index));
+    }
+    assert_int_equal(*machine_view(m, index.address, 2), f->add != NULL ? 7 : 4);
+    variable other;
+    assert_true(variables_find(m, &frame, "buffer", &other));
+    assert_string_equal(part_at(m, &frame, other.address + 2), "char buffer[2]");
+    if (variables_find(m, &frame, "count", &other))
+        assert_string_equal(other.registers[0], "si");
+    const symbol_type *signature = variables_signature(m, frame.code);
+    assert_string_equal(signature->members[signature->member_count - 1].name, "index");
+    assert_int_equal(signature->target->kind, f->add != NULL ? TYPE_SIGNED : TYPE_VOID);
+    emu16_destroy(m);
+}
+
+static void assert_refused(const char *program, const char *why)
+{
+    emu16 *m = load(program);
+    emu16_symbol symbol;
+    assert_int_equal(emu16_find_symbol(m, "main", &symbol), EMU16_NOT_FOUND);
+    assert_contains(emu16_last_error(m)->message, why);
+    emu16_destroy(m);
+}
+
+static void a_file_from_another_build_is_not_used(void **state)
+{
+    const format *f = *state;
+    build b = build_with(f);
+    char *code = b.program + (size_t)16 * (uint8_t)b.program[8];
+    memmove(code + 14, code + 12, f->add != NULL ? 0x30 : 0x78);
+    assert_refused(write_apart(f, b, "stale"), "from another build");
+}
+
+static void damaged_information_does_not_stop_the_program(void **state)
+{
+    const format *f = *state;
+    build b = build_with(f);
+    memset(b.debug + 8, 0xF7, b.debug_size - 24);
+    const char *program = write_joined(b, "damaged");
+    assert_refused(program, "cannot be read");
+    assert_int_equal(run_emu16("run", program).status, f->add != NULL ? 7 : 5);
+}
+
+static void a_dump_keeps_them(void **state)
+{
+    const format *f = *state;
+    emu16 *m = load(write_apart(f, build_with(f), "dumped"));
+    const char *dump = scratch_path(formatted("%s.dump", f->name));
+    assert_int_equal(emu16_write_dump(m, dump, NULL), EMU16_OK);
+    emu16_destroy(m);
+    m = emu16_open_dump(dump, &(emu16_error){0});
+    assert_non_null(m);
+    assert_knows_the_globals(m);
+    emu16_destroy(m);
+}
+
+static void a_map_adds_the_linkers_names(void **state)
+{
+    (void)state;
+    scratch_text("both.map", file_contents(image_path("shapes-dwarf.map"), NULL));
+    emu16 *m = load(write_joined(build_with(&formats[0]), "both"));
+    assert_int_equal(address_of(m, "main_"), address_of(m, "main"));
+    assert_knows_the_globals(m);
+    variable grid;
+    assert_true(variables_find(m, NULL, "grid", &grid));
+    assert_string_equal(type_name(grid.type).text, "int [3][4]");
+    assert_string_equal(part_at(m, NULL, grid.address + 12), "int grid[1][2]");
+    emu16_destroy(m);
+}
+
+static void assert_name_at(emu16 *m, uint16_t offset, const char *name)
+{
+    const emu16_label label = emu16_label_of(m, address_of(m, "main") - PERIOD_MAIN + offset);
+    assert_string_equal(label.text + strlen("0000:0000 "), name);
+}
+
+static void a_static_function_is_not_taken_for_the_one_before_it(void **state)
+{
+    (void)state;
+    period_file file = period_program();
+    scratch_text("statics.map", period_map);
+    emu16 *m = load(scratch_file("statics.exe", file.bytes, file.size));
+    assert_name_at(m, PERIOD_MAIN + 13, "main+13");
+    assert_name_at(m, PERIOD_POKE + 3, "sub_00020+3");
+    assert_name_at(m, PERIOD_BY_POINTER + 1, "sub_00030+1");
+    emu16_destroy(m);
+
+    /* With JMP AX in it, nothing says where main ends. */
+    memcpy(file.bytes + PERIOD_HEADER_SIZE + PERIOD_MAIN + 3, "\xFF\xE0", 2);
+    m = load(scratch_file("statics.exe", file.bytes, file.size));
+    assert_name_at(m, PERIOD_MAIN + 3, "main+3");
+    assert_name_at(m, PERIOD_MAIN + 6, "main+6?");
+    assert_name_at(m, PERIOD_POKE + 3, "sub_00020+3");
+    emu16_destroy(m);
+}
+
+static void a_packed_program_keeps_its_symbols(void **state)
+{
+    (void)state;
+    const period_file file = period_packed_program();
+    scratch_text("packed.map", period_map);
+    const char *program = scratch_file("packed.exe", file.bytes, file.size);
+    emu16 *m = load(program);
+    assert_int_equal(emu16_run_to(m, "main"), EMU16_OK);
+    assert_int_equal(emu16_get_registers(m).ds, emu16_segment_of(address_of(m, "head")));
+    assert_name_at(m, PERIOD_BY_POINTER + 1, "sub_00030+1");
+    emu16_destroy(m);
+    assert_int_equal(run_emu16("run", "--check", program).status, 7);
+}
+
+static void a_source_is_found_in_any_letter_case(void **state)
+{
+    (void)state;
+    scratch_text("t.c", "one\ntwo\nthe third line\n");
+    const char *program = write_joined(build_with(&formats[3]), "source");
+    assert_contains(run_emu16_with_input("break poke\ncontinue\nquit\n", "debug", program).out,
+                    "the third line");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_map_adds_the_linkers_names),
+        cmocka_unit_test(a_static_function_is_not_taken_for_the_one_before_it),
+        cmocka_unit_test(a_packed_program_keeps_its_symbols),
+        cmocka_unit_test(a_source_is_found_in_any_letter_case),
+    };
+    add_table_rows(names_lines_and_types_are_read_from_the_program_or_beside_it, formats, name);
+    add_table_rows(arguments_and_locals_are_found_in_their_frame, formats, name);
+    add_table_rows(a_file_from_another_build_is_not_used, formats, name);
+    add_table_rows(damaged_information_does_not_stop_the_program, formats, name);
+    add_table_rows(a_dump_keeps_them, formats, name);
+    return cmocka_run_group_tests(tests, NULL, NULL) + run_rows();
+}
