@@ -124,3 +124,14 @@ emu16_writer text_buffer_writer(text_buffer *buffer)
 {
     return (emu16_writer){append, buffer};
 }
+
+void text_append_latin1(text_buffer *buffer, const char *text)
+{
+    for (; *text != '\0'; text++) {
+        const uint8_t byte = (uint8_t)*text;
+        if (byte >= 0xA0)
+            text_append(buffer, (const uint8_t[]){0xC0 | byte >> 6, 0x80 | (byte & 0x3F)}, 2);
+        else
+            text_append(buffer, byte < 0x80 ? text : "?", 1);
+    }
+}

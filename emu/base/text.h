@@ -52,6 +52,9 @@ typedef struct text_buffer {
 } text_buffer;
 
 void text_append(text_buffer *buffer, const void *bytes, size_t size);
+
+/* Appends Windows' text as UTF-8. Bytes from 80h to 9Fh, which are not Latin-1, become '?'. */
+void text_append_latin1(text_buffer *buffer, const char *text);
 emu16_writer text_buffer_writer(text_buffer *buffer);
 
 #endif

@@ -159,6 +159,12 @@ static void run_block(cpu *c, const block *b)
     charge(c, b);
 }
 
+void cpu_wait_until(cpu *c, uint64_t time)
+{
+    if (time > cpu_clock(c))
+        c->tally.idle += time - cpu_clock(c);
+}
+
 bool counting_wait(cpu *c, uint32_t linear, unsigned size)
 {
     if (c->mode == CPU_PROTECTED || c->alarm == UINT64_MAX ||
@@ -166,8 +172,7 @@ bool counting_wait(cpu *c, uint32_t linear, unsigned size)
         return false;
     blocks_describe(c, linear, (uint16_t)size, &c->lone_block);
     run_block(c, &c->lone_block);
-    if (c->alarm > cpu_clock(c))
-        c->tally.idle += c->alarm - cpu_clock(c);
+    cpu_wait_until(c, c->alarm);
     c->halted_size = (uint8_t)size;
     return make_event(c, CPU_EVENT_ALARM);
 }

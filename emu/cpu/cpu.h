@@ -104,6 +104,9 @@ emu16_counts cpu_counts(const cpu *c);
 /* The time, in instructions: those that have run, and those that HLT has waited for. */
 uint64_t cpu_clock(const cpu *c);
 
+/* Moves the clock on, unless it is past `time` already. Not during a run. */
+void cpu_wait_until(cpu *c, uint64_t time);
+
 /* In an access hook: the instructions before the one that makes the access. */
 uint64_t cpu_instructions_before_access(cpu *c);
 

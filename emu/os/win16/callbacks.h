@@ -19,7 +19,7 @@
 #include "os/win16/calls.h"
 
 #define MAX_SUSPENDED_CALLS 1024U
-#define MAX_FRAME_SIZE 1024U
+#define MAX_FRAME_SIZE 2048U
 
 typedef struct suspended_call {
     emu16_registers registers; /* SS:SP identifies the call when its callback returns */

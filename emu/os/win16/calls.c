@@ -157,11 +157,23 @@ emu16_far calls_find(const kernel *k, const char *module, const char *name, uint
     return 0;
 }
 
-emu16_status calls_enter_hidden(kernel *k, const char *name, uint16_t argument)
+emu16_far calls_stub_named(const kernel *k, const char *name)
 {
     size_t index = 0;
     while (strcmp(k->services.items[index].name, name) != 0)
         index++;
+    return stub_address(index);
+}
+
+const service *calls_service_at(const kernel *k, emu16_far address)
+{
+    const size_t index = stub_index(emu16_offset_of(address));
+    return index < k->services.count && stub_address(index) == address ? &k->services.items[index]
+                                                                       : NULL;
+}
+
+emu16_status calls_enter_hidden(kernel *k, const char *name, uint16_t argument)
+{
     const kernel_state *state = state_of(k);
     emu16_registers *r = cpu_registers(k->cpu);
     bool is_stack_in_use = r->ss == state->host_segment && emu16_call_pending(k->m);
@@ -169,7 +181,7 @@ emu16_status calls_enter_hidden(kernel *k, const char *name, uint16_t argument)
                            .sp = is_stack_in_use ? r->sp : state->host_stack,
                            .ds = state->host_segment,
                            .flags = r->flags & (uint16_t)~CPU_FLAG_DIRECTION};
-    registers_jump(r, stub_address(index));
+    registers_jump(r, calls_stub_named(k, name));
     /* It never returns, so its return address is null. */
     uint8_t frame[sizeof(emu16_far) + sizeof argument] = {0};
     store16(frame + sizeof(emu16_far), argument);

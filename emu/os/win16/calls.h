@@ -45,11 +45,15 @@ enum service_trait {
     FREES = 0x400,
     IS_LOCAL = 0x800,
 
-    TAKES_HANDLES = 0x1000 /* filled in by calls_start */
+    TAKES_HANDLES = 0x1000, /* filled in by calls_start */
+    IS_PROCEDURE = 0x2000   /* a window procedure, which USER may run without the guest */
 };
 
 struct local_job;
 struct local_block;
+struct user;
+struct job;
+struct window;
 
 typedef struct service {
     uint16_t ordinal;
@@ -70,6 +74,7 @@ typedef struct service {
     uint32_t (*on_global)(kernel_call *call, uint16_t selector);
     uint32_t (*on_heap)(struct local_job *job);
     uint32_t (*on_local)(struct local_job *job, struct local_block block);
+    uint32_t (*on_user)(struct user *u, struct job *j, struct window *w);
 } service;
 
 /* Serves a function that always returns its row's `value`. */
@@ -111,6 +116,12 @@ void calls_take_back(kernel *k, emu16_status status);
 
 /* The stub of one of emu16's own functions, by name or if that is NULL by ordinal; or 0. */
 emu16_far calls_find(const kernel *k, const char *module, const char *name, uint16_t ordinal);
+
+/* The stub of a service that exists, even a hidden one. */
+emu16_far calls_stub_named(const kernel *k, const char *name);
+
+/* The service whose stub is at `address`, or NULL. */
+const service *calls_service_at(const kernel *k, emu16_far address);
 
 /* The stub of any other import, made on first use. 0, with the last error set, past the limit. */
 emu16_far calls_foreign_stub(kernel *k, const char *module, const char *name, uint16_t ordinal);

@@ -134,6 +134,7 @@ typedef struct kernel {
 
     void *strings; /* a tsearch tree of names that must last as long as the machine */
     struct dos_services *dos;
+    struct user *user;
 } kernel;
 
 static inline const kernel_state *state_of(const kernel *k)

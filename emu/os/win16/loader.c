@@ -16,6 +16,7 @@
 #include "os/win16/resources.h"
 #include "os/win16/search.h"
 #include "os/win16/selectors.h"
+#include "os/win16/user/system.h"
 
 #define LEAST_STACK 0x1400U
 #define LEAST_HEAP 0x100U
@@ -454,8 +455,10 @@ void loader_forget_retired(kernel *k)
 void loader_unload(kernel *k, uint64_t set, emu16_block_cause cause)
 {
     const win16_module *module;
-    for (uint64_t rest = set; (module = modules_take(k, &rest)) != NULL;)
+    for (uint64_t rest = set; (module = modules_take(k, &rest)) != NULL;) {
+        user_forget_module(k, module->handle);
         blocks_free_owned(k, module->handle, module->is_library ? EMU16_CAUSE_UNLOAD : cause);
+    }
     edit_state(k)->loaded &= ~set;
     for (uint64_t rest = state_of(k)->loaded; (module = modules_take(k, &rest)) != NULL;) {
         if (module->imports & set)

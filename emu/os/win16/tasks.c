@@ -8,6 +8,7 @@
 #include "os/win16/loader.h"
 #include "os/win16/local.h"
 #include "os/win16/objects.h"
+#include "os/win16/user/system.h"
 
 #define HOST_STACK_SIZE 0x4000U
 #define HOST_HEAP_SIZE 0x400U
@@ -176,6 +177,7 @@ static void release_task(kernel_call *call)
     kernel *k = call->k;
     kernel_state *state = edit_state(k);
     call_ok(call, dos_close_files(k->dos));
+    user_end_task(call);
     objects_end_task(k, state->current.handle);
     blocks_free_owned(k, state->current.handle, EMU16_CAUSE_TASK_END);
     state->current = state->host;
@@ -195,6 +197,7 @@ static uint32_t end_task(kernel_call *call)
     const kernel_state *state = state_of(k);
     bool is_program = state->current.handle != state->host.handle;
     if (is_program) {
+        user_leave_task(call);
         objects_tell_leaks(k, state->current.handle);
         machine_note_exit(k->m, state->current.handle);
     }

@@ -1,42 +1,36 @@
 /* Messages, which go to standard error, and what run-times need of USER, KEYBOARD and WIN87EM. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include "os/win16/blocks.h"
+#include "base/text.h"
 #include "os/win16/pointers.h"
 #include "os/win16/tasks.h"
+#include "os/win16/user/system.h"
 
 #define FATAL_EXIT_CODE 255U
 #define CODE_PAGE_US 437U
 
-/* Converts Windows' text, taken as Latin-1, to UTF-8, and replaces control characters. */
+/* Control characters other than tabs and line breaks are replaced. */
 static void show(kernel_call *call, const char *text)
 {
-    char line[256];
-    while (text != NULL && *text != '\0' && call->status == EMU16_OK) {
-        size_t size = 0;
-        for (; *text != '\0' && size + 2 <= sizeof line; text++) {
-            uint8_t byte = (uint8_t)*text;
-            if (byte >= 0xA0) {
-                line[size++] = (char)(0xC0 | byte >> 6);
-                line[size++] = (char)(0x80 | (byte & 0x3F));
-            } else if (byte == '\r') {
-                if (text[1] != '\n')
-                    line[size++] = '\n';
-            } else {
-                bool is_safe = byte == '\n' || byte == '\t' || (byte >= ' ' && byte < 0x7F);
-                line[size++] = (char)(is_safe ? byte : '?');
-            }
-        }
-        call_ok(call, dos_write_error(call->k->dos, line, size));
+    text_buffer line = {0};
+    text_append_latin1(&line, text != NULL ? text : "");
+    size_t size = 0;
+    for (size_t i = 0; i < line.size; i++) {
+        const char byte = line.bytes[i];
+        const bool is_safe = byte == '\n' || byte == '\t' || ((uint8_t)byte >= ' ' && byte != 0x7F);
+        if (byte != '\r' || line.bytes[i + 1] != '\n')
+            line.bytes[size++] = (char)(byte == '\r' ? '\n' : is_safe ? byte : '?');
     }
+    if (size != 0 && call->status == EMU16_OK)
+        call_ok(call, dos_write_error(call->k->dos, line.bytes, size));
+    free(line.bytes);
 }
 
-/* The parts are all read first, so that a bad pointer leaves no half line. */
-static void show_message(kernel_call *call, const char *title, emu16_far pointer)
+void show_message(kernel_call *call, const char *title, const char *text)
 {
-    const char *text = pointer == 0 ? "" : call_string(call, pointer);
-    if (title == NULL || text == NULL)
+    if (text == NULL)
         return;
     show(call, title);
     show(call, *title == '\0' ? "" : ": ");
@@ -67,7 +61,8 @@ static uint32_t fatal_exit(kernel_call *call)
 
 static uint32_t fatal_app_exit(kernel_call *call)
 {
-    show_message(call, "FatalAppExit", call->arguments[1]);
+    show_message(call, "FatalAppExit",
+                 call->arguments[1] != 0 ? call_string(call, call->arguments[1]) : "");
     return abandon_task(call);
 }
 
@@ -77,29 +72,6 @@ const service message_services[] = {
     {137, "FatalAppExit", "wp:-", fatal_app_exit, .traits = 0},
     {0}};
 
-/* It returns the default button, as if the user had pressed Enter at once. */
-static uint32_t message_box(kernel_call *call)
-{
-    enum button {
-        OK = 1,
-        CANCEL,
-        ABORT,
-        RETRY,
-        IGNORE,
-        YES,
-        NO
-    };
-    static const uint8_t buttons[16][4] = {
-        {OK}, {OK, CANCEL}, {ABORT, RETRY, IGNORE}, {YES, NO, CANCEL}, {YES, NO}, {RETRY, CANCEL}};
-    show_message(call, call->arguments[2] == 0 ? "Error" : call_string(call, call->arguments[2]),
-                 call->arguments[1]);
-    blocks_stir(call->k, 0, 0);
-    const uint8_t *row = buttons[call->arguments[3] & 0xF];
-    uint8_t chosen = row[call->arguments[3] >> 8 & 3];
-    return chosen != 0 ? chosen : row[0];
-}
-
-/* No message ever comes, so the task needs no queue. */
 static uint32_t init_app(kernel_call *call)
 {
     return module_of_handle(call->k, word_argument(call, 0)) != NULL;
@@ -123,8 +95,7 @@ static uint32_t format_from_array(kernel_call *call)
     return format_string(call, call->arguments[0], call->arguments[1], call->arguments[2]);
 }
 
-const service user_services[] = {{1, "MessageBox", "wppw:w", message_box, .traits = ZERO_FAILS},
-                                 {5, "InitApp", "w:w", init_app, .traits = ZERO_FAILS},
+const service user_services[] = {{5, "InitApp", "w:w", init_app, .traits = ZERO_FAILS},
                                  {13, "GetTickCount", ":d", get_tick_count, .traits = 0},
                                  {15, "GetCurrentTime", ":d", get_tick_count, .traits = 0},
                                  {420, "_wsprintf", "pp:w", format_from_stack, .traits = IS_CDECL},
@@ -187,6 +158,32 @@ const service x87_services[] = {{1, "__FPMATH", ":-", x87_math, .traits = 0}, {0
 
 const service_group user_groups[] = {{"KERNEL", message_services},
                                      {"USER", user_services},
+                                     {"USER", user_class_services},
+                                     {"USER", user_window_services},
+                                     {"USER", user_tree_services},
+                                     {"USER", user_word_services},
+                                     {"USER", user_sending_services},
+                                     {"USER", user_hook_services},
+                                     {"USER", user_position_services},
+                                     {"USER", user_focus_services},
+                                     {"USER", user_queue_services},
+                                     {"USER", user_timer_services},
+                                     {"USER", user_key_services},
+                                     {"USER", user_paint_services},
+                                     {"USER", user_rectangle_services},
+                                     {"USER", user_desktop_services},
+                                     {"USER", user_menu_services},
+                                     {"USER", user_accelerator_services},
+                                     {"USER", user_clipboard_services},
+                                     {"USER", user_dialog_services},
+                                     {"USER", user_item_services},
+                                     {"USER", user_dialog_key_services},
+                                     {"USER", user_scroll_services},
+                                     {"USER", user_mdi_services},
+                                     {"USER", user_prompt_services},
+                                     {"USER", user_directory_services},
+                                     {"COMMDLG", common_dialog_services},
+                                     {"KEYBOARD", key_map_services},
                                      {"KEYBOARD", keyboard_services},
                                      {"WIN87EM", x87_services},
                                      {0}};

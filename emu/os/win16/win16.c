@@ -14,6 +14,7 @@
 #include "os/win16/resources.h"
 #include "os/win16/selectors.h"
 #include "os/win16/tasks.h"
+#include "os/win16/user/system.h"
 
 #define MOST_MEMORY_KIB 262144U
 
@@ -45,7 +46,9 @@ static emu16_status boot(emu16 *m, const emu16_options *options, void **state)
         return error_no_memory(machine_error(m));
     selectors_start(k);
     k->dos = dos_services_create(m, options);
-    const emu16_status status = k->dos != NULL ? calls_start(k) : machine_error(m)->code;
+    emu16_status status = k->dos != NULL ? calls_start(k) : machine_error(m)->code;
+    if (status == EMU16_OK)
+        status = user_start(k);
     return status == EMU16_OK ? tasks_start(k) : status;
 }
 
@@ -57,6 +60,7 @@ static void destroy(void *state)
     resources_release(k);
     free(k->services.items);
     free(k->host_imports.items);
+    free(k->user);
 
     free(k);
 }

@@ -1,0 +1,159 @@
+/* What happens when a program waits for its user: the script goes on, or the program is closed. */
+#include <stdio.h>
+
+#include "os/win16/user/user.h"
+
+/* A program that polls is idle after this many looks in quick succession. */
+#define IDLE_POLLS 500U
+#define QUICK_POLL_INSTRUCTIONS 1000U
+
+/* Any program counts as idle after this many looks and this much time. */
+#define OVERDUE_LOOKS 100U
+#define OVERDUE_MILLISECONDS 5000U
+#define SCRIPTED_OVERDUE_MILLISECONDS 500U
+
+#define LINGER_MILLISECONDS 1000U
+#define CLOSE_ATTEMPTS 3U
+#define MOST_CLOSE_REQUESTS 200U
+
+bool idle_note_poll(user *u)
+{
+    struct idle_state *idle = &u->s->idle;
+    const uint64_t now = cpu_clock(u->k->cpu);
+    idle->polls = now - idle->polled_at < QUICK_POLL_INSTRUCTIONS ? idle->polls + 1 : 0;
+    idle->polled_at = now;
+    return idle->polls >= IDLE_POLLS;
+}
+
+bool idle_note_look(user *u)
+{
+    struct idle_state *idle = &u->s->idle;
+    if (idle->looks == 0)
+        idle->busy_since = cpu_clock(u->k->cpu);
+    return ++idle->looks > OVERDUE_LOOKS &&
+           cpu_clock(u->k->cpu) - idle->busy_since >
+               clock_from_milliseconds(script_is_driving(u) ? SCRIPTED_OVERDUE_MILLISECONDS
+                                                            : OVERDUE_MILLISECONDS);
+}
+
+window *window_in_front(user *u)
+{
+    window *best = NULL;
+    int best_rank = 0;
+    EACH_CHILD(top, u, &u->s->desktop)
+    {
+        const int rank = top->style & WS_DISABLED       ? 1
+                         : top->control.dialog.is_modal ? 5
+                         : !(top->style & WS_VISIBLE)   ? 2
+                         : top->handle == u->s->active  ? 4
+                                                        : 3;
+        if (rank > best_rank) {
+            best = top;
+            best_rank = rank;
+        }
+    }
+    return best;
+}
+
+void window_ask_to_close(user *u, const window *w)
+{
+    input_add(u, w->handle, WM_SYSCOMMAND, SC_CLOSE, 0);
+}
+
+void mouse_click(user *u, const window *w, user_point place, uint16_t button_message)
+{
+    const user_point origin = window_origin(u, w);
+    const uint16_t buttons = button_message == WM_RBUTTONDOWN ? 2 : 1;
+    u->s->cursor = (user_point){(int16_t)(origin.x + place.x), (int16_t)(origin.y + place.y)};
+    input_add(u, w->handle, button_message, buttons, point_packed(place));
+    input_add(u, w->handle, buttons == 2 ? WM_RBUTTONUP : WM_LBUTTONUP, 0, point_packed(place));
+}
+
+bool window_is_push_button(const window *w)
+{
+    const unsigned type = w->style & BS_TYPE;
+    return w->kind == ENTRY_BUTTON &&
+           (type <= BS_DEFPUSHBUTTON || type == BS_OWNERDRAW || type == BS_USERBUTTON);
+}
+
+/* Each request tries another way: Cancel, the Close command, OK, and each button from the last. */
+void dialog_ask_to_cancel(user *u, window *w)
+{
+    enum {
+        CANCEL,
+        CLOSE,
+        ACCEPT,
+        BUTTONS
+    };
+    unsigned buttons = 0;
+    EACH_CHILD(control, u, w)
+    buttons += window_is_push_button(control) && window_is_usable(control);
+    const unsigned way = w->close_requests++ % (BUTTONS + buttons);
+    const uint16_t id = way == CANCEL ? IDCANCEL : IDOK;
+    const window *button = window_child(u, w, id);
+    if (way == CLOSE)
+        window_ask_to_close(u, w);
+    else if (way < BUTTONS)
+        input_add(u, w->handle, WM_COMMAND, id, button != NULL ? button->handle : 0);
+    EACH_CHILD(control, u, w)
+    {
+        if (window_is_push_button(control) && window_is_usable(control) &&
+            --buttons + BUTTONS == way)
+            mouse_click(u, control, (user_point){0, 0}, WM_LBUTTONDOWN);
+    }
+}
+
+static void close_window(user *u, window *w)
+{
+    for (unsigned depth = 0; window_of(u, w->owner) != NULL && depth < MAX_MENU_DEPTH; depth++)
+        w = window_of(u, w->owner);
+    u->s->idle.insistence = ++w->close_requests;
+    if (w->close_requests <= CLOSE_ATTEMPTS) {
+        window_ask_to_close(u, w);
+        return;
+    }
+    show_message(u->call, "emu16: this window does not close when asked, so it is destroyed",
+                 blob_text(u, w->text));
+    queue_job(u, window_destroy, w->handle, 0, 0, 0);
+}
+
+static void close_program(user *u)
+{
+    struct idle_state *idle = &u->s->idle;
+    window *front = window_in_front(u);
+    if (++idle->close_requests > MOST_CLOSE_REQUESTS) {
+        idle->close_requests = 0;
+        u->stop = machine_fail(
+            u->k->m, EMU16_UNSUPPORTED,
+            "the program does not close, and waits for a user at \"%s\"; give it a script",
+            front != NULL ? blob_text(u, front->text) : "");
+    } else if (front == NULL) {
+        u->s->has_quit = true;
+    } else if (front->control.dialog.is_modal) {
+        dialog_ask_to_cancel(u, front);
+    } else {
+        close_window(u, front);
+    }
+}
+
+ROUTINE(idle_step)
+{
+    struct idle_state *idle = &u->s->idle;
+    const uint64_t now = cpu_clock(u->k->cpu);
+    const uint64_t next_timer = timers_next(u, j->wparam);
+    if (j->step != 0) {
+        take_breath(u);
+        return 0;
+    }
+    idle->polls = idle->looks = 0;
+    if (!idle->has_lingered && next_timer != UINT64_MAX && !script_is_driving(u))
+        idle->wake_at = now + clock_from_milliseconds(LINGER_MILLISECONDS);
+    idle->has_lingered |= next_timer != UINT64_MAX || script_is_driving(u);
+    if (now < idle->wake_at)
+        cpu_wait_until(u->k->cpu, next_timer < idle->wake_at ? next_timer : idle->wake_at);
+    else if (script_is_driving(u))
+        script_step(u);
+    else
+        close_program(u);
+    return resume_at(u, 1);
+}

@@ -1,0 +1,352 @@
+/* Moving, sizing, showing and hiding windows. */
+#include "os/win16/user/user.h"
+
+enum {
+    SIZE_RESTORED,
+    SIZE_MINIMIZED,
+    SIZE_MAXIMIZED
+};
+
+#define ICON_SIZE 36
+#define SIZE_STYLES ((uint32_t)(WS_MINIMIZE | WS_MAXIMIZE))
+
+user_rect frame_margins(uint32_t style, uint32_t extended_style, bool has_menu)
+{
+    const bool has_dialog_frame =
+        (style & WS_CAPTION) == WS_DLGFRAME || (extended_style & WS_EX_DLGMODALFRAME);
+    const int16_t edge = (int16_t)(has_dialog_frame        ? FRAME_SIZE + 1
+                                   : style & WS_THICKFRAME ? FRAME_SIZE
+                                                           : (style & WS_BORDER) != 0);
+    const int caption = (style & WS_CAPTION) == WS_CAPTION ? CAPTION_HEIGHT - 1 : 0;
+    return (user_rect){edge, (int16_t)(edge + caption + (has_menu ? MENU_HEIGHT + 1 : 0)), edge,
+                       edge};
+}
+
+void window_tell_size(user *u, const window *w)
+{
+    send_message(u, w->handle, WM_SIZE,
+                 w->style & WS_MINIMIZE   ? SIZE_MINIMIZED
+                 : w->style & WS_MAXIMIZE ? SIZE_MAXIMIZED
+                                          : SIZE_RESTORED,
+                 point_packed((user_point){width_of(w->client), height_of(w->client)}));
+}
+
+void window_tell_place(user *u, const window *w)
+{
+    send_message(u, w->handle, WM_MOVE, 0,
+                 point_packed((user_point){w->client.left, w->client.top}));
+}
+
+static int within(int value, int least, int most)
+{
+    return value < least ? least : value > most ? most : value;
+}
+
+/* Sends WM_GETMINMAXINFO, and keeps the new window to the answer. */
+ROUTINE(window_ask_limits)
+{
+    enum {
+        LEAST = 3,
+        MOST
+    };
+    const user_point most = {SCREEN_WIDTH + 2 * FRAME_SIZE, SCREEN_HEIGHT + 2 * FRAME_SIZE};
+    user_point limits[] = {{ICON_SIZE, ICON_SIZE}, most, {-FRAME_SIZE, -FRAME_SIZE}, {0, 0}, most};
+    if (j->step == 0) {
+        send_message(u, w->handle, WM_GETMINMAXINFO, 0, scratch_push(u, limits, sizeof limits));
+        return resume_at(u, 1);
+    }
+    user_read(u, scratch_of(u, j), limits, sizeof limits);
+    w->frame = make_rect(w->frame.left, w->frame.top,
+                         within(width_of(w->frame), limits[LEAST].x, limits[MOST].x),
+                         within(height_of(w->frame), limits[LEAST].y, limits[MOST].y));
+    return 0;
+}
+
+/* Sends WM_NCCALCSIZE. The job's lparam points to the WINDOWPOS, if there is one. */
+ROUTINE(window_measure_client)
+{
+    if (j->step != 0) {
+        user_read(u, scratch_of(u, j), &w->client, sizeof w->client);
+        return 0;
+    }
+    const struct {
+        user_rect rects[3];
+        emu16_far position;
+    } parameters = {{w->frame, w->frame, w->client}, j->lparam};
+    send_message(u, w->handle, WM_NCCALCSIZE, j->wparam,
+                 scratch_push(u, &parameters, sizeof parameters));
+    return resume_at(u, 1);
+}
+
+static void apply_position(user *u, const job *j, window *w, const window_position *wanted)
+{
+    const user_rect old = w->frame;
+    const bool moves = !(wanted->flags & SWP_NOMOVE);
+    const bool sizes = !(wanted->flags & SWP_NOSIZE);
+    w->frame = make_rect(moves ? wanted->x : old.left, moves ? wanted->y : old.top,
+                         sizes ? within(wanted->width, 0, INT16_MAX) : width_of(old),
+                         sizes ? within(wanted->height, 0, INT16_MAX) : height_of(old));
+    w->client = rect_moved(w->client, w->frame.left - old.left, w->frame.top - old.top);
+    if (!(wanted->flags & SWP_NOZORDER) && wanted->after != w->handle) {
+        window_unlink(u, w);
+        window_link(u, w, wanted->after);
+    }
+    if (width_of(old) != width_of(w->frame) || height_of(old) != height_of(w->frame) ||
+        (wanted->flags & SWP_FRAMECHANGED))
+        queue_job(u, window_measure_client, w->handle, 0, true, scratch_of(u, j));
+}
+
+static void show_position(user *u, window *w, uint16_t flags)
+{
+    const bool appears = (flags & SWP_SHOWWINDOW) && !(w->style & WS_VISIBLE);
+    if (flags & SWP_SHOWWINDOW)
+        w->style |= WS_VISIBLE;
+    else if (flags & SWP_HIDEWINDOW)
+        w->style &= ~(uint32_t)WS_VISIBLE;
+    if (!(flags & (SWP_NOACTIVATE | SWP_HIDEWINDOW))) {
+        if (w->parent != DESKTOP)
+            send_message(u, w->handle, WM_CHILDACTIVATE, 0, 0);
+        else if (w->style & WS_VISIBLE)
+            window_activate(u, w->handle);
+    }
+    if (!(flags & SWP_NOREDRAW) && (appears || !(flags & SWP_NOCLIENTSIZE)) &&
+        window_is_visible(u, w)) {
+        window_invalidate(u, w, NULL, true, true);
+        if (w->parent == DESKTOP) {
+            send_message(u, w->handle, WM_NCPAINT, 1, 0);
+            queue_job(u, window_erase, w->handle, 0, 0, 0);
+        }
+    }
+}
+
+/* SetWindowPos. The job's locals are the wanted frame at first, and then the old client area. */
+static ROUTINE(place)
+{
+    enum {
+        ASK,
+        APPLY,
+        SHOW
+    };
+    user_rect kept;
+    memcpy(&kept, j->local, sizeof kept);
+    window_position wanted = {w->handle,      j->message,      kept.left, kept.top,
+                              width_of(kept), height_of(kept), j->wparam};
+    if (j->step == ASK) {
+        if (w->handle == DESKTOP)
+            return false;
+        send_message(u, w->handle, WM_WINDOWPOSCHANGING, 0,
+                     scratch_push(u, &wanted, sizeof wanted));
+        return resume_at(u, APPLY);
+    }
+    user_read(u, scratch_of(u, j), &wanted, sizeof wanted);
+    if (j->step == APPLY) {
+        memcpy(j->local, &w->client, sizeof w->client);
+        apply_position(u, j, w, &wanted);
+        return resume_at(u, SHOW);
+    }
+    if (width_of(kept) == width_of(w->client) && height_of(kept) == height_of(w->client))
+        wanted.flags |= SWP_NOCLIENTSIZE;
+    if (kept.left == w->client.left && kept.top == w->client.top)
+        wanted.flags |= SWP_NOCLIENTMOVE;
+    wanted = (window_position){w->handle,          wanted.after,        w->frame.left, w->frame.top,
+                               width_of(w->frame), height_of(w->frame), wanted.flags};
+    user_write(u, scratch_of(u, j), &wanted, sizeof wanted);
+    show_position(u, w, wanted.flags);
+    const uint16_t unchanged = SWP_NOCLIENTSIZE | SWP_NOCLIENTMOVE;
+    if ((wanted.flags & (unchanged | SWP_SHOWWINDOW | SWP_HIDEWINDOW | SWP_FRAMECHANGED)) !=
+        unchanged)
+        send_message(u, w->handle, WM_WINDOWPOSCHANGED, 0, scratch_of(u, j));
+    return true;
+}
+
+void window_place(user *u, const window *w, uint16_t after, user_rect frame, uint16_t flags)
+{
+    memcpy(queue_job(u, place, w->handle, after, flags, 0)->local, &frame, sizeof frame);
+}
+
+/* Makes the window an icon, full size or neither, and gives the frame that goes with that. */
+static user_rect change_size_style(user *u, window *w, uint32_t size_style)
+{
+    if (!(w->style & SIZE_STYLES))
+        w->restored = w->frame;
+    w->style = (w->style & ~SIZE_STYLES) | size_style;
+    const user_rect room = client_area(window_of(u, w->parent));
+    const int edge = frame_margins(w->style, w->extended_style, false).left;
+    if (size_style == WS_MINIMIZE)
+        return make_rect(0, room.bottom - ICON_SIZE, ICON_SIZE, ICON_SIZE);
+    return size_style == 0 ? w->restored
+                           : make_rect(-edge, -edge, room.right + 2 * edge, room.bottom + 2 * edge);
+}
+
+static ROUTINE(show)
+{
+    enum {
+        PLACE,
+        FINISH
+    };
+    static const struct {
+        bool resizes, activates;
+        uint32_t size_style;
+    } commands[] = {[SW_NORMAL] = {true, true, 0},
+                    [SW_SHOWMINIMIZED] = {true, true, WS_MINIMIZE},
+                    [SW_MAXIMIZE] = {true, true, WS_MAXIMIZE},
+                    [SW_SHOWNOACTIVATE] = {true, false, 0},
+                    [SW_SHOW] = {false, true, 0},
+                    [SW_MINIMIZE] = {true, false, WS_MINIMIZE},
+                    [SW_SHOWMINNOACTIVE] = {true, false, WS_MINIMIZE},
+                    [SW_RESTORE] = {true, true, 0}};
+    const bool shows = j->message != SW_HIDE;
+    if (j->step == FINISH) {
+        if (!shows) {
+            queue_job(u, window_step_back, w->handle, 0, 0, 0);
+        } else if (w->awaits_size) {
+            w->awaits_size = false;
+            window_tell_size(u, w);
+            window_tell_place(u, w);
+        }
+        return j->local[0];
+    }
+    const bool was_visible = w->style & WS_VISIBLE;
+    j->local[0] = was_visible;
+    if (j->message >= COUNT_OF(commands) || w->handle == DESKTOP)
+        return was_visible;
+    const bool resizes =
+        commands[j->message].resizes && (w->style & SIZE_STYLES) != commands[j->message].size_style;
+    if (shows == was_visible && !resizes)
+        return was_visible;
+    if (shows != was_visible)
+        send_message(u, w->handle, WM_SHOWWINDOW, shows, 0);
+    const user_rect frame =
+        resizes ? change_size_style(u, w, commands[j->message].size_style) : w->frame;
+    window_place(u, w, HWND_TOP, frame,
+                 (shows ? SWP_SHOWWINDOW : SWP_HIDEWINDOW) |
+                     (resizes ? SWP_FRAMECHANGED : SWP_IN_PLACE) |
+                     (commands[j->message].activates && w->parent == DESKTOP ? 0 : SWP_QUIETLY));
+    return resume_at(u, FINISH);
+}
+
+void window_show(user *u, uint16_t handle, uint16_t command)
+{
+    queue_job(u, show, handle, command, 0, 0);
+}
+
+static ROUTINE(show_as_row_says)
+{
+    window_show(u, w->handle, (uint16_t)ROW_VALUE);
+    return true;
+}
+
+static user_rect rect_argument(user *u, unsigned first)
+{
+    return make_rect(INT_ARGUMENT(first), INT_ARGUMENT(first + 1), INT_ARGUMENT(first + 2),
+                     INT_ARGUMENT(first + 3));
+}
+
+static ROUTINE(set_window_position)
+{
+    window_place(u, w, WORD_ARGUMENT(1), rect_argument(u, 2), WORD_ARGUMENT(6));
+    return forward(u);
+}
+
+/* The window moves at once, as no redrawing is saved by waiting. */
+static ROUTINE(defer_window_position)
+{
+    const window *moved = window_given(u, WORD_ARGUMENT(1));
+    if (moved != NULL)
+        window_place(u, moved, WORD_ARGUMENT(2), rect_argument(u, 3), WORD_ARGUMENT(7));
+    return moved != NULL ? WORD_ARGUMENT(0) : 0;
+}
+
+static ROUTINE(move_window)
+{
+    window_place(u, w, 0, rect_argument(u, 1), SWP_QUIETLY | (WORD_ARGUMENT(5) ? 0 : SWP_NOREDRAW));
+    return forward(u);
+}
+
+static ROUTINE(bring_to_top)
+{
+    window_place(u, w, HWND_TOP, w->frame, SWP_IN_PLACE);
+    return forward(u);
+}
+
+static ROUTINE(show_owned_popups)
+{
+    EACH_CHILD(other, u, &u->s->desktop)
+    {
+        if (other->owner == w->handle && (other->style & WS_POPUP))
+            window_show(u, other->handle, j->message ? SW_SHOWNA : SW_HIDE);
+    }
+    return 0;
+}
+
+static ROUTINE(get_rect)
+{
+    const user_point origin = window_origin(u, window_of(u, w->parent));
+    const user_rect rect = ROW_VALUE ? rect_moved(w->frame, origin.x, origin.y) : client_area(w);
+    user_write(u, ARGUMENT(1), &rect, sizeof rect);
+    return 0;
+}
+
+static ROUTINE(adjust_rect)
+{
+    const user_rect margins = frame_margins(ARGUMENT(1), ARGUMENT(3), WORD_ARGUMENT(2));
+    user_rect r;
+    user_read(u, ARGUMENT(0), &r, sizeof r);
+    r = make_rect(r.left - margins.left, r.top - margins.top,
+                  width_of(r) + margins.left + margins.right,
+                  height_of(r) + margins.top + margins.bottom);
+    user_write(u, ARGUMENT(0), &r, sizeof r);
+    return 0;
+}
+
+/* WINDOWPLACEMENT */
+typedef struct placement {
+    uint16_t size, flags, command;
+    user_point icon_place, full_size_place;
+    user_rect restored;
+} placement;
+
+static ROUTINE(get_placement)
+{
+    const placement is = {sizeof is,
+                          0,
+                          w->style & WS_MINIMIZE   ? SW_SHOWMINIMIZED
+                          : w->style & WS_MAXIMIZE ? SW_MAXIMIZE
+                                                   : SW_NORMAL,
+                          {-1, -1},
+                          {-1, -1},
+                          w->style & SIZE_STYLES ? w->restored : w->frame};
+    user_write(u, ARGUMENT(1), &is, sizeof is);
+    return true;
+}
+
+static ROUTINE(set_placement)
+{
+    placement wanted;
+    user_read(u, ARGUMENT(1), &wanted, sizeof wanted);
+    w->restored = wanted.restored;
+    if (!(w->style & SIZE_STYLES))
+        window_place(u, w, 0, wanted.restored, SWP_QUIETLY);
+    window_show(u, w->handle, wanted.command);
+    return true;
+}
+
+const service user_position_services[] = {
+    {32, "GetWindowRect", "wp:-", ON_WINDOW(get_rect), .value = true},
+    {33, "GetClientRect", "wp:-", ON_WINDOW(get_rect)},
+    {42, "ShowWindow", "ww:w", ON_WINDOW(show)},
+    {43, "CloseWindow", "w:-", ON_WINDOW(show_as_row_says), .value = SW_MINIMIZE},
+    {44, "OpenIcon", "w:w", ON_WINDOW(show_as_row_says), .value = SW_NORMAL},
+    {45, "BringWindowToTop", "w:w", ON_WINDOW(bring_to_top)},
+    {56, "MoveWindow", "wwwwww:w", ON_WINDOW(move_window)},
+    {102, "AdjustWindowRect", "pdw:-", USER_CALL(adjust_rect)},
+    {170, "ArrangeIconicWindows", "w:w", serve_constant, .value = ICON_SIZE},
+    {232, "SetWindowPos", "wwwwwww:w", ON_WINDOW(set_window_position)},
+    {259, "BeginDeferWindowPos", "w:w", serve_constant, .value = 1},
+    {260, "DeferWindowPos", "wwwwwwww:w", USER_CALL(defer_window_position)},
+    {261, "EndDeferWindowPos", "w:w", serve_constant, .value = true},
+    {265, "ShowOwnedPopups", "ww:-", ON_WINDOW(show_owned_popups)},
+    {370, "GetWindowPlacement", "wp:w", ON_WINDOW(get_placement)},
+    {371, "SetWindowPlacement", "wp:w", ON_WINDOW(set_placement)},
+    {454, "AdjustWindowRectEx", "pdwd:-", USER_CALL(adjust_rect)},
+    {0}};

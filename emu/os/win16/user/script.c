@@ -1,0 +1,281 @@
+/* Carrying out a script's actions. */
+#include "os/win16/user/script.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "base/error.h"
+#include "base/text.h"
+
+void label_from(const char *text, size_t length, char label[LABEL_SIZE])
+{
+    size_t size = 0;
+    for (size_t i = 0; i < length && text[i] != '\t' && size + 1 < LABEL_SIZE; i++) {
+        const bool is_blank = (uint8_t)text[i] <= ' ';
+        if (text[i] != '&' && !(is_blank && size == 0))
+            label[size++] = (char)(is_blank ? ' ' : text[i]);
+    }
+    while (size != 0 && strchr(" .:", label[size - 1]) != NULL)
+        size--;
+    label[size] = '\0';
+}
+
+bool label_matches(const char *text, uint16_t id, const char *wanted, size_t length)
+{
+    char label[LABEL_SIZE];
+    char wanted_label[LABEL_SIZE];
+    char number[8];
+    label_from(text, strlen(text), label);
+    label_from(wanted, length, wanted_label);
+    (void)snprintf(number, sizeof number, "#%u", id);
+    if (*wanted_label == '\0')
+        return length != 0 && strlen(text) == length && memcmp(text, wanted, length) == 0;
+    return strcasecmp(label, wanted_label) == 0 || strcmp(number, wanted_label) == 0;
+}
+
+bool script_is_driving(const user *u)
+{
+    return u->s->script.pauses ||
+           u->s->script.next < BLOB_COUNT(u->s->script.actions, script_action);
+}
+
+const script_action *script_current(user *u)
+{
+    const blob all = u->s->script.actions;
+    return blob_data(u, (blob){all.at + (u->s->script.next - 1) * (uint32_t)sizeof(script_action),
+                               sizeof(script_action)});
+}
+
+bool script_fail(user *u, const char *format, ...)
+{
+    char cause[EMU16_MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(cause, sizeof cause, format, arguments);
+    va_end(arguments);
+    text_buffer shown = {0};
+    text_append_latin1(&shown, cause);
+    struct script_state *script = &u->s->script;
+    u->stop = error_at(machine_error(u->k->m), EMU16_NOT_FOUND, blob_text(u, script->name),
+                       script_current(u)->line, "%s", shown.bytes != NULL ? shown.bytes : "");
+    free(shown.bytes);
+    script->next = BLOB_COUNT(script->actions, script_action);
+    script->pauses = false;
+    return false;
+}
+
+/* ---- Actions in the window in front ---- */
+
+typedef void action_in(user *u, window *front, const script_action *action, const char *text);
+
+static window *find_control(user *u, window *front, const char *name, bool only_buttons)
+{
+    for (window *w = front; (w = window_after(u, w, front)) != NULL;) {
+        if (window_is_visible(u, w) &&
+            (!only_buttons || (w->kind != ENTRY_STATIC && w->kind != ENTRY_EDIT)) &&
+            label_matches(blob_text(u, w->text), w->menu, name, strlen(name)))
+            return w;
+    }
+    return NULL;
+}
+
+static user_point middle_of(const window *w)
+{
+    return (user_point){(int16_t)(width_of(w->client) / 2), (int16_t)(height_of(w->client) / 2)};
+}
+
+static void press(user *u, window *front, const script_action *action, const char *text)
+{
+    (void)action;
+    const window *button = find_control(u, front, text, true);
+    if (button == NULL)
+        script_fail(u, "\"%s\" has no button \"%s\"", blob_text(u, front->text), text);
+    else if (button->style & WS_DISABLED)
+        script_fail(u, "the button \"%s\" is disabled", text);
+    else
+        mouse_click(u, button, middle_of(button), WM_LBUTTONDOWN);
+}
+
+/* A label stands for the control that follows it. */
+static void focus(user *u, window *front, const script_action *action, const char *text)
+{
+    (void)action;
+    const window *control = find_control(u, front, text, false);
+    while (control != NULL && control->kind == ENTRY_STATIC)
+        control = window_of(u, control->next);
+    if (control == NULL || (control->style & WS_DISABLED))
+        script_fail(u, "\"%s\" has no enabled control \"%s\"", blob_text(u, front->text), text);
+    else
+        dialog_focus(u, control);
+}
+
+static void type(user *u, window *front, const script_action *action, const char *text)
+{
+    (void)front;
+    for (; *text != '\0'; text++) {
+        const uint16_t key = key_for_character((uint8_t)*text);
+        if (key != 0)
+            key_press(u, key);
+        else
+            input_add(u, 0, WM_CHAR, (uint8_t)*text, 1);
+    }
+    if (action->verb == VERB_KEY)
+        key_press(u, (uint16_t)action->number);
+}
+
+static int find_in_list(user *u, const window *w, const char *text)
+{
+    int index = 0;
+    BLOB_EACH(list_item, item, u, w->control.list.items)
+    {
+        if (label_matches(blob_text(u, item->text), (uint16_t)(index + 1), text, strlen(text)))
+            return index;
+        index++;
+    }
+    return -1;
+}
+
+/* The list that has the focus comes first. */
+static void select_item(user *u, window *front, const script_action *action, const char *text)
+{
+    (void)action;
+    window *found = NULL;
+    for (window *w = front; w != NULL; w = window_after(u, w, front)) {
+        if (window_is_visible(u, w) && window_is_usable(w) && find_in_list(u, w, text) >= 0 &&
+            (found == NULL || w->handle == u->s->focus))
+            found = w;
+    }
+    if (found == NULL) {
+        script_fail(u, "no list in \"%s\" has an item \"%s\"", blob_text(u, front->text), text);
+        return;
+    }
+    focus_set(u, found->handle);
+    list_choose(u, found, (uint16_t)find_in_list(u, found, text));
+}
+
+static void click(user *u, window *front, const script_action *action, const char *text)
+{
+    (void)text;
+    const user_point origin = window_origin(u, front);
+    const user_point place = point_from(action->number);
+    const user_point on_screen = {(int16_t)(origin.x + place.x), (int16_t)(origin.y + place.y)};
+    const window *hit =
+        u->s->capture != 0 ? window_of(u, u->s->capture) : window_at(u, front, on_screen);
+    const user_point corner = window_origin(u, hit);
+    const user_point inside = {(int16_t)(on_screen.x - corner.x),
+                               (int16_t)(on_screen.y - corner.y)};
+    mouse_click(u, hit, inside, action->verb == VERB_RIGHT_CLICK ? WM_RBUTTONDOWN : WM_LBUTTONDOWN);
+    if (action->verb == VERB_DOUBLE_CLICK)
+        mouse_click(u, hit, inside,
+                    class_of(u, hit)->is.style & CS_DBLCLKS ? WM_LBUTTONDBLCLK : WM_LBUTTONDOWN);
+}
+
+static void cancel(user *u, window *front, const script_action *action, const char *text)
+{
+    (void)action;
+    (void)text;
+    if (front->kind == ENTRY_DIALOG)
+        dialog_ask_to_cancel(u, front);
+    else
+        script_fail(u, "there is no dialog to cancel");
+}
+
+/* The title may be that of any visible window. */
+static void close_titled(user *u, window *front, const script_action *action, const char *text)
+{
+    (void)action;
+    const window *w = *text != '\0' ? find_control(u, &u->s->desktop, text, true) : front;
+    if (w != NULL)
+        window_ask_to_close(u, w);
+    else
+        script_fail(u, "there is no window \"%s\"", text);
+}
+
+/* ---- Other actions ---- */
+
+static bool is_shown(user *u, const char *text)
+{
+    const user_prompt *prompt = &u->s->prompt;
+    if (prompt->kind != PROMPT_NONE &&
+        (strstr(blob_text(u, prompt->title), text) || strstr(blob_text(u, prompt->text), text)))
+        return true;
+    for (window *w = &u->s->desktop; (w = window_after(u, w, &u->s->desktop)) != NULL;) {
+        char label[LABEL_SIZE];
+        label_from(blob_text(u, w->text), w->text.size, label);
+        if (!window_is_visible(u, w))
+            continue;
+        if (strstr(blob_text(u, w->text), text) || strstr(label, text) ||
+            strstr(blob_text(u, w->drawn), text))
+            return true;
+        BLOB_EACH(list_item, item, u, w->control.list.items)
+        {
+            if (strstr(blob_text(u, item->text), text))
+                return true;
+        }
+    }
+    return false;
+}
+
+static void answer_prompt(user *u, const script_action *action, const char *text)
+{
+    user_prompt *prompt = &u->s->prompt;
+    char buttons[32] = "";
+    for (const uint8_t *id = prompt->buttons; *id != 0; id++) {
+        if (action->verb == VERB_PRESS &&
+            label_matches(prompt_button_name(*id), *id, text, strlen(text)))
+            prompt->answer = *id;
+        (void)snprintf(buttons + strlen(buttons), sizeof buttons - strlen(buttons), "%s%s",
+                       id == prompt->buttons ? "" : " or ", prompt_button_name(*id));
+    }
+    if (action->verb == VERB_CANCEL)
+        prompt->answer = prompt_refusal(prompt);
+    if (action->verb == VERB_FILE && prompt->kind == PROMPT_FILE &&
+        blob_set_text(u, &prompt->text, text))
+        prompt->answer = IDOK;
+    if (prompt->answer == 0)
+        script_fail(u, "\"%s\" is waiting for an answer: %spress %s",
+                    prompt->kind == PROMPT_MENU ? "a pop-up menu" : blob_text(u, prompt->title),
+                    prompt->kind == PROMPT_FILE ? "give it a file, or " : "", buttons);
+}
+
+void script_step(user *u)
+{
+    static action_in *const actions[VERB_COUNT] = {
+        [VERB_PRESS] = press,        [VERB_TYPE] = type,          [VERB_KEY] = type,
+        [VERB_FOCUS] = focus,        [VERB_SELECT] = select_item, [VERB_CLICK] = click,
+        [VERB_DOUBLE_CLICK] = click, [VERB_RIGHT_CLICK] = click,  [VERB_CANCEL] = cancel,
+        [VERB_CLOSE] = close_titled};
+    struct script_state *script = &u->s->script;
+    if (script->next == BLOB_COUNT(script->actions, script_action)) {
+        script->pauses = false;
+        script->has_paused = true;
+        u->stop = machine_fail(u->k->m, EMU16_STOPPED, "the program is waiting for its user");
+        return;
+    }
+    script->next++;
+    u->s->idle.insistence = 0;
+    const script_action *action = script_current(u);
+    const char *text = blob_text(u, action->text);
+    const prompt_kind prompt = u->s->prompt.kind;
+    window *front = window_in_front(u);
+    if (action->verb == VERB_WAIT)
+        u->s->idle.wake_at = cpu_clock(u->k->cpu) + clock_from_milliseconds(action->number);
+    else if (action->verb == VERB_EXPECT)
+        (void)(is_shown(u, text) ||
+               script_fail(u, "no window shows \"%s\"; the one in front is \"%s\"", text,
+                           prompt != PROMPT_NONE ? blob_text(u, u->s->prompt.title)
+                           : front != NULL       ? blob_text(u, front->text)
+                                                 : ""));
+    else if (action->verb == VERB_MENU && (prompt == PROMPT_NONE || prompt == PROMPT_MENU))
+        queue_job(u, menu_choose, 0, 0, 0, 0);
+    else if (prompt != PROMPT_NONE)
+        answer_prompt(u, action, text);
+    else if (action->verb == VERB_FILE)
+        script_fail(u, "no Open or Save As dialog is waiting");
+    else if (front == NULL)
+        script_fail(u, "the program has no window");
+    else
+        actions[action->verb](u, front, action, text);
+}

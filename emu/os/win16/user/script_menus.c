@@ -1,0 +1,117 @@
+/* Choosing a menu item by its text. Each pop-up on the way is opened, since that may change it. */
+#include <stdio.h>
+
+#include "os/win16/user/script.h"
+
+window *window_with_menu(user *u)
+{
+    window *w = window_in_front(u);
+    for (unsigned depth = 0; w != NULL && w->menu == 0 && w->owner != 0 &&
+                             !w->control.dialog.is_modal && depth < MAX_MENU_DEPTH;
+         depth++)
+        w = window_of(u, w->owner);
+    return w != NULL && !(w->style & WS_DISABLED) ? w : NULL;
+}
+
+/* The item that has this name, or else the pop-up that has it at some depth. */
+static menu_item *find_way(user *u, uint16_t handle, const char *name, size_t length,
+                           bool *is_exact)
+{
+    menu *searched = menu_of(u, handle);
+    if (searched == NULL || searched->is_being_searched)
+        return NULL;
+    BLOB_EACH(menu_item, item, u, searched->items)
+    {
+        *is_exact = !(item->flags & MF_SEPARATOR) &&
+                    label_matches(blob_text(u, item->text), item->flags & MF_POPUP ? 0 : item->id,
+                                  name, length);
+        if (*is_exact)
+            return item;
+    }
+    menu_item *way = NULL;
+    searched->is_being_searched = true;
+    BLOB_EACH(menu_item, item, u, searched->items)
+    {
+        if (way == NULL && (item->flags & MF_POPUP) &&
+            find_way(u, item->id, name, length, is_exact) != NULL)
+            way = item;
+    }
+    searched->is_being_searched = *is_exact = false;
+    return way;
+}
+
+static uint32_t fail_listing(user *u, uint16_t handle, const char *problem, const char *name,
+                             size_t length)
+{
+    char list[256] = "";
+    const menu *shown = menu_of(u, handle);
+    BLOB_EACH(menu_item, item, u, shown != NULL ? shown->items : (blob){0})
+    {
+        char label[LABEL_SIZE];
+        label_from(blob_text(u, item->text), item->text.size, label);
+        if (*label != '\0')
+            (void)snprintf(list + strlen(list), sizeof list - strlen(list), "%s%s",
+                           *list != '\0' ? ", " : "", label);
+    }
+    return script_fail(u, "%s \"%.*s\"; the menu has: %s", problem, (int)length, name,
+                       *list != '\0' ? list : "nothing");
+}
+
+/* The job's window owns the menu, and its message is WM_COMMAND or WM_SYSCOMMAND. */
+static ROUTINE(follow_path)
+{
+    uint16_t *handle = &j->wparam;
+    uint16_t *at = &j->local[0];
+    const char *name = blob_text(u, script_current(u)->text) + *at;
+    name += strspn(name, " ");
+    size_t length = strcspn(name, ">");
+    const char *rest = name + length + (name[length] != '\0');
+    while (length != 0 && name[length - 1] == ' ')
+        length--;
+    bool is_exact;
+    const menu_item *item =
+        j->local[1]++ < MAX_MENU_DEPTH ? find_way(u, *handle, name, length, &is_exact) : NULL;
+    if (item == NULL)
+        return fail_listing(u, *handle, "there is no menu item", name, length);
+    if (item->flags & (MF_GRAYED | MF_DISABLED))
+        return script_fail(u, "the menu item \"%.*s\" is disabled", (int)length, name);
+    if (!(item->flags & MF_POPUP)) {
+        if (*rest != '\0')
+            return script_fail(u, "the menu item \"%.*s\" has no submenu", (int)length, name);
+        input_add(u, w->handle, j->message, item->id, 0);
+        u->s->prompt.answer = IDOK;
+        return true;
+    }
+    if (is_exact && *rest == '\0')
+        return fail_listing(u, item->id, "name an item of", name, length);
+    if (is_exact)
+        *at = (uint16_t)(rest - blob_text(u, script_current(u)->text));
+    const uint32_t position =
+        (uint32_t)(item - (menu_item *)blob_data(u, menu_of(u, *handle)->items));
+    *handle = item->id;
+    send_message(u, w->handle, WM_INITMENUPOPUP, item->id, position);
+    return resume_at(u, 1);
+}
+
+ROUTINE(menu_choose)
+{
+    const user_prompt *prompt = &u->s->prompt;
+    const window *owner =
+        prompt->kind == PROMPT_MENU ? window_of(u, prompt->owner) : window_with_menu(u);
+    if (owner == NULL)
+        return script_fail(u, "no window has a menu");
+    const char *path = blob_text(u, script_current(u)->text);
+    const uint16_t bar = prompt->kind == PROMPT_MENU ? prompt->menu : owner->menu;
+    bool is_exact;
+    const bool is_system =
+        find_way(u, bar, path, strcspn(path, ">"), &is_exact) == NULL &&
+        find_way(u, owner->system_menu, path, strcspn(path, ">"), &is_exact) != NULL;
+    if (bar == 0 && !is_system)
+        return script_fail(u, "the window in front, \"%s\", has no menu",
+                           blob_text(u, owner->text));
+    if (prompt->kind != PROMPT_MENU)
+        send_message(u, owner->handle, WM_INITMENU, is_system ? owner->system_menu : bar, 0);
+    queue_job(u, follow_path, owner->handle, is_system ? WM_SYSCOMMAND : WM_COMMAND,
+              is_system ? owner->system_menu : bar, 0);
+    return 0;
+}
