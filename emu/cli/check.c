@@ -3,8 +3,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
-#include <unistd.h>
 
 #include "alloc/stacks.h"
 #include "base/text.h"
@@ -13,7 +11,6 @@
 
 /* Of the sites whose blocks are still reachable, the largest are listed. */
 #define REACHABLE_LISTED 10U
-#define PROGRESS_SECONDS 5
 
 typedef struct checking {
     const cli_session *session;
@@ -29,7 +26,8 @@ static bool sweeps(const cli_settings *settings)
 bool cli_wants_checker(const cli_settings *settings)
 {
     return settings->machine.check || settings->stop_at_finding || settings->keep_layout ||
-           settings->suppressions != NULL || settings->dump != NULL || sweeps(settings);
+           settings->suppressions != NULL || settings->dump != NULL || sweeps(settings) ||
+           settings->explore;
 }
 
 int cli_fail_blind(const char *option, const char *cause)
@@ -114,8 +112,7 @@ static int start(const cli_session *session, void **state)
     return 0;
 }
 
-/* The innermost frame that has a source line, which is seldom in a library. */
-static emu16_label name_site(const emu16_stack *stack)
+emu16_label cli_name_site(const emu16_stack *stack)
 {
     emu16_label label = {"an unknown place"};
     for (size_t i = stack->count; i-- > 0;) {
@@ -141,10 +138,10 @@ static void summarise(emu16 *m, const emu16_check_totals *totals)
             cli_fail("still reachable, which is no error: %" PRIu32 " byte%s in %" PRIu64
                      " block%s from %s",
                      finding.size, text_plural(finding.size), finding.count,
-                     text_plural(finding.count), name_site(&finding.where).text);
+                     text_plural(finding.count), cli_name_site(&finding.where).text);
         else if (!finding.is_note && finding.kind != EMU16_FOUND_LEAK && finding.count > 1)
             cli_fail("the %s in %s happened %" PRIu64 " times",
-                     emu16_finding_kind_name(finding.kind), name_site(&finding.where).text,
+                     emu16_finding_kind_name(finding.kind), cli_name_site(&finding.where).text,
                      finding.count);
     }
     if (reachable > REACHABLE_LISTED)
@@ -175,7 +172,10 @@ static int finish(const cli_session *session, void *state, emu16_status status)
     /* A run that has faulted or was cut short has not passed in any case. */
     const bool is_blind = totals.is_blind && !has_errors && has_ended && !settings->is_debugged;
     if (is_blind && !totals.has_given_up)
-        cli_fail_blind(sweeps(settings) ? "--fail-alloc each" : "--check", totals.blind_spot);
+        cli_fail_blind(sweeps(settings)    ? "--fail-alloc each"
+                       : settings->explore ? "--explore"
+                                           : "--check",
+                       totals.blind_spot);
     else if (totals.blind_spot != NULL && status != EMU16_BAD_ARGUMENT &&
              (!settings->is_debugged || totals.has_given_up))
         cli_fail("%s%s", is_blind ? "" : "note: ", totals.blind_spot);
@@ -196,17 +196,6 @@ typedef struct sweeping {
     time_t last_line;
 } sweeping;
 
-/* A log, which cannot rewrite one line, gets a line now and then. */
-static void show_progress(sweeping *sweep, const emu16_trial *trial)
-{
-    if (isatty(STDERR_FILENO)) {
-        cli_progress("%zu of %zu allocation sites tried", trial->number, trial->total);
-    } else if (time(NULL) - sweep->last_line >= PROGRESS_SECONDS) {
-        sweep->last_line = time(NULL);
-        cli_fail("%zu of %zu allocation sites tried", trial->number, trial->total);
-    }
-}
-
 static void print_trial(void *context, const emu16_trial *trial)
 {
     static const char *const names[] = {
@@ -218,8 +207,8 @@ static void print_trial(void *context, const emu16_trial *trial)
         cli_clear_progress();
         cli_fail("site %zu of %zu: failing the request from %s leads to a %s (--fail-alloc %" PRIu64
                  ")",
-                 trial->number, trial->total, name_site(&trial->site).text, names[trial->outcome],
-                 trial->request);
+                 trial->number, trial->total, cli_name_site(&trial->site).text,
+                 names[trial->outcome], trial->request);
         stacks_write(&trial->site, cli_writer(stderr));
         if (trial->finding != NULL)
             emu16_write_finding(trial->finding, cli_writer(stderr));
@@ -227,7 +216,7 @@ static void print_trial(void *context, const emu16_trial *trial)
             fprintf(stderr, "%s\n", trial->message);
         fputc('\n', stderr);
     }
-    show_progress(sweep, trial);
+    cli_count_progress(&sweep->last_line, trial->number, trial->total, "allocation sites");
 }
 
 bool cli_sweep(cli_session *session, emu16_status *status)

@@ -6,6 +6,7 @@
 #define EMU16_CLI_H
 
 #include <stdio.h>
+#include <time.h>
 
 #include "emu16/emu16.h"
 
@@ -34,6 +35,8 @@ typedef struct cli_settings {
     const char *fail_alloc;
     emu16_request_level fail_level;
     bool hostile;
+    const char *script;
+    bool explore;
     bool is_debugged; /* no option: set by the debug command */
 } cli_settings;
 
@@ -58,6 +61,9 @@ emu16_console cli_console(void);
 /* Call often. After a second it shows the text on one line, if standard error is a terminal. */
 void cli_progress(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void cli_clear_progress(void);
+
+/* "3 of 40 `things` tried". A log, which cannot rewrite one line, gets a line now and then. */
+void cli_count_progress(time_t *last_line, size_t number, size_t total, const char *things);
 
 /* Returns 0 if every output can be saved without loss, or else says why and gives a status. */
 int cli_check_outputs(const cli_settings *settings);
@@ -89,7 +95,7 @@ typedef struct cli_session {
     emu16_replay *replay; /* NULL for a program */
     void *tools[16];      /* each tool's state */
     size_t tool_count;    /* how many have started */
-    size_t failed_trials; /* of --fail-alloc each */
+    size_t failed_trials; /* of --fail-alloc each or --explore */
 } cli_session;
 
 /*
@@ -130,7 +136,14 @@ bool cli_wants_checker(const cli_settings *settings);
 /* With --fail-alloc each, runs the program that way and returns true. */
 bool cli_sweep(cli_session *session, emu16_status *status);
 
-extern const cli_tool cli_check_tool, cli_profile_tool, cli_report_tool, cli_trace_tool;
+/* The same for --explore. */
+bool cli_explore(cli_session *session, emu16_status *status);
+
+/* The innermost frame that has a source line, which is seldom in a library. */
+emu16_label cli_name_site(const emu16_stack *stack);
+
+extern const cli_tool cli_script_tool, cli_check_tool, cli_profile_tool, cli_report_tool,
+    cli_trace_tool;
 
 /* For --json and --html. The second returns 0 or, having said why, an exit status. */
 bool cli_wants_report(const cli_settings *settings);

@@ -77,4 +77,8 @@ const cli_option cli_options[] = {
      "whose requests fail (malloc's, if the symbols name it)"},
     {"hostile", NULL, CLI_FLAG, FIELD(hostile), PROGRAMS | HEAPS,
      "Win16: move and discard unlocked blocks at every chance"},
+    {"script", "FILE", CLI_FILE, FIELD(script), PROGRAMS,
+     "Win16: choose menu items, press buttons and type as it says"},
+    {"explore", NULL, CLI_FLAG, FIELD(explore), CLI_RUN,
+     "Win16: check, and try each command for faults and growth"},
     {0}};

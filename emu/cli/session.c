@@ -12,8 +12,8 @@
 #define SLICE_OPERATIONS 1024
 
 /* They finish in the opposite order. */
-static const cli_tool *const cli_tools[] = {&cli_check_tool, &cli_profile_tool, &cli_report_tool,
-                                            &cli_trace_tool, NULL};
+static const cli_tool *const cli_tools[] = {&cli_script_tool, &cli_check_tool, &cli_profile_tool,
+                                            &cli_report_tool, &cli_trace_tool, NULL};
 
 static int exit_status_for(emu16_status status)
 {
@@ -149,7 +149,7 @@ emu16_status cli_drive(cli_session *session)
     cli_begin_stoppable(session->machine);
     const uint64_t budget = session->settings->machine.budget;
     emu16_status status;
-    if (!cli_sweep(session, &status))
+    if (!cli_sweep(session, &status) && !cli_explore(session, &status))
         status = session->replay == NULL ? drive_program(session->machine, budget)
                                          : drive_replay(session->replay, budget);
     cli_end_stoppable();

@@ -5,6 +5,8 @@
 #include "base/error.h"
 #include "cli/cli.h"
 
+#define LOG_PROGRESS_SECONDS 5
+
 #define QUIET_MILLISECONDS 1000
 #define REFRESH_MILLISECONDS 100
 
@@ -100,4 +102,14 @@ emu16_console cli_console(void)
         console.redirected[stream] = !is_terminal[stream];
     }
     return console;
+}
+
+void cli_count_progress(time_t *last_line, size_t number, size_t total, const char *things)
+{
+    if (isatty(STDERR_FILENO)) {
+        cli_progress("%zu of %zu %s tried", number, total, things);
+    } else if (time(NULL) - *last_line >= LOG_PROGRESS_SECONDS) {
+        *last_line = time(NULL);
+        cli_fail("%zu of %zu %s tried", number, total, things);
+    }
 }

@@ -18,6 +18,7 @@
 #include "emu16/call.h"
 #include "emu16/check.h"
 #include "emu16/debug.h"
+#include "emu16/drive.h"
 #include "emu16/hooks.h"
 #include "emu16/inspect.h"
 #include "emu16/machine.h"

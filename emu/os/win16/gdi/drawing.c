@@ -4,6 +4,7 @@
 #include "os/win16/callbacks.h"
 #include "os/win16/gdi/dc.h"
 #include "os/win16/pointers.h"
+#include "os/win16/user/system.h"
 
 #define WHITE 0xFFFFFFU
 #define SP_ERROR UINT32_MAX
@@ -18,7 +19,15 @@ static bool reads_array(kernel_call *call, unsigned index, uint32_t item_size)
 /* The row's value is the index of the text. */
 static uint32_t draw_text(kernel_call *call)
 {
-    return call->arguments[call->service->value] == 0 || reads_array(call, call->service->value, 1);
+    const unsigned index = call->service->value;
+    if (call->arguments[index] == 0 || !reads_array(call, index, 1))
+        return call->status == EMU16_OK;
+    const uint32_t length =
+        (uint32_t)(signed_argument(call, index + 1) > 0 ? word_argument(call, index + 1) : 0);
+    const uint8_t *text = machine_view(call->k->m, call->arguments[index], length);
+    if (text != NULL)
+        user_note_text(call, dc_argument(call)->window, (const char *)text, length);
+    return true;
 }
 
 static uint32_t draw_points(kernel_call *call)

@@ -49,7 +49,7 @@ static ROUTINE(set_number)
 {
     char text[8];
     (void)snprintf(text, sizeof text, "%d", WORD_ARGUMENT(3) ? INT_ARGUMENT(2) : WORD_ARGUMENT(2));
-    return tell_item(u, w, WM_SETTEXT, 0, scratch_text(u, text));
+    return tell_item(u, w, WM_SETTEXT, 0, scratch_string(u, text));
 }
 
 static ROUTINE(get_number)

@@ -99,8 +99,8 @@ static uint32_t create(user *u, window_creation wanted, user_rect area, const ch
     wanted.y = area.top;
     wanted.width = width_of(area);
     wanted.height = height_of(area);
-    wanted.class_name = scratch_text(u, class_name);
-    wanted.title = scratch_text(u, title);
+    wanted.class_name = scratch_string(u, class_name);
+    wanted.title = scratch_string(u, title);
     queue_job(u, window_create, 0, 0, 0, scratch_push(u, &wanted, sizeof wanted))->local[1] =
         is_dialog;
     return forward(u);

@@ -88,7 +88,7 @@ static void fill(user *u, const window *list, uint16_t attributes, emu16_far pat
     if (attributes & (DDL_DIRECTORY | DDL_DRIVES))
         queue_job(u, list_add_files, list->handle, 0,
                   (attributes & (DDL_DIRECTORY | DDL_DRIVES)) | DDL_EXCLUSIVE,
-                  scratch_text(u, "*.*"));
+                  scratch_string(u, "*.*"));
 }
 
 /* Goes to the folder that the path names, and leaves only the pattern in the path. */
@@ -100,10 +100,10 @@ static ROUTINE(list_directory)
     const bool has_pattern = strpbrk(path, "*?") != NULL;
     while (has_pattern && split != 0 && strchr("\\/:", path[split - 1]) == NULL)
         split--;
-    const emu16_far pattern = scratch_text(u, has_pattern ? path + split : "*.*");
+    const emu16_far pattern = scratch_string(u, has_pattern ? path + split : "*.*");
     path[split - (split > 1 && path[split - 1] == '\\' && path[split - 2] != ':')] = '\0';
     if (split != 0 && path[split - 1] != ':' &&
-        !ask_dos(u, &(emu16_registers){0}, DOS_SET_FOLDER, scratch_text(u, path)))
+        !ask_dos(u, &(emu16_registers){0}, DOS_SET_FOLDER, scratch_string(u, path)))
         return false;
     if (split != 0 && has_pattern)
         user_give_text(u, ARGUMENT(1), DOS_PATH_SIZE, user_text(u, pattern));
@@ -115,7 +115,7 @@ static ROUTINE(list_directory)
     if (label != NULL && call_ok(u->call, dos_resolve_name(u->k->dos, ".", &folder))) {
         for (char *c = folder.path; *c != '\0'; c++)
             *c = (char)tolower((uint8_t)*c);
-        send_message(u, label->handle, WM_SETTEXT, 0, scratch_text(u, folder.path));
+        send_message(u, label->handle, WM_SETTEXT, 0, scratch_string(u, folder.path));
     }
     return true;
 }

@@ -82,7 +82,7 @@ emu16_far scratch_push(user *u, const void *data, size_t size)
     return scratch_of(u, u->running);
 }
 
-emu16_far scratch_text(user *u, const char *text)
+emu16_far scratch_string(user *u, const char *text)
 {
     return scratch_push(u, text, strlen(text) + 1);
 }

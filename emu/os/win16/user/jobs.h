@@ -54,7 +54,7 @@ void call_guest(user *u, emu16_far function, uint16_t ax, uint16_t ds, const uin
  */
 emu16_far scratch_push(user *u, const void *data, size_t size);
 emu16_far scratch_of(const user *u, const job *j);
-emu16_far scratch_text(user *u, const char *text);
+emu16_far scratch_string(user *u, const char *text);
 
 /* Returns to the guest for a moment, so that the run can stop there and go on later. */
 void take_breath(user *u);

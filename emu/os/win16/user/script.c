@@ -70,7 +70,7 @@ bool script_fail(user *u, const char *format, ...)
 
 typedef void action_in(user *u, window *front, const script_action *action, const char *text);
 
-static window *find_control(user *u, window *front, const char *name, bool only_buttons)
+window *script_find_control(user *u, window *front, const char *name, bool only_buttons)
 {
     for (window *w = front; (w = window_after(u, w, front)) != NULL;) {
         if (window_is_visible(u, w) &&
@@ -89,7 +89,7 @@ static user_point middle_of(const window *w)
 static void press(user *u, window *front, const script_action *action, const char *text)
 {
     (void)action;
-    const window *button = find_control(u, front, text, true);
+    const window *button = script_find_control(u, front, text, true);
     if (button == NULL)
         script_fail(u, "\"%s\" has no button \"%s\"", blob_text(u, front->text), text);
     else if (button->style & WS_DISABLED)
@@ -102,7 +102,7 @@ static void press(user *u, window *front, const script_action *action, const cha
 static void focus(user *u, window *front, const script_action *action, const char *text)
 {
     (void)action;
-    const window *control = find_control(u, front, text, false);
+    const window *control = script_find_control(u, front, text, false);
     while (control != NULL && control->kind == ENTRY_STATIC)
         control = window_of(u, control->next);
     if (control == NULL || (control->style & WS_DISABLED))
@@ -186,7 +186,7 @@ static void cancel(user *u, window *front, const script_action *action, const ch
 static void close_titled(user *u, window *front, const script_action *action, const char *text)
 {
     (void)action;
-    const window *w = *text != '\0' ? find_control(u, &u->s->desktop, text, true) : front;
+    const window *w = *text != '\0' ? script_find_control(u, &u->s->desktop, text, true) : front;
     if (w != NULL)
         window_ask_to_close(u, w);
     else

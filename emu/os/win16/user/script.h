@@ -36,6 +36,9 @@ void label_from(const char *text, size_t length, char label[LABEL_SIZE]);
 /* True if the first `length` bytes of `wanted` are that text's label in any case, or "#id". */
 bool label_matches(const char *text, uint16_t id, const char *wanted, size_t length);
 
+/* The first visible window within `front` that has this label or ID, or NULL. */
+window *script_find_control(user *u, window *front, const char *name, bool only_buttons);
+
 /* The window whose menu bar a user can reach, or NULL. */
 window *window_with_menu(user *u);
 

@@ -126,7 +126,7 @@ static ROUTINE(get_property)
 
 static ROUTINE(show_property)
 {
-    const emu16_far name = scratch_text(u, name_text(u, j->message));
+    const emu16_far name = scratch_string(u, name_text(u, j->message));
     CALL_GUEST(u, ARGUMENT(1), w->handle, HALVES(name), j->wparam);
     return forward(u);
 }

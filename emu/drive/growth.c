@@ -1,0 +1,104 @@
+#include "drive/growth.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+
+/* The site's index plus one, or 0 if the host is out of memory. */
+static uint32_t site_number(growth_watch *watch, const char *what, unsigned kind, uint32_t stack)
+{
+    const uint64_t key = stacks_site(&watch->blocks->stacks, stack) + kind + 1;
+    const uint32_t known = number_map_get(&watch->known_sites, key);
+    if (known != 0)
+        return known;
+    watch->has_failed |= !ARRAY_PUSH(&watch->sites, (site_tally){.what = what, .stack = stack}) ||
+                         !number_map_put(&watch->known_sites, key, (uint32_t)watch->sites.count);
+    return watch->has_failed ? 0 : (uint32_t)watch->sites.count;
+}
+
+static void note_object(void *context, const emu16_object_event *event)
+{
+    growth_watch *watch = context;
+    uint32_t *site = &watch->object_sites[event->id];
+    if (event->change == EMU16_OBJECT_CREATED && event->kind != EMU16_OBJECT_INTERNAL)
+        *site = site_number(watch, emu16_object_kind_name(event->kind), LEVEL_COUNT + event->kind,
+                            regions_stack(watch->blocks, true));
+    else if (event->change == EMU16_OBJECT_DESTROYED)
+        *site = 0;
+}
+
+emu16_status growth_start(growth_watch *watch)
+{
+    watch->observer = (emu16_observer){.object = note_object, .context = watch};
+    watch->object_sites = calloc(EMU16_OBJECT_IDS, sizeof *watch->object_sites);
+    emu16 *m = watch->blocks->m;
+    return watch->object_sites != NULL ? emu16_add_observer(m, &watch->observer)
+                                       : error_no_memory(machine_error(m));
+}
+
+void growth_end(growth_watch *watch)
+{
+    emu16_remove_observer(watch->blocks->m, &watch->observer);
+    free(watch->sites.items);
+    free(watch->known_sites.entries);
+    free(watch->object_sites);
+}
+
+void growth_reset(growth_watch *watch)
+{
+    free(watch->known_sites.entries);
+    watch->known_sites = (number_map){0};
+    watch->sites.count = 0;
+    memset(watch->object_sites, 0, EMU16_OBJECT_IDS * sizeof *watch->object_sites);
+}
+
+static void add_to_site(growth_watch *watch, uint32_t number, uint32_t bytes)
+{
+    if (number != 0) {
+        watch->sites.items[number - 1].count++;
+        watch->sites.items[number - 1].bytes += bytes;
+    }
+}
+
+unsigned growth_measure(growth_watch *watch)
+{
+    static const char *const names[LEVEL_COUNT] = {"global block", "local block", "heap block",
+                                                   "pool block"};
+    for (size_t i = 0; i < watch->sites.count; i++) {
+        site_tally *site = &watch->sites.items[i];
+        *site = (site_tally){site->what, site->stack, 0, 0, site->count, site->bytes, site->rises};
+    }
+    for (size_t id = 0; id < EMU16_OBJECT_IDS; id++)
+        add_to_site(watch, watch->object_sites[id], 0);
+    for (region_level level = 0; level < LEVEL_COUNT; level++) {
+        CATALOG_EACH (r, &watch->blocks->catalog, level, 0, UINT32_MAX) {
+            if (r->state == REGION_LIVE &&
+                !(r->flags & (REGION_ARENA | REGION_PERMANENT | REGION_SELECTOR)))
+                add_to_site(watch, site_number(watch, names[level], level, r->allocated), r->size);
+        }
+    }
+    unsigned most = 0;
+    for (size_t i = 0; i < watch->sites.count; i++) {
+        site_tally *site = &watch->sites.items[i];
+        site->rises =
+            site->count > site->old_count || site->bytes > site->old_bytes ? site->rises + 1 : 0;
+        most = larger(most, site->rises);
+    }
+    return most;
+}
+
+size_t growth_list(const growth_watch *watch, unsigned rises, emu16_growth *list, size_t capacity)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < watch->sites.count && count < capacity; i++) {
+        const site_tally *site = &watch->sites.items[i];
+        if (site->rises < rises)
+            continue;
+        list[count] = (emu16_growth){.what = site->what,
+                                     .count = excess(site->count, site->old_count),
+                                     .bytes = excess(site->bytes, site->old_bytes)};
+        stacks_get(&watch->blocks->stacks, site->stack, &list[count++].site);
+    }
+    return count;
+}

@@ -1,0 +1,37 @@
+/* Finding the sites that hold more after every round of a command. */
+#ifndef EMU16_DRIVE_GROWTH_H
+#define EMU16_DRIVE_GROWTH_H
+
+#include "alloc/regions.h"
+#include "emu16/drive.h"
+
+typedef struct site_tally {
+    const char *what;
+    uint32_t stack;
+    uint32_t count, bytes, old_count, old_bytes;
+    unsigned rises; /* the rounds in a row, up to the latest, after which it held more */
+} site_tally;
+
+/* Start from zeros, with the tracker. */
+typedef struct growth_watch {
+    tracker *blocks;
+    emu16_observer observer;
+    ARRAY(site_tally) sites;
+    number_map known_sites;
+    uint32_t *object_sites; /* by id: an index into `sites` plus one, or 0 */
+    bool has_failed;        /* the host ran out of memory */
+} growth_watch;
+
+emu16_status growth_start(growth_watch *watch);
+void growth_end(growth_watch *watch);
+
+/* Forgets all rounds. Call it after a restore. */
+void growth_reset(growth_watch *watch);
+
+/* Ends a round, and returns the most rises that any site has had. It walks all blocks. */
+unsigned growth_measure(growth_watch *watch);
+
+/* Describes up to `capacity` of the sites that have had so many rises, and returns how many. */
+size_t growth_list(const growth_watch *watch, unsigned rises, emu16_growth *list, size_t capacity);
+
+#endif
