@@ -342,7 +342,6 @@ static void the_host_supplies_an_import(void **state)
     emu16 *m = emu16_create(&(emu16_options){.program = IMAGES "client.exe",
                                              .arguments = (const char *const[]){"beep", NULL}},
                             NULL);
-    emu16_assert_status(m, emu16_run(m), EMU16_UNSUPPORTED);
     int beeps = 0;
     emu16_on_import(m, &(emu16_import){.module = "USER",
                                        .name = "MessageBeep",

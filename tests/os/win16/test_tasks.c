@@ -170,19 +170,19 @@ static emu16_status subtract(emu16 *m, void *context, const uint32_t *arguments,
 static void an_unsupported_import_stops_until_the_host_supplies_it(void **state)
 {
     (void)state;
-    emu16 *m = machine(.program = image_path("client.exe"), .arguments = ARGUMENTS("beep"));
+    emu16 *m = machine(.program = image_path("client.exe"), .arguments = ARGUMENTS("comm"));
     for (int i = 0; i < 2; i++) {
         emu16_assert_status(m, emu16_run(m), EMU16_UNSUPPORTED);
-        assert_contains(emu16_last_error(m)->message, "USER.MessageBeep is not supported");
+        assert_contains(emu16_last_error(m)->message, "USER.CloseComm is not supported");
         assert_contains(emu16_last_error(m)->message, " main+");
     }
-    uint32_t sound = 0;
-    const emu16_import beep = {"user", "messagebeep", .parameters = {EMU16_ARGUMENT_16},
-                               .function = remember, .context = &sound};
-    emu16_assert_ok(m, emu16_on_import(m, &beep));
+    uint32_t port = 0;
+    const emu16_import closing = {"user", "closecomm", .parameters = {EMU16_ARGUMENT_16},
+                                  .function = remember, .context = &port};
+    emu16_assert_ok(m, emu16_on_import(m, &closing));
     assert_int_equal(run_to_exit(m), 0);
-    assert_int_equal(sound, 16);
-    emu16_assert_services(m, "MessageBeep", 1);
+    assert_int_equal(port, 16);
+    emu16_assert_services(m, "CloseComm", 1);
 }
 
 static void the_host_can_stand_in_for_a_whole_dll(void **state)
@@ -346,15 +346,16 @@ static void output_and_exit_code_reach_the_shell(void **state)
     assert_int_equal(result.status, 255);
     assert_contains(result.err, "FatalAppExit: no way on\nkeeper ends\n");
 
-    result = run_emu16("run", image_path("client.exe"), "beep");
+    result = run_emu16("run", image_path("client.exe"), "comm");
     assert_int_equal(result.status, 125);
-    assert_contains(result.err, "USER.MessageBeep");
+    assert_contains(result.err, "USER.CloseComm");
 }
 
 static void the_manual_lists_every_service(void **state)
 {
     (void)state;
-    const char *manual = file_contents(SOURCE_DIR "/docs/win16.md", NULL);
+    const char *manual = formatted("%s%s", file_contents(SOURCE_DIR "/docs/win16.md", NULL),
+                                   file_contents(SOURCE_DIR "/docs/windows.md", NULL));
     const kernel *k = machine_system_state(empty_machine());
     for (size_t i = 0; i < k->services.count; i++) {
         if (!(k->services.items[i].traits & IS_HIDDEN))
