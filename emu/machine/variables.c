@@ -112,7 +112,8 @@ bool variables_find(emu16 *m, const variable_frame *frame, const char *name, var
     find_scope(m, frame != NULL ? frame->code : 0, &s);
     size_t at = index_of(&s, name);
     /* Pascal ignores case. */
-    for (size_t i = 0; at == s.count && i < s.count && s.function->convention == EMU16_PASCAL; i++)
+    const bool is_pascal = s.function != NULL && s.function->convention == EMU16_PASCAL;
+    for (size_t i = 0; at == s.count && i < s.count && is_pascal; i++)
         at = strcasecmp(s.visible[i]->name, name) == 0 ? i : at;
     if (frame != NULL && at < s.count) {
         *found = describe(&s, *frame, s.visible[at]);
@@ -135,7 +136,9 @@ const symbol_type *variables_signature(emu16 *m, emu16_far code)
     const loaded_module *module;
     uint32_t position;
     const symbol_entry *function = symbol_holding(m, code, &module, &position);
-    const symbol_type *type = function != NULL ? type_resolve(function->type) : &type_unknown;
+    if (function == NULL)
+        return NULL;
+    const symbol_type *type = type_resolve(function->type);
     return type->kind == TYPE_FUNCTION && (function->size != 0 || function->position == position)
                ? type
                : NULL;

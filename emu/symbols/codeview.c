@@ -126,20 +126,61 @@ static void read_directory(codeview *cv, cursor whole, bool is_first_pass)
     }
 }
 
+/*
+ * The first version, of Microsoft C 4, has no directory. Its header gives the places in the file of
+ * the modules and of four tables, and each module's record says which part of each is its own.
+ */
+static void read_first_version(codeview *cv, cursor file, cursor header)
+{
+    enum {
+        MODULE = 0x101,
+        PUBLICS,
+        LIBRARIES = 0x106,
+        TABLE_COUNT = 4,
+        RANGE_SIZE = 6
+    };
+    const uint32_t start = take(&header, 4);
+    for (cursor modules = part_at(file, start, peek(header, 0, 4) - start); has_more(&modules);) {
+        cv->in->object++;
+        codeview3_read(cv, MODULE, take_part(&modules, RANGE_SIZE), true);
+        cursor offsets = take_part(&modules, (size_t)4 * TABLE_COUNT);
+        cursor sizes = take_part(&modules, (size_t)2 * TABLE_COUNT);
+        cursor tables[TABLE_COUNT];
+        for (size_t i = 0; i < TABLE_COUNT; i++)
+            tables[i] = part_at(part_from(file, peek(header, 4 * i, 4)), take(&offsets, 4),
+                                take(&sizes, 2));
+        /* A module's name starts with its library's. */
+        codeview3_read(cv, LIBRARIES, take_part(&modules, 1 + (size_t)peek(modules, 0, 1)), true);
+        for (uint32_t i = 0; i < 2 * TABLE_COUNT; i++) {
+            cv->depth = 0;
+            codeview3_read(cv, PUBLICS + i % TABLE_COUNT, tables[i % TABLE_COUNT], i < TABLE_COUNT);
+        }
+    }
+}
+
+static void read_later_version(codeview *cv, cursor whole)
+{
+    if (!starts_with(whole, "NB0", 3))
+        reading_fail(cv->in, "its trailer does not lead to its start");
+    read_directory(cv, whole, true);
+    if (cv->version >= FIRST_OF_VERSION_4 && cv->segments.size == 0)
+        reading_fail(cv->in, "it has no table of segments");
+    read_directory(cv, whole, false);
+}
+
 bool codeview_read(cursor file)
 {
     const cursor trailer = last_part(file, SIGNATURE_SIZE);
-    if (!starts_with(trailer, "NB0", 3) || !isdigit(trailer.at[3]))
-        return false;
-    const cursor whole = last_part(file, peek(trailer, 4, 4));
-    if (!starts_with(whole, "NB0", 3))
-        reading_fail(file.in, "its trailer does not lead to its start");
-    codeview cv = {.in = file.in, .version = trailer.at[3] - (unsigned)'0'};
+    codeview cv = {.in = file.in};
     cv.segments = cv.types = part_at(file, 0, 0);
-    read_directory(&cv, whole, true);
-    if (cv.version >= FIRST_OF_VERSION_4 && cv.segments.size == 0)
-        reading_fail(cv.in, "it has no table of segments");
-    read_directory(&cv, whole, false);
+    if (starts_with(trailer, "DNRB", 4)) {
+        read_first_version(&cv, file, part_from(file, peek(trailer, 4, 4)));
+    } else if (starts_with(trailer, "NB0", 3) && isdigit(trailer.at[3])) {
+        cv.version = trailer.at[3] - (unsigned)'0';
+        read_later_version(&cv, last_part(file, peek(trailer, 4, 4)));
+    } else {
+        return false;
+    }
     if (cv.version < FIRST_OF_VERSION_4)
         mark_code_by_range(cv.in);
     free(cv.modules.entries);

@@ -1,5 +1,5 @@
 /*
- * What the readers of CodeView's two generations share. Up to version 3 (NB00 to NB02) a record's
+ * What the readers of CodeView's two generations share. Up to version 3 (DNRB to NB02) a record's
  * kind is a byte, and addresses are the linker's. From version 4 (NB05 on) it is a word, and a
  * segment is an index into a table.
  */

@@ -331,12 +331,14 @@ static void read_code_range(cursor *c)
 
 static void read_module(codeview *cv, cursor c)
 {
-    const bool is_overlay = peek(c, 6, 2) != 0;
+    const bool is_overlay = c.size > 6 && peek(c, 6, 2) != 0;
     cv->in->lacks_memory |=
         !number_map_put(&cv->modules, cv->in->object, is_overlay ? IN_OVERLAY : peek(c, 0, 2) + 1);
     if (is_overlay)
         return;
     read_code_range(&c);
+    if (c.size == 0)
+        return;
     take_part(&c, 6); /* the overlay, the library, and how many ranges there are */
     take_part(&c, take(&c, 1));
     while (c.size >= 6 && has_more(&c))

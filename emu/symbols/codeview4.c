@@ -371,7 +371,8 @@ static void read_local(codeview *cv, cursor c, uint32_t kind, uint32_t *argument
     }
     local.name = take_counted_name(&c);
     count_argument(&local, arguments_left);
-    local.is_argument |= local.offset > 0;
+    /* In a large frame, Open Watcom moves BP down among the locals. */
+    local.is_argument |= local.offset > 0 && !cv->in->is_watcom;
     codeview_add_variable(cv, local);
 }
 

@@ -237,17 +237,20 @@ static const char *opening(const char *start, const char *end, char open)
     return NULL;
 }
 
-/* "int __far Doc::Parse( char __far * ) const", from wlink, or the same without the result. */
-static bool read_spelt_out(const char *start, char text[NAME_SIZE_LIMIT])
+/* Where the parameters or an array's bounds start, or else the end. NULL if it is no C++ name. */
+static const char *end_of_name(const char *start)
 {
     const char *end = start + strlen(start);
     const char *close = strrchr(start, ')');
-    if (close != NULL && strpbrk(close, "<>") != NULL && strstr(close, "::") == NULL)
-        return false;
     if (close != NULL && strstr(close, "::") == NULL)
-        end = opening(start, close + 1, '(');
-    else if (end[-1] == ']' && strstr(start, "operator") == NULL)
-        end = strchr(start, '[');
+        return strpbrk(close, "<>") == NULL ? opening(start, close + 1, '(') : NULL;
+    return end[-1] == ']' && strstr(start, "operator") == NULL ? strchr(start, '[') : end;
+}
+
+/* "int __far Doc::Parse( char __far * ) const", from wlink, or the same without the result. */
+static bool read_spelt_out(const char *start, char text[NAME_SIZE_LIMIT])
+{
+    const char *end = end_of_name(start);
     if (end == NULL)
         return false;
     const char *keyword = memmem(start, (size_t)(end - start), "operator", strlen("operator"));

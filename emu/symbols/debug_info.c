@@ -54,7 +54,8 @@ static void name_parameters(reading *in, symbol_entry *function)
     if (count == 0)
         return;
     const size_t first = strcmp(arguments[0]->name, "this") == 0;
-    order_by_offset(arguments + first, count - first, function->convention == EMU16_PASCAL);
+    if (function->convention != EMU16_WATCOM)
+        order_by_offset(arguments + first, count - first, function->convention == EMU16_PASCAL);
     symbol_type *type = new_type(in, TYPE_FUNCTION, 0, function->type->target);
     type->is_variadic = function->type->is_variadic;
     for (size_t i = 0; i < count; i++)

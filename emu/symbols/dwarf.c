@@ -126,7 +126,7 @@ typedef struct entry {
     uint32_t offset, tag;
     bool has_children;
     bool has[AT_OTHER + 1];
-    uint32_t values[AT_OTHER + 1];
+    uint32_t values[AT_OTHER + 1]; /* 0 for those that it lacks */
     cursor name, location, segment, entry_location;
 } entry;
 
@@ -232,6 +232,7 @@ static bool take_entry(dwarf *d, entry *e)
     e->tag = shape->tag;
     e->has_children = shape->has_children;
     memset(e->has, 0, sizeof e->has);
+    memset(e->values, 0, sizeof e->values);
     e->name = e->location = e->segment = e->entry_location = (cursor){d->in, d->rest.at, 0};
     for (uint32_t i = 0; i < shape->form_count && reading_is_well(d->in); i++) {
         const attribute_form pair = d->forms.items[shape->first_form + i];
@@ -246,11 +247,6 @@ static bool take_entry(dwarf *d, entry *e)
                                                              : &unwanted);
     }
     return reading_is_well(d->in);
-}
-
-static uint32_t value_of(const entry *e, unsigned attribute)
-{
-    return e->has[attribute] ? e->values[attribute] : 0;
 }
 
 static const char *name_of(const entry *e)
@@ -336,8 +332,8 @@ static type_kind base_kind(const entry *e, const char *name)
 {
     static const type_kind kinds[] = {[2] = TYPE_BOOLEAN, [4] = TYPE_FLOAT,    [5] = TYPE_SIGNED,
                                       [6] = TYPE_SIGNED,  [7] = TYPE_UNSIGNED, [8] = TYPE_UNSIGNED};
-    const uint32_t encoding = value_of(e, AT_ENCODING);
-    if (value_of(e, AT_BYTE_SIZE) == 0)
+    const uint32_t encoding = e->values[AT_ENCODING];
+    if (e->values[AT_BYTE_SIZE] == 0)
         return TYPE_VOID;
     if (name != NULL && strcmp(name, "char") == 0)
         return TYPE_CHARACTER;
@@ -382,11 +378,11 @@ static symbol_type *read_type(dwarf *d, const entry *e)
     symbol_type *type = numbered_type(d->in, 0, e->offset);
     type->name = name_of(e);
     type->kind = e->tag == TAG_BASE ? base_kind(e, type->name) : kind_of(e->tag);
-    type->size = value_of(e, AT_BYTE_SIZE);
-    type->count = value_of(e, AT_COUNT);
+    type->size = e->values[AT_BYTE_SIZE];
+    type->count = e->values[AT_COUNT];
     type->target = type_of(d, e);
     if (type->kind == TYPE_POINTER || type->kind == TYPE_REFERENCE) {
-        const uint32_t address_class = value_of(e, AT_ADDRESS_CLASS);
+        const uint32_t address_class = e->values[AT_ADDRESS_CLASS];
         type->size = address_class == FAR_16 || address_class == HUGE_16 ? 4 : 2;
     }
     return type;
@@ -395,19 +391,19 @@ static symbol_type *read_type(dwarf *d, const entry *e)
 static void read_member(dwarf *d, const entry *e, symbol_type *owner)
 {
     if (e->tag == TAG_SUBRANGE) {
-        owner->first_index = (int32_t)value_of(e, AT_LOWER_BOUND);
+        owner->first_index = (int32_t)e->values[AT_LOWER_BOUND];
         owner->count = e->has[AT_UPPER_BOUND]
-                           ? e->values[AT_UPPER_BOUND] + 1 - value_of(e, AT_LOWER_BOUND)
-                           : value_of(e, AT_COUNT);
+                           ? e->values[AT_UPPER_BOUND] + 1 - e->values[AT_LOWER_BOUND]
+                           : e->values[AT_COUNT];
         return;
     }
     /* A virtual base class is at no fixed offset. */
-    uint32_t offset = value_of(e, AT_VALUE);
+    uint32_t offset = e->values[AT_VALUE];
     if (e->tag != TAG_ENUMERATOR && !evaluate(d, e->location, &offset))
         return;
-    const uint32_t bits = value_of(e, AT_BIT_SIZE);
+    const uint32_t bits = e->values[AT_BIT_SIZE];
     /* DWARF counts bits from the most significant. */
-    const uint32_t low_bit = 8 * value_of(e, AT_BYTE_SIZE) - value_of(e, AT_BIT_OFFSET) - bits;
+    const uint32_t low_bit = 8 * e->values[AT_BYTE_SIZE] - e->values[AT_BIT_OFFSET] - bits;
     add_member(d->in,
                (type_member){name_of(e), e->has[AT_TYPE] ? type_of(d, e) : NULL, (int32_t)offset,
                              (uint8_t)(bits != 0 ? low_bit : 0), (uint8_t)bits});
@@ -421,9 +417,9 @@ static void read_variable(dwarf *d, const entry *e, context *outer)
 {
     if (d->is_linkers) {
         symbol_entry *symbol =
-            add_public(d->in, name_of(e), address_in(d, e, value_of(e, AT_LOW_PC)));
+            add_public(d->in, name_of(e), address_in(d, e, e->values[AT_LOW_PC]));
         symbol->is_code = e->tag == TAG_LABEL;
-        symbol->is_static = value_of(e, AT_EXTERNAL) == 0;
+        symbol->is_static = e->values[AT_EXTERNAL] == 0;
         return;
     }
     symbol_local local = locate(d, e, e->location);
@@ -437,11 +433,11 @@ static void read_variable(dwarf *d, const entry *e, context *outer)
     local.function = outer->function;
     local.start = outer->start;
     local.end = outer->end;
-    if (outer->is_in_function && (e->has[AT_LOCATION] || value_of(e, AT_EXTERNAL) == 0))
+    if (outer->is_in_function && (e->has[AT_LOCATION] || e->values[AT_EXTERNAL] == 0))
         add_local(d->in, local);
     else if (local.place == PLACE_STATIC)
         add_defined(d->in, local.name, local.address, local.type, false)->is_static =
-            value_of(e, AT_EXTERNAL) == 0;
+            e->values[AT_EXTERNAL] == 0;
 }
 
 static bool pops_arguments(const symbol_table *table, uint32_t end)
@@ -467,14 +463,14 @@ static emu16_convention convention_of(const dwarf *d, const context *body)
 
 static void enter_scope(const dwarf *d, const entry *e, context *inner)
 {
-    const emu16_far start = emu16_make_far(inner->segment, (uint16_t)value_of(e, AT_LOW_PC));
+    const emu16_far start = emu16_make_far(inner->segment, (uint16_t)e->values[AT_LOW_PC]);
     inner->start = symbols_position(d->in->table, start);
-    inner->end = inner->start + (uint16_t)(value_of(e, AT_HIGH_PC) - value_of(e, AT_LOW_PC));
+    inner->end = inner->start + (uint16_t)(e->values[AT_HIGH_PC] - e->values[AT_LOW_PC]);
 }
 
 static void read_function(dwarf *d, const entry *e, unsigned depth)
 {
-    const emu16_far address = address_in(d, e, value_of(e, AT_LOW_PC));
+    const emu16_far address = address_in(d, e, e->values[AT_LOW_PC]);
     context body = {.is_in_function = true, .segment = emu16_segment_of(address), .depth = depth};
     enter_scope(d, e, &body);
     body.function = body.start;
@@ -484,8 +480,8 @@ static void read_function(dwarf *d, const entry *e, unsigned depth)
     type->is_variadic = body.is_variadic;
     symbol_entry *symbol = add_defined(d->in, name_of(e), address, type, true);
     symbol->size = body.end - body.start;
-    symbol->body_offset = value_of(e, AT_START_SCOPE);
-    symbol->is_static = value_of(e, AT_EXTERNAL) == 0;
+    symbol->body_offset = e->values[AT_START_SCOPE];
+    symbol->is_static = e->values[AT_EXTERNAL] == 0;
     symbol->convention = convention_of(d, &body);
 }
 
@@ -493,8 +489,8 @@ static void read_unit_entry(dwarf *d, const entry *e)
 {
     static const char models[] = {0, 0, 's', 'm', 'c', 'l', 'h'};
     d->is_linkers = !e->has[AT_LANGUAGE];
-    if (d->in->table->model == 0 && value_of(e, AT_MODEL) < sizeof models)
-        d->in->table->model = models[value_of(e, AT_MODEL)];
+    if (d->in->table->model == 0 && e->values[AT_MODEL] < sizeof models)
+        d->in->table->model = models[e->values[AT_MODEL]];
     if (e->has[AT_LINES] && d->lines.size > 0)
         dwarf_read_lines(part_from(d->lines, e->values[AT_LINES]));
 }
@@ -503,8 +499,7 @@ static void read_entry(dwarf *d, const entry *e, context *outer)
 {
     const uint32_t tag = e->tag;
     context inner = {.depth = outer->depth + 1};
-    if (tag == TAG_FUNCTION && e->has[AT_LOW_PC] &&
-        value_of(e, AT_HIGH_PC) != e->values[AT_LOW_PC]) {
+    if (tag == TAG_FUNCTION && e->has[AT_LOW_PC] && e->values[AT_HIGH_PC] != e->values[AT_LOW_PC]) {
         read_function(d, e, inner.depth);
         return;
     }

@@ -61,7 +61,7 @@ bool starts_with(cursor c, const char *bytes, size_t size)
     return c.size >= size && memcmp(c.at, bytes, size) == 0;
 }
 
-uint32_t take(cursor *c, size_t size)
+uint32_t take_number_slowly(cursor *c, size_t size)
 {
     const cursor part = take_part(c, size);
     uint32_t value = 0;
@@ -103,6 +103,7 @@ const char *take_ended_name(cursor *c)
 symbol_type *new_type(reading *in, type_kind kind, uint32_t size, const symbol_type *target)
 {
     symbol_type *type = symbols_allocate(in->table, sizeof *type);
+    /* NOLINTNEXTLINE(bugprone-sizeof-expression): the items are pointers. */
     if (type == NULL || !ARRAY_PUSH(&in->table->types, type)) {
         in->lacks_memory = true;
         type = &in->spare;

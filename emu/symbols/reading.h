@@ -62,7 +62,18 @@ cursor last_part(cursor whole, size_t size);
 bool starts_with(cursor c, const char *bytes, size_t size);
 
 /* A little-endian number. Only its low four bytes count. */
-uint32_t take(cursor *c, size_t size);
+uint32_t take_number_slowly(cursor *c, size_t size);
+
+static inline uint32_t take(cursor *c, size_t size)
+{
+    /* Most of DWARF is read a byte at a time. */
+    if (size != 1 || c->in->work_left == 0 || !has_more(c))
+        return take_number_slowly(c, size);
+    c->in->work_left--;
+    c->size--;
+    return *c->at++;
+}
+
 int32_t take_signed(cursor *c, size_t size);
 
 static inline uint32_t peek(cursor c, size_t offset, size_t size)

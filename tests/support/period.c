@@ -149,13 +149,9 @@ static void put_codeview_symbols(period_file *file)
     RECORD(file, 1, "bwwwc", 5, 0, DGROUP, 0x200, "head");
 }
 
-void period_add_codeview(period_file *file)
+/* The publics, types, symbols and lines start at starts[1] to starts[4], and end at starts[5]. */
+static void put_codeview_tables(period_file *file, size_t starts[static 6])
 {
-    const size_t base = file->size;
-    size_t starts[7];
-    put_bytes(file, "NB02....", 8);
-    starts[0] = file->size;
-    put(file, "wwwwwbbc", 0, 0, PERIOD_DATA, 0, 0, 1, 0, "t.obj");
     starts[1] = file->size;
     put(file, "wwwcwwwcwwwc", 0, 0, 0, "__astart", PERIOD_MAIN, 0, 0, "_main", 0, DGROUP, 0,
         "_head");
@@ -166,6 +162,38 @@ void period_add_codeview(period_file *file)
     starts[4] = file->size;
     put(file, "cwwwwwww", "T.C", 3, 2, PERIOD_MAIN, 3, PERIOD_POKE, 4, PERIOD_POKE_BODY);
     starts[5] = file->size;
+}
+
+void period_add_first_codeview(period_file *file)
+{
+    enum {
+        HEADER_SIZE = 22
+    };
+    size_t starts[6];
+    period_file tables = {0};
+    put_codeview_tables(&tables, starts);
+    const size_t base = file->size;
+    file->size += HEADER_SIZE;
+    put(file, "wwwllll", 0, 0, PERIOD_DATA, 0, 0, 0, 0);
+    for (size_t i = 1; i < 5; i++)
+        put(file, "w", (int)(starts[i + 1] - starts[i]));
+    put(file, "c", "SLIBC.LIB(t)");
+    for (size_t i = 0; i < 5; i++)
+        store32(file->bytes + base + 4 * i,
+                (uint32_t)(i == 0 ? base + HEADER_SIZE : file->size + starts[i]));
+    put_bytes(file, tables.bytes, tables.size);
+    put_bytes(file, "DNRB", 4);
+    put(file, "l", (int)base);
+}
+
+void period_add_codeview(period_file *file)
+{
+    const size_t base = file->size;
+    size_t starts[7];
+    put_bytes(file, "NB02....", 8);
+    starts[0] = file->size;
+    put(file, "wwwwwbbc", 0, 0, PERIOD_DATA, 0, 0, 1, 0, "t.obj");
+    put_codeview_tables(file, starts);
     put(file, "cc", "", "SLIBCE.LIB");
     starts[6] = file->size;
     store32(file->bytes + base + 4, (uint32_t)(file->size - base));

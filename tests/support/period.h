@@ -35,6 +35,8 @@ period_file period_packed_program(void);
 /* Each appends to a program, or to an empty file. */
 void period_add_codeview(period_file *file);
 void period_add_borland(period_file *file);
+/* Microsoft C 4's holds places in the file, so it can only follow a program. */
+void period_add_first_codeview(period_file *file);
 
 /* As LINK writes it, without the static functions. */
 extern const char period_map[];

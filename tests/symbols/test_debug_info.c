@@ -200,6 +200,17 @@ static void a_dump_keeps_them(void **state)
     emu16_destroy(m);
 }
 
+static void the_first_version_of_codeview_is_read(void **state)
+{
+    (void)state;
+    period_file file = period_program();
+    period_add_first_codeview(&file);
+    emu16 *m = load(scratch_file("first.exe", file.bytes, file.size));
+    assert_knows_the_globals(m);
+    assert_int_equal(emu16_locate(m, address_of(m, "poke")).line, 3);
+    emu16_destroy(m);
+}
+
 static void a_map_adds_the_linkers_names(void **state)
 {
     (void)state;
@@ -266,6 +277,7 @@ static void a_source_is_found_in_any_letter_case(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_first_version_of_codeview_is_read),
         cmocka_unit_test(a_map_adds_the_linkers_names),
         cmocka_unit_test(a_static_function_is_not_taken_for_the_one_before_it),
         cmocka_unit_test(a_packed_program_keeps_its_symbols),
