@@ -1,11 +1,39 @@
 /* The arguments and the result of a call to an allocation function. */
 #include "alloc/allocator.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "machine/convention.h"
 
 #define BASED_NULL 0xFFFFU
+
+static emu16_argument_kind pointer_kind(allocator_family family)
+{
+    return family == ALLOCATOR_FAR || family == ALLOCATOR_HUGE ? EMU16_ARGUMENT_32
+                                                               : EMU16_ARGUMENT_16;
+}
+
+size_t allocator_list_parameters(const allocator_form *form, allocator_family family,
+                                 emu16_argument_kind *kinds)
+{
+    size_t count = 0;
+    for (const char *letter = form->parameters; *letter != '\0'; letter++)
+        kinds[count++] = *letter == 'p'     ? pointer_kind(family)
+                         : isupper(*letter) ? EMU16_ARGUMENT_32
+                                            : EMU16_ARGUMENT_16;
+    return count;
+}
+
+void allocator_fill_signature(allocator *function)
+{
+    const allocator_form *form = function->form;
+    (void)allocator_list_parameters(form, function->family, function->interceptor.parameters);
+    if (form->role < ALLOCATOR_FREE)
+        function->interceptor.returns = pointer_kind(function->family);
+    else if (form->role == ALLOCATOR_FREE && function->heap->free_has_result)
+        function->interceptor.returns = EMU16_ARGUMENT_16;
+}
 
 static emu16_far make_far(emu16 *m, const allocator *function, const uint32_t *arguments,
                           uint32_t pointer)

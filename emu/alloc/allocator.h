@@ -2,6 +2,7 @@
 #ifndef EMU16_ALLOCATOR_H
 #define EMU16_ALLOCATOR_H
 
+#include "machine/convention.h"
 #include "machine/modules.h"
 
 typedef enum allocator_role {
@@ -73,11 +74,17 @@ typedef struct heap_kind {
 
     /* Nonzero if `free` takes a size, and so any range, in units of this many bytes. */
     uint8_t free_granule;
+    uint32_t capacity;    /* the bytes that it has in all, if that is fixed and has been measured */
     bool has_one_arena;   /* it never grows */
     bool cannot_fail;     /* no result of an allocation means failure */
     bool keeps_for_zero;  /* a resize to 0 bytes does not free the block */
     bool free_has_result; /* 1 for success */
-    const char *telltale; /* a variable that shows the heap to be there, if no function does */
+    bool resize_needs_block; /* it does not allocate for NULL */
+    bool is_recognised;      /* by its behaviour, so its other functions may be unknown */
+    bool is_static;          /* it lies in one of the program's arrays */
+    bool has_open_headers; /* compiled code reads them, and frees a block by setting bit 0 there */
+    bool is_starved_to_fail; /* a failure runs code of its own, so it must really be full */
+    const char *telltale;    /* a variable that shows the heap to be there, if no function does */
     const char *variable_prefix; /* its own variables' names; those keep no block from leaking */
 
     /* Where a handle's block is now, or 0. Such blocks slide down and keep their order. */
@@ -93,6 +100,7 @@ typedef struct allocator {
     allocator_family family;       /* never ALLOCATOR_MODEL */
     uint16_t data_segment;         /* of its near pointers; 0 if the symbols do not say */
     emu16_interceptor interceptor; /* with all but the callbacks and their context */
+    argument_layout layout;        /* all 0 if its convention says where the arguments are */
 } allocator;
 
 typedef ARRAY(allocator) allocator_list;
@@ -100,8 +108,12 @@ typedef ARRAY(allocator) allocator_list;
 /* Adds the functions of all loaded modules, each once. False if the host is out of memory. */
 bool allocators_recognise(emu16 *m, const char *const *users, allocator_list *found);
 
-/* Checks one entry for emu16_name_allocators. */
-emu16_status allocators_check_entry(emu16 *m, const char *entry);
+/* Fills `kinds` for a function of this form and family, and gives their number. */
+size_t allocator_list_parameters(const allocator_form *form, allocator_family family,
+                                 emu16_argument_kind *kinds);
+
+/* Fills in the interceptor's parameters and result. */
+void allocator_fill_signature(allocator *function);
 
 /* The block that a call passes, made far; 0 for NULL or if it takes none. */
 emu16_far allocator_block(emu16 *m, const allocator *function, const uint32_t *arguments);

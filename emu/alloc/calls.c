@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "alloc/behaviour/discovery.h"
+
 /* An activation's notes. */
 enum {
     NOTE_COURSE,
@@ -12,7 +14,8 @@ enum {
 typedef enum call_course {
     COURSE_IGNORED, /* the allocator's own affair */
     COURSE_PLAIN,
-    COURSE_MOVING /* a realloc that has been turned into a malloc */
+    COURSE_MOVING, /* a realloc that has been turned into a malloc */
+    COURSE_STARVED /* its heap has been made to look full */
 } call_course;
 
 typedef struct heap_call {
@@ -190,7 +193,9 @@ static bool may_take(const heap_call *call, const region *r)
                                                           : maker->family == ALLOCATOR_NEAR &&
                                                                 function->family == ALLOCATOR_FAR &&
                                                                 (r->flags & REGION_OF_LIBRARY);
+    /* Trials do not show for certain which functions share a heap. */
     return r->level == LEVEL_POOL ||
+           (maker->heap->is_recognised && function->heap->is_recognised) ||
            (maker->heap == function->heap && maker->data_segment == function->data_segment &&
             (maker->family == function->family || (may_cross && (r->flags & REGION_NEAR))));
 }
@@ -233,6 +238,10 @@ static const region *take_block(const heap_call *call)
         check_operator(call, r);
         return r;
     }
+    /* Start-up code may give a heap its memory by freeing it. */
+    if (r == NULL && (program_is_starting(t) || tracker_inside(t, IN_HEAP_CODE) != 0) &&
+        catalog_at(&t->catalog, call->level, location_of(t, call->block)) == NULL)
+        return NULL;
     if (t->policy != NULL)
         allocator_fail(call->function, call->activation);
     r = r != NULL || t->policy == NULL ? r : find_by_offset(call);
@@ -268,7 +277,7 @@ static const region *add_piece(const heap_call *call, region whole, uint32_t off
 static bool frees_piece(const heap_call *call)
 {
     const location at = location_of(call->t, call->block);
-    const region *r = catalog_live_at(&call->t->catalog, LEVEL_HEAP, at);
+    const region *r = catalog_live_at(&call->t->catalog, call->level, at);
     if (r == NULL || call->size == 0)
         return call->size == 0;
     const region whole = *r;
@@ -312,8 +321,9 @@ static void enter_resize(const heap_call *call, bool may_move)
     const region *r = take_block(call);
     set_subject(call, r);
     if (r != NULL && may_move && call->role == ALLOCATOR_RESIZE && call->level == LEVEL_HEAP &&
-        call->function->family != ALLOCATOR_BASED && call->size > r->size &&
-        !(r->flags & REGION_ARENA) && call->known->release != 0 && may_hold(call, r)) {
+        call->function->family != ALLOCATOR_BASED && !call->function->heap->resize_needs_block &&
+        call->size > r->size && !(r->flags & REGION_ARENA) && call->known->release != 0 &&
+        may_hold(call, r)) {
         allocator_set_block(call->function, call->activation->arguments, 0);
         call->activation->note[NOTE_COURSE] = COURSE_MOVING;
     }
@@ -362,7 +372,7 @@ static void leave_resize(const heap_call *call, emu16_far result)
 static void leave_release(const heap_call *call)
 {
     const tracker *t = call->t;
-    CATALOG_EACH (r, &t->catalog, LEVEL_HEAP, location_of(t, call->block), UINT32_MAX) {
+    CATALOG_EACH (r, &t->catalog, call->level, location_of(t, call->block), UINT32_MAX) {
         if (r->state == REGION_LIVE &&
             t->functions.items[r->function].heap_id == call->known->heap_id)
             free_block(call, r);
@@ -554,6 +564,26 @@ static void enter_outermost(heap_call *call)
         add_redzone(call);
 }
 
+static void refuse(const heap_call *call)
+{
+    if (call->function->heap->is_starved_to_fail) {
+        discovery_starve(call->t, call->function);
+        call->activation->note[NOTE_COURSE] = COURSE_STARVED;
+        call->activation->note[NOTE_STACK] = regions_stack(call->t, false);
+    } else {
+        allocator_fail(call->function, call->activation);
+    }
+    publish_refusal(call);
+}
+
+/* The program's HeapError may have found room after all. */
+static void leave_starved(const heap_call *call, emu16_far result)
+{
+    discovery_feed(call->t);
+    if (result != 0)
+        allocate_block(call, result, 0);
+}
+
 emu16_status calls_enter(void *context, emu16_activation *activation)
 {
     tracker *t = context;
@@ -561,11 +591,10 @@ emu16_status calls_enter(void *context, emu16_activation *activation)
     if (call.role >= ALLOCATOR_NEW) {
         tracker_edit(t)->operator_word = (uint16_t)activation->arguments[0];
     } else if (t->is_bypassed ||
-               tracker_inside(t, call.level == LEVEL_POOL ? IN_ANY_ALLOCATOR : IN_HEAP) != 0) {
+               tracker_inside(t, call.level == LEVEL_POOL ? IN_HEAP | IN_POOL : IN_HEAP) != 0) {
         enter_nested(&call);
     } else if (is_refused(&call)) {
-        allocator_fail(call.function, activation);
-        publish_refusal(&call);
+        refuse(&call);
     } else if (!t->state->is_full) {
         enter_outermost(&call);
     }
@@ -601,7 +630,9 @@ emu16_status calls_leave(void *context, emu16_activation *activation)
     const emu16_far result = call.role > ALLOCATOR_EXPAND && call.role != ALLOCATOR_BREAK ? 0
                              : is_handle ? locate(&call, activation->result.u16)
                                          : allocator_result(t->m, call.function, activation);
-    if (call.role == ALLOCATOR_FREE && is_handle)
+    if (activation->note[NOTE_COURSE] == COURSE_STARVED)
+        leave_starved(&call, result);
+    else if (call.role == ALLOCATOR_FREE && is_handle)
         leave_handle_free(&call);
     else if (call.role == ALLOCATOR_FREE)
         publish(&call, EMU16_BLOCK_FREED, EMU16_CAUSE_REQUEST,

@@ -1,6 +1,11 @@
 /* Where a program is on its way from its start-up code, through main, to its exit. */
 #include "alloc/tracker.h"
 
+#include <string.h>
+
+#define LARGEST_FRAME 4096U
+#define CALLS_IN_EXIT 4U
+
 const program_state *program_current(const tracker *t)
 {
     const uint32_t count = smaller(t->state->program_count, MAX_PROGRAMS);
@@ -37,6 +42,42 @@ void program_begin(tracker *t, const loaded_module *loaded)
                                        .awaits_main = main != 0};
 }
 
+void program_start(tracker *t, const emu16_function *main, emu16_far exit)
+{
+    program_state *program = edit_current(t);
+    program->has_started = true;
+    program->found_main = program->found_exit = *main;
+    program->found_exit.address = exit;
+    program->awaits_main |= main->address != 0;
+}
+
+/* A stack that lies far below the last call is another one. */
+void program_note_call(tracker *t, emu16_far stack)
+{
+    const emu16_far *deepest = &program_current(t)->deepest_call;
+    if (stack < *deepest && *deepest - stack < LARGEST_FRAME)
+        *(emu16_far *)MACHINE_EDIT(t->m, deepest) = stack;
+}
+
+/* A compiler may jump to `exit`, which then shows only in the few calls that it makes. */
+void program_note_first_call(tracker *t, bool may_be_in_exit)
+{
+    program_state *program = edit_current(t);
+    emu16_registers *calls = program->first_calls;
+    const emu16_registers now = emu16_get_registers(t->m);
+    uint32_t count = smaller(program->first_call_count, MAX_FIRST_CALLS - 1);
+    while (count > 0 &&
+           (calls[count - 1].ss != now.ss || calls[count - 1].sp < now.sp + !may_be_in_exit))
+        count--;
+    if (count >= CALLS_IN_EXIT && calls[count - CALLS_IN_EXIT].sp == now.sp) {
+        count--;
+        memmove(&calls[count + 1 - CALLS_IN_EXIT], &calls[count + 2 - CALLS_IN_EXIT],
+                (CALLS_IN_EXIT - 1) * sizeof now);
+    }
+    calls[count] = now;
+    program->first_call_count = count + 1;
+}
+
 bool program_is_current(const tracker *t, uint16_t owner)
 {
     const program_state *program = program_current(t);
@@ -52,15 +93,21 @@ void program_end(tracker *t, uint16_t owner)
 static emu16_status enter_main(void *context, emu16_activation *call)
 {
     (void)call;
-    program_skip_start(context);
+    tracker *t = context;
+    const emu16_registers r = emu16_get_registers(t->m);
+    if (program_is_starting(t))
+        edit_current(t)->deepest_call = emu16_make_far(r.ss, r.sp);
+    program_skip_start(t);
     return EMU16_OK;
 }
 
 static emu16_status leave_main(void *context, emu16_activation *call)
 {
     tracker *t = context;
-    if (program_current(t) != NULL &&
-        emu16_locate(t->m, call->caller).symbol.address != program_current(t)->main)
+    const program_state *program = program_current(t);
+    if (program != NULL &&
+        (program->main != 0 ? emu16_locate(t->m, call->caller).symbol.address != program->main
+                            : call->depth == 0))
         edit_current(t)->has_left_main = true;
     return EMU16_OK;
 }
@@ -74,8 +121,26 @@ static emu16_status enter_exit(void *context, emu16_activation *call)
     return EMU16_OK;
 }
 
-emu16_status program_intercept(emu16 *m, const char *name, emu16_interceptor way)
+static emu16_status intercept_found(const tracker *t, bool is_main, emu16_interceptor way)
 {
+    emu16_status status = EMU16_OK;
+    for (uint32_t i = 0; i < smaller(t->state->program_count, MAX_PROGRAMS); i++) {
+        const program_state *program = &t->state->programs[i];
+        way.function = is_main ? program->found_main : program->found_exit;
+        if (status == EMU16_OK && way.function.address != 0)
+            status = emu16_intercept(t->m, &way);
+    }
+    return status;
+}
+
+emu16_status program_intercept(const tracker *t, const char *name, emu16_interceptor way)
+{
+    emu16 *m = t->m;
+    const emu16_status status = name == NULL || strcmp(name, "exit") == 0
+                                    ? intercept_found(t, name == NULL, way)
+                                    : EMU16_OK;
+    if (status != EMU16_OK)
+        return status;
     emu16_symbol symbol;
     uint32_t position;
     if (name == NULL)
@@ -92,9 +157,9 @@ emu16_status program_intercept(emu16 *m, const char *name, emu16_interceptor way
 emu16_status program_intercept_ends(tracker *t)
 {
     const emu16_status status = program_intercept(
-        t->m, NULL, (emu16_interceptor){.enter = enter_main, .leave = leave_main, .context = t});
+        t, NULL, (emu16_interceptor){.enter = enter_main, .leave = leave_main, .context = t});
     return status != EMU16_OK
                ? status
-               : program_intercept(t->m, "exit",
+               : program_intercept(t, "exit",
                                    (emu16_interceptor){.enter = enter_exit, .context = t});
 }

@@ -1,14 +1,11 @@
 /* Finding the allocation functions of the loaded modules, by their symbols. */
 #include "alloc/allocator.h"
 
-#include <ctype.h>
-#include <stdio.h>
 #include <string.h>
 
-#include "machine/convention.h"
+#include "alloc/entries.h"
 
 #define MAX_EXAMINED 24
-#define MAX_NAME_SIZE 256
 
 /* How each operator's name starts, as the three linkers spell it. */
 static const struct {
@@ -25,6 +22,7 @@ static const struct {
 
 /* That of the operators, and of the user's own functions. */
 static const heap_kind plain_heap;
+static const heap_kind sized_heap = {.free_granule = 1};
 
 typedef struct search {
     emu16 *m;
@@ -36,12 +34,13 @@ typedef struct search {
 /* Borland's maps do not show the model, but `free` does: it loads one word of arguments, or two. */
 static allocator_family family_of_model(const search *in)
 {
-    const symbol_entry *symbol = symbols_find(in->module->symbols, "_free");
+    const symbol_table *table = in->module->symbols;
+    const bool is_known = table == NULL || table->model != 0 || in->module->main.address != 0;
+    const symbol_entry *symbol = is_known ? NULL : symbols_find(table, "_free");
     allocator_family family =
         convention_has_far_data(in->module->model) ? ALLOCATOR_FAR : ALLOCATOR_NEAR;
     emu16_function release;
-    if (in->module->symbols->model != 0 || symbol == NULL ||
-        !module_function(in->m, in->module, symbol, &release))
+    if (symbol == NULL || !module_function(in->m, in->module, symbol, &release))
         return family;
 
     const int32_t first_argument = release.is_far ? 6 : 4;
@@ -61,35 +60,20 @@ static allocator_family family_of_model(const search *in)
     return family;
 }
 
-static void fill_signature(allocator *function)
+static void add_at(search *in, allocator function)
 {
-    const allocator_form *form = function->form;
-    const bool is_far = function->family == ALLOCATOR_FAR || function->family == ALLOCATOR_HUGE;
-    for (size_t i = 0; form->parameters[i] != '\0'; i++) {
-        const bool is_long = form->parameters[i] == 'p' ? is_far : isupper(form->parameters[i]);
-        function->interceptor.parameters[i] = is_long ? EMU16_ARGUMENT_32 : EMU16_ARGUMENT_16;
-    }
-    if (form->role < ALLOCATOR_FREE)
-        function->interceptor.returns = is_far ? EMU16_ARGUMENT_32 : EMU16_ARGUMENT_16;
-    else if (form->role == ALLOCATOR_FREE && function->heap->free_has_result)
-        function->interceptor.returns = EMU16_ARGUMENT_16;
-}
-
-static void add(search *in, const symbol_entry *symbol, allocator function)
-{
-    emu16_function *code = &function.interceptor.function;
-    if (symbol == NULL || !module_function(in->m, in->module, symbol, code))
-        return;
+    const emu16_function *code = &function.interceptor.function;
     /* Of its names, messages use the one that backtraces do. */
-    function.name = emu16_locate(in->m, code->address).symbol.name;
-    function.name = function.name != NULL ? function.name : symbol->name;
+    const emu16_location place = emu16_locate(in->m, code->address);
+    function.name =
+        place.symbol.name != NULL && place.offset == 0 ? place.symbol.name : function.name;
     function.data_segment = in->module->data_segment;
     function.family = function.form->family;
     if (function.form->role == ALLOCATOR_BREAK && code->convention == EMU16_WATCOM)
         function.family = ALLOCATOR_NEAR;
     else if (function.family == ALLOCATOR_MODEL)
         function.family = family_of_model(in);
-    fill_signature(&function);
+    allocator_fill_signature(&function);
 
     /* Of two names for one function, the one that fixes the pointer's width is the surer. */
     for (size_t i = 0; i < in->found->count; i++) {
@@ -101,6 +85,15 @@ static void add(search *in, const symbol_entry *symbol, allocator function)
         return;
     }
     in->failed |= !ARRAY_PUSH(in->found, function);
+}
+
+static void add(search *in, const symbol_entry *symbol, allocator function)
+{
+    if (symbol == NULL ||
+        !module_function(in->m, in->module, symbol, &function.interceptor.function))
+        return;
+    function.name = symbol->name;
+    add_at(in, function);
 }
 
 /* The linker's spelling does not count: a program's own `expand` is `_expand` there. */
@@ -131,31 +124,58 @@ static void add_operator(search *in, const symbol_entry *symbol)
     }
 }
 
-/* Splits NAME=LIKE. NULL unless LIKE is a function that a user's own can be like. */
-static const allocator_form *form_of_entry(const emu16 *m, const char *entry, char *name)
+/* A function with no symbol is taken to be called as main is. */
+static bool find_entry(const search *in, const allocator_entry *entry, emu16_function *code)
 {
-    const char *like = strchr(entry, '=');
-    snprintf(name, MAX_NAME_SIZE, "%.*s", (int)strcspn(entry, "="), entry);
-    for (const heap_kind *const *heap = machine_heaps(m); like != NULL && *heap != NULL; heap++) {
-        for (const allocator_form *form = (*heap)->functions; form != NULL && form->names != NULL;
-             form++) {
-            if (strcasecmp(form->names, like + 1) == 0 && form->role <= ALLOCATOR_FREE &&
-                form->family != ALLOCATOR_HANDLE)
-                return form;
-        }
+    const loaded_module *loaded = in->module;
+    if (entry->address == 0) {
+        const symbol_entry *symbol = loaded->symbols != NULL && loaded->doubt == NULL
+                                         ? symbols_find(loaded->symbols, entry->name)
+                                         : NULL;
+        return symbol != NULL && module_function(in->m, loaded, symbol, code);
     }
-    return NULL;
+    *code = (emu16_function){
+        entry->address, loaded->main.address != 0 ? loaded->main.convention : EMU16_CDECL,
+        function_returns_far(in->m, entry->address, loaded->model), loaded->data_segment};
+    return true;
 }
 
-static void search_module(search *in, const char *const *users)
+static void lay_out_variable(allocator *function)
+{
+    emu16_argument_kind kinds[EMU16_MAX_ARGUMENTS];
+    const size_t count = allocator_list_parameters(function->form, ALLOCATOR_FAR, kinds);
+    convention_lay_out(&function->interceptor.function, 'l', kinds, count, &function->layout);
+    if (function->form->role == ALLOCATOR_ALLOCATE)
+        convention_return_by_variable(&function->layout);
+    else
+        function->layout.places[0].is_variable = true;
+}
+
+/* An address is one in the program that the user has loaded, which is the oldest module. */
+static void add_users(search *in, const char *const *users, bool is_oldest)
+{
+    const heap_kind *heap = entries_have_sized_free(in->m, users) ? &sized_heap : &plain_heap;
+    for (; users != NULL && *users != NULL; users++) {
+        allocator_entry entry;
+        allocator function = {.heap = heap, .is_users = true};
+        emu16_function *code = &function.interceptor.function;
+        if (!entries_parse(in->m, *users, &entry) || (entry.address != 0 && !is_oldest) ||
+            !find_entry(in, &entry, code))
+            continue;
+        function.form = entry.form;
+        function.name = entry.form->names;
+        code->convention = entry.has_convention   ? entry.convention
+                           : entry.takes_variable ? EMU16_PASCAL
+                                                  : code->convention;
+        if (entry.takes_variable)
+            lay_out_variable(&function);
+        add_at(in, function);
+    }
+}
+
+static void search_module(search *in)
 {
     const symbol_table *table = in->module->symbols;
-    for (; users != NULL && *users != NULL; users++) {
-        char name[MAX_NAME_SIZE];
-        const allocator_form *form = form_of_entry(in->m, *users, name);
-        add(in, symbols_find(table, name),
-            (allocator){.form = form, .heap = &plain_heap, .is_users = true});
-    }
     for (const heap_kind *const *heap = machine_heaps(in->m); *heap != NULL; heap++) {
         for (const allocator_form *form = (*heap)->functions; form != NULL && form->names != NULL;
              form++)
@@ -169,23 +189,9 @@ bool allocators_recognise(emu16 *m, const char *const *users, allocator_list *fo
 {
     search in = {.m = m, .found = found};
     for (size_t i = 0; (in.module = module_at(m, i)) != NULL; i++) {
+        add_users(&in, users, module_at(m, i + 1) == NULL);
         if (in.module->symbols != NULL && in.module->doubt == NULL)
-            search_module(&in, users);
+            search_module(&in);
     }
     return !in.failed;
-}
-
-emu16_status allocators_check_entry(emu16 *m, const char *entry)
-{
-    char name[MAX_NAME_SIZE];
-    if (form_of_entry(m, entry, name) == NULL)
-        return machine_fail(m, EMU16_BAD_ARGUMENT,
-                            "\"%s\" is not NAME=LIKE, where LIKE is a function such as malloc, "
-                            "calloc, realloc, free, _nmalloc, _ffree, halloc or farmalloc",
-                            entry);
-    emu16_symbol symbol;
-    const emu16_status status = emu16_find_symbol(m, name, &symbol);
-    if (status == EMU16_OK && (!symbol.is_code || strchr(name, '!') != NULL))
-        return machine_fail(m, EMU16_NOT_FOUND, "no function is named exactly %s", name);
-    return status;
 }

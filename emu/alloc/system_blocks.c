@@ -70,7 +70,7 @@ static void end(tracker *t, const emu16_block_event *event, const region *r, blo
     const region *inner = catalog_after(&t->catalog, LEVEL_HEAP, r->start);
     if (event->change == EMU16_BLOCK_FREED && is_request && !event->is_for_heap &&
         (r->flags & REGION_ARENA) && inner != NULL && inner->state == REGION_LIVE &&
-        inner->start - r->start < r->room)
+        inner->start - r->start < r->room && !tracker_maker(t, inner)->heap->is_recognised)
         regions_publish(t,
                         (emu16_block_event){.change = EMU16_BLOCK_BAD_FREE,
                                             .source = event->source,

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "alloc/behaviour/discovery.h"
+#include "alloc/entries.h"
 #include "base/error.h"
 
 static const char tracker_key;
@@ -13,6 +15,8 @@ static uint32_t tag_bits(const allocator *function)
     const allocator_role role = function->form->role;
     if (role >= ALLOCATOR_NEW)
         return (uint32_t)IN_NEW << (role - ALLOCATOR_NEW);
+    if ((role == ALLOCATOR_UPKEEP || role == ALLOCATOR_BREAK) && function->heap->is_recognised)
+        return IN_HEAP_CODE;
     if (role == ALLOCATOR_SYSTEM || role == ALLOCATOR_BREAK)
         return 0;
     return function->is_users ? IN_POOL : IN_HEAP;
@@ -48,7 +52,8 @@ static emu16_status intercept(tracker *t, const allocator *function)
     interceptor->context = t;
     interceptor->tag = (uint32_t)index << TAG_INDEX_SHIFT | tag_bits(function);
     t->knows_malloc |= function->form->role <= ALLOCATOR_RESIZE;
-    return machine_intercept_innermost(t->m, interceptor);
+    return machine_intercept_innermost(
+        t->m, interceptor, function->layout.return_size != 0 ? &function->layout : NULL);
 }
 
 static void find_release(tracker *t, known_function *function)
@@ -67,6 +72,7 @@ static bool has_allocator_in(const tracker *t, const loaded_module *loaded)
         const known_function *known = &t->functions.items[i];
         uint32_t position;
         if (known->is_loaded && known->is.form->role <= ALLOCATOR_RESIZE &&
+            !known->is.heap->is_recognised &&
             module_holding(t->m, known->is.interceptor.function.address, &position) == loaded)
             return true;
     }
@@ -103,14 +109,34 @@ static void note_unseen(tracker *t)
         t->has_symbols |= why == NULL;
         t->has_had_program |= !loaded->is_library;
         if (why != NULL && note->code == EMU16_OK)
-            error_set(note, EMU16_NOT_FOUND, "the heap of %s cannot be seen, as %s", loaded->name,
-                      why);
+            error_set(
+                note, EMU16_NOT_FOUND, "the heap of %s cannot be seen, as %s%s", loaded->name, why,
+                loaded->psp != 0 ? " and no function that it has called behaves as malloc does"
+                                 : "");
     }
 }
 
 const char *tracker_blindness(const tracker *t)
 {
-    return t->unseen_program.code != EMU16_OK && !t->has_no_heap ? t->unseen_program.message : NULL;
+    const bool is_seen = t->has_no_heap || t->has_named_address || discovery_has_found(t, true);
+    return t->unseen_program.code != EMU16_OK && !is_seen ? t->unseen_program.message : NULL;
+}
+
+const char *tracker_other_blindness(const tracker *t)
+{
+    return t->unseen_other.code != EMU16_OK && !discovery_has_found(t, false)
+               ? t->unseen_other.message
+               : NULL;
+}
+
+bool tracker_expects_malloc(const tracker *t)
+{
+    return t->knows_malloc || discovery_is_active(t);
+}
+
+const char *emu16_recognised_heap(emu16 *m)
+{
+    return tracker_of(m) != NULL ? discovery_summary(tracker_of(m)) : NULL;
 }
 
 static emu16_status intercept_all(tracker *t)
@@ -121,7 +147,8 @@ static emu16_status intercept_all(tracker *t)
 
     allocator_list found = {0};
     emu16_status status = EMU16_OK;
-    if (!allocators_recognise(t->m, (const char *const *)t->users.items, &found))
+    if (!allocators_recognise(t->m, (const char *const *)t->users.items, &found) ||
+        !discovery_list(t, &found))
         status = error_no_memory(machine_error(t->m));
     for (size_t i = 0; i < found.count && status == EMU16_OK; i++)
         status = intercept(t, &found.items[i]);
@@ -142,10 +169,30 @@ static void on_symbols_changed(void *context)
         machine_halt(t->m, status);
 }
 
+/* A map of a C program names its main, and its malloc if it has one. Other maps may name neither.
+ */
+static emu16_status begin_program(tracker *t, const loaded_module *loaded)
+{
+    program_begin(t, loaded);
+    const bool is_foreign = module_find(loaded, "main") == 0 && !has_allocator_in(t, loaded);
+    if (loaded->psp == 0 || t->has_no_heap)
+        return EMU16_OK;
+    if (is_foreign || why_unseen(t, loaded) != NULL)
+        return discovery_begin(t, DISCOVER_HEAP);
+    return loaded->symbols->model == 0 ? discovery_begin(t, DISCOVER_MODEL) : EMU16_OK;
+}
+
 static void on_loaded(void *context)
 {
     tracker *t = context;
-    program_begin(t, module_at(t->m, 0));
+    const emu16_status status = begin_program(t, module_at(t->m, 0));
+    if (status != EMU16_OK)
+        machine_halt(t->m, status);
+}
+
+static void on_restored(void *context)
+{
+    discovery_on_restored(context);
 }
 
 static void on_called(void *context)
@@ -200,6 +247,7 @@ tracker *tracker_open(emu16 *m)
     t->observer = (emu16_observer){.symbols_changed = on_symbols_changed,
                                    .loaded = on_loaded,
                                    .called = on_called,
+                                   .restored = on_restored,
                                    .context = t};
     machine_track_blocks(m, system_blocks_on_event, on_exited, t);
     if (machine_observe(m, &t->observer) != EMU16_OK || intercept_all(t) != EMU16_OK)
@@ -210,8 +258,10 @@ tracker *tracker_open(emu16 *m)
     const loaded_module *loaded;
     for (size_t i = 0; emu16_get_counts(m).instructions == 0 && !emu16_call_pending(m) &&
                        program_current(t) == NULL && (loaded = module_at(m, i)) != NULL;
-         i++)
-        program_begin(t, loaded);
+         i++) {
+        if (begin_program(t, loaded) != EMU16_OK)
+            return NULL;
+    }
     return t;
 }
 
@@ -228,7 +278,7 @@ emu16_status emu16_name_allocators(emu16 *m, const char *const *allocators)
                          strcmp(allocators[0], "none") == 0;
     size_t count = 0;
     for (; !is_none && allocators != NULL && allocators[count] != NULL; count++) {
-        const emu16_status status = allocators_check_entry(m, allocators[count]);
+        const emu16_status status = entries_check(m, allocators[count]);
         if (status != EMU16_OK)
             return status;
     }
@@ -238,6 +288,10 @@ emu16_status emu16_name_allocators(emu16 *m, const char *const *allocators)
     if (t == NULL)
         return emu16_last_error(m)->code;
     t->has_no_heap = is_none;
+    t->has_named_address = false;
+    allocator_entry entry;
+    for (size_t i = 0; i < count; i++)
+        t->has_named_address |= entries_parse(m, allocators[i], &entry) && entry.address != 0;
     t->unseen_program.code = EMU16_OK;
     if (!ARRAY_RESERVE(&t->users, count + 1))
         return error_no_memory(machine_error(m));

@@ -11,6 +11,7 @@
 #include "alloc/stacks.h"
 
 #define MAX_PROGRAMS 16U
+#define MAX_FIRST_CALLS 48U
 
 /* An interceptor's tag: these bits, and above them the function's index. */
 enum {
@@ -20,7 +21,9 @@ enum {
     IN_NEW_ARRAY = 0x08,
     IN_DELETE = 0x10,
     IN_DELETE_ARRAY = 0x20,
-    IN_ANY_ALLOCATOR = IN_HEAP | IN_POOL,
+    IN_HEAP_CODE =
+        0x40, /* in code that uses a recognised heap's variables, and may call the heap */
+    IN_ANY_ALLOCATOR = IN_HEAP | IN_POOL | IN_HEAP_CODE,
     TAG_INDEX_SHIFT = 8
 };
 
@@ -38,6 +41,17 @@ typedef struct program_state {
     uint32_t first_serial; /* blocks above this one are from its time */
     bool awaits_main, has_left_main;
     emu16_registers at_exit; /* where it called `exit`; all 0 until then */
+
+    /* For a program whose heap is recognised by its behaviour. */
+    uint32_t study;           /* see behaviour/discovery.c; 0 for any other program */
+    uint64_t known_functions; /* a bit for each of the study's that this run has come to */
+    bool has_started;
+    emu16_function found_main, found_exit;
+    emu16_far deepest_call; /* the lowest place of a return address on main's stack; or 0 */
+    /* The registers at each function's first call, outermost first. That of `exit` is among them.
+     */
+    emu16_registers first_calls[MAX_FIRST_CALLS];
+    uint32_t first_call_count;
 } program_state;
 
 /* What snapshots hold of the tracker, besides the catalog. */
@@ -97,9 +111,12 @@ typedef struct tracker {
     ARRAY(known_function) functions; /* only grows, so that indexes hold across restores */
     ARRAY(char *) users;             /* NAME=LIKE, NULL-ended */
     bool knows_malloc, has_symbols, has_had_program; /* of any module so far */
-    bool has_no_heap;                                /* so the user says */
+    bool has_named_address;     /* the user has given an allocator by its address */
+    bool has_no_heap;           /* so the user says */
     emu16_error unseen_program; /* why the heap of what the user loaded is unseen, if it is */
     emu16_error unseen_other;   /* the same for the first such child or DLL */
+
+    emu16_error lost_track; /* why the catalog is no longer complete, if no limit is the cause */
 
     const call_policy *policy;      /* may be NULL */
     bool is_bypassed;               /* the policy itself is calling the heap */
@@ -115,6 +132,12 @@ tracker *tracker_open(emu16 *m);
 
 /* A sentence on why the heap of what the user loaded cannot be seen; or NULL. */
 const char *tracker_blindness(const tracker *t);
+
+/* The same for a child or a DLL. */
+const char *tracker_other_blindness(const tracker *t);
+
+/* Whether a malloc is known, or may yet be recognised as the program runs. */
+bool tracker_expects_malloc(const tracker *t);
 
 static inline tracker_state *tracker_edit(tracker *t)
 {
@@ -138,13 +161,19 @@ const program_state *program_current(const tracker *t);
 bool program_is_starting(const tracker *t);
 void program_begin(tracker *t, const loaded_module *loaded);
 void program_skip_start(tracker *t);
+
+/* For a program without symbols. The address of `main` is 0 if none was found. */
+void program_start(tracker *t, const emu16_function *main, emu16_far exit);
+void program_note_call(tracker *t, emu16_far stack);
+void program_note_first_call(tracker *t, bool may_be_in_exit);
+
 void program_end(tracker *t, uint16_t owner);
 
 /* True if `owner`, as an observer's `exiting` is given it, is the current program. */
 bool program_is_current(const tracker *t, uint16_t owner);
 
 /* Sets up `way` on the function of this name, if trusted symbols have one. NULL means main. */
-emu16_status program_intercept(emu16 *m, const char *name, emu16_interceptor way);
+emu16_status program_intercept(const tracker *t, const char *name, emu16_interceptor way);
 emu16_status program_intercept_ends(tracker *t);
 
 /* ---- system_blocks.c, calls.c: where the blocks come from ---- */

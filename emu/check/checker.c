@@ -224,11 +224,13 @@ emu16_status emu16_configure_checker(emu16 *m, const emu16_check_options *option
 
 static const char *blind_spot(const tracker *blocks)
 {
+    if (blocks->state->is_full && blocks->lost_track.code != EMU16_OK)
+        return blocks->lost_track.message;
     if (blocks->state->is_full)
         return "checking ended early, at the limit of 2,000,000 blocks or 128 MiB of memory";
     if (tracker_blindness(blocks) != NULL)
         return tracker_blindness(blocks);
-    return blocks->unseen_other.code != EMU16_OK ? blocks->unseen_other.message : NULL;
+    return tracker_other_blindness(blocks);
 }
 
 emu16_check_totals emu16_check_totals_of(emu16 *m)

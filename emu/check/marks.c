@@ -42,7 +42,9 @@ static void close_around(check *c, const region *r, const region *parent)
 
     const region *lower = catalog_before(all, r->level, r->start - 1);
     const bool is_static = rest_of_variable != UINT32_MAX;
-    location from = r->start - (r->level == LEVEL_HEAP && !is_static ? HEADER_BYTES : 0);
+    const bool has_header = r->level == LEVEL_HEAP && !is_static &&
+                            tracker_maker(c->blocks, r)->heap->free_granule == 0;
+    location from = r->start - (has_header ? HEADER_BYTES : 0);
     if (lower != NULL &&
         r->start - (lower->start + lower->extent) <= lower->redzone + TRAILER_BYTES)
         from = lower->start + lower->size;

@@ -14,6 +14,7 @@
     PART(layout)                                                                                   \
     PART(quarantine)                                                                               \
     PART(leaks)                                                                                    \
+    PART(open_headers)                                                                             \
     PART(stack) PART(null) PART(vectors) PART(dos_memory) PART(bounds) PART(wrap) PART(frees)
 
 #define DECLARE_PART(name) extern const check_part name##_part;

@@ -84,6 +84,8 @@ static uint32_t capacity_for(const check *c, const region *r, const region *pare
 {
     const allocator *maker = tracker_maker(c->blocks, r);
     const uint32_t to_segment_end = SEGMENT_SIZE - emu16_offset_of(r->pointer);
+    if (maker->heap->capacity != 0)
+        return maker->heap->capacity;
     if (maker->is_users && (parent->flags & REGION_ROOT))
         return emu16_locate(c->m, r->pointer).offset +
                smaller(module_rest_of_symbol(c->m, r->pointer), to_segment_end);

@@ -33,10 +33,11 @@ bool cli_wants_checker(const cli_settings *settings)
 int cli_fail_blind(const char *option, const char *cause)
 {
     cli_fail("%s", cause);
-    return cli_fail("%s needs debug information or a whole map, of this build, that names malloc.  "
-                    "Name another allocator with --allocator NAME=LIKE, or say --allocator none if "
-                    "the program has no heap but the system's",
-                    option);
+    return cli_fail(
+        "%s needs to know the program's malloc. Give debug information or a whole map of this "
+        "build, name an allocator with --allocator NAME=LIKE or ADDRESS=LIKE, or say "
+        "--allocator none if the program takes no memory but the system's",
+        option);
 }
 
 static void print_finding(const cli_session *session, const emu16_finding *finding)
@@ -164,6 +165,8 @@ static int finish(const cli_session *session, void *state, emu16_status status)
         scarcity_request_count(m) < strtoull(settings->fail_alloc, NULL, 10))
         cli_fail("note: nothing was failed, as there were only %" PRIu64 " request%s",
                  scarcity_request_count(m), text_plural(scarcity_request_count(m)));
+    if (emu16_recognised_heap(m) != NULL)
+        cli_fail("%s", emu16_recognised_heap(m));
     if (state == NULL)
         return 0;
     const emu16_check_totals totals = emu16_check_totals_of(m);

@@ -59,7 +59,7 @@ const cli_option cli_options[] = {
     {"trace", "FILE", CLI_OUTPUT, FIELD(trace_file), CLI_RUN,
      "record the program's allocations as a trace"},
     {"allocator", "NAME=LIKE", CLI_LIST, FIELD(machine.allocators), PROGRAMS,
-     "as in xalloc=malloc, and may be repeated; or none"},
+     "as in xalloc=malloc or 0226:07BD=free; or none"},
 
     {"check", NULL, CLI_FLAG, FIELD(machine.check), PROGRAMS | HEAPS,
      "check every access, free and leak; status 123 on an error"},
@@ -74,7 +74,7 @@ const cli_option cli_options[] = {
     {"fail-alloc", "N|each", CLI_TEXT, FIELD(fail_alloc), PROGRAMS | HEAPS,
      "fail the Nth request for memory, or try each site in turn"},
     {"fail-level", "malloc|system", CLI_CHOICE, FIELD(fail_level), PROGRAMS | HEAPS,
-     "whose requests fail (malloc's, if the symbols name it)"},
+     "whose requests fail (malloc's, if there is one)"},
     {"hostile", NULL, CLI_FLAG, FIELD(hostile), PROGRAMS | HEAPS,
      "Win16: move and discard unlocked blocks at every chance"},
     {"script", "FILE", CLI_FILE, FIELD(script), PROGRAMS,

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "alloc/tracker.h"
+#include "alloc/behaviour/discovery.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/cli.h"
@@ -22,7 +22,8 @@ static int start(const cli_session *session, void **state)
         return cli_fail("--trace cannot follow a run that gdb may take backwards");
     if (tracker_open(m) == NULL)
         return cli_fail("%s", emu16_last_error(m)->message);
-    if (tracker_blindness(tracker_of(m)) != NULL)
+    discovery_settle(tracker_of(m));
+    if (tracker_blindness(tracker_of(m)) != NULL && !tracker_expects_malloc(tracker_of(m)))
         return cli_fail_blind("--trace", tracker_blindness(tracker_of(m)));
     recording *trace = calloc(1, sizeof *trace);
     if (trace == NULL ||
@@ -47,9 +48,12 @@ static int finish(const cli_session *session, void *state, emu16_status status)
     const char *path = session->settings->trace_file;
     const emu16_status recorded = emu16_end_recorder(trace->recorder);
     emu16_error error;
+    const char *blindness = tracker_blindness(tracker_of(session->machine));
     int exit_status = 0;
     if (recorded == EMU16_NO_MEMORY || trace->text.failed)
         exit_status = cli_fail("the host ran out of memory, so %s was not written", path);
+    else if (status != EMU16_BAD_ARGUMENT && blindness != NULL)
+        exit_status = cli_fail_blind("--trace", blindness);
     else if (status != EMU16_BAD_ARGUMENT && file_save_output(path, FILE_TRACE, trace->text.bytes,
                                                               trace->text.size, &error) != EMU16_OK)
         exit_status = cli_fail("%s", error.message);

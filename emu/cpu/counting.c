@@ -275,6 +275,17 @@ static bool is_plain(const cpu *c, const block *b, uint32_t linear, uint32_t siz
                atomic_load_explicit(horizon, memory_order_relaxed);
 }
 
+/* False if the block must take the slow way in, as when the flow hook has asked for a stop. */
+static bool passes_flow(cpu *c)
+{
+    if (!report_flow(c, c->last->may_wrap))
+        return false;
+    if (!atomic_load_explicit(&c->stop_requested, memory_order_relaxed))
+        return true;
+    counting_forget_last(c);
+    return false;
+}
+
 /* The parameters are in the hook's own order, so that the hook need not move registers. */
 static __attribute__((noinline)) void on_special_block(const block *b, uint32_t linear,
                                                        uint32_t size, cpu *c)
@@ -282,7 +293,7 @@ static __attribute__((noinline)) void on_special_block(const block *b, uint32_t 
     c->registers.is_current = false;
     const uint32_t marked_size = b->may_wrap ? size | PLAIN_BUT_MAY_WRAP : size;
     if (is_plain(c, b, linear, marked_size, &c->flow_horizon) &&
-        (!may_change_frames(c->last->flow) || report_flow(c, c->last->may_wrap))) {
+        (!may_change_frames(c->last->flow) || passes_flow(c))) {
         c->tally.branches_not_taken += linear == c->last->falls_to;
         charge(c, b);
         return;

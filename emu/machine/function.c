@@ -22,8 +22,7 @@ char function_model_at(emu16 *m, emu16_far address)
     return m->latest_model.letter = (char)(loaded != NULL ? loaded->model : otherwise);
 }
 
-/* Follows the code to a return instruction. A function that has none gets its model's default. */
-static bool returns_far(emu16 *m, emu16_far entry, char model)
+bool function_returns_far(emu16 *m, emu16_far entry, char model)
 {
     emu16_far branches[MAX_BRANCHES] = {entry};
     size_t branch_count = 1;
@@ -57,8 +56,9 @@ bool module_function(emu16 *m, const loaded_module *loaded, const symbol_entry *
     emu16_far address;
     if (!symbol->is_code || !module_relocate(loaded, symbol->address, &address))
         return false;
-    *function = (emu16_function){address, symbol->convention,
-                                 returns_far(m, address, loaded->model), loaded->data_segment};
+    *function =
+        (emu16_function){address, symbol->convention,
+                         function_returns_far(m, address, loaded->model), loaded->data_segment};
     return true;
 }
 
@@ -88,8 +88,9 @@ emu16_status emu16_find_function(emu16 *m, const char *name, emu16_function *fun
     if (!symbol.is_code)
         return machine_fail(m, EMU16_BAD_ARGUMENT, "%s is a variable, not a function", name);
     const char model = function_model_at(m, symbol.address);
-    *function = (emu16_function){symbol.address, convention_of(m, &symbol),
-                                 returns_far(m, symbol.address, model), symbol.data_segment};
+    *function =
+        (emu16_function){symbol.address, convention_of(m, &symbol),
+                         function_returns_far(m, symbol.address, model), symbol.data_segment};
     const size_t size = strlen(name) + 1;
     if (size <= sizeof cached->name) {
         memcpy(cached->name, name, size);

@@ -23,6 +23,7 @@ typedef struct activation {
     uint32_t first_arguments[MAX_PARAMETERS];
     uint32_t tracked_count;
     bool is_detour;
+    emu16_far result_variable;
 } activation;
 
 void intercept_start(emu16 *m)
@@ -42,10 +43,14 @@ static interceptor_entry describe(emu16 *m, const emu16_interceptor *interceptor
     return entry;
 }
 
-static emu16_status add(emu16 *m, const emu16_interceptor *interceptor, bool is_innermost)
+static emu16_status add(emu16 *m, const emu16_interceptor *interceptor, bool is_innermost,
+                        const argument_layout *layout)
 {
     interceptor_entry entry = describe(m, interceptor);
     entry.is_innermost = is_innermost;
+    entry.has_own_layout = layout != NULL;
+    if (layout != NULL)
+        entry.layout = *layout;
     if (!emu16_resolve(m, interceptor->function.address, &entry.address))
         return machine_fail(m, EMU16_BAD_ARGUMENT, "there is no function at %s",
                             emu16_label_of(m, interceptor->function.address).text);
@@ -65,12 +70,13 @@ static emu16_status add(emu16 *m, const emu16_interceptor *interceptor, bool is_
 
 emu16_status emu16_intercept(emu16 *m, const emu16_interceptor *interceptor)
 {
-    return add(m, interceptor, false);
+    return add(m, interceptor, false, NULL);
 }
 
-emu16_status machine_intercept_innermost(emu16 *m, const emu16_interceptor *interceptor)
+emu16_status machine_intercept_innermost(emu16 *m, const emu16_interceptor *interceptor,
+                                         const argument_layout *layout)
 {
-    return add(m, interceptor, true);
+    return add(m, interceptor, true, layout);
 }
 
 void machine_detour(emu16 *m, const emu16_interceptor *first)
@@ -109,13 +115,33 @@ static const activation *activations(const emu16 *m)
     return cpu_peek(m->cpu, m->activations);
 }
 
-static void set_result(emu16 *m, const interceptor_entry *entry, const emu16_result *result)
+static uint32_t get_result(emu16 *m, const interceptor_entry *entry, const activation *a)
+{
+    const argument_layout *layout = &entry->layout;
+    const emu16_registers *r = cpu_registers(m->cpu);
+    if (layout->result.size == 0)
+        return emu16_make_far(r->dx, r->ax);
+    if ((r->flags & layout->known_flags) != layout->success_flags)
+        return 0;
+    return layout->result.is_variable ? convention_load(m, a->result_variable, 4)
+                                      : convention_get(m, r, layout, layout->result);
+}
+
+static void set_result(emu16 *m, const interceptor_entry *entry, const activation *a,
+                       const emu16_result *result)
 {
     const emu16_argument_kind kind = entry->interceptor.returns;
     emu16_registers *r = cpu_registers(m->cpu);
     const uint32_t value = kind == EMU16_ARGUMENT_POINTER ? result->pointer
                            : kind == EMU16_ARGUMENT_32    ? result->u32
                                                           : result->u16;
+    const argument_place own = entry->layout.result;
+    if (own.is_variable)
+        convention_store(m, a->result_variable, 4, value);
+    else if (own.size != 0)
+        convention_set(m, r, &entry->layout, own, value);
+    if (own.size != 0)
+        return;
     if (kind != EMU16_ARGUMENT_END)
         r->ax = (uint16_t)value;
     if (kind == EMU16_ARGUMENT_32 ||
@@ -123,41 +149,19 @@ static void set_result(emu16 *m, const interceptor_entry *entry, const emu16_res
         r->dx = (uint16_t)(value >> 16);
 }
 
-static emu16_far argument_pointer(const emu16_registers *r, const argument_layout *layout, size_t i)
-{
-    return emu16_far_add(stack_pointer(r), layout->return_size + layout->places[i].offset);
-}
-
 static uint32_t get_argument(emu16 *m, const argument_layout *layout, size_t i)
 {
-    emu16_registers *r = cpu_registers(m->cpu);
-    const argument_place *place = &layout->places[i];
-    uint32_t value = 0;
-    if (place->in_registers) {
-        value = emu16_make_far(*convention_register(r, place->high),
-                               *convention_register(r, place->low));
-    } else {
-        const uint8_t *bytes = machine_view(m, argument_pointer(r, layout, i), place->size);
-        if (bytes != NULL)
-            value = place->size == 4 ? load32(bytes) : load16(bytes);
-    }
-    return place->size == 4 ? value : (uint16_t)value;
+    const uint32_t value = convention_get(m, cpu_registers(m->cpu), layout, layout->places[i]);
+    return layout->places[i].is_variable ? convention_load(m, value, 4) : value;
 }
 
 static void set_argument(emu16 *m, const argument_layout *layout, size_t i, uint32_t value)
 {
     emu16_registers *r = cpu_registers(m->cpu);
-    const argument_place *place = &layout->places[i];
-    uint8_t bytes[4];
-    store32(bytes, value);
-    emu16_address address;
-    if (place->in_registers) {
-        *convention_register(r, place->high) = (uint16_t)(value >> 16);
-        *convention_register(r, place->low) = (uint16_t)value;
-    } else if (cpu_translate(m->cpu, argument_pointer(r, layout, i), place->size, true, &address) ==
-               EMU16_FAULT_NONE) {
-        memcpy(cpu_poke(m->cpu, address, place->size), bytes, place->size);
-    }
+    if (layout->places[i].is_variable)
+        convention_store(m, convention_get(m, r, layout, layout->places[i]), 4, value);
+    else
+        convention_set(m, r, layout, layout->places[i], value);
 }
 
 static void set_arguments(emu16 *m, const interceptor_entry *entry, const uint32_t *values)
@@ -186,18 +190,19 @@ static emu16_status leave(emu16 *m, const activation *a, intercept_outcome *outc
     const interceptor_entry entry = m->interceptors.items[a->interceptor];
     if (entry.is_removed || entry.interceptor.leave == NULL)
         return EMU16_OK;
-    const emu16_registers *r = cpu_registers(m->cpu);
+    const uint32_t result = get_result(m, &entry, a);
     emu16_activation call = {
         .caller = a->caller,
         .depth = a->depth,
         .tag = entry.interceptor.tag,
         .note = {a->note[0], a->note[1]},
-        .result = call_make_result(m, entry.model, emu16_make_far(r->dx, r->ax), r->ds)};
+        .result = call_make_result(m, entry.model, result, cpu_registers(m->cpu)->ds)};
     memcpy(call.arguments, a->arguments, sizeof call.arguments);
     m->calls_again = false;
     const emu16_status status = entry.interceptor.leave(entry.interceptor.context, &call);
     if (!m->calls_again) {
-        set_result(m, &entry, &call.result);
+        if (entry.layout.result.size == 0 || call.result.u32 != result)
+            set_result(m, &entry, a, &call.result);
         return status;
     }
     start_afresh(m, a);
@@ -290,26 +295,43 @@ static bool measure_depth(emu16 *m, activation *fresh)
     return true;
 }
 
+static interceptor_entry describe_detour(emu16 *m)
+{
+    for (size_t i = 0; i < m->interceptors.count; i++) {
+        const interceptor_entry *entry = &m->interceptors.items[i];
+        if (entry->has_own_layout && !entry->is_removed &&
+            entry->interceptor.function.address == m->detour->function.address)
+            return *entry;
+    }
+    return describe(m, m->detour);
+}
+
 /* Like a call from the host, a detour returns to its function's own entry. */
 static emu16_status begin_detour(emu16 *m, activation *a, const emu16_activation *call)
 {
     const emu16_function *function = &m->detour->function;
-    const interceptor_entry target = describe(m, m->detour);
+    const interceptor_entry target = describe_detour(m);
     const argument_layout layout = target.layout;
     a->is_detour = true;
     a->caller = function->address;
-    a->stack = emu16_far_add(a->stack, -(layout.return_size + layout.stack_size));
+    const emu16_far variable = emu16_far_add(a->stack, layout.places[0].is_variable ? -4 : 0);
+    a->stack = emu16_far_add(variable, -(layout.return_size + layout.stack_size));
     emu16_address address;
-    if (cpu_translate(m->cpu, a->stack, layout.return_size, true, &address) != EMU16_FAULT_NONE)
+    if (cpu_translate(m->cpu, a->stack, layout.return_size + layout.stack_size, true, &address) !=
+        EMU16_FAULT_NONE)
         return machine_fail(m, EMU16_NO_MEMORY, "the stack has no room for a call to %s",
                             emu16_label_of(m, function->address).text);
-    memcpy(cpu_poke(m->cpu, address, layout.return_size), &a->caller, layout.return_size);
+    uint8_t *frame = cpu_poke(m->cpu, address, layout.return_size + layout.stack_size);
+    memcpy(frame, &a->caller, layout.return_size);
+    memset(frame + layout.return_size, 0, layout.stack_size);
 
     emu16_registers *r = cpu_registers(m->cpu);
     r->sp = emu16_offset_of(a->stack);
     r->cs = emu16_segment_of(function->address);
     r->ip = emu16_offset_of(function->address);
     r->ax = r->ds = function->data_segment != 0 ? function->data_segment : r->ds;
+    if (layout.places[0].is_variable)
+        convention_set(m, r, &layout, layout.places[0], variable);
     set_arguments(m, &target, call->arguments);
     machine_state *state = edit_state(m);
     state->intercepted = state->reported =
@@ -317,11 +339,14 @@ static emu16_status begin_detour(emu16 *m, activation *a, const emu16_activation
     return push_activation(m, a);
 }
 
-static void skip(emu16 *m, const interceptor_entry *entry, const emu16_activation *call)
+static void skip(emu16 *m, const interceptor_entry *entry, const activation *a,
+                 const emu16_activation *call)
 {
-    set_result(m, entry, &call->result);
+    set_result(m, entry, a, &call->result);
     machine_state *state = edit_state(m);
     emu16_registers *r = cpu_registers(m->cpu);
+    r->flags = (r->flags & ~entry->layout.known_flags) |
+               (entry->layout.success_flags & entry->layout.known_flags);
     r->cs = emu16_segment_of(call->caller);
     r->ip = emu16_offset_of(call->caller);
     r->sp = (uint16_t)(r->sp + entry->layout.return_size + entry->layout.callee_pops);
@@ -351,6 +376,8 @@ static emu16_status enter(emu16 *m, uint32_t index, intercept_outcome *outcome)
             call.arguments[i] = convention_widen(a.entry.ds, (uint16_t)call.arguments[i]);
     }
     memcpy(a.first_arguments, call.arguments, sizeof call.arguments);
+    if (layout.result.is_variable)
+        a.result_variable = convention_get(m, &a.entry, &layout, layout.result);
 
     m->detour = NULL;
     const emu16_status status =
@@ -360,7 +387,7 @@ static emu16_status enter(emu16 *m, uint32_t index, intercept_outcome *outcome)
         pushed = begin_detour(m, &a, &call);
         *outcome = INTERCEPT_DIVERTED;
     } else if (call.skip) {
-        skip(m, &entry, &call);
+        skip(m, &entry, &a, &call);
         *outcome = INTERCEPT_SKIPPED;
     } else {
         for (size_t i = 0; i < count; i++) {

@@ -59,7 +59,7 @@ typedef struct interceptor_entry {
     argument_layout layout;
     size_t parameter_count;
     char model;
-    bool is_innermost, is_removed;
+    bool is_innermost, is_removed, has_own_layout;
 } interceptor_entry;
 
 typedef struct cached_function {
@@ -86,6 +86,18 @@ typedef enum run_kind {
     RUN_WHOLE,
     RUN_SLICE /* more of the last one */
 } run_kind;
+
+/* What a rehearsal has set aside. */
+typedef struct rehearsal_state {
+    cpu_snapshot *start;
+    const cpu_snapshot *scene; /* where a rewind leads */
+    size_t observer_count;
+    machine_block_tracker *tracker;
+    void (*exited)(void *context, uint16_t owner);
+    emu16_memory_gate *gate;
+    machine_effects effects;
+    emu16_error error;
+} rehearsal_state;
 
 struct emu16 {
     cpu *cpu;
@@ -134,6 +146,13 @@ struct emu16 {
         emu16_handler *handler;
         void *context;
     } interrupts[256];
+
+    cpu_hooks hooks; /* as the observers need them */
+    rehearsal_state rehearsal;
+    const struct machine_scout *scout;
+    control_flow scouted_call; /* FLOW_NEXT unless the scout wants to see `scouted_function` */
+    emu16_far scouted_function;
+    bool is_scout_summoned;
 
     cached_function functions[FUNCTION_CACHE_SIZE];
     struct {
@@ -215,6 +234,11 @@ emu16_status intercept_entries(emu16 *m, emu16_address address, intercept_outcom
 void restart_begin_run(emu16 *m, run_kind kind);
 void restart_end_run(emu16 *m);
 void restart_now(emu16 *m);
+
+/* rehearsal.c */
+void scout_on_flow(void *context, control_flow flow, unsigned instruction_size, emu16_far stack,
+                   emu16_far code);
+void scout_take_turn(emu16 *m);
 
 /* run.c */
 emu16_status machine_refuse_frozen(emu16 *m);

@@ -120,8 +120,13 @@ void *machine_edit(emu16 *m, const void *place, size_t size);
 /* Unlike emu16_add_observer, this does not start to track blocks for an observer's `block`. */
 emu16_status machine_observe(emu16 *m, const emu16_observer *observer);
 
-/* This interceptor enters after the function's others and leaves before them, and may steer. */
-emu16_status machine_intercept_innermost(emu16 *m, const emu16_interceptor *interceptor);
+/*
+ * This interceptor enters after the function's others and leaves before them, and may steer.
+ * `layout` is NULL if the function follows its convention.
+ */
+struct argument_layout;
+emu16_status machine_intercept_innermost(emu16 *m, const emu16_interceptor *interceptor,
+                                         const struct argument_layout *layout);
 
 /*
  * Steering, which the function's other interceptors do not see. In `enter`: `first` runs with the
@@ -208,6 +213,7 @@ bool machine_grants(emu16 *m, const char *service, uint32_t bytes);
 /* Tells the observers that cpu_store_resize moved a block. */
 void machine_note_move(emu16 *m, emu16_address from, emu16_address to, uint32_t size);
 
+void machine_note_symbols(emu16 *m); /* a function that had no name is now known */
 void machine_note_task(emu16 *m, const emu16_task *task);
 void machine_note_exit(emu16 *m, uint16_t owner);
 void machine_note_object(emu16 *m, const emu16_object_event *event);

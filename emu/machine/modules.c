@@ -139,6 +139,18 @@ const loaded_module *module_at(const emu16 *m, size_t index)
     return index < list->count ? &m->modules.items[list->ids[list->count - 1 - index] - 1] : NULL;
 }
 
+void modules_learn_from_main(emu16 *m, const emu16_function *main, char model)
+{
+    loaded_module *newest = (loaded_module *)module_at(m, 0);
+    if (m->model == 0 && (newest->symbols == NULL || newest->symbols->model == 0))
+        newest->model = model;
+    /* With far data DS may be anything. With near data it is DGROUP, whatever a map suggests. */
+    if (!convention_has_far_data(model))
+        newest->data_segment = main->data_segment;
+    newest->main = *main;
+    m->latest_model.letter = 0;
+}
+
 uint64_t modules_generation(const emu16 *m)
 {
     return loaded_now(m)->generation;

@@ -17,6 +17,7 @@ typedef struct loaded_module {
     symbol_table *symbols; /* NULL if it has none */
     const char *doubt; /* why it has no symbols that can be trusted, if a file had some; or NULL */
     char model;
+    emu16_function main; /* as it was seen to be called; all 0 unless it was looked for and found */
 } loaded_module;
 
 /*
@@ -48,6 +49,12 @@ emu16_far module_find(const loaded_module *loaded, const char *name);
 /* How to call one of the module's symbols. False if it is no function, or is not loaded. */
 bool module_function(emu16 *m, const loaded_module *loaded, const symbol_entry *symbol,
                      emu16_function *function);
+
+/* Follows the code to a return instruction. A function that has none gets its model's default. */
+bool function_returns_far(emu16 *m, emu16_far entry, char model);
+
+/* Fills in what the symbols of the newest module left open, from the way its main is called. */
+void modules_learn_from_main(emu16 *m, const emu16_function *main, char model);
 
 /* Changes whenever a name might mean something else: on a load, an unload or such a restore. */
 uint64_t modules_generation(const emu16 *m);

@@ -17,6 +17,8 @@ static void on_access(void *context, const emu16_access *access)
 emu16_status observers_update_hooks(emu16 *m)
 {
     cpu_hooks hooks = {.context = m, .flow = m->tracked_calls != 0 ? backtrace_on_flow : NULL};
+    if (m->scout != NULL)
+        hooks.flow = scout_on_flow;
     for (size_t i = 0; i < m->observers.count; i++) {
         const emu16_observer *observer = m->observers.items[i];
         if (observer->code != NULL)
@@ -30,6 +32,7 @@ emu16_status observers_update_hooks(emu16 *m)
         hooks.stack = is_first ? m->spared_stack : 0;
         hooks.stack_size = is_first ? m->spared_size : 0;
     }
+    m->hooks = hooks;
     if (!cpu_set_hooks(m->cpu, &hooks))
         return machine_fail(m, EMU16_HOST_ERROR, "Unicorn refused a memory hook");
     return EMU16_OK;
@@ -61,6 +64,11 @@ void emu16_remove_observer(emu16 *m, const emu16_observer *observer)
     }
     m->observers.count = kept;
     (void)observers_update_hooks(m);
+}
+
+void machine_note_symbols(emu16 *m)
+{
+    NOTIFY(m, symbols_changed, observer->context)
 }
 
 void machine_note_move(emu16 *m, emu16_address from, emu16_address to, uint32_t size)

@@ -188,17 +188,22 @@ static emu16_status run_loop(emu16 *m, run *r)
     m->is_in_run = true;
     restart_begin_run(m, r->kind);
     while (status == EMU16_OK && !r->is_over && !m->is_paused) {
+        if (m->is_scout_summoned)
+            scout_take_turn(m);
         const host_call *call = call_innermost(m);
         cpu_watch_return(m->cpu, call != NULL ? call->function.address : 0);
         cpu_set_alarm(m->cpu, (read_state(m)->ticks + 1) * MACHINE_TICK_INSTRUCTIONS);
         const cpu_event event = cpu_run(m->cpu, r->deadline);
+        const bool is_scouted = m->scouted_call != FLOW_NEXT;
+        if (is_scouted)
+            scout_take_turn(m);
         status = dispatch(m, r, &event);
         if (m->restart.is_due) {
             restart_now(m);
             status = EMU16_OK;
             r->is_over = m->is_paused = false;
         }
-        if (event.kind == CPU_EVENT_STOPPED ||
+        if (event.kind == CPU_EVENT_STOPPED || is_scouted ||
             atomic_load_explicit(&m->halt, memory_order_relaxed) != EMU16_OK)
             status = take_halt(m, status);
     }

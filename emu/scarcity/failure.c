@@ -60,8 +60,8 @@ emu16_status emu16_fail_request(emu16 *m, emu16_request_level level, uint64_t n,
     if (f == NULL || emu16_name_allocators(m, allocators) != EMU16_OK)
         return emu16_last_error(m)->code;
     if (level == EMU16_LEVEL_DEFAULT)
-        level = f->blocks->knows_malloc ? EMU16_LEVEL_MALLOC : EMU16_LEVEL_SYSTEM;
-    if (level == EMU16_LEVEL_MALLOC && !f->blocks->knows_malloc)
+        level = tracker_expects_malloc(f->blocks) ? EMU16_LEVEL_MALLOC : EMU16_LEVEL_SYSTEM;
+    if (level == EMU16_LEVEL_MALLOC && !tracker_expects_malloc(f->blocks))
         return machine_fail(m, EMU16_NOT_FOUND,
                             "no symbol is named malloc, so only the system's requests can fail");
     *(request_counter *)MACHINE_EDIT(m, f->counter) =

@@ -200,12 +200,14 @@ static void a_runaway_is_reported_with_its_place(void **state)
     assert_contains(text(member(load_run(state), "outcome"), "message"), "budget ran out at ");
 }
 
-static void without_a_map_requests_to_the_system_count(void **state)
+static void without_a_heap_requests_to_the_system_count(void **state)
 {
     size_t size;
     const char *bytes = file_contents(image_path("subject-dos-l.exe"), &size);
-    assert_int_equal(
-        run_emu16("run", "--json", "r.json", scratch_file("bare.exe", bytes, size)).status, 3);
+    assert_int_equal(run_emu16("run", "--allocator=none", "--json", "r.json",
+                               scratch_file("bare.exe", bytes, size))
+                         .status,
+                     3);
     const json_t *run = load_run(state);
     assert_true(json_is_false(member(run, "sees_malloc")));
     assert_true(number(member(run, "totals"), "peak_live_bytes") >= 3000 + 1000 + 4096);
@@ -437,7 +439,7 @@ int main(void)
         cmocka_unit_test_teardown(a_programs_peak_is_shared_out_by_call_site, forget),
         cmocka_unit_test_teardown(a_fault_is_reported_too, forget),
         cmocka_unit_test_teardown(a_runaway_is_reported_with_its_place, forget),
-        cmocka_unit_test_teardown(without_a_map_requests_to_the_system_count, forget),
+        cmocka_unit_test_teardown(without_a_heap_requests_to_the_system_count, forget),
         cmocka_unit_test_teardown(a_replay_names_each_blocks_line, forget),
         cmocka_unit_test_teardown(compare_has_a_run_for_each_heap, forget),
         cmocka_unit_test_teardown(a_large_run_is_coarsened_to_fit, forget),

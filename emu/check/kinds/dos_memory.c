@@ -64,9 +64,22 @@ static uint16_t mcb_at(const check *c, emu16_address address)
     return search.found;
 }
 
+/* Start-up code may use memory just before it claims it, or set a vector that it has not read. */
+static bool is_start_up(const check *c, const touch *t)
+{
+    const region *r = catalog_before(&c->blocks->catalog, LEVEL_HEAP, t->bad + MCB_BYTES);
+    const bool is_near_block = r != NULL && !(r->flags & REGION_PERMANENT) &&
+                               t->bad < r->start + r->extent + 2 * MCB_BYTES;
+    return program_is_starting(c->blocks) && !is_near_block &&
+           (catalog_after(&c->blocks->catalog, LEVEL_HEAP, 0) == NULL ||
+            !(t->bad_marks & MARK_NULL));
+}
+
 /* Anyone may walk the chain. */
 static bool excuse(check *c, touch *t)
 {
+    if (is_start_up(c, t))
+        return true;
     const uint16_t mcb = t->is_write ? 0 : mcb_at(c, t->bad);
     const region *r = mcb != 0 ? catalog_before(&c->blocks->catalog, LEVEL_SYSTEM, t->bad) : NULL;
     return mcb != 0 && (r == NULL || !(r->flags & REGION_ARENA) || r->state != REGION_LIVE ||

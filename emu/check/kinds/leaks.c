@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "alloc/behaviour/discovery.h"
 #include "base/bytes.h"
 #include "base/error.h"
 #include "check/parts.h"
@@ -171,7 +172,8 @@ static void follow_bytes(search *s, location at, const uint8_t *bytes, uint32_t 
 {
     const emu16_location place = variable_at(s, at);
     const char *name = place.symbol.name != NULL ? place.symbol.name : "";
-    if (place.offset < HEAP_VARIABLE_BYTES && is_heap_variable(s, name))
+    if ((place.offset < HEAP_VARIABLE_BYTES && is_heap_variable(s, name)) ||
+        discovery_is_heap_variable(s->t, at))
         return;
     const bool is_of_library = name[0] == '_' || s->is_in_library_block;
     const bool is_in_text = (left >= 4 && is_text(bytes)) || (before >= 2 && is_text(bytes - 2));
@@ -246,7 +248,9 @@ static void find_roots(search *s)
 {
     const program_state *program = program_current(s->t);
     if (program != NULL) {
-        const stack_bounds stack = stack_bounds_of(s->t->m);
+        stack_bounds stack = stack_bounds_of(s->t->m);
+        if (stack.low == stack.top && program->study != 0 && program->deepest_call != 0)
+            stack.low = smaller(stack.low, location_of(s->t, program->deepest_call));
         const emu16_registers *r =
             program->at_exit.ss != 0 ? &program->at_exit : check_registers(s->c);
         const location sp = location_of(s->t, emu16_make_far(r->ss, r->sp));
@@ -257,6 +261,11 @@ static void find_roots(search *s)
                                                            : stack.low;
         if (!program->has_left_main)
             follow_halves(s, r);
+        /* Without a name for `exit`, any of the calls that are under way may be that one. */
+        for (uint32_t i = 0;
+             !program->has_left_main && program->at_exit.ss == 0 && i < program->first_call_count;
+             i++)
+            follow_halves(s, &program->first_calls[i]);
     }
     for (const region *r = NULL; (r = next_live(s->t, r)) != NULL;) {
         if ((r->flags & REGION_PERMANENT) && (r->level != LEVEL_SYSTEM || (r->flags & REGION_ROOT)))
@@ -267,6 +276,10 @@ static void find_roots(search *s)
 static bool is_candidate(const tracker *t, const region *r, uint32_t mark, uint16_t psp)
 {
     if (r->serial <= mark || (r->flags & (REGION_ARENA | REGION_PERMANENT | REGION_REPORTED)))
+        return false;
+    /* A pool in an array, from which nothing is ever freed, is no heap to leak from. */
+    if (r->level == LEVEL_HEAP && tracker_maker(t, r)->heap->is_static &&
+        t->functions.items[r->function].release == 0)
         return false;
     const region *outer = catalog_live_at(&t->catalog, LEVEL_SYSTEM, r->start);
     return psp == 0 || (outer != NULL && outer->owner == psp);

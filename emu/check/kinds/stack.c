@@ -56,7 +56,7 @@ static void set_bounds(check *c, location low, location top)
     shadow_spare(c->shadow, bounds->low, top);
 }
 
-/* An EXE's stack has a segment of its own. A COM file's has no known end. */
+/* An EXE's stack has a segment of its own. One that shares the code's has no known end. */
 static void on_loaded(void *context)
 {
     check *c = context;
@@ -67,7 +67,7 @@ static void on_loaded(void *context)
     const emu16_registers *r = check_registers(c);
     const location top = stack_location(c, 0) + (r->sp != 0 ? r->sp : SEGMENT_SIZE);
     if (loaded->psp != 0)
-        set_bounds(c, r->ss == loaded->psp ? top : stack_location(c, 0), top);
+        set_bounds(c, r->ss == loaded->psp || r->ss == r->cs ? top : stack_location(c, 0), top);
 }
 
 static void on_task_started(void *context, const emu16_task *task)
@@ -205,7 +205,7 @@ static void on_symbols_changed(void *context)
     emu16_remove_interceptors(c->m, c);
     for (size_t i = 0; i < COUNT_OF(ways); i++) {
         const emu16_status status = program_intercept(
-            c->m, ways[i].name, (emu16_interceptor){.enter = ways[i].enter, .context = c});
+            c->blocks, ways[i].name, (emu16_interceptor){.enter = ways[i].enter, .context = c});
         if (status != EMU16_OK)
             machine_halt(c->m, status);
     }

@@ -68,6 +68,13 @@ typedef struct emu16_block_event {
  */
 emu16_status emu16_name_allocators(emu16 *m, const char *const *allocators);
 
+/*
+ * In a DOS program whose symbols show no heap, each function is tried at its first call, with no
+ * effect on the run, for as long as blocks are followed. This gives one line on the allocation
+ * functions that have been recognised so far, or NULL. It is good until the next call.
+ */
+const char *emu16_recognised_heap(emu16 *m);
+
 /* Turns a machine's heap blocks into the lines of a trace. IDs are used again once free. */
 typedef struct emu16_recorder emu16_recorder;
 

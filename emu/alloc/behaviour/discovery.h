@@ -1,0 +1,45 @@
+/*
+ * Recognises the heap of a DOS program whose symbols do not show it. Each function is tried as the
+ * program first calls it, so the cost follows the program's size and not the length of its run.
+ * Observers hear of each find through `symbols_changed`.
+ */
+#ifndef EMU16_DISCOVERY_H
+#define EMU16_DISCOVERY_H
+
+#include "alloc/tracker.h"
+
+typedef enum discovery_goal {
+    DISCOVER_MODEL, /* the symbols name the heap's functions, but do not show how wide pointers are
+                     */
+    DISCOVER_HEAP
+} discovery_goal;
+
+/* Studies the current program, which is the newest module and has not run yet. */
+emu16_status discovery_begin(tracker *t, discovery_goal goal);
+
+/* Looks for the current program's main, if that is still to do. Not from a hook. */
+void discovery_settle(tracker *t);
+void discovery_on_restored(tracker *t);
+
+/* Adds what has been recognised in the running programs. False if the host is out of memory. */
+bool discovery_list(const tracker *t, allocator_list *found);
+
+/* Whether the current program's heap is being sought; and whether the user's own, or every other,
+ * has a heap. */
+bool discovery_is_active(const tracker *t);
+bool discovery_has_found(const tracker *t, bool is_users_program);
+
+/* One line on what has been recognised in the user's program, or NULL. Good until the next call. */
+const char *discovery_summary(const tracker *t);
+
+/* Whether the byte belongs to a recognised heap's variables, which keep no block from leaking. */
+bool discovery_is_heap_variable(const tracker *t, location at);
+
+/*
+ * In an interceptor. The first makes the function's heap look full, so that its own code handles
+ * the failure. The second puts that right.
+ */
+void discovery_starve(tracker *t, const allocator *function);
+void discovery_feed(tracker *t);
+
+#endif

@@ -1,0 +1,179 @@
+/*
+ * Trial calls of a function that has no name. All of this works inside a rehearsal, which starts at
+ * the function's first instruction, and so has no effect on the program.
+ */
+#ifndef EMU16_PROBE_H
+#define EMU16_PROBE_H
+
+#include "alloc/allocator.h"
+#include "alloc/catalog.h"
+#include "machine/convention.h"
+
+#define PROBE_MAX_INNER 24U
+#define PROBE_STACK_WORDS 6U
+#define PROBE_MAX_PLACES 6U
+#define MAX_HEAP_VARIABLES 128U
+#define MAX_FOUND_HEAPS 8U
+#define MAX_FOUND_FUNCTIONS 64U /* one for each bit of a mask */
+
+/* A function, with one guess at what it takes and where. */
+typedef struct routine {
+    emu16_function function;
+    uint16_t es;
+    const allocator_form *form;
+    allocator_family family;
+    argument_layout layout;
+    bool is_ordinary; /* it keeps to its convention, so a compiler could have made the call */
+} routine;
+
+/* The bytes of the program's own memory that a heap's functions write. */
+typedef struct heap_variables {
+    emu16_address bytes[MAX_HEAP_VARIABLES];
+    uint32_t count;
+} heap_variables;
+
+/* In order of how sure it is that an allocator is the heap, and not what a heap draws on. */
+typedef enum heap_style {
+    STYLE_BUMP,     /* it only moves a pointer on, as sbrk does */
+    STYLE_SEGMENTS, /* each block is a DOS block */
+    STYLE_PASCAL,   /* blocks have no header, and pointers are normalised */
+    STYLE_C
+} heap_style;
+
+typedef struct found_heap {
+    heap_kind kind;
+    heap_style style;
+    routine allocate;
+    uint16_t data_segment;    /* of its near pointers */
+    cpu_snapshot *when_found; /* the heap had room for trials then, as it may not have later */
+    emu16_address floor;      /* no block lies below this */
+    heap_variables variables;
+} found_heap;
+
+typedef struct found_function {
+    routine is;
+    uint32_t heap;
+} found_function;
+
+/* All that has been recognised in one program. */
+typedef struct recognition {
+    found_heap heaps[MAX_FOUND_HEAPS];
+    found_function functions[MAX_FOUND_FUNCTIONS];
+    uint32_t heap_count, function_count;
+    uint16_t psp, data_segment;
+    emu16_address image_end; /* where the first stack starts; 0 if that shares the code's segment */
+    bool is_called_from_pascal;
+} recognition;
+
+typedef struct probe {
+    emu16 *m;
+    const catalog *blocks;
+    recognition *known;
+    emu16_registers base; /* where the rehearsal starts */
+    uint8_t *before;      /* room for a copy of the low megabyte */
+
+    uint64_t added;        /* a bit for each function that has been added, or was known already */
+    emu16_address ceiling; /* no block from probe_allocate has reached this */
+
+    /* With `lists_inner`, each call adds the functions that it calls or jumps to. */
+    bool lists_inner;
+    routine inner[PROBE_MAX_INNER];
+    uint32_t inner_count;
+} probe;
+
+typedef struct outcome {
+    emu16_registers after;
+    uint32_t variable; /* what the call has left in the one that it was lent */
+    bool keeps_registers;
+} outcome;
+
+/* What the program's own call does. */
+typedef struct real_call {
+    routine callee;
+    bool has_returned;
+    bool is_cut_short; /* it took too long, but used no service that an allocator would not */
+    uint16_t popped;
+    bool changes_result;   /* a second call with the same arguments gives something else */
+    bool changes_variable; /* and leaves it in a variable whose address is on the stack */
+    /* Where its arguments have a far pointer to a block, live or dead. */
+    argument_place block_places[PROBE_MAX_PLACES];
+    uint32_t block_place_count;
+    bool is_given_block;    /* an ordinary argument points to a live block */
+    const found_heap *uses; /* whose variables its own instructions touch; or NULL */
+    bool changes_heap;      /* a function that it calls writes to such variables */
+    bool writes_variable, writes_variable_again;
+} real_call;
+
+/* ---- probe.c ---- */
+
+static inline emu16_address probe_linear(emu16_far pointer)
+{
+    return emu16_segment_of(pointer) * 16U + emu16_offset_of(pointer);
+}
+
+static inline const uint8_t *probe_memory(const probe *p)
+{
+    return cpu_peek(machine_cpu(p->m), 0);
+}
+
+/* The function whose first instruction the machine is at, after a call of this kind. */
+routine probe_callee(emu16 *m, control_flow call);
+
+/* `callee` as a function of this form. The parameter 'p' is as wide as the family's pointers. */
+routine probe_shape(const routine *callee, const allocator_form *form, allocator_family family,
+                    emu16_convention convention);
+
+/*
+ * Calls it with `block` and `size` as its form asks, and junk in every other register and stack
+ * word. False unless it soon returns, with the stack as its layout says.
+ */
+bool probe_call(probe *p, const routine *r, emu16_far block, uint32_t size, outcome *out);
+
+/*
+ * A Pascal compiler calls its run-time library in ways of its own. This gives the nth of the places
+ * that could hold a value of `size` bytes, or false after the last.
+ */
+bool probe_place(const real_call *real, unsigned n, uint8_t size, argument_place *place);
+bool probe_places_clash(argument_place a, argument_place b);
+
+/* The program's callee, as a function of this form that pops what it did. Its places are to fill.
+ */
+routine probe_odd_shape(const real_call *real, const allocator_form *form);
+
+/* The pointer that a call has returned, made far; 0 for a failure. */
+emu16_far probe_result(const routine *r, uint16_t data_segment, const outcome *out);
+
+/* A block from the heap, or 0. */
+emu16_far probe_allocate(probe *p, const found_heap *heap, uint32_t size);
+
+void probe_fill(probe *p, emu16_far block, uint32_t size, uint8_t value);
+bool probe_overlap(emu16_far a, uint32_t a_size, emu16_far b, uint32_t b_size);
+
+/* The second adds the bytes that have changed since the first, but not the stack's or the heap's
+ * from `floor` up. */
+void probe_remember_memory(probe *p);
+void probe_find_variables(const probe *p, emu16_address floor, heap_variables *variables);
+bool probe_is_variable(const heap_variables *variables, emu16_address address, uint32_t size);
+
+const found_function *probe_known(const probe *p, emu16_far address);
+void probe_add_function(probe *p, const routine *r, const found_heap *heap);
+
+/* Lets the program's own call run, twice. */
+real_call probe_real_call(probe *p, const routine *callee);
+
+/* False if the program's own call has shown that the function pops another number of bytes. */
+static inline bool probe_may_be(const real_call *real, const routine *r)
+{
+    return real == NULL || !real->has_returned || real->popped == r->layout.callee_pops;
+}
+
+/* ---- allocating.c, freeing.c. Each adds the function, or the one that it wraps, if it fits. ----
+ */
+
+bool probe_allocating(probe *p, const real_call *real);
+bool probe_freeing(probe *p, const real_call *real);
+
+/* Takes all that the heap has, and says how much that was. */
+uint32_t probe_exhaust(probe *p, const found_heap *heap);
+
+#endif

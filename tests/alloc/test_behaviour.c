@@ -1,0 +1,225 @@
+/* Heaps that have no names are recognised by what their functions do. */
+#include <string.h>
+
+#include "support/corpus.h"
+
+static const char *const images[] = {"unnamed-dos-s.exe", "unnamed-dos-l.exe"};
+
+/* A copy that has no map beside it. */
+static const char *stripped(const char *path)
+{
+    size_t size;
+    const char *bytes = file_contents(path, &size);
+    return scratch_file("stripped.exe", bytes, size);
+}
+
+static const char *address_of(const char *image, const char *name)
+{
+    emu16 *m = emu16_create(&(emu16_options){.program = image_path(image)}, NULL);
+    emu16_symbol symbol;
+    emu16_assert_ok(m, emu16_find_symbol(m, name, &symbol));
+    emu16_destroy(m);
+    return formatted("%04X:%04X", emu16_segment_of(symbol.address),
+                     emu16_offset_of(symbol.address));
+}
+
+static void a_correct_program_passes_with_its_own_output(void **state)
+{
+    (void)state;
+    const char *const heaps[] = {"c", "full", "pascal"};
+    for (size_t i = 0; i < 2; i++) {
+        const char *program = stripped(image_path(images[i]));
+        for (size_t h = 0; h < 3; h++) {
+            const command_result run = run_emu16("run", "--check", program, heaps[h]);
+            assert_int_equal(run.status, 0);
+            assert_string_equal(run.out, run_emu16("run", program, heaps[h]).out);
+        }
+    }
+}
+
+static void each_planted_bug_is_found(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *heap, *bug, *words;
+    } bugs[] = {{"c", "o", "0 bytes after the 10-byte block"},
+                {"c", "u", "3 bytes into the 22-byte block"},
+                {"c", "d", "double-free: free"},
+                {"c", "l", "leak: the 334-byte block"},
+                {"full", "u", "use-after-free"},
+                {"pascal", "o", "0 bytes after the 21-byte block"},
+                {"pascal", "u", "3 bytes into the 21-byte block"},
+                {"pascal", "d", "double-free: FreeMem"},
+                {"pascal", "r", "0 bytes into the 50-byte block"}};
+    for (size_t i = 0; i < 2; i++) {
+        const char *program = stripped(image_path(images[i]));
+        for (size_t b = 0; b < sizeof bugs / sizeof *bugs; b++) {
+            const command_result run =
+                run_emu16("run", "--check", program, bugs[b].heap, bugs[b].bug);
+            assert_int_equal(run.status, 123);
+            assert_contains(run.err, bugs[b].words);
+        }
+    }
+}
+
+static void the_functions_are_named_and_their_wrappers_are_not(void **state)
+{
+    (void)state;
+    const char *const widths[] = {"near", "far"};
+    for (size_t i = 0; i < 2; i++) {
+        const char *program = stripped(image_path(images[i]));
+        const char *said = run_emu16("run", "--check", program, "c").err;
+        assert_contains(said, "recognised by behaviour (C convention");
+        assert_contains(said,
+                        formatted("%s malloc at %s", widths[i], address_of(images[i], "take")));
+        assert_contains(said, formatted("%s free at %s", widths[i], address_of(images[i], "give")));
+        assert_contains(said, formatted("realloc at %s", address_of(images[i], "retake")));
+        assert_contains(said, formatted("_msize at %s", address_of(images[i], "room_in")));
+        assert_null(strstr(said, address_of(images[i], "take_or_exit")));
+        assert_null(strstr(said, address_of(images[i], "give_and_count")));
+    }
+}
+
+static void recognition_changes_no_count(void **state)
+{
+    (void)state;
+    const char *const arguments[] = {"c", NULL};
+    const emu16_options options = {.program = stripped(image_path(images[1])),
+                                   .arguments = arguments};
+    emu16_counts counts[2];
+    for (size_t i = 0; i < 2; i++) {
+        emu16 *m = emu16_create(&options, NULL);
+        if (i == 1)
+            emu16_assert_ok(m, emu16_fail_request(m, EMU16_LEVEL_MALLOC, 0, NULL));
+        emu16_assert_status(m, emu16_run(m), EMU16_EXITED);
+        assert_int_equal(emu16_recognised_heap(m) != NULL, i);
+        counts[i] = emu16_get_counts(m);
+        emu16_destroy(m);
+    }
+    assert_memory_equal(&counts[0], &counts[1], sizeof counts[0]);
+}
+
+static void a_run_is_the_same_after_a_restore(void **state)
+{
+    (void)state;
+    const char *const arguments[] = {"c", "u", NULL};
+    emu16 *m = emu16_create(&(emu16_options){.program = stripped(image_path(images[0])),
+                                             .arguments = arguments,
+                                             .check = true},
+                            NULL);
+    emu16_snapshot *start = emu16_take_snapshot(m);
+    uint64_t instructions[2];
+    for (size_t i = 0; i < 2; i++) {
+        emu16_assert_ok(m, emu16_restore(m, start));
+        emu16_assert_status(m, emu16_step(m, 1000000), EMU16_EXITED);
+        assert_int_equal(emu16_check_totals_of(m).errors, 1);
+        instructions[i] = emu16_get_counts(m).instructions;
+    }
+    assert_int_equal(instructions[0], instructions[1]);
+    emu16_free_snapshot(start);
+    emu16_destroy(m);
+}
+
+static void a_trace_is_recorded(void **state)
+{
+    (void)state;
+    const char *trace = scratch_path("stripped.trace");
+    assert_int_equal(
+        run_emu16("run", "--trace", trace, stripped(image_path(images[1])), "pascal").status, 0);
+    assert_contains(file_contents(trace, NULL),
+                    "a 1 21\nf 1\na 1 21\nf 1\na 1 40\na 2 50\nf 1\nf 2\n");
+}
+
+static void a_failed_request_takes_the_programs_own_way_out(void **state)
+{
+    (void)state;
+    const char *program = stripped(image_path(images[1]));
+    assert_int_equal(run_emu16("run", "--fail-alloc=2", program, "c").status, 9);
+    assert_int_equal(run_emu16("run", "--fail-alloc=3", program, "pascal").status, 203);
+    assert_contains(run_emu16("run", "--fail-alloc=each", program, "c").err,
+                    "tried 4 allocation sites: 0 faults");
+}
+
+static void what_is_not_understood_ends_with_125(void **state)
+{
+    (void)state;
+    const char *program = stripped(image_path(images[0]));
+    const command_result pool = run_emu16("run", "--check", program, "bump");
+    assert_int_equal(pool.status, 125);
+    assert_contains(pool.err, "behaves as malloc does");
+    const command_result odd = run_emu16("run", "--check", program, "top");
+    assert_int_equal(odd.status, 125);
+    assert_contains(odd.err, formatted("the function at %s changes the heap",
+                                       address_of(images[0], "give_from_top")));
+}
+
+static void an_allocator_can_be_given_by_its_address(void **state)
+{
+    (void)state;
+    const char *program = stripped(image_path(images[0]));
+    const char *entry = formatted("--allocator=%s=_nmalloc,cdecl", address_of(images[0], "carve"));
+    assert_int_equal(run_emu16("run", "--check", entry, program, "bump").status, 0);
+    assert_contains(run_emu16("run", "--check", entry, program, "bump", "o").err,
+                    "0 bytes after the 5-byte block");
+    assert_contains(run_emu16("run", "--check", "--allocator=0300:0000=malloc,fast", program).err,
+                    "is not NAME=LIKE");
+}
+
+static void pascals_shapes_can_be_named(void **state)
+{
+    (void)state;
+    const char *const bugs[] = {"none", "o", "u", "d", "r"};
+    for (size_t b = 0; b < 5; b++)
+        assert_int_equal(run_emu16("run", "--check", "--allocator=get_mem=GetMem",
+                                   "--allocator=free_mem=FreeMem", "--allocator=release=Release",
+                                   image_path(images[1]), "pascal", bugs[b])
+                             .status,
+                         b == 0 ? 0 : 123);
+}
+
+/* The same cases as with a map, on heap16's own heap and on Open Watcom's. */
+static void check_corpus(const char *path)
+{
+    const char *program = stripped(path);
+    for (const corpus_case *c = heap_cases; c->name != NULL; c++) {
+        emu16 *m = open_case(program, c->name, NULL);
+        emu16_assert_status(m, emu16_run(m), EMU16_EXITED);
+        if (emu16_check_totals_of(m).errors != 0)
+            fail_msg("the fixed twin of %s has a finding", c->name);
+        emu16_destroy(m);
+    }
+    assert_contains(run_emu16("run", "--check", program, "lost_list", "bug").err, "emu16: leak: ");
+}
+
+static void heap16_is_recognised(void **state)
+{
+    (void)state;
+    check_corpus(image_path("bugs-dos-s.exe"));
+    check_corpus(image_path("bugs-dos-l.exe"));
+}
+
+static void open_watcoms_heap_is_recognised(void **state)
+{
+    (void)state;
+    check_corpus(stock_image_path("stockbugs-dos-s.exe"));
+    check_corpus(stock_image_path("stockbugs-dos-h.exe"));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_correct_program_passes_with_its_own_output),
+        cmocka_unit_test(each_planted_bug_is_found),
+        cmocka_unit_test(the_functions_are_named_and_their_wrappers_are_not),
+        cmocka_unit_test(recognition_changes_no_count),
+        cmocka_unit_test(a_run_is_the_same_after_a_restore),
+        cmocka_unit_test(a_trace_is_recorded),
+        cmocka_unit_test(a_failed_request_takes_the_programs_own_way_out),
+        cmocka_unit_test(what_is_not_understood_ends_with_125),
+        cmocka_unit_test(an_allocator_can_be_given_by_its_address),
+        cmocka_unit_test(pascals_shapes_can_be_named),
+        cmocka_unit_test(heap16_is_recognised),
+        cmocka_unit_test(open_watcoms_heap_is_recognised),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
