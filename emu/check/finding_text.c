@@ -29,6 +29,11 @@ const char *emu16_finding_kind_name(emu16_finding_kind kind)
         [EMU16_FOUND_STACK_OVERFLOW] = "stack-overflow",
         [EMU16_FOUND_LEAK] = "leak",
         [EMU16_FOUND_REACHABLE] = "reachable",
+        [EMU16_FOUND_STALE_HANDLE] = "stale-handle",
+        [EMU16_FOUND_WRONG_HANDLE] = "wrong-handle",
+        [EMU16_FOUND_EXTRA_UNLOCK] = "extra-unlock",
+        [EMU16_FOUND_LEFT_LOCKED] = "left-locked",
+        [EMU16_FOUND_SELECTED_DELETE] = "selected-delete",
     };
     return (size_t)kind < COUNT_OF(names) ? names[kind] : "unknown";
 }
@@ -48,6 +53,13 @@ void emu16_write_finding(const emu16_finding *finding, emu16_writer out)
     if (finding->instruction[0] != '\0')
         text_print(out, "  by the instruction \"%s\":\n", finding->instruction);
     stacks_write(&finding->where, out);
+    if (finding->block == 0 &&
+        (kind == EMU16_FOUND_STALE_HANDLE || kind == EMU16_FOUND_WRONG_HANDLE ||
+         kind == EMU16_FOUND_SELECTED_DELETE)) {
+        write_titled("the object was destroyed at", &finding->freed, out);
+        write_titled("the object was made at", &finding->allocated, out);
+        return;
+    }
     write_titled(kind == EMU16_FOUND_USE_AFTER_MOVE      ? "the block was moved at"
                  : kind == EMU16_FOUND_USE_AFTER_DISCARD ? "the block was discarded at"
                                                          : "the block was freed at",

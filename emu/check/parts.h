@@ -15,6 +15,10 @@
     PART(quarantine)                                                                               \
     PART(leaks)                                                                                    \
     PART(open_headers)                                                                             \
+    PART(objects)                                                                                  \
+    PART(locks)                                                                                    \
+    PART(handles)                                                                                  \
+    PART(aliases)                                                                                  \
     PART(stack) PART(null) PART(vectors) PART(dos_memory) PART(bounds) PART(wrap) PART(frees)
 
 #define DECLARE_PART(name) extern const check_part name##_part;
@@ -39,6 +43,12 @@ bool layout_is_exact(const check *layout);
 void layout_disturb(check *layout);
 void layout_note_call(check *layout, allocator_role role);
 bool layout_note_failure(check *layout); /* true if the run starts over */
+
+/* Writes where the live objects of these kinds were made, for the sites that made the most. */
+void objects_write_sites(emu16 *m, emu16_object_kinds kinds, emu16_writer out);
+
+/* "; it was locked in f at a.c:12", to end a sentence; or nothing. `r` is in the catalog. */
+emu16_label locks_describe_site(const emu16 *m, const region *r);
 
 /* Puts a new machine under the checker, before anything is loaded into it. */
 emu16_status checker_start(emu16 *m);

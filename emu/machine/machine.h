@@ -216,6 +216,7 @@ void machine_note_move(emu16 *m, emu16_address from, emu16_address to, uint32_t 
 void machine_note_symbols(emu16 *m); /* a function that had no name is now known */
 void machine_note_task(emu16 *m, const emu16_task *task);
 void machine_note_exit(emu16 *m, uint16_t owner);
+void machine_note_handle(emu16 *m, const emu16_handle_event *event);
 void machine_note_object(emu16 *m, const emu16_object_event *event);
 void machine_note_finding(emu16 *m, const struct emu16_finding *finding);
 void machine_note_operation(emu16 *m, const struct emu16_operation *operation);

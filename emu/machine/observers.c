@@ -88,6 +88,11 @@ void machine_note_exit(emu16 *m, uint16_t owner)
         m->exited(m->tracker_context, owner);
 }
 
+void machine_note_handle(emu16 *m, const emu16_handle_event *event)
+{
+    NOTIFY(m, handle, observer->context, event)
+}
+
 void machine_note_object(emu16 *m, const emu16_object_event *event)
 {
     NOTIFY(m, object, observer->context, event)

@@ -97,15 +97,16 @@ static bool is_given_handle(const check *c, const emu16_block_event *event)
            regions_parent(c->blocks, LEVEL_COUNT, at) == regions_parent(c->blocks, LEVEL_LOCAL, at);
 }
 
-static void report_locked(check *c, const emu16_block_event *event, region block)
+static void report_locked(check *c, const emu16_block_event *event, const region *locked)
 {
+    region block = *locked;
     finding_record record =
         findings_begin(c->findings, EMU16_FOUND_LOCKED_FREE, false, regions_stack(c->blocks, true));
     record.pointer = block.pointer;
     block.state = REGION_LIVE;
-    findings_add(c->findings, &record, &block, "%s is given the %s, which still has %u lock%s",
+    findings_add(c->findings, &record, &block, "%s is given the %s, which still has %u lock%s%s",
                  event->function, regions_describe(c->blocks, &block).text, event->locks,
-                 text_plural(event->locks));
+                 text_plural(event->locks), locks_describe_site(c->m, locked).text);
 }
 
 static void on_block(void *context, const emu16_block_event *event)
@@ -117,7 +118,7 @@ static void on_block(void *context, const emu16_block_event *event)
                                      event->cause == EMU16_CAUSE_REQUEST && event->locks != 0 &&
                                      event->is_moveable && !event->is_for_heap;
     if ((has_uncounted_locks || event->change == EMU16_BLOCK_LOCKED_FREE) && news.block != NULL)
-        report_locked(c, event, *news.block);
+        report_locked(c, event, news.block);
     if (event->change != EMU16_BLOCK_BAD_FREE)
         return;
     finding_record record =

@@ -244,8 +244,20 @@ static void follow_halves(search *s, const emu16_registers *r)
     free(is_seen);
 }
 
+/* Window words and properties hold handles and pointers, at any offset. */
+static void follow_system_root(void *context, const uint8_t *bytes, uint32_t size)
+{
+    for (uint32_t i = 0; i + 2 <= size; i++) {
+        follow_word(context, load16(bytes + i), 0);
+        if (i + 4 <= size)
+            follow_far(context, load32(bytes + i), SEGMENT_SIZE);
+    }
+}
+
 static void find_roots(search *s)
 {
+    if (machine_system_of(s->t->m)->each_root != NULL)
+        machine_system_of(s->t->m)->each_root(s->t->m, follow_system_root, s);
     const program_state *program = program_current(s->t);
     if (program != NULL) {
         stack_bounds stack = stack_bounds_of(s->t->m);

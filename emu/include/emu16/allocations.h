@@ -59,6 +59,27 @@ typedef struct emu16_block_event {
     uint32_t line;        /* of the trace */
 } emu16_block_event;
 
+typedef enum emu16_handle_use {
+    EMU16_HANDLE_LOCKED,     /* a moveable block that had no lock has been given one */
+    EMU16_HANDLE_UNLOCKED,   /* its last lock has been undone */
+    EMU16_HANDLE_NOT_LOCKED, /* it was to be unlocked, but had no lock */
+    EMU16_HANDLE_INVALID,    /* a function other than a free was given what names no block */
+    /* While reuse is delayed: the block is leaving the memory that the alias `handle` leads to. */
+    EMU16_HANDLE_STRANDED
+} emu16_handle_use;
+
+/* What an observer's `handle` is told, on Win16. A field that does not apply is 0. */
+typedef struct emu16_handle_event {
+    emu16_handle_use use;
+    emu16_block_source source; /* the system or a local heap */
+    uint16_t handle;
+    bool is_counted;           /* Windows counts locks on the block: it is local or discardable */
+    emu16_far pointer;         /* to the block, or where the handle would lead */
+    const char *function;      /* the one that was called */
+    emu16_block_change change; /* why an alias is stranded */
+    uint32_t offset;           /* where in the block that alias starts */
+} emu16_handle_event;
+
 /*
  * Open Watcom's, Microsoft's, Borland's and heap16's functions are found by their symbols. This
  * NULL-ended list adds the program's own, each as NAME=LIKE, such as "xalloc=malloc" or

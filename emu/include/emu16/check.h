@@ -33,6 +33,11 @@ typedef enum emu16_finding_kind {
     EMU16_FOUND_STACK_OVERFLOW,
     EMU16_FOUND_LEAK,
     EMU16_FOUND_REACHABLE, /* never freed, but still pointed to; always a note */
+    EMU16_FOUND_STALE_HANDLE,
+    EMU16_FOUND_WRONG_HANDLE,
+    EMU16_FOUND_EXTRA_UNLOCK,
+    EMU16_FOUND_LEFT_LOCKED,
+    EMU16_FOUND_SELECTED_DELETE,
 } emu16_finding_kind;
 
 /* "overrun", "use-after-free" and so on. Never NULL. */

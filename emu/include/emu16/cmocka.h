@@ -49,6 +49,10 @@
 #define emu16_assert_services(m, name, count)                                                      \
     emu16_settle_(emu16_expect_services(m, name, count), EMU16_HERE_)
 
+/* What emu16_object_count gives. On a checked machine, a failure says where they were made. */
+#define emu16_assert_objects(m, kinds, count)                                                      \
+    emu16_settle_(emu16_expect_objects(m, kinds, count), EMU16_HERE_)
+
 /* The system's chain of segments and every heap in them can be walked, and nothing overlaps. */
 #define emu16_assert_heap_intact(m) emu16_settle_(emu16_expect_heap_intact(m), EMU16_HERE_)
 

@@ -46,6 +46,8 @@ typedef struct emu16_observer {
      * then costs about half a microsecond.
      */
     void (*block)(void *context, const emu16_block_event *event);
+    /* A Win16 block was locked or unlocked, or a handle was misused. */
+    void (*handle)(void *context, const emu16_handle_event *event);
     /* A Win16 object was made, destroyed, leaked or misused. */
     void (*object)(void *context, const emu16_object_event *event);
     /* The checker has a new finding. Its repeats are only counted. */

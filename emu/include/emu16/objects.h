@@ -70,6 +70,7 @@ typedef struct emu16_object_event {
     uint32_t value;       /* what the program knows it by: a handle, an atom or a far pointer */
     uint16_t id;          /* 0 if there is no such object */
     uint16_t owner;       /* the task that made it */
+    const char *name;     /* of an atom or a DLL that is leaked; otherwise NULL */
     const char *function; /* the one that was called; NULL unless a handle was misused */
     const char *wanted;   /* what that function takes: "a brush" */
 } emu16_object_event;

@@ -11,6 +11,7 @@
 #include "emu16/call.h"
 #include "emu16/check.h"
 #include "emu16/machine.h"
+#include "emu16/objects.h"
 
 /*
  * Like emu16_create, but runs a program on to its main or WinMain, so that its functions can be
@@ -33,6 +34,7 @@ const char *emu16_expect_status(emu16 *m, emu16_status status, emu16_status expe
 const char *emu16_expect_pointer(emu16_result result, bool is_null);
 const char *emu16_expect_fault(emu16_result result, emu16_fault_kind kind);
 const char *emu16_expect_selectors(emu16 *m, unsigned expected);
+const char *emu16_expect_objects(emu16 *m, emu16_object_kinds kinds, unsigned expected);
 const char *emu16_expect_segments(emu16 *m, unsigned expected);
 const char *emu16_expect_services(emu16 *m, const char *name, uint64_t expected);
 const char *emu16_expect_heap_intact(emu16 *m);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "os/win16/aliases.h"
 #include "os/win16/selectors.h"
 
 #define LARGEST_ENHANCED 0xFF0000U
@@ -205,6 +206,25 @@ static uint32_t low_units(uint32_t size)
     return (size + LOW_MEMORY_UNIT - 1) / LOW_MEMORY_UNIT;
 }
 
+uint32_t blocks_free_low_bytes(const kernel *k)
+{
+    return LOW_MEMORY_UNITS * LOW_MEMORY_UNIT - state_of(k)->low_bytes;
+}
+
+/* Only GlobalDosAlloc's blocks really lie there. The other fixed ones are just counted. */
+static void count_low(kernel *k, ldt_entry *block)
+{
+    block->takes_low = block->is_fixed && block->size <= blocks_free_low_bytes(k);
+    if (block->takes_low)
+        edit_state(k)->low_bytes += block->size;
+}
+
+static void uncount_low(kernel *k, const ldt_entry *block)
+{
+    if (block->takes_low)
+        edit_state(k)->low_bytes -= block->size;
+}
+
 static void mark_low(kernel *k, emu16_address store, uint32_t size, bool is_used)
 {
     uint64_t *bits = cpu_poke(k->cpu, k->low_memory_used.address, LOW_MEMORY_UNITS / 8);
@@ -215,6 +235,8 @@ static emu16_address take_memory(kernel *k, uint32_t size, bool is_low)
 {
     if (!is_low)
         return cpu_store_alloc(k->cpu, size);
+    if (size > blocks_free_low_bytes(k))
+        return 0;
     uint32_t unit = bits_find_clear(k->low_memory_used.items, 0, LOW_MEMORY_UNITS, low_units(size));
     if (unit == LOW_MEMORY_UNITS)
         return 0;
@@ -229,6 +251,7 @@ static void return_memory(kernel *k, const ldt_entry *block)
         mark_low(k, block->store, block->size, false);
     else if (block->size != 0)
         cpu_store_free(k->cpu, block->store, block->size);
+    uncount_low(k, block);
     count_bytes(k, block->size, 0);
 }
 
@@ -274,6 +297,7 @@ uint16_t block_create(kernel *k, const block_request *request)
             selectors_return(k, selector, block.selectors);
         return 0;
     }
+    count_low(k, &block);
     *edit_entry(k, selector) = block;
     count_bytes(k, 0, block.size);
     describe(k, selector,
@@ -321,10 +345,18 @@ static uint16_t reshape(kernel *k, uint16_t selector, uint32_t size)
     block->store = store;
     block->size = size;
     count_bytes(k, old.size, size);
+    uncount_low(k, &old);
+    count_low(k, block);
     describe(k, first, type_of(k, selector));
     blank_tiles(k, selector, tile_count(old.size), first, tile_count(size));
-    if (old.size != 0 && store != old.store)
-        machine_note_move(k->m, old.store, store, smaller(old.size, size));
+    if (old.size == 0 || store == old.store)
+        return first;
+    machine_note_move(k->m, old.store, store, smaller(old.size, size));
+    const emu16_block_place left = {emu16_make_far(selector, 0), old.store, old.size};
+    if (size < old.size)
+        aliases_follow(k, left, store);
+    else
+        aliases_strand(k, left, EMU16_BLOCK_MOVED);
     return first;
 }
 
@@ -351,16 +383,25 @@ uint16_t block_resize(kernel *k, uint16_t selector, uint32_t size, uint16_t flag
     return first;
 }
 
+/* Tells of a block that is about to lose its memory. */
+static void tell_end(kernel *k, uint16_t selector, emu16_block_change change,
+                     emu16_block_cause cause)
+{
+    emu16_block_event event = block_event(k, selector, change, cause);
+    aliases_strand(k, event.place, change);
+    machine_note_block(k->m, &event);
+}
+
 void block_discard(kernel *k, uint16_t selector, emu16_block_cause cause)
 {
-    block_tell(k, selector, EMU16_BLOCK_DISCARDED, cause);
+    tell_end(k, selector, EMU16_BLOCK_DISCARDED, cause);
     unlist(k, selector);
     ldt_entry *block = edit_entry(k, selector);
     const ldt_entry old = *block;
     block->store = 0;
     block->size = 0;
     block->selectors = (uint16_t)(1 + block->has_spare);
-    block->has_local_heap = false;
+    block->has_local_heap = block->takes_low = false;
     describe(k, selector, type_of(k, selector));
     blank_tiles(k, selector, tile_count(old.size), selector, 1);
     selectors_return(k, selector_after(selector, block->selectors),
@@ -370,7 +411,7 @@ void block_discard(kernel *k, uint16_t selector, emu16_block_cause cause)
 
 void block_free(kernel *k, uint16_t selector, emu16_block_cause cause)
 {
-    block_tell(k, selector, EMU16_BLOCK_FREED, cause);
+    tell_end(k, selector, EMU16_BLOCK_FREED, cause);
     unlist(k, selector);
     const ldt_entry block = *entry_of(k, selector);
     blank_tiles(k, selector, tile_count(block.size), 0, 0);
@@ -408,6 +449,7 @@ static void relocate(kernel *k, uint16_t selector)
     describe(k, selector, type_of(k, selector));
     cpu_store_free(k->cpu, old.address, old.size);
     machine_note_move(k->m, old.address, store, old.size);
+    aliases_strand(k, old, EMU16_BLOCK_MOVED);
 
     emu16_block_event event = block_event(k, selector, EMU16_BLOCK_MOVED, EMU16_CAUSE_HOSTILE);
     event.old_place = old;

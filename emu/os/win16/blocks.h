@@ -23,6 +23,9 @@ uint32_t block_largest_size(const kernel *k);
 uint32_t block_round(const kernel *k, emu16_segment_kind kind, uint32_t size);
 uint32_t blocks_free_bytes(const kernel *k);
 
+/* What is left of the first megabyte, which fixed blocks use up before they go above it. */
+uint32_t blocks_free_low_bytes(const kernel *k);
+
 /* 0 if memory or selectors run out. Discards nothing. */
 uint16_t block_create(kernel *k, const block_request *request);
 

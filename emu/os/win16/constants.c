@@ -3,7 +3,7 @@
 
 #include <strings.h>
 
-#include "os/win16/selectors.h"
+#include "os/win16/aliases.h"
 
 #define WF_PMODE 0x0001U
 #define WF_CPU386 0x0004U
@@ -39,17 +39,10 @@ static size_t find(const constant *table, size_t count, const char *name, uint16
 
 static uint16_t fixed_selector(kernel *k, size_t index)
 {
-    uint16_t selector = state_of(k)->fixed_selectors[index];
-    if (selector != 0 || (selector = selectors_take(k, 1)) == 0)
-        return selector;
-    edit_state(k)->fixed_selectors[index] = selector;
-    *edit_entry(k, selector) =
-        (ldt_entry){.use = ENTRY_BARE, .kind = EMU16_SEGMENT_SYSTEM, .selectors = 1};
-    cpu_set_descriptor(k->cpu, selector,
-                       &(cpu_descriptor){.base = fixed_addresses[index].value * 16U,
-                                         .limit = SEGMENT_SIZE - 1,
-                                         .type = CPU_SEGMENT_DATA});
-    return selector;
+    if (state_of(k)->fixed_selectors[index] == 0)
+        edit_state(k)->fixed_selectors[index] =
+            selector_for_segment(k, fixed_addresses[index].value);
+    return state_of(k)->fixed_selectors[index];
 }
 
 emu16_status constant_resolve(kernel *k, const char *name, uint16_t ordinal, emu16_far *address)

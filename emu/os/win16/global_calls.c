@@ -10,11 +10,25 @@ static uint16_t block_argument(const kernel_call *call)
     return block_find(call->k, handle == CURRENT_DS ? call->registers->ds : handle);
 }
 
+static void tell_use(const kernel_call *call, emu16_handle_use use, uint16_t selector)
+{
+    machine_note_handle(call->k->m, &(emu16_handle_event){.use = use,
+                                                          .handle = word_argument(call, 0),
+                                                          .is_counted = block_counts_locks(
+                                                              entry_of(call->k, selector)),
+                                                          .pointer = emu16_make_far(selector, 0),
+                                                          .function = call->service->name});
+}
+
 /* Serves a function whose first argument is a block's handle. An invalid handle gives 0. */
 static uint32_t on_block(kernel_call *call)
 {
     uint16_t selector = block_argument(call);
-    return selector == 0 ? 0 : call->service->on_global(call, selector);
+    if (selector != 0)
+        return call->service->on_global(call, selector);
+    if (word_argument(call, 0) != 0 && word_argument(call, 0) != CURRENT_DS)
+        tell_use(call, EMU16_HANDLE_INVALID, word_argument(call, 0) | 3U);
+    return 0;
 }
 
 static bool is_called_by_library(const kernel_call *call)
@@ -172,6 +186,12 @@ static uint32_t global_free(kernel_call *call)
     return 0;
 }
 
+/* Whether the program must pair its locks and unlocks. */
+static bool needs_locking(const ldt_entry *block)
+{
+    return block->kind == EMU16_SEGMENT_BLOCK && (block->flags & GMEM_MOVEABLE) && block->size != 0;
+}
+
 static uint32_t global_lock(kernel_call *call, uint16_t selector)
 {
     if (entry_of(call->k, selector)->size == 0)
@@ -179,6 +199,8 @@ static uint32_t global_lock(kernel_call *call, uint16_t selector)
     ldt_entry *block = edit_entry(call->k, selector);
     if (block->open_locks != UINT16_MAX)
         block->open_locks++;
+    if (block->open_locks == 1 && needs_locking(block))
+        tell_use(call, EMU16_HANDLE_LOCKED, selector);
     if (block_counts_locks(block))
         block_lock(call->k, selector);
     return emu16_make_far(selector, 0);
@@ -187,6 +209,9 @@ static uint32_t global_lock(kernel_call *call, uint16_t selector)
 static uint32_t global_unlock(kernel_call *call, uint16_t selector)
 {
     ldt_entry *block = edit_entry(call->k, selector);
+    if (needs_locking(block) && (block->open_locks == 1 || block->open_locks + block->locks == 0))
+        tell_use(call, block->open_locks == 1 ? EMU16_HANDLE_UNLOCKED : EMU16_HANDLE_NOT_LOCKED,
+                 selector);
     if (block->open_locks != 0)
         block->open_locks--;
     if (!block_counts_locks(block))
@@ -201,9 +226,11 @@ static uint32_t global_size(kernel_call *call, uint16_t selector)
     return entry_of(call->k, selector)->size;
 }
 
-static uint32_t global_handle(kernel_call *call, uint16_t selector)
+/* Programs use this to ask whether a selector has a handle, so one that has none is no mistake. */
+static uint32_t global_handle(kernel_call *call)
 {
-    return emu16_make_far(selector, block_handle(call->k, selector));
+    const uint16_t selector = block_argument(call);
+    return selector == 0 ? 0 : emu16_make_far(selector, block_handle(call->k, selector));
 }
 
 static uint32_t global_flags(kernel_call *call, uint16_t selector)
@@ -338,7 +365,7 @@ const service global_services[] = {
     {18, "GlobalLock", "w:p", on_block, HEAP_CALL | ECHOES | ZERO_FAILS, .on_global = global_lock},
     {19, "GlobalUnlock", "w:w", on_block, HEAP_CALL, .on_global = global_unlock},
     {20, "GlobalSize", "w:d", on_block, HEAP_CALL | ZERO_FAILS, .on_global = global_size},
-    {21, "GlobalHandle", "w:d", on_block, SPOILS | ZERO_FAILS, .on_global = global_handle},
+    {21, "GlobalHandle", "w:d", global_handle, .traits = SPOILS | ZERO_FAILS},
     {22, "GlobalFlags", "w:w", on_block, HEAP_CALL, .on_global = global_flags},
     {23, "LockSegment", "w:w", on_block, ZERO_FAILS, .on_global = lock_segment},
     {24, "UnlockSegment", "w:w", unlock_segment, .on_global = global_unlock},
@@ -348,7 +375,7 @@ const service global_services[] = {
     {111, "GlobalWire", "w:p", on_block, ZERO_FAILS, .on_global = global_wire},
     {112, "GlobalUnWire", "w:w", on_block, .on_global = global_unwire},
     {154, "GlobalNotify", "p:-", global_notify, .traits = 0},
-    {159, "GlobalHandleNoRIP", "w:d", on_block, SPOILS | ZERO_FAILS, .on_global = global_handle},
+    {159, "GlobalHandleNoRIP", "w:d", global_handle, .traits = SPOILS | ZERO_FAILS},
     {163, "GlobalLRUOldest", "w:w", on_block, ZERO_FAILS, .on_global = global_lru_oldest},
     {164, "GlobalLRUNewest", "w:w", on_block, ZERO_FAILS, .on_global = global_lru_newest},
     {169, "GetFreeSpace", "w:d", get_free_space, .traits = 0},

@@ -4,10 +4,10 @@
 #include <stdio.h>
 
 #include "base/bytes.h"
+#include "os/host/errors.h"
 #include "os/win16/calls.h"
 
 #define RESULT_FLAGS (CPU_FLAG_CARRY | CPU_FLAG_ZERO)
-#define DOS_NO_MEMORY 8U
 #define EQUIPMENT_X87_AND_COLOUR 0x0022U
 #define WINDOWS_3_10 0x0A03U
 #define BIOS_TICKS 0x46CU
@@ -114,6 +114,11 @@ static emu16_status serve_dos(kernel *k, emu16_far caller)
         r->es = emu16_segment_of(handler);
         r->bx = emu16_offset_of(handler);
         break;
+    case 0x48:
+    case 0x49:
+    case 0x4A:
+        dpmi_serve_dos_memory(k);
+        break;
     case 0x67:
         status = set_handle_count(k, r);
         break;
@@ -153,7 +158,7 @@ static bool serve_other(kernel *k, uint8_t vector, emu16_status *status)
         r->ax =
             r->ax == 0x1680 ? 0x1600 : 0; /* the time slice is given up; the mode is protected */
     } else {
-        return false;
+        return vector == 0x31 && dpmi_serve(k, status);
     }
     return true;
 }

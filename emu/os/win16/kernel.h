@@ -44,6 +44,7 @@ typedef struct ldt_entry {
     uint16_t selectors;
     uint16_t open_locks; /* GlobalLock calls not yet undone, whether or not they count */
     uint16_t resource, resource_loads; /* from LoadResource: its place in its module's table */
+    uint16_t record;                   /* of an alias: its id among the objects */
     uint8_t use;                       /* an entry_use */
     uint8_t kind;                      /* an emu16_segment_kind */
     uint8_t locks, page_locks;
@@ -53,6 +54,8 @@ typedef struct ldt_entry {
     bool is_low : 1;    /* from GlobalDosAlloc */
     bool has_spare : 1; /* standard mode's second entry, which follows the tiles */
     bool has_local_heap : 1;
+    bool takes_low : 1;   /* a fixed block that counts against the first megabyte */
+    bool is_stranded : 1; /* an alias whose block has gone */
 } ldt_entry;
 
 /* Each list's head is an entry past the end of the LDT. */
@@ -77,6 +80,7 @@ typedef struct vacated_place {
 
 typedef struct kernel_state {
     emu16_holdings holdings;
+    uint32_t low_bytes;         /* in use of the first megabyte */
     uint16_t untouched;         /* entries from this one on have never been in use */
     uint16_t discardable_count; /* the length of that list */
     task current, host;

@@ -10,9 +10,11 @@
 #include "os/win16/callbacks.h"
 #include "os/win16/calls.h"
 #include "os/win16/loader.h"
+#include "os/win16/objects.h"
 #include "os/win16/search.h"
 
 #define WEP_FREE_DLL 0U
+#define FIRST_VALID_HANDLE 32U
 #define NAME_SIZE 260U
 #define THUNK_SIZE 8U
 #define THUNK_COUNT 512U
@@ -251,6 +253,8 @@ static uint32_t load_library(kernel_call *call)
         CALL_FRAME(call, library_frame)->root = library->number;
     }
     uint16_t instance = finish_load(call);
+    if (instance != 0)
+        object_record(k, EMU16_OBJECT_DLL_LOAD, instance);
     return instance != 0 ? instance : LOAD_ENTRY_FAILED;
 }
 
@@ -258,8 +262,13 @@ static uint32_t free_library(kernel_call *call)
 {
     if (!call->is_resumed) {
         const win16_module *library = module_of_handle(call->k, word_argument(call, 0));
+        /* Programs commonly pass on whatever LoadLibrary gave, even an error. */
+        if (library == NULL && word_argument(call, 0) >= FIRST_VALID_HANDLE &&
+            name_without_file(call->k, word_argument(call, 0)) == NULL)
+            object_tell_misuse(call, word_argument(call, 0), EMU16_OBJECT_UNKNOWN, "a loaded DLL");
         if (library == NULL || !library->is_library || library->loads == 0)
             return 0;
+        object_forget(call->k, KIND(DLL_LOAD), library->instance);
         module_edit(call->k, library)->loads--;
     }
     return unload_unneeded(call);
@@ -372,6 +381,7 @@ static uint32_t make_proc_instance(kernel_call *call)
         store16(thunk + 1, module->data_segment);
         thunk[3] = 0xEA; /* jmp far */
         store32(thunk + 4, function);
+        object_record(k, EMU16_OBJECT_THUNK, emu16_make_far(thunks, at));
         return emu16_make_far(thunks, at);
     }
     return 0;
@@ -383,9 +393,12 @@ static uint32_t free_proc_instance(kernel_call *call)
     uint16_t thunks = state_of(k)->thunks;
     uint16_t at = word_argument(call, 0);
     /* The thunk becomes an invalid opcode, so that a late call faults. */
-    if (thunks != 0 && emu16_segment_of(call->arguments[0]) == thunks && at % THUNK_SIZE == 0 &&
-        at < THUNK_COUNT * THUNK_SIZE)
-        store16(cpu_poke(k->cpu, entry_of(k, thunks)->store + at, 2), 0x0B0F);
+    if (thunks == 0 || emu16_segment_of(call->arguments[0]) != thunks || at % THUNK_SIZE != 0 ||
+        at >= THUNK_COUNT * THUNK_SIZE)
+        return 0;
+    store16(cpu_poke(k->cpu, entry_of(k, thunks)->store + at, 2), 0x0B0F);
+    if (!object_forget(k, KIND(THUNK), call->arguments[0]))
+        object_tell_misuse(call, at, EMU16_OBJECT_UNKNOWN, "a thunk that is not yet freed");
     return 0;
 }
 

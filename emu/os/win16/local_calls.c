@@ -176,6 +176,16 @@ static uint32_t release(local_job *job, local_block block)
     return 0;
 }
 
+static void tell_use(const kernel_call *call, emu16_handle_use use, emu16_far pointer)
+{
+    machine_note_handle(call->k->m, &(emu16_handle_event){.use = use,
+                                                          .source = EMU16_FROM_LOCAL_HEAP,
+                                                          .handle = word_argument(call, 0),
+                                                          .is_counted = true,
+                                                          .pointer = pointer,
+                                                          .function = call->service->name});
+}
+
 static uint32_t lock(local_job *job, local_block block)
 {
     if (block.arena == 0)
@@ -183,12 +193,19 @@ static uint32_t lock(local_job *job, local_block block)
     uint16_t state = state_of_block(job, block);
     if (state / HANDLE_ONE_LOCK < UINT8_MAX - 1)
         set_state(job, block, state + HANDLE_ONE_LOCK);
-    return emu16_offset_of(local_place(&job->heap, block.arena).pointer);
+    const emu16_far pointer = local_place(&job->heap, block.arena).pointer;
+    if (block.is_moveable && state < HANDLE_ONE_LOCK)
+        tell_use(job->call, EMU16_HANDLE_LOCKED, pointer);
+    return emu16_offset_of(pointer);
 }
 
 static uint32_t unlock(local_job *job, local_block block)
 {
     uint16_t state = state_of_block(job, block);
+    if (block.is_moveable && block.arena != 0 && state < 2 * HANDLE_ONE_LOCK)
+        tell_use(job->call,
+                 state < HANDLE_ONE_LOCK ? EMU16_HANDLE_NOT_LOCKED : EMU16_HANDLE_UNLOCKED,
+                 local_place(&job->heap, block.arena).pointer);
     if (state >= HANDLE_ONE_LOCK)
         set_state(job, block, state - HANDLE_ONE_LOCK);
     return state_of_block(job, block) / HANDLE_ONE_LOCK;
@@ -288,6 +305,9 @@ static uint32_t on_block(kernel_call *call)
     local_block block = {0};
     if (local_open(&job, call, call->registers->ds))
         block = find_block(&job, word_argument(call, 0));
+    if (block.handle == 0 && word_argument(call, 0) != 0 && refusal == 0 && job.heap.damage == NULL)
+        tell_use(call, EMU16_HANDLE_INVALID,
+                 emu16_make_far(call->registers->ds, word_argument(call, 0)));
     return local_close(&job, block.handle != 0 ? call->service->on_local(&job, block) : refusal);
 }
 

@@ -2,6 +2,8 @@
 
 #include <stddef.h>
 
+#include "os/win16/atoms.h"
+#include "os/win16/loader.h"
 #include "os/win16/pool.h"
 
 /* Ids from FIRST_ID up have a handle, which is the id times 8. Records take the ids after those. */
@@ -119,15 +121,26 @@ static unsigned take_id(kernel *k, bool is_record)
     return id;
 }
 
+static const char *name_of(const kernel *k, const object *named)
+{
+    if (named->kind == EMU16_OBJECT_ATOM)
+        return atom_name(k, (uint16_t)named->value);
+    const win16_module *library = module_of_handle(k, (uint16_t)named->value);
+    return named->kind == EMU16_OBJECT_DLL_LOAD && library != NULL ? library->name : NULL;
+}
+
 static void tell(const kernel *k, unsigned id, emu16_object_change change)
 {
     const object *told = row(k, id);
     if (!told->is_stock && told->kind != EMU16_OBJECT_INTERNAL)
-        machine_note_object(k->m, &(emu16_object_event){.change = change,
-                                                        .kind = (emu16_object_kind)told->kind,
-                                                        .value = told->value,
-                                                        .id = (uint16_t)id,
-                                                        .owner = told->owner});
+        machine_note_object(
+            k->m,
+            &(emu16_object_event){.change = change,
+                                  .kind = (emu16_object_kind)told->kind,
+                                  .value = told->value,
+                                  .id = (uint16_t)id,
+                                  .owner = told->owner,
+                                  .name = change == EMU16_OBJECT_LEAKED ? name_of(k, told) : NULL});
 }
 
 /* ---- Making and destroying ---- */
@@ -189,11 +202,12 @@ uint16_t object_create_stock(kernel *k, emu16_object_kind kind, size_t size)
     return create(k, kind, size, true);
 }
 
-void object_record(kernel *k, emu16_object_kind kind, uint32_t value)
+uint16_t object_record(kernel *k, emu16_object_kind kind, uint32_t value)
 {
     const unsigned id = take_id(k, true);
     if (id != 0)
         enter(k, id, (object){.value = value, .kind = (uint8_t)kind});
+    return (uint16_t)id;
 }
 
 static void set_holder(kernel *k, unsigned id, uint16_t holder)
@@ -250,6 +264,19 @@ bool object_forget(kernel *k, emu16_object_kinds kinds, uint32_t value)
         }
     }
     return false;
+}
+
+void object_forget_id(kernel *k, uint16_t id)
+{
+    if (id != 0)
+        destroy(k, id);
+}
+
+bool object_next_record(const kernel *k, emu16_object_kinds kinds, uint16_t *id, uint32_t *value)
+{
+    *id = (uint16_t)next_id(k, *id != 0 ? *id : LIST_OF(__builtin_ctz(kinds)));
+    *value = row(k, *id)->value;
+    return *id != 0 && (kinds & EMU16_OBJECTS_OF(row(k, *id)->kind));
 }
 
 void object_hold(kernel *k, uint16_t handle, uint16_t holder)

@@ -46,11 +46,18 @@ uint16_t object_create_stock(kernel *k, emu16_object_kind kind, size_t size);
 /*
  * Records something that the program knows by `value` and not by a handle from this table, such as
  * a thunk or a selector, so that it is counted and can be named as a leak. The gate is not asked.
+ * Returns its id, or 0 if there is no room to record it.
  */
-void object_record(kernel *k, emu16_object_kind kind, uint32_t value);
+uint16_t object_record(kernel *k, emu16_object_kind kind, uint32_t value);
 
 /* Undoes the latest such record of one of these kinds. False if there is none. */
 bool object_forget(kernel *k, emu16_object_kinds kinds, uint32_t value);
+
+/* The same in constant time. `id` may be 0. */
+void object_forget_id(kernel *k, uint16_t id);
+
+/* Steps `*id`, from 0, through the records of kinds that are adjacent. False after the last. */
+bool object_next_record(const kernel *k, emu16_object_kinds kinds, uint16_t *id, uint32_t *value);
 
 /* The handle must be live. What the object holds is released, and is not destroyed. */
 void object_destroy(kernel *k, uint16_t handle);

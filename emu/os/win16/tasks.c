@@ -96,7 +96,13 @@ emu16_status tasks_start(kernel *k)
 emu16_status task_begin(kernel *k, const win16_module *program, const char *const *arguments)
 {
     task made = {.module = program->number};
-    emu16_status status = make_task(k, &made, program->name);
+    /* Windows needs room below the first megabyte for a task's own data and its PSP. */
+    emu16_status status =
+        blocks_free_low_bytes(k) < TASK_SIZE + DOS_PSP_SIZE
+            ? machine_fail(k->m, EMU16_NO_MEMORY,
+                           "%s cannot start: fixed blocks have used up the first megabyte",
+                           program->name)
+            : make_task(k, &made, program->name);
     if (status == EMU16_OK)
         status = begin_process(k, &made, arguments);
     if (status != EMU16_OK) {

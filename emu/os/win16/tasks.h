@@ -37,6 +37,18 @@ void libraries_report_failure(kernel_call *call, const win16_module *failed);
 /* Prepares the run that starts a DLL for the host. */
 emu16_status libraries_begin_host_load(kernel *k, const win16_module *library);
 
+/* ---- dpmi.c. The first two work on the CPU's registers. ---- */
+
+/* INT 31h. False if there is no such function. */
+bool dpmi_serve(kernel *k, emu16_status *status);
+
+/* INT 21h with AH from 48h to 4Ah. */
+void dpmi_serve_dos_memory(kernel *k);
+
+/* What function 0500h and TOOLHELP's MemManInfo say of memory. */
+#define DPMI_MEMORY_FIELDS 9
+void dpmi_memory_information(const kernel *k, uint32_t fields[DPMI_MEMORY_FIELDS]);
+
 /* ---- interrupts.c ---- */
 
 emu16_status interrupts_serve(emu16 *m, uint8_t vector);

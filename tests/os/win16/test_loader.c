@@ -165,10 +165,10 @@ static void segments_are_adjacent_in_a_fragmented_table(void **state)
 static void unsupported_interrupts_stop_with_their_number(void **state)
 {
     (void)state;
-    emu16 *m = machine(.program = ne_write(&PROGRAM_WITH(0xCD, 0x31, EXIT_WITH_AL)));
+    emu16 *m = machine(.program = ne_write(&PROGRAM_WITH(0xCD, 0x5C, EXIT_WITH_AL)));
     for (int i = 0; i < 2; i++) {
         emu16_assert_status(m, emu16_run(m), EMU16_UNSUPPORTED);
-        assert_contains(emu16_last_error(m)->message, "INT 31h with AX=0001h is not supported");
+        assert_contains(emu16_last_error(m)->message, "INT 5Ch with AX=0001h is not supported");
     }
 }
 
