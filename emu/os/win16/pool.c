@@ -7,7 +7,8 @@
 
 #define SMALLEST_CLASS 4U
 
-/* This starts the pool, so no block has offset 0. */
+/* This starts the pool, so no block has offset 0. No class is that small, so its first bytes stay
+ * 0. */
 typedef struct pool_head {
     uint32_t free[31]; /* by class; a free block starts with the offset of the next */
     uint32_t used;     /* the bytes after the head that have ever been given out */
@@ -19,6 +20,11 @@ static unsigned class_of(size_t size)
     while ((size_t)1 << shift < size)
         shift++;
     return shift;
+}
+
+bool pool_is_same_room(size_t size, size_t new_size)
+{
+    return new_size <= POOL_SIZE && class_of(new_size) == class_of(size);
 }
 
 uint32_t pool_take(kernel *k, size_t size)
@@ -48,7 +54,7 @@ void pool_return(kernel *k, uint32_t block, size_t size)
 
 uint32_t pool_resize(kernel *k, uint32_t block, size_t size, size_t new_size)
 {
-    if (new_size <= POOL_SIZE && class_of(new_size) == class_of(size)) {
+    if (pool_is_same_room(size, new_size)) {
         if (new_size > size)
             memset(pool_edit(k, block + (uint32_t)size, new_size - size), 0, new_size - size);
         return block;

@@ -4,11 +4,14 @@
 
 #include "os/win16/kernel.h"
 
-#define POOL_SIZE (8U << 20)
+#define POOL_SIZE (10U << 20)
 
 /* Zeroed memory, in constant time but for the zeroing. 0 if there is no room. */
 uint32_t pool_take(kernel *k, size_t size);
 void pool_return(kernel *k, uint32_t block, size_t size);
+
+/* Whether a block of `size` bytes may simply be called one of `new_size`. */
+bool pool_is_same_room(size_t size, size_t new_size);
 
 /* Keeps the bytes and zeroes the new ones. 0, with the block untouched, if there is no room. */
 uint32_t pool_resize(kernel *k, uint32_t block, size_t size, size_t new_size);

@@ -21,8 +21,7 @@ user *user_enter(kernel_call *call)
 emu16_status user_start(kernel *k)
 {
     user *u = k->user = calloc(1, sizeof *u);
-    if (u == NULL || (u->state = cpu_reserve(k->cpu, sizeof *u->s)) == 0 ||
-        (u->store = cpu_reserve(k->cpu, STORE_SIZE)) == 0)
+    if (u == NULL || (u->state = cpu_reserve(k->cpu, sizeof *u->s)) == 0)
         return error_no_memory(machine_error(k->m));
     u->k = k;
     for (size_t i = 0; i < COUNT_OF(u->entries); i++)

@@ -1,47 +1,25 @@
-#include "base/bytes.h"
+#include "os/win16/pool.h"
 #include "os/win16/user/user.h"
 
-#define SMALLEST_CLASS 5U
-
-static unsigned class_for(size_t size)
-{
-    unsigned bits = SMALLEST_CLASS;
-    while ((size_t)1 << bits <= size)
-        bits++;
-    return bits;
-}
-
+/* An empty blob has offset 0, where the pool starts with a zero. */
 void *blob_data(user *u, blob b)
 {
-    return cpu_poke(u->k->cpu, u->store + b.at, b.size + 1);
+    return pool_edit(u->k, b.at, b.size + 1);
 }
 
-/* Offset 0 is never handed out. It holds the NUL of every empty blob. */
-static uint32_t take(user *u, unsigned bits)
+static uint32_t take(user *u, size_t size)
 {
-    store_state *store = &u->s->store;
-    if (bits < STORE_CLASSES && store->free[bits] != 0) {
-        const uint32_t at = store->free[bits];
-        store->free[bits] = load32(blob_data(u, (blob){at, sizeof at}));
-        return at;
-    }
-    const uint32_t at = larger(store->used, 1U << SMALLEST_CLASS);
-    if (bits >= STORE_CLASSES || 1U << bits > STORE_SIZE - at) {
+    const uint32_t at = pool_take(u->k, size + 1);
+    if (at == 0)
         USER_FAIL(u, EMU16_NO_MEMORY, "windows, menus, lists and their text need more than %u MiB",
-                  STORE_SIZE >> 20);
-        return 0;
-    }
-    store->used = at + (1U << bits);
+                  POOL_SIZE >> 20);
     return at;
 }
 
 void blob_free(user *u, blob *b)
 {
-    if (b->at != 0) {
-        uint32_t *list = &u->s->store.free[class_for(b->size)];
-        store32(blob_data(u, (blob){b->at, sizeof *list}), *list);
-        *list = b->at;
-    }
+    if (b->at != 0)
+        pool_return(u->k, b->at, b->size + 1);
     *b = (blob){0};
 }
 
@@ -52,8 +30,8 @@ bool blob_splice(user *u, blob *b, size_t at, size_t removed, const void *bytes,
         blob_free(u, b);
         return true;
     }
-    const bool moves = b->at == 0 || class_for(size) != class_for(b->size);
-    const blob result = {moves ? take(u, class_for(size)) : b->at, (uint32_t)size};
+    const bool moves = b->at == 0 || !pool_is_same_room(b->size + 1, size + 1);
+    const blob result = {moves ? take(u, size) : b->at, (uint32_t)size};
     if (result.at == 0)
         return false;
     const char *from = blob_data(u, *b);

@@ -1,12 +1,9 @@
-/* USER's own heap, for text, lists and records. It is in reserved memory, so snapshots hold it. */
+/* USER's text, lists and records. They lie in the pool, so snapshots hold them. */
 #ifndef EMU16_USER_STORE_H
 #define EMU16_USER_STORE_H
 
 #include "base/array.h"
 #include "emu16/base.h"
-
-#define STORE_SIZE (8U << 20)
-#define STORE_CLASSES 24U
 
 typedef struct user user;
 
@@ -14,11 +11,6 @@ typedef struct user user;
 typedef struct blob {
     uint32_t at, size;
 } blob;
-
-typedef struct store_state {
-    uint32_t used;
-    uint32_t free[STORE_CLASSES]; /* a list for each power of two */
-} store_state;
 
 /* For reading and writing, until the blob changes size or the service returns. */
 void *blob_data(user *u, blob b);

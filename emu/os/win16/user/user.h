@@ -132,7 +132,6 @@ typedef struct user_prompt {
 } user_prompt;
 
 typedef struct user_state {
-    store_state store;
     window desktop;
     blob names; /* blobs of text, by atom */
     blob posted, input;
@@ -176,7 +175,7 @@ typedef struct guest_call {
 
 struct user {
     kernel *k;
-    emu16_address state, store;
+    emu16_address state;
     emu16_far entries[ENTRY_NONE];
 
     /* These are good for one service. */
