@@ -6,7 +6,7 @@ extern const service atom_services[], profile_services[], resource_services[], s
     user_palette_services[], user_resource_services[], user_system_services[], bitmap_services[],
     dc_services[], drawing_services[], font_services[], mapping_services[], metafile_services[],
     region_services[], tool_services[], keyboard_character_services[], sound_services[],
-    multimedia_services[], toolhelp_services[];
+    multimedia_services[], toolhelp_services[], version_services[];
 
 static const service_group kernel_groups[] = {{"KERNEL", global_services},
                                               {"KERNEL", local_services},
@@ -36,6 +36,7 @@ static const service_group other_groups[] = {{"USER", user_atom_services},
                                              {"USER", user_system_services},
                                              {"KEYBOARD", keyboard_character_services},
                                              {"TOOLHELP", toolhelp_services},
+                                             {"VER", version_services},
                                              {"SOUND", sound_services},
                                              {"MMSYSTEM", multimedia_services},
                                              {0}};

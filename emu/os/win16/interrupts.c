@@ -9,6 +9,7 @@
 
 #define RESULT_FLAGS (CPU_FLAG_CARRY | CPU_FLAG_ZERO)
 #define EQUIPMENT_X87_AND_COLOUR 0x0022U
+#define COLOUR_VGA_ALONE 0x0008U
 #define WINDOWS_3_10 0x0A03U
 #define BIOS_TICKS 0x46CU
 #define FPE_INVALID 0x81U
@@ -147,6 +148,9 @@ static bool serve_other(kernel *k, uint8_t vector, emu16_status *status)
     emu16_registers *r = cpu_registers(k->cpu);
     if (vector == 0x11) {
         r->ax = EQUIPMENT_X87_AND_COLOUR;
+    } else if (vector == 0x10 && r->ax == 0x1A00) {
+        r->ax = 0x1A1A;
+        r->bx = COLOUR_VGA_ALONE;
     } else if (vector == 0x1A && r->ax >> 8 == 0) {
         *status = interrupts_tick(k->m);
         r->ax = 0;

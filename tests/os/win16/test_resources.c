@@ -105,6 +105,30 @@ static void a_damaged_table_does_no_harm(void **state)
     }
 }
 
+static void a_version_resource_is_queried_by_path(void **state)
+{
+    (void)state;
+    emu16 *m = machine_with_drive();
+    ne_bytes file = library_with_resources();
+    const piece table = BYTES(WORD(0), ONE_OF_TYPE(0x8010), ENTRY(0, 36, 0x8001), WORD(0));
+    const piece version =
+        BYTES(WORD(36), WORD(0), 'V', 0, 0, 0, WORD(8), WORD(0), 'A', 0, 0, 0, WORD(20), WORD(0),
+              'B', 0, 0, 0, WORD(12), WORD(4), 'C', 0, 0, 0, '1', '.', '2', 0);
+    memcpy(file.bytes + TABLE_AT, table.bytes, table.size);
+    memcpy(file.bytes + DATA_AT, version.bytes, version.size);
+    scratch_file("RES.DLL", file.bytes, DATA_AT + version.size);
+    const emu16_far name = guest_text(m, "RES.DLL");
+    const emu16_far block = guest_buffer(m);
+    const emu16_far out = guest_buffer(m);
+    assert_int_equal(api(m, "GetFileVersionInfoSize", guest_text(m, "NONE.DLL"), out), 0);
+    assert_int_equal(api(m, "GetFileVersionInfoSize", name, out), 36);
+    assert_true(api(m, "GetFileVersionInfo", name, 0, 36, block));
+    assert_false(api(m, "VerQueryValue", block, guest_text(m, "\\A\\C"), out, out + 4));
+    assert_true(api(m, "VerQueryValue", block, guest_text(m, "\\b\\c"), out, out + 4));
+    assert_string_equal(text_at(m, load32(text_at(m, out))), "1.2");
+    assert_words(m, out + 4, 4);
+}
+
 static void atoms_count_their_uses(void **state)
 {
     (void)state;
@@ -217,6 +241,7 @@ int main(void)
         cmocka_unit_test(a_resource_is_found_loaded_and_freed),
         cmocka_unit_test(strings_bitmaps_and_icons_load),
         cmocka_unit_test(a_damaged_table_does_no_harm),
+        cmocka_unit_test(a_version_resource_is_queried_by_path),
         cmocka_unit_test(atoms_count_their_uses),
         cmocka_unit_test(profiles_are_read_as_people_save_them),
         cmocka_unit_test(a_write_changes_only_its_own_line),

@@ -152,6 +152,14 @@ static uint32_t get_aspect_ratio_filter(kernel_call *call)
     return gdi_give_point(call, is_on ? pack_point(DOTS_PER_INCH, DOTS_PER_INCH) : 0);
 }
 
+/* A RASTERIZER_STATUS that says that there is no TrueType. */
+static uint32_t get_rasterizer_caps(kernel_call *call)
+{
+    const uint16_t status[] = {6, 0, 0};
+    return call_write_huge(call, call->arguments[0], status,
+                           smaller(word_argument(call, 1), sizeof status));
+}
+
 /* What the callback is shown: an ENUMLOGFONT and a NEWTEXTMETRIC, whose own fields are zeros. */
 typedef struct __attribute__((packed)) font_listing {
     log_font font;
@@ -199,6 +207,7 @@ const service font_services[] = {
     {91, "GetTextExtent", "Dpw:d", get_text_extent, .traits = 0},
     {92, "GetTextFace", "Dwp:w", get_text_face, .traits = ZERO_FAILS},
     {93, "GetTextMetrics", "Dp:w", get_text_metrics, .traits = ZERO_FAILS},
+    {313, "GetRasterizerCaps", "pw:w", get_rasterizer_caps, .traits = 0},
     {330, "EnumFontFamilies", "Dppd:w", enumerate_fonts, .traits = 0},
     {350, "GetCharWidth", "Dwwp:w", get_character_widths, .traits = ZERO_FAILS},
     {353, "GetAspectRatioFilter", "D:d", get_aspect_ratio_filter, .traits = 0},

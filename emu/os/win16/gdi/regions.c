@@ -224,6 +224,15 @@ static uint32_t clip_by_rect(kernel_call *call)
                        (shape_operation)call->service->value);
 }
 
+static uint32_t offset_clip(kernel_call *call)
+{
+    const gdi_point origin = dc_to_device(dc_argument(call), (gdi_point){0, 0});
+    const gdi_point to = dc_to_device(dc_argument(call), unpack_point(point_argument(call, 1)));
+    return move(&edit_dc_argument(call)->now.clip, 1, to.x - origin.x, to.y - origin.y)
+               ? complexity_of(clip_of(call))
+               : REGION_ERROR;
+}
+
 static uint32_t get_clip_box(kernel_call *call)
 {
     const gdi_rect box =
@@ -247,6 +256,7 @@ static uint32_t shows_rect(kernel_call *call)
 const service region_services[] = {
     {21, "ExcludeClipRect", "Dwwww:w", clip_by_rect, ZERO_FAILS, .value = SHAPE_DIFFERENCE},
     {22, "IntersectClipRect", "Dwwww:w", clip_by_rect, ZERO_FAILS, .value = SHAPE_AND},
+    {32, "OffsetClipRgn", "Dww:w", offset_clip, .traits = ZERO_FAILS},
     {44, "SelectClipRgn", "Dw:w", clip_select, .traits = ZERO_FAILS},
     {47, "CombineRgn", "RRww:w", combine, .traits = ZERO_FAILS},
     {54, "CreateEllipticRgn", "wwww:w", create_figure, ZERO_FAILS, .value = ELLIPSE},

@@ -9,6 +9,7 @@
 #define BS_HATCHED 2U
 #define BS_PATTERN 3U
 #define BS_DIBPATTERN 5U
+#define SYSPAL_STATIC 1U
 #define ENTRY_SIZE 4U
 #define PALETTE_HEADER_SIZE 4U
 #define MOST_ENTRIES 0x3FFFU
@@ -202,6 +203,8 @@ const service tool_services[] = {
     {367, "AnimatePalette", "Pwwp:-", set_palette_entries, .traits = 0},
     {368, "ResizePalette", "Pw:w", resize_palette, .traits = ZERO_FAILS},
     {370, "GetNearestPaletteIndex", "Pd:w", get_nearest_palette_index, .traits = 0},
+    {373, "SetSystemPaletteUse", "Dw:w", serve_constant, .value = SYSPAL_STATIC},
+    {374, "GetSystemPaletteUse", "D:w", serve_constant, .value = SYSPAL_STATIC},
     {375, "GetSystemPaletteEntries", "Dwwp:w", get_system_palette_entries, .traits = ZERO_FAILS},
     {445, "CreateDIBPatternBrush", "ww:w", create_styled_brush, ZERO_FAILS, .value = BS_DIBPATTERN},
     {462, "IsGDIObject", "w:w", is_gdi_object, .traits = 0},
