@@ -34,8 +34,14 @@ scene scene_of(emu16 *m);
  */
 void choices_list(emu16 *m, const scene *since, text_buffer *lines);
 
-/* Appends the line that closes something which has opened since. False if nothing has. */
-bool choices_close(emu16 *m, const scene *since, text_buffer *line);
+/* Appends a line for each item of the menu bar that is enabled now. */
+void choices_list_enabled(emu16 *m, text_buffer *lines);
+
+/*
+ * Appends the line that closes something which has opened since. False if nothing has. `is_closing`
+ * says that the last line was a `close`, so that a message box wants it confirmed.
+ */
+bool choices_close(emu16 *m, const scene *since, bool is_closing, text_buffer *line);
 
 /* True if a modal dialog or a prompt is waiting. */
 bool choices_are_modal(emu16 *m);

@@ -9,6 +9,7 @@
 /* A cache fills up, and a leak does not. So only what grows in all of these rounds is reported. */
 #define MOST_ROUNDS 8U
 #define MOST_STEPS 3U /* a menu item, a button of its dialog, and a button of the next */
+#define MOST_LINES 8U
 #define MOST_COMMANDS 5000U
 #define MOST_CLOSINGS 12U /* lines that it may take to get back from a command */
 #define MOST_STARTS 4U    /* dialogs that a program may show before its main window */
@@ -17,7 +18,10 @@
 
 typedef struct command {
     char *lines;
-    unsigned steps;
+    unsigned length, steps; /* all its lines, and those from its last menu item on */
+    size_t earlier;         /* the number of the command that it goes on from, or 0 */
+    uint64_t reported[MOST_GROWTHS];
+    size_t reported_count;
 } command;
 
 typedef struct exploration {
@@ -25,7 +29,8 @@ typedef struct exploration {
     findings *findings;
     growth_watch growth;
     ARRAY(command) commands;
-    size_t done;
+    size_t done, current; /* numbers from 1 */
+    number_map enabled_items;
     scene start;
     uint32_t old_findings;
     text_buffer script; /* all that has been done since the exploring started */
@@ -34,22 +39,47 @@ typedef struct exploration {
     void *context;
 } exploration;
 
-/* Adds each choice that there is now, as one more step after `earlier`. */
-static void add_commands(exploration *e, command earlier, const scene *since)
+/* Adds `line` as one more step after the command that is being tried, if any. */
+static void add_command(exploration *e, const char *line, bool is_menu_item)
+{
+    const command *earlier = e->current != 0 ? &e->commands.items[e->current - 1] : NULL;
+    command added = {.earlier = e->current,
+                     .steps = earlier != NULL && !is_menu_item ? earlier->steps + 1 : 1,
+                     .length = earlier != NULL ? earlier->length + 1 : 1};
+    if (e->commands.count < MOST_COMMANDS && added.length <= MOST_LINES)
+        e->has_failed |= asprintf(&added.lines, "%s%.*s\n", earlier != NULL ? earlier->lines : "",
+                                  (int)strcspn(line, "\n"), line) < 0 ||
+                         !ARRAY_PUSH(&e->commands, added);
+}
+
+#define EACH_LINE(line, text)                                                                      \
+    for (const char *(line) = (text); (line) != NULL && *(line) != '\0';                           \
+         (line) = strchr(line, '\n') + 1)
+
+static void add_choices(exploration *e, const scene *since)
 {
     text_buffer choices = {0};
     choices_list(e->m, since, &choices);
-    for (const char *line = choices.bytes;
-         line != NULL && *line != '\0' && !choices.failed && e->commands.count < MOST_COMMANDS;) {
-        const int length = (int)strcspn(line, "\n") + 1;
-        command added = {.steps = earlier.steps + 1};
-        if (asprintf(&added.lines, "%s%.*s", earlier.lines, length, line) < 0 ||
-            !ARRAY_PUSH(&e->commands, added))
-            e->has_failed = true;
-        line += length;
-    }
     e->has_failed |= choices.failed;
+    EACH_LINE(line, choices.failed ? NULL : choices.bytes)
+    add_command(e, line, false);
     free(choices.bytes);
+}
+
+/* Each menu item is added after the first command that makes it available. */
+static void note_enabled_items(exploration *e, bool adds)
+{
+    text_buffer items = {0};
+    choices_list_enabled(e->m, &items);
+    e->has_failed |= items.failed;
+    EACH_LINE(line, items.failed ? NULL : items.bytes)
+    {
+        const uint64_t key = text_hash(line, strcspn(line, "\n")) + UINT64_C(1);
+        if (adds && number_map_get(&e->enabled_items, key) == 0)
+            add_command(e, line, true);
+        e->has_failed |= !number_map_put(&e->enabled_items, key, 1);
+    }
+    free(items.bytes);
 }
 
 static emu16_status act(exploration *e, const char *lines, size_t size)
@@ -60,32 +90,68 @@ static emu16_status act(exploration *e, const char *lines, size_t size)
                             : drive_lines(e->m, e->script.bytes + start, ALLOWANCE);
 }
 
+/* EMU16_NOT_FOUND if something stays open. */
 static emu16_status close_what_opened(exploration *e)
 {
     emu16_status status = EMU16_OK;
     text_buffer line = {0};
-    for (unsigned i = 0;
-         i < MOST_CLOSINGS && status == EMU16_OK && choices_close(e->m, &e->start, &line); i++) {
-        status = act(e, line.bytes, line.size);
+    bool is_closing = false;
+    for (unsigned i = 0; status == EMU16_OK && choices_close(e->m, &e->start, is_closing, &line);
+         i++) {
+        status =
+            i < MOST_CLOSINGS && !line.failed ? act(e, line.bytes, line.size) : EMU16_NOT_FOUND;
+        is_closing = status == EMU16_OK && strncmp(line.bytes, "close", strlen("close")) == 0;
         line.size = 0;
     }
     free(line.bytes);
     return status;
 }
 
-/* In the first round, a last step that opens something leads to more commands. */
-static emu16_status play_round(exploration *e, command tried, bool is_first)
+/* In the first round, a last step that opens or enables something leads to more commands. */
+static emu16_status play_round(exploration *e, command tried, bool is_first, bool *has_run)
 {
     emu16_status status = EMU16_OK;
     scene before = {0};
-    for (const char *line = tried.lines; *line != '\0' && status == EMU16_OK;
-         line = strchr(line, '\n') + 1) {
+    EACH_LINE(line, tried.lines)
+    {
         before = scene_of(e->m);
-        status = act(e, line, strcspn(line, "\n") + 1);
+        if ((status = act(e, line, strcspn(line, "\n") + 1)) != EMU16_OK)
+            return status;
     }
-    if (status == EMU16_OK && is_first && tried.steps < MOST_STEPS)
-        add_commands(e, tried, &before);
-    return status == EMU16_OK ? close_what_opened(e) : status;
+    *has_run = true;
+    if (is_first && tried.steps < MOST_STEPS)
+        add_choices(e, &before);
+    if (is_first)
+        note_enabled_items(e, true);
+    return close_what_opened(e);
+}
+
+/* False if a command that this one goes on from has been reported for it. Otherwise notes it. */
+static bool is_own(exploration *e, uint64_t key)
+{
+    command *tried = &e->commands.items[e->current - 1];
+    for (size_t number = tried->earlier; number != 0;
+         number = e->commands.items[number - 1].earlier) {
+        const command *earlier = &e->commands.items[number - 1];
+        for (size_t i = 0; i < earlier->reported_count; i++) {
+            if (earlier->reported[i] == key)
+                return false;
+        }
+    }
+    if (tried->reported_count < COUNT_OF(tried->reported))
+        tried->reported[tried->reported_count++] = key;
+    return true;
+}
+
+static size_t list_own_growth(exploration *e, emu16_growth list[MOST_GROWTHS])
+{
+    size_t count = 0;
+    for (size_t i = 0; i < e->growth.sites.count && count < MOST_GROWTHS; i++) {
+        const site_tally *site = &e->growth.sites.items[i];
+        if (site->rises >= MOST_ROUNDS - 1 && is_own(e, site->key))
+            growth_describe(&e->growth, site, &list[count++]);
+    }
+    return count;
 }
 
 /* Leaks at the exit are not a command's, and the last run reports them. */
@@ -99,14 +165,14 @@ static const finding_record *find_news(const exploration *e)
     return NULL;
 }
 
-static emu16_command_outcome outcome_of(emu16_status status, unsigned rounds)
+static emu16_command_outcome outcome_of(emu16_status status, bool has_run)
 {
     switch (status) {
     case EMU16_OK:
     case EMU16_EXITED:
         return EMU16_COMMAND_CLEAN;
     case EMU16_NOT_FOUND:
-        return rounds == 1 ? EMU16_COMMAND_DISABLED : EMU16_COMMAND_CLEAN;
+        return has_run ? EMU16_COMMAND_CLEAN : EMU16_COMMAND_DISABLED;
     case EMU16_UNSUPPORTED:
         return EMU16_COMMAND_UNSUPPORTED;
     case EMU16_OUT_OF_BUDGET:
@@ -137,10 +203,11 @@ static emu16_status try_command(exploration *e, command tried)
     (void)growth_measure(&e->growth);
     emu16_status status = EMU16_OK;
     unsigned rounds = 0;
+    bool has_run = false;
     /* The first round may only replace what the program has had since it started. */
     for (unsigned rises = 0; status == EMU16_OK && rounds < MOST_ROUNDS &&
                              (rounds < 2 || rises + 1 >= rounds) && find_news(e) == NULL;) {
-        status = play_round(e, tried, rounds++ == 0);
+        status = play_round(e, tried, rounds++ == 0, &has_run);
         rises = growth_measure(&e->growth);
     }
     if (status == EMU16_STOPPED)
@@ -148,7 +215,7 @@ static emu16_status try_command(exploration *e, command tried)
 
     emu16_growth growths[MOST_GROWTHS];
     emu16_finding finding;
-    emu16_explored result = {.outcome = outcome_of(status, rounds), .growths = growths};
+    emu16_explored result = {.outcome = outcome_of(status, has_run), .growths = growths};
     if (result.outcome != EMU16_COMMAND_CLEAN) {
         (void)snprintf(result.message, sizeof result.message, "%s",
                        status == EMU16_OUT_OF_BUDGET ? "the program does not come back for input"
@@ -156,14 +223,12 @@ static emu16_status try_command(exploration *e, command tried)
         stacks_get(&e->findings->blocks->stacks, regions_stack(e->findings->blocks, false),
                    &result.where);
     }
-    if (find_news(e) != NULL) {
+    if (find_news(e) != NULL && is_own(e, find_news(e)->key)) {
         findings_expand(e->findings, find_news(e), &finding);
         result.finding = &finding;
         result.outcome = EMU16_COMMAND_FAULTS;
         (void)snprintf(result.message, sizeof result.message, "%s", finding.message);
-    } else if (status == EMU16_OK &&
-               (result.growth_count =
-                    growth_list(&e->growth, MOST_ROUNDS - 1, growths, MOST_GROWTHS)) != 0) {
+    } else if (status == EMU16_OK && (result.growth_count = list_own_growth(e, growths)) != 0) {
         result.outcome = EMU16_COMMAND_GROWS;
     }
     report_command(e, tried, &result);
@@ -179,11 +244,14 @@ static emu16_status try_all(exploration *e)
     const size_t script_size = e->script.size;
     e->start = scene_of(e->m);
     e->old_findings = e->findings->state->totals.kept;
-    add_commands(e, (command){.lines = (char[]){""}}, NULL);
+    e->current = 0;
+    add_choices(e, NULL);
+    note_enabled_items(e, false);
     emu16_status status = EMU16_OK;
     e->findings->is_rehearsing = true;
     while (status == EMU16_OK && !e->has_failed && e->done < e->commands.count) {
-        status = try_command(e, e->commands.items[e->done++]);
+        e->current = ++e->done;
+        status = try_command(e, e->commands.items[e->current - 1]);
         if (status == EMU16_OK)
             status = emu16_restore(e->m, here);
         e->script.size = script_size;
@@ -250,6 +318,7 @@ emu16_status emu16_explore(emu16 *m, void (*report)(void *context, const emu16_e
     for (size_t i = 0; i < e.commands.count; i++)
         free(e.commands.items[i].lines);
     free(e.commands.items);
+    free(e.enabled_items.entries);
     free(e.script.bytes);
     return status;
 }

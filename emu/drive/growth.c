@@ -12,8 +12,9 @@ static uint32_t site_number(growth_watch *watch, const char *what, unsigned kind
     const uint32_t known = number_map_get(&watch->known_sites, key);
     if (known != 0)
         return known;
-    watch->has_failed |= !ARRAY_PUSH(&watch->sites, (site_tally){.what = what, .stack = stack}) ||
-                         !number_map_put(&watch->known_sites, key, (uint32_t)watch->sites.count);
+    watch->has_failed |=
+        !ARRAY_PUSH(&watch->sites, (site_tally){.key = key, .what = what, .stack = stack}) ||
+        !number_map_put(&watch->known_sites, key, (uint32_t)watch->sites.count);
     return watch->has_failed ? 0 : (uint32_t)watch->sites.count;
 }
 
@@ -67,7 +68,9 @@ unsigned growth_measure(growth_watch *watch)
                                                    "pool block"};
     for (size_t i = 0; i < watch->sites.count; i++) {
         site_tally *site = &watch->sites.items[i];
-        *site = (site_tally){site->what, site->stack, 0, 0, site->count, site->bytes, site->rises};
+        site->old_count = site->count;
+        site->old_bytes = site->bytes;
+        site->count = site->bytes = 0;
     }
     for (size_t id = 0; id < EMU16_OBJECT_IDS; id++)
         add_to_site(watch, watch->object_sites[id], 0);
@@ -88,17 +91,10 @@ unsigned growth_measure(growth_watch *watch)
     return most;
 }
 
-size_t growth_list(const growth_watch *watch, unsigned rises, emu16_growth *list, size_t capacity)
+void growth_describe(const growth_watch *watch, const site_tally *site, emu16_growth *growth)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < watch->sites.count && count < capacity; i++) {
-        const site_tally *site = &watch->sites.items[i];
-        if (site->rises < rises)
-            continue;
-        list[count] = (emu16_growth){.what = site->what,
-                                     .count = excess(site->count, site->old_count),
-                                     .bytes = excess(site->bytes, site->old_bytes)};
-        stacks_get(&watch->blocks->stacks, site->stack, &list[count++].site);
-    }
-    return count;
+    *growth = (emu16_growth){.what = site->what,
+                             .count = excess(site->count, site->old_count),
+                             .bytes = excess(site->bytes, site->old_bytes)};
+    stacks_get(&watch->blocks->stacks, site->stack, &growth->site);
 }

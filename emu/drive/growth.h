@@ -6,6 +6,7 @@
 #include "emu16/drive.h"
 
 typedef struct site_tally {
+    uint64_t key;
     const char *what;
     uint32_t stack;
     uint32_t count, bytes, old_count, old_bytes;
@@ -31,7 +32,6 @@ void growth_reset(growth_watch *watch);
 /* Ends a round, and returns the most rises that any site has had. It walks all blocks. */
 unsigned growth_measure(growth_watch *watch);
 
-/* Describes up to `capacity` of the sites that have had so many rises, and returns how many. */
-size_t growth_list(const growth_watch *watch, unsigned rises, emu16_growth *list, size_t capacity);
+void growth_describe(const growth_watch *watch, const site_tally *site, emu16_growth *growth);
 
 #endif

@@ -347,8 +347,12 @@ static void restore_focus(user *u, const window *w)
 {
     const uint16_t saved = w->control.dialog.focus;
     const uint16_t next = window_is_within(u, saved, w->handle) ? saved : first_control(u, w);
-    if (next != 0 && !w->control.dialog.has_ended)
+    if (next == 0 || w->control.dialog.has_ended)
+        return;
+    if (next == saved)
         focus_set(u, next);
+    else
+        dialog_focus(u, window_of(u, next));
 }
 
 static uint32_t dialog_default(user *u, job *j, window *w)

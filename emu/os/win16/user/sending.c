@@ -158,6 +158,7 @@ const service user_sending_services[] = {
     PROCEDURE("MDIClientWndProc", mdi_client_procedure),
     {308, "DefDlgProc", "wwwd:d", ON_WINDOW(dialog_procedure), .traits = IS_PROCEDURE},
     PROCEDURE("DesktopWndProc", default_procedure),
+    PROCEDURE("FindDlgWndProc", find_procedure),
     {0, "WaitForInput", "w:-", serve_constant, .traits = IS_HIDDEN},
     {107, "DefWindowProc", "wwwd:d", ON_WINDOW(default_procedure), .traits = IS_PROCEDURE},
     {111, "SendMessage", "wwwd:d", USER_CALL(send)},

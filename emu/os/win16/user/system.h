@@ -11,7 +11,7 @@ extern const service user_class_services[], user_window_services[], user_tree_se
     user_desktop_services[], user_menu_services[], user_accelerator_services[],
     user_clipboard_services[], user_dialog_services[], user_item_services[],
     user_dialog_key_services[], user_scroll_services[], user_mdi_services[], user_prompt_services[],
-    user_directory_services[], common_dialog_services[], key_map_services[];
+    user_directory_services[], common_dialog_services[], find_dialog_services[], key_map_services[];
 
 /* Call it once the stubs exist. `k->user` is the caller's to free. */
 emu16_status user_start(kernel *k);

@@ -30,6 +30,7 @@ typedef enum user_entry {
     ENTRY_MDI_CLIENT,
     ENTRY_DIALOG,
     ENTRY_DESKTOP,
+    ENTRY_FIND,
     ENTRY_IDLE,
     ENTRY_NONE
 } user_entry;
@@ -73,6 +74,7 @@ typedef struct control_state {
     } list;
     struct dialog_state {
         uint16_t default_id, focus, result;
+        emu16_far request; /* of a Find or Replace dialog */
         bool is_modal, has_ended;
     } dialog;
     struct mdi_state {
@@ -459,6 +461,7 @@ ROUTINE(list_procedure);
 ROUTINE(combo_procedure);
 ROUTINE(scroll_bar_procedure);
 ROUTINE(dialog_procedure);
+ROUTINE(find_procedure);
 ROUTINE(mdi_client_procedure);
 
 /* What the controls have in common. Each passes it the messages that it does not know. */

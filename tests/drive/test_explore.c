@@ -1,0 +1,87 @@
+/* --explore, on a program whose menu is full of mistakes. */
+#include <string.h>
+#include <unistd.h>
+
+#include "support/support.h"
+
+static command_result explored;
+
+static int explore(void **state)
+{
+    (void)state;
+    explored = run_emu16("run", "--explore", image_path("desk.exe"));
+    return 0;
+}
+
+/* The script that is printed after `heading`. */
+static const char *script_after(const char *heading)
+{
+    assert_contains(explored.err, heading);
+    const char *start =
+        strchr(strstr(strstr(explored.err, heading), "this script repeats it"), '\n');
+    return scratch_file("repeat.txt", start, (size_t)(strstr(start, "\n\n") - start));
+}
+
+static void each_kind_of_mistake_is_named(void **state)
+{
+    (void)state;
+    assert_int_equal(explored.status, 123);
+    assert_contains(explored.err,
+                    "\"menu Bugs > Brush\" holds more each time\n  1 more: brush, from obey at");
+    assert_contains(
+        explored.err,
+        "\"menu Bugs > Block\" holds more each time\n  1 more: global block, by 64 bytes");
+    assert_contains(explored.err,
+                    "\"menu File > Settings; press More\" holds more each time\n  1 more: pen");
+    assert_contains(explored.err,
+                    "\"menu Bugs > Unlock; menu Bugs > Locked\" holds more each time");
+    assert_contains(explored.err, "\"menu Bugs > Fault\" faults\nnull-pointer");
+    assert_contains(explored.err, "\"menu Bugs > Hang\" hangs");
+    assert_contains(explored.err, "\"menu Bugs > Modem\" could not be tried: USER.CloseComm");
+}
+
+static void nothing_else_is_blamed(void **state)
+{
+    (void)state;
+    assert_null(strstr(explored.err, "Cache"));
+    assert_contains(explored.err, ": 1 faulted, 1 hung, 4 grew, 2 disabled, 1 unsupported\n");
+}
+
+static void files_and_streams_stay_untouched(void **state)
+{
+    (void)state;
+    assert_string_equal(explored.out, "");
+    assert_int_not_equal(access(scratch_path("written.txt"), F_OK), 0);
+}
+
+static void the_printed_script_repeats_the_mistake(void **state)
+{
+    (void)state;
+    command_result result =
+        run_emu16("run", "--script", script_after("Fault\" faults"), image_path("desk.exe"));
+    assert_contains(result.err, "null selector");
+    result = run_emu16("run", "--check", "--script", script_after("Block\" holds"),
+                       image_path("desk.exe"));
+    assert_contains(result.err, "leak: ");
+    assert_int_equal(result.status, 123);
+}
+
+static void a_program_that_is_one_dialog_is_explored(void **state)
+{
+    (void)state;
+    const command_result result = run_emu16("run", "--explore", image_path("desk.exe"), "dialog");
+    assert_contains(result.err, "\"press More\" holds more each time");
+    assert_contains(result.err, "explored 6 commands: 0 faulted, 0 hung, 1 grew");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_kind_of_mistake_is_named),
+        cmocka_unit_test(nothing_else_is_blamed),
+        cmocka_unit_test(files_and_streams_stay_untouched),
+        cmocka_unit_test(the_printed_script_repeats_the_mistake),
+        cmocka_unit_test(a_program_that_is_one_dialog_is_explored),
+    };
+    return cmocka_run_group_tests(tests, explore, NULL);
+}

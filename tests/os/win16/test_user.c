@@ -1,0 +1,158 @@
+/* USER with no script: the order of messages, what its functions return, and closing a program. */
+#include "machines.h"
+
+static command_result run_job(const char *job)
+{
+    size_t size;
+    const char *bytes = file_contents(image_path("desk.exe"), &size);
+    scratch_file("desk.exe", bytes, size);
+    return run_emu16("run", "desk.exe", job);
+}
+
+static emu16 *desk(const char *job)
+{
+    return machine(.program = image_path("desk.exe"), .arguments = ARGUMENTS(job), .check = true);
+}
+
+static void messages_come_in_windows_order(void **state)
+{
+    (void)state;
+    assert_string_equal(
+        run_job("order").out,
+        "create GETMINMAXINFO NCCREATE NCCALCSIZE CREATE\n"
+        "show SHOWWINDOW ACTIVATE SETFOCUS SIZE MOVE\n"
+        "child child:NCCREATE child:NCCALCSIZE child:CREATE child:SIZE child:MOVE PARENTNOTIFY "
+        "child:SHOWWINDOW\n"
+        "move child:NCCALCSIZE child:MOVE child:SIZE\n"
+        "dialog KILLFOCUS ENABLE dialog:INITDIALOG ACTIVATE dialog:ACTIVATE dialog:SHOWWINDOW "
+        "ENABLE dialog:ACTIVATE ACTIVATE SETFOCUS dialog:DESTROY dialog:NCDESTROY\n"
+        "focus KILLFOCUS child:SETFOCUS\n"
+        "close CLOSE ACTIVATE child:KILLFOCUS DESTROY child:DESTROY child:NCDESTROY NCDESTROY\n");
+}
+
+static void the_functions_pass_the_guests_checks(void **state)
+{
+    (void)state;
+    assert_string_equal(run_job("checks").out, "checked\n");
+    const command_result checked = run_emu16("run", "--check", image_path("desk.exe"), "checks");
+    assert_string_equal(checked.err, "");
+    assert_int_equal(checked.status, 0);
+}
+
+static void an_idle_program_is_closed_and_leaves_nothing(void **state)
+{
+    (void)state;
+    const char *const *jobs = ARGUMENTS("", "poll", "console");
+    for (; *jobs != NULL; jobs++) {
+        emu16 *m = desk(*jobs);
+        assert_int_equal(run_to_exit(m), 0);
+        emu16_assert_no_findings(m);
+        assert_int_equal(emu16_object_count(m, EMU16_ALL_OBJECTS), 0);
+    }
+}
+
+static void timers_get_a_second_before_the_close(void **state)
+{
+    (void)state;
+    assert_int_equal(run_to_exit(desk("timer")), 1000 / 110);
+}
+
+static void a_dialog_is_cancelled_or_else_accepted(void **state)
+{
+    (void)state;
+    assert_int_equal(run_to_exit(desk("dialog")), 2);
+    assert_int_equal(run_to_exit(desk("nocancel")), 1);
+}
+
+static void a_question_at_the_close_gets_no_and_then_yes(void **state)
+{
+    (void)state;
+    const command_result result = run_job("confirm");
+    assert_string_equal(result.err, "Desk: Quit?\nDesk: Quit?\n");
+    assert_int_equal(result.status, 0);
+}
+
+static void a_program_that_will_not_close_is_named(void **state)
+{
+    (void)state;
+    command_result result = run_job("stubborn");
+    assert_contains(result.err, "does not close when asked, so it is destroyed: Desk");
+    assert_int_equal(result.status, 0);
+    result = run_job("endless");
+    assert_contains(result.err, "waits for a user at \"Settings\"");
+    assert_int_equal(result.status, 125);
+}
+
+static void a_run_with_windows_can_be_saved_at_any_instruction(void **state)
+{
+    (void)state;
+    emu16 *m = machine(.program = image_path("desk.exe"), .arguments = ARGUMENTS("nocancel"));
+    uint64_t end = 0;
+    do {
+        emu16_snapshot *here = emu16_take_snapshot(m);
+        assert_int_equal(run_to_exit(m), 1);
+        end = end != 0 ? end : emu16_get_counts(m).instructions;
+        assert_int_equal(emu16_get_counts(m).instructions, end);
+        emu16_assert_ok(m, emu16_restore(m, here));
+        emu16_free_snapshot(here);
+    } while (emu16_step(m, 7) == EMU16_OK);
+    assert_int_equal(emu16_get_counts(m).instructions, end);
+}
+
+static void a_second_task_can_register_the_same_classes(void **state)
+{
+    (void)state;
+    emu16 *m = desk("timer");
+    const int ticks = run_to_exit(m);
+    emu16_assert_ok(m, emu16_load(m, image_path("desk.exe"), ARGUMENTS("timer")));
+    assert_int_equal(run_to_exit(m), ticks);
+}
+
+/* The host stands in for a program that passes bad handles and templates. */
+static void bad_arguments_fail_cleanly(void **state)
+{
+    (void)state;
+    emu16 *m = empty_machine();
+    const uint16_t menu = call16(m, "CreateMenu");
+    assert_true(
+        call16(m, "AppendMenu", EMU16_U16(menu), EMU16_U16(0x10), EMU16_U16(menu), EMU16_U32(0)));
+    assert_int_equal(call16(m, "GetMenuState", EMU16_U16(menu), EMU16_U16(5), EMU16_U16(0)),
+                     0xFFFF);
+    assert_int_equal(call16(m, "DestroyWindow", EMU16_U16(menu)), 0);
+    assert_true(call16(m, "DestroyMenu", EMU16_U16(menu)));
+    assert_int_equal(call16(m, "DestroyWindow", EMU16_U16(call16(m, "GetDesktopWindow"))), 0);
+
+    const uint16_t block = global_alloc(m, FIXED, 4096);
+    uint8_t bytes[4096];
+    for (uint32_t seed = 1, round = 0; round < 300; round++) {
+        for (size_t i = 0; i < sizeof bytes; i++) {
+            seed = seed * 1103515245U + 12345U;
+            bytes[i] = i < 4 || (seed >> 28) < 6 ? 0 : (uint8_t)(seed >> 16);
+        }
+        const emu16_far start = emu16_make_far(block, 0);
+        emu16_assert_ok(m, emu16_write(m, start, bytes, sizeof bytes));
+        const uint16_t loaded = call16(m, "LoadMenuIndirect", EMU16_U32(start));
+        const uint16_t dialog = call16(m, "CreateDialogIndirect", EMU16_U16(0), EMU16_U32(start),
+                                       EMU16_U16(0), EMU16_U32(0));
+        assert_int_equal(call16(m, "DestroyMenu", EMU16_U16(loaded)), loaded != 0);
+        assert_int_equal(call16(m, "DestroyWindow", EMU16_U16(dialog)), dialog != 0);
+        assert_int_equal(emu16_object_count(m, EMU16_ALL_OBJECTS), 0);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(messages_come_in_windows_order),
+        cmocka_unit_test(the_functions_pass_the_guests_checks),
+        cmocka_unit_test(an_idle_program_is_closed_and_leaves_nothing),
+        cmocka_unit_test(timers_get_a_second_before_the_close),
+        cmocka_unit_test(a_dialog_is_cancelled_or_else_accepted),
+        cmocka_unit_test(a_question_at_the_close_gets_no_and_then_yes),
+        cmocka_unit_test(a_program_that_will_not_close_is_named),
+        cmocka_unit_test(a_run_with_windows_can_be_saved_at_any_instruction),
+        cmocka_unit_test(a_second_task_can_register_the_same_classes),
+        cmocka_unit_test(bad_arguments_fail_cleanly),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
