@@ -184,3 +184,9 @@ bool choices_are_modal(emu16 *m)
     const window *front = window_in_front(u);
     return u->s->prompt.kind != PROMPT_NONE || (front != NULL && front->control.dialog.is_modal);
 }
+
+bool choices_are_in_popup(emu16 *m)
+{
+    kernel_call call;
+    return drive_enter(m, &call)->s->prompt.kind == PROMPT_MENU;
+}

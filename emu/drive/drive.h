@@ -45,5 +45,6 @@ bool choices_close(emu16 *m, const scene *since, bool is_closing, text_buffer *l
 
 /* True if a modal dialog or a prompt is waiting. */
 bool choices_are_modal(emu16 *m);
+bool choices_are_in_popup(emu16 *m);
 
 #endif

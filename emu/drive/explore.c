@@ -235,6 +235,16 @@ static emu16_status try_command(exploration *e, command tried)
     return EMU16_OK;
 }
 
+/* A right click counts as a command only if it opens a menu. */
+static emu16_status look_for_popup(exploration *e, const emu16_snapshot *here)
+{
+    static const char click[] = "right-click 20 20\n";
+    const emu16_status status = drive_lines(e->m, click, ALLOWANCE);
+    if (status == EMU16_OK && choices_are_in_popup(e->m))
+        add_command(e, click, false);
+    return status == EMU16_STOPPED ? status : emu16_restore(e->m, here);
+}
+
 /* Tries all that can be done from here, with nobody told of the findings, and comes back. */
 static emu16_status try_all(exploration *e)
 {
@@ -247,8 +257,8 @@ static emu16_status try_all(exploration *e)
     e->current = 0;
     add_choices(e, NULL);
     note_enabled_items(e, false);
-    emu16_status status = EMU16_OK;
     e->findings->is_rehearsing = true;
+    emu16_status status = look_for_popup(e, here);
     while (status == EMU16_OK && !e->has_failed && e->done < e->commands.count) {
         e->current = ++e->done;
         status = try_command(e, e->commands.items[e->current - 1]);

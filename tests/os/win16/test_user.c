@@ -24,8 +24,9 @@ static void messages_come_in_windows_order(void **state)
         "child child:NCCREATE child:NCCALCSIZE child:CREATE child:SIZE child:MOVE PARENTNOTIFY "
         "child:SHOWWINDOW\n"
         "move child:NCCALCSIZE child:MOVE child:SIZE\n"
-        "dialog KILLFOCUS ENABLE dialog:INITDIALOG ACTIVATE dialog:ACTIVATE dialog:SHOWWINDOW "
-        "ENABLE dialog:ACTIVATE ACTIVATE SETFOCUS dialog:DESTROY dialog:NCDESTROY\n"
+        "dialog KILLFOCUS ENABLE dialog:INITDIALOG ACTIVATE dialog:ACTIVATE "
+        "ENABLE dialog:SETFOCUS dialog:ACTIVATE ACTIVATE dialog:KILLFOCUS SETFOCUS "
+        "dialog:DESTROY dialog:NCDESTROY\n"
         "focus KILLFOCUS child:SETFOCUS\n"
         "close CLOSE ACTIVATE child:KILLFOCUS DESTROY child:DESTROY child:NCDESTROY NCDESTROY\n");
 }

@@ -266,11 +266,19 @@ static ROUTINE(modal_loop)
         LOOKED,
         WAITED
     };
+    uint16_t *has_told_owner = &j->local[0];
+    uint16_t *has_appeared = &j->local[1];
     if (j->step == START) {
         scratch_push(u, &(user_message){0}, sizeof(user_message));
-        if (!w->control.dialog.has_ended)
-            window_show(u, w->handle, SW_SHOW);
         return resume_at(u, LOOK);
+    }
+    /* The dialog appears only once the messages that WM_INITDIALOG has posted are dealt with. */
+    const bool is_quiet = j->step == LOOKED && (!u->answer || u->s->latest.message == WM_TIMER);
+    if (is_quiet && !*has_appeared && !w->control.dialog.has_ended) {
+        *has_appeared = true;
+        window_show(u, w->handle, SW_SHOW);
+        if (!u->answer)
+            return resume_at(u, LOOK);
     }
     if (j->step != LOOK && u->answer && u->s->latest.message == WM_QUIT) {
         u->s->has_quit = true;
@@ -283,12 +291,13 @@ static ROUTINE(modal_loop)
     }
     if (w->control.dialog.has_ended)
         return 0;
-    if (j->step == LOOKED && !(w->style & DS_NOIDLEMSG) && w->owner != 0 && !j->local[0]++) {
+    if (j->step == LOOKED && !(w->style & DS_NOIDLEMSG) && w->owner != 0 && !*has_told_owner) {
+        *has_told_owner = true;
         send_message(u, w->owner, WM_ENTERIDLE, 0, w->handle);
         return resume_at(u, LOOK);
     }
     message_take(u, scratch_of(u, j), j->step == LOOK ? PM_REMOVE : PM_REMOVE | PM_WAIT);
-    j->local[0] = j->step == LOOK ? j->local[0] : 0;
+    *has_told_owner &= j->step == LOOK;
     return resume_at(u, j->step == LOOK ? LOOKED : WAITED);
 }
 
@@ -320,6 +329,8 @@ static ROUTINE(open_dialog)
     const window *ended = window_of(u, *dialog);
     if (ended == NULL)
         return is_modal && j->step != END ? DIALOG_FAILURE : 0;
+    if (u->s->active == *dialog)
+        focus_set(u, *dialog);
     queue_job(u, window_destroy, *dialog, 0, 0, 0);
     return ended->control.dialog.result;
 }

@@ -132,7 +132,9 @@ static uint32_t serve(kernel_call *call, bool is_on_window)
     u->guest.is_wanted = false;
     u->stop = EMU16_OK;
     if (!call->is_resumed) {
-        if (is_on_window && window_given(u, WORD_ARGUMENT(0)) == NULL)
+        /* A procedure that has just destroyed its window often passes the message on. */
+        const bool is_lenient = call->service->traits & IS_PROCEDURE;
+        if (is_on_window && (is_lenient ? window_of : window_given)(u, WORD_ARGUMENT(0)) == NULL)
             return 0;
         stack->count = 0;
         queue_job(u, call->service->on_user, is_on_window ? WORD_ARGUMENT(0) : 0, WORD_ARGUMENT(1),

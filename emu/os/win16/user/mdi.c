@@ -134,6 +134,8 @@ ROUTINE(mdi_client_procedure)
 static ROUTINE(frame_procedure)
 {
     const window *client = window_of(u, WORD_ARGUMENT(1));
+    if ((w = window_of(u, WORD_ARGUMENT(0))) == NULL)
+        return 0;
     j->message = WORD_ARGUMENT(2);
     j->wparam = WORD_ARGUMENT(3);
     j->lparam = ARGUMENT(4);
@@ -172,7 +174,7 @@ static ROUTINE(translate_keys)
 }
 
 const service user_mdi_services[] = {
-    {445, "DefFrameProc", "wwwwd:d", ON_WINDOW(frame_procedure)},
+    {445, "DefFrameProc", "wwwwd:d", USER_CALL(frame_procedure)},
     {447, "DefMDIChildProc", "wwwd:d", ON_WINDOW(child_procedure), .traits = IS_PROCEDURE},
     {451, "TranslateMDISysAccel", "wp:w", USER_CALL(translate_keys)},
     {0}};

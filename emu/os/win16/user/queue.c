@@ -1,4 +1,5 @@
 /* The message queue. */
+#include "os/win16/blocks.h"
 #include "os/win16/user/user.h"
 
 #define MOST_POSTED 1024U
@@ -160,6 +161,8 @@ void message_take(user *u, emu16_far to, uint16_t flags)
 
 static void take_as_asked(user *u, uint16_t flags)
 {
+    /* Here other tasks would run, and could rearrange the global heap. */
+    blocks_stir(u->k, 0, 0);
     job *taking = queue_job(u, take, 0, 0, flags, ARGUMENT(0));
     for (unsigned i = 0; i < 3; i++)
         taking->local[i] = WORD_ARGUMENT(i + 1);
