@@ -15,6 +15,8 @@
 #define MOST_STARTS 4U    /* dialogs that a program may show before its main window */
 #define MOST_GROWTHS 8U
 #define ALLOWANCE UINT64_C(200000000) /* instructions for one line */
+#define SERVICE_ALLOWANCE 500000U /* calls to Windows, which take far longer than an instruction   \
+                                   */
 
 typedef struct command {
     char *lines;
@@ -32,6 +34,7 @@ typedef struct exploration {
     size_t done, current; /* numbers from 1 */
     number_map enabled_items;
     scene start;
+    uint32_t services_left; /* 0 while there is no limit */
     uint32_t old_findings;
     text_buffer script; /* all that has been done since the exploring started */
     bool has_failed;
@@ -82,12 +85,28 @@ static void note_enabled_items(exploration *e, bool adds)
     free(items.bytes);
 }
 
+static void count_service(void *context, const emu16_service_call *call)
+{
+    exploration *e = context;
+    (void)call;
+    if (e->services_left != 0 && --e->services_left == 0)
+        machine_halt(e->m, EMU16_OUT_OF_BUDGET);
+}
+
+static emu16_status run_line(exploration *e, const char *line)
+{
+    e->services_left = SERVICE_ALLOWANCE;
+    const emu16_status status = drive_lines(e->m, line, ALLOWANCE);
+    e->services_left = 0;
+    return status;
+}
+
 static emu16_status act(exploration *e, const char *lines, size_t size)
 {
     const size_t start = e->script.size;
     text_append(&e->script, lines, size);
     return e->script.failed ? error_no_memory(machine_error(e->m))
-                            : drive_lines(e->m, e->script.bytes + start, ALLOWANCE);
+                            : run_line(e, e->script.bytes + start);
 }
 
 /* EMU16_NOT_FOUND if something stays open. */
@@ -239,7 +258,7 @@ static emu16_status try_command(exploration *e, command tried)
 static emu16_status look_for_popup(exploration *e, const emu16_snapshot *here)
 {
     static const char click[] = "right-click 20 20\n";
-    const emu16_status status = drive_lines(e->m, click, ALLOWANCE);
+    const emu16_status status = run_line(e, click);
     if (status == EMU16_OK && choices_are_in_popup(e->m))
         add_command(e, click, false);
     return status == EMU16_STOPPED ? status : emu16_restore(e->m, here);
@@ -320,10 +339,14 @@ emu16_status emu16_explore(emu16 *m, void (*report)(void *context, const emu16_e
                      .context = context};
     const machine_effects effects = machine_effects_of(m);
     machine_set_effects(m, MACHINE_EFFECTS_TRIAL);
+    const emu16_observer observer = {.service = count_service, .context = &e};
     emu16_status status = growth_start(&e.growth);
+    if (status == EMU16_OK)
+        status = emu16_add_observer(m, &observer);
     if (status == EMU16_OK)
         status = explore(&e);
     machine_set_effects(m, effects);
+    emu16_remove_observer(m, &observer);
     growth_end(&e.growth);
     for (size_t i = 0; i < e.commands.count; i++)
         free(e.commands.items[i].lines);

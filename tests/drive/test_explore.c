@@ -36,6 +36,7 @@ static void each_kind_of_mistake_is_named(void **state)
     assert_contains(explored.err,
                     "\"menu Bugs > Unlock; menu Bugs > Locked\" holds more each time");
     assert_contains(explored.err, "\"menu Bugs > Fault\" faults\nnull-pointer");
+    assert_contains(explored.err, "\"right-click 20 20; menu Settings; press More\" holds");
     assert_contains(explored.err, "\"menu Bugs > Hang\" hangs");
     assert_contains(explored.err, "\"menu Bugs > Modem\" could not be tried: USER.CloseComm");
 }
@@ -44,7 +45,7 @@ static void nothing_else_is_blamed(void **state)
 {
     (void)state;
     assert_null(strstr(explored.err, "Cache"));
-    assert_contains(explored.err, ": 1 faulted, 1 hung, 4 grew, 2 disabled, 1 unsupported\n");
+    assert_contains(explored.err, ": 1 faulted, 1 hung, 5 grew, 3 disabled, 1 unsupported\n");
 }
 
 static void files_and_streams_stay_untouched(void **state)

@@ -81,7 +81,7 @@ static void prompts_are_answered(void **state)
 {
     emu16 *m = *state;
     emu16_assert_ok(
-        m, emu16_drive(m, "menu Open\n file notes\n menu Open\n cancel\n"
+        m, emu16_drive(m, "menu Open\n file notes\n right-click 1 1\n menu Open\n cancel\n"
                           "menu Find\n type needle\n press Match Case\n press Find Next\n cancel\n"
                           "menu Ask\n expect Write it?\n press Yes"));
     assert_string_equal(emu16_output(m, 1), "C:\\NOTES.TXT\nno file\nneedle\n");
@@ -126,6 +126,7 @@ static void a_wrong_line_gets_its_number_and_cause(void **state)
         {"menu Settings\nmenu Exit", ":2: the window in front, \"Settings\", has no menu"},
         {"menu Settings\nselect blue", ":2: no list in \"Settings\" has an item \"blue\""},
         {"menu Ask\nmenu Exit", ":2: \"Question\" is waiting for an answer: press Yes or No"},
+        {"menu Find\npress Find Next", ":2: the button \"Find Next\" is disabled"},
         {"menu Open\nfile absent", ":2: the dialog takes no \"absent.txt\""},
         {"expect \x1B[2J", ":1: no window shows \"?[2J\""},
         {"menu Exit\nwait 1", ":2: the program ended before this line"}};

@@ -37,6 +37,7 @@ static const char script[] =
     "export WINEDLLOVERRIDES=mscoree,mshtml,winedbg.exe=\n"
     "wine wineboot -i || exit\n"
     "for check; do timeout 10 wine kernel16.exe \"$check\" >\"$check.out\" 2>/dev/null; done\n"
+    "for job in order checks; do timeout 10 wine desk.exe $job >$job.desk 2>/dev/null; done\n"
     "wineserver -k\n"
     "wineserver -w\n";
 
@@ -63,6 +64,7 @@ static void wine_agrees_but_for_the_known_differences(void **state)
         skip_because("it needs the packages wine, wine32:i386, xvfb and xauth");
     copy_image("kernel16.exe");
     copy_image("keeper.dll");
+    copy_image("desk.exe");
     const char *const *checks = conformance_checks();
     const char *command[5 + MOST_CHECKS] = {"xvfb-run", "-a", "sh", scratch_text("run.sh", script)};
     for (size_t i = 0; checks[i] != NULL; i++)
@@ -84,6 +86,9 @@ static void wine_agrees_but_for_the_known_differences(void **state)
         surprises += is_same != (difference == NULL);
     }
     assert_int_equal(surprises, 0);
+    for (const char *const *job = ARGUMENTS("order", "checks"); *job != NULL; job++)
+        assert_string_equal(run_emu16("run", "desk.exe", *job).out,
+                            file_contents(scratch_path(formatted("%s.desk", *job)), NULL));
 }
 
 int main(void)

@@ -1,5 +1,9 @@
 /* USER with no script: the order of messages, what its functions return, and closing a program. */
-#include "machines.h"
+#include <string.h>
+
+#include "api_calls.h"
+#include "base/bytes.h"
+#include "ne_writer.h"
 
 static command_result run_job(const char *job)
 {
@@ -109,19 +113,71 @@ static void a_second_task_can_register_the_same_classes(void **state)
     assert_int_equal(run_to_exit(m), ticks);
 }
 
+/* A DLL with a menu, a dialog that has that menu and a button, and an accelerator for Close. */
+static uint32_t load_resources(emu16 *m)
+{
+    enum {
+        TABLE_AT = 0x200,
+        DATA_AT = 0x300
+    };
+#define RESOURCE(type, at, size)                                                                   \
+    WORD(type), WORD(1), 0, 0, 0, 0, WORD(DATA_AT + (at)), WORD(size), WORD(0), WORD(0x8001), 0,   \
+        0, 0, 0
+    const piece table = BYTES(WORD(0), RESOURCE(0x8004, 0, 10), RESOURCE(0x8009, 10, 5),
+                              RESOURCE(0x8005, 15, 37), WORD(0));
+    static const char data[] = "\0\0\0\0\x80\0\5\0M\0"
+                               "\x81Q\0\x60\xF0"
+                               "\0\0\xC8\x80\1\0\0\0\0\x10\0\x10\0\xFF\1\0\0T\0"
+                               "\0\0\0\0\4\0\4\0\7\0\0\0\0\x50\x80"
+                               "B\0";
+    ne_bytes file = ne_build(&(ne_plan){
+        .name = "RES", .flags = 0x8000, .segments = {{.size = 16, .data = BYTES(0xB0, 1, 0xCB)}}});
+    memcpy(file.bytes + TABLE_AT, table.bytes, table.size);
+    memcpy(file.bytes + DATA_AT, data, sizeof data);
+    store16(file.bytes + NE_HEADER_AT + 0x24, TABLE_AT - NE_HEADER_AT);
+    scratch_file("RES.DLL", file.bytes, DATA_AT + sizeof data);
+    return api(m, "LoadLibrary", guest_text(m, "RES"));
+}
+
+static void dialogs_menus_and_accelerators_come_from_resources(void **state)
+{
+    (void)state;
+    enum {
+        KEY_DOWN = 0x100,
+        COMMAND = 0x111,
+        CANCEL = 2
+    };
+    emu16 *m = machine(.drive = scratch_folder());
+    const uint32_t library = load_resources(m);
+    const emu16_far out = guest_buffer(m);
+    const uint32_t dialog = api(m, "CreateDialog", library, 1, 0, 0);
+    assert_int_equal(api(m, "GetMenuItemID", api(m, "GetMenu", dialog), 0), 5);
+    assert_int_equal(api(m, "GetDlgItemText", dialog, 7, out, 10), 1);
+    assert_string_equal(text_at(m, out), "B");
+    assert_int_equal(api(m, "DialogBox", library, 2, 0, 0), 0xFFFF);
+
+    const uint32_t table = api(m, "LoadAccelerators", library, 1);
+    assert_int_equal(api(m, "LoadAccelerators", library, 1), table);
+    assert_int_not_equal(api(m, "GetSystemMenu", dialog, 0), 0);
+    assert_false(
+        api(m, "TranslateAccelerator", dialog, table, guest_words(m, 0, KEY_DOWN, 'P', 0, 0)));
+    assert_true(
+        api(m, "TranslateAccelerator", dialog, table, guest_words(m, 0, KEY_DOWN, 'Q', 0, 0)));
+    assert_true(api(m, "PeekMessage", out, 0, 0, 0, 1));
+    assert_words(m, out, (int16_t)dialog, COMMAND, CANCEL);
+}
+
 /* The host stands in for a program that passes bad handles and templates. */
 static void bad_arguments_fail_cleanly(void **state)
 {
     (void)state;
     emu16 *m = empty_machine();
-    const uint16_t menu = call16(m, "CreateMenu");
-    assert_true(
-        call16(m, "AppendMenu", EMU16_U16(menu), EMU16_U16(0x10), EMU16_U16(menu), EMU16_U32(0)));
-    assert_int_equal(call16(m, "GetMenuState", EMU16_U16(menu), EMU16_U16(5), EMU16_U16(0)),
-                     0xFFFF);
-    assert_int_equal(call16(m, "DestroyWindow", EMU16_U16(menu)), 0);
-    assert_true(call16(m, "DestroyMenu", EMU16_U16(menu)));
-    assert_int_equal(call16(m, "DestroyWindow", EMU16_U16(call16(m, "GetDesktopWindow"))), 0);
+    const uint32_t menu = api(m, "CreateMenu", 0);
+    assert_true(api(m, "AppendMenu", menu, 0x10, menu, 0));
+    assert_int_equal(api(m, "GetMenuState", menu, 5, 0), 0xFFFF);
+    assert_int_equal(api(m, "DestroyWindow", menu), 0);
+    assert_true(api(m, "DestroyMenu", menu));
+    assert_int_equal(api(m, "DestroyWindow", api(m, "GetDesktopWindow", 0)), 0);
 
     const uint16_t block = global_alloc(m, FIXED, 4096);
     uint8_t bytes[4096];
@@ -132,11 +188,10 @@ static void bad_arguments_fail_cleanly(void **state)
         }
         const emu16_far start = emu16_make_far(block, 0);
         emu16_assert_ok(m, emu16_write(m, start, bytes, sizeof bytes));
-        const uint16_t loaded = call16(m, "LoadMenuIndirect", EMU16_U32(start));
-        const uint16_t dialog = call16(m, "CreateDialogIndirect", EMU16_U16(0), EMU16_U32(start),
-                                       EMU16_U16(0), EMU16_U32(0));
-        assert_int_equal(call16(m, "DestroyMenu", EMU16_U16(loaded)), loaded != 0);
-        assert_int_equal(call16(m, "DestroyWindow", EMU16_U16(dialog)), dialog != 0);
+        const uint32_t loaded = api(m, "LoadMenuIndirect", start);
+        const uint32_t dialog = api(m, "CreateDialogIndirect", 0, start, 0, 0);
+        assert_int_equal(api(m, "DestroyMenu", loaded), loaded != 0);
+        assert_int_equal(api(m, "DestroyWindow", dialog), dialog != 0);
         assert_int_equal(emu16_object_count(m, EMU16_ALL_OBJECTS), 0);
     }
 }
@@ -153,6 +208,7 @@ int main(void)
         cmocka_unit_test(a_program_that_will_not_close_is_named),
         cmocka_unit_test(a_run_with_windows_can_be_saved_at_any_instruction),
         cmocka_unit_test(a_second_task_can_register_the_same_classes),
+        cmocka_unit_test(dialogs_menus_and_accelerators_come_from_resources),
         cmocka_unit_test(bad_arguments_fail_cleanly),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -73,8 +73,22 @@ static void tell_owner(user *u, const window *w, uint16_t event)
     send_message(u, request.owner, name_find(u, "commdlg_FindReplace", true), 0, pointer);
 }
 
+/* There is no searching for nothing. */
+static ROUTINE(update_buttons)
+{
+    const window *wanted = window_child(u, w, ID_WANTED);
+    for (size_t i = 0; i < COUNT_OF(controls) && wanted != NULL; i++) {
+        const window *button = window_child(u, w, controls[i].id);
+        if (button != NULL && (controls[i].flag & FR_EVENTS & ~FR_DIALOGTERM))
+            window_enable(u, button->handle, wanted->text.size != 0);
+    }
+    return 0;
+}
+
 ROUTINE(find_procedure)
 {
+    if (j->message == WM_COMMAND && j->wparam == ID_WANTED)
+        return pass_to(u, j, update_buttons);
     for (size_t i = 0; i < COUNT_OF(controls) && j->message == WM_COMMAND; i++) {
         if (controls[i].id == j->wparam && (controls[i].flag & FR_EVENTS))
             tell_owner(u, w, controls[i].flag);
@@ -129,6 +143,7 @@ static ROUTINE(open_dialog)
         if (ROW_VALUE || !controls[i].is_for_replace)
             queue_job(u, add_control, dialog->handle, 0, (uint16_t)i, 0);
     }
+    queue_job(u, update_buttons, dialog->handle, 0, 0, 0);
     window_show(u, dialog->handle, SW_SHOW);
     return dialog->handle;
 }
