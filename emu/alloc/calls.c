@@ -543,7 +543,6 @@ static void enter_outermost(heap_call *call)
     tracker *t = call->t;
     tracker_state *state = tracker_edit(t);
     state->was_refused = false;
-    state->is_for_program = call->role == ALLOCATOR_SYSTEM;
     if (t->policy != NULL && !state->is_resumed)
         t->policy->note_call(t->policy->context, call->role);
     state->is_resumed = makes_room(call);

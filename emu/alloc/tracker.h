@@ -59,6 +59,7 @@ typedef struct tracker_state {
     uint32_t serial;
     uint32_t arena_bytes;     /* in the system blocks that allocators have taken */
     bool is_full;             /* a limit was reached, so the catalog is no longer complete */
+    bool was_replaced;        /* it is not complete because the program has overwritten itself */
     uint64_t selector_moment; /* when a bare selector was last allocated */
 
     uint32_t program_count;
@@ -67,7 +68,6 @@ typedef struct tracker_state {
     /* The outermost call of an allocator. Of each pair, the second is for the user's own. */
     bool is_resumed;        /* it is starting afresh, so it has been counted */
     bool has_failed;        /* once already */
-    bool is_for_program;    /* it asks the system on the program's behalf, not for a heap */
     bool was_refused;       /* on purpose, by the system */
     region subjects[2];     /* copies of the block that it resizes or frees */
     uint16_t redzone;       /* what has been added to its size */

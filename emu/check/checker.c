@@ -170,7 +170,9 @@ static emu16_status start_part(checker *k, size_t index)
         return EMU16_NO_MEMORY;
     *c = (check){m, k->c.blocks, &k->shadow, k->c.findings, state, part->events};
     c->observer.context = k->instances[index] = c;
-    const emu16_status status = machine_observe(m, &c->observer);
+    emu16_status status = machine_observe(m, &c->observer);
+    if (status == EMU16_OK && part->jump != NULL)
+        status = machine_watch_jumps(m, part->jump, c);
     return status == EMU16_OK && part->start != NULL ? part->start(c) : status;
 }
 
@@ -226,6 +228,8 @@ static const char *blind_spot(const tracker *blocks)
 {
     if (blocks->state->is_full && blocks->lost_track.code != EMU16_OK)
         return blocks->lost_track.message;
+    if (blocks->state->was_replaced)
+        return "checking ended when the program loaded another in its own place, as exec does";
     if (blocks->state->is_full)
         return "checking ended early, at the limit of 2,000,000 blocks or 128 MiB of memory";
     if (tracker_blindness(blocks) != NULL)
@@ -241,7 +245,8 @@ emu16_check_totals emu16_check_totals_of(emu16 *m)
     return (emu16_check_totals){
         .is_checked = true,
         .has_given_up = f->blocks->state->is_full,
-        .is_blind = f->blocks->state->is_full || tracker_blindness(f->blocks) != NULL,
+        .is_blind = (f->blocks->state->is_full && !f->blocks->state->was_replaced) ||
+                    tracker_blindness(f->blocks) != NULL,
         .findings = f->state->totals.kept,
         .errors = f->state->totals.errors,
         .suppressed = f->state->totals.suppressed,

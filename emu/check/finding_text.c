@@ -34,6 +34,13 @@ const char *emu16_finding_kind_name(emu16_finding_kind kind)
         [EMU16_FOUND_EXTRA_UNLOCK] = "extra-unlock",
         [EMU16_FOUND_LEFT_LOCKED] = "left-locked",
         [EMU16_FOUND_SELECTED_DELETE] = "selected-delete",
+        [EMU16_FOUND_OVERLAP] = "overlap",
+        [EMU16_FOUND_USE_AFTER_RETURN] = "use-after-return",
+        [EMU16_FOUND_SMASHED_RETURN] = "smashed-return",
+        [EMU16_FOUND_WILD_JUMP] = "wild-jump",
+        [EMU16_FOUND_STACK_SEGMENT] = "stack-segment",
+        [EMU16_FOUND_DANGLING_VECTOR] = "dangling-vector",
+        [EMU16_FOUND_OPEN_FILE] = "open-file",
     };
     return (size_t)kind < COUNT_OF(names) ? names[kind] : "unknown";
 }

@@ -65,6 +65,22 @@ bool findings_repeat(findings *f, uint64_t key, uint64_t count)
     return false;
 }
 
+void findings_blame_call(findings *f, const tracked_call *call)
+{
+    if (call != NULL && !findings_is_blamed(f))
+        *(tracked_call *)MACHINE_EDIT(f->blocks->m, &f->state->blamed) = *call;
+}
+
+bool findings_is_blamed(const findings *f)
+{
+    uint32_t count;
+    const tracked_call *calls = machine_tracked_calls(f->blocks->m, &count);
+    while (count > 0 && calls[count - 1].moment > f->state->blamed.moment)
+        count--;
+    return count > 0 && calls[count - 1].moment == f->state->blamed.moment &&
+           f->state->blamed.callee != 0;
+}
+
 void findings_expand(const findings *f, const finding_record *record, emu16_finding *finding)
 {
     *finding = (emu16_finding){.kind = record->kind,
@@ -121,10 +137,10 @@ static void announce(findings *f, const emu16_finding *finding)
     }
 }
 
-/* A stack that overflows in the library has been filled by the program. */
+/* It is the program that fills the stack, and that gives the library its functions to call. */
 static bool is_librarys_own(const findings *f, const finding_record *record, const region *about)
 {
-    return record->kind != EMU16_FOUND_STACK_OVERFLOW &&
+    return record->kind != EMU16_FOUND_STACK_OVERFLOW && record->kind != EMU16_FOUND_WILD_JUMP &&
            (about == NULL || (about->flags & REGION_OF_LIBRARY)) &&
            findings_is_library_alone(f, record->where);
 }

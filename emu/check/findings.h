@@ -25,6 +25,7 @@ typedef struct findings_state {
         uint32_t kept, suppressed;
         uint64_t errors;
     } totals;
+    tracked_call blamed; /* see findings_blame_call */
     finding_record records[EMU16_MAX_FINDINGS];
     uint64_t suppressed_keys[EMU16_MAX_FINDINGS];
 } findings_state;
@@ -62,6 +63,10 @@ bool findings_repeat(findings *f, uint64_t key, uint64_t count);
  */
 void findings_add(findings *f, finding_record *record, const region *about, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
+
+/* One overrun of a variable has several effects. Until this call is over, they are not news. */
+void findings_blame_call(findings *f, const tracked_call *call);
+bool findings_is_blamed(const findings *f);
 
 /*
  * Whether this frame of a stack, from 0 at the innermost, is in the compiler's own library. A

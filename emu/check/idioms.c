@@ -95,6 +95,20 @@ bool idiom_stores_both_halves(emu16 *m, const instruction *first)
     return is_displaced_by(first, &second, 2) || is_displaced_by(first, &third, 2);
 }
 
+bool idiom_takes_both_halves(emu16 *m, emu16_far start, const instruction *load, bool is_low_half)
+{
+    const int32_t reach = LOOK_AHEAD * 2;
+    instruction other = cpu_decode(machine_cpu(m), start);
+    for (unsigned n = 0; n < MAX_EXAMINED && other.address <= load->address + reach; n++) {
+        if (other.address + reach >= load->address &&
+            is_displaced_by(load, &other, is_low_half ? 2 : -2) &&
+            instruction_memory(&other)->base == instruction_memory(load)->base)
+            return true;
+        other = next_after(m, &other);
+    }
+    return false;
+}
+
 static bool loads_stack_pointer(const instruction *i)
 {
     const operand *to = &i->operands[0];

@@ -16,6 +16,10 @@ bool idiom_pushes_structure(emu16 *m, const instruction *first, uint32_t access_
 /* The store of a far pointer's offset, with that of its segment just after it. */
 bool idiom_stores_both_halves(emu16 *m, const instruction *first);
 
+/* An access to one half of a far pointer, with one to the other close by in the code from `start`.
+ */
+bool idiom_takes_both_halves(emu16 *m, emu16_far start, const instruction *load, bool is_low_half);
+
 /*
  * Whether the function that holds `frames[0]` has pointed SP at anything but its own frame on the
  * way there. True as well if its code cannot be followed.

@@ -120,7 +120,7 @@ static bool is_query(const char *service)
 /* A heap that is refused more room looks elsewhere, and the program hears only if that fails. */
 static bool is_in_request(const layout *self)
 {
-    return tracker_inside(self->c.blocks, IN_HEAP) != 0 && !self->c.blocks->state->is_for_program;
+    return tracker_inside(self->c.blocks, IN_HEAP) != 0;
 }
 
 static void on_service(void *context, const emu16_service_call *call)

@@ -7,6 +7,7 @@
 
 #include "check/findings.h"
 #include "check/shadow.h"
+#include "check/sources.h"
 
 /* One part in one machine. It is the context of the part's callbacks. */
 typedef struct check {
@@ -43,6 +44,8 @@ typedef struct check_part {
     emu16_status (*start)(check *c);
     emu16_observer events;
 
+    machine_jump_watcher *jump;
+
     /* Sees each touch outside the allocators, before any is judged. */
     void (*notice)(check *c, touch *t);
     /* For a forbidden touch. True if it is harmless after all; or if this part has reported it. */
@@ -64,11 +67,32 @@ static inline const emu16_registers *check_registers(const check *c)
 emu16_far touch_pointer(const check *c, touch *t);
 instruction touch_instruction(const check *c);
 
+/* The operand through which an instruction has made the touch. NULL for a push, a pop or a service.
+ */
+const operand *touch_operand(const touch *t, const instruction *now);
+
+/* Where the registers of the instruction that makes a touch have come from, within its function. */
+register_sources touch_sources(const check *c, const instruction *now, emu16_far *start);
+
+/* Whether nothing is known of the code: it may be the program's, or its library's. */
+bool check_is_nameless(const check *c, emu16_far code);
+
 /* Starts a record of the touch. False if it is a repeat, which is then counted. */
 bool touch_begin_record(check *c, touch *t, emu16_finding_kind kind, finding_record *record);
 
+/* Starts a record of the instruction that has just jumped, which is at `frames[0]`. */
+finding_record check_begin_at_jump(check *c, emu16_finding_kind kind, const emu16_far *frames,
+                                   size_t count);
+
+/* The innermost call that is under way, or NULL. */
+const tracked_call *check_innermost_call(const check *c);
+
 /* "a 2-byte write to 0117:0420". */
 emu16_label touch_describe(const finding_record *record);
+
+/* The same with " (item->next)" after it, if a variable points there. Only while the access is
+ * made. */
+emu16_label touch_describe_by_name(const check *c, const finding_record *record);
 
 /* Reports that the byte `bad` is outside the block, or that the block is dead. */
 void touch_report_against(check *c, finding_record *record, const region *r, location bad,

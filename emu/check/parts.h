@@ -8,18 +8,39 @@
  * In the order in which they hear of events and are asked to explain an access. A new kind of
  * finding is a file in `kinds` that defines NAME_part, and a name here.
  */
-#define CHECK_PARTS(PART)                                                                          \
-    PART(marks)                                                                                    \
-    PART(local_heaps)                                                                              \
-    PART(layout)                                                                                   \
-    PART(quarantine)                                                                               \
-    PART(leaks)                                                                                    \
-    PART(open_headers)                                                                             \
-    PART(objects)                                                                                  \
-    PART(locks)                                                                                    \
-    PART(handles)                                                                                  \
-    PART(aliases)                                                                                  \
-    PART(stack) PART(null) PART(vectors) PART(dos_memory) PART(bounds) PART(wrap) PART(frees)
+/* clang-format off */
+#define CHECK_PARTS(PART) \
+    PART(replacement) \
+    PART(marks) \
+    PART(local_heaps) \
+    PART(layout) \
+    PART(quarantine) \
+    PART(leaks) \
+    PART(open_headers) \
+    PART(objects) \
+    PART(locks) \
+    PART(handles) \
+    PART(aliases) \
+    PART(frames) \
+    PART(attention) \
+    PART(stack) \
+    PART(copies) \
+    PART(arrays) \
+    PART(dead_frames) \
+    PART(returns) \
+    PART(jumps) \
+    PART(stack_segment) \
+    PART(open_files) \
+    PART(no_memory) \
+    PART(null_far_reads) \
+    PART(dangling_vectors) \
+    PART(null) \
+    PART(vectors) \
+    PART(dos_memory) \
+    PART(bounds) \
+    PART(wrap) \
+    PART(frees)
+/* clang-format on */
 
 #define DECLARE_PART(name) extern const check_part name##_part;
 CHECK_PARTS(DECLARE_PART)
@@ -30,6 +51,17 @@ typedef struct stack_bounds {
 
 /* Those of the current program; both 0 if they are unknown. */
 stack_bounds stack_bounds_of(const emu16 *m);
+
+/*
+ * For a return that has gone elsewhere than to its caller: whether a write has smashed the address.
+ * That write is then reported, unless it has been. With `is_wild`, any write to it counts.
+ */
+bool returns_blame_write(emu16 *m, const tracked_call *call, bool is_wild);
+
+/* Reports a range that starts in a variable and runs out of it, as `function` is about to use it.
+ */
+void arrays_check_range(emu16 *m, const char *function, emu16_far pointer, uint32_t size,
+                        bool is_write);
 
 /* Adds findings for the blocks after serial `mark`. */
 emu16_status leaks_find(emu16 *m, uint32_t mark, emu16_far kept_by_host);

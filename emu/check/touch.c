@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "check/frames.h"
 
 emu16_far touch_pointer(const check *c, touch *t)
 {
@@ -20,6 +21,33 @@ instruction touch_instruction(const check *c)
 {
     const emu16_registers *r = check_registers(c);
     return cpu_decode(machine_cpu(c->m), emu16_make_far(r->cs, r->ip));
+}
+
+const operand *touch_operand(const touch *t, const instruction *now)
+{
+    const bool has_two =
+        now->operands[0].kind == OPERAND_MEMORY && now->operands[1].kind == OPERAND_MEMORY;
+    const operand *memory = has_two ? &now->operands[!t->is_write] : instruction_memory(now);
+    const bool is_stacks =
+        now->timing.uses_stack && t->is_write != (now->operation == OPERATION_POP);
+    const bool is_services = t->access == NULL && t->fault == EMU16_FAULT_NONE;
+    return memory->kind == OPERAND_MEMORY && !is_stacks && !is_services ? memory : NULL;
+}
+
+register_sources touch_sources(const check *c, const instruction *now, emu16_far *start)
+{
+    const tracked_call *call = check_innermost_call(c);
+    const emu16_far named = emu16_locate(c->m, now->address).symbol.address;
+    *start =
+        call != NULL && call->callee <= now->address && call->callee > named ? call->callee : named;
+    return sources_trace(c->m, *start, now->address);
+}
+
+bool check_is_nameless(const check *c, emu16_far code)
+{
+    uint32_t position;
+    const loaded_module *owner = module_holding(c->m, code, &position);
+    return owner == NULL || owner->symbols == NULL || owner->doubt != NULL;
 }
 
 bool touch_begin_record(check *c, touch *t, emu16_finding_kind kind, finding_record *record)
@@ -40,6 +68,25 @@ bool touch_begin_record(check *c, touch *t, emu16_finding_kind kind, finding_rec
     return true;
 }
 
+finding_record check_begin_at_jump(check *c, emu16_finding_kind kind, const emu16_far *frames,
+                                   size_t count)
+{
+    finding_record record = findings_begin(c->findings, kind, false,
+                                           stacks_add(&c->blocks->stacks, c->m, frames, count));
+    record.moment = emu16_get_counts(c->m).instructions - 1;
+    emu16_instruction listing;
+    if (cpu_disassemble(machine_cpu(c->m), frames[0], &listing))
+        memcpy(record.instruction, listing.text, sizeof record.instruction);
+    return record;
+}
+
+const tracked_call *check_innermost_call(const check *c)
+{
+    uint32_t count;
+    const tracked_call *calls = machine_tracked_calls(c->m, &count);
+    return count != 0 ? &calls[count - 1] : NULL;
+}
+
 emu16_label touch_describe(const finding_record *record)
 {
     emu16_label text;
@@ -50,6 +97,16 @@ emu16_label touch_describe(const finding_record *record)
     else
         snprintf(text.text, sizeof text.text, "a %u-byte %s %04X:%04X", record->size,
                  record->is_write ? "write to" : "read from", segment, offset);
+    return text;
+}
+
+emu16_label touch_describe_by_name(const check *c, const finding_record *record)
+{
+    const type_label name = frames_name_access(c->m, record);
+    emu16_label text = touch_describe(record);
+    const size_t length = strlen(text.text);
+    if (name.text[0] != '\0')
+        snprintf(text.text + length, sizeof text.text - length, " (%.80s)", name.text);
     return text;
 }
 
@@ -71,6 +128,8 @@ void touch_report_against(check *c, finding_record *record, const region *r, loc
     record->kind =
         r->state == REGION_LIVE && record->offset < 0 ? EMU16_FOUND_UNDERRUN : fates[r->state].kind;
 
+    record->block = r->pointer;
+    record->block_size = r->size;
     const uint32_t good = bad - location_of(c->blocks, record->pointer);
     const uint32_t past = (uint32_t)record->offset - r->size;
     const uint32_t before = (uint32_t)-record->offset;
@@ -87,6 +146,6 @@ void touch_report_against(check *c, finding_record *record, const region *r, loc
                  text_plural(record->size - good));
     else
         snprintf(place, sizeof place, "is %u byte%s after", past, text_plural(past));
-    findings_add(c->findings, record, r, "%s %s the %s%s%s", touch_describe(record).text, place,
-                 regions_describe(c->blocks, r).text, fates[r->state].fate, suffix);
+    findings_add(c->findings, record, r, "%s %s the %s%s%s", touch_describe_by_name(c, record).text,
+                 place, regions_describe(c->blocks, r).text, fates[r->state].fate, suffix);
 }

@@ -169,7 +169,9 @@ static int explain(const cli_session *session, emu16_status status)
     else if (status == EMU16_STOPPED)
         exit_status = cli_explain_stop(session->settings);
     else if (status == EMU16_FINDING)
-        cli_fail("stopped at the first finding");
+        cli_fail("stopped %s", session->settings->stop_at_finding
+                                   ? "at the first finding"
+                                   : "there, as the program has lost its way");
     else
         cli_fail("%s", emu16_last_error(m)->message);
 

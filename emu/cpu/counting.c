@@ -103,6 +103,13 @@ static bool may_change_frames(control_flow flow)
     return flow >= FLOW_INDIRECT_JUMP && flow <= FLOW_FAR_RETURN;
 }
 
+emu16_far cpu_jump_source(const cpu *c, uint16_t segment)
+{
+    const uint32_t offset = c->last->linear + c->last->size - c->last->last_size -
+                            descriptors_linear_of(c, emu16_make_far(segment, 0));
+    return offset <= UINT16_MAX ? emu16_make_far(segment, (uint16_t)offset) : 0;
+}
+
 static bool make_event(cpu *c, cpu_event_kind kind)
 {
     c->event.kind = kind;
@@ -295,6 +302,12 @@ static __attribute__((noinline)) void on_special_block(const block *b, uint32_t 
     if (is_plain(c, b, linear, marked_size, &c->flow_horizon) &&
         (!may_change_frames(c->last->flow) || passes_flow(c))) {
         c->tally.branches_not_taken += linear == c->last->falls_to;
+        /* The flow hook may have found that this block must not run. */
+        if (atomic_load_explicit(&c->stop_requested, memory_order_relaxed)) {
+            counting_forget_last(c);
+            run_halt(c, enter_block(c, linear, (uint16_t)size));
+            return;
+        }
         charge(c, b);
         return;
     }

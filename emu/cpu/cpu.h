@@ -190,6 +190,9 @@ bool cpu_set_hooks(cpu *c, const cpu_hooks *hooks);
 /* In an access hook: true if a REP makes the access, in any repeat but its first. */
 bool cpu_is_repeating(const cpu *c);
 
+/* In a flow hook: the instruction that has jumped, if it lies in this segment; otherwise 0. */
+emu16_far cpu_jump_source(const cpu *c, uint16_t segment);
+
 /* From a cache, so it is cheap enough for a hook. Its size is 0 if `code` is no valid pointer. */
 instruction cpu_decode(cpu *c, emu16_far code);
 

@@ -109,6 +109,8 @@ static operation_kind operation_of(unsigned id)
         [OPERATION_XCHG] = {X86_INS_XCHG},
         [OPERATION_PUSH] = {X86_INS_PUSH},
         [OPERATION_POP] = {X86_INS_POP},
+        [OPERATION_LEA] = {X86_INS_LEA},
+        [OPERATION_ADD] = {X86_INS_ADD, X86_INS_INC},
         [OPERATION_SUB] = {X86_INS_SUB},
         [OPERATION_AND] = {X86_INS_AND},
         [OPERATION_OR] = {X86_INS_OR},

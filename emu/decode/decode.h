@@ -38,6 +38,8 @@ typedef enum operation_kind {
     OPERATION_XCHG,
     OPERATION_PUSH,
     OPERATION_POP,
+    OPERATION_LEA,
+    OPERATION_ADD,
     OPERATION_SUB,
     OPERATION_AND,
     OPERATION_OR,

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/bytes.h"
+#include "base/error.h"
 #include "base/text.h"
 #include "emu16/check.h"
 #include "machine/internal.h"
@@ -11,12 +12,6 @@
 #define MAX_SEARCHED 256U
 /* How far past a doubtful return address the search looks for one that it can confirm. */
 #define LOOK_AHEAD 128U
-
-typedef struct tracked_call {
-    emu16_far stack; /* where the return address is */
-    emu16_far caller;
-    uint32_t instruction_size;
-} tracked_call;
 
 static const tracked_call *tracked(const emu16 *m)
 {
@@ -58,6 +53,25 @@ void machine_watch_calls(emu16 *m, machine_call_watcher *watcher, void *context)
     m->call_watcher_context = context;
 }
 
+emu16_status machine_watch_jumps(emu16 *m, machine_jump_watcher *watcher, void *context)
+{
+    return ARRAY_PUSH(&m->jump_watches, (struct jump_watch){watcher, context})
+               ? EMU16_OK
+               : error_no_memory(&m->error);
+}
+
+const tracked_call *machine_tracked_calls(emu16 *m, uint32_t *count)
+{
+    *count = backtrace_calls_above(m, stack_pointer(cpu_registers(m->cpu)));
+    return tracked(m);
+}
+
+static void announce_jump(const emu16 *m, const machine_jump *jump)
+{
+    for (size_t i = 0; i < m->jump_watches.count; i++)
+        m->jump_watches.items[i].watcher(m->jump_watches.items[i].context, jump);
+}
+
 void backtrace_on_flow(void *context, control_flow flow, unsigned instruction_size, emu16_far stack,
                        emu16_far code)
 {
@@ -72,18 +86,38 @@ void backtrace_on_flow(void *context, control_flow flow, unsigned instruction_si
     const uint8_t *top = is_call ? machine_view(m, stack, flow == FLOW_FAR_CALL ? 4 : 2) : NULL;
     const emu16_far outer =
         state->tracked_count != 0 ? tracked(m)[state->tracked_count - 1].stack : 0;
+    machine_jump jump = {flow, stack, code, tracked(m) + count, state->tracked_count - count, NULL};
     state->tracked_count = count;
-    if (top == NULL || count == MAX_TRACKED)
+    if (top == NULL || count == MAX_TRACKED) {
+        announce_jump(m, &jump);
         return;
+    }
+    /* The new call is about to take the place of any that longjmp has left. */
+    if (jump.ended_count != 0)
+        announce_jump(m,
+                      &(machine_jump){FLOW_NEXT, stack, code, jump.ended, jump.ended_count, NULL});
     tracked_call *call =
         cpu_poke(m->cpu, m->tracked_calls + count * (uint32_t)sizeof *call, sizeof *call);
     *call = (tracked_call){
         stack,
         flow == FLOW_FAR_CALL ? load32(top) : emu16_make_far(emu16_segment_of(code), load16(top)),
-        instruction_size};
+        code,
+        (uint8_t)instruction_size,
+        flow == FLOW_FAR_CALL,
+        cpu_counts(m->cpu).instructions};
     state->tracked_count++;
-    if (m->call_watcher != NULL)
+    jump.ended_count = 0;
+    jump.begun = call;
+    announce_jump(m, &jump);
+    if (m->call_watcher != NULL && instruction_size != 0)
         m->call_watcher(m->call_watcher_context, stack, outer);
+}
+
+void machine_track_host_call(emu16 *m)
+{
+    const emu16_registers *r = cpu_registers(m->cpu);
+    backtrace_on_flow(m, call_innermost(m)->function.is_far ? FLOW_FAR_CALL : FLOW_NEAR_CALL, 0,
+                      stack_pointer(r), code_pointer(r));
 }
 
 bool machine_tracks_calls(const emu16 *m)
@@ -107,7 +141,7 @@ static size_t list_tracked(emu16 *m, emu16_far stack, emu16_far *frames, size_t 
          i-- > floor && count < capacity;) {
         const tracked_call *t = &tracked(m)[i];
         /* A stack that is gone, with its task, has no frames. */
-        if (machine_view(m, t->stack, 2) != NULL)
+        if (t->instruction_size != 0 && machine_view(m, t->stack, 2) != NULL)
             frames[count++] = call_instruction(t);
     }
     return count;
@@ -186,8 +220,9 @@ static size_t search_stack(emu16 *m, tracked_call *calls, size_t capacity)
     candidate found = {.call.address = code_pointer(&r), .end = r.sp};
     size_t count = 0;
     while (count < capacity && find_caller(m, r.ss, found.end, end, found.call.address, &found))
-        calls[count++] = (tracked_call){emu16_make_far(r.ss, found.start),
-                                        instruction_end(&found.call), found.call.size};
+        calls[count++] = (tracked_call){.stack = emu16_make_far(r.ss, found.start),
+                                        .caller = instruction_end(&found.call),
+                                        .instruction_size = found.call.size};
     return count;
 }
 

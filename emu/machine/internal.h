@@ -121,6 +121,11 @@ struct emu16 {
     emu16_address tracked_calls; /* 0 until emu16_track_calls */
     machine_call_watcher *call_watcher;
     void *call_watcher_context;
+    ARRAY(struct jump_watch {
+        machine_jump_watcher *watcher;
+        void *context;
+    })
+    jump_watches;
     emu16_address spared_stack;
     uint32_t spared_size;
     const emu16_far *frozen_frames; /* NULL unless the machine is frozen */

@@ -60,6 +60,7 @@ void emu16_destroy(emu16 *m)
     if (m == NULL)
         return;
     machine_forgo_restart(m);
+    free(m->jump_watches.items);
     while (m->attachments.count > 0) {
         const attachment last = m->attachments.items[--m->attachments.count];
         if (last.release != NULL)

@@ -153,6 +153,35 @@ void machine_watch_calls(emu16 *m, machine_call_watcher *watcher, void *context)
  */
 void machine_spare_stack(emu16 *m, emu16_address address, uint32_t size);
 
+/* A call under way, as emu16_track_calls keeps it. */
+typedef struct tracked_call {
+    emu16_far stack; /* where the return address is */
+    emu16_far caller;
+    emu16_far callee; /* 0 if the call was made before calls were tracked */
+    uint8_t instruction_size;
+    bool is_far;
+    uint64_t moment; /* the instructions that had run when the callee began */
+} tracked_call;
+
+/* In `called`: tracks the call from the host too. Its instruction's size is 0. */
+void machine_track_host_call(emu16 *m);
+
+/* Those that are under way now, the outermost first. */
+const tracked_call *machine_tracked_calls(emu16 *m, uint32_t *count);
+
+/* A call, a return or an indirect jump that has just been made. */
+typedef struct machine_jump {
+    control_flow flow; /* FLOW_NEXT if calls have only now been found to be over */
+    emu16_far stack, target;
+    const tracked_call *ended; /* the calls that it has left, the outermost first */
+    uint32_t ended_count;
+    const tracked_call *begun; /* or NULL */
+} machine_jump;
+
+/* With emu16_track_calls. A watcher that halts the run does so before the target's code runs. */
+typedef void machine_jump_watcher(void *context, const machine_jump *jump);
+emu16_status machine_watch_jumps(emu16 *m, machine_jump_watcher *watcher, void *context);
+
 /* The bits of `mask` in the tags of this context's calls under way. A detour has them all. */
 uint32_t machine_active_tags(const emu16 *m, const void *context, uint32_t mask);
 

@@ -13,9 +13,22 @@ static const corpus_case dos_cases[] = {
     {"string_instruction_wraps", EMU16_FOUND_SEGMENT_WRAP, .words = ":0000 has wrapped"},
     {"vector_written_blindly", EMU16_FOUND_NULL_POINTER, .words = "0000:0180"},
     {"null_beside_hook", EMU16_FOUND_NULL_POINTER, .words = "0000:0000"},
+
+    {"vector_left_hooked", EMU16_FOUND_DANGLING_VECTOR, .words = "62h still pointing to"},
+    {"file_left_open", EMU16_FOUND_OPEN_FILE, .words = "LEFT.TXT"},
+    {"into_rom", EMU16_FOUND_WILD_ACCESS, .words = "ROM"},
+    {"null_call", EMU16_FOUND_WILD_JUMP, .words = "null pointer"},
+    {"mixed_return", EMU16_FOUND_WILD_JUMP, .words = "is far, but the call was near"},
+    {"jump_into_data", EMU16_FOUND_WILD_JUMP, .words = "leads into data"},
+    {"long_counter_wraps", EMU16_FOUND_SEGMENT_WRAP, .words = "102400-byte"},
+    {"vectors_listed", .has_no_bug = true},
     {"handler_stack", .has_no_bug = true},
     {"private_stack", .has_no_bug = true},
     {0}};
+
+static const corpus_case small_dos_cases[] = {{"near_pointer_to_stack", EMU16_FOUND_STACK_SEGMENT,
+                                               .culprit = "write_near", .words = "of draw_near"},
+                                              {0}};
 
 static const corpus_case win16_cases[] = {
     {"local_overrun", EMU16_FOUND_OVERRUN, .words = "10-byte local block"},
@@ -86,6 +99,7 @@ int main(void)
         cmocka_unit_test(a_dll_uses_the_memory_of_an_ended_task),
         cmocka_unit_test(a_selector_that_outlives_its_task_is_a_leak_though_a_variable_holds_it),
     };
+    add_cases("bugs-dos-s.exe", image_path, small_dos_cases);
     for (const char *model = "sl"; *model != '\0'; model++) {
         const char *dos = formatted("bugs-dos-%c.exe", *model);
         const char *win16 = formatted("bugs-win16-%c.exe", *model);

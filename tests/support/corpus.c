@@ -33,6 +33,12 @@ const corpus_case heap_cases[] = {
     {"into_next_block", EMU16_FOUND_OVERRUN, .words = "30 bytes after the 128-byte block"},
     {"overrun_after_refusal", EMU16_FOUND_OVERRUN, .words = "30 bytes after the 128-byte block"},
     {"large_use_after_reuse", EMU16_FOUND_USE_AFTER_FREE, .words = "12000-byte block"},
+    {"overlapping_memcpy", EMU16_FOUND_OVERLAP, .culprit = "memcpy", .words = "16 bytes"},
+    {"overlapping_strcpy", EMU16_FOUND_OVERLAP, .culprit = "strcpy", .words = "4 bytes"},
+    {"null_read", EMU16_FOUND_NULL_POINTER, .words = "2-byte read"},
+    {"null_followed", EMU16_FOUND_NULL_POINTER, .words = "read"},
+    {"smashed_return", EMU16_FOUND_SMASHED_RETURN, .culprit = "fill_bytes",
+     .words = "of smashed_return"},
     {"churn_then_fill", .has_no_bug = true},
     {"odd_structure_passed", .has_no_bug = true},
     {0}};

@@ -1,4 +1,6 @@
 /* Frees of a dead block, of no block, of another allocator's block, and of a locked one. */
+#include <string.h>
+
 #include "base/text.h"
 #include "check/parts.h"
 
@@ -109,6 +111,19 @@ static void report_locked(check *c, const emu16_block_event *event, const region
                  text_plural(event->locks), locks_describe_site(c->m, locked).text);
 }
 
+/* A C library's exec gives its heap's memory back to DOS, with whatever is in it. */
+static bool is_in_exec(const check *c, uint32_t stack)
+{
+    const emu16_frame *frame;
+    for (size_t i = 0;
+         (frame = stacks_frame(&c->blocks->stacks, stack, i)) != NULL && frame->file == NULL; i++) {
+        if (frame->function != NULL &&
+            strcmp(frame->function + (frame->function[0] == '_'), "execve") == 0)
+            return true;
+    }
+    return false;
+}
+
 static void on_block(void *context, const emu16_block_event *event)
 {
     check *c = context;
@@ -119,11 +134,14 @@ static void on_block(void *context, const emu16_block_event *event)
                                      event->is_moveable && !event->is_for_heap;
     if ((has_uncounted_locks || event->change == EMU16_BLOCK_LOCKED_FREE) && news.block != NULL)
         report_locked(c, event, news.block);
-    if (event->change != EMU16_BLOCK_BAD_FREE)
+    if (event->change != EMU16_BLOCK_BAD_FREE || is_in_exec(c, news.stack))
         return;
     finding_record record =
         findings_begin(c->findings, EMU16_FOUND_FOREIGN_FREE, false, news.stack);
     record.pointer = event->place.pointer;
+    /* DOS just refuses segment 0, as free does NULL. */
+    record.is_note =
+        event->source == EMU16_FROM_SYSTEM && record.pointer == 0 && event->handle == 0;
     if (news.block != NULL)
         report_mismatch(c, &record, event->function, news.block, news.detail);
     else if (is_given_handle(c, event))

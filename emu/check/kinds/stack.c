@@ -8,6 +8,7 @@
 #define GUARD_BYTES 64U
 /* A frame that is larger than this has a frame pointer. */
 #define SMALL_FRAME 128U
+#define TOKEN_STACK 256U
 
 /* The state has one for each level of EXEC, after one that stays empty. */
 typedef struct program_stack {
@@ -111,12 +112,15 @@ static emu16_status enter_main(void *context, emu16_activation *call)
 }
 
 /* Each program has one such finding, wherever it shows. */
-static void report(check *c, uint32_t stack, const char *what)
+static void report(check *c, uint32_t stack, const char *what, bool is_departure)
 {
     const emu16_registers *r = check_registers(c);
     finding_record record = findings_begin(c->findings, EMU16_FOUND_STACK_OVERFLOW, false, 0);
     record.key += modules_generation(c->m) << 32;
     record.where = stack;
+    /* Such a stack is a token for the header, and the program may own all that lies below it. */
+    record.is_note = current(c)->bounds.top - current(c)->bounds.low - 1 < TOKEN_STACK &&
+                     check_is_nameless(c, emu16_make_far(r->cs, r->ip)) && is_departure;
     record.pointer = emu16_make_far(r->ss, r->sp);
     findings_add(c->findings, &record, NULL, "the stack, now at %04X:%04X, %s", r->ss, r->sp, what);
 }
@@ -133,7 +137,7 @@ static void check_departure(check *c, bool is_near_edge, size_t skipped)
     char what[64];
     snprintf(what, sizeof what, "has outgrown its %u bytes",
              current(c)->bounds.top - current(c)->bounds.low);
-    report(c, stacks_add(&c->blocks->stacks, c->m, frames + skipped, total - skipped), what);
+    report(c, stacks_add(&c->blocks->stacks, c->m, frames + skipped, total - skipped), what, true);
 }
 
 static void on_call(void *context, emu16_far slot, emu16_far outer_slot)
@@ -172,7 +176,8 @@ static bool explain(check *c, touch *t, finding_record *record)
         !(is_push || t->fault == EMU16_FAULT_STACK))
         return false;
     report(c, record->where,
-           is_push ? "has run into memory that is not its own" : "has run out of its segment");
+           is_push ? "has run into memory that is not its own" : "has run out of its segment",
+           false);
     return true;
 }
 
@@ -181,7 +186,7 @@ static emu16_status enter_overflow(void *context, emu16_activation *call)
     (void)call;
     check *c = context;
     report(c, regions_stack(c->blocks, false),
-           "has no room for a frame, as the program's own check has found");
+           "has no room for a frame, as the program's own check has found", false);
     return EMU16_OK;
 }
 

@@ -46,11 +46,33 @@ static bool restores_first_value(const check *c, const touch *t)
            idiom_stores_both_halves(c->m, &store);
 }
 
+/*
+ * A null pointer is loaded from somewhere, whereas code that means the table makes the segment on
+ * the spot. An optimiser may do that for a null pointer too, so named code must also store a whole
+ * vector.
+ */
+static bool means_the_table(const check *c, const touch *t)
+{
+    const instruction store = touch_instruction(c);
+    const operand *memory = touch_operand(t, &store);
+    if (memory == NULL || t->size != 2 || t->address % 2 != 0)
+        return false;
+    emu16_far start;
+    const value_source segment = touch_sources(c, &store, &start).of[memory->segment];
+    const bool is_whole =
+        t->access->value != 0 &&
+        idiom_takes_both_halves(c->m, start, &store, t->address % VECTOR_BYTES == 0);
+    return segment.kind != SOURCE_DATA && !segment.is_stored &&
+           (is_whole || emu16_locate(c->m, store.address).file == NULL) &&
+           (is_whole || segment.kind == SOURCE_UNKNOWN || check_is_nameless(c, store.address));
+}
+
 static bool excuse(check *c, touch *t)
 {
     return t->is_write && (t->bad_marks & MARK_VECTOR) &&
            (emu16_segment_of(t->pointer) != 0 ||
-            !(check_registers(c)->flags & CPU_FLAG_INTERRUPT) || restores_first_value(c, t));
+            !(check_registers(c)->flags & CPU_FLAG_INTERRUPT) || restores_first_value(c, t) ||
+            means_the_table(c, t));
 }
 
 static void on_loaded(void *context)

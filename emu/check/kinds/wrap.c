@@ -2,11 +2,14 @@
 #include "check/parts.h"
 
 #define LONGEST_STRIDE 256U
+#define SLOWER_BY 8U /* instructions */
+#define ALIGNMENT_BYTES 32U
 
 /* A run of accesses that climbs towards a 64 KiB boundary. */
 typedef struct edge_run {
     emu16_address address;
     uint32_t stride, pace; /* the longest steps so far, in bytes and in instructions */
+    uint32_t wrap_wait;    /* of a step to the bottom that was slower than the pace; or 0 */
     uint64_t moment;
 } edge_run;
 
@@ -17,14 +20,24 @@ typedef struct wrap_state {
 
 static const char has_wrapped[] = "has wrapped round from the end of its segment";
 
+/* A block that is just the segment, but for its alignment, has nothing further on to be missed. */
+static bool is_ring(const region *r, location window)
+{
+    return r != NULL && !(r->flags & REGION_PERMANENT) && window - r->start < ALIGNMENT_BYTES &&
+           r->start + r->size - (window + SEGMENT_SIZE) <= ALIGNMENT_BYTES;
+}
+
 static void report(check *c, touch *t, const char *how)
 {
+    const location at = location_of(c->blocks, touch_pointer(c, t));
+    const region *r = regions_parent(c->blocks, LEVEL_COUNT, at);
     finding_record record;
     if (tracker_inside(c->blocks, IN_ANY_ALLOCATOR) != 0 ||
+        (how == has_wrapped && is_ring(r, at - emu16_offset_of(t->pointer))) ||
         !touch_begin_record(c, t, EMU16_FOUND_SEGMENT_WRAP, &record))
         return;
-    const location at = location_of(c->blocks, record.pointer);
-    const region *r = regions_parent(c->blocks, LEVEL_COUNT, at);
+    record.is_note = !t->is_write && r != NULL && (r->flags & REGION_ROOT) &&
+                     check_is_nameless(c, touch_instruction(c).address);
     record.offset = r != NULL ? (int32_t)(at - r->start) : 0;
     findings_add(c->findings, &record, r, "%s %s%s%s", touch_describe(&record).text, how,
                  r != NULL ? ", in the " : "",
@@ -45,7 +58,8 @@ static void check_split(check *c, touch *t)
 
 /*
  * A loop has wrapped if it goes on at the bottom of a segment in the stride and at the pace with
- * which it reached the top. One that starts again takes longer.
+ * which it reached the top. One that starts again takes longer, for that one step. The test of a
+ * long counter may too, but then for every step.
  */
 static void follow_edge(check *c, touch *t)
 {
@@ -57,9 +71,14 @@ static void follow_edge(check *c, touch *t)
     if (step <= LONGEST_STRIDE && wait <= UINT16_MAX) {
         run->stride = larger(step, last.stride);
         run->pace = larger((uint32_t)wait, last.pace);
-    } else if (step + SEGMENT_SIZE <= last.stride && wait <= last.pace &&
+        if (step != 0 && wait != 0 && wait == last.wrap_wait)
+            report(c, t, has_wrapped);
+    } else if (step + SEGMENT_SIZE <= last.stride && wait <= UINT16_MAX &&
                emu16_offset_of(touch_pointer(c, t)) < step + SEGMENT_SIZE) {
-        report(c, t, has_wrapped);
+        if (wait <= last.pace)
+            report(c, t, has_wrapped);
+        else if (wait < last.pace + SLOWER_BY)
+            run->wrap_wait = (uint32_t)wait;
     }
 }
 

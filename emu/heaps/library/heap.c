@@ -90,7 +90,8 @@ static const allocator_form functions[] = {
          UNDERSCORED("heapgrow") UNDERSCORED("heapadd") NEAR_AND_FAR("heapwalk")
              NEAR_AND_FAR("coreleft") "_bheapseg _bfreeseg _memavl _memmax _freect",
      ALLOCATOR_UPKEEP, ALLOCATOR_FAR, ""},
-    {"_dos_allocmem _dos_setblock allocmem setblock spawnve spawnvpe _spawnve _spawnvpe",
+    {"_dos_allocmem _dos_setblock allocmem setblock spawnve spawnvpe _spawnve _spawnvpe "
+     "execve _execve",
      ALLOCATOR_SYSTEM, ALLOCATOR_FAR, ""},
     {0}};
 

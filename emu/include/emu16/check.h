@@ -38,6 +38,13 @@ typedef enum emu16_finding_kind {
     EMU16_FOUND_EXTRA_UNLOCK,
     EMU16_FOUND_LEFT_LOCKED,
     EMU16_FOUND_SELECTED_DELETE,
+    EMU16_FOUND_OVERLAP, /* of what memcpy or strcpy reads and writes */
+    EMU16_FOUND_USE_AFTER_RETURN,
+    EMU16_FOUND_SMASHED_RETURN, /* a write over a return address */
+    EMU16_FOUND_WILD_JUMP,      /* a call, return or jump to what is no code; it ends the run */
+    EMU16_FOUND_STACK_SEGMENT,  /* a near pointer to the stack is used with another segment */
+    EMU16_FOUND_DANGLING_VECTOR,
+    EMU16_FOUND_OPEN_FILE, /* at exit; always a note */
 } emu16_finding_kind;
 
 /* "overrun", "use-after-free" and so on. Never NULL. */

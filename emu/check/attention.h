@@ -1,0 +1,20 @@
+/*
+ * Variables have no redzones, so the bytes that are watched round them belong to other variables,
+ * and may be in constant use. This keeps the cost of those looks to a small share of the run. The
+ * run is divided into periods, and watches are set afresh in each.
+ */
+#ifndef EMU16_CHECK_ATTENTION_H
+#define EMU16_CHECK_ATTENTION_H
+
+#include "check/part.h"
+
+/* These take the part of the attention. */
+void attention_watch(check *attention, emu16_far pointer, uint32_t size);
+
+/* Counts one more occasion at this address of code. True for the first `most` in a period. */
+bool attention_affords(check *attention, emu16_far code, uint8_t most);
+
+/* True once in each period. */
+bool attention_begins_period(check *attention, uint64_t moment);
+
+#endif

@@ -1,0 +1,49 @@
+/* The variables that debug information describes, in the calls that are under way and in data. */
+#ifndef EMU16_CHECK_FRAMES_H
+#define EMU16_CHECK_FRAMES_H
+
+#include "check/part.h"
+
+/* A function's frame. It has no locals unless both they and its prologue are understood. */
+typedef struct frame_plan {
+    emu16_far function;
+    const symbol_local *locals;
+    uint32_t local_count;
+    uint16_t depth; /* of BP below the return address */
+    bool has_aggregates, returns_pointer;
+} frame_plan;
+
+/* One variable, where it is now. */
+typedef struct placed_variable {
+    const char *name;        /* NULL if there is none */
+    const symbol_type *type; /* no alias */
+    emu16_far address;
+    bool is_local;
+} placed_variable;
+
+/* These take the part of the frames. The plan is cached, and good until the next is asked for. */
+const frame_plan *frames_plan_of(check *frames, emu16_far function);
+
+/* Whether any module has variables with types. */
+bool frames_has_types(const check *frames);
+
+/* Its name is NULL unless it is in the frame. */
+placed_variable frames_place(const frame_plan *plan, const tracked_call *call, size_t index);
+
+/* Of variables that share their place, the one that reaches furthest. */
+placed_variable frames_variable_at(check *frames, emu16_far pointer);
+
+/* Visits the static variables of all modules. */
+void frames_each_static(const emu16 *m, void (*visit)(void *context, const placed_variable *v),
+                        void *context);
+
+/* The finding's memory as the source would reach it, such as "item->next"; or "". */
+type_label frames_name_access(emu16 *m, const finding_record *record);
+
+static inline bool type_is_aggregate(const symbol_type *type)
+{
+    return type->kind == TYPE_ARRAY || type->kind == TYPE_STRING || type->kind == TYPE_STRUCT ||
+           type->kind == TYPE_UNION;
+}
+
+#endif

@@ -1,0 +1,336 @@
+/*
+ * Overruns of arrays on the stack and in static data. The bytes next to one are other variables',
+ * so an access there is wrong only if its address was made from the array's, or if it continues a
+ * walk through the array.
+ */
+#include <stdio.h>
+
+#include "base/text.h"
+#include "check/attention.h"
+#include "check/frames.h"
+#include "check/parts.h"
+#include "check/sources.h"
+
+#define LEAST_REACH 16U
+#define MOST_REACH 128U
+#define CALLS_WATCHED 100U /* of one function in a period */
+
+/* An instruction's latest access inside an array. */
+typedef struct walk {
+    emu16_far instruction, array, pointer;
+    uint32_t step, wait; /* from its access before that, if that was inside too; or 0 */
+    uint64_t moment, call;
+} walk;
+
+typedef struct arrays_state {
+    walk walks[64];
+    walk filled; /* the library's latest write of text up to an array's very end */
+} arrays_state;
+
+typedef struct arrays_check {
+    check c;
+    check *frames, *attention;
+} arrays_check;
+
+static uint32_t element_size(const symbol_type *type)
+{
+    while (type->kind == TYPE_ARRAY)
+        type = type_resolve(type->target);
+    return type->kind == TYPE_STRING ? 1 : larger(type->size, 1);
+}
+
+static bool is_indexed(const symbol_type *type)
+{
+    if (type->kind != TYPE_STRUCT)
+        return type->kind == TYPE_ARRAY || type->kind == TYPE_STRING;
+    return type->member_count != 0 &&
+           type_resolve(type->members[type->member_count - 1].type)->kind == TYPE_ARRAY;
+}
+
+/* ---- What is watched ---- */
+
+static uint32_t reach_of(const symbol_type *type)
+{
+    return smaller(larger(element_size(type), LEAST_REACH), MOST_REACH);
+}
+
+/* An element before it, the last two, and what follows. */
+static void watch_array(void *context, const placed_variable *v)
+{
+    arrays_check *self = context;
+    if (!is_indexed(v->type) || emu16_offset_of(v->address) + v->type->size >= SEGMENT_SIZE)
+        return;
+    const uint32_t unit =
+        smaller(v->type->kind == TYPE_STRUCT ? 2 : larger(element_size(v->type), 2), MOST_REACH);
+    const uint32_t before = smaller(unit, emu16_offset_of(v->address));
+    const uint32_t tail = smaller(2 * unit + 1, v->type->size);
+    attention_watch(self->attention, v->address - before, before);
+    attention_watch(self->attention, v->address + v->type->size - tail, tail + reach_of(v->type));
+}
+
+static void on_jump(void *context, const machine_jump *jump)
+{
+    arrays_check *self = context;
+    const tracked_call *call = jump->begun;
+    if (call == NULL)
+        return;
+    if (attention_begins_period(self->attention, call->moment) && frames_has_types(self->frames))
+        frames_each_static(self->c.m, watch_array, self);
+    const frame_plan *plan =
+        frames_has_types(self->frames) ? frames_plan_of(self->frames, call->callee) : NULL;
+    if (plan == NULL || !plan->has_aggregates ||
+        !attention_affords(self->attention, call->callee, CALLS_WATCHED))
+        return;
+    for (uint32_t i = 0; i < plan->local_count; i++) {
+        const placed_variable v = frames_place(plan, call, i);
+        if (v.name != NULL)
+            watch_array(self, &v);
+    }
+}
+
+/* ---- Reporting ---- */
+
+static int32_t offset_in(const check *c, const placed_variable *v, emu16_far pointer)
+{
+    return (int32_t)(location_of(c->blocks, pointer) - location_of(c->blocks, v->address));
+}
+
+static void report(check *c, finding_record *record, const placed_variable *v, const char *access)
+{
+    const int32_t offset = offset_in(c, v, record->pointer);
+    const int32_t size = (int32_t)v->type->size;
+    const int32_t distance = offset < 0       ? -offset
+                             : offset >= size ? offset - size
+                                              : offset + (int32_t)record->size - size;
+    record->kind = offset < 0 ? EMU16_FOUND_UNDERRUN : EMU16_FOUND_OVERRUN;
+    record->block = v->address;
+    record->block_size = v->type->size;
+    record->offset = offset < 0 || offset > size ? offset : size;
+    findings_add(c->findings, record, NULL, "%s %s %d byte%s %s the %d-byte %s variable %.60s",
+                 access, offset >= 0 && offset < size ? "runs" : "is", distance,
+                 text_plural(distance),
+                 offset < 0      ? "before"
+                 : offset < size ? "past"
+                                 : "after",
+                 size, v->is_local ? "local" : "static", v->name);
+    findings_blame_call(c->findings, check_innermost_call(c));
+}
+
+void arrays_check_range(emu16 *m, const char *function, emu16_far pointer, uint32_t size,
+                        bool is_write)
+{
+    arrays_check *self = (arrays_check *)check_of(m, &arrays_part);
+    check *c = &self->c;
+    if (size == 0 || !frames_has_types(self->frames))
+        return;
+    const placed_variable v = frames_variable_at(self->frames, pointer);
+    if (v.name == NULL || (uint32_t)offset_in(c, &v, pointer) + size <= v.type->size ||
+        findings_is_blamed(c->findings))
+        return;
+    finding_record record =
+        findings_begin(c->findings, EMU16_FOUND_OVERRUN, is_write, regions_stack(c->blocks, false));
+    record.pointer = pointer;
+    record.size = size;
+    char access[sizeof(emu16_label) + 32];
+    snprintf(access, sizeof access, "%s by %.20s", touch_describe(&record).text, function);
+    report(c, &record, &v, access);
+}
+
+/* ---- An address that is made from an array's ---- */
+
+static emu16_far start_of_line(const check *c, emu16_far code)
+{
+    uint32_t position;
+    const loaded_module *owner = module_holding(c->m, code, &position);
+    const symbol_line *line =
+        owner != NULL && owner->symbols != NULL && emu16_locate(c->m, code).file != NULL
+            ? symbols_line_at(owner->symbols, position)
+            : NULL;
+    return line != NULL ? code - (position - line->position) : 0;
+}
+
+/* The constant part of the operand's address, or 0. */
+static emu16_far named_address(const check *c, const instruction *now, const touch *t)
+{
+    const operand *memory = touch_operand(t, now);
+    const emu16_far pointer = t->pointer;
+    const emu16_far frame = emu16_make_far(emu16_segment_of(pointer), check_registers(c)->bp);
+    const emu16_far line = start_of_line(c, now->address);
+    if (line == 0)
+        return 0;
+    if (memory->base == REGISTER_BP)
+        return emu16_far_add(frame, memory->value);
+    const value_source base = sources_trace(c->m, line, now->address).of[memory->base];
+    if (base.kind == SOURCE_FRAME && !base.is_doubtful && !base.is_stored)
+        return emu16_far_add(frame, base.value);
+    const bool is_in_base = base.kind == SOURCE_CONSTANT && base.is_indexed && !base.is_doubtful &&
+                            !base.is_stored && (uint16_t)base.value > (uint16_t)memory->value;
+    const uint16_t offset = (uint16_t)(is_in_base ? base.value : memory->value);
+    return offset != 0 ? emu16_make_far(emu16_segment_of(pointer), offset) : 0;
+}
+
+/* The compiler folds the 1 of `other[i - 1]` into the address, which then lies in the array before.
+ */
+static bool may_mean_other(const check *c, const placed_variable *v, const placed_variable *other,
+                           emu16_far named, emu16_far pointer)
+{
+    if (other->name != NULL && !type_is_aggregate(other->type))
+        return false;
+    const uint32_t into = (uint32_t)offset_in(c, v, named);
+    const bool is_member = other->name != NULL && !other->is_local &&
+                           (uint32_t)offset_in(c, other, pointer) >= emu16_offset_of(named);
+    return is_member || v->type->kind == TYPE_STRUCT || into >= element_size(v->type) ||
+           v->type->size <= (other->name != NULL ? element_size(other->type) : 2);
+}
+
+/* For `array[i - 1]`, whose address names the element before the array. */
+static placed_variable array_just_after(arrays_check *self, emu16_far named, emu16_far pointer)
+{
+    for (uint32_t back = 1; back <= LEAST_REACH; back++) {
+        const placed_variable v = frames_variable_at(self->frames, pointer - back);
+        if (v.name != NULL && v.type->kind == TYPE_ARRAY)
+            return v.address - named - 1 < element_size(v.type) ? v : (placed_variable){0};
+    }
+    return (placed_variable){0};
+}
+
+static placed_variable overrun_by_index(arrays_check *self, const touch *t, const instruction *now,
+                                        const placed_variable *inside)
+{
+    const emu16_far named = named_address(&self->c, now, t);
+    if (named == 0)
+        return (placed_variable){0};
+    placed_variable v = inside->name == NULL || !type_is_aggregate(inside->type)
+                            ? array_just_after(self, named, t->pointer)
+                            : (placed_variable){0};
+    if (v.name != NULL)
+        return v;
+    v = frames_variable_at(self->frames, named);
+    const bool is_wrong = v.name != NULL && is_indexed(v.type) &&
+                          (uint32_t)offset_in(&self->c, &v, t->pointer) >= v.type->size &&
+                          (uint32_t)offset_in(&self->c, &v, t->pointer) + MOST_REACH <
+                              v.type->size + 2 * MOST_REACH &&
+                          !may_mean_other(&self->c, &v, inside, named, t->pointer);
+    return is_wrong ? v : (placed_variable){0};
+}
+
+/* ---- A walk that goes on past the end ---- */
+
+/* A loop that moves on to another array takes longer for that step. A string may be read in words.
+ */
+static placed_variable overrun_by_walk(arrays_check *self, const touch *t, const instruction *now,
+                                       const placed_variable *inside)
+{
+    check *c = &self->c;
+    const tracked_call *call = check_innermost_call(c);
+    walk *place = MACHINE_EDIT(
+        c->m, &((const arrays_state *)c->state)->walks[(2 * now->address + t->is_write) % 64]);
+    const walk last = *place;
+    walk next = {now->address,
+                 inside->name != NULL && is_indexed(inside->type) ? inside->address : 0, t->pointer,
+                 .moment = emu16_get_counts(c->m).instructions,
+                 .call = call != NULL ? call->moment : 0};
+    const bool goes_on = last.instruction == now->address && last.call == next.call &&
+                         last.array != 0 && t->pointer > last.pointer;
+    const uint32_t step = t->pointer - last.pointer;
+    const uint64_t wait = next.moment - last.moment;
+    if (goes_on && next.array == last.array && wait <= UINT16_MAX) {
+        next.step = step;
+        next.wait = larger((uint32_t)wait, step == last.step ? last.wait : 0);
+    }
+    *place = next;
+    const placed_variable v = goes_on && step == last.step && wait <= last.wait
+                                  ? frames_variable_at(self->frames, last.array)
+                                  : (placed_variable){0};
+    const bool is_past =
+        v.name != NULL &&
+        (uint32_t)offset_in(c, &v, t->pointer) + (t->is_write ? t->size : 1) > v.type->size;
+    return is_past ? v : (placed_variable){0};
+}
+
+/* When the program last called into code that has no lines. */
+static uint64_t library_entered_at(const check *c)
+{
+    uint32_t count;
+    const tracked_call *calls = machine_tracked_calls(c->m, &count);
+    while (count > 0 && emu16_locate(c->m, calls[count - 1].caller).file == NULL)
+        count--;
+    return count > 0 ? calls[count - 1].moment : UINT64_MAX;
+}
+
+/* Such functions as sprintf write each character in a different way, but end text only with a NUL.
+ */
+static placed_variable overrun_by_text(arrays_check *self, const touch *t,
+                                       const placed_variable *inside)
+{
+    check *c = &self->c;
+    const walk *filled = &((const arrays_state *)c->state)->filled;
+    if (t->pointer == filled->pointer && filled->moment >= library_entered_at(c))
+        return frames_variable_at(self->frames, filled->array);
+    if (inside->name != NULL && inside->type->kind == TYPE_ARRAY &&
+        element_size(inside->type) == 1 &&
+        (uint32_t)offset_in(c, inside, t->pointer) + t->size == inside->type->size)
+        *(walk *)MACHINE_EDIT(c->m, filled) =
+            (uint8_t)(t->access->value >> 8 * (t->size - 1)) == 0
+                ? (walk){0}
+                : (walk){.array = inside->address,
+                         .pointer = t->pointer + t->size,
+                         .moment = emu16_get_counts(c->m).instructions};
+    return (placed_variable){0};
+}
+
+static bool goes_by_register(const operand *memory)
+{
+    return memory != NULL && memory->base != REGISTER_NONE &&
+           (memory->base != REGISTER_BP || memory->index != REGISTER_NONE);
+}
+
+static placed_variable overrun_by(arrays_check *self, touch *t)
+{
+    check *c = &self->c;
+    const instruction now = touch_instruction(c);
+    if (t->access != NULL && !goes_by_register(touch_operand(t, &now)))
+        return (placed_variable){0};
+    const placed_variable inside = frames_variable_at(self->frames, touch_pointer(c, t));
+    const uint32_t left =
+        inside.name != NULL ? inside.type->size - (uint32_t)offset_in(c, &inside, t->pointer) : 0;
+    if (t->access == NULL)
+        return t->size > left ? inside : (placed_variable){0};
+    /* The bytes that follow may have been given up as too busy. */
+    if (inside.name != NULL && is_indexed(inside.type) &&
+        left <= larger(element_size(inside.type), t->size))
+        attention_watch(self->attention, t->pointer + left, reach_of(inside.type));
+
+    placed_variable v = overrun_by_walk(self, t, &now, &inside);
+    if (v.name == NULL)
+        v = overrun_by_index(self, t, &now, &inside);
+    if (v.name == NULL && t->is_write && emu16_locate(c->m, now.address).file == NULL)
+        v = overrun_by_text(self, t, &inside);
+    return v;
+}
+
+static void notice(check *c, touch *t)
+{
+    arrays_check *self = (arrays_check *)c;
+    if (!(t->marks & MARK_WATCHED) || (t->marks & MARKS_FORBIDDEN) ||
+        !frames_has_types(self->frames) || program_is_starting(c->blocks))
+        return;
+    const placed_variable v = overrun_by(self, t);
+    finding_record record;
+    if (v.name != NULL && tracker_inside(c->blocks, IN_ANY_ALLOCATOR) == 0 &&
+        !findings_is_blamed(c->findings) && touch_begin_record(c, t, EMU16_FOUND_OVERRUN, &record))
+        report(c, &record, &v, touch_describe(&record).text);
+}
+
+static emu16_status start(check *c)
+{
+    ((arrays_check *)c)->frames = check_of(c->m, &frames_part);
+    ((arrays_check *)c)->attention = check_of(c->m, &attention_part);
+    return EMU16_OK;
+}
+
+const check_part arrays_part = {.size = sizeof(arrays_check),
+                                .state_size = sizeof(arrays_state),
+                                .start = start,
+                                .jump = on_jump,
+                                .notice = notice};

@@ -1,0 +1,142 @@
+/*
+ * On DOS a null far pointer reads the first interrupt vectors, as programs also do on purpose. They
+ * then make the segment from a constant, or go on through the table, or go on to set the vector. So
+ * a read that could be the start of that is held for a while before it is reported.
+ */
+#include <string.h>
+
+#include "check/idioms.h"
+#include "check/parts.h"
+#include "check/sources.h"
+
+#define VECTOR_BYTES 4U
+/* Reads further on are taken for those of the vectors that programs hook. */
+#define NULL_BYTES 32U
+#define PATIENCE 200000U /* instructions */
+
+typedef struct null_reads {
+    bool is_pending;
+    finding_record record;
+    emu16_label access;
+    emu16_far reader; /* the instruction of the latest read that was held */
+} null_reads;
+
+static const null_reads *state_of(const check *c)
+{
+    return c->state;
+}
+
+static void report(check *c, finding_record *record, const emu16_label *access)
+{
+    findings_add(c->findings, record, NULL, "%s goes through a null far pointer", access->text);
+}
+
+static void settle(check *c, bool is_guilty)
+{
+    if (!state_of(c)->is_pending)
+        return;
+    null_reads *state = MACHINE_EDIT(c->m, state_of(c));
+    state->is_pending = false;
+    if (is_guilty) {
+        state->reader = 0;
+        report(c, &state->record, &state->access);
+    }
+}
+
+static bool is_about_pending_vector(const check *c, uint32_t offset)
+{
+    return offset / VECTOR_BYTES == emu16_offset_of(state_of(c)->record.pointer) / VECTOR_BYTES;
+}
+
+static void judge_read(check *c, touch *t, const instruction *now)
+{
+    const operand *memory = touch_operand(t, now);
+    emu16_far start;
+    const register_sources sources = touch_sources(c, now, &start);
+    const value_source segment = sources.of[memory->segment];
+    const bool is_whole =
+        t->size == VECTOR_BYTES || now->operation == OPERATION_LOAD_FAR ||
+        (t->size == 2 && t->address % 2 == 0 &&
+         idiom_takes_both_halves(c->m, start, now, t->address % VECTOR_BYTES == 0));
+    if (segment.kind == SOURCE_UNKNOWN ||
+        (segment.kind == SOURCE_CONSTANT && (is_whole || !segment.is_stored)) ||
+        (is_whole && (sources.of[memory->base].is_indexed || memory->index != REGISTER_NONE)))
+        return;
+    finding_record record;
+    if (!touch_begin_record(c, t, EMU16_FOUND_NULL_POINTER, &record))
+        return;
+    /* The read does no harm, and without names it may well be the library's own. */
+    record.is_note = check_is_nameless(c, now->address);
+    const emu16_label access = touch_describe_by_name(c, &record);
+    if (!is_whole && !sources_is_in_loop(c->m, now))
+        report(c, &record, &access);
+    else if (!state_of(c)->is_pending)
+        *(null_reads *)MACHINE_EDIT(c->m, state_of(c)) =
+            (null_reads){true, record, access, now->address};
+}
+
+static void notice(check *c, touch *t)
+{
+    if (!(t->marks & MARK_VECTOR) || t->access == NULL)
+        return;
+    const instruction now = touch_instruction(c);
+    const null_reads *state = state_of(c);
+    if (t->is_write) {
+        if (is_about_pending_vector(c, t->address))
+            settle(c, false);
+    } else if (now.address == state->reader) {
+        if (t->address + t->size >= NULL_BYTES ||
+            (t->size > 1 && t->address >= emu16_offset_of(state->record.pointer) + VECTOR_BYTES))
+            settle(c, false);
+    } else if (t->address < NULL_BYTES && touch_operand(t, &now) != NULL &&
+               emu16_segment_of(touch_pointer(c, t)) == 0 &&
+               (check_registers(c)->flags & CPU_FLAG_INTERRUPT) &&
+               !program_is_starting(c->blocks) &&
+               tracker_inside(c->blocks, IN_ANY_ALLOCATOR) == 0) {
+        judge_read(c, t, &now);
+    }
+}
+
+static void on_service(void *context, const emu16_service_call *call)
+{
+    check *c = context;
+    if (!state_of(c)->is_pending)
+        return;
+    if (strcmp(call->name, "21h/25h") == 0 &&
+        is_about_pending_vector(c, VECTOR_BYTES * (uint8_t)call->arguments[0]))
+        settle(c, false);
+    else if (emu16_get_counts(c->m).instructions - state_of(c)->record.moment > PATIENCE)
+        settle(c, true);
+}
+
+static void on_exiting(void *context, uint16_t owner)
+{
+    (void)owner;
+    settle(context, true);
+}
+
+/* A step or a slice of a run ends with the program in mid-loop. */
+static void on_paused(void *context, emu16_status status)
+{
+    check *c = context;
+    const emu16_error error = *emu16_last_error(c->m);
+    if (status == EMU16_FAULT || status == EMU16_FINDING ||
+        emu16_get_counts(c->m).instructions - state_of(c)->record.moment > PATIENCE)
+        settle(c, true);
+    *machine_error(c->m) = error;
+}
+
+/* A call from the host has no more time. */
+static void on_jump(void *context, const machine_jump *jump)
+{
+    check *c = context;
+    if (state_of(c)->is_pending && jump->ended_count != 0 && jump->ended[0].instruction_size == 0)
+        settle(c, true);
+}
+
+const check_part null_far_reads_part = {
+    .target = EMU16_TARGET_DOS,
+    .state_size = sizeof(null_reads),
+    .events = {.service = on_service, .exiting = on_exiting, .paused = on_paused},
+    .jump = on_jump,
+    .notice = notice};

@@ -1,0 +1,115 @@
+/*
+ * Writes over a return address. Overlay managers and helpers in assembly change theirs on purpose,
+ * so a write is a finding at once only if compiled code's frame is at stake. Any other is kept
+ * until the return shows what it was.
+ */
+#include <string.h>
+#include <strings.h>
+
+#include "check/parts.h"
+
+typedef struct smash {
+    uint64_t moment; /* of the call, which tells it from all others */
+    bool is_reported, is_careless;
+    finding_record record;
+} smash;
+
+static void paint(check *c, const tracked_call *call, uint8_t clear, uint8_t set)
+{
+    shadow_paint(c->shadow, location_of(c->blocks, call->stack), call->is_far ? 4 : 2, clear, set);
+}
+
+static void on_jump(void *context, const machine_jump *jump)
+{
+    for (uint32_t i = 0; i < jump->ended_count; i++)
+        paint(context, &jump->ended[i], MARK_GUARD, 0);
+    if (jump->begun != NULL)
+        paint(context, jump->begun, 0, MARK_GUARD);
+}
+
+/* The innermost call whose return address the write reaches, if that is still in place. */
+static const tracked_call *victim_of(const check *c, touch *t)
+{
+    uint32_t count;
+    const tracked_call *calls = machine_tracked_calls(c->m, &count);
+    const location first = location_of(c->blocks, touch_pointer(c, t));
+    while (count-- > 0) {
+        const tracked_call *call = &calls[count];
+        const location slot = location_of(c->blocks, call->stack);
+        const uint32_t size = call->is_far ? 4 : 2;
+        const uint8_t *bytes = slot + size > first && slot < first + t->size
+                                   ? machine_view(c->m, call->stack, size)
+                                   : NULL;
+        if (bytes != NULL && memcmp(bytes, &call->caller, size) == 0)
+            return call;
+    }
+    return NULL;
+}
+
+static bool is_compiled(const emu16_location *place)
+{
+    const char *extension = place->file != NULL ? strrchr(place->file, '.') : NULL;
+    return extension != NULL && strcasecmp(extension, ".asm") != 0 &&
+           strcasecmp(extension, ".inc") != 0;
+}
+
+static void report(check *c, smash *found, const tracked_call *call)
+{
+    const char *name = emu16_locate(c->m, call->callee).symbol.name;
+    found->is_reported = true;
+    findings_add(c->findings, &found->record, NULL, "%s overwrites the return address of %.80s",
+                 touch_describe(&found->record).text, name != NULL ? name : "a function");
+}
+
+static void notice(check *c, touch *t)
+{
+    if (!t->is_write || !(t->marks & MARK_GUARD))
+        return;
+    const instruction now = touch_instruction(c);
+    const operand *memory = touch_operand(t, &now);
+    const bool is_stacked = t->access != NULL && (memory == NULL || now.timing.uses_stack);
+    const tracked_call *call = is_stacked ? NULL : victim_of(c, t);
+    if (call == NULL)
+        return;
+    const smash *last = c->state;
+    if (last->moment >= call->moment && last->is_reported &&
+        last->record.where == regions_stack(c->blocks, t->access == NULL))
+        return;
+
+    /* Whoever means to change an address writes whole words, and finds its own through BP. */
+    const bool is_by_name =
+        memory != NULL && memory->base == REGISTER_BP && memory->index == REGISTER_NONE;
+    smash found = {
+        .moment = call->moment,
+        .is_careless =
+            !is_by_name &&
+            (t->size % 2 != 0 || t->access == NULL || now.timing.repeats ||
+             (location_of(c->blocks, t->pointer) - location_of(c->blocks, call->stack)) % 2 != 0)};
+    const emu16_location callee = emu16_locate(c->m, call->callee);
+    const emu16_location writer = emu16_locate(c->m, now.address);
+    found.is_reported = !touch_begin_record(c, t, EMU16_FOUND_SMASHED_RETURN, &found.record) ||
+                        findings_is_blamed(c->findings);
+    const bool is_compiled_frame = callee.offset == 0 && is_compiled(&callee);
+    if (!found.is_reported && is_compiled_frame && !is_by_name &&
+        (found.is_careless || is_compiled(&writer)))
+        report(c, &found, call);
+    found.is_careless |= is_compiled_frame && is_compiled(&writer);
+    if (found.is_reported)
+        findings_blame_call(c->findings, check_innermost_call(c));
+    /* An overrun that goes on through the callers' frames is met first by the innermost return. */
+    if (last->moment <= call->moment || last->record.where != found.record.where)
+        *(smash *)MACHINE_EDIT(c->m, last) = found;
+}
+
+bool returns_blame_write(emu16 *m, const tracked_call *call, bool is_wild)
+{
+    check *c = check_of(m, &returns_part);
+    const smash *last = c->state;
+    if (last->moment != call->moment || !(last->is_reported || last->is_careless || is_wild))
+        return false;
+    if (!last->is_reported)
+        report(c, MACHINE_EDIT(m, last), call);
+    return c->findings->state->totals.errors != 0;
+}
+
+const check_part returns_part = {.state_size = sizeof(smash), .jump = on_jump, .notice = notice};

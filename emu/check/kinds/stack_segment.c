@@ -1,0 +1,146 @@
+/*
+ * In a DLL or an interrupt handler SS differs from DS, so a near pointer to a local variable leads
+ * into the data instead. When one is passed to a function, that place in the data is watched.
+ */
+#include "base/bytes.h"
+#include "check/parts.h"
+#include "check/sources.h"
+
+#define STACKED_WORDS 6U
+#define WATCHED_BYTES 16U
+
+typedef struct suspect {
+    emu16_far pointer; /* with DS; 0 if there is none */
+    uint16_t bp;
+    tracked_call call;
+    emu16_far function; /* that made the call */
+} suspect;
+
+typedef struct suspects {
+    suspect each[8];
+    uint32_t count;
+} suspects;
+
+typedef struct stack_segment_check {
+    check c;
+    /* A cache of the calls that have been made with SS equal to DS, which is nearly all of them. */
+    struct sound_site {
+        emu16_far caller;
+        uint16_t ss;
+    } sound_sites[2048];
+} stack_segment_check;
+
+static const suspects *suspects_of(const check *c)
+{
+    return c->state;
+}
+
+static void watch_arguments(check *c, const tracked_call *call, const emu16_registers *r)
+{
+    const uint16_t first = (uint16_t)(r->sp + (call->is_far ? 4 : 2));
+    const uint8_t *stacked = machine_view(c->m, emu16_make_far(r->ss, first), 2 * STACKED_WORDS);
+    uint16_t words[4 + STACKED_WORDS] = {r->ax, r->dx, r->bx, r->cx};
+    for (size_t i = 0; stacked != NULL && i < STACKED_WORDS; i++)
+        words[4 + i] = load16(stacked + 2 * i);
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        if (words[i] < first || words[i] >= r->bp ||
+            suspects_of(c)->count == COUNT_OF(suspects_of(c)->each) ||
+            (i + 1 < COUNT_OF(words) && words[i + 1] == r->ss))
+            continue;
+        suspects *all = MACHINE_EDIT(c->m, suspects_of(c));
+        const emu16_far pointer = emu16_make_far(r->ds, words[i]);
+        all->each[all->count++] = (suspect){pointer, r->bp, *call, call[-1].callee};
+        shadow_paint(c->shadow, location_of(c->blocks, pointer), WATCHED_BYTES, 0, MARK_WATCHED);
+    }
+}
+
+static void on_jump(void *context, const machine_jump *jump)
+{
+    stack_segment_check *self = context;
+    check *c = &self->c;
+    const suspects *all = suspects_of(c);
+    while (all->count != 0 && jump->ended_count != 0 &&
+           all->each[all->count - 1].call.moment >= jump->ended[0].moment) {
+        const uint32_t last = --*(uint32_t *)MACHINE_EDIT(c->m, &all->count);
+        shadow_paint(c->shadow, location_of(c->blocks, all->each[last].pointer), WATCHED_BYTES,
+                     MARK_WATCHED, 0);
+    }
+    if (jump->begun == NULL)
+        return;
+    const emu16_far caller = jump->begun->caller;
+    struct sound_site *site =
+        &self->sound_sites[(caller ^ caller >> 13) % COUNT_OF(self->sound_sites)];
+    if (site->caller == caller && site->ss == emu16_segment_of(jump->stack))
+        return;
+    const emu16_registers r = *check_registers(c);
+    uint32_t count;
+    if (r.ss == r.ds)
+        *site = (struct sound_site){caller, r.ss};
+    else if (machine_tracked_calls(c->m, &count) != NULL && count > 1)
+        watch_arguments(c, jump->begun, &r);
+}
+
+/* An interrupt handler is entered by no call, so only its symbol shows where it starts. */
+static bool has_taken_address(const check *c, const suspect *s)
+{
+    const emu16_far named = emu16_locate(c->m, s->call.caller).symbol.address;
+    const bool is_called = s->function < s->call.caller && s->function > named;
+    return sources_take_near_address(c->m, is_called ? s->function : named, s->call.caller,
+                                     (int16_t)(emu16_offset_of(s->pointer) - s->bp));
+}
+
+static const suspect *suspect_for(const check *c, touch *t)
+{
+    const instruction now = touch_instruction(c);
+    const operand *memory = touch_operand(t, &now);
+    const emu16_far pointer = touch_pointer(c, t);
+    /* A variable that happens to lie there is reached through its own offset. */
+    if (memory == NULL || memory->base == REGISTER_NONE ||
+        (uint32_t)memory->value >= WATCHED_BYTES ||
+        emu16_segment_of(pointer) == check_registers(c)->ss)
+        return NULL;
+    for (uint32_t i = 0; i < suspects_of(c)->count; i++) {
+        const suspect *s = &suspects_of(c)->each[i];
+        if (pointer - (uint32_t)memory->value == s->pointer && has_taken_address(c, s))
+            return s;
+    }
+    return NULL;
+}
+
+static void report(check *c, finding_record *record, const suspect *s)
+{
+    const char *name = emu16_locate(c->m, s->call.caller).symbol.name;
+    record->kind = EMU16_FOUND_STACK_SEGMENT;
+    findings_add(c->findings, record, NULL,
+                 "%s goes through a near pointer to a local variable of %.80s, but the stack is in "
+                 "the segment %04X",
+                 touch_describe(record).text, name != NULL ? name : "a caller",
+                 emu16_segment_of(s->call.stack));
+    findings_blame_call(c->findings, &s->call);
+}
+
+static void notice(check *c, touch *t)
+{
+    if (!(t->marks & MARK_WATCHED) || (t->marks & MARKS_FORBIDDEN) || t->access == NULL ||
+        suspects_of(c)->count == 0 || findings_is_blamed(c->findings))
+        return;
+    const suspect *s = suspect_for(c, t);
+    finding_record record;
+    if (s != NULL && touch_begin_record(c, t, EMU16_FOUND_STACK_SEGMENT, &record))
+        report(c, &record, s);
+}
+
+/* The place may also be in a heap, or past the end of a DLL's small data segment. */
+static bool explain(check *c, touch *t, finding_record *record)
+{
+    const suspect *s = suspects_of(c)->count != 0 ? suspect_for(c, t) : NULL;
+    if (s != NULL)
+        report(c, record, s);
+    return s != NULL;
+}
+
+const check_part stack_segment_part = {.size = sizeof(stack_segment_check),
+                                       .state_size = sizeof(suspects),
+                                       .jump = on_jump,
+                                       .notice = notice,
+                                       .explain = explain};

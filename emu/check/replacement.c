@@ -1,0 +1,28 @@
+/*
+ * DOS has no exec, so a C library reads the new program over the old one. What is known of the old
+ * one's names and heap is then false, and checking must end.
+ */
+#include "check/parts.h"
+
+static bool covers(const check *c, emu16_far pointer, uint32_t size, emu16_far code)
+{
+    return code != 0 && location_of(c->blocks, code) - location_of(c->blocks, pointer) < size;
+}
+
+static void on_transfer(void *context, emu16_far pointer, uint32_t size, bool is_write)
+{
+    check *c = context;
+    const program_state *program = is_write ? program_current(c->blocks) : NULL;
+    if (program == NULL || !machine_is_in_run(c->m))
+        return;
+    bool is_replaced = covers(c, pointer, size, program->main);
+    for (size_t i = 0; program->main == 0 && i < c->blocks->functions.count; i++) {
+        const known_function *known = &c->blocks->functions.items[i];
+        is_replaced |=
+            known->is_loaded && covers(c, pointer, size, known->is.interceptor.function.address);
+    }
+    if (is_replaced)
+        tracker_edit(c->blocks)->is_full = tracker_edit(c->blocks)->was_replaced = true;
+}
+
+const check_part replacement_part = {.target = EMU16_TARGET_DOS, .events.transfer = on_transfer};

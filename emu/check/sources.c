@@ -1,0 +1,181 @@
+#include "check/sources.h"
+
+#include "base/array.h"
+
+#define MOST_FOLLOWED 4000U
+#define LONGEST_LOOP 100U
+#define OPCODE_LES 0xC4
+#define OPCODE_LDS 0xC5
+#define OPCODE_CWD 0x99
+#define OPCODE_MULTIPLY_GROUP 0xF7
+
+static const value_source data = {.kind = SOURCE_DATA};
+
+typedef struct trace {
+    register_sources registers;
+    struct local_source {
+        int32_t offset;
+        value_source source;
+    } locals[16]; /* the latest to be written */
+    uint32_t local_count;
+    emu16_far joins[16]; /* where the latest jumps lead */
+    size_t join_count;
+} trace;
+
+static bool is_local(const operand *o)
+{
+    return o->kind == OPERAND_MEMORY && o->base == REGISTER_BP && o->index == REGISTER_NONE;
+}
+
+static value_source read_local(const trace *t, int32_t offset)
+{
+    for (size_t age = 1; age <= smaller(t->local_count, COUNT_OF(t->locals)); age++) {
+        const struct local_source *local = &t->locals[(t->local_count - age) % COUNT_OF(t->locals)];
+        if (local->offset == offset)
+            return local->source;
+    }
+    return data;
+}
+
+static value_source read_operand(const trace *t, const operand *o)
+{
+    if (o->kind == OPERAND_CONSTANT)
+        return (value_source){.kind = SOURCE_CONSTANT, .value = (int16_t)o->value};
+    if (o->kind == OPERAND_REGISTER && o->size == 2)
+        return t->registers.of[o->base];
+    return is_local(o) ? read_local(t, o->value) : data;
+}
+
+static void write_operand(trace *t, const operand *o, value_source source)
+{
+    if (o->kind == OPERAND_REGISTER && o->base != REGISTER_NONE)
+        t->registers.of[o->base] = o->size == 2 ? source : data;
+    source.is_stored = true;
+    if (is_local(o))
+        t->locals[t->local_count++ % COUNT_OF(t->locals)] = (struct local_source){o->value, source};
+}
+
+/* Of two terms, the address is the one in the frame, or else the larger constant. */
+static value_source sum_of(value_source a, value_source b)
+{
+    const bool is_second =
+        b.kind > a.kind || (a.kind == SOURCE_CONSTANT && b.kind == SOURCE_CONSTANT &&
+                            (uint16_t)b.value > (uint16_t)a.value);
+    value_source sum = is_second ? b : a;
+    sum.is_indexed = true;
+    return sum;
+}
+
+static value_source address_of(const trace *t, const operand *o)
+{
+    if (o->base == REGISTER_BP)
+        return (value_source){.kind = SOURCE_FRAME,
+                              .value = (int16_t)o->value,
+                              .is_indexed = o->index != REGISTER_NONE};
+    return sum_of(t->registers.of[o->base],
+                  (value_source){.kind = SOURCE_CONSTANT, .value = (int16_t)o->value});
+}
+
+static value_source result_of(const trace *t, const instruction *i)
+{
+    const operand *to = &i->operands[0];
+    const operand *from = &i->operands[1];
+    switch (i->operation) {
+    case OPERATION_MOV:
+    case OPERATION_LOAD_FAR:
+        return read_operand(t, from);
+    case OPERATION_LEA:
+        return address_of(t, from);
+    case OPERATION_ADD:
+        return sum_of(read_operand(t, to), read_operand(t, from));
+    case OPERATION_XOR:
+    case OPERATION_SUB:
+        return to->kind == OPERAND_REGISTER && operand_is_register(from, to->base)
+                   ? (value_source){.kind = SOURCE_CONSTANT}
+                   : data;
+    case OPERATION_POP:
+        return (value_source){0};
+    default:
+        return data;
+    }
+}
+
+static void follow(trace *t, const instruction *i)
+{
+    value_source *of = t->registers.of;
+    const operand *to = &i->operands[0];
+    const operand *from = &i->operands[1];
+    const uint8_t opcode = i->timing.opcode;
+    t->registers.reads_ss |=
+        operand_is_register(i->operation == OPERATION_PUSH ? to : from, REGISTER_SS);
+    if (i->timing.flow == FLOW_BRANCH || i->timing.flow == FLOW_JUMP)
+        t->joins[t->join_count++ % COUNT_OF(t->joins)] = i->target;
+    if (opcode == OPCODE_LES || opcode == OPCODE_LDS)
+        of[opcode == OPCODE_LES ? REGISTER_ES : REGISTER_DS] =
+            is_local(from) ? read_local(t, from->value + 2) : data;
+
+    if (flow_is_call(i->timing.flow) || i->timing.flow == FLOW_INTERRUPT) {
+        of[REGISTER_AX] = of[REGISTER_BX] = of[REGISTER_CX] = of[REGISTER_DX] = data;
+    } else if (opcode == OPCODE_CWD) {
+        of[REGISTER_DX] = of[REGISTER_AX].kind == SOURCE_CONSTANT ? (value_source){0} : data;
+    } else if ((opcode | 1) == OPCODE_MULTIPLY_GROUP && i->operation == OPERATION_OTHER) {
+        of[REGISTER_AX] = of[REGISTER_DX] = data;
+        write_operand(t, to, data);
+    } else if (i->operation == OPERATION_XCHG) {
+        const value_source first = read_operand(t, to);
+        write_operand(t, to, read_operand(t, from));
+        write_operand(t, from, first);
+    } else if (i->operation != OPERATION_COMPARE && i->operation != OPERATION_PUSH) {
+        write_operand(t, to, result_of(t, i));
+    }
+}
+
+static void join(trace *t, emu16_far at)
+{
+    for (size_t i = 0; i < COUNT_OF(t->joins); i++) {
+        for (size_t r = 0; t->joins[i] == at && r < REGISTER_NONE; r++)
+            t->registers.of[r].is_doubtful = true;
+    }
+}
+
+register_sources sources_trace(emu16 *m, emu16_far start, emu16_far end)
+{
+    trace t = {0};
+    for (register_index r = REGISTER_AX; r <= REGISTER_DI; r++)
+        t.registers.of[r] = data;
+    emu16_far at = start;
+    for (unsigned n = 0;
+         n < MOST_FOLLOWED && at < end && emu16_segment_of(at) == emu16_segment_of(end); n++) {
+        const instruction i = cpu_decode(machine_cpu(m), at);
+        follow(&t, &i);
+        at = instruction_end(&i);
+        join(&t, at);
+    }
+    return at == end ? t.registers : (register_sources){.reads_ss = true};
+}
+
+bool sources_take_near_address(emu16 *m, emu16_far start, emu16_far end, int16_t offset)
+{
+    if (sources_trace(m, start, end).reads_ss)
+        return false;
+    for (emu16_far at = start; at < end;) {
+        const instruction i = cpu_decode(machine_cpu(m), at);
+        if (i.operation == OPERATION_LEA && is_local(&i.operands[1]) &&
+            i.operands[1].value == offset)
+            return true;
+        at = instruction_end(&i);
+    }
+    return false;
+}
+
+bool sources_is_in_loop(emu16 *m, const instruction *first)
+{
+    instruction i = *first;
+    for (unsigned n = 0; n < LONGEST_LOOP && !flow_is_return(i.timing.flow); n++) {
+        if ((i.timing.flow == FLOW_BRANCH || i.timing.flow == FLOW_JUMP) &&
+            i.target <= first->address)
+            return true;
+        i = cpu_decode(machine_cpu(m), instruction_end(&i));
+    }
+    return first->timing.repeats;
+}
