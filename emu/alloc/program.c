@@ -55,7 +55,10 @@ void program_start(tracker *t, const emu16_function *main, emu16_far exit)
 void program_note_call(tracker *t, emu16_far stack)
 {
     const emu16_far *deepest = &program_current(t)->deepest_call;
-    if (stack < *deepest && *deepest - stack < LARGEST_FRAME)
+    const bool has_moved = program_current(t)->found_main.address == 0 &&
+                           program_current(t)->main == 0 &&
+                           emu16_segment_of(stack) != emu16_segment_of(*deepest);
+    if (has_moved || (stack < *deepest && *deepest - stack < LARGEST_FRAME))
         *(emu16_far *)MACHINE_EDIT(t->m, deepest) = stack;
 }
 

@@ -9,6 +9,9 @@
 #include "base/text.h"
 #include "inspect/walker.h"
 
+/* A header and rounding, between two blocks that are neighbours. */
+#define MOST_OVERHEAD 32U
+
 static const char kept_key;
 static const char unknown_heap[] = "unknown";
 
@@ -210,6 +213,47 @@ static bool is_worth_listing(const tracker *t, const region *r)
                                    : (r->flags & REGION_HELD) != 0;
 }
 
+/* A walker shows its heap's holes itself. On Win16 one needs no symbols to start from. */
+static bool has_walker(emu16 *m)
+{
+    bool has_one = emu16_target_of(m) != EMU16_TARGET_DOS;
+    for (const heap_kind *const *heap = machine_heaps(m); *heap != NULL; heap++) {
+        for (size_t i = 0; i < COUNT_OF((*heap)->walkers); i++) {
+            const char *root = (*heap)->walkers[i].roots[0];
+            has_one |= root != NULL && machine_has_symbol(m, root, NULL);
+        }
+    }
+    return has_one;
+}
+
+/* In a heap of unknown format, a hole is what is left of a row of freed blocks. */
+static bool list_holes(const tracker *t, block_list *known)
+{
+    bool is_whole = true;
+    emu16_block *hole = NULL;
+    location reach = 0;
+    CATALOG_EACH (r, &t->catalog, LEVEL_HEAP, 0, UINT32_MAX) {
+        const region *parent = regions_parent(t, LEVEL_HEAP, r->start);
+        if (r->state == REGION_LIVE || (r->flags & REGION_HELD) || parent == NULL ||
+            r->start + r->extent > parent->start + parent->room) {
+            hole = NULL;
+            continue;
+        }
+        if (hole == NULL || r->start > reach || hole->address < parent->start) {
+            const bool is_cut = r->start != location_of(t, r->pointer);
+            const emu16_far pointer = is_cut ? t->space->pointer_to(r->start) : r->pointer;
+            is_whole = is_whole &&
+                       ARRAY_PUSH(known, (emu16_block){.pointer = pointer, .address = r->start});
+            if (!is_whole)
+                break;
+            hole = &known->items[known->count - 1];
+        }
+        hole->size = r->start + r->extent - hole->address;
+        reach = r->start + r->extent + r->redzone + MOST_OVERHEAD;
+    }
+    return is_whole;
+}
+
 bool survey_list_known(emu16 *m, block_list *known)
 {
     const block_list *kept = machine_attached(m, &kept_key);
@@ -227,7 +271,7 @@ bool survey_list_known(emu16 *m, block_list *known)
             emu16_resolve(m, r->pointer, &block.address))
             is_whole &= ARRAY_PUSH(known, block);
     }
-    return is_whole;
+    return is_whole && (t == NULL || t->state->is_full || has_walker(m) || list_holes(t, known));
 }
 
 emu16_status emu16_take_survey(emu16 *m, emu16_survey *survey)

@@ -120,6 +120,28 @@ static void a_run_is_the_same_after_a_restore(void **state)
     emu16_destroy(m);
 }
 
+static void the_survey_shows_blocks_and_holes(void **state)
+{
+    (void)state;
+    const char *const arguments[] = {"c", "l", NULL};
+    emu16 *m = emu16_create(
+        &(emu16_options){.program = stripped(image_path(images[0])), .arguments = arguments}, NULL);
+    emu16_assert_ok(m, emu16_fail_request(m, EMU16_LEVEL_MALLOC, 0, NULL));
+    while (strlen(emu16_output(m, 1)) < 2)
+        emu16_assert_ok(m, emu16_step(m, 1));
+    emu16_survey survey;
+    emu16_assert_ok(m, emu16_take_survey(m, &survey));
+    /* The two first blocks have become one hole, with the header and the rounding between them. */
+    assert_int_equal(survey.block_count, 3);
+    assert_false(survey.blocks[0].used);
+    assert_int_equal(survey.blocks[0].size, 10 + 2 + 22);
+    assert_true(survey.blocks[1].used);
+    assert_int_equal(survey.blocks[1].size, 334);
+    assert_false(survey.blocks[2].used);
+    emu16_free_survey(&survey);
+    emu16_destroy(m);
+}
+
 static void a_trace_is_recorded(void **state)
 {
     (void)state;
@@ -213,6 +235,7 @@ int main(void)
         cmocka_unit_test(the_functions_are_named_and_their_wrappers_are_not),
         cmocka_unit_test(recognition_changes_no_count),
         cmocka_unit_test(a_run_is_the_same_after_a_restore),
+        cmocka_unit_test(the_survey_shows_blocks_and_holes),
         cmocka_unit_test(a_trace_is_recorded),
         cmocka_unit_test(a_failed_request_takes_the_programs_own_way_out),
         cmocka_unit_test(what_is_not_understood_ends_with_125),

@@ -208,7 +208,8 @@ static bool fits_c_heap(trial *t, const routine *callee, emu16_convention conven
     const bool is_near = t->heap->allocate.family == ALLOCATOR_NEAR;
     /* Where the caller pops, the longest list of arguments stands for all the others. */
     *r = shape(t, callee, &resize_forms[!is_near], convention);
-    const bool is_likely = real != NULL && real->is_given_block && real->changes_heap;
+    const bool is_likely =
+        real != NULL && real->is_given_block && (real->changes_heap || real->changes_result);
     if (convention != EMU16_PASCAL && !(probe_may_be(real, r) && (is_likely || has_effect(t, r))))
         return false;
     for (size_t i = 0; i < COUNT_OF(forms); i++) {

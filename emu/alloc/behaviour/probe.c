@@ -25,7 +25,7 @@ typedef struct call_watch {
     emu16_far inner_stack, inner_return; /* of the call that it is making; 0 in its own code */
     real_call *real;
     const found_heap *near; /* it, or a helper, has touched something beside this one's variables */
-    bool reads_header, does_other_work;
+    bool reads_header, writes_data, does_other_work;
 
 } call_watch;
 
@@ -65,14 +65,23 @@ static void list_inner(probe *p, routine r)
         p->inner[p->inner_count++] = r;
 }
 
+/* A library's malloc may be just a jump to its near or far one. */
+static bool is_allocator(const probe *p, emu16_far code)
+{
+    const instruction first = cpu_decode(machine_cpu(p->m), code);
+    const found_function *known = probe_known(p, code);
+    if (known == NULL && first.timing.flow == FLOW_JUMP)
+        known = probe_known(p, first.target);
+    return known != NULL && known->is.form->role <= ALLOCATOR_RELEASE;
+}
+
 static bool on_flow(void *context, control_flow flow, emu16_far stack, emu16_far code)
 {
     call_watch *w = context;
     if (flow_is_call(flow)) {
         if (w->p->lists_inner)
             list_inner(w->p, probe_callee(w->p->m, flow));
-        const found_function *known = w->real != NULL ? probe_known(w->p, code) : NULL;
-        w->does_other_work |= known != NULL && known->is.form->role <= ALLOCATOR_RELEASE;
+        w->does_other_work |= w->real != NULL && is_allocator(w->p, code);
         if (w->inner_stack == 0) {
             w->inner_stack = stack;
             w->inner_return = convention_load(w->p->m, stack, 2);
@@ -160,6 +169,8 @@ static void on_access(void *context, const emu16_access *access)
     }
     if (is_own && known->heap_count != 0 && !w->does_other_work) {
         w->does_other_work = catalog_live_at(w->p->blocks, LEVEL_HEAP, at) != NULL;
+        w->writes_data |=
+            access->is_write && at - (probe_linear(w->stack) - STACK_REACH) > 2 * STACK_REACH;
         w->reads_header |= !access->is_write && access->size == 2 && is_header(w->p, at);
     }
 }
@@ -175,6 +186,7 @@ static bool run_call(probe *p, const routine *r, uint64_t budget, real_call *rea
                                        real != NULL ? on_access : NULL, is_memory_service, &w};
     const bool has_returned = rehearsal_run(p->m, &watcher, budget) && w.has_returned;
     if (real != NULL && real->uses == NULL && w.near != NULL && !w.does_other_work &&
+        !(real->changes_heap && (w.writes_data || real->is_given_block)) &&
         (w.reads_header || is_given_variables(&entry, w.near)))
         real->uses = w.near;
     return has_returned;

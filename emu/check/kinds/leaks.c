@@ -15,6 +15,7 @@
 #define HEAP_VARIABLE_BYTES 32U
 /* The stack is full of return addresses, so a near pointer there must lead near a start. */
 #define STACK_DEPTH 32U
+#define LEAF_FRAME 128U
 #define MARKS_OF_NO_POINTER (MARK_CLOSED | MARK_UNOWNED | MARK_UNWRITTEN)
 
 typedef struct leak_group {
@@ -254,6 +255,16 @@ static void follow_system_root(void *context, const uint8_t *bytes, uint32_t siz
     }
 }
 
+/* Without symbols the stack's end is a guess: there may be none, or it may take in variables. */
+static location lowest_used(const tracker *t, const program_state *program, stack_bounds stack)
+{
+    const location deepest = location_of(t, program->deepest_call);
+    const bool has_main = program->main != 0 || program->found_main.address != 0;
+    if (stack.low == stack.top)
+        return has_main ? smaller(stack.low, deepest) : stack.low;
+    return deepest < stack.top ? larger(stack.low, excess(deepest, LEAF_FRAME)) : stack.low;
+}
+
 static void find_roots(search *s)
 {
     if (machine_system_of(s->t->m)->each_root != NULL)
@@ -261,8 +272,8 @@ static void find_roots(search *s)
     const program_state *program = program_current(s->t);
     if (program != NULL) {
         stack_bounds stack = stack_bounds_of(s->t->m);
-        if (stack.low == stack.top && program->study != 0 && program->deepest_call != 0)
-            stack.low = smaller(stack.low, location_of(s->t, program->deepest_call));
+        if (program->study != 0 && program->deepest_call != 0)
+            stack.low = lowest_used(s->t, program, stack);
         const emu16_registers *r =
             program->at_exit.ss != 0 ? &program->at_exit : check_registers(s->c);
         const location sp = location_of(s->t, emu16_make_far(r->ss, r->sp));
