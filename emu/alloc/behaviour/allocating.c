@@ -137,38 +137,41 @@ static unsigned read_results(const probe *p, candidate *c, const outcome *outcom
         is_headed || c->heap.style == STYLE_SEGMENTS || c->heap.style == STYLE_PASCAL;
     const bool is_usual =
         r->is_ordinary && place.low == REGISTER_AX && (!is_far || place.high == REGISTER_DX);
-    if (!is_sure && !is_usual)
+    /* Among a program's own functions, some register often holds something like a block. */
+    const bool is_known_way =
+        c->heap.style == STYLE_PASCAL || (r->is_ordinary && place.high == REGISTER_ES);
+    if (!is_usual && !(is_sure && is_known_way))
         return 0;
     return (is_sure ? SURE + 2 * headers : 1U) + (is_far != is_in_dgroup);
 }
 
-/* Of the places that could hold the result, AX and DX:AX come first. */
+static unsigned keep_better(const probe *p, candidate *c, unsigned best, const outcome *outcomes,
+                            argument_place place, uint16_t data_segment)
+{
+    candidate reading = *c;
+    const unsigned merit = read_results(p, &reading, outcomes, place, data_segment);
+    if (merit > best)
+        *c = reading;
+    return larger(best, merit);
+}
+
+/* Of the places that could hold the result, DX:AX and AX come first. */
 static bool find_result(const probe *p, candidate *c, const outcome *outcomes, bool is_ordinary)
 {
-    static const uint8_t highs[] = {REGISTER_DX, REGISTER_ES, REGISTER_BX, REGISTER_CX,
-                                    REGISTER_AX};
-    const candidate guess = *c;
-    if (guess.heap.allocate.layout.result.is_variable)
-        return read_results(p, c, outcomes, guess.heap.allocate.layout.result, 0) != 0;
-    const uint16_t segments[] = {guess.heap.allocate.function.data_segment, p->base.ss,
-                                 p->known->data_segment};
-    unsigned best = 0;
-    for (uint8_t low = REGISTER_AX; low <= (is_ordinary ? REGISTER_AX : REGISTER_DI) && best < SURE;
-         low++) {
-        for (size_t i = 0; i < COUNT_OF(highs) + COUNT_OF(segments); i++) {
-            const bool is_far = i < COUNT_OF(highs);
-            const argument_place place =
-                convention_in_registers(is_far ? 4 : 2, low, is_far ? highs[i] : low);
-            candidate reading = guess;
-            const unsigned merit =
-                is_far && (highs[i] == low || (is_ordinary && highs[i] != REGISTER_DX))
-                    ? 0
-                    : read_results(p, &reading, outcomes, place,
-                                   is_far ? 0 : segments[i - COUNT_OF(highs)]);
-            if (merit > best)
-                *c = reading;
-            best = larger(best, merit);
-        }
+    const routine guess = c->heap.allocate;
+    if (guess.layout.result.is_variable)
+        return read_results(p, c, outcomes, guess.layout.result, 0) != 0;
+    unsigned best =
+        keep_better(p, c, 0, outcomes, convention_in_registers(4, REGISTER_AX, REGISTER_DX), 0);
+    const uint16_t segments[] = {guess.function.data_segment, p->base.ss, p->known->data_segment};
+    for (size_t i = 0; i < COUNT_OF(segments); i++)
+        best = keep_better(p, c, best, outcomes,
+                           convention_in_registers(2, REGISTER_AX, REGISTER_AX), segments[i]);
+    argument_place place;
+    for (unsigned n = 0; !is_ordinary && best < SURE && probe_place(&(real_call){0}, n, 4, &place);
+         n++) {
+        if (place.low != place.high)
+            best = keep_better(p, c, best, outcomes, place, 0);
     }
     return best != 0;
 }

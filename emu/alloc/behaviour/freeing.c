@@ -204,7 +204,7 @@ static bool fits_c_heap(trial *t, const routine *callee, emu16_convention conven
                         const real_call *real, routine *r)
 {
     static const allocator_form *const forms[] = {&resize_forms[0], &resize_forms[1], &expand,
-                                                  &plain_free, &measure};
+                                                  &plain_free,      &measure,         NULL};
     const bool is_near = t->heap->allocate.family == ALLOCATOR_NEAR;
     /* Where the caller pops, the longest list of arguments stands for all the others. */
     *r = shape(t, callee, &resize_forms[!is_near], convention);
@@ -212,7 +212,7 @@ static bool fits_c_heap(trial *t, const routine *callee, emu16_convention conven
         real != NULL && real->is_given_block && (real->changes_heap || real->changes_result);
     if (convention != EMU16_PASCAL && !(probe_may_be(real, r) && (is_likely || has_effect(t, r))))
         return false;
-    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+    for (size_t i = 0; forms[i] != NULL; i++) {
         *r = shape(t, callee, forms[i], convention);
         if (probe_may_be(real, r) && (convention != EMU16_PASCAL || has_effect(t, r)) && fits(t, r))
             return true;

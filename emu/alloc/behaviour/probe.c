@@ -379,7 +379,7 @@ void probe_add_function(probe *p, const routine *r, const found_heap *heap)
 
 typedef struct call_effects {
     uint16_t registers[REGISTER_DI + 1];
-    uint16_t es;
+    uint32_t es;
     uint32_t pointed_to[PROBE_STACK_WORDS];
 } call_effects;
 
@@ -387,7 +387,6 @@ typedef struct call_effects {
 static call_effects effects_of(probe *p, const uint8_t *arguments)
 {
     call_effects effects;
-    memset(&effects, 0, sizeof effects);
     const emu16_registers *after = cpu_registers(machine_cpu(p->m));
     memcpy(effects.registers, after, sizeof effects.registers);
     effects.es = after->es;

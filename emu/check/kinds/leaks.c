@@ -259,9 +259,9 @@ static void follow_system_root(void *context, const uint8_t *bytes, uint32_t siz
 static location lowest_used(const tracker *t, const program_state *program, stack_bounds stack)
 {
     const location deepest = location_of(t, program->deepest_call);
-    const bool has_main = program->main != 0 || program->found_main.address != 0;
+
     if (stack.low == stack.top)
-        return has_main ? smaller(stack.low, deepest) : stack.low;
+        return program->found_main.address != 0 ? smaller(stack.low, deepest) : stack.low;
     return deepest < stack.top ? larger(stack.low, excess(deepest, LEAF_FRAME)) : stack.low;
 }
 
