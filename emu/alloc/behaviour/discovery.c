@@ -137,7 +137,8 @@ static bool is_heaps_own(const real_call *real)
 static bool is_beyond_us(const real_call *real)
 {
     return real->has_returned && real->writes_variable &&
-           (real->is_given_block || (real->writes_variable_again && real->changes_result));
+           (real->is_given_block ||
+            (real->writes_variable_again && real->changes_result && !real->gives_status));
 }
 
 static void give_up(tracker *t, const study *s, emu16_far function)

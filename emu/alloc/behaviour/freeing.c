@@ -160,7 +160,8 @@ static bool expands(trial *t, const routine *r)
 {
     return set_up(t) && call_for_pointer(t, r, t->block, LARGER_SIZE) == 0 &&
            call_for_pointer(t, r, t->block, BLOCK_SIZE) == t->block &&
-           call_for_pointer(t, r, t->block, OTHER_SIZE) == t->block && has_stamp(t, t->block);
+           call_for_pointer(t, r, t->block, OTHER_SIZE) == t->block &&
+           call_for_pointer(t, r, t->block, LARGER_SIZE) == 0 && has_stamp(t, t->block);
 }
 
 static bool measures(trial *t, const routine *r)
@@ -209,7 +210,7 @@ static bool fits_c_heap(trial *t, const routine *callee, emu16_convention conven
     /* Where the caller pops, the longest list of arguments stands for all the others. */
     *r = shape(t, callee, &resize_forms[!is_near], convention);
     const bool is_likely =
-        real != NULL && real->is_given_block && (real->changes_heap || real->changes_result);
+        real == NULL || (real->is_given_block && (real->changes_heap || real->changes_result));
     if (convention != EMU16_PASCAL && !(probe_may_be(real, r) && (is_likely || has_effect(t, r))))
         return false;
     for (size_t i = 0; forms[i] != NULL; i++) {

@@ -454,6 +454,8 @@ real_call probe_real_call(probe *p, const routine *callee)
     (void)run_call(p, callee, REAL_CALL_BUDGET, &again);
     const call_effects second = effects_of(p, arguments);
     real.changes_result = memcmp(&first, &second, sizeof first) != 0;
+    real.gives_status = (uint16_t)(first.registers[REGISTER_AX] + 1) <= 1 ||
+                        (uint16_t)(second.registers[REGISTER_AX] + 1) <= 1;
     real.changes_variable = memcmp(first.pointed_to + 1, second.pointed_to + 1,
                                    sizeof first.pointed_to - sizeof *first.pointed_to) != 0;
     real.writes_variable_again = again.writes_variable;

@@ -95,6 +95,7 @@ typedef struct real_call {
     uint16_t popped;
     bool changes_result;   /* a second call with the same arguments gives something else */
     bool changes_variable; /* and leaves it in a variable whose address is on the stack */
+    bool gives_status;     /* one of the two calls has left 0 or -1 in AX, as no allocation would */
     /* Where its arguments have a far pointer to a block, live or dead. */
     argument_place block_places[PROBE_MAX_PLACES];
     uint32_t block_place_count;
