@@ -88,7 +88,8 @@ static const struct {
              [FILE_HTML] = {"<!doctype html>", "<title>emu16 report</title>", "HTML report"},
              [FILE_TRACE] = {"# Recorded from ", "", "recorded trace"},
              [FILE_DUMP] = {"EMU16DMP", "", "dump"},
-             [FILE_COVERAGE] = {"TN:", "\nSF:", "coverage file"}};
+             [FILE_COVERAGE] = {"TN:", "\nSF:", "coverage file"},
+             [FILE_CALLGRIND] = {"# callgrind format\n", "\ncreator: emu16\n", "profile"}};
 
 bool file_is_kind(const char *path, file_kind kind)
 {

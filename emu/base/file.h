@@ -26,7 +26,8 @@ typedef enum file_kind {
     FILE_HTML,
     FILE_TRACE,
     FILE_DUMP,
-    FILE_COVERAGE
+    FILE_COVERAGE,
+    FILE_CALLGRIND
 } file_kind;
 
 /* True if the file begins as that kind does. A pipe is not read. */

@@ -15,6 +15,7 @@
     PART(local_heaps) \
     PART(layout) \
     PART(quarantine) \
+    PART(arguments) \
     PART(leaks) \
     PART(open_headers) \
     PART(objects) \

@@ -311,7 +311,7 @@ emu16_status checker_empty_quarantine(emu16 *m)
             const emu16_interceptor *release = take_oldest(c, &queues_of(c)[i], values);
             emu16_argument arguments[MAX_ARGUMENTS + 1] = {0};
             for (size_t n = 0; release != NULL && n < MAX_ARGUMENTS; n++)
-                arguments[n] = (emu16_argument){release->parameters[n], values[n]};
+                arguments[n] = (emu16_argument){.kind = release->parameters[n], .value = values[n]};
             c->blocks->is_bypassed = true;
             status = release != NULL ? emu16_invoke_list(m, &release->function, arguments).status
                                      : EMU16_OK;

@@ -27,7 +27,7 @@ typedef struct cli_settings {
     const char *input;
     uint32_t gdb_port;
     bool profile;
-    const char *coverage, *json, *html;
+    const char *callgrind, *coverage, *json, *html;
     const char *trace_file;
 
     bool stop_at_finding, keep_layout;

@@ -22,9 +22,11 @@ const cli_option cli_options[] = {
      "print only each operation and all its recorded fields"},
 
     {"profile", NULL, CLI_FLAG, FIELD(profile), CLI_RUN | CLI_REPLAY,
-     "show 8088 cycles by function and by instruction"},
+     "show 8088 cycles by function, caller and instruction"},
+    {"callgrind", "FILE", CLI_OUTPUT, FIELD(callgrind), CLI_RUN | CLI_REPLAY,
+     "write the whole profile in callgrind's format"},
     {"coverage", "FILE", CLI_OUTPUT, FIELD(coverage), CLI_RUN | CLI_REPLAY,
-     "write line and function coverage in lcov's format"},
+     "write line, function and branch coverage in lcov's format"},
     {"html", "FILE", CLI_OUTPUT, FIELD(html), CLI_RUN | CLI_REPLAY | CLI_COMPARE,
      "write a page that shows the segments over time"},
     {"json", "FILE", CLI_OUTPUT, FIELD(json), CLI_RUN | CLI_REPLAY | CLI_COMPARE,

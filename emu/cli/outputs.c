@@ -90,6 +90,7 @@ int cli_check_outputs(const cli_settings *settings)
     /* The library checks EMU16_COVERAGE itself. It is listed so that no option collides. */
     const output outputs[] = {{"EMU16_COVERAGE", getenv("EMU16_COVERAGE"), FILE_COVERAGE},
                               {"--coverage", settings->coverage, FILE_COVERAGE},
+                              {"--callgrind", settings->callgrind, FILE_CALLGRIND},
                               {"--html", settings->html, FILE_HTML},
                               {"--json", settings->json, FILE_JSON},
                               {"--trace", settings->trace_file, FILE_TRACE},

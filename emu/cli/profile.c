@@ -1,4 +1,4 @@
-/* The options --profile and --coverage. */
+/* The options --profile, --callgrind and --coverage. */
 #include "cli/cli.h"
 
 static int fail_with_last_error(const cli_session *session)
@@ -8,7 +8,8 @@ static int fail_with_last_error(const cli_session *session)
 
 static int start_profile(const cli_session *session, void **state)
 {
-    if (!session->settings->profile && session->settings->coverage == NULL)
+    const cli_settings *settings = session->settings;
+    if (!settings->profile && settings->callgrind == NULL && settings->coverage == NULL)
         return 0;
     *state = emu16_start_profile(session->machine);
     return *state != NULL ? 0 : fail_with_last_error(session);
@@ -28,6 +29,9 @@ static int finish_profile(const cli_session *session, void *state, emu16_status 
         if (emu16_write_profile(state, cli_writer(is_stdout_ours ? stdout : stderr)) != EMU16_OK)
             result = fail_with_last_error(session);
     }
+    if (is_wanted && settings->callgrind != NULL &&
+        emu16_save_callgrind(state, settings->callgrind) != EMU16_OK)
+        result = fail_with_last_error(session);
     if (is_wanted && settings->coverage != NULL &&
         emu16_save_coverage(state, settings->coverage) != EMU16_OK)
         result = fail_with_last_error(session);

@@ -15,6 +15,16 @@ emu16_counts cpu_counts(const cpu *c)
     return counts;
 }
 
+uint64_t cpu_instructions(const cpu *c)
+{
+    return c->tally.sum.instructions;
+}
+
+uint64_t cpu_cycles_8088(const cpu *c)
+{
+    return cpu_counts(c).cycles_8088;
+}
+
 uint64_t cpu_clock(const cpu *c)
 {
     return c->tally.sum.instructions + c->tally.idle;
@@ -43,13 +53,13 @@ void counting_forget_last(cpu *c)
 
 void counting_set_horizon(cpu *c)
 {
-    const bool needs_every_block = c->is_stepping || c->open_page_count != 0 ||
-                                   c->hooks.code != NULL || c->hazards.crossing != NO_ADDRESS;
-    const bool has_flow = c->hooks.flow != NULL;
+    const bool needs_every_block =
+        c->is_stepping || c->open_page_count != 0 || c->hazards.crossing != NO_ADDRESS;
+    const bool has_hook = c->hooks.flow != NULL || c->hooks.code != NULL;
     const uint64_t soonest = c->deadline < alarm_count(c) ? c->deadline : alarm_count(c);
-    atomic_store_explicit(&c->horizon, needs_every_block || has_flow ? 0 : soonest,
+    atomic_store_explicit(&c->horizon, needs_every_block || has_hook ? 0 : soonest,
                           memory_order_relaxed);
-    atomic_store_explicit(&c->flow_horizon, needs_every_block || !has_flow ? 0 : soonest,
+    atomic_store_explicit(&c->hook_horizon, needs_every_block || !has_hook ? 0 : soonest,
                           memory_order_relaxed);
     /* This comes last, or a stop request that arrived meanwhile would be overwritten. */
     if (atomic_load(&c->stop_requested))
@@ -59,7 +69,7 @@ void counting_set_horizon(cpu *c)
 void counting_close_horizon(cpu *c)
 {
     atomic_store(&c->horizon, 0);
-    atomic_store(&c->flow_horizon, 0);
+    atomic_store(&c->hook_horizon, 0);
 }
 
 /* The part of the last block from `linear` on. */
@@ -155,13 +165,13 @@ bool counting_arrive(cpu *c, uint32_t linear)
     return count >= c->deadline && make_event(c, CPU_EVENT_DEADLINE);
 }
 
-static void run_block(cpu *c, const block *b)
+static inline void run_block(cpu *c, const block *b)
 {
     if (c->hooks.code != NULL) {
         const emu16_code_run run = {paging_address_of(c, b->linear), b->size,
                                     (uint16_t)b->cost.instructions};
         x87_release(&c->x87);
-        c->hooks.code(c->hooks.context, &run);
+        c->hooks.code(c->hooks.code_context, &run);
     }
     charge(c, b);
 }
@@ -299,8 +309,9 @@ static __attribute__((noinline)) void on_special_block(const block *b, uint32_t 
 {
     c->registers.is_current = false;
     const uint32_t marked_size = b->may_wrap ? size | PLAIN_BUT_MAY_WRAP : size;
-    if (is_plain(c, b, linear, marked_size, &c->flow_horizon) &&
-        (!may_change_frames(c->last->flow) || passes_flow(c))) {
+    if (is_plain(c, b, linear, marked_size, &c->hook_horizon) &&
+        (c->hooks.flow == NULL ? !stack_wrap_has_happened(c)
+                               : !may_change_frames(c->last->flow) || passes_flow(c))) {
         c->tally.branches_not_taken += linear == c->last->falls_to;
         /* The flow hook may have found that this block must not run. */
         if (atomic_load_explicit(&c->stop_requested, memory_order_relaxed)) {
@@ -308,7 +319,7 @@ static __attribute__((noinline)) void on_special_block(const block *b, uint32_t 
             run_halt(c, enter_block(c, linear, (uint16_t)size));
             return;
         }
-        charge(c, b);
+        run_block(c, b);
         return;
     }
     if (c->last->may_wrap)

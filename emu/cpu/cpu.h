@@ -99,7 +99,14 @@ emu16_fault_kind cpu_translate(const cpu *c, emu16_far pointer, uint32_t size, b
 /* Change them freely between runs. In a hook, call it afresh and only read. */
 emu16_registers *cpu_registers(cpu *c);
 
+/* SS:SP, which in a code hook is cheaper than all the registers. */
+emu16_far cpu_stack_pointer(cpu *c);
+
 emu16_counts cpu_counts(const cpu *c);
+
+/* Two of those counts alone, for a hook that asks at every block. */
+uint64_t cpu_instructions(const cpu *c);
+uint64_t cpu_cycles_8088(const cpu *c);
 
 /* The time, in instructions: those that have run, and those that HLT has waited for. */
 uint64_t cpu_clock(const cpu *c);
@@ -149,6 +156,11 @@ bool cpu_x87_interrupted(const cpu *c);
 /* Clears the x87's exception flags. Returns them, with the unmasked ones again in the high byte. */
 uint16_t cpu_x87_take_exceptions(cpu *c);
 
+/* Between runs. The number of the register that is ST(0), which goes down with each push. */
+uint8_t cpu_x87_top(const cpu *c);
+void cpu_x87_push(cpu *c, double value);
+long double cpu_x87_pop(cpu *c);
+
 /* Ends runs at the next jump or sooner, until cpu_cancel_stop. Safe in a signal handler. */
 void cpu_request_stop(cpu *c);
 void cpu_cancel_stop(cpu *c);
@@ -174,6 +186,7 @@ void cpu_watch_return(cpu *c, emu16_far code);
 typedef struct cpu_hooks {
     /* Before each run of instructions. */
     void (*code)(void *context, const emu16_code_run *run);
+    void *code_context;
     /* After each call, return or indirect jump, with SS:SP and CS:IP as it left them. */
     void (*flow)(void *context, control_flow flow, unsigned instruction_size, emu16_far stack,
                  emu16_far code);

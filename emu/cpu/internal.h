@@ -175,7 +175,7 @@ struct cpu {
     block_cache *cache;
     const block *last; /* the block that is running or has just run */
     tally tally;
-    _Atomic uint64_t flow_horizon; /* the same limit, while there is a flow hook */
+    _Atomic uint64_t hook_horizon; /* the same limit, while there is a flow or code hook */
     _Atomic uint64_t horizon;      /* up to this count, a block needs only counting */
     uint32_t return_linear;
 

@@ -59,6 +59,18 @@ emu16_far registers_code_pointer(cpu *c)
     return emu16_make_far(r->cs, r->ip);
 }
 
+emu16_far cpu_stack_pointer(cpu *c)
+{
+    if (c->registers.is_current)
+        return emu16_make_far(c->registers.wanted.ss, c->registers.wanted.sp);
+    int ids[] = {UC_X86_REG_SS, UC_X86_REG_SP};
+    uint16_t ss;
+    uint16_t sp;
+    void *places[] = {&ss, &sp};
+    uc_reg_read_batch(c->uc, ids, places, COUNT_OF(ids));
+    return emu16_make_far(ss, sp);
+}
+
 static bool is_loadable(const cpu *c, uint16_t selector)
 {
     const cpu_descriptor d = cpu_get_descriptor(c, selector);

@@ -107,6 +107,12 @@ static inline bool flow_is_return(control_flow flow)
     return flow == FLOW_NEAR_RETURN || flow == FLOW_FAR_RETURN;
 }
 
+/* Whether the next instruction can run after this one. */
+static inline bool flow_goes_on(control_flow flow)
+{
+    return flow == FLOW_NEXT || flow == FLOW_BRANCH || flow == FLOW_INTERRUPT || flow_is_call(flow);
+}
+
 static inline bool operand_is_register(const operand *o, register_index name)
 {
     return o->kind == OPERAND_REGISTER && o->base == name;

@@ -28,10 +28,23 @@ static void unwind(emu16 *m)
 {
     machine_state *state = edit_state(m);
     const host_call *call = &state->calls[--state->call_count];
+    if (call->has_extras)
+        loans_end(m, call);
     *cpu_registers(m->cpu) = call->saved;
     state->activation_count = call->activation_count;
     if (state->tracked_count > call->tracked_count)
         state->tracked_count = call->tracked_count;
+}
+
+void call_forget_all(emu16 *m)
+{
+    machine_state *state = edit_state(m);
+    while (state->call_count != 0) {
+        const host_call *call = &state->calls[--state->call_count];
+        if (call->has_extras)
+            loans_end(m, call);
+    }
+    state->activation_count = 0;
 }
 
 void call_note_outcome(emu16 *m, emu16_status status)
@@ -61,45 +74,60 @@ static void prepare_registers(emu16 *m, const emu16_function *function, emu16_re
     r->ip = emu16_offset_of(function->address);
 }
 
+uint8_t *call_push(emu16 *m, host_call *call, uint32_t size)
+{
+    emu16_registers *r = &call->given;
+    const emu16_far bottom = emu16_make_far(r->ss, (uint16_t)(r->sp - size));
+    emu16_address address;
+    if (emu16_offset_of(bottom) + size > SEGMENT_SIZE ||
+        cpu_translate(m->cpu, bottom, size, true, &address) != EMU16_FAULT_NONE) {
+        machine_fail(m, EMU16_BAD_ARGUMENT, "the stack at %04X:%04X has no room for a call", r->ss,
+                     r->sp);
+        return NULL;
+    }
+    r->sp = emu16_offset_of(bottom);
+    return cpu_poke(m->cpu, address, size);
+}
+
+uint8_t *call_push_frame(emu16 *m, host_call *call, const argument_layout *layout)
+{
+    uint8_t *frame = call_push(m, call, layout->return_size + layout->stack_size);
+    if (frame == NULL)
+        return NULL;
+    store16(frame, call->given.ip);
+    if (call->function.is_far)
+        store16(frame + 2, call->given.cs);
+    call->argument_registers = layout->registers;
+    call->expected_sp = (uint16_t)(call->given.sp + layout->return_size + layout->callee_pops);
+    return frame + layout->return_size;
+}
+
+/* Most calls have only integers and guest pointers, and a replay makes millions of them. */
 static emu16_status build_frame(emu16 *m, host_call *call, const emu16_argument *arguments)
 {
-    emu16_argument_kind kinds[EMU16_MAX_ARGUMENTS];
+    emu16_argument_kind kinds[EMU16_MAX_ARGUMENTS] = {0};
     size_t count = 0;
     for (; arguments[count].kind != EMU16_ARGUMENT_END; count++) {
-        if (count == EMU16_MAX_ARGUMENTS)
-            return machine_fail(m, EMU16_BAD_ARGUMENT, "a call takes at most %d arguments",
-                                EMU16_MAX_ARGUMENTS);
+        if (count == EMU16_MAX_ARGUMENTS || arguments[count].kind > EMU16_ARGUMENT_POINTER ||
+            arguments[count].pointer_size != 0)
+            return arguments_build_frame(m, call, arguments);
         kinds[count] = arguments[count].kind;
     }
     argument_layout layout;
     convention_lay_out(&call->function, call->model, kinds, count, &layout);
-
-    emu16_registers *r = &call->given;
-    const uint16_t size = layout.return_size + layout.stack_size;
-    r->sp -= size;
-    emu16_address address;
-    if (r->sp + size > UINT16_MAX + 1 ||
-        cpu_translate(m->cpu, stack_pointer(r), size, true, &address) != EMU16_FAULT_NONE)
-        return machine_fail(m, EMU16_BAD_ARGUMENT, "the stack at %04X:%04X has no room for a call",
-                            r->ss, (uint16_t)(r->sp + size));
-    uint8_t *frame = cpu_poke(m->cpu, address, size);
-    store16(frame, r->ip);
-    if (call->function.is_far)
-        store16(frame + 2, r->cs);
+    uint8_t *stack = call_push_frame(m, call, &layout);
+    if (stack == NULL)
+        return EMU16_BAD_ARGUMENT;
     for (size_t i = 0; i < count; i++) {
         const argument_place *place = &layout.places[i];
         const uint32_t value = arguments[i].value;
-        if (place->in_registers) {
-            *convention_register(r, place->high) = (uint16_t)(value >> 16);
-            *convention_register(r, place->low) = (uint16_t)value;
-        } else if (place->size == 4) {
-            store32(frame + layout.return_size + place->offset, value);
-        } else {
-            store16(frame + layout.return_size + place->offset, (uint16_t)value);
-        }
+        if (place->in_registers)
+            convention_put(&call->given, place, value);
+        else if (place->size == 4)
+            store32(stack + place->offset, value);
+        else
+            store16(stack + place->offset, (uint16_t)value);
     }
-    call->argument_registers = layout.registers;
-    call->expected_sp = (uint16_t)(r->sp + layout.return_size + layout.callee_pops);
     return EMU16_OK;
 }
 
@@ -122,7 +150,7 @@ static emu16_status begin(emu16 *m, const emu16_function *function, const emu16_
     call->given = *registers;
     call->activation_count = state->activation_count;
     call->tracked_count = state->tracked_count;
-    call->has_failed = false;
+    call->has_failed = call->has_extras = false;
     prepare_registers(m, function, &call->given);
     const emu16_status status = build_frame(m, call, arguments);
     if (status != EMU16_OK)
@@ -143,6 +171,14 @@ static emu16_status refuse_register(emu16 *m, const host_call *call, const char 
                         emu16_label_of(m, call->function.address).text, name, given, found);
 }
 
+/* With far data Watcom lets DS float, in every convention. */
+static bool may_change_ds(const emu16 *m, const host_call *call)
+{
+    return convention_has_far_data(call->model) &&
+           (convention_is_watcom(call->function.convention) ||
+            convention_is_by_watcom(function_compiler_at(m, call->function.address)));
+}
+
 /* AX and DX may hold the result, and ES is nobody's to keep. */
 static emu16_status check_return(emu16 *m, const host_call *call, emu16_registers *found)
 {
@@ -156,16 +192,16 @@ static emu16_status check_return(emu16 *m, const host_call *call, emu16_register
                             emu16_label_of(m, call->function.address).text,
                             (int16_t)(found->sp - call->expected_sp));
 
-    const bool is_watcom = call->function.convention == EMU16_WATCOM;
+    const bool is_watcom = convention_is_watcom(call->function.convention);
     for (register_index i = is_watcom ? REGISTER_BX : REGISTER_SI; i <= REGISTER_BP; i++) {
         const uint16_t before = *convention_register(&given, i);
         const uint16_t after = *convention_register(found, i);
         if (after != before && i != REGISTER_DX && !(call->argument_registers & 1U << i))
             return refuse_register(m, call, names[i], before, after);
     }
-    /* With far data Watcom lets DS float. And freeing a block clears the selector for it. */
+    /* Freeing a block clears the selector for it. */
     emu16_address unused;
-    if (found->ds != given.ds && !(is_watcom && convention_has_far_data(call->model)) &&
+    if (found->ds != given.ds && !may_change_ds(m, call) &&
         emu16_resolve(m, emu16_make_far(given.ds, 0), &unused))
         return refuse_register(m, call, "DS", given.ds, found->ds);
     return EMU16_OK;
@@ -182,7 +218,13 @@ emu16_status call_finish(emu16 *m)
     machine_state *state = edit_state(m);
     emu16_registers *r = cpu_registers(m->cpu);
     const host_call *call = call_innermost(m);
-    const emu16_status status = check_return(m, call, r);
+    emu16_status status = check_return(m, call, r);
+    state->declared_result = 0;
+    m->last_call = status;
+    if (call->has_extras && status == EMU16_OK)
+        status = arguments_take_result(m, call);
+    if (call->has_extras && status == EMU16_OK)
+        status = loans_copy_back(m, call);
     state->result = emu16_make_far(r->dx, r->ax);
     state->result_ds = call->given.ds;
     state->result_model = call->model;
@@ -206,13 +248,16 @@ emu16_result call_make_result(emu16 *m, char model, uint32_t value, uint16_t ds)
 emu16_result emu16_call_result(emu16 *m)
 {
     const machine_state *state = read_state(m);
-    return call_make_result(m, state->result_model, state->result, state->result_ds);
+    emu16_result result = call_make_result(m, state->result_model, state->result, state->result_ds);
+    result.u64 = state->declared_result;
+    return result;
 }
 
 static emu16_result complete(emu16 *m, emu16_status status)
 {
     if (status == EMU16_OK)
         status = emu16_run(m);
+    m->last_call = status;
     return status == EMU16_OK ? emu16_call_result(m)
                               : (emu16_result){.machine = m, .status = status};
 }

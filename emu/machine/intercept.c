@@ -51,6 +51,12 @@ static emu16_status add(emu16 *m, const emu16_interceptor *interceptor, bool is_
     entry.has_own_layout = layout != NULL;
     if (layout != NULL)
         entry.layout = *layout;
+    bool is_plain = interceptor->returns <= EMU16_ARGUMENT_POINTER;
+    for (size_t i = 0; i < entry.parameter_count; i++)
+        is_plain &= interceptor->parameters[i] <= EMU16_ARGUMENT_POINTER;
+    if (!is_plain)
+        return machine_fail(m, EMU16_BAD_ARGUMENT,
+                            "an interceptor takes only pointers and integers of 16 or 32 bits");
     if (!emu16_resolve(m, interceptor->function.address, &entry.address))
         return machine_fail(m, EMU16_BAD_ARGUMENT, "there is no function at %s",
                             emu16_label_of(m, interceptor->function.address).text);
@@ -339,18 +345,23 @@ static emu16_status begin_detour(emu16 *m, activation *a, const emu16_activation
     return push_activation(m, a);
 }
 
+void intercept_return(emu16 *m, const argument_layout *layout, emu16_far caller)
+{
+    emu16_registers *r = cpu_registers(m->cpu);
+    r->cs = emu16_segment_of(caller);
+    r->ip = emu16_offset_of(caller);
+    r->sp = (uint16_t)(r->sp + layout->return_size + layout->callee_pops);
+    edit_state(m)->tracked_count = backtrace_calls_above(m, stack_pointer(r));
+}
+
 static void skip(emu16 *m, const interceptor_entry *entry, const activation *a,
                  const emu16_activation *call)
 {
     set_result(m, entry, a, &call->result);
-    machine_state *state = edit_state(m);
     emu16_registers *r = cpu_registers(m->cpu);
     r->flags = (r->flags & ~entry->layout.known_flags) |
                (entry->layout.success_flags & entry->layout.known_flags);
-    r->cs = emu16_segment_of(call->caller);
-    r->ip = emu16_offset_of(call->caller);
-    r->sp = (uint16_t)(r->sp + entry->layout.return_size + entry->layout.callee_pops);
-    state->tracked_count = backtrace_calls_above(m, stack_pointer(r));
+    intercept_return(m, &entry->layout, call->caller);
 }
 
 static emu16_status enter(emu16 *m, uint32_t index, intercept_outcome *outcome)

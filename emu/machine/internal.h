@@ -12,6 +12,35 @@
 #define MAX_NESTED_CALLS 8
 #define FUNCTION_CACHE_SIZE 32
 
+_Static_assert(MACHINE_MAX_LOANS == MAX_NESTED_CALLS * EMU16_MAX_ARGUMENTS, "a loan an argument");
+
+/* A result that a call has declared. */
+typedef struct declared_result {
+    value_type type; /* of the kind EMU16_ARGUMENT_END if none is */
+    result_way way;
+    uint16_t room;            /* the offset in SS that a hidden pointer has */
+    uint8_t x87_top;          /* at the function's entry */
+    bool may_be_in_registers; /* instead of the x87, since Watcom's options are a guess */
+    bool is_pointer_far;      /* to a static result */
+} declared_result;
+
+/* Where a call's near buffers are, if they are not on the stack. */
+typedef enum near_source {
+    NEAR_ON_STACK,
+    NEAR_IN_FREE_MEMORY,
+    NEAR_IN_LOCAL_HEAP,
+    NEAR_IN_ANNEX
+} near_source;
+
+/* What only a call with more than integers and guest pointers has. */
+typedef struct call_extras {
+    declared_result result;
+    uint32_t first_loan;
+    near_source near_source;
+    emu16_far near_start;
+    uint16_t near_size;
+} call_extras;
+
 /* A call from the host. It returns to the function's own entry, where no guest call can return. */
 typedef struct host_call {
     emu16_function function;
@@ -21,8 +50,15 @@ typedef struct host_call {
     uint16_t expected_sp;
     uint16_t argument_registers; /* a mask of register_index bits */
     uint32_t activation_count, tracked_count;
-    bool has_failed;
+    bool has_failed, has_extras;
+    call_extras extras;
 } host_call;
+
+/* What has been added for near buffers to a Win16 DGROUP whose heap cannot grow. */
+typedef struct annex {
+    uint16_t segment;
+    uint32_t start, end;
+} annex;
 
 /* One moment of a run. */
 typedef struct run_point {
@@ -40,6 +76,9 @@ typedef struct machine_state {
     run_point intercepted, reported; /* where breakpoints have been dealt with */
     uint32_t activation_count, tracked_count;
     uint32_t output_size[2];
+    uint64_t declared_result; /* the bits of an emu16_value */
+    uint32_t loan_count;
+    annex annex;
     uint32_t result;
     uint16_t result_ds;
     char result_model;
@@ -61,6 +100,21 @@ typedef struct interceptor_entry {
     char model;
     bool is_innermost, is_removed, has_own_layout;
 } interceptor_entry;
+
+typedef struct placed_callback {
+    emu16_callback callback;
+    emu16_function function; /* with the callback's own address */
+    char model;
+    const symbol_table *symbols; /* of the module that was there */
+    emu16_address address;
+} placed_callback;
+
+/* The host's memory that pending calls will copy to. Snapshots cannot hold it. */
+typedef struct destinations {
+    bool are_in_use;
+    void *of_loans[MACHINE_MAX_LOANS];
+    void *of_results[MAX_NESTED_CALLS];
+} destinations;
 
 typedef struct cached_function {
     char name[40];
@@ -111,6 +165,7 @@ struct emu16 {
     emu16_error error;
     _Atomic emu16_status halt;
     bool is_paused, is_in_run;
+    emu16_status last_call; /* how the latest emu16_call ended, for the callback that made it */
     machine_effects effects;
     restart_state restart;
 
@@ -159,6 +214,12 @@ struct emu16 {
     emu16_far scouted_function;
     bool is_scout_summoned;
 
+    const machine_loan *loans; /* NULL until the first */
+    machine_loan_watcher *loan_watcher;
+    void *loan_watcher_context;
+    destinations destinations;
+    ARRAY(placed_callback) callbacks;
+
     cached_function functions[FUNCTION_CACHE_SIZE];
     struct {
         emu16_far address;
@@ -202,12 +263,39 @@ void backtrace_on_flow(void *context, control_flow flow, unsigned instruction_si
 /* How many tracked calls have their return address at or above `stack`. */
 uint32_t backtrace_calls_above(const emu16 *m, emu16_far stack);
 
+/* arguments.c: calls that have more than integers and guest pointers. */
+emu16_status arguments_build_frame(emu16 *m, host_call *call, const emu16_argument *arguments);
+/* Takes the declared result of a call that has just returned. */
+emu16_status arguments_take_result(emu16 *m, const host_call *call);
+emu16_status arguments_refuse_compiler(emu16 *m, emu16_far function);
+
 /* call.c */
+/* Moves the call's SP down over `size` bytes. NULL, with the last error set, if there is no room.
+ */
+uint8_t *call_push(emu16 *m, host_call *call, uint32_t size);
+/* Pushes the return address below room for the arguments, which it returns. Fails as call_push. */
+uint8_t *call_push_frame(emu16 *m, host_call *call, const argument_layout *layout);
+/* Drops every call, as their program has gone. */
+void call_forget_all(emu16 *m);
 const host_call *call_innermost(const emu16 *m);
 /* Checks and ends the innermost call, which has just returned. */
 emu16_status call_finish(emu16 *m);
 void call_note_outcome(emu16 *m, emu16_status status);
 emu16_result call_make_result(emu16 *m, char model, uint32_t value, uint16_t ds);
+
+/* callback.c */
+/* NULL unless a callback has this address. */
+const placed_callback *callback_at(const emu16 *m, emu16_far code);
+/* Runs the callback that the guest has just called, and returns to the guest. */
+emu16_status callback_run(emu16 *m, placed_callback placed);
+
+/* loans.c */
+/* Copies the buffers among `count` arguments into the guest, and gives each one's pointer. */
+emu16_status loans_lend(emu16 *m, host_call *call, const emu16_argument *arguments, size_t count,
+                        emu16_far *pointers);
+/* Checks the buffers of a call that has just returned, and copies them to the host. */
+emu16_status loans_copy_back(emu16 *m, const host_call *call);
+void loans_end(emu16 *m, const host_call *call);
 
 /* Each reserves its memory in a new machine. */
 void console_start(emu16 *m, const emu16_console *console);
@@ -223,6 +311,15 @@ emu16_label fault_explain(const emu16 *m, emu16_fault_kind kind, emu16_far point
 
 /* function.c: the model of the code at `address`. */
 char function_model_at(emu16 *m, emu16_far address);
+/* What the symbols of the module at `address` show; EMU16_ANY_COMPILER if they show nothing. */
+emu16_compiler function_compiler_at(const emu16 *m, emu16_far address);
+/* The bytes of arguments that the function's return instruction pops, or -1 if it has none. */
+int32_t function_pops(emu16 *m, emu16_far entry);
+/* Whether the function itself has an FSTP of a double to that variable. */
+bool function_stores_double(emu16 *m, emu16_far entry, const char *variable);
+/* Visits the instructions that can run from `entry`, but not its callees', until told to stop. */
+void function_walk(emu16 *m, emu16_far entry,
+                   bool (*visit)(void *context, const instruction *found), void *context);
 
 /* intercept.c */
 typedef enum intercept_outcome {
@@ -239,6 +336,9 @@ emu16_status intercept_entries(emu16 *m, emu16_address address, intercept_outcom
 void restart_begin_run(emu16 *m, run_kind kind);
 void restart_end_run(emu16 *m);
 void restart_now(emu16 *m);
+
+/* Returns from the function at CS:IP, for whoever stands in for it. */
+void intercept_return(emu16 *m, const argument_layout *layout, emu16_far caller);
 
 /* rehearsal.c */
 void scout_on_flow(void *context, control_flow flow, unsigned instruction_size, emu16_far stack,

@@ -73,6 +73,7 @@ void emu16_destroy(emu16 *m)
     modules_free(m);
     free(m->breakpoints.items);
     free(m->interceptors.items);
+    free(m->callbacks.items);
     free(m->return_sites.entries);
     free((void *)m->observers.items);
     free(m->attachments.items);
@@ -107,7 +108,8 @@ emu16_status machine_load(emu16 *m, const machine_program *program, const char *
     state->stack_is_spent = false;
     state->exit_code = -1;
     state->first_stack = stack_pointer(cpu_registers(m->cpu));
-    state->call_count = state->activation_count = state->tracked_count = 0;
+    state->tracked_count = 0;
+    call_forget_all(m);
     return EMU16_OK;
 }
 
@@ -246,6 +248,8 @@ emu16_status emu16_restore(emu16 *m, const emu16_snapshot *snapshot)
         return machine_fail(m, EMU16_BAD_ARGUMENT, "the snapshot is not one of this machine's");
     const uint64_t generation = modules_generation(m);
     cpu_restore(m->cpu, snapshot->cpu);
+    if (m->destinations.are_in_use && !machine_is_restarting(m))
+        m->destinations = (destinations){0};
     if (m->system->restored != NULL)
         m->system->restored(m);
     if (modules_generation(m) != generation)

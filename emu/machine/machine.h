@@ -81,6 +81,16 @@ typedef struct machine_system {
     /* May be NULL. What the system keeps for the program outside guest memory, such as pointers. */
     void (*each_root)(emu16 *m, machine_root_visitor *visit, void *context);
 
+    /* The selector for the buffers of calls from the host, which no block may have; 0 on DOS. */
+    uint16_t loan_selector;
+    /*
+     * May be NULL together. The first takes bytes from a segment's local heap with no event or log,
+     * and gives their offset. It gives 0 rather than crowd a heap that cannot grow.
+     */
+    uint16_t (*borrow_near)(emu16 *m, uint16_t segment, uint16_t size);
+    void (*give_back_near)(emu16 *m, emu16_far pointer);
+    bool (*extend_segment)(emu16 *m, uint16_t segment, uint32_t size);
+
     /* May be NULL. Names that are in no symbol table: exports and the system's own entry points. */
     bool (*find_symbol)(emu16 *m, const char *name, emu16_symbol *symbol);
     bool (*symbol_at)(emu16 *m, emu16_far address, emu16_symbol *symbol);
@@ -137,6 +147,27 @@ void machine_call_again(emu16 *m);
 
 /* How many calls from the host are under way. */
 uint32_t machine_host_calls(const emu16 *m);
+
+/* The copy of a host's buffer that a call has been given. The guard bytes lie on each side. */
+typedef struct machine_loan {
+    emu16_far pointer;
+    uint16_t size, guard;
+    emu16_far function;
+    uint8_t argument; /* from 1 */
+    bool is_far;      /* it lies where nothing but such copies ever does */
+    bool holds_pointer;
+} machine_loan;
+
+/* Told when each loan starts and ends, which is in stack order. It takes over finding overruns. */
+typedef void machine_loan_watcher(void *context, const machine_loan *loan, bool is_lent);
+void machine_watch_loans(emu16 *m, machine_loan_watcher *watcher, void *context);
+
+/* The loans of the calls under way, from the oldest at 0. NULL past the newest. */
+const machine_loan *machine_loan_at(const emu16 *m, size_t index);
+#define MACHINE_MAX_LOANS 128U
+
+/* Like cpu_decode, but an INT that stands for an x87 instruction includes that one's operand. */
+instruction machine_decode(emu16 *m, emu16_far code);
 
 bool machine_tracks_calls(const emu16 *m);
 

@@ -121,6 +121,28 @@ emu16_status emu16_write(emu16 *m, emu16_far to, const void *from, size_t size)
     return EMU16_OK;
 }
 
+const char *emu16_string_at(emu16 *m, emu16_far pointer)
+{
+    emu16_address address;
+    if (pointer == 0) {
+        machine_fail(m, EMU16_BAD_ARGUMENT, "the pointer to the string is null");
+        return NULL;
+    }
+    if (reach_for_host(m, pointer, 1, &address) != EMU16_OK)
+        return NULL;
+    const uint8_t *text;
+    for (uint32_t size = 1; emu16_offset_of(pointer) + size <= SEGMENT_SIZE &&
+                            (text = machine_view(m, pointer, size)) != NULL;
+         size++) {
+        if (text[size - 1] == '\0')
+            return (const char *)text;
+    }
+    machine_fail(m, EMU16_BAD_ARGUMENT,
+                 "the string at %04X:%04X has no NUL before its segment ends",
+                 emu16_segment_of(pointer), emu16_offset_of(pointer));
+    return NULL;
+}
+
 emu16_status emu16_read_variable(emu16 *m, const char *name, void *to, size_t size)
 {
     emu16_symbol symbol;

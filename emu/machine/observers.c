@@ -21,11 +21,13 @@ emu16_status observers_update_hooks(emu16 *m)
         hooks.flow = scout_on_flow;
     for (size_t i = 0; i < m->observers.count; i++) {
         const emu16_observer *observer = m->observers.items[i];
-        if (observer->code != NULL)
-            hooks.code = on_code;
+        /* Runs and accesses are so many that a lone watcher is called directly. */
+        if (observer->code != NULL) {
+            hooks.code_context = hooks.code == NULL ? observer->context : m;
+            hooks.code = hooks.code == NULL ? observer->code : on_code;
+        }
         if (observer->access == NULL)
             continue;
-        /* Accesses are so many that a lone watcher is called directly. */
         const bool is_first = hooks.access == NULL;
         hooks.access = is_first ? observer->access : on_access;
         hooks.access_context = is_first ? observer->context : m;

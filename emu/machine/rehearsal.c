@@ -90,7 +90,7 @@ bool rehearsal_run(emu16 *m, const rehearsal_watcher *watcher, uint64_t budget)
 {
     take t = {.m = m, .watcher = watcher};
     cpu_hooks hooks = m->hooks;
-    hooks.context = &t;
+    hooks.context = hooks.code_context = &t;
     hooks.flow = watcher->flow != NULL ? on_flow : NULL;
     hooks.code = watcher->code != NULL ? on_code : NULL;
     if (hooks.access != NULL)

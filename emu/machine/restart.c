@@ -24,7 +24,7 @@ static bool would_mislead(const emu16 *m, const emu16_observer *observer)
 /* The user's own hooks keep state that no restore takes back. */
 static bool has_users_hooks(const emu16 *m)
 {
-    bool has_any = m->gate != NULL || m->breakpoints.count != 0;
+    bool has_any = m->gate != NULL || m->breakpoints.count != 0 || m->callbacks.count != 0;
     for (size_t i = 0; i < COUNT_OF(m->interrupts); i++)
         has_any |= m->interrupts[i].handler != NULL;
     for (size_t i = 0; i < m->interceptors.count; i++)

@@ -43,20 +43,23 @@ static emu16_status on_return(emu16 *m, run *r)
     return checked != EMU16_OK ? checked : status;
 }
 
+/* A function that the host has stood in for returns with no RET for the CPU to see. */
+static emu16_status after_standing_in(emu16 *m, run *r, emu16_status status)
+{
+    const host_call *call = call_innermost(m);
+    if (call == NULL || point_now(m).code != call->function.address)
+        return status;
+    const emu16_status finished = on_return(m, r);
+    return status != EMU16_OK ? status : finished;
+}
+
 static emu16_status run_interceptors(emu16 *m, run *r, emu16_address address,
                                      intercept_outcome *outcome)
 {
     emu16_status status = intercept_returns(m, outcome);
     if (status == EMU16_OK)
         status = intercept_entries(m, address, outcome);
-    /* A skipped function returns with no RET for the CPU to see. */
-    const host_call *call = call_innermost(m);
-    if (*outcome == INTERCEPT_SKIPPED && call != NULL &&
-        point_now(m).code == call->function.address) {
-        const emu16_status finished = on_return(m, r);
-        return status != EMU16_OK ? status : finished;
-    }
-    return status;
+    return *outcome == INTERCEPT_SKIPPED ? after_standing_in(m, r, status) : status;
 }
 
 /* The user hears of a breakpoint before interceptors change anything, and each acts only once. */
@@ -73,6 +76,11 @@ static emu16_status on_breakpoint(emu16 *m, run *r)
         edit_state(m)->reported = here;
         return machine_fail(m, EMU16_STOPPED, "breakpoint at %s",
                             emu16_label_of(m, here.code).text);
+    }
+    const placed_callback *callback = m->callbacks.count != 0 ? callback_at(m, here.code) : NULL;
+    if (callback != NULL) {
+        const emu16_status called = callback_run(m, *callback);
+        return called == EMU16_OK ? after_standing_in(m, r, called) : called;
     }
     emu16_status status = EMU16_OK;
     intercept_outcome outcome = INTERCEPT_PASSED;
@@ -194,6 +202,7 @@ static emu16_status run_loop(emu16 *m, run *r)
         cpu_watch_return(m->cpu, call != NULL ? call->function.address : 0);
         cpu_set_alarm(m->cpu, (read_state(m)->ticks + 1) * MACHINE_TICK_INSTRUCTIONS);
         const cpu_event event = cpu_run(m->cpu, r->deadline);
+        NOTIFY(m, yielded, observer->context)
         const bool is_scouted = m->scouted_call != FLOW_NEXT;
         if (is_scouted)
             scout_take_turn(m);
@@ -341,7 +350,7 @@ emu16_status machine_exit(emu16 *m, int code)
     machine_state *state = edit_state(m);
     state->is_running = false;
     state->exit_code = code;
-    state->call_count = state->activation_count = 0;
+    call_forget_all(m);
     return machine_fail(m, EMU16_EXITED, "the program exited with code %d", code);
 }
 

@@ -1,4 +1,4 @@
-/* Line and function coverage in lcov's tracefile format. */
+/* Line, function and branch coverage in lcov's tracefile format. */
 #include "report/coverage.h"
 
 #include <errno.h>
@@ -39,11 +39,30 @@ static void write_functions(const tally_site *sites, size_t count, emu16_writer 
         (void)snprintf(name, sizeof name, "%s", site->function);
         for (char *comma = name; (comma = strchr(comma, ',')) != NULL;)
             *comma = ';';
-        text_print(out, "FN:%u,%s\nFNDA:%" PRIu64 ",%s\n", site->line, name, site->count, name);
+        text_print(out, "FN:%u,%s\nFNDA:%" PRIu64 ",%s\n", site->line, name, site->entries, name);
         found++;
-        hit += site->count > 0;
+        hit += site->entries > 0;
     }
     text_print(out, "FNF:%zu\nFNH:%zu\n", found, hit);
+}
+
+/* Each conditional jump in a line is a block, whose branch 0 is taken and whose branch 1 is not. */
+static void write_branches(const tally_site *sites, size_t count, emu16_writer out)
+{
+    size_t found = 0;
+    size_t hit = 0;
+    unsigned block = 0;
+    for (const tally_site *site = sites; site < sites + count; site++) {
+        block = site > sites && site[-1].line == site->line ? block : 0;
+        const uint64_t counts[] = {site->count - site->falls, site->falls};
+        for (unsigned i = 0; site->flow == FLOW_BRANCH && i < COUNT_OF(counts); i++, found++) {
+            text_print(out, "BRDA:%u,%u,%u,", site->line, block, i);
+            text_print(out, site->count > 0 ? "%" PRIu64 "\n" : "-\n", counts[i]);
+            hit += counts[i] > 0;
+        }
+        block += site->flow == FLOW_BRANCH;
+    }
+    text_print(out, "BRF:%zu\nBRH:%zu\n", found, hit);
 }
 
 /* A line ran as often as the busiest of its instructions. */
@@ -65,12 +84,12 @@ static void write_lines(const tally_site *sites, size_t count, emu16_writer out)
 /* Leaves `text` empty if no map has line numbers. */
 static emu16_status make_tracefile(emu16_profile *profile, text_buffer *text)
 {
-    size_t total;
-    tally_site *sites = tally_sites(profile, &total);
-    if (sites == NULL)
+    tally taken;
+    if (tally_take(profile, &taken) != EMU16_OK)
         return EMU16_NO_MEMORY;
+    tally_site *sites = taken.sites;
     size_t count = 0;
-    for (size_t i = 0; i < total; i++)
+    for (size_t i = 0; i < taken.site_count; i++)
         if (sites[i].file != NULL)
             sites[count++] = sites[i];
     qsort(sites, count, sizeof *sites, compare_sites);
@@ -83,10 +102,11 @@ static emu16_status make_tracefile(emu16_profile *profile, text_buffer *text)
         text_print(out, "TN:\nSF:%s\n", found != NULL ? found : sites[first].file);
         free(found);
         write_functions(sites + first, end - first, out);
+        write_branches(sites + first, end - first, out);
         write_lines(sites + first, end - first, out);
         text_print(out, "end_of_record\n");
     }
-    free(sites);
+    tally_free(&taken);
     return text->failed ? error_no_memory(machine_error(tally_machine(profile))) : EMU16_OK;
 }
 

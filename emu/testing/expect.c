@@ -2,6 +2,7 @@
 #include "testing/fixture.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -160,6 +161,29 @@ static const char *describe_fault(emu16_fault_kind kind)
         [EMU16_FAULT_STACK] = "a stack fault",
     };
     return (size_t)kind < COUNT_OF(names) && names[kind] != NULL ? names[kind] : "another fault";
+}
+
+const char *emu16_expect_string(emu16 *m, emu16_far pointer, const char *expected)
+{
+    const char *found = emu16_string_at(m, pointer);
+    if (found != NULL && strcmp(found, expected) == 0)
+        return NULL;
+    account a;
+    open_account(&a, m);
+    char message[2 * EMU16_MESSAGE_SIZE];
+    if (found == NULL) {
+        snprintf(message, sizeof message, "expected \"%.200s\", but %s", expected, a.cause.message);
+    } else {
+        size_t same = 0;
+        while (found[same] == expected[same])
+            same++;
+        snprintf(message, sizeof message,
+                 "expected \"%.400s\", but found \"%.400s\", which differs at byte %zu", expected,
+                 found, same);
+    }
+    text_make_printable(message);
+    text_print(a.out, "%s\n", message);
+    return fail(&a);
 }
 
 const char *emu16_expect_fault(emu16_result result, emu16_fault_kind kind)

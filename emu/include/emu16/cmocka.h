@@ -37,6 +37,10 @@
 /* A call faulted in this way. Gives the emu16_fault. */
 #define emu16_assert_fault(result, kind) emu16_assert_fault_(result, kind, EMU16_HERE_)
 
+/* The guest has this string at the pointer. */
+#define emu16_assert_string(m, pointer, expected)                                                  \
+    emu16_settle_(emu16_expect_string(m, pointer, expected), EMU16_HERE_)
+
 /* For whatever gives an emu16_status: emu16_assert_status(m, emu16_run(m), EMU16_EXITED). */
 #define emu16_assert_status(m, status, expected)                                                   \
     emu16_settle_(emu16_expect_status(m, status, expected), EMU16_HERE_)

@@ -68,6 +68,8 @@ typedef struct emu16_observer {
     emu16_memory_gate *request;
     /* The program with this PSP or task handle is exiting. Its memory is still there. */
     void (*exiting)(void *context, uint16_t owner);
+    /* The CPU has stopped for a service, an interrupt or the host, which may now move it. */
+    void (*yielded)(void *context);
     /* A run has ended, with the last error set. */
     void (*paused)(void *context, emu16_status status);
     void *context;

@@ -13,12 +13,20 @@ emu16_profile *emu16_start_profile(emu16 *m);
 /* Before the machine is destroyed. NULL is ignored. */
 void emu16_free_profile(emu16_profile *profile);
 
-/* 8088 cycles by function, then by instruction in the costliest functions. */
+/* 8088 cycles by function, then with callees and by caller, then by instruction in the costliest
+ * functions. */
 emu16_status emu16_write_profile(emu16_profile *profile, emu16_writer out);
 
 /*
- * Line and function coverage in lcov's format. EMU16_NOT_FOUND if no line numbers are known. After
- * a failure the old file is whole. EMU16_HOST_ERROR if that is neither empty nor coverage.
+ * All of the profile in callgrind's format. After a failure the old file is whole. EMU16_HOST_ERROR
+ * if that is neither empty nor such a profile from emu16.
+ */
+emu16_status emu16_save_callgrind(emu16_profile *profile, const char *path);
+
+/*
+ * Line, function and branch coverage in lcov's format. EMU16_NOT_FOUND if no line numbers are
+ * known. After a failure the old file is whole. EMU16_HOST_ERROR if that is neither empty nor
+ * coverage.
  */
 emu16_status emu16_save_coverage(emu16_profile *profile, const char *path);
 

@@ -33,6 +33,7 @@ const char *emu16_expect_mark(emu16 *m);
 const char *emu16_expect_status(emu16 *m, emu16_status status, emu16_status expected);
 const char *emu16_expect_pointer(emu16_result result, bool is_null);
 const char *emu16_expect_fault(emu16_result result, emu16_fault_kind kind);
+const char *emu16_expect_string(emu16 *m, emu16_far pointer, const char *expected);
 const char *emu16_expect_selectors(emu16 *m, unsigned expected);
 const char *emu16_expect_objects(emu16 *m, emu16_object_kinds kinds, unsigned expected);
 const char *emu16_expect_segments(emu16 *m, unsigned expected);

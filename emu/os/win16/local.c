@@ -535,3 +535,43 @@ void local_stir(local_job *job)
         }
     }
 }
+
+/* ---- Room for the buffers of a call from the host ---- */
+
+uint16_t local_borrow(emu16 *m, uint16_t segment, uint16_t size)
+{
+    kernel_call call = {.k = machine_system_state(m)};
+    local_job job;
+    local_heap *heap = &job.heap;
+    const uint16_t needed = local_arena_size(ARENA_FIXED, size);
+    if (needed == 0 || !local_open(&job, &call, segment) ||
+        (resizable_block(&job) == 0 && needed > local_free_bytes(heap) / 2))
+        return 0;
+    job.flags = GMEM_NOCOMPACT;
+    uint16_t fit = highest_fit(heap, needed, heap->first, heap->last);
+    if (fit == 0 && grow(&job, needed, needed))
+        fit = highest_fit(heap, needed, heap->first, heap->last);
+    if (fit == 0)
+        return 0;
+    const uint16_t rest = arena_size(heap, fit) - needed;
+    const uint16_t at = rest > ARENA_SMALLEST ? fit + rest : fit;
+    const uint16_t arena = arena_claim_at(heap, fit, at, needed, ARENA_FIXED);
+    return heap->damage == NULL ? arena + ARENA_FIXED_HEADER : 0;
+}
+
+void local_give_back(emu16 *m, emu16_far pointer)
+{
+    local_heap heap = {0};
+    if (!heap_attach(&heap, m, emu16_segment_of(pointer)) || !heap_open(&heap, false))
+        return;
+    const uint16_t arena = arena_of_data(&heap, emu16_offset_of(pointer));
+    if (arena != 0)
+        arena_release(&heap, arena);
+}
+
+bool local_extend_segment(emu16 *m, uint16_t segment, uint32_t size)
+{
+    kernel *k = machine_system_state(m);
+    const uint16_t selector = block_find(k, segment);
+    return selector != 0 && block_resize(k, selector, size, 0, EMU16_CAUSE_COMPACTION) != 0;
+}

@@ -50,6 +50,11 @@ uint16_t local_compact(local_job *job, uint32_t size);
 /* Compacts downwards and gives back the segment's free end, keeping at least `size` bytes. */
 void local_shrink(local_job *job, uint16_t size);
 
+/* A machine_system's members. The bytes come from the top, where no fixed block would go soon. */
+uint16_t local_borrow(emu16 *m, uint16_t segment, uint16_t size);
+void local_give_back(emu16 *m, emu16_far pointer);
+bool local_extend_segment(emu16 *m, uint16_t segment, uint32_t size);
+
 uint32_t local_free_bytes(local_heap *heap);
 emu16_far local_notify_function(local_heap *heap);
 

@@ -9,6 +9,7 @@
 #include "os/win16/blocks.h"
 #include "os/win16/callbacks.h"
 #include "os/win16/loader.h"
+#include "os/win16/local.h"
 #include "os/win16/objects.h"
 #include "os/win16/pool.h"
 #include "os/win16/resources.h"
@@ -198,5 +199,9 @@ const machine_system win16_system = {.boot = boot,
                                      .room = room,
                                      .delay_reuse = delay_reuse,
                                      .each_root = each_root,
+                                     .loan_selector = CURRENT_DS,
+                                     .borrow_near = local_borrow,
+                                     .give_back_near = local_give_back,
+                                     .extend_segment = local_extend_segment,
                                      .find_symbol = names_find,
                                      .symbol_at = names_at};
