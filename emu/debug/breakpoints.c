@@ -47,7 +47,7 @@ void breakpoints_arrive(emu16_debugger *d, bool at_new_call, bool at_new_operati
                              (b->number != GOAL || machine_call_depth(d->machine) <= b->max_depth);
         const bool is_due = b->rule.trigger == EMU16_ON_OPERATION && at_new_operation &&
                             is_next_operation(d, &b->rule);
-        if (is_here || is_due)
+        if ((is_here || is_due) && d->sensing != SENSE_NOTHING && condition_holds(d, b))
             sense(d, b->number, now, 0);
     }
     if (at_new_call && d->call_boundary_is_goal)
@@ -245,7 +245,7 @@ unsigned emu16_debug_break(emu16_debugger *d, const emu16_breakpoint *rule)
                : 0;
 }
 
-const breakpoint *breakpoints_find(const emu16_debugger *d, unsigned number)
+breakpoint *breakpoints_find(const emu16_debugger *d, unsigned number)
 {
     for (size_t i = 0; i < d->breakpoints.count; i++) {
         if (d->breakpoints.items[i].number == number)
@@ -261,6 +261,7 @@ bool emu16_debug_delete(emu16_debugger *d, unsigned number)
         return false;
     if (b->rule.trigger == EMU16_ON_CODE)
         emu16_remove_breakpoint(d->machine, b->rule.place);
+    free(b->condition);
     const size_t index = (size_t)(b - d->breakpoints.items);
     memmove(&d->breakpoints.items[index], b + 1, (--d->breakpoints.count - index) * sizeof *b);
     (void)breakpoints_observe(d);

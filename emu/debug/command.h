@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "debug/debugger.h"
+#include "debug/frames.h"
 
 typedef struct request {
     emu16_debugger *debugger;
@@ -18,6 +19,16 @@ typedef struct request {
      * before it acts.
      */
     emu16_status status;
+
+    /* For expressions. */
+    call_frame frame; /* see scope_frame */
+    bool has_frame;
+    bool is_only_parsing;         /* a value that cannot be had is no mistake */
+    bool is_condition, is_target; /* of "set" */
+    bool is_case_blind; /* the program is in Pascal; known once a name has been looked up */
+    unsigned nesting;
+    symbol_type types[32]; /* those that the program does not have, such as a cast's */
+    size_t type_count;
 } request;
 
 /* Words that a command leaves unread are refused after it returns. */
@@ -36,19 +47,7 @@ static inline bool succeeds(request *r, emu16_status status)
                        ? (r)->status                                                               \
                        : machine_fail((r)->machine, EMU16_BAD_ARGUMENT, __VA_ARGS__))
 
-/* values.c */
-typedef enum value_kind {
-    VALUE_NUMBER,
-    VALUE_LONG,    /* with an L, or above 65,535 */
-    VALUE_POINTER, /* seg:off, &name, a function or *place */
-    VALUE_VARIABLE /* `bits` is where it lies */
-} value_kind;
-
-typedef struct value {
-    value_kind kind;
-    uint32_t bits;
-} value;
-
+/* words.c */
 extern const char *const register_names[14];
 uint16_t *register_at(emu16_registers *registers, size_t index);
 /* -1 if `name`, with or without a $, is no register. */
@@ -58,15 +57,35 @@ int register_named(const char *name, size_t length);
 char *next_word(request *r);
 /* Refuses any further word. Returns whether the whole line was sound. */
 bool expect_no_more(request *r);
-value parse_value(request *r, const char *word);
-/* A value, with a variable read as a word. */
-value parse_number(request *r, const char *word);
-/* A pointer, a symbol, FILE:LINE, or an offset in DS. NULL is refused. */
-emu16_far parse_place(request *r, const char *word);
 /* The next word as a count, or `otherwise` if there is none. */
 uint64_t parse_count(request *r, uint64_t otherwise);
-/* A place in code, or a line of the current file. */
-emu16_far parse_code(request *r, const char *word);
+/* In that base, or in hexadecimal after 0x. False unless all of the text is such digits. */
+bool read_digits(const char *text, size_t length, int base, uint64_t *number);
+/* Returns the rest of the line. */
+char *skip_spaces(request *r);
+bool is_name_character(char c);
+/* Whether this whole word or sign comes next. To accept it is also to read it. */
+bool is_at_token(request *r, const char *token);
+bool accept_token(request *r, const char *token);
+/* False at the end of the line, and before a condition. */
+bool has_operand(request *r);
+
+/* places.c */
+typedef struct code_places {
+    emu16_far places[32];
+    size_t count;
+} code_places;
+
+/* An object, a pointer that was worked out, a function, FILE:LINE, or an offset in DS. */
+emu16_far parse_place(request *r);
+/* A place in code, a line of the current file, or the body of each function of one name. */
+code_places parse_code(request *r);
+
+/* conditions.c */
+/* Checks the rest of the line where the breakpoint would test it. A copy to free, or NULL. */
+char *condition_parse(request *r, const emu16_breakpoint *rule);
+/* Says why the condition cannot be evaluated now, if it cannot. */
+void condition_explain(const request *r, const char *condition);
 
 /* display.c */
 typedef enum colour {
@@ -91,17 +110,21 @@ void show_source_of(const request *r, emu16_far code);
 /* command_motion.c; a variant is an emu16_motion, plus BACKWARDS */
 #define BACKWARDS 0x100
 command_function command_move, command_go_to, command_restart, command_last_write;
-/* Saves the machine for "changes". */
+/* Before a move: saves the machine for "changes", and goes back to frame 0. */
 void note_stop(emu16_debugger *d);
 void show_result(const request *r, emu16_result result);
 
 /* command_breakpoints.c; a variant is an emu16_trigger, plus TEMPORARY */
 #define TEMPORARY 0x100
-command_function command_break, command_watch, command_delete, command_breakpoints;
+command_function command_break, command_watch, command_condition, command_delete,
+    command_breakpoints;
 void show_breakpoint(const request *r, unsigned number, const emu16_breakpoint *rule);
 
+/* command_frames.c; a variant is the direction to go in, or whether to show arguments */
+command_function command_backtrace, command_frame, command_variables;
+
 /* command_code.c */
-command_function command_backtrace, command_disassemble, command_list, command_directory;
+command_function command_disassemble, command_list, command_directory;
 /*
  * Lists instructions with their source, and returns where it stopped. If `function` is not 0, it
  * stops at the end of that function.

@@ -1,26 +1,12 @@
-/* The commands that show code: the backtrace, disassembly and source. */
+/* The commands that show code: disassembly and source. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "debug/command.h"
+#include "debug/value.h"
 
-#define DEFAULT_FRAMES 64
-#define MAX_FRAMES 4096
 #define MAX_LISTED_INSTRUCTIONS 2000
 #define UNNAMED_INSTRUCTIONS 16
 #define LISTED_LINES 10
-
-void command_backtrace(request *r)
-{
-    const uint64_t wanted = parse_count(r, DEFAULT_FRAMES);
-    if (r->status != EMU16_OK)
-        return;
-    emu16_far frames[MAX_FRAMES];
-    const size_t count = emu16_backtrace(r->machine, frames, MAX_FRAMES);
-    emu16_write_frames(r->machine, frames, count < wanted ? count : wanted, r->out);
-    if (count > wanted)
-        text_print(r->out, "    and %zu more\n", count - (size_t)wanted);
-}
 
 emu16_far show_listing(const request *r, emu16_far code, uint64_t count, emu16_far function)
 {
@@ -43,8 +29,7 @@ emu16_far show_listing(const request *r, emu16_far code, uint64_t count, emu16_f
 
 void command_disassemble(request *r)
 {
-    const char *word = next_word(r);
-    const emu16_far code = word != NULL ? parse_place(r, word) : debugger_here(r->debugger);
+    const emu16_far code = has_operand(r) ? parse_place(r) : scope_frame(r)->code;
     const uint64_t count = parse_count(r, 0);
     if (r->status != EMU16_OK)
         return;
@@ -58,11 +43,10 @@ void command_disassemble(request *r)
 void command_list(request *r)
 {
     emu16_debugger *d = r->debugger;
-    const char *word = next_word(r);
-    const emu16_location here = emu16_locate(r->machine, debugger_here(d));
-    const bool goes_on = word == NULL && d->next_source_line != 0;
+    const emu16_location here = emu16_locate(r->machine, scope_frame(r)->code);
+    const bool goes_on = !has_operand(r) && d->next_source_line != 0;
     if (!goes_on)
-        d->next_listing = word != NULL ? parse_code(r, word) : debugger_here(d);
+        d->next_listing = has_operand(r) ? parse_code(r).places[0] : scope_frame(r)->code;
     const emu16_location place = emu16_locate(r->machine, d->next_listing);
     if (place.file == NULL)
         refuse(r, "no source line is known for %s",

@@ -3,8 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/bytes.h"
-#include "debug/command.h"
+#include "debug/value.h"
 
 #define MAX_EXAMINED 0x10000U
 #define MAX_STRING 200U
@@ -113,8 +112,10 @@ void command_examine(request *r)
 {
     emu16_far *at = &r->debugger->next_dump;
     const dump_format format = parse_format(r);
-    const char *word = next_word(r);
-    const emu16_far start = word != NULL || *at == 0 ? parse_place(r, word) : *at;
+    const value v = has_operand(r) || *at == 0 ? parse_place_value(r) : value_of_address(*at);
+    /* Nobody wants a pointer's own bytes as a string or as code. */
+    const bool is_followed = is_pointer(v) && strchr("si", format.style) != NULL;
+    const emu16_far start = is_followed ? value_pointer(r, v) : place_of_value(r, v);
     if (!expect_no_more(r))
         return;
     *at = start;
@@ -131,72 +132,94 @@ void command_examine(request *r)
 
 void command_print(request *r)
 {
-    const value v = parse_value(r, next_word(r));
-    if (r->status != EMU16_OK)
-        return;
+    const char format = r->format[0];
+    if (format != '\0' && (strchr("xduc", format) == NULL || r->format[1] != '\0'))
+        refuse(r, "\"%s\" is not one of the formats x d u c", r->format);
+    const value v = parse_expression(r);
+    if (is_at_token(r, "="))
+        refuse(r, "\"==\" compares, and \"set\" changes a value");
     uint8_t bytes[4];
-    if (v.kind == VALUE_POINTER) {
-        text_print(r->out, "%s\n", emu16_label_of(r->machine, v.bits).text);
-    } else if (v.kind != VALUE_VARIABLE) {
-        text_print(r->out, "%u (0x%X)\n", v.bits, v.bits);
-    } else if (succeeds(r, emu16_read(r->machine, v.bits, bytes, 2))) {
-        /* A map gives no types, so both likely readings are shown. */
-        text_print(r->out, "%u (0x%X)", load16(bytes), load16(bytes));
-        if (emu16_read(r->machine, v.bits, bytes, 4) == EMU16_OK)
-            text_print(r->out, "; as a far pointer %04X:%04X", load16(bytes + 2), load16(bytes));
-        text_print(r->out, "\n");
-    }
+    if (!expect_no_more(r) ||
+        (v.home == HOME_MEMORY && !succeeds(r, emu16_read(r->machine, v.address, bytes, 1))))
+        return;
+    show_value(r, v, DETAIL_TYPED, format);
+    /* A map gives no types, so both likely readings are shown. */
+    if (v.type == &type_unknown && v.home == HOME_MEMORY && format == '\0' &&
+        emu16_read(r->machine, v.address, bytes, 4) == EMU16_OK)
+        text_print(r->out, "; as a far pointer %04X:%04X", load16(bytes + 2), load16(bytes));
+    text_print(r->out, "\n");
 }
 
-static void assign(request *r, const char *target, value v)
+/* Where the target has no scalar type, the value says how many bytes to write. */
+static value sized_target(request *r, value target, value v)
 {
-    const int index = register_named(target, strlen(target));
-    if (index >= 0 && (target[0] == '$' || !machine_has_symbol(r->machine, target, NULL))) {
-        emu16_registers registers = emu16_get_registers(r->machine);
-        *register_at(&registers, (size_t)index) = (uint16_t)v.bits;
-        emu16_set_registers(r->machine, &registers);
-        return;
-    }
-    uint8_t bytes[4];
-    store32(bytes, v.bits);
-    const size_t size = r->format[0] == 'b' ? 1 : v.kind == VALUE_NUMBER ? 2 : 4;
-    const emu16_far place = parse_place(r, target);
-    if (r->status == EMU16_OK)
-        r->status = emu16_write(r->machine, place, bytes, size);
+    static const symbol_type byte = {.kind = TYPE_UNSIGNED, 1, &type_unknown};
+    const symbol_type *type = type_of(target);
+    const bool is_scalar =
+        type_is_integer(type) || type->kind == TYPE_POINTER || type->kind == TYPE_FLOAT;
+    const bool is_byte = r->format[0] == 'b';
+    if (target.home == HOME_REGISTERS ||
+        (is_scalar && target.home != HOME_NONE && type != &type_unknown && !is_byte))
+        return target;
+    if (type_of(v)->kind == TYPE_FLOAT)
+        refuse(r, "that place is not known to hold a floating-point number");
+    return value_at(is_byte            ? &byte
+                    : v.type->size > 2 ? &type_plain_double_word
+                                       : &type_plain_word,
+                    place_of_value(r, target));
 }
 
 void command_set(request *r)
 {
-    const char *target = next_word(r);
-    if (target != NULL && (strcmp(target, "var") == 0 || strcmp(target, "variable") == 0))
-        target = next_word(r);
-    const value v = parse_number(r, next_word(r));
-    if (target == NULL || !expect_no_more(r))
+    (void)(accept_token(r, "var") || accept_token(r, "variable"));
+    r->is_target = true;
+    const value target = parse_place_value(r);
+    r->is_target = false;
+    (void)accept_token(r, "=");
+    const value v = value_decay(r, parse_expression(r));
+    if (!expect_no_more(r))
         return;
     timeline_refresh(r->debugger);
-    assign(r, target, v);
+    value_assign(r, sized_target(r, target, v), v);
     if (r->status == EMU16_OK)
         emu16_debug_note_change(r->debugger);
 }
 
-static void parse_arguments(request *r, emu16_argument *arguments)
+/* `wanted` is the parameter's type, or where that is unknown the value's own. */
+static emu16_argument argument_of(request *r, value v, const symbol_type *wanted)
 {
+    if (wanted->kind == TYPE_FLOAT)
+        refuse(r, "\"call\" cannot pass a floating-point number");
+    if (wanted->kind == TYPE_REFERENCE)
+        return EMU16_PTR(place_of_value(r, v));
+    if (is_pointer(v))
+        return EMU16_PTR(value_pointer(r, v));
+    return wanted->size > 2 ? EMU16_U32(value_integer(r, v)) : EMU16_U16(value_integer(r, v));
+}
+
+static void parse_arguments(request *r, const char *name, emu16_argument *arguments)
+{
+    emu16_symbol function;
+    const symbol_type *signature = machine_has_symbol(r->machine, name, &function)
+                                       ? variables_signature(r->machine, function.address)
+                                       : NULL;
     size_t count = 0;
-    for (const char *word; count < EMU16_MAX_ARGUMENTS && (word = next_word(r)) != NULL; count++) {
-        const value v = parse_number(r, word);
-        arguments[count] = v.kind == VALUE_POINTER ? EMU16_PTR(v.bits)
-                           : v.kind == VALUE_LONG  ? EMU16_U32(v.bits)
-                                                   : EMU16_U16(v.bits);
+    (void)accept_token(r, "(");
+    for (; count < EMU16_MAX_ARGUMENTS && !accept_token(r, ")") && has_operand(r); count++) {
+        const value v = value_decay(r, parse_expression(r));
+        const bool is_declared = signature != NULL && count < signature->member_count;
+        arguments[count] =
+            argument_of(r, v, type_resolve(is_declared ? signature->members[count].type : v.type));
+        (void)accept_token(r, ",");
     }
     arguments[count] = EMU16_END;
-    if (next_word(r) != NULL)
+    if (count == EMU16_MAX_ARGUMENTS && next_word(r) != NULL)
         refuse(r, "a call takes at most %d arguments", EMU16_MAX_ARGUMENTS);
 }
 
 /* Breakpoints do not count inside the call, but Ctrl-C does. */
 static emu16_status complete_call(request *r)
 {
-
     const uint32_t depth = machine_host_calls(r->machine);
     emu16_status status = EMU16_OK;
     while ((status == EMU16_OK || status == EMU16_STOPPED) &&
@@ -210,12 +233,15 @@ static emu16_status complete_call(request *r)
 
 void command_call(request *r)
 {
-    const char *name = next_word(r);
-    if (name == NULL)
+    char name[256];
+    const size_t length = strcspn(skip_spaces(r), " \t\r\n(");
+    (void)snprintf(name, sizeof name, "%.*s", (int)length, r->rest);
+    r->rest += length;
+    if (length == 0)
         refuse(r, "name a function to call");
     emu16_argument arguments[EMU16_MAX_ARGUMENTS + 1];
-    parse_arguments(r, arguments);
-    if (r->status != EMU16_OK)
+    parse_arguments(r, name, arguments);
+    if (!expect_no_more(r))
         return;
     timeline_refresh(r->debugger);
     note_stop(r->debugger);

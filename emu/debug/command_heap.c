@@ -1,8 +1,9 @@
 /* The commands that look into segments and heaps. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "alloc/regions.h"
-#include "debug/command.h"
+#include "debug/value.h"
 #include "inspect/survey.h"
 
 #define DEFAULT_SERVICES 10
@@ -36,23 +37,28 @@ void command_segments(request *r)
 }
 
 /* A bare segment is hexadecimal, as the segment map prints it. */
-static emu16_far parse_segment(request *r, const char *word)
+static emu16_far parse_segment(request *r)
 {
+    char word[16];
     char pointer[16];
+    const size_t length = strcspn(r->rest, " \t\r\n");
+    (void)snprintf(word, sizeof word, "%.*s", (int)length, r->rest);
     (void)snprintf(pointer, sizeof pointer, "%.12s:0", word);
-    request attempt = *r;
-    const emu16_far start = parse_value(&attempt, pointer).bits;
-    const bool is_segment =
-        attempt.status == EMU16_OK && !machine_has_symbol(r->machine, word, NULL);
-    return is_segment ? start : parse_place(r, word);
+    request attempt = {.debugger = r->debugger, .machine = r->machine, .rest = pointer};
+    const value start = parse_expression(&attempt);
+    value hider;
+    if (start.type != &type_address || !expect_no_more(&attempt) || scope_find(r, word, &hider))
+        return parse_place(r);
+    r->rest += length;
+    return (emu16_far)start.bits;
 }
 
 void command_blocks(request *r)
 {
-    const char *word = next_word(r);
-    const emu16_far place = word != NULL ? parse_segment(r, word) : 0;
+    const bool is_one = has_operand(r);
+    const emu16_far place = is_one ? parse_segment(r) : 0;
     emu16_address address = 0;
-    if (word != NULL && !emu16_resolve(r->machine, place, &address))
+    if (is_one && !emu16_resolve(r->machine, place, &address))
         refuse(r, "there is no memory at %s", emu16_label_of(r->machine, place).text);
     if (r->status != EMU16_OK)
         return;
@@ -63,13 +69,13 @@ void command_blocks(request *r)
     bool has_shown = false;
     for (size_t i = 0; i < survey.segment_count; i++) {
         const emu16_usage *usage = &survey.segments[i];
-        if (usage->block_count != 0 && (word == NULL || usage == wanted)) {
+        if (usage->block_count != 0 && (!is_one || usage == wanted)) {
             emu16_write_blocks(usage, r->out);
             has_shown = true;
         }
     }
     if (!has_shown)
-        text_print(r->out, "No heap blocks%s\n", word != NULL ? " there" : "");
+        text_print(r->out, "No heap blocks%s\n", is_one ? " there" : "");
     finish_survey(r, &survey, &damage);
 }
 
@@ -97,7 +103,15 @@ static void show_history(const request *r, emu16_far place)
 
 void command_what_is(request *r)
 {
-    const emu16_far place = parse_place(r, next_word(r));
+    const value v = parse_place_value(r);
+    const bool is_typed = !type_is_plain(v.type) && v.type != &type_address;
+    if (is_typed && expect_no_more(r)) {
+        show_in(r, COLOUR_NONE, "type = %s", type_name(v.type).text);
+        text_print(r->out, "\n");
+    }
+    if (is_typed && v.home != HOME_MEMORY && (v.home != HOME_NONE || !is_pointer(v)))
+        return;
+    const emu16_far place = place_of_value(r, v);
     if (r->status != EMU16_OK)
         return;
     emu16_survey survey;

@@ -8,6 +8,7 @@
 
 void note_stop(emu16_debugger *d)
 {
+    d->frame_number = 0;
     emu16_free_snapshot(d->last_stop);
     d->last_stop = emu16_take_snapshot(d->machine);
 }
@@ -53,6 +54,9 @@ static void show_hit(const request *r, unsigned number)
     const emu16_breakpoint *rule = &d->last_rule;
     show_breakpoint(r, number, rule);
     end_line(r);
+    const breakpoint *b = breakpoints_find(d, number);
+    if (b != NULL && b->condition != NULL)
+        condition_explain(r, b->condition);
     if (rule->trigger == EMU16_ON_SERVICE)
         show_service(r, emu16_service_count(r->machine, NULL) - 1);
     if (rule->trigger < EMU16_ON_CHANGE || rule->trigger > EMU16_ON_ACCESS)
@@ -142,7 +146,9 @@ static emu16_pause move_once(const request *r, bool *is_new_line)
 
 void command_move(request *r)
 {
-    const uint64_t count = parse_count(r, 1);
+    /* "finish" leaves the chosen frame, and so those inside it too. */
+    const bool is_finish = (r->variant & ~BACKWARDS) == EMU16_FINISH;
+    const uint64_t count = parse_count(r, 1) + (is_finish ? r->debugger->frame_number : 0);
     if (!expect_no_more(r))
         return;
     note_stop(r->debugger);
@@ -181,7 +187,7 @@ void command_restart(request *r)
 
 void command_last_write(request *r)
 {
-    const emu16_far place = parse_place(r, next_word(r));
+    const emu16_far place = parse_place(r);
     emu16_past_write write;
     if (!expect_no_more(r) || !succeeds(r, emu16_debug_last_write(r->debugger, place, &write)))
         return;

@@ -47,21 +47,28 @@ static const command commands[] = {
     {"watch", "", command_watch, EMU16_ON_CHANGE, "PLACE [BYTES]", "stop when memory changes"},
     {"rwatch", "", command_watch, EMU16_ON_READ, "PLACE [BYTES]", "stop when it is read"},
     {"awatch", "", command_watch, EMU16_ON_ACCESS, "PLACE [BYTES]", "stop on any read or write"},
+    {"condition", "", command_condition, 0, "NUMBER [VALUE]", "stop there only if VALUE is true"},
     {"delete", " d ", command_delete, 0, "[NUMBER...]", "delete these breakpoints, or all"},
     {"breakpoints", " watchpoints ", command_breakpoints, 0, "", "list the breakpoints"},
     {"", "", .operands = "Looking"},
     {"registers", "", command_registers, 0, "", "show the registers and the instruction count"},
-    {"backtrace", " bt where stack ", command_backtrace, 0, "[N]", "show the callers"},
+    {"backtrace", " bt where stack ", command_backtrace, 0, "[full] [N]",
+     "show the callers, and with full their locals"},
+    {"frame", " f ", command_frame, 0, "[N]", "choose the frame that names are looked up in"},
+    {"up", "", command_frame, 1, "[N]", "choose its caller"},
+    {"down", "", command_frame, -1, "[N]", "choose the one that it called"},
+    {"locals", "", command_variables, false, "", "show the frame's local variables"},
+    {"args", "", command_variables, true, "", "show its arguments"},
     {"disassemble", " disas ", command_disassemble, 0, "[PLACE [N]]",
      "show a function, or N instructions, with source"},
     {"list", " l ", command_list, 0, "[PLACE|LINE]", "show source"},
     {"x", "", command_examine, 0, "/[N][bhw][xduasi] PLACE", "show memory"},
-    {"print", " p ", command_print, 0, "VALUE", "show a variable, a register or an address"},
+    {"print", " p ", command_print, 0, "[/xduc] VALUE", "show an expression, by its type"},
     {"services", "", command_services, 0, "[N]", "show the latest system calls"},
     {"", "", .operands = "Heaps"},
     {"segments", " selectors heap ", command_segments, 0, "", "map the segments or selectors"},
     {"blocks", "", command_blocks, 0, "[SEGMENT]", "list the heap blocks of one segment, or all"},
-    {"whatis", " symbol ", command_what_is, 0, "PLACE", "say what an address belongs to"},
+    {"whatis", " symbol ", command_what_is, 0, "PLACE", "give its type, and what it belongs to"},
     {"changes", "", command_changes, 0, "", "show what came and went since the last stop"},
     {"", "", .operands = "Changing, which starts a new history"},
     {"call", "", command_call, 0, "FUNCTION(VALUE, ...)", "call a guest function"},
@@ -88,7 +95,14 @@ static bool is_for_info(const command *c)
 {
     return c->run == command_registers || c->run == command_breakpoints ||
            c->run == command_segments || c->run == command_blocks || c->run == command_what_is ||
-           c->run == command_backtrace || c->run == command_services;
+           c->run == command_backtrace || c->run == command_services ||
+           c->run == command_variables || (c->run == command_frame && c->variant == 0);
+}
+
+/* These give way, so that "con" is short for continue and "a" for awatch. */
+static bool yields_prefix(const command *c)
+{
+    return c->run == command_condition || c->run == command_variables;
 }
 
 /*
@@ -105,7 +119,7 @@ static const command *find_command(const char *word, size_t length, bool after_i
         const bool is_start = strncmp(c->name, word, length) == 0;
         if ((is_start && c->name[length] == '\0') || has_alias(c, word, length))
             return c;
-        if (is_start && starts++ == 0)
+        if (is_start && (found == NULL || !yields_prefix(c)) && starts++ == 0)
             found = c;
     }
     return starts == 1 || after_info ? found : NULL;
@@ -137,15 +151,15 @@ static void dispatch(request *r, bool after_info)
         return;
     const command *c = find_command(name, length, after_info);
     if (c == NULL && after_info) {
-        refuse(r, "info takes registers, breakpoints, segments, selectors, blocks, stack, "
-                  "services or symbol");
+        refuse(r, "info takes locals, args, frame, registers, breakpoints, segments, selectors, "
+                  "blocks, stack, services or symbol");
     } else if (c == NULL) {
         name[length] = '\0';
         refuse_command(r, name);
     } else {
         r->rest = name + length + strspn(name + length, " \t");
         if (r->rest[0] == '/' && c->run != command_directory)
-            r->format = next_word(r) + 1;
+            r->format = strtok_r(r->rest, " \t\r\n", &r->rest) + 1;
         r->variant = c->variant;
         c->run(r);
         if (c->run != command_help)
@@ -189,9 +203,11 @@ static void command_help(request *r)
         if (wanted == NULL || c == wanted)
             show_help(r, c);
     }
-    text_print(r->out,
-               "A PLACE is malloc, malloc+3, fast.c:80, 1234:0010, es:bx+2 or *pointer_variable.\n"
-               "A VALUE is 16, 0x10, 16L (32 bits), 'c', $ax, a variable, &variable or seg:off.\n");
+    text_print(
+        r->out,
+        "A PLACE is malloc, malloc+3, fast.c:80, 1234:0010, es:bx+2, *pointer or p->items[i].\n"
+        "A VALUE is an expression in C, which may hold 16L (32 bits), $ax and seg:off.\n"
+        "A breakpoint or a watchpoint may end in \"if VALUE\".\n");
 }
 
 emu16_status emu16_debug_command(emu16_debugger *d, const char *line, emu16_writer out)

@@ -23,6 +23,7 @@ typedef struct breakpoint {
     emu16_address address; /* of `rule.place` at present */
     bool is_mapped;
     uint32_t max_depth; /* a goal is hit only at this call depth or less */
+    char *condition;    /* its own copy, or NULL */
     bool on_any_write;
     bool is_gdbs;
     uint32_t gdb_type, gdb_address;   /* as in its Z packet */
@@ -89,6 +90,7 @@ struct emu16_debugger {
     emu16_snapshot *last_stop;
     char *source_folder;
     source_file source; /* the one that was shown last */
+    size_t frame_number;
     emu16_far next_dump, next_listing;
     uint32_t next_source_line;
 };
@@ -118,12 +120,15 @@ static inline bool debugger_take_interrupt(emu16_debugger *d)
 /* breakpoints.c */
 emu16_status breakpoints_observe(emu16_debugger *d);
 void breakpoints_delete_all(emu16_debugger *d);
-const breakpoint *breakpoints_find(const emu16_debugger *d, unsigned number);
+breakpoint *breakpoints_find(const emu16_debugger *d, unsigned number);
 bool breakpoints_add(emu16_debugger *d, breakpoint b);
 /* Takes the watched memory as it is now, without a hit. */
 void breakpoints_reread(void *debugger);
 /* Senses the breakpoints at CS:IP, and the start of a replay's call or operation. */
 void breakpoints_arrive(emu16_debugger *d, bool at_new_call, bool at_new_operation);
+
+/* conditions.c. True too if `b` is NULL, has no condition, or has one that cannot be evaluated. */
+bool condition_holds(emu16_debugger *d, const breakpoint *b);
 
 /* timeline.c */
 emu16_status timeline_start(emu16_debugger *d);
@@ -140,5 +145,7 @@ void timeline_refresh(emu16_debugger *d);
 
 /* display.c */
 void display_free(emu16_debugger *d);
+/* Where the source file of that name is on the host, as a copy to free; or NULL. */
+char *display_find_source(const emu16_debugger *d, const char *name);
 
 #endif

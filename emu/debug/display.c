@@ -88,38 +88,41 @@ void display_free(emu16_debugger *d)
 }
 
 /* The name is untrusted, so only an ordinary file will do: no device, no pipe. */
-static bool read_source(source_file *source, const char *folder, const char *name)
+static char *find_in_folder(const char *folder, const char *name)
 {
     char path[PATH_MAX];
-    (void)snprintf(path, sizeof path, "%s%s%s", folder, folder[0] != '\0' ? "/" : "", name);
-    char *found = file_find_in_any_case(path);
-    size_t size;
-    text_lines lines;
-    const bool is_read =
-        found != NULL && file_read(found, MAX_SOURCE_SIZE, &source->text, &size, NULL) == EMU16_OK;
-    free(found);
-    if (!is_read)
-        return false;
-    if (text_lines_open(&lines, path, source->text, size, NULL) == EMU16_OK) {
-        for (char *line; (line = text_lines_next(&lines)) != NULL;)
-            (void)ARRAY_PUSH(&source->lines, line);
-    }
-    return true;
+    (void)snprintf(path, sizeof path, "%s/%s", folder, name);
+    return file_find_in_any_case(path);
 }
 
 /*
  * Tries the path as it is, and then under the user's folder, dropping one more of its leading
  * folders each time.
  */
+char *display_find_source(const emu16_debugger *d, const char *name)
+{
+    const char *folder = d->source_folder != NULL ? d->source_folder : ".";
+    char *found = file_find_in_any_case(name);
+    for (const char *tail = name; found == NULL && tail != NULL;
+         tail = strpbrk(tail + (tail[0] != '\0'), "/\\"))
+        found = find_in_folder(folder, tail);
+    return found;
+}
+
 static void load_source(emu16_debugger *d, const char *name)
 {
-    free_source(&d->source);
-    d->source.name = strdup(name);
-    const char *folder = d->source_folder != NULL ? d->source_folder : ".";
-    bool is_read = read_source(&d->source, "", name);
-    for (const char *tail = name; !is_read && tail != NULL;
-         tail = strpbrk(tail + (tail[0] != '\0'), "/\\"))
-        is_read = read_source(&d->source, folder, tail);
+    source_file *source = &d->source;
+    free_source(source);
+    source->name = strdup(name);
+    char *path = display_find_source(d, name);
+    size_t size;
+    text_lines lines;
+    if (path != NULL && file_read(path, MAX_SOURCE_SIZE, &source->text, &size, NULL) == EMU16_OK &&
+        text_lines_open(&lines, path, source->text, size, NULL) == EMU16_OK) {
+        for (char *line; (line = text_lines_next(&lines)) != NULL;)
+            (void)ARRAY_PUSH(&source->lines, line);
+    }
+    free(path);
 }
 
 static const char *source_line(const request *r, const char *file, uint32_t line)

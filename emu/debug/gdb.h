@@ -1,6 +1,6 @@
 /*
  * gdb's remote protocol. gdb knows nothing of segments, so every address that it sees is an
- * emu16_address, those in $pc and $sp included.
+ * emu16_address, those in $pc and $sp included. On DOS, one too large for that is a far pointer.
  */
 #ifndef EMU16_GDB_H
 #define EMU16_GDB_H
@@ -24,6 +24,7 @@ typedef struct gdb_session {
 
     text_buffer reply, last_sent;
     text_buffer symbol_file;
+    text_buffer frame_table; /* empty until it is read, and whenever it may be stale */
 } gdb_session;
 
 /* gdb_wire.c. Start a session from {debugger, out}, and feed it whatever arrives. */
@@ -44,6 +45,10 @@ bool gdb_answer(gdb_session *s, const char *packet);
 /* gdb_files.c: the target's description, and its symbols as an ELF file. See packet_kind. */
 const char *gdb_answer_transfer(gdb_session *s, const char *request);
 const char *gdb_answer_file(gdb_session *s, const char *request);
+
+/* gdb_frames.c: answers a read of the addresses from here on, which are the server's own. */
+#define GDB_OWN_MEMORY 0xFFF00000U
+const char *gdb_read_frames(gdb_session *s, uint32_t address, uint32_t size);
 
 #define GDB_MALFORMED "E16"   /* EINVAL */
 #define GDB_BAD_ADDRESS "E0e" /* EFAULT */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "debug/gdb.h"
+#include "debug/gdb_dwarf.h"
 
 #define SYMBOL_FILE_NAME "/emu16-guest"
 
@@ -58,16 +59,28 @@ enum {
     SECTION_CODE = 1,
     SECTION_DATA,
     SECTION_SYMBOLS,
+    SECTION_INFO,
+    SECTION_ABBREVIATIONS,
+    SECTION_LINES,
+    SECTION_UNWINDING,
     SECTION_NAMES,
     SECTION_COUNT
 };
 
-static const char section_names[] = "\0.text\0.data\0.symtab\0.strtab";
+static const char *const section_names[SECTION_COUNT] = {"",
+                                                         ".text",
+                                                         ".data",
+                                                         ".symtab",
+                                                         ".debug_info",
+                                                         ".debug_abbrev",
+                                                         ".debug_line",
+                                                         ".debug_frame",
+                                                         ".strtab"};
 
-typedef struct elf_symbols {
+typedef struct elf_file {
     emu16 *machine;
-    text_buffer symbols, names;
-} elf_symbols;
+    text_buffer contents[SECTION_COUNT];
+} elf_file;
 
 /* A map gives no sizes, so this searches for the first address that is not the symbol's. */
 static uint32_t extent_of(emu16 *m, const emu16_symbol *symbol)
@@ -84,53 +97,78 @@ static uint32_t extent_of(emu16 *m, const emu16_symbol *symbol)
 
 static bool put_symbol(void *context, const emu16_symbol *symbol)
 {
-    elf_symbols *table = context;
-    Elf32_Sym entry = {.st_name = (Elf32_Word)table->names.size,
+    elf_file *table = context;
+    Elf32_Sym entry = {.st_name = (Elf32_Word)table->contents[SECTION_NAMES].size,
                        .st_info =
                            ELF32_ST_INFO(STB_GLOBAL, symbol->is_code ? STT_FUNC : STT_OBJECT),
                        .st_shndx = symbol->is_code ? SECTION_CODE : SECTION_DATA};
     if (emu16_resolve(table->machine, symbol->address, &entry.st_value)) {
         entry.st_size = extent_of(table->machine, symbol);
-        text_append(&table->symbols, &entry, sizeof entry);
-        text_append(&table->names, symbol->name, strlen(symbol->name) + 1);
+        text_append(&table->contents[SECTION_SYMBOLS], &entry, sizeof entry);
+        text_append(&table->contents[SECTION_NAMES], symbol->name, strlen(symbol->name) + 1);
     }
     return true;
 }
 
-static void make_symbol_file(emu16 *m, text_buffer *file)
+/* gdb ends a backtrace at the function that holds the entry point. */
+static emu16_address outermost_function(emu16 *m)
 {
-    elf_symbols table = {.machine = m};
-    text_append(&table.symbols, &(Elf32_Sym){0}, sizeof(Elf32_Sym));
-    text_append(&table.names, section_names, sizeof section_names);
-    machine_each_symbol(m, put_symbol, &table);
+    emu16_far frames[MAX_FRAMES];
+    const emu16_far code = frames[emu16_backtrace(m, frames, COUNT_OF(frames)) - 1];
+    emu16_address address = 0;
+    return emu16_resolve(m, code, &address) ? address - emu16_locate(m, code).offset : 0;
+}
+
+static void make_symbol_file(const emu16_debugger *d, text_buffer *file)
+{
+    elf_file elf = {.machine = d->machine};
+    text_buffer *contents = elf.contents;
+    Elf32_Shdr sections[SECTION_COUNT] = {
+        [SECTION_CODE] = {.sh_type = SHT_NOBITS,
+                          .sh_flags = SHF_ALLOC | SHF_EXECINSTR,
+                          .sh_size = CPU_GUEST_MEMORY_SIZE},
+        [SECTION_DATA] = {.sh_type = SHT_NOBITS, .sh_flags = SHF_ALLOC | SHF_WRITE},
+        [SECTION_SYMBOLS] = {.sh_type = SHT_SYMTAB,
+                             .sh_link = SECTION_NAMES,
+                             .sh_info = 1,
+                             .sh_entsize = sizeof(Elf32_Sym)},
+        [SECTION_NAMES] = {.sh_type = SHT_STRTAB}};
+    for (size_t i = 0; i < SECTION_COUNT; i++) {
+        sections[i].sh_name = (Elf32_Word)contents[SECTION_NAMES].size;
+        text_append(&contents[SECTION_NAMES], section_names[i], strlen(section_names[i]) + 1);
+    }
+    text_append(&contents[SECTION_SYMBOLS], &(Elf32_Sym){0}, sizeof(Elf32_Sym));
+    machine_each_symbol(d->machine, put_symbol, &elf);
+    gdb_put_debug_info(d, &contents[SECTION_INFO], &contents[SECTION_ABBREVIATIONS],
+                       &contents[SECTION_LINES]);
+    gdb_put_unwinding(&contents[SECTION_UNWINDING]);
 
     const Elf32_Ehdr header = {
         .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS32, ELFDATA2LSB, EV_CURRENT},
         .e_type = ET_EXEC,
         .e_machine = EM_NONE,
         .e_version = EV_CURRENT,
+        .e_entry = outermost_function(d->machine),
         .e_shoff = sizeof header,
         .e_ehsize = sizeof header,
         .e_shentsize = sizeof(Elf32_Shdr),
         .e_shnum = SECTION_COUNT,
         .e_shstrndx = SECTION_NAMES};
-    const Elf32_Off start = sizeof header + SECTION_COUNT * sizeof(Elf32_Shdr);
-    const Elf32_Word symbols_size = (Elf32_Word)table.symbols.size;
-    const Elf32_Shdr sections[SECTION_COUNT] = {
-        [SECTION_CODE] = {1, SHT_NOBITS, SHF_ALLOC | SHF_EXECINSTR, 0, start, CPU_GUEST_MEMORY_SIZE,
-                          0, 0, 1, 0},
-        [SECTION_DATA] = {7, SHT_NOBITS, SHF_ALLOC | SHF_WRITE, 0, start, 0, 0, 0, 1, 0},
-        [SECTION_SYMBOLS] = {13, SHT_SYMTAB, 0, 0, start, symbols_size, SECTION_NAMES, 1, 4,
-                             sizeof(Elf32_Sym)},
-        [SECTION_NAMES] = {21, SHT_STRTAB, 0, 0, start + symbols_size, (Elf32_Word)table.names.size,
-                           0, 0, 1, 0}};
+    Elf32_Off offset = sizeof header + sizeof sections;
+    for (size_t i = SECTION_CODE; i < SECTION_COUNT; i++) {
+        sections[i].sh_type = sections[i].sh_type != SHT_NULL ? sections[i].sh_type : SHT_PROGBITS;
+        sections[i].sh_offset = offset;
+        sections[i].sh_size += (Elf32_Word)contents[i].size;
+        offset += (Elf32_Off)contents[i].size;
+    }
     file->size = 0;
     text_append(file, &header, sizeof header);
     text_append(file, sections, sizeof sections);
-    text_append(file, table.symbols.bytes, table.symbols.size);
-    text_append(file, table.names.bytes, table.names.size);
-    free(table.symbols.bytes);
-    free(table.names.bytes);
+    for (size_t i = 0; i < SECTION_COUNT; i++) {
+        if (contents[i].size != 0)
+            text_append(file, contents[i].bytes, contents[i].size);
+        free(contents[i].bytes);
+    }
 }
 
 static const char *open_file(gdb_session *s, const char *arguments)
@@ -141,7 +179,7 @@ static const char *open_file(gdb_session *s, const char *arguments)
     if (!gdb_read_bytes(name, path, sizeof path - 1) ||
         memcmp(path, SYMBOL_FILE_NAME, sizeof path) != 0)
         return "F-1,2"; /* ENOENT */
-    make_symbol_file(s->debugger->machine, &s->symbol_file);
+    make_symbol_file(s->debugger, &s->symbol_file);
     return "F3";
 }
 

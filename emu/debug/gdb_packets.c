@@ -57,12 +57,15 @@ static const char *read_registers(gdb_session *s, const char *arguments)
 static const char *read_register(gdb_session *s, const char *arguments)
 {
     enum {
+        FRAME_INDEX = 14, /* FS; see gdb_frames.c */
         FIRST_X87 = 16,
         X87_COUNT = 8
     };
     uint32_t index;
     if (!gdb_read_number(&arguments, '\0', &index))
         return GDB_MALFORMED;
+    if (index == FRAME_INDEX)
+        return "00000000";
     if (index >= COUNT_OF(gdb_registers))
         return index - FIRST_X87 < X87_COUNT ? "xxxxxxxxxxxxxxxxxxxx" : "xxxxxxxx";
     reply_register(s, index);
@@ -92,8 +95,10 @@ static const char *write_register(gdb_session *s, const char *arguments)
 static bool pointer_to(const gdb_session *s, emu16_address address, emu16_far *pointer)
 {
     if (emu16_target_of(s->debugger->machine) == EMU16_TARGET_DOS) {
-        *pointer = emu16_make_far((uint16_t)(address >> 4), address & 15);
-        return address < CPU_LOW_MEMORY_SIZE;
+        *pointer = address < CPU_LOW_MEMORY_SIZE
+                       ? emu16_make_far((uint16_t)(address >> 4), address & 15)
+                       : address;
+        return address < GDB_OWN_MEMORY;
     }
     bool is_found = false;
     for (uint32_t selector = 7; selector <= UINT16_MAX; selector += 8) {
@@ -117,7 +122,10 @@ static const char *read_memory(gdb_session *s, const char *arguments)
     emu16_far pointer;
     if (!gdb_read_number(&arguments, ',', &address) || !gdb_read_number(&arguments, '\0', &size))
         return GDB_MALFORMED;
-    size = pointer_to(s, address, &pointer) ? smaller(size, GDB_PACKET_SIZE / 2) : 0;
+    size = smaller(size, GDB_PACKET_SIZE / 2);
+    if (address >= GDB_OWN_MEMORY)
+        return gdb_read_frames(s, address, size);
+    size = pointer_to(s, address, &pointer) ? size : 0;
     while (size > 0 && machine_view(s->debugger->machine, pointer, size) == NULL)
         size--;
     if (size == 0)
@@ -283,6 +291,8 @@ static bool starts_with(const char *text, const char *start)
 
 bool gdb_answer(gdb_session *s, const char *packet)
 {
+    if (packet[0] != 'm')
+        s->frame_table.size = 0;
     const bool backwards = packet[0] == 'b';
     const char motion = (char)(packet[0] != '\0' ? packet[backwards] | 0x20 : 0);
     if (motion == 'c' || motion == 's') {

@@ -145,4 +145,5 @@ void gdb_end(gdb_session *s)
     free(s->reply.bytes);
     free(s->last_sent.bytes);
     free(s->symbol_file.bytes);
+    free(s->frame_table.bytes);
 }

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "debug/debugger.h"
+#include "debug/frames.h"
 
 static bool has_arrived(emu16_pause pause)
 {
@@ -93,7 +94,10 @@ static emu16_pause step_line(emu16_debugger *d, bool enters_calls)
         const bool is_lost = place_of(d).file == NULL;
         const emu16_pause pause = step_over(d, false, enters_calls || is_lost);
         const source_place now = source_place_of(d);
-        if (!has_arrived(pause) || (now.file != NULL && !is_same_line(start, now)))
+        /* A function that has just been entered has no variables to show until its body. */
+        const emu16_far here = debugger_here(d);
+        if (!has_arrived(pause) || (now.file != NULL && !is_same_line(start, now) &&
+                                    frames_skip_prologue(d->machine, here) == here))
             return pause;
     }
 }
@@ -139,6 +143,7 @@ static emu16_pause move(emu16_debugger *d, emu16_motion motion, bool backwards)
 
 emu16_pause emu16_debug_move(emu16_debugger *d, emu16_motion motion, bool backwards)
 {
+    d->frame_number = 0;
     const emu16_pause pause = move(d, motion, backwards);
     const breakpoint *b =
         pause.reason == EMU16_PAUSE_BREAKPOINT ? breakpoints_find(d, pause.breakpoint) : NULL;

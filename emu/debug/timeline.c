@@ -230,6 +230,19 @@ static emu16_pause run_forwards(emu16_debugger *d, uint64_t limit)
     return pause_at_hit(d, d->hit.moment);
 }
 
+/* A watchpoint or a service is sensed before the machine stops, so its condition is tested after.
+ */
+static bool is_false_alarm(emu16_debugger *d)
+{
+    const breakpoint *b = d->hit.happened ? breakpoints_find(d, d->hit.number) : NULL;
+    if (b == NULL || b->condition == NULL || b->rule.trigger == EMU16_ON_CODE ||
+        b->rule.trigger == EMU16_ON_OPERATION)
+        return false;
+    if (debugger_now(d) != d->hit.moment)
+        revisit(d, d->hit.moment);
+    return !condition_holds(d, b);
+}
+
 emu16_pause timeline_advance(emu16_debugger *d, uint64_t limit)
 {
     d->sensing = SENSE_FIRST;
@@ -237,7 +250,13 @@ emu16_pause timeline_advance(emu16_debugger *d, uint64_t limit)
     if (d->is_fresh && limit == UINT64_MAX)
         breakpoints_arrive(d, false, d->replay != NULL);
     d->is_fresh = false;
-    const emu16_pause pause = run_forwards(d, limit);
+    emu16_pause pause = run_forwards(d, limit);
+    while (is_false_alarm(d)) {
+        d->sensing = SENSE_FIRST;
+        d->hit.happened = false;
+        breakpoints_arrive(d, false, false);
+        pause = run_forwards(d, limit);
+    }
     d->sensing = SENSE_NOTHING;
     return pause;
 }
@@ -268,6 +287,7 @@ emu16_pause timeline_step_back(emu16_debugger *d)
     d->sense_before = now;
     breakpoints_arrive(d, false, false);
     rerun(d, now);
+    d->hit.happened &= !is_false_alarm(d);
     revisit(d, now - 1);
     return d->hit.happened ? pause_at_hit(d, now - 1) : pause;
 }
@@ -288,6 +308,10 @@ emu16_pause timeline_retreat(emu16_debugger *d)
         rerun(d, end);
         d->sensing = SENSE_NOTHING;
         end = from;
+        if (is_false_alarm(d)) {
+            d->hit.happened = false;
+            end = d->sense_before = d->hit.moment_backwards;
+        }
     }
     if (d->hit.happened)
         return pause_at_hit(d, d->hit.moment_backwards);

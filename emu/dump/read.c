@@ -24,7 +24,7 @@ typedef struct dump {
     char *file; /* strings point into it */
     uint32_t version;
     const char *note;
-    emu16_far frames[DUMP_MAX_FRAMES];
+    emu16_far frames[DUMP_MAX_FRAMES], slots[DUMP_MAX_FRAMES];
     size_t frame_count;
     ARRAY(emu16_segment) segments;
     ARRAY(named_place) names;
@@ -158,6 +158,12 @@ static void read_backtrace(dump *d, cursor *in)
         d->frames[d->frame_count++] = take(in, 4);
 }
 
+static void read_slots(dump *d, cursor *in)
+{
+    for (size_t i = 0; has_more(in) && i < DUMP_MAX_FRAMES; i++)
+        d->slots[i] = take(in, 4);
+}
+
 static void read_name(dump *d, cursor *in)
 {
     named_place named;
@@ -277,7 +283,8 @@ static const struct {
     void (*read)(dump *d, cursor *in);
 } readers[] = {{"NOTE", read_note},        {"BACK", read_backtrace}, {"NAME", read_name},
                {"DESC", read_descriptors}, {"DATA", read_data},      {"SEGS", read_segments},
-               {"HARM", read_harm},        {"MODU", read_module},    {"BLKS", read_blocks}};
+               {"HARM", read_harm},        {"MODU", read_module},    {"BLKS", read_blocks},
+               {"SLOT", read_slots}};
 
 /* Gives the tag, or NULL if the file ends first. */
 static const char *take_section(cursor *file, cursor *section)
@@ -370,7 +377,7 @@ emu16 *dump_open(const char *path, const struct heap_kind *const *heaps, emu16_e
     emu16_set_registers(m, &registers);
     if (d->frame_count == 0)
         d->frames[d->frame_count++] = emu16_make_far(registers.cs, registers.ip);
-    machine_freeze(m, d->frames, d->frame_count);
+    machine_freeze(m, d->frames, d->slots, d->frame_count);
     return m;
 }
 

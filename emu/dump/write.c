@@ -63,10 +63,14 @@ static void put_machine(dump *d)
 static void put_backtrace(dump *d)
 {
     emu16_far frames[DUMP_MAX_FRAMES];
-    const size_t count = emu16_backtrace(d->m, frames, COUNT_OF(frames));
+    emu16_far slots[DUMP_MAX_FRAMES];
+    const size_t count = machine_backtrace(d->m, frames, slots, COUNT_OF(frames));
     begin(d, "BACK");
     for (size_t i = 0; i < count; i++)
         put(d, frames[i], 4);
+    begin(d, "SLOT");
+    for (size_t i = 0; i < count; i++)
+        put(d, slots[i], 4);
 
     const machine_system *system = machine_system_of(d->m);
     emu16_symbol symbol;

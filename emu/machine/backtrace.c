@@ -132,7 +132,8 @@ uint32_t machine_call_depth(emu16 *m)
     return state->call_count + calls_above(m, state->tracked_count, stack);
 }
 
-static size_t list_tracked(emu16 *m, emu16_far stack, emu16_far *frames, size_t capacity)
+static size_t list_tracked(emu16 *m, emu16_far stack, emu16_far *frames, emu16_far *slots,
+                           size_t capacity)
 {
     const host_call *call = call_innermost(m);
     const uint32_t floor = call != NULL ? call->tracked_count : 0;
@@ -141,9 +142,14 @@ static size_t list_tracked(emu16 *m, emu16_far stack, emu16_far *frames, size_t 
          i-- > floor && count < capacity;) {
         const tracked_call *t = &tracked(m)[i];
         /* A stack that is gone, with its task, has no frames. */
-        if (t->instruction_size != 0 && machine_view(m, t->stack, 2) != NULL)
-            frames[count++] = call_instruction(t);
+        if (t->instruction_size == 0 || machine_view(m, t->stack, 2) == NULL)
+            continue;
+        if (slots != NULL)
+            slots[count - 1] = t->stack;
+        frames[count++] = call_instruction(t);
     }
+    if (slots != NULL)
+        slots[count - 1] = call != NULL && count < capacity ? stack_pointer(&call->given) : 0;
     return count;
 }
 
@@ -249,19 +255,21 @@ static bool is_in_main(emu16 *m, emu16_far frame)
     return name != NULL && (strcmp(name, "main") == 0 || strcasecmp(name, "WinMain") == 0);
 }
 
-size_t emu16_backtrace(emu16 *m, emu16_far *frames, size_t capacity)
+size_t machine_backtrace(emu16 *m, emu16_far *frames, emu16_far *slots, size_t capacity)
 {
     if (capacity == 0)
         return 0;
     if (m->frozen_frames != NULL) {
         const size_t count = capacity < m->frozen_count ? capacity : m->frozen_count;
         memcpy(frames, m->frozen_frames, count * sizeof *frames);
+        if (slots != NULL)
+            memcpy(slots, m->frozen_slots, count * sizeof *slots);
         return count;
     }
     const emu16_registers r = *cpu_registers(m->cpu);
     frames[0] = code_pointer(&r);
     if (m->tracked_calls != 0)
-        return list_tracked(m, stack_pointer(&r), frames, capacity);
+        return list_tracked(m, stack_pointer(&r), frames, slots, capacity);
     tracked_call found[MAX_SEARCHED];
     const size_t count =
         search_stack(m, found, capacity < MAX_SEARCHED ? capacity - 1 : MAX_SEARCHED - 1);
@@ -269,7 +277,14 @@ size_t emu16_backtrace(emu16 *m, emu16_far *frames, size_t capacity)
     size_t listed = 0;
     for (; listed < count && !is_in_main(m, frames[listed]); listed++)
         frames[listed + 1] = call_instruction(&found[listed]);
+    for (size_t i = 0; slots != NULL && i <= listed; i++)
+        slots[i] = 0;
     return listed + 1;
+}
+
+size_t emu16_backtrace(emu16 *m, emu16_far *frames, size_t capacity)
+{
+    return machine_backtrace(m, frames, NULL, capacity);
 }
 
 void machine_write_frame(size_t index, const emu16_frame *frame, emu16_writer out)

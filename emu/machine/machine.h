@@ -222,8 +222,11 @@ bool machine_is_in_run(const emu16 *m);
 /* True after an emu16_stop that no run has answered yet. */
 bool machine_is_stop_pending(const emu16 *m);
 
-/* From now on runs and calls are refused, and this is the backtrace. `frames` must last. */
-void machine_freeze(emu16 *m, const emu16_far *frames, size_t count);
+/* From now on runs and calls are refused, and this is the backtrace. The arrays must last. */
+void machine_freeze(emu16 *m, const emu16_far *frames, const emu16_far *slots, size_t count);
+
+/* As emu16_backtrace. `slots`, if not NULL, gets where each frame's return address is, or 0. */
+size_t machine_backtrace(emu16 *m, emu16_far *frames, emu16_far *slots, size_t capacity);
 
 /* ---- Ending a run. Each returns the status for the service to return. ---- */
 

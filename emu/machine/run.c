@@ -169,9 +169,10 @@ emu16_status machine_refuse_frozen(emu16 *m)
     return machine_fail(m, EMU16_BAD_ARGUMENT, "a dump can be inspected, but not run");
 }
 
-void machine_freeze(emu16 *m, const emu16_far *frames, size_t count)
+void machine_freeze(emu16 *m, const emu16_far *frames, const emu16_far *slots, size_t count)
 {
     m->frozen_frames = frames;
+    m->frozen_slots = slots;
     m->frozen_count = count;
 }
 

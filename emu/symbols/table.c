@@ -193,7 +193,8 @@ static bool merge(symbol_entry *into, const symbol_entry *other)
     merged.convention = public->convention;
     merged.is_public = public->is_public;
     merged.is_static = public->is_static;
-    merged.object = public->object;
+    /* A list of public names may number the objects in its own way. */
+    merged.object = merged.type != &type_unknown ? merged.object : public->object;
     *into = merged;
     return true;
 }

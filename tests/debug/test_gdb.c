@@ -41,10 +41,10 @@ static void check_session(const char *options, const char *image)
                 "watch *(short *)&total\ncontinue\ncontinue\nreverse-stepi\n"
                 "reverse-continue\ndelete\nx/s &greeting\n"
                 "set var *(short *)&total = 100\nmonitor segments\ndetach\n");
-    assert_contains(out, "Breakpoint 1, 0x");
+    assert_contains(out, "Breakpoint 1, twice () at ");
     assert_contains(out, "<twice>:\tshl    %ax\n");
     assert_contains(out, "<twice+2>:\tlret");
-    assert_contains(out, " in middle ()\n");
+    assert_contains(out, " middle+");
     assert_contains(out, " outer+");
     assert_contains(out, "Old value = 2\nNew value = 6\n");
     assert_contains(out, "Old value = 6\nNew value = 2\n");
@@ -88,10 +88,48 @@ static void gdb_breaks_above_64_kib_and_follows_a_far_pointer(void **state)
     assert_contains(out, "\"start\\x0A\"");
 }
 
+static unsigned ledger_line(const char *mark)
+{
+    const char *text = file_contents(FIXTURES_DIR "/guest/debug/ledger.c", NULL);
+    unsigned line = 1;
+    for (const char *at = strstr(text, mark); at > text; at--)
+        line += *at == '\n';
+    return line;
+}
+
+static void gdb_has_lines_frames_and_types(void **state)
+{
+    (void)state;
+    static const char *const variants[] = {"dos-s", "dos-l", "win16-m", "win16-c"};
+    scratch_text("LEDGER.C", file_contents(FIXTURES_DIR "/guest/debug/ledger.c", NULL));
+    for (size_t i = 0; i < sizeof variants / sizeof *variants; i++) {
+        const char *out = run_gdb(
+            "", image_path(formatted("ledger-%s.exe", variants[i])),
+            formatted("list walk\nbreak LEDGER.C:%u\nbreak Account::pay\ncontinue\nbt\n"
+                      "print second\nprint grid\nprint limit\nup\nprint mine\nup\nprint mine\n"
+                      "finish\nprint depth\ncontinue\nbt\n%skill\n",
+                      ledger_line("/* divides */"),
+                      strcmp(variants[i], "dos-l") == 0 ? "print first.next->amount\n" : ""));
+        assert_contains(out, "\tstatic int walk(entry *e, long sum, int depth)\n");
+        assert_contains(out, "Breakpoint 1, share (amount=77) at ");
+        assert_contains(out, "\t    return amount / divisor; /* divides */\n");
+        assert_contains(out, ", sum=100000, depth=1) at ");
+        assert_contains(out, " in main () at ");
+        assert_contains(out, "flags = 2, change = 7, amount = -70000, state = CLOSED}\n");
+        assert_contains(out, "$2 = {{1, 2, 3}, {4, 5, 6}}\n$3 = -25000000000\n");
+        assert_contains(out, "$4 = 77\n");
+        assert_contains(out, "$5 = 10\n");
+        assert_contains(out, "$6 = 2\n");
+        assert_contains(out, " in open_account (amount=107) at ");
+        assert_true((strstr(out, "$7 = -70000\n") != NULL) == (strcmp(variants[i], "dos-l") == 0));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(gdb_debugs_each_mode),
+        cmocka_unit_test(gdb_has_lines_frames_and_types),
         cmocka_unit_test(gdb_breaks_above_64_kib_and_follows_a_far_pointer),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "debug/gdb.h"
+#include "emu16/emu16.h"
 #include "fuzz/targets.h"
 
 #define MAX_REQUESTS 20
@@ -11,6 +12,7 @@
 typedef struct subject {
     emu16_trace *trace;
     emu16_replay *replay;
+    emu16 *program; /* one with debug information, in place of a replay */
     emu16_debugger *debugger;
     emu16_observer observer;
     unsigned runs;
@@ -28,21 +30,33 @@ static void limit_run(void *context, const emu16_code_run *run)
 static void open_subject(subject *s, fuzz_input *in)
 {
     static const char trace[] = "a 1 10\na 2 300\nr 1 50\nf 2\n";
-    const emu16_options options = {
-        .target = fuzz_take(in, 1) % 2 ? EMU16_TARGET_WIN16 : EMU16_TARGET_DOS, .budget = 100000};
+    const uint32_t choice = fuzz_take(in, 1);
+    emu16_options options = {.target = choice % 2 ? EMU16_TARGET_WIN16 : EMU16_TARGET_DOS,
+                             .budget = 100000};
     *s = (subject){.trace = emu16_parse_trace("t", trace, sizeof trace - 1, NULL),
                    .observer = {.code = limit_run, .context = s}};
-    s->replay = emu16_create_replay(&options, s->trace, NULL);
-    fuzz_require(s->replay != NULL);
-    s->debugger = emu16_create_debugger(emu16_replay_machine(s->replay), s->replay);
+    if (choice & 2) {
+        options.program =
+            choice % 2 ? IMAGES_DIR "/ledger-win16-c.exe" : IMAGES_DIR "/ledger-dos-s.exe";
+        s->program = emu16_create(&options, NULL);
+    } else {
+        s->replay = emu16_create_replay(&options, s->trace, NULL);
+    }
+    fuzz_require(s->program != NULL || s->replay != NULL);
+    emu16 *m = s->program != NULL ? s->program : emu16_replay_machine(s->replay);
+    s->debugger = emu16_create_debugger(m, s->replay);
     fuzz_require(s->debugger != NULL);
-    emu16_add_observer(emu16_replay_machine(s->replay), &s->observer);
+    /* Anywhere in the program's run, so that there are frames to look at. */
+    if (s->program != NULL)
+        (void)emu16_debug_go_to(s->debugger, fuzz_take(in, 1));
+    emu16_add_observer(m, &s->observer);
 }
 
 static void close_subject(subject *s)
 {
     emu16_destroy_debugger(s->debugger);
     emu16_destroy_replay(s->replay);
+    emu16_destroy(s->program);
     emu16_free_trace(s->trace);
 }
 
@@ -103,6 +117,8 @@ bool fuzz_gdb(const uint8_t *bytes, size_t size)
                                            "qXfer:features:read:target.xml:",
                                            "qXfer:exec-file:read::",
                                            "vFile:open:",
+                                           "vFile:open:2f656d7531362d6775657374,",
+                                           "mfff000",
                                            "vFile:pread:",
                                            "vFile:fstat:",
                                            "QStartNoAckMode"};
@@ -176,11 +192,30 @@ bool fuzz_commands(const uint8_t *bytes, size_t size)
                                            "set ",
                                            "set /b ",
                                            "set $",
-                                           "help "};
+                                           "help ",
+                                           "frame ",
+                                           "up ",
+                                           "down ",
+                                           "info locals ",
+                                           "info args ",
+                                           "bt full ",
+                                           "condition ",
+                                           "print /x ",
+                                           "print first",
+                                           "print e->",
+                                           "set grid[",
+                                           "break walk if ",
+                                           "watch count if ",
+                                           "break Account::"};
     static const char *const pieces[] = {
-        " ", " ",     "malloc",     "free", "+",     "-",       ":",  "*",  "&",  "(",
-        ")", ",",     " = ",        "ds:",  "ss:sp", "$ax",     "ip", "cs", "0x", "1",
-        "3", "65536", "4294967295", "L",    "'",     "main.c:", "w",  "s",  "i"};
+        " ",    " ",       "malloc", "free", "+",      "-",         ":",          "*",
+        "&",    "(",       ")",      ",",    " = ",    "ds:",       "ss:sp",      "$ax",
+        "ip",   "cs",      "0x",     "1",    "3",      "65536",     "4294967295", "L",
+        "'",    "main.c:", "w",      "s",    "i",      "first",     "e",          "next",
+        "name", "grid",    "rate",   "wild", "motto",  "change",    "pay",        "walk",
+        "->",   ".",       "[",      "]",    "@",      "^",         "/",          "%",
+        "<<",   "==",      "&&",     "!",    "sizeof", "(entry *)", "(double)",   "1e300",
+        " if "};
     const vocabulary words = {openings, pieces, COUNT_OF(openings), COUNT_OF(pieces)};
     fuzz_input in = {bytes, size};
     subject s;

@@ -270,7 +270,7 @@ static void a_source_is_found_in_any_letter_case(void **state)
     (void)state;
     scratch_text("t.c", "one\ntwo\nthe third line\n");
     const char *program = write_joined(build_with(&formats[3]), "source");
-    assert_contains(run_emu16_with_input("break poke\ncontinue\nquit\n", "debug", program).out,
+    assert_contains(run_emu16_with_input("break *poke\ncontinue\nquit\n", "debug", program).out,
                     "the third line");
 }
 
