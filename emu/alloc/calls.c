@@ -337,8 +337,7 @@ static void copy_block(const tracker *t, const region *from, location to)
         piece = t->space->resolve(t->m, from->start + done, from->size - done, &source);
         piece = t->space->resolve(t->m, to + done, piece, &target);
         if (piece != 0)
-            memmove(cpu_poke(machine_cpu(t->m), target, piece), cpu_peek(machine_cpu(t->m), source),
-                    piece);
+            cpu_copy(machine_cpu(t->m), target, source, piece);
     }
 }
 

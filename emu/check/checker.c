@@ -5,8 +5,6 @@
 #include "base/error.h"
 #include "check/parts.h"
 
-#define EVERY_BYTE UINT64_C(0x0101010101010101)
-
 #define LIST_PART(name) &name##_part,
 static const check_part *const parts[] = {CHECK_PARTS(LIST_PART)};
 
@@ -19,7 +17,7 @@ typedef struct latest_error {
 
 typedef struct checker {
     shadow shadow;
-    emu16_address next_address[2]; /* where a run of reads, or of writes, would go on */
+
     check c;
     check *instances[COUNT_OF(parts)]; /* NULL for a part of the other system's */
 } checker;
@@ -79,7 +77,8 @@ static void judge(checker *k, touch *t)
     *(latest_error *)machine_edit(k->c.m, k->c.state, sizeof now) = now;
 }
 
-static __attribute__((noinline)) void look_closer(checker *k, touch t)
+/* True if an allocator is at work, which may touch what it likes. */
+static bool look_closer(checker *k, touch t)
 {
     for (uint32_t i = 0; i < t.size && t.address + i < CPU_GUEST_MEMORY_SIZE; i++)
         t.marks |= *shadow_at(&k->shadow, t.address + i);
@@ -89,35 +88,25 @@ static __attribute__((noinline)) void look_closer(checker *k, touch t)
     const bool is_forbidden = t.marks & MARKS_FORBIDDEN;
     if (is_forbidden &&
         (tracker_inside(k->c.blocks, IN_ANY_ALLOCATOR) != 0 || k->c.blocks->state->is_full))
-        return;
+        return true;
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         if (k->instances[i] != NULL && parts[i]->notice != NULL)
             parts[i]->notice(k->instances[i], &t);
     }
     if (is_forbidden)
         judge(k, &t);
+    return false;
 }
 
-static void on_access(void *context, const emu16_access *access)
+static bool on_touched(void *context, const emu16_access *access, emu16_far pointer,
+                       bool has_wrapped)
 {
-    checker *k = context;
-    const emu16_address address = access->address;
-    const bool has_jumped_back = address + SEGMENT_SIZE == k->next_address[access->is_write];
-    k->next_address[access->is_write] = address + access->size;
-
-    uint64_t marks;
-    memcpy(&marks, shadow_at(&k->shadow, address), sizeof marks);
-    marks <<= (64 - 8 * access->size) % 64;
-    marks &= access->is_write ? UINT64_MAX : MARKS_OF_READS * EVERY_BYTE;
-
-    /* The marks of another page lie elsewhere. A write that leaves its paragraph may wrap. */
-    const uint32_t unit = access->is_write ? 16 : CPU_PAGE_SIZE;
-    if (marks != 0 || has_jumped_back || (address & (unit - 1)) + access->size > unit)
-        look_closer(k, (touch){.address = address,
-                               .size = access->size,
-                               .is_write = access->is_write,
-                               .access = access,
-                               .has_jumped_back = has_jumped_back});
+    return look_closer(context, (touch){.address = access->address,
+                                        .size = access->size,
+                                        .is_write = access->is_write,
+                                        .access = access,
+                                        .pointer = pointer,
+                                        .has_jumped_back = has_wrapped});
 }
 
 static void on_transfer(void *context, emu16_far pointer, uint32_t size, bool is_write)
@@ -128,7 +117,7 @@ static void on_transfer(void *context, emu16_far pointer, uint32_t size, bool is
         return;
     /* A test may write where it likes. */
     if (machine_is_in_run(k->c.m))
-        look_closer(k, t);
+        (void)look_closer(k, t);
     else
         shadow_paint_memory(&k->shadow, t.address, size, MARK_UNWRITTEN, 0);
 }
@@ -148,12 +137,6 @@ static void on_paused(void *context, emu16_status status)
                               .bad = location_of(k->c.blocks, fault->access)});
     findings_dump(k->c.findings, error.message);
     *machine_error(k->c.m) = error;
-}
-
-static void on_restored(void *context)
-{
-    checker *k = context;
-    memset(k->next_address, 0, sizeof k->next_address);
 }
 
 /* ---- Starting ---- */
@@ -189,12 +172,14 @@ emu16_status checker_start(emu16 *m)
                    &k->shadow,
                    found,
                    latest,
-                   {.access = on_access,
-                    .transfer = on_transfer,
-                    .restored = on_restored,
+                   {.transfer = on_transfer,
+
                     .paused = on_paused,
                     .context = k}};
     emu16_status status = shadow_start(&k->shadow, blocks);
+    const cpu_mark_hooks hooks = {k->shadow.marks, k->shadow.size, MARKS_OF_READS, on_touched, k};
+    if (status == EMU16_OK && !cpu_watch_marks(machine_cpu(m), &hooks))
+        status = error_no_memory(machine_error(m));
     if (status == EMU16_OK)
         status = emu16_track_calls(m);
     for (size_t i = 0; i < COUNT_OF(parts) && status == EMU16_OK; i++)
@@ -221,6 +206,7 @@ emu16_status emu16_configure_checker(emu16 *m, const emu16_check_options *option
         return status;
     *f = (findings){f->blocks, f->state, rules, .stops = options->stop, .dump_path = dump_path};
     layout_keep(m, options->keep_layout);
+    uninitialised_ignore(m, options->ignore_uninitialised);
     return EMU16_OK;
 }
 

@@ -41,6 +41,7 @@ const char *emu16_finding_kind_name(emu16_finding_kind kind)
         [EMU16_FOUND_STACK_SEGMENT] = "stack-segment",
         [EMU16_FOUND_DANGLING_VECTOR] = "dangling-vector",
         [EMU16_FOUND_OPEN_FILE] = "open-file",
+        [EMU16_FOUND_UNINITIALISED] = "uninitialised",
     };
     return (size_t)kind < COUNT_OF(names) ? names[kind] : "unknown";
 }
@@ -71,5 +72,8 @@ void emu16_write_finding(const emu16_finding *finding, emu16_writer out)
                  : kind == EMU16_FOUND_USE_AFTER_DISCARD ? "the block was discarded at"
                                                          : "the block was freed at",
                  &finding->freed, out);
-    write_titled("the block was allocated at", &finding->allocated, out);
+    write_titled(kind == EMU16_FOUND_UNINITIALISED
+                     ? "the value comes from memory that was allocated at"
+                     : "the block was allocated at",
+                 &finding->allocated, out);
 }

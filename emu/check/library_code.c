@@ -27,12 +27,20 @@ static bool is_reserved(const char *name)
     return name[0] == '_';
 }
 
+/* A function that the map leaves out is called "sub_" and its address. */
+static bool has_own_name(const emu16_frame *at)
+{
+    const char *name = at->function;
+    return name != NULL &&
+           (strncmp(name, "sub_", 4) != 0 || strspn(name + 4, "0123456789ABCDEF") < 5);
+}
+
 /* Vendors ship their libraries without lines. A function without a name goes with its caller. */
 bool findings_is_in_library(const findings *f, uint32_t stack, size_t frame)
 {
     for (const emu16_frame *at; (at = stacks_frame(&f->blocks->stacks, stack, frame)) != NULL;
          frame++) {
-        if (at->file != NULL || at->function != NULL)
+        if (at->file != NULL || has_own_name(at))
             return at->file == NULL && is_reserved(at->function);
     }
     return false;

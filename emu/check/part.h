@@ -26,9 +26,9 @@ typedef struct touch {
     bool is_write;
     const emu16_access *access; /* NULL unless an instruction has made it */
     emu16_fault_kind fault;
-    emu16_far pointer;    /* an instruction's is 0 until touch_pointer has found it */
+    emu16_far pointer;
     uint8_t marks;        /* of all its bytes */
-    bool has_jumped_back; /* it is 64 KiB below where the last access left off */
+    bool has_jumped_back; /* a REP has come to it from the end of the segment */
 
     /* Once it is known to be forbidden. */
     uint32_t good_bytes; /* before the first forbidden one */

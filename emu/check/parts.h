@@ -12,6 +12,7 @@
 #define CHECK_PARTS(PART) \
     PART(replacement) \
     PART(marks) \
+    PART(uninitialised) \
     PART(local_heaps) \
     PART(layout) \
     PART(quarantine) \
@@ -82,6 +83,8 @@ void objects_write_sites(emu16 *m, emu16_object_kinds kinds, emu16_writer out);
 
 /* "; it was locked in f at a.c:12", to end a sentence; or nothing. `r` is in the catalog. */
 emu16_label locks_describe_site(const emu16 *m, const region *r);
+
+void uninitialised_ignore(emu16 *m, bool is_ignored);
 
 /* Puts a new machine under the checker, before anything is loaded into it. */
 emu16_status checker_start(emu16 *m);

@@ -1,4 +1,4 @@
-/* One byte of marks for each byte of guest memory. Pages that have no marks take no room. */
+/* One byte of marks for each byte of guest memory.  */
 #ifndef EMU16_SHADOW_H
 #define EMU16_SHADOW_H
 
@@ -21,9 +21,8 @@ enum {
 };
 
 typedef struct shadow {
-    const uint32_t *pages; /* for each guest page, its place in the pool; then the pool's use */
-    const uint8_t *marks;  /* the pool, whose first page stays clear */
-    const struct spared_range *spared;
+    const uint8_t *marks;
+    uint32_t size; /* of the memory that can be marked. A clear page follows. */
     tracker *blocks;
     emu16_observer observer;
 } shadow;
@@ -33,15 +32,12 @@ emu16_status shadow_start(shadow *s, tracker *blocks);
 /* The marks of `address`, and of the bytes that follow it in its page. */
 static inline const uint8_t *shadow_at(const shadow *s, emu16_address address)
 {
-    return s->marks + s->pages[address / CPU_PAGE_SIZE] + address % CPU_PAGE_SIZE;
+    return s->marks + smaller(address, s->size);
 }
 
-/* Each clears some marks and then sets others. If the pool is full, checking ends. */
+/* Each clears some marks and then sets others. Past `size`, checking ends. */
 void shadow_paint(shadow *s, location start, uint32_t size, uint8_t clear, uint8_t set);
 void shadow_paint_memory(shadow *s, emu16_address address, uint32_t size, uint8_t clear,
                          uint8_t set);
-
-/* Leaves one range, the stack, out of the access hook for as long as it has no marks. */
-void shadow_spare(shadow *s, location low, location top);
 
 #endif

@@ -9,11 +9,7 @@
 
 emu16_far touch_pointer(const check *c, touch *t)
 {
-    /* Without selectors, any pointer to the byte will do. */
-    if (t->access != NULL && t->pointer == 0 &&
-        !cpu_find_operand(machine_cpu(c->m), t->access, &t->pointer) &&
-        c->blocks->space->selector_bits == 0)
-        t->pointer = c->blocks->space->pointer_to(t->address);
+    (void)c;
     return t->pointer;
 }
 

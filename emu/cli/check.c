@@ -26,8 +26,7 @@ static bool sweeps(const cli_settings *settings)
 bool cli_wants_checker(const cli_settings *settings)
 {
     return settings->machine.check || settings->stop_at_finding || settings->keep_layout ||
-           settings->suppressions != NULL || settings->dump != NULL || sweeps(settings) ||
-           settings->explore;
+settings->ignore_uninitialised || settings->suppressions != NULL || settings->dump != NULL || sweeps(settings) || settings->explore;
 }
 
 int cli_fail_blind(const char *option, const char *cause)
@@ -97,6 +96,7 @@ static int start(const cli_session *session, void **state)
     *run = (checking){.session = session, .observer = {.finding = announce, .context = run}};
     const emu16_check_options options = {.stop = settings->stop_at_finding || settings->is_debugged,
                                          .keep_layout = settings->keep_layout,
+                                         .ignore_uninitialised = settings->ignore_uninitialised,
                                          .suppressions = settings->suppressions,
                                          .dump = settings->dump};
     if (emu16_configure_checker(m, &options) != EMU16_OK ||

@@ -30,7 +30,7 @@ typedef struct cli_settings {
     const char *callgrind, *coverage, *json, *html;
     const char *trace_file;
 
-    bool stop_at_finding, keep_layout;
+    bool stop_at_finding, keep_layout, ignore_uninitialised;
     const char *suppressions, *dump;
     const char *fail_alloc;
     emu16_request_level fail_level;

@@ -69,6 +69,8 @@ const cli_option cli_options[] = {
      "check, and stop at the first error"},
     {"keep-layout", NULL, CLI_FLAG, FIELD(keep_layout), PROGRAMS | HEAPS,
      "check, but hold no freed block back from its heap"},
+    {"ignore-uninitialised", NULL, CLI_FLAG, FIELD(ignore_uninitialised), PROGRAMS | HEAPS,
+     "check, but not for values that were never set"},
     {"suppressions", "FILE", CLI_FILE, FIELD(suppressions), PROGRAMS | HEAPS,
      "check, but leave out the findings that this file lists"},
     {"dump", "FILE", CLI_OUTPUT, FIELD(dump), CLI_RUN | CLI_REPLAY,

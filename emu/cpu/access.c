@@ -4,17 +4,6 @@
 #include "base/bytes.h"
 #include "cpu/internal.h"
 
-/* How many of an instruction's accesses reach the hook, which may leave out the stack. */
-static unsigned heard_accesses(const cpu *c, const instruction *i)
-{
-    const operand *memory = instruction_memory(i);
-    if (c->hooks.stack_size == 0 || i->timing.accesses == 0)
-        return i->timing.accesses;
-    if (memory->kind != OPERAND_MEMORY || memory->segment == REGISTER_SS)
-        return 0;
-    return i->operation == OPERATION_PUSH || i->operation == OPERATION_POP ? 1 : i->timing.accesses;
-}
-
 /*
  * In a hook, Unicorn 2.1.2 has every register right but IP, which is stale after a read and in a
  * write by a far call or the x87. The instruction is the one in the block whose operand those
@@ -34,7 +23,7 @@ uint16_t access_find_instruction(cpu *c)
             cpu_decode(c, emu16_make_far(r->cs, (uint16_t)(b->linear + at - base)));
         const unsigned first = turn;
         size = i.size;
-        turn += heard_accesses(c, &i);
+        turn += i.timing.accesses;
         const unsigned distance = c->access_index < first   ? first - c->access_index
                                   : c->access_index >= turn ? c->access_index - turn + 1
                                                             : 0;
@@ -75,8 +64,8 @@ static void on_access(uc_engine *uc, uc_mem_type type, uint64_t address, int siz
                                  .size = (uint8_t)size,
                                  .is_write = type == UC_MEM_WRITE,
                                  .value = (uint64_t)value};
-    /* The hooks' ranges take in the LDT, and a stack that shares a page with code. */
-    if (access.address < TABLES_START && access.address - c->hooks.stack >= c->hooks.stack_size) {
+    /* The hooks' ranges take in the LDT. */
+    if (access.address < TABLES_START) {
         c->registers.is_current = false;
         access_report(c, &access);
     }
@@ -84,18 +73,14 @@ static void on_access(uc_engine *uc, uc_mem_type type, uint64_t address, int siz
         repair_far_return(c, &access);
 }
 
-bool cpu_is_repeating(const cpu *c)
-{
-    return c->repeat_moment == c->tally.sum.instructions;
-}
-
 /* Reads are hooked after they happen, because a hook before them breaks RETF. */
-static bool hook_range(cpu *c, emu16_address first, emu16_address end)
+static bool add_access_hooks(cpu *c)
 {
     static const int types[] = {UC_HOOK_MEM_READ_AFTER, UC_HOOK_MEM_WRITE};
-    for (size_t i = 0; i < COUNT_OF(types) && first < end; i++) {
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
         if (engine_add_hook(c, &c->access_hooks[c->access_hook_count], types[i],
-                            (void (*)(void))on_access, first, end) != UC_ERR_OK)
+                            (void (*)(void))on_access, 0,
+                            WATCHED_START + c->guest_size) != UC_ERR_OK)
             return false;
         c->access_hook_count++;
     }
@@ -104,22 +89,18 @@ static bool hook_range(cpu *c, emu16_address first, emu16_address end)
 
 bool cpu_set_hooks(cpu *c, const cpu_hooks *hooks)
 {
-    const cpu_hooks old = c->hooks;
-    const bool is_switched = (old.access != NULL) != (hooks->access != NULL);
+    const bool is_switched = (c->hooks.access != NULL) != (hooks->access != NULL);
     c->hooks = *hooks;
-    if (!is_switched && old.stack == hooks->stack && old.stack_size == hooks->stack_size)
+    if (!is_switched)
         return true;
 
     bool done = true;
     while (c->access_hook_count > 0)
         done &= uc_hook_del(c->uc, c->access_hooks[--c->access_hook_count]) == UC_ERR_OK;
-    /* Unicorn stores much faster where no hook covers the address. */
     if (hooks->access != NULL)
-        done &= hook_range(c, hooks->stack + hooks->stack_size, WATCHED_START + c->guest_size) &&
-                hook_range(c, 0, hooks->stack);
+        done &= add_access_hooks(c);
     /* Whether an access looks for hooks is settled when it is translated or enters the TLB. */
-    if (is_switched)
-        memory_forget_all_code(c);
+    memory_forget_all_code(c);
     c->tlb_is_stale = true;
     return done;
 }

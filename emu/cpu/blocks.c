@@ -149,11 +149,21 @@ block *blocks_find(cpu *c, uint32_t linear, uint16_t size)
     note_code(c, linear);
     note_code(c, linear + size - 1U);
     blocks_describe(c, linear, size, b);
+    if (c->preview != NULL)
+        preview_plan_block(c, b);
     if (b->plain_size != 0 && shortcuts_suit(c, b)) {
         b->runs_to_shortcut = RUNS_BEFORE_SHORTCUT;
         b->plain_size = 0;
     }
     return b;
+}
+
+block *blocks_alone(cpu *c, uint32_t linear, uint16_t size)
+{
+    blocks_describe(c, linear, size, &c->lone_block);
+    if (c->preview != NULL)
+        preview_plan_block(c, &c->lone_block);
+    return &c->lone_block;
 }
 
 void blocks_forget(cpu *c, uint32_t linear)

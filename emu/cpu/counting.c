@@ -55,7 +55,7 @@ void counting_set_horizon(cpu *c)
 {
     const bool needs_every_block =
         c->is_stepping || c->open_page_count != 0 || c->hazards.crossing != NO_ADDRESS;
-    const bool has_hook = c->hooks.flow != NULL || c->hooks.code != NULL;
+    const bool has_hook = c->hooks.flow != NULL || c->hooks.code != NULL || c->preview != NULL;
     const uint64_t soonest = c->deadline < alarm_count(c) ? c->deadline : alarm_count(c);
     atomic_store_explicit(&c->horizon, needs_every_block || has_hook ? 0 : soonest,
                           memory_order_relaxed);
@@ -95,6 +95,8 @@ void counting_rewind(cpu *c, uint32_t linear)
     c->tally.sum.bus_bytes -= rest.cost.bus_bytes;
     c->tally.sum.cycles_8088 -= rest.cost.cycles_8088;
     c->tally.sum.cycles_286 -= rest.cost.cycles_286;
+    if (c->preview != NULL)
+        preview_lose_step(c);
     counting_forget_last(c);
 }
 
@@ -126,9 +128,10 @@ static bool make_event(cpu *c, cpu_event_kind kind)
     return true;
 }
 
-/* Reports nothing, and returns false, if it finds that a RETF has wrapped. */
-static bool report_flow(cpu *c, bool may_have_wrapped)
+static void find_place(cpu *c, uint32_t linear, emu16_far *stack, emu16_far *code)
 {
+    if (c->preview != NULL && preview_follow_flow(c, linear, stack, code))
+        return;
     int ids[] = {UC_X86_REG_SS, UC_X86_REG_SP, UC_X86_REG_CS, UC_X86_REG_IP};
     uint16_t ss;
     uint16_t sp;
@@ -136,11 +139,20 @@ static bool report_flow(cpu *c, bool may_have_wrapped)
     uint16_t ip;
     void *places[] = {&ss, &sp, &cs, &ip};
     uc_reg_read_batch(c->uc, ids, places, COUNT_OF(ids));
-    if (may_have_wrapped && sp == c->last->wrapped_sp)
+    *stack = emu16_make_far(ss, sp);
+    *code = emu16_make_far(cs, ip);
+}
+
+/* Reports nothing, and returns false, if it finds that a RETF has wrapped. */
+static bool report_flow(cpu *c, uint32_t linear, bool may_have_wrapped)
+{
+    emu16_far stack;
+    emu16_far code;
+    find_place(c, linear, &stack, &code);
+    if (may_have_wrapped && emu16_offset_of(stack) == c->last->wrapped_sp)
         return false;
     x87_release(&c->x87);
-    c->hooks.flow(c->hooks.context, c->last->flow, c->last->last_size, emu16_make_far(ss, sp),
-                  emu16_make_far(cs, ip));
+    c->hooks.flow(c->hooks.context, c->last->flow, c->last->last_size, stack, code);
     return true;
 }
 
@@ -152,7 +164,7 @@ bool counting_arrive(cpu *c, uint32_t linear)
         linear = stack_wrap_repair(c);
     c->tally.branches_not_taken += linear == c->last->falls_to;
     if (c->hooks.flow != NULL && may_change_frames(flow))
-        (void)report_flow(c, false);
+        (void)report_flow(c, linear, false);
     counting_forget_last(c);
 
     const uint64_t count = c->tally.sum.instructions;
@@ -174,6 +186,8 @@ static inline void run_block(cpu *c, const block *b)
         c->hooks.code(c->hooks.code_context, &run);
     }
     charge(c, b);
+    if (c->preview != NULL)
+        preview_block(c, b);
 }
 
 void cpu_wait_until(cpu *c, uint64_t time)
@@ -187,7 +201,7 @@ bool counting_wait(cpu *c, uint32_t linear, unsigned size)
     if (c->mode == CPU_PROTECTED || c->alarm == UINT64_MAX ||
         !(cpu_registers(c)->flags & CPU_FLAG_INTERRUPT))
         return false;
-    blocks_describe(c, linear, (uint16_t)size, &c->lone_block);
+    (void)blocks_alone(c, linear, (uint16_t)size);
     run_block(c, &c->lone_block);
     cpu_wait_until(c, c->alarm);
     c->halted_size = (uint8_t)size;
@@ -199,7 +213,7 @@ static void count_repeat(cpu *c, uint16_t size)
 {
     const timing_cost each = c->repeat_costs[c->last->repeated_opcode % COUNT_OF(c->repeat_costs)];
     uint64_t count = 1;
-    c->repeat_moment = c->tally.sum.instructions;
+
     if (++c->repeats % REPEATS_PER_OFFER == 0)
         count += strings_finish(c, size);
     c->tally.sum.bus_bytes += count * each.bus_bytes;
@@ -267,11 +281,7 @@ static halt enter_block(cpu *c, uint32_t linear, uint16_t size)
     if (counting_arrive(c, linear))
         return HALT_EVENT;
 
-    block *b = &c->lone_block;
-    if (c->is_stepping)
-        blocks_describe(c, linear, size, &c->lone_block);
-    else
-        b = blocks_find(c, linear, size);
+    block *b = c->is_stepping ? blocks_alone(c, linear, size) : blocks_find(c, linear, size);
     const halt reason = admit(c, b);
     if (reason != HALT_NONE)
         return reason;
@@ -293,9 +303,9 @@ static bool is_plain(const cpu *c, const block *b, uint32_t linear, uint32_t siz
 }
 
 /* False if the block must take the slow way in, as when the flow hook has asked for a stop. */
-static bool passes_flow(cpu *c)
+static bool passes_flow(cpu *c, uint32_t linear)
 {
-    if (!report_flow(c, c->last->may_wrap))
+    if (!report_flow(c, linear, c->last->may_wrap))
         return false;
     if (!atomic_load_explicit(&c->stop_requested, memory_order_relaxed))
         return true;
@@ -311,7 +321,7 @@ static __attribute__((noinline)) void on_special_block(const block *b, uint32_t 
     const uint32_t marked_size = b->may_wrap ? size | PLAIN_BUT_MAY_WRAP : size;
     if (is_plain(c, b, linear, marked_size, &c->hook_horizon) &&
         (c->hooks.flow == NULL ? !stack_wrap_has_happened(c)
-                               : !may_change_frames(c->last->flow) || passes_flow(c))) {
+                               : !may_change_frames(c->last->flow) || passes_flow(c, linear))) {
         c->tally.branches_not_taken += linear == c->last->falls_to;
         /* The flow hook may have found that this block must not run. */
         if (atomic_load_explicit(&c->stop_requested, memory_order_relaxed)) {

@@ -37,15 +37,21 @@ uint32_t cpu_guest_memory_size(const cpu *c);
  */
 const void *cpu_peek(const cpu *c, emu16_address address);
 
-/* For writing, until the next run, snapshot or restore. The caller has checked the range. */
+/*
+ * For writing, until the next run, snapshot or restore. The caller has checked the range, whose
+ * bytes count as defined from now on.
+ */
 void *cpu_poke(cpu *c, emu16_address address, uint32_t size);
 
-/* The same, for a place that was found through cpu_peek. */
+/* Like memmove within guest memory. What is undefined stays so. */
+void cpu_copy(cpu *c, emu16_address to, emu16_address from, uint32_t size);
+
+/* As cpu_poke, for a place that was found through cpu_peek. */
 void *cpu_poke_at(cpu *c, const void *place, uint32_t size);
 
 /*
  * Memory for the host's own state, out of the guest's reach, and never returned. It takes address
- * space at once, and pages as they are touched. 0 past 512 MiB in all, or if the host refuses.
+ * space at once, and pages as they are touched. 0 past 768 MiB in all, or if the host refuses.
  */
 emu16_address cpu_reserve(cpu *c, uint32_t size);
 bool cpu_has_refused_reserve(const cpu *c);
@@ -193,15 +199,11 @@ typedef struct cpu_hooks {
     void *context;
     void (*access)(void *context, const emu16_access *access);
     void *access_context;
-    emu16_address stack; /* `access` is not told of accesses that start in this range */
-    uint32_t stack_size;
+
 } cpu_hooks;
 
 /* Only between runs. False if Unicorn refuses. */
 bool cpu_set_hooks(cpu *c, const cpu_hooks *hooks);
-
-/* In an access hook: true if a REP makes the access, in any repeat but its first. */
-bool cpu_is_repeating(const cpu *c);
 
 /* In a flow hook: the instruction that has jumped, if it lies in this segment; otherwise 0. */
 emu16_far cpu_jump_source(const cpu *c, uint16_t segment);
@@ -213,10 +215,51 @@ instruction cpu_decode(cpu *c, emu16_far code);
 bool cpu_disassemble(cpu *c, emu16_far code, emu16_instruction *listing);
 
 /*
- * The far pointer through which the instruction at CS:IP reaches `address`, from the registers as
- * they stand. For faults and access hooks. False if no operand fits.
+ * ---- Checking. These hooks are called before the block that holds the instruction runs. They see
+ * memory and the registers as the instruction will find them, but for most arithmetic flags. ----
  */
-bool cpu_find_operand(cpu *c, const emu16_access *access, emu16_far *pointer);
+
+typedef struct cpu_mark_hooks {
+    const uint8_t *marks; /* a byte for each of the first `size` bytes of guest memory */
+    uint32_t size;        /* at least 1 MiB. Accesses beyond it are not seen. */
+    uint8_t marks_of_reads;
+    /*
+     * For an access to a marked byte, for one that straddles offset FFFFh, and with `has_wrapped`
+     * for a REP's first after it has gone on from there at offset 0. True asks not to
+     * hear of reads of marked bytes until the next call, return or indirect jump.
+     */
+    bool (*touched)(void *context, const emu16_access *access, emu16_far pointer, bool has_wrapped);
+    void *context;
+} cpu_mark_hooks;
+
+/* Once, between runs. False if the host is out of memory. */
+bool cpu_watch_marks(cpu *c, const cpu_mark_hooks *hooks);
+
+/* The caller's number for where undefined bits have come from. 0 means that there are none. */
+typedef uint16_t cpu_origin;
+
+typedef enum cpu_use {
+    CPU_USE_BRANCH,
+    CPU_USE_ADDRESS,
+    CPU_USE_TARGET /* of a jump, a call or a return */
+} cpu_use;
+
+typedef struct cpu_undefined_hooks {
+    /* Undefined bits decide something. The register or the flags that held them become defined. */
+    void (*used)(void *context, cpu_use use, cpu_origin origin);
+    /* For the stack frames that the code makes. The answer may be kept while the code is there. */
+    cpu_origin (*origin_of_frame)(void *context, emu16_far code);
+    void *context;
+} cpu_undefined_hooks;
+
+/* After cpu_watch_marks, between runs. Both hooks are set, or neither. */
+void cpu_watch_undefined(cpu *c, const cpu_undefined_hooks *hooks);
+
+void cpu_make_undefined(cpu *c, emu16_address address, uint32_t size, cpu_origin origin);
+void cpu_make_defined(cpu *c, emu16_address address, uint32_t size);
+
+/* The origin of the first byte in the range that has undefined bits, and how far in it is; or 0. */
+cpu_origin cpu_find_undefined(const cpu *c, emu16_address address, uint32_t size, uint32_t *offset);
 
 /* ---- Snapshots ---- */
 

@@ -4,7 +4,6 @@
 #include "base/bytes.h"
 #include "cpu/internal.h"
 
-#define SELECTOR_IN_LDT 4U
 #define LARGEST_BYTE_LIMIT 0xFFFFFU
 
 static uint32_t window_of(uint32_t index)

@@ -20,7 +20,7 @@
 #define TABLES_START CPU_GUEST_MEMORY_SIZE
 #define TABLES_SIZE 0x00400000U
 #define RESERVED_START (TABLES_START + TABLES_SIZE)
-#define MEMORY_SIZE (RESERVED_START + 0x20000000U)
+#define MEMORY_SIZE (RESERVED_START + 0x30000000U)
 #define CHUNK_SIZE 0x00100000U /* the host maps memory in these */
 #define PAGE_SHIFT 12
 #define PAGE_OFFSET_MASK (CPU_PAGE_SIZE - 1)
@@ -45,6 +45,7 @@
 #define WATCHED_START 0x80000000U
 
 #define NO_ADDRESS UINT32_MAX
+#define SELECTOR_IN_LDT 4U
 
 enum {
     VECTOR_DIVIDE = 0,
@@ -169,6 +170,8 @@ typedef enum halt {
 #define MAX_SENTRIES 256U
 
 typedef struct memory_image memory_image;
+typedef struct preview preview;
+typedef struct preview_state preview_state;
 
 struct cpu {
     /* What the block hook touches every time, together. */
@@ -178,6 +181,8 @@ struct cpu {
     _Atomic uint64_t hook_horizon; /* the same limit, while there is a flow or code hook */
     _Atomic uint64_t horizon;      /* up to this count, a block needs only counting */
     uint32_t return_linear;
+    uint32_t shadowed_size; /* how much of guest memory may hold undefined bits */
+    preview *preview;       /* NULL until cpu_watch_marks */
 
     uc_engine *uc;
     cpu_mode mode;
@@ -203,9 +208,9 @@ struct cpu {
     code_swap swap;
     ARRAY(emu16_address) breakpoints; /* sorted, with repeats */
     cpu_hooks hooks;
-    uc_hook access_hooks[4];
+    uc_hook access_hooks[2];
     unsigned access_hook_count;
-    uint64_t repeat_moment;     /* the instruction count at the latest repeat */
+
     const emu16_access *access; /* during the access hook */
     uint64_t access_block;      /* the count after the block that made the latest access */
     unsigned access_index;      /* among that block's accesses */
@@ -302,12 +307,36 @@ static inline void access_report(cpu *c, const emu16_access *access)
 /* In that hook, returns the IP of the instruction that makes the access. */
 uint16_t access_find_instruction(cpu *c);
 
+/* preview.c. These need `preview`. */
+/* Makes the plan of a block that has just been described, and may shorten its clear run. */
+void preview_plan_block(cpu *c, block *b);
+/* Once the block has been counted. */
+void preview_block(cpu *c, const block *b);
+void preview_start_run(cpu *c);
+/* Unicorn has not run all that was previewed. */
+void preview_lose_step(cpu *c);
+void preview_define_registers(cpu *c);
+/*
+ * After a call, a return or an indirect jump to `linear`. Gives SS:SP and CS:IP, or false if only
+ * Unicorn knows them.
+ */
+bool preview_follow_flow(cpu *c, uint32_t linear, emu16_far *stack, emu16_far *code);
+/* In one of its hooks, changes Unicorn's registers to those that the instruction will find. */
+void preview_show_registers(cpu *c, emu16_registers *r);
+/* Adds the shadow of each dirty page to the dirty pages. */
+void preview_collect_dirty(cpu *c);
+/* NULL if the host is out of memory. Free it with `free`. */
+preview_state *preview_copy_state(const cpu *c);
+void preview_restore_state(cpu *c, const preview_state *state);
+
 /* quirks.c */
 bool quirks_calibrate(cpu *c, emu16_error *error);
 uint32_t quirks_acknowledge_exception(cpu *c);
 
 /* memory.c */
 void memory_mark_dirty(cpu *c, uint32_t page);
+/* As cpu_poke, for stores that are made on the guest's behalf and have been previewed. */
+void *memory_edit(cpu *c, emu16_address address, uint32_t size);
 void memory_forget_code(cpu *c, emu16_address address, uint32_t size);
 /* Within one page, whether or not any of it is known to have run. */
 void memory_drop_translations(cpu *c, emu16_address address, uint32_t size);
@@ -366,6 +395,8 @@ static inline uint32_t blocks_home_slot(uint32_t linear)
 }
 
 block *blocks_find(cpu *c, uint32_t linear, uint16_t size);
+/* The same for a block that is not to be cached. It lasts until the next. */
+block *blocks_alone(cpu *c, uint32_t linear, uint16_t size);
 void blocks_describe(cpu *c, uint32_t linear, uint16_t size, block *b);
 timing blocks_time_instruction(cpu *c, uint32_t linear, unsigned available, unsigned *size);
 void blocks_forget(cpu *c, uint32_t linear);

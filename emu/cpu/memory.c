@@ -53,11 +53,18 @@ static __attribute__((noinline)) void note_change(cpu *c, emu16_address address,
 }
 
 /* Most writes are to one page of data that is dirty already. */
-void *cpu_poke(cpu *c, emu16_address address, uint32_t size)
+void *memory_edit(cpu *c, emu16_address address, uint32_t size)
 {
     const unsigned flags = c->page_flags[address >> PAGE_SHIFT];
     if ((flags & (PAGE_DIRTY | PAGE_IS_WATCHED | PAGE_HAS_CODE)) != PAGE_DIRTY ||
         (address & PAGE_OFFSET_MASK) + size > CPU_PAGE_SIZE)
         note_change(c, address, size);
     return space_at(c, address);
+}
+
+void *cpu_poke(cpu *c, emu16_address address, uint32_t size)
+{
+    if (address < c->shadowed_size)
+        cpu_make_defined(c, address, size);
+    return memory_edit(c, address, size);
 }

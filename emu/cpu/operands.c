@@ -99,14 +99,3 @@ bool operands_find(cpu *c, const instruction *i, uint32_t place, bool is_linear,
            (stack_word_at(c, place, is_linear, (uint16_t)value_of(c, REGISTER_SP), found) ||
             stack_word_at(c, place, is_linear, (uint16_t)value_of(c, REGISTER_BP), found));
 }
-
-bool cpu_find_operand(cpu *c, const emu16_access *access, emu16_far *pointer)
-{
-    const instruction i = cpu_decode(c, registers_code_pointer(c));
-    memory_operand found;
-    if (!operands_find(c, &i, access->address, false, access->is_write, &found))
-        return false;
-    *pointer = emu16_make_far(found.segment,
-                              (uint16_t)offset_in(c, found.segment, access->address, false));
-    return true;
-}

@@ -48,6 +48,8 @@ emu16_registers *cpu_registers(cpu *c)
     file->loaded = list.named;
     file->wanted = list.named;
     file->is_current = true;
+    if (c->preview != NULL)
+        preview_show_registers(c, &file->wanted);
     if (c->access != NULL)
         file->wanted.ip = access_find_instruction(c);
     return &file->wanted;

@@ -115,6 +115,8 @@ cpu_event cpu_run(cpu *c, uint64_t deadline)
     c->access_block = 0;
     if (c->blocks_are_stale)
         blocks_clear(c);
+    if (c->preview != NULL)
+        preview_start_run(c);
     if (!registers_flush(c))
         return c->event;
 
@@ -131,6 +133,9 @@ cpu_event cpu_run(cpu *c, uint64_t deadline)
     if (c->hazards.crossing != NO_ADDRESS)
         hazards_end_crossing(c);
     c->passing_linear = NO_ADDRESS;
+    /* What the host gives back may equal what a register held before. */
+    if (c->preview != NULL && c->event.kind >= CPU_EVENT_INTERRUPT)
+        preview_define_registers(c);
     return c->event;
 }
 

@@ -33,7 +33,14 @@ struct cpu_snapshot {
     register_file registers;
     tally tally;
     x87_state x87;
+    preview_state *preview; /* may be NULL */
 };
+
+/* No image has a leaf from here on, since reservations are never returned. */
+static uint32_t leaf_limit(const cpu *c)
+{
+    return (c->reserved_end - 1) / (LEAF_PAGES * CPU_PAGE_SIZE) + 1;
+}
 
 static void release_page(cpu *c, saved_page *page)
 {
@@ -56,7 +63,7 @@ void snapshot_release_image(cpu *c, memory_image *image)
 {
     if (image == NULL || --image->users != 0)
         return;
-    for (size_t i = 0; i < LEAF_COUNT; i++)
+    for (size_t i = 0, end = leaf_limit(c); i < end; i++)
         release_leaf(c, image->leaves[i]);
     free(image);
 }
@@ -68,13 +75,13 @@ static const uint8_t *bytes_in(const leaf *l, uint32_t page)
     return saved != NULL ? saved->bytes : zeros;
 }
 
-static memory_image *copy_image(const memory_image *from)
+static memory_image *copy_image(const cpu *c, const memory_image *from)
 {
     memory_image *image = calloc(1, sizeof *image);
     if (image == NULL)
         return NULL;
     image->users = 1;
-    for (size_t i = 0; from != NULL && i < LEAF_COUNT; i++) {
+    for (size_t i = 0, end = leaf_limit(c); from != NULL && i < end; i++) {
         image->leaves[i] = from->leaves[i];
         if (image->leaves[i] != NULL)
             image->leaves[i]->users++;
@@ -130,16 +137,27 @@ static void rebase(cpu *c, memory_image *image)
     c->base_image = image;
 }
 
+static void collect_dirty(cpu *c)
+{
+    paging_collect_dirty(c);
+    if (c->preview != NULL)
+        preview_collect_dirty(c);
+}
+
 cpu_snapshot *cpu_take_snapshot(cpu *c)
 {
     cpu_snapshot *snapshot = calloc(1, sizeof *snapshot);
     if (snapshot == NULL)
         return NULL;
     snapshot->owner = c;
-    snapshot->image = copy_image(c->base_image);
+    snapshot->image = copy_image(c, c->base_image);
     bool is_whole =
         snapshot->image != NULL && uc_context_alloc(c->uc, &snapshot->context) == UC_ERR_OK;
-    paging_collect_dirty(c);
+    collect_dirty(c);
+    if (is_whole && c->preview != NULL) {
+        snapshot->preview = preview_copy_state(c);
+        is_whole = snapshot->preview != NULL;
+    }
     for (uint32_t i = 0; is_whole && i < c->dirty_count; i++)
         is_whole = save_page(c, snapshot, c->dirty_pages[i]);
     if (!is_whole) {
@@ -162,7 +180,7 @@ size_t cpu_snapshot_memory(const cpu *c)
 
 static void mark_differences(cpu *c, const memory_image *image)
 {
-    for (uint32_t index = 0; index < LEAF_COUNT; index++) {
+    for (uint32_t index = 0, end = leaf_limit(c); index < end; index++) {
         const leaf *have = c->base_image != NULL ? c->base_image->leaves[index] : NULL;
         const leaf *want = image->leaves[index];
         for (uint32_t i = 0; have != want && i < LEAF_PAGES; i++) {
@@ -196,7 +214,7 @@ static void restore_code_page(cpu *c, uint32_t page, const uint8_t *wanted)
 
 void cpu_restore(cpu *c, const cpu_snapshot *snapshot)
 {
-    paging_collect_dirty(c);
+    collect_dirty(c);
     if (c->base_image != snapshot->image)
         mark_differences(c, snapshot->image);
     for (uint32_t i = 0; i < c->dirty_count; i++) {
@@ -215,6 +233,8 @@ void cpu_restore(cpu *c, const cpu_snapshot *snapshot)
     c->registers = snapshot->registers;
     c->tally = snapshot->tally;
     c->x87.state = snapshot->x87;
+    if (c->preview != NULL)
+        preview_restore_state(c, snapshot->preview);
 }
 
 void cpu_free_snapshot(cpu_snapshot *snapshot)
@@ -224,5 +244,6 @@ void cpu_free_snapshot(cpu_snapshot *snapshot)
     snapshot_release_image(snapshot->owner, snapshot->image);
     if (snapshot->context != NULL)
         uc_context_free(snapshot->context);
+    free(snapshot->preview);
     free(snapshot);
 }

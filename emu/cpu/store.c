@@ -85,7 +85,7 @@ emu16_address cpu_store_resize(cpu *c, emu16_address store, uint32_t size, uint3
         return 0;
     memset(cpu_poke(c, place + kept, new_size - kept), 0, new_size - kept);
     if (place != store) {
-        memcpy(cpu_poke(c, place, kept), cpu_peek(c, store), kept);
+        cpu_copy(c, place, store, kept);
         cpu_store_free(c, store, size);
     }
     return place;

@@ -49,7 +49,7 @@ static bool move(cpu *c, const string_job *job, const emu16_registers *r, emu16_
     const uint32_t lead = job->is_backwards ? from - to : to - from;
     if (from == NO_ADDRESS || (lead != 0 && lead < size))
         return false;
-    memmove(cpu_poke(c, to, size), c->memory + from, size);
+    memmove(memory_edit(c, to, size), c->memory + from, size);
     advance(c, job, UC_X86_REG_SI, r->si);
     return true;
 }
@@ -57,7 +57,7 @@ static bool move(cpu *c, const string_job *job, const emu16_registers *r, emu16_
 static void fill(cpu *c, const string_job *job, uint16_t ax, emu16_address to)
 {
     const uint32_t size = job->count * job->width;
-    uint8_t *bytes = cpu_poke(c, to, size);
+    uint8_t *bytes = memory_edit(c, to, size);
     memset(bytes, ax & 0xFF, size);
     for (uint32_t i = 1; job->width == 2 && ax >> 8 != (ax & 0xFF) && i < size; i += 2)
         bytes[i] = (uint8_t)(ax >> 8);

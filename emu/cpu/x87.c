@@ -136,8 +136,7 @@ static void report_access(cpu *c, const x87_job *job, const uint8_t *bytes)
         emu16_access access = {.address = address_of_byte(c, job, at),
                                .size = (uint8_t)(size - at < 8 ? size - at : 8),
                                .is_write = job->decoded->traits & X87_STORES};
-        if (access.address - c->hooks.stack < c->hooks.stack_size)
-            continue;
+
         memcpy(&access.value, bytes + at, access.size);
         /* IP is exact here, so it is read before `access` would start a search for it. */
         c->registers.is_current = false;
@@ -211,10 +210,7 @@ static inline void note_instruction(x87_pointers *pointers, const x87_job *job)
 static inline bool is_usable_in_place(const cpu *c, const x87_job *job)
 {
     const emu16_address last = address_of_byte(c, job, job->decoded->operand_size - 1U);
-    const bool is_heard =
-        c->hooks.access != NULL && (job->address - c->hooks.stack >= c->hooks.stack_size ||
-                                    last - c->hooks.stack >= c->hooks.stack_size);
-    return !is_heard && last >= job->address;
+    return c->hooks.access == NULL && last >= job->address;
 }
 
 static ALWAYS_INLINE void run(cpu *c, const x87_job *job)

@@ -181,8 +181,6 @@ struct emu16 {
         void *context;
     })
     jump_watches;
-    emu16_address spared_stack;
-    uint32_t spared_size;
     const emu16_far *frozen_frames; /* NULL unless the machine is frozen */
     const emu16_far *frozen_slots;
     size_t frozen_count;

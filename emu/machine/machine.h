@@ -178,12 +178,6 @@ uint32_t machine_call_depth(emu16 *m);
 typedef void machine_call_watcher(void *context, emu16_far slot, emu16_far outer_slot);
 void machine_watch_calls(emu16 *m, machine_call_watcher *watcher, void *context);
 
-/*
- * For the checker, which watches accesses first: while no other observer does, it is not told of
- * those in this range. That takes a third off its time. Not in an access hook.
- */
-void machine_spare_stack(emu16 *m, emu16_address address, uint32_t size);
-
 /* A call under way, as emu16_track_calls keeps it. */
 typedef struct tracked_call {
     emu16_far stack; /* where the return address is */

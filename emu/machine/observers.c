@@ -31,23 +31,11 @@ emu16_status observers_update_hooks(emu16 *m)
         const bool is_first = hooks.access == NULL;
         hooks.access = is_first ? observer->access : on_access;
         hooks.access_context = is_first ? observer->context : m;
-        hooks.stack = is_first ? m->spared_stack : 0;
-        hooks.stack_size = is_first ? m->spared_size : 0;
     }
     m->hooks = hooks;
     if (!cpu_set_hooks(m->cpu, &hooks))
         return machine_fail(m, EMU16_HOST_ERROR, "Unicorn refused a memory hook");
     return EMU16_OK;
-}
-
-void machine_spare_stack(emu16 *m, emu16_address address, uint32_t size)
-{
-    if (m->spared_stack == address && m->spared_size == size)
-        return;
-    m->spared_stack = address;
-    m->spared_size = size;
-    if (observers_update_hooks(m) != EMU16_OK)
-        machine_halt(m, EMU16_HOST_ERROR);
 }
 
 emu16_status machine_observe(emu16 *m, const emu16_observer *observer)

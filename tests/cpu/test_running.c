@@ -193,7 +193,7 @@ static void port_access_is_reported_and_not_run(void **state)
 typedef struct access_record {
     cpu *c;
     unsigned reads, writes;
-    emu16_far last_data;
+    emu16_address last_data;
     uint64_t first_data_position;
 } access_record;
 
@@ -206,7 +206,7 @@ static void record_access(void *context, const emu16_access *access)
         return;
     if (record->last_data == 0)
         record->first_data_position = cpu_instructions_before_access(record->c);
-    assert_true(cpu_find_operand(record->c, access, &record->last_data));
+    record->last_data = access->address;
 }
 
 static void an_access_hook_sees_code_that_was_translated_without_it(void **state)
@@ -225,7 +225,7 @@ static void an_access_hook_sees_code_that_was_translated_without_it(void **state
         assert_int_equal(record.writes, 3 * 6 + (3 + 2 + 1));
         assert_int_equal(record.reads, 3 * 6);
         assert_int_equal(record.first_data_position, 10);
-        assert_int_equal(record.last_data, emu16_make_far(DATA, 10));
+        assert_int_equal(record.last_data, address_of(c, DATA, 10));
         assert_int_equal(cpu_counts(c).instructions, MIXED_INSTRUCTIONS);
         cpu_free_snapshot(start);
         cpu_destroy(c);

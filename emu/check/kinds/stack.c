@@ -54,7 +54,6 @@ static void set_bounds(check *c, location low, location top)
         shadow_paint(c->shadow, low - GUARD_BYTES, GUARD_BYTES, 0, MARK_GUARD);
         shadow_paint(c->shadow, low, top - low, MARK_UNWRITTEN, 0);
     }
-    shadow_spare(c->shadow, bounds->low, top);
 }
 
 /* An EXE's stack has a segment of its own. One that shares the code's has no known end. */
@@ -75,13 +74,6 @@ static void on_task_started(void *context, const emu16_task *task)
 {
     set_bounds(context, stack_location(context, task->stack_low),
                stack_location(context, task->stack_top));
-}
-
-static void on_exiting(void *context, uint16_t owner)
-{
-    check *c = context;
-    if (program_is_current(c->blocks, owner))
-        shadow_spare(c->shadow, current(c)[-1].bounds.low, current(c)[-1].bounds.top);
 }
 
 static uint16_t word_named(const check *c, const char *name)
@@ -228,7 +220,6 @@ const check_part stack_part = {.size = sizeof(stack_check),
                                .events = {.symbols_changed = on_symbols_changed,
                                           .loaded = on_loaded,
                                           .task_started = on_task_started,
-                                          .restored = on_restored,
-                                          .exiting = on_exiting},
+                                          .restored = on_restored},
                                .notice = notice,
                                .explain = explain};

@@ -100,7 +100,7 @@ static void notice(check *c, touch *t)
         follow_transfer(c, t);
         return;
     }
-    if (t->has_jumped_back && cpu_is_repeating(machine_cpu(c->m)))
+    if (t->has_jumped_back)
         report(c, t, has_wrapped);
     const bool is_at_edge = (t->marks & MARK_EDGE) && !(t->marks & MARKS_FORBIDDEN);
     if (is_at_edge)

@@ -45,6 +45,7 @@ typedef enum emu16_finding_kind {
     EMU16_FOUND_STACK_SEGMENT,  /* a near pointer to the stack is used with another segment */
     EMU16_FOUND_DANGLING_VECTOR,
     EMU16_FOUND_OPEN_FILE, /* at exit; always a note */
+    EMU16_FOUND_UNINITIALISED, /* `allocated` is where the value's block or stack frame was made */
 } emu16_finding_kind;
 
 /* "overrun", "use-after-free" and so on. Never NULL. */
@@ -99,6 +100,7 @@ typedef struct emu16_check_options {
     const char *dump;         /* a file to save the machine in at the first error */
     /* NULL-ended NAME=LIKE, as for emu16_name_allocators. */
     const char *const *allocators;
+    bool ignore_uninitialised; /* values that were never set are not followed */
 } emu16_check_options;
 
 /*

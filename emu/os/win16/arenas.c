@@ -42,12 +42,16 @@ uint16_t heap_word(local_heap *heap, uint32_t offset)
     return holds(heap, offset, 2) ? load16(heap->bytes + offset) : 0;
 }
 
+static bool may_edit(local_heap *heap, uint32_t offset, uint32_t size)
+{
+    return size != 0 && holds(heap, offset, size) && heap->damage == NULL;
+}
+
 /* NULL if nothing is to be written. */
 static uint8_t *edit(local_heap *heap, uint32_t offset, uint32_t size)
 {
-    if (size == 0 || !holds(heap, offset, size) || heap->damage != NULL)
-        return NULL;
-    return cpu_poke(machine_cpu(heap->m), heap->base + offset, size);
+    return may_edit(heap, offset, size) ? cpu_poke(machine_cpu(heap->m), heap->base + offset, size)
+                                        : NULL;
 }
 
 void heap_set_word(local_heap *heap, uint32_t offset, uint16_t value)
@@ -66,9 +70,8 @@ void heap_fill(local_heap *heap, uint32_t offset, uint8_t value, uint32_t size)
 
 void heap_copy(local_heap *heap, uint32_t to, uint32_t from, uint32_t size)
 {
-    uint8_t *at = holds(heap, from, size) ? edit(heap, to, size) : NULL;
-    if (at != NULL)
-        memmove(at, heap->bytes + from, size);
+    if (holds(heap, from, size) && may_edit(heap, to, size))
+        cpu_copy(machine_cpu(heap->m), heap->base + to, heap->base + from, size);
 }
 
 bool heap_attach(local_heap *heap, emu16 *m, uint16_t selector)

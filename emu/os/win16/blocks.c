@@ -443,7 +443,7 @@ static void relocate(kernel *k, uint16_t selector)
     emu16_address store = cpu_store_alloc(k->cpu, old.size);
     if (store == 0)
         return;
-    memcpy(cpu_poke(k->cpu, store, old.size), cpu_peek(k->cpu, old.address), old.size);
+    cpu_copy(k->cpu, store, old.address, old.size);
     memset(block_bytes(k, selector), EMU16_HOSTILE_FILL, old.size);
     edit_entry(k, selector)->store = store;
     describe(k, selector, type_of(k, selector));

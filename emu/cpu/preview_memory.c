@@ -1,0 +1,264 @@
+/* The preview's registers and memory, with every check, and its calls to the hooks. */
+#include "cpu/preview.h"
+
+#define LARGEST_ACCESS 8U
+
+datum preview_get(preview *p, unsigned slot, unsigned size)
+{
+    const datum *r = preview_register(p, slot);
+    const unsigned shift = 8 * (slot & 1);
+    return (datum){r->value >> shift & mask_of(size), r->undefined >> shift & mask_of(size),
+                   r->origin, 0};
+}
+
+void preview_set(preview *p, unsigned slot, unsigned size, datum d)
+{
+    if (p->has_stopped)
+        return;
+    if (slot >= SLOT_ES) {
+        size = 2;
+        window *w = preview_window(p, slot);
+        p->has_stopped = !preview_find_window(p, (uint16_t)d.value, w);
+        /* That leaves every access through the register to the steps that report it. */
+        if ((uint16_t)d.undefined != 0)
+            w->ends[false] = w->ends[true] = 0;
+        if (slot == SLOT_CS)
+            p->code_base = descriptors_linear_of(p->c, emu16_make_far((uint16_t)d.value, 0));
+    }
+    datum *r = preview_register(p, slot);
+    const unsigned shift = 8 * (slot & 1);
+    const uint32_t mask = mask_of(size) << shift;
+    r->value = (r->value & ~mask) | (d.value << shift & mask);
+    r->undefined = (r->undefined & ~mask) | (d.undefined << shift & mask);
+    if (d.undefined & mask_of(size))
+        r->origin = d.origin;
+}
+
+static void enter_hook(const preview *p)
+{
+    x87_release(&p->c->x87);
+    p->c->registers.is_current = false;
+}
+
+void preview_report(preview *p, cpu_use use, cpu_origin origin)
+{
+    if (p->has_stopped || p->undefined_hooks.used == NULL)
+        return;
+    enter_hook(p);
+    p->undefined_hooks.used(p->undefined_hooks.context, use, origin);
+}
+
+uint32_t preview_use(preview *p, unsigned slot, unsigned size, cpu_use use)
+{
+    const datum d = preview_get(p, slot, size);
+    if (d.undefined != 0) {
+        preview_report(p, use, (cpu_origin)d.origin);
+        preview_set(p, slot, size, datum_defined(d.value));
+    }
+    return d.value;
+}
+
+void preview_test_conditions(preview *p, uint8_t conditions)
+{
+    outcome_flags *flags = &p->state.flags;
+    if (flags->undefined & conditions) {
+        preview_report(p, CPU_USE_BRANCH, flags->origin);
+        flags->undefined = 0;
+    }
+}
+
+/* Stops the preview if the access will fault. On DOS, its bytes may wrap at 1 MiB. */
+static bool resolve(preview *p, pointer at, unsigned size, bool is_write, emu16_address *address)
+{
+    const window *w = preview_window(p, at.segment);
+    *address = w->base + at.offset;
+    if ((uint64_t)at.offset + size <= w->ends[is_write])
+        return !p->has_stopped;
+    const uint16_t selector = (uint16_t)preview_use(p, at.segment, 2, CPU_USE_ADDRESS);
+    if (p->is_protected) {
+        const cpu_descriptor d = cpu_get_descriptor(p->c, selector);
+        p->has_stopped |= cpu_translate(p->c, emu16_make_far(selector, 0), 1, is_write, address) !=
+                              EMU16_FAULT_NONE ||
+                          (uint64_t)at.offset + size > (uint64_t)d.limit + 1 ||
+                          (uint64_t)d.base + at.offset + size > p->size;
+        *address = d.base + at.offset;
+    } else {
+        p->has_stopped |= paging_address_of(p->c, *address + size - 1) == NO_ADDRESS;
+        *address %= CPU_LOW_MEMORY_SIZE;
+    }
+    return !p->has_stopped;
+}
+
+static emu16_address byte_after(const preview *p, emu16_address address, unsigned count)
+{
+    return address + count < p->size ? address + count : address + count - p->size;
+}
+
+static void check_marks(preview *p, pointer at, const emu16_access *access)
+{
+    uint8_t marks = 0;
+    for (unsigned i = 0; i < access->size; i++)
+        marks |= p->marks[byte_after(p, access->address, i)];
+    if (!access->is_write)
+        marks &= (uint8_t)p->marks_of_reads;
+    if (marks == 0 && !at.has_wrapped && (uint16_t)at.offset + access->size <= UINT16_MAX + 1)
+        return;
+    /* No far pointer has a 32-bit offset, but on DOS another leads to the same byte. */
+    const emu16_far reached =
+        at.offset <= UINT16_MAX || p->is_protected
+            ? emu16_make_far((uint16_t)preview_register(p, at.segment)->value, (uint16_t)at.offset)
+            : emu16_make_far((uint16_t)(access->address / 16), access->address % 16);
+    enter_hook(p);
+    if (p->mark_hooks.touched(p->mark_hooks.context, access, reached, at.has_wrapped))
+        p->marks_of_reads = 0;
+}
+
+datum preview_load(preview *p, pointer at, unsigned size)
+{
+    datum d = {0};
+    emu16_address address;
+    if (!resolve(p, at, size, false, &address))
+        return d;
+    for (unsigned i = size; i-- > 0;) {
+        const emu16_address byte = byte_after(p, address, i);
+        d.value = d.value << 8 | p->memory[byte];
+        d.undefined = d.undefined << 8 | p->undefined[byte];
+        if (p->undefined[byte] != 0)
+            d.origin = p->origins[byte / 2];
+    }
+    check_marks(p, at, &(emu16_access){address, (uint8_t)size, false, d.value});
+    return d;
+}
+
+static void set_undefined(preview *p, emu16_address byte, uint8_t bits, uint32_t origin)
+{
+    p->undefined[byte] = bits;
+    if (bits != 0)
+        p->origins[byte / 2] = (cpu_origin)origin;
+}
+
+void preview_store(preview *p, pointer at, unsigned size, datum d)
+{
+    emu16_address address;
+    if (!resolve(p, at, size, true, &address))
+        return;
+    check_marks(p, at, &(emu16_access){address, (uint8_t)size, true, d.value & mask_of(size)});
+    for (unsigned i = 0; i < size; i++) {
+        const emu16_address byte = byte_after(p, address, i);
+        set_undefined(p, byte, (uint8_t)(d.undefined >> 8 * i), d.origin);
+        /* Only a REP fills the list, and nothing follows one in its block. */
+        if (p->next_saved < p->saved + MAX_CAREFUL_STORES) {
+            preview_save(p, byte & ~1U);
+            p->memory[byte] = (uint8_t)(d.value >> 8 * i);
+        }
+    }
+}
+
+/* A long operand is checked in pieces, since an access's value has only 8 bytes. */
+static bool check_whole(preview *p, pointer at, unsigned size, bool is_write,
+                        emu16_address *address)
+{
+    if (!resolve(p, at, size, is_write, address))
+        return false;
+    for (unsigned done = 0; done < size; done += LARGEST_ACCESS, at.offset += LARGEST_ACCESS) {
+        const unsigned piece = size - done < LARGEST_ACCESS ? size - done : LARGEST_ACCESS;
+        check_marks(p, at,
+                    &(emu16_access){byte_after(p, *address, done), (uint8_t)piece, is_write, 0});
+    }
+    return true;
+}
+
+cpu_origin preview_load_whole(preview *p, pointer at, unsigned size)
+{
+    emu16_address address;
+    if (!check_whole(p, at, size, false, &address))
+        return 0;
+    for (unsigned i = 0; i < size; i++) {
+        if (p->undefined[byte_after(p, address, i)] != 0)
+            return p->origins[byte_after(p, address, i) / 2];
+    }
+    return 0;
+}
+
+void preview_store_whole(preview *p, pointer at, unsigned size, cpu_origin origin)
+{
+    emu16_address address;
+    if (!check_whole(p, at, size, true, &address))
+        return;
+    for (unsigned i = 0; i < size; i++)
+        set_undefined(p, byte_after(p, address, i), origin != 0 ? UINT8_MAX : 0, origin);
+}
+
+/* A snapshot looks at a page's shadow only if the page itself may have changed. */
+static void mark_dirty(cpu *c, emu16_address address, emu16_address end)
+{
+    for (uint32_t page = address >> PAGE_SHIFT; page << PAGE_SHIFT < end; page++) {
+        if (!(c->page_flags[page] & PAGE_DIRTY))
+            memory_mark_dirty(c, page);
+    }
+}
+
+void preview_make_undefined(preview *p, emu16_address address, uint32_t size, cpu_origin origin)
+{
+    if (origin == 0 || size == 0 || address >= p->size)
+        return;
+    const emu16_address end = size < p->size - address ? address + size : p->size;
+    mark_dirty(p->c, address, end);
+    memset(p->undefined + address, UINT8_MAX, end - address);
+    cpu_origin *origins = p->origins;
+    for (size_t i = address / 2; i < (end + 1) / 2; i++)
+        origins[i] = origin;
+}
+
+/* ---- For the host ---- */
+
+/* How much of the range has a shadow. */
+static uint32_t shadowed(const cpu *c, emu16_address address, uint32_t size)
+{
+    const uint32_t room = address < c->shadowed_size ? c->shadowed_size - address : 0;
+    return size < room ? size : room;
+}
+
+void cpu_make_undefined(cpu *c, emu16_address address, uint32_t size, cpu_origin origin)
+{
+    if (c->preview != NULL)
+        preview_make_undefined(c->preview, address, size, origin);
+}
+
+void cpu_make_defined(cpu *c, emu16_address address, uint32_t size)
+{
+    /* Reading first leaves the host's untouched pages as they are. */
+    uint32_t first;
+    if (cpu_find_undefined(c, address, size, &first) == 0)
+        return;
+    size = shadowed(c, address, size);
+    mark_dirty(c, address, address + size);
+    memset(c->preview->undefined + address + first, 0, size - first);
+}
+
+cpu_origin cpu_find_undefined(const cpu *c, emu16_address address, uint32_t size, uint32_t *offset)
+{
+    size = shadowed(c, address, size);
+    for (uint32_t i = 0; i < size; i++) {
+        if (c->preview->undefined[address + i] != 0) {
+            *offset = i;
+            return c->preview->origins[(address + i) / 2];
+        }
+    }
+    return 0;
+}
+
+void cpu_copy(cpu *c, emu16_address to, emu16_address from, uint32_t size)
+{
+    memmove(memory_edit(c, to, size), c->memory + from, size);
+    if (shadowed(c, to, size) != size || shadowed(c, from, size) != size) {
+        cpu_make_defined(c, to, size);
+        return;
+    }
+    preview *p = c->preview;
+    for (uint32_t done = 0; done < size; done++) {
+        const uint32_t i = to < from ? done : size - 1 - done;
+        if (p->undefined[from + i] != 0 || p->undefined[to + i] != 0)
+            set_undefined(p, to + i, p->undefined[from + i], p->origins[(from + i) / 2]);
+    }
+}

@@ -1,0 +1,305 @@
+/* The preview against Unicorn on random code, and its rules for undefined bits. */
+#include <string.h>
+
+#include "base/array.h"
+#include "cpu/definedness.h"
+#include "rig.h"
+
+#define SHADOW_SIZE (2 * CPU_LOW_MEMORY_SIZE)
+#define WHOLE_SEGMENT 0x10000U
+#define PROGRAM_INSTRUCTIONS 12
+#define ORIGIN 7
+
+static uint8_t marks[SHADOW_SIZE + CPU_PAGE_SIZE];
+
+typedef struct witness {
+    cpu *c;
+    size_t reads, writes; /* in bytes */
+    uint64_t sum;         /* of their addresses, mixed */
+    emu16_registers registers;
+    unsigned uses;
+    uint16_t use_ip;
+} witness;
+
+static uint32_t next_random(void)
+{
+    static uint64_t state = 1;
+    state = state * UINT64_C(6364136223846793005) + 1442695040888963407;
+    return (uint32_t)(state >> 32);
+}
+
+static void on_access(void *context, const emu16_access *access)
+{
+    witness *w = context;
+    *(access->is_write ? &w->writes : &w->reads) += access->size;
+    for (uint64_t at = access->address; at < access->address + access->size; at++)
+        w->sum += at * at * (1 + access->is_write);
+}
+
+static bool on_touched(void *context, const emu16_access *access, emu16_far pointer,
+                       bool has_wrapped)
+{
+    (void)pointer;
+    (void)has_wrapped;
+    witness *w = context;
+    on_access(w, access);
+    w->registers = *cpu_registers(w->c);
+    return false;
+}
+
+static void on_flow(void *context, control_flow flow, unsigned size, emu16_far stack,
+                    emu16_far code)
+{
+    (void)context;
+    (void)flow;
+    (void)size;
+    (void)stack;
+    (void)code;
+}
+
+static void watch(witness *w, uint32_t size)
+{
+    assert_true(cpu_set_hooks(w->c, &(cpu_hooks){.flow = on_flow}));
+    assert_true(cpu_watch_marks(w->c, &(cpu_mark_hooks){marks, size, 1, on_touched, w}));
+}
+
+/* ---- Random code ---- */
+
+/* Everything that neither jumps, loads a segment register, nor hands over to the host. */
+static size_t write_opcode(uint8_t *code)
+{
+    static const uint8_t ranges[][2] = {
+        {0x00, 0x06}, {0x08, 0x0E}, {0x10, 0x16}, {0x18, 0x1E}, {0x20, 0x25}, {0x27, 0x2D},
+        {0x2F, 0x35}, {0x37, 0x3D}, {0x3F, 0x4F}, {0x50, 0x60}, {0x68, 0x6B}, {0x80, 0x83},
+        {0x84, 0x8B}, {0x8D, 0x8D}, {0x90, 0x99}, {0x9E, 0xBF}, {0xC0, 0xC1}, {0xC8, 0xC9},
+        {0xD0, 0xD3}, {0xD7, 0xD7}, {0xF5, 0xF9}, {0xFC, 0xFD}};
+    static const uint8_t escaped[] = {0x94, 0x9C, 0xA4, 0xAF, 0xB6, 0xB7, 0xBE, 0xBF};
+    size_t size = 0;
+    if (next_random() % 8 == 0)
+        code[size++] = PREFIX_OPERAND_SIZE;
+    if (next_random() % 8 == 0)
+        code[size++] = 0x36; /* SS: */
+    if (next_random() % 16 == 0) {
+        code[size++] = OPCODE_ESCAPE;
+        code[size++] = escaped[next_random() % sizeof escaped];
+        return size;
+    }
+    const uint8_t *range = ranges[next_random() % COUNT_OF(ranges)];
+    const uint8_t opcode = (uint8_t)(range[0] + next_random() % (range[1] - range[0] + 1U));
+    if (opcode >= OPCODE_MOVS && opcode <= 0xAF && (opcode & 0xFE) != 0xA8 && next_random() % 2)
+        code[size++] = (uint8_t)(0xF2 + next_random() % 2);
+    code[size++] = opcode;
+    return size;
+}
+
+/* It ends by reading a marked byte, so that a hook sees the registers once more. */
+static void write_program(cpu *c)
+{
+    static const uint8_t end[] = {0x2E, 0x8E, 0x06, 0x00, 0x01, INT_3}; /* mov es, cs:[100h] */
+    uint16_t ip = 0;
+    for (int count = 0; count < PROGRAM_INSTRUCTIONS;) {
+        uint8_t *code = cpu_poke(c, address_of(c, CODE, ip), MAX_INSTRUCTION_SIZE);
+        for (size_t i = write_opcode(code); i < MAX_INSTRUCTION_SIZE; i++)
+            code[i] = (uint8_t)next_random();
+        const instruction i = cpu_decode(c, emu16_make_far(CODE, ip));
+        if (i.timing.flow == FLOW_NEXT) {
+            ip = (uint16_t)(ip + i.size);
+            count++;
+        }
+    }
+    memcpy(cpu_poke(c, address_of(c, CODE, ip), sizeof end), end, sizeof end);
+}
+
+static void scramble(cpu *c)
+{
+    *cpu_registers(c) = (emu16_registers){(uint16_t)next_random(),
+                                          (uint16_t)next_random(),
+                                          (uint16_t)(next_random() % 40),
+                                          (uint16_t)next_random(),
+                                          (uint16_t)next_random(),
+                                          (uint16_t)next_random(),
+                                          (uint16_t)next_random(),
+                                          (uint16_t)next_random(),
+                                          .flags = (uint16_t)(0x3202 | (next_random() & 0x08D5)),
+                                          .cs = CODE,
+                                          .ds = DATA,
+                                          .es = DATA,
+                                          .ss = STACK};
+    write_program(c);
+}
+
+static cpu *roomy_rig(cpu_mode mode)
+{
+    static const uint8_t zeros[CPU_PAGE_SIZE];
+    cpu *c = rig_with(mode, zeros, sizeof zeros);
+    for (uint16_t segment = DATA; segment <= STACK; segment += STACK - DATA) {
+        if (mode == CPU_PROTECTED)
+            add_segment(c, segment, CPU_SEGMENT_DATA, WHOLE_SEGMENT);
+        uint8_t *bytes = cpu_poke(c, address_of(c, segment, 0), WHOLE_SEGMENT);
+        for (uint32_t i = 0; i < WHOLE_SEGMENT; i++)
+            bytes[i] = (uint8_t)next_random();
+    }
+    return c;
+}
+
+static void compare_on_random_code(cpu_mode mode, bool is_all_marked)
+{
+    witness previewed = {.c = roomy_rig(mode)};
+    cpu *c = previewed.c;
+    memset(marks, is_all_marked, sizeof marks);
+    marks[address_of(c, CODE, 0x100)] = 1;
+    watch(&previewed, mode == CPU_PROTECTED ? SHADOW_SIZE : CPU_LOW_MEMORY_SIZE);
+    witness hooked;
+    if (is_all_marked)
+        assert_true(cpu_set_hooks(
+            c, &(cpu_hooks){.flow = on_flow, .access = on_access, .access_context = &hooked}));
+    unsigned finished = 0;
+    for (int round = 0; round < 1500; round++) {
+        scramble(c);
+        previewed = hooked = (witness){.c = c};
+        if (cpu_run(c, UINT64_MAX).kind != CPU_EVENT_INTERRUPT)
+            continue;
+        finished++;
+        const emu16_registers *r = cpu_registers(c);
+        assert_memory_equal(&previewed.registers, r, offsetof(emu16_registers, ip));
+        assert_int_equal(previewed.registers.ip, r->ip - 6);
+        assert_int_equal(
+            (previewed.registers.flags ^ r->flags) & (CPU_FLAG_CARRY | CPU_FLAG_DIRECTION), 0);
+        /* Unicorn's hook hears more than once of a read that spans two pages. */
+        if (is_all_marked && hooked.reads == previewed.reads)
+            assert_int_equal(previewed.sum, hooked.sum);
+        if (is_all_marked)
+            assert_true(previewed.writes == hooked.writes && previewed.reads <= hooked.reads);
+    }
+    assert_true(finished > 1000);
+    cpu_destroy(c);
+}
+
+static void it_works_out_what_unicorn_then_does(void **state)
+{
+    (void)state;
+    for_each_mode(mode)
+    {
+        compare_on_random_code(mode, false);
+        compare_on_random_code(mode, true);
+    }
+}
+
+/* ---- Undefined bits ---- */
+
+static datum random_byte(void)
+{
+    return (datum){next_random() % 256, next_random() & next_random() & next_random() & 0xFF,
+                   ORIGIN, 0};
+}
+
+static datum another_value_of(datum d)
+{
+    return datum_defined(d.value ^ (next_random() & d.undefined));
+}
+
+static void a_defined_bit_never_depends_on_undefined_ones(void **state)
+{
+    (void)state;
+    for (int round = 0; round < 200000; round++) {
+        const action_kind kind = (action_kind)(next_random() % (ACTION_NOT + 1));
+        const datum a = random_byte();
+        const datum b = random_byte();
+        outcome_flags flags = {.carry = next_random() % 2};
+        outcome_flags other_flags = flags;
+        const datum result = definedness_compute(kind, 1, a, b, &flags);
+        const datum other =
+            definedness_compute(kind, 1, another_value_of(a), another_value_of(b), &other_flags);
+        assert_int_equal((result.value ^ other.value) & ~result.undefined, 0);
+        assert_true(flags.carry == other_flags.carry || (flags.undefined & CONDITION_CARRY));
+        if (kind <= ACTION_CMP)
+            assert_true((result.value == 0) == (other.value == 0) ||
+                        (flags.undefined & CONDITION_ZERO));
+        const datum product = definedness_multiply(1, a, b);
+        assert_int_equal((product.value ^
+                          definedness_multiply(1, another_value_of(a), another_value_of(b)).value) &
+                             ~product.undefined,
+                         0);
+    }
+}
+
+static void on_used(void *context, cpu_use use, cpu_origin origin)
+{
+    witness *w = context;
+    assert_int_equal(origin, ORIGIN);
+    w->uses++;
+    (void)use;
+    w->use_ip = cpu_registers(w->c)->ip;
+}
+
+static cpu_origin origin_of_frame(void *context, emu16_far code)
+{
+    (void)context;
+    (void)code;
+    return ORIGIN;
+}
+
+#define NO_USE (-1)
+#define JZ 0x74, 0x00
+#define LOAD_AX 0xA1, 0x00, 0x00 /* from DATA:0, which starts undefined */
+
+static void uses_are_told_from_copies(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *what;
+        int use_ip;
+        uint8_t code[32];
+    } cases[] = {
+        {"a test", 5, {LOAD_AX, 0x85, 0xC0, JZ, INT_3}},
+        {"xor ax, ax", NO_USE, {LOAD_AX, 0x31, 0xC0, JZ, INT_3}},
+        {"sbb ax, ax", NO_USE, {LOAD_AX, 0x19, 0xC0, JZ, INT_3}},
+        {"push, pop and an index", 8, {LOAD_AX, 0x50, 0x5B, 0x83, 0xE3, 0x01, 0x8A, 0x07, INT_3}},
+        {"a set byte", NO_USE, {LOAD_AX, 0xB0, 1, 0x3D, 2, 0, JZ, INT_3}},
+        {"flags through the stack", 9, {LOAD_AX, 0x85, 0xC0, 0x9C, 0x31, 0xC0, 0x9D, JZ, INT_3}},
+        {"setz", 10, {LOAD_AX, 0x85, 0xC0, 0x0F, 0x94, 0xC1, 0x84, 0xC9, JZ, INT_3}},
+        {"a count", 8, {LOAD_AX, 0x91, 0x83, 0xE1, 0x01, 0xFC, 0xF3, 0xAC, INT_3}},
+        /* mov ax, 5; xor ax, [0]; and ax, 7; xor [0], ax; test byte [0], 7 */
+        {"a bit-field set with XOR", NO_USE, {0xB8, 5, 0, 0x33, 0x06, 0, 0, 0x25, 7,  0,    0x31,
+                                              0x06, 0, 0, 0xF6, 0x06, 0, 0, 7,    JZ, INT_3}},
+        {"the bits beside it", 19, {0xB8, 5, 0, 0x33, 0x06, 0, 0, 0x25, 7,  0,    0x31,
+                                    0x06, 0, 0, 0xF6, 0x06, 0, 0, 8,    JZ, INT_3}},
+        {"enter", 8, {0xC8, 2, 0, 0, 0x83, 0x7E, 0xFE, 0, JZ, INT_3}},
+        /* mov bx, sp; sub bx, 2; mov sp, bx; pop ax */
+        {"a frame from a stack check",
+         10,
+         {0x89, 0xE3, 0x83, 0xEB, 2, 0x89, 0xDC, 0x58, 0x85, 0xC0, JZ, INT_3}},
+        {"another stack",
+         NO_USE,
+         {0x89, 0xE0, 0xBB, 0x20, 0, 0x89, 0xDC, 0x58, 0x85, 0xC0, JZ, INT_3}},
+        /* fld dword [0]; ftst; fstsw ax; sahf */
+        {"the x87's comparison", 9, {0xD9, 0x06, 0, 0, 0xD9, 0xE4, 0xDF, 0xE0, 0x9E, JZ, INT_3}},
+        /* fld dword [0]; fldz; ftst; fstsw ax; sahf */
+        {"its other register",
+         NO_USE,
+         {0xD9, 0x06, 0, 0, 0xD9, 0xEE, 0xD9, 0xE4, 0xDF, 0xE0, 0x9E, JZ, INT_3}}};
+    memset(marks, 0, sizeof marks);
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        for_each_mode(mode)
+        {
+            witness w = {.c = rig_with(mode, cases[i].code, sizeof cases[i].code)};
+            watch(&w, mode == CPU_PROTECTED ? SHADOW_SIZE : CPU_LOW_MEMORY_SIZE);
+            cpu_watch_undefined(w.c, &(cpu_undefined_hooks){on_used, origin_of_frame, &w});
+            cpu_make_undefined(w.c, address_of(w.c, DATA, 0), 4, ORIGIN);
+            run_to_int_3(w.c);
+            if (w.uses > 1 || (w.uses == 0 ? NO_USE : w.use_ip) != cases[i].use_ip)
+                fail_msg("%s: %u uses, the last at %u", cases[i].what, w.uses, w.use_ip);
+            cpu_destroy(w.c);
+        }
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(it_works_out_what_unicorn_then_does),
+        cmocka_unit_test(a_defined_bit_never_depends_on_undefined_ones),
+        cmocka_unit_test(uses_are_told_from_copies),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
