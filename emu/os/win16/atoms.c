@@ -22,7 +22,7 @@ typedef struct atom {
     uint32_t uses;    /* 0 if the entry is free */
     uint32_t order;   /* of the module whose data segment has a local atom */
     uint16_t segment; /* that segment, or 0 for a global atom */
-    char name[246];
+    char name[256];
 } atom;
 
 static size_t atom_count(const kernel *k)

@@ -7,6 +7,6 @@
 #define FIRST_STRING_ATOM 0xC000U
 
 /* The string of a global atom, good until the next is added; or NULL. */
-const char *atom_name(const kernel *k, uint16_t atom);
+const char *atom_name(const kernel *k, uint16_t number);
 
 #endif

@@ -261,6 +261,16 @@ static uint32_t likely_value(trial *t, const uint32_t *results, char type)
     return type == 'p' && known < 0x10000 ? (known | 1) << 16 | below(t, 40) : known;
 }
 
+static void add_gdi_objects(emu16 *m, uint32_t *results)
+{
+    for (unsigned j = 10; j + 4 < SLOTS; j += 8) {
+        results[j] = call16(m, "CreateCompatibleDC", EMU16_U16(0));
+        results[j + 1] = call16(m, "GetStockObject", EMU16_U16(j % 17));
+        results[j + 2] = call16(m, "CreateEllipticRgn", EMU16_U32(0), EMU16_U32(j * 0x10001));
+        results[j + 3] = call16(m, "LoadBitmap", EMU16_U16(0), EMU16_U32(32760));
+    }
+}
+
 static void any_call_with_any_arguments_keeps_the_books_straight(void **state)
 {
     (void)state;
@@ -278,13 +288,7 @@ static void any_call_with_any_arguments_keeps_the_books_straight(void **state)
             for (unsigned j = 0; j < SLOTS; j++)
                 results[j] =
                     j < 10 ? selector_of(j) : global_alloc(m, DISCARDABLE, below(&t, 3000));
-            for (unsigned j = 10; j + 4 < SLOTS; j += 8) {
-                results[j] = call16(m, "CreateCompatibleDC", EMU16_U16(0));
-                results[j + 1] = call16(m, "GetStockObject", EMU16_U16(j % 17));
-                results[j + 2] =
-                    call16(m, "CreateEllipticRgn", EMU16_U32(0), EMU16_U32(j * 0x10001));
-                results[j + 3] = call16(m, "LoadBitmap", EMU16_U16(0), EMU16_U32(32760));
-            }
+            add_gdi_objects(m, results);
         }
         const service *chosen = &k->services.items[below(&t, (uint32_t)k->services.count)];
         emu16_argument arguments[EMU16_MAX_ARGUMENTS] = {0};

@@ -3,6 +3,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+/* Rows times corners. It bounds the time that one polygon takes. */
+#define MOST_CROSSINGS (4 << 20)
+
 static int16_t least(int a, int b)
 {
     return (int16_t)(a < b ? a : b);
@@ -176,6 +179,7 @@ void shape_polygon(shape_builder *out, const gdi_point *corners, size_t count, b
         bottom = most(bottom, corners[i].y);
     }
     crossing crossings[MOST_CORNERS];
+    out->is_full = (bottom - top) * (int)count > MOST_CROSSINGS;
     for (int y = top; y < bottom && !out->is_full; y++) {
         const size_t first = out->count;
         const size_t found = find_crossings(corners, count, y, crossings);
