@@ -201,6 +201,7 @@ struct emu16 {
     void *tracker_context;
     emu16_memory_gate *gate;
     void *gate_context;
+    bool is_object_request;
     struct {
         emu16_handler *handler;
         void *context;

@@ -267,6 +267,10 @@ void machine_log_service(emu16 *m, const emu16_service_call *call);
 /* Asks the observers and the user's memory gate. */
 bool machine_grants(emu16 *m, const char *service, uint32_t bytes);
 
+/* The same for an object of GDI's or USER's. The second is true while they are being asked. */
+bool machine_grants_object(emu16 *m, const char *service, uint32_t bytes);
+bool machine_is_object_request(const emu16 *m);
+
 /* Tells the observers that cpu_store_resize moved a block. */
 void machine_note_move(emu16 *m, emu16_address from, emu16_address to, uint32_t size);
 

@@ -142,3 +142,16 @@ bool machine_grants(emu16 *m, const char *service, uint32_t bytes)
     }
     return m->gate == NULL || m->gate(m->gate_context, service, bytes);
 }
+
+bool machine_grants_object(emu16 *m, const char *service, uint32_t bytes)
+{
+    m->is_object_request = true;
+    const bool is_granted = machine_grants(m, service, bytes);
+    m->is_object_request = false;
+    return is_granted;
+}
+
+bool machine_is_object_request(const emu16 *m)
+{
+    return m->is_object_request;
+}

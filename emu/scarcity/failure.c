@@ -10,10 +10,12 @@ failures *failures_of(const emu16 *m)
     return machine_attached(m, &failures_key);
 }
 
-/* Counts a request, and says whether it is the one to fail. */
+/* Counts a request, and says whether it is the one to fail. A Win16 object counts at either level.
+ */
 static bool is_failing(failures *f, emu16_request_level level)
 {
-    if (f->counter->level != level || program_is_starting(f->blocks))
+    const bool is_object = level == EMU16_LEVEL_SYSTEM && machine_is_object_request(f->blocks->m);
+    if ((f->counter->level != level && !is_object) || program_is_starting(f->blocks))
         return false;
     request_counter *counter = MACHINE_EDIT(f->blocks->m, f->counter);
     counter->requests++;

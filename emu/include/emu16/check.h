@@ -141,7 +141,7 @@ emu16_status emu16_find_leaks(emu16 *m);
 typedef enum emu16_request_level {
     EMU16_LEVEL_DEFAULT, /* malloc if the symbols name a malloc family, otherwise the system */
     EMU16_LEVEL_MALLOC,
-    EMU16_LEVEL_SYSTEM /* DOS or KERNEL */
+    EMU16_LEVEL_SYSTEM /* DOS or KERNEL. GDI's and USER's objects count at either level. */
 } emu16_request_level;
 
 /*

@@ -105,7 +105,7 @@ static uint16_t make_atom(kernel_call *call, const char *name)
     while (entry_at(k, index) != NULL)
         index++;
     if (state_of(k)->atoms == 0 || index == MOST_ATOMS ||
-        !machine_grants(k->m, call->service->name, (uint32_t)strlen(name) + 1) ||
+        !machine_grants_object(k->m, call->service->name, (uint32_t)strlen(name) + 1) ||
         (index == atom_count(k) &&
          !object_resize(k, state_of(k)->atoms, (index + 1) * sizeof(atom))))
         return 0;

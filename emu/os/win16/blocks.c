@@ -304,7 +304,7 @@ uint16_t block_create(kernel *k, const block_request *request)
              request->type == CPU_SEGMENT_UNUSED ? CPU_SEGMENT_DATA : (uint8_t)request->type);
     block_touch(k, selector);
 
-    emu16_block_event event = block_event(k, selector, EMU16_BLOCK_ALLOCATED, EMU16_CAUSE_REQUEST);
+    emu16_block_event event = block_event(k, selector, EMU16_BLOCK_ALLOCATED, request->cause);
     event.requested = request->size;
     announce(k, selector, &event, request->flags);
     return selector;

@@ -16,7 +16,8 @@ typedef struct block_request {
     emu16_segment_kind kind;
     cpu_segment_type type; /* default: data */
     bool is_fixed, is_low;
-    uint16_t selector; /* one that the caller has taken, or 0 */
+    emu16_block_cause cause; /* default: the program has asked for it */
+    uint16_t selector;       /* one that the caller has taken, or 0 */
 } block_request;
 
 uint32_t block_largest_size(const kernel *k);

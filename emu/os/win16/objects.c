@@ -191,7 +191,7 @@ uint16_t object_create(kernel_call *call, emu16_object_kind kind, size_t size)
     const emu16_object_kinds heap =
         EMU16_OBJECTS_OF(kind) & EMU16_GDI_OBJECTS ? EMU16_GDI_OBJECTS : EMU16_USER_OBJECTS;
     if (kind != EMU16_OBJECT_INTERNAL &&
-        (!machine_grants(call->k->m, call->service->name, kind_facts[kind].cost) ||
+        (!machine_grants_object(call->k->m, call->service->name, kind_facts[kind].cost) ||
          heap_room(call->k, heap) < kind_facts[kind].cost))
         return 0;
     return create(call->k, kind, size, false);

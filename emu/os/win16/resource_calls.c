@@ -34,7 +34,7 @@ static uint32_t size_of_resource(kernel_call *call)
     return (uint32_t)resource_argument(call).size;
 }
 
-/* All loads of a resource share one block, which its module owns. */
+/* All loads of a resource share one block, which goes with its module and so is never a leak. */
 static uint32_t load_resource(kernel_call *call)
 {
     kernel *k = call->k;
@@ -44,7 +44,8 @@ static uint32_t load_resource(kernel_call *call)
     const block_request request = {.size = (uint32_t)resource.size,
                                    .flags = GMEM_MOVEABLE,
                                    .owner = module_argument(call)->handle,
-                                   .kind = EMU16_SEGMENT_BLOCK};
+                                   .kind = EMU16_SEGMENT_BLOCK,
+                                   .cause = EMU16_CAUSE_OTHER};
     uint16_t selector = 0;
     while ((selector = selectors_next(k, selector)) != 0 &&
            (block_find(k, selector) == 0 || entry_of(k, selector)->owner != request.owner ||

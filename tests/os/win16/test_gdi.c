@@ -71,11 +71,13 @@ static void gdis_heap_runs_out(void **state)
 static void the_nth_object_can_be_refused(void **state)
 {
     (void)state;
-    emu16 *m = empty_machine();
-    emu16_assert_ok(m, emu16_fail_request(m, EMU16_LEVEL_SYSTEM, 2, NULL));
-    assert_int_not_equal(api(m, "CreateCompatibleDC", 0), 0);
-    assert_int_equal(api(m, "CreatePen", 0), 0);
-    assert_int_not_equal(api(m, "CreatePen", 0), 0);
+    emu16 *m = machine(.heap = "fast");
+    for (emu16_request_level level = EMU16_LEVEL_MALLOC; level <= EMU16_LEVEL_SYSTEM; level++) {
+        emu16_assert_ok(m, emu16_fail_request(m, level, 2, NULL));
+        assert_int_not_equal(api(m, "CreateCompatibleDC", 0), 0);
+        assert_int_equal(api(m, "CreatePen", 0), 0);
+        assert_int_not_equal(api(m, "CreatePen", 0), 0);
+    }
 }
 
 static void a_dc_keeps_and_restores_its_state(void **state)

@@ -65,6 +65,18 @@ static void a_resource_is_found_loaded_and_freed(void **state)
     assert_int_equal(api(m, "LoadResource", library, found + 1), 0);
 }
 
+static void a_resource_that_stays_loaded_is_no_leak(void **state)
+{
+    (void)state;
+    emu16 *m = machine(.drive = scratch_folder(), .check = true);
+    const ne_bytes file = library_with_resources();
+    const uint32_t library = load(m, &file);
+    emu16_assert_ok(m, emu16_mark_leaks(m));
+    assert_int_not_equal(api(m, "LoadResource", library, api(m, "FindResource", library, 7, 2)), 0);
+    emu16_assert_ok(m, emu16_find_leaks(m));
+    assert_int_equal(emu16_check_totals_of(m).findings, 0);
+}
+
 static void strings_bitmaps_and_icons_load(void **state)
 {
     (void)state;
@@ -239,6 +251,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_resource_is_found_loaded_and_freed),
+        cmocka_unit_test(a_resource_that_stays_loaded_is_no_leak),
         cmocka_unit_test(strings_bitmaps_and_icons_load),
         cmocka_unit_test(a_damaged_table_does_no_harm),
         cmocka_unit_test(a_version_resource_is_queried_by_path),
