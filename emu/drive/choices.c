@@ -56,10 +56,8 @@ static bool has_namesake(user *u, const menu *holder, const menu_item *item)
     return false;
 }
 
-/* `path` is the line so far. A pop-up that cannot be named is left out of it. `unwanted` has MF_
- * flags. */
-static void list_menu(user *u, uint16_t handle, uint16_t unwanted, text_buffer *path,
-                      text_buffer *lines)
+/* `path` is the line so far. A pop-up that cannot be named is left out of it. */
+static void list_menu(user *u, uint16_t handle, text_buffer *path, text_buffer *lines)
 {
     menu *listed = menu_of(u, handle);
     if (listed == NULL || listed->is_being_searched)
@@ -68,7 +66,7 @@ static void list_menu(user *u, uint16_t handle, uint16_t unwanted, text_buffer *
     const size_t size = path->size;
     BLOB_EACH(menu_item, item, u, listed->items)
     {
-        if (item->flags & unwanted)
+        if (item->flags & MF_SEPARATOR)
             continue;
         append_name(path, blob_text(u, item->text), item->id, has_namesake(u, listed, item));
         if (path->failed)
@@ -78,7 +76,7 @@ static void list_menu(user *u, uint16_t handle, uint16_t unwanted, text_buffer *
                 path->size = size;
             else
                 text_append(path, " > ", 3);
-            list_menu(u, item->id, unwanted, path, lines);
+            list_menu(u, item->id, path, lines);
         } else if (item->id < SC_SIZE) {
             text_append(lines, path->bytes, path->size);
             text_append(lines, "\n", 1);
@@ -88,13 +86,12 @@ static void list_menu(user *u, uint16_t handle, uint16_t unwanted, text_buffer *
     listed->is_being_searched = false;
 }
 
-static void list_menus(user *u, uint16_t first, uint16_t second, uint16_t unwanted,
-                       text_buffer *lines)
+static void list_menus(user *u, uint16_t first, uint16_t second, text_buffer *lines)
 {
     text_buffer path = {0};
     text_append(&path, "menu ", 5);
-    list_menu(u, first, unwanted, &path, lines);
-    list_menu(u, second, unwanted, &path, lines);
+    list_menu(u, first, &path, lines);
+    list_menu(u, second, &path, lines);
     lines->failed |= path.failed;
     free(path.bytes);
 }
@@ -116,7 +113,7 @@ static void list_buttons(user *u, window *front, text_buffer *lines)
 static void list_answers(user *u, const user_prompt *prompt, text_buffer *lines)
 {
     if (prompt->kind == PROMPT_MENU)
-        list_menus(u, prompt->menu, 0, MF_SEPARATOR, lines);
+        list_menus(u, prompt->menu, 0, lines);
     for (const uint8_t *id = prompt->buttons; *id != 0; id++) {
         if (*id != prompt_refusal(prompt))
             text_print(text_buffer_writer(lines), "press %s\n", prompt_button_name(*id));
@@ -133,19 +130,19 @@ void choices_list(emu16 *m, const scene *since, text_buffer *lines)
         list_answers(u, &u->s->prompt, lines);
     } else if (front != NULL && (since == NULL || is_new(u, front, since))) {
         if (owner != NULL && (since == NULL || owner == front))
-            list_menus(u, owner->menu, owner->system_menu, MF_SEPARATOR, lines);
+            list_menus(u, owner->menu, owner->system_menu, lines);
         list_buttons(u, front, lines);
     }
 }
 
-void choices_list_enabled(emu16 *m, text_buffer *lines)
+void choices_list_items(emu16 *m, text_buffer *lines)
 {
     const bool is_modal = choices_are_modal(m);
     kernel_call call;
     user *u = drive_enter(m, &call);
     const window *owner = is_modal ? NULL : window_with_menu(u);
     if (owner != NULL)
-        list_menus(u, owner->menu, 0, MF_SEPARATOR | MF_GRAYED | MF_DISABLED, lines);
+        list_menus(u, owner->menu, 0, lines);
 }
 
 bool choices_close(emu16 *m, const scene *since, bool is_closing, text_buffer *line)

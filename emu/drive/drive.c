@@ -61,16 +61,20 @@ emu16_status drive_until_idle(emu16 *m, uint64_t allowance)
     return status == EMU16_OK && allowance != 0 ? EMU16_OUT_OF_BUDGET : status;
 }
 
-emu16_status drive_lines(emu16 *m, const char *lines, uint64_t allowance)
+emu16_status drive_lines(emu16 *m, const char *lines, bool only_looks, uint64_t allowance)
 {
     char *copy = strdup(lines);
     const emu16_status status = copy != NULL ? drive_set_script(m, "script", copy, strlen(copy))
                                              : error_no_memory(machine_error(m));
     free(copy);
-    return status == EMU16_OK ? drive_until_idle(m, allowance) : status;
+    if (status != EMU16_OK)
+        return status;
+    kernel_call call;
+    drive_enter(m, &call)->s->script.only_looks = only_looks;
+    return drive_until_idle(m, allowance);
 }
 
 emu16_status emu16_drive(emu16 *m, const char *lines)
 {
-    return drive_lines(m, lines, 0);
+    return drive_lines(m, lines, false, 0);
 }

@@ -15,8 +15,8 @@ emu16_status drive_set_script(emu16 *m, const char *name, char *text, size_t siz
 /* Runs the script until the program is idle after it. `allowance` 0 is the machine's budget. */
 emu16_status drive_until_idle(emu16 *m, uint64_t allowance);
 
-/* The same for these lines. */
-emu16_status drive_lines(emu16 *m, const char *lines, uint64_t allowance);
+/* The same for these lines. With `only_looks`, a menu item is opened but not chosen. */
+emu16_status drive_lines(emu16 *m, const char *lines, bool only_looks, uint64_t allowance);
 
 /* ---- choices.c ---- */
 
@@ -34,8 +34,8 @@ scene scene_of(emu16 *m);
  */
 void choices_list(emu16 *m, const scene *since, text_buffer *lines);
 
-/* Appends a line for each item of the menu bar that is enabled now. */
-void choices_list_enabled(emu16 *m, text_buffer *lines);
+/* Appends a line for each item of the menu bar, if a user can reach that now. */
+void choices_list_items(emu16 *m, text_buffer *lines);
 
 /*
  * Appends the line that closes something which has opened since. False if nothing has. `is_closing`

@@ -15,8 +15,9 @@
 #define MOST_STARTS 4U    /* dialogs that a program may show before its main window */
 #define MOST_GROWTHS 8U
 #define ALLOWANCE UINT64_C(200000000) /* instructions for one line */
-#define SERVICE_ALLOWANCE 500000U /* calls to Windows, which take far longer than an instruction   \
-                                   */
+#define SERVICE_ALLOWANCE                                                                          \
+    500000U /* calls to Windows, which take far longer than an instruction                         \
+             */
 
 typedef struct command {
     char *lines;
@@ -45,7 +46,8 @@ typedef struct exploration {
 /* Adds `line` as one more step after the command that is being tried, if any. */
 static void add_command(exploration *e, const char *line, bool is_menu_item)
 {
-    const command *earlier = e->current != 0 ? &e->commands.items[e->current - 1] : NULL;
+    const command *earlier =
+        e->current != 0 && e->commands.items != NULL ? &e->commands.items[e->current - 1] : NULL;
     command added = {.earlier = e->current,
                      .steps = earlier != NULL && !is_menu_item ? earlier->steps + 1 : 1,
                      .length = earlier != NULL ? earlier->length + 1 : 1};
@@ -69,22 +71,6 @@ static void add_choices(exploration *e, const scene *since)
     free(choices.bytes);
 }
 
-/* Each menu item is added after the first command that makes it available. */
-static void note_enabled_items(exploration *e, bool adds)
-{
-    text_buffer items = {0};
-    choices_list_enabled(e->m, &items);
-    e->has_failed |= items.failed;
-    EACH_LINE(line, items.failed ? NULL : items.bytes)
-    {
-        const uint64_t key = text_hash(line, strcspn(line, "\n")) + UINT64_C(1);
-        if (adds && number_map_get(&e->enabled_items, key) == 0)
-            add_command(e, line, true);
-        e->has_failed |= !number_map_put(&e->enabled_items, key, 1);
-    }
-    free(items.bytes);
-}
-
 static void count_service(void *context, const emu16_service_call *call)
 {
     exploration *e = context;
@@ -93,10 +79,10 @@ static void count_service(void *context, const emu16_service_call *call)
         machine_halt(e->m, EMU16_OUT_OF_BUDGET);
 }
 
-static emu16_status run_line(exploration *e, const char *line)
+static emu16_status run_line(exploration *e, const char *line, bool only_looks)
 {
     e->services_left = SERVICE_ALLOWANCE;
-    const emu16_status status = drive_lines(e->m, line, ALLOWANCE);
+    const emu16_status status = drive_lines(e->m, line, only_looks, ALLOWANCE);
     e->services_left = 0;
     return status;
 }
@@ -106,7 +92,36 @@ static emu16_status act(exploration *e, const char *lines, size_t size)
     const size_t start = e->script.size;
     text_append(&e->script, lines, size);
     return e->script.failed ? error_no_memory(machine_error(e->m))
-                            : run_line(e, e->script.bytes + start);
+                            : run_line(e, e->script.bytes + start, false);
+}
+
+/*
+ * Each menu item is added after the first command that makes it available. Many programs decide
+ * that only as the menu opens, so it is opened.
+ */
+static emu16_status note_enabled_items(exploration *e)
+{
+    text_buffer items = {0};
+    choices_list_items(e->m, &items);
+    e->has_failed |= items.failed;
+    emu16_status status = EMU16_OK;
+    char *rest = items.failed ? NULL : items.bytes;
+    for (char *line; status == EMU16_OK && (line = strsep(&rest, "\n")) != NULL;) {
+        const uint64_t key = text_hash(line, SIZE_MAX) + UINT64_C(1);
+        if (*line == '\0' || number_map_get(&e->enabled_items, key) != 0)
+            continue;
+        status = run_line(e, line, true);
+        if (status == EMU16_OK && e->current != 0)
+            add_command(e, line, true);
+        if (status == EMU16_OK)
+            e->has_failed |= !number_map_put(&e->enabled_items, key, 1);
+        else if (status == EMU16_NOT_FOUND)
+            status = EMU16_OK;
+        else if (e->current != 0)
+            text_print(text_buffer_writer(&e->script), "%s\n", line);
+    }
+    free(items.bytes);
+    return status;
 }
 
 /* EMU16_NOT_FOUND if something stays open. */
@@ -141,8 +156,8 @@ static emu16_status play_round(exploration *e, command tried, bool is_first, boo
     if (is_first && tried.steps < MOST_STEPS)
         add_choices(e, &before);
     if (is_first)
-        note_enabled_items(e, true);
-    return close_what_opened(e);
+        status = note_enabled_items(e);
+    return status == EMU16_OK ? close_what_opened(e) : status;
 }
 
 /* False if a command that this one goes on from has been reported for it. Otherwise notes it. */
@@ -254,11 +269,15 @@ static emu16_status try_command(exploration *e, command tried)
     return EMU16_OK;
 }
 
-/* A right click counts as a command only if it opens a menu. */
-static emu16_status look_for_popup(exploration *e, const emu16_snapshot *here)
+/* Notes which items are enabled at the start, and adds a right click if that opens a menu. */
+static emu16_status look_around(exploration *e, const emu16_snapshot *here)
 {
     static const char click[] = "right-click 20 20\n";
-    const emu16_status status = run_line(e, click);
+    if (note_enabled_items(e) == EMU16_STOPPED)
+        return EMU16_STOPPED;
+    emu16_status status = emu16_restore(e->m, here);
+    if (status == EMU16_OK)
+        status = run_line(e, click, false);
     if (status == EMU16_OK && choices_are_in_popup(e->m))
         add_command(e, click, false);
     return status == EMU16_STOPPED ? status : emu16_restore(e->m, here);
@@ -275,9 +294,8 @@ static emu16_status try_all(exploration *e)
     e->old_findings = e->findings->state->totals.kept;
     e->current = 0;
     add_choices(e, NULL);
-    note_enabled_items(e, false);
     e->findings->is_rehearsing = true;
-    emu16_status status = look_for_popup(e, here);
+    emu16_status status = look_around(e, here);
     while (status == EMU16_OK && !e->has_failed && e->done < e->commands.count) {
         e->current = ++e->done;
         status = try_command(e, e->commands.items[e->current - 1]);

@@ -188,7 +188,7 @@ emu16_status drive_set_script(emu16 *m, const char *name, char *text, size_t siz
         return status;
     u->s->script.actions = actions;
     u->s->script.next = 0;
-    u->s->script.pauses = false;
+    u->s->script.pauses = u->s->script.only_looks = false;
     blob_set_text(u, &u->s->script.name, name);
     return call.status;
 }

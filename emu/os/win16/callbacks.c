@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/bytes.h"
+
 void *call_frame(kernel_call *call, size_t size)
 {
     if (size > call->frame_size) {
@@ -33,6 +35,18 @@ static void forget_abandoned(kernel *k, const emu16_registers *now)
     }
 }
 
+/* One write for the arguments and the return address, as each write checks the stack's segment. */
+static emu16_status push_call(kernel_call *call, const uint16_t *words, size_t count)
+{
+    uint8_t bytes[sizeof(emu16_far) + sizeof call->arguments];
+    const size_t size = sizeof(emu16_far) + count * sizeof *words;
+    store32(bytes, calls_gate(GATE_RESUME));
+    for (size_t i = 0; i < count; i++)
+        store16(bytes + size - (i + 1) * sizeof *words, words[i]);
+    call->registers->sp -= (uint16_t)size;
+    return machine_write(call->k->m, stack_top(call->registers), bytes, (uint32_t)size);
+}
+
 void call_back(kernel_call *call, emu16_far function, const uint16_t *words, size_t count)
 {
     kernel *k = call->k;
@@ -43,10 +57,7 @@ void call_back(kernel_call *call, emu16_far function, const uint16_t *words, siz
         call_ok(call,
                 machine_fail(k->m, EMU16_UNSUPPORTED, "%s would nest callbacks more than %u deep",
                              call->service->name, MAX_SUSPENDED_CALLS));
-    for (size_t i = 0; i < count && call->status == EMU16_OK; i++)
-        call_ok(call, machine_push(k->m, words[i]));
-    if (call->status != EMU16_OK || !call_ok(call, machine_push(k->m, STUB_SELECTOR)) ||
-        !call_ok(call, machine_push(k->m, emu16_offset_of(calls_gate(GATE_RESUME))))) {
+    if (call->status != EMU16_OK || !call_ok(call, push_call(call, words, count))) {
         *r = before;
         return;
     }

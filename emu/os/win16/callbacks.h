@@ -37,9 +37,9 @@ typedef struct suspended_call {
 void *call_frame(kernel_call *call, size_t size);
 
 /*
- * Makes the guest run a far Pascal function next, with `words` pushed in order, and saves the frame
- * as it is now. On success the call is diverted, and the service may set registers for the
- * function. Otherwise the call's status ends the run.
+ * Makes the guest run a far Pascal function next, with up to 32 `words` pushed in order, and saves
+ * the frame as it is now. On success the call is diverted, and the service may set registers for
+ * the function. Otherwise the call's status ends the run.
  */
 void call_back(kernel_call *call, emu16_far function, const uint16_t *words, size_t count);
 #define CALL_BACK(call, function, ...)                                                             \

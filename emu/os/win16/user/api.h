@@ -133,6 +133,8 @@ enum control_message {
     LB_FINDSTRINGEXACT
 };
 
+#define HWND_BROADCAST 0xFFFFU
+
 #define WS_POPUP 0x80000000U
 enum window_style {
     WS_CHILD = 0x40000000,

@@ -124,6 +124,23 @@ static void enter_guest(user *u)
     }
 }
 
+/* Runs jobs until none is left, or one needs the guest. */
+static void work(user *u)
+{
+    job_stack *stack = stack_of(u);
+    while (stack->count != 0 && u->call->status == EMU16_OK && !u->guest.is_wanted) {
+        job *j = &stack->jobs[stack->count - 1];
+        window *w = j->fate == FATE_RUNS ? window_of(u, j->window) : NULL;
+        if (j->fate == FATE_RUNS && (w != NULL || j->window == 0)) {
+            run(u, j, w);
+            continue;
+        }
+        if (j->fate != FATE_FORWARDS)
+            u->answer = j->fate == FATE_RETURNS ? j->lparam : 0;
+        pop(u);
+    }
+}
+
 static uint32_t serve(kernel_call *call, bool is_on_window)
 {
     user *u = user_enter(call);
@@ -140,17 +157,7 @@ static uint32_t serve(kernel_call *call, bool is_on_window)
         queue_job(u, call->service->on_user, is_on_window ? WORD_ARGUMENT(0) : 0, WORD_ARGUMENT(1),
                   WORD_ARGUMENT(2), ARGUMENT(3));
     }
-    while (stack->count != 0 && call->status == EMU16_OK && !u->guest.is_wanted) {
-        job *j = &stack->jobs[stack->count - 1];
-        window *w = j->fate == FATE_RUNS ? window_of(u, j->window) : NULL;
-        if (j->fate == FATE_RUNS && (w != NULL || j->window == 0)) {
-            run(u, j, w);
-            continue;
-        }
-        if (j->fate != FATE_FORWARDS)
-            u->answer = j->fate == FATE_RETURNS ? j->lparam : 0;
-        pop(u);
-    }
+    work(u);
     if (u->guest.is_wanted && call->status == EMU16_OK)
         enter_guest(u);
     else

@@ -15,8 +15,8 @@ uint16_t key_for_character(uint8_t character)
     if (character < 0x80 && isalpha(character))
         return (uint16_t)(toupper(character) | (isupper(character) ? WITH_SHIFT : 0));
     for (size_t i = 0; keys[i] != '\0'; i++) {
-        if (character == plain[i] || character == shifted[i])
-            return (uint8_t)keys[i] | (character == plain[i] ? 0 : WITH_SHIFT);
+        if ((char)character == plain[i] || (char)character == shifted[i])
+            return (uint8_t)keys[i] | ((char)character == plain[i] ? 0 : WITH_SHIFT);
     }
     return 0;
 }

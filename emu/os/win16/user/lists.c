@@ -238,14 +238,15 @@ static uint32_t use_selection(user *u, const job *j, const window *w)
     const uint32_t first = is_all ? 0 : (uint16_t)j->lparam;
     const uint32_t last = is_all ? UINT16_MAX : j->message == LB_SETSEL ? first : j->lparam >> 16;
     uint16_t count = 0;
-    for (uint16_t i = 0; i < count_of(w); i++) {
+    for (uint32_t i = 0; i < count_of(w); i++) {
         list_item *item = item_at(u, w, i);
         if (j->message == LB_SETSEL || j->message == LB_SELITEMRANGE)
             item->is_selected = i >= first && i <= last ? j->wparam != 0 : item->is_selected;
         else if (item->is_selected && j->message == LB_GETSELCOUNT)
             count++;
         else if (item->is_selected && count < j->wparam)
-            user_write(u, emu16_far_add(j->lparam, 2 * count++), &i, sizeof i);
+            user_write(u, emu16_far_add(j->lparam, 2 * count++), &(uint16_t){(uint16_t)i},
+                       sizeof(uint16_t));
     }
     return count;
 }

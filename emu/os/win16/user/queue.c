@@ -3,7 +3,6 @@
 #include "os/win16/user/user.h"
 
 #define MOST_POSTED 1024U
-#define HWND_BROADCAST 0xFFFFU
 
 enum queue_status {
     QS_KEY = 1,
@@ -36,16 +35,19 @@ void input_add(user *u, uint16_t to, uint16_t message, uint16_t wparam, uint32_t
     append(u, &u->s->input, (user_message){to, message, wparam, .lparam = lparam});
 }
 
+static void forget_in(user *u, blob *queue, uint16_t handle)
+{
+    for (uint32_t i = BLOB_COUNT(*queue, user_message); i-- > 0;) {
+        user_message *message = (user_message *)blob_data(u, *queue) + i;
+        if (message->window == handle)
+            BLOB_REMOVE(u, queue, message);
+    }
+}
+
 void messages_forget(user *u, uint16_t handle)
 {
-    blob *const queues[] = {&u->s->posted, &u->s->input};
-    for (size_t q = 0; q < COUNT_OF(queues); q++) {
-        for (uint32_t i = BLOB_COUNT(*queues[q], user_message); i-- > 0;) {
-            user_message *message = (user_message *)blob_data(u, *queues[q]) + i;
-            if (message->window == handle)
-                BLOB_REMOVE(u, queues[q], message);
-        }
-    }
+    forget_in(u, &u->s->posted, handle);
+    forget_in(u, &u->s->input, handle);
 }
 
 static bool lets_through(const filter *f, uint16_t message)

@@ -142,7 +142,7 @@ static void select_item(user *u, window *front, const script_action *action, con
 {
     (void)action;
     window *found = NULL;
-    for (window *w = front; w != NULL; w = window_after(u, w, front)) {
+    for (window *w = front; (w = window_after(u, w, front)) != NULL;) {
         if (window_is_visible(u, w) && window_is_usable(w) && find_in_list(u, w, text) >= 0 &&
             (found == NULL || w->handle == u->s->focus))
             found = w;

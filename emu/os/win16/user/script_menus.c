@@ -78,7 +78,8 @@ static ROUTINE(follow_path)
     if (!(item->flags & MF_POPUP)) {
         if (*rest != '\0')
             return script_fail(u, "the menu item \"%.*s\" has no submenu", (int)length, name);
-        input_add(u, w->handle, j->message, item->id, 0);
+        if (!u->s->script.only_looks)
+            input_add(u, w->handle, j->message, item->id, 0);
         u->s->prompt.answer = IDOK;
         return true;
     }

@@ -2,8 +2,6 @@
 #include "os/win16/blocks.h"
 #include "os/win16/user/user.h"
 
-#define HWND_BROADCAST 0xFFFFU
-
 /* The procedure is in the job's first two locals. One of USER's own is run without the guest. */
 static ROUTINE(call_procedure)
 {

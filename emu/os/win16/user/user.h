@@ -164,6 +164,7 @@ typedef struct user_state {
         uint32_t next; /* an index into `actions` */
         bool pauses;   /* at its end, rather than closing the program */
         bool has_paused;
+        bool only_looks; /* it opens menus, but chooses nothing */
     } script;
 } user_state;
 
