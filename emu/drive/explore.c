@@ -46,15 +46,19 @@ typedef struct exploration {
 /* Adds `line` as one more step after the command that is being tried, if any. */
 static void add_command(exploration *e, const char *line, bool is_menu_item)
 {
-    const command *earlier =
-        e->current != 0 && e->commands.items != NULL ? &e->commands.items[e->current - 1] : NULL;
+    const command earlier =
+        e->current != 0 ? e->commands.items[e->current - 1] : (command){.lines = (char[]){""}};
     command added = {.earlier = e->current,
-                     .steps = earlier != NULL && !is_menu_item ? earlier->steps + 1 : 1,
-                     .length = earlier != NULL ? earlier->length + 1 : 1};
-    if (e->commands.count < MOST_COMMANDS && added.length <= MOST_LINES)
-        e->has_failed |= asprintf(&added.lines, "%s%.*s\n", earlier != NULL ? earlier->lines : "",
-                                  (int)strcspn(line, "\n"), line) < 0 ||
-                         !ARRAY_PUSH(&e->commands, added);
+                     .steps = is_menu_item ? 1 : earlier.steps + 1,
+                     .length = earlier.length + 1};
+    if (e->commands.count == MOST_COMMANDS || added.length > MOST_LINES)
+        return;
+    const int length = (int)strcspn(line, "\n");
+    if (!ARRAY_RESERVE(&e->commands, e->commands.count + 1) ||
+        asprintf(&added.lines, "%s%.*s\n", earlier.lines, length, line) < 0)
+        e->has_failed = true;
+    else
+        e->commands.items[e->commands.count++] = added;
 }
 
 #define EACH_LINE(line, text)                                                                      \

@@ -73,7 +73,10 @@ static emu16_status run_trial(sweep *s, size_t index)
     stacks_get(&s->findings->blocks->stacks, place->stack, &trial.site);
     *(uint64_t *)MACHINE_EDIT(s->m, &s->failures->counter->failing) = place->request;
     const uint64_t allowance = 2 * (s->end - now(s)) + HANG_MARGIN;
-    const emu16_status status = emu16_step(s->m, allowance);
+    emu16_status status = emu16_step(s->m, allowance);
+    /* A script may miss a dialog that could not open. That is no fault, and the program closes. */
+    if (status == EMU16_NOT_FOUND)
+        status = emu16_step(s->m, allowance);
     if (status == EMU16_STOPPED)
         return status;
 

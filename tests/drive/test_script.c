@@ -147,6 +147,14 @@ static void a_file_may_be_as_people_save_it(void **state)
         assert_string_equal(run_script(texts[i]).out, "\xE9 color 0\naccepted\n");
 }
 
+static void a_failed_allocation_may_cut_a_script_short(void **state)
+{
+    (void)state;
+    const command_result result = run_emu16("run", "--fail-alloc", "each", "--script", scratch_text("steps.txt", "menu Find\ncancel"), image_path("desk.exe"));
+    assert_contains(result.err, "allocation sites");
+    assert_null(strstr(result.err, "steps.txt"));
+}
+
 static void a_dos_program_has_no_script(void **state)
 {
     (void)state;
@@ -170,6 +178,7 @@ int main(void)
         desk_test(the_program_can_go_on_after_a_wrong_line),
         cmocka_unit_test(a_wrong_line_gets_its_number_and_cause),
         cmocka_unit_test(a_file_may_be_as_people_save_it),
+        cmocka_unit_test(a_failed_allocation_may_cut_a_script_short),
         cmocka_unit_test(a_dos_program_has_no_script),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -26,7 +26,7 @@ static void click(user *u, window *w)
     if (type == BS_AUTOCHECKBOX || type == BS_AUTO3STATE)
         send_message(u, w->handle, BM_SETCHECK,
                      (uint16_t)((check + 1) % (type == BS_AUTO3STATE ? 3 : 2)), 0);
-    if (type == BS_AUTORADIOBUTTON && window_is_usable(w)) {
+    if (type == BS_AUTORADIOBUTTON && window_is_usable(w) && w->parent != 0) {
         for (window *other = w; (other = dialog_next_in_group(u, other, false)) != w;) {
             if (other->kind == ENTRY_BUTTON && (other->style & BS_TYPE) == BS_AUTORADIOBUTTON)
                 set_bits(other, BUTTON_CHECKS, 0);

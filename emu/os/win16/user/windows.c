@@ -53,7 +53,7 @@ static window *make_window(user *u, window_creation *wanted)
         (parent == NULL ? is_child || wanted->parent != 0 : parent->has_had_destroy))
         return NULL;
     const uint16_t handle = object_create(u->call, EMU16_OBJECT_WINDOW,
-                                          RECORD_HEADER + (size_t) class->is.window_extra);
+                                          RECORD_HEADER + (uint16_t) class->is.window_extra);
     window *w = record_attach(u, handle, sizeof *w);
     if (w == NULL)
         return NULL;
