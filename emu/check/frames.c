@@ -1,12 +1,15 @@
 #include "check/frames.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/bytes.h"
 #include "check/parts.h"
 
 #define LONGEST_PROLOGUE 24U
+/* Open Watcom puts a variable that it has optimised away half a segment from BP. */
+#define NOWHERE 0x7FF0
 #define OPCODE_ENTER 0xC8
 #define OPCODE_PUSHA 0x60
 
@@ -86,8 +89,8 @@ placed_variable frames_place(const frame_plan *plan, const tracked_call *call, s
 {
     const symbol_local *local = &plan->locals[index];
     const symbol_type *type = type_resolve(local->type);
-    const bool is_there = local->place == PLACE_FRAME && type->size != 0 &&
-                          !(local->is_argument && type->kind == TYPE_ARRAY);
+    const bool is_there = local->place == PLACE_FRAME && abs(local->offset) < NOWHERE &&
+                          type->size != 0 && !(local->is_argument && type->kind == TYPE_ARRAY);
     return (placed_variable){is_there ? local->name : NULL, type,
                              emu16_far_add(call->stack, local->offset - plan->depth), true};
 }

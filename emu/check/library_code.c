@@ -46,12 +46,21 @@ bool findings_is_in_library(const findings *f, uint32_t stack, size_t frame)
     return false;
 }
 
+/* Debug information names the library's static functions too, but gives lines only for the program.
+ */
+static bool lacks_the_programs_lines(const findings *f, const emu16_frame *frame)
+{
+    const program_state *program = program_current(f->blocks);
+    return frame->file == NULL && program != NULL && program->main != 0 &&
+           emu16_locate(f->blocks->m, program->main).file != NULL;
+}
+
 bool findings_is_library_alone(const findings *f, uint32_t stack)
 {
     size_t frame = 0;
     for (const emu16_frame *at; (at = stacks_frame(&f->blocks->stacks, stack, frame)) != NULL;
          frame++) {
-        if (!findings_is_in_library(f, stack, frame))
+        if (!findings_is_in_library(f, stack, frame) && !lacks_the_programs_lines(f, at))
             return false;
         if (at->function != NULL && strcmp(at->function, "exit") == 0)
             return true;

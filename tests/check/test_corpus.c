@@ -93,9 +93,39 @@ static void a_selector_that_outlives_its_task_is_a_leak_though_a_variable_holds_
     emu16_destroy(m);
 }
 
+static void a_note_neither_stops_nor_fails_a_run(void **state)
+{
+    (void)state;
+    emu16 *m = open_case(image_path("bugs-dos-s.exe"), "file_left_open", "bug");
+    emu16_assert_ok(m, emu16_configure_checker(m, &(emu16_check_options){.stop = true}));
+    emu16_assert_status(m, emu16_run(m), EMU16_EXITED);
+    emu16_assert_no_findings(m);
+    assert_int_equal(emu16_check_totals_of(m).errors, 0);
+    assert_true(emu16_assert_finding(m, EMU16_FOUND_OPEN_FILE, "file_left_open").is_note);
+    emu16_destroy(m);
+}
+
+static void a_write_above_the_top_of_memory_is_found(void **state)
+{
+    (void)state;
+    emu16 *m = emu16_create(
+        &(emu16_options){.program = image_path("bugs-dos-s.exe"),
+                         .arguments = (const char *[]){"into_free_memory", "bug", NULL},
+                         .memory_kib = 128,
+                         .check = true},
+        NULL);
+    assert_non_null(m);
+    emu16_assert_status(m, emu16_run(m), EMU16_EXITED);
+    assert_contains(emu16_assert_finding(m, EMU16_FOUND_WILD_ACCESS, "into_free_memory").message,
+                    "above the top of memory");
+    emu16_destroy(m);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_note_neither_stops_nor_fails_a_run),
+        cmocka_unit_test(a_write_above_the_top_of_memory_is_found),
         cmocka_unit_test(a_dll_uses_the_memory_of_an_ended_task),
         cmocka_unit_test(a_selector_that_outlives_its_task_is_a_leak_though_a_variable_holds_it),
     };

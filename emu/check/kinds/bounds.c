@@ -6,6 +6,7 @@
 #define REACH 4096U
 /* Slack and a header: an older, dead block that covers these is not the one that was meant. */
 #define OVERHEAD_REACH 32U
+#define HEADER_REACH 2U
 
 /* A dead block's start moves up as its memory is reused, but its pointer stays. */
 static location first_byte(const check *c, const region *r)
@@ -162,6 +163,10 @@ static bool explain(check *c, touch *t, finding_record *record)
                       : t->fault == EMU16_FAULT_LIMIT        ? blame_limit(c, t)
                                                              : NULL;
     if (r != NULL) {
+        /* Without names, that may be a part of the heap that was not recognised, asking a size. */
+        record->is_note = !t->is_write && r->state == REGION_LIVE &&
+                          r->start - t->bad - 1 < HEADER_REACH && t->size == 2 &&
+                          check_is_nameless(c, touch_instruction(c).address);
         touch_report_against(c, record, r, t->bad, "");
     } else if (t->fault == EMU16_FAULT_NONE) {
         record->kind = EMU16_FOUND_WILD_ACCESS;

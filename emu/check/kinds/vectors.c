@@ -57,6 +57,9 @@ static bool means_the_table(const check *c, const touch *t)
     const operand *memory = touch_operand(t, &store);
     if (memory == NULL || t->size != 2 || t->address % 2 != 0)
         return false;
+    /* A copy to a null pointer would have begun at the first vector. */
+    if (store.timing.repeats && t->address >= KEPT_BYTES && check_is_nameless(c, store.address))
+        return true;
     emu16_far start;
     const value_source segment = touch_sources(c, &store, &start).of[memory->segment];
     const bool is_whole =
