@@ -15,7 +15,7 @@ static const corpus_case library_cases[] = {
     {"huge_wraps", EMU16_FOUND_SEGMENT_WRAP, .words = "68000-byte block"},
     {"after_longjmp", EMU16_FOUND_OVERRUN, .words = "9-byte block"},
     {"unasked_slack", EMU16_FOUND_OVERRUN, .words = "9-byte block"},
-    {"library_keeps", .has_no_bug = true},
+    {"library_keeps", .has_no_bug = true, .leaves_file_open = true},
     {"new_overrun", EMU16_FOUND_OVERRUN, .words = "14-byte block"},
     {"use_after_delete", EMU16_FOUND_USE_AFTER_FREE, .words = "2-byte block"},
     {"new_freed", EMU16_FOUND_MISMATCHED_FREE, .words = "came from new"},
@@ -35,10 +35,32 @@ static void frames_that_longjmp_left_are_gone(void **state)
     emu16_destroy(m);
 }
 
+static void a_stream_that_exit_closes_was_left_open(void **state)
+{
+    (void)state;
+    emu16 *m = open_case(stock_image_path("stockbugs-dos-h.exe"), "library_keeps", NULL);
+    emu16_assert_status(m, emu16_run(m), EMU16_EXITED);
+    assert_true(emu16_assert_finding(m, EMU16_FOUND_OPEN_FILE, "library_keeps").is_note);
+    emu16_destroy(m);
+}
+
+static void exec_works_and_ends_the_checking(void **state)
+{
+    (void)state;
+    emu16 *m = open_case(stock_image_path("stockbugs-dos-h.exe"), "replaced_by_exec", NULL);
+    emu16_assert_status(m, emu16_run(m), EMU16_EXITED);
+    assert_contains(emu16_output(m, 1), "done");
+    emu16_assert_no_findings(m);
+    assert_contains(emu16_check_totals_of(m).blind_spot, "exec");
+    emu16_destroy(m);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(frames_that_longjmp_left_are_gone),
+        cmocka_unit_test(a_stream_that_exit_closes_was_left_open),
+        cmocka_unit_test(exec_works_and_ends_the_checking),
     };
     const char *const images[] = {"stockbugs-dos-s.exe", "stockbugs-dos-h.exe",
                                   "stockbugs-win16-m.exe"};

@@ -82,7 +82,9 @@ static void the_twin_is_clean(void **state)
     const corpus_case *entry = row->entry;
     emu16 *m = run_case(program, entry, NULL);
     emu16_finding finding;
-    if (emu16_get_finding(m, 0, &finding))
+    if (emu16_get_finding(m, 0, &finding) &&
+        !(entry->leaves_file_open && finding.kind == EMU16_FOUND_OPEN_FILE &&
+          emu16_check_totals_of(m).findings == 1))
         fail_msg("%s, twin of %s: %s", program, entry->name, finding.message);
     if (emu16_exit_code(m) != 0 || strstr(emu16_output(m, 1), "done") == NULL)
         fail_msg("%s, twin of %s: %s", program, entry->name, emu16_last_error(m)->message);

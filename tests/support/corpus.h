@@ -12,6 +12,7 @@ typedef struct corpus_case {
     const char *words;   /* a part of the sentence, or NULL */
     bool is_hostile;
     bool has_no_bug;
+    bool leaves_file_open; /* which is a note */
 } corpus_case;
 
 /* Ends with a NULL name. */
