@@ -59,10 +59,6 @@ static const named toolhelp_names[] = {
     {83, "TaskSwitch"},
 };
 
-static const named commdlg_names[] = {
-    {11, "FindText"}, {12, "ReplaceText"},
-};
-
 static const named shell_names[] = {
     {1, "RegOpenKey"}, {2, "RegCreateKey"}, {3, "RegCloseKey"}, {4, "RegDeleteKey"},
     {5, "RegSetValue"}, {6, "RegQueryValue"}, {7, "RegEnumKey"}, {9, "DragAcceptFiles"},
@@ -136,7 +132,6 @@ static const named *find(const char *module, const char *name, uint16_t ordinal)
                    {"KEYBOARD", keyboard_names, COUNT_OF(keyboard_names)},
                    {"SOUND", sound_names, COUNT_OF(sound_names)},
                    {"TOOLHELP", toolhelp_names, COUNT_OF(toolhelp_names)},
-                   {"COMMDLG", commdlg_names, COUNT_OF(commdlg_names)},
                    {"SHELL", shell_names, COUNT_OF(shell_names)},
                    {"DDEML", ddeml_names, COUNT_OF(ddeml_names)},
                    {"VER", ver_names, COUNT_OF(ver_names)},
