@@ -1,4 +1,6 @@
 /* The checker's options, as a user gives them. */
+#include <string.h>
+
 #include "support/corpus.h"
 
 #define BUGS image_path("bugs-dos-l.exe")
@@ -69,11 +71,28 @@ static void the_debugger_stops_at_the_guilty_instruction_each_time(void **state)
     assert_null(strstr(strstr(run.err, "use-after-free") + 1, "use-after-free"));
 }
 
+/* Turbo C 2's maps have no null segment, and do not name the check that it makes at exit. */
+static void borlands_start_up_code_implies_a_null_zone(void **state)
+{
+    (void)state;
+    char *map = (char *)formatted("%s", file_contents(image_path("bugs-dos-s.map"), NULL));
+    strstr(map, "_NULL ")[1] = 'X';
+    for (int is_borlands = 0; is_borlands <= 1; is_borlands++) {
+        if (is_borlands)
+            memcpy(strstr(map, "_pool_used"), "DGROUP@   ", sizeof "_pool_used" - 1);
+        const command_result run =
+            run_emu16("run", "--check", "--map", scratch_text("turbo.map", map),
+                      image_path("bugs-dos-s.exe"), "null_near_write", "bug");
+        assert_int_equal(strstr(run.err, "null near pointer") != NULL, is_borlands);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_finding_is_reported_and_the_run_carries_on),
         cmocka_unit_test(reachable_blocks_are_no_error),
+        cmocka_unit_test(borlands_start_up_code_implies_a_null_zone),
         cmocka_unit_test(it_stops_or_suppresses_on_request),
         cmocka_unit_test(a_replay_names_the_traces_line),
         cmocka_unit_test(the_debugger_stops_at_the_guilty_instruction_each_time),
