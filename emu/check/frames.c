@@ -19,6 +19,19 @@ typedef struct frames_check {
     frame_plan plans[2048];
 } frames_check;
 
+/* A linker makes the far call of the stack check into PUSH CS and a near call. */
+static bool saves_a_word(const instruction *i)
+{
+    return i->timing.opcode == OPCODE_ENTER ||
+           (i->operation == OPERATION_PUSH && !operand_is_register(&i->operands[0], REGISTER_CS));
+}
+
+static bool hides_depth(const instruction *i)
+{
+    return i->timing.opcode == OPCODE_PUSHA || flow_is_return(i->timing.flow) ||
+           operand_is_register(&i->operands[0], REGISTER_SP);
+}
+
 /* Compilers save registers before or after BP, and may move BP into the middle of a large frame. */
 static bool find_depth(emu16 *m, emu16_far at, uint32_t body_offset, uint16_t *depth)
 {
@@ -30,15 +43,12 @@ static bool find_depth(emu16 *m, emu16_far at, uint32_t body_offset, uint16_t *d
         const bool sets_base = operand_is_register(&i.operands[0], REGISTER_BP);
         if (has_base && sets_base && i.operation == OPERATION_SUB)
             *depth = (uint16_t)(*depth + from->value);
-        else if (has_base && sets_base && i.operation != OPERATION_PUSH)
+        else if (has_base ? sets_base && i.operation != OPERATION_PUSH : hides_depth(&i))
             return false;
-        else if (!has_base && (i.operation == OPERATION_PUSH || i.timing.opcode == OPCODE_ENTER))
+        else if (!has_base && saves_a_word(&i))
             *depth += 2;
         else if (!has_base && i.operation == OPERATION_POP)
             *depth -= 2;
-        else if (!has_base && (i.timing.opcode == OPCODE_PUSHA || flow_is_return(i.timing.flow) ||
-                               operand_is_register(&i.operands[0], REGISTER_SP)))
-            return false;
         has_base |= i.timing.opcode == OPCODE_ENTER || (sets_base && i.operation == OPERATION_MOV &&
                                                         operand_is_register(from, REGISTER_SP));
         at = instruction_end(&i);
