@@ -58,13 +58,13 @@ static datum add(unsigned size, datum a, datum b, datum carry, outcome_flags *fl
 
 static datum subtract(unsigned size, datum a, datum b, datum borrow, outcome_flags *flags)
 {
-    const uint32_t spread = (least(a) - greatest(b) - greatest(borrow)) ^
-                            (greatest(a) - least(b) - least(borrow));
+    const uint32_t spread =
+        (least(a) - greatest(b) - greatest(borrow)) ^ (greatest(a) - least(b) - least(borrow));
     const datum result = {(a.value - b.value - borrow.value) & mask_of(size),
                           (a.undefined | b.undefined | spread) & mask_of(size),
                           first_origin(a, b, borrow), 0};
-    *flags = (outcome_flags){a.value < (uint64_t)b.value + borrow.value, 0,
-                             (cpu_origin)result.origin};
+    *flags =
+        (outcome_flags){a.value < (uint64_t)b.value + borrow.value, 0, (cpu_origin)result.origin};
     if (result.undefined == 0)
         return result;
     uint8_t open = conditions_of(result, size) & (uint8_t)~CONDITION_LESS;

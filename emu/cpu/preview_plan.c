@@ -113,8 +113,9 @@ static step_trait trait_of(const step *plan, step *s)
     }
     if (a->kind == ACTION_SUB) {
         const step *setter = last_to_set(plan, s, a->target);
-        if (is_register(a->source, SLOT_SP) || (setter != NULL && setter->action.kind == ACTION_MOVE &&
-                                                is_register(setter->action.source, SLOT_SP)))
+        if (is_register(a->source, SLOT_SP) ||
+            (setter != NULL && setter->action.kind == ACTION_MOVE &&
+             is_register(setter->action.source, SLOT_SP)))
             return STEP_SIZES_FRAME;
     }
     const step *masking = a->kind == ACTION_XOR ? last_to_set(plan, s, a->source) : NULL;

@@ -1,7 +1,8 @@
 /* The preview of any instruction, whatever is marked or undefined. */
 #include "cpu/preview.h"
 
-#define CONDITIONS_IN_LOW_BYTE (CONDITION_CARRY | CONDITION_PARITY | CONDITION_ZERO | CONDITION_SIGN)
+#define CONDITIONS_IN_LOW_BYTE                                                                     \
+    (CONDITION_CARRY | CONDITION_PARITY | CONDITION_ZERO | CONDITION_SIGN)
 
 static unsigned address_size(const action *a)
 {
@@ -205,7 +206,8 @@ static void multiply(preview *p, const action *a)
     const datum low = definedness_multiply(a->size, left, right);
     put(p, a, a->target, low);
     if (a->kind == ACTION_MUL || a->kind == ACTION_IMUL) {
-        const bool is_by_zero = (left.value | left.undefined) == 0 || (right.value | right.undefined) == 0;
+        const bool is_by_zero =
+            (left.value | left.undefined) == 0 || (right.value | right.undefined) == 0;
         const uint32_t high = (uint32_t)(product >> 8 * a->size);
         preview_set(p, high_half_of(a), a->size,
                     is_by_zero ? datum_defined(0) : datum_mixed(high, a->size, left, right));
@@ -230,8 +232,9 @@ static void divide(preview *p, const action *a)
     p->has_stopped |= quotient != (uint64_t)widen(a, (uint32_t)quotient & mask_of(a->size));
     const datum both = datum_mixed(0, a->size, low, high);
     preview_set(p, SLOT_AX, a->size, datum_mixed((uint32_t)quotient, a->size, both, divisor));
-    preview_set(p, high_half_of(a), a->size,
-                datum_mixed((uint32_t)(dividend - quotient * (uint64_t)by), a->size, both, divisor));
+    preview_set(
+        p, high_half_of(a), a->size,
+        datum_mixed((uint32_t)(dividend - quotient * (uint64_t)by), a->size, both, divisor));
 }
 
 static void load_address(preview *p, const action *a)
@@ -241,7 +244,8 @@ static void load_address(preview *p, const action *a)
     index.value = (index.value << a->scale) & mask_of(size);
     index.undefined = (index.undefined << a->scale) & mask_of(size);
     outcome_flags unused = {0};
-    datum sum = definedness_compute(ACTION_ADD, size, preview_get(p, a->base, size), index, &unused);
+    datum sum =
+        definedness_compute(ACTION_ADD, size, preview_get(p, a->base, size), index, &unused);
     sum = definedness_compute(ACTION_ADD, size, sum, datum_defined(a->displacement & mask_of(size)),
                               &unused);
     put(p, a, a->target, sum);
@@ -296,8 +300,8 @@ static void jump_or_call(preview *p, const step *s)
     const action *a = &s->action;
     const bool is_far = a->kind == ACTION_CALL_FAR || a->kind == ACTION_JUMP_FAR;
     datum offset = {0};
-    const datum last = is_far && a->source.form == PLACE_MEMORY ? load_far(p, a, &offset)
-                                                                : get(p, a, a->source);
+    const datum last =
+        is_far && a->source.form == PLACE_MEMORY ? load_far(p, a, &offset) : get(p, a, a->source);
     check_target(p, offset, last);
     if (a->kind == ACTION_CALL || a->kind == ACTION_CALL_FAR) {
         uint16_t sp = stack_top(p);

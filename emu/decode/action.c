@@ -304,7 +304,8 @@ static void read_shift(reader *r, uint8_t opcode, unsigned size)
                         : in_slot(SLOT_CX, 1));
 }
 
-static void read_other(reader *r, uint8_t opcode, unsigned size)
+/* The other opcodes below C0h. */
+static void read_low(reader *r, uint8_t opcode, unsigned size)
 {
     action *a = &r->a;
     const place accumulator = in_slot(SLOT_AX, size);
@@ -384,6 +385,17 @@ static void read_other(reader *r, uint8_t opcode, unsigned size)
     case 0xA9:
         set(r, ACTION_TEST, accumulator, immediate(r, size, size));
         break;
+    default: /* NOP, WAIT and ports */
+        a->kind = ACTION_NOTHING;
+    }
+}
+
+/* The other opcodes from C0h up. */
+static void read_high(reader *r, uint8_t opcode, unsigned size)
+{
+    action *a = &r->a;
+    place other;
+    switch (opcode) {
     case 0xC0:
     case 0xC1:
     case 0xD0:
@@ -442,7 +454,7 @@ static void read_other(reader *r, uint8_t opcode, unsigned size)
     case 0xFF:
         read_last_group(r, size);
         break;
-    default: /* NOP, WAIT, direct jumps, and those that hand over to the host */
+    default: /* direct jumps, and those that hand over to the host */
         a->kind = ACTION_NOTHING;
     }
 }
@@ -475,6 +487,6 @@ action action_decode(const uint8_t *bytes)
     if (opcode == OPCODE_ESCAPE)
         read_escaped(&r, *r.next++);
     else if (!read_row(&r, opcode, size) && !read_bare(&r, opcode, size))
-        read_other(&r, opcode, size);
+        (opcode < 0xC0 ? read_low : read_high)(&r, opcode, size);
     return r.a;
 }

@@ -71,8 +71,8 @@ typedef enum action_kind {
     ACTION_LOAD_FAR, /* `constant` is the segment register */
     ACTION_XCHG,
     ACTION_XLAT,
-    ACTION_SCALE,  /* IMUL of the source by `constant` */
-    ACTION_TIMES,  /* IMUL of the target by the source */
+    ACTION_SCALE, /* IMUL of the source by `constant` */
+    ACTION_TIMES, /* IMUL of the target by the source */
     ACTION_MUL,
     ACTION_IMUL,
     ACTION_DIV,

@@ -132,12 +132,13 @@ static cpu *roomy_rig(cpu_mode mode)
 {
     static const uint8_t zeros[CPU_PAGE_SIZE];
     cpu *c = rig_with(mode, zeros, sizeof zeros);
-    for (uint16_t segment = DATA; segment <= STACK; segment += STACK - DATA) {
+    for (int i = 0; i < 2; i++) {
+        const uint16_t segment = i == 0 ? DATA : STACK;
         if (mode == CPU_PROTECTED)
             add_segment(c, segment, CPU_SEGMENT_DATA, WHOLE_SEGMENT);
         uint8_t *bytes = cpu_poke(c, address_of(c, segment, 0), WHOLE_SEGMENT);
-        for (uint32_t i = 0; i < WHOLE_SEGMENT; i++)
-            bytes[i] = (uint8_t)next_random();
+        for (uint32_t at = 0; at < WHOLE_SEGMENT; at++)
+            bytes[at] = (uint8_t)next_random();
     }
     return c;
 }
@@ -189,8 +190,8 @@ static void it_works_out_what_unicorn_then_does(void **state)
 
 static datum random_byte(void)
 {
-    return (datum){next_random() % 256, next_random() & next_random() & next_random() & 0xFF,
-                   ORIGIN, 0};
+    const uint32_t bits = next_random();
+    return (datum){bits % 256, bits >> 8 & bits >> 16 & bits >> 24, ORIGIN, 0};
 }
 
 static datum another_value_of(datum d)
