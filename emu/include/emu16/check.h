@@ -94,7 +94,10 @@ typedef struct emu16_finding {
 typedef struct emu16_check_options {
     /* Each new error ends the run with EMU16_FINDING, by the next jump. The run can go on. */
     bool stop;
-    /* No quarantine: blocks lie where they would unchecked, but stale pointers may be missed. */
+    /*
+     * No redzones or quarantine: blocks lie where they would unchecked, but bugs may be missed.
+     * Otherwise a run that fills its heap starts over that way, and observers hear `restored`.
+     */
     bool keep_layout;
     const char *suppressions; /* a file of findings to leave out */
     const char *dump;         /* a file to save the machine in at the first error */
