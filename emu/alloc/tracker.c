@@ -274,8 +274,9 @@ emu16_status emu16_add_observer(emu16 *m, const emu16_observer *observer)
 
 emu16_status emu16_name_allocators(emu16 *m, const char *const *allocators)
 {
-    const bool is_none = allocators != NULL && allocators[0] != NULL && allocators[1] == NULL &&
-                         strcmp(allocators[0], "none") == 0;
+    bool is_none = allocators != NULL && allocators[0] != NULL;
+    for (size_t i = 0; is_none && allocators[i] != NULL; i++)
+        is_none = strcmp(allocators[i], "none") == 0;
     size_t count = 0;
     for (; !is_none && allocators != NULL && allocators[count] != NULL; count++) {
         const emu16_status status = entries_check(m, allocators[count]);

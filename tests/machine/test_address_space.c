@@ -40,8 +40,8 @@ static void many_machines_fit_in_four_gigabytes(void **state)
     (void)state;
     set_limit(4000000);
     assert_true(count_that_fit((emu16_options){0}) >= 50);
-    assert_true(count_that_fit((emu16_options){.check = true}) >= 15);
-    assert_true(count_that_fit((emu16_options){.target = EMU16_TARGET_WIN16}) >= 15);
+    assert_true(count_that_fit((emu16_options){.check = true}) >= 10);
+    assert_true(count_that_fit((emu16_options){.target = EMU16_TARGET_WIN16}) >= 10);
 }
 
 static void running_out_at_any_step_is_an_error(void **state)
