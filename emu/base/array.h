@@ -13,6 +13,7 @@
     }
 
 /* Both are false, with the array unchanged, if the host is out of memory. */
+/* NOLINTBEGIN(bugprone-sizeof-expression): the items may be pointers. */
 #define ARRAY_RESERVE(array, total)                                                                \
     ((total) <= (array)->capacity ||                                                               \
      array_grow(&(array)->items, &(array)->capacity, (total), sizeof *(array)->items))
@@ -21,6 +22,8 @@
      ((array)->items[(array)->count] = (__VA_ARGS__), ++(array)->count))
 
 #define COUNT_OF(items) (sizeof(items) / sizeof *(items))
+/* NOLINTEND(bugprone-sizeof-expression) */
+
 
 static inline uint32_t smaller(uint32_t a, uint32_t b)
 {

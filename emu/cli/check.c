@@ -26,7 +26,8 @@ static bool sweeps(const cli_settings *settings)
 bool cli_wants_checker(const cli_settings *settings)
 {
     return settings->machine.check || settings->stop_at_finding || settings->keep_layout ||
-settings->ignore_uninitialised || settings->suppressions != NULL || settings->dump != NULL || sweeps(settings) || settings->explore;
+           settings->ignore_uninitialised || settings->suppressions != NULL ||
+           settings->dump != NULL || sweeps(settings) || settings->explore;
 }
 
 int cli_fail_blind(const char *option, const char *cause)

@@ -69,7 +69,8 @@ static bool is_same_module(const loaded_module *a, const loaded_module *b)
            a->data_segment == b->data_segment && a->selector_count == b->selector_count &&
            a->model == b->model && a->psp == b->psp && a->doubt == b->doubt &&
            strcmp(a->name, b->name) == 0 &&
-           (a->selectors == NULL ||
+           (a->selectors == NULL || b->selectors == NULL ||
+
             memcmp(a->selectors, b->selectors, a->selector_count * sizeof *a->selectors) == 0);
 }
 

@@ -53,7 +53,6 @@ static emu16_status get_table(emu16 *m, const symbol_files *files, loaded_module
             return EMU16_OK;
         }
     }
-    /* NOLINTNEXTLINE(bugprone-sizeof-expression): the items are pointers. */
     if (!ARRAY_RESERVE(&m->symbol_tables, m->symbol_tables.count + 1))
         return error_no_memory(error);
     const emu16_status status =

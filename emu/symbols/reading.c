@@ -103,7 +103,6 @@ const char *take_ended_name(cursor *c)
 symbol_type *new_type(reading *in, type_kind kind, uint32_t size, const symbol_type *target)
 {
     symbol_type *type = symbols_allocate(in->table, sizeof *type);
-    /* NOLINTNEXTLINE(bugprone-sizeof-expression): the items are pointers. */
     if (type == NULL || !ARRAY_PUSH(&in->table->types, type)) {
         in->lacks_memory = true;
         type = &in->spare;

@@ -94,7 +94,8 @@ static void measure_real_program(const settings *s)
     static const target emu2 = {"A real program, against emu2", "emu2", AS_FAST, 4};
     static const target dosbox = {"A real program, against DOSBox", "DOSBox", AS_FAST, 2};
     static const target checked = {"A real program with `--check`", "without", WITHIN, 4};
- static const target addresses = {"The same with `--ignore-uninitialised`", "unchecked", WITHIN, 2.5};
+    static const target addresses = {"The same with `--ignore-uninitialised`", "unchecked", WITHIN,
+                                     2.5};
     const process plain = under(s, WORDS(EMU16_COMMAND, "run"));
     if (can_run(s, &emu2, s->emu2, true))
         race(s, &emu2, plain, under(s, WORDS(s->emu2)));
@@ -106,8 +107,8 @@ static void measure_real_program(const settings *s)
     }
     if (can_run(s, &checked, EMU16_COMMAND, true))
         race(s, &checked, under(s, WORDS(EMU16_COMMAND, "run", "--check")), plain);
- if (can_run(s, &addresses, EMU16_COMMAND, true))
- race(s, &addresses, under(s, WORDS(EMU16_COMMAND, "run", "--ignore-uninitialised")), plain);
+    if (can_run(s, &addresses, EMU16_COMMAND, true))
+        race(s, &addresses, under(s, WORDS(EMU16_COMMAND, "run", "--ignore-uninitialised")), plain);
 }
 
 /* DOSBox sleeps through most of its start, so the two clocks tell different stories. */

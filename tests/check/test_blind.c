@@ -54,8 +54,10 @@ static void the_user_can_say_that_there_is_no_heap(void **state)
 {
     (void)state;
     const char *bare = copy_image("bugs-dos-l.exe", "dos.exe");
-    assert_int_equal(run_emu16("run", "--check", "--allocator=none", "--allocator=none", bare, "past_dos_block").status,
-                     0);
+    assert_int_equal(
+        run_emu16("run", "--check", "--allocator=none", "--allocator=none", bare, "past_dos_block")
+            .status,
+        0);
     assert_int_equal(
         run_emu16("run", "--check", "--allocator=none", bare, "past_dos_block", "bug").status, 123);
 }

@@ -150,7 +150,9 @@ static void a_file_may_be_as_people_save_it(void **state)
 static void a_failed_allocation_may_cut_a_script_short(void **state)
 {
     (void)state;
-    const command_result result = run_emu16("run", "--fail-alloc", "each", "--script", scratch_text("steps.txt", "menu Find\ncancel"), image_path("desk.exe"));
+    const command_result result =
+        run_emu16("run", "--fail-alloc", "each", "--script",
+                  scratch_text("steps.txt", "menu Find\ncancel"), image_path("desk.exe"));
     assert_contains(result.err, "allocation sites");
     assert_null(strstr(result.err, "steps.txt"));
 }

@@ -11,12 +11,12 @@ static void the_library_takes_what_c_passes(void **state)
                                     EMU16_STRING("four"), EMU16_U32(400000), EMU16_DOUBLE(0.125)));
     assert_string_equal(text, "-4 four 400000 0.125");
 
-    double number;
+    double number = 0;
     emu16_assert_returns(emu16_call(m, "sscanf", EMU16_STRING("2.5"), EMU16_STRING("%lf"),
                                     EMU16_OUT(&number, sizeof number)));
     assert_true(number == 2.5);
 
-    emu16_far end;
+    emu16_far end = 0;
     emu16_result result =
         emu16_call(m, "strtod", EMU16_STRING("1.5e3 m"), EMU16_OUT_PTR(&end), EMU16_RETURNS_DOUBLE);
     assert_true(emu16_assert_returns(result).f64 == 1500);

@@ -11,7 +11,7 @@ static const char *const conventions[] = {"usual", "cdecl", "pascal"};
 
 static uint32_t kept(emu16 *m)
 {
-    uint32_t number;
+    uint32_t number = 0;
     emu16_assert_ok(m, emu16_read_variable(m, "kept", &number, sizeof number));
     return number;
 }
@@ -83,7 +83,7 @@ static void strings_and_buffers_go_in_and_out(void **state)
     const emu16_registers before = emu16_get_registers(m);
     const emu16_holdings held = emu16_get_holdings(m);
     char word[8] = "1234567";
-    emu16_far rest;
+    emu16_far rest = 0;
     const emu16_result result =
         emu16_call(m, "copy_until", EMU16_OUT(word, sizeof word), EMU16_STRING("hello, world"),
                    EMU16_U16(','), EMU16_OUT_PTR(&rest));
@@ -200,7 +200,7 @@ static void callbacks_take_and_return_each_type(void **state)
                                    .parameters = {EMU16_ARGUMENT_32, EMU16_ARGUMENT_16},
                                    .returns = EMU16_ARGUMENT_32,
                                    .context = m};
-        uint32_t whole;
+        uint32_t whole = 0;
         emu16_assert_returns(emu16_call(m, formatted("%s_relay_long", convention),
                                         EMU16_CALLBACK(&callback), EMU16_U32(100001),
                                         EMU16_OUT(&whole, sizeof whole)));
@@ -212,7 +212,7 @@ static void callbacks_take_and_return_each_type(void **state)
             continue;
         callback.context = NULL;
         callback.returns = callback.parameters[0] = EMU16_ARGUMENT_FLOAT;
-        float single;
+        float single = 0;
         emu16_assert_returns(emu16_call(m, formatted("%s_relay_float", convention),
                                         EMU16_CALLBACK(&callback), EMU16_FLOAT(1.25),
                                         EMU16_OUT(&single, sizeof single)));

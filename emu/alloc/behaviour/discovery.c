@@ -311,7 +311,6 @@ emu16_status discovery_begin(tracker *t, discovery_goal goal)
     if (d == NULL)
         return emu16_last_error(t->m)->code;
     study *s = calloc(1, sizeof *s);
-    /* NOLINTNEXTLINE(bugprone-sizeof-expression): the items are pointers. */
     if (s == NULL || !ARRAY_PUSH(&d->studies, s)) {
         free(s);
         return error_no_memory(machine_error(t->m));

@@ -44,7 +44,7 @@ typedef enum emu16_finding_kind {
     EMU16_FOUND_WILD_JUMP,      /* a call, return or jump to what is no code; it ends the run */
     EMU16_FOUND_STACK_SEGMENT,  /* a near pointer to the stack is used with another segment */
     EMU16_FOUND_DANGLING_VECTOR,
-    EMU16_FOUND_OPEN_FILE, /* at exit; always a note */
+    EMU16_FOUND_OPEN_FILE,     /* at exit; always a note */
     EMU16_FOUND_UNINITIALISED, /* `allocated` is where the value's block or stack frame was made */
 } emu16_finding_kind;
 
