@@ -219,7 +219,7 @@ static void callbacks_take_and_return_each_type(void **state)
         assert_same_double(single, 8.75);
 
         callback.returns = callback.parameters[0] = EMU16_ARGUMENT_DOUBLE;
-        double real;
+        double real = 0;
         emu16_assert_returns(emu16_call(m, formatted("%s_relay_double", convention),
                                         EMU16_CALLBACK(&callback), EMU16_DOUBLE(0.1),
                                         EMU16_OUT(&real, sizeof real)));
