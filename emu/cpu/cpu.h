@@ -200,6 +200,7 @@ typedef struct cpu_hooks {
     void (*access)(void *context, const emu16_access *access);
     void *access_context;
 
+    bool mutes_checks; /* neither marked accesses nor uses of undefined bits are reported */
 } cpu_hooks;
 
 /* Only between runs. False if Unicorn refuses. */

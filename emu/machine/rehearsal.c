@@ -93,7 +93,8 @@ bool rehearsal_run(emu16 *m, const rehearsal_watcher *watcher, uint64_t budget)
     hooks.context = hooks.code_context = &t;
     hooks.flow = watcher->flow != NULL ? on_flow : NULL;
     hooks.code = watcher->code != NULL ? on_code : NULL;
-    if (hooks.access != NULL)
+    hooks.mutes_checks = true;
+    if (hooks.access != NULL || watcher->access != NULL)
         hooks.access = watcher->access != NULL ? watcher->access : ignore_access;
     hooks.access_context = watcher->context;
     (void)cpu_set_hooks(m->cpu, &hooks);
