@@ -304,6 +304,13 @@ static void read_shift(reader *r, uint8_t opcode, unsigned size)
                         : in_slot(SLOT_CX, 1));
 }
 
+/* Only the segment matters, since the next block's address gives the offset. */
+static void read_far_transfer(reader *r, action_kind kind)
+{
+    r->next += r->word;
+    set(r, kind, nowhere, immediate(r, 2, 2));
+}
+
 /* The other opcodes below C0h. */
 static void read_low(reader *r, uint8_t opcode, unsigned size)
 {
@@ -366,9 +373,7 @@ static void read_low(reader *r, uint8_t opcode, unsigned size)
         set(r, ACTION_SPREAD_SIGN, in_slot(SLOT_DX, r->word), in_slot(SLOT_AX, r->word));
         break;
     case 0x9A:
-    case 0xEA:
-        r->next += r->word;
-        set(r, opcode == 0x9A ? ACTION_CALL_FAR : ACTION_JUMP_FAR, nowhere, immediate(r, 2, 2));
+        read_far_transfer(r, ACTION_CALL_FAR);
         break;
     case 0x9F:
         set(r, ACTION_LAHF, in_slot(SLOT_AH, 1), nowhere);
@@ -445,6 +450,9 @@ static void read_high(reader *r, uint8_t opcode, unsigned size)
         set(r, ACTION_LOOP, in_slot(SLOT_CX, a->has_wide_address ? 4 : 2), nowhere);
         a->constant = opcode == 0xE3 ? 0 : UINT32_MAX;
         a->conditions = opcode < 0xE2 ? CONDITION_ZERO : 0;
+        break;
+    case 0xEA:
+        read_far_transfer(r, ACTION_JUMP_FAR);
         break;
     case 0xF6:
     case 0xF7:

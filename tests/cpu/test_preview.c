@@ -295,12 +295,45 @@ static void uses_are_told_from_copies(void **state)
     }
 }
 
+#define TO_SPARE 0x00, 0x00, SPARE & 0xFF, SPARE >> 8
+#define PUSH_TO_SPARE 0x68, SPARE & 0xFF, SPARE >> 8, 0x6A, 0x00
+
+static void every_far_transfer_changes_its_code_segment(void **state)
+{
+    (void)state;
+    static const uint8_t transfers[][16] = {
+        {0xEA, TO_SPARE},
+        {0x9A, TO_SPARE},
+        {0x2E, 0xFF, 0x2E, 5, 0, TO_SPARE}, /* jmp far [cs:5] */
+        {0x2E, 0xFF, 0x1E, 5, 0, TO_SPARE}, /* call far [cs:5] */
+        {PUSH_TO_SPARE, 0xCB},
+        {0x9C, PUSH_TO_SPARE, 0xCF}};
+    static const uint8_t target[] = {LOAD_AX, INT_3};
+    for (size_t i = 0; i < COUNT_OF(transfers); i++) {
+        for_each_mode(mode)
+        {
+            witness w = {.c = rig_with(mode, transfers[i], sizeof transfers[i])};
+            if (mode == CPU_PROTECTED)
+                add_segment(w.c, SPARE, CPU_SEGMENT_CODE, sizeof target);
+            memcpy(cpu_poke(w.c, address_of(w.c, SPARE, 0), sizeof target), target, sizeof target);
+            memset(marks, 0, sizeof marks);
+            marks[address_of(w.c, DATA, 0)] = 1;
+            watch(&w, mode == CPU_PROTECTED ? SHADOW_SIZE : CPU_LOW_MEMORY_SIZE);
+            run_to_int_3(w.c);
+            assert_int_equal(w.registers.cs, SPARE);
+            assert_int_equal(w.registers.ip, 0);
+            cpu_destroy(w.c);
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_works_out_what_unicorn_then_does),
         cmocka_unit_test(a_defined_bit_never_depends_on_undefined_ones),
         cmocka_unit_test(uses_are_told_from_copies),
+        cmocka_unit_test(every_far_transfer_changes_its_code_segment),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
