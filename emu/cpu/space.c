@@ -58,9 +58,10 @@ uint8_t *space_map_at(cpu *c, emu16_address address, uint32_t size)
 
 void *cpu_poke_at(cpu *c, const void *place, uint32_t size)
 {
-    const mapping *holder = c->mappings.items;
+    /* The tools reserve their state last, and write it most often. */
+    const mapping *holder = c->mappings.items + c->mappings.count - 1;
     while ((uintptr_t)place - (uintptr_t)holder->start >= holder->size)
-        holder++;
+        holder--;
     return cpu_poke(c, holder->address + (uint32_t)((uintptr_t)place - (uintptr_t)holder->start),
                     size);
 }

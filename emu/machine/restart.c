@@ -1,5 +1,4 @@
-/* Starting a run over from its beginning, with its effects on the host answered from the journal.
- */
+/* Starting a run over, with its effects on the host answered from the journal. */
 #include "machine/internal.h"
 
 static bool is_a_tools(const emu16 *m, const void *context)
@@ -54,8 +53,9 @@ void restart_begin_run(emu16 *m, run_kind kind)
     if (kind != RUN_SLICE) {
         machine_forgo_restart(m);
         restart->is_repeating = false;
-        if (kind == RUN_WHOLE && !has_users_hooks(m) &&
-            restart->tool.prepare(restart->tool.context))
+        /* The tool is asked first, since it usually declines and the search is slow. */
+        if (kind == RUN_WHOLE && restart->tool.prepare(restart->tool.context) &&
+            !has_users_hooks(m))
             restart->start = emu16_take_snapshot(m);
     }
     restart->keeps_journal = restart->start != NULL || restart->is_repeating;

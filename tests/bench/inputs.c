@@ -89,6 +89,7 @@ static void write_map(FILE *file, unsigned symbols)
             fprintf(file, "\nLine numbers for P%X.OBJ(p%x.c) segment PART%X_TEXT\n\n", at, at, at);
         fprintf(file, " %5u %04X:%04X\n", offset + 1, (at - offset) / 16, offset);
     }
+    fputs("\nProgram entry point at 0000:0100\n", file);
 }
 
 static void write_program(FILE *file, unsigned symbols)
