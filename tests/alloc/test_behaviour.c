@@ -175,6 +175,21 @@ static void what_is_not_understood_ends_with_125(void **state)
                                        address_of(images[0], "give_from_top")));
 }
 
+static void a_free_in_line_ends_with_125_but_other_underruns_are_found(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < 2; i++) {
+        const char *program = stripped(image_path(images[i]));
+        const command_result freed = run_emu16("run", "--check", program, "inline");
+        assert_int_equal(freed.status, 125);
+        assert_contains(freed.err, formatted("the function at %s changes the heap",
+                                             address_of(images[i], "free_in_line")));
+        const command_result bug = run_emu16("run", "--check", program, "inline", "b");
+        assert_int_equal(bug.status, 123);
+        assert_contains(bug.err, "2 bytes before the 1-byte block");
+    }
+}
+
 static void an_allocator_can_be_given_by_its_address(void **state)
 {
     (void)state;
@@ -239,6 +254,7 @@ int main(void)
         cmocka_unit_test(a_trace_is_recorded),
         cmocka_unit_test(a_failed_request_takes_the_programs_own_way_out),
         cmocka_unit_test(what_is_not_understood_ends_with_125),
+        cmocka_unit_test(a_free_in_line_ends_with_125_but_other_underruns_are_found),
         cmocka_unit_test(an_allocator_can_be_given_by_its_address),
         cmocka_unit_test(pascals_shapes_can_be_named),
         cmocka_unit_test(heap16_is_recognised),

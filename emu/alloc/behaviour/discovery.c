@@ -141,14 +141,14 @@ static bool is_beyond_us(const real_call *real)
             (real->writes_variable_again && real->changes_result && !real->gives_status));
 }
 
-static void give_up(tracker *t, const study *s, emu16_far function)
+void discovery_give_up(tracker *t, emu16_far function)
 {
     tracker_edit(t)->is_full = true;
     error_set(
         &t->lost_track, EMU16_NOT_FOUND,
         "checking ended early, as the function at %s changes the heap%s in a way that was not "
         "recognised",
-        emu16_label_of(t->m, function).text, s->is_users_program ? "" : " of a child");
+        emu16_label_of(t->m, function).text, t->state->program_count == 1 ? "" : " of a child");
 }
 
 static lesson examine(probe *p, const routine *callee)
@@ -208,7 +208,7 @@ static void on_first_call(discovery *d, study *s, control_flow call)
         return;
     *(uint64_t *)MACHINE_EDIT(t->m, &program_current(t)->known_functions) |= due->functions;
     if (due->is_beyond_us)
-        give_up(t, s, address);
+        discovery_give_up(t, address);
     machine_note_symbols(t->m);
 }
 

@@ -29,6 +29,10 @@ bool discovery_list(const tracker *t, allocator_list *found);
 bool discovery_is_active(const tracker *t);
 bool discovery_has_found(const tracker *t, bool is_users_program);
 
+/* Ends checking as blind, because this function changes the heap in a way that is not understood.
+ */
+void discovery_give_up(tracker *t, emu16_far function);
+
 /* One line on what has been recognised in the user's program, or NULL. Good until the next call. */
 const char *discovery_summary(const tracker *t);
 

@@ -1,16 +1,43 @@
-/* Microsoft's Pascal compilers do part of the heap's work in line, where no interceptor sees it. */
+/* Some compilers and libraries do part of the heap's work in line, where no interceptor sees it. */
+#include "alloc/behaviour/discovery.h"
 #include "check/parts.h"
 
 #define HEADER_BYTES 2U
 #define FREE_BIT 1U
+
+/* It sets or clears just the lowest bit of the word before the pointer that a register holds. */
+static bool flips_free_bit(const instruction *now)
+{
+    const operand *header = &now->operands[0];
+    const operand *mask = &now->operands[1];
+    const uint16_t bits = (uint16_t)(now->operation == OPERATION_AND ? ~mask->value : mask->value);
+    return (now->operation == OPERATION_OR || now->operation == OPERATION_AND) &&
+           mask->kind == OPERAND_CONSTANT &&
+           (header->size == 1 ? (uint8_t)bits : bits) == FREE_BIT &&
+           header->index == REGISTER_NONE && header->value == -(int32_t)HEADER_BYTES;
+}
+
+/* Without names, that may be the library freeing the block, and it may go on to walk the heap. */
+static bool gives_up(check *c, const touch *t, const region *r)
+{
+    const instruction now = touch_instruction(c);
+    if (!tracker_maker(c->blocks, r)->heap->is_recognised || r->start - t->bad != HEADER_BYTES ||
+        !flips_free_bit(&now) || !check_is_nameless(c, now.address))
+        return false;
+    const tracked_call *call = check_innermost_call(c);
+    discovery_give_up(c->blocks, call != NULL && call->callee != 0 ? call->callee : now.address);
+    return true;
+}
 
 static bool excuse(check *c, touch *t)
 {
     tracker *blocks = c->blocks;
     const region *r = catalog_after(&blocks->catalog, LEVEL_HEAP, t->bad + 1);
     if (t->access == NULL || r == NULL || r->start - t->bad > HEADER_BYTES || t->good_bytes != 0 ||
-        r->state != REGION_LIVE || !tracker_maker(blocks, r)->heap->has_open_headers)
+        r->state != REGION_LIVE)
         return false;
+    if (!tracker_maker(blocks, r)->heap->has_open_headers)
+        return gives_up(c, t, r);
     if (!t->is_write)
         return true;
     const instruction now = touch_instruction(c);
