@@ -24,7 +24,6 @@
 #define COUNT_OF(items) (sizeof(items) / sizeof *(items))
 /* NOLINTEND(bugprone-sizeof-expression) */
 
-
 static inline uint32_t smaller(uint32_t a, uint32_t b)
 {
     return a < b ? a : b;

@@ -193,7 +193,7 @@ template_reader template_from_guest(user *u, emu16_far start)
 uint32_t template_number(template_reader *reader, size_t size)
 {
     reader->is_cut |= size > reader->size - reader->at;
-        if (reader->is_cut || size == 0)
+    if (reader->is_cut || size == 0)
         return 0;
     reader->at += size;
     return load_sized(reader->bytes + reader->at - size, size);
