@@ -56,7 +56,7 @@ static void notice(check *c, touch *t)
         (*shadow_at(c->shadow, t->address) & MARK_NULL))
         return;
     const attention_state *state = state_of(c);
-    const uint8_t *looks = &state->looks_at[emu16_offset_of(touch_pointer(c, t)) % SLOTS];
+    const uint8_t *looks = &state->looks_at[emu16_offset_of(t->pointer) % SLOTS];
     if (++*(uint32_t *)MACHINE_EDIT(c->m, &state->looks) > LOOKS_IN_PERIOD ||
         *looks == LOOKS_AT_BYTE)
         shadow_paint_memory(c->shadow, t->address, t->size, MARK_WATCHED, 0);

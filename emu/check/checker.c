@@ -63,7 +63,7 @@ static void judge(checker *k, touch *t)
     while (!(*shadow_at(&k->shadow, t->address + t->good_bytes) & t->marks & MARKS_FORBIDDEN))
         t->good_bytes++;
     t->bad_marks = *shadow_at(&k->shadow, t->address + t->good_bytes);
-    t->bad = location_of(k->c.blocks, touch_pointer(&k->c, t)) + t->good_bytes;
+    t->bad = location_of(k->c.blocks, t->pointer) + t->good_bytes;
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         if (k->instances[i] != NULL && parts[i]->excuse != NULL &&
             parts[i]->excuse(k->instances[i], t))

@@ -64,7 +64,6 @@ static inline const emu16_registers *check_registers(const check *c)
     return cpu_registers(machine_cpu(c->m));
 }
 
-emu16_far touch_pointer(const check *c, touch *t);
 instruction touch_instruction(const check *c);
 
 /* The operand through which an instruction has made the touch. NULL for a push, a pop or a service.

@@ -7,12 +7,6 @@
 #include "base/text.h"
 #include "check/frames.h"
 
-emu16_far touch_pointer(const check *c, touch *t)
-{
-    (void)c;
-    return t->pointer;
-}
-
 instruction touch_instruction(const check *c)
 {
     const emu16_registers *r = check_registers(c);
@@ -53,7 +47,7 @@ bool touch_begin_record(check *c, touch *t, emu16_finding_kind kind, finding_rec
         findings_begin(c->findings, kind, t->is_write, regions_stack(c->blocks, is_in_service));
     if (findings_repeat(c->findings, record->key, 1))
         return false;
-    record->pointer = touch_pointer(c, t);
+    record->pointer = t->pointer;
     record->size = t->size;
     if (t->access != NULL)
         record->moment = cpu_instructions_before_access(machine_cpu(c->m));

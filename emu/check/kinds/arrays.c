@@ -291,7 +291,7 @@ static placed_variable overrun_by(arrays_check *self, touch *t)
     const instruction now = touch_instruction(c);
     if (t->access != NULL && !goes_by_register(touch_operand(t, &now)))
         return (placed_variable){0};
-    const placed_variable inside = frames_variable_at(self->frames, touch_pointer(c, t));
+    const placed_variable inside = frames_variable_at(self->frames, t->pointer);
     const uint32_t left =
         inside.name != NULL ? inside.type->size - (uint32_t)offset_in(c, &inside, t->pointer) : 0;
     if (t->access == NULL)

@@ -159,7 +159,7 @@ static void notice(check *c, touch *t)
     dead_check *self = (dead_check *)c;
     if (!(t->marks & MARK_WATCHED) || t->access == NULL)
         return;
-    const emu16_far pointer = touch_pointer(c, t);
+    const emu16_far pointer = t->pointer;
     const emu16_registers *r = check_registers(c);
     if (emu16_segment_of(pointer) != r->ss || emu16_offset_of(pointer) + t->size + 4 > r->sp)
         return;

@@ -89,7 +89,7 @@ static void notice(check *c, touch *t)
             (t->size > 1 && t->address >= emu16_offset_of(state->record.pointer) + VECTOR_BYTES))
             settle(c, false);
     } else if (t->address < NULL_BYTES && touch_operand(t, &now) != NULL &&
-               emu16_segment_of(touch_pointer(c, t)) == 0 &&
+               emu16_segment_of(t->pointer) == 0 &&
                (check_registers(c)->flags & CPU_FLAG_INTERRUPT) &&
                !program_is_starting(c->blocks) &&
                tracker_inside(c->blocks, IN_ANY_ALLOCATOR) == 0) {

@@ -32,7 +32,7 @@ static const tracked_call *victim_of(const check *c, touch *t)
 {
     uint32_t count;
     const tracked_call *calls = machine_tracked_calls(c->m, &count);
-    const location first = location_of(c->blocks, touch_pointer(c, t));
+    const location first = location_of(c->blocks, t->pointer);
     while (count-- > 0) {
         const tracked_call *call = &calls[count];
         const location slot = location_of(c->blocks, call->stack);

@@ -93,7 +93,7 @@ static const suspect *suspect_for(const check *c, touch *t)
 {
     const instruction now = touch_instruction(c);
     const operand *memory = touch_operand(t, &now);
-    const emu16_far pointer = touch_pointer(c, t);
+    const emu16_far pointer = t->pointer;
     /* A variable that happens to lie there is reached through its own offset. */
     if (memory == NULL || memory->base == REGISTER_NONE ||
         (uint32_t)memory->value >= WATCHED_BYTES ||

@@ -29,7 +29,7 @@ static bool is_ring(const region *r, location window)
 
 static void report(check *c, touch *t, const char *how)
 {
-    const location at = location_of(c->blocks, touch_pointer(c, t));
+    const location at = location_of(c->blocks, t->pointer);
     const region *r = regions_parent(c->blocks, LEVEL_COUNT, at);
     finding_record record;
     if (tracker_inside(c->blocks, IN_ANY_ALLOCATOR) != 0 ||
@@ -52,7 +52,7 @@ static void check_split(check *c, touch *t)
     const emu16_registers *r = check_registers(c);
     const uint16_t segment = (uint16_t)((t->address + t->size - 1 - SEGMENT_SIZE) / 16);
     if ((segment == r->ds || segment == r->es || segment == r->ss) &&
-        emu16_offset_of(touch_pointer(c, t)) + t->size > SEGMENT_SIZE)
+        emu16_offset_of(t->pointer) + t->size > SEGMENT_SIZE)
         report(c, t, "straddles the end of its segment");
 }
 
@@ -74,7 +74,7 @@ static void follow_edge(check *c, touch *t)
         if (step != 0 && wait != 0 && wait == last.wrap_wait)
             report(c, t, has_wrapped);
     } else if (step + SEGMENT_SIZE <= last.stride && wait <= UINT16_MAX &&
-               emu16_offset_of(touch_pointer(c, t)) < step + SEGMENT_SIZE) {
+               emu16_offset_of(t->pointer) < step + SEGMENT_SIZE) {
         if (wait <= last.pace)
             report(c, t, has_wrapped);
         else if (wait < last.pace + SLOWER_BY)
