@@ -59,10 +59,9 @@ static bool has_namesake(user *u, const menu *holder, const menu_item *item)
 /* `path` is the line so far. A pop-up that cannot be named is left out of it. */
 static void list_menu(user *u, uint16_t handle, text_buffer *path, text_buffer *lines)
 {
-    menu *listed = menu_of(u, handle);
-    if (listed == NULL || listed->is_being_searched)
+    const menu *listed = menu_visit(u, handle);
+    if (listed == NULL)
         return;
-    listed->is_being_searched = true;
     const size_t size = path->size;
     BLOB_EACH(menu_item, item, u, listed->items)
     {
@@ -83,13 +82,13 @@ static void list_menu(user *u, uint16_t handle, text_buffer *path, text_buffer *
         }
         path->size = size;
     }
-    listed->is_being_searched = false;
 }
 
 static void list_menus(user *u, uint16_t first, uint16_t second, text_buffer *lines)
 {
     text_buffer path = {0};
     text_append(&path, "menu ", 5);
+    menu_begin_search(u);
     list_menu(u, first, &path, lines);
     list_menu(u, second, &path, lines);
     lines->failed |= path.failed;

@@ -15,9 +15,9 @@
 #define MOST_STARTS 4U    /* dialogs that a program may show before its main window */
 #define MOST_GROWTHS 8U
 #define ALLOWANCE UINT64_C(200000000) /* instructions for one line */
-#define SERVICE_ALLOWANCE                                                                          \
-    500000U /* calls to Windows, which take far longer than an instruction                         \
-             */
+
+/* The same for calls to Windows, each of which takes far longer than an instruction. */
+#define SERVICE_ALLOWANCE 500000U
 
 typedef struct command {
     char *lines;

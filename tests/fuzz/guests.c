@@ -91,20 +91,15 @@ static void interrupt(guest *g)
 
 static void call_windows(guest *g)
 {
-    static const service *const groups[] = {
-        global_services,  global_services, local_services,   local_services, selector_services,
-        pointer_services, task_services,   library_services, file_services,  string_services,
-        message_services, user_services,   keyboard_services};
-    /* NOLINTNEXTLINE(bugprone-sizeof-expression) */
-    const service *group = groups[fuzz_take(&g->in, 1) % COUNT_OF(groups)];
-    size_t count = 1;
-    while (group[count].name != NULL)
-        count++;
-    const service *function = &group[fuzz_take(&g->in, 1) % count];
+    /* Half of the calls go to the first rows, which are those of the global and local heaps. */
+    const kernel *k = machine_system_state(g->m);
+    const size_t choice = fuzz_take(&g->in, 2);
+    const service *function =
+        &k->services.items[choice / 2 % (choice % 2 ? 64 : k->services.count)];
     emu16_argument arguments[EMU16_MAX_ARGUMENTS + 1] = {0};
     for (size_t i = 0; function->signature[i] != ':'; i++)
         arguments[i] =
-            function->signature[i] == 'w' ? EMU16_U16(take_word(g)) : EMU16_U32(take_pointer(g));
+            function->layout.wide >> i & 1 ? EMU16_U32(take_pointer(g)) : EMU16_U16(take_word(g));
     const emu16_result result = emu16_call_list(g->m, function->name, arguments);
     check_status(g, result.status);
     remember(g, result.u16);

@@ -13,12 +13,23 @@ void *call_frame(kernel_call *call, size_t size)
     return call->frame;
 }
 
+/* Only the part of a frame that is in use is written, so that few pages become dirty. */
+static size_t saved_size(size_t frame_size)
+{
+    return offsetof(suspended_call, frame) + frame_size;
+}
+
+static suspended_call *edit_suspended(kernel *k, unsigned index, size_t frame_size)
+{
+    return cpu_poke_at(k->cpu, &k->suspended.items[index], (uint32_t)saved_size(frame_size));
+}
+
 static void forget(kernel *k, unsigned index)
 {
     const unsigned last = --edit_state(k)->suspended_count;
+    const suspended_call *moved = &k->suspended.items[last];
     if (index != last)
-        memcpy(RESERVED_EDIT(k, suspended, index), &k->suspended.items[last],
-               sizeof(suspended_call));
+        memcpy(edit_suspended(k, index, moved->frame_size), moved, saved_size(moved->frame_size));
 }
 
 /*
@@ -62,7 +73,7 @@ void call_back(kernel_call *call, emu16_far function, const uint16_t *words, siz
         return;
     }
     const unsigned index = edit_state(k)->suspended_count++;
-    suspended_call *saved = RESERVED_EDIT(k, suspended, index);
+    suspended_call *saved = edit_suspended(k, index, call->frame_size);
     saved->registers = before;
     saved->service = (uint16_t)(call->service - k->services.items);
     saved->frame_size = (uint16_t)call->frame_size;
@@ -74,8 +85,11 @@ void call_back(kernel_call *call, emu16_far function, const uint16_t *words, siz
     call->is_diverted = true;
 }
 
-static uint16_t selector_or_null(const kernel *k, uint16_t selector)
+/* The callback may have freed a segment of its caller's, but not one that it still has `loaded`. */
+static uint16_t selector_or_null(const kernel *k, uint16_t selector, uint16_t loaded)
 {
+    if (selector == 0 || selector == loaded)
+        return selector;
     cpu_descriptor descriptor = cpu_get_descriptor(k->cpu, selector);
     return descriptor.type == CPU_SEGMENT_UNUSED || descriptor.is_absent ? 0 : selector;
 }
@@ -96,10 +110,11 @@ bool call_resume(kernel_call *call)
         memcpy(call->arguments, saved->arguments, sizeof call->arguments);
         memcpy(call->frame, saved->frame, saved->frame_size);
         const uint16_t flags = r->flags;
+        const uint16_t loaded_ds = r->ds;
         *r = saved->registers;
         r->flags = flags;
-        r->ds = selector_or_null(k, r->ds);
-        r->es = selector_or_null(k, r->es);
+        r->ds = selector_or_null(k, r->ds, loaded_ds);
+        r->es = selector_or_null(k, r->es, loaded_ds);
         forget(k, i);
         return true;
     }

@@ -45,8 +45,7 @@ enum service_trait {
     FREES = 0x400,
     IS_LOCAL = 0x800,
 
-    TAKES_HANDLES = 0x1000, /* filled in by calls_start */
-    IS_PROCEDURE = 0x2000   /* a window procedure, which USER may run without the guest */
+    IS_PROCEDURE = 0x1000 /* a window procedure, which USER may run without the guest */
 };
 
 struct local_job;
@@ -54,6 +53,14 @@ struct local_block;
 struct user;
 struct job;
 struct window;
+
+/* What a signature says, worked out once so that no call has to read it. */
+typedef struct call_layout {
+    uint16_t wide, handles; /* a bit for each parameter */
+    uint8_t count, size;    /* of the parameters; the size is in bytes */
+    char result;
+    char logged_name[sizeof((emu16_service_call *)NULL)->name];
+} call_layout;
 
 typedef struct service {
     uint16_t ordinal;
@@ -68,8 +75,10 @@ typedef struct service {
     const char *signature;
     uint32_t (*serve)(kernel_call *call);
     uint16_t traits;
-    const char *module; /* filled in by calls_start */
-                        /* These tell apart the services that share a `serve`. */
+    /* calls_start fills in these two. */
+    const char *module;
+    call_layout layout;
+    /* These tell apart the services that share a `serve`. */
     uint32_t value;
     uint32_t (*on_global)(kernel_call *call, uint16_t selector);
     uint32_t (*on_heap)(struct local_job *job);
@@ -83,20 +92,14 @@ uint32_t serve_constant(kernel_call *call);
 /* For the row of a function that only draws or sounds. It checks its handles and returns TRUE. */
 #define ONLY_DRAWS serve_constant, .value = 1
 
-/* One file's table of a module's functions. A row of zeros ends each table, and each list. */
+/* One of Windows' own modules. A row of zeros ends each table, and NULL ends the list of them. */
 typedef struct service_group {
     const char *module;
-    const service *services;
+    const service *const *tables;
 } service_group;
 
-extern const service_group user_groups[];
-
-/* All the lists, NULL-ended. */
-extern const service_group *const service_groups[];
-
-extern const service global_services[], local_services[], selector_services[], pointer_services[],
-    task_services[], library_services[], file_services[], string_services[], message_services[],
-    user_services[], keyboard_services[], x87_services[];
+/* The last has no `module`. */
+extern const service_group service_groups[];
 
 /* An import that emu16 does not have. One of `name` and `ordinal` may be unknown. */
 typedef struct foreign_import {
@@ -175,6 +178,12 @@ void registers_jump(emu16_registers *registers, emu16_far code);
 
 /* Keeps the first status that is not EMU16_OK. True while there is none. */
 bool call_ok(kernel_call *call, emu16_status status);
+
+/* Milliseconds since the machine was made. It can serve a row, too. */
+uint32_t call_uptime(kernel_call *call);
+
+/* Ends the run, naming the function and a `condition` such as "with a file". Returns 0. */
+uint32_t call_unsupported(kernel_call *call, const char *condition);
 
 /* ---- ordinals.c ---- */
 

@@ -173,6 +173,7 @@ const service user_character_services[] = {
 const service keyboard_character_services[] = {
     {5, "AnsiToOem", "pp:w", translate, .value = TO_OEM},
     {6, "OemToAnsi", "pp:w", translate, .value = FROM_OEM},
+    {132, "GetKBCodePage", ":w", serve_constant, .value = 437},
     {134, "AnsiToOemBuff", "ppw:-", translate_buffer, .value = TO_OEM},
     {135, "OemToAnsiBuff", "ppw:-", translate_buffer, .value = FROM_OEM},
     {0}};

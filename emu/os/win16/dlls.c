@@ -1,45 +1,54 @@
 /* The tables of functions that make up each of Windows' own modules. */
 #include "os/win16/calls.h"
 
-extern const service atom_services[], profile_services[], resource_services[], system_services[],
-    user_atom_services[], user_bitmap_services[], user_character_services[],
-    user_palette_services[], user_resource_services[], user_system_services[], bitmap_services[],
-    dc_services[], drawing_services[], font_services[], mapping_services[], metafile_services[],
-    region_services[], tool_services[], keyboard_character_services[], sound_services[],
-    multimedia_services[], toolhelp_services[], version_services[];
+extern const service global_services[], local_services[], selector_services[], pointer_services[],
+    task_services[], library_services[], thunk_services[], file_services[], string_services[],
+    atom_services[], profile_services[], resource_services[], system_services[],
+    diagnostic_services[];
+extern const service user_class_services[], user_window_services[], user_tree_services[],
+    user_word_services[], user_sending_services[], user_hook_services[], user_position_services[],
+    user_focus_services[], user_queue_services[], user_timer_services[], user_key_services[],
+    user_paint_services[], user_drawing_services[], user_rectangle_services[],
+    user_desktop_services[], user_menu_services[], user_accelerator_services[],
+    user_clipboard_services[], user_dialog_services[], user_item_services[],
+    user_dialog_key_services[], user_scroll_services[], user_mdi_services[], user_prompt_services[],
+    user_directory_services[], user_atom_services[], user_bitmap_services[],
+    user_character_services[], user_format_services[], user_palette_services[],
+    user_resource_services[], user_system_services[];
+extern const service bitmap_services[], dc_services[], drawing_services[], font_services[],
+    mapping_services[], metafile_services[], region_services[], tool_services[];
+extern const service key_map_services[], keyboard_character_services[];
+extern const service common_dialog_services[], find_dialog_services[];
+extern const service toolhelp_services[];
+extern const service version_services[];
+extern const service sound_services[];
+extern const service multimedia_services[];
+extern const service x87_services[];
 
-static const service_group kernel_groups[] = {{"KERNEL", global_services},
-                                              {"KERNEL", local_services},
-                                              {"KERNEL", selector_services},
-                                              {"KERNEL", pointer_services},
-                                              {"KERNEL", task_services},
-                                              {"KERNEL", library_services},
-                                              {"KERNEL", file_services},
-                                              {"KERNEL", string_services},
-                                              {"KERNEL", atom_services},
-                                              {"KERNEL", profile_services},
-                                              {"KERNEL", resource_services},
-                                              {"KERNEL", system_services},
-                                              {0}};
+#define TABLES(...) ((const service *const[]){__VA_ARGS__, NULL})
 
-static const service_group gdi_groups[] = {
-    {"GDI", bitmap_services}, {"GDI", dc_services},      {"GDI", drawing_services},
-    {"GDI", font_services},   {"GDI", mapping_services}, {"GDI", metafile_services},
-    {"GDI", region_services}, {"GDI", tool_services},    {0}};
-
-/* USER's functions that need no window, and the smaller modules. */
-static const service_group other_groups[] = {{"USER", user_atom_services},
-                                             {"USER", user_bitmap_services},
-                                             {"USER", user_character_services},
-                                             {"USER", user_palette_services},
-                                             {"USER", user_resource_services},
-                                             {"USER", user_system_services},
-                                             {"KEYBOARD", keyboard_character_services},
-                                             {"TOOLHELP", toolhelp_services},
-                                             {"VER", version_services},
-                                             {"SOUND", sound_services},
-                                             {"MMSYSTEM", multimedia_services},
-                                             {0}};
-
-const service_group *const service_groups[] = {kernel_groups, user_groups, gdi_groups, other_groups,
-                                               NULL};
+const service_group service_groups[] = {
+    {"KERNEL",
+     TABLES(global_services, local_services, selector_services, pointer_services, task_services,
+            library_services, thunk_services, file_services, string_services, atom_services,
+            profile_services, resource_services, system_services, diagnostic_services)},
+    {"USER",
+     TABLES(user_class_services, user_window_services, user_tree_services, user_word_services,
+            user_sending_services, user_hook_services, user_position_services, user_focus_services,
+            user_queue_services, user_timer_services, user_key_services, user_paint_services,
+            user_drawing_services, user_rectangle_services, user_desktop_services,
+            user_menu_services, user_accelerator_services, user_clipboard_services,
+            user_dialog_services, user_item_services, user_dialog_key_services,
+            user_scroll_services, user_mdi_services, user_prompt_services, user_directory_services,
+            user_atom_services, user_bitmap_services, user_character_services, user_format_services,
+            user_palette_services, user_resource_services, user_system_services)},
+    {"GDI", TABLES(bitmap_services, dc_services, drawing_services, font_services, mapping_services,
+                   metafile_services, region_services, tool_services)},
+    {"KEYBOARD", TABLES(key_map_services, keyboard_character_services)},
+    {"COMMDLG", TABLES(common_dialog_services, find_dialog_services)},
+    {"TOOLHELP", TABLES(toolhelp_services)},
+    {"VER", TABLES(version_services)},
+    {"SOUND", TABLES(sound_services)},
+    {"MMSYSTEM", TABLES(multimedia_services)},
+    {"WIN87EM", TABLES(x87_services)},
+    {0}};

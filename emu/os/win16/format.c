@@ -125,7 +125,8 @@ static void convert(formatter *f)
     }
 }
 
-uint32_t format_string(kernel_call *call, emu16_far to, emu16_far format, emu16_far values)
+/* Writes a NUL-ended string and returns its length. The values are read from `values` on. */
+static uint32_t format_string(kernel_call *call, emu16_far to, emu16_far format, emu16_far values)
 {
     formatter f = {.call = call, .rest = call_string(call, format), .values = values};
     while (call->status == EMU16_OK && *f.rest != '\0') {
@@ -138,3 +139,19 @@ uint32_t format_string(kernel_call *call, emu16_far to, emu16_far format, emu16_
         call_ok(call, machine_write(call->k->m, to, f.text, (uint32_t)f.length + 1));
     return (uint32_t)f.length;
 }
+
+static uint32_t format_from_stack(kernel_call *call)
+{
+    emu16_far values = emu16_far_add(stack_top(call->registers), 3 * sizeof(emu16_far));
+    return format_string(call, call->arguments[0], call->arguments[1], values);
+}
+
+static uint32_t format_from_array(kernel_call *call)
+{
+    return format_string(call, call->arguments[0], call->arguments[1], call->arguments[2]);
+}
+
+const service user_format_services[] = {
+    {420, "_wsprintf", "pp:w", format_from_stack, .traits = IS_CDECL},
+    {421, "wvsprintf", "ppp:w", format_from_array, .traits = 0},
+    {0}};

@@ -26,7 +26,9 @@ static uint32_t on_block(kernel_call *call)
     uint16_t selector = block_argument(call);
     if (selector != 0)
         return call->service->on_global(call, selector);
-    if (word_argument(call, 0) != 0 && word_argument(call, 0) != CURRENT_DS)
+    /* In Windows the handle of a module such as USER is a block's, so it is no mistake here. */
+    if (word_argument(call, 0) != 0 && word_argument(call, 0) != CURRENT_DS &&
+        system_module_name(word_argument(call, 0)) == NULL)
         tell_use(call, EMU16_HANDLE_INVALID, word_argument(call, 0) | 3U);
     return 0;
 }

@@ -101,7 +101,7 @@ typedef struct kernel_state {
     uint32_t vacated_total;
     vacated_place vacated[VACATED_COUNT]; /* a ring */
     uint64_t entries_used[CPU_LDT_ENTRIES / 64];
-    emu16_far vectors[256]; /* the guest's interrupt handlers; 0 is ours */
+    emu16_far vectors[256]; /* the guest's interrupt handlers, or 0 where it has set none */
     emu16_far x87_handler;
     uint16_t atoms;             /* the object that holds their table, once there is one */
     uint16_t stock_objects[20]; /* each 0 until it is first used */

@@ -35,9 +35,4 @@ uint32_t call_give_bytes(kernel_call *call, emu16_far to, int capacity, const ch
                          size_t size);
 uint32_t call_give_text(kernel_call *call, emu16_far to, int capacity, const char *text);
 
-/* ---- format.c ---- */
-
-/* Writes a NUL-ended string and returns its length. The values are read from `values` on. */
-uint32_t format_string(kernel_call *call, emu16_far to, emu16_far format, emu16_far values);
-
 #endif

@@ -7,8 +7,10 @@
 
 #define SMALLEST_CLASS 4U
 
-/* This starts the pool, so no block has offset 0. No class is that small, so its first bytes stay
- * 0. */
+/*
+ * This starts the pool, so no block has offset 0. The lists for classes below SMALLEST_CLASS are
+ * never used, so the pool's first bytes stay zeros.
+ */
 typedef struct pool_head {
     uint32_t free[31]; /* by class; a free block starts with the offset of the next */
     uint32_t used;     /* the bytes after the head that have ever been given out */

@@ -1,5 +1,5 @@
 /* SOUND, and the part of MMSYSTEM that only makes a sound or reads the clock. */
-#include "os/services/services.h"
+
 #include "os/win16/calls.h"
 
 /* SOUND's functions return 0 for success. */
@@ -21,17 +21,10 @@ const service sound_services[] = {{1, "OpenSound", ":w", serve_constant, .value 
                                   {16, "SetVoiceThreshold", "ww:w", ONLY_SOUNDS},
                                   {0}};
 
-static uint32_t get_time(kernel_call *call)
-{
-    uint64_t milliseconds = 0;
-    call_ok(call, dos_uptime(call->k->dos, &milliseconds));
-    return (uint32_t)milliseconds;
-}
-
 /* The machine has no sound card. */
 const service multimedia_services[] = {{2, "sndPlaySound", "pw:w", ONLY_DRAWS},
                                        {201, "midiOutGetNumDevs", ":w", serve_constant, .value = 0},
                                        {401, "waveOutGetNumDevs", ":w", serve_constant, .value = 0},
                                        {501, "waveInGetNumDevs", ":w", serve_constant, .value = 0},
-                                       {607, "timeGetTime", ":d", get_time, .traits = 0},
+                                       {607, "timeGetTime", ":d", call_uptime, .traits = 0},
                                        {0}};

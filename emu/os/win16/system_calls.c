@@ -81,6 +81,11 @@ static uint32_t get_free_resources(kernel_call *call)
     return which == GFSR_GDI ? gdi : which == GFSR_USER ? user : smaller(gdi, user);
 }
 
+static uint32_t init_app(kernel_call *call)
+{
+    return module_of_handle(call->k, word_argument(call, 0)) != NULL;
+}
+
 /* No other instance runs, no code is swapped, and there is no expanded memory. */
 const service system_services[] = {
     {54, "GetInstanceData", "www:w", serve_constant, ZERO_FAILS, .value = 0},
@@ -97,4 +102,8 @@ const service system_services[] = {
     {0}};
 
 const service user_system_services[] = {
-    {284, "GetFreeSystemResources", "w:w", get_free_resources, .traits = 0}, {0}};
+    {5, "InitApp", "w:w", init_app, .traits = ZERO_FAILS},
+    {13, "GetTickCount", ":d", call_uptime, .traits = 0},
+    {15, "GetCurrentTime", ":d", call_uptime, .traits = 0},
+    {284, "GetFreeSystemResources", "w:w", get_free_resources, .traits = 0},
+    {0}};

@@ -136,8 +136,10 @@ static uint32_t init_task(kernel_call *call)
     if (program == NULL)
         return 0;
     uint16_t end = emu16_offset_of(program->stack);
-    uint16_t limit =
-        (uint16_t)smaller(end - smaller(program->stack_size, end) + STACK_RESERVE, end);
+    /* A stack that the program has placed among its own data has no size in the header. */
+    const uint32_t bottom =
+        program->stack_size != 0 ? excess(end, program->stack_size) : INSTANCE_SIZE;
+    uint16_t limit = (uint16_t)smaller(bottom + STACK_RESERVE, end);
     if (program->stage == MODULE_PLACED) {
         module_edit(k, program)->stage = MODULE_STARTED;
         describe_stack(k, program->data_segment, limit, end);

@@ -312,9 +312,8 @@ static uint32_t memory_information(kernel_call *call)
 
 static uint32_t timer_count(kernel_call *call)
 {
-    uint64_t milliseconds = 0;
-    call_ok(call, dos_uptime(call->k->dos, &milliseconds));
-    uint32_t fields[] = {0, (uint32_t)milliseconds, (uint32_t)milliseconds};
+    const uint32_t milliseconds = call_uptime(call);
+    uint32_t fields[] = {0, milliseconds, milliseconds};
     return give(call, fields, sizeof fields);
 }
 

@@ -86,9 +86,11 @@ static void wine_agrees_but_for_the_known_differences(void **state)
         surprises += is_same != (difference == NULL);
     }
     assert_int_equal(surprises, 0);
-    for (const char *const *job = ARGUMENTS("order", "checks"); *job != NULL; job++)
-        assert_string_equal(run_emu16("run", "desk.exe", *job).out,
-                            file_contents(scratch_path(formatted("%s.desk", *job)), NULL));
+    assert_string_equal(run_emu16("run", "desk.exe", "checks").out,
+                        file_contents(scratch_path("checks.desk"), NULL));
+    const char *choice = scratch_text("order.txt", "menu File > More");
+    assert_string_equal(run_emu16("run", "--script", choice, "desk.exe", "order").out,
+                        file_contents(scratch_path("order.desk"), NULL));
 }
 
 int main(void)

@@ -21,18 +21,33 @@ static emu16 *desk(const char *job)
 static void messages_come_in_windows_order(void **state)
 {
     (void)state;
+    const char *script = scratch_text("order.txt", "menu File > More");
     assert_string_equal(
-        run_job("order").out,
+        run_emu16("run", "--script", script, image_path("desk.exe"), "order").out,
         "create GETMINMAXINFO NCCREATE NCCALCSIZE CREATE\n"
-        "show SHOWWINDOW ACTIVATE SETFOCUS SIZE MOVE\n"
+        "show SHOWWINDOW WINDOWPOSCHANGING ACTIVATEAPP NCACTIVATE ACTIVATE SETFOCUS "
+        "WINDOWPOSCHANGED SIZE MOVE\n"
+        "size WINDOWPOSCHANGING GETMINMAXINFO NCCALCSIZE WINDOWPOSCHANGED MOVE SIZE\n"
+        "maximize GETMINMAXINFO WINDOWPOSCHANGING GETMINMAXINFO NCCALCSIZE WINDOWPOSCHANGED MOVE "
+        "SIZE\n"
+        "restore WINDOWPOSCHANGING GETMINMAXINFO NCCALCSIZE WINDOWPOSCHANGED MOVE SIZE\n"
         "child child:NCCREATE child:NCCALCSIZE child:CREATE child:SIZE child:MOVE PARENTNOTIFY "
-        "child:SHOWWINDOW\n"
-        "move child:NCCALCSIZE child:MOVE child:SIZE\n"
-        "dialog KILLFOCUS ENABLE dialog:INITDIALOG ACTIVATE dialog:ACTIVATE "
-        "ENABLE dialog:SETFOCUS dialog:ACTIVATE ACTIVATE dialog:KILLFOCUS SETFOCUS "
-        "dialog:DESTROY dialog:NCDESTROY\n"
+        "child:SHOWWINDOW child:WINDOWPOSCHANGING child:WINDOWPOSCHANGED\n"
+        "move child:WINDOWPOSCHANGING child:NCCALCSIZE child:WINDOWPOSCHANGED child:MOVE "
+        "child:SIZE\n"
+        "popup popup:NCCREATE popup:NCCALCSIZE popup:CREATE popup:SIZE popup:MOVE popup:SHOWWINDOW "
+        "popup:WINDOWPOSCHANGING NCACTIVATE ACTIVATE popup:NCACTIVATE popup:ACTIVATE KILLFOCUS "
+        "popup:SETFOCUS popup:WINDOWPOSCHANGED\n"
+        "activate popup:NCACTIVATE popup:ACTIVATE NCACTIVATE ACTIVATE popup:KILLFOCUS SETFOCUS\n"
+        "destroy popup:WINDOWPOSCHANGING popup:WINDOWPOSCHANGED popup:DESTROY popup:NCDESTROY\n"
+        "menu SYSCOMMAND INITMENU MENUSELECT INITMENUPOPUP MENUSELECT MENUSELECT COMMAND\n"
+        "dialog CANCELMODE KILLFOCUS ENABLE dialog:INITDIALOG NCACTIVATE ACTIVATE "
+        "dialog:NCACTIVATE dialog:ACTIVATE dialog:COMMAND ENABLE dialog:SETFOCUS "
+        "dialog:WINDOWPOSCHANGING dialog:NCACTIVATE dialog:ACTIVATE NCACTIVATE ACTIVATE "
+        "dialog:KILLFOCUS SETFOCUS dialog:DESTROY dialog:NCDESTROY\n"
         "focus KILLFOCUS child:SETFOCUS\n"
-        "close CLOSE ACTIVATE child:KILLFOCUS DESTROY child:DESTROY child:NCDESTROY NCDESTROY\n");
+        "close SYSCOMMAND CLOSE WINDOWPOSCHANGING WINDOWPOSCHANGED NCACTIVATE ACTIVATE ACTIVATEAPP "
+        "child:KILLFOCUS DESTROY child:DESTROY child:NCDESTROY NCDESTROY\n");
 }
 
 static void the_functions_pass_the_guests_checks(void **state)

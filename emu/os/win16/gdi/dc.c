@@ -63,6 +63,15 @@ uint16_t dc_open_window(kernel_call *call, uint16_t window, int16_t width, int16
     return handle;
 }
 
+void dc_follow_window(kernel *k, uint16_t handle, uint16_t window, gdi_point size)
+{
+    dc *context = OBJECT_EDIT(k, handle, dc);
+    if (context->size.x != size.x || context->size.y != size.y)
+        context->now.clip = (gdi_rect){0, 0, size.x, size.y};
+    context->size = size;
+    context->window = window;
+}
+
 bool dc_release_window(kernel_call *call, uint16_t handle)
 {
     if (object_check(call, handle, KIND(DC)) == NULL)

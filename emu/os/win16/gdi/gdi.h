@@ -50,6 +50,9 @@ uint16_t gdi_stock(kernel *k, unsigned which);
  */
 uint16_t dc_open_window(kernel_call *call, uint16_t window, int16_t width, int16_t height);
 
+/* Brings a private DC up to date with its window, which may have changed or been resized. */
+void dc_follow_window(kernel *k, uint16_t handle, uint16_t window, gdi_point size);
+
 /* False, and the observers hear of it, unless `handle` is a live DC from dc_open_window. */
 bool dc_release_window(kernel_call *call, uint16_t handle);
 
@@ -59,8 +62,7 @@ uint16_t dc_window(const kernel *k, uint16_t handle);
 /* What each character of the DC's font takes, in logical units. The DC must be live. */
 gdi_point dc_character_size(kernel *k, uint16_t handle);
 
-/* For a live region. The first returns what CombineRgn would. */
+/* The region must be live. Returns what CombineRgn would. */
 uint16_t region_set_rect(kernel *k, uint16_t handle, gdi_rect rect);
-gdi_rect region_bounds(const kernel *k, uint16_t handle);
 
 #endif

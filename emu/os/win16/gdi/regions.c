@@ -122,11 +122,6 @@ uint16_t region_set_rect(kernel *k, uint16_t handle, gdi_rect rect)
     return store(k, handle, shape_of_rect(&rect));
 }
 
-gdi_rect region_bounds(const kernel *k, uint16_t handle)
-{
-    return shape_bounds(region_shape(k, handle));
-}
-
 static uint32_t set_rect_region(kernel_call *call)
 {
     return region_set_rect(call->k, word_argument(call, 0), rect_argument(call, 1));

@@ -58,6 +58,7 @@ enum window_message {
     WM_TIMER,
     WM_INITMENU = 0x116,
     WM_INITMENUPOPUP,
+    WM_MENUSELECT = 0x11F,
     WM_ENTERIDLE = 0x121,
     WM_MOUSEMOVE = 0x200,
     WM_LBUTTONDOWN,
@@ -255,7 +256,8 @@ enum menu_flag {
     MF_HILITE = 0x80,
     MF_OWNERDRAW = 0x100,
     MF_BYPOSITION = 0x400,
-    MF_SEPARATOR = 0x800
+    MF_SEPARATOR = 0x800,
+    MF_SYSMENU = 0x2000
 };
 
 enum virtual_key {

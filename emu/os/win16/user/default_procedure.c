@@ -82,6 +82,8 @@ ROUTINE(default_procedure)
         return class_of(u, w)->is.background != 0;
     case WM_CTLCOLOR:
         return gdi_stock(u->k, WHITE_BRUSH);
+    case WM_WINDOWPOSCHANGING:
+        return pass_to(u, j, window_limit_size);
     case WM_WINDOWPOSCHANGED:
         tell_new_position(u, w, j->lparam);
         return 0;

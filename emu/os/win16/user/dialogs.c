@@ -322,26 +322,31 @@ static ROUTINE(open_dialog)
     }
     if (j->step != END && u->answer != 0) {
         *dialog = (uint16_t)u->answer;
+        if (window_of(u, *dialog) != NULL)
+            window_of(u, *dialog)->control.dialog.disabled_owner = *disabled;
         queue_job(u, j->step == FILL ? fill_dialog : modal_loop, *dialog, 0, 0, 0);
         return is_modal ? resume_at(u, j->step + 1U) : forward(u);
     }
-    window_enable(u, *disabled, true);
     const window *ended = window_of(u, *dialog);
+    if (ended == NULL || !ended->control.dialog.has_ended)
+        window_enable(u, *disabled, true);
     if (ended == NULL)
         return is_modal && j->step != END ? DIALOG_FAILURE : 0;
-    if (u->s->active == *dialog)
-        focus_set(u, *dialog);
+
     queue_job(u, window_destroy, *dialog, 0, 0, 0);
     return ended->control.dialog.result;
 }
 
-/* A modeless dialog is only hidden. */
+/* This only hides the dialog. A modal one is destroyed when its loop next has control. */
 static ROUTINE(end_dialog)
 {
     w->control.dialog.has_ended = true;
     w->control.dialog.result = j->message;
-    if (!w->control.dialog.is_modal)
-        window_show(u, w->handle, SW_HIDE);
+    window_enable(u, w->control.dialog.disabled_owner, true);
+    if (u->s->active == w->handle)
+        focus_set(u, w->handle);
+    window_place(u, w, 0, w->frame, SWP_IN_PLACE | SWP_QUIETLY | SWP_HIDEWINDOW);
+    queue_job(u, window_step_back, w->handle, 0, 0, 0);
     return 0;
 }
 

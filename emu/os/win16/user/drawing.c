@@ -105,7 +105,7 @@ const service user_drawing_services[] = {
     {185, "GrayString", "Dwpdwwwww:w", ONLY_DRAWS},
     {196, "TabbedTextOut", "Dwwpwwpw:d", USER_CALL(measure_tabbed_text), .value = 3},
     {197, "GetTabbedTextExtent", "Dpwwp:d", USER_CALL(measure_tabbed_text), .value = 1},
-    {221, "ScrollDC", "Dwwppwp:w", ONLY_DRAWS},
+
     {237, "GetUpdateRgn", "wRw:w", ON_WINDOW(get_update_region)},
     {466, "DrawFocusRect", "Dp:-", USER_CALL(draw_rect)},
     {0}};

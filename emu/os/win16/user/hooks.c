@@ -49,9 +49,9 @@ static ROUTINE(set_hook)
 {
     const int16_t kind = INT_ARGUMENT(0);
     if (kind != WH_MSGFILTER && (kind < WH_KEYBOARD || kind > WH_MOUSE)) {
-        char name[64];
-        (void)snprintf(name, sizeof name, "USER.%s for hook %d", u->call->service->name, kind);
-        return call_ok(u->call, machine_unsupported(u->k->m, name, u->call->caller));
+        char condition[32];
+        (void)snprintf(condition, sizeof condition, "for hook %d", kind);
+        return call_unsupported(u->call, condition);
     }
     const uint16_t handle = object_create(u->call, EMU16_OBJECT_HOOK, sizeof(hook));
     if (handle == 0)

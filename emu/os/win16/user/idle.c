@@ -142,7 +142,7 @@ ROUTINE(idle_step)
     const uint64_t now = cpu_clock(u->k->cpu);
     const uint64_t next_timer = timers_next(u, j->wparam);
     if (j->step != 0) {
-        take_breath(u);
+        jobs_pause(u);
         return 0;
     }
     idle->polls = idle->looks = 0;

@@ -62,7 +62,7 @@ void call_guest(user *u, emu16_far function, uint16_t ax, uint16_t ds, const uin
         u->guest.words[u->guest.count] = words[u->guest.count];
 }
 
-void take_breath(user *u)
+void jobs_pause(user *u)
 {
     CALL_GUEST(u, u->entries[ENTRY_IDLE], 0);
 }

@@ -57,7 +57,7 @@ emu16_far scratch_of(const user *u, const job *j);
 emu16_far scratch_string(user *u, const char *text);
 
 /* Returns to the guest for a moment, so that the run can stop there and go on later. */
-void take_breath(user *u);
+void jobs_pause(user *u);
 
 /*
  * Rows of service tables. The first job has the second to fourth arguments as its message. In an

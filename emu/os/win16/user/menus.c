@@ -117,28 +117,41 @@ uint16_t menu_system(user *u, window *w)
     return w->system_menu;
 }
 
-/* A menu may hold itself, so those on the way down are marked. */
+void menu_begin_search(user *u)
+{
+    u->s->menu_searches++;
+}
+
+const menu *menu_visit(user *u, uint16_t handle)
+{
+    menu *visited = menu_of(u, handle);
+    if (visited == NULL || visited->search == u->s->menu_searches)
+        return NULL;
+    visited->search = u->s->menu_searches;
+    return visited;
+}
+
 static menu_item *find_command(user *u, uint16_t *handle, uint16_t id)
 {
-    menu *searched = menu_of(u, *handle);
-    if (searched == NULL || searched->is_being_searched)
+    const menu *searched = menu_visit(u, *handle);
+    if (searched == NULL)
         return NULL;
-    menu_item *found = NULL;
-    searched->is_being_searched = true;
     BLOB_EACH(menu_item, item, u, searched->items)
     {
         *handle = item->flags & MF_POPUP ? item->id : searched->handle;
-        found = item->flags & MF_POPUP ? find_command(u, handle, id) : item->id == id ? item : NULL;
+        menu_item *found = item->flags & MF_POPUP ? find_command(u, handle, id)
+                           : item->id == id       ? item
+                                                  : NULL;
         if (found != NULL)
-            break;
+            return found;
     }
-    searched->is_being_searched = false;
-    return found;
+    return NULL;
 }
 
 menu_item *menu_find(user *u, uint16_t *handle, uint16_t which, uint16_t flags)
 {
     const menu *top = menu_of(u, *handle);
+    menu_begin_search(u);
     if (!(flags & MF_BYPOSITION))
         return find_command(u, handle, which);
     return top != NULL && which < BLOB_COUNT(top->items, menu_item)

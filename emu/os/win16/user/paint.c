@@ -1,4 +1,6 @@
 /* What needs painting, and windows' device contexts. An update region is its bounding rectangle. */
+#include <stdlib.h>
+
 #include "os/win16/user/user.h"
 
 enum redraw_flag {
@@ -69,8 +71,11 @@ static uint16_t *private_dc(user *u, window *w)
 uint16_t window_get_dc(user *u, window *w)
 {
     uint16_t *kept = private_dc(u, w);
-    if (kept != NULL && object_find(u->k, *kept, KIND(DC)) != NULL)
+    if (kept != NULL && object_find(u->k, *kept, KIND(DC)) != NULL) {
+        dc_follow_window(u->k, *kept, w->handle,
+                         (gdi_point){width_of(w->client), height_of(w->client)});
         return *kept;
+    }
     const uint16_t dc =
         dc_open_window(u->call, w->handle, width_of(w->client), height_of(w->client));
     if (kept != NULL) {
@@ -271,23 +276,60 @@ static ROUTINE(get_update_rect)
     return !rect_is_empty(w->update);
 }
 
-static ROUTINE(scroll_window)
+/* What scrolling an area by the second and third arguments lays bare. */
+static user_rect uncovered_part(user *u, user_rect all)
 {
     const int x = INT_ARGUMENT(1);
     const int y = INT_ARGUMENT(2);
-    const user_rect all = client_area(w);
-    const user_rect side = make_rect(x < 0 ? all.right + x : 0, 0, x < 0 ? -x : x, all.bottom);
-    const user_rect end = make_rect(0, y < 0 ? all.bottom + y : 0, all.right, y < 0 ? -y : y);
-    const user_rect uncovered = rect_union(side, end);
-    window_invalidate(u, w, &uncovered, true, false);
+    const user_rect side =
+        make_rect(x < 0 ? all.right + x : all.left, all.top, abs(x), height_of(all));
+    const user_rect end =
+        make_rect(all.left, y < 0 ? all.bottom + y : all.top, width_of(all), abs(y));
+    const user_rect bare = rect_intersection(all, rect_union(side, end));
+    if (object_check(u->call, WORD_ARGUMENT(5), KIND(REGION)) != NULL)
+        region_set_rect(u->k, WORD_ARGUMENT(5),
+                        (gdi_rect){bare.left, bare.top, bare.right, bare.bottom});
+    if (ARGUMENT(6) != 0)
+        user_write(u, ARGUMENT(6), &bare, sizeof bare);
+    return bare;
+}
+
+static user_rect scrolled_area(user *u, user_rect whole)
+{
+    if (ARGUMENT(3) != 0)
+        user_read(u, ARGUMENT(3), &whole, sizeof whole);
+    return whole;
+}
+
+/* The row's value is true for ScrollWindowEx, whose flags say what else to do. */
+static ROUTINE(scroll_window)
+{
+    enum {
+        SW_SCROLLCHILDREN = 1,
+        SW_INVALIDATE = 2,
+        SW_ERASE = 4
+    };
+    const unsigned flags =
+        ROW_VALUE ? WORD_ARGUMENT(7)
+                  : SW_INVALIDATE | SW_ERASE | (ARGUMENT(3) == 0 ? SW_SCROLLCHILDREN : 0);
+    const user_rect bare = uncovered_part(u, scrolled_area(u, client_area(w)));
+    if (flags & (SW_INVALIDATE | SW_ERASE))
+        window_invalidate(u, w, &bare, flags & SW_ERASE, false);
     EACH_CHILD(child, u, w)
     {
-        if (ARGUMENT(3) == 0) {
-            child->frame = rect_moved(child->frame, x, y);
-            child->client = rect_moved(child->client, x, y);
+        if (flags & SW_SCROLLCHILDREN) {
+            child->frame = rect_moved(child->frame, INT_ARGUMENT(1), INT_ARGUMENT(2));
+            child->client = rect_moved(child->client, INT_ARGUMENT(1), INT_ARGUMENT(2));
         }
     }
-    return SIMPLEREGION;
+    return rect_is_empty(bare) ? NULLREGION : SIMPLEREGION;
+}
+
+static ROUTINE(scroll_dc)
+{
+    const window *shown = window_of(u, dc_window(u->k, WORD_ARGUMENT(0)));
+    (void)uncovered_part(u, scrolled_area(u, client_area(shown != NULL ? shown : &u->s->desktop)));
+    return true;
 }
 
 const service user_paint_services[] = {
@@ -303,9 +345,10 @@ const service user_paint_services[] = {
     {127, "ValidateRect", "wp:-", USER_CALL(change_rect), .value = RDW_VALIDATE},
     {128, "ValidateRgn", "ww:-", USER_CALL(change_region), .value = RDW_VALIDATE},
     {190, "GetUpdateRect", "wpw:w", ON_WINDOW(get_update_rect)},
+    {221, "ScrollDC", "Dwwppwp:w", USER_CALL(scroll_dc)},
     {238, "ExcludeUpdateRgn", "ww:w", serve_constant, .value = SIMPLEREGION},
     {290, "RedrawWindow", "wpww:w", USER_CALL(redraw_window)},
     {294, "LockWindowUpdate", "w:w", serve_constant, .value = true},
-    {319, "ScrollWindowEx", "wwwppwpw:w", ON_WINDOW(scroll_window)},
+    {319, "ScrollWindowEx", "wwwppwpw:w", ON_WINDOW(scroll_window), .value = true},
     {359, "GetDCEx", "wwd:w", USER_CALL(get_dc), .traits = ZERO_FAILS},
     {0}};

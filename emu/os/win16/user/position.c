@@ -42,23 +42,56 @@ static int within(int value, int least, int most)
     return value < least ? least : value > most ? most : value;
 }
 
-/* Sends WM_GETMINMAXINFO, and keeps the new window to the answer. */
-ROUTINE(window_ask_limits)
+/* MINMAXINFO */
+typedef struct size_limits {
+    user_point reserved, full_size, full_size_place, least, most;
+} size_limits;
+
+/* Sends WM_GETMINMAXINFO. The answer is then the running job's latest scratch. */
+static void ask_limits(user *u, const window *w)
 {
-    enum {
-        LEAST = 3,
-        MOST
-    };
-    const user_point most = {SCREEN_WIDTH + 2 * FRAME_SIZE, SCREEN_HEIGHT + 2 * FRAME_SIZE};
-    user_point limits[] = {{ICON_SIZE, ICON_SIZE}, most, {-FRAME_SIZE, -FRAME_SIZE}, {0, 0}, most};
+    const user_rect room = client_area(window_of(u, w->parent));
+    const int16_t edge = frame_margins(w->style, w->extended_style, false).left;
+    const size_limits usual = {
+        .reserved = {ICON_SIZE, ICON_SIZE},
+        .full_size = {(int16_t)(room.right + 2 * edge), (int16_t)(room.bottom + 2 * edge)},
+        .full_size_place = {(int16_t)-edge, (int16_t)-edge},
+        .most = {SCREEN_WIDTH + 2 * FRAME_SIZE, SCREEN_HEIGHT + 2 * FRAME_SIZE}};
+    send_message(u, w->handle, WM_GETMINMAXINFO, 0, scratch_push(u, &usual, sizeof usual));
+}
+
+static size_limits limits_given(user *u, const job *j)
+{
+    size_limits limits;
+    user_read(u, scratch_of(u, j), &limits, sizeof limits);
+    return limits;
+}
+
+static user_point size_within(size_limits limits, int16_t width, int16_t height)
+{
+    return (user_point){(int16_t)within(width, limits.least.x, limits.most.x),
+                        (int16_t)within(height, limits.least.y, limits.most.y)};
+}
+
+ROUTINE(window_limit_size)
+{
+    window_position wanted = {.width = width_of(w->frame), .height = height_of(w->frame)};
+    if (j->lparam != 0)
+        user_read(u, j->lparam, &wanted, sizeof wanted);
+    const bool has_limits = (w->style & WS_THICKFRAME) || !(w->style & (WS_CHILD | WS_POPUP));
+    if (!has_limits || (wanted.flags & SWP_NOSIZE) || (w->style & WS_MINIMIZE) ||
+        w->handle == DESKTOP)
+        return 0;
     if (j->step == 0) {
-        send_message(u, w->handle, WM_GETMINMAXINFO, 0, scratch_push(u, limits, sizeof limits));
+        ask_limits(u, w);
         return resume_at(u, 1);
     }
-    user_read(u, scratch_of(u, j), limits, sizeof limits);
-    w->frame = make_rect(w->frame.left, w->frame.top,
-                         within(width_of(w->frame), limits[LEAST].x, limits[MOST].x),
-                         within(height_of(w->frame), limits[LEAST].y, limits[MOST].y));
+    const user_point size = size_within(limits_given(u, j), wanted.width, wanted.height);
+    if (j->lparam != 0)
+        user_write(u, emu16_far_add(j->lparam, offsetof(window_position, width)), &size,
+                   sizeof size);
+    else
+        w->frame = make_rect(w->frame.left, w->frame.top, size.x, size.y);
     return 0;
 }
 
@@ -148,6 +181,7 @@ static ROUTINE(place)
         wanted.flags |= SWP_NOCLIENTSIZE;
     if (kept.left == w->client.left && kept.top == w->client.top)
         wanted.flags |= SWP_NOCLIENTMOVE;
+    wanted.flags &= (uint16_t) ~(w->style & WS_VISIBLE ? SWP_SHOWWINDOW : SWP_HIDEWINDOW);
     wanted = (window_position){w->handle,          wanted.after,        w->frame.left, w->frame.top,
                                width_of(w->frame), height_of(w->frame), wanted.flags};
     user_write(u, scratch_of(u, j), &wanted, sizeof wanted);
@@ -165,22 +199,25 @@ void window_place(user *u, const window *w, uint16_t after, user_rect frame, uin
 }
 
 /* Makes the window an icon, full size or neither, and gives the frame that goes with that. */
-static user_rect change_size_style(user *u, window *w, uint32_t size_style)
+static user_rect change_size_style(user *u, const job *j, window *w, uint32_t size_style)
 {
     if (!(w->style & SIZE_STYLES))
         w->restored = w->frame;
     w->style = (w->style & ~SIZE_STYLES) | size_style;
-    const user_rect room = client_area(window_of(u, w->parent));
-    const int edge = frame_margins(w->style, w->extended_style, false).left;
+    if (size_style == 0)
+        return w->restored;
     if (size_style == WS_MINIMIZE)
-        return make_rect(0, room.bottom - ICON_SIZE, ICON_SIZE, ICON_SIZE);
-    return size_style == 0 ? w->restored
-                           : make_rect(-edge, -edge, room.right + 2 * edge, room.bottom + 2 * edge);
+        return make_rect(0, height_of(window_of(u, w->parent)->client) - ICON_SIZE, ICON_SIZE,
+                         ICON_SIZE);
+    const size_limits limits = limits_given(u, j);
+    return make_rect(limits.full_size_place.x, limits.full_size_place.y, limits.full_size.x,
+                     limits.full_size.y);
 }
 
 static ROUTINE(show)
 {
     enum {
+        START,
         PLACE,
         FINISH
     };
@@ -214,10 +251,14 @@ static ROUTINE(show)
         commands[j->message].resizes && (w->style & SIZE_STYLES) != commands[j->message].size_style;
     if (shows == was_visible && !resizes)
         return was_visible;
+    if (j->step == START && commands[j->message].size_style == WS_MAXIMIZE) {
+        ask_limits(u, w);
+        return resume_at(u, PLACE);
+    }
     if (shows != was_visible)
         send_message(u, w->handle, WM_SHOWWINDOW, shows, 0);
     const user_rect frame =
-        resizes ? change_size_style(u, w, commands[j->message].size_style) : w->frame;
+        resizes ? change_size_style(u, j, w, commands[j->message].size_style) : w->frame;
     window_place(u, w, HWND_TOP, frame,
                  (shows ? SWP_SHOWWINDOW : SWP_HIDEWINDOW) |
                      (resizes ? SWP_FRAMECHANGED : SWP_IN_PLACE) |

@@ -19,7 +19,7 @@ typedef struct filter {
 
 static bool append(user *u, blob *queue, user_message message)
 {
-    message.time = user_milliseconds(u);
+    message.time = call_uptime(u->call);
     message.cursor = u->s->cursor;
     return BLOB_APPEND(u, queue, message);
 }
@@ -115,7 +115,7 @@ static source find_message(user *u, const filter *f, user_message *found)
     if (unpainted == NULL &&
         !(lets_through(f, WM_TIMER) && timers_take(u, f->window, f->removes, found)))
         return FROM_NOWHERE;
-    found->time = user_milliseconds(u);
+    found->time = call_uptime(u->call);
     return FROM_PROGRAM;
 }
 

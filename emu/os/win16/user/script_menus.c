@@ -3,6 +3,8 @@
 
 #include "os/win16/user/script.h"
 
+#define MENU_HAS_CLOSED 0xFFFFU /* as the lparam of WM_MENUSELECT */
+
 window *window_with_menu(user *u)
 {
     window *w = window_in_front(u);
@@ -13,12 +15,11 @@ window *window_with_menu(user *u)
     return w != NULL && !(w->style & WS_DISABLED) ? w : NULL;
 }
 
-/* The item that has this name, or else the pop-up that has it at some depth. */
-static menu_item *find_way(user *u, uint16_t handle, const char *name, size_t length,
-                           bool *is_exact)
+static menu_item *search_for(user *u, uint16_t handle, const char *name, size_t length,
+                             bool *is_exact)
 {
-    menu *searched = menu_of(u, handle);
-    if (searched == NULL || searched->is_being_searched)
+    const menu *searched = menu_visit(u, handle);
+    if (searched == NULL)
         return NULL;
     BLOB_EACH(menu_item, item, u, searched->items)
     {
@@ -29,15 +30,23 @@ static menu_item *find_way(user *u, uint16_t handle, const char *name, size_t le
             return item;
     }
     menu_item *way = NULL;
-    searched->is_being_searched = true;
+
     BLOB_EACH(menu_item, item, u, searched->items)
     {
         if (way == NULL && (item->flags & MF_POPUP) &&
-            find_way(u, item->id, name, length, is_exact) != NULL)
+            search_for(u, item->id, name, length, is_exact) != NULL)
             way = item;
     }
-    searched->is_being_searched = *is_exact = false;
+    *is_exact = false;
     return way;
+}
+
+/* The item that has this name, or else the pop-up that has it at some depth. */
+static menu_item *find_way(user *u, uint16_t handle, const char *name, size_t length,
+                           bool *is_exact)
+{
+    menu_begin_search(u);
+    return search_for(u, handle, name, length, is_exact);
 }
 
 static uint32_t fail_listing(user *u, uint16_t handle, const char *problem, const char *name,
@@ -55,6 +64,13 @@ static uint32_t fail_listing(user *u, uint16_t handle, const char *problem, cons
     }
     return script_fail(u, "%s \"%.*s\"; the menu has: %s", problem, (int)length, name,
                        *list != '\0' ? list : "nothing");
+}
+
+/* The job is follow_path's. */
+static void tell_selection(user *u, const job *j, const menu_item *item)
+{
+    const unsigned flags = item->flags | MF_HILITE | (j->message == WM_SYSCOMMAND ? MF_SYSMENU : 0);
+    send_message(u, j->window, WM_MENUSELECT, item->id, make_long(flags, j->wparam));
 }
 
 /* The job's window owns the menu, and its message is WM_COMMAND or WM_SYSCOMMAND. */
@@ -78,8 +94,11 @@ static ROUTINE(follow_path)
     if (!(item->flags & MF_POPUP)) {
         if (*rest != '\0')
             return script_fail(u, "the menu item \"%.*s\" has no submenu", (int)length, name);
-        if (!u->s->script.only_looks)
+        if (!u->s->script.only_looks) {
+            tell_selection(u, j, item);
+            send_message(u, w->handle, WM_MENUSELECT, 0, MENU_HAS_CLOSED);
             input_add(u, w->handle, j->message, item->id, 0);
+        }
         u->s->prompt.answer = IDOK;
         return true;
     }
@@ -89,6 +108,8 @@ static ROUTINE(follow_path)
         *at = (uint16_t)(rest - blob_text(u, script_current(u)->text));
     const uint32_t position =
         (uint32_t)(item - (menu_item *)blob_data(u, menu_of(u, *handle)->items));
+    if (!u->s->script.only_looks)
+        tell_selection(u, j, item);
     *handle = item->id;
     send_message(u, w->handle, WM_INITMENUPOPUP, item->id, position);
     return resume_at(u, 1);

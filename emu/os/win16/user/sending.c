@@ -110,7 +110,7 @@ ROUTINE(message_dispatch)
     }
     user_read(u, j->lparam, &message, offsetof(user_message, time));
     if (message.message == WM_TIMER && message.lparam != 0) {
-        const uint32_t time = user_milliseconds(u);
+        const uint32_t time = call_uptime(u->call);
         CALL_GUEST(u, message.lparam, message.window, WM_TIMER, message.wparam, HALVES(time));
         return forward(u);
     }

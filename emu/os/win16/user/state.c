@@ -1,14 +1,15 @@
-/* USER's state from start to end, and the small things that all its files use. */
+/* USER's state from start to end, its access to the guest's memory, and its names. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 
-#include "base/bytes.h"
 #include "base/error.h"
 #include "os/win16/atoms.h"
 #include "os/win16/pointers.h"
-#include "os/win16/resources.h"
+
 #include "os/win16/user/user.h"
+
+extern const service user_sending_services[];
 
 user *user_enter(kernel_call *call)
 {
@@ -97,12 +98,9 @@ const char *user_name(user *u, emu16_far name, char number[8])
 
 uint16_t user_give_text(user *u, emu16_far to, int capacity, const char *text)
 {
-    if (capacity <= 0 || to == 0)
-        return 0;
-    const size_t length = strnlen(text, (size_t)capacity - 1);
-    user_write(u, to, text, length);
-    user_write(u, emu16_far_add(to, (int32_t)length), "", 1);
-    return (uint16_t)length;
+    return to == 0 || u->call->status != EMU16_OK
+               ? 0
+               : (uint16_t)call_give_text(u->call, to, capacity, text);
 }
 
 /* ---- Names ---- */
@@ -128,84 +126,4 @@ const char *name_text(user *u, uint16_t atom)
     if (atom - FIRST_STRING_ATOM >= BLOB_COUNT(u->s->names, blob))
         return "";
     return blob_text(u, ((blob *)blob_data(u, u->s->names))[atom - FIRST_STRING_ATOM]);
-}
-
-/* ---- Records ---- */
-
-void *record_attach(user *u, uint16_t handle, size_t size)
-{
-    blob record = {0};
-    if (handle == 0)
-        return NULL;
-    if (!blob_splice(u, &record, 0, 0, NULL, size)) {
-        object_destroy(u->k, handle);
-        return NULL;
-    }
-    store32(object_edit(u->k, handle), record.at);
-    return blob_data(u, record);
-}
-
-static blob record_place(const user *u, uint16_t handle, size_t size)
-{
-    return (blob){load32(object_data(u->k, handle)), (uint32_t)size};
-}
-
-void *record_of(user *u, uint16_t handle, emu16_object_kind kind, size_t size)
-{
-    return object_find(u->k, handle, EMU16_OBJECTS_OF(kind)) != NULL
-               ? blob_data(u, record_place(u, handle, size))
-               : NULL;
-}
-
-void record_destroy(user *u, uint16_t handle, size_t size)
-{
-    blob record = record_place(u, handle, size);
-    blob_free(u, &record);
-    object_destroy(u->k, handle);
-}
-
-void object_discard(user *u, uint16_t handle, emu16_object_kinds kinds)
-{
-    const object *found = object_find(u->k, handle, kinds);
-    if (found != NULL && !found->is_stock)
-        object_destroy(u->k, handle);
-}
-
-/* ---- Templates ---- */
-
-template_reader template_from_resource(user *u, uint16_t instance, uint16_t type, const char *name)
-{
-    const ne_span found = resource_find_id(u->k, instance, type, (ne_resource_id){.text = name});
-    return (template_reader){.bytes = (const char *)found.bytes, .size = found.size};
-}
-
-template_reader template_from_guest(user *u, emu16_far start)
-{
-    uint8_t first;
-    user_read(u, start, &first, sizeof first);
-    const uint32_t end =
-        smaller(cpu_get_descriptor(u->k->cpu, emu16_segment_of(start)).limit, UINT16_MAX) + 1;
-    const uint32_t size = excess(end, emu16_offset_of(start));
-    const char *bytes = (const char *)machine_view(u->k->m, start, size);
-    return (template_reader){.bytes = bytes, .size = bytes != NULL ? size : 0};
-}
-
-uint32_t template_number(template_reader *reader, size_t size)
-{
-    reader->is_cut |= size > reader->size - reader->at;
-    if (reader->is_cut || size == 0)
-        return 0;
-    reader->at += size;
-    return load_sized(reader->bytes + reader->at - size, size);
-}
-
-const char *template_text(template_reader *reader)
-{
-    const size_t left = reader->size - reader->at;
-    reader->is_cut |= left == 0 || memchr(reader->bytes + reader->at, '\0', left) == NULL;
-    if (reader->is_cut)
-        return "";
-    const char *text = reader->bytes + reader->at;
-    reader->at += strlen(text) + 1;
-    return text;
 }

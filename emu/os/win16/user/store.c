@@ -1,3 +1,4 @@
+#include "base/bytes.h"
 #include "os/win16/pool.h"
 #include "os/win16/user/user.h"
 
@@ -53,4 +54,45 @@ bool blob_splice(user *u, blob *b, size_t at, size_t removed, const void *bytes,
 bool blob_set_text(user *u, blob *b, const char *text)
 {
     return blob_splice(u, b, 0, b->size, text, strlen(text));
+}
+
+/* ---- Records ---- */
+
+void *record_attach(user *u, uint16_t handle, size_t size)
+{
+    blob record = {0};
+    if (handle == 0)
+        return NULL;
+    if (!blob_splice(u, &record, 0, 0, NULL, size)) {
+        object_destroy(u->k, handle);
+        return NULL;
+    }
+    store32(object_edit(u->k, handle), record.at);
+    return blob_data(u, record);
+}
+
+static blob record_place(const user *u, uint16_t handle, size_t size)
+{
+    return (blob){load32(object_data(u->k, handle)), (uint32_t)size};
+}
+
+void *record_of(user *u, uint16_t handle, emu16_object_kind kind, size_t size)
+{
+    return object_find(u->k, handle, EMU16_OBJECTS_OF(kind)) != NULL
+               ? blob_data(u, record_place(u, handle, size))
+               : NULL;
+}
+
+void record_destroy(user *u, uint16_t handle, size_t size)
+{
+    blob record = record_place(u, handle, size);
+    blob_free(u, &record);
+    object_destroy(u->k, handle);
+}
+
+void object_discard(user *u, uint16_t handle, emu16_object_kinds kinds)
+{
+    const object *found = object_find(u->k, handle, kinds);
+    if (found != NULL && !found->is_stock)
+        object_destroy(u->k, handle);
 }

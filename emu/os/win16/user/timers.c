@@ -1,5 +1,5 @@
 /* Timers. They follow the emulated clock, and like Windows' they fire on its ticks. */
-#include "os/services/services.h"
+
 #include "os/win16/user/user.h"
 
 #define TICK_MICROSECONDS 54925U
@@ -14,13 +14,6 @@ uint64_t clock_from_milliseconds(uint32_t milliseconds)
 {
     return (milliseconds * UINT64_C(1000) * MACHINE_TICK_INSTRUCTIONS + TICK_MICROSECONDS - 1) /
            TICK_MICROSECONDS;
-}
-
-uint32_t user_milliseconds(user *u)
-{
-    uint64_t milliseconds = 0;
-    call_ok(u->call, dos_uptime(u->k->dos, &milliseconds));
-    return (uint32_t)milliseconds;
 }
 
 static timer timer_named(const user *u, uint16_t handle)

@@ -74,7 +74,8 @@ typedef struct control_state {
     } list;
     struct dialog_state {
         uint16_t default_id, focus, result;
-        emu16_far request; /* of a Find or Replace dialog */
+        uint16_t disabled_owner; /* which a modal dialog enables again as it ends */
+        emu16_far request;       /* of a Find or Replace dialog */
         bool is_modal, has_ended;
     } dialog;
     struct mdi_state {
@@ -110,7 +111,7 @@ typedef struct menu_item {
 } menu_item;
 
 typedef struct menu {
-    bool is_being_searched;
+    uint32_t search; /* the number of the last search that has been here */
     uint16_t handle;
     blob items;
 } menu;
@@ -150,6 +151,7 @@ typedef struct user_state {
         uint16_t owner, opener, viewer;
         bool is_open, has_changed;
     } clipboard;
+    uint32_t menu_searches;
     uint16_t dialog_error; /* for CommDlgExtendedError */
     user_prompt prompt;
     struct idle_state {
@@ -206,9 +208,14 @@ const char *user_text(user *u, emu16_far text);
 /* Writes as much as fits with a NUL, and returns its length. */
 uint16_t user_give_text(user *u, emu16_far to, int capacity, const char *text);
 
+/* A string, or "#7" for a number that stands in for one. The latter is written to `number`. */
+const char *user_name(user *u, emu16_far name, char number[8]);
+
 /* USER's atoms, for classes, properties, messages and clipboard formats. 0 if there is none. */
 uint16_t name_find(user *u, const char *text, bool may_add);
 const char *name_text(user *u, uint16_t atom);
+
+/* ---- store.c ---- */
 
 /*
  * A record is what USER knows of a window, a class or a menu. It lies in the store. Its object's
@@ -228,8 +235,7 @@ void object_discard(user *u, uint16_t handle, emu16_object_kinds kinds);
 #define EACH_OBJECT(handle, u, kind)                                                               \
     for (uint16_t handle = 0; ((handle) = object_next((u)->k, EMU16_OBJECT_##kind, handle)) != 0;)
 
-/* A string, or "#7" for a number that stands in for one. Good until the next call. */
-const char *user_name(user *u, emu16_far name, char number[8]);
+/* ---- templates.c ---- */
 
 /* Reads a template. Past its end come zeros, and `is_cut` is set. */
 typedef struct template_reader {
@@ -324,7 +330,13 @@ void window_place(user *u, const window *w, uint16_t after, user_rect frame, uin
 void window_show(user *u, uint16_t handle, uint16_t command);
 void window_tell_size(user *u, const window *w);
 void window_tell_place(user *u, const window *w);
-ROUTINE(window_ask_limits);
+
+/*
+ * Sends WM_GETMINMAXINFO to a window that a user can size, and applies the answer to the WINDOWPOS
+ * that lparam points to, or if that is 0 to the window's frame.
+ */
+ROUTINE(window_limit_size);
+
 ROUTINE(window_measure_client);
 
 /* How much a window's frame takes on each side, but for scroll bars. */
@@ -362,7 +374,7 @@ user_rect rect_union(user_rect a, user_rect b);
 
 enum {
     PM_REMOVE = 1,
-    PM_WAIT = 0x8000 /* ours */
+    PM_WAIT = 0x8000 /* no flag of Windows: it makes the call wait, as GetMessage does */
 };
 
 bool message_post(user *u, uint16_t to, uint16_t message, uint16_t wparam, uint32_t lparam);
@@ -377,7 +389,6 @@ void messages_forget(user *u, uint16_t handle);
 /* ---- timers.c ---- */
 
 uint64_t clock_from_milliseconds(uint32_t milliseconds);
-uint32_t user_milliseconds(user *u);
 
 #define NO_TIMERS 1U /* as a window to limit them to */
 
@@ -426,6 +437,11 @@ uint16_t menu_system(user *u, window *w);
 
 /* SetMenu. It may queue a job. */
 bool window_set_menu(user *u, window *w, uint16_t handle);
+
+/* Menus may share a pop-up or hold each other, so a search visits each only once: after that, NULL.
+ */
+void menu_begin_search(user *u);
+const menu *menu_visit(user *u, uint16_t handle);
 
 /* By MF_BYPOSITION in `flags`, or else by ID at any depth. `*handle` becomes its own menu's. */
 menu_item *menu_find(user *u, uint16_t *handle, uint16_t which, uint16_t flags);

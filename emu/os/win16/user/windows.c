@@ -118,8 +118,7 @@ static ROUTINE(announce_creation)
     case NON_CLIENT:
         if ((uint16_t)u->answer != 0)
             break;
-        if (w->awaits_size || (w->style & WS_THICKFRAME))
-            queue_job(u, window_ask_limits, w->handle, 0, 0, 0);
+        queue_job(u, window_limit_size, w->handle, 0, 0, 0);
         send_message(u, w->handle, WM_NCCREATE, 0, j->lparam);
         return resume_at(u, CREATE);
     case CREATE:

@@ -1,0 +1,61 @@
+/* The thunks of MakeProcInstance. Each task has one code segment for them. */
+#include "base/bytes.h"
+#include "os/win16/blocks.h"
+#include "os/win16/loader.h"
+#include "os/win16/objects.h"
+
+#define THUNK_SIZE 8U
+#define THUNK_COUNT 512U
+
+/* A program's exports look for their DGROUP in AX: a thunk loads it and jumps on. */
+static uint32_t make_proc_instance(kernel_call *call)
+{
+    kernel *k = call->k;
+    emu16_far function = call->arguments[0];
+    uint16_t instance = word_argument(call, 1) ? word_argument(call, 1) : call->registers->ds;
+    const win16_module *module = module_of_segment(k, instance);
+    if (module == NULL || function == 0)
+        return 0;
+    if (module->is_library)
+        return function;
+    if (state_of(k)->thunks == 0)
+        edit_state(k)->thunks =
+            block_create(k, &(block_request){.size = THUNK_COUNT * THUNK_SIZE,
+                                             .owner = state_of(k)->current.handle,
+                                             .kind = EMU16_SEGMENT_SYSTEM,
+                                             .type = CPU_SEGMENT_CODE});
+    uint16_t thunks = state_of(k)->thunks;
+    for (uint16_t at = 0; thunks != 0 && at < THUNK_COUNT * THUNK_SIZE; at += THUNK_SIZE) {
+        emu16_address address = entry_of(k, thunks)->store + at;
+        if (*(const uint8_t *)cpu_peek(k->cpu, address) == 0xB8)
+            continue;
+        uint8_t *thunk = cpu_poke(k->cpu, address, THUNK_SIZE);
+        thunk[0] = 0xB8; /* mov ax, DGROUP */
+        store16(thunk + 1, module->data_segment);
+        thunk[3] = 0xEA; /* jmp far */
+        store32(thunk + 4, function);
+        object_record(k, EMU16_OBJECT_THUNK, emu16_make_far(thunks, at));
+        return emu16_make_far(thunks, at);
+    }
+    return 0;
+}
+
+static uint32_t free_proc_instance(kernel_call *call)
+{
+    kernel *k = call->k;
+    uint16_t thunks = state_of(k)->thunks;
+    uint16_t at = word_argument(call, 0);
+    /* The thunk becomes an invalid opcode, so that a late call faults. */
+    if (thunks == 0 || emu16_segment_of(call->arguments[0]) != thunks || at % THUNK_SIZE != 0 ||
+        at >= THUNK_COUNT * THUNK_SIZE)
+        return 0;
+    store16(cpu_poke(k->cpu, entry_of(k, thunks)->store + at, 2), 0x0B0F);
+    if (!object_forget(k, KIND(THUNK), call->arguments[0]))
+        object_tell_misuse(call, at, EMU16_OBJECT_UNKNOWN, "a thunk that is not yet freed");
+    return 0;
+}
+
+const service thunk_services[] = {
+    {51, "MakeProcInstance", "pw:p", make_proc_instance, .traits = ZERO_FAILS},
+    {52, "FreeProcInstance", "p:-", free_proc_instance, .traits = 0},
+    {0}};
