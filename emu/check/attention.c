@@ -5,8 +5,11 @@
 #include "check/parts.h"
 
 #define PERIOD 8000000U /* instructions */
-#define LOOKS_IN_PERIOD 30000U
+#define LOOKS_IN_PERIOD 8000U
 #define LOOKS_AT_BYTE 100U
+/* Past the budget, code that seldom runs is still watched. */
+#define LATE_LOOKS_AT_BYTE 4U
+#define LATE_OCCASIONS 2U
 #define SLOTS 4096U
 
 typedef struct attention_state {
@@ -34,7 +37,7 @@ bool attention_affords(check *attention, emu16_far code, uint8_t most)
 {
     const attention_state *state = state_of(attention);
     const uint8_t *count = &state->occasions[(code ^ code >> 13) % SLOTS];
-    if (*count >= most || state->looks >= LOOKS_IN_PERIOD)
+    if (*count >= (state->looks < LOOKS_IN_PERIOD ? most : smaller(most, LATE_OCCASIONS)))
         return false;
     ++*(uint8_t *)MACHINE_EDIT(attention->m, count);
     return true;
@@ -57,8 +60,8 @@ static void notice(check *c, touch *t)
         return;
     const attention_state *state = state_of(c);
     const uint8_t *looks = &state->looks_at[emu16_offset_of(t->pointer) % SLOTS];
-    if (++*(uint32_t *)MACHINE_EDIT(c->m, &state->looks) > LOOKS_IN_PERIOD ||
-        *looks == LOOKS_AT_BYTE)
+    const bool is_late = ++*(uint32_t *)MACHINE_EDIT(c->m, &state->looks) > LOOKS_IN_PERIOD;
+    if (*looks >= (is_late ? LATE_LOOKS_AT_BYTE : LOOKS_AT_BYTE))
         shadow_paint_memory(c->shadow, t->address, t->size, MARK_WATCHED, 0);
     else
         ++*(uint8_t *)MACHINE_EDIT(c->m, looks);

@@ -1,7 +1,8 @@
 /*
  * Variables have no redzones, so the bytes that are watched round them belong to other variables,
  * and may be in constant use. This keeps the cost of those looks to a small share of the run. The
- * run is divided into periods, and watches are set afresh in each.
+ * run is divided into periods. In each, a watch ends once it has had its share of looks, and the
+ * shares shrink when the period's budget is spent.
  */
 #ifndef EMU16_CHECK_ATTENTION_H
 #define EMU16_CHECK_ATTENTION_H

@@ -17,7 +17,6 @@ typedef struct latest_error {
 
 typedef struct checker {
     shadow shadow;
-
     check c;
     check *instances[COUNT_OF(parts)]; /* NULL for a part of the other system's */
 } checker;
@@ -99,14 +98,19 @@ static bool look_closer(checker *k, touch t)
 }
 
 static bool on_touched(void *context, const emu16_access *access, emu16_far pointer,
-                       bool has_wrapped)
+                       cpu_oddity oddity)
 {
     return look_closer(context, (touch){.address = access->address,
                                         .size = access->size,
                                         .is_write = access->is_write,
                                         .access = access,
                                         .pointer = pointer,
-                                        .has_jumped_back = has_wrapped});
+                                        .oddity = oddity});
+}
+
+static cpu_bounds bounds_of(void *context, emu16_far pointer)
+{
+    return arrays_bounds_of(((checker *)context)->c.m, pointer);
 }
 
 static void on_transfer(void *context, emu16_far pointer, uint32_t size, bool is_write)
@@ -167,17 +171,11 @@ emu16_status checker_start(emu16 *m)
     checker *k = latest != NULL ? machine_attach(m, &checker_key, sizeof *k, NULL) : NULL;
     if (k == NULL)
         return emu16_last_error(m)->code;
-    k->c = (check){m,
-                   blocks,
-                   &k->shadow,
-                   found,
-                   latest,
-                   {.transfer = on_transfer,
-
-                    .paused = on_paused,
-                    .context = k}};
+    k->c = (check){m,     blocks, &k->shadow,
+                   found, latest, {.transfer = on_transfer, .paused = on_paused, .context = k}};
     emu16_status status = shadow_start(&k->shadow, blocks);
-    const cpu_mark_hooks hooks = {k->shadow.marks, k->shadow.size, MARKS_OF_READS, on_touched, k};
+    const cpu_mark_hooks hooks = {k->shadow.marks, k->shadow.size, MARKS_OF_READS, MARK_WATCHED,
+                                  MARK_CLOSED,     on_touched,     bounds_of,      k};
     if (status == EMU16_OK && !cpu_watch_marks(machine_cpu(m), &hooks))
         status = error_no_memory(machine_error(m));
     if (status == EMU16_OK)

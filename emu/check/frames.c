@@ -16,7 +16,12 @@
 typedef struct frames_check {
     check c;
     bool has_types;
+    /* Caches. */
     frame_plan plans[2048];
+    struct known_static {
+        emu16_far pointer;
+        placed_variable variable;
+    } statics[1024];
 } frames_check;
 
 /* A linker makes the far call of the stack check into PUSH CS and a near call. */
@@ -56,14 +61,19 @@ static bool find_depth(emu16 *m, emu16_far at, uint32_t body_offset, uint16_t *d
     return has_base;
 }
 
+static const symbol_entry *trusted_symbol_at(const loaded_module *owner, uint32_t position)
+{
+    return owner != NULL && owner->symbols != NULL && owner->doubt == NULL
+               ? symbols_at(owner->symbols, position)
+               : NULL;
+}
+
 static frame_plan make_plan(emu16 *m, emu16_far function)
 {
     frame_plan plan = {.function = function};
-    uint32_t position;
+    uint32_t position = 0;
     const loaded_module *owner = module_holding(m, function, &position);
-    const symbol_entry *symbol = owner != NULL && owner->symbols != NULL && owner->doubt == NULL
-                                     ? symbols_at(owner->symbols, position)
-                                     : NULL;
+    const symbol_entry *symbol = trusted_symbol_at(owner, position);
     size_t count = 0;
     if (symbol != NULL && symbol->position == position)
         plan.locals = symbols_locals_of(owner->symbols, position, &count);
@@ -118,8 +128,10 @@ static void each_local(check *frames, const tracked_call *calls, uint32_t index,
     for (uint32_t i = 0; i < plan->local_count; i++) {
         const symbol_local *local = &plan->locals[i];
         const uint32_t position = local->function + (code - plan->function);
+        if (position < local->start || position >= local->end)
+            continue;
         const placed_variable v = frames_place(plan, &calls[index], i);
-        if (v.name != NULL && position >= local->start && position < local->end)
+        if (v.name != NULL)
             visit(context, &v);
     }
 }
@@ -147,7 +159,7 @@ static placed_variable place_static(const loaded_module *owner, const char *name
     return v;
 }
 
-placed_variable frames_variable_at(check *frames, emu16_far pointer)
+static placed_variable local_at(check *frames, emu16_far pointer)
 {
     uint32_t count;
     const tracked_call *calls = machine_tracked_calls(frames->m, &count);
@@ -157,20 +169,32 @@ placed_variable frames_variable_at(check *frames, emu16_far pointer)
     while (above > 0 && emu16_segment_of(pointer) == emu16_segment_of(calls[above - 1].stack) &&
            calls[above - 1].stack < pointer)
         above--;
-    for (uint32_t i = excess(above, 1); i <= above && i < count; i++)
-        each_local(frames, calls, i, count, consider_holder, &s);
-    if (s.best.name != NULL)
-        return s.best;
+    for (uint32_t i = excess(above, 1); i <= above && i < count; i++) {
+        if (emu16_segment_of(pointer) == emu16_segment_of(calls[i].stack))
+            each_local(frames, calls, i, count, consider_holder, &s);
+    }
+    return s.best;
+}
 
-    uint32_t position;
-    const loaded_module *owner = module_holding(frames->m, pointer, &position);
-    const symbol_entry *symbol = owner != NULL && owner->symbols != NULL && owner->doubt == NULL
-                                     ? symbols_at(owner->symbols, position)
-                                     : NULL;
+static placed_variable static_at(const emu16 *m, emu16_far pointer)
+{
+    uint32_t position = 0;
+    const loaded_module *owner = module_holding(m, pointer, &position);
+    const symbol_entry *symbol = trusted_symbol_at(owner, position);
     if (symbol == NULL || symbol->is_code ||
         position - symbol->position >= type_resolve(symbol->type)->size)
-        return s.best;
+        return (placed_variable){0};
     return place_static(owner, symbol->name, symbol->type, symbol->address);
+}
+
+placed_variable frames_variable_at(check *frames, emu16_far pointer)
+{
+    frames_check *self = (frames_check *)frames;
+    struct known_static *known = &self->statics[pointer % COUNT_OF(self->statics)];
+    if (known->pointer != pointer)
+        *known = (struct known_static){pointer, static_at(frames->m, pointer)};
+    const placed_variable local = local_at(frames, pointer);
+    return local.name != NULL ? local : known->variable;
 }
 
 void frames_each_static(const emu16 *m, variable_visitor *visit, void *context)
@@ -260,6 +284,8 @@ static void on_symbols_changed(void *context)
 {
     frames_check *self = context;
     memset(self->plans, 0, sizeof self->plans);
+    memset(self->statics, 0, sizeof self->statics);
+    cpu_forget_bounds(machine_cpu(self->c.m));
     self->has_types = false;
     const loaded_module *owner;
     for (size_t n = 0; (owner = module_at(self->c.m, n)) != NULL; n++)

@@ -1,5 +1,5 @@
 /*
- * The checker is a list of parts, in checker.c. Some keep the shadow in step with the blocks, and
+ * The checker is a list of parts, in parts.h. Some keep the shadow in step with the blocks, and
  * each file in `kinds` looks for one kind of error. A part knows nothing of the parts above it.
  */
 #ifndef EMU16_CHECK_PART_H
@@ -27,8 +27,8 @@ typedef struct touch {
     const emu16_access *access; /* NULL unless an instruction has made it */
     emu16_fault_kind fault;
     emu16_far pointer;
-    uint8_t marks;        /* of all its bytes */
-    bool has_jumped_back; /* a REP has come to it from the end of the segment */
+    uint8_t marks; /* of all its bytes */
+    cpu_oddity oddity;
 
     /* Once it is known to be forbidden. */
     uint32_t good_bytes; /* before the first forbidden one */
@@ -61,13 +61,12 @@ static inline check *check_of(const emu16 *m, const check_part *part)
 
 static inline const emu16_registers *check_registers(const check *c)
 {
-    return cpu_registers(machine_cpu(c->m));
+    return cpu_previewed_registers(machine_cpu(c->m));
 }
 
 instruction touch_instruction(const check *c);
 
-/* The operand through which an instruction has made the touch. NULL for a push, a pop or a service.
- */
+/* The operand that has made the touch. NULL for a push, a pop or a service. */
 const operand *touch_operand(const touch *t, const instruction *now);
 
 /* Where the registers of the instruction that makes a touch have come from, within its function. */
@@ -89,8 +88,7 @@ const tracked_call *check_innermost_call(const check *c);
 /* "a 2-byte write to 0117:0420". */
 emu16_label touch_describe(const finding_record *record);
 
-/* The same with " (item->next)" after it, if a variable points there. Only while the access is
- * made. */
+/* While the access is made: the same, with " (item->next)" after it if a variable points there. */
 emu16_label touch_describe_by_name(const check *c, const finding_record *record);
 
 /* Reports that the byte `bad` is outside the block, or that the block is dead. */

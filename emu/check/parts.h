@@ -60,8 +60,10 @@ stack_bounds stack_bounds_of(const emu16 *m);
  */
 bool returns_blame_write(emu16 *m, const tracked_call *call, bool is_wild);
 
-/* Reports a range that starts in a variable and runs out of it, as `function` is about to use it.
- */
+/* The array that the instruction at CS:IP indexes, as it is about to access `pointer`. */
+cpu_bounds arrays_bounds_of(emu16 *m, emu16_far pointer);
+
+/* Reports a range that starts in a variable and runs out of it, before `function` uses it. */
 void arrays_check_range(emu16 *m, const char *function, emu16_far pointer, uint32_t size,
                         bool is_write);
 

@@ -1,4 +1,4 @@
-/* One byte of marks for each byte of guest memory.  */
+/* One byte of marks for each byte of guest memory. */
 #ifndef EMU16_SHADOW_H
 #define EMU16_SHADOW_H
 
@@ -22,6 +22,8 @@ enum {
 
 typedef struct shadow {
     const uint8_t *marks;
+    emu16_address address; /* of the marks, in the CPU's memory */
+    cpu *cpu;
     uint32_t size; /* of the memory that can be marked. A clear page follows. */
     tracker *blocks;
     emu16_observer observer;
@@ -39,5 +41,8 @@ static inline const uint8_t *shadow_at(const shadow *s, emu16_address address)
 void shadow_paint(shadow *s, location start, uint32_t size, uint8_t clear, uint8_t set);
 void shadow_paint_memory(shadow *s, emu16_address address, uint32_t size, uint8_t clear,
                          uint8_t set);
+
+/* Sets or clears one mark in 2 or 4 bytes. It is fast enough for every call and return. */
+void shadow_mark_words(shadow *s, emu16_far pointer, uint32_t size, uint8_t mark, bool is_set);
 
 #endif

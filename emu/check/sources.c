@@ -154,14 +154,14 @@ register_sources sources_trace(emu16 *m, emu16_far start, emu16_far end)
     return at == end ? t.registers : (register_sources){.reads_ss = true};
 }
 
-bool sources_take_near_address(emu16 *m, emu16_far start, emu16_far end, int16_t offset)
+bool sources_take_near_address(emu16 *m, emu16_far start, emu16_far end, const int16_t *offset)
 {
     if (sources_trace(m, start, end).reads_ss)
         return false;
     for (emu16_far at = start; at < end;) {
         const instruction i = cpu_decode(machine_cpu(m), at);
         if (i.operation == OPERATION_LEA && is_local(&i.operands[1]) &&
-            i.operands[1].value == offset)
+            (offset == NULL || i.operands[1].value == *offset))
             return true;
         at = instruction_end(&i);
     }

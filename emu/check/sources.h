@@ -30,8 +30,11 @@ typedef struct register_sources {
  */
 register_sources sources_trace(emu16 *m, emu16_far start, emu16_far end);
 
-/* Whether that code takes the address BP plus `offset`, and never the segment to go with it. */
-bool sources_take_near_address(emu16 *m, emu16_far start, emu16_far end, int16_t offset);
+/*
+ * Whether that code takes the address BP plus `*offset`, or any from BP if that is NULL, and never
+ * the segment to go with it.
+ */
+bool sources_take_near_address(emu16 *m, emu16_far start, emu16_far end, const int16_t *offset);
 
 /* Whether a jump further on in the same function leads back to this instruction or before it. */
 bool sources_is_in_loop(emu16 *m, const instruction *first);

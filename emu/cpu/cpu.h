@@ -220,18 +220,42 @@ bool cpu_disassemble(cpu *c, emu16_far code, emu16_instruction *listing);
  * memory and the registers as the instruction will find them, but for most arithmetic flags. ----
  */
 
+/* The offsets that one instruction's operand is expected to stay within. */
+typedef struct cpu_bounds {
+    uint16_t first;
+    uint16_t size;    /* 0 for any */
+    bool is_in_frame; /* `first` counts from BP */
+} cpu_bounds;
+
+typedef enum cpu_oddity {
+    CPU_ODDITY_NONE,
+    CPU_ODDITY_WRAPPED, /* a REP has just gone on at offset 0 from the end of the segment */
+    CPU_ODDITY_OUT_OF_BOUNDS
+} cpu_oddity;
+
 typedef struct cpu_mark_hooks {
-    const uint8_t *marks; /* a byte for each of the first `size` bytes of guest memory */
-    uint32_t size;        /* at least 1 MiB. Accesses beyond it are not seen. */
-    uint8_t marks_of_reads;
+    const uint8_t *marks;      /* a byte for each of the first `size` bytes of guest memory */
+    uint32_t size;             /* at least 1 MiB. Accesses beyond it are not seen. */
+    uint8_t marks_of_reads;    /* a read ignores the others */
+    uint8_t marks_of_pointers; /* only an access through a pointer with no bounds heeds these */
+    uint8_t excusable_marks;
     /*
-     * For an access to a marked byte, for one that straddles offset FFFFh, and with `has_wrapped`
-     * for a REP's first after it has gone on from there at offset 0. True asks not to
-     * hear of reads of marked bytes until the next call, return or indirect jump.
+     * For an access to a marked byte, for one that straddles offset FFFFh, and for an odd one. True
+     * asks to ignore the excusable marks until the next call, return or indirect jump.
      */
-    bool (*touched)(void *context, const emu16_access *access, emu16_far pointer, bool has_wrapped);
+    bool (*touched)(void *context, const emu16_access *access, emu16_far pointer,
+                    cpu_oddity oddity);
+    /* May be NULL. Asked at an instruction's first access through a pointer or an index. */
+    cpu_bounds (*bounds_of)(void *context, emu16_far pointer);
     void *context;
 } cpu_mark_hooks;
+
+/* As cpu_registers, but for the arithmetic flags. It is far faster in these hooks and a flow hook.
+ */
+const emu16_registers *cpu_previewed_registers(cpu *c);
+
+/* Between runs. Has `bounds_of` asked again. */
+void cpu_forget_bounds(cpu *c);
 
 /* Once, between runs. False if the host is out of memory. */
 bool cpu_watch_marks(cpu *c, const cpu_mark_hooks *hooks);

@@ -8,7 +8,7 @@
  *
  *   preview.c         starts it, and previews one block
  *   preview_plan.c    turns a block into steps, once
- *   preview_quick.c   the common steps, while nothing is marked and little is undefined
+ *   preview_compile.c turns the common steps of a busy block into the host's code
  *   preview_step.c    any step, with preview_memory.c, preview_strings.c and preview_x87.c
  *   definedness.c     which bits of a result are undefined
  */
@@ -16,12 +16,8 @@
 #define EMU16_PREVIEW_H
 
 #include "cpu/definedness.h"
+#include "cpu/host_code.h"
 #include "cpu/internal.h"
-
-typedef struct step step;
-
-/* Each goes on to the next step by itself. */
-typedef void step_function(preview *p, step *s);
 
 typedef enum step_trait {
     STEP_PLAIN,
@@ -30,23 +26,50 @@ typedef enum step_trait {
     STEP_INSERTS_FIELD /* the second XOR of `x ^= (x ^ new) & mask`, whose mask is `constant` */
 } step_trait;
 
-struct step {
-    step_function *run;
+typedef struct step {
     action action;
     uint32_t linear;
+    cpu_bounds bounds;
+    cpu_origin origin; /* of the frames that it makes, once that is known */
     uint8_t length;
     uint8_t trait;
-    cpu_origin origin; /* of the frames that it makes, once that is known */
-};
+    bool knows_bounds;
+} step;
+
+/* The steps of one block. */
+typedef struct plan {
+    void (*run)(preview *p, struct plan *steps); /* preview_interpret, or compiled code */
+    step *first;
+    uint16_t count;
+    uint8_t runs;       /* so far, by preview_interpret */
+    bool ends_in_doubt; /* the registers must be read from Unicorn again afterwards */
+} plan;
+
+/* What compiled code calls. False means that the step faults, so that the rest will not run. */
+typedef bool step_helper(preview *p, step *s, uint32_t number);
+
+typedef enum preview_helper {
+    HELPER_ANY_STEP,
+    HELPER_MOVE_ORIGIN,
+    HELPER_LOAD_SELECTOR,
+    HELPER_OPEN_FRAME,
+    HELPER_COUNT
+} preview_helper;
+
+#define EACH_BYTE 0x01010101U
+
+/* The marks that call for a closer look, repeated in each byte. */
+typedef struct heeded_marks {
+    uint32_t marks[2][2]; /* by whether the access goes through a pointer, and whether it writes */
+} heeded_marks;
 
 /* The offsets of a segment that need no care: they are within its limit, and within the shadow. */
 typedef struct window {
     emu16_address base;
     uint32_t ends[2]; /* for reading and for writing */
-    uint32_t unused;
 } window;
 
-_Static_assert(sizeof(datum) == SLOT_STRIDE && sizeof(window) == SLOT_STRIDE, "slots are offsets");
+_Static_assert(sizeof(datum) == SLOT_STRIDE, "slots are offsets");
 
 typedef struct saved_word {
     emu16_address address;
@@ -57,9 +80,10 @@ typedef struct saved_word {
 
 #define MAX_BLOCK_STEPS CPU_PAGE_SIZE
 #define MAX_STEPS (MAX_BLOCKS * 8)
-/* A quick step makes two stores at most, and never asks whether there is room. */
+#define PREVIEW_CODE_SIZE (12U << 20)
+/* A compiled step makes one store at most, and never asks whether there is room. */
 #define MAX_CAREFUL_STORES 0x10000U
-#define MAX_STORES (MAX_CAREFUL_STORES + 2 * MAX_BLOCK_STEPS)
+#define MAX_STORES (MAX_CAREFUL_STORES + MAX_BLOCK_STEPS)
 
 /* What a snapshot holds. */
 struct preview_state {
@@ -76,30 +100,43 @@ struct preview_state {
 
 struct preview {
     preview_state state;
-    window windows[SLOT_ZERO / SLOT_STRIDE];
+    window windows[(SLOT_ZERO - SLOT_ES) / SLOT_STRIDE];
+    heeded_marks heeded;
     uint8_t *memory;
     const uint8_t *marks;
     uint8_t *undefined;  /* a bit for each bit of memory */
     cpu_origin *origins; /* one for each two bytes; meaningless where those are defined */
     saved_word *next_saved;
-    uint32_t marks_of_reads; /* in each byte */
-    uint32_t code_base;      /* linear */
-    uint32_t size;           /* of the memory that has a shadow */
-    bool is_protected;
-    bool is_in_step;  /* its registers are Unicorn's */
-    bool has_stopped; /* at a fault, so the rest of the block will not run */
-    uint64_t reached; /* the instruction count after the latest block */
+
+    uint32_t code_base; /* linear */
+    uint32_t size;      /* of the memory that has a shadow */
+    uint32_t direct_size;    /* of the part of it that segment bases lead straight to */
+ bool is_protected;
+    bool is_in_step;       /* its registers are Unicorn's */
+    bool has_stopped;      /* at a fault, so the rest of the block will not run */
+    bool has_skipped_bits; /* code has run that left the undefined bits as they were */
+    uint64_t reached;      /* the instruction count after the latest block */
+    uint64_t flow_moment;  /* the count at the latest call of the flow hook */
+    emu16_far flow_target;
+    heeded_marks usually_heeded;
+    emu16_registers shown;
 
     cpu *c;
-    const step *current; /* in a hook; otherwise NULL */
+    step *current; /* in a hook; otherwise NULL */
     cpu_mark_hooks mark_hooks;
     cpu_undefined_hooks undefined_hooks;
     emu16_address undefined_address, origins_address;
 
+    struct preview_code {
+        uint8_t *start;
+        host_code common, rare; /* apart, so that the common paths lie close together */
+        const uint8_t *ending, *helpers[HELPER_COUNT];
+    } code;
+
     uint32_t step_count;
-    step *plans[MAX_BLOCKS];
+    plan plans[MAX_BLOCKS]; /* the first is for a block that is not cached */
     step steps[MAX_STEPS];
-    step lone_plan[MAX_BLOCK_STEPS + 1];
+    step lone_steps[MAX_BLOCK_STEPS];
     saved_word saved[MAX_STORES];
 };
 
@@ -110,67 +147,41 @@ static inline datum *preview_register(preview *p, unsigned slot)
 
 static inline window *preview_window(preview *p, unsigned slot)
 {
-    return (window *)(void *)((uint8_t *)p->windows + slot);
+    return &p->windows[(slot - SLOT_ES) / SLOT_STRIDE];
 }
 
-static inline emu16_far preview_code(preview *p, const step *s)
+static inline emu16_far preview_code(preview *p, uint32_t linear)
 {
     return emu16_make_far((uint16_t)preview_register(p, SLOT_CS)->value,
-                          (uint16_t)(s->linear - p->code_base));
-}
-
-/* Saves two bytes that are about to be overwritten. */
-static inline void preview_save(preview *p, emu16_address address)
-{
-    saved_word *saved = p->next_saved++;
-    saved->address = address;
-    memcpy(&saved->bytes, p->memory + address, sizeof saved->bytes);
-}
-
-/* Gives the window of a selector. False if loading it would fault. */
-static inline bool preview_find_window(const preview *p, uint16_t selector, window *w)
-{
-    uint32_t end = UINT16_MAX + 1U;
-    bool is_writable = true;
-    w->base = selector * 16U;
-    if (p->is_protected) {
-        const cpu_descriptor *d = &p->c->descriptors[selector >> 3];
-        if (!(selector & SELECTOR_IN_LDT) || d->type == CPU_SEGMENT_UNUSED || d->is_absent) {
-            *w = (window){0};
-            return selector < SELECTOR_IN_LDT;
-        }
-        w->base = d->base;
-        end = d->limit < end ? d->limit + 1 : end;
-        is_writable = d->type == CPU_SEGMENT_DATA;
-    }
-    /* The last byte is left out, because stores are saved two bytes at a time. */
-    if ((uint64_t)w->base + end >= p->size)
-        end = w->base < p->size ? p->size - w->base - 1 : 0;
-    w->ends[false] = end;
-    w->ends[true] = is_writable ? end : 0;
-    return true;
+                          (uint16_t)(linear - p->code_base));
 }
 
 /* preview.c */
-/* Takes the stores back, and is the last step of every plan. */
-step_function preview_finish;
+void preview_interpret(preview *p, plan *steps);
 
 /* preview_plan.c */
 /* Gives how many instructions can be previewed before the registers must be read again. */
-unsigned preview_make_plan(cpu *c, const block *b, step *plan);
+unsigned preview_make_plan(cpu *c, const block *b, plan *steps);
 
-/* preview_quick.c */
-step_function *preview_choose_function(const step *s);
+/* preview_compile.c */
+void preview_compile(preview *p, plan *steps);
 
 /* preview_step.c */
-step_function preview_any_step;
+step_helper preview_any_step;      /* ignores the number */
+step_helper preview_move_origin;   /* is given the end of the operand in memory, if there is one */
+step_helper preview_load_selector; /* is given the selector */
+step_helper preview_open_frame;    /* is given SP as it was */
 
 /* preview_memory.c. After a fault these do nothing, and give zeros. */
 typedef struct pointer {
     uint8_t segment; /* a slot */
     uint32_t offset;
-    bool has_wrapped; /* a REP has come here from the end of the segment */
+    cpu_oddity oddity;
+    bool is_by_pointer; /* that has no bounds */
 } pointer;
+
+/* Gives a segment register its window. False if loading its value would fault. */
+bool preview_open_window(preview *p, unsigned slot);
 
 datum preview_get(preview *p, unsigned slot, unsigned size);
 void preview_set(preview *p, unsigned slot, unsigned size, datum d);
@@ -182,6 +193,7 @@ cpu_origin preview_load_whole(preview *p, pointer at, unsigned size);
 void preview_store_whole(preview *p, pointer at, unsigned size, cpu_origin origin);
 /* Gives the value, after reporting any undefined bits. The register is then taken as defined. */
 uint32_t preview_use(preview *p, unsigned slot, unsigned size, cpu_use use);
+void preview_enter_hook(const preview *p);
 void preview_report(preview *p, cpu_use use, cpu_origin origin);
 void preview_test_conditions(preview *p, uint8_t conditions);
 void preview_make_undefined(preview *p, emu16_address address, uint32_t size, cpu_origin origin);

@@ -11,20 +11,48 @@ datum preview_get(preview *p, unsigned slot, unsigned size)
                    r->origin, 0};
 }
 
+static bool find_window(const preview *p, uint16_t selector, window *w)
+{
+    uint32_t end = UINT16_MAX + 1U;
+    bool is_writable = true;
+    w->base = selector * 16U;
+    if (p->is_protected) {
+        const cpu_descriptor *d = &p->c->descriptors[selector >> 3];
+        if (!(selector & SELECTOR_IN_LDT) || d->type == CPU_SEGMENT_UNUSED || d->is_absent) {
+            *w = (window){0};
+            return selector < SELECTOR_IN_LDT;
+        }
+        w->base = d->base;
+        end = d->limit < end ? d->limit + 1 : end;
+        is_writable = d->type == CPU_SEGMENT_DATA;
+    }
+    /* The last byte is left out, because stores are saved two bytes at a time. */
+    if ((uint64_t)w->base + end >= p->direct_size)
+        end = w->base < p->size ? p->size - w->base - 1 : 0;
+    w->ends[false] = end;
+    w->ends[true] = is_writable ? end : 0;
+    return true;
+}
+
+bool preview_open_window(preview *p, unsigned slot)
+{
+    const datum *segment = preview_register(p, slot);
+    const uint16_t selector = (uint16_t)segment->value;
+    window *w = preview_window(p, slot);
+    const bool is_loadable = find_window(p, selector, w);
+    /* An empty window sends every access to the general step, which reports the undefined bits. */
+    if ((uint16_t)segment->undefined != 0)
+        w->ends[false] = w->ends[true] = 0;
+    if (slot == SLOT_CS)
+        p->code_base = descriptors_linear_of(p->c, emu16_make_far(selector, 0));
+    return is_loadable;
+}
+
 void preview_set(preview *p, unsigned slot, unsigned size, datum d)
 {
     if (p->has_stopped)
         return;
-    if (slot >= SLOT_ES) {
-        size = 2;
-        window *w = preview_window(p, slot);
-        p->has_stopped = !preview_find_window(p, (uint16_t)d.value, w);
-        /* That leaves every access through the register to the steps that report it. */
-        if ((uint16_t)d.undefined != 0)
-            w->ends[false] = w->ends[true] = 0;
-        if (slot == SLOT_CS)
-            p->code_base = descriptors_linear_of(p->c, emu16_make_far((uint16_t)d.value, 0));
-    }
+    size = slot >= SLOT_ES ? 2 : size;
     datum *r = preview_register(p, slot);
     const unsigned shift = 8 * (slot & 1);
     const uint32_t mask = mask_of(size) << shift;
@@ -32,9 +60,11 @@ void preview_set(preview *p, unsigned slot, unsigned size, datum d)
     r->undefined = (r->undefined & ~mask) | (d.undefined << shift & mask);
     if (d.undefined & mask_of(size))
         r->origin = d.origin;
+    if (slot >= SLOT_ES)
+        p->has_stopped = !preview_open_window(p, slot);
 }
 
-static void enter_hook(const preview *p)
+void preview_enter_hook(const preview *p)
 {
     x87_release(&p->c->x87);
     p->c->registers.is_current = false;
@@ -44,7 +74,7 @@ void preview_report(preview *p, cpu_use use, cpu_origin origin)
 {
     if (p->has_stopped || p->c->hooks.mutes_checks || p->undefined_hooks.used == NULL)
         return;
-    enter_hook(p);
+    preview_enter_hook(p);
     p->undefined_hooks.used(p->undefined_hooks.context, use, origin);
 }
 
@@ -101,18 +131,20 @@ static void check_marks(preview *p, pointer at, const emu16_access *access)
     uint8_t marks = 0;
     for (unsigned i = 0; i < access->size; i++)
         marks |= p->marks[byte_after(p, access->address, i)];
-    if (!access->is_write)
-        marks &= (uint8_t)p->marks_of_reads;
-    if (marks == 0 && !at.has_wrapped && (uint16_t)at.offset + access->size <= UINT16_MAX + 1)
+    marks &= (uint8_t)p->heeded.marks[at.is_by_pointer][access->is_write];
+    if (marks == 0 && at.oddity == CPU_ODDITY_NONE &&
+        (uint16_t)at.offset + access->size <= UINT16_MAX + 1)
         return;
     /* No far pointer has a 32-bit offset, but on DOS another leads to the same byte. */
     const emu16_far reached =
         at.offset <= UINT16_MAX || p->is_protected
             ? emu16_make_far((uint16_t)preview_register(p, at.segment)->value, (uint16_t)at.offset)
             : emu16_make_far((uint16_t)(access->address / 16), access->address % 16);
-    enter_hook(p);
-    if (p->mark_hooks.touched(p->mark_hooks.context, access, reached, at.has_wrapped))
-        p->marks_of_reads = 0;
+    preview_enter_hook(p);
+    if (!p->mark_hooks.touched(p->mark_hooks.context, access, reached, at.oddity))
+        return;
+    for (unsigned i = 0; i < 4; i++)
+        p->heeded.marks[i / 2][i % 2] &= ~(p->mark_hooks.excusable_marks * EACH_BYTE);
 }
 
 datum preview_load(preview *p, pointer at, unsigned size)
@@ -150,7 +182,9 @@ void preview_store(preview *p, pointer at, unsigned size, datum d)
         set_undefined(p, byte, (uint8_t)(d.undefined >> 8 * i), d.origin);
         /* Only a REP fills the list, and nothing follows one in its block. */
         if (p->next_saved < p->saved + MAX_CAREFUL_STORES) {
-            preview_save(p, byte & ~1U);
+            saved_word *saved = p->next_saved++;
+            saved->address = byte & ~1U;
+            memcpy(&saved->bytes, p->memory + saved->address, sizeof saved->bytes);
             p->memory[byte] = (uint8_t)(d.value >> 8 * i);
         }
     }
@@ -208,7 +242,11 @@ void preview_make_undefined(preview *p, emu16_address address, uint32_t size, cp
     mark_dirty(p->c, address, end);
     memset(p->undefined + address, UINT8_MAX, end - address);
     cpu_origin *origins = p->origins;
-    for (size_t i = address / 2; i < (end + 1) / 2; i++)
+    const uint64_t four = origin * UINT64_C(0x0001000100010001);
+    size_t i = address / 2;
+    for (; i + 4 <= (end + 1) / 2; i += 4)
+        memcpy(origins + i, &four, sizeof four);
+    for (; i < (end + 1) / 2; i++)
         origins[i] = origin;
 }
 

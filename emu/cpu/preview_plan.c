@@ -10,49 +10,30 @@ typedef struct doubts {
     bool at_end; /* the registers must be read again after the block */
 } doubts;
 
-static uint32_t bit_of(unsigned slot)
-{
-    return 1U << slot / SLOT_STRIDE;
-}
-
-static bool is_register(place at, unsigned slot)
-{
-    return at.form == PLACE_REGISTER && at.slot == slot;
-}
-
-static bool is_string(const action *a)
-{
-    return a->kind >= ACTION_MOVS && a->kind <= ACTION_SCAS;
-}
-
-static bool uses_stack(const action *a)
-{
-    return a->kind >= ACTION_PUSH && a->kind <= ACTION_IRET;
-}
-
 /* The registers that decide where the action reads or writes, or whether it faults. */
 static uint32_t steering_registers(const action *a)
 {
-    uint32_t used = uses_stack(a) ? bit_of(SLOT_SP) | bit_of(SLOT_BP) | bit_of(SLOT_SS) : 0;
-    if (a->kind != ACTION_LEA && (a->target.form == PLACE_MEMORY || a->source.form == PLACE_MEMORY))
-        used |= bit_of(a->base) | bit_of(a->index) | bit_of(a->segment);
-    if (is_string(a) || a->kind == ACTION_XLAT || a->kind == ACTION_DIV || a->kind == ACTION_IDIV ||
-        (a->target.form == PLACE_REGISTER && a->target.slot >= SLOT_ES) ||
-        a->kind == ACTION_LOAD_FAR)
+    uint32_t used =
+        action_uses_stack(a) ? slot_bit(SLOT_SP) | slot_bit(SLOT_BP) | slot_bit(SLOT_SS) : 0;
+    if (action_has_memory_operand(a))
+        used |= slot_bit(a->base) | slot_bit(a->index) | slot_bit(a->segment);
+    if (action_is_string(a) || a->kind == ACTION_XLAT || a->kind == ACTION_DIV ||
+        a->kind == ACTION_IDIV || action_sets_segment(a) || a->kind == ACTION_LOAD_FAR)
         used = UINT32_MAX;
     return used;
 }
 
 static bool is_in_doubt(const doubts *d, place at)
 {
-    return at.form == PLACE_MEMORY ? d->in_memory
-                                   : at.form == PLACE_REGISTER && (d->registers & bit_of(at.slot));
+    return at.form == PLACE_MEMORY
+               ? d->in_memory
+               : at.form == PLACE_REGISTER && (d->registers & slot_bit(at.slot));
 }
 
 static void doubt(doubts *d, place at)
 {
     d->in_memory |= at.form == PLACE_MEMORY;
-    d->registers |= at.form == PLACE_REGISTER ? bit_of(at.slot) : 0;
+    d->registers |= at.form == PLACE_REGISTER ? slot_bit(at.slot) : 0;
 }
 
 /* A real number that the x87 stores never becomes an address, unlike an integer or its status. */
@@ -62,7 +43,7 @@ static void doubt_x87(doubts *d, const action *a)
     const bool is_stored = a->target.form == PLACE_MEMORY;
     const bool is_status = a->constant == 0x7E0;
     d->in_memory |= is_stored && (opcode % 4 == 3 || a->source.size == 2) && a->source.size <= 8;
-    d->registers |= is_status ? bit_of(SLOT_AX) : 0;
+    d->registers |= is_status ? slot_bit(SLOT_AX) : 0;
     d->at_end |= is_stored || is_status;
 }
 
@@ -87,42 +68,43 @@ static void follow_doubts(doubts *d, const action *a)
             doubt(d, a->source);
         d->in_memory |= a->kind == ACTION_PUSH || a->kind == ACTION_PUSHA;
         d->registers |= a->kind == ACTION_POPA                            ? UINT8_MAX
-                        : a->kind == ACTION_MUL || a->kind == ACTION_IMUL ? bit_of(SLOT_DX)
+                        : a->kind == ACTION_MUL || a->kind == ACTION_IMUL ? slot_bit(SLOT_DX)
                                                                           : 0;
     }
 }
 
 /* The latest of the earlier steps that has this register as its target, or NULL. */
-static const step *last_to_set(const step *plan, const step *s, place wanted)
+static const step *last_to_set(const step *first, const step *s, place wanted)
 {
-    while (wanted.form == PLACE_REGISTER && s-- != plan) {
+    while (wanted.form == PLACE_REGISTER && s-- != first) {
         if (s->action.target.form == PLACE_REGISTER &&
-            bit_of(s->action.target.slot) == bit_of(wanted.slot) && s->action.kind != ACTION_CMP)
+            slot_bit(s->action.target.slot) == slot_bit(wanted.slot) &&
+            s->action.kind != ACTION_CMP)
             return s;
     }
     return NULL;
 }
 
-static step_trait trait_of(const step *plan, step *s)
+static step_trait trait_of(const step *first, step *s)
 {
     action *a = &s->action;
-    if (is_register(a->target, SLOT_SP) && a->size != 1) {
+    if (place_is_register(a->target, SLOT_SP) && a->size != 1) {
         const bool adds_negative = (a->kind == ACTION_ADD || a->kind == ACTION_INCREMENT) &&
                                    a->source.form == PLACE_CONSTANT && (int32_t)a->constant < 0;
         return a->kind == ACTION_SUB || adds_negative ? STEP_GROWS_STACK : STEP_PLAIN;
     }
     if (a->kind == ACTION_SUB) {
-        const step *setter = last_to_set(plan, s, a->target);
-        if (is_register(a->source, SLOT_SP) ||
+        const step *setter = last_to_set(first, s, a->target);
+        if (place_is_register(a->source, SLOT_SP) ||
             (setter != NULL && setter->action.kind == ACTION_MOVE &&
-             is_register(setter->action.source, SLOT_SP)))
+             place_is_register(setter->action.source, SLOT_SP)))
             return STEP_SIZES_FRAME;
     }
-    const step *masking = a->kind == ACTION_XOR ? last_to_set(plan, s, a->source) : NULL;
+    const step *masking = a->kind == ACTION_XOR ? last_to_set(first, s, a->source) : NULL;
     if (masking == NULL || masking->action.kind != ACTION_AND ||
         masking->action.source.form != PLACE_CONSTANT)
         return STEP_PLAIN;
-    const step *mixing = last_to_set(plan, masking, a->source);
+    const step *mixing = last_to_set(first, masking, a->source);
     if (mixing == NULL || mixing->action.kind != ACTION_XOR)
         return STEP_PLAIN;
     const place masked = masking->action.target;
@@ -150,30 +132,23 @@ static action decode_at(cpu *c, uint32_t linear, unsigned length)
     return a;
 }
 
-static void finish_in_doubt(preview *p, step *s)
-{
-    p->is_in_step = false;
-    preview_finish(p, s);
-}
-
-unsigned preview_make_plan(cpu *c, const block *b, step *plan)
+unsigned preview_make_plan(cpu *c, const block *b, plan *steps)
 {
     doubts d = {0};
     unsigned clear_run = (unsigned)b->cost.instructions;
-    step *s = plan;
-    for (unsigned at = 0, length = 0; s < plan + b->cost.instructions; at += length, s++) {
+    step *s = steps->first;
+    for (unsigned at = 0, length = 0; s < steps->first + steps->count; at += length, s++) {
         (void)blocks_time_instruction(c, b->linear + at, b->size - at, &length);
         *s = (step){.action = decode_at(c, b->linear + at, length),
                     .linear = b->linear + at,
                     .length = (uint8_t)length};
-        s->trait = (uint8_t)trait_of(plan, s);
-        s->run = preview_choose_function(s);
+        s->trait = (uint8_t)trait_of(steps->first, s);
         const uint32_t steering = steering_registers(&s->action);
         const bool loads_doubt = steering == UINT32_MAX && d.in_memory;
-        if (((steering & d.registers) || loads_doubt) && (unsigned)(s - plan) < clear_run)
-            clear_run = (unsigned)(s - plan);
+        if (((steering & d.registers) || loads_doubt) && (unsigned)(s - steps->first) < clear_run)
+            clear_run = (unsigned)(s - steps->first);
         follow_doubts(&d, &s->action);
     }
-    s->run = d.at_end ? finish_in_doubt : preview_finish;
+    steps->ends_in_doubt = d.at_end;
     return clear_run;
 }

@@ -9,6 +9,20 @@ static unsigned address_size(const action *a)
     return a->has_wide_address ? 4 : 2;
 }
 
+static bool is_out_of_bounds(preview *p, uint8_t segment, uint16_t offset)
+{
+    step *s = p->current;
+    if (!s->knows_bounds && p->mark_hooks.bounds_of != NULL) {
+        const uint16_t selector = (uint16_t)preview_register(p, segment)->value;
+        preview_enter_hook(p);
+        s->bounds =
+            p->mark_hooks.bounds_of(p->mark_hooks.context, emu16_make_far(selector, offset));
+        s->knows_bounds = true;
+    }
+    const uint32_t frame = s->bounds.is_in_frame ? preview_register(p, SLOT_BP)->value : 0;
+    return s->bounds.size != 0 && (uint16_t)(offset - frame - s->bounds.first) >= s->bounds.size;
+}
+
 static pointer address_of(preview *p, const action *a)
 {
     const unsigned size = address_size(a);
@@ -16,7 +30,11 @@ static pointer address_of(preview *p, const action *a)
     offset += preview_use(p, a->index, size, CPU_USE_ADDRESS) << a->scale;
     if (a->kind == ACTION_XLAT)
         offset += preview_use(p, SLOT_AX, 1, CPU_USE_ADDRESS);
-    return (pointer){a->segment, offset & mask_of(size), false};
+    pointer at = {a->segment, offset & mask_of(size), CPU_ODDITY_NONE, action_goes_by_pointer(a)};
+    if (at.is_by_pointer && is_out_of_bounds(p, at.segment, (uint16_t)offset))
+        at.oddity = CPU_ODDITY_OUT_OF_BOUNDS;
+    at.is_by_pointer &= p->current->bounds.size == 0;
+    return at;
 }
 
 static datum get(preview *p, const action *a, place from)
@@ -46,12 +64,12 @@ static uint16_t stack_top(preview *p)
 static void push(preview *p, uint16_t *sp, unsigned size, datum d)
 {
     *sp = (uint16_t)(*sp - size);
-    preview_store(p, (pointer){SLOT_SS, *sp, false}, size, d);
+    preview_store(p, (pointer){.segment = SLOT_SS, .offset = *sp}, size, d);
 }
 
 static datum pop(preview *p, uint16_t *sp, unsigned size)
 {
-    const datum d = preview_load(p, (pointer){SLOT_SS, *sp, false}, size);
+    const datum d = preview_load(p, (pointer){.segment = SLOT_SS, .offset = *sp}, size);
     *sp = (uint16_t)(*sp + size);
     return d;
 }
@@ -68,8 +86,10 @@ static void open_frame(preview *p, uint16_t old_sp, emu16_far maker, cpu_origin 
     const window *w = preview_window(p, SLOT_SS);
     if (sp == 0 || sp >= old_sp || old_sp > w->ends[true] || p->undefined_hooks.used == NULL)
         return;
-    if (*origin == 0)
+    if (*origin == 0) {
+        preview_enter_hook(p);
         *origin = p->undefined_hooks.origin_of_frame(p->undefined_hooks.context, maker);
+    }
     preview_make_undefined(p, w->base + sp, (uint32_t)(old_sp - sp), *origin);
 }
 
@@ -81,14 +101,15 @@ static void enter(preview *p, step *s)
     push(p, &sp, a->size, bp);
     const datum frame = datum_defined(sp);
     for (unsigned level = 1; level < a->displacement; level++) {
-        const pointer outer = {SLOT_SS, (uint16_t)(bp.value - level * a->size), false};
+        const pointer outer = {.segment = SLOT_SS,
+                               .offset = (uint16_t)(bp.value - level * a->size)};
         push(p, &sp, a->size, preview_load(p, outer, a->size));
     }
     if (a->displacement != 0)
         push(p, &sp, a->size, frame);
     preview_set(p, SLOT_BP, 2, frame);
     set_stack_top(p, sp - a->constant);
-    open_frame(p, sp, preview_code(p, s), &s->origin);
+    open_frame(p, sp, preview_code(p, s->linear), &s->origin);
 }
 
 static void move_all(preview *p, const action *a)
@@ -148,8 +169,7 @@ static void set_flag(preview *p, const action *a)
 
 static bool has_one_register(const action *a)
 {
-    return a->target.form == PLACE_REGISTER && a->source.form == PLACE_REGISTER &&
-           a->target.slot == a->source.slot;
+    return a->source.form == PLACE_REGISTER && place_is_register(a->target, a->source.slot);
 }
 
 /* String routines compare two bytes at a time, and then find that the first ended both strings. */
@@ -181,7 +201,7 @@ static void compute(preview *p, step *s)
         put(p, a, a->target, result);
 
     if (s->trait == STEP_GROWS_STACK)
-        open_frame(p, (uint16_t)left.value, preview_code(p, s), &s->origin);
+        open_frame(p, (uint16_t)left.value, preview_code(p, s->linear), &s->origin);
     if (s->trait == STEP_SIZES_FRAME)
         p->state.new_frame = (uint16_t)(a->source.slot == SLOT_SP ? -result.value : result.value);
 }
@@ -264,7 +284,7 @@ static void move(preview *p, const action *a)
     }
     put(p, a, a->target, d);
     /* A stack check, such as Microsoft's, makes the frame of the function that has called it. */
-    if (a->target.form == PLACE_REGISTER && a->target.slot == SLOT_SP) {
+    if (place_is_register(a->target, SLOT_SP)) {
         if (d.value == p->state.new_frame)
             open_frame(p, old_sp, p->state.last_call, &(cpu_origin){0});
         p->state.new_frame = 0;
@@ -276,6 +296,7 @@ static datum load_far(preview *p, const action *a, datum *offset)
 {
     pointer at = address_of(p, a);
     *offset = preview_load(p, at, a->size);
+    at.oddity = CPU_ODDITY_NONE;
     at.offset += a->size;
     return preview_load(p, at, 2);
 }
@@ -309,7 +330,7 @@ static void jump_or_call(preview *p, const step *s)
             push(p, &sp, a->size, preview_get(p, SLOT_CS, 2));
         push(p, &sp, a->size, datum_defined(s->linear + s->length - p->code_base));
         set_stack_top(p, sp);
-        p->state.last_call = preview_code(p, s);
+        p->state.last_call = preview_code(p, s->linear);
     }
     if (is_far)
         go_to_segment(p, last);
@@ -490,16 +511,57 @@ static void take_step(preview *p, step *s)
     }
 }
 
-void preview_any_step(preview *p, step *s)
+static bool end_step(preview *p)
 {
-    p->current = s;
-    take_step(p, s);
+    const bool goes_on = !p->has_stopped;
     p->current = NULL;
     p->c->registers.is_current = false;
-    if (p->has_stopped) {
-        p->has_stopped = p->is_in_step = false;
-        preview_finish(p, s);
-    } else {
-        s[1].run(p, s + 1);
+    p->is_in_step &= goes_on;
+    p->has_stopped = false;
+    return goes_on;
+}
+
+bool preview_any_step(preview *p, step *s, uint32_t number)
+{
+    (void)number;
+    p->current = s;
+    take_step(p, s);
+    return end_step(p);
+}
+
+/* ---- The parts of a compiled step that are left to C ---- */
+
+bool preview_move_origin(preview *p, step *s, uint32_t number)
+{
+    const action *a = &s->action;
+    const emu16_address address = number - a->size;
+    /* A push has no target, and a pop no source. */
+    const uint32_t origin = a->source.form == PLACE_REGISTER
+                                ? preview_register(p, a->source.slot)->origin
+                                : p->origins[(address + (p->undefined[address] == 0)) / 2];
+    if (a->target.form == PLACE_REGISTER)
+        preview_register(p, a->target.slot)->origin = origin;
+    for (unsigned i = 0; a->target.form != PLACE_REGISTER && i < a->size; i++) {
+        if (p->undefined[address + i] != 0)
+            p->origins[(address + i) / 2] = (cpu_origin)origin;
     }
+    return true;
+}
+
+bool preview_load_selector(preview *p, step *s, uint32_t number)
+{
+    const action *a = &s->action;
+    const unsigned slot = a->kind == ACTION_LOAD_FAR ? a->constant
+                          : action_sets_segment(a)   ? a->target.slot
+                                                     : SLOT_CS;
+    *preview_register(p, slot) = datum_defined(slot == SLOT_CS ? number | 3 : number);
+    p->has_stopped = !preview_open_window(p, slot);
+    return end_step(p);
+}
+
+bool preview_open_frame(preview *p, step *s, uint32_t number)
+{
+    p->current = s;
+    open_frame(p, (uint16_t)number, preview_code(p, s->linear), &s->origin);
+    return end_step(p);
 }

@@ -11,7 +11,8 @@ static cursor start_at(preview *p, const action *a, unsigned slot, bool is_used)
     const unsigned size = a->has_wide_address ? 4 : 2;
     return (cursor){slot,
                     {slot == SLOT_DI ? SLOT_ES : a->segment,
-                     is_used ? preview_use(p, slot, size, CPU_USE_ADDRESS) : 0, false}};
+                     is_used ? preview_use(p, slot, size, CPU_USE_ADDRESS) : 0, CPU_ODDITY_NONE,
+                     true}};
 }
 
 static void advance(preview *p, const action *a, cursor *c, uint32_t count)
@@ -20,7 +21,7 @@ static void advance(preview *p, const action *a, cursor *c, uint32_t count)
     const bool is_backwards = p->state.control_flags & CPU_FLAG_DIRECTION;
     const uint32_t distance = count * a->size;
     c->at.offset = (c->at.offset + (is_backwards ? -distance : distance)) & mask_of(size);
-    c->at.has_wrapped = !is_backwards && c->at.offset == 0;
+    c->at.oddity = !is_backwards && c->at.offset == 0 ? CPU_ODDITY_WRAPPED : CPU_ODDITY_NONE;
     preview_set(p, c->slot, size, datum_defined(c->at.offset));
 }
 
@@ -34,7 +35,7 @@ static emu16_address clear_span(preview *p, pointer at, uint32_t size, bool is_w
     uint8_t any = 0;
     for (uint32_t i = 0; i < size; i++)
         any |= marks[i];
-    return (is_write ? any : any & p->marks_of_reads) == 0 ? w->base + at.offset : NO_ADDRESS;
+    return (any & p->heeded.marks[true][is_write]) == 0 ? w->base + at.offset : NO_ADDRESS;
 }
 
 /* A REP ends its block, so only the shadow of what it stores matters. False if it needs care. */
@@ -98,7 +99,7 @@ static uint32_t scan_at_once(preview *p, const action *a, cursor *to, uint32_t c
     for (uint32_t offset = to->at.offset; passed + 1 < count && offset < w->ends[false]; offset++) {
         const emu16_address byte = w->base + offset;
         if (p->memory[byte] == sought.value || p->undefined[byte] != 0 ||
-            (p->marks[byte] & p->marks_of_reads))
+            (p->marks[byte] & p->heeded.marks[true][false]))
             break;
         passed++;
     }

@@ -143,6 +143,44 @@ typedef struct action {
 
 #define PREFIX_REPEAT_WHILE_EQUAL 0xF3
 
+/* For sets of registers. */
+static inline uint32_t slot_bit(unsigned slot)
+{
+    return 1U << slot / SLOT_STRIDE;
+}
+
+static inline bool place_is_register(place at, unsigned slot)
+{
+    return at.form == PLACE_REGISTER && at.slot == slot;
+}
+
+static inline bool action_is_string(const action *a)
+{
+    return a->kind >= ACTION_MOVS && a->kind <= ACTION_SCAS;
+}
+
+static inline bool action_uses_stack(const action *a)
+{
+    return a->kind >= ACTION_PUSH && a->kind <= ACTION_IRET;
+}
+
+static inline bool action_sets_segment(const action *a)
+{
+    return a->target.form == PLACE_REGISTER && a->target.slot >= SLOT_ES;
+}
+
+static inline bool action_has_memory_operand(const action *a)
+{
+    return a->kind != ACTION_LEA &&
+           (a->target.form == PLACE_MEMORY || a->source.form == PLACE_MEMORY);
+}
+
+/* Whether that operand's address has a pointer or an index in it, and not just BP or a constant. */
+static inline bool action_goes_by_pointer(const action *a)
+{
+    return (a->base != SLOT_ZERO && a->base != SLOT_BP) || a->index != SLOT_ZERO;
+}
+
 /* `bytes` must go on for 16 more than the longest instruction, with any values. */
 action action_decode(const uint8_t *bytes);
 

@@ -29,9 +29,8 @@ static bool is_below(emu16_far slot, emu16_far stack)
 }
 
 /* Drops the calls whose return address lies below `stack`, and any made since on other stacks. */
-static uint32_t calls_above(const emu16 *m, uint32_t count, emu16_far stack)
+static uint32_t calls_above(const tracked_call *calls, uint32_t count, emu16_far stack)
 {
-    const tracked_call *calls = tracked(m);
     uint32_t kept = count;
     for (uint32_t i = count; i-- > 0;) {
         if (is_below(calls[i].stack, stack))
@@ -44,7 +43,7 @@ static uint32_t calls_above(const emu16 *m, uint32_t count, emu16_far stack)
 
 uint32_t backtrace_calls_above(const emu16 *m, emu16_far stack)
 {
-    return calls_above(m, read_state(m)->tracked_count, stack);
+    return calls_above(tracked(m), read_state(m)->tracked_count, stack);
 }
 
 void machine_watch_calls(emu16 *m, machine_call_watcher *watcher, void *context)
@@ -62,7 +61,7 @@ emu16_status machine_watch_jumps(emu16 *m, machine_jump_watcher *watcher, void *
 
 const tracked_call *machine_tracked_calls(emu16 *m, uint32_t *count)
 {
-    *count = backtrace_calls_above(m, stack_pointer(cpu_registers(m->cpu)));
+    *count = backtrace_calls_above(m, stack_pointer(cpu_previewed_registers(m->cpu)));
     return tracked(m);
 }
 
@@ -77,16 +76,15 @@ void backtrace_on_flow(void *context, control_flow flow, unsigned instruction_si
 {
     emu16 *m = context;
     machine_state *state = edit_state(m);
+    const tracked_call *calls = tracked(m);
     const bool is_call = flow_is_call(flow);
-    uint32_t count = calls_above(m, state->tracked_count, stack + is_call);
+    uint32_t count = calls_above(calls, state->tracked_count, stack + is_call);
     /* A stack check, such as Microsoft's, returns with SP lower than it found it. */
-    if (!is_call && count == state->tracked_count && count > 0 &&
-        tracked(m)[count - 1].caller == code)
+    if (!is_call && count == state->tracked_count && count > 0 && calls[count - 1].caller == code)
         count--;
     const uint8_t *top = is_call ? machine_view(m, stack, flow == FLOW_FAR_CALL ? 4 : 2) : NULL;
-    const emu16_far outer =
-        state->tracked_count != 0 ? tracked(m)[state->tracked_count - 1].stack : 0;
-    machine_jump jump = {flow, stack, code, tracked(m) + count, state->tracked_count - count, NULL};
+    const emu16_far outer = state->tracked_count != 0 ? calls[state->tracked_count - 1].stack : 0;
+    machine_jump jump = {flow, stack, code, calls + count, state->tracked_count - count, NULL};
     state->tracked_count = count;
     if (top == NULL || count == MAX_TRACKED) {
         announce_jump(m, &jump);
@@ -104,7 +102,7 @@ void backtrace_on_flow(void *context, control_flow flow, unsigned instruction_si
         code,
         (uint8_t)instruction_size,
         flow == FLOW_FAR_CALL,
-        cpu_counts(m->cpu).instructions};
+        cpu_instructions(m->cpu)};
     state->tracked_count++;
     jump.ended_count = 0;
     jump.begun = call;
@@ -129,7 +127,7 @@ uint32_t machine_call_depth(emu16 *m)
 {
     const machine_state *state = read_state(m);
     const emu16_far stack = stack_pointer(cpu_registers(m->cpu));
-    return state->call_count + calls_above(m, state->tracked_count, stack);
+    return state->call_count + backtrace_calls_above(m, stack);
 }
 
 static size_t list_tracked(emu16 *m, emu16_far stack, emu16_far *frames, emu16_far *slots,
@@ -138,8 +136,7 @@ static size_t list_tracked(emu16 *m, emu16_far stack, emu16_far *frames, emu16_f
     const host_call *call = call_innermost(m);
     const uint32_t floor = call != NULL ? call->tracked_count : 0;
     size_t count = 1;
-    for (uint32_t i = calls_above(m, read_state(m)->tracked_count, stack);
-         i-- > floor && count < capacity;) {
+    for (uint32_t i = backtrace_calls_above(m, stack); i-- > floor && count < capacity;) {
         const tracked_call *t = &tracked(m)[i];
         /* A stack that is gone, with its task, has no frames. */
         if (t->instruction_size == 0 || machine_view(m, t->stack, 2) == NULL)

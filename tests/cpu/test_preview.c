@@ -2,13 +2,16 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "cpu/definedness.h"
+#include "base/bytes.h"
+#include "cpu/preview.h"
 #include "rig.h"
 
 #define SHADOW_SIZE (2 * CPU_LOW_MEMORY_SIZE)
 #define WHOLE_SEGMENT 0x10000U
 #define PROGRAM_INSTRUCTIONS 12
 #define ORIGIN 7
+/* Enough for a block to be compiled. */
+#define RUNS 3
 
 static uint8_t marks[SHADOW_SIZE + CPU_PAGE_SIZE];
 
@@ -17,6 +20,7 @@ typedef struct witness {
     size_t reads, writes; /* in bytes */
     uint64_t sum;         /* of their addresses, mixed */
     emu16_registers registers;
+    uint32_t undefined[SLOT_ZERO / SLOT_STRIDE + 1];
     unsigned uses;
     uint16_t use_ip;
 } witness;
@@ -36,14 +40,16 @@ static void on_access(void *context, const emu16_access *access)
         w->sum += at * at * (1 + access->is_write);
 }
 
-static bool on_touched(void *context, const emu16_access *access, emu16_far pointer,
-                       bool has_wrapped)
+static bool on_touched(void *context, const emu16_access *access, emu16_far reached,
+                       cpu_oddity oddity)
 {
-    (void)pointer;
-    (void)has_wrapped;
+    (void)reached;
+    (void)oddity;
     witness *w = context;
     on_access(w, access);
     w->registers = *cpu_registers(w->c);
+    for (size_t i = 0; i < COUNT_OF(w->undefined); i++)
+        w->undefined[i] = w->c->preview->state.registers[i].undefined;
     return false;
 }
 
@@ -60,7 +66,8 @@ static void on_flow(void *context, control_flow flow, unsigned size, emu16_far s
 static void watch(witness *w, uint32_t size)
 {
     assert_true(cpu_set_hooks(w->c, &(cpu_hooks){.flow = on_flow}));
-    assert_true(cpu_watch_marks(w->c, &(cpu_mark_hooks){marks, size, 1, on_touched, w}));
+    assert_true(cpu_watch_marks(
+        w->c, &(cpu_mark_hooks){marks, size, 1, .touched = on_touched, .context = w}));
 }
 
 /* ---- Random code ---- */
@@ -72,7 +79,7 @@ static size_t write_opcode(uint8_t *code)
         {0x00, 0x06}, {0x08, 0x0E}, {0x10, 0x16}, {0x18, 0x1E}, {0x20, 0x25}, {0x27, 0x2D},
         {0x2F, 0x35}, {0x37, 0x3D}, {0x3F, 0x4F}, {0x50, 0x60}, {0x68, 0x6B}, {0x80, 0x83},
         {0x84, 0x8B}, {0x8D, 0x8D}, {0x90, 0x99}, {0x9E, 0xBF}, {0xC0, 0xC1}, {0xC8, 0xC9},
-        {0xD0, 0xD3}, {0xD7, 0xD7}, {0xF5, 0xF9}, {0xFC, 0xFD}};
+        {0xD0, 0xD3}, {0xD7, 0xD7}, {0xF5, 0xF9}, {0xFC, 0xFF}};
     static const uint8_t escaped[] = {0x94, 0x9C, 0xA4, 0xAF, 0xB6, 0xB7, 0xBE, 0xBF};
     size_t size = 0;
     if (next_random() % 8 == 0)
@@ -125,7 +132,6 @@ static void scramble(cpu *c)
                                           .ds = DATA,
                                           .es = DATA,
                                           .ss = STACK};
-    write_program(c);
 }
 
 static cpu *roomy_rig(cpu_mode mode)
@@ -155,8 +161,10 @@ static void compare_on_random_code(cpu_mode mode, bool is_all_marked)
         assert_true(cpu_set_hooks(
             c, &(cpu_hooks){.flow = on_flow, .access = on_access, .access_context = &hooked}));
     unsigned finished = 0;
-    for (int round = 0; round < 1500; round++) {
+    for (int round = 0; round < 1500 * RUNS; round++) {
         scramble(c);
+        if (round % RUNS == 0)
+            write_program(c);
         previewed = hooked = (witness){.c = c};
         if (cpu_run(c, UINT64_MAX).kind != CPU_EVENT_INTERRUPT)
             continue;
@@ -172,7 +180,7 @@ static void compare_on_random_code(cpu_mode mode, bool is_all_marked)
         if (is_all_marked)
             assert_true(previewed.writes == hooked.writes && previewed.reads <= hooked.reads);
     }
-    assert_true(finished > 1000);
+    assert_true(finished > 1000 * RUNS);
     cpu_destroy(c);
 }
 
@@ -238,6 +246,55 @@ static cpu_origin origin_of_frame(void *context, emu16_far code)
     (void)context;
     (void)code;
     return ORIGIN;
+}
+
+/* All that a run shows of what is undefined. */
+static uint64_t undefined_outcome(witness *w, const cpu_snapshot *start)
+{
+    cpu_restore(w->c, start);
+    *w = (witness){.c = w->c};
+    (void)cpu_run(w->c, UINT64_MAX);
+    uint64_t sum = w->uses + w->use_ip * 100U;
+    const preview *p = w->c->preview;
+    for (size_t i = 0; i < COUNT_OF(p->state.registers); i++)
+        sum = sum * 31 + w->undefined[i];
+    for (int i = 0; i < 2; i++) {
+        const uint8_t *bits = p->undefined + address_of(w->c, i == 0 ? DATA : STACK, 0);
+        for (uint32_t at = 0; at < WHOLE_SEGMENT; at += 4)
+            sum = sum * 31 + load32(bits + at);
+    }
+    return sum;
+}
+
+static void compiled_steps_follow_undefined_bits_as_the_general_one_does(void **state)
+{
+    (void)state;
+    for_each_mode(mode)
+    {
+        witness w = {.c = roomy_rig(mode)};
+        memset(marks, 0, sizeof marks);
+        marks[address_of(w.c, CODE, 0x100)] = 1;
+        watch(&w, mode == CPU_PROTECTED ? SHADOW_SIZE : CPU_LOW_MEMORY_SIZE);
+        cpu_watch_undefined(w.c, &(cpu_undefined_hooks){on_used, origin_of_frame, &w});
+        for (uint32_t at = 0; at < WHOLE_SEGMENT; at += 2 + next_random() % 8) {
+            cpu_make_undefined(w.c, address_of(w.c, DATA, (uint16_t)at), 1, ORIGIN);
+            cpu_make_undefined(w.c, address_of(w.c, STACK, (uint16_t)at), 1, ORIGIN);
+        }
+        cpu_snapshot *blank = cpu_take_snapshot(w.c);
+        for (int round = 0; round < 500; round++) {
+            cpu_restore(w.c, blank);
+            scramble(w.c);
+            write_program(w.c);
+            cpu_snapshot *start = cpu_take_snapshot(w.c);
+            const uint64_t first = undefined_outcome(&w, start);
+            for (int run = 1; run < RUNS; run++)
+                assert_int_equal(undefined_outcome(&w, start), first);
+            cpu_free_snapshot(start);
+        }
+        assert_non_null(w.c->preview->code.ending);
+        cpu_free_snapshot(blank);
+        cpu_destroy(w.c);
+    }
 }
 
 #define NO_USE (-1)
@@ -332,6 +389,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_works_out_what_unicorn_then_does),
         cmocka_unit_test(a_defined_bit_never_depends_on_undefined_ones),
+        cmocka_unit_test(compiled_steps_follow_undefined_bits_as_the_general_one_does),
         cmocka_unit_test(uses_are_told_from_copies),
         cmocka_unit_test(every_far_transfer_changes_its_code_segment),
     };

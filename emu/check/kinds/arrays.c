@@ -54,7 +54,7 @@ static uint32_t reach_of(const symbol_type *type)
     return smaller(larger(element_size(type), LEAST_REACH), MOST_REACH);
 }
 
-/* An element before it, the last two, and what follows. */
+/* A walk shows in the last two elements and in what follows them. */
 static void watch_array(void *context, const placed_variable *v)
 {
     arrays_check *self = context;
@@ -62,9 +62,9 @@ static void watch_array(void *context, const placed_variable *v)
         return;
     const uint32_t unit =
         smaller(v->type->kind == TYPE_STRUCT ? 2 : larger(element_size(v->type), 2), MOST_REACH);
-    const uint32_t before = smaller(unit, emu16_offset_of(v->address));
+
     const uint32_t tail = smaller(2 * unit + 1, v->type->size);
-    attention_watch(self->attention, v->address - before, before);
+
     attention_watch(self->attention, v->address + v->type->size - tail, tail + reach_of(v->type));
 }
 
@@ -150,10 +150,9 @@ static emu16_far start_of_line(const check *c, emu16_far code)
 }
 
 /* The constant part of the operand's address, or 0. */
-static emu16_far named_address(const check *c, const instruction *now, const touch *t)
+static emu16_far named_address(const check *c, const instruction *now, const operand *memory,
+                               emu16_far pointer)
 {
-    const operand *memory = touch_operand(t, now);
-    const emu16_far pointer = t->pointer;
     const emu16_far frame = emu16_make_far(emu16_segment_of(pointer), check_registers(c)->bp);
     const emu16_far line = start_of_line(c, now->address);
     if (line == 0)
@@ -169,8 +168,7 @@ static emu16_far named_address(const check *c, const instruction *now, const tou
     return offset != 0 ? emu16_make_far(emu16_segment_of(pointer), offset) : 0;
 }
 
-/* The compiler folds the 1 of `other[i - 1]` into the address, which then lies in the array before.
- */
+/* The compiler folds the 1 of `other[i - 1]` into the address, which then lies before `other`. */
 static bool may_mean_other(const check *c, const placed_variable *v, const placed_variable *other,
                            emu16_far named, emu16_far pointer)
 {
@@ -194,30 +192,57 @@ static placed_variable array_just_after(arrays_check *self, emu16_far named, emu
     return (placed_variable){0};
 }
 
-static placed_variable overrun_by_index(arrays_check *self, const touch *t, const instruction *now,
-                                        const placed_variable *inside)
+/*
+ * A constant may equal a static array's address by chance, so a distant access is put down to such
+ * an array only if the instruction has been seen to index it.
+ */
+static placed_variable overrun_by_index(arrays_check *self, emu16_far named, emu16_far pointer,
+                                        const placed_variable *inside, bool has_indexed)
 {
-    const emu16_far named = named_address(&self->c, now, t);
-    if (named == 0)
-        return (placed_variable){0};
     placed_variable v = inside->name == NULL || !type_is_aggregate(inside->type)
-                            ? array_just_after(self, named, t->pointer)
+                            ? array_just_after(self, named, pointer)
                             : (placed_variable){0};
     if (v.name != NULL)
         return v;
     v = frames_variable_at(self->frames, named);
-    const bool is_wrong = v.name != NULL && is_indexed(v.type) &&
-                          (uint32_t)offset_in(&self->c, &v, t->pointer) >= v.type->size &&
-                          (uint32_t)offset_in(&self->c, &v, t->pointer) + MOST_REACH <
-                              v.type->size + 2 * MOST_REACH &&
-                          !may_mean_other(&self->c, &v, inside, named, t->pointer);
+    if (v.name == NULL || !is_indexed(v.type))
+        return (placed_variable){0};
+    const uint32_t offset = (uint32_t)offset_in(&self->c, &v, pointer);
+    const bool is_near = offset + MOST_REACH < v.type->size + 2 * MOST_REACH;
+    const bool is_sure = has_indexed || (v.is_local && inside->name == NULL);
+    const bool is_wrong = offset >= v.type->size && (is_near || is_sure) &&
+                          !may_mean_other(&self->c, &v, inside, named, pointer);
     return is_wrong ? v : (placed_variable){0};
+}
+
+cpu_bounds arrays_bounds_of(emu16 *m, emu16_far pointer)
+{
+    arrays_check *self = (arrays_check *)check_of(m, &arrays_part);
+    const check *c = &self->c;
+    if (!frames_has_types(self->frames))
+        return (cpu_bounds){0};
+    const instruction now = touch_instruction(c);
+    const operand *memory = instruction_memory(&now);
+    const emu16_far named =
+        memory->kind == OPERAND_MEMORY ? named_address(c, &now, memory, pointer) : 0;
+    if (named == 0)
+        return (cpu_bounds){0};
+    const placed_variable inside = frames_variable_at(self->frames, pointer);
+    placed_variable v = overrun_by_index(self, named, pointer, &inside, false);
+    if (v.name == NULL && inside.name != NULL && is_indexed(inside.type) &&
+        (uint32_t)offset_in(c, &inside, named) + element_size(inside.type) <
+            inside.type->size + element_size(inside.type))
+        v = inside;
+    if (v.name == NULL || v.type->size > UINT16_MAX)
+        return (cpu_bounds){0};
+    const uint32_t first = emu16_offset_of(pointer) - (uint32_t)offset_in(c, &v, pointer);
+    return (cpu_bounds){(uint16_t)(first - (v.is_local ? check_registers(c)->bp : 0)),
+                        (uint16_t)v.type->size, v.is_local};
 }
 
 /* ---- A walk that goes on past the end ---- */
 
-/* A loop that moves on to another array takes longer for that step. A string may be read in words.
- */
+/* A loop that moves on to another array is slower for that step. Text may be read in words. */
 static placed_variable overrun_by_walk(arrays_check *self, const touch *t, const instruction *now,
                                        const placed_variable *inside)
 {
@@ -258,8 +283,7 @@ static uint64_t library_entered_at(const check *c)
     return count > 0 ? calls[count - 1].moment : UINT64_MAX;
 }
 
-/* Such functions as sprintf write each character in a different way, but end text only with a NUL.
- */
+/* Functions such as sprintf have no one loop that writes, but they end their text with a NUL. */
 static placed_variable overrun_by_text(arrays_check *self, const touch *t,
                                        const placed_variable *inside)
 {
@@ -302,8 +326,11 @@ static placed_variable overrun_by(arrays_check *self, touch *t)
         attention_watch(self->attention, t->pointer + left, reach_of(inside.type));
 
     placed_variable v = overrun_by_walk(self, t, &now, &inside);
-    if (v.name == NULL)
-        v = overrun_by_index(self, t, &now, &inside);
+    const emu16_far named = v.name == NULL && t->oddity == CPU_ODDITY_OUT_OF_BOUNDS
+                                ? named_address(c, &now, touch_operand(t, &now), t->pointer)
+                                : 0;
+    if (named != 0)
+        v = overrun_by_index(self, named, t->pointer, &inside, true);
     if (v.name == NULL && t->is_write && emu16_locate(c->m, now.address).file == NULL)
         v = overrun_by_text(self, t, &inside);
     return v;
@@ -312,8 +339,9 @@ static placed_variable overrun_by(arrays_check *self, touch *t)
 static void notice(check *c, touch *t)
 {
     arrays_check *self = (arrays_check *)c;
-    if (!(t->marks & MARK_WATCHED) || (t->marks & MARKS_FORBIDDEN) ||
-        !frames_has_types(self->frames) || program_is_starting(c->blocks))
+    if (!((t->marks & MARK_WATCHED) || t->oddity == CPU_ODDITY_OUT_OF_BOUNDS) ||
+        (t->marks & MARKS_FORBIDDEN) || !frames_has_types(self->frames) ||
+        program_is_starting(c->blocks))
         return;
     const placed_variable v = overrun_by(self, t);
     finding_record record;

@@ -14,17 +14,17 @@ typedef struct smash {
     finding_record record;
 } smash;
 
-static void paint(check *c, const tracked_call *call, uint8_t clear, uint8_t set)
+static void guard(check *c, const tracked_call *call, bool is_guarded)
 {
-    shadow_paint(c->shadow, location_of(c->blocks, call->stack), call->is_far ? 4 : 2, clear, set);
+    shadow_mark_words(c->shadow, call->stack, call->is_far ? 4 : 2, MARK_GUARD, is_guarded);
 }
 
 static void on_jump(void *context, const machine_jump *jump)
 {
     for (uint32_t i = 0; i < jump->ended_count; i++)
-        paint(context, &jump->ended[i], MARK_GUARD, 0);
+        guard(context, &jump->ended[i], false);
     if (jump->begun != NULL)
-        paint(context, jump->begun, 0, MARK_GUARD);
+        guard(context, jump->begun, true);
 }
 
 /* The innermost call whose return address the write reaches, if that is still in place. */

@@ -8,6 +8,8 @@
 
 #define STACKED_WORDS 6U
 #define WATCHED_BYTES 16U
+/* Following the code that leads to a call costs as much as looking at this many of its calls. */
+#define CALLS_BEFORE_STUDY 100U
 
 typedef struct suspect {
     emu16_far pointer; /* with DS; 0 if there is none */
@@ -23,10 +25,12 @@ typedef struct suspects {
 
 typedef struct stack_segment_check {
     check c;
-    /* A cache of the calls that have been made with SS equal to DS, which is nearly all of them. */
+    /* A cache of the call sites that need no look: SS equals DS, or no near address is taken. */
     struct sound_site {
         emu16_far caller;
         uint16_t ss;
+        uint8_t calls; /* up to CALLS_BEFORE_STUDY */
+        bool is_sound;
     } sound_sites[2048];
 } stack_segment_check;
 
@@ -54,6 +58,14 @@ static void watch_arguments(check *c, const tracked_call *call, const emu16_regi
     }
 }
 
+/* An interrupt handler is entered by no call, so only its symbol shows where it starts. */
+static bool takes_address(const check *c, emu16_far function, emu16_far site, const int16_t *offset)
+{
+    const emu16_far named = emu16_locate(c->m, site).symbol.address;
+    const bool is_called = function < site && function > named;
+    return sources_take_near_address(c->m, is_called ? function : named, site, offset);
+}
+
 static void on_jump(void *context, const machine_jump *jump)
 {
     stack_segment_check *self = context;
@@ -70,23 +82,18 @@ static void on_jump(void *context, const machine_jump *jump)
     const emu16_far caller = jump->begun->caller;
     struct sound_site *site =
         &self->sound_sites[(caller ^ caller >> 13) % COUNT_OF(self->sound_sites)];
-    if (site->caller == caller && site->ss == emu16_segment_of(jump->stack))
+    if (site->caller != caller || site->ss != emu16_segment_of(jump->stack))
+        *site = (struct sound_site){.caller = caller, .ss = emu16_segment_of(jump->stack)};
+    if (site->is_sound)
         return;
     const emu16_registers r = *check_registers(c);
     uint32_t count;
-    if (r.ss == r.ds)
-        *site = (struct sound_site){caller, r.ss};
-    else if (machine_tracked_calls(c->m, &count) != NULL && count > 1)
-        watch_arguments(c, jump->begun, &r);
-}
-
-/* An interrupt handler is entered by no call, so only its symbol shows where it starts. */
-static bool has_taken_address(const check *c, const suspect *s)
-{
-    const emu16_far named = emu16_locate(c->m, s->call.caller).symbol.address;
-    const bool is_called = s->function < s->call.caller && s->function > named;
-    return sources_take_near_address(c->m, is_called ? s->function : named, s->call.caller,
-                                     (int16_t)(emu16_offset_of(s->pointer) - s->bp));
+    site->is_sound = r.ss == r.ds;
+    if (site->is_sound || machine_tracked_calls(c->m, &count) == NULL || count < 2)
+        return;
+    watch_arguments(c, jump->begun, &r);
+    if (site->calls < CALLS_BEFORE_STUDY && ++site->calls == CALLS_BEFORE_STUDY)
+        site->is_sound = !takes_address(c, jump->begun[-1].callee, caller, NULL);
 }
 
 static const suspect *suspect_for(const check *c, touch *t)
@@ -101,7 +108,9 @@ static const suspect *suspect_for(const check *c, touch *t)
         return NULL;
     for (uint32_t i = 0; i < suspects_of(c)->count; i++) {
         const suspect *s = &suspects_of(c)->each[i];
-        if (pointer - (uint32_t)memory->value == s->pointer && has_taken_address(c, s))
+        const int16_t offset = (int16_t)(emu16_offset_of(s->pointer) - s->bp);
+        if (pointer - (uint32_t)memory->value == s->pointer &&
+            takes_address(c, s->function, s->call.caller, &offset))
             return s;
     }
     return NULL;

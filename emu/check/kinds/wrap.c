@@ -100,7 +100,7 @@ static void notice(check *c, touch *t)
         follow_transfer(c, t);
         return;
     }
-    if (t->has_jumped_back)
+    if (t->oddity == CPU_ODDITY_WRAPPED)
         report(c, t, has_wrapped);
     const bool is_at_edge = (t->marks & MARK_EDGE) && !(t->marks & MARKS_FORBIDDEN);
     if (is_at_edge)
