@@ -115,7 +115,7 @@ static void put_bash_value(const cli_option *option)
         fputs("words='", stdout);
         put_choices(option);
         puts("' ;;");
-    } else if (option->kind == CLI_FOLDER) {
+    } else if (option->kind == CLI_FOLDERS) {
         puts("compopt -o dirnames +o default 2>/dev/null; return ;;");
     } else {
         puts(takes_file(option) ? "return ;;" : "compopt +o default 2>/dev/null; return ;;");
@@ -161,9 +161,9 @@ static void put_zsh_option(const cli_option *option)
         putchar(')');
     } else if (option->kind != CLI_FLAG) {
         printf(":%s:%s", option->value,
-               takes_file(option)           ? "_files"
-               : option->kind == CLI_FOLDER ? "_files -/"
-                                            : "");
+               takes_file(option)            ? "_files"
+               : option->kind == CLI_FOLDERS ? "_files -/"
+                                             : "");
     }
     putchar('"');
 }
@@ -198,7 +198,7 @@ static void put_fish_option(const cli_command *command, const cli_option *option
         put_choices(option);
         putchar('\'');
     } else if (option->kind != CLI_FLAG) {
-        fputs(takes_file(option) || option->kind == CLI_FOLDER ? " -r" : " -x", stdout);
+        fputs(takes_file(option) || option->kind == CLI_FOLDERS ? " -r" : " -x", stdout);
     }
     fputs(" -d '", stdout);
     put_escaped(option->help, "'\\");

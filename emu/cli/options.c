@@ -34,8 +34,10 @@ const cli_option cli_options[] = {
 
     {"map", "FILE", CLI_FILE, FIELD(machine.map), MACHINES,
      "a map, .sym or .tds file (those beside the program)"},
-    {"drive", "FOLDER", CLI_FOLDER, FIELD(machine.drive), PROGRAMS,
-     "the folder that is drive C (the current one)"},
+    {"drive", "[LETTER=]FOLDER", CLI_FOLDERS, FIELD(machine.drives), PROGRAMS,
+     "a folder as a drive; may be repeated (C is the current one)"},
+    {"dos-version", "N.NN", CLI_VERSION, FIELD(machine.dos_version), PROGRAMS,
+     "the version of DOS (5.00); 7 has long file names"},
     {"env", "NAME=VALUE", CLI_LIST, FIELD(machine.environment), PROGRAMS,
      "set a variable in the guest; may be repeated"},
     {"memory", "KIB", CLI_NUMBER, FIELD(machine.memory_kib), MACHINES,

@@ -85,6 +85,18 @@ static int store_seconds(const cli_option *option, const char *text, double *fie
                     option->name, text);
 }
 
+static int store_version(const cli_option *option, const char *text, uint16_t *field)
+{
+    const char *minor = text[0] != '\0' && text[1] == '.' ? text + 2 : NULL;
+    const size_t digits = minor != NULL ? strspn(minor, "0123456789") : 0;
+    if (text[0] < '1' || text[0] > '9' ||
+        (text[1] != '\0' && (digits < 1 || digits > 2 || minor[digits] != '\0')))
+        return cli_fail("--%s takes a number such as 3.30 or 7, not \"%s\"", option->name, text);
+    *field = (uint16_t)((text[0] - '0') * 100 + (digits > 0 ? (minor[0] - '0') * 10 : 0) +
+                        (digits > 1 ? minor[1] - '0' : 0));
+    return GO_ON;
+}
+
 static int store_choice(const cli_option *option, const char *text, void *field)
 {
     cli_guess guess = {.word = text};
@@ -122,15 +134,17 @@ static int store(parser *in, size_t index, const char *text)
         return store_number(option, text, field);
     if (option->kind == CLI_SECONDS)
         return store_seconds(option, text, field);
+    if (option->kind == CLI_VERSION)
+        return store_version(option, text, field);
     if (option->kind == CLI_CHOICE || option->kind == CLI_LETTER)
         return store_choice(option, text, field);
 
     const bool is_pair =
-        strchr(option->value, '=') != NULL &&
+        option->kind == CLI_LIST && strchr(option->value, '=') != NULL &&
         (option->field != offsetof(cli_settings, machine.allocators) || strcmp(text, "none") != 0);
     if (*text == '\0' || (is_pair && strchr(text + 1, '=') == NULL) || strncmp(text, "--", 2) == 0)
         return cli_fail("--%s takes %s, not \"%s\"", option->name, option->value, text);
-    if (option->kind != CLI_LIST) {
+    if (option->kind != CLI_LIST && option->kind != CLI_FOLDERS) {
         *(const char **)field = text;
         return GO_ON;
     }

@@ -6,6 +6,7 @@
 #include "base/array.h"
 #include "cli/cli.h"
 #include "machine/machine.h"
+#include "os/host/letters.h"
 
 /* How much runs between looks at the progress line. */
 #define SLICE_INSTRUCTIONS UINT64_C(20000000)
@@ -71,7 +72,10 @@ int cli_open_program(cli_session *session, const cli_settings *settings)
     options.arguments = settings->operands + 1;
     options.console = cli_console();
     options.check = cli_wants_checker(settings);
-    options.drive = options.drive == NULL ? "." : options.drive;
+    const char *folders[DRIVE_COUNT];
+    if (letters_assign(&options, folders, NULL) == EMU16_OK && folders[DRIVE_C] == NULL)
+        options.drive = ".";
+    options.start_folder = ".";
     options.budget = options.budget == 0 ? EMU16_NO_BUDGET : options.budget;
 
     emu16_error error;

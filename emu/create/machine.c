@@ -1,6 +1,7 @@
 /* From options to a machine, a replay or a dump. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/file.h"
@@ -9,6 +10,7 @@
 #include "dump/format.h"
 #include "image/identify.h"
 #include "os/dos/dos.h"
+#include "os/host/programs.h"
 #include "os/win16/win16.h"
 #include "replay/replay.h"
 #include "report/coverage.h"
@@ -38,6 +40,14 @@ static emu16_status read_program(machine_program *program, char **bytes, emu16_t
                          program->path, name_of(needed), name_of(*target));
     *target = needed;
     return EMU16_OK;
+}
+
+/* A name that is no file of the host's is looked for as DOS would. The caller frees the result. */
+static char *find_program(const emu16_options *options)
+{
+    struct stat status;
+    const bool is_there = stat(options->program, &status) == 0 && !S_ISDIR(status.st_mode);
+    return is_there ? NULL : program_find_on_host(options);
 }
 
 static emu16_status check_options(const emu16_options *options, emu16_error *error)
@@ -92,6 +102,7 @@ emu16 *emu16_create(const emu16_options *options, emu16_error *error)
     emu16_options settled = options != NULL ? *options : (emu16_options){0};
     machine_program program = {.path = settled.program, .symbols.path = settled.map};
     char *bytes = NULL;
+    char *found = NULL;
     emu16_status status = check_options(&settled, error);
     const heap_driver *driver = NULL;
     if (status == EMU16_OK && settled.heap != NULL) {
@@ -99,12 +110,15 @@ emu16 *emu16_create(const emu16_options *options, emu16_error *error)
         status = driver != NULL ? heaps_choose_image(driver, &settled, &program, error)
                                 : EMU16_NOT_FOUND;
     } else if (status == EMU16_OK && settled.program != NULL) {
+        found = find_program(&settled);
+        program.path = found != NULL ? found : program.path;
         status = read_program(&program, &bytes, &settled.target, error);
     }
     if (settled.target == EMU16_TARGET_DEFAULT)
         settled.target = EMU16_TARGET_DOS;
     emu16 *m = status == EMU16_OK ? assemble(&settled, driver, &program, error) : NULL;
     free(bytes);
+    free(found);
     return m;
 }
 

@@ -26,7 +26,7 @@ typedef struct emu16_console {
 /* Zero is the default for every field. Strings need to last only until emu16_create returns. */
 typedef struct emu16_options {
     /* What to load: a program, a built-in heap, or with neither an empty machine. */
-    const char *program;          /* a COM, MZ or NE file, a DLL included */
+    const char *program;          /* a COM, MZ, NE or batch file; found as docs/dos-files.md says */
     const char *const *arguments; /* NULL-ended, without the program's name */
     const char *map;              /* a map, .sym or .tds; default: those beside the program */
     const char *heap;             /* "fast", "tp55" and so on */
@@ -40,6 +40,9 @@ typedef struct emu16_options {
     uint32_t selectors;  /* Win16: the LDT entries that may be in use (all) */
 
     const char *drive;              /* the folder that is drive C; default: no files at all */
+    const char *const *drives;      /* more of them: NULL-ended "D=folder", or just "folder" */
+    const char *start_folder;       /* on the host; default, or if no drive holds it: a root */
+    uint16_t dos_version;           /* 330 for 3.30, from 200 to 800; default 500 */
     const char *const *environment; /* NULL-ended NAME=value strings */
     emu16_console console;
     bool real_clock; /* default: time follows the instruction count from a fixed date */

@@ -49,13 +49,15 @@ static void relocate(emu16 *m, const mz_image *image, uint16_t segment, uint16_t
 static dos_error make_environment(emu16 *m, const load_request *request, uint16_t *segment)
 {
     const uint16_t strings = (uint16_t)request->environment_size;
-    const uint32_t path_size = (uint32_t)strlen(request->path) + 1;
+    /* Before DOS 3, a program is not told its own path. */
+    const bool has_path = machine_of(m)->dos->version >= 300;
+    const uint32_t path_size = has_path ? (uint32_t)strlen(request->path) + 1 : 0;
     uint16_t size = (uint16_t)paragraphs_for(strings + 2 + path_size);
     const dos_error error = arena_allocate(m, SHELL_PSP, &size, segment);
     if (error != DOS_OK)
         return error;
     low_write(m, emu16_make_far(*segment, 0), request->environment, strings);
-    low_write16(m, emu16_make_far(*segment, strings), 1);
+    low_write16(m, emu16_make_far(*segment, strings), has_path);
     low_write(m, emu16_make_far(*segment, strings + 2), request->path, path_size);
     return DOS_OK;
 }

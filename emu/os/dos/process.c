@@ -86,8 +86,9 @@ static emu16_registers start(dos_services *dos, const loaded_program *loaded,
     memcpy(psp + PSP_FIRST_FCB, command + PSP_FIRST_FCB, DOS_PSP_SIZE - PSP_FIRST_FCB);
     install_psp(dos, loaded->psp, psp);
 
-    const uint16_t bad_drives = make_word(is_drive_c(psp[PSP_SECOND_FCB]) ? 0 : PARSE_BAD_DRIVE,
-                                          is_drive_c(psp[PSP_FIRST_FCB]) ? 0 : PARSE_BAD_DRIVE);
+    const uint16_t bad_drives =
+        make_word(is_drive_number(dos, psp[PSP_SECOND_FCB]) ? 0 : PARSE_BAD_DRIVE,
+                  is_drive_number(dos, psp[PSP_FIRST_FCB]) ? 0 : PARSE_BAD_DRIVE);
     return (emu16_registers){.ax = bad_drives,
                              .bx = bad_drives,
                              .cx = 0x00FF,

@@ -60,24 +60,32 @@ static dos_error set_stamp(const drive *disk, int descriptor, const host_request
 static lent_file *lent_as(const drive *disk, const char *path)
 {
     for (size_t i = 0; i < disk->lent.count; i++)
-        if (strcmp(disk->lent.items[i].name, path) == 0)
+        if (strcmp(disk->lent.items[i].path, path) == 0)
             return &disk->lent.items[i];
     return NULL;
 }
 
-bool drive_lend(drive *disk, const char *name, const void *bytes, size_t size)
+static int lent_descriptor(lent_file *lent)
 {
-    lent_file copy = {.descriptor = memfd_create(name, MFD_CLOEXEC)};
-    if (copy.descriptor < 0)
+    if (lent->descriptor >= 0)
+        return lent->descriptor;
+    const int descriptor = memfd_create(lent->path, MFD_CLOEXEC);
+    if (descriptor >= 0 && write(descriptor, lent->bytes, lent->size) == (ssize_t)lent->size)
+        lent->descriptor = descriptor;
+    else if (descriptor >= 0)
+        close(descriptor);
+    return lent->descriptor;
+}
+
+bool drive_lend(drive *disk, const char *path, const void *bytes, size_t size, bool do_last)
+{
+    lent_file copy = {.bytes = bytes, .size = size, .descriptor = -1};
+    memcpy(copy.path, path, strlen(path) + 1);
+    if (!ARRAY_RESERVE(&disk->lent, disk->lent.count + 1) ||
+        (!do_last && lent_descriptor(&copy) < 0))
         return false;
-    (void)snprintf(copy.name, sizeof copy.name, "%s", name);
-    if (write(copy.descriptor, bytes, size) != (ssize_t)size ||
-        !ARRAY_RESERVE(&disk->lent, disk->lent.count + 1)) {
-        close(copy.descriptor);
-        return false;
-    }
-    lent_file *earlier = lent_as(disk, name);
-    if (earlier != NULL)
+    lent_file *earlier = lent_as(disk, path);
+    if (earlier != NULL && earlier->descriptor >= 0)
         close(earlier->descriptor);
     *(earlier != NULL ? earlier : &disk->lent.items[disk->lent.count++]) = copy;
     return true;
@@ -85,12 +93,12 @@ bool drive_lend(drive *disk, const char *name, const void *bytes, size_t size)
 
 static bool look_up_lent(const drive *disk, const char *path, host_entry *entry)
 {
-    const lent_file *lent = lent_as(disk, path);
-    if (lent == NULL || drive_describe(disk, lent->descriptor, entry) != DOS_OK)
+    lent_file *lent = lent_as(disk, path);
+    if (lent == NULL || drive_describe(disk, lent_descriptor(lent), entry) != DOS_OK)
         return false;
     entry->attributes |= ATTRIBUTE_READ_ONLY;
     entry->is_lent = true;
-    memcpy(entry->name, lent->name, sizeof entry->name);
+    (void)snprintf(entry->name, sizeof entry->name, "%s", path_last_name(path));
     return true;
 }
 
@@ -112,7 +120,7 @@ static host_entry entry_of(const drive *disk, const struct stat *status)
 
 dos_error drive_look_up(const drive *disk, const char *path, host_entry *entry)
 {
-    if (path[0] == '\0') {
+    if (path_is_root(path)) {
         *entry = (host_entry){.attributes = ATTRIBUTE_FOLDER};
         return DOS_OK;
     }
@@ -127,6 +135,15 @@ dos_error drive_look_up(const drive *disk, const char *path, host_entry *entry)
     }
     sandbox_leave(&at);
     return found || look_up_lent(disk, path, entry) ? DOS_OK : DOS_FILE_NOT_FOUND;
+}
+
+host_reply drive_long_name(const drive *disk, const char *path, char name[SPELLING_SIZE])
+{
+    place at;
+    const bool exists = sandbox_find(disk->box, path, &at) && at.exists;
+    (void)snprintf(name, SPELLING_SIZE, "%s", exists ? at.name : path_last_name(path));
+    sandbox_leave(&at);
+    return (host_reply){.size = (uint32_t)strlen(name) + 1};
 }
 
 static dos_error next_entry(const drive *disk, const host_request *request, host_entry *entry)
@@ -146,23 +163,39 @@ static dos_error next_entry(const drive *disk, const host_request *request, host
     return DOS_NO_MORE_FILES;
 }
 
-/* Checks the kind again once it is open, since something else may have taken the file's place. */
-static dos_error open_file(const drive *disk, const char *path, const char *spelling, int flags,
-                           int *descriptor)
+static dos_error open_pipe(int *descriptor)
 {
+    FILE *file = tmpfile();
+    *descriptor = file != NULL ? fcntl(fileno(file), F_DUPFD_CLOEXEC, 0) : -1;
+    const dos_error error = outcome(*descriptor);
+    if (file != NULL)
+        (void)fclose(file);
+    return error;
+}
+
+/*
+ * With a `creation` the file is new. The kind is checked again once the file is open, since
+ * something else may have taken its place.
+ */
+static dos_error open_file(const drive *disk, const char *path, const host_request *creation,
+                           int flags, int *descriptor)
+{
+    if (creation != NULL && strcmp(path, HOST_PIPE_PATH) == 0)
+        return open_pipe(descriptor);
     place at;
     dos_error error = DOS_ACCESS_DENIED;
     *descriptor = -1;
     if (sandbox_find(disk->box, path, &at) &&
         ((flags & O_CREAT) != 0 || sandbox_follow(disk->box, &at))) {
-        sandbox_spell(&at, spelling);
+        if (creation != NULL)
+            sandbox_spell(&at, creation->spelling, creation->keeps_case);
         *descriptor = openat(place_folder(&at), at.name,
                              flags | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, DEFFILEMODE);
         error = outcome(*descriptor);
         if (error == DOS_OK && (flags & O_CREAT) != 0)
             sandbox_note_change(disk->box, &at);
     } else if (flags == O_RDONLY && lent_as(disk, path) != NULL) {
-        *descriptor = fcntl(lent_as(disk, path)->descriptor, F_DUPFD_CLOEXEC, 0);
+        *descriptor = fcntl(lent_descriptor(lent_as(disk, path)), F_DUPFD_CLOEXEC, 0);
         error = outcome(*descriptor);
     }
     sandbox_leave(&at);
@@ -202,7 +235,7 @@ static dos_error move_to(const drive *disk, const place *from, const host_reques
     place to;
     dos_error error = DOS_ACCESS_DENIED;
     if (sandbox_find(disk->box, request->other, &to)) {
-        sandbox_spell(&to, request->spelling);
+        sandbox_spell(&to, request->spelling, request->keeps_case);
         if (!to.exists)
             error = outcome(renameat(place_folder(from), from->name, place_folder(&to), to.name));
         if (error == DOS_OK) {
@@ -222,7 +255,7 @@ static dos_error change_name(const drive *disk, const host_request *request)
     if (sandbox_find(disk->box, request->path, &at)) {
         const int folder = place_folder(&at);
         if (request->action == HOST_MAKE_FOLDER)
-            sandbox_spell(&at, request->spelling);
+            sandbox_spell(&at, request->spelling, request->keeps_case);
         if (request->action == HOST_MAKE_FOLDER)
             error = outcome(mkdirat(folder, at.name, ACCESSPERMS));
         else if (!at.exists)
@@ -253,7 +286,8 @@ void drive_release(drive *disk)
     for (unsigned slot = 0; slot < HOST_FILE_SLOTS; slot++)
         drive_close_slot(disk, slot);
     for (size_t i = 0; i < disk->lent.count; i++)
-        close(disk->lent.items[i].descriptor);
+        if (disk->lent.items[i].descriptor >= 0)
+            close(disk->lent.items[i].descriptor);
     free(disk->lent.items);
     sandbox_destroy(disk->box);
 }
@@ -263,14 +297,13 @@ int drive_descriptor_of(const drive *disk, const host_file *file)
     return disk->slots[file->slot].serial == file->serial ? disk->slots[file->slot].descriptor : -1;
 }
 
-/* With a `new_name` the file is created. */
 static dos_error fill_slot(drive *disk, const host_file *file, uint64_t serial,
-                           const char *new_name)
+                           const host_request *creation)
 {
-    const int flags = new_name != NULL ? O_CREAT | O_EXCL : 0;
+    const int flags = creation != NULL ? O_CREAT | O_EXCL : 0;
     drive_close_slot(disk, file->slot);
     const dos_error error =
-        open_file(disk, file->path, new_name, flags | (file->writable ? O_RDWR : O_RDONLY),
+        open_file(disk, file->path, creation, flags | (file->writable ? O_RDWR : O_RDONLY),
                   &disk->slots[file->slot].descriptor);
     if (error == DOS_OK)
         disk->slots[file->slot].serial = serial;
@@ -353,6 +386,9 @@ host_reply drive_perform(drive *disk, const host_request *request)
     case HOST_NEXT_ENTRY:
         reply.error = next_entry(disk, request, &reply.entry);
         break;
+    case HOST_LONG_NAME:
+        reply = drive_long_name(disk, request->path, request->buffer);
+        break;
     case HOST_MAKE_FOLDER:
     case HOST_REMOVE:
     case HOST_RENAME:
@@ -365,7 +401,7 @@ host_reply drive_perform(drive *disk, const host_request *request)
     case HOST_CREATE:
         reply.value = ++disk->last_serial;
         reply.error = fill_slot(disk, request->file, reply.value,
-                                request->action == HOST_CREATE ? request->spelling : NULL);
+                                request->action == HOST_CREATE ? request : NULL);
         break;
     case HOST_CLOSE:
         drive_close_slot(disk, request->file->slot);

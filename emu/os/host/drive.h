@@ -5,10 +5,12 @@
 #include "base/array.h"
 #include "os/host/sandbox.h"
 
-/* A copy in memory of a program from outside the drive, so that it can read its own file. */
+/* A file in memory: the shell, or a copy of a program from outside so that it can read itself. */
 typedef struct lent_file {
-    char name[NAME_SIZE];
-    int descriptor;
+    char path[PATH_SIZE];
+    const void *bytes;
+    size_t size;
+    int descriptor; /* -1 until the bytes are first needed */
 } lent_file;
 
 typedef struct drive {
@@ -24,14 +26,18 @@ typedef struct drive {
 
 void drive_release(drive *disk);
 
-/* Shows the bytes as a read-only file in the root, for as long as no real file has that name. */
-bool drive_lend(drive *disk, const char *name, const void *bytes, size_t size);
+/*
+ * Shows the bytes as a read-only file, for as long as no real file has that path. They are copied
+ * now unless they last for ever.
+ */
+bool drive_lend(drive *disk, const char *path, const void *bytes, size_t size, bool do_last);
 
 host_reply drive_perform(drive *disk, const host_request *request);
 void drive_close_slot(drive *disk, unsigned slot);
 
 /* These change nothing on the host, so a trial may use them. */
 dos_error drive_look_up(const drive *disk, const char *path, host_entry *entry);
+host_reply drive_long_name(const drive *disk, const char *path, char name[SPELLING_SIZE]);
 dos_error drive_describe(const drive *disk, int descriptor, host_entry *entry);
 int drive_open_to_read(const drive *disk, const char *path);       /* -1 on failure */
 int drive_descriptor_of(const drive *disk, const host_file *file); /* -1 unless it is open */

@@ -18,9 +18,11 @@ typedef enum dos_error {
     DOS_BAD_ACCESS = 0x0C,
     DOS_BAD_DRIVE = 0x0F,
     DOS_CURRENT_FOLDER = 0x10,
+    DOS_OTHER_DRIVE = 0x11,
     DOS_NO_MORE_FILES = 0x12,
     DOS_GENERAL_FAILURE = 0x1F,
-    DOS_FILE_EXISTS = 0x50
+    DOS_FILE_EXISTS = 0x50,
+    DOS_NO_SUCH_LONG_CALL = 0x7100
 } dos_error;
 
 #endif

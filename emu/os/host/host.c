@@ -25,6 +25,7 @@ struct dos_host {
     trial view;
     const host_progress *progress;
     bool has_drive, keeps_output;
+    char start_folder[PATH_SIZE];
 };
 
 static void release(void *object)
@@ -34,6 +35,29 @@ static void release(void *object)
     journal_clear(&host->log);
     drive_release(&host->disk);
     free(host->input.bytes.items);
+}
+
+static emu16_status choose_start_folder(dos_host *host, const char *wanted)
+{
+    sandbox *box = host->disk.box;
+    char full[PATH_MAX];
+    const unsigned holder = wanted != NULL && realpath(wanted, full) != NULL
+                                ? sandbox_drive_holding(box, full, true)
+                                : DRIVE_COUNT;
+    if (holder < DRIVE_COUNT) {
+        if (sandbox_path_on(box, holder, full, host->start_folder) &&
+            strlen(host->start_folder) <= HOST_FOLDER_LIMIT)
+            return EMU16_OK;
+        return machine_fail(host->m, EMU16_BAD_ARGUMENT,
+                            "the current folder lies too deep in drive %c for DOS, which has room "
+                            "for %u characters; give it a drive of its own",
+                            'A' + holder, HOST_FOLDER_LIMIT);
+    }
+    unsigned first = DRIVE_C;
+    while (host->has_drive && sandbox_root(box, first) == NULL)
+        first = (first + 1) % DRIVE_COUNT;
+    path_set_root(host->start_folder, first);
+    return EMU16_OK;
 }
 
 dos_host *host_create(emu16 *m, const emu16_options *options)
@@ -46,12 +70,29 @@ dos_host *host_create(emu16 *m, const emu16_options *options)
     *host = (dos_host){.m = m,
                        .progress = progress,
                        .view.disk = &host->disk,
-                       .has_drive = options->drive != NULL,
+                       .has_drive = options->drive != NULL ||
+                                    (options->drives != NULL && options->drives[0] != NULL),
                        .keeps_output = options->console.write == NULL,
                        .input.is_terminal = !options->console.redirected[0],
                        .disk.local_time = options->real_clock,
-                       .disk.box = sandbox_create(options->drive, machine_error(m))};
-    return host->disk.box != NULL ? host : NULL;
+                       .disk.box = sandbox_create(options, machine_error(m))};
+    if (host->disk.box == NULL || choose_start_folder(host, options->start_folder) != EMU16_OK)
+        return NULL;
+    trial_set_up(&host->view);
+    return host;
+}
+
+uint32_t host_drives(const dos_host *host)
+{
+    uint32_t drives = 1U << DRIVE_C;
+    for (unsigned letter = 0; letter < DRIVE_COUNT; letter++)
+        drives |= sandbox_root(host->disk.box, letter) != NULL ? 1U << letter : 0;
+    return drives;
+}
+
+const char *host_start_folder(const dos_host *host)
+{
+    return host->start_folder;
 }
 
 void host_between_calls(dos_host *host)
@@ -76,23 +117,34 @@ void host_restored(dos_host *host, uint64_t (*serial_in)(void *context, unsigned
 }
 
 /* The file's name cut to 8.3; or an alias, if DOS cannot spell it or the drive has that name. */
-static void name_outsider(const dos_host *host, const char *file, char name[NAME_SIZE])
+static void place_outsider(const dos_host *host, const char *file, char path[PATH_SIZE])
 {
     host_entry entry;
+    char *name = stpcpy(path, "C:\\");
     if (!name_cut(file, name) ||
-        (drive_look_up(&host->disk, name, &entry) == DOS_OK && !entry.is_lent))
+        (drive_look_up(&host->disk, path, &entry) == DOS_OK && !entry.is_lent))
         name_alias(file, name);
+}
+
+emu16_status host_provide_file(dos_host *host, const char *path, const void *bytes, size_t size)
+{
+    return drive_lend(&host->disk, path, bytes, size, true)
+               ? EMU16_OK
+               : error_no_memory(machine_error(host->m));
 }
 
 emu16_status host_place_program(dos_host *host, const machine_program *program,
                                 char path[PATH_SIZE])
 {
     host_between_calls(host);
-    if (sandbox_path_of(host->disk.box, program->path, path))
+    sandbox *box = host->disk.box;
+    char full[PATH_MAX];
+    if (realpath(program->path, full) != NULL &&
+        sandbox_path_on(box, sandbox_drive_holding(box, full, true), full, path))
         return EMU16_OK;
     const char *slash = strrchr(program->path, '/');
-    name_outsider(host, slash == NULL ? program->path : slash + 1, path);
-    if (host->has_drive && !drive_lend(&host->disk, path, program->bytes, program->size))
+    place_outsider(host, slash == NULL ? program->path : slash + 1, path);
+    if (host->has_drive && !drive_lend(&host->disk, path, program->bytes, program->size, false))
         return machine_fail(host->m, EMU16_HOST_ERROR, "cannot show %s on drive C: %s",
                             program->path, strerror(errno));
     return EMU16_OK;

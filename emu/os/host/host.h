@@ -11,6 +11,10 @@
 #include "os/host/names.h"
 
 #define HOST_FILE_SLOTS 255U
+#define HOST_FOLDER_LIMIT                                                                          \
+    66U                    /* of a current folder: the drive, and what fits the buffer of 47h      \
+                            */
+#define HOST_PIPE_PATH "|" /* creating this gives a file that no drive holds */
 #define HOST_FILE_LIMIT UINT32_C(0x7FFFFFFF)
 
 enum {
@@ -27,6 +31,7 @@ typedef enum host_action {
     HOST_LOOK_UP,    /* gives `entry` */
     HOST_IDENTIFY,   /* gives a host_match for `spelling` in this folder as `value` */
     HOST_NEXT_ENTRY, /* gives the first `entry` after the name `other` that fits `mask` */
+    HOST_LONG_NAME,  /* gives the host's name for it in `buffer`, and `size` with the NUL */
     HOST_MAKE_FOLDER,
     HOST_REMOVE,
     HOST_RENAME,        /* to `other` */
@@ -84,6 +89,7 @@ typedef struct host_request {
     host_action action;
     const char *path, *other, *mask;
     const char *spelling; /* of the last name, as the guest gave it; a new file gets this name */
+    bool keeps_case;      /* of `spelling`; otherwise the new name is in lower case */
     const host_file *file;
     const void *bytes;
     void *buffer;
@@ -112,7 +118,16 @@ void host_between_calls(dos_host *host);
 void host_restored(dos_host *host, uint64_t (*serial_in)(void *context, unsigned slot),
                    void *context);
 
-/* Gives the program's path on drive C. One that has none appears in the root, read-only. */
+/* A bit for each drive, from A. Drive C is there even if it has no folder. */
+uint32_t host_drives(const dos_host *host);
+
+/* Where the guest starts. */
+const char *host_start_folder(const dos_host *host);
+
+/* Shows bytes that last for ever as a read-only file, unless a real one has the path. */
+emu16_status host_provide_file(dos_host *host, const char *path, const void *bytes, size_t size);
+
+/* Gives the program's path on a drive. One that has none appears in C's root, read-only. */
 emu16_status host_place_program(dos_host *host, const machine_program *program,
                                 char path[PATH_SIZE]);
 

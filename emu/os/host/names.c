@@ -169,16 +169,57 @@ bool name_of_host_file(const char *host_name, char name[NAME_SIZE])
     return false;
 }
 
+bool name_is_legal_long(const char *name)
+{
+    for (const char *at = name; *at != '\0'; at++)
+        if ((unsigned char)*at < ' ' || strchr("\"*/:<>?\\|\x7F", *at) != NULL)
+            return false;
+    return name[strspn(name, ". ")] != '\0';
+}
+
+static bool field_fits(const char *text, size_t length, const char *field, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        if (field[i] != '?' && field[i] != (i < length ? name_upper(text[i]) : ' '))
+            return false;
+    return length <= size || field[size - 1] == '?';
+}
+
+bool name_fits_uncut(const char *host_name, const char mask[MASK_SIZE])
+{
+    const char *dot = strrchr(host_name, '.');
+    const size_t base = dot != NULL ? (size_t)(dot - host_name) : strlen(host_name);
+    const char *extension = dot != NULL ? dot + 1 : "";
+    return field_fits(host_name, base, mask, MASK_BASE) &&
+           field_fits(extension, strlen(extension), mask + MASK_BASE, MASK_SIZE - MASK_BASE);
+}
+
+void path_set_root(char path[PATH_SIZE], unsigned drive)
+{
+    memcpy(path, (char[]){(char)('A' + drive), ':', '\0'}, sizeof "C:");
+}
+
+const char *path_given_name(const char *text)
+{
+    const char *name = text + strlen(text);
+    while (name != text && strchr("\\/:", name[-1]) == NULL)
+        name--;
+    return name;
+}
+
 const char *path_last_name(const char *path)
 {
     const char *separator = strrchr(path, '\\');
-    return separator == NULL ? path : separator + 1;
+    if (separator != NULL)
+        return separator + 1;
+    return path_is_root(path) ? path + strlen(path) : path;
 }
 
 void path_remove_last(char *path)
 {
     char *separator = strrchr(path, '\\');
-    *(separator == NULL ? path : separator) = '\0';
+    if (separator != NULL)
+        *separator = '\0';
 }
 
 bool path_append(char path[PATH_SIZE], const char *name)

@@ -44,8 +44,32 @@ void name_alias(const char *host_name, char name[NAME_SIZE]);
 /* For host names that differ only in case ("twins"): an alias that depends on the case too. */
 void name_twin_alias(const char *host_name, char name[NAME_SIZE]);
 
-/* Paths here run from the root, as in "FOLDER\NAME.EXT". The root is "". */
-#define PATH_SIZE 77U
+/* Whether the long-name calls can give a file this name. */
+bool name_is_legal_long(const char *name);
+
+/* Whether `mask` fits a host name as it is, and not just once the name is cut to 8.3. */
+bool name_fits_uncut(const char *host_name, const char mask[MASK_SIZE]);
+
+/* Paths here are whole, as in "C:\FOLDER\NAME.EXT". A root is "C:", and has an empty last name. */
+#define PATH_SIZE 80U
+#define DRIVE_COUNT 26U
+#define DRIVE_C 2U /* counting from A as 0 */
+
+/* DRIVE_COUNT or more for what is no letter. */
+static inline unsigned drive_of_letter(char letter)
+{
+    return (unsigned)(name_upper(letter) - 'A');
+}
+
+static inline bool path_is_root(const char *path)
+{
+    return path[0] != '\0' && path[1] == ':' && path[2] == '\0';
+}
+
+void path_set_root(char path[PATH_SIZE], unsigned drive);
+
+/* What follows the drive and the folder in a path as a guest or a user gives it. */
+const char *path_given_name(const char *text);
 
 const char *path_last_name(const char *path);
 void path_remove_last(char *path);

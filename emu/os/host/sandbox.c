@@ -10,6 +10,7 @@
 
 #include "base/array.h"
 #include "base/error.h"
+#include "os/host/letters.h"
 
 #define LISTINGS 16U
 #define LINK_LIMIT 40U
@@ -37,8 +38,10 @@ typedef struct listing {
 } listing;
 
 struct sandbox {
-    int root;
-    char root_path[PATH_MAX];
+    struct {
+        char *path; /* NULL if the drive has no folder */
+        int folder;
+    } roots[DRIVE_COUNT];
     listing listings[LISTINGS];
     uint64_t uses;
     place kept; /* the folder reached last */
@@ -46,24 +49,41 @@ struct sandbox {
     unsigned places_in_use;
 };
 
-sandbox *sandbox_create(const char *root, emu16_error *error)
+static emu16_status open_root(sandbox *box, unsigned drive, const char *folder, emu16_error *error)
+{
+    char *path = realpath(folder, NULL);
+    box->roots[drive].folder = path != NULL ? open(path, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (box->roots[drive].folder >= 0) {
+        box->roots[drive].path = path;
+        return EMU16_OK;
+    }
+    const int cause = errno;
+    free(path);
+    return error_set(error, cause == ENOENT ? EMU16_NOT_FOUND : EMU16_HOST_ERROR,
+                     "cannot use %s as drive %c: %s", folder, 'A' + drive, strerror(cause));
+}
+
+sandbox *sandbox_create(const emu16_options *options, emu16_error *error)
 {
     sandbox *box = calloc(1, sizeof *box);
     if (box == NULL) {
         error_no_memory(error);
         return NULL;
     }
-    box->root = -1;
-    if (root == NULL)
+    const char *folders[DRIVE_COUNT];
+    emu16_status status = letters_assign(options, folders, error);
+    for (unsigned drive = 0; drive < DRIVE_COUNT && status == EMU16_OK; drive++)
+        if (folders[drive] != NULL)
+            status = open_root(box, drive, folders[drive], error);
+    if (status == EMU16_OK)
         return box;
-    if (realpath(root, box->root_path) != NULL)
-        box->root = open(box->root_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (box->root >= 0)
-        return box;
-    error_set(error, errno == ENOENT ? EMU16_NOT_FOUND : EMU16_HOST_ERROR,
-              "cannot use %s as drive C: %s", root, strerror(errno));
-    free(box);
+    sandbox_destroy(box);
     return NULL;
+}
+
+const char *sandbox_root(const sandbox *box, unsigned drive)
+{
+    return drive < DRIVE_COUNT ? box->roots[drive].path : NULL;
 }
 
 static void clear_listing(listing *list)
@@ -82,8 +102,11 @@ void sandbox_destroy(sandbox *box)
         clear_listing(&box->listings[i]);
         free(box->listings[i].names.items);
     }
-    if (box->root >= 0)
-        close(box->root);
+    for (unsigned drive = 0; drive < DRIVE_COUNT; drive++) {
+        if (box->roots[drive].path != NULL)
+            close(box->roots[drive].folder);
+        free(box->roots[drive].path);
+    }
     free(box);
 }
 
@@ -230,9 +253,14 @@ static void insert_host_name(listing *list, const char *host_name)
     }
 }
 
+static bool has_capitals(const char *name)
+{
+    return strpbrk(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") != NULL;
+}
+
 /*
- * A short name that the guest makes is in lower case, and is found without a listing. A name that
- * it removes stays listed, so whoever uses a listed name checks that it exists.
+ * A short name in lower case is found without a listing. A name that the guest
+ * removes stays listed, so whoever uses a listed name checks that it exists.
  */
 void sandbox_note_change(sandbox *box, const place *at)
 {
@@ -247,7 +275,7 @@ void sandbox_note_change(sandbox *box, const place *at)
     if (at->is_new_twin)
         list->folder.st_ctim = (struct timespec){0}; /* so it is read again */
     char name[NAME_SIZE];
-    if (name_of_host_file(at->name, name))
+    if (name_of_host_file(at->name, name) && !has_capitals(at->name))
         return;
     for (size_t i = first_not_before(list, name); is_listed(list, i, name); i++)
         if (strcmp(list->names.items[i].host_name, at->name) == 0)
@@ -311,10 +339,11 @@ void sandbox_forget_folder(sandbox *box)
 }
 
 /* What follows the root in an absolute host path, or NULL. */
-static const char *below_root(const sandbox *box, const char *path)
+static const char *below_root(const sandbox *box, unsigned drive, const char *path)
 {
-    const size_t length = strcmp(box->root_path, "/") == 0 ? 0 : strlen(box->root_path);
-    if (box->root < 0 || strncmp(path, box->root_path, length) != 0)
+    const char *root = box->roots[drive].path;
+    const size_t length = root == NULL || strcmp(root, "/") == 0 ? 0 : strlen(root);
+    if (root == NULL || strncmp(path, root, length) != 0)
         return NULL;
     return path[length] == '/' || path[length] == '\0' ? path + length : NULL;
 }
@@ -329,7 +358,7 @@ static bool expand_link(const sandbox *box, place *at, char pending[PATH_MAX])
     target[length] = '\0';
     const char *relative = target;
     if (target[0] == '/') {
-        relative = below_root(box, target);
+        relative = below_root(box, at->drive, target);
         if (relative == NULL)
             return false;
         ascend_to(at, 0);
@@ -411,16 +440,15 @@ static void choose_name(sandbox *box, place *at, const char *name)
         examine_in_lower_case(at, name);
 }
 
-void sandbox_spell(place *at, const char *spelling)
+void sandbox_spell(place *at, const char *spelling, bool keeps_case)
 {
-    char cut[NAME_SIZE];
-    /* A name that DOS can cut has no slash, and is neither "." nor "..". */
-    if (at->exists || spelling == NULL || !name_cut(spelling, cut))
+    /* A legal name has no slash, and is neither "." nor "..". */
+    if (at->exists || spelling == NULL || !name_is_legal_long(spelling))
         return;
     char alias[NAME_SIZE];
     name_twin_alias(spelling, alias);
     at->is_new_twin = strcasecmp(at->name, alias) == 0;
-    (at->is_new_twin ? examine : examine_in_lower_case)(at, spelling);
+    (at->is_new_twin || keeps_case ? examine : examine_in_lower_case)(at, spelling);
 }
 
 /* Caches the open folders of `at`, unless another place may be using the cached ones. */
@@ -450,17 +478,18 @@ static bool take_dos_name(sandbox *box, place *at, const char **path)
 
 static bool enter_folder(sandbox *box, const char *path, place *at)
 {
-    const char *rest = path_within(path, box->kept_path);
+    const char *rest = box->kept_path[0] != '\0' ? path_within(path, box->kept_path) : NULL;
+    at->drive = drive_of_letter(path[0]);
     at->box = box;
     box->places_in_use++;
     at->exists = at->is_new_twin = false;
     at->depth = at->lent_depth = rest != NULL ? box->kept.depth : 0;
     at->links = rest != NULL ? box->kept.links : 0;
     memcpy(at->folders, box->kept.folders, (at->depth + 1) * sizeof *at->folders);
-    at->folders[0] = box->root;
-    if (box->root < 0)
+    if (sandbox_root(box, at->drive) == NULL || path[1] != ':')
         return false;
-    for (rest = rest != NULL ? rest : path; *rest != '\0';)
+    at->folders[0] = box->roots[at->drive].folder;
+    for (rest = rest != NULL ? rest : path + 2 + (path[2] != '\0'); *rest != '\0';)
         if (!take_dos_name(box, at, &rest) || !sandbox_follow(box, at) || !descend(at))
             return false;
     keep_folder(box, path, at);
@@ -476,11 +505,6 @@ bool sandbox_find(sandbox *box, const char *path, place *at)
     if (!enter_folder(box, folder, at))
         return false;
     return name[0] == '\0' ? examine(at, ".") : take_dos_name(box, at, &name);
-}
-
-static bool has_capitals(const char *name)
-{
-    return strpbrk(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") != NULL;
 }
 
 static host_match identify(const listing *list, const place *at, const char *spelling,
@@ -555,15 +579,32 @@ bool sandbox_next(sandbox *box, const char *path, const char *after, const char 
     return true;
 }
 
-bool sandbox_path_of(sandbox *box, const char *host_path, char path[PATH_SIZE])
+unsigned sandbox_drive_holding(const sandbox *box, const char *full, bool is_nearest)
 {
-    char full[PATH_MAX];
-    const char *relative = realpath(host_path, full) == NULL ? NULL : below_root(box, full);
+    unsigned best = DRIVE_COUNT;
+    const char *best_rest = NULL;
+    for (unsigned i = 0; i < DRIVE_COUNT; i++) {
+        const unsigned drive = (DRIVE_C + i) % DRIVE_COUNT;
+        const char *rest = below_root(box, drive, full);
+        if (rest != NULL &&
+            (best_rest == NULL || (is_nearest ? rest > best_rest : rest < best_rest))) {
+            best = drive;
+            best_rest = rest;
+        }
+    }
+    return best;
+}
+
+bool sandbox_path_on(sandbox *box, unsigned drive, const char *full, char path[PATH_SIZE])
+{
+    const char *relative = drive < DRIVE_COUNT ? below_root(box, drive, full) : NULL;
     if (relative == NULL)
         return false;
-    path[0] = '\0';
+    char names[PATH_MAX];
+    (void)snprintf(names, sizeof names, "%s", relative);
+    path_set_root(path, drive);
     char *rest = NULL;
-    for (const char *part = strtok_r(full + (relative - full), "/", &rest); part != NULL;
+    for (const char *part = strtok_r(names, "/", &rest); part != NULL;
          part = strtok_r(NULL, "/", &rest)) {
         char name[NAME_SIZE];
         if (sandbox_identify(box, path, part, name) != MATCH_TWIN)

@@ -1,5 +1,5 @@
 /*
- * Finds DOS paths in the folder that is drive C, and nowhere else. The kernel is only ever given
+ * Finds DOS paths in the folders that are drives, and nowhere else. The kernel is only ever given
  * one name within a folder that is already open, and never follows a link or "..", so nothing that
  * changes meanwhile can lead outside.
  */
@@ -19,7 +19,7 @@ typedef struct sandbox sandbox;
 /* A name in an open folder. */
 typedef struct place {
     int folders[SANDBOX_DEPTH]; /* from the root down */
-    unsigned depth, links;
+    unsigned drive, depth, links;
     unsigned lent_depth; /* the folders down to this one are the sandbox's to close */
     sandbox *box;
     char name[NAME_MAX + 1]; /* "." for the folder itself; if nothing exists, what to create */
@@ -32,9 +32,12 @@ static inline int place_folder(const place *at)
     return at->folders[at->depth];
 }
 
-/* With a NULL `root` the drive is empty and cannot be written. */
-sandbox *sandbox_create(const char *root, emu16_error *error);
+/* Opens the drives of the options. One that has no folder is empty and cannot be written. */
+sandbox *sandbox_create(const emu16_options *options, emu16_error *error);
 void sandbox_destroy(sandbox *box);
+
+/* The drive's folder on the host, in full; or NULL. */
+const char *sandbox_root(const sandbox *box, unsigned drive);
 
 /* Finds the last name of `path` without following it. False if its folder does not exist. */
 bool sandbox_find(sandbox *box, const char *path, place *at);
@@ -52,7 +55,7 @@ void sandbox_leave(place *at);
 void sandbox_forget_folder(sandbox *box);
 
 /* Where nothing exists, makes `spelling` the name to create. Something may have that name. */
-void sandbox_spell(place *at, const char *spelling);
+void sandbox_spell(place *at, const char *spelling, bool keeps_case);
 
 /* Call after creating or removing the name of `at`, to save reading its folder again. */
 void sandbox_note_change(sandbox *box, const place *at);
@@ -68,7 +71,14 @@ host_match sandbox_identify(sandbox *box, const char *path, const char *spelling
 bool sandbox_next(sandbox *box, const char *path, const char *after, const char *mask,
                   host_entry *found);
 
-bool sandbox_path_of(sandbox *box, const char *host_path, char path[PATH_SIZE]);
+/* Where `full`, a host path with no links, lies on the drive. False if not, or too deep for DOS. */
+bool sandbox_path_on(sandbox *box, unsigned drive, const char *full, char path[PATH_SIZE]);
+
+/*
+ * Of the drives that hold `full`, the one whose root is nearest to it, or else farthest from it.
+ * C goes before its equals. DRIVE_COUNT if none holds it.
+ */
+unsigned sandbox_drive_holding(const sandbox *box, const char *full, bool is_nearest);
 
 /* Whether a search for `mask` finds this entry. */
 static inline bool entry_matches(const char *name, const char *cut, const char *mask)

@@ -40,6 +40,7 @@ struct trial_name {
     char path[PATH_SIZE];
     char origin[PATH_SIZE]; /* what moved here */
     char cut[NAME_SIZE];    /* of the new name, if that is long */
+    const char *host_name;  /* that the new name would have */
     trial_file *file;       /* the new one */
 };
 
@@ -129,7 +130,18 @@ static void *new_item(trial *view, size_t size)
                                                                                        : NULL;
 }
 
-static dos_error add_name(trial *view, const char *path, const char *spelling, trial_name name)
+static const char *keep_host_name(trial *view, const host_request *naming)
+{
+    char *name = undo_allocate(&view->changes, strlen(naming->spelling) + 1);
+    for (size_t i = 0; name != NULL && naming->spelling[i] != '\0'; i++)
+        name[i] =
+            (char)(naming->keeps_case ? naming->spelling[i] : name_lower(naming->spelling[i]));
+    return name;
+}
+
+/* `naming` is the request that gives a new name, or NULL. */
+static dos_error add_name(trial *view, const char *path, const host_request *naming,
+                          trial_name name)
 {
     trial_name *added = view->changes.bytes < TRIAL_LIMIT ? new_item(view, sizeof name) : NULL;
     if (added == NULL)
@@ -137,8 +149,9 @@ static dos_error add_name(trial *view, const char *path, const char *spelling, t
     *added = name;
     copy_path(added->path, path);
     char own[NAME_SIZE];
-    if (spelling != NULL && !name_of_host_file(spelling, own))
-        name_cut(spelling, added->cut);
+    added->host_name = naming != NULL ? keep_host_name(view, naming) : NULL;
+    if (naming != NULL && !name_of_host_file(naming->spelling, own))
+        name_cut(naming->spelling, added->cut);
     added->older = view->lists.names;
     view->lists.names = added;
     return DOS_OK;
@@ -151,8 +164,7 @@ static dos_error remove_name(trial *view, const char *path)
 
 static dos_error rename_path(trial *view, const host_request *request)
 {
-    const dos_error error =
-        add_name(view, request->other, request->spelling, unchanged(request->path));
+    const dos_error error = add_name(view, request->other, request, unchanged(request->path));
     return error != DOS_OK ? error : remove_name(view, request->path);
 }
 
@@ -208,6 +220,21 @@ static host_match identify(const trial *view, const host_request *request, char 
                : MATCH_NONE;
 }
 
+static host_reply long_name(const trial *view, const host_request *request)
+{
+    trial_name past = unchanged(request->path);
+    for (const trial_name *change = view->lists.names; change != NULL; change = change->older) {
+        if (change->host_name != NULL && strcmp(change->path, past.origin) == 0)
+            return (host_reply){.size = (uint32_t)snprintf(request->buffer, SPELLING_SIZE, "%s",
+                                                           change->host_name) +
+                                        1};
+        if (!trace_back(&past, change))
+            break;
+    }
+    return drive_long_name(view->disk, past.kind == NAME_MOVED ? past.origin : request->path,
+                           request->buffer);
+}
+
 /* ---- Files ---- */
 
 static trial_file *add_file(trial *view, const host_entry *entry, const char *origin)
@@ -244,7 +271,7 @@ static trial_file *create_file(trial *view, const host_request *request)
     const host_entry entry = {.attributes = ATTRIBUTE_ARCHIVE,
                               .stamp = drive_stamp_now(view->disk)};
     trial_file *file = add_file(view, &entry, "");
-    if (file == NULL || add_name(view, request->file->path, request->spelling,
+    if (file == NULL || add_name(view, request->file->path, request,
                                  (trial_name){.kind = NAME_NEW_FILE, .file = file}) != DOS_OK)
         return NULL;
     return file;
@@ -421,7 +448,7 @@ static host_reply use_file(trial *view, const host_request *request)
     return change_file(view, file, request);
 }
 
-host_reply trial_perform(trial *view, const host_request *request)
+static host_reply perform(trial *view, const host_request *request)
 {
     host_reply reply = {0};
     switch (request->action) {
@@ -434,9 +461,11 @@ host_reply trial_perform(trial *view, const host_request *request)
     case HOST_NEXT_ENTRY:
         reply.error = next_entry(view, request, &reply.entry);
         break;
+    case HOST_LONG_NAME:
+        reply = long_name(view, request);
+        break;
     case HOST_MAKE_FOLDER:
-        reply.error =
-            add_name(view, request->path, request->spelling, (trial_name){.kind = NAME_NEW_FOLDER});
+        reply.error = add_name(view, request->path, request, (trial_name){.kind = NAME_NEW_FOLDER});
         break;
     case HOST_REMOVE:
         reply.error = remove_name(view, request->path);
@@ -460,4 +489,43 @@ host_reply trial_perform(trial *view, const host_request *request)
         reply = use_file(view, request);
     }
     return reply;
+}
+
+/* ---- Drives that share a folder ---- */
+
+void trial_set_up(trial *view)
+{
+    sandbox *box = view->disk->box;
+    for (unsigned letter = 0; letter < DRIVE_COUNT; letter++) {
+        const char *root = sandbox_root(box, letter);
+        const unsigned outer = root != NULL ? sandbox_drive_holding(box, root, false) : letter;
+        if (outer != letter && !sandbox_path_on(box, outer, root, view->outer_paths[letter]))
+            view->outer_paths[letter][0] = '\0';
+    }
+}
+
+static const char *on_outer_drive(const trial *view, const char *path, char moved[PATH_SIZE])
+{
+    const unsigned letter = path != NULL ? drive_of_letter(path[0]) : DRIVE_COUNT;
+    if (letter >= DRIVE_COUNT || view->outer_paths[letter][0] == '\0')
+        return path;
+    copy_path(moved, view->outer_paths[letter]);
+    return path_is_root(path) || path_append(moved, path + strlen("C:\\")) ? moved : path;
+}
+
+host_reply trial_perform(trial *view, const host_request *request)
+{
+    char path[PATH_SIZE];
+    char other[PATH_SIZE];
+    host_file file;
+    host_request moved = *request;
+    moved.path = on_outer_drive(view, request->path, path);
+    if (request->action == HOST_RENAME)
+        moved.other = on_outer_drive(view, request->other, other);
+    if (request->file != NULL && on_outer_drive(view, request->file->path, path) == path) {
+        file = *request->file;
+        copy_path(file.path, path);
+        moved.file = &file;
+    }
+    return perform(view, &moved);
 }

@@ -1,4 +1,4 @@
-/* A view of drive C that keeps its changes in memory and only ever reads the real one. */
+/* A view of the drives that keeps its changes in memory and only ever reads the real ones. */
 #ifndef EMU16_DOS_TRIAL_H
 #define EMU16_DOS_TRIAL_H
 
@@ -19,6 +19,8 @@ typedef struct trial_slot {
 /* Start from {.disk = ...}. */
 typedef struct trial {
     drive *disk;
+    /* Where a drive's root lies on another, so that a change shows on both; or "". */
+    char outer_paths[DRIVE_COUNT][PATH_SIZE];
     undo_log changes; /* owns all that the lists and the slots lead to */
     struct {
         const trial_name *names; /* the newest first */
@@ -28,6 +30,9 @@ typedef struct trial {
     const trial_file *last_read; /* one real file is kept open, however many the guest uses */
     int last_descriptor;
 } trial;
+
+/* Call once the disk has its sandbox. */
+void trial_set_up(trial *view);
 
 /* Serves what drive_perform does. `changes.has_failed` tells if the host ran out of memory. */
 host_reply trial_perform(trial *view, const host_request *request);

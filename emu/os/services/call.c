@@ -9,6 +9,7 @@ void dos_enter(dos_services *dos)
 {
     dos->state = MACHINE_EDIT(dos->m, &dos->saved->state);
     dos->status = EMU16_OK;
+    dos->uses_long_names = false;
     host_between_calls(dos->host);
 }
 
@@ -104,10 +105,24 @@ emu16_status dos_serve(dos_services *dos, emu16_far caller)
     return dos_run_logged(dos, 0x21, dos->functions[number], caller);
 }
 
+bool dos_has_function(const dos_services *dos, uint8_t number)
+{
+    static const struct {
+        uint8_t last;
+        uint16_t version;
+    } eras[] = {{0x58, 200}, {0x5D, 300}, {0x5F, 310}, {0x62, 300},
+                {0x64, 320}, {0x68, 330}, {0x6C, 400}, {0x71, 700}};
+    for (size_t i = 0; i < COUNT_OF(eras); i++)
+        if (number <= eras[i].last)
+            return dos->version >= eras[i].version;
+    return true;
+}
+
 void dos_add_functions(dos_services *dos, const dos_function *table)
 {
     for (; table->serve != NULL || table->perform != NULL; table++)
-        dos->functions[table->number] = table;
+        if (dos_has_function(dos, table->number))
+            dos->functions[table->number] = table;
 }
 
 dos_error serve_fixed_al(dos_services *dos)

@@ -6,9 +6,9 @@
 #include "os/host/host.h"
 #include "os/services/services.h"
 
-#define DRIVE_C 2U /* counting from A as 0 */
 #define DOS_LINE_SIZE 128U
 #define DOS_SEARCHES 256U
+#define DOS_LONG_SEARCHES 64U
 #define DOS_CREATED_NAMES 256U
 #define DOS_TWINS 32U
 #define DOS_PARSED_NAMES 8U
@@ -42,8 +42,7 @@ typedef struct dos_state {
     uint16_t psp;
     uint16_t last_error;
     emu16_far transfer_area;
-    char folder[PATH_SIZE];
-    bool folder_is_borrowed;
+    uint8_t drive; /* the current one, from A as 0 */
     bool checks_break, verifies;
     bool after_return;   /* the last key was CR, so an LF is the same key */
     uint16_t idle_polls; /* keyboard checks since anything else happened */
@@ -95,9 +94,28 @@ typedef struct dos_search {
     uint8_t dots_left; /* "." and ".." come first */
 } dos_search;
 
+/* A search by the host's names, for the long-name calls and the shell. */
+typedef struct long_search {
+    char path[PATH_SIZE];        /* the folder; with `is_single` the one thing to find */
+    char pattern[SPELLING_SIZE]; /* for long names. If it is empty, the mask decides */
+    char mask[MASK_SIZE];
+    char last[NAME_SIZE];
+    uint8_t attributes, required_attributes;
+    uint8_t claim; /* of `path` */
+    uint8_t dots_left;
+    bool is_single, is_over;
+    uint16_t owner; /* the PSP that has a handle for it, or 0 */
+} long_search;
+
+typedef struct dos_folder {
+    char path[PATH_SIZE]; /* empty until the drive's folder is first set, which means the root */
+    bool is_borrowed;
+} dos_folder;
+
 typedef struct dos_created_name {
     char folder[PATH_SIZE];
     char alias[NAME_SIZE], cut[NAME_SIZE];
+    bool was_listed; /* a search that fits the long name has shown the cut one */
 } dos_created_name;
 
 typedef struct dos_parsed_name {
@@ -110,6 +128,9 @@ typedef struct dos_parsed_name {
 typedef struct dos_spellings {
     uint32_t created_count, parsed_count, twin_count;
     char twins[DOS_TWINS][PATH_SIZE]; /* by their aliases */
+    /* The file that the latest search has borrowed for another name, and the process that asked. */
+    char found_instead[PATH_SIZE];
+    uint16_t finder;
     dos_parsed_name parsed[DOS_PARSED_NAMES];
     dos_created_name created[DOS_CREATED_NAMES];
 } dos_spellings;
@@ -119,6 +140,8 @@ typedef struct dos_saved {
     dos_state state;
     dos_open_file files[HOST_FILE_SLOTS];
     dos_search searches[DOS_SEARCHES];
+    dos_folder folders[DRIVE_COUNT];
+    long_search long_searches[DOS_LONG_SEARCHES];
     dos_spellings spellings;
 } dos_saved;
 
@@ -133,7 +156,7 @@ typedef struct dos_function {
 } dos_function;
 
 extern const dos_function clock_functions[], console_functions[], fcb_functions[],
-    handle_functions[], path_functions[], search_functions[];
+    handle_functions[], long_name_functions[], path_functions[], search_functions[];
 
 struct dos_services {
     emu16 *m;
@@ -143,6 +166,8 @@ struct dos_services {
     char *environment;
     size_t environment_size;
 
+    uint32_t drives;  /* a bit for each, from A */
+    uint16_t version; /* 330 for 3.30 */
     bool redirected[3];
     bool real_clock;
     uint64_t boot_time; /* by the real clock */
@@ -155,8 +180,9 @@ struct dos_services {
     emu16_registers r; /* the guest gets them only if `status` stays EMU16_OK */
     const dos_function *function;
     emu16_far caller;
-    emu16_status status; /* once it is not OK, reads give zeros and nothing has any effect */
-    char name[12];       /* of the call, as in the log */
+    emu16_status status;  /* once it is not OK, reads give zeros and nothing has any effect */
+    bool uses_long_names; /* then no name borrows a file, and a new one keeps its case */
+    char name[12];        /* of the call, as in the log */
     uint8_t buffer[0x10000];
 };
 
@@ -195,11 +221,21 @@ static inline emu16_far in_psp(const dos_services *dos, uint16_t offset)
     return emu16_make_far(dos->state->psp, offset);
 }
 
+/* As 30h gives it in AX. */
+static inline uint16_t version_word(const dos_services *dos)
+{
+    return make_word(dos->version % 100U, dos->version / 100U);
+}
+
 /* ---- call.c ---- */
 
 /* Starts any use of the services. */
 void dos_enter(dos_services *dos);
 
+/* Whether INT 21h had come as far as this function in the version that is reported. */
+bool dos_has_function(const dos_services *dos, uint8_t number);
+
+/* Leaves out those that came with a later version of DOS. */
 void dos_add_functions(dos_services *dos, const dos_function *table);
 
 /* Serves INT `vector` on the CPU's registers, and logs it. A NULL `function` is unsupported. */

@@ -1,6 +1,7 @@
 /* The file control block services of DOS 1. */
 #include "os/services/psp.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "base/bytes.h"
@@ -62,7 +63,7 @@ uint8_t fcb_parse_name(dos_services *dos, const char **text, uint8_t options, ui
     bool is_bad_drive = false;
     if (name_allows(at[0]) && at[1] == ':') {
         name[0] = (uint8_t)(name_upper(at[0]) - 'A' + 1);
-        is_bad_drive = name[0] != DRIVE_C + 1;
+        is_bad_drive = name[0] == 0 || !is_drive_number(dos, name[0]);
         at += 2;
     } else if ((options & PARSE_KEEP_DRIVE) == 0) {
         name[0] = 0;
@@ -125,22 +126,35 @@ static fcb fetch_fcb(dos_services *dos)
     return block;
 }
 
-/* `drive` is where the byte before the mask lies in the guest. */
-static dos_error path_of_mask(dos_services *dos, emu16_far drive, const char *mask, bool wildcards,
+static unsigned drive_of(const dos_services *dos, const fcb *block)
+{
+    return drive_of_number(dos, block->name[0]);
+}
+
+static dos_error path_of_name(dos_services *dos, const fcb *block, const char *name, bool wildcards,
                               dos_path *path)
 {
+    char text[DOS_TEXT_SIZE];
+    if (!is_drive(dos, drive_of(dos, block)))
+        return DOS_PATH_NOT_FOUND;
+    (void)snprintf(text, sizeof text, "%c:%s", 'A' + drive_of(dos, block), name);
+    return path_parse(dos, text, wildcards, path);
+}
+
+/* `offset` is where the byte before the mask lies in the FCB. */
+static dos_error path_of_mask(dos_services *dos, const fcb *block, int32_t offset, const char *mask,
+                              bool wildcards, dos_path *path)
+{
     char name[SPELLING_SIZE];
-    spelling_of_mask(dos, emu16_offset_of(drive), mask, name);
+    spelling_of_mask(dos, emu16_offset_of(field(block, offset)), mask, name);
     if (strpbrk(name, "\\/:") != NULL || name[0] == '.')
         return DOS_FILE_NOT_FOUND;
-    return path_parse(dos, name, wildcards, path);
+    return path_of_name(dos, block, name, wildcards, path);
 }
 
 static dos_error path_of(dos_services *dos, const fcb *block, bool wildcards, dos_path *path)
 {
-    if (!is_drive_c(block->name[0]))
-        return DOS_PATH_NOT_FOUND;
-    return path_of_mask(dos, block->address, (const char *)block->name + 1, wildcards, path);
+    return path_of_mask(dos, block, 0, (const char *)block->name + 1, wildcards, path);
 }
 
 static dos_error answer(dos_services *dos, dos_error error)
@@ -202,7 +216,7 @@ static dos_error serve_fcb_open(dos_services *dos)
         bind_file(dos, &block, creates ? MISSING_CREATE | EXISTING_REPLACE : EXISTING_OPEN, &file);
     if (error == DOS_OK) {
         const host_entry entry = file_describe(dos, file);
-        dos_store(dos, block.address, &(uint8_t){DRIVE_C + 1}, 1);
+        dos_store(dos, block.address, &(uint8_t){(uint8_t)(drive_of(dos, &block) + 1)}, 1);
         dos_store16(dos, field(&block, FCB_BLOCK), 0);
         dos_store16(dos, field(&block, FCB_RECORD_SIZE), DEFAULT_RECORD_SIZE);
         dos_store32(dos, field(&block, FCB_FILE_SIZE), entry.size);
@@ -243,7 +257,7 @@ static void store_found(dos_services *dos, const fcb *block, const host_entry *e
     uint8_t result[EXTENDED_SIZE + 33] = {EXTENDED_MARK};
     uint8_t *plain = result + EXTENDED_SIZE;
     plain[-1] = block->attributes;
-    plain[0] = DRIVE_C + 1;
+    plain[0] = (uint8_t)(drive_of(dos, block) + 1);
     name_of_entry_to_mask(entry->name, (char *)plain + 1);
     plain[12] = entry->attributes;
     store32(plain + 23, entry->stamp);
@@ -284,8 +298,8 @@ static dos_error path_of_found(dos_services *dos, const fcb *block, const host_e
         return path_of(dos, block, false, path);
     name_of_entry_to_mask(entry->name, mask);
     if (memcmp(mask, block->name + 1, MASK_BASE) == 0)
-        return path_of_mask(dos, block->address, mask, false, path);
-    return path_parse(dos, entry->name, false, path);
+        return path_of_mask(dos, block, 0, mask, false, path);
+    return path_of_name(dos, block, entry->name, false, path);
 }
 
 static dos_error serve_fcb_delete(dos_services *dos)
@@ -316,7 +330,7 @@ static dos_error rename_one(dos_services *dos, const fcb *block, const host_entr
     dos_path to;
     dos_error error = path_of_found(dos, block, entry, &from);
     if (error == DOS_OK)
-        error = path_of_mask(dos, field(block, FCB_NEW_NAME - 1), mask, false, &to);
+        error = path_of_mask(dos, block, FCB_NEW_NAME - 1, mask, false, &to);
     if (error != DOS_OK || strcmp(from.text, to.text) == 0)
         return error;
     return path_rename(dos, &from, &to);

@@ -56,7 +56,8 @@ static dos_error open_on_disk(dos_services *dos, const dos_path *path, const fil
     const host_reply reply =
         dos_ask(dos, (host_request){.action = how->existed ? HOST_OPEN : HOST_CREATE,
                                     .file = file,
-                                    .spelling = path->spelling});
+                                    .spelling = path->spelling,
+                                    .keeps_case = dos->uses_long_names});
     file->serial = reply.value;
     dos_error error = reply.error;
     if (error == DOS_OK && starts_empty)
@@ -383,7 +384,7 @@ static emu16_status read_named(dos_services *dos, const char *name, bool wants_s
     file->program.bytes = bytes;
     file->error = (uint16_t)error;
     if (error == DOS_OK) {
-        (void)snprintf(file->path, sizeof file->path, "C:\\%s", path.text);
+        (void)snprintf(file->path, sizeof file->path, "%s", path.text);
         file->program.path = file->path;
         file->program.is_off_host = true;
     }

@@ -82,6 +82,7 @@ void handles_close_all(dos_services *dos)
         if (dos->saved->files[slot].kind != FILE_FREE &&
             dos->saved->files[slot].fcb_owner == dos->state->psp)
             file_release(dos, file_at(dos, slot));
+    long_names_close_searches(dos);
 }
 
 emu16_status dos_close_files(dos_services *dos)
@@ -279,8 +280,10 @@ static uint16_t device_information(const dos_open_file *file)
 {
     static const uint16_t devices[] = {
         [FILE_CON] = INFO_CON, [FILE_NUL] = INFO_NUL, [FILE_PORT] = INFO_PORT};
+    const unsigned drive =
+        file->host.path[1] == ':' ? drive_of_letter(file->host.path[0]) : DRIVE_C;
     if (devices[file->kind] == 0)
-        return file->written ? DRIVE_C : DRIVE_C | INFO_UNWRITTEN;
+        return (uint16_t)(file->written ? drive : drive | INFO_UNWRITTEN);
     return file->is_raw ? devices[file->kind] | INFO_RAW : devices[file->kind];
 }
 
@@ -315,7 +318,7 @@ static dos_error control_handle(dos_services *dos)
 
 static dos_error control_drive(dos_services *dos)
 {
-    if (!is_drive_c(low_byte(dos->r.bx)))
+    if (!is_drive_number(dos, low_byte(dos->r.bx)))
         return DOS_BAD_DRIVE;
     switch (low_byte(dos->r.ax)) {
     case 0x08: /* a fixed disk */

@@ -5,7 +5,7 @@
 
 #include "base/array.h"
 
-#define FOLDER_LIMIT 63U /* 47h's buffer has 64 bytes */
+#define LEAST_DRIVE_LETTERS 5U
 
 static dos_file_kind kind_of_name(const char mask[MASK_SIZE])
 {
@@ -28,17 +28,46 @@ static bool is_folder(dos_services *dos, const char *path)
     return reply.error == DOS_OK && (reply.entry.attributes & ATTRIBUTE_FOLDER) != 0;
 }
 
+bool path_is_folder(dos_services *dos, const dos_path *path)
+{
+    return path->kind == FILE_ON_DISK && is_folder(dos, path->text);
+}
+
+void path_of_drive(const dos_services *dos, unsigned drive, dos_path *path)
+{
+    const dos_folder *folder = &dos->saved->folders[drive];
+    *path =
+        (dos_path){.kind = FILE_ON_DISK, .claim = folder->is_borrowed ? CLAIM_READS : CLAIM_OWNS};
+    memcpy(path->text, folder->path, sizeof path->text);
+    if (path->text[0] == '\0')
+        path_set_root(path->text, drive);
+}
+
+void path_show(const char *path, char shown[DOS_PATH_SIZE])
+{
+    (void)snprintf(shown, DOS_PATH_SIZE, path_is_root(path) ? "%s\\" : "%s", path);
+}
+
+void paths_set_up(dos_services *dos)
+{
+    const char *start = host_start_folder(dos->host);
+    dos->drives = host_drives(dos->host);
+    dos->state->drive = (uint8_t)drive_of_letter(start[0]);
+    dos_folder *folder = MACHINE_EDIT(dos->m, &dos->saved->folders[dos->state->drive]);
+    memcpy(folder->path, start, strlen(start) + 1);
+}
+
 static bool append_name(dos_services *dos, const char *name, bool wildcards, dos_path *path)
 {
     path->kind = FILE_ON_DISK;
     path->spelling[0] = '\0';
     if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0) {
-        const bool has_parent = path->text[0] != '\0';
+        const bool has_parent = !path_is_root(path->text);
         if (name[1] == '.')
             path_remove_last(path->text);
         /* A folder above a borrowed one may be borrowed too, unless it is the root. */
         path->claim =
-            path->claim >= CLAIM_SHARES || path->text[0] == '\0' ? CLAIM_OWNS : CLAIM_READS;
+            path->claim >= CLAIM_SHARES || path_is_root(path->text) ? CLAIM_OWNS : CLAIM_READS;
         return name[1] != '.' || has_parent;
     }
     char mask[MASK_SIZE];
@@ -72,25 +101,25 @@ static bool parse_device(const char *text, dos_path *path)
     if (!name_to_mask(name, false, mask) || kind_of_name(mask) == FILE_ON_DISK)
         return false;
     path->kind = kind_of_name(mask);
-    name_from_mask(mask, path->text);
-    return true;
+    name_from_mask(mask, name);
+    path_set_root(path->text, drive_of_letter(path->text[0]));
+    path->claim = CLAIM_OWNS;
+    return path_append(path->text, name);
 }
 
 dos_error path_parse(dos_services *dos, const char *text, bool wildcards, dos_path *path)
 {
-    *path = (dos_path){.kind = FILE_ON_DISK, .claim = CLAIM_OWNS};
-    if (text[0] != '\0' && text[1] == ':') {
-        if (name_upper(text[0]) != 'C')
-            return DOS_PATH_NOT_FOUND;
-        text += 2;
-    }
-    if (text[0] == '\0')
+    const bool has_drive = text[0] != '\0' && text[1] == ':';
+    const unsigned drive = has_drive ? drive_of_letter(text[0]) : dos->state->drive;
+    path_of_drive(dos, is_drive(dos, drive) ? drive : dos->state->drive, path);
+    text += has_drive ? 2 : 0;
+    if (!is_drive(dos, drive) || text[0] == '\0')
         return DOS_PATH_NOT_FOUND;
     if (parse_device(text, path))
         return DOS_OK;
-    if (text[0] != '\\' && text[0] != '/') {
-        memcpy(path->text, dos->state->folder, sizeof path->text);
-        path->claim = dos->state->folder_is_borrowed ? CLAIM_READS : CLAIM_OWNS;
+    if (text[0] == '\\' || text[0] == '/') {
+        path_set_root(path->text, drive);
+        path->claim = CLAIM_OWNS;
     }
 
     for (text += strspn(text, "\\/"); *text != '\0'; text += strspn(text, "\\/")) {
@@ -153,61 +182,90 @@ static dos_error claim_unused(dos_services *dos, const dos_path *path, dos_path 
     return error == DOS_OK ? DOS_ACCESS_DENIED : error;
 }
 
-static dos_error serve_make_folder(dos_services *dos)
+dos_error path_make_folder(dos_services *dos, const dos_path *path)
 {
-    dos_path path;
-    if (path_fetch(dos, ds_dx(dos), &path) != DOS_OK)
-        return DOS_PATH_NOT_FOUND;
     dos_path own;
-    dos_error error = claim_unused(dos, &path, &own);
+    dos_error error = claim_unused(dos, path, &own);
     if (error == DOS_OK)
         error = dos_ask(dos, (host_request){.action = HOST_MAKE_FOLDER,
                                             .path = own.text,
-                                            .spelling = own.spelling})
+                                            .spelling = own.spelling,
+                                            .keeps_case = dos->uses_long_names})
                     .error;
     if (error == DOS_OK)
         spelling_note_created(dos, &own);
     return error;
 }
 
-static bool fetch_folder(dos_services *dos, dos_path *path)
+/* Whether the current folder of the path's drive is that path, or lies below it. */
+static const char *current_within(const dos_services *dos, const char *path)
 {
-    return path_fetch(dos, ds_dx(dos), path) == DOS_OK && path->kind == FILE_ON_DISK &&
-           is_folder(dos, path->text);
+    return path_within(dos->saved->folders[drive_of_letter(path[0])].path, path);
 }
 
-static dos_error serve_remove_folder(dos_services *dos)
+dos_error path_remove_folder(dos_services *dos, const dos_path *path)
 {
-    dos_path path;
-    if (!fetch_folder(dos, &path) || path.claim < CLAIM_SHARES)
+    if (!path_is_folder(dos, path) || path->claim < CLAIM_SHARES)
         return DOS_PATH_NOT_FOUND;
-    if (strcmp(path.text, dos->state->folder) == 0)
+    const char *below = current_within(dos, path->text);
+    if (below != NULL && *below == '\0')
         return DOS_CURRENT_FOLDER;
     const host_request first = {
-        .action = HOST_NEXT_ENTRY, .path = path.text, .other = "", .mask = MASK_ALL};
-    if (path.text[0] == '\0' || dos_ask(dos, first).error == DOS_OK)
+        .action = HOST_NEXT_ENTRY, .path = path->text, .other = "", .mask = MASK_ALL};
+    if (path_is_root(path->text) || dos_ask(dos, first).error == DOS_OK)
         return DOS_ACCESS_DENIED;
-    return dos_ask(dos, (host_request){.action = HOST_REMOVE, .path = path.text}).error;
+    return dos_ask(dos, (host_request){.action = HOST_REMOVE, .path = path->text}).error;
 }
 
-static dos_error serve_change_folder(dos_services *dos)
+dos_error path_change_folder(dos_services *dos, const dos_path *path)
 {
-    dos_path path;
-    if (!fetch_folder(dos, &path) || strlen(path.text) > FOLDER_LIMIT)
+    if (!path_is_folder(dos, path) || strlen(path->text) > HOST_FOLDER_LIMIT)
         return DOS_PATH_NOT_FOUND;
-    memcpy(dos->state->folder, path.text, sizeof path.text);
-    dos->state->folder_is_borrowed = path.claim < CLAIM_SHARES && path.text[0] != '\0';
+    dos_folder *folder = MACHINE_EDIT(dos->m, &dos->saved->folders[drive_of_letter(path->text[0])]);
+    memcpy(folder->path, path->text, sizeof path->text);
+    folder->is_borrowed = path->claim < CLAIM_SHARES && !path_is_root(path->text);
     return DOS_OK;
+}
+
+/* The row's value is the function's number less 39h. */
+static dos_error serve_folder(dos_services *dos)
+{
+    static dos_error (*const actions[])(dos_services *, const dos_path *) = {
+        path_make_folder, path_remove_folder, path_change_folder};
+    dos_path path;
+    if (path_fetch(dos, ds_dx(dos), &path) != DOS_OK)
+        return DOS_PATH_NOT_FOUND;
+    return actions[dos->function->value](dos, &path);
 }
 
 static dos_error serve_current_folder(dos_services *dos)
 {
-    if (!is_drive_c(low_byte(dos->r.dx)))
+    if (!is_drive_number(dos, low_byte(dos->r.dx)))
         return DOS_BAD_DRIVE;
-    dos_store(dos, emu16_make_far(dos->r.ds, dos->r.si), dos->state->folder,
-              (uint32_t)strlen(dos->state->folder) + 1);
+    dos_path path;
+    char shown[DOS_PATH_SIZE];
+    path_of_drive(dos, drive_of_number(dos, low_byte(dos->r.dx)), &path);
+    path_show(path.text, shown);
+    const char *below_root = shown + strlen("C:\\");
+    dos_store(dos, emu16_make_far(dos->r.ds, dos->r.si), below_root,
+              (uint32_t)strlen(below_root) + 1);
     dos->r.ax = 0x0100;
     return DOS_OK;
+}
+
+static void serve_select_drive(dos_services *dos)
+{
+    if (is_drive(dos, low_byte(dos->r.dx)))
+        dos->state->drive = low_byte(dos->r.dx);
+    unsigned letters = LEAST_DRIVE_LETTERS;
+    while (dos->drives >> letters != 0)
+        letters++;
+    set_al(dos, letters);
+}
+
+static void serve_current_drive(dos_services *dos)
+{
+    set_al(dos, dos->state->drive);
 }
 
 dos_error path_delete(dos_services *dos, const dos_path *path)
@@ -216,6 +274,8 @@ dos_error path_delete(dos_services *dos, const dos_path *path)
     const dos_error error = look_up_own(dos, path, &entry);
     if (error != DOS_OK)
         return error;
+    if (!spelling_may_delete(dos, path))
+        return DOS_FILE_NOT_FOUND;
     if (path->kind != FILE_ON_DISK ||
         (entry.attributes & (ATTRIBUTE_FOLDER | ATTRIBUTE_READ_ONLY)) != 0)
         return DOS_ACCESS_DENIED;
@@ -235,14 +295,17 @@ dos_error path_rename(dos_services *dos, const dos_path *from, const dos_path *t
     dos_path own;
     dos_error error = look_up_own(dos, from, &entry);
     if (error == DOS_OK)
-        error = claim_unused(dos, to, &own);
+        error = from->text[0] == to->text[0] ? claim_unused(dos, to, &own) : DOS_OTHER_DRIVE;
     if (error != DOS_OK)
         return error;
     if (from->kind != FILE_ON_DISK || entry.is_lent || path_within(own.text, from->text) != NULL ||
-        path_within(dos->state->folder, from->text) != NULL)
+        current_within(dos, from->text) != NULL)
         return DOS_ACCESS_DENIED;
-    const host_request request = {
-        .action = HOST_RENAME, .path = from->text, .other = own.text, .spelling = own.spelling};
+    const host_request request = {.action = HOST_RENAME,
+                                  .path = from->text,
+                                  .other = own.text,
+                                  .spelling = own.spelling,
+                                  .keeps_case = dos->uses_long_names};
     error = dos_ask(dos, request).error;
     if (error == DOS_OK)
         spelling_note_created(dos, &own);
@@ -259,16 +322,22 @@ static dos_error serve_rename(dos_services *dos)
     return error != DOS_OK ? error : path_rename(dos, &from, &to);
 }
 
-static dos_error set_attributes(dos_services *dos, const dos_path *path, uint8_t old)
+dos_error path_set_attributes(dos_services *dos, const dos_path *path, uint16_t attributes)
 {
-    if ((dos->r.cx & (ATTRIBUTE_LABEL | ATTRIBUTE_FOLDER)) != 0)
+    host_entry old;
+    const dos_error error = path_look_up(dos, path, &old);
+    if (error != DOS_OK)
+        return error;
+    if ((attributes & (ATTRIBUTE_LABEL | ATTRIBUTE_FOLDER)) != 0)
         return DOS_ACCESS_DENIED;
-    if ((old & ATTRIBUTE_FOLDER) != 0 || ((old ^ dos->r.cx) & ATTRIBUTE_READ_ONLY) == 0)
+    if ((old.attributes & ATTRIBUTE_FOLDER) != 0 ||
+        ((old.attributes ^ attributes) & ATTRIBUTE_READ_ONLY) == 0)
         return DOS_OK;
     if (path->claim < CLAIM_SHARES)
         return DOS_ACCESS_DENIED;
-    const host_request request = {
-        .action = HOST_SET_READ_ONLY, .path = path->text, .value = dos->r.cx & ATTRIBUTE_READ_ONLY};
+    const host_request request = {.action = HOST_SET_READ_ONLY,
+                                  .path = path->text,
+                                  .value = attributes & ATTRIBUTE_READ_ONLY};
     return dos_ask(dos, request).error;
 }
 
@@ -284,7 +353,7 @@ static dos_error serve_attributes(dos_services *dos)
     if (error != DOS_OK)
         return error;
     if (low_byte(dos->r.ax) == 1)
-        return set_attributes(dos, &path, entry.attributes);
+        return path_set_attributes(dos, &path, dos->r.cx);
     dos->r.ax = dos->r.cx = entry.attributes;
     return DOS_OK;
 }
@@ -314,8 +383,9 @@ static dos_error full_name(dos_services *dos, const char *text, dos_path *path,
         return error;
     dos_path shown = *path;
     restore_spelling(dos, &shown);
-    (void)snprintf(name, DOS_PATH_SIZE, "C:%c%s", shown.kind == FILE_ON_DISK ? '\\' : '/',
-                   shown.text);
+    path_show(shown.text, name);
+    if (shown.kind != FILE_ON_DISK)
+        name[strlen("C:")] = '/';
     return DOS_OK;
 }
 
@@ -344,9 +414,11 @@ static dos_error serve_true_name(dos_services *dos)
     return DOS_OK;
 }
 
-const dos_function path_functions[] = {{0x39, serve_make_folder, .reports = true},
-                                       {0x3A, serve_remove_folder, .reports = true},
-                                       {0x3B, serve_change_folder, .reports = true},
+const dos_function path_functions[] = {{0x0E, .perform = serve_select_drive},
+                                       {0x19, .perform = serve_current_drive},
+                                       {0x39, serve_folder, .reports = true, .value = 0},
+                                       {0x3A, serve_folder, .reports = true, .value = 1},
+                                       {0x3B, serve_folder, .reports = true, .value = 2},
                                        {0x41, serve_delete, .reports = true},
                                        {0x43, serve_attributes, .reports = true},
                                        {0x47, serve_current_folder, .reports = true},

@@ -22,7 +22,7 @@ void psp_fill(const dos_services *dos, uint16_t segment, uint8_t psp[DOS_PSP_SIZ
     store16(psp + PSP_HANDLE_COUNT, PSP_HANDLES_SIZE);
     store32(psp + PSP_HANDLE_TABLE, emu16_make_far(segment, PSP_HANDLES));
     store32(psp + 0x38, UINT32_MAX);
-    store16(psp + 0x40, 5); /* the DOS version */
+    store16(psp + 0x40, version_word(dos));
     psp[PSP_TAIL + 1] = '\r';
 }
 
@@ -108,8 +108,5 @@ emu16_status dos_begin_process(dos_services *dos, uint16_t psp, const char *cons
 emu16_status dos_place_program(dos_services *dos, const machine_program *program,
                                char name[DOS_PATH_SIZE])
 {
-    char on_drive[PATH_SIZE];
-    const emu16_status status = host_place_program(dos->host, program, on_drive);
-    (void)snprintf(name, DOS_PATH_SIZE, "C:\\%s", on_drive);
-    return status;
+    return host_place_program(dos->host, program, name);
 }

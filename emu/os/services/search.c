@@ -19,24 +19,40 @@ static uint8_t oldest_slot(const dos_services *dos)
     return (uint8_t)oldest;
 }
 
-static bool is_wanted(const search_key *key, const host_entry *entry)
+bool search_wants(uint8_t attributes, const host_entry *entry)
 {
     const unsigned special = ATTRIBUTE_HIDDEN | ATTRIBUTE_SYSTEM | ATTRIBUTE_FOLDER;
-    return key->attributes != ATTRIBUTE_LABEL &&
-           (entry->attributes & special & ~(unsigned)key->attributes) == 0;
+    return attributes != ATTRIBUTE_LABEL &&
+           (entry->attributes & special & ~(unsigned)attributes) == 0;
+}
+
+/* True unless the mask fits the entry only once its name is cut, as *.HTM fits page.html. */
+static bool fits_uncut(dos_services *dos, const char *folder, const char *mask,
+                       const host_entry *entry)
+{
+    char path[PATH_SIZE];
+    char host_name[SPELLING_SIZE];
+    char own[NAME_SIZE];
+    memcpy(path, folder, sizeof path);
+    if (strchr(entry->name, '~') == NULL || !path_append(path, entry->name))
+        return true;
+    long_name_of(dos, path, host_name);
+    const bool asks_for_alias =
+        memchr(mask, '~', MASK_BASE) != NULL && name_matches(entry->name, mask);
+    return asks_for_alias || name_of_host_file(host_name, own) || name_fits_uncut(host_name, mask);
 }
 
 /*
- * An alias lets the guest delete the file. So a mask that fits only because the name was cut, as
- * REPORT20.* fits report2024.txt, gets the cut name. So does a file that this run has named.
+ * An alias lets the guest delete the file, so a name that fits only once it is cut is shown cut,
+ * and cannot. So is a name that this run has made. False if the entry has no name to be shown by.
  */
-static bool shows_cut_name(dos_services *dos, const char *folder, const char *mask,
-                           const host_entry *entry)
+static bool choose_name(dos_services *dos, const char *folder, const char *mask, host_entry *entry)
 {
-    if (entry->is_twin)
-        return false;
-    return (mask[MASK_BASE - 1] != '?' && !name_matches(entry->name, mask)) ||
-           spelling_owns_cut_name(dos, folder, entry);
+    const bool fits = fits_uncut(dos, folder, mask, entry);
+    if (entry->is_twin || (!spelling_shows_cut_name(dos, folder, entry, fits) && fits))
+        return fits;
+    memcpy(entry->name, entry->cut, sizeof entry->name);
+    return entry->name[0] != '\0';
 }
 
 static dos_error advance(dos_services *dos, dos_search *search, const char *mask, host_entry *entry)
@@ -49,14 +65,14 @@ static dos_error advance(dos_services *dos, dos_search *search, const char *mask
         (void)snprintf(entry->name, sizeof entry->name, "%s", name);
         return DOS_OK;
     }
-    const host_reply reply = dos_ask(dos, (host_request){.action = HOST_NEXT_ENTRY,
-                                                         .path = search->folder,
-                                                         .other = search->last,
-                                                         .mask = mask});
-    *entry = reply.entry;
-    memcpy(search->last, entry->name, sizeof search->last);
-    if (reply.error == DOS_OK && shows_cut_name(dos, search->folder, mask, entry))
-        memcpy(entry->name, entry->cut, sizeof entry->name);
+    const host_request next = {
+        .action = HOST_NEXT_ENTRY, .path = search->folder, .other = search->last, .mask = mask};
+    host_reply reply;
+    do {
+        reply = dos_ask(dos, next);
+        *entry = reply.entry;
+        memcpy(search->last, entry->name, sizeof search->last);
+    } while (reply.error == DOS_OK && !choose_name(dos, search->folder, mask, entry));
     return reply.error;
 }
 
@@ -68,7 +84,7 @@ dos_error search_next(dos_services *dos, const search_key *key, host_entry *entr
     dos_search *search = MACHINE_EDIT(dos->m, &dos->saved->searches[key->slot]);
     search->last_use = ++dos->state->search_uses;
     while (advance(dos, search, key->mask, entry) == DOS_OK)
-        if (is_wanted(key, entry))
+        if (search_wants(key->attributes, entry))
             return DOS_OK;
     *search = (dos_search){0};
     return DOS_NO_MORE_FILES;
@@ -80,22 +96,26 @@ static void name_as_asked(dos_services *dos, const dos_path *path, host_entry *e
     char folder[PATH_SIZE];
     memcpy(folder, path->text, sizeof folder);
     path_remove_last(folder);
+    if (path->claim == CLAIM_BORROWS)
+        spelling_note_search(dos, path->text);
     if (name_cut(path->spelling, entry->cut) &&
-        (path->claim != CLAIM_OWNS || spelling_owns_cut_name(dos, folder, entry)))
+        (path->claim != CLAIM_OWNS || spelling_shows_cut_name(dos, folder, entry, true)))
         memcpy(entry->name, entry->cut, sizeof entry->name);
 }
 
 dos_error search_first(dos_services *dos, const dos_path *path, uint8_t attributes, search_key *key,
                        host_entry *entry)
 {
-    *key = (search_key){.drive = DRIVE_C + 1, .attributes = attributes};
+    spelling_note_search(dos, "");
+    *key = (search_key){.drive = (uint8_t)(drive_of_letter(path->text[0]) + 1),
+                        .attributes = attributes};
     if (!name_to_mask(path_last_name(path->text), true, key->mask))
         return DOS_NO_MORE_FILES;
     if (!path->has_wildcards) {
         const dos_error error = path_look_up(dos, path, entry);
         if (error == DOS_PATH_NOT_FOUND)
             return error;
-        if (error != DOS_OK || !is_wanted(key, entry))
+        if (error != DOS_OK || !search_wants(key->attributes, entry))
             return DOS_NO_MORE_FILES;
         if (path->kind == FILE_ON_DISK)
             name_as_asked(dos, path, entry);
@@ -111,7 +131,7 @@ dos_error search_first(dos_services *dos, const dos_path *path, uint8_t attribut
     key->slot = oldest_slot(dos);
     dos_search *search = MACHINE_EDIT(dos->m, &dos->saved->searches[key->slot]);
     *search = (dos_search){.serial = ++dos->state->search_uses,
-                           .dots_left = folder.text[0] == '\0' ? 0 : 2};
+                           .dots_left = path_is_root(folder.text) ? 0 : 2};
     memcpy(search->folder, folder.text, sizeof search->folder);
     store32(key->serial, search->serial);
     return search_next(dos, key, entry);

@@ -6,9 +6,10 @@
 #include "os/services/files.h"
 
 #define ENVIRONMENT_LIMIT 0x7F00U /* leaves room for the program's path within 32 KiB */
-#define VERSION 0x0005U
+#define USUAL_VERSION 500U
+#define OLDEST_VERSION 200U
+#define NEWEST_VERSION 800U
 #define CODE_PAGE 437U
-#define DRIVE_LETTERS 5U
 #define LAST_FUNCTION 0x6CU
 #define COUNTRY 1U
 #define COUNTRY_SIZE 34U
@@ -37,25 +38,28 @@ static void serve_get_verify(dos_services *dos)
 
 static void serve_version(dos_services *dos)
 {
-    dos->r.bx = low_byte(dos->r.ax) == 1 ? 0 : 0xFF00; /* the flags, or Microsoft's number */
-    dos->r.ax = VERSION;
+    dos->r.bx = low_byte(dos->r.ax) == 1 && dos->version >= 500
+                    ? 0
+                    : 0xFF00; /* the flags, or Microsoft's number */
+    dos->r.ax = version_word(dos);
     dos->r.cx = 0;
 }
 
 static void serve_break_checking(dos_services *dos)
 {
     const uint8_t function = low_byte(dos->r.ax);
+    const bool asks_version = function == 6 && dos->version >= 500;
     const bool old = dos->state->checks_break;
     if (function == 1 || function == 2)
         dos->state->checks_break = (dos->r.dx & 1U) != 0;
     if (function == 0 || function == 2)
         dos->r.dx = make_word(high_byte(dos->r.dx), old);
-    else if (function == 5)
+    else if (function == 5 && dos->version >= 400)
         dos->r.dx = make_word(high_byte(dos->r.dx), DRIVE_C + 1);
-    else if (function != 1 && function != 6)
+    else if (function != 1 && !asks_version)
         set_al(dos, 0xFF);
-    if (function == 6) {
-        dos->r.bx = VERSION;
+    if (asks_version) {
+        dos->r.bx = version_word(dos);
         dos->r.dx = 0;
     }
 }
@@ -63,7 +67,7 @@ static void serve_break_checking(dos_services *dos)
 /* A fixed answer keeps runs repeatable: 1 GiB, half of it free. */
 static dos_error serve_free_space(dos_services *dos)
 {
-    if (!is_drive_c(low_byte(dos->r.dx))) {
+    if (!is_drive_number(dos, low_byte(dos->r.dx))) {
         dos->r.ax = 0xFFFF;
         return DOS_BAD_DRIVE;
     }
@@ -196,6 +200,7 @@ static void serve_extended_error(dos_services *dos)
                    {DOS_BAD_FORMAT, 9, 3, 1},
                    {DOS_BAD_DRIVE, 8, 3, 2},
                    {DOS_CURRENT_FOLDER, 3, 3, 2},
+                   {DOS_OTHER_DRIVE, 13, 3, 2},
                    {DOS_NO_MORE_FILES, 8, 3, 2},
                    {DOS_FILE_EXISTS, 12, 3, 2},
                    {DOS_BAD_FUNCTION, 7, 4, 1}}; /* the last stands for every other */
@@ -209,8 +214,6 @@ static void serve_extended_error(dos_services *dos)
 
 static const dos_function setting_functions[] = {
     {0x0D, serve_fixed_outcome, .value = DOS_OK /* no buffer needs writing */},
-    {0x0E, serve_fixed_al, .value = DRIVE_LETTERS},
-    {0x19, serve_fixed_al, .value = DRIVE_C},
     {0x1A, .perform = serve_set_transfer_area},
     {0x2E, .perform = serve_set_verify},
     {0x2F, .serve = serve_get_transfer_area},
@@ -260,16 +263,18 @@ static emu16_status copy_environment(dos_services *dos, const char *const *strin
 
 static void add_functions(dos_services *dos)
 {
-    /* DOS 5 clears AL for a function that it does not have. */
+    /* DOS clears AL for a function that it does not have. */
     static const dos_function undefined = {.serve = serve_fixed_al, .value = 0};
     static const uint8_t gaps[] = {0x18, 0x1D, 0x1E, 0x20, 0x61, 0x6B};
     for (int number = 0; number <= UINT8_MAX; number++)
-        if (number > (int)LAST_FUNCTION || memchr(gaps, number, sizeof gaps) != NULL)
+        if (number > (int)LAST_FUNCTION || !dos_has_function(dos, (uint8_t)number) ||
+            memchr(gaps, number, sizeof gaps) != NULL)
             dos->functions[number] = &undefined;
     dos_add_functions(dos, clock_functions);
     dos_add_functions(dos, console_functions);
     dos_add_functions(dos, fcb_functions);
     dos_add_functions(dos, handle_functions);
+    dos_add_functions(dos, long_name_functions);
     dos_add_functions(dos, path_functions);
     dos_add_functions(dos, search_functions);
     dos_add_functions(dos, setting_functions);
@@ -281,6 +286,12 @@ dos_services *dos_services_create(emu16 *m, const emu16_options *options)
     if (dos == NULL)
         return NULL;
     dos->m = m;
+    dos->version = options->dos_version != 0 ? options->dos_version : USUAL_VERSION;
+    if (dos->version < OLDEST_VERSION || dos->version > NEWEST_VERSION) {
+        machine_fail(m, EMU16_BAD_ARGUMENT, "the DOS version can be 2.00 to 8.00, not %u.%02u",
+                     dos->version / 100U, dos->version % 100U);
+        return NULL;
+    }
     dos->saved = machine_reserve(m, sizeof *dos->saved);
     if (dos->saved == NULL || copy_environment(dos, options->environment) != EMU16_OK)
         return NULL;
@@ -291,6 +302,7 @@ dos_services *dos_services_create(emu16 *m, const emu16_options *options)
     dos->real_clock = options->real_clock;
     dos_enter(dos);
     add_functions(dos);
+    paths_set_up(dos);
     files_set_up(dos);
     if (dos->real_clock)
         dos->boot_time = dos_ask(dos, (host_request){.action = HOST_CLOCK}).value;
@@ -305,6 +317,16 @@ static uint64_t serial_in(void *dos, unsigned slot)
 void dos_services_restored(dos_services *dos)
 {
     host_restored(dos->host, serial_in, dos);
+}
+
+uint32_t dos_drives(const dos_services *dos)
+{
+    return dos->drives;
+}
+
+uint16_t dos_version(const dos_services *dos)
+{
+    return dos->version;
 }
 
 const char *dos_environment(const dos_services *dos, size_t *size)

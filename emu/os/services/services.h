@@ -19,6 +19,12 @@ dos_services *dos_services_create(emu16 *m, const emu16_options *options);
 /* The system calls this after each restore. */
 void dos_services_restored(dos_services *dos);
 
+/* A bit for each drive, from A. */
+uint32_t dos_drives(const dos_services *dos);
+
+/* 330 for 3.30. */
+uint16_t dos_version(const dos_services *dos);
+
 /* ---- Processes ---- */
 
 /* Gives the name by which the guest can read the program's file, wherever that lies on the host. */
@@ -73,7 +79,7 @@ typedef struct dos_name {
 /* `text` is as a guest would give it. */
 emu16_status dos_resolve_name(dos_services *dos, const char *text, dos_name *name);
 
-/* A file of drive C, read whole. */
+/* A file of a drive, read whole. */
 typedef struct dos_file {
     uint16_t error;           /* 0, or the DOS error code, in which case the rest is empty */
     char path[DOS_PATH_SIZE]; /* in full */

@@ -39,10 +39,11 @@ void spelling_note_created(dos_services *dos, const dos_path *path)
     path_remove_last(created->folder);
     memcpy(created->alias, name, sizeof name);
     name_cut(path->spelling, created->cut);
+    created->was_listed = false;
 }
 
-/* The alias of the newest file that this run created and whose name cuts to `cut`, or NULL. */
-static const char *created_as(dos_services *dos, const char *folder, const char *cut)
+/* The newest file that this run created and whose name cuts to `cut`, or NULL. */
+static const dos_created_name *created_as(dos_services *dos, const char *folder, const char *cut)
 {
     const dos_spellings *all = &dos->saved->spellings;
     for (uint32_t age = 1; age <= all->created_count && age <= DOS_CREATED_NAMES; age++) {
@@ -50,15 +51,45 @@ static const char *created_as(dos_services *dos, const char *folder, const char 
             &all->created[(all->created_count - age) % DOS_CREATED_NAMES];
         if (strcmp(created->cut, cut) == 0 && strcmp(created->folder, folder) == 0 &&
             exists(dos, folder, created->alias))
-            return created->alias;
+            return created;
     }
     return NULL;
 }
 
-bool spelling_owns_cut_name(dos_services *dos, const char *folder, const host_entry *entry)
+bool spelling_shows_cut_name(dos_services *dos, const char *folder, const host_entry *entry,
+                             bool is_listed)
 {
-    const char *alias = entry->cut[0] == '\0' ? NULL : created_as(dos, folder, entry->cut);
-    return alias != NULL && strcmp(alias, entry->name) == 0 && !exists(dos, folder, entry->cut);
+    const dos_created_name *created =
+        entry->cut[0] == '\0' ? NULL : created_as(dos, folder, entry->cut);
+    if (created == NULL || strcmp(created->alias, entry->name) != 0 ||
+        exists(dos, folder, entry->cut))
+        return false;
+    *(bool *)MACHINE_EDIT(dos->m, &created->was_listed) = is_listed;
+    return true;
+}
+
+/* ---- Deleting ---- */
+
+void spelling_note_search(dos_services *dos, const char *borrowed)
+{
+    if (borrowed[0] == '\0' && dos->saved->spellings.found_instead[0] == '\0')
+        return;
+    (void)snprintf(change(dos)->found_instead, PATH_SIZE, "%s", borrowed);
+    change(dos)->finder = dos->state->psp;
+}
+
+bool spelling_may_delete(dos_services *dos, const dos_path *path)
+{
+    const dos_spellings *all = &dos->saved->spellings;
+    if (path->claim != CLAIM_SHARES)
+        return all->finder != dos->state->psp || strcmp(all->found_instead, path->text) != 0;
+    char folder[PATH_SIZE];
+    char cut[NAME_SIZE];
+    memcpy(folder, path->text, sizeof folder);
+    path_remove_last(folder);
+    name_cut(path->spelling, cut);
+    const dos_created_name *created = created_as(dos, folder, cut);
+    return created != NULL && created->was_listed;
 }
 
 /* ---- Names that differ only in case ---- */
@@ -110,19 +141,31 @@ static name_claim choose(dos_services *dos, const char *folder, const char *spel
         return CLAIM_READS;
     }
 
+    if (dos->uses_long_names)
+        return CLAIM_OWNS;
+
     char cut[NAME_SIZE];
     const char *other = NULL;
-    name_claim claim = CLAIM_BORROWS;
+    const dos_created_name *created = is_short ? created_as(dos, folder, name) : NULL;
     if (!is_short)
         other = name_cut(spelling, cut) ? cut : NULL;
-    else if ((other = created_as(dos, folder, name)) != NULL)
-        claim = CLAIM_SHARES;
+    else if (created != NULL)
+        other = created->alias;
     else if (match == MATCH_CUT)
         other = reply.entry.name;
     if (other == NULL || exists(dos, folder, name) || !exists(dos, folder, other))
         return CLAIM_OWNS;
     memcpy(name, other, NAME_SIZE);
-    return claim;
+    return created != NULL ? CLAIM_SHARES : CLAIM_BORROWS;
+}
+
+/* Windows drops the dots and blanks that end a long name. */
+static void take_long_name(const char *name, char spelling[SPELLING_SIZE])
+{
+    size_t length = strlen(name);
+    while (strchr(". ", name[length - 1]) != NULL)
+        length--;
+    (void)snprintf(spelling, SPELLING_SIZE, "%.*s", (int)length, name);
 }
 
 bool spelling_append(dos_services *dos, const char *name, dos_path *path)
@@ -130,8 +173,10 @@ bool spelling_append(dos_services *dos, const char *name, dos_path *path)
     if (strlen(name) >= sizeof path->spelling)
         return false;
     char chosen[NAME_SIZE];
-    const bool is_legal = name_cut(name, chosen);
-    if (is_legal)
+    const bool is_legal = dos->uses_long_names ? name_is_legal_long(name) : name_cut(name, chosen);
+    if (is_legal && dos->uses_long_names)
+        take_long_name(name, path->spelling);
+    else if (is_legal)
         name_without_padding(name, path->spelling);
     else
         memcpy(path->spelling, name, strlen(name) + 1);

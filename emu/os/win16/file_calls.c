@@ -10,6 +10,7 @@
 #define LARGEST_TRANSFER 0x8000U
 
 #define OF_ACCESS 0x00FFU
+#define OF_WRITING 0x0003U
 #define OF_PARSE 0x0100U
 #define OF_DELETE 0x0200U
 #define OF_SEARCH 0x0400U
@@ -112,6 +113,20 @@ static uint32_t act_on_file(kernel_call *call, emu16_far path, uint16_t style, e
     return handle;
 }
 
+/* A module's own folder may lie on no drive. Its files can then be read, and no more. */
+static emu16_status look_in_place(kernel *k, const file_search *search, uint16_t style,
+                                  dos_name *found)
+{
+    char lent[DOS_PATH_SIZE];
+    const emu16_status status =
+        style & (OF_DELETE | OF_WRITING)
+            ? EMU16_NOT_FOUND
+            : loader_lend_neighbour(k, path_given_name(search->name), search->neighbour, lent);
+    if (status != EMU16_OK && status != EMU16_NOT_FOUND)
+        return status;
+    return dos_resolve_name(k->dos, status == EMU16_OK ? lent : search->path, found);
+}
+
 /* Writes the full path of the file that the search finds, or else of the name as given. */
 static uint32_t find_file(kernel_call *call, emu16_far path, uint16_t style, emu16_registers *r)
 {
@@ -120,11 +135,11 @@ static uint32_t find_file(kernel_call *call, emu16_far path, uint16_t style, emu
     if (!call_ok(call, machine_read_string(k->m, call->arguments[0], name, sizeof name)))
         return FILE_ERROR;
     file_search search = {.name = name};
-    const bool searches = !(style & (OF_PARSE | OF_CREATE)) &&
-                          ((style & OF_SEARCH) || search_file_name(name) == name);
+    const bool searches =
+        !(style & (OF_PARSE | OF_CREATE)) && ((style & OF_SEARCH) || path_given_name(name) == name);
     dos_name found = {0};
     while (searches && !found.is_file && search_next_place(k, &search))
-        if (!call_ok(call, dos_resolve_name(k->dos, search.path, &found)))
+        if (!call_ok(call, look_in_place(k, &search, style, &found)))
             return FILE_ERROR;
     if (!found.is_file && !call_ok(call, dos_resolve_name(k->dos, name, &found)))
         return FILE_ERROR;

@@ -14,7 +14,7 @@
 
 #define WEP_FREE_DLL 0U
 #define FIRST_VALID_HANDLE 32U
-#define NAME_SIZE 260U
+#define LIBRARY_NAME_SIZE 260U
 
 /* LoadLibrary's results below 32. */
 enum load_error {
@@ -177,7 +177,7 @@ static uint32_t start_library(kernel_call *call)
 /* Cuts the folder and the extension off. */
 static const char *stem_of(char *path)
 {
-    char *stem = path + (search_file_name(path) - path);
+    char *stem = path + (path_given_name(path) - path);
     stem[strcspn(stem, ".")] = '\0';
     return stem;
 }
@@ -228,8 +228,8 @@ static uint32_t load_library(kernel_call *call)
 {
     kernel *k = call->k;
     if (!call->is_resumed) {
-        char path[NAME_SIZE + sizeof ".DLL"];
-        char copy[NAME_SIZE];
+        char path[LIBRARY_NAME_SIZE + sizeof ".DLL"];
+        char copy[LIBRARY_NAME_SIZE];
         if (!call_ok(call, machine_read_string(k->m, call->arguments[0], copy, sizeof copy)))
             return 0;
         const char *dot = strrchr(copy, '.');
@@ -280,12 +280,12 @@ static const win16_module *module_argument(const kernel_call *call)
 
 static uint32_t get_module_handle(kernel_call *call)
 {
-    char name[NAME_SIZE];
+    char name[LIBRARY_NAME_SIZE];
     const win16_module *module = NULL;
     if (emu16_segment_of(call->arguments[0]) == 0) {
         module = module_of_handle(call->k, word_argument(call, 0));
-    } else if (call_ok(call,
-                       machine_read_string(call->k->m, call->arguments[0], name, NAME_SIZE))) {
+    } else if (call_ok(call, machine_read_string(call->k->m, call->arguments[0], name,
+                                                 LIBRARY_NAME_SIZE))) {
         const char *stem = stem_of(name);
         if (system_module_handle(stem) != 0)
             return system_module_handle(stem);

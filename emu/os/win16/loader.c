@@ -303,7 +303,7 @@ static emu16_status check_program(const load *l)
     return EMU16_OK;
 }
 
-/* `dos_path` is NULL for a file that did not come from drive C. */
+/* `dos_path` is NULL for a file that did not come from a drive. */
 static emu16_status begin_module(load *l, const machine_program *program, const char *dos_path)
 {
     kernel *k = l->k;
@@ -409,6 +409,22 @@ static emu16_status load_beside(kernel *k, const char *file_name, const win16_mo
     return status;
 }
 
+emu16_status loader_lend_neighbour(kernel *k, const char *file_name, const win16_module *neighbour,
+                                   char dos_path[DOS_PATH_SIZE])
+{
+    char path[FOLDER_SIZE + NAME_MAX + 1];
+    char *bytes = NULL;
+    machine_program file = {.path = path};
+    if (neighbour == NULL || file_name[0] == '.' ||
+        !find_in_folder(neighbour->folder, file_name, path, sizeof path) ||
+        file_read(path, MAX_LIBRARY_SIZE, &bytes, &file.size, NULL) != EMU16_OK)
+        return EMU16_NOT_FOUND;
+    file.bytes = (const uint8_t *)bytes;
+    const emu16_status status = dos_place_program(k->dos, &file, dos_path);
+    free(bytes);
+    return status;
+}
+
 static emu16_status load_from_drive(kernel *k, const char *path, const win16_module **module)
 {
     dos_file file;
@@ -423,7 +439,7 @@ static emu16_status load_from_drive(kernel *k, const char *path, const win16_mod
 emu16_status loader_search(kernel *k, const char *file_name, const win16_module *requester,
                            const win16_module **module)
 {
-    if (search_file_name(file_name) != file_name)
+    if (path_given_name(file_name) != file_name)
         return load_from_drive(k, file_name, module);
     file_search search = {.name = file_name, .requester = requester};
     emu16_status status = EMU16_NOT_FOUND;

@@ -90,6 +90,13 @@ emu16_status loader_search(kernel *k, const char *file_name, const win16_module 
                            const win16_module **module);
 
 /*
+ * Gives the guest a path for a file in the host's folder of `neighbour`, which may be NULL. Off the
+ * drives that is a read-only copy. EMU16_NOT_FOUND if there is no such file, or it is hidden.
+ */
+emu16_status loader_lend_neighbour(kernel *k, const char *file_name, const win16_module *neighbour,
+                                   char dos_path[DOS_PATH_SIZE]);
+
+/*
  * Frees the modules' segments and shared blocks. When a task ends, their symbols stay until KERNEL
  * is next used, for reports on the finished run.
  */

@@ -112,7 +112,7 @@ static bool open_profile(kernel_call *call, profile *p)
     if (name == NULL || p->section_name == NULL || call->status != EMU16_OK)
         return false;
     (void)snprintf(p->path, sizeof p->path, "%s%s",
-                   search_file_name(name) == name ? WINDOWS_FOLDER "\\" : "", name);
+                   path_given_name(name) == name ? WINDOWS_FOLDER "\\" : "", name);
     if (!call_ok(call, dos_read_file(call->k->dos, p->path, &p->file)))
         return false;
     const char *bytes = p->file.program.size == 0 ? "" : (const char *)p->file.program.bytes;

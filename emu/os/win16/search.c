@@ -12,14 +12,6 @@ enum search_step {
     ALONG_PATH
 };
 
-const char *search_file_name(const char *path)
-{
-    const char *name = path + strlen(path);
-    while (name != path && strchr("\\/:", name[-1]) == NULL)
-        name--;
-    return name;
-}
-
 const char *search_variable(const kernel *k, const char *name)
 {
     size_t size = 0;
@@ -35,14 +27,14 @@ static bool try_folder(file_search *search, const char *folder, size_t length)
         return false;
     const char *separator = strchr("\\/:", folder[length - 1]) != NULL ? "" : "\\";
     return snprintf(search->path, sizeof search->path, "%.*s%s%s", (int)length, folder, separator,
-                    search_file_name(search->name)) < (int)sizeof search->path;
+                    path_given_name(search->name)) < (int)sizeof search->path;
 }
 
 static bool try_beside(file_search *search, const win16_module *module)
 {
     search->neighbour = module;
-    return module != NULL && try_folder(search, module->path,
-                                        (size_t)(search_file_name(module->path) - module->path));
+    return module != NULL &&
+           try_folder(search, module->path, (size_t)(path_given_name(module->path) - module->path));
 }
 
 static bool try_step(const kernel *k, file_search *search, unsigned step)

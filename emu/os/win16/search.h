@@ -3,6 +3,7 @@
 #define EMU16_WIN16_SEARCH_H
 
 #include "os/host/errors.h"
+#include "os/host/names.h"
 #include "os/services/services.h"
 #include "os/win16/calls.h"
 #include "os/win16/loader.h"
@@ -21,9 +22,6 @@ typedef struct file_search {
     unsigned step;
     const char *rest_of_path_variable;
 } file_search;
-
-/* What follows the drive and the folder in a guest's path. */
-const char *search_file_name(const char *path);
 
 /* The value of the environment string that starts with `name`, such as "PATH="; or "". */
 const char *search_variable(const kernel *k, const char *name);

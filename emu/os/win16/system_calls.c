@@ -8,7 +8,6 @@
 #include "os/win16/pointers.h"
 #include "os/win16/search.h"
 
-#define DRIVE_C_NUMBER 2U
 #define DRIVE_FIXED 3U
 #define EXPECTED_VERSION 0x3EU /* in the NE header */
 #define TEMPORARY_NAME_SIZE 144
@@ -30,7 +29,8 @@ static uint32_t get_folder(kernel_call *call)
 
 static uint32_t get_drive_type(kernel_call *call)
 {
-    return word_argument(call, 0) == DRIVE_C_NUMBER ? DRIVE_FIXED : 0;
+    const uint16_t drive = word_argument(call, 0);
+    return drive < DRIVE_COUNT && (dos_drives(call->k->dos) >> drive & 1U) != 0 ? DRIVE_FIXED : 0;
 }
 
 /* The file is made in the folder that TEMP names, or else in the root. */

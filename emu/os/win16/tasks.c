@@ -20,7 +20,7 @@
 
 #define STACK_RESERVE 150U /* what a stack check keeps clear for interrupts */
 #define SW_SHOWNORMAL 1U
-#define WINDOWS_3_10_ON_DOS_5 0x05000A03U
+#define WINDOWS_3_10 0x0A03U
 
 static uint16_t system_block(kernel *k, uint32_t size, uint16_t owner)
 {
@@ -329,23 +329,28 @@ static uint32_t throw_state(kernel_call *call)
     return word_argument(call, 1);
 }
 
-const service task_services[] = {
-    {0, "EndTask", "w:-", end_task, .traits = IS_HIDDEN},
-    {3, "GetVersion", ":d", serve_constant, .value = WINDOWS_3_10_ON_DOS_5},
-    {29, "Yield", ":-", yield, .traits = 0},
-    {30, "WaitEvent", "w:w", yield, .traits = 0},
-    {36, "GetCurrentTask", ":w", get_current_task, .traits = 0},
-    {37, "GetCurrentPDB", ":w", get_current_pdb, .traits = 0},
-    {55, "Catch", "p:w", catch_state, .traits = 0},
-    {56, "Throw", "pw:w", throw_state, .traits = 0},
-    {91, "InitTask", ":w", init_task, .traits = ZERO_FAILS},
-    {102, "DOS3Call", ":-", dos3_call, .traits = 0},
-    {107, "SetErrorMode", "w:w", set_error_mode, .traits = 0},
-    {117, "OldYield", ":-", yield, .traits = 0},
-    {131, "GetDOSEnvironment", ":p", get_dos_environment, .traits = 0},
-    {132, "GetWinFlags", ":d", get_win_flags, .traits = 0},
-    {150, "DirectedYield", "w:-", yield, .traits = 0},
-    {152, "GetNumTasks", ":w", serve_constant, .value = 1},
-    {199, "SetHandleCount", "w:w", set_handle_count, .traits = 0},
-    {320, "IsTask", "w:w", is_task, .traits = 0},
-    {0}};
+static uint32_t get_version(kernel_call *call)
+{
+    const uint32_t dos = dos_version(call->k->dos);
+    return dos / 100 << 24 | dos % 100 << 16 | WINDOWS_3_10;
+}
+
+const service task_services[] = {{0, "EndTask", "w:-", end_task, .traits = IS_HIDDEN},
+                                 {3, "GetVersion", ":d", get_version, .traits = 0},
+                                 {29, "Yield", ":-", yield, .traits = 0},
+                                 {30, "WaitEvent", "w:w", yield, .traits = 0},
+                                 {36, "GetCurrentTask", ":w", get_current_task, .traits = 0},
+                                 {37, "GetCurrentPDB", ":w", get_current_pdb, .traits = 0},
+                                 {55, "Catch", "p:w", catch_state, .traits = 0},
+                                 {56, "Throw", "pw:w", throw_state, .traits = 0},
+                                 {91, "InitTask", ":w", init_task, .traits = ZERO_FAILS},
+                                 {102, "DOS3Call", ":-", dos3_call, .traits = 0},
+                                 {107, "SetErrorMode", "w:w", set_error_mode, .traits = 0},
+                                 {117, "OldYield", ":-", yield, .traits = 0},
+                                 {131, "GetDOSEnvironment", ":p", get_dos_environment, .traits = 0},
+                                 {132, "GetWinFlags", ":d", get_win_flags, .traits = 0},
+                                 {150, "DirectedYield", "w:-", yield, .traits = 0},
+                                 {152, "GetNumTasks", ":w", serve_constant, .value = 1},
+                                 {199, "SetHandleCount", "w:w", set_handle_count, .traits = 0},
+                                 {320, "IsTask", "w:w", is_task, .traits = 0},
+                                 {0}};

@@ -164,6 +164,9 @@ static void a_cut_name_finds_what_the_long_one_wrote(void **state)
     assert_string_equal(guest_list(m, "director\\*.txt"), "REPORT20.TXT ");
     assert_string_equal(on_host("directory1/" LONG), "ab");
     save(LONG, "scrap");
+    assert_int_equal(on_name(0x4100, CUT), 2);
+    assert_string_equal(on_host(LONG), "scrap");
+    assert_string_equal(guest_list(m, "*.txt"), "REPORT20.TXT ");
     assert_int_equal(on_name(0x4100, CUT), 0);
     assert_string_equal(on_host(LONG), "(none)");
 
@@ -173,6 +176,29 @@ static void a_cut_name_finds_what_the_long_one_wrote(void **state)
     assert_string_equal(guest_contents(m, "director\\" CUT), "ab");
     assert_string_equal(guest_list(m, "director\\report2024.*"), "REPORT20.TXT ");
     assert_string_equal(guest_list(m, "director\\report2024*.txt"), "REPORT20.TXT ");
+}
+
+static void a_search_gives_no_name_that_deletes_what_it_does_not_fit(void **state)
+{
+    (void)state;
+    host_write(drive, "page.html", "old");
+    host_write(drive, "a.b.html", "dots");
+    save("index.html", "new");
+    assert_string_equal(guest_list(m, "*.htm"), "INDEX.HTM PAGE.HTM ");
+    assert_int_equal(on_name(0x4100, "PAGE.HTM"), 2);
+    assert_int_equal(on_name(0x4100, "INDEX.HTM"), 2);
+    assert_int_equal(through_fcb(0x13, "*.htm"), 0xFF);
+    assert_string_equal(on_host("page.html"), "old");
+    assert_string_equal(on_host("index.html"), "new");
+    assert_string_equal(on_host("a.b.html"), "dots");
+    assert_int_equal(through_fcb(0x13, "*.h*"), 0);
+    assert_string_equal(guest_list(m, "*.h*"), "");
+
+    host_write(drive, CUT, "mine");
+    assert_string_equal(guest_list(m, LONG), "REPORT20.TXT ");
+    assert_int_equal(on_name(0x4100, CUT), 2);
+    assert_string_equal(guest_list(m, CUT), "REPORT20.TXT ");
+    assert_int_equal(on_name(0x4100, CUT), 0);
 }
 
 static void padding_does_not_make_a_name_long(void **state)
@@ -239,6 +265,7 @@ int main(void)
         TEST(a_trial_sees_the_same_and_changes_nothing),
         TEST(long_names_with_one_cut_name_stay_apart),
         TEST(a_cut_name_finds_what_the_long_one_wrote),
+        TEST(a_search_gives_no_name_that_deletes_what_it_does_not_fit),
         TEST(padding_does_not_make_a_name_long),
         TEST(files_in_a_borrowed_folder_are_safe),
         TEST(a_full_name_means_what_the_name_meant),

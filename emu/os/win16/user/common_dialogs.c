@@ -32,7 +32,7 @@ static bool give_file(user *u, file_request *request)
 {
     const char *typed = blob_text(u, u->s->prompt.text);
     const char *extension =
-        strchr(search_file_name(typed), '.') == NULL ? user_text(u, request->usual_extension) : "";
+        strchr(path_given_name(typed), '.') == NULL ? user_text(u, request->usual_extension) : "";
     char wanted[256];
     (void)snprintf(wanted, sizeof wanted, "%s%s%.3s", typed, *extension != '\0' ? "." : "",
                    extension);
@@ -40,12 +40,12 @@ static bool give_file(user *u, file_request *request)
     if (!call_ok(u->call, dos_resolve_name(u->k->dos, wanted, &name)))
         return false;
     if (name.error != 0 || (!name.is_file && (request->flags & OFN_FILEMUSTEXIST)))
-        return script_fail(u, "the dialog takes no \"%s\", as drive C has no such file", wanted);
+        return script_fail(u, "the dialog takes no \"%s\", as there is no such file", wanted);
     if (strlen(name.path) >= request->path_size) {
         u->s->dialog_error = FNERR_BUFFERTOOSMALL;
         return false;
     }
-    const char *file = search_file_name(name.path);
+    const char *file = path_given_name(name.path);
     const char *dot = strchr(file, '.');
     user_give_text(u, request->path, sizeof name.path, name.path);
     user_give_text(u, request->name, (int)smaller(request->name_size, sizeof name.path), file);
@@ -96,7 +96,7 @@ static ROUTINE(get_error)
 
 static ROUTINE(get_file_title)
 {
-    const char *title = search_file_name(user_text(u, ARGUMENT(0)));
+    const char *title = path_given_name(user_text(u, ARGUMENT(0)));
     if (*title == '\0' || strpbrk(title, "*[]") != NULL)
         return UINT16_MAX;
     if (strlen(title) >= WORD_ARGUMENT(2))

@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <stdio.h>
 
+#include "os/host/names.h"
 #include "os/services/services.h"
 #include "os/win16/user/user.h"
 
@@ -17,6 +18,7 @@ enum {
     FOUND_SIZE = 43
 };
 enum {
+    DOS_SET_DRIVE = 0x0E00,
     DOS_SET_TRANSFER = 0x1A00,
     DOS_GET_TRANSFER = 0x2F00,
     DOS_SET_FOLDER = 0x3B00,
@@ -62,8 +64,9 @@ static void find_names(user *u, job *j)
             keep_name(u, &j->held, found + FOUND_NAME, found[FOUND_ATTRIBUTES] & DDL_DIRECTORY);
     }
     ask_dos(u, &r, DOS_SET_TRANSFER, old_area);
-    if (j->wparam & DDL_DRIVES)
-        keep_name(u, &j->held, "-c-", true);
+    for (unsigned drive = 0; (j->wparam & DDL_DRIVES) && drive < DRIVE_COUNT; drive++)
+        if (dos_drives(u->k->dos) >> drive & 1U)
+            keep_name(u, &j->held, (char[]){'-', (char)('a' + drive), '-', '\0'}, true);
 }
 
 ROUTINE(list_add_files)
@@ -105,6 +108,12 @@ static ROUTINE(list_directory)
     if (split != 0 && path[split - 1] != ':' &&
         !ask_dos(u, &(emu16_registers){0}, DOS_SET_FOLDER, scratch_string(u, path)))
         return false;
+    if (split > 1 && path[1] == ':') {
+        const unsigned drive = drive_of_letter(path[0]);
+        if (drive >= DRIVE_COUNT || !(dos_drives(u->k->dos) >> drive & 1U))
+            return false;
+        ask_dos(u, &(emu16_registers){0}, DOS_SET_DRIVE, drive);
+    }
     if (split != 0 && has_pattern)
         user_give_text(u, ARGUMENT(1), DOS_PATH_SIZE, user_text(u, pattern));
     const window *list = WORD_ARGUMENT(2) != 0 ? window_child(u, w, WORD_ARGUMENT(2)) : NULL;
