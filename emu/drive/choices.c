@@ -178,7 +178,7 @@ bool choices_are_modal(emu16 *m)
     kernel_call call;
     user *u = drive_enter(m, &call);
     const window *front = window_in_front(u);
-    return u->s->prompt.kind != PROMPT_NONE || (front != NULL && front->control.dialog.is_modal);
+    return u->s->prompt.kind != PROMPT_NONE || (front != NULL && window_is_modal(u, front));
 }
 
 bool choices_are_in_popup(emu16 *m)

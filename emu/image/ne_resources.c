@@ -114,3 +114,11 @@ ne_span ne_resource_at(ne_span whole, ne_span table, uint16_t place)
         return (ne_span){0};
     return (ne_span){whole.bytes + start, size < whole.size - start ? size : whole.size - start};
 }
+
+unsigned ne_count_resources(ne_span table, uint16_t type)
+{
+    unsigned count = 0;
+    for (cursor at = {0}; next_entry(table, &at);)
+        count += is_id(table, at.type, (ne_resource_id){.number = type});
+    return count;
+}

@@ -29,6 +29,8 @@ ne_span ne_resource_table(const ne_file *file);
 /* The place of a resource's entry in the table, or 0 if there is none. */
 uint16_t ne_find_resource(ne_span whole, ne_span table, ne_resource_id type, ne_resource_id name);
 
+unsigned ne_count_resources(ne_span table, uint16_t type);
+
 /* The resource at such a place, cut short where the file ends. NULL `bytes` if there is none. */
 ne_span ne_resource_at(ne_span whole, ne_span table, uint16_t place);
 

@@ -41,7 +41,10 @@ static const char *const releases[EMU16_OBJECT_KIND_COUNT] = {
     [EMU16_OBJECT_MENU] = "DestroyMenu",
     [EMU16_OBJECT_ATOM] = "GlobalDeleteAtom",
     [EMU16_OBJECT_THUNK] = "FreeProcInstance",
-    [EMU16_OBJECT_DLL_LOAD] = "FreeLibrary"};
+    [EMU16_OBJECT_DLL_LOAD] = "FreeLibrary",
+    [EMU16_OBJECT_DDE_INSTANCE] = "DdeUninitialize",
+    [EMU16_OBJECT_DDE_STRING] = "DdeFreeStringHandle",
+    [EMU16_OBJECT_DDE_DATA] = "DdeFreeDataHandle"};
 
 static leak_group *group_for(leak_group *groups, size_t *count, size_t capacity, leak_group fresh)
 {
@@ -69,7 +72,9 @@ static void note_leak(objects_check *o, const emu16_object_event *event)
     if (event->kind == EMU16_OBJECT_SELECTOR || event->kind == EMU16_OBJECT_ALIAS)
         return;
     leak_group fresh = group_of_one(&o->c, history_of(&o->c, event->id));
-    if (event->name != NULL)
+    if (event->name != NULL && event->kind == EMU16_OBJECT_THUNK)
+        (void)snprintf(fresh.first, sizeof fresh.first, "for %.58s", event->name);
+    else if (event->name != NULL)
         (void)snprintf(fresh.first, sizeof fresh.first, "\"%.60s\"", event->name);
     else if (event->kind == EMU16_OBJECT_THUNK)
         (void)snprintf(fresh.first, sizeof fresh.first, "at %04X:%04X",

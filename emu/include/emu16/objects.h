@@ -27,6 +27,9 @@ typedef enum emu16_object_kind {
     EMU16_OBJECT_DLL_LOAD, /* one for each LoadLibrary that is not yet undone */
     EMU16_OBJECT_SELECTOR, /* from AllocSelector or DPMI: it owns no memory */
     EMU16_OBJECT_ALIAS,    /* such a selector, made as a copy of another */
+    EMU16_OBJECT_DDE_INSTANCE,
+    EMU16_OBJECT_DDE_STRING, /* one for each use of a string handle that is not yet freed */
+    EMU16_OBJECT_DDE_DATA,
     EMU16_OBJECT_INTERNAL, /* Windows' own records, which are never counted */
     EMU16_OBJECT_KIND_COUNT
 } emu16_object_kind;
@@ -67,10 +70,10 @@ typedef enum emu16_object_change {
 typedef struct emu16_object_event {
     emu16_object_change change;
     emu16_object_kind kind;
-    uint32_t value;       /* what the program knows it by: a handle, an atom or a far pointer */
-    uint16_t id;          /* 0 if there is no such object */
-    uint16_t owner;       /* the task that made it */
-    const char *name;     /* of an atom or a DLL that is leaked; otherwise NULL */
+    uint32_t value;   /* what the program knows it by: a handle, an atom or a far pointer */
+    uint16_t id;      /* 0 if there is no such object */
+    uint16_t owner;   /* the task that made it */
+    const char *name; /* of a leaked atom or DLL, or a leaked thunk's function; otherwise NULL */
     const char *function; /* the one that was called; NULL unless a handle was misused */
     const char *wanted;   /* what that function takes: "a brush" */
 } emu16_object_event;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "os/win16/aliases.h"
+#include "os/win16/objects.h"
 #include "os/win16/selectors.h"
 
 #define LARGEST_ENHANCED 0xFF0000U
@@ -411,12 +412,29 @@ void block_discard(kernel *k, uint16_t selector, emu16_block_cause cause)
 
 void block_free(kernel *k, uint16_t selector, emu16_block_cause cause)
 {
+    object_forget_id(k, entry_of(k, selector)->record);
     tell_end(k, selector, EMU16_BLOCK_FREED, cause);
     unlist(k, selector);
     const ldt_entry block = *entry_of(k, selector);
     blank_tiles(k, selector, tile_count(block.size), 0, 0);
     return_memory(k, &block);
     selectors_return(k, selector, block.selectors);
+}
+
+uint16_t block_create_for_system(kernel *k, uint32_t size)
+{
+    return block_create(k, &(block_request){.size = size,
+                                            .flags = GMEM_MOVEABLE | GMEM_ZEROINIT,
+                                            .owner = state_of(k)->current.handle,
+                                            .kind = EMU16_SEGMENT_BLOCK,
+                                            .cause = EMU16_CAUSE_OTHER});
+}
+
+void block_free_if_plain(kernel *k, uint16_t handle)
+{
+    const uint16_t selector = block_find(k, handle);
+    if (selector != 0 && entry_of(k, selector)->kind == EMU16_SEGMENT_BLOCK)
+        block_free(k, selector, EMU16_CAUSE_OTHER);
 }
 
 void blocks_free_owned(kernel *k, uint16_t owner, emu16_block_cause cause)

@@ -30,6 +30,13 @@ uint32_t blocks_free_low_bytes(const kernel *k);
 /* 0 if memory or selectors run out. Discards nothing. */
 uint16_t block_create(kernel *k, const block_request *request);
 
+/* A zeroed, moveable block that Windows keeps for the task. It is never a leak of the program's. */
+uint16_t block_create_for_system(kernel *k, uint32_t size);
+
+/* Frees the block that has this handle, if there is one and it is no segment of a module or a task.
+ */
+void block_free_if_plain(kernel *k, uint16_t handle);
+
 /* The selector of the block that a handle or selector names, or 0. */
 uint16_t block_find(const kernel *k, uint16_t handle);
 uint16_t block_handle(const kernel *k, uint16_t selector);

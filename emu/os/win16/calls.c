@@ -7,6 +7,7 @@
 #include "base/bytes.h"
 
 #include "os/win16/callbacks.h"
+#include "os/win16/gdi/gdi.h"
 #include "os/win16/loader.h"
 #include "os/win16/objects.h"
 #include "os/win16/stubs.h"
@@ -137,11 +138,16 @@ static void run_service(kernel_call *call)
 /* The kinds of object that a letter of a signature stands for; none if it is no handle. */
 static emu16_object_kinds handle_kinds(char letter)
 {
-    static const emu16_object_kinds kinds[128] = {
-        ['A'] = KIND(ACCELERATORS), ['B'] = KIND(BRUSH),       ['D'] = KIND(DC),
-        ['F'] = KIND(METAFILE),     ['G'] = EMU16_GDI_OBJECTS, ['I'] = KIND(ICON) | KIND(CURSOR),
-        ['M'] = KIND(MENU),         ['P'] = KIND(PALETTE),     ['R'] = KIND(REGION),
-        ['T'] = KIND(BITMAP),       ['W'] = KIND(WINDOW)};
+    static const emu16_object_kinds kinds[128] = {['A'] = KIND(ACCELERATORS),
+                                                  ['B'] = KIND(BRUSH),
+                                                  ['D'] = KIND(DC),
+                                                  ['G'] = EMU16_GDI_OBJECTS,
+                                                  ['I'] = KIND(ICON) | KIND(CURSOR),
+                                                  ['M'] = KIND(MENU),
+                                                  ['P'] = KIND(PALETTE),
+                                                  ['R'] = KIND(REGION),
+                                                  ['T'] = KIND(BITMAP),
+                                                  ['W'] = KIND(WINDOW)};
     return kinds[letter & 0x7F];
 }
 
@@ -161,10 +167,13 @@ static void serve(kernel_call *call, size_t index)
     call->service = &call->k->services.items[index];
     if (!read_arguments(call))
         return;
-    if (!are_handles_valid(call))
+    if (!are_handles_valid(call)) {
         finish(call, call->service->traits & ONES_FAIL ? UINT32_MAX : 0);
-    else
-        run_service(call);
+        return;
+    }
+    if (call->service->signature[0] == 'D')
+        metafile_note_call(call);
+    run_service(call);
 }
 
 static void serve_from_host(kernel_call *call, size_t index, const char *name, emu16_import import)
@@ -198,7 +207,7 @@ static void refuse(kernel_call *call, const foreign_import *import)
     size_t length = strlen(name);
     if (module_named(call->k, import->module) != NULL)
         (void)snprintf(name + length, sizeof name - length, ", which its DLL does not export,");
-    else if (system_module_handle(import->module) == 0)
+    else if (supplied_module_handle(import->module) == 0)
         (void)snprintf(name + length, sizeof name - length, ", whose DLL was not found,");
     uint8_t caller[sizeof(emu16_far)];
     if (call_ok(call, machine_read(call->k->m, stack_top(call->registers), caller, sizeof caller)))

@@ -67,7 +67,7 @@ typedef struct service {
     const char *name;
     /*
      * A letter a parameter, a colon and the result: w word, d doubleword, p far pointer, - none.
-     * A capital is a handle that must be live: A accelerators, B brush, D DC, F metafile, G any of
+     * A capital is a handle that must be live: A accelerators, B brush, D DC,  G any of
      * GDI's, I icon or cursor, M menu, P palette, R region, T bitmap, W window. If it is not,
      * `serve` is not called, and the result is 0, or -1 with ONES_FAIL. A callback may destroy it
      * later.

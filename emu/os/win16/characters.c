@@ -177,3 +177,12 @@ const service keyboard_character_services[] = {
     {134, "AnsiToOemBuff", "ppw:-", translate_buffer, .value = TO_OEM},
     {135, "OemToAnsiBuff", "ppw:-", translate_buffer, .value = FROM_OEM},
     {0}};
+
+/* Windows 2 had these in KERNEL: AnsiNext, AnsiPrev, AnsiUpper, AnsiLower and lstrcmp. */
+const service old_character_services[] = {
+    {77, "Reserved1", "p:p", next_character, .traits = 0},
+    {78, "Reserved2", "pp:p", previous_character, .traits = 0},
+    {79, "Reserved3", "p:p", change_case, .value = TO_UPPER},
+    {80, "Reserved4", "p:p", change_case, .value = TO_LOWER},
+    {87, "Reserved5", "pp:w", compare, .value = true},
+    {0}};

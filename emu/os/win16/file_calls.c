@@ -3,10 +3,10 @@
 
 #include "base/bytes.h"
 #include "os/services/services.h"
+#include "os/win16/files.h"
 #include "os/win16/pointers.h"
 #include "os/win16/search.h"
 
-#define FILE_ERROR UINT32_MAX
 #define LARGEST_TRANSFER 0x8000U
 
 #define OF_ACCESS 0x00FFU
@@ -57,7 +57,7 @@ static uint32_t create(kernel_call *call)
     return call_dos(call, &r);
 }
 
-static uint32_t close_handle(kernel_call *call, uint16_t handle)
+uint32_t handle_close(kernel_call *call, uint16_t handle)
 {
     return call_dos(call, &(emu16_registers){.ax = 0x3E00, .bx = handle}) == FILE_ERROR ? FILE_ERROR
                                                                                         : 0;
@@ -65,16 +65,49 @@ static uint32_t close_handle(kernel_call *call, uint16_t handle)
 
 static uint32_t close_file(kernel_call *call)
 {
-    return close_handle(call, word_argument(call, 0));
+    return handle_close(call, word_argument(call, 0));
+}
+
+uint32_t handle_seek(kernel_call *call, uint16_t handle, uint32_t distance, uint8_t origin)
+{
+    emu16_registers r = {.ax = 0x4200 | origin,
+                         .bx = handle,
+                         .cx = (uint16_t)(distance >> 16),
+                         .dx = (uint16_t)distance};
+    return call_dos(call, &r) == FILE_ERROR ? FILE_ERROR : (uint32_t)r.dx << 16 | r.ax;
 }
 
 static uint32_t seek(kernel_call *call)
 {
-    emu16_registers r = {.ax = 0x4200 | (call->arguments[2] & 0xFF),
-                         .bx = word_argument(call, 0),
-                         .cx = (uint16_t)(call->arguments[1] >> 16),
-                         .dx = word_argument(call, 1)};
-    return call_dos(call, &r) == FILE_ERROR ? FILE_ERROR : (uint32_t)r.dx << 16 | r.ax;
+    return handle_seek(call, word_argument(call, 0), call->arguments[1],
+                       (uint8_t)call->arguments[2]);
+}
+
+static emu16_far piece_buffer(const kernel_call *call)
+{
+    return emu16_far_add(stack_top(call->registers), -(int32_t)FILE_PIECE_SIZE);
+}
+
+static uint32_t transfer_piece(kernel_call *call, uint16_t function, uint16_t handle, uint32_t size)
+{
+    emu16_registers r = with_buffer(function, piece_buffer(call));
+    r.bx = handle;
+    r.cx = (uint16_t)size;
+    return call_dos(call, &r);
+}
+
+uint32_t handle_read_piece(kernel_call *call, uint16_t handle, void *bytes, uint32_t size)
+{
+    const uint32_t done = transfer_piece(call, 0x3F00, handle, size);
+    return done != FILE_ERROR && call_read_huge(call, piece_buffer(call), bytes, done) ? done
+                                                                                       : FILE_ERROR;
+}
+
+uint32_t handle_write_piece(kernel_call *call, uint16_t handle, const void *bytes, uint32_t size)
+{
+    return call_write_huge(call, piece_buffer(call), bytes, size)
+               ? transfer_piece(call, 0x4000, handle, size)
+               : FILE_ERROR;
 }
 
 /* The row's value is AX for DOS. An empty write still reaches DOS, which truncates the file. */
@@ -109,7 +142,7 @@ static uint32_t act_on_file(kernel_call *call, emu16_far path, uint16_t style, e
     *r = with_buffer(style & OF_CREATE ? 0x3C00 : 0x3D00 | (style & OF_ACCESS), path);
     uint32_t handle = call_dos(call, r);
     if (handle != FILE_ERROR && (style & OF_EXIST))
-        close_handle(call, (uint16_t)handle);
+        handle_close(call, (uint16_t)handle);
     return handle;
 }
 
@@ -128,12 +161,10 @@ static emu16_status look_in_place(kernel *k, const file_search *search, uint16_t
 }
 
 /* Writes the full path of the file that the search finds, or else of the name as given. */
-static uint32_t find_file(kernel_call *call, emu16_far path, uint16_t style, emu16_registers *r)
+static uint32_t find_file(kernel_call *call, const char *name, emu16_far path, uint16_t style,
+                          emu16_registers *r)
 {
-    char name[SEARCH_PATH_SIZE];
     kernel *k = call->k;
-    if (!call_ok(call, machine_read_string(k->m, call->arguments[0], name, sizeof name)))
-        return FILE_ERROR;
     file_search search = {.name = name};
     const bool searches =
         !(style & (OF_PARSE | OF_CREATE)) && ((style & OF_SEARCH) || path_given_name(name) == name);
@@ -150,12 +181,12 @@ static uint32_t find_file(kernel_call *call, emu16_far path, uint16_t style, emu
                : FILE_ERROR;
 }
 
-static uint32_t open_file(kernel_call *call)
+uint32_t file_open_as_asked(kernel_call *call, const char *name)
 {
     uint16_t style = word_argument(call, 2);
     emu16_far path = emu16_far_add(call->arguments[1], OFSTRUCT_HEADER);
     emu16_registers r = {0};
-    uint32_t result = style & OF_REOPEN ? 0 : find_file(call, path, style, &r);
+    uint32_t result = style & OF_REOPEN ? 0 : find_file(call, name, path, style, &r);
     if (result != FILE_ERROR)
         result = act_on_file(call, path, style, &r);
     uint8_t header[OFSTRUCT_HEADER] = {OFSTRUCT_HEADER + OFSTRUCT_PATH_SIZE, true};
@@ -163,6 +194,16 @@ static uint32_t open_file(kernel_call *call)
     if (call->status == EMU16_OK)
         call_ok(call, machine_write(call->k->m, call->arguments[1], header, sizeof header));
     return result;
+}
+
+static uint32_t open_file(kernel_call *call)
+{
+    char name[SEARCH_PATH_SIZE] = "";
+    return (word_argument(call, 2) & OF_REOPEN) ||
+                   call_ok(call,
+                           machine_read_string(call->k->m, call->arguments[0], name, sizeof name))
+               ? file_open_as_asked(call, name)
+               : FILE_ERROR;
 }
 
 const service file_services[] = {{74, "OpenFile", "ppw:w", open_file, .traits = ONES_FAIL},

@@ -44,7 +44,7 @@ typedef struct ldt_entry {
     uint16_t selectors;
     uint16_t open_locks; /* GlobalLock calls not yet undone, whether or not they count */
     uint16_t resource, resource_loads; /* from LoadResource: its place in its module's table */
-    uint16_t record;                   /* of an alias: its id among the objects */
+    uint16_t record;                   /* of an alias or a metafile: its id among the objects */
     uint8_t use;                       /* an entry_use */
     uint8_t kind;                      /* an emu16_segment_kind */
     uint8_t locks, page_locks;
@@ -54,8 +54,9 @@ typedef struct ldt_entry {
     bool is_low : 1;    /* from GlobalDosAlloc */
     bool has_spare : 1; /* standard mode's second entry, which follows the tiles */
     bool has_local_heap : 1;
-    bool takes_low : 1;   /* a fixed block that counts against the first megabyte */
-    bool is_stranded : 1; /* an alias whose block has gone */
+    bool takes_low : 1;     /* a fixed block that counts against the first megabyte */
+    bool lacks_records : 1; /* a metafile in which some drawing was not recorded */
+    bool is_stranded : 1;   /* an alias whose block has gone */
 } ldt_entry;
 
 /* Each list's head is an entry past the end of the LDT. */
@@ -77,6 +78,7 @@ typedef struct vacated_place {
 
 #define VACATED_COUNT 64U
 #define FIXED_SELECTOR_COUNT 10
+#define MOST_EXPANSIONS 16U
 
 typedef struct kernel_state {
     emu16_holdings holdings;
@@ -103,7 +105,9 @@ typedef struct kernel_state {
     uint64_t entries_used[CPU_LDT_ENTRIES / 64];
     emu16_far vectors[256]; /* the guest's interrupt handlers, or 0 where it has set none */
     emu16_far x87_handler;
-    uint16_t atoms;             /* the object that holds their table, once there is one */
+    uint16_t atoms;                       /* the object that holds their table, once there is one */
+    uint16_t expansions[MOST_EXPANSIONS]; /* the objects behind LZEXPAND's handles */
+    uint8_t watchers;           /* a bit for each kind of callback that TOOLHELP has registered */
     uint16_t stock_objects[20]; /* each 0 until it is first used */
     uint8_t x87_handled;        /* the exception flags that were cleared before it was called */
 } kernel_state;

@@ -10,6 +10,7 @@
 #include "os/win16/calls.h"
 #include "os/win16/loader.h"
 #include "os/win16/objects.h"
+#include "os/win16/pointers.h"
 #include "os/win16/search.h"
 
 #define WEP_FREE_DLL 0U
@@ -206,14 +207,14 @@ static uint16_t load_error_for(kernel_call *call, emu16_status status)
     return LOAD_BAD_FILE;
 }
 
-/* A module that only host functions supply needs no file. */
+/* A module that emu16 or host functions supply needs no file. */
 static uint16_t handle_without_file(const kernel *k, const char *stem)
 {
     for (size_t i = 0; i < k->host_imports.count; i++) {
         if (strcasecmp(stem, k->host_imports.items[i].module) == 0)
             return selector_after(FIRST_HOSTED_HANDLE, (unsigned)i);
     }
-    return 0;
+    return supplied_module_handle(stem);
 }
 
 static const char *name_without_file(const kernel *k, uint16_t handle)
@@ -304,14 +305,21 @@ static uint32_t get_module_usage(kernel_call *call)
 static uint32_t get_module_file_name(kernel_call *call)
 {
     const win16_module *module = module_argument(call);
-    int16_t capacity = (int16_t)word_argument(call, 2);
-    if (module == NULL || capacity <= 0)
-        return 0;
+    const char *own = system_module_name(word_argument(call, 0));
     char path[DOS_PATH_SIZE];
-    (void)snprintf(path, smaller((uint32_t)capacity, sizeof path), "%s", module->path);
-    uint32_t length = (uint32_t)strlen(path);
-    call_ok(call, machine_write(call->k->m, call->arguments[1], path, length + 1));
-    return length;
+    if (own != NULL)
+        (void)snprintf(path, sizeof path, SYSTEM_FOLDER "\\%s.DLL", own);
+    return module == NULL && own == NULL
+               ? 0
+               : call_give_text(call, call->arguments[1], signed_argument(call, 2),
+                                module != NULL ? module->path : path);
+}
+
+/* The segment's handle, and its selector in the high word. */
+static uint32_t get_code_handle(kernel_call *call)
+{
+    const uint16_t selector = block_find(call->k, emu16_segment_of(call->arguments[0]));
+    return selector == 0 ? 0 : emu16_make_far(selector, block_handle(call->k, selector));
 }
 
 /* Whether emu16 or the host has the function. */
@@ -358,6 +366,7 @@ const service library_services[] = {
     {48, "GetModuleUsage", "w:w", get_module_usage, .traits = ZERO_FAILS},
     {49, "GetModuleFileName", "wpw:w", get_module_file_name, .traits = ZERO_FAILS},
     {50, "GetProcAddress", "wp:p", get_proc_address, .traits = ZERO_FAILS},
+    {93, "GetCodeHandle", "p:d", get_code_handle, .traits = ZERO_FAILS},
     {95, "LoadLibrary", "p:w", load_library, .traits = SMALL_FAILS},
     {96, "FreeLibrary", "w:-", free_library, .traits = 0},
     {0}};

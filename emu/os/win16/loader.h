@@ -73,6 +73,9 @@ emu16_far module_export(const kernel *k, const win16_module *module, const char 
 
 /* Windows' own modules, which are never loaded from a file. 0 or NULL for any other. */
 uint16_t system_module_handle(const char *name);
+
+/* These two also know the modules that emu16 supplies only if the program has no such file. */
+uint16_t supplied_module_handle(const char *name);
 const char *system_module_name(uint16_t handle);
 
 /* Finds the address of an import from any module. On failure it is 0, and the error is set. */

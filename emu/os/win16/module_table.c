@@ -4,17 +4,30 @@
 #include "os/win16/blocks.h"
 #include "os/win16/loader.h"
 
+/* A program may bring its own copy of the last three, which then takes the place of emu16's. */
 static const char *const system_modules[] = {"KERNEL",   "USER",    "GDI",   "KEYBOARD", "WIN87EM",
                                              "DISPLAY",  "SYSTEM",  "SOUND", "MOUSE",    "COMM",
-                                             "TOOLHELP", "COMMDLG", "SHELL", "MMSYSTEM"};
+                                             "TOOLHELP", "COMMDLG", "SHELL", "MMSYSTEM", "VER",
+                                             "LZEXPAND", "DDEML"};
+#define REPLACEABLE_MODULES 3U
 
-uint16_t system_module_handle(const char *name)
+static uint16_t handle_among(const char *name, size_t count)
 {
-    for (unsigned i = 0; i < COUNT_OF(system_modules); i++) {
+    for (unsigned i = 0; i < count; i++) {
         if (strcasecmp(name, system_modules[i]) == 0)
             return selector_after(FIRST_SYSTEM_HANDLE, i);
     }
     return 0;
+}
+
+uint16_t system_module_handle(const char *name)
+{
+    return handle_among(name, COUNT_OF(system_modules) - REPLACEABLE_MODULES);
+}
+
+uint16_t supplied_module_handle(const char *name)
+{
+    return handle_among(name, COUNT_OF(system_modules));
 }
 
 const char *system_module_name(uint16_t handle)

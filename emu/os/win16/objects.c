@@ -1,10 +1,12 @@
 #include "os/win16/objects.h"
 
 #include <stddef.h>
+#include <string.h>
 
 #include "os/win16/atoms.h"
 #include "os/win16/loader.h"
 #include "os/win16/pool.h"
+#include "os/win16/tasks.h"
 
 /* Ids from FIRST_ID up have a handle, which is the id times 8. Records take the ids after those. */
 #define HANDLE_STEP 8U
@@ -58,6 +60,9 @@ static const struct {
     [EMU16_OBJECT_DLL_LOAD] = {"DLL load", "a DLL's instance", 0},
     [EMU16_OBJECT_SELECTOR] = {"selector", "a selector", 0},
     [EMU16_OBJECT_ALIAS] = {"alias", "an alias", 0},
+    [EMU16_OBJECT_DDE_INSTANCE] = {"DDE instance", "a DDE instance", 0},
+    [EMU16_OBJECT_DDE_STRING] = {"DDE string", "a DDE string", 0},
+    [EMU16_OBJECT_DDE_DATA] = {"DDE data handle", "a DDE data handle", 0},
     [EMU16_OBJECT_INTERNAL] = {"internal record", "an internal record", 0}};
 
 const char *emu16_object_kind_name(emu16_object_kind kind)
@@ -125,6 +130,8 @@ static const char *name_of(const kernel *k, const object *named)
 {
     if (named->kind == EMU16_OBJECT_ATOM)
         return atom_name(k, (uint16_t)named->value);
+    if (named->kind == EMU16_OBJECT_THUNK)
+        return thunk_function_name(k, named->value);
     const win16_module *library = module_of_handle(k, (uint16_t)named->value);
     return named->kind == EMU16_OBJECT_DLL_LOAD && library != NULL ? library->name : NULL;
 }
@@ -195,6 +202,15 @@ uint16_t object_create(kernel_call *call, emu16_object_kind kind, size_t size)
          heap_room(call->k, heap) < kind_facts[kind].cost))
         return 0;
     return create(call->k, kind, size, false);
+}
+
+uint16_t object_create_copy(kernel_call *call, emu16_object_kind kind, const void *data,
+                            size_t size)
+{
+    const uint16_t handle = object_create(call, kind, size);
+    if (handle != 0)
+        memcpy(object_edit(call->k, handle), data, size);
+    return handle;
 }
 
 uint16_t object_create_stock(kernel *k, emu16_object_kind kind, size_t size)

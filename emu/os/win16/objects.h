@@ -40,6 +40,10 @@ bool objects_start(kernel *k);
  */
 uint16_t object_create(kernel_call *call, emu16_object_kind kind, size_t size);
 
+/* The same with a copy of `data`. */
+uint16_t object_create_copy(kernel_call *call, emu16_object_kind kind, const void *data,
+                            size_t size);
+
 /* The same for an object that belongs to Windows. It fails only if the table is full. */
 uint16_t object_create_stock(kernel *k, emu16_object_kind kind, size_t size);
 

@@ -133,21 +133,21 @@ uint32_t call_give_text(kernel_call *call, emu16_far to, int capacity, const cha
     return call_give_bytes(call, to, capacity, text, strlen(text));
 }
 
+bool call_copy_huge(kernel_call *call, emu16_far to, emu16_far from, uint32_t size)
+{
+    uint8_t buffer[4096];
+    for (uint32_t done = 0, piece; done < size && call->status == EMU16_OK; done += piece) {
+        piece = smaller(size - done, sizeof buffer);
+        if (call_read_huge(call, huge_add(from, done), buffer, piece))
+            call_write_huge(call, huge_add(to, done), buffer, piece);
+    }
+    return call->status == EMU16_OK;
+}
+
 static uint32_t huge_copy(kernel_call *call)
 {
-    emu16 *m = call->k->m;
-    emu16_far to = call->arguments[0];
-    emu16_far from = call->arguments[1];
-    uint8_t buffer[4096];
-    uint32_t left = (int32_t)call->arguments[2] < 0 ? 0 : call->arguments[2];
-    for (uint32_t piece; left != 0; left -= piece) {
-        piece = huge_piece(to, huge_piece(from, smaller(left, sizeof buffer)));
-        if (!call_ok(call, machine_read(m, from, buffer, piece)) ||
-            !call_ok(call, machine_write(m, to, buffer, piece)))
-            break;
-        to = huge_add(to, piece);
-        from = huge_add(from, piece);
-    }
+    const uint32_t size = (int32_t)call->arguments[2] < 0 ? 0 : call->arguments[2];
+    call_copy_huge(call, call->arguments[0], call->arguments[1], size);
     return 0;
 }
 

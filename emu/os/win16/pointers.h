@@ -30,6 +30,8 @@ bool call_reads(kernel_call *call, emu16_far pointer, uint32_t size);
 bool call_read_huge(kernel_call *call, emu16_far from, void *to, uint32_t size);
 bool call_write_huge(kernel_call *call, emu16_far to, const void *from, uint32_t size);
 
+bool call_copy_huge(kernel_call *call, emu16_far to, emu16_far from, uint32_t size);
+
 /* Writes as much as fits in a buffer, and a NUL. Returns the length without the NUL. */
 uint32_t call_give_bytes(kernel_call *call, emu16_far to, int capacity, const char *bytes,
                          size_t size);

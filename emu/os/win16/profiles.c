@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "base/text.h"
+#include "os/win16/files.h"
 #include "os/win16/pointers.h"
 #include "os/win16/search.h"
 

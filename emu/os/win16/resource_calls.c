@@ -1,4 +1,5 @@
 /* Loading resources into global blocks, and strings, icons and cursors from them. */
+#include <stdio.h>
 #include <string.h>
 
 #include "os/services/services.h"
@@ -6,7 +7,8 @@
 #include "os/win16/objects.h"
 #include "os/win16/pointers.h"
 #include "os/win16/resources.h"
-#include "os/win16/search.h"
+
+#include "os/win16/files.h"
 #include "os/win16/selectors.h"
 
 #define STRINGS_PER_TABLE 16U
@@ -34,36 +36,54 @@ static uint32_t size_of_resource(kernel_call *call)
     return (uint32_t)resource_argument(call).size;
 }
 
-/* All loads of a resource share one block, which goes with its module and so is never a leak. */
+/* The block goes with the module, and so is never a leak. */
+static uint16_t allocate_for_module(kernel_call *call, uint32_t size)
+{
+    kernel *k = call->k;
+    const win16_module *module = module_argument(call);
+    if (module == NULL || size == 0 || size > block_largest_size(k) ||
+        !machine_grants(k->m, call->service->name, size))
+        return 0;
+    blocks_make_room(k, block_round(k, EMU16_SEGMENT_BLOCK, size), 0);
+    return block_create(k, &(block_request){.size = size,
+                                            .flags = GMEM_MOVEABLE,
+                                            .owner = module->handle,
+                                            .kind = EMU16_SEGMENT_BLOCK,
+                                            .cause = EMU16_CAUSE_OTHER});
+}
+
+/* All loads of a resource share one block. */
 static uint32_t load_resource(kernel_call *call)
 {
     kernel *k = call->k;
     const ne_span resource = resource_argument(call);
     if (resource.size == 0 || resource.size > block_largest_size(k))
         return 0;
-    const block_request request = {.size = (uint32_t)resource.size,
-                                   .flags = GMEM_MOVEABLE,
-                                   .owner = module_argument(call)->handle,
-                                   .kind = EMU16_SEGMENT_BLOCK,
-                                   .cause = EMU16_CAUSE_OTHER};
     uint16_t selector = 0;
     while ((selector = selectors_next(k, selector)) != 0 &&
-           (block_find(k, selector) == 0 || entry_of(k, selector)->owner != request.owner ||
+           (block_find(k, selector) == 0 ||
+            entry_of(k, selector)->owner != module_argument(call)->handle ||
             entry_of(k, selector)->resource != word_argument(call, 1)))
         continue;
     if (selector == 0) {
-        if (!machine_grants(k->m, call->service->name, request.size))
-            return 0;
-        blocks_make_room(k, block_round(k, request.kind, request.size), 0);
-        selector = block_create(k, &request);
+        selector = allocate_for_module(call, (uint32_t)resource.size);
         if (selector == 0)
             return 0;
         edit_entry(k, selector)->resource = word_argument(call, 1);
-        call_write_huge(call, emu16_make_far(selector, 0), resource.bytes, request.size);
+        call_write_huge(call, emu16_make_far(selector, 0), resource.bytes, (uint32_t)resource.size);
     }
     if (entry_of(k, selector)->resource_loads != UINT16_MAX)
         edit_entry(k, selector)->resource_loads++;
     return block_handle(k, selector);
+}
+
+/* The third argument is the size. AllocResource takes 0 for that of the resource. */
+static uint32_t allocate_resource(kernel_call *call)
+{
+    const uint32_t size = call->arguments[2] != 0 || !call->service->value ? call->arguments[2]
+                                                                           : size_of_resource(call);
+    const uint16_t selector = allocate_for_module(call, size);
+    return selector != 0 ? block_handle(call->k, selector) : 0;
 }
 
 /* Returns 0 for success. Windows needs no UnlockResource first. */
@@ -94,10 +114,7 @@ static uint32_t access_resource(kernel_call *call)
     emu16_registers r = {.ax = 0x3D00};
     if (!call_dos_on_path(call, &r, module->path))
         return UINT32_MAX;
-    const uint32_t offset = resource_file_offset(k, module, resource);
-    emu16_registers seek = {
-        .ax = 0x4200, .bx = r.ax, .cx = (uint16_t)(offset >> 16), .dx = (uint16_t)offset};
-    call_ok(call, dos_call(k->dos, &seek, call->caller));
+    handle_seek(call, r.ax, resource_file_offset(k, module, resource), SEEK_SET);
     return r.ax;
 }
 
@@ -169,6 +186,8 @@ const service resource_services[] = {
     {63, "FreeResource", "w:w", free_resource, .traits = NONZERO_FAILS | FREES},
     {64, "AccessResource", "ww:w", access_resource, .traits = ONES_FAIL},
     {65, "SizeofResource", "ww:d", size_of_resource, .traits = ZERO_FAILS},
+    {66, "AllocResource", "wwd:w", allocate_resource, ZERO_FAILS, .value = true},
+    {168, "DirectResAlloc", "www:w", allocate_resource, ZERO_FAILS, .value = false},
     {0}};
 
 const service user_resource_services[] = {

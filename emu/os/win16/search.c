@@ -66,3 +66,22 @@ bool search_next_place(const kernel *k, file_search *search)
             return true;
     return false;
 }
+
+bool search_find_file(kernel_call *call, const char *name, dos_name *found)
+{
+    file_search search = {.name = name};
+    *found = (dos_name){0};
+    while (search_next_place(call->k, &search) &&
+           call_ok(call, dos_resolve_name(call->k->dos, search.path, found)) && !found->is_file &&
+           path_given_name(name) == name)
+        continue;
+    return found->is_file && call->status == EMU16_OK;
+}
+
+bool search_read_file(kernel_call *call, const char *name, dos_file *file)
+{
+    dos_name found;
+    *file = (dos_file){0};
+    return search_find_file(call, name, &found) &&
+           call_ok(call, dos_read_file(call->k->dos, found.path, file)) && file->error == DOS_OK;
+}

@@ -32,9 +32,10 @@ const char *search_variable(const kernel *k, const char *name);
  */
 bool search_next_place(const kernel *k, file_search *search);
 
-/* ---- file_calls.c ---- */
+/* True if one of those places has the file. A name that has a folder is tried only as it is. */
+bool search_find_file(kernel_call *call, const char *name, dos_name *found);
 
-/* Calls INT 21h with DS:DX at a copy of `path`, on the caller's stack. True if it succeeds. */
-bool call_dos_on_path(kernel_call *call, emu16_registers *r, const char *path);
+/* The same, and reads the file. Release it whatever the outcome. */
+bool search_read_file(kernel_call *call, const char *name, dos_file *file);
 
 #endif

@@ -1,4 +1,4 @@
-/* SOUND, and the part of MMSYSTEM that only makes a sound or reads the clock. */
+/* SOUND, whose functions only make a sound. */
 
 #include "os/win16/calls.h"
 
@@ -20,11 +20,3 @@ const service sound_services[] = {{1, "OpenSound", ":w", serve_constant, .value 
                                   {13, "CountVoiceNotes", "w:w", ONLY_SOUNDS},
                                   {16, "SetVoiceThreshold", "ww:w", ONLY_SOUNDS},
                                   {0}};
-
-/* The machine has no sound card. */
-const service multimedia_services[] = {{2, "sndPlaySound", "pw:w", ONLY_DRAWS},
-                                       {201, "midiOutGetNumDevs", ":w", serve_constant, .value = 0},
-                                       {401, "waveOutGetNumDevs", ":w", serve_constant, .value = 0},
-                                       {501, "waveInGetNumDevs", ":w", serve_constant, .value = 0},
-                                       {607, "timeGetTime", ":d", call_uptime, .traits = 0},
-                                       {0}};

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/bytes.h"
+#include "os/win16/files.h"
 #include "os/win16/objects.h"
 #include "os/win16/pointers.h"
 #include "os/win16/search.h"
@@ -99,6 +100,17 @@ const service system_services[] = {
     {136, "GetDriveType", "w:w", get_drive_type, .traits = 0},
     {156, "LimitEmsPages", "d:-", serve_constant, .value = 0},
     {167, "GetExpWinVer", "w:w", get_expected_version, .traits = ZERO_FAILS},
+    {94, "DefineHandleTable", "w:w", serve_constant, .value = true},
+    {158, "IsWinOldApTask", "w:w", serve_constant, .value = false},
+    {315, "WriteOutProfiles", ":-", serve_constant, .value = 0},
+    {354, "GetAppCompatFlags", "w:d", serve_constant, .value = 0},
+    /* These do something only in the debugging version of Windows. */
+    {200, "ValidateFreeSpaces", ":p", serve_constant, .value = 0},
+    {204, "SwapRecording", "w:-", serve_constant, .value = 0},
+    {324, "LogError", "wp:-", serve_constant, .value = 0},
+    {325, "LogParamError", "wpp:-", serve_constant, .value = 0},
+    {355, "GetWinDebugInfo", "pw:w", serve_constant, .value = false},
+    {356, "SetWinDebugInfo", "p:w", serve_constant, .value = false},
     {0}};
 
 const service user_system_services[] = {

@@ -190,7 +190,9 @@ static void release_task(kernel_call *call)
     blocks_free_owned(k, state->current.handle, EMU16_CAUSE_TASK_END);
     state->current = state->host;
     state->thunks = state->handle_table = state->error_mode = state->x87_users = 0;
+    state->watchers = 0;
     memset(state->vectors, 0, sizeof state->vectors);
+    memset(state->expansions, 0, sizeof state->expansions);
     emu16_registers set_psp = {.ax = 0x5000, .bx = state->host.psp};
     emu16_registers set_transfer_area = {.ax = 0x1A00, .ds = set_psp.bx, .dx = PSP_TAIL};
     call_ok(call, dos_call(k->dos, &set_psp, 0));
@@ -344,6 +346,7 @@ const service task_services[] = {{0, "EndTask", "w:-", end_task, .traits = IS_HI
                                  {55, "Catch", "p:w", catch_state, .traits = 0},
                                  {56, "Throw", "pw:w", throw_state, .traits = 0},
                                  {91, "InitTask", ":w", init_task, .traits = ZERO_FAILS},
+                                 {101, "NoHookDOSCall", ":-", dos3_call, .traits = 0},
                                  {102, "DOS3Call", ":-", dos3_call, .traits = 0},
                                  {107, "SetErrorMode", "w:w", set_error_mode, .traits = 0},
                                  {117, "OldYield", ":-", yield, .traits = 0},

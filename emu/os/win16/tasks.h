@@ -37,6 +37,11 @@ void libraries_report_failure(kernel_call *call, const win16_module *failed);
 /* Prepares the run that starts a DLL for the host. */
 emu16_status libraries_begin_host_load(kernel *k, const win16_module *library);
 
+/* ---- thunks.c ---- */
+
+/* The function that a live thunk leads to, or NULL if it has no name. */
+const char *thunk_function_name(const kernel *k, emu16_far thunk);
+
 /* ---- dpmi.c. The first two work on the CPU's registers. ---- */
 
 /* INT 31h. False if there is no such function. */

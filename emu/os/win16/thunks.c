@@ -3,8 +3,10 @@
 #include "os/win16/blocks.h"
 #include "os/win16/loader.h"
 #include "os/win16/objects.h"
+#include "os/win16/tasks.h"
 
 #define THUNK_SIZE 8U
+#define THUNK_TARGET_AT 4U
 #define THUNK_COUNT 512U
 
 /* A program's exports look for their DGROUP in AX: a thunk loads it and jumps on. */
@@ -33,7 +35,7 @@ static uint32_t make_proc_instance(kernel_call *call)
         thunk[0] = 0xB8; /* mov ax, DGROUP */
         store16(thunk + 1, module->data_segment);
         thunk[3] = 0xEA; /* jmp far */
-        store32(thunk + 4, function);
+        store32(thunk + THUNK_TARGET_AT, function);
         object_record(k, EMU16_OBJECT_THUNK, emu16_make_far(thunks, at));
         return emu16_make_far(thunks, at);
     }
@@ -53,6 +55,14 @@ static uint32_t free_proc_instance(kernel_call *call)
     if (!object_forget(k, KIND(THUNK), call->arguments[0]))
         object_tell_misuse(call, at, EMU16_OBJECT_UNKNOWN, "a thunk that is not yet freed");
     return 0;
+}
+
+const char *thunk_function_name(const kernel *k, emu16_far thunk)
+{
+    const uint8_t *code = machine_view(k->m, thunk, THUNK_SIZE);
+    const emu16_location target =
+        emu16_locate(k->m, code != NULL ? load32(code + THUNK_TARGET_AT) : 0);
+    return target.offset == 0 ? target.symbol.name : NULL;
 }
 
 const service thunk_services[] = {

@@ -317,6 +317,52 @@ static uint32_t timer_count(kernel_call *call)
     return give(call, fields, sizeof fields);
 }
 
+/* ---- For debuggers ---- */
+
+/* The row's value is true to write. Gives how many bytes lie within the segment. */
+static uint32_t access_memory(kernel_call *call)
+{
+    const uint16_t selector = block_find(call->k, word_argument(call, 0));
+    const ldt_entry *block = entry_of(call->k, selector);
+    const uint32_t size =
+        selector == 0 ? 0 : smaller(excess(block->size, call->arguments[1]), call->arguments[3]);
+    if (size == 0)
+        return 0;
+    const emu16_address place = block->store + call->arguments[1];
+    if (call->service->value)
+        call_read_huge(call, call->arguments[2], cpu_poke(call->k->cpu, place, size), size);
+    else
+        call_write_huge(call, call->arguments[2], cpu_peek(call->k->cpu, place), size);
+    return size;
+}
+
+/* A fault ends the run and no other task starts, so a callback is noted but never called. */
+enum {
+    WATCHES_INTERRUPTS = 1,
+    WATCHES_EVENTS = 2
+};
+
+static uint32_t register_watcher(kernel_call *call)
+{
+    const bool is_new = !(state_of(call->k)->watchers & call->service->value);
+    edit_state(call->k)->watchers |= (uint8_t)call->service->value;
+    return is_new;
+}
+
+static uint32_t unregister_watcher(kernel_call *call)
+{
+    const bool exists = state_of(call->k)->watchers & call->service->value;
+    edit_state(call->k)->watchers &= (uint8_t)~call->service->value;
+    return exists;
+}
+
+static uint32_t terminate_task(kernel_call *call)
+{
+    if (word_argument(call, 0) == 0 || word_argument(call, 0) == state_of(call->k)->current.handle)
+        call_ok(call, task_exit(call->k, UINT8_MAX));
+    return 0;
+}
+
 const service toolhelp_services[] = {
     {50, "GlobalHandleToSel", "w:w", handle_to_selector, .traits = 0},
     {51, "GlobalFirst", "pw:w", walk_blocks, .value = true},
@@ -336,5 +382,12 @@ const service toolhelp_services[] = {
     {65, "TaskFindHandle", "pw:w", task_by_handle, .traits = ZERO_FAILS},
     {71, "SystemHeapInfo", "p:w", system_heap_information, .traits = ZERO_FAILS},
     {72, "MemManInfo", "p:w", memory_information, .traits = ZERO_FAILS},
+    {73, "NotifyRegister", "wpw:w", register_watcher, ZERO_FAILS, .value = WATCHES_EVENTS},
+    {74, "NotifyUnRegister", "w:w", unregister_watcher, ZERO_FAILS, .value = WATCHES_EVENTS},
+    {75, "InterruptRegister", "wp:w", register_watcher, ZERO_FAILS, .value = WATCHES_INTERRUPTS},
+    {76, "InterruptUnRegister", "w:w", unregister_watcher, ZERO_FAILS, .value = WATCHES_INTERRUPTS},
+    {77, "TerminateApp", "ww:-", terminate_task, .traits = 0},
+    {78, "MemoryRead", "wdpd:d", access_memory, .value = false},
+    {79, "MemoryWrite", "wdpd:d", access_memory, .value = true},
     {80, "TimerCount", "p:w", timer_count, .traits = ZERO_FAILS},
     {0}};

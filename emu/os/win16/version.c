@@ -13,13 +13,8 @@
 /* The version resource of the file that the first argument names. Release `file` afterwards. */
 static ne_span find_version(kernel_call *call, dos_file *file)
 {
-    kernel *k = call->k;
-    *file = (dos_file){.error = DOS_FILE_NOT_FOUND};
-    file_search search = {.name = call_string(call, call->arguments[0])};
-    while (file->error != DOS_OK && call->status == EMU16_OK && search_next_place(k, &search)) {
-        dos_release_program(file);
-        call_ok(call, dos_read_file(k->dos, search.path, file));
-    }
+    const char *name = call_string(call, call->arguments[0]);
+    (void)search_read_file(call, name != NULL ? name : "", file);
     const ne_span whole = {file->program.bytes, file->program.size};
     ne_file image;
     emu16_error unwanted;
@@ -102,8 +97,40 @@ static uint32_t query_value(kernel_call *call)
            call_write_huge(call, call->arguments[3], &found.value_size, sizeof(uint16_t));
 }
 
+/* Only the commoner languages are known, each in its first variety. */
+static uint32_t get_language_name(kernel_call *call)
+{
+    static const char *const names[] = {[0x04] = "Traditional Chinese",
+                                        "Czech",
+                                        "Danish",
+                                        "German",
+                                        "Greek",
+                                        "U.S. English",
+                                        "Castilian Spanish",
+                                        "Finnish",
+                                        "French",
+                                        "Hebrew",
+                                        "Hungarian",
+                                        "Icelandic",
+                                        "Italian",
+                                        "Japanese",
+                                        "Korean",
+                                        "Dutch",
+                                        "Norwegian - Bokm\xE5l",
+                                        "Polish",
+                                        "Brazilian Portuguese",
+                                        [0x19] = "Russian",
+                                        [0x1D] = "Swedish"};
+    const unsigned index = word_argument(call, 0) - 0x400U;
+    const char *name =
+        index < COUNT_OF(names) && names[index] != NULL ? names[index] : "Unknown language";
+    call_give_text(call, call->arguments[1], word_argument(call, 2), name);
+    return (uint32_t)strlen(name);
+}
+
 const service version_services[] = {
     {6, "GetFileVersionInfoSize", "pp:d", get_size, .traits = ZERO_FAILS},
     {7, "GetFileVersionInfo", "pddp:w", get_version, .traits = ZERO_FAILS},
+    {10, "VerLanguageName", "wpw:w", get_language_name, .traits = 0},
     {11, "VerQueryValue", "pppp:w", query_value, .traits = ZERO_FAILS},
     {0}};

@@ -209,16 +209,67 @@ static void palettes_hold_entries(void **state)
     assert_words(m, out, 0xF0, 0, 0);
 }
 
-static void what_is_lacking_stops_and_is_not_offered(void **state)
+static void what_is_lacking_is_not_offered(void **state)
 {
     (void)state;
     emu16 *m = empty_machine();
     const uint32_t kernel = api(m, "GetModuleHandle", guest_text(m, "KERNEL"));
-    assert_int_not_equal(api(m, "GetProcAddress", kernel, guest_text(m, "FindResource")), 0);
-    assert_int_equal(api(m, "GetProcAddress", kernel, guest_text(m, "LoadModule")), 0);
+    assert_int_not_equal(api(m, "GetProcAddress", kernel, guest_text(m, "GlobalAlloc")), 0);
+    assert_int_equal(api(m, "GetProcAddress", kernel, guest_text(m, "SwitchStackTo")), 0);
+}
+
+static void polygons_make_one_region(void **state)
+{
+    (void)state;
+    emu16 *m = empty_machine();
+    const emu16_far corners = guest_words(m, 0, 0, 4, 0, 4, 4, 0, 4, 10, 7, 14, 7, 14, 9, 10, 9);
+    const uint32_t both = api(m, "CreatePolyPolygonRgn", corners, guest_words(m, 4, 4), 2, 1);
+    const uint32_t expected = api(m, "CreateRectRgn", 0, 0, 4, 4);
+    api(m, "CombineRgn", expected, expected, api(m, "CreateRectRgn", 10, 7, 14, 9), RGN_OR);
+    assert_true(api(m, "EqualRgn", both, expected));
+}
+
+static void a_metafile_holds_what_was_drawn(void **state)
+{
+    (void)state;
+    emu16 *m = machine(.drive = scratch_folder());
     const emu16_far name = guest_text(m, "A.WMF");
-    emu16_assert_status(m, emu16_call(m, "CreateMetaFile", EMU16_U32(name)).status,
+    const uint32_t dc = api(m, "CreateMetaFile", name);
+    api(m, "MoveToEx", dc, 1, 2, 0);
+    api(m, "SelectObject", dc, api(m, "GetStockObject", BLACK_PEN));
+    api(m, "SelectObject", dc, api(m, "GetStockObject", BLACK_PEN));
+    api(m, "GetMapMode", dc);
+    api(m, "TextOut", dc, 3, 4, guest_text(m, "abc"), 3);
+    assert_true(api(m, "DeleteMetaFile", api(m, "CloseMetaFile", dc)));
+    emu16_assert_objects(m, EMU16_ALL_OBJECTS, 0);
+
+    const uint32_t read = api(m, "GetMetaFile", name);
+    emu16_assert_objects(m, EMU16_OBJECTS_OF(EMU16_OBJECT_METAFILE), 1);
+    /* clang-format off */
+    assert_words(m, api(m, "GlobalLock", read),
+                 1, 9, 0x300, 53, 0, 2, 8, 0, 0,
+                 5, 0, 0x214, 2, 1,
+                 8, 0, 0x2FA, 0, 0, 0, 0, 0,  4, 0, 0x12D, 0,
+                 8, 0, 0x2FA, 0, 0, 0, 0, 0,  4, 0, 0x12D, 1,  4, 0, 0x1F0, 0,
+                 8, 0, 0x521, 3, 'a' | 'b' << 8, 'c', 4, 3,
+                 3, 0, 0);
+    /* clang-format on */
+    api(m, "GlobalUnlock", read);
+    assert_int_equal(api(m, "GlobalFree", api(m, "CopyMetaFile", read, 0)), 0);
+    assert_int_equal(api(m, "GetMetaFileBits", read), read);
+    emu16_assert_objects(m, EMU16_ALL_OBJECTS, 0);
+    assert_false(api(m, "DeleteMetaFile", read));
+}
+
+static void a_metafile_that_lacks_some_drawing_is_not_handed_out(void **state)
+{
+    (void)state;
+    emu16 *m = machine(.drive = scratch_folder());
+    const uint32_t dc = api(m, "CreateMetaFile", guest_text(m, "B.WMF"));
+    api(m, "BitBlt", dc, 0, 0, 1, 1, 0, 0, 0, 0);
+    emu16_assert_status(m, emu16_call(m, "CloseMetaFile", EMU16_U16((uint16_t)dc)).status,
                         EMU16_UNSUPPORTED);
+    assert_contains(emu16_last_error(m)->message, "that BitBlt has drawn in");
 }
 
 int main(void)
@@ -234,7 +285,10 @@ int main(void)
         cmocka_unit_test(text_has_fixed_metrics),
         cmocka_unit_test(regions_combine_pixel_by_pixel),
         cmocka_unit_test(palettes_hold_entries),
-        cmocka_unit_test(what_is_lacking_stops_and_is_not_offered),
+        cmocka_unit_test(what_is_lacking_is_not_offered),
+        cmocka_unit_test(polygons_make_one_region),
+        cmocka_unit_test(a_metafile_holds_what_was_drawn),
+        cmocka_unit_test(a_metafile_that_lacks_some_drawing_is_not_handed_out),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

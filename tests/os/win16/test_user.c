@@ -3,6 +3,7 @@
 
 #include "api_calls.h"
 #include "base/bytes.h"
+#include "emu16/drive.h"
 #include "ne_writer.h"
 
 static command_result run_job(const char *job)
@@ -62,13 +63,22 @@ static void the_functions_pass_the_guests_checks(void **state)
 static void an_idle_program_is_closed_and_leaves_nothing(void **state)
 {
     (void)state;
-    const char *const *jobs = ARGUMENTS("", "poll", "console");
+    const char *const *jobs = ARGUMENTS("", "poll");
     for (; *jobs != NULL; jobs++) {
         emu16 *m = desk(*jobs);
         assert_int_equal(run_to_exit(m), 0);
         emu16_assert_no_findings(m);
         assert_int_equal(emu16_object_count(m, EMU16_ALL_OBJECTS), 0);
     }
+}
+
+static void the_console_reaches_the_standard_streams(void **state)
+{
+    (void)state;
+    const command_result result =
+        run_emu16_with_input("a", "run", image_path("desk.exe"), "console");
+    assert_string_equal(result.out, "b");
+    assert_int_equal(result.status, 0);
 }
 
 static void timers_get_a_second_before_the_close(void **state)
@@ -211,12 +221,93 @@ static void bad_arguments_fail_cleanly(void **state)
     }
 }
 
+static uint32_t make_window(emu16 *m, uint32_t style, uint32_t parent)
+{
+    return api(m, "CreateWindow", guest_text(m, "static"), 0, style, 0, 0, 100, 50, parent, 0, 0,
+               0);
+}
+
+static void the_default_procedures_take_every_message(void **state)
+{
+    (void)state;
+    emu16 *m = empty_machine();
+    const emu16_far zeros = guest_buffer(m);
+    for (unsigned message = 0; message < 0x400; message++) {
+        const uint32_t frame = make_window(m, 0, 0);
+        api(m, "DefFrameProc", frame, 0, message, 0, zeros);
+        api(m, "DefMDIChildProc", frame, message, 0, zeros);
+        api(m, "DestroyWindow", frame);
+        emu16_assert_ok(m, emu16_write(m, zeros, (const char[64]){0}, 64));
+    }
+    emu16_assert_objects(m, EMU16_ALL_OBJECTS, 0);
+}
+
+static void no_window_within_a_disabled_one_gets_the_focus(void **state)
+{
+    (void)state;
+    emu16 *m = empty_machine();
+    const uint32_t parent = make_window(m, 0x10000000, 0);
+    const uint32_t child = make_window(m, 0x50000000, parent);
+    api(m, "EnableWindow", parent, false);
+    api(m, "SetFocus", child);
+    assert_int_equal(api(m, "GetFocus", 0), 0);
+    api(m, "EnableWindow", parent, true);
+    api(m, "SetFocus", child);
+    assert_int_equal(api(m, "GetFocus", 0), child);
+}
+
+static void menus_that_share_their_popups_are_searched_at_once(void **state)
+{
+    (void)state;
+    emu16 *m = empty_machine();
+    uint32_t menu = api(m, "CreateMenu", 0);
+    for (int depth = 0; depth < 64; depth++) {
+        const uint32_t outer = api(m, "CreateMenu", 0);
+        api(m, "AppendMenu", outer, 0x10, menu, 0);
+        api(m, "AppendMenu", outer, 0x10, menu, 0);
+        menu = outer;
+    }
+    assert_int_equal(api(m, "GetMenuState", menu, 5, 0), 0xFFFF);
+}
+
+static void scrolling_tells_what_it_has_laid_bare(void **state)
+{
+    (void)state;
+    emu16 *m = empty_machine();
+    const emu16_far out = guest_buffer(m);
+    api(m, "ScrollWindowEx", make_window(m, 0x90000000, 0), 0, -10, 0, 0, 0, out, 0);
+    assert_words(m, out, 0, 40, 100, 50);
+}
+
+static void the_systems_settings_and_colours_can_be_changed(void **state)
+{
+    (void)state;
+    emu16 *m = empty_machine();
+    const emu16_far out = guest_buffer(m);
+    assert_true(api(m, "SystemParametersInfo", 15, 600, 0, 0));
+    assert_true(api(m, "SystemParametersInfo", 14, 0, out, 0));
+    assert_words(m, out, 600);
+    assert_false(api(m, "SystemParametersInfo", 48, 0, out, 0));
+    api(m, "SetSysColors", 2, guest_words(m, 5, 999), guest_words(m, 0x0201, 3, 0, 0));
+    assert_int_equal(api(m, "GetSysColor", 5), 0x030201);
+}
+
+static void exit_windows_ends_the_task(void **state)
+{
+    (void)state;
+    emu16 *m = desk("");
+    emu16_assert_ok(m, emu16_drive(m, ""));
+    emu16_assert_status(m, emu16_call(m, "ExitWindows", EMU16_U32(0), EMU16_U16(0)).status,
+                        EMU16_EXITED);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(messages_come_in_windows_order),
         cmocka_unit_test(the_functions_pass_the_guests_checks),
         cmocka_unit_test(an_idle_program_is_closed_and_leaves_nothing),
+        cmocka_unit_test(the_console_reaches_the_standard_streams),
         cmocka_unit_test(timers_get_a_second_before_the_close),
         cmocka_unit_test(a_dialog_is_cancelled_or_else_accepted),
         cmocka_unit_test(a_question_at_the_close_gets_no_and_then_yes),
@@ -225,6 +316,12 @@ int main(void)
         cmocka_unit_test(a_second_task_can_register_the_same_classes),
         cmocka_unit_test(dialogs_menus_and_accelerators_come_from_resources),
         cmocka_unit_test(bad_arguments_fail_cleanly),
+        cmocka_unit_test(the_default_procedures_take_every_message),
+        cmocka_unit_test(no_window_within_a_disabled_one_gets_the_focus),
+        cmocka_unit_test(menus_that_share_their_popups_are_searched_at_once),
+        cmocka_unit_test(scrolling_tells_what_it_has_laid_bare),
+        cmocka_unit_test(the_systems_settings_and_colours_can_be_changed),
+        cmocka_unit_test(exit_windows_ends_the_task),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -30,7 +30,7 @@ static uint16_t create(kernel_call *call, int width, int height, unsigned planes
     if (width < 0 || width > INT16_MAX || height < 0 || height > INT16_MAX ||
         row_size > INT16_MAX || byte_count(&made.shape) - 1 >= MOST_BYTES)
         return 0;
-    return gdi_create(call, EMU16_OBJECT_BITMAP, &made, sizeof made);
+    return object_create_copy(call, EMU16_OBJECT_BITMAP, &made, sizeof made);
 }
 
 static uint32_t set_bits(kernel_call *call, uint16_t handle, emu16_far from, uint32_t size)

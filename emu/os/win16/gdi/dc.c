@@ -15,14 +15,6 @@ uint32_t gdi_give_point(kernel_call *call, uint32_t point)
     return to == 0 || call_ok(call, machine_write(call->k->m, to, &point, sizeof point));
 }
 
-uint16_t gdi_create(kernel_call *call, emu16_object_kind kind, const void *data, size_t size)
-{
-    const uint16_t handle = object_create(call, kind, size);
-    if (handle != 0)
-        memcpy(object_edit(call->k, handle), data, size);
-    return handle;
-}
-
 uint16_t dc_selected(kernel *k, const dc *context, emu16_object_kind kind)
 {
     static const stock_object defaults[] = {[EMU16_OBJECT_PEN] = BLACK_PEN,
@@ -52,7 +44,14 @@ uint16_t dc_create(kernel_call *call, dc_use use, gdi_point size)
         if (dc_selected(k, &made, (emu16_object_kind)kind) == 0)
             return 0;
     }
-    return gdi_create(call, EMU16_OBJECT_DC, &made, sizeof made);
+    return object_create_copy(call, EMU16_OBJECT_DC, &made, sizeof made);
+}
+
+void dc_destroy(kernel *k, uint16_t handle)
+{
+    if (OBJECT_DATA(k, handle, dc)->recording != 0)
+        object_destroy(k, OBJECT_DATA(k, handle, dc)->recording);
+    object_destroy(k, handle);
 }
 
 uint16_t dc_open_window(kernel_call *call, uint16_t window, int16_t width, int16_t height)

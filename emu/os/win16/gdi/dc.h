@@ -80,6 +80,7 @@ typedef struct dc_state {
 typedef struct dc {
     uint8_t use; /* a dc_use */
     uint16_t window;
+    uint16_t recording; /* the object that holds a metafile's records so far, or 0 */
     gdi_point size;
     uint16_t saved_count;
     dc_state now;
@@ -119,14 +120,13 @@ static inline uint32_t point_argument(const kernel_call *call, unsigned index)
  */
 uint32_t gdi_give_point(kernel_call *call, uint32_t point);
 
-/* An object with a copy of `data`, or 0. */
-uint16_t gdi_create(kernel_call *call, emu16_object_kind kind, const void *data, size_t size);
-
 /* The default object stands in for one that was deleted while it was selected. */
 uint16_t dc_selected(kernel *k, const dc *context, emu16_object_kind kind);
 
 /* 0 if none can be had. */
 uint16_t dc_create(kernel_call *call, dc_use use, gdi_point size);
+
+void dc_destroy(kernel *k, uint16_t handle);
 
 /* The DC that has this object selected, or 0. */
 uint16_t dc_selecting(const kernel *k, uint16_t handle, emu16_object_kind kind);

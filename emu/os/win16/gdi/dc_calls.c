@@ -32,7 +32,7 @@ static uint32_t delete_dc(kernel_call *call)
                            "one from CreateDC or CreateCompatibleDC, and not a window's");
         return false;
     }
-    object_destroy(call->k, word_argument(call, 0));
+    dc_destroy(call->k, word_argument(call, 0));
     return true;
 }
 
@@ -43,10 +43,6 @@ static uint32_t delete_object(kernel_call *call)
     const object *doomed = object_find(call->k, handle, EMU16_GDI_OBJECTS);
     if (doomed->kind == EMU16_OBJECT_DC)
         return delete_dc(call);
-    if (doomed->kind == EMU16_OBJECT_METAFILE) {
-        object_tell_misuse(call, handle, EMU16_OBJECT_WRONG_KIND, "a drawing object");
-        return false;
-    }
     if (doomed->is_stock)
         return true;
     if ((EMU16_OBJECTS_OF(doomed->kind) & SELECTABLE) &&
@@ -99,6 +95,11 @@ static uint32_t select_object(kernel_call *call)
 static uint32_t select_palette(kernel_call *call)
 {
     return exchange(call, EMU16_OBJECT_PALETTE);
+}
+
+static uint32_t get_selected_font(kernel_call *call)
+{
+    return dc_selected(call->k, dc_argument(call), EMU16_OBJECT_FONT);
 }
 
 static uint32_t save_dc(kernel_call *call)
@@ -220,6 +221,10 @@ const service dc_services[] = {
     {469, "GetBrushOrgEx", "Dp:w", dc_get_point, .value = DC_BRUSH_ORIGIN},
     {470, "GetCurrentPositionEx", "Dp:w", dc_get_point, .value = DC_POSITION},
     {483, "MoveToEx", "Dwwp:w", dc_set_point, .value = DC_POSITION},
+    {411, "GetCurLogFont", "D:w", get_selected_font, .traits = 0},
+    /* Windows 3.1 has only absolute coordinates. */
+    {5, "SetRelAbs", "Dw:w", serve_constant, .value = 1},
+    {86, "GetRelAbs", "D:w", serve_constant, .value = 1},
     {0}};
 
 /* The display has no palette, so realizing one changes no entry. */

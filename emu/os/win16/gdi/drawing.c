@@ -102,7 +102,7 @@ const service drawing_services[] = {
     {43, "PaintRgn", "DR:w", ONLY_DRAWS},
     {83, "GetPixel", "Dww:d", get_pixel, .traits = ONES_FAIL},
     {100, "LineDDA", "wwwwpd:-", line_dda, .traits = 0},
-    {123, "PlayMetaFile", "DF:w", ONLY_DRAWS},
+
     {348, "Chord", "Dwwwwwwww:w", ONLY_DRAWS},
     {351, "ExtTextOut", "Dwwwppwp:w", draw_text, .value = 5},
     {372, "ExtFloodFill", "Dwwdw:w", ONLY_DRAWS},
@@ -112,4 +112,13 @@ const service drawing_services[] = {
     /* Every DC is the display's, which has no escapes and prints no documents. */
     {38, "Escape", "Dwwpp:w", serve_constant, .value = 0},
     {377, "StartDoc", "Dp:w", serve_constant, ONES_FAIL, .value = SP_ERROR},
+    {378, "EndDoc", "D:w", serve_constant, ONES_FAIL, .value = SP_ERROR},
+    {379, "StartPage", "D:w", serve_constant, ONES_FAIL, .value = SP_ERROR},
+    {380, "EndPage", "D:w", serve_constant, ONES_FAIL, .value = SP_ERROR},
+    {381, "SetAbortProc", "Dp:w", serve_constant, ONES_FAIL, .value = SP_ERROR},
+    {382, "AbortDoc", "D:w", serve_constant, ONES_FAIL, .value = SP_ERROR},
+    {376, "ResetDC", "Dp:w", serve_constant, ZERO_FAILS, .value = 0},
+    {155, "QueryAbort", "Dw:w", serve_constant, .value = true},
+    {132, "SetEnvironment", "ppw:w", serve_constant, ZERO_FAILS, .value = 0},
+    {133, "GetEnvironment", "ppw:w", serve_constant, ZERO_FAILS, .value = 0},
     {0}};

@@ -6,6 +6,7 @@
 #include "os/win16/callbacks.h"
 #include "os/win16/gdi/dc.h"
 #include "os/win16/pointers.h"
+#include "os/win16/search.h"
 
 #define RASTER_FONTTYPE 1U
 #define FAMILY_BITS 0xF0U
@@ -30,7 +31,7 @@ static uint16_t create_with_face(kernel_call *call, log_font *font, emu16_far fa
     if (text == NULL)
         return 0;
     memcpy(font->face, text, length);
-    return gdi_create(call, EMU16_OBJECT_FONT, font, sizeof *font);
+    return object_create_copy(call, EMU16_OBJECT_FONT, font, sizeof *font);
 }
 
 static uint32_t create_font(kernel_call *call)
@@ -200,6 +201,16 @@ static uint32_t enumerate_fonts(kernel_call *call)
     return answer;
 }
 
+/* A font only changes what is drawn, so the file need only exist. It may be named by its module. */
+static uint32_t has_font_file(kernel_call *call)
+{
+    if (emu16_segment_of(call->arguments[0]) == 0)
+        return module_of_handle(call->k, word_argument(call, 0)) != NULL;
+    const char *name = call_string(call, call->arguments[0]);
+    dos_name found;
+    return name != NULL && search_find_file(call, name, &found);
+}
+
 const service font_services[] = {
     {56, "CreateFont", "wwwwwwwwwwwwwp:w", create_font, .traits = ZERO_FAILS},
     {57, "CreateFontIndirect", "p:w", create_font_indirect, .traits = ZERO_FAILS},
@@ -213,4 +224,13 @@ const service font_services[] = {
     {353, "GetAspectRatioFilter", "D:d", get_aspect_ratio_filter, .traits = 0},
     {471, "GetTextExtentPoint", "Dpwp:w", get_text_extent, .traits = ZERO_FAILS},
     {486, "GetAspectRatioFilterEx", "Dp:w", get_aspect_ratio_filter, .traits = 0},
+    {119, "AddFontResource", "p:w", has_font_file, .traits = ZERO_FAILS},
+    {136, "RemoveFontResource", "p:w", has_font_file, .traits = ZERO_FAILS},
+    /* These need a TrueType font, and there is none. */
+    {307, "GetCharABCWidths", "Dwwp:w", serve_constant, ZERO_FAILS, .value = false},
+    {308, "GetOutlineTextMetrics", "Dwp:w", serve_constant, ZERO_FAILS, .value = 0},
+    {309, "GetGlyphOutline", "Dwwpdpp:d", serve_constant, ONES_FAIL, .value = UINT32_MAX},
+    {310, "CreateScalableFontResource", "wppp:w", serve_constant, ZERO_FAILS, .value = false},
+    {311, "GetFontData", "Dddpd:d", serve_constant, ONES_FAIL, .value = UINT32_MAX},
+    {332, "GetKerningPairs", "Dwp:w", serve_constant, .value = 0},
     {0}};

@@ -62,6 +62,12 @@ uint16_t dc_window(const kernel *k, uint16_t handle);
 /* What each character of the DC's font takes, in logical units. The DC must be live. */
 gdi_point dc_character_size(kernel *k, uint16_t handle);
 
+/* Records a call whose first argument is a live DC, if that is a metafile's. */
+void metafile_note_call(kernel_call *call);
+
+/* Deletes the metafile, if `handle` names one. */
+void metafile_discard(kernel *k, uint16_t handle);
+
 /* The region must be live. Returns what CombineRgn would. */
 uint16_t region_set_rect(kernel *k, uint16_t handle, gdi_rect rect);
 

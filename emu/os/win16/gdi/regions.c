@@ -3,6 +3,7 @@
 
 #include "os/win16/gdi/dc.h"
 #include "os/win16/gdi/shapes.h"
+#include "os/win16/pointers.h"
 
 #define WINDING 2U
 
@@ -51,8 +52,8 @@ static shape shape_built(const shape_builder *built)
 static uint16_t create(kernel_call *call, const shape_builder *built)
 {
     return built->is_full ? 0
-                          : gdi_create(call, EMU16_OBJECT_REGION, built->rectangles,
-                                       built->count * sizeof(gdi_rect));
+                          : object_create_copy(call, EMU16_OBJECT_REGION, built->rectangles,
+                                               built->count * sizeof(gdi_rect));
 }
 
 static uint16_t store(kernel *k, uint16_t handle, shape whole)
@@ -99,6 +100,32 @@ static uint32_t create_polygon(kernel_call *call)
     shape_builder built;
     start_building(&built);
     shape_polygon(&built, corners, count, word_argument(call, 2) == WINDING);
+    return create(call, &built);
+}
+
+/* The polygons become one, joined to the first by sides that run there and back and so cancel out.
+ */
+static uint32_t create_polygons(kernel_call *call)
+{
+    gdi_point corners[MOST_CORNERS];
+    uint32_t total = 0;
+    emu16_far from = call->arguments[0];
+    for (int i = 0; i < signed_argument(call, 2); i++) {
+        uint16_t count = 0;
+        if (!call_read_huge(call, emu16_far_add(call->arguments[1], 2 * i), &count, sizeof count) ||
+            count < 2 || total + count + 2 > MOST_CORNERS ||
+            !call_read_huge(call, from, corners + total, count * sizeof *corners))
+            return 0;
+        from = emu16_far_add(from, (int32_t)(count * sizeof *corners));
+        corners[total + count] = corners[total];
+        corners[total + count + 1] = corners[0];
+        total += count + 2U;
+    }
+    if (total == 0)
+        return 0;
+    shape_builder built;
+    start_building(&built);
+    shape_polygon(&built, corners, total, word_argument(call, 3) == WINDING);
     return create(call, &built);
 }
 
@@ -269,4 +296,5 @@ const service region_services[] = {
     {172, "SetRectRgn", "Rwwww:-", set_rect_region, .traits = 0},
     {181, "RectInRegion", "Rp:w", has_rect, .traits = 0},
     {444, "CreateRoundRectRgn", "wwwwww:w", create_figure, ZERO_FAILS, .value = ROUNDED},
+    {451, "CreatePolyPolygonRgn", "ppww:w", create_polygons, .traits = ZERO_FAILS},
     {0}};

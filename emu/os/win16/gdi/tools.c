@@ -4,6 +4,7 @@
 
 #include "base/bytes.h"
 #include "os/win16/blocks.h"
+#include "os/win16/callbacks.h"
 #include "os/win16/gdi/dc.h"
 
 #define BS_HATCHED 2U
@@ -17,14 +18,14 @@
 static uint32_t create_pen(kernel_call *call)
 {
     const log_pen pen = {word_argument(call, 0), {signed_argument(call, 1), 0}, call->arguments[2]};
-    return gdi_create(call, EMU16_OBJECT_PEN, &pen, sizeof pen);
+    return object_create_copy(call, EMU16_OBJECT_PEN, &pen, sizeof pen);
 }
 
 static uint32_t create_pen_indirect(kernel_call *call)
 {
     log_pen pen;
     return call_ok(call, machine_read(call->k->m, call->arguments[0], &pen, sizeof pen))
-               ? gdi_create(call, EMU16_OBJECT_PEN, &pen, sizeof pen)
+               ? object_create_copy(call, EMU16_OBJECT_PEN, &pen, sizeof pen)
                : 0;
 }
 
@@ -34,7 +35,7 @@ static uint16_t create_brush(kernel_call *call, log_brush brush)
         return 0;
     if (brush.style == BS_DIBPATTERN && block_find(call->k, brush.hatch) == 0)
         return 0;
-    return gdi_create(call, EMU16_OBJECT_BRUSH, &brush, sizeof brush);
+    return object_create_copy(call, EMU16_OBJECT_BRUSH, &brush, sizeof brush);
 }
 
 static uint32_t create_solid_brush(kernel_call *call)
@@ -97,7 +98,7 @@ static uint32_t create_palette(kernel_call *call)
     return size != 0 && size <= MOST_ENTRIES * ENTRY_SIZE &&
                    call_ok(call,
                            machine_read(m, call->arguments[0], logical, PALETTE_HEADER_SIZE + size))
-               ? gdi_create(call, EMU16_OBJECT_PALETTE, logical + PALETTE_HEADER_SIZE, size)
+               ? object_create_copy(call, EMU16_OBJECT_PALETTE, logical + PALETTE_HEADER_SIZE, size)
                : 0;
 }
 
@@ -185,6 +186,39 @@ static uint32_t get_nearest_colour(kernel_call *call)
                : OBJECT_DATA(k, palette, uint32_t)[nearest_entry(k, palette, call->arguments[1])];
 }
 
+/* The display has a solid pen and a solid brush in each of its 16 colours. */
+static uint32_t enumerate_objects(kernel_call *call)
+{
+    enum {
+        OBJ_PEN = 1,
+        OBJ_BRUSH,
+        COLOURS = 16,
+        EXTRA_STATIC_COLOURS = 4
+    };
+    unsigned *next = CALL_FRAME(call, unsigned);
+    const uint16_t answer = call->is_resumed ? word_answer(call) : 1;
+    const uint16_t kind = word_argument(call, 1);
+    const uint16_t palette = gdi_stock(call->k, DEFAULT_PALETTE);
+    emu16_registers *r = call->registers;
+    if (call->is_resumed)
+        r->sp += sizeof(log_pen);
+    if (answer == 0 || *next == COLOURS || palette == 0 || (kind != OBJ_PEN && kind != OBJ_BRUSH))
+        return answer;
+    const uint32_t colour = OBJECT_DATA(
+        call->k, palette, uint32_t)[*next + (*next < COLOURS / 2 ? 0 : EXTRA_STATIC_COLOURS)];
+    log_pen shown = {.colour = colour};
+    if (kind == OBJ_BRUSH)
+        memcpy(&shown, &(log_brush){.colour = colour}, sizeof(log_brush));
+    ++*next;
+    r->sp -= (uint16_t)sizeof shown;
+    if (call_ok(call, machine_write(call->k->m, stack_top(r), &shown, sizeof shown)))
+        CALL_BACK(call, call->arguments[2], r->ss, r->sp, emu16_segment_of(call->arguments[3]),
+                  word_argument(call, 3));
+    if (!call->is_diverted)
+        r->sp += sizeof shown;
+    return answer;
+}
+
 const service tool_services[] = {
     {50, "CreateBrushIndirect", "p:w", create_brush_indirect, .traits = ZERO_FAILS},
     {58, "CreateHatchBrush", "wd:w", create_styled_brush, ZERO_FAILS, .value = BS_HATCHED},
@@ -192,6 +226,7 @@ const service tool_services[] = {
     {61, "CreatePen", "wwd:w", create_pen, .traits = ZERO_FAILS},
     {62, "CreatePenIndirect", "p:w", create_pen_indirect, .traits = ZERO_FAILS},
     {66, "CreateSolidBrush", "d:w", create_solid_brush, .traits = ZERO_FAILS},
+    {71, "EnumObjects", "Dwpd:w", enumerate_objects, .traits = 0},
     {82, "GetObject", "Gwp:w", get_object, .traits = ZERO_FAILS},
     {87, "GetStockObject", "w:w", get_stock_object, .traits = ZERO_FAILS},
     {150, "UnrealizeObject", "G:w", ONLY_DRAWS},

@@ -27,10 +27,7 @@ static ROUTINE(load)
             memcmp(object_data(u->k, known), table.bytes, table.size) == 0)
             return known;
     }
-    const uint16_t handle = object_create(u->call, EMU16_OBJECT_ACCELERATORS, table.size);
-    if (handle != 0)
-        memcpy(object_edit(u->k, handle), table.bytes, table.size);
-    return handle;
+    return object_create_copy(u->call, EMU16_OBJECT_ACCELERATORS, table.bytes, table.size);
 }
 
 static bool matches(const user *u, const uint8_t *entry, const user_message *key)

@@ -1,8 +1,13 @@
 /* The clipboard. */
+#include "base/bytes.h"
 #include "os/win16/blocks.h"
 #include "os/win16/user/user.h"
 
+#define PICTURE_METAFILE_AT 6U /* in a METAFILEPICT */
+
 enum {
+    CF_METAFILEPICT = 3,
+    CF_DSPMETAFILEPICT = 0x83,
     CF_PRIVATEFIRST = 0x200,
     CF_GDIOBJFIRST = 0x300
 };
@@ -27,8 +32,11 @@ static void free_data(user *u, format data)
     if (data.number >= CF_PRIVATEFIRST && data.number < CF_GDIOBJFIRST)
         return;
     const uint16_t block = block_find(u->k, data.handle);
-    if (block != 0 && entry_of(u->k, block)->kind == EMU16_SEGMENT_BLOCK)
-        block_free(u->k, block, EMU16_CAUSE_OTHER);
+    const uint8_t *picture =
+        machine_view(u->k->m, emu16_make_far(block, PICTURE_METAFILE_AT), sizeof(uint16_t));
+    if ((data.number == CF_METAFILEPICT || data.number == CF_DSPMETAFILEPICT) && picture != NULL)
+        metafile_discard(u->k, load16(picture));
+    block_free_if_plain(u->k, block);
     object_discard(u, data.handle, EMU16_GDI_OBJECTS);
 }
 

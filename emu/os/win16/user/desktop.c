@@ -1,4 +1,4 @@
-/* The screen's metrics and colours, the cursor and the caret. */
+/* The screen's metrics, the cursor and the caret. */
 #include "os/win16/user/user.h"
 
 enum setting {
@@ -47,22 +47,6 @@ static ROUTINE(get_metric)
                                       77,
                                       77}; /* double clicks and icon spacing */
     return ARGUMENT(0) < COUNT_OF(metrics) ? (uint16_t)metrics[ARGUMENT(0)] : 0;
-}
-
-static ROUTINE(get_color)
-{
-    enum {
-        BLACK = 0,
-        NAVY = 0x800000,
-        DARK = 0x808080,
-        LIGHT = 0xC0C0C0,
-        WHITE = 0xFFFFFF
-    };
-    /* The default scheme, by COLOR_ number. */
-    static const uint32_t colors[] = {LIGHT, LIGHT, NAVY,  WHITE, WHITE, WHITE, BLACK,
-                                      BLACK, BLACK, WHITE, LIGHT, LIGHT, WHITE, NAVY,
-                                      WHITE, LIGHT, DARK,  DARK,  BLACK, BLACK, WHITE};
-    return ARGUMENT(0) < COUNT_OF(colors) ? colors[ARGUMENT(0)] : 0;
 }
 
 static ROUTINE(get_setting)
@@ -134,7 +118,7 @@ const service user_desktop_services[] = {
     {169, "GetCaretBlinkTime", ":w", USER_CALL(get_setting), .value = BLINK_TIME},
     {171, "WinHelp", "wpwd:w", serve_constant, .value = true},
     {179, "GetSystemMetrics", "w:w", USER_CALL(get_metric)},
-    {180, "GetSysColor", "w:d", USER_CALL(get_color)},
+
     {183, "GetCaretPos", "p:-", USER_CALL(get_place), .value = true},
     {186, "SwapMouseButton", "w:w", USER_CALL(set_setting), .value = BUTTONS_SWAPPED},
     {247, "GetCursor", ":w", USER_CALL(get_setting), .value = CURSOR_SHAPE},

@@ -8,7 +8,6 @@ enum {
     DT_CALCRECT = 0x400
 };
 
-#define SYSTEM_COLORS 21U
 #define TAB_COLUMNS 8U
 
 /* A system colour plus one stands for a brush. InvertRect and DrawFocusRect have no brush. */
@@ -16,7 +15,7 @@ static ROUTINE(draw_rect)
 {
     user_rect area;
     user_read(u, ARGUMENT(1), &area, sizeof area);
-    return WORD_ARGUMENT(2) <= SYSTEM_COLORS ||
+    return WORD_ARGUMENT(2) <= SYSTEM_COLOR_COUNT ||
            object_check(u->call, WORD_ARGUMENT(2), KIND(BRUSH)) != NULL;
 }
 
@@ -108,4 +107,14 @@ const service user_drawing_services[] = {
 
     {237, "GetUpdateRgn", "wRw:w", ON_WINDOW(get_update_region)},
     {466, "DrawFocusRect", "Dp:-", USER_CALL(draw_rect)},
+    {324, "FillWindow", "wwDw:-", ONLY_DRAWS},
+    {325, "PaintRect", "wwDwp:-", ONLY_DRAWS},
     {0}};
+
+static ROUTINE(get_dc_origin)
+{
+    return point_packed(window_origin(u, window_of(u, dc_window(u->k, WORD_ARGUMENT(0)))));
+}
+
+/* GDI's, but it needs to know where the windows are. */
+const service window_origin_services[] = {{79, "GetDCOrg", "D:d", USER_CALL(get_dc_origin)}, {0}};

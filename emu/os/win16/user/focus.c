@@ -7,26 +7,33 @@
 static ROUTINE(activate)
 {
     enum {
-        SWITCH,
+        LEAVE,
+        ENTER,
         FOCUS
     };
     user_state *s = u->s;
     window *next = window_of(u, j->wparam);
-    if (j->step == FOCUS) {
-        if (s->active == j->wparam && !window_is_within(u, s->focus, s->active))
-            focus_set(u, next != NULL && !(next->style & WS_MINIMIZE) ? j->wparam : 0);
-        return j->local[0];
-    }
-    const uint16_t old = j->local[0] = s->active;
-    if (old == j->wparam || (next == NULL ? j->wparam != 0 : next->parent != DESKTOP))
-        return old;
-    if (next != NULL && hook_is_set(u, WH_CBT))
-        hook_queue(u, WH_CBT, HCBT_ACTIVATE, next->handle,
-                   scratch_push(u, (const uint16_t[]){false, old}, 4));
-    s->active = j->wparam;
-    if (old != 0) {
+    const uint16_t old = j->step == LEAVE ? s->active : j->local[0];
+    if (j->step == LEAVE) {
+        if (old == j->wparam || (next == NULL ? j->wparam != 0 : next->parent != DESKTOP))
+            return old;
+        if (next != NULL && hook_is_set(u, WH_CBT))
+            hook_queue(u, WH_CBT, HCBT_ACTIVATE, next->handle,
+                       scratch_push(u, (const uint16_t[]){false, old}, 4));
+        j->local[0] = old;
+        s->active = j->wparam;
         send_message(u, old, WM_NCACTIVATE, false, 0);
         send_message(u, old, WM_ACTIVATE, false, j->wparam);
+        return resume_at(u, ENTER);
+    }
+
+    /* A window that was told of the change may have activated another. */
+    if (s->active != j->wparam)
+        return old;
+    if (j->step == FOCUS) {
+        if (!window_is_within(u, s->focus, s->active))
+            focus_set(u, next != NULL && !(next->style & WS_MINIMIZE) ? j->wparam : 0);
+        return old;
     }
     if (old == 0 || next == NULL)
         send_message(u, old | j->wparam, WM_ACTIVATEAPP, next != NULL, 0);
@@ -45,6 +52,13 @@ void window_activate(user *u, uint16_t handle)
     queue_job(u, activate, 0, 0, handle, 0);
 }
 
+static bool is_within_disabled(user *u, const window *w)
+{
+    while (w != NULL && !(w->style & WS_DISABLED))
+        w = window_of(u, w->parent);
+    return w != NULL;
+}
+
 static ROUTINE(change_focus)
 {
     enum {
@@ -59,7 +73,7 @@ static ROUTINE(change_focus)
             send_message(u, j->wparam, WM_SETFOCUS, j->local[0], 0);
         return j->local[0];
     }
-    if (next == NULL ? j->wparam != 0 : (next->style & WS_DISABLED) || next->handle == DESKTOP)
+    if (next == NULL ? j->wparam != 0 : is_within_disabled(u, next) || next->handle == DESKTOP)
         return 0;
     if (j->step == ACTIVATE && next != NULL && window_top_level(u, next)->handle != s->active) {
         window_activate(u, window_top_level(u, next)->handle);

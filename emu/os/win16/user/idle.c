@@ -55,6 +55,12 @@ window *window_in_front(user *u)
     return best;
 }
 
+bool window_is_modal(user *u, const window *w)
+{
+    const window *owner = window_of(u, w->owner);
+    return w->control.dialog.is_modal || (owner != NULL && (owner->style & WS_DISABLED));
+}
+
 void window_ask_to_close(user *u, const window *w)
 {
     input_add(u, w->handle, WM_SYSCOMMAND, SC_CLOSE, 0);
@@ -105,7 +111,9 @@ void dialog_ask_to_cancel(user *u, window *w)
 
 static void close_window(user *u, window *w)
 {
-    for (unsigned depth = 0; window_of(u, w->owner) != NULL && depth < MAX_MENU_DEPTH; depth++)
+    for (unsigned depth = 0;
+         window_of(u, w->owner) != NULL && !window_is_modal(u, w) && depth < MAX_MENU_DEPTH;
+         depth++)
         w = window_of(u, w->owner);
     u->s->idle.insistence = ++w->close_requests;
     if (w->close_requests <= CLOSE_ATTEMPTS) {

@@ -1,5 +1,6 @@
 /* A US keyboard. */
 #include <ctype.h>
+#include <stdio.h>
 
 #include "os/win16/user/user.h"
 
@@ -29,13 +30,36 @@ static uint8_t character_for_key(uint8_t key, bool has_shift, bool has_control)
     return found == NULL ? 0 : (uint8_t)(has_shift ? shifted : plain)[found - keys];
 }
 
+/* The virtual key of each scan code. The cursor keys have those of the numeric pad. */
+static const char keys_by_scan_code[] =
+    "\0\x1B"
+    "1234567890\xBD\xBB\b\tQWERTYUIOP\xDB\xDD\r\x11"
+    "ASDFGHJKL\xBA\xDE\xC0\x10\xDCZXCVBNM\xBC\xBE\xBF\x10\x6A\x12 \x14"
+    "\x70\x71\x72\x73\x74\x75\x76\x77\x78\x79\x90\x91" /* F1 to F10, and two locks */
+    "\x24\x26\x21\x6D\x25\x0C\x27\x6B\x23\x28\x22\x2D\x2E\0\0\0\x7A\x7B";
+
+/* 0 if no key has it. */
+static uint8_t scan_code_of(uint16_t key)
+{
+    const char *found =
+        key <= UINT8_MAX ? memchr(keys_by_scan_code, key, sizeof keys_by_scan_code) : NULL;
+    return found != NULL ? (uint8_t)(found - keys_by_scan_code) : 0;
+}
+
+static uint8_t key_with_scan_code(uint32_t code)
+{
+    return code < sizeof keys_by_scan_code ? (uint8_t)keys_by_scan_code[code] : 0;
+}
+
 static void move_key(user *u, uint8_t key, bool is_down, bool has_alt)
 {
     input_add(u, 0,
               has_alt   ? (is_down ? WM_SYSKEYDOWN : WM_SYSKEYUP)
               : is_down ? WM_KEYDOWN
                         : WM_KEYUP,
-              key, 1 | (is_down ? 0 : KEY_IS_RELEASED) | (has_alt ? ALT_IS_DOWN : 0));
+              key,
+              make_long(1, scan_code_of(key)) | (is_down ? 0 : KEY_IS_RELEASED) |
+                  (has_alt ? ALT_IS_DOWN : 0));
 }
 
 void key_press(user *u, uint16_t key)
@@ -101,6 +125,73 @@ static ROUTINE(scan_character)
     return key != 0 ? key : UINT16_MAX;
 }
 
+static ROUTINE(map_key)
+{
+    enum {
+        TO_SCAN_CODE,
+        FROM_SCAN_CODE,
+        TO_CHARACTER
+    };
+    const uint16_t code = WORD_ARGUMENT(0);
+    if (j->message == TO_CHARACTER)
+        return (uint32_t)toupper(character_for_key((uint8_t)code, false, false));
+    return j->message == TO_SCAN_CODE     ? scan_code_of(code)
+           : j->message == FROM_SCAN_CODE ? key_with_scan_code(code)
+                                          : 0;
+}
+
+static ROUTINE(scan_oem_character)
+{
+    enum {
+        NEEDS_SHIFT = 2
+    };
+    const uint16_t key = key_for_character((uint8_t)ARGUMENT(0));
+    return key != 0 ? make_long(scan_code_of((uint8_t)key), key & WITH_SHIFT ? NEEDS_SHIFT : 0)
+                    : UINT32_MAX;
+}
+
+static ROUTINE(translate_key)
+{
+    uint8_t state[VK_CONTROL + 1];
+    user_read(u, ARGUMENT(2), state, sizeof state);
+    const uint16_t character =
+        character_for_key((uint8_t)ARGUMENT(0), state[VK_SHIFT] & 0x80, state[VK_CONTROL] & 0x80);
+    if (character != 0)
+        user_write(u, ARGUMENT(3), &character, sizeof character);
+    return character != 0;
+}
+
+/* The first argument is a key message's lparam. */
+static ROUTINE(get_key_name)
+{
+    static const char *const names[] = {[VK_BACK] = "Backspace",
+                                        "Tab",
+                                        [VK_RETURN] = "Enter",
+                                        [VK_SHIFT] = "Shift",
+                                        "Ctrl",
+                                        "Alt",
+                                        "Pause",
+                                        "Caps Lock",
+                                        [VK_ESCAPE] = "Esc",
+                                        [VK_SPACE] = "Space",
+                                        "Page Up",
+                                        "Page Down",
+                                        "End",
+                                        "Home",
+                                        "Left",
+                                        "Up",
+                                        "Right",
+                                        "Down",
+                                        [VK_INSERT] = "Insert",
+                                        "Delete"};
+    const uint8_t key = key_with_scan_code(ARGUMENT(0) >> 16 & 0xFF);
+    char name[8] = {(char)toupper(character_for_key(key, false, false))};
+    if (key >= VK_F1 && key < VK_F1 + 12)
+        (void)snprintf(name, sizeof name, "F%d", key - VK_F1 + 1);
+    return user_give_text(u, ARGUMENT(1), INT_ARGUMENT(2),
+                          key < COUNT_OF(names) && names[key] != NULL ? names[key] : name);
+}
+
 static ROUTINE(get_keyboard_type)
 {
     static const uint8_t enhanced[] = {4, 0, 12}; /* its type, subtype and function keys */
@@ -117,4 +208,8 @@ const service user_key_services[] = {
 
 const service key_map_services[] = {{129, "VkKeyScan", "w:w", USER_CALL(scan_character)},
                                     {130, "GetKeyboardType", "w:w", USER_CALL(get_keyboard_type)},
+                                    {4, "ToAscii", "wwppw:w", USER_CALL(translate_key)},
+                                    {128, "OemKeyScan", "w:d", USER_CALL(scan_oem_character)},
+                                    {131, "MapVirtualKey", "ww:w", USER_CALL(map_key)},
+                                    {133, "GetKeyNameText", "dpw:w", USER_CALL(get_key_name)},
                                     {0}};

@@ -66,10 +66,7 @@ static uint32_t count_of(const window *w)
 
 static list_item *item_at(user *u, const window *w, uint32_t index)
 {
-    const blob items = w->control.list.items;
-    return index < count_of(w) ? blob_data(u, (blob){items.at + index * (uint32_t)sizeof(list_item),
-                                                     sizeof(list_item)})
-                               : NULL;
+    return index < count_of(w) ? BLOB_ITEM(u, w->control.list.items, list_item, index) : NULL;
 }
 
 user_rect list_item_rect(const window *w, unsigned index)

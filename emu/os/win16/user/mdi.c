@@ -136,6 +136,7 @@ static ROUTINE(frame_procedure)
     const window *client = window_of(u, WORD_ARGUMENT(1));
     if ((w = window_of(u, WORD_ARGUMENT(0))) == NULL)
         return 0;
+    j->window = w->handle;
     j->message = WORD_ARGUMENT(2);
     j->wparam = WORD_ARGUMENT(3);
     j->lparam = ARGUMENT(4);

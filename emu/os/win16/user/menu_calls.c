@@ -193,6 +193,17 @@ static ROUTINE(get_system_menu)
     return w->system_menu = 0;
 }
 
+static ROUTINE(set_system_menu)
+{
+    if (menu_given(u, j->message) == NULL)
+        return false;
+    if (j->message != w->system_menu)
+        menu_destroy(u, w->system_menu);
+    w->system_menu = j->message;
+    object_hold(u->k, w->system_menu, w->handle);
+    return true;
+}
+
 static ROUTINE(track_popup)
 {
     enum {
@@ -231,6 +242,7 @@ const service user_menu_services[] = {
     {250, "GetMenuState", "www:w", USER_CALL(get_state), .traits = ONES_FAIL},
     {263, "GetMenuItemCount", "w:w", USER_CALL(get_count), .traits = ONES_FAIL},
     {264, "GetMenuItemID", "ww:w", USER_CALL(get_id)},
+    {280, "SetSystemMenu", "ww:w", ON_WINDOW(set_system_menu), .traits = ZERO_FAILS},
     {358, "IsMenu", "w:w", USER_CALL(is_menu)},
     {410, "InsertMenu", "wwwwp:w", USER_CALL(insert_menu), .traits = ZERO_FAILS, .value = INSERTS},
     {411, "AppendMenu", "wwwp:w", USER_CALL(append_menu), .traits = ZERO_FAILS},

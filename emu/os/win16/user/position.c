@@ -382,6 +382,7 @@ const service user_position_services[] = {
     {56, "MoveWindow", "wwwwww:w", ON_WINDOW(move_window)},
     {102, "AdjustWindowRect", "pdw:-", USER_CALL(adjust_rect)},
     {170, "ArrangeIconicWindows", "w:w", serve_constant, .value = ICON_SIZE},
+    {172, "SwitchToThisWindow", "ww:-", ON_WINDOW(bring_to_top)},
     {232, "SetWindowPos", "wwwwwww:w", ON_WINDOW(set_window_position)},
     {259, "BeginDeferWindowPos", "w:w", serve_constant, .value = 1},
     {260, "DeferWindowPos", "wwwwwwww:w", USER_CALL(defer_window_position)},

@@ -43,9 +43,7 @@ bool script_is_driving(const user *u)
 
 const script_action *script_current(user *u)
 {
-    const blob all = u->s->script.actions;
-    return blob_data(u, (blob){all.at + (u->s->script.next - 1) * (uint32_t)sizeof(script_action),
-                               sizeof(script_action)});
+    return BLOB_ITEM(u, u->s->script.actions, script_action, u->s->script.next - 1);
 }
 
 bool script_fail(user *u, const char *format, ...)

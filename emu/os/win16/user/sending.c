@@ -55,8 +55,10 @@ void notify_parent(user *u, const window *control, uint16_t code)
     send_message(u, control->parent, WM_COMMAND, control->menu, make_long(control->handle, code));
 }
 
-static ROUTINE(broadcast)
+ROUTINE(message_broadcast)
 {
+    if (j->step != 0 && j->message == WM_QUERYENDSESSION && (uint16_t)u->answer == 0)
+        return false;
     if (j->step == 0) {
         EACH_CHILD(top, u, &u->s->desktop)
         BLOB_APPEND(u, &j->held, top->handle);
@@ -71,7 +73,7 @@ static ROUTINE(broadcast)
 static ROUTINE(send)
 {
     if (WORD_ARGUMENT(0) == HWND_BROADCAST)
-        return pass_to(u, j, broadcast);
+        return pass_to(u, j, message_broadcast);
     if (window_given(u, WORD_ARGUMENT(0)) == NULL)
         return 0;
     send_message(u, WORD_ARGUMENT(0), j->message, j->wparam, j->lparam);
@@ -165,5 +167,6 @@ const service user_sending_services[] = {
     {118, "RegisterWindowMessage", "p:w", USER_CALL(register_name), .traits = ZERO_FAILS},
     {122, "CallWindowProc", "pwwwd:d", USER_CALL(call_window_procedure)},
     {145, "RegisterClipboardFormat", "p:w", USER_CALL(register_name), .traits = ZERO_FAILS},
+    {184, "QuerySendMessage", "wwwp:w", serve_constant, .value = false},
     {192, "InSendMessage", ":w", serve_constant, .value = false},
     {0}};

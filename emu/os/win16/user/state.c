@@ -37,6 +37,7 @@ emu16_status user_start(kernel *k)
                              .frame = screen,
                              .client = screen};
     classes_start(u);
+    session_start(u);
     return call.status;
 }
 

@@ -26,6 +26,8 @@ void blob_free(user *u, blob *b);
 
 /* A blob as an array. */
 #define BLOB_COUNT(b, type) ((b).size / (uint32_t)sizeof(type))
+#define BLOB_ITEM(u, b, type, index)                                                               \
+    ((type *)blob_data(u, (blob){(b).at + (index) * (uint32_t)sizeof(type), sizeof(type)}))
 #define BLOB_INSERT(u, b, index, item)                                                             \
     blob_splice(u, b, (index) * sizeof(item), 0, &(item), sizeof(item))
 #define BLOB_APPEND(u, b, item) blob_splice(u, b, (b)->size, 0, &(item), sizeof(item))

@@ -134,6 +134,9 @@ typedef struct user_prompt {
     blob title, text; /* the answer to PROMPT_FILE replaces the text */
 } user_prompt;
 
+#define SYSTEM_COLOR_COUNT 21U
+#define SYSTEM_NUMBER_COUNT 12U
+
 typedef struct user_state {
     window desktop;
     blob names; /* blobs of text, by atom */
@@ -146,6 +149,9 @@ typedef struct user_state {
     uint8_t keys[256];
     uint16_t settings[4]; /* the cursor and the like, which nothing depends on */
     int16_t cursor_level;
+    uint32_t colors[SYSTEM_COLOR_COUNT];
+    uint16_t numbers[SYSTEM_NUMBER_COUNT]; /* of SystemParametersInfo */
+    blob registry;
     struct {
         blob formats;
         uint16_t owner, opener, viewer;
@@ -252,6 +258,16 @@ template_reader template_from_guest(user *u, emu16_far start);
 uint32_t template_number(template_reader *reader, size_t size);
 const char *template_text(template_reader *reader);
 
+/* ---- session.c ---- */
+
+void session_start(user *u);
+
+/* ---- console.c ---- */
+
+/* True for the class of Open Watcom's console, whose window is refused. */
+bool console_has_class(user *u, const window_class *class);
+void console_redirect(user *u);
+
 /* ---- classes.c ---- */
 
 void classes_start(user *u);
@@ -316,6 +332,9 @@ void notify_parent(user *u, const window *control, uint16_t code);
 
 /* Its lparam points to the message. */
 ROUTINE(message_dispatch);
+
+/* Sends its message to each top-level window. False if one refuses a WM_QUERYENDSESSION. */
+ROUTINE(message_broadcast);
 
 /* ---- hooks.c ---- */
 
@@ -418,6 +437,9 @@ ROUTINE(idle_step);
 
 /* The top-level window that a user would be working in, or NULL. */
 window *window_in_front(user *u);
+
+/* True also for a window that has disabled its owner, as some frameworks' dialogs do. */
+bool window_is_modal(user *u, const window *w);
 bool window_is_push_button(const window *w);
 void window_ask_to_close(user *u, const window *w);
 void dialog_ask_to_cancel(user *u, window *w);

@@ -21,16 +21,6 @@ window *window_given(user *u, uint16_t handle)
     return w;
 }
 
-/*
- * Open Watcom's C library gives a plain `main` a window for its standard streams. When it cannot
- * have that window it uses DOS's handles, which are the host's streams.
- */
-static bool is_watcom_console(user *u, const window_class *class)
-{
-    static const char prefix[] = "WATSUBCLASS";
-    return strncmp(name_text(u, class->atom), prefix, sizeof prefix - 1) == 0;
-}
-
 static void choose_defaults(window_creation *wanted)
 {
     const bool is_overlapped = !(wanted->style & (WS_CHILD | WS_POPUP));
@@ -49,7 +39,11 @@ static window *make_window(user *u, window_creation *wanted)
     const bool is_child = (wanted->style & (WS_CHILD | WS_POPUP)) == WS_CHILD;
     window_class *class = class_find(u, wanted->class_name, wanted->instance);
     window *parent = window_given(u, wanted->parent);
-    if (class == NULL || is_watcom_console(u, class) ||
+    if (class != NULL && console_has_class(u, class)) {
+        console_redirect(u);
+        return NULL;
+    }
+    if (class == NULL ||
         (parent == NULL ? is_child || wanted->parent != 0 : parent->has_had_destroy))
         return NULL;
     const uint16_t handle = object_create(u->call, EMU16_OBJECT_WINDOW,
