@@ -34,6 +34,8 @@ enum {
     REGION_SELECTOR = 0x40,   /* a selector with no memory of its own */
     REGION_FROM_NEW = 0x80,
     REGION_FROM_NEW_ARRAY = 0x100,
+    REGION_EMS = 0x4000, /* these two have a handle and no pointer */
+    REGION_XMS = 0x8000,
     REGION_HELD = 0x200,    /* freed by the program, but kept from its heap */
     REGION_LISTED = 0x400,  /* reported as still reachable */
     REGION_REPORTED = 0x800 /* reported as lost */

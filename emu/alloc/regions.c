@@ -35,6 +35,11 @@ emu16_label regions_describe(const tracker *t, const region *r)
     emu16_label name;
     if (r->flags & REGION_SELECTOR)
         snprintf(name.text, sizeof name.text, "selector %04X", emu16_segment_of(r->pointer));
+    else if ((r->flags & REGION_XMS) && r->handle == 0)
+        snprintf(name.text, sizeof name.text, "HMA");
+    else if (r->flags & (REGION_EMS | REGION_XMS))
+        snprintf(name.text, sizeof name.text, "%u-byte %s block with handle %u", r->size,
+                 r->flags & REGION_EMS ? "EMS" : "XMS", r->handle);
     else
         snprintf(name.text, sizeof name.text, "%u-byte %s at %04X:%04X", r->size, kind,
                  emu16_segment_of(r->pointer), emu16_offset_of(r->pointer));
@@ -143,7 +148,8 @@ static uint32_t extent_for(const tracker *t, const region *r)
 
 const region *regions_add(tracker *t, region fresh)
 {
-    fresh.start = location_of(t, fresh.pointer);
+    if (!(fresh.flags & (REGION_EMS | REGION_XMS)))
+        fresh.start = location_of(t, fresh.pointer);
     fresh.extent = extent_for(t, &fresh);
     fresh.serial = fresh.serial != 0 ? fresh.serial : ++tracker_edit(t)->serial;
     forget(t, fresh.level, fresh.start, fresh.extent);

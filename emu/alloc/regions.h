@@ -6,7 +6,7 @@
 
 static inline location location_of(const tracker *t, emu16_far pointer)
 {
-    return t->space->location_of(pointer);
+    return t->space->location_of(t->m, pointer);
 }
 
 /* The location of offset 0 in the segment that the block's pointer has. */

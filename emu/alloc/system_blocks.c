@@ -98,6 +98,10 @@ static bool names_live_block(const tracker *t, const emu16_block_event *event)
 void system_blocks_on_event(void *context, emu16_block_event *event)
 {
     tracker *t = context;
+    if (emu16_is_ems_or_xms(event->segment_kind)) {
+        handle_blocks_on_event(t, event);
+        return;
+    }
     const region_level level = (region_level)event->source;
     const bool has_old_place =
         event->change == EMU16_BLOCK_RESIZED || event->change == EMU16_BLOCK_MOVED;

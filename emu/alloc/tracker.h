@@ -176,9 +176,10 @@ bool program_is_current(const tracker *t, uint16_t owner);
 emu16_status program_intercept(const tracker *t, const char *name, emu16_interceptor way);
 emu16_status program_intercept_ends(tracker *t);
 
-/* ---- system_blocks.c, calls.c: where the blocks come from ---- */
+/* ---- system_blocks.c, handle_blocks.c, calls.c: where the blocks come from ---- */
 
 machine_block_tracker system_blocks_on_event;
+void handle_blocks_on_event(tracker *t, const emu16_block_event *event);
 emu16_status calls_enter(void *context, emu16_activation *activation);
 emu16_status calls_leave(void *context, emu16_activation *activation);
 

@@ -42,6 +42,7 @@ const char *emu16_finding_kind_name(emu16_finding_kind kind)
         [EMU16_FOUND_DANGLING_VECTOR] = "dangling-vector",
         [EMU16_FOUND_OPEN_FILE] = "open-file",
         [EMU16_FOUND_UNINITIALISED] = "uninitialised",
+        [EMU16_FOUND_USE_AFTER_UNMAP] = "use-after-unmap",
     };
     return (size_t)kind < COUNT_OF(names) ? names[kind] : "unknown";
 }
@@ -70,6 +71,7 @@ void emu16_write_finding(const emu16_finding *finding, emu16_writer out)
     }
     write_titled(kind == EMU16_FOUND_USE_AFTER_MOVE      ? "the block was moved at"
                  : kind == EMU16_FOUND_USE_AFTER_DISCARD ? "the block was discarded at"
+                 : kind == EMU16_FOUND_USE_AFTER_UNMAP   ? "the page was mapped out at"
                                                          : "the block was freed at",
                  &finding->freed, out);
     write_titled(kind == EMU16_FOUND_UNINITIALISED

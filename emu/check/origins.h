@@ -10,6 +10,7 @@
 typedef enum origin_kind {
     ORIGIN_UNKNOWN,
     ORIGIN_FRAME,
+    ORIGIN_EMS_OR_XMS,
     ORIGIN_HEAP,
     ORIGIN_LOCAL_HEAP,
     ORIGIN_SYSTEM

@@ -38,6 +38,7 @@
     PART(dangling_vectors) \
     PART(null) \
     PART(vectors) \
+    PART(ems_xms) \
     PART(dos_memory) \
     PART(bounds) \
     PART(wrap) \

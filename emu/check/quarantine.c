@@ -168,7 +168,9 @@ static uint32_t most_blocks(const check *c, const queue *q)
 static bool has_room_for(void *context, const region *r, bool is_resized)
 {
     const check *c = context;
-    if (r->queue == 0 || layout_is_exact(layout_of(c)))
+    /* A block in an EMS page or the HMA may be out of view by the time that it is released. */
+    if (r->queue == 0 || layout_is_exact(layout_of(c)) ||
+        (r->start >= CPU_LOW_MEMORY_SIZE && cpu_has_banks(machine_cpu(c->m))))
         return false;
     const queue *q = &queues_of(c)[r->queue - 1];
     const uint32_t cost = cost_of(r->size);

@@ -197,6 +197,9 @@ static int explain(const cli_session *session, emu16_status status)
 
 int cli_close(cli_session *session, emu16_status status)
 {
+    const char *missing = emu16_missing_memory(session->machine);
+    if (missing != NULL && (status == EMU16_FAULT || emu16_exit_code(session->machine) > 0))
+        cli_fail("%s", missing);
     if (status == EMU16_EXITED && session->replay == NULL)
         return release(session, status, emu16_exit_code(session->machine));
     /* A service whose system call was interrupted may have failed in its own way. */

@@ -16,8 +16,9 @@ typedef enum cpu_mode {
 } cpu_mode;
 
 /*
- * `heap_size` is the most that protected-mode stores will hold at once. NULL, with `error` filled,
- * if the host lacks the memory, or if Unicorn fails or is not a version that we can drive.
+ * `heap_size` is the most that protected-mode stores will hold at once. In the other modes it is
+ * the memory from CPU_HIGH_MEMORY_END on that banks can show, or 0 for no banks. NULL, with `error`
+ * filled, if the host lacks the memory, or if Unicorn fails or is not a version that we can drive.
  */
 cpu *cpu_create(cpu_mode mode, uint64_t heap_size, emu16_error *error);
 void cpu_destroy(cpu *c);
@@ -65,6 +66,26 @@ emu16_address cpu_store_alloc(cpu *c, uint32_t size);
 emu16_address cpu_store_resize(cpu *c, emu16_address store, uint32_t size, uint32_t new_size);
 void cpu_store_free(cpu *c, emu16_address store, uint32_t size);
 
+/* ---- Banks: outside protected mode, parts of the address space that can show other memory ---- */
+
+#define CPU_FRAME_START 0xE0000U /* of the four banks that make the EMS page frame */
+#define CPU_BANK_SIZE 0x4000U
+#define CPU_HIGH_BANK 4U /* the 64 KiB from FFFF:0010, which at first wrap round to address 0 */
+#define CPU_BANK_COUNT 5U
+#define CPU_HIGH_MEMORY_END (CPU_LOW_MEMORY_SIZE + 0x10000U)
+
+bool cpu_has_banks(const cpu *c);
+
+/* `address` starts a page. With 0, the bank shows what it did at first. */
+void cpu_switch_bank(cpu *c, unsigned bank, emu16_address address);
+emu16_address cpu_bank_address(const cpu *c, unsigned bank);
+
+/*
+ * Outside protected mode: how many of `size` bytes from 16 * segment + offset lie in one piece, and
+ * where they start. 0 from CPU_HIGH_MEMORY_END on.
+ */
+uint32_t cpu_low_piece(const cpu *c, uint32_t linear, uint32_t size, emu16_address *address);
+
 /* ---- The LDT ---- */
 
 #define CPU_LDT_ENTRIES 8192U
@@ -90,7 +111,10 @@ typedef struct cpu_descriptor {
 void cpu_set_descriptor(cpu *c, uint16_t selector, const cpu_descriptor *descriptor);
 cpu_descriptor cpu_get_descriptor(const cpu *c, uint16_t selector);
 
-/* Checks an access as the CPU would. Returns EMU16_FAULT_NONE and the address, or why not. */
+/*
+ * Checks an access as the CPU would. Returns EMU16_FAULT_NONE and the address, or why not. On DOS,
+ * a range that is not in one piece gives EMU16_FAULT_LIMIT.
+ */
 emu16_fault_kind cpu_translate(const cpu *c, emu16_far pointer, uint32_t size, bool is_write,
                                emu16_address *address);
 
@@ -104,6 +128,10 @@ emu16_fault_kind cpu_translate(const cpu *c, emu16_far pointer, uint32_t size, b
 
 /* Change them freely between runs. In a hook, call it afresh and only read. */
 emu16_registers *cpu_registers(cpu *c);
+
+/* The upper half of EAX, ECX or EDX, which cpu_registers leaves alone. Not during a run. */
+uint16_t cpu_upper_half(cpu *c, register_index name);
+void cpu_set_upper_half(cpu *c, register_index name, uint16_t value);
 
 /* SS:SP, which in a code hook is cheaper than all the registers. */
 emu16_far cpu_stack_pointer(cpu *c);

@@ -162,8 +162,11 @@ emu16_fault_kind cpu_translate(const cpu *c, emu16_far pointer, uint32_t size, b
                                emu16_address *address)
 {
     if (c->mode != CPU_PROTECTED) {
-        *address = descriptors_linear_of(c, pointer) & (CPU_LOW_MEMORY_SIZE - 1);
-        return size <= CPU_LOW_MEMORY_SIZE - *address ? EMU16_FAULT_NONE : EMU16_FAULT_LIMIT;
+        *address = descriptors_linear_of(c, pointer);
+        return (uint64_t)*address + size < c->unbanked_size ||
+                       cpu_low_piece(c, *address, size, address) == size
+                   ? EMU16_FAULT_NONE
+                   : EMU16_FAULT_LIMIT;
     }
     const uint16_t selector = emu16_segment_of(pointer);
     if (selector < SELECTOR_IN_LDT)

@@ -21,7 +21,9 @@
 static uint32_t guest_size_for(cpu_mode mode, uint64_t heap_size)
 {
     if (mode != CPU_PROTECTED)
-        return CPU_LOW_MEMORY_SIZE;
+        return heap_size == 0
+                   ? CPU_LOW_MEMORY_SIZE
+                   : (uint32_t)((CPU_HIGH_MEMORY_END + heap_size) / CHUNK_SIZE + 1) * CHUNK_SIZE;
     const uint64_t chunks =
         (3 * heap_size + (uint64_t)CPU_LDT_ENTRIES * CPU_PAGE_SIZE) / CHUNK_SIZE + 2;
     return chunks < CPU_GUEST_MEMORY_SIZE / CHUNK_SIZE ? (uint32_t)chunks * CHUNK_SIZE
@@ -51,6 +53,7 @@ static bool allocate(cpu *c)
     c->reserved_end = RESERVED_START;
     c->descriptor_table = cpu_reserve(c, DESCRIPTOR_TABLE_SIZE);
     c->store_map = cpu_reserve(c, STORE_MAP_SIZE);
+    c->bank_table = cpu_reserve(c, CPU_BANK_COUNT * sizeof(emu16_address));
     if (c->memory == NULL || c->tables == NULL || books == NULL || c->has_refused_reserve)
         return false;
     c->cache = &books->cache;
@@ -59,7 +62,8 @@ static bool allocate(cpu *c)
     c->descriptors = books->descriptors;
     c->hazards.pages = books->hazard_pages;
     if (c->mode == CPU_REAL)
-        memset(c->page_flags, PAGE_IS_WATCHED, LOW_PAGES);
+        memset(c->page_flags, PAGE_IS_WATCHED, c->guest_size >> PAGE_SHIFT);
+    banks_start(c);
     c->decoder = decoder_create();
     return c->decoder != NULL;
 }
@@ -88,26 +92,24 @@ static uc_err open_unicorn(cpu *c)
     const memory_view paged[] = {{WATCHED_START, c->guest_size, watched, c->memory},
                                  {0, c->guest_size, UC_PROT_ALL, c->memory},
                                  {TABLES_START, tables_size_of(c), UC_PROT_ALL, c->tables}};
-    /* Without paging, the guest must not be able to reach more than its megabyte. */
-    const memory_view real[] = {
-        {0, CPU_LOW_MEMORY_SIZE, watched, c->memory},
-        {CPU_LOW_MEMORY_SIZE, WRAP_PAGES * CPU_PAGE_SIZE, watched, c->memory}};
-    const size_t count = c->mode == CPU_REAL ? COUNT_OF(real) : COUNT_OF(paged);
-    const memory_view *views = c->mode == CPU_REAL ? real : paged;
 
     uc_err status = space_start_unicorn(c, c->mode == CPU_PROTECTED ? 2 * TRANSLATION_BUFFER_SIZE
                                                                     : TRANSLATION_BUFFER_SIZE);
     /* With an empty set of exits; a run that ends at an address leaks and retranslates. */
     if (status == UC_ERR_OK)
         status = uc_ctl_exits_enable(c->uc);
-    for (size_t i = 0; i < count && status == UC_ERR_OK; i++)
-        status = uc_mem_map_ptr(c->uc, views[i].physical, views[i].size, views[i].permissions,
-                                views[i].memory);
+    /* Without paging, the guest must not be able to reach more than its megabyte. */
+    if (status == UC_ERR_OK && c->mode == CPU_REAL)
+        status = banks_add_regions(c);
+    for (size_t i = 0; c->mode != CPU_REAL && i < COUNT_OF(paged) && status == UC_ERR_OK; i++)
+        status = uc_mem_map_ptr(c->uc, paged[i].physical, paged[i].size, paged[i].permissions,
+                                paged[i].memory);
     uc_hook handle;
     return status != UC_ERR_OK ? status
                                : engine_add_hook(c, &handle, UC_HOOK_MEM_WRITE_PROT,
                                                  (void (*)(void))hazards_on_store,
-                                                 views[0].physical, WATCHED_START + c->guest_size);
+                                                 c->mode == CPU_REAL ? 0 : WATCHED_START,
+                                                 WATCHED_START + c->guest_size);
 }
 
 static bool add_hooks(cpu *c)

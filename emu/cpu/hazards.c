@@ -101,9 +101,13 @@ static bool starts_leaking_pair(const uint8_t *opcode)
 
 const uint8_t *hazards_code_at(const cpu *c, emu16_address address, uint32_t size, uint8_t *spare)
 {
-    if (address + size <= c->guest_size)
+    if (address + size <= (c->mode == CPU_PROTECTED ? c->guest_size : c->unbanked_size))
         return c->memory + address;
-    /* DOS's memory wraps. In protected mode nothing follows, so any bytes will do. */
+    if (c->mode != CPU_PROTECTED) {
+        banks_gather(c, address, size, spare);
+        return spare;
+    }
+    /* In protected mode nothing follows, so any bytes will do. */
     const uint32_t before = c->guest_size - address;
     memcpy(mempcpy(spare, c->memory + address, before), c->memory, size - before);
     return spare;

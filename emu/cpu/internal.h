@@ -217,6 +217,9 @@ struct cpu {
 
     uint8_t *memory; /* the guest's */
     uint32_t guest_size;
+    uint32_t unbanked_size;   /* on DOS, a linear address below this is its own address */
+    emu16_address bank_table; /* reserved: what each bank shows, as snapshots see it */
+    uint32_t low_pages[LOW_PAGES + WRAP_PAGES]; /* on DOS, the page that each linear one shows */
     uint8_t *tables;
     uint8_t *chunks[MEMORY_SIZE / CHUNK_SIZE];
     ARRAY(mapping) mappings;
@@ -264,6 +267,21 @@ uc_err space_start_unicorn(cpu *c, uint32_t buffer_size);
 static inline uint8_t *space_at(const cpu *c, emu16_address address)
 {
     return c->chunks[address / CHUNK_SIZE] + address % CHUNK_SIZE;
+}
+
+/* banks.c. All are for DOS only. */
+void banks_start(cpu *c);
+uc_err banks_add_regions(cpu *c);
+void banks_restored(cpu *c);
+/* The lowest linear address that shows `address`, or NO_ADDRESS. */
+uint32_t banks_linear_of(const cpu *c, emu16_address address);
+/* Copies the bytes that the guest sees from that linear address on. */
+void banks_gather(const cpu *c, emu16_address address, uint32_t size, uint8_t *to);
+
+/* `linear` is below CPU_HIGH_MEMORY_END. */
+static inline emu16_address banks_address_of(const cpu *c, uint32_t linear)
+{
+    return c->low_pages[linear >> PAGE_SHIFT] << PAGE_SHIFT | (linear & PAGE_OFFSET_MASK);
 }
 
 /* hazards.c */
@@ -363,7 +381,9 @@ void paging_each_runnable_page(cpu *c, void (*visit)(cpu *c, uint32_t linear, ui
 /* Undoes the aliases in an address that Unicorn gives a memory hook. */
 static inline emu16_address paging_address_of_physical(const cpu *c, uint64_t physical)
 {
-    return (uint32_t)physical & (c->mode == CPU_REAL ? CPU_LOW_MEMORY_SIZE - 1 : ~WATCHED_START);
+    return c->mode == CPU_REAL && physical < CPU_HIGH_MEMORY_END
+               ? banks_address_of(c, (uint32_t)physical)
+               : (uint32_t)physical & ~WATCHED_START;
 }
 
 void paging_collect_dirty(cpu *c);

@@ -16,7 +16,10 @@ void memory_mark_dirty(cpu *c, uint32_t page)
 
 void memory_drop_translations(cpu *c, emu16_address address, uint32_t size)
 {
-    const uint64_t linear = c->mode == CPU_PROTECTED ? DIRECT_START + address : address;
+    const uint64_t linear =
+        c->mode == CPU_PROTECTED ? DIRECT_START + address : banks_linear_of(c, address);
+    if (linear == NO_ADDRESS)
+        return;
     paging_flush(c);
     uc_ctl_remove_cache(c->uc, linear, linear + size);
 }

@@ -32,13 +32,28 @@ bool cpu_disassemble(cpu *c, emu16_far code, emu16_instruction *listing)
     return available != 0;
 }
 
-static uint32_t value_of(const cpu *c, register_index name)
+static int id_of(register_index name)
 {
     static const int ids[] = {UC_X86_REG_EAX, UC_X86_REG_EBX,    UC_X86_REG_ECX, UC_X86_REG_EDX,
                               UC_X86_REG_ESI, UC_X86_REG_EDI,    UC_X86_REG_EBP, UC_X86_REG_ESP,
                               UC_X86_REG_EIP, UC_X86_REG_EFLAGS, UC_X86_REG_CS,  UC_X86_REG_DS,
                               UC_X86_REG_ES,  UC_X86_REG_SS,     UC_X86_REG_FS,  UC_X86_REG_GS};
-    return name != REGISTER_NONE ? registers_read(c, ids[name]) : 0;
+    return ids[name];
+}
+
+static uint32_t value_of(const cpu *c, register_index name)
+{
+    return name != REGISTER_NONE ? registers_read(c, id_of(name)) : 0;
+}
+
+uint16_t cpu_upper_half(cpu *c, register_index name)
+{
+    return (uint16_t)(value_of(c, name) >> 16);
+}
+
+void cpu_set_upper_half(cpu *c, register_index name, uint16_t value)
+{
+    registers_write(c, id_of(name), (uint32_t)value << 16 | (uint16_t)value_of(c, name));
 }
 
 static memory_operand evaluate(const cpu *c, const instruction *i, const operand *o)
@@ -57,7 +72,7 @@ static uint32_t offset_in(const cpu *c, uint16_t segment, uint32_t place, bool i
 {
     const uint32_t base = descriptors_linear_of(c, emu16_make_far(segment, 0));
     if (c->mode != CPU_PROTECTED)
-        return (place - base) & (CPU_LOW_MEMORY_SIZE - 1);
+        return ((is_linear ? place : banks_linear_of(c, place)) - base) & (CPU_LOW_MEMORY_SIZE - 1);
     return place - (is_linear ? base : cpu_get_descriptor(c, segment).base);
 }
 

@@ -69,11 +69,12 @@ void paging_map(cpu *c, uint32_t linear, uint32_t page, page_access access)
     c->hazards.are_exits_stale |= (wanted & WATCHED_START) != 0;
 }
 
-static void map_low_page(cpu *c, uint32_t page)
+static void map_wherever_shown(cpu *c, uint32_t page)
 {
-    paging_map(c, page << PAGE_SHIFT, page, PAGE_WRITABLE);
-    if (page < WRAP_PAGES)
-        paging_map(c, (LOW_PAGES + page) << PAGE_SHIFT, page, PAGE_WRITABLE);
+    for (uint32_t index = 0; index < COUNT_OF(c->low_pages); index++) {
+        if (c->low_pages[index] == page)
+            paging_map(c, index << PAGE_SHIFT, page, PAGE_WRITABLE);
+    }
 }
 
 bool paging_start(cpu *c)
@@ -87,8 +88,8 @@ bool paging_start(cpu *c)
         for (uint32_t at = 0; at < LDT_SIZE; at += CPU_PAGE_SIZE)
             paging_map(c, LDT_LINEAR + at, (LDT_ADDRESS + at) >> PAGE_SHIFT, PAGE_SYSTEM);
     } else {
-        for (uint32_t page = 0; page < LOW_PAGES; page++)
-            map_low_page(c, page);
+        for (uint32_t page = 0; page < COUNT_OF(c->low_pages); page++)
+            paging_map(c, page << PAGE_SHIFT, c->low_pages[page], PAGE_WRITABLE);
         paging_map(c, SCRATCH_LINEAR, SCRATCH_ADDRESS >> PAGE_SHIFT, PAGE_WRITABLE);
     }
     const uc_x86_msr efer = {.rid = MSR_EFER, .value = EFER_NO_EXECUTE};
@@ -100,8 +101,7 @@ bool paging_start(cpu *c)
 emu16_address paging_address_of(const cpu *c, uint32_t linear)
 {
     if (c->mode != CPU_PROTECTED)
-        return linear >> PAGE_SHIFT < LOW_PAGES + WRAP_PAGES ? linear & (CPU_LOW_MEMORY_SIZE - 1)
-                                                             : NO_ADDRESS;
+        return linear < CPU_HIGH_MEMORY_END ? banks_address_of(c, linear) : NO_ADDRESS;
     if (linear >= DIRECT_START + c->guest_size)
         return NO_ADDRESS;
     const uint64_t entry = entries_at(c, TABLES_ADDRESS)[linear >> PAGE_SHIFT];
@@ -120,7 +120,7 @@ bool paging_set_code(cpu *c, uint32_t page, bool has_code)
         hazards_note_change(c, page << PAGE_SHIFT, CPU_PAGE_SIZE);
     }
     if (c->mode == CPU_VIRTUAL_8086)
-        map_low_page(c, page);
+        map_wherever_shown(c, page);
     else if (c->mode == CPU_PROTECTED)
         paging_map(c, DIRECT_START + (page << PAGE_SHIFT), page, PAGE_WRITABLE);
     return true;
@@ -129,7 +129,7 @@ bool paging_set_code(cpu *c, uint32_t page, bool has_code)
 void paging_each_runnable_page(cpu *c, void (*visit)(cpu *c, uint32_t linear, uint32_t page))
 {
     for (uint32_t page = 0; c->mode == CPU_REAL && page < LOW_PAGES + WRAP_PAGES; page++)
-        visit(c, page << PAGE_SHIFT, page % LOW_PAGES);
+        visit(c, page << PAGE_SHIFT, c->low_pages[page]);
     for (size_t i = 0; i < c->page_tables.count; i++) {
         const uint32_t first = c->page_tables.items[i] * ENTRIES_PER_TABLE;
         for (uint32_t index = first; index < first + ENTRIES_PER_TABLE; index++) {
@@ -161,8 +161,8 @@ static void collect_table(cpu *c, uint64_t *entries)
 void paging_collect_dirty(cpu *c)
 {
     if (c->mode == CPU_REAL) {
-        for (uint32_t page = 0; page < LOW_PAGES; page++)
-            memory_mark_dirty(c, page);
+        for (uint32_t page = 0; page < COUNT_OF(c->low_pages); page++)
+            memory_mark_dirty(c, c->low_pages[page]);
         return;
     }
     for (size_t i = 0; i < c->page_tables.count; i++) {

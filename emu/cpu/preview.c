@@ -36,7 +36,7 @@ bool cpu_watch_marks(cpu *c, const cpu_mark_hooks *hooks)
     p->next_saved = p->saved;
     p->is_protected = c->mode == CPU_PROTECTED;
     p->size = c->shadowed_size = hooks->size;
- p->direct_size = p->is_protected ? p->size : CPU_LOW_MEMORY_SIZE;
+    p->direct_size = p->is_protected ? p->size : c->unbanked_size;
     c->preview = p;
     c->blocks_are_stale = true;
     return true;

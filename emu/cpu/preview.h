@@ -108,10 +108,12 @@ struct preview {
     cpu_origin *origins; /* one for each two bytes; meaningless where those are defined */
     saved_word *next_saved;
 
-    uint32_t code_base; /* linear */
-    uint32_t size;      /* of the memory that has a shadow */
-    uint32_t direct_size;    /* of the part of it that segment bases lead straight to */
- bool is_protected;
+    uint32_t code_base;   /* linear */
+    uint32_t size;        /* of the memory that has a shadow */
+    uint32_t direct_size; /* of the part of it that segment bases lead straight to */
+    uint32_t first_piece; /* of the latest access: its bytes after these are at `second_piece` */
+    emu16_address second_piece;
+    bool is_protected;
     bool is_in_step;       /* its registers are Unicorn's */
     bool has_stopped;      /* at a fault, so the rest of the block will not run */
     bool has_skipped_bits; /* code has run that left the undefined bits as they were */

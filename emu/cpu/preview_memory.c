@@ -28,7 +28,8 @@ static bool find_window(const preview *p, uint16_t selector, window *w)
     }
     /* The last byte is left out, because stores are saved two bytes at a time. */
     if ((uint64_t)w->base + end >= p->direct_size)
-        end = w->base < p->size ? p->size - w->base - 1 : 0;
+        end = p->is_protected ? excess(p->size, w->base + 1)
+                              : cpu_low_piece(p->c, w->base, end, &w->base) - 1;
     w->ends[false] = end;
     w->ends[true] = is_writable ? end : 0;
     return true;
@@ -97,11 +98,12 @@ void preview_test_conditions(preview *p, uint8_t conditions)
     }
 }
 
-/* Stops the preview if the access will fault. On DOS, its bytes may wrap at 1 MiB. */
+/* Stops the preview if the access will fault. On DOS, its bytes may lie in two banks. */
 static bool resolve(preview *p, pointer at, unsigned size, bool is_write, emu16_address *address)
 {
     const window *w = preview_window(p, at.segment);
     *address = w->base + at.offset;
+    p->first_piece = size;
     if ((uint64_t)at.offset + size <= w->ends[is_write])
         return !p->has_stopped;
     const uint16_t selector = (uint16_t)preview_use(p, at.segment, 2, CPU_USE_ADDRESS);
@@ -113,38 +115,54 @@ static bool resolve(preview *p, pointer at, unsigned size, bool is_write, emu16_
                           (uint64_t)d.base + at.offset + size > p->size;
         *address = d.base + at.offset;
     } else {
-        p->has_stopped |= paging_address_of(p->c, *address + size - 1) == NO_ADDRESS;
-        *address %= CPU_LOW_MEMORY_SIZE;
+        const uint32_t linear = selector * 16U + at.offset;
+        p->has_stopped |= (uint64_t)linear + size > CPU_HIGH_MEMORY_END;
+        p->first_piece = cpu_low_piece(p->c, linear, size, address);
+        p->second_piece = paging_address_of(p->c, linear + p->first_piece);
     }
     return !p->has_stopped;
 }
 
 static emu16_address byte_after(const preview *p, emu16_address address, unsigned count)
 {
-    return address + count < p->size ? address + count : address + count - p->size;
+    return count < p->first_piece ? address + count : p->second_piece + count - p->first_piece;
 }
 
-static void check_marks(preview *p, pointer at, const emu16_access *access)
+static void check_piece(preview *p, pointer at, const emu16_access *access)
 {
     if (p->c->hooks.mutes_checks)
         return;
     uint8_t marks = 0;
     for (unsigned i = 0; i < access->size; i++)
-        marks |= p->marks[byte_after(p, access->address, i)];
+        marks |= p->marks[access->address + i];
     marks &= (uint8_t)p->heeded.marks[at.is_by_pointer][access->is_write];
     if (marks == 0 && at.oddity == CPU_ODDITY_NONE &&
         (uint16_t)at.offset + access->size <= UINT16_MAX + 1)
         return;
     /* No far pointer has a 32-bit offset, but on DOS another leads to the same byte. */
+    const uint32_t linear = p->is_protected ? 0 : banks_linear_of(p->c, access->address);
     const emu16_far reached =
         at.offset <= UINT16_MAX || p->is_protected
             ? emu16_make_far((uint16_t)preview_register(p, at.segment)->value, (uint16_t)at.offset)
-            : emu16_make_far((uint16_t)(access->address / 16), access->address % 16);
+            : emu16_make_far((uint16_t)(linear / 16), linear % 16);
     preview_enter_hook(p);
     if (!p->mark_hooks.touched(p->mark_hooks.context, access, reached, at.oddity))
         return;
     for (unsigned i = 0; i < 4; i++)
         p->heeded.marks[i / 2][i % 2] &= ~(p->mark_hooks.excusable_marks * EACH_BYTE);
+}
+
+/* The access is the part of the latest one that starts `done` bytes in. */
+static void check_marks(preview *p, pointer at, unsigned done, emu16_access access)
+{
+    const unsigned rest = done < p->first_piece ? excess(done + access.size, p->first_piece) : 0;
+    access.size = (uint8_t)(access.size - rest);
+    check_piece(p, at, &access);
+    at.offset += access.size;
+    if (rest != 0)
+        check_piece(p, at,
+                    &(emu16_access){p->second_piece, (uint8_t)rest, access.is_write,
+                                    access.value >> 8 * access.size});
 }
 
 datum preview_load(preview *p, pointer at, unsigned size)
@@ -160,7 +178,7 @@ datum preview_load(preview *p, pointer at, unsigned size)
         if (p->undefined[byte] != 0)
             d.origin = p->origins[byte / 2];
     }
-    check_marks(p, at, &(emu16_access){address, (uint8_t)size, false, d.value});
+    check_marks(p, at, 0, (emu16_access){address, (uint8_t)size, false, d.value});
     return d;
 }
 
@@ -176,7 +194,7 @@ void preview_store(preview *p, pointer at, unsigned size, datum d)
     emu16_address address;
     if (!resolve(p, at, size, true, &address))
         return;
-    check_marks(p, at, &(emu16_access){address, (uint8_t)size, true, d.value & mask_of(size)});
+    check_marks(p, at, 0, (emu16_access){address, (uint8_t)size, true, d.value & mask_of(size)});
     for (unsigned i = 0; i < size; i++) {
         const emu16_address byte = byte_after(p, address, i);
         set_undefined(p, byte, (uint8_t)(d.undefined >> 8 * i), d.origin);
@@ -198,8 +216,8 @@ static bool check_whole(preview *p, pointer at, unsigned size, bool is_write,
         return false;
     for (unsigned done = 0; done < size; done += LARGEST_ACCESS, at.offset += LARGEST_ACCESS) {
         const unsigned piece = size - done < LARGEST_ACCESS ? size - done : LARGEST_ACCESS;
-        check_marks(p, at,
-                    &(emu16_access){byte_after(p, *address, done), (uint8_t)piece, is_write, 0});
+        check_marks(p, at, done,
+                    (emu16_access){byte_after(p, *address, done), (uint8_t)piece, is_write, 0});
     }
     return true;
 }

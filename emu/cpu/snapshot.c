@@ -228,6 +228,7 @@ void cpu_restore(cpu *c, const cpu_snapshot *snapshot)
     /* This needs every page restored first, because a descriptor can straddle two pages. */
     for (uint32_t i = 0; i < c->dirty_count; i++)
         descriptors_page_restored(c, c->dirty_pages[i]);
+    banks_restored(c);
     rebase(c, snapshot->image);
     uc_context_restore(c->uc, snapshot->context);
     c->registers = snapshot->registers;

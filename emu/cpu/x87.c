@@ -21,6 +21,7 @@ typedef struct x87_job {
     uint32_t ip, offset;
     uint16_t cs, segment;
     emu16_address address;
+    uint32_t linear; /* on DOS */
 } x87_job;
 
 /* ---- The operand ---- */
@@ -60,10 +61,11 @@ static ALWAYS_INLINE emu16_fault_kind locate_operand(cpu *c, x87_job *job)
         return EMU16_FAULT_LIMIT;
     const uint32_t end = job->offset + in->operand_size;
     if (c->mode != CPU_PROTECTED) {
-        job->address = (job->segment * 16U + job->offset) & LOW_MEMORY_MASK;
-        return job->segment * 16U + end <= (LOW_PAGES + WRAP_PAGES) << PAGE_SHIFT
-                   ? EMU16_FAULT_NONE
-                   : EMU16_FAULT_LIMIT;
+        job->linear = job->segment * 16U + job->offset;
+        if (job->segment * 16U + end > CPU_HIGH_MEMORY_END)
+            return EMU16_FAULT_LIMIT;
+        job->address = banks_address_of(c, job->linear);
+        return EMU16_FAULT_NONE;
     }
     const emu16_fault_kind kind = cpu_translate(c, emu16_make_far(job->segment, 0), end,
                                                 in->traits & X87_STORES, &job->address);
@@ -73,7 +75,7 @@ static ALWAYS_INLINE emu16_fault_kind locate_operand(cpu *c, x87_job *job)
 
 static emu16_address address_of_byte(const cpu *c, const x87_job *job, unsigned at)
 {
-    return c->mode == CPU_PROTECTED ? job->address + at : (job->address + at) & LOW_MEMORY_MASK;
+    return c->mode == CPU_PROTECTED ? job->address + at : banks_address_of(c, job->linear + at);
 }
 
 /* Data often shares a page with code on DOS, so there the translated bytes are checked. */
@@ -87,7 +89,7 @@ static ALWAYS_INLINE bool overwrites_code(const cpu *c, const x87_job *job)
     bool found = c->mode == CPU_PROTECTED;
     for (unsigned at = 0; at < size && !found; at++) {
         const emu16_address address = address_of_byte(c, job, at);
-        found = c->x87.translated[address / 8] >> address % 8 & 1;
+        found = address >= CPU_LOW_MEMORY_SIZE || c->x87.translated[address / 8] >> address % 8 & 1;
     }
     return found;
 }
@@ -97,7 +99,7 @@ static void forget_overwritten_code(cpu *c, const x87_job *job)
     for (unsigned at = 0; at < job->decoded->operand_size; at++) {
         const emu16_address address = address_of_byte(c, job, at);
         memory_forget_code(c, address, 1);
-        if (c->mode != CPU_PROTECTED)
+        if (c->mode != CPU_PROTECTED && address < CPU_LOW_MEMORY_SIZE)
             c->x87.translated[address / 8] &= (uint8_t) ~(1U << address % 8);
     }
 }
@@ -111,7 +113,8 @@ static __attribute__((noinline)) bool is_store_safe(cpu *c, const x87_job *job)
         const emu16_address address = address_of_byte(c, job, at);
         const uint16_t value = piece == 1 ? c->memory[address] : load16(c->memory + address);
         if (c->page_flags[address >> PAGE_SHIFT] & PAGE_IS_WATCHED)
-            is_safe &= hazards_on_store(c->uc, UC_MEM_WRITE, address, (int)piece, value, c);
+            is_safe &= hazards_on_store(c->uc, UC_MEM_WRITE, WATCHED_START + address, (int)piece,
+                                        value, c);
     }
     return is_safe;
 }
@@ -210,7 +213,7 @@ static inline void note_instruction(x87_pointers *pointers, const x87_job *job)
 static inline bool is_usable_in_place(const cpu *c, const x87_job *job)
 {
     const emu16_address last = address_of_byte(c, job, job->decoded->operand_size - 1U);
-    return c->hooks.access == NULL && last >= job->address;
+    return c->hooks.access == NULL && last == job->address + job->decoded->operand_size - 1U;
 }
 
 static ALWAYS_INLINE void run(cpu *c, const x87_job *job)
@@ -282,7 +285,7 @@ static __attribute__((noinline)) void seek(cpu *c, x87_cursor *cursor, x87_known
     cursor->cs = read_word(c, UC_X86_REG_CS);
     cursor->known =
         look_up(c, c->mode == CPU_PROTECTED ? c->descriptors[cursor->cs >> 3].base + ip
-                                            : (cursor->cs * 16U + ip) & LOW_MEMORY_MASK);
+                                            : paging_address_of(c, cursor->cs * 16U + ip));
     if (previous != NULL && previous != cursor->known)
         link_up(c, previous, (uint16_t)(ip - cursor->ip), cursor->known);
     cursor->ip = ip;

@@ -59,6 +59,10 @@ static emu16_status check_options(const emu16_options *options, emu16_error *err
                          options->model);
     if ((unsigned)options->target > EMU16_TARGET_WIN16)
         return error_set(error, EMU16_BAD_ARGUMENT, "the target is neither DOS nor Win16");
+    if (options->ems_kib > EMU16_MAX_EMS_KIB || options->xms_kib > EMU16_MAX_XMS_KIB)
+        return error_set(error, EMU16_BAD_ARGUMENT,
+                         "DOS can have up to %u KiB of EMS and %u KiB of XMS", EMU16_MAX_EMS_KIB,
+                         EMU16_MAX_XMS_KIB);
     return EMU16_OK;
 }
 

@@ -18,9 +18,9 @@
 static const unsigned dump_targets[] = {EMU16_TARGET_DOS, EMU16_TARGET_WIN16};
 static const unsigned dump_descriptor_types[] = {CPU_SEGMENT_DATA, CPU_SEGMENT_READ_ONLY,
                                                  CPU_SEGMENT_CODE};
-static const unsigned dump_segment_kinds[] = {EMU16_SEGMENT_FREE,    EMU16_SEGMENT_SYSTEM,
-                                              EMU16_SEGMENT_PROGRAM, EMU16_SEGMENT_CODE,
-                                              EMU16_SEGMENT_BLOCK,   EMU16_SEGMENT_ALIAS};
+static const unsigned dump_segment_kinds[] = {
+    EMU16_SEGMENT_FREE,  EMU16_SEGMENT_SYSTEM, EMU16_SEGMENT_PROGRAM, EMU16_SEGMENT_CODE,
+    EMU16_SEGMENT_BLOCK, EMU16_SEGMENT_ALIAS,  EMU16_SEGMENT_EMS,     EMU16_SEGMENT_XMS};
 
 #define DUMP_REGISTERS(r)                                                                          \
     {                                                                                              \

@@ -192,6 +192,19 @@ static void read_descriptors(dump *d, cursor *in)
     }
 }
 
+static void read_banks(dump *d, cursor *in)
+{
+    cpu *c = machine_cpu(d->m);
+    for (unsigned bank = 0; bank < CPU_BANK_COUNT; bank++) {
+        const emu16_address address = take(in, 4);
+        in->is_bad |= !cpu_has_banks(c) || address % CPU_PAGE_SIZE != 0 ||
+                      address > cpu_guest_memory_size(c) -
+                                    (bank == CPU_HIGH_BANK ? SEGMENT_SIZE : CPU_BANK_SIZE);
+        if (!in->is_bad)
+            cpu_switch_bank(c, bank, address);
+    }
+}
+
 static void read_data(dump *d, cursor *in)
 {
     const emu16_address address = take(in, 4);
@@ -284,7 +297,7 @@ static const struct {
 } readers[] = {{"NOTE", read_note},        {"BACK", read_backtrace}, {"NAME", read_name},
                {"DESC", read_descriptors}, {"DATA", read_data},      {"SEGS", read_segments},
                {"HARM", read_harm},        {"MODU", read_module},    {"BLKS", read_blocks},
-               {"SLOT", read_slots}};
+               {"SLOT", read_slots},       {"BANK", read_banks}};
 
 /* Gives the tag, or NULL if the file ends first. */
 static const char *take_section(cursor *file, cursor *section)
@@ -354,7 +367,9 @@ emu16 *dump_open(const char *path, const struct heap_kind *const *heaps, emu16_e
     if (file_read(path, MAX_DUMP_SIZE, &bytes, &size, error) != EMU16_OK)
         return NULL;
     cursor file = {bytes, bytes + size, false};
-    emu16_options options = {.memory_kib = CPU_GUEST_MEMORY_SIZE >> 10}; /* room for any dump */
+    emu16_options options = {.memory_kib = CPU_GUEST_MEMORY_SIZE >> 10, /* room for any dump */
+                             .ems_kib = EMU16_MAX_EMS_KIB,
+                             .xms_kib = EMU16_MAX_XMS_KIB};
     emu16_registers registers = {0};
     emu16 *m = read_head(path, &file, &options, &registers, error) == EMU16_OK
                    ? machine_create(&dump_system, heaps, &options, error)

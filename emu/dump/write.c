@@ -104,6 +104,18 @@ static void put_descriptors(dump *d, bool *is_wanted)
     }
 }
 
+/* On DOS every page is wanted, since a freed EMS page may still be in view. */
+static void put_banks(dump *d, bool *is_wanted)
+{
+    const cpu *c = machine_cpu(d->m);
+    memset(is_wanted, true, cpu_guest_memory_size(c) / CPU_PAGE_SIZE);
+    if (!cpu_has_banks(c))
+        return;
+    begin(d, "BANK");
+    for (unsigned bank = 0; bank < CPU_BANK_COUNT; bank++)
+        put(d, cpu_bank_address(c, bank), 4);
+}
+
 /* Zeros at either end of a page are left out. */
 static void put_page(dump *d, emu16_address address)
 {
@@ -130,7 +142,7 @@ static void put_memory(dump *d)
     if (emu16_target_of(d->m) == EMU16_TARGET_WIN16)
         put_descriptors(d, is_wanted);
     else
-        memset(is_wanted, true, CPU_LOW_MEMORY_SIZE / CPU_PAGE_SIZE);
+        put_banks(d, is_wanted);
     for (uint32_t page = 0; page < cpu_guest_memory_size(machine_cpu(d->m)) / CPU_PAGE_SIZE;
          page++) {
         if (is_wanted[page])

@@ -8,7 +8,7 @@
 
 const emu16_usage *changes_same_segment(const emu16_survey *survey, const emu16_usage *usage)
 {
-    const emu16_usage *found = segment_map_find(survey, usage->segment.segment);
+    const emu16_usage *found = segment_map_find(survey, &usage->segment);
     return found != NULL && found->segment.kind == usage->segment.kind &&
                    found->segment.kind != EMU16_SEGMENT_FREE
                ? found
@@ -45,11 +45,12 @@ static size_t write_difference(const emu16_survey *survey, const emu16_survey *o
         const emu16_segment *segment = &usage->segment;
         const emu16_usage *twin = changes_same_segment(other, usage);
         if (twin == NULL && segment->kind != EMU16_SEGMENT_FREE) {
-            text_print(out, "%c segment %04X, %u bytes\n", sign, segment->segment, segment->size);
+            text_print(out, "%c %s %04X, %u bytes\n", sign, segment_map_noun(segment),
+                       segment->segment, segment->size);
             changes++;
         } else if (twin != NULL && sign == '+' && twin->segment.size != segment->size) {
-            text_print(out, "~ segment %04X, %u bytes, was %u\n", segment->segment, segment->size,
-                       twin->segment.size);
+            text_print(out, "~ %s %04X, %u bytes, was %u\n", segment_map_noun(segment),
+                       segment->segment, segment->size, twin->segment.size);
             changes++;
         }
         for (size_t j = 0, cursor = 0; j < usage->block_count; j++) {
@@ -79,7 +80,7 @@ static bool is_raw_block(const emu16_usage *usage)
 {
     return usage != NULL && usage->heap == NULL &&
            (usage->segment.kind == EMU16_SEGMENT_BLOCK ||
-            usage->segment.kind == EMU16_SEGMENT_ALIAS);
+            usage->segment.kind == EMU16_SEGMENT_ALIAS || emu16_is_ems_or_xms(usage->segment.kind));
 }
 
 static bool list_missing(const emu16_survey *survey, const emu16_survey *other, block_list *list)
@@ -88,10 +89,11 @@ static bool list_missing(const emu16_survey *survey, const emu16_survey *other, 
         const emu16_usage *usage = &survey->segments[i];
         const emu16_segment *segment = &usage->segment;
         const emu16_usage *twin = changes_same_segment(other, usage);
-        const emu16_block whole = {.heap = "system",
-                                   .pointer = emu16_make_far(segment->segment, 0),
-                                   .size = segment->size,
-                                   .used = true};
+        const emu16_block whole = {
+            .heap = emu16_is_ems_or_xms(segment->kind) ? segment_map_noun(segment) : "system",
+            .pointer = emu16_make_far(segment->segment, 0),
+            .size = segment->size,
+            .used = true};
         if (is_raw_block(usage) && !is_raw_block(twin) && !ARRAY_PUSH(list, whole))
             return false;
         for (unsigned n = twin != NULL ? twin->segment.loads : 0; n < segment->loads; n++) {

@@ -66,6 +66,13 @@ static char picture_of_cell(const uint32_t bytes[STRETCH_KINDS])
     return bytes[STRETCH_FREE] > 0 ? '.' : bytes[STRETCH_OVERHEAD] > 0 ? ':' : '\0';
 }
 
+const char *segment_map_noun(const emu16_segment *segment)
+{
+    return segment->kind == EMU16_SEGMENT_EMS   ? "EMS handle"
+           : segment->kind == EMU16_SEGMENT_XMS ? "XMS handle"
+                                                : "segment";
+}
+
 typedef struct column_widths {
     int owner, heap;
 } column_widths;
@@ -172,7 +179,8 @@ void emu16_write_blocks(const emu16_usage *usage, emu16_writer out)
     if (usage->block_count > 0)
         segment_map_write_blocks(usage->blocks, usage->block_count, out);
     else
-        text_print(out, "segment %04X holds no blocks of a known heap\n", usage->segment.segment);
+        text_print(out, "%s %04X holds no blocks of a known heap\n",
+                   segment_map_noun(&usage->segment), usage->segment.segment);
 }
 
 static void write_place_in_block(const survey_owner *owner, emu16_writer out)
@@ -213,19 +221,26 @@ void emu16_write_owner(emu16 *m, const emu16_survey *survey, emu16_far pointer, 
     }
     const emu16_segment *segment = &owner.usage->segment;
     const char *name = segment->owner_name;
-    text_print(out, "at offset %u of %s segment %04X (%u bytes%s%s)\n", address - segment->address,
-               emu16_segment_kind_name(segment->kind), segment->segment, segment->size,
+    const bool has_handle = emu16_is_ems_or_xms(segment->kind);
+    text_print(out, "at offset %u of %s%s%s %04X (%u bytes%s%s)\n", address - segment->address,
+               has_handle ? "" : emu16_segment_kind_name(segment->kind), has_handle ? "" : " ",
+               segment_map_noun(segment), segment->segment, segment->size,
                name[0] != '\0' ? ", owned by " : "", name);
+}
+
+static int rank_of(const emu16_segment *segment)
+{
+    return (emu16_is_ems_or_xms(segment->kind) ? (int)segment->kind << 16 : 0) + segment->segment;
 }
 
 static int compare_with_segment(const void *key, const void *usage)
 {
-    return *(const uint16_t *)key - ((const emu16_usage *)usage)->segment.segment;
+    return rank_of(key) - rank_of(&((const emu16_usage *)usage)->segment);
 }
 
-const emu16_usage *segment_map_find(const emu16_survey *survey, uint16_t segment)
+const emu16_usage *segment_map_find(const emu16_survey *survey, const emu16_segment *like)
 {
     return survey->segment_count == 0 ? NULL
-                                      : bsearch(&segment, survey->segments, survey->segment_count,
+                                      : bsearch(like, survey->segments, survey->segment_count,
                                                 sizeof *survey->segments, compare_with_segment);
 }

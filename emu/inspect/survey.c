@@ -268,7 +268,7 @@ bool survey_list_known(emu16 *m, block_list *known)
             .pointer = r->pointer, .size = r->size, .used = r->state == REGION_LIVE};
         if (is_worth_listing(t, r) &&
             (block.used || regions_parent(t, r->level, r->start) != NULL) &&
-            emu16_resolve(m, r->pointer, &block.address))
+            t->space->resolve(m, r->start, 1, &block.address) != 0)
             is_whole &= ARRAY_PUSH(known, block);
     }
     return is_whole && (t == NULL || t->state->is_full || has_walker(m) || list_holes(t, known));

@@ -36,11 +36,15 @@ typedef bool segment_filter(const void *context, const emu16_usage *usage);
 void segment_map_write(const emu16_survey *survey, segment_filter *is_wanted, const void *context,
                        size_t limit, emu16_writer out);
 
+/* "segment", "EMS handle" or "XMS handle", to go before its number. */
+const char *segment_map_noun(const emu16_segment *segment);
+
 /* The rows of `count` blocks. */
 void segment_map_write_blocks(const emu16_block *blocks, size_t count, emu16_writer out);
 
-/* The survey's segment with this paragraph or selector, or NULL. Logarithmic time. */
-const emu16_usage *segment_map_find(const emu16_survey *survey, uint16_t segment);
+/* The survey's segment with the paragraph, selector or handle of `like`, or NULL. Logarithmic time.
+ */
+const emu16_usage *segment_map_find(const emu16_survey *survey, const emu16_segment *like);
 
 /* ---- changes.c ---- */
 

@@ -143,7 +143,8 @@ unsigned emu16_selector_count(emu16 *m)
 
 static bool count_block(void *context, const emu16_segment *segment)
 {
-    *(unsigned *)context += segment->kind == EMU16_SEGMENT_BLOCK;
+    *(unsigned *)context +=
+        segment->kind == EMU16_SEGMENT_BLOCK || emu16_is_ems_or_xms(segment->kind);
     return true;
 }
 
@@ -160,6 +161,7 @@ const char *emu16_segment_kind_name(emu16_segment_kind kind)
         [EMU16_SEGMENT_FREE] = "free",       [EMU16_SEGMENT_SYSTEM] = "system",
         [EMU16_SEGMENT_PROGRAM] = "program", [EMU16_SEGMENT_CODE] = "code",
         [EMU16_SEGMENT_BLOCK] = "block",     [EMU16_SEGMENT_ALIAS] = "alias",
+        [EMU16_SEGMENT_EMS] = "ems",         [EMU16_SEGMENT_XMS] = "xms",
     };
     return (size_t)kind < COUNT_OF(names) ? names[kind] : "unknown";
 }

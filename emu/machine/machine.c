@@ -16,6 +16,15 @@ static cpu_mode mode_for(const emu16_options *options)
     return options->real_mode ? CPU_REAL : CPU_VIRTUAL_8086;
 }
 
+/* On DOS, this leaves room to start expanded memory at a page and to end it at one. */
+static uint32_t heap_kib_for(const emu16_options *options)
+{
+    if (options->target == EMU16_TARGET_WIN16)
+        return options->memory_kib != 0 ? options->memory_kib : MACHINE_WIN16_KIB;
+    const uint32_t kib = options->ems_kib + options->xms_kib;
+    return kib != 0 ? kib + 2 * (CPU_BANK_SIZE >> 10) : 0;
+}
+
 emu16 *machine_create(const machine_system *system, const struct heap_kind *const *heaps,
                       const emu16_options *options, emu16_error *error)
 {
@@ -24,8 +33,7 @@ emu16 *machine_create(const machine_system *system, const struct heap_kind *cons
         error_no_memory(error);
         return NULL;
     }
-    const uint32_t kib = options->memory_kib != 0 ? options->memory_kib : MACHINE_WIN16_KIB;
-    m->cpu = cpu_create(mode_for(options), (uint64_t)kib << 10, error);
+    m->cpu = cpu_create(mode_for(options), (uint64_t)heap_kib_for(options) << 10, error);
     if (m->cpu == NULL) {
         free(m);
         return NULL;
@@ -217,6 +225,11 @@ emu16_counts emu16_get_counts(const emu16 *m)
 emu16_status emu16_each_segment(emu16 *m, emu16_segment_visitor *visit, void *context)
 {
     return m->system->each_segment(m, visit, context);
+}
+
+const char *emu16_missing_memory(const emu16 *m)
+{
+    return m->system->missing_memory != NULL ? m->system->missing_memory(m) : NULL;
 }
 
 emu16_holdings emu16_get_holdings(emu16 *m)

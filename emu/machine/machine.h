@@ -32,7 +32,7 @@ typedef uint32_t location;
 
 /* How one system's pointers lead to memory. */
 typedef struct address_space {
-    location (*location_of)(emu16_far pointer);
+    location (*location_of)(const emu16 *m, emu16_far pointer);
     emu16_far (*pointer_to)(location at);
     /* How many of `size` bytes from `at` are in memory and in one piece, and where they start. */
     uint32_t (*resolve)(const emu16 *m, location at, uint32_t size, emu16_address *address);
@@ -72,6 +72,7 @@ typedef struct machine_system {
     emu16_status (*each_segment)(emu16 *m, emu16_segment_visitor *visit, void *context);
     emu16_holdings (*holdings)(emu16 *m);
     void (*reset_peaks)(emu16 *m);
+    const char *(*missing_memory)(const emu16 *m); /* may be NULL */
     /* These are NULL in a dump. */
     const address_space *space;
     system_room (*room)(emu16 *m);
@@ -256,6 +257,21 @@ emu16_status machine_write(emu16 *m, emu16_far to, const void *from, uint32_t si
 emu16_status machine_read_string(emu16 *m, emu16_far from, char *to, size_t capacity);
 emu16_status machine_push(emu16 *m, uint16_t value);
 
+/* Tells the observers of a range in one piece that a service reaches in some other way. */
+void machine_note_transfer(emu16 *m, emu16_far pointer, uint32_t size, bool is_write);
+
+/* The real-mode pointer with the lowest offset, for a linear address below 10FFF0h. */
+static inline emu16_far machine_low_pointer(uint32_t linear)
+{
+    const uint32_t segment = linear / 16 < UINT16_MAX ? linear / 16 : UINT16_MAX;
+    return emu16_make_far((uint16_t)segment, (uint16_t)(linear - segment * 16));
+}
+
+static inline uint32_t machine_low_linear(emu16_far pointer)
+{
+    return emu16_segment_of(pointer) * 16U + emu16_offset_of(pointer);
+}
+
 /* For walkers: the bytes at `pointer`, or NULL if any is out of reach. Sets no error. */
 const uint8_t *machine_view(const emu16 *m, emu16_far pointer, uint32_t size);
 
@@ -271,7 +287,7 @@ bool machine_grants(emu16 *m, const char *service, uint32_t bytes);
 bool machine_grants_object(emu16 *m, const char *service, uint32_t bytes);
 bool machine_is_object_request(const emu16 *m);
 
-/* Tells the observers that cpu_store_resize moved a block. */
+/* Tells the observers that the system has moved a block to another address. */
 void machine_note_move(emu16 *m, emu16_address from, emu16_address to, uint32_t size);
 
 void machine_note_symbols(emu16 *m); /* a function that had no name is now known */

@@ -17,6 +17,11 @@ bool emu16_resolve(emu16 *m, emu16_far pointer, emu16_address *address)
     return cpu_translate(m->cpu, pointer, 1, false, address) == EMU16_FAULT_NONE;
 }
 
+void machine_note_transfer(emu16 *m, emu16_far pointer, uint32_t size, bool is_write)
+{
+    NOTIFY(m, transfer, observer->context, pointer, size, is_write)
+}
+
 static emu16_status reach_for_service(emu16 *m, emu16_far pointer, uint32_t size, bool is_write,
                                       emu16_address *address)
 {
@@ -27,15 +32,26 @@ static emu16_status reach_for_service(emu16 *m, emu16_far pointer, uint32_t size
                                               .access = pointer,
                                               .size = size,
                                               .is_write = is_write});
-    NOTIFY(m, transfer, observer->context, pointer, size, is_write)
+    machine_note_transfer(m, pointer, size, is_write);
     return EMU16_OK;
 }
 
-/* How much of a transfer comes before its offset wraps. */
+/* How much of a range comes before a bank that shows other memory. */
+static uint32_t in_one_piece(const emu16 *m, emu16_far pointer, uint32_t size)
+{
+    emu16_address unused;
+    const uint32_t linear = machine_low_linear(pointer);
+    return (uint64_t)linear + size > CPU_FRAME_START && cpu_has_banks(m->cpu) &&
+                   (uint64_t)linear + size <= machine_low_linear(UINT32_MAX) + 1
+               ? cpu_low_piece(m->cpu, linear, size, &unused)
+               : size;
+}
+
+/* How much of a transfer comes before its offset wraps, or its bank ends. */
 static uint32_t unwrapped(const emu16 *m, emu16_far pointer, uint32_t size)
 {
     const uint32_t room = SEGMENT_SIZE - emu16_offset_of(pointer);
-    return m->target == EMU16_TARGET_DOS && size > room ? room : size;
+    return m->target == EMU16_TARGET_DOS ? in_one_piece(m, pointer, smaller(size, room)) : size;
 }
 
 emu16_status machine_read(emu16 *m, emu16_far from, void *to, uint32_t size)
@@ -90,10 +106,16 @@ emu16_status machine_push(emu16 *m, uint16_t value)
     return status;
 }
 
+static uint32_t piece_for_host(const emu16 *m, emu16_far pointer, size_t size)
+{
+    return in_one_piece(m, pointer, size < UINT32_MAX ? (uint32_t)size : UINT32_MAX);
+}
+
+/* Gives the address of the first piece. If that is in reach, so are the others. */
 static emu16_status reach_for_host(emu16 *m, emu16_far pointer, size_t size, emu16_address *address)
 {
-    const uint32_t checked = size < UINT32_MAX ? (uint32_t)size : UINT32_MAX;
-    const emu16_fault_kind kind = cpu_translate(m->cpu, pointer, checked, false, address);
+    const emu16_fault_kind kind =
+        cpu_translate(m->cpu, pointer, piece_for_host(m, pointer, size), false, address);
     if (kind == EMU16_FAULT_NONE)
         return EMU16_OK;
     return machine_fail(m, EMU16_BAD_ARGUMENT, "the %zu-byte range at %04X:%04X %s", size,
@@ -105,8 +127,11 @@ emu16_status emu16_read(emu16 *m, emu16_far from, void *to, size_t size)
 {
     emu16_address address;
     const emu16_status status = reach_for_host(m, from, size, &address);
-    if (status == EMU16_OK && size != 0)
-        memcpy(to, cpu_peek(m->cpu, address), size);
+    for (uint32_t done = 0, piece; status == EMU16_OK && done < size; done += piece) {
+        piece = piece_for_host(m, from, size - done);
+        memcpy((uint8_t *)to + done, machine_view(m, from, piece), piece);
+        from = machine_low_pointer(machine_low_linear(from) + piece);
+    }
     return status;
 }
 
@@ -114,11 +139,14 @@ emu16_status emu16_write(emu16 *m, emu16_far to, const void *from, size_t size)
 {
     emu16_address address;
     const emu16_status status = reach_for_host(m, to, size, &address);
-    if (status != EMU16_OK || size == 0)
-        return status;
-    NOTIFY(m, transfer, observer->context, to, (uint32_t)size, true)
-    memcpy(cpu_poke(m->cpu, address, (uint32_t)size), from, size);
-    return EMU16_OK;
+    for (uint32_t done = 0, piece; status == EMU16_OK && done < size; done += piece) {
+        piece = piece_for_host(m, to, size - done);
+        machine_note_transfer(m, to, piece, true);
+        (void)emu16_resolve(m, to, &address);
+        memcpy(cpu_poke(m->cpu, address, piece), (const uint8_t *)from + done, piece);
+        to = machine_low_pointer(machine_low_linear(to) + piece);
+    }
+    return status;
 }
 
 const char *emu16_string_at(emu16 *m, emu16_far pointer)

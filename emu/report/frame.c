@@ -71,7 +71,8 @@ static bool add_heap_spans(frame *picture, const emu16_usage *usage, const place
     return true;
 }
 
-static bool add_segment(frame *picture, const emu16_usage *usage, const placed_entries *placed)
+static bool add_segment(frame *picture, const emu16_usage *usage, const ledger *book,
+                        const placed_entries *placed)
 {
     const emu16_segment *segment = &usage->segment;
     const bool has_memory = segment->kind != EMU16_SEGMENT_ALIAS && !segment->discarded;
@@ -82,6 +83,13 @@ static bool add_segment(frame *picture, const emu16_usage *usage, const placed_e
         .usage = *usage, .site = LEDGER_NO_SITE, .members = 1, .first_span = picture->spans.count};
     if (first < end && first->entry->source == EMU16_FROM_SYSTEM)
         added.site = first->entry->site;
+    const uint32_t number =
+        emu16_is_ems_or_xms(segment->kind)
+            ? number_map_get(&book->entry_index,
+                             ledger_key_of_handle(segment->kind, segment->segment))
+            : 0;
+    if (number != 0)
+        added.site = book->entries.items[number - 1].site;
     if (!add_heap_spans(picture, usage, first, end))
         return false;
     added.span_count = picture->spans.count - added.first_span;
@@ -119,7 +127,7 @@ bool frame_take(frame *picture, emu16 *m, emu16_replay *run, const ledger *book,
 
     bool is_whole = status != EMU16_NO_MEMORY;
     for (size_t i = 0; is_whole && i < survey.segment_count; i++)
-        is_whole = add_segment(&fine, &survey.segments[i], &placed);
+        is_whole = add_segment(&fine, &survey.segments[i], book, &placed);
     frame kept = {0};
     is_whole = is_whole && frame_coarsen(&fine, MAX_SEGMENTS, MAX_SPANS, &kept);
     frame_free(picture);

@@ -131,8 +131,9 @@ static int32_t site_of(emu16_report *r, const emu16_block_event *event)
     if (r->replay != NULL)
         return ledger_site_of_size(&r->ledger, event->requested);
     const region *block = r->blocks->news.block;
-    const bool is_interrupt =
-        event->source == EMU16_FROM_SYSTEM && emu16_target_of(r->machine) == EMU16_TARGET_DOS;
+    const bool is_interrupt = event->source == EMU16_FROM_SYSTEM &&
+                              emu16_target_of(r->machine) == EMU16_TARGET_DOS &&
+                              !(block != NULL && (block->flags & REGION_XMS));
     return ledger_site_of_stack(&r->ledger, &r->blocks->stacks,
                                 block != NULL ? block->allocated : 0, !is_interrupt);
 }
@@ -157,6 +158,18 @@ static bool is_programs(const emu16_report *r, const emu16_block_event *event)
 static void on_block(void *context, const emu16_block_event *event)
 {
     emu16_report *r = context;
+    emu16_block_event keyed;
+    if (emu16_is_ems_or_xms(event->segment_kind)) {
+        if (event->change == EMU16_BLOCK_MOVED)
+            return;
+        keyed = *event;
+        keyed.place.pointer = keyed.old_place.pointer =
+            event->change != EMU16_BLOCK_REFUSED
+                ? ledger_key_of_handle(event->segment_kind, event->handle)
+                : 0;
+        keyed.segment_kind = EMU16_SEGMENT_BLOCK;
+        event = &keyed;
+    }
     if (r->has_gone_back || event->cause == EMU16_CAUSE_TASK_END || !is_programs(r, event))
         return;
     if (event->change <= EMU16_BLOCK_RESIZED) {

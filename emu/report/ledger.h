@@ -41,6 +41,12 @@ typedef struct ledger {
     uint64_t peak_bytes, peak_number;
 } ledger;
 
+/* What stands for the pointer of an EMS or XMS block. It leads into no segment. */
+static inline emu16_far ledger_key_of_handle(emu16_segment_kind kind, uint16_t handle)
+{
+    return emu16_make_far(0, (uint16_t)(kind << 8 | handle));
+}
+
 /* Each gives a site's index, or LEDGER_NO_SITE if the host is out of memory. */
 int32_t ledger_site_of_stack(ledger *book, const stacks *all, uint32_t stack, size_t skipped);
 int32_t ledger_site_of_size(ledger *book, uint32_t size);

@@ -1,5 +1,7 @@
 #include "scarcity/failure.h"
 
+#include <string.h>
+
 /* DOS is asked for this many bytes by a program that only wants to know how much there is. */
 #define SIZE_QUERY_BYTES 0xA0000U
 
@@ -31,10 +33,10 @@ static bool refuses_heap_request(void *context)
 
 static bool grants_system_request(void *context, const char *service, uint32_t bytes)
 {
-    (void)service;
     failures *f = context;
     emu16 *m = f->blocks->m;
     const bool is_query = emu16_target_of(m) == EMU16_TARGET_DOS &&
+                          strncmp(service, "21h/", 4) == 0 &&
                           (emu16_get_registers(m).bx == UINT16_MAX || bytes >= SIZE_QUERY_BYTES);
     if (is_query || !is_failing(f, EMU16_LEVEL_SYSTEM))
         return true;

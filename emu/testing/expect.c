@@ -59,7 +59,7 @@ static bool is_of_interest(const void *unused, const emu16_usage *usage)
 {
     (void)unused;
     return usage->heap != NULL || usage->segment.kind == EMU16_SEGMENT_BLOCK ||
-           usage->segment.kind == EMU16_SEGMENT_FREE;
+           usage->segment.kind == EMU16_SEGMENT_FREE || emu16_is_ems_or_xms(usage->segment.kind);
 }
 
 static void show_segments(account *a, segment_filter *is_wanted, const void *context)
@@ -323,7 +323,8 @@ static void show_leaks(account *a, const block_list *leaks)
     for (size_t i = 0; i < leaks->count && i < MAX_ROWS; i++) {
         if (strcmp(leaks->items[i].heap, "DLL") == 0)
             text_print(a->out, "a load of %s has not been undone\n",
-                       segment_map_find(&a->survey, emu16_segment_of(leaks->items[i].pointer))
+                       segment_map_find(&a->survey, &(emu16_segment){.segment = emu16_segment_of(
+                                                                         leaks->items[i].pointer)})
                            ->segment.owner_name);
     }
     if (leaks->count > MAX_ROWS)

@@ -22,7 +22,7 @@ emu16_address address_of(cpu *c, uint16_t segment, uint16_t offset)
 cpu *rig_with(cpu_mode mode, const uint8_t *code, size_t size)
 {
     emu16_error error;
-    cpu *c = cpu_create(mode, CPU_GUEST_MEMORY_SIZE, &error);
+    cpu *c = cpu_create(mode, mode == CPU_PROTECTED ? CPU_GUEST_MEMORY_SIZE : 0, &error);
     if (c == NULL)
         fail_msg("%s", error.message);
     if (mode == CPU_PROTECTED) {

@@ -8,6 +8,8 @@
 static bool mark_unowned(void *context, const emu16_segment *segment)
 {
     const check *c = context;
+    if (emu16_is_ems_or_xms(segment->kind))
+        return false;
     shadow_paint(c->shadow, segment->address - MCB_BYTES,
                  MCB_BYTES + (segment->kind == EMU16_SEGMENT_FREE ? segment->size : 0), MARKS_ALL,
                  MARK_UNOWNED);
@@ -47,6 +49,8 @@ typedef struct mcb_search {
 static bool look_for_mcb(void *context, const emu16_segment *segment)
 {
     mcb_search *search = context;
+    if (emu16_is_ems_or_xms(segment->kind))
+        return false;
     const emu16_address end = segment->address + segment->size;
     if (search->address - (segment->address - MCB_BYTES) < MCB_BYTES ||
         search->address - end < MCB_BYTES)

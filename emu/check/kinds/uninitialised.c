@@ -82,9 +82,10 @@ static cpu_origin origin_of_frame(void *context, emu16_far code)
 
 static cpu_origin origin_of_block(check *c, const region *r, uint32_t stack)
 {
-    const origin_kind kind = r->level == LEVEL_HEAP    ? ORIGIN_HEAP
-                             : r->level == LEVEL_LOCAL ? ORIGIN_LOCAL_HEAP
-                                                       : ORIGIN_SYSTEM;
+    const origin_kind kind = r->flags & (REGION_EMS | REGION_XMS) ? ORIGIN_EMS_OR_XMS
+                             : r->level == LEVEL_HEAP             ? ORIGIN_HEAP
+                             : r->level == LEVEL_LOCAL            ? ORIGIN_LOCAL_HEAP
+                                                                  : ORIGIN_SYSTEM;
     return origins_add(&known_to(c)->all, &c->blocks->stacks,
                        (origin){stack, kind, r->flags & REGION_OF_LIBRARY});
 }
@@ -143,7 +144,8 @@ static bool leaves_block_unset(const emu16_service_call *call)
         if (strcmp(call->name, services[i].name) == 0)
             return !(call->arguments[services[i].flags_index] & ZERO_FILL_FLAG);
     }
-    return strcmp(call->name, "21h/48h") == 0;
+    return strcmp(call->name, "21h/48h") == 0 || strncmp(call->name, "67h/", 4) == 0 ||
+           strncmp(call->name, "XMS/", 4) == 0;
 }
 
 /* ---- Their uses ---- */
@@ -168,6 +170,8 @@ static emu16_label describe(const check *c, origin from)
     const emu16_frame *maker = stacks_frame(&c->blocks->stacks, from.stack, 0);
     if (from.kind == ORIGIN_UNKNOWN)
         snprintf(text.text, sizeof text.text, "a block or a stack frame");
+    else if (from.kind == ORIGIN_EMS_OR_XMS)
+        snprintf(text.text, sizeof text.text, "an EMS or XMS block");
     else if (from.kind == ORIGIN_FRAME && maker != NULL && maker->function != NULL)
         snprintf(text.text, sizeof text.text, "the stack frame of %s", maker->function);
     else

@@ -6,7 +6,7 @@
 
 /* A block from a later source may lie inside one from an earlier source. */
 typedef enum emu16_block_source {
-    EMU16_FROM_SYSTEM, /* a DOS block, a global block or a selector */
+    EMU16_FROM_SYSTEM, /* a DOS block, an EMS or XMS block, a global block or a selector */
     EMU16_FROM_LOCAL_HEAP,
     EMU16_FROM_HEAP, /* from malloc or its kin */
     EMU16_FROM_POOL, /* from an allocator that emu16_name_allocators has named */
@@ -37,7 +37,7 @@ typedef enum emu16_block_cause {
 } emu16_block_cause;
 
 typedef struct emu16_block_place {
-    emu16_far pointer; /* far, whatever the function's own pointers are */
+    emu16_far pointer; /* far, whatever the function's own pointers are; 0 in EMS and XMS */
     emu16_address address;
     uint32_t size; /* as granted, where that is known; 0 for a bare selector */
 } emu16_block_place;
@@ -63,12 +63,14 @@ typedef enum emu16_handle_use {
     EMU16_HANDLE_LOCKED,     /* a moveable block that had no lock has been given one */
     EMU16_HANDLE_UNLOCKED,   /* its last lock has been undone */
     EMU16_HANDLE_NOT_LOCKED, /* it was to be unlocked, but had no lock */
-    EMU16_HANDLE_INVALID,    /* a function other than a free was given what names no block */
+    EMU16_HANDLE_INVALID,    /* a function, on Win16 not a free, was given what names no block */
     /* While reuse is delayed: the block is leaving the memory that the alias `handle` leads to. */
-    EMU16_HANDLE_STRANDED
+    EMU16_HANDLE_STRANDED,
+    EMU16_HANDLE_OVERRUN,   /* EMS or XMS was asked for bytes or pages past the block's end */
+    EMU16_HANDLE_MAPPED_OUT /* the EMS page at `offset` has left `pointer`, where none is now */
 } emu16_handle_use;
 
-/* What an observer's `handle` is told, on Win16. A field that does not apply is 0. */
+/* What an observer's `handle` is told, of Win16, EMS or XMS. A field that does not apply is 0. */
 typedef struct emu16_handle_event {
     emu16_handle_use use;
     emu16_block_source source; /* the system or a local heap */
@@ -76,8 +78,10 @@ typedef struct emu16_handle_event {
     bool is_counted;           /* Windows counts locks on the block: it is local or discardable */
     emu16_far pointer;         /* to the block, or where the handle would lead */
     const char *function;      /* the one that was called */
-    emu16_block_change change; /* why an alias is stranded */
-    uint32_t offset;           /* where in the block that alias starts */
+    emu16_block_change change; /* why an alias is stranded; BAD_FREE if EMS or XMS was to free it */
+    uint32_t offset;           /* where in the block that alias, range or page starts */
+    uint32_t size;             /* of the range that overruns */
+    emu16_segment_kind segment_kind; /* EMS or XMS */
 } emu16_handle_event;
 
 /*

@@ -46,6 +46,7 @@ typedef enum emu16_finding_kind {
     EMU16_FOUND_DANGLING_VECTOR,
     EMU16_FOUND_OPEN_FILE,     /* at exit; always a note */
     EMU16_FOUND_UNINITIALISED, /* `allocated` is where the value's block or stack frame was made */
+    EMU16_FOUND_USE_AFTER_UNMAP, /* of an EMS page; `freed` is where it was mapped out */
 } emu16_finding_kind;
 
 /* "overrun", "use-after-free" and so on. Never NULL. */

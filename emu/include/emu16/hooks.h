@@ -46,7 +46,7 @@ typedef struct emu16_observer {
      * then costs about half a microsecond.
      */
     void (*block)(void *context, const emu16_block_event *event);
-    /* A Win16 block was locked or unlocked, or a handle was misused. */
+    /* A Win16 block was locked or unlocked, a handle was misused, or an EMS page was unmapped. */
     void (*handle)(void *context, const emu16_handle_event *event);
     /* A Win16 object was made, destroyed, leaked or misused. */
     void (*object)(void *context, const emu16_object_event *event);
@@ -54,7 +54,7 @@ typedef struct emu16_observer {
     void (*finding)(void *context, const struct emu16_finding *finding);
     /* A replay has finished an operation. Finding its fields may cost further guest calls. */
     void (*operation)(void *context, const struct emu16_operation *operation);
-    /* A Win16 block now has another address. Its pointers are unchanged. */
+    /* A Win16, EMS or XMS block now has another address. Its pointers are unchanged. */
     void (*moved)(void *context, emu16_address from, emu16_address to, uint32_t size);
     /* Names may mean something else now, after a load, an unload or a restore. */
     void (*symbols_changed)(void *context);

@@ -10,12 +10,20 @@ typedef enum emu16_segment_kind {
     EMU16_SEGMENT_PROGRAM, /* a DOS program's own block, or a Win16 module's data segment */
     EMU16_SEGMENT_CODE,    /* a Win16 module's code segment */
     EMU16_SEGMENT_BLOCK,   /* from INT 21h 48h or GlobalAlloc */
-    EMU16_SEGMENT_ALIAS    /* a selector that owns no memory */
+    EMU16_SEGMENT_ALIAS,   /* a selector that owns no memory */
+    EMU16_SEGMENT_EMS,     /* the pages of an EMS handle */
+    EMU16_SEGMENT_XMS      /* an extended memory block, or with handle 0 the HMA */
 } emu16_segment_kind;
+
+/* Whether a segment of this kind is known by its handle, and lies beyond the first megabyte. */
+static inline bool emu16_is_ems_or_xms(emu16_segment_kind kind)
+{
+    return kind == EMU16_SEGMENT_EMS || kind == EMU16_SEGMENT_XMS;
+}
 
 typedef struct emu16_segment {
     emu16_segment_kind kind;
-    uint16_t segment;   /* the paragraph after the MCB, or the first selector */
+    uint16_t segment;   /* the paragraph after the MCB, the first selector, or the handle */
     uint16_t selectors; /* 0 on DOS */
     emu16_address address;
     uint32_t size;
@@ -41,7 +49,10 @@ typedef struct emu16_block {
 typedef bool emu16_segment_visitor(void *context, const emu16_segment *segment);
 typedef bool emu16_block_visitor(void *context, const emu16_block *block);
 
-/* In order of paragraph or selector. EMU16_DAMAGED says where a chain breaks. */
+/*
+ * In order of paragraph or selector, and then EMS's and XMS's in order of handle. EMU16_DAMAGED
+ * says where a chain breaks.
+ */
 emu16_status emu16_each_segment(emu16 *m, emu16_segment_visitor *visit, void *context);
 
 /*
@@ -55,14 +66,14 @@ emu16_status emu16_each_block(emu16 *m, const emu16_segment *segment, emu16_bloc
 /* What the guest holds now, and the most since emu16_reset_peaks. Constant time on Win16. */
 typedef struct emu16_holdings {
     uint32_t selectors, peak_selectors; /* 0 on DOS */
-    uint32_t bytes, peak_bytes;         /* in DOS blocks, MCBs included, or in global blocks */
+    uint32_t bytes, peak_bytes; /* in DOS blocks with their MCBs, EMS and XMS; or global blocks */
 } emu16_holdings;
 
 emu16_holdings emu16_get_holdings(emu16 *m);
 void emu16_reset_peaks(emu16 *m);
 unsigned emu16_selector_count(emu16 *m);
 
-/* How many segments are of the kind EMU16_SEGMENT_BLOCK. It walks all segments. */
+/* How many segments are of the kind EMU16_SEGMENT_BLOCK, _EMS or _XMS. It walks all segments. */
 unsigned emu16_segment_count(emu16 *m);
 
 /* "free", "block" and so on. Never NULL. */
@@ -88,7 +99,7 @@ typedef struct emu16_usage {
  * counts as free.
  */
 typedef struct emu16_survey {
-    emu16_usage *segments; /* in order of paragraph or selector */
+    emu16_usage *segments; /* in the order of emu16_each_segment */
     size_t segment_count;
     emu16_block *blocks; /* in address order */
     size_t block_count;

@@ -22,6 +22,8 @@ typedef struct emu16_console {
 
 #define EMU16_DEFAULT_BUDGET UINT64_C(1000000000)
 #define EMU16_NO_BUDGET UINT64_MAX
+#define EMU16_MAX_EMS_KIB 32768U
+#define EMU16_MAX_XMS_KIB 65536U
 
 /* Zero is the default for every field. Strings need to last only until emu16_create returns. */
 typedef struct emu16_options {
@@ -50,6 +52,9 @@ typedef struct emu16_options {
     uint64_t budget;               /* the instructions that one run or call may take */
     bool check;                    /* run under the memory checker */
     const char *const *allocators; /* as for emu16_name_allocators */
+
+    /* DOS: expanded memory, rounded up to 16 KiB pages, and extended memory besides the HMA. */
+    uint32_t ems_kib, xms_kib; /* default: none */
 } emu16_options;
 
 /*
@@ -96,6 +101,12 @@ void emu16_remove_breakpoint(emu16 *m, emu16_far code);
 
 /* The code that the program exited with, or -1 while it has not. */
 int emu16_exit_code(const emu16 *m);
+
+/*
+ * A sentence that names the option for EMS or XMS, if the program has looked for one in vain and
+ * has named no file since; otherwise NULL. It may explain why a program has failed.
+ */
+const char *emu16_missing_memory(const emu16 *m);
 
 /* What the guest wrote to stream 1 or 2, NUL-ended: the first 16 MiB. Valid until the next run. */
 const char *emu16_output(emu16 *m, int stream);

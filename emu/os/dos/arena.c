@@ -5,6 +5,7 @@
 
 #include "base/bytes.h"
 #include "base/text.h"
+#include "os/dos/dos.h"
 
 #define MORE 'M'
 #define LAST 'Z'
@@ -96,17 +97,17 @@ void arena_set_name(emu16 *m, uint16_t segment, const char *name)
               length < MCB_NAME_SIZE ? (uint32_t)length + 1 : MCB_NAME_SIZE);
 }
 
-void arena_set_up(emu16 *m, uint16_t memory_end, bool has_upper_memory)
+void arena_set_up(emu16 *m, uint16_t memory_end, uint16_t upper_end)
 {
     low_write16(m, emu16_make_far(DOS_DATA, DATA_FIRST_MCB), FIRST_MCB);
     const mcb own = {FIRST_MCB, MORE, SYSTEM_OWNER, SHELL_PARAGRAPHS};
     write_mcb(m, &own);
     arena_set_name(m, SHELL_PSP, "DOS");
-    if (has_upper_memory) {
+    if (upper_end != 0) {
         const uint16_t link = --memory_end;
         system_change(m)->upper_link = link;
         write_mcb(m, &(mcb){link, MORE, SYSTEM_OWNER, (uint16_t)(UPPER_START - link - 1)});
-        write_mcb(m, &(mcb){UPPER_START, LAST, 0, UPPER_END - UPPER_START - 1});
+        write_mcb(m, &(mcb){UPPER_START, LAST, 0, (uint16_t)(upper_end - UPPER_START - 1)});
     }
     const uint16_t start = (uint16_t)end_of(&own);
     write_mcb(m, &(mcb){start, LAST, 0, (uint16_t)(memory_end - start - 1)});
@@ -124,6 +125,13 @@ void arena_free_owned(emu16 *m, uint16_t owner)
 
 /* ---- Looking ---- */
 
+void arena_read_name(emu16 *m, uint16_t segment, char name[MCB_NAME_SIZE + 1])
+{
+    low_read(m, emu16_make_far((uint16_t)(segment - 1), MCB_NAME), name, MCB_NAME_SIZE);
+    name[MCB_NAME_SIZE] = '\0';
+    text_make_printable(name);
+}
+
 static emu16_segment describe(emu16 *m, const mcb *block)
 {
     emu16_segment segment = {.kind = EMU16_SEGMENT_BLOCK,
@@ -140,9 +148,10 @@ static emu16_segment describe(emu16 *m, const mcb *block)
     else if (block->owner == SYSTEM_OWNER ||
              low_read16(m, emu16_make_far(block->owner, PSP_ENVIRONMENT)) == segment.segment)
         segment.kind = EMU16_SEGMENT_SYSTEM;
-    const uint16_t named = block->owner == SYSTEM_OWNER ? FIRST_MCB : (uint16_t)(block->owner - 1);
-    low_read(m, emu16_make_far(named, MCB_NAME), segment.owner_name, MCB_NAME_SIZE);
-    text_make_printable(segment.owner_name);
+    const uint16_t named = block->owner == SYSTEM_OWNER    ? SHELL_PSP
+                           : block->owner == DOS_XMS_OWNER ? segment.segment
+                                                           : block->owner;
+    arena_read_name(m, named, segment.owner_name);
     return segment;
 }
 
@@ -163,7 +172,8 @@ static emu16_status report_damage(emu16 *m, const mcb *block, const mcb *previou
     return EMU16_DAMAGED;
 }
 
-emu16_status arena_each_segment(emu16 *m, emu16_segment_visitor *visit, void *context)
+emu16_status arena_each_segment(emu16 *m, emu16_segment_visitor *visit, void *context,
+                                bool *is_over)
 {
     mcb previous = {0};
     mcb block = first_mcb(m);
@@ -171,7 +181,8 @@ emu16_status arena_each_segment(emu16 *m, emu16_segment_visitor *visit, void *co
         if (!is_sound(&block))
             return report_damage(m, &block, &previous);
         const emu16_segment segment = describe(m, &block);
-        if (!visit(context, &segment))
+        *is_over = !visit(context, &segment);
+        if (*is_over)
             break;
         previous = block;
     } while (step(m, &block));
@@ -187,10 +198,10 @@ static uint32_t held_bytes(emu16 *m)
         if (!step(m, &block))
             break;
     }
-    return paragraphs * 16;
+    return paragraphs * 16 + system_look(m)->pooled_bytes;
 }
 
-static void note_peak(emu16 *m)
+void arena_note_peak(emu16 *m)
 {
     const uint32_t bytes = held_bytes(m);
     if (bytes > system_look(m)->peak_bytes)
@@ -245,7 +256,7 @@ static void claim(emu16 *m, mcb *block, uint16_t owner, uint16_t size)
         split(m, block, size);
     block->owner = owner;
     write_mcb(m, block);
-    note_peak(m);
+    arena_note_peak(m);
 }
 
 /* Walks to the end of the chain whatever it finds, merging as it goes. */
@@ -349,6 +360,63 @@ dos_error arena_resize(emu16 *m, uint16_t owner, uint16_t segment, uint16_t *par
     return DOS_OK;
 }
 
+/* ---- For XMS ---- */
+
+dos_error arena_allocate_for_xms(dos_services *dos, uint16_t *paragraphs, uint16_t *segment)
+{
+    emu16 *m = dos->m;
+    const uint16_t link = system_look(m)->upper_link;
+    const uint16_t asked = *paragraphs;
+    mcb block;
+    uint16_t largest = 0;
+    if (link == 0 || choose(m, read_mcb(m, link), FIRST_FIT, asked, &block, &largest) != DOS_OK) {
+        *paragraphs = largest;
+        return DOS_NO_MEMORY;
+    }
+    if (!machine_grants(m, dos->name, asked * 16U)) {
+        *paragraphs = 0;
+        return DOS_NO_MEMORY;
+    }
+    claim(m, &block, DOS_XMS_OWNER, asked);
+    *segment = (uint16_t)(block.at + 1);
+    arena_set_name(m, *segment, "XMS");
+    dos_blocks_note_change(m, *segment);
+    return DOS_OK;
+}
+
+static bool is_from_xms(const mcb *block)
+{
+    return block->at >= UPPER_START && is_sound(block) && block->owner == DOS_XMS_OWNER;
+}
+
+dos_error arena_resize_for_xms(dos_services *dos, uint16_t segment, uint16_t *paragraphs)
+{
+    mcb block = read_mcb(dos->m, (uint16_t)(segment - 1));
+    const uint16_t old_size = block.size;
+    if (!is_from_xms(&block) || !absorb(dos->m, &block))
+        return DOS_BAD_BLOCK;
+    const bool is_granted =
+        *paragraphs <= old_size ||
+        machine_grants(dos->m, dos->name, (uint32_t)(*paragraphs - old_size) * 16);
+    const uint16_t most = is_granted ? block.size : old_size;
+    const bool fits = *paragraphs <= most;
+    claim(dos->m, &block, DOS_XMS_OWNER, fits ? *paragraphs : old_size);
+    dos_blocks_note_change(dos->m, segment);
+    *paragraphs = most;
+    return fits ? DOS_OK : DOS_NO_MEMORY;
+}
+
+dos_error arena_free_for_xms(dos_services *dos, uint16_t segment)
+{
+    const mcb block = read_mcb(dos->m, (uint16_t)(segment - 1));
+    dos_blocks_check_free(dos->m, segment, "XMS/11h");
+    if (!is_from_xms(&block))
+        return DOS_BAD_BLOCK;
+    arena_set_owner(dos->m, segment, 0);
+    dos_blocks_note_change(dos->m, segment);
+    return DOS_OK;
+}
+
 /* ---- Services ---- */
 
 /* Asking for FFFFh paragraphs is how a program finds out how many there are. */
@@ -375,7 +443,7 @@ static dos_error serve_allocate(dos_services *dos)
 static dos_error serve_free(dos_services *dos)
 {
     const mcb block = read_mcb(dos->m, (uint16_t)(dos->r.es - 1));
-    dos_blocks_check_free(dos->m, dos->r.es);
+    dos_blocks_check_free(dos->m, dos->r.es, DOS_FREE_FUNCTION);
     if (!has_signature(&block))
         return DOS_BAD_BLOCK;
     arena_set_owner(dos->m, dos->r.es, 0);

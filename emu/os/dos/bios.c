@@ -13,7 +13,8 @@ enum {
     BIOS_TICKS = 0x6C
 };
 
-#define EQUIPMENT 0x0022U /* a coprocessor and 80 columns in colour */
+#define EQUIPMENT 0x0022U         /* a coprocessor and 80 columns in colour */
+#define FIRST_UNUSED_VECTOR 0x40U /* but for the alarm and the second interrupt controller */
 #define MODEL_AT 0xFCU
 #define NO_SUCH_FUNCTION 0x86U
 #define FAIL_THE_CALL 3U /* a critical error handler's answer */
@@ -44,10 +45,25 @@ static void set_up_cpm_entry(emu16 *m)
     low_write(m, emu16_make_far(ROM, CPM_ENTRY), entry, sizeof entry);
 }
 
+/* Traps, hardware interrupts and hooks for programs, which on a PC lead to little but an IRET. */
+static bool just_returns(uint8_t vector)
+{
+    static const struct {
+        uint8_t first, last;
+    } ranges[] = {{0x01, 0x05}, {0x08, 0x0F}, {0x1B, 0x1C}, {0x28, 0x28},
+                  {0x2A, 0x2D}, {0x32, 0x33}, {0x4A, 0x4A}, {0x70, 0x77}};
+    for (size_t i = 0; i < COUNT_OF(ranges); i++)
+        if (vector >= ranges[i].first && vector <= ranges[i].last)
+            return true;
+    return false;
+}
+
 void bios_set_up(dos_services *dos, uint16_t memory_kib)
 {
     emu16 *m = dos->m;
     for (unsigned vector = 0; vector < 256; vector++) {
+        if (vector >= FIRST_UNUSED_VECTOR && !just_returns((uint8_t)vector))
+            continue;
         const uint8_t stub[STUB_SIZE] = {0xCD, (uint8_t)vector, 0xCF};
         low_write(m, bios_stub((uint8_t)vector), stub, sizeof stub);
         low_write32(m, vector_place((uint8_t)vector), bios_first_vector((uint8_t)vector));
@@ -69,6 +85,11 @@ static dos_error serve_bios_word(dos_services *dos)
 
 static dos_error serve_system(dos_services *dos)
 {
+    if (high_byte(dos->r.ax) == 0x87 && xms_move_for_bios(dos)) {
+        dos->r.ax = low_byte(dos->r.ax);
+        set_flag(dos, CPU_FLAG_CARRY, false);
+        return DOS_OK;
+    }
     const bool asks_extended_memory = high_byte(dos->r.ax) == 0x88;
     dos->r.ax = asks_extended_memory ? 0 : make_word(NO_SUCH_FUNCTION, low_byte(dos->r.ax));
     set_flag(dos, CPU_FLAG_CARRY, !asks_extended_memory);
@@ -139,19 +160,6 @@ static dos_error serve_time(dos_services *dos)
     return DOS_OK;
 }
 
-/* Traps, hardware interrupts and hooks for programs, which on a PC lead to little but an IRET. */
-static bool just_returns(uint8_t vector)
-{
-    static const struct {
-        uint8_t first, last;
-    } ranges[] = {{0x01, 0x05}, {0x08, 0x0F}, {0x1B, 0x1C}, {0x28, 0x28}, {0x2A, 0x2D},
-                  {0x2F, 0x2F}, {0x32, 0x33}, {0x4A, 0x4A}, {0x70, 0x77}};
-    for (size_t i = 0; i < COUNT_OF(ranges); i++)
-        if (vector >= ranges[i].first && vector <= ranges[i].last)
-            return true;
-    return false;
-}
-
 const dos_function *bios_function(uint8_t vector)
 {
     static const dos_function functions[] = {{0x10, .serve = serve_video},
@@ -163,7 +171,9 @@ const dos_function *bios_function(uint8_t vector)
                                              {0x20, .serve = serve_old_exit},
                                              {0x24, serve_fixed_al, .value = FAIL_THE_CALL},
                                              {0x27, .serve = serve_old_stay_resident},
-                                             {0x29, .serve = serve_teletype}};
+                                             {0x29, .serve = serve_teletype},
+                                             {0x2F, .serve = serve_multiplex},
+                                             {VECTOR_EMS, .serve = serve_ems}};
     for (size_t i = 0; i < COUNT_OF(functions); i++)
         if (functions[i].number == vector)
             return &functions[i];

@@ -2,7 +2,7 @@
 #ifndef EMU16_DOS_BIOS_H
 #define EMU16_DOS_BIOS_H
 
-#include "os/dos/system.h"
+#include "os/dos/drivers.h"
 
 #define VECTOR_CPM 0x30U
 #define CPM_ENTRY 0x0410U /* in the ROM, after the stubs and the case map */
@@ -10,7 +10,7 @@
 
 static inline emu16_far bios_stub(uint8_t vector)
 {
-    return emu16_make_far(ROM, (uint16_t)(vector * STUB_SIZE));
+    return vector == VECTOR_EMS ? EMS_ENTRY : emu16_make_far(ROM, (uint16_t)(vector * STUB_SIZE));
 }
 
 /* CALL 5 makes a far call to vector 30h's place, so it and the next hold a far jump instead. */

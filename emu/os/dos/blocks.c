@@ -4,7 +4,7 @@
  */
 #include "os/dos/arena.h"
 
-#define FREE_FUNCTION "INT 21h 49h"
+#include "os/dos/drivers.h"
 
 typedef struct announced_block {
     uint16_t next; /* the segment of the one above, or 0 */
@@ -23,21 +23,24 @@ typedef struct comparison {
     uint32_t free_bytes;
 } comparison;
 
-static location location_of(emu16_far pointer)
+/* A location is an address, so a block in an EMS page keeps its own wherever that is mapped. */
+static location location_of(const emu16 *m, emu16_far pointer)
 {
-    return (emu16_segment_of(pointer) * 16U + emu16_offset_of(pointer)) % CPU_LOW_MEMORY_SIZE;
+    emu16_address address = machine_low_linear(pointer);
+    if (address >= CPU_FRAME_START)
+        (void)cpu_low_piece(machine_cpu(m), address, 1, &address);
+    return address;
 }
 
 static emu16_far pointer_to(location at)
 {
-    return emu16_make_far((uint16_t)(at / 16), at % 16);
+    return at < CPU_HIGH_MEMORY_END ? machine_low_pointer(at) : 0;
 }
 
 static uint32_t resolve(const emu16 *m, location at, uint32_t size, emu16_address *address)
 {
-    (void)m;
     *address = at;
-    return at < CPU_LOW_MEMORY_SIZE ? smaller(size, CPU_LOW_MEMORY_SIZE - at) : 0;
+    return smaller(size, excess(cpu_guest_memory_size(machine_cpu(m)), at));
 }
 
 const address_space dos_space = {location_of, pointer_to,  resolve,         1,
@@ -67,7 +70,7 @@ static void drop_between(const comparison *c, uint16_t after, uint32_t end)
                                                       .segment_kind = EMU16_SEGMENT_BLOCK,
                                                       .owner = c->blocks[gone].owner,
                                                       .handle = gone,
-                                                      .function = FREE_FUNCTION});
+                                                      .function = DOS_FREE_FUNCTION});
     }
 }
 
@@ -115,7 +118,7 @@ void dos_blocks_note_change(emu16 *m, uint16_t subject)
     /* A damaged chain is followed as far as it goes, and is no reason for the run to end. */
     const emu16_error before = *emu16_last_error(m);
     comparison c = {.m = m, .blocks = machine_of(m)->announced->by_segment, .subject = subject};
-    if (arena_each_segment(m, compare_segment, &c) == EMU16_OK)
+    if (arena_each_segment(m, compare_segment, &c, &(bool){false}) == EMU16_OK)
         drop_between(&c, c.previous, UINT32_MAX);
     else
         *machine_error(m) = before;
@@ -128,6 +131,10 @@ void dos_blocks_announce(emu16 *m)
     if (machine->announced == NULL)
         machine->announced = machine_reserve(m, sizeof(announced_blocks));
     dos_blocks_note_change(m, 0);
+    if (machine->drivers != NULL) {
+        pool_announce(m, &machine->drivers->expanded);
+        pool_announce(m, &machine->drivers->extended);
+    }
 }
 
 system_room dos_blocks_room(emu16 *m)
@@ -144,7 +151,7 @@ void dos_blocks_note_refusal(emu16 *m, uint16_t segment, uint32_t bytes)
                                                .segment_kind = EMU16_SEGMENT_BLOCK});
 }
 
-void dos_blocks_check_free(emu16 *m, uint16_t segment)
+void dos_blocks_check_free(emu16 *m, uint16_t segment, const char *function)
 {
     if (machine_of(m)->announced == NULL)
         return;
@@ -154,5 +161,5 @@ void dos_blocks_check_free(emu16 *m, uint16_t segment)
     if (known != segment || segment == 0)
         machine_note_block(m, &(emu16_block_event){.change = EMU16_BLOCK_BAD_FREE,
                                                    .place.pointer = emu16_make_far(segment, 0),
-                                                   .function = FREE_FUNCTION});
+                                                   .function = function});
 }

@@ -35,6 +35,8 @@ static void serve_set_vector(dos_services *dos)
 
 static dos_error serve_get_vector(dos_services *dos)
 {
+    if (low_byte(dos->r.ax) == VECTOR_EMS && !has_ems(dos->m))
+        dos->state->missed_drivers |= DRIVER_EMS;
     return dos_give_pointer(dos, low_read32(dos->m, vector_place(low_byte(dos->r.ax))));
 }
 
@@ -107,7 +109,10 @@ static emu16_status boot(emu16 *m, const emu16_options *options, void **state)
     dos_add_functions(machine->dos, arena_functions);
     dos_add_functions(machine->dos, process_functions);
     bios_set_up(machine->dos, (uint16_t)kib);
-    arena_set_up(m, (uint16_t)(kib * 64), options->upper_memory);
+    if (drivers_set_up(machine->dos, options) != EMU16_OK)
+        return machine_error(m)->code;
+    const uint16_t upper_end = has_ems(m) ? CPU_FRAME_START / 16 : ROM;
+    arena_set_up(m, (uint16_t)(kib * 64), options->upper_memory ? upper_end : 0);
     write_lists(m);
     write_national_tables(machine->dos);
     process_set_up(machine->dos);
@@ -169,6 +174,16 @@ static emu16_status flush_screen(emu16 *m)
     return dos->status;
 }
 
+static emu16_status serve(emu16 *m, uint8_t vector, const dos_function *function)
+{
+    const emu16_registers *r = cpu_registers(machine_cpu(m));
+    const emu16_status status =
+        dos_run_logged(machine_of(m)->dos, vector, function, emu16_make_far(r->cs, r->ip));
+    if (machine_of(m)->chain_has_changed)
+        dos_blocks_note_change(m, 0);
+    return status;
+}
+
 static emu16_status interrupt(emu16 *m, uint8_t vector)
 {
     const emu16_registers *r = cpu_registers(machine_cpu(m));
@@ -176,6 +191,10 @@ static emu16_status interrupt(emu16 *m, uint8_t vector)
     /* An AT's x87 raises IRQ 13, which the BIOS passes on as the NMI that an XT's raises. */
     if (cpu_x87_interrupted(machine_cpu(m)) && is_hooked(m, VECTOR_X87))
         return enter_handler(m, VECTOR_X87);
+    const dos_function *driver =
+        r->cs == EMS_SEGMENT ? drivers_function_at(emu16_make_far(r->cs, r->ip)) : NULL;
+    if (driver != NULL)
+        return serve(m, vector, driver);
     if (emu16_make_far(r->cs, r->ip) == emu16_far_add(bios_stub(vector), INT_SIZE))
         status = leave_stub(m);
     else if (is_hooked(m, vector))
@@ -190,13 +209,9 @@ static emu16_status interrupt(emu16 *m, uint8_t vector)
         status = flush_screen(m);
     if (status != EMU16_OK)
         return status;
-    const dos_function *function = vector == VECTOR_DOS
-                                       ? machine_of(m)->dos->functions[high_byte(r->ax)]
-                                       : bios_function(vector);
-    status = dos_run_logged(machine_of(m)->dos, vector, function, emu16_make_far(r->cs, r->ip));
-    if (machine_of(m)->chain_has_changed)
-        dos_blocks_note_change(m, 0);
-    return status;
+    return serve(m, vector,
+                 vector == VECTOR_DOS ? machine_of(m)->dos->functions[high_byte(r->ax)]
+                                      : bios_function(vector));
 }
 
 /* The higher numbers are hardware interrupts on a PC, whose handlers expect no fault. */
@@ -227,10 +242,13 @@ const machine_system dos_system = {.boot = boot,
                                    .port = bios_port,
                                    .tick = tick,
                                    .restored = restored,
-                                   .each_segment = arena_each_segment,
+                                   .each_segment = drivers_each_segment,
+                                   .missing_memory = drivers_missing_memory,
                                    .holdings = arena_holdings,
                                    .reset_peaks = arena_reset_peaks,
                                    .space = &dos_space,
                                    .room = dos_blocks_room,
                                    .delay_reuse = delay_reuse,
-                                   .announce_blocks = dos_blocks_announce};
+                                   .announce_blocks = dos_blocks_announce,
+                                   .each_root = drivers_each_root,
+                                   .symbol_at = drivers_symbol_at};

@@ -4,6 +4,9 @@
 
 #include "machine/machine.h"
 
+/* In the MCB of an upper memory block from XMS, which belongs to no program. */
+#define DOS_XMS_OWNER 0x000AU
+
 extern const machine_system dos_system;
 
 #endif

@@ -4,17 +4,23 @@
 
 #include "base/bytes.h"
 
-static emu16_address address_of(emu16_far pointer, uint32_t extra)
+static uint32_t piece_at(emu16 *m, emu16_far pointer, uint32_t done, uint32_t size,
+                         emu16_address *address)
 {
-    return (emu16_segment_of(pointer) * 16U + emu16_offset_of(pointer) + extra) %
-           CPU_LOW_MEMORY_SIZE;
+    const uint32_t linear = machine_low_linear(pointer) + done;
+    *address = linear;
+    if (linear + (size - done) <= CPU_FRAME_START)
+        return size - done;
+    return cpu_low_piece(machine_cpu(m),
+                         linear < CPU_HIGH_MEMORY_END ? linear : linear % CPU_LOW_MEMORY_SIZE,
+                         size - done, address);
 }
 
 void low_read(emu16 *m, emu16_far from, void *to, uint32_t size)
 {
     for (uint32_t done = 0, piece = 0; done < size; done += piece) {
-        const emu16_address address = address_of(from, done);
-        piece = smaller(size - done, CPU_LOW_MEMORY_SIZE - address);
+        emu16_address address;
+        piece = piece_at(m, from, done, size, &address);
         memcpy((uint8_t *)to + done, cpu_peek(machine_cpu(m), address), piece);
     }
 }
@@ -22,8 +28,8 @@ void low_read(emu16 *m, emu16_far from, void *to, uint32_t size)
 void low_write(emu16 *m, emu16_far to, const void *from, uint32_t size)
 {
     for (uint32_t done = 0, piece = 0; done < size; done += piece) {
-        const emu16_address address = address_of(to, done);
-        piece = smaller(size - done, CPU_LOW_MEMORY_SIZE - address);
+        emu16_address address;
+        piece = piece_at(m, to, done, size, &address);
         memcpy(cpu_poke(machine_cpu(m), address, piece), (const uint8_t *)from + done, piece);
     }
 }

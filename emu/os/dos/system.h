@@ -12,7 +12,6 @@ enum {
     SHELL_PSP = 0x0101, /* the first program's parent; an empty machine's stack follows it */
     SHELL_PARAGRAPHS = 0x0110,
     UPPER_START = 0xD000,
-    UPPER_END = 0xF000,
     ROM = 0xF000
 };
 
@@ -38,6 +37,7 @@ typedef struct system_state {
     bool is_linked;
     uint8_t strategy;
     uint32_t peak_bytes;
+    uint32_t pooled_bytes;               /* in EMS and XMS blocks */
     paragraph_range freed[RECENT_FREES]; /* the newest first */
 
     uint16_t first_psp; /* of the program that the host loaded, or 0 */
@@ -57,6 +57,7 @@ typedef struct system_state {
 typedef struct dos_machine {
     dos_services *dos;
     const system_state *state;
+    const struct driver_state *drivers; /* NULL without EMS and XMS */
     bool delays_reuse;
     bool chain_has_changed;                   /* since block events were last sent */
     const struct announced_blocks *announced; /* NULL until a tool tracks blocks */
@@ -77,7 +78,7 @@ static inline system_state *system_change(emu16 *m)
     return MACHINE_EDIT(m, system_look(m));
 }
 
-/* DOS's own structures, which observers do not hear of. Addresses wrap at 1 MiB. */
+/* DOS's own structures, which observers do not hear of. They see what the guest does. */
 void low_read(emu16 *m, emu16_far from, void *to, uint32_t size);
 void low_write(emu16 *m, emu16_far to, const void *from, uint32_t size);
 uint32_t low_read32(emu16 *m, emu16_far from);

@@ -3,6 +3,7 @@
 #define EMU16_DOS_ERRORS_H
 
 typedef enum dos_error {
+    DOS_OTHERS_FAILURE = -1, /* of a call that is not DOS's, of which 59h must not tell */
     DOS_OK = 0x00,
     DOS_BAD_FUNCTION = 0x01,
     DOS_FILE_NOT_FOUND = 0x02,

@@ -54,7 +54,7 @@ static dos_error run(dos_services *dos, uint8_t vector, const dos_function *func
     host_between_calls(dos->host);
     if (dos->status != EMU16_OK)
         return error;
-    if (error != DOS_OK)
+    if (error != DOS_OK && error != DOS_OTHERS_FAILURE)
         dos->state->last_error = (uint16_t)error;
     if (function->reports) {
         set_flag(dos, CPU_FLAG_CARRY, error != DOS_OK);

@@ -38,14 +38,21 @@ enum {
     TABLE_COUNT
 };
 
+/* Bits for the memory managers. */
+enum {
+    DRIVER_EMS = 1,
+    DRIVER_XMS = 2
+};
+
 typedef struct dos_state {
     uint16_t psp;
     uint16_t last_error;
     emu16_far transfer_area;
     uint8_t drive; /* the current one, from A as 0 */
     bool checks_break, verifies;
-    bool after_return;   /* the last key was CR, so an LF is the same key */
-    uint16_t idle_polls; /* keyboard checks since anything else happened */
+    bool after_return;      /* the last key was CR, so an LF is the same key */
+    uint16_t idle_polls;    /* keyboard checks since anything else happened */
+    uint8_t missed_drivers; /* looked for in vain, since the program last named a file */
     char line[DOS_LINE_SIZE + 2];
     uint8_t line_length, line_taken;
     int64_t clock_offset; /* microseconds, from setting the date or the time */
@@ -170,7 +177,8 @@ struct dos_services {
     uint16_t version; /* 330 for 3.30 */
     bool redirected[3];
     bool real_clock;
-    uint64_t boot_time; /* by the real clock */
+    uint8_t memory_drivers; /* those that the machine has */
+    uint64_t boot_time;     /* by the real clock */
     /* In guest memory, where the system provides them; otherwise 0. */
     emu16_far case_map;
     emu16_far tables[TABLE_COUNT];

@@ -22,6 +22,17 @@ static dos_file_kind kind_of_name(const char mask[MASK_SIZE])
     return FILE_ON_DISK;
 }
 
+/* Programs look for a memory manager by opening its device. */
+static dos_file_kind kind_of_driver(dos_services *dos, const char mask[MASK_SIZE])
+{
+    const uint8_t driver = memcmp(mask, "EMMXXXX0", MASK_BASE) == 0   ? DRIVER_EMS
+                           : memcmp(mask, "XMSXXXX0", MASK_BASE) == 0 ? DRIVER_XMS
+                                                                      : 0;
+    dos->state->missed_drivers =
+        driver != 0 ? dos->state->missed_drivers | (driver & ~dos->memory_drivers) : 0;
+    return driver & dos->memory_drivers ? FILE_PORT : FILE_ON_DISK;
+}
+
 static bool is_folder(dos_services *dos, const char *path)
 {
     const host_reply reply = dos_look_up(dos, path);
@@ -75,6 +86,8 @@ static bool append_name(dos_services *dos, const char *name, bool wildcards, dos
     const bool is_legal = name_to_mask(name, wildcards, mask);
     if (is_legal)
         path->kind = kind_of_name(mask);
+    if (is_legal && path->kind == FILE_ON_DISK)
+        path->kind = kind_of_driver(dos, mask);
     if (path->kind == FILE_ON_DISK && strpbrk(name, "*?") == NULL)
         return spelling_append(dos, name, path);
     if (!is_legal)

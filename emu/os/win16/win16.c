@@ -137,8 +137,9 @@ static void reset_peaks(emu16 *m)
 }
 
 /* A location is a selector's number and an offset. */
-static location location_of(emu16_far pointer)
+static location location_of(const emu16 *m, emu16_far pointer)
 {
+    (void)m;
     return emu16_segment_of(pointer) / SELECTOR_STEP * SEGMENT_SIZE + emu16_offset_of(pointer);
 }
 

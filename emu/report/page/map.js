@@ -39,15 +39,16 @@ function spansOf(segment) {
 const hasHeap = segment =>
     segment.heap !== null && (segment.heap !== 'local' || segment.used_blocks > 0);
 const isWorthShowing = segment => segment.size > 0 || segment.kind !== 'system';
-const isToScale = segment =>
-    hasHeap(segment) || segment.kind === 'block' || segment.kind === 'mixed';
+const hasHandle = segment => segment.kind === 'ems' || segment.kind === 'xms';
+const isAskedFor = segment => segment.kind === 'block' || hasHandle(segment);
+const isToScale = segment => hasHeap(segment) || isAskedFor(segment) || segment.kind === 'mixed';
 
 /* The bytes that a bar shows: little of a program before its heap, or of an arena's unused end. */
 function extentOf(segment) {
     const spans = spansOf(segment);
     if (spans.length === 0 || !hasHeap(segment)) return [0, segment.size];
     const last = spans.at(-1);
-    const start = segment.kind === 'block' ? 0 : spans[0].offset;
+    const start = isAskedFor(segment) ? 0 : spans[0].offset;
     const end = last.isHole && last.size > 0x10000 ? last.offset : segment.size;
     const margin = Math.max(256, Math.ceil((end - start) / 16));
     return [Math.max(0, start - margin), Math.min(segment.size, end + margin)];
@@ -64,7 +65,7 @@ function bytesToScale(frame) {
 function stretchesOf(segment) {
     const spans = spansOf(segment);
     if (spans.length === 0) {
-        const isRaw = segment.kind === 'block';
+        const isRaw = isAskedFor(segment);
         return [
             {
                 offset: 0,
@@ -308,7 +309,7 @@ function describeSegment(run, segment) {
     const what =
         segment.count > 1
             ? ` and ${count(segment.count - 1, 'small segment')} after it`
-            : ` ${kind} segment`;
+            : ` ${kind} ${hasHandle(segment) ? 'handle' : 'segment'}`;
     return [
         html(
             'div',

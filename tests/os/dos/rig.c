@@ -85,6 +85,15 @@ uint32_t random_below(uint32_t *seed, uint32_t limit)
     return (*seed >> 12) % limit;
 }
 
+emu16_options options_for_suite(const char *suite)
+{
+    const bool is_xms = strcmp(suite, "xms") == 0;
+    return (emu16_options){.drive = new_drive(),
+                           .upper_memory = is_xms || strcmp(suite, "upper") == 0,
+                           .ems_kib = strcmp(suite, "ems") == 0 ? 512 : 0,
+                           .xms_kib = is_xms ? 1024 : 0};
+}
+
 emu16 *start_conform(const char *suite, emu16_options options)
 {
     options.program = options.drive != NULL ? host_path(options.drive, "conform.exe")

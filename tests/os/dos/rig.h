@@ -22,6 +22,9 @@ uint32_t random_below(uint32_t *seed, uint32_t limit);
 /* Loads conform.exe from `options.drive`. With no suite it is left at main, ready for calls. */
 emu16 *start_conform(const char *suite, emu16_options options);
 
+/* The machine that a suite of conform.exe needs, on a new drive. */
+emu16_options options_for_suite(const char *suite);
+
 /* A console with scripted input that collects both output streams. */
 typedef struct recorder {
     const char *input;

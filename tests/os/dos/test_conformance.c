@@ -4,9 +4,9 @@
 
 static uint64_t run_suite(const char *suite, bool real_mode)
 {
-    emu16 *m = start_conform(suite, (emu16_options){.drive = new_drive(),
-                                                    .real_mode = real_mode,
-                                                    .upper_memory = strcmp(suite, "upper") == 0});
+    emu16_options options = options_for_suite(suite);
+    options.real_mode = real_mode;
+    emu16 *m = start_conform(suite, options);
     emu16_assert_status(m, emu16_run(m), EMU16_EXITED);
     if (emu16_exit_code(m) != 0)
         fail_msg("%s", emu16_output(m, 1));
@@ -24,8 +24,8 @@ static void passes_alike_in_both_modes(void **state)
 
 int main(void)
 {
-    const char *const suites[] = {"memory", "damage",  "upper",   "loading", "children",
-                                  "files",  "folders", "records", "system",  "vectors"};
+    const char *const suites[] = {"memory",  "damage",  "upper",  "loading", "children", "files",
+                                  "folders", "records", "system", "vectors", "ems",      "xms"};
     add_string_rows(passes_alike_in_both_modes, suites);
     return run_rows();
 }

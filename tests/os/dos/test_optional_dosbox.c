@@ -36,6 +36,28 @@ static const struct {
     {"an x87 exception", "raises none"},
     {"setting the date", "takes 29 February 1999"},
     {"setting the time", "does not set it"},
+    {"the mappable pages", "takes any subfunction"},
+    {"more pages than exist", "gives 88h"},
+    {"naming handles", "does not find the name again"},
+    {"a name that is taken", "takes it"},
+    {"attributes", "lacks 52h"},
+    {"a damaged array", "takes it"},
+    {"moves that overlap", "reports no overlap"},
+    {"moves that are refused", "gives 8Ah, or no error"},
+    {"mapping and calling", "lacks 56h"},
+    {"the hardware", "lacks 59h"},
+    {"register sets", "lacks 5Bh and 5Ch"},
+    {"the system's key", "lacks 5Dh"},
+    {"finding XMS", "has no HMA"},
+    {"requesting the HMA", "has none"},
+    {"releasing the HMA", "has none"},
+    {"nested local enables", "does not count them"},
+    {"a move reaches the HMA", "wraps while A20 is off"},
+    {"a move onto its own end", "repeats bytes"},
+    {"an odd length", "takes it"},
+    {"more than 64 MiB", "ignores the upper half of EDX"},
+    {"resizing upper memory", "lacks 12h"},
+    {"releasing upper memory", "gives B1h for a wrong segment"},
 };
 
 static bool is_known(const char *line)
@@ -50,14 +72,15 @@ static bool is_known(const char *line)
     return false;
 }
 
-static const char *run_in_dosbox(const char *suite, bool upper_memory)
+static const char *run_in_dosbox(const char *suite, const emu16_options *options)
 {
     const char *drive = new_drive();
     const char *settings = scratch_text(
         "dosbox.conf", formatted("[mixer]\nnosound=true\n[cpu]\ncore=normal\ncycles=fixed 50000\n"
-                                 "[dos]\nems=false\numb=%s\n"
+                                 "[dos]\nems=%s\numb=%s\n"
                                  "[autoexec]\nmount c \"%s\"\nc:\nconform %s > result.out\nexit\n",
-                                 upper_memory ? "true" : "false", drive, suite));
+                                 options->ems_kib != 0 ? "true" : "false",
+                                 options->upper_memory ? "true" : "false", drive, suite));
     const command_result result = run_tool("env", "SDL_VIDEODRIVER=dummy", "SDL_AUDIODRIVER=dummy",
                                            formatted("HOME=%s", scratch_folder()), "timeout", "60",
                                            "dosbox", "-conf", settings);
@@ -78,10 +101,9 @@ static const char *take_line(const char **text)
 static void agrees_with_dosbox(void **state)
 {
     const char *suite = *state;
-    const bool upper_memory = strcmp(suite, "upper") == 0;
-    const char *theirs = run_in_dosbox(suite, upper_memory);
-    emu16 *m =
-        start_conform(suite, (emu16_options){.drive = new_drive(), .upper_memory = upper_memory});
+    const emu16_options options = options_for_suite(suite);
+    const char *theirs = run_in_dosbox(suite, &options);
+    emu16 *m = start_conform(suite, options);
     emu16_assert_status(m, emu16_run(m), EMU16_EXITED);
     unsigned same = 0;
     for (const char *ours = emu16_output(m, 1); *ours != '\0';) {
@@ -100,8 +122,8 @@ static void agrees_with_dosbox(void **state)
 /* DOSBox ends when it meets a damaged chain, so that suite is left out. */
 int main(void)
 {
-    const char *const suites[] = {"memory",  "upper",   "loading", "children", "files",
-                                  "folders", "records", "system",  "vectors"};
+    const char *const suites[] = {"memory",  "upper",  "loading", "children", "files", "folders",
+                                  "records", "system", "vectors", "ems",      "xms"};
     add_string_rows(agrees_with_dosbox, suites);
     return run_rows();
 }
