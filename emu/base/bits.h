@@ -33,8 +33,11 @@ static inline uint32_t bits_find_clear(const uint64_t *bits, uint32_t from, uint
 
 static inline void bits_fill(uint64_t *bits, uint32_t first, uint32_t count, bool value)
 {
-    for (uint32_t i = first; i < first + count; i++)
-        bits[i / 64] = (bits[i / 64] & ~(UINT64_C(1) << i % 64)) | (uint64_t)value << i % 64;
+    for (uint32_t at = first, end = first + count, stop; at < end; at = stop) {
+        stop = smaller((at | 63U) + 1, end);
+        const uint64_t mask = UINT64_MAX >> (64 - (stop - at)) << at % 64;
+        bits[at / 64] = value ? bits[at / 64] | mask : bits[at / 64] & ~mask;
+    }
 }
 
 #endif

@@ -42,17 +42,11 @@ uint16_t access_find_instruction(cpu *c)
 static void repair_far_return(cpu *c, const emu16_access *read)
 {
     const uint32_t retf = c->last->linear + c->last->size - c->last->last_size;
-    if (registers_read(c, UC_X86_REG_CS) * 16 + registers_read(c, UC_X86_REG_EIP) != retf)
+    if (state_code_linear(c->state) != retf)
         return;
-    const emu16_address top = paging_address_of(c, registers_read(c, UC_X86_REG_SS) * 16 +
-                                                       registers_read(c, UC_X86_REG_SP));
-    if (read->address != top + read->size)
-        return;
-    /* Through a context, because writing IP itself would abandon the instruction. */
-    const uint32_t ip = load16(cpu_peek(c, top));
-    uc_context_save(c->uc, c->scratch_context);
-    uc_context_reg_write(c->scratch_context, UC_X86_REG_EIP, &ip);
-    uc_context_restore(c->uc, c->scratch_context);
+    const emu16_address top = paging_address_of(c, descriptors_linear_of(c, cpu_stack_pointer(c)));
+    if (read->address == top + read->size)
+        c->state->ip = load16(cpu_peek(c, top));
 }
 
 static void on_access(uc_engine *uc, uc_mem_type type, uint64_t address, int size, int64_t value,
@@ -80,7 +74,7 @@ static bool add_access_hooks(cpu *c)
     for (size_t i = 0; i < COUNT_OF(types); i++) {
         if (engine_add_hook(c, &c->access_hooks[c->access_hook_count], types[i],
                             (void (*)(void))on_access, 0,
-                            WATCHED_START + c->guest_size) != UC_ERR_OK)
+                            (uint64_t)MIXED_START + CPU_LOW_MEMORY_SIZE) != UC_ERR_OK)
             return false;
         c->access_hook_count++;
     }

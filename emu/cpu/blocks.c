@@ -4,8 +4,9 @@
 #include "base/sorted.h"
 #include "cpu/internal.h"
 
-/* A shortcut costs a second translation, which only a block that is run often repays. */
-#define RUNS_BEFORE_SHORTCUT 255U
+/* Each shortcut that is lost doubles the wait for the next, up to this many times. */
+#define MAX_DOUBLINGS 7U
+#define LOOP_TO_ITSELF 0xFEE2U
 
 /* The index of the first breakpoint at or above `address`. */
 static size_t breakpoint_index(const cpu *c, emu16_address address)
@@ -20,12 +21,11 @@ static bool has_breakpoint(const cpu *c, emu16_address address)
     return at < c->breakpoints.count && c->breakpoints.items[at] == address;
 }
 
-/* Marks the blocks that cover the address as stale. It has to scan the whole cache. */
-static void forget_blocks_at(cpu *c, emu16_address address)
+void blocks_forget_within(cpu *c, emu16_address address, uint32_t size)
 {
     for (size_t i = 1; i <= c->cache->last_used; i++) {
         block *b = &c->cache->blocks[i];
-        if (address - paging_address_of(c, b->linear) < b->size)
+        if (address + size - 1 - paging_address_of(c, b->linear) < b->size + size - 1)
             b->plain_size = b->translated_size = 0;
     }
 }
@@ -38,7 +38,7 @@ bool cpu_add_breakpoint(cpu *c, emu16_address address)
     emu16_address *place = &c->breakpoints.items[at];
     memmove(place + 1, place, (c->breakpoints.count++ - at) * sizeof *place);
     *place = address;
-    forget_blocks_at(c, address);
+    blocks_forget_within(c, address, 1);
     return true;
 }
 
@@ -49,7 +49,7 @@ void cpu_remove_breakpoint(cpu *c, emu16_address address)
     const size_t at = breakpoint_index(c, address);
     emu16_address *place = &c->breakpoints.items[at];
     memmove(place, place + 1, (--c->breakpoints.count - at) * sizeof *place);
-    forget_blocks_at(c, address);
+    blocks_forget_within(c, address, 1);
 }
 
 timing blocks_time_instruction(cpu *c, uint32_t linear, unsigned available, unsigned *size)
@@ -74,41 +74,66 @@ timing blocks_time_instruction(cpu *c, uint32_t linear, unsigned available, unsi
     return timing_of(bytes, *size, c->mode == CPU_PROTECTED);
 }
 
-void blocks_describe(cpu *c, uint32_t linear, uint16_t size, block *b)
+static void add_instruction(const cpu *c, block *b, const timing *t, unsigned length)
+{
+    b->cost.instructions++;
+    b->cost.bus_bytes += t->once.bus_bytes;
+    b->cost.cycles_8088 += t->once.cycles_8088;
+    b->cost.cycles_286 += t->once.cycles_286;
+    b->size += (uint16_t)length;
+    /* Unicorn's block goes on past an INTO. */
+    b->flow = (uint8_t)(t->opcode == OPCODE_INTO ? FLOW_NEXT : t->flow);
+    b->last_size = (uint8_t)length;
+    b->repeated_opcode = t->repeats ? t->opcode : 0;
+    b->loads_selector |=
+        c->mode == CPU_PROTECTED && (t->opcode == 0x8E || (t->opcode & 0xFE) == 0xC4);
+}
+
+static void assign_duties(const cpu *c, block *b)
+{
+    stack_wrap_describe(c, b);
+    if (mixed_pages_include(c, b->linear) || mixed_pages_include(c, b->linear + b->size - 1U))
+        b->duties |= DUTY_VERIFY;
+    uint16_t code = 0;
+    if (b->size == sizeof code && paging_read_word(c, b->linear, &code) && code == LOOP_TO_ITSELF)
+        b->duties |= DUTY_SPIN;
+}
+
+/* With `ends_at_port`, a shortcut has made the first IN or OUT an ordinary last instruction. */
+static void describe(cpu *c, uint32_t linear, uint16_t size, bool ends_at_port, block *b)
 {
     *b = (block){.linear = linear, .translated_size = size, .falls_to = NO_ADDRESS};
-    unsigned length = 0;
-    for (unsigned at = 0; at < size && b->flow == FLOW_NEXT; at += length) {
-        const timing t = blocks_time_instruction(c, linear + at, size - at, &length);
-        const bool breaks = has_breakpoint(c, paging_address_of(c, linear + at));
-        if (at == 0) {
+    bool has_trap = false;
+    while (b->size < size && b->flow == FLOW_NEXT && !(has_trap && ends_at_port)) {
+        unsigned length;
+        const timing t = blocks_time_instruction(c, linear + b->size, size - b->size, &length);
+        const bool breaks = has_breakpoint(c, paging_address_of(c, linear + b->size));
+        const bool traps = t.is_trap && !ends_at_port;
+        if (b->size == 0) {
             b->starts_with_breakpoint = breaks;
-            b->starts_with_trap = t.is_trap;
-        } else if ((breaks || t.is_trap) && b->clear_run == 0) {
+            b->starts_with_trap = traps;
+        } else if ((breaks || traps) && b->clear_run == 0) {
             b->clear_run = (uint16_t)b->cost.instructions;
         }
-        b->cost.instructions++;
-        b->cost.bus_bytes += t.once.bus_bytes;
-        b->cost.cycles_8088 += t.once.cycles_8088;
-        b->cost.cycles_286 += t.once.cycles_286;
-        b->size = (uint16_t)(at + length);
-        /* Unicorn's block goes on past an INTO. */
-        b->flow = (uint8_t)(t.opcode == OPCODE_INTO ? FLOW_NEXT : t.flow);
-        b->last_size = (uint8_t)length;
-        b->repeated_opcode = t.repeats ? t.opcode : 0;
+        b->ending = has_trap ? b->ending : b->size;
+        has_trap |= t.is_trap;
+        add_instruction(c, b, &t, length);
     }
     if (b->flow == FLOW_BRANCH)
         b->falls_to = linear + b->size;
+    assign_duties(c, b);
     /* A single instruction that does not jump may be a REP's repeat or a restarted store. */
-    const bool is_lone = b->cost.instructions == 1 && b->flow == FLOW_NEXT;
+    const bool is_lone = b->cost.instructions == 1 && b->flow == FLOW_NEXT && !ends_at_port;
     if (!is_lone && !b->starts_with_breakpoint && !b->starts_with_trap && b->clear_run == 0 &&
         linear != c->return_linear && !block_is_cut_at_x87(b))
-        b->plain_size = size;
+        b->plain_size = size | (uint32_t)b->duties << DUTY_SHIFT;
     if (b->clear_run == 0)
         b->clear_run = (uint16_t)b->cost.instructions;
-    stack_wrap_describe(c, b);
-    if (b->may_wrap && b->plain_size != 0)
-        b->plain_size |= PLAIN_BUT_MAY_WRAP;
+}
+
+void blocks_describe(cpu *c, uint32_t linear, uint16_t size, block *b)
+{
+    describe(c, linear, size, false, b);
 }
 
 /* The slot that leads to `linear`, or the empty one where it belongs. */
@@ -120,10 +145,9 @@ static uint16_t *slot_for(block_cache *cache, uint32_t linear)
     return &cache->slots[slot];
 }
 
-/* The unused first block if there is none. */
-static block *block_at(block_cache *cache, uint32_t linear)
+block *blocks_look_up(cpu *c, uint32_t linear)
 {
-    return &cache->blocks[*slot_for(cache, linear)];
+    return &c->cache->blocks[*slot_for(c->cache, linear)];
 }
 
 /* Real mode has no fetch faults to tell which pages hold code. */
@@ -134,12 +158,24 @@ static void note_code(cpu *c, uint32_t linear)
         paging_set_code(c, address >> PAGE_SHIFT, true);
 }
 
+static void plan_shortcut(cpu *c, block *b)
+{
+    const unsigned runs = shortcuts_break_even(c, b);
+    if (runs == 0)
+        return;
+    b->runs_to_shortcut = (uint16_t)(runs << smaller(b->shortcuts_made, MAX_DOUBLINGS));
+    b->duties |= DUTY_COUNT_DOWN;
+    if (b->plain_size != 0)
+        b->plain_size |= DUTY_COUNT_DOWN << DUTY_SHIFT;
+}
+
 block *blocks_find(cpu *c, uint32_t linear, uint16_t size)
 {
-    block *b = block_at(c->cache, linear);
+    block *b = blocks_look_up(c, linear);
     /* Unicorn does not notice a change to the part of an instruction that it has not read. */
     if (b->translated_size == size && !block_is_cut_at_x87(b))
         return b;
+    const uint8_t shortcuts_made = b->shortcuts_made;
     if (b == c->cache->blocks) {
         if (c->cache->last_used == MAX_BLOCKS - 1)
             blocks_clear(c);
@@ -148,13 +184,15 @@ block *blocks_find(cpu *c, uint32_t linear, uint16_t size)
     }
     note_code(c, linear);
     note_code(c, linear + size - 1U);
-    blocks_describe(c, linear, size, b);
+    const swap_purpose made_for = c->swap.made_linear == linear ? c->swap.made_for : SWAP_NONE;
+    describe(c, linear, size, made_for == SWAP_PORT, b);
+    b->shortcuts_made = (uint8_t)smaller(shortcuts_made + (made_for >= SWAP_SHORTCUT), UINT8_MAX);
+    if ((b->duties & DUTY_VERIFY) && !mixed_pages_describe(c, b))
+        b->plain_size = 0;
     if (c->preview != NULL)
         preview_plan_block(c, b);
-    if (b->plain_size != 0 && shortcuts_suit(c, b)) {
-        b->runs_to_shortcut = RUNS_BEFORE_SHORTCUT;
-        b->plain_size = 0;
-    }
+    if (made_for < SWAP_SHORTCUT)
+        plan_shortcut(c, b);
     return b;
 }
 
@@ -168,7 +206,7 @@ block *blocks_alone(cpu *c, uint32_t linear, uint16_t size)
 
 void blocks_forget(cpu *c, uint32_t linear)
 {
-    block *b = block_at(c->cache, linear);
+    block *b = blocks_look_up(c, linear);
     if (c->last == b) { /* about to be refilled while it is still needed */
         c->lone_block = *b;
         c->last = &c->lone_block;
@@ -180,7 +218,7 @@ void cpu_watch_return(cpu *c, emu16_far code)
 {
     c->return_linear = code == 0 ? NO_ADDRESS : descriptors_linear_of(c, code);
     if (code != 0)
-        block_at(c->cache, c->return_linear)->plain_size = 0;
+        blocks_look_up(c, c->return_linear)->plain_size = 0;
 }
 
 void blocks_clear(cpu *c)

@@ -4,9 +4,6 @@
  */
 #include "cpu/internal.h"
 
-/* Trying to finish a REP on the host costs a few repeats, so only every eighth one tries. */
-#define REPEATS_PER_OFFER 8U
-
 emu16_counts cpu_counts(const cpu *c)
 {
     emu16_counts counts = c->tally.sum;
@@ -43,6 +40,12 @@ static inline void charge(cpu *c, const block *b)
     c->tally.sum.cycles_8088 += b->cost.cycles_8088;
     c->tally.sum.cycles_286 += b->cost.cycles_286;
     c->last = b;
+}
+
+static inline void pass_through(cpu *c, const block *b)
+{
+    c->tally.branches_not_taken += b->linear == c->last->falls_to;
+    charge(c, b);
 }
 
 void counting_forget_last(cpu *c)
@@ -132,15 +135,9 @@ static void find_place(cpu *c, uint32_t linear, emu16_far *stack, emu16_far *cod
 {
     if (c->preview != NULL && preview_follow_flow(c, linear, stack, code))
         return;
-    int ids[] = {UC_X86_REG_SS, UC_X86_REG_SP, UC_X86_REG_CS, UC_X86_REG_IP};
-    uint16_t ss;
-    uint16_t sp;
-    uint16_t cs;
-    uint16_t ip;
-    void *places[] = {&ss, &sp, &cs, &ip};
-    uc_reg_read_batch(c->uc, ids, places, COUNT_OF(ids));
-    *stack = emu16_make_far(ss, sp);
-    *code = emu16_make_far(cs, ip);
+    const unicorn_state *s = c->state;
+    *stack = emu16_make_far(state_selector(s, SEGMENT_SS), state_word(s, GENERAL_SP));
+    *code = emu16_make_far(state_selector(s, SEGMENT_CS), (uint16_t)s->ip);
 }
 
 /* Reports nothing, and returns false, if it finds that a RETF has wrapped. */
@@ -177,7 +174,7 @@ bool counting_arrive(cpu *c, uint32_t linear)
     return count >= c->deadline && make_event(c, CPU_EVENT_DEADLINE);
 }
 
-static inline void run_block(cpu *c, const block *b)
+static inline void announce_and_charge(cpu *c, const block *b)
 {
     if (c->hooks.code != NULL) {
         const emu16_code_run run = {paging_address_of(c, b->linear), b->size,
@@ -186,6 +183,17 @@ static inline void run_block(cpu *c, const block *b)
         c->hooks.code(c->hooks.code_context, &run);
     }
     charge(c, b);
+}
+
+void counting_charge_alone(cpu *c, uint32_t linear, unsigned size)
+{
+    blocks_describe(c, linear, (uint16_t)size, &c->lone_block);
+    announce_and_charge(c, &c->lone_block);
+}
+
+static inline void run_block(cpu *c, const block *b)
+{
+    announce_and_charge(c, b);
     if (c->preview != NULL)
         preview_block(c, b);
 }
@@ -209,13 +217,10 @@ bool counting_wait(cpu *c, uint32_t linear, unsigned size)
 }
 
 /* Unicorn runs a REP as a loop, entering a block of that one instruction after each repeat. */
-static void count_repeat(cpu *c, uint16_t size)
+static void count_repeat(cpu *c, uint32_t linear, uint16_t size)
 {
     const timing_cost each = c->repeat_costs[c->last->repeated_opcode % COUNT_OF(c->repeat_costs)];
-    uint64_t count = 1;
-
-    if (++c->repeats % REPEATS_PER_OFFER == 0)
-        count += strings_finish(c, size);
+    const uint64_t count = 1 + strings_repeat(c, linear, size);
     c->tally.sum.bus_bytes += count * each.bus_bytes;
     c->tally.sum.cycles_8088 += count * each.cycles_8088;
     c->tally.sum.cycles_286 += count * each.cycles_286;
@@ -236,6 +241,11 @@ static halt admit(cpu *c, block *b)
         c->event.kind = CPU_EVENT_BREAKPOINT;
         return HALT_EVENT;
     }
+    if ((b->duties & DUTY_VERIFY) && !mixed_pages_verify(c, b))
+        return c->is_stepping ? HALT_STEP : HALT_RESUME;
+    c->swap.block = b;
+    if (b->runs_to_shortcut != 0 && --b->runs_to_shortcut == 0)
+        return HALT_SHORTCUT;
     if (b->starts_with_trap) {
         faults_report_trap(c, b);
         return HALT_EVENT;
@@ -246,14 +256,9 @@ static halt admit(cpu *c, block *b)
         return HALT_STEP;
     }
     if (block_is_cut_at_x87(b) && !c->is_stepping && c->open_page_count == 0 &&
-        c->deadline - c->tally.sum.instructions > allowed && x87_swap_suits(c, b)) {
-        c->swap.block = b;
+        c->deadline - c->tally.sum.instructions > allowed && swap_suits_x87(c, b))
         return HALT_X87;
-    }
-    if (b->runs_to_shortcut == 0 || --b->runs_to_shortcut != 0)
-        return HALT_NONE;
-    c->swap.block = b;
-    return HALT_SHORTCUT;
+    return HALT_NONE;
 }
 
 /* A store into its own block makes Unicorn give up there and run the store again, alone. */
@@ -268,11 +273,13 @@ static bool is_restart(cpu *c, uint32_t linear, uint16_t size)
 
 static halt enter_block(cpu *c, uint32_t linear, uint16_t size)
 {
-    if (c->open_pages_used || c->swap.has_failed || !x87_lets_block_run(c, size))
+    /* Unicorn may have found an old translation, and so made no new one. */
+    swap_out(c, size);
+    if (c->open_pages_used || c->swap.has_failed || c->x87.unguarded_code != NO_ADDRESS)
         return HALT_RESUME;
     const uint32_t last_end = c->last->linear + c->last->size;
     if (c->last->repeated_opcode != 0 && linear == last_end - c->last->last_size) {
-        count_repeat(c, size);
+        count_repeat(c, linear, size);
         c->open_pages_used = c->open_page_count != 0;
         return HALT_NONE;
     }
@@ -280,6 +287,8 @@ static halt enter_block(cpu *c, uint32_t linear, uint16_t size)
         counting_rewind(c, linear);
     if (counting_arrive(c, linear))
         return HALT_EVENT;
+    if (c->mixing.due != NO_ADDRESS && !c->is_stepping)
+        return HALT_RESUME;
 
     block *b = c->is_stepping ? blocks_alone(c, linear, size) : blocks_find(c, linear, size);
     const halt reason = admit(c, b);
@@ -294,18 +303,44 @@ static halt enter_block(cpu *c, uint32_t linear, uint16_t size)
     return HALT_NONE;
 }
 
-static bool is_plain(const cpu *c, const block *b, uint32_t linear, uint32_t size,
-                     const _Atomic uint64_t *horizon)
+static inline bool is_within(const cpu *c, const block *b, const _Atomic uint64_t *horizon)
 {
-    return b->linear == linear && b->plain_size == size &&
-           c->tally.sum.instructions + b->cost.instructions <=
-               atomic_load_explicit(horizon, memory_order_relaxed);
+    return c->tally.sum.instructions + b->cost.instructions <=
+           atomic_load_explicit(horizon, memory_order_relaxed);
+}
+
+/* False if the block must take the slow way in. */
+static inline bool does_duties(cpu *c, block *b, uint32_t linear, uint32_t size)
+{
+    if (b->linear != linear || b->plain_size != (size | (uint32_t)b->duties << DUTY_SHIFT))
+        return false;
+    if (b->duties & DUTY_COUNT_DOWN) {
+        if (b->runs_to_shortcut <= 1)
+            return false;
+        b->runs_to_shortcut--;
+    }
+    return !(b->duties & DUTY_VERIFY) || mixed_pages_is_unchanged(c, b);
+}
+
+/* Counts all the turns of a delay loop but the last, as far as the horizon. */
+static void spin(cpu *c, const block *b)
+{
+    const uint64_t horizon = atomic_load_explicit(&c->horizon, memory_order_relaxed);
+    const uint64_t room =
+        horizon > c->tally.sum.instructions ? horizon - c->tally.sum.instructions : 0;
+    const uint16_t left = state_word(c->state, GENERAL_CX) - 1;
+    const uint64_t turns = left < room ? left : room;
+    state_set_word(c->state, GENERAL_CX, left + 1U - (uint32_t)turns);
+    c->tally.sum.instructions += turns;
+    c->tally.sum.bus_bytes += turns * b->cost.bus_bytes;
+    c->tally.sum.cycles_8088 += turns * b->cost.cycles_8088;
+    c->tally.sum.cycles_286 += turns * b->cost.cycles_286;
 }
 
 /* False if the block must take the slow way in, as when the flow hook has asked for a stop. */
 static bool passes_flow(cpu *c, uint32_t linear)
 {
-    if (!report_flow(c, linear, c->last->may_wrap))
+    if (!report_flow(c, linear, c->last->duties & DUTY_CHECK_WRAP))
         return false;
     if (!atomic_load_explicit(&c->stop_requested, memory_order_relaxed))
         return true;
@@ -314,12 +349,17 @@ static bool passes_flow(cpu *c, uint32_t linear)
 }
 
 /* The parameters are in the hook's own order, so that the hook need not move registers. */
-static __attribute__((noinline)) void on_special_block(const block *b, uint32_t linear,
-                                                       uint32_t size, cpu *c)
+static __attribute__((noinline)) void on_special_block(block *b, uint32_t linear, uint32_t size,
+                                                       cpu *c)
 {
+    /* A stand-in has stopped the run, and Unicorn has yet to notice. */
+    if (c->halt != HALT_NONE)
+        return;
     c->registers.is_current = false;
-    const uint32_t marked_size = b->may_wrap ? size | PLAIN_BUT_MAY_WRAP : size;
-    if (is_plain(c, b, linear, marked_size, &c->hook_horizon) &&
+    if (b->linear != linear)
+        b = blocks_look_up(c, linear);
+    const bool is_plain = does_duties(c, b, linear, size);
+    if (is_plain && is_within(c, b, &c->hook_horizon) &&
         (c->hooks.flow == NULL ? !stack_wrap_has_happened(c)
                                : !may_change_frames(c->last->flow) || passes_flow(c, linear))) {
         c->tally.branches_not_taken += linear == c->last->falls_to;
@@ -332,19 +372,29 @@ static __attribute__((noinline)) void on_special_block(const block *b, uint32_t 
         run_block(c, b);
         return;
     }
-    if (c->last->may_wrap)
+    if (c->last->duties & DUTY_CHECK_WRAP)
         counting_set_horizon(c);
-    if (is_plain(c, b, linear, marked_size, &c->horizon) && !stack_wrap_has_happened(c)) {
-        c->tally.branches_not_taken += linear == c->last->falls_to;
-        charge(c, b);
+    if (is_plain && is_within(c, b, &c->horizon) && !stack_wrap_has_happened(c)) {
+        pass_through(c, b);
+        if (b->duties & DUTY_SPIN)
+            spin(c, b);
     } else {
         const halt reason = enter_block(c, linear, (uint16_t)size);
         if (reason != HALT_NONE)
             run_halt(c, reason);
     }
     /* Only the next block can tell whether a RETF has wrapped, so it must come here too. */
-    if (c->last->may_wrap)
+    if (c->last->duties & DUTY_CHECK_WRAP)
         atomic_store_explicit(&c->horizon, 0, memory_order_relaxed);
+}
+
+static __attribute__((noinline)) void on_block_with_duties(block *b, uint32_t linear, uint32_t size,
+                                                           cpu *c)
+{
+    if (b->plain_size == (size | DUTY_VERIFY << DUTY_SHIFT) && mixed_pages_is_unchanged(c, b))
+        pass_through(c, b);
+    else
+        on_special_block(b, linear, size, c);
 }
 
 void counting_on_block(uc_engine *uc, uint64_t address, uint32_t size, void *context)
@@ -352,13 +402,13 @@ void counting_on_block(uc_engine *uc, uint64_t address, uint32_t size, void *con
     (void)uc;
     cpu *c = context;
     const uint32_t linear = (uint32_t)address;
-    const block *b = &c->cache->blocks[c->cache->slots[blocks_home_slot(linear)]];
-    if (!is_plain(c, b, linear, size, &c->horizon)) {
+    block *b = &c->cache->blocks[c->cache->slots[blocks_home_slot(linear)]];
+    if (__builtin_expect(b->linear != linear || !is_within(c, b, &c->horizon), false))
         on_special_block(b, linear, size, c);
-        return;
-    }
-    c->tally.branches_not_taken += linear == c->last->falls_to;
-    charge(c, b);
+    else if (__builtin_expect(b->plain_size != size, false))
+        on_block_with_duties(b, linear, size, c);
+    else
+        pass_through(c, b);
 }
 
 /* The code may have changed and kept its length, so its old cost cannot be trusted. */
@@ -367,11 +417,15 @@ void counting_on_translation(uc_engine *uc, uc_tb *fresh, uc_tb *previous, void 
     (void)uc;
     (void)previous;
     cpu *c = context;
-    shortcuts_swap_out(c, fresh->size);
     const uint32_t linear = (uint32_t)fresh->pc;
-    x87_note_translation(c, linear, fresh->size);
+    c->swap.made_linear = linear;
+    c->swap.made_for = c->swap.purpose;
+    swap_out(c, fresh->size);
+    memory_note_translation(c, linear, fresh->size);
+    stand_ins_note_translation(c, linear, fresh->size);
+    x87_note_translation(c, linear);
     if (sentries_post(c, linear, fresh->size)) {
-        c->swap.block_address = paging_address_of(c, linear);
+        c->swap.address = paging_address_of(c, linear);
         c->swap.has_failed = true;
     }
     if (!c->is_stepping)

@@ -158,7 +158,7 @@ typedef enum cpu_event_kind {
     CPU_EVENT_BREAKPOINT, /* before the instruction */
     CPU_EVENT_RETURN,     /* a RET or RETF reached the return watch */
     CPU_EVENT_INTERRUPT,  /* INT `vector`: IP is past it and nothing is pushed */
-    CPU_EVENT_PORT,       /* before an IN or OUT, which the CPU never executes */
+    CPU_EVENT_PORT,       /* at an IN or OUT, which is counted, but which the caller must execute */
     CPU_EVENT_FAULT       /* exception `vector`, described by `fault` */
 } cpu_event_kind;
 
@@ -177,6 +177,17 @@ typedef struct cpu_event {
     emu16_fault fault;
     cpu_port_access port;
 } cpu_event;
+
+/*
+ * Deals with an interrupt or a port access as the caller of cpu_run would, but inside the run,
+ * which saves stopping it. It may do all that is allowed between runs, except to run, to take or
+ * restore a snapshot, or to set hooks. If it returns false, the run ends with CPU_EVENT_STOPPED.
+ */
+typedef bool cpu_server(void *context, const cpu_event *event);
+
+/* NULL for none. Only busy instructions use it, and the others still end the run with their event.
+ */
+void cpu_set_server(cpu *c, cpu_server *server, void *context);
 
 /* Runs until an event, or until exactly `deadline` instructions have been counted in all. */
 cpu_event cpu_run(cpu *c, uint64_t deadline);

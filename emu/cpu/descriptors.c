@@ -109,8 +109,11 @@ static void apply(cpu *c, uint32_t index, const cpu_descriptor *wanted)
     if (d->base == wanted->base && d->limit == wanted->limit && d->type == wanted->type &&
         d->is_absent == wanted->is_absent)
         return;
-    if (d->type == CPU_SEGMENT_CODE)
+    if (d->type == CPU_SEGMENT_CODE) {
         c->blocks_are_stale = true;
+        /* A far call's shortcut is chained to the code that its selector leads to now. */
+        memory_forget_code(c, d->base & ~PAGE_OFFSET_MASK, mapped_pages(c, d) << PAGE_SHIFT);
+    }
     map_pages(c, index, false);
     *d = *wanted;
     if (index >= c->descriptor_limit)

@@ -41,6 +41,9 @@ typedef struct bookkeeping {
     uint8_t page_flags[MEMORY_PAGES];
     uint32_t dirty_pages[MEMORY_PAGES];
     cpu_descriptor descriptors[CPU_LDT_ENTRIES];
+    stand_in_unit stand_ins;
+    uint64_t translated[CPU_LOW_MEMORY_SIZE / 64];
+    uint8_t known_code[CPU_LOW_MEMORY_SIZE];
     hazard_page hazard_pages[];
 } bookkeeping;
 
@@ -60,6 +63,9 @@ static bool allocate(cpu *c)
     c->page_flags = books->page_flags;
     c->dirty_pages = books->dirty_pages;
     c->descriptors = books->descriptors;
+    c->stand_ins = &books->stand_ins;
+    c->translated = books->translated;
+    c->mixing.known_code = books->known_code;
     c->hazards.pages = books->hazard_pages;
     if (c->mode == CPU_REAL)
         memset(c->page_flags, PAGE_IS_WATCHED, c->guest_size >> PAGE_SHIFT);
@@ -68,15 +74,19 @@ static bool allocate(cpu *c)
     return c->decoder != NULL;
 }
 
-/* Unicorn takes every kind of callback as an object pointer, which ISO C cannot express. */
-uc_err engine_add_hook(cpu *c, uc_hook *handle, int type, void (*callback)(void), uint64_t first,
-                       uint64_t end)
+void *engine_callback(void (*function)(void))
 {
     const union {
         void (*function)(void);
         void *object;
-    } pointer = {callback};
-    return uc_hook_add(c->uc, handle, type, pointer.object, c, end == 0 ? 1 : first,
+    } pointer = {function};
+    return pointer.object;
+}
+
+uc_err engine_add_hook(cpu *c, uc_hook *handle, int type, void (*callback)(void), uint64_t first,
+                       uint64_t end)
+{
+    return uc_hook_add(c->uc, handle, type, engine_callback(callback), c, end == 0 ? 1 : first,
                        end == 0 ? 0 : end - 1);
 }
 
@@ -90,7 +100,7 @@ static uc_err open_unicorn(cpu *c)
     const uint32_t watched = UC_PROT_READ | UC_PROT_EXEC;
     /* The watched view is first, because Unicorn files translations under the first that fits. */
     const memory_view paged[] = {{WATCHED_START, c->guest_size, watched, c->memory},
-                                 {0, c->guest_size, UC_PROT_ALL, c->memory},
+                                 {PLAIN_START, c->guest_size, UC_PROT_ALL, c->memory},
                                  {TABLES_START, tables_size_of(c), UC_PROT_ALL, c->tables}};
 
     uc_err status = space_start_unicorn(c, c->mode == CPU_PROTECTED ? 2 * TRANSLATION_BUFFER_SIZE
@@ -105,11 +115,17 @@ static uc_err open_unicorn(cpu *c)
         status = uc_mem_map_ptr(c->uc, paged[i].physical, paged[i].size, paged[i].permissions,
                                 paged[i].memory);
     uc_hook handle;
-    return status != UC_ERR_OK ? status
-                               : engine_add_hook(c, &handle, UC_HOOK_MEM_WRITE_PROT,
-                                                 (void (*)(void))hazards_on_store,
-                                                 c->mode == CPU_REAL ? 0 : WATCHED_START,
-                                                 WATCHED_START + c->guest_size);
+    void (*const on_store)(void) = (void (*)(void))hazards_on_store;
+    /*
+     * With paging, no memory lies below the tables. But after each translation Unicorn searches its
+     * whole TLB, unless a memory hook covers the block's linear address.
+     */
+    if (status == UC_ERR_OK)
+        status = engine_add_hook(c, &handle, UC_HOOK_MEM_WRITE_PROT, on_store, 0, TABLES_START);
+    if (status == UC_ERR_OK && c->mode != CPU_REAL)
+        status = engine_add_hook(c, &handle, UC_HOOK_MEM_WRITE_PROT, on_store, WATCHED_START,
+                                 WATCHED_START + c->guest_size);
+    return status;
 }
 
 static bool add_hooks(cpu *c)
@@ -164,9 +180,13 @@ static emu16_status start(cpu *c, emu16_error *error)
             "the host is out of memory or address space for a machine; see \"ulimit -v\"");
     if (status != UC_ERR_OK)
         return error_set(error, EMU16_HOST_ERROR, "cannot make a CPU: %s", uc_strerror(status));
-    if (!quirks_calibrate(c, error))
-        return EMU16_HOST_ERROR;
-    return add_hooks(c) && enter_mode(c) && x87_start(c) ? EMU16_OK : error_no_memory(error);
+    const emu16_status calibrated = quirks_calibrate(c, error);
+    if (calibrated != EMU16_OK)
+        return calibrated;
+    if (!add_hooks(c) || !stand_ins_start(c) || !enter_mode(c))
+        return error_no_memory(error);
+    x87_start(c);
+    return EMU16_OK;
 }
 
 cpu *cpu_create(cpu_mode mode, uint64_t heap_size, emu16_error *error)
@@ -179,6 +199,7 @@ cpu *cpu_create(cpu_mode mode, uint64_t heap_size, emu16_error *error)
     c->mode = mode;
     c->guest_size = guest_size_for(mode, heap_size);
     c->hazards.crossing = NO_ADDRESS;
+    c->mixing.due = NO_ADDRESS;
     c->alarm = UINT64_MAX;
     c->return_linear = NO_ADDRESS;
     c->passing_linear = NO_ADDRESS;
@@ -197,10 +218,8 @@ void cpu_destroy(cpu *c)
     if (c == NULL)
         return;
     snapshot_release_image(c, c->base_image);
-    if (c->scratch_context != NULL)
-        uc_context_free(c->scratch_context);
-    if (c->x87.leaving_context != NULL)
-        uc_context_free(c->x87.leaving_context);
+    if (c->stand_ins != NULL && c->stand_ins->leaving_context != NULL)
+        uc_context_free(c->stand_ins->leaving_context);
     if (c->uc != NULL) {
         /* Otherwise Unicorn leaks its bitmaps of the code pages that the guest has written to. */
         memory_forget_all_code(c);

@@ -23,15 +23,10 @@ void faults_report_trap(cpu *c, const block *b)
             faults_report(c, VECTOR_PROTECTION, EMU16_FAULT_OTHER, 0);
         return;
     }
-    const bool has_port_byte = (opcode & 0xFC) == 0xE4;
-    const emu16_address last_byte = paging_address_of(c, b->linear + size - 1);
+    counting_charge_alone(c, b->linear, size);
     c->event.kind = CPU_EVENT_PORT;
     c->event.port =
-        (cpu_port_access){.port = has_port_byte ? c->memory[last_byte] : cpu_registers(c)->dx,
-                          .size = opcode & 1 ? 2 : 1,
-                          .instruction_size = (uint8_t)size,
-                          .is_write = opcode & 2,
-                          .is_string = opcode < 0x70};
+        traps_describe_port(c, opcode, c->memory[paging_address_of(c, b->linear + size - 1)], size);
 }
 
 void faults_close_pages(cpu *c)
@@ -39,13 +34,6 @@ void faults_close_pages(cpu *c)
     while (c->open_page_count > 0)
         paging_map(c, c->open_pages[--c->open_page_count], 0, PAGE_ABSENT);
     c->open_pages_used = false;
-}
-
-/* Linear CS:IP. IP can run past 64 KiB, so this takes all of EIP. */
-static uint32_t code_linear(cpu *c)
-{
-    const uint16_t cs = (uint16_t)registers_read(c, UC_X86_REG_CS);
-    return descriptors_linear_of(c, emu16_make_far(cs, 0)) + registers_read(c, UC_X86_REG_EIP);
 }
 
 /* Unicorn takes a near jump past the limit, where the real CPU faults at the jump. */
@@ -71,7 +59,7 @@ static bool handle_fetch_fault(cpu *c, uint32_t linear, bool was_stepping)
         c->halt = was_stepping ? HALT_STEP : HALT_RESUME;
         return true;
     }
-    const uint32_t here = code_linear(c);
+    const uint32_t here = state_code_linear(c->state);
     if (c->mode == CPU_PROTECTED && linear == here && undo_jump(c, here))
         return false;
     if (counting_arrive(c, here))
@@ -92,7 +80,7 @@ static bool handle_fetch_fault(cpu *c, uint32_t linear, bool was_stepping)
 bool faults_handle_exit(cpu *c)
 {
     (void)quirks_acknowledge_exception(c);
-    const uint32_t here = code_linear(c);
+    const uint32_t here = state_code_linear(c->state);
     if (counting_arrive(c, here))
         return false;
     c->halt = HALT_RESUME;
@@ -106,7 +94,7 @@ bool faults_handle_exit(cpu *c)
 void faults_report_sentry(cpu *c)
 {
     const uint8_t vector = c->event.vector;
-    counting_rewind(c, code_linear(c));
+    counting_rewind(c, state_code_linear(c->state));
     faults_report(c, vector, vector == VECTOR_DIVIDE ? EMU16_FAULT_DIVIDE : EMU16_FAULT_OTHER, 0);
 }
 
@@ -175,7 +163,8 @@ static void report_protection(cpu *c, uint8_t vector, uint16_t selector)
 
 static bool is_software_interrupt(cpu *c)
 {
-    return c->last->flow == FLOW_INTERRUPT && code_linear(c) == c->last->linear + c->last->size;
+    return c->last->flow == FLOW_INTERRUPT &&
+           state_code_linear(c->state) == c->last->linear + c->last->size;
 }
 
 bool faults_handle(cpu *c)
@@ -185,7 +174,7 @@ bool faults_handle(cpu *c)
     if (vector == VECTOR_STEP && stack_wrap_has_happened(c))
         (void)stack_wrap_repair(c);
     if (vector == VECTOR_OVERFLOW)
-        counting_rewind(c, code_linear(c));
+        counting_rewind(c, state_code_linear(c->state));
     if (is_software_interrupt(c) || vector == VECTOR_STEP || vector == VECTOR_OVERFLOW) {
         c->event.kind = CPU_EVENT_INTERRUPT;
         return false;
@@ -197,7 +186,7 @@ bool faults_handle(cpu *c)
     if (vector == VECTOR_NO_X87)
         return x87_run_alone(c);
 
-    counting_rewind(c, code_linear(c));
+    counting_rewind(c, state_code_linear(c->state));
     c->halt = HALT_RESUME;
     switch (vector) {
     case VECTOR_PAGE:

@@ -12,6 +12,7 @@
  * Unicorn already makes stores to such pages in a slow helper. They are mapped without write
  * permission, so that the helper calls hazards_on_store, and stores to other pages stay inline.
  */
+#include <emmintrin.h>
 #include <string.h>
 
 #include "cpu/internal.h"
@@ -122,6 +123,26 @@ bool hazards_is_invalid(const cpu *c, uint32_t linear)
 
 /* ---- Following changes ---- */
 
+/* A bit for each of 16 bytes that may have the role OPCODE. */
+static unsigned find_opcodes(const uint8_t *code)
+{
+    typedef uint8_t bytes __attribute__((vector_size(16)));
+    bytes b;
+    memcpy(&b, code, sizeof b);
+    return (unsigned)_mm_movemask_epi8((__m128i)((b == OPCODE_ESCAPE) | ((b & 0xBF) == 0x8E) |
+                                                 ((b & 0xFE) == 0xD4) | ((b & 0xF8) == 0xD8)));
+}
+
+/* How many locked bit tests start in the page and have their opcode at this offset. */
+static unsigned count_lock_sites(const uint8_t *code, uint32_t opcode_at)
+{
+    unsigned count = 0;
+    for (uint32_t at = opcode_at;
+         at-- > 0 && opcode_at - at < MAX_INSTRUCTION_SIZE && roles[code[at]] == PREFIX;)
+        count += at < CPU_PAGE_SIZE && is_locked_bit_test(code + at);
+    return count;
+}
+
 static void survey_page(cpu *c, uint32_t page)
 {
     uint8_t spare[CPU_PAGE_SIZE + REACH];
@@ -129,12 +150,15 @@ static void survey_page(cpu *c, uint32_t page)
     unsigned pairs[STRETCHES] = {0};
     int all_pairs = 0;
     uint16_t lock_sites = 0;
-    for (uint32_t at = 0; at < CPU_PAGE_SIZE; at++) {
-        if (roles[code[at]] == PREFIX) {
-            lock_sites += is_locked_bit_test(code + at);
-        } else if (roles[code[at]] == OPCODE && starts_leaking_pair(code + at)) {
-            pairs[at / STRETCH_SIZE]++;
-            all_pairs++;
+    for (uint32_t group = 0; group <= CPU_PAGE_SIZE; group += 16) {
+        for (unsigned found = find_opcodes(code + group); found != 0; found &= found - 1) {
+            const uint32_t at = group + (uint32_t)__builtin_ctz(found);
+            if (code[at] == OPCODE_ESCAPE)
+                lock_sites += (uint16_t)count_lock_sites(code, at);
+            if (at < CPU_PAGE_SIZE && starts_leaking_pair(code + at)) {
+                pairs[at / STRETCH_SIZE]++;
+                all_pairs++;
+            }
         }
     }
     uint16_t fences = 0;
@@ -295,6 +319,16 @@ static __attribute__((noinline)) bool examine_store(cpu *c, emu16_address addres
     return is_safe;
 }
 
+bool hazards_allow_store(cpu *c, emu16_address address, unsigned size, uint64_t value)
+{
+    /* With a constant size, the test that rules out nearly every store has no loop. */
+    const uint8_t *place = c->memory + address;
+    if (size <= 2 && address - 2 < c->guest_size - 4 &&
+        !(size == 1 ? may_complete_hazard(place, 1, value) : may_complete_hazard(place, 2, value)))
+        return true;
+    return examine_store(c, address, size, value);
+}
+
 bool hazards_on_store(uc_engine *uc, uc_mem_type type, uint64_t physical, int size, int64_t value,
                       void *context)
 {
@@ -305,13 +339,10 @@ bool hazards_on_store(uc_engine *uc, uc_mem_type type, uint64_t physical, int si
     /* Unicorn goes on to make an unaligned store a byte at a time, and reports each. */
     if (address & ((unsigned)size - 1))
         return true;
-    /* With a constant size, the test that rules out nearly every store has no loop. */
-    const uint8_t *place = c->memory + address;
-    if (size <= 2 && address - 2 < c->guest_size - 4 &&
-        !(size == 1 ? may_complete_hazard(place, 1, (uint64_t)value)
-                    : may_complete_hazard(place, 2, (uint64_t)value)))
-        return true;
-    return examine_store(c, address, (unsigned)size, (uint64_t)value);
+    if (!hazards_allow_store(c, address, (unsigned)size, (uint64_t)value))
+        return false;
+    mixed_pages_note_store(c, address, (unsigned)size);
+    return true;
 }
 
 bool hazards_cross(cpu *c, uint32_t linear)

@@ -9,12 +9,13 @@
 #define EMU16_CPU_INTERNAL_H
 
 #include <stdatomic.h>
+#include <string.h>
 
 #include <unicorn/unicorn.h>
 
 #include "base/array.h"
 #include "cpu/cpu.h"
-#include "cpu/x87.h"
+#include "cpu/stand_ins.h"
 
 /* Memory, in order: the guest's, the tables that the MMU reads, and the host's own state. */
 #define TABLES_START CPU_GUEST_MEMORY_SIZE
@@ -41,11 +42,18 @@
 #define SCRATCH_LINEAR 0x00120000U
 #define SCRATCH_ADDRESS LDT_ADDRESS
 
-/* Unicorn sees guest memory again from here, where hazards.c hears of stores. Code pages use it. */
-#define WATCHED_START 0x80000000U
+/* With paging, Unicorn sees guest memory at three physical addresses. */
+#define PLAIN_START 0x40000000U   /* for data */
+#define WATCHED_START 0x80000000U /* for code: hazards.c hears of each store */
+#define MIXED_START 0xC0000000U   /* for mixed pages: Unicorn cannot translate there */
+#define VIEW_BITS 0xC0000000U
+
+/* In virtual-8086 mode, the linear address of a second mapping in which mixed pages are data. */
+#define DATA_ALIAS_START 0x1B680000U
 
 #define NO_ADDRESS UINT32_MAX
 #define SELECTOR_IN_LDT 4U
+#define OPCODE_CPUID 0xA2 /* after OPCODE_ESCAPE */
 
 enum {
     VECTOR_DIVIDE = 0,
@@ -62,32 +70,47 @@ enum {
 };
 
 enum {
-    PAGE_DIRTY = 1,     /* differs, or may differ, from the base image */
-    PAGE_HAS_CODE = 2,  /* Unicorn may hold translations of it */
-    PAGE_IS_WATCHED = 4 /* Unicorn may translate it: it has code, or this is real mode */
+    PAGE_DIRTY = 1,      /* differs, or may differ, from the base image */
+    PAGE_HAS_CODE = 2,   /* Unicorn may hold translations of it */
+    PAGE_IS_WATCHED = 4, /* Unicorn may translate it: it has code, or this is real mode */
+    PAGE_IS_MIXED = 8,   /* it has code, but is not watched */
+    PAGE_NEVER_MIXES = 16
 };
+
+/* What a block needs at each run, besides counting. */
+enum {
+    DUTY_COUNT_DOWN = 1, /* to its shortcut */
+    DUTY_VERIFY = 2,     /* it lies in a mixed page */
+    DUTY_CHECK_WRAP = 4, /* it ends with a RETF that is left to Unicorn */
+    DUTY_SPIN = 8        /* it is a LOOP to itself */
+};
+
+#define DUTY_SHIFT 16
 
 /* A straight run of instructions as Unicorn translated it. */
 typedef struct block {
     _Alignas(16) emu16_counts cost; /* with its conditional branch taken */
     uint32_t linear;
-    uint32_t plain_size; /* `translated_size`, or 0 if the block needs more than counting */
-    uint32_t falls_to;   /* where that branch leads if not taken, or NO_ADDRESS */
+    /* `translated_size`, with `duties` above it; or 0 if the block may have to stop the run. */
+    uint32_t plain_size;
+    uint32_t falls_to; /* where that branch leads if not taken, or NO_ADDRESS */
     uint16_t size;
     uint16_t translated_size; /* more than `size` with a shortcut; 0 once the block is stale */
     uint16_t clear_run;       /* instructions before the first inner breakpoint, HLT, IN or OUT */
-    uint16_t wrapped_sp;      /* with `may_wrap`: SP after a RETF that straddled the stack's end */
-    uint8_t flow;             /* of the last instruction */
+    uint16_t ending; /* the offset of its first HLT, IN or OUT, or else of its last instruction */
+    uint16_t runs_to_shortcut; /* 0 if it is to have none */
+    uint16_t wrapped_sp;       /* with DUTY_CHECK_WRAP: SP after a RETF across the stack's end */
+    uint8_t flow;              /* of the last instruction */
     uint8_t last_size;
-    uint8_t repeated_opcode;  /* if the last instruction has a REP, otherwise 0 */
-    uint8_t runs_to_shortcut; /* 0 if it is to have none */
-    bool starts_with_breakpoint;
-    bool starts_with_trap;
-    bool may_wrap; /* it ends with a RETF that is left to Unicorn */
+    uint8_t repeated_opcode; /* if the last instruction has a REP, otherwise 0 */
+    uint8_t duties;
+    uint8_t shortcuts_made; /* for this address, ever */
+    bool starts_with_breakpoint : 1;
+    bool starts_with_trap : 1;
+    bool loads_selector : 1; /* into DS or ES, in protected mode */
 } block;
 
-/* This bit in `plain_size` keeps a block whose RETF may wrap off the hook's fast path. */
-#define PLAIN_BUT_MAY_WRAP 0x10000U
+_Static_assert(sizeof(block) == 64, "a block fills one line of the host's cache");
 
 /* Unicorn reads only the first byte of an x87 instruction that has not been swapped: see x87.h. */
 static inline bool block_is_cut_at_x87(const block *b)
@@ -105,17 +128,11 @@ typedef struct block_cache {
     uint32_t last_used;
 } block_cache;
 
-#define MAX_SHORTCUT_SIZE 32U
-
-/* Guest code that is swapped for a shortcut while Unicorn translates it. */
-typedef struct code_swap {
-    const block *block;
-    emu16_address block_address;
-    uint32_t block_size; /* with the shortcut */
-    emu16_address address;
-    uint8_t original[MAX_SHORTCUT_SIZE];
-    bool is_in, has_failed;
-} code_swap;
+typedef struct page_mixing {
+    uint32_t due; /* a page that is to begin or end mixing, or NO_ADDRESS */
+    uint16_t harmless_stores[LOW_PAGES];
+    uint8_t *known_code; /* by address: each mixed page as it was when it was last watched */
+} page_mixing;
 
 typedef struct tally {
     _Alignas(16) emu16_counts sum;
@@ -158,6 +175,7 @@ typedef struct register_file {
 typedef enum halt {
     HALT_NONE,
     HALT_EVENT,     /* `event` is ready */
+    HALT_TRAP,      /* the same, but the block goes on to change IP, so `registers` is right */
     HALT_EXCEPTION, /* `event.vector` needs explaining */
     HALT_SENTRY,    /* the next instruction is to fault with `event.vector` */
     HALT_STEP,      /* only `steps` instructions of the next block may run */
@@ -184,7 +202,15 @@ struct cpu {
     uint32_t shadowed_size; /* how much of guest memory may hold undefined bits */
     preview *preview;       /* NULL until cpu_watch_marks */
 
+    unicorn_state *state;
+    stand_in_unit *stand_ins;
+    cpu_server *server;
+    void *server_context;
+    bool is_in_unicorn, has_stand_ins, has_data_alias;
+    bool has_dropped_code; /* since traps.c cleared this */
+
     uc_engine *uc;
+
     cpu_mode mode;
     register_file registers;
 
@@ -194,8 +220,8 @@ struct cpu {
     cpu_event event;
     block lone_block;             /* stands in for `last` when that is not in the cache */
     timing_cost repeat_costs[16]; /* by the string opcode's low digit */
-    unsigned repeats;             /* of any REP, ever */
-    unsigned steps;               /* left to take with the trap flag */
+
+    unsigned steps; /* left to take with the trap flag */
     bool is_stepping;
     uint8_t halted_size; /* of a HLT that has just waited, and that IP has yet to pass */
     uint32_t open_pages[MAX_OPEN_PAGES]; /* mapped for the current instruction only */
@@ -239,12 +265,13 @@ struct cpu {
     memory_image *base_image;
     size_t saved_pages;
 
+    uint64_t *translated; /* on DOS, a bit for each low byte that Unicorn may have translated */
+    page_mixing mixing;
     hazard_watch hazards;
     uint32_t sentries[MAX_SENTRIES]; /* linear */
     unsigned sentry_count;
 
-    uc_context *scratch_context;
-    size_t pending_exception_offset, error_code_offset;
+    uint32_t *pending_exception, *error_code; /* in Unicorn's state */
 
     decoder *decoder;
 
@@ -252,6 +279,8 @@ struct cpu {
 };
 
 /* engine.c */
+/* Unicorn takes every kind of callback as an object pointer, which ISO C cannot express. */
+void *engine_callback(void (*function)(void));
 /* For addresses from `first` up to `end`, or for all if that is 0. */
 uc_err engine_add_hook(cpu *c, uc_hook *handle, int type, void (*callback)(void), uint64_t first,
                        uint64_t end);
@@ -292,6 +321,13 @@ const uint8_t *hazards_code_at(const cpu *c, emu16_address address, uint32_t siz
 void hazards_note_change(cpu *c, emu16_address address, uint32_t size);
 /* Before Unicorn can translate again. False if there are too many hazards to let it. */
 bool hazards_settle(cpu *c);
+static inline bool hazards_are_settled(const cpu *c)
+{
+    return c->hazards.first_changed == 0 && !c->hazards.are_exits_stale;
+}
+
+/* Before an aligned store to a watched page. False if it would make too many hazards. */
+bool hazards_allow_store(cpu *c, emu16_address address, unsigned size, uint64_t value);
 bool hazards_on_store(uc_engine *uc, uc_mem_type type, uint64_t physical, int size, int64_t value,
                       void *context);
 /* True if the instruction at `linear` is an invalid one that Unicorn must not translate. */
@@ -299,6 +335,35 @@ bool hazards_is_invalid(const cpu *c, uint32_t linear);
 /* Lets one block start at the exit where Unicorn has stopped. False if that was tried already. */
 bool hazards_cross(cpu *c, uint32_t linear);
 void hazards_end_crossing(cpu *c);
+
+/* mixed_pages.c */
+/* Before the guest stores to a watched page. */
+void mixed_pages_note_store(cpu *c, emu16_address address, unsigned size);
+/* Deals with the page that is due, while Unicorn is stopped. */
+void mixed_pages_settle(cpu *c);
+/* Lets Unicorn translate a block at `linear`. */
+void mixed_pages_prepare_translation(cpu *c, uint32_t linear);
+bool mixed_pages_include(const cpu *c, uint32_t linear);
+/* For a block with DUTY_VERIFY. True if the next function may be used on it. */
+bool mixed_pages_describe(cpu *c, const block *b);
+
+static inline bool mixed_pages_is_unchanged(const cpu *c, const block *b)
+{
+    const uint8_t *now = c->memory + b->linear;
+    const uint8_t *known = c->mixing.known_code + b->linear;
+    for (uint32_t at = 0;; at += sizeof(uint64_t)) {
+        uint64_t words[2];
+        memcpy(&words[0], now + at, sizeof *words);
+        memcpy(&words[1], known + at, sizeof *words);
+        if (b->size - at <= sizeof *words)
+            return (words[0] ^ words[1]) << (64 - 8 * (b->size - at)) == 0;
+        if (words[0] != words[1])
+            return false;
+    }
+}
+
+/* The general form. False, with its page due, if the block's code has changed. */
+bool mixed_pages_verify(cpu *c, const block *b);
 
 /* sentries.c: hooks a new translation's dangerous instructions. True if it must be made again. */
 bool sentries_post(cpu *c, uint32_t linear, uint32_t size);
@@ -348,13 +413,18 @@ preview_state *preview_copy_state(const cpu *c);
 void preview_restore_state(cpu *c, const preview_state *state);
 
 /* quirks.c */
-bool quirks_calibrate(cpu *c, emu16_error *error);
+emu16_status quirks_calibrate(cpu *c, emu16_error *error);
 uint32_t quirks_acknowledge_exception(cpu *c);
 
 /* memory.c */
 void memory_mark_dirty(cpu *c, uint32_t page);
 /* As cpu_poke, for stores that are made on the guest's behalf and have been previewed. */
 void *memory_edit(cpu *c, emu16_address address, uint32_t size);
+void memory_note_translation(cpu *c, uint32_t linear, uint32_t size);
+/* Whether Unicorn may hold a translation of any of these bytes. */
+bool memory_holds_code(const cpu *c, emu16_address address, uint32_t size);
+/* Unicorn is dropping its translations of these bytes by itself. */
+void memory_note_code_gone(cpu *c, emu16_address address, uint32_t size);
 void memory_forget_code(cpu *c, emu16_address address, uint32_t size);
 /* Within one page, whether or not any of it is known to have run. */
 void memory_drop_translations(cpu *c, emu16_address address, uint32_t size);
@@ -371,8 +441,52 @@ typedef enum page_access {
 bool paging_start(cpu *c);
 /* The page is executable if it has PAGE_HAS_CODE. */
 void paging_map(cpu *c, uint32_t linear, uint32_t page, page_access access);
+/* In virtual-8086 mode: maps a page anew wherever it shows, after its flags have changed. */
+void paging_remap_low(cpu *c, uint32_t page);
+void paging_add_data_alias(cpu *c);
+
+/* Two directories in a row, and all tables in a row, so each level is one flat array. */
+#define ROOT_ADDRESS (LDT_ADDRESS + LDT_SIZE)
+#define DIRECTORIES_ADDRESS (ROOT_ADDRESS + CPU_PAGE_SIZE)
+#define TABLES_ADDRESS (DIRECTORIES_ADDRESS + 2 * CPU_PAGE_SIZE)
+
+static inline uint64_t *paging_entries_at(const cpu *c, emu16_address address)
+{
+    return (uint64_t *)(void *)(c->tables + (address - TABLES_START));
+}
+
+static inline uint32_t paging_page_of(uint64_t entry)
+{
+    return ((uint32_t)entry & ~VIEW_BITS) >> PAGE_SHIFT;
+}
+
 /* NO_ADDRESS if nothing is there. */
-emu16_address paging_address_of(const cpu *c, uint32_t linear);
+static inline emu16_address paging_address_of(const cpu *c, uint32_t linear)
+{
+    if (c->mode != CPU_PROTECTED)
+        return linear < CPU_HIGH_MEMORY_END ? banks_address_of(c, linear) : NO_ADDRESS;
+    if (linear >= DIRECT_START + c->guest_size)
+        return NO_ADDRESS;
+    const uint64_t entry = paging_entries_at(c, TABLES_ADDRESS)[linear >> PAGE_SHIFT];
+    return entry != 0 ? paging_page_of(entry) << PAGE_SHIFT | (linear & PAGE_OFFSET_MASK)
+                      : NO_ADDRESS;
+}
+
+/* These act as the guest's own accesses would, and are false where those would fault. */
+static inline bool paging_read_word(const cpu *c, uint32_t linear, uint16_t *value)
+{
+    const emu16_address low = paging_address_of(c, linear);
+    const emu16_address high =
+        (linear + 1) & PAGE_OFFSET_MASK ? low + 1 : paging_address_of(c, linear + 1);
+    if (low == NO_ADDRESS || high == NO_ADDRESS)
+        return false;
+    *value = (uint16_t)(c->memory[low] | c->memory[high] << 8);
+    return true;
+}
+
+/* To a writable segment. */
+bool paging_write_pointer(cpu *c, uint32_t linear, emu16_far value);
+
 /* Marks a page as holding code or not, and returns whether that changed it. */
 bool paging_set_code(cpu *c, uint32_t page, bool has_code);
 /* Visits every linear page from which Unicorn can fetch. */
@@ -383,7 +497,7 @@ static inline emu16_address paging_address_of_physical(const cpu *c, uint64_t ph
 {
     return c->mode == CPU_REAL && physical < CPU_HIGH_MEMORY_END
                ? banks_address_of(c, (uint32_t)physical)
-               : (uint32_t)physical & ~WATCHED_START;
+               : (uint32_t)physical & ~VIEW_BITS;
 }
 
 void paging_collect_dirty(cpu *c);
@@ -399,10 +513,19 @@ void descriptors_page_restored(cpu *c, uint32_t page);
 #define STORE_MAP_SIZE (sizeof(uint64_t) + (CPU_GUEST_MEMORY_SIZE >> PAGE_SHIFT) / 8)
 
 /* registers.c */
+#define GUEST_FLAGS 0x0FD5U
+#define ARITHMETIC_FLAGS 0x08D5U
 #define EFLAGS_IOPL_3 0x3000U
 #define EFLAGS_VIRTUAL_8086 0x20000U
+/* Through Unicorn's API, for the flags and for what `unicorn_state` lacks. */
 uint32_t registers_read(const cpu *c, int id);
-void registers_write(const cpu *c, int id, uint32_t value);
+void registers_write(const cpu *c, int id, uint64_t value);
+/* `mask` has all of GUEST_FLAGS. */
+void registers_set_flags(cpu *c, uint32_t flags, uint32_t mask);
+bool registers_can_load(const cpu *c, uint16_t selector); /* into DS or ES */
+bool registers_is_of_type(const cpu *c, uint16_t selector, cpu_segment_type type);
+/* The caller has checked the selector. */
+void registers_load_segment(cpu *c, segment_register name, uint16_t selector);
 /* Gives Unicorn the changed registers. False, with `event` a fault, if a selector is bad. */
 bool registers_flush(cpu *c);
 emu16_far registers_code_pointer(cpu *c);
@@ -414,12 +537,15 @@ static inline uint32_t blocks_home_slot(uint32_t linear)
     return (linear >> 1) & (BLOCK_SLOTS - 1);
 }
 
+block *blocks_look_up(cpu *c, uint32_t linear); /* an unused block if there is none */
 block *blocks_find(cpu *c, uint32_t linear, uint16_t size);
 /* The same for a block that is not to be cached. It lasts until the next. */
 block *blocks_alone(cpu *c, uint32_t linear, uint16_t size);
 void blocks_describe(cpu *c, uint32_t linear, uint16_t size, block *b);
 timing blocks_time_instruction(cpu *c, uint32_t linear, unsigned available, unsigned *size);
 void blocks_forget(cpu *c, uint32_t linear);
+/* It has to scan the whole cache. */
+void blocks_forget_within(cpu *c, emu16_address address, uint32_t size);
 void blocks_clear(cpu *c);
 
 /* counting.c */
@@ -435,20 +561,14 @@ void counting_rewind(cpu *c, uint32_t linear);
 /* The same, but what did run stays the last block. */
 void counting_cut_short(cpu *c, uint32_t linear);
 void counting_forget_last(cpu *c);
+/* Counts an instruction that the host runs for the guest. */
+void counting_charge_alone(cpu *c, uint32_t linear, unsigned size);
 /* Runs the HLT at `linear` until the alarm, which is the event. False if none would come. */
 bool counting_wait(cpu *c, uint32_t linear, unsigned size);
 
-/* shortcuts.c */
-bool shortcuts_suit(const cpu *c, const block *b);
-/* Before and after Unicorn translates the block at CS:IP again. */
-void shortcuts_swap_in(cpu *c);
-void shortcuts_swap_out(cpu *c, uint32_t translated_size);
-/* Drops a translation that must not run, such as one that ended in the middle of its shortcut. */
-void shortcuts_recover(cpu *c);
-
 /* strings.c */
-/* Does the rest of the REP at CS:IP on the host, if that is safe. Returns how many repeats. */
-uint32_t strings_finish(cpu *c, unsigned size);
+/* Runs repeats of the REP at CS:IP on the host, and returns how many. */
+uint32_t strings_repeat(cpu *c, uint32_t linear, unsigned size);
 
 /* run.c */
 void run_on_interrupt(uc_engine *uc, uint32_t vector, void *context);

@@ -1,4 +1,5 @@
 /* The host's view of memory, and which pages have changed. */
+#include "base/bits.h"
 #include "cpu/internal.h"
 
 const void *cpu_peek(const cpu *c, emu16_address address)
@@ -20,20 +21,59 @@ void memory_drop_translations(cpu *c, emu16_address address, uint32_t size)
         c->mode == CPU_PROTECTED ? DIRECT_START + address : banks_linear_of(c, address);
     if (linear == NO_ADDRESS)
         return;
+    c->has_dropped_code = true;
     paging_flush(c);
     uc_ctl_remove_cache(c->uc, linear, linear + size);
+}
+
+/* On DOS, data often shares a page with code, so there the translated bytes are known one by one.
+ */
+static bool is_known_by_byte(const cpu *c, emu16_address address)
+{
+    return c->mode != CPU_PROTECTED && address < CPU_LOW_MEMORY_SIZE;
+}
+
+void memory_note_translation(cpu *c, uint32_t linear, uint32_t size)
+{
+    for (uint32_t at = linear; c->mode != CPU_PROTECTED && at < linear + size; at++) {
+        const emu16_address address = paging_address_of(c, at);
+        if (is_known_by_byte(c, address))
+            c->translated[address / 64] |= UINT64_C(1) << address % 64;
+    }
+}
+
+static emu16_address end_within_page(emu16_address address, emu16_address end)
+{
+    return smaller((address | PAGE_OFFSET_MASK) + 1, end);
+}
+
+bool memory_holds_code(const cpu *c, emu16_address address, uint32_t size)
+{
+    for (emu16_address end = address + size, stop; address < end; address = stop) {
+        stop = end_within_page(address, end);
+        if ((c->page_flags[address >> PAGE_SHIFT] & PAGE_HAS_CODE) &&
+            (!is_known_by_byte(c, address) ||
+             bits_find(c->translated, address, stop, true) != stop))
+            return true;
+    }
+    return false;
+}
+
+void memory_note_code_gone(cpu *c, emu16_address address, uint32_t size)
+{
+    if (is_known_by_byte(c, address))
+        bits_fill(c->translated, address, size, false);
 }
 
 /* Unicorn does not notice the host's writes, and drops only code that it can fetch right now. */
 void memory_forget_code(cpu *c, emu16_address address, uint32_t size)
 {
-    const emu16_address end = address + size;
-    while (address < end) {
-        const emu16_address page_end = (address | PAGE_OFFSET_MASK) + 1;
-        const emu16_address stop = page_end < end ? page_end : end;
-        if (c->page_flags[address >> PAGE_SHIFT] & PAGE_HAS_CODE)
-            memory_drop_translations(c, address, stop - address);
-        address = stop;
+    for (emu16_address end = address + size, stop; address < end; address = stop) {
+        stop = end_within_page(address, end);
+        if (!memory_holds_code(c, address, stop - address))
+            continue;
+        memory_drop_translations(c, address, stop - address);
+        memory_note_code_gone(c, address, stop - address);
     }
 }
 

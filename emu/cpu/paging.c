@@ -1,4 +1,5 @@
 /* The page tables. They are in PAE format, which is the one with a no-execute bit. */
+#include "base/bytes.h"
 #include "cpu/internal.h"
 
 #define ENTRY_PRESENT 0x01U
@@ -13,10 +14,6 @@
 #define MSR_EFER 0xC0000080U
 #define EFER_NO_EXECUTE 0x800U
 
-/* Two directories in a row, and all tables in a row, so each level is one flat array. */
-#define ROOT_ADDRESS (LDT_ADDRESS + LDT_SIZE)
-#define DIRECTORIES_ADDRESS (ROOT_ADDRESS + CPU_PAGE_SIZE)
-#define TABLES_ADDRESS (DIRECTORIES_ADDRESS + 2 * CPU_PAGE_SIZE)
 #define LINEAR_PAGES ((LDT_LINEAR + LDT_SIZE) >> PAGE_SHIFT)
 #define TABLE_COUNT (LINEAR_PAGES / ENTRIES_PER_TABLE + 1)
 
@@ -24,24 +21,32 @@ _Static_assert(TABLES_ADDRESS + TABLE_COUNT * CPU_PAGE_SIZE <= RESERVED_START, "
 _Static_assert(WINDOWS_START + CPU_LDT_ENTRIES * WINDOW_PAGES * CPU_PAGE_SIZE <= DIRECT_START,
                "the windows fit");
 
-static uint64_t *entries_at(const cpu *c, emu16_address address)
-{
-    return (uint64_t *)(void *)(c->tables + (address - TABLES_START));
-}
-
-static uint32_t page_of(uint64_t entry)
-{
-    return ((uint32_t)entry & ~WATCHED_START) >> PAGE_SHIFT;
-}
+_Static_assert(TABLES_ADDRESS + (DATA_ALIAS_START + 2 * CPU_HIGH_MEMORY_END) / ENTRIES_PER_TABLE <=
+                   TABLES_START + CHUNK_SIZE,
+               "the tables of DOS fit");
 
 static void open_table(cpu *c, uint32_t table)
 {
-    uint64_t *directory_entry = &entries_at(c, DIRECTORIES_ADDRESS)[table];
+    uint64_t *directory_entry = &paging_entries_at(c, DIRECTORIES_ADDRESS)[table];
     if (*directory_entry != 0)
         return;
     *directory_entry =
         (TABLES_ADDRESS + table * CPU_PAGE_SIZE) | ENTRY_PRESENT | ENTRY_WRITABLE | ENTRY_USER;
     c->page_tables.items[c->page_tables.count++] = (uint16_t)table;
+}
+
+static void set_entry(cpu *c, uint32_t linear, uint64_t wanted)
+{
+    uint64_t *entry = &paging_entries_at(c, TABLES_ADDRESS)[linear >> PAGE_SHIFT];
+    if ((*entry & ~(uint64_t)(ENTRY_ACCESSED | ENTRY_DIRTY)) == wanted)
+        return;
+    if (*entry & ENTRY_DIRTY)
+        memory_mark_dirty(c, paging_page_of(*entry));
+    if (*entry & ENTRY_ACCESSED)
+        c->tlb_is_stale = true;
+    open_table(c, (linear >> PAGE_SHIFT) / ENTRIES_PER_TABLE);
+    *entry = wanted;
+    c->hazards.are_exits_stale |= (wanted & WATCHED_START) != 0;
 }
 
 void paging_map(cpu *c, uint32_t linear, uint32_t page, page_access access)
@@ -51,25 +56,35 @@ void paging_map(cpu *c, uint32_t linear, uint32_t page, page_access access)
         [PAGE_WRITABLE] = ENTRY_PRESENT | ENTRY_USER | ENTRY_WRITABLE,
         [PAGE_SYSTEM] = ENTRY_PRESENT,
     };
-    uint64_t wanted = 0;
-    if (access != PAGE_ABSENT) {
-        wanted = page << PAGE_SHIFT | bits[access];
-        /* Unicorn misses writes to code through a page that is not executable. */
-        wanted |= c->page_flags[page] & PAGE_HAS_CODE ? WATCHED_START : ENTRY_NO_EXECUTE;
-    }
-    uint64_t *entry = &entries_at(c, TABLES_ADDRESS)[linear >> PAGE_SHIFT];
-    if ((*entry & ~(uint64_t)(ENTRY_ACCESSED | ENTRY_DIRTY)) == wanted)
+    if (access == PAGE_ABSENT) {
+        set_entry(c, linear, 0);
         return;
-    if (*entry & ENTRY_DIRTY)
-        memory_mark_dirty(c, page_of(*entry));
-    if (*entry & ENTRY_ACCESSED)
-        c->tlb_is_stale = true;
-    open_table(c, (linear >> PAGE_SHIFT) / ENTRIES_PER_TABLE);
-    *entry = wanted;
-    c->hazards.are_exits_stale |= (wanted & WATCHED_START) != 0;
+    }
+    const uint64_t entry = page << PAGE_SHIFT | bits[access];
+    /* Unicorn misses writes to code through a page that is not executable. */
+    const uint64_t as_data =
+        ENTRY_NO_EXECUTE | (page << PAGE_SHIFT < TABLES_START ? PLAIN_START : 0);
+    const uint64_t view = c->page_flags[page] & PAGE_IS_WATCHED ? WATCHED_START : as_data;
+    set_entry(c, linear, entry | (c->page_flags[page] & PAGE_IS_MIXED ? MIXED_START : view));
+    if (c->has_data_alias && linear < CPU_HIGH_MEMORY_END)
+        set_entry(c, DATA_ALIAS_START + linear, entry | view);
 }
 
-static void map_wherever_shown(cpu *c, uint32_t page)
+static void map_all_low(cpu *c)
+{
+    for (uint32_t page = 0; page < COUNT_OF(c->low_pages); page++)
+        paging_map(c, page << PAGE_SHIFT, c->low_pages[page], PAGE_WRITABLE);
+}
+
+void paging_add_data_alias(cpu *c)
+{
+    if (c->has_data_alias)
+        return;
+    c->has_data_alias = true;
+    map_all_low(c);
+}
+
+void paging_remap_low(cpu *c, uint32_t page)
 {
     for (uint32_t index = 0; index < COUNT_OF(c->low_pages); index++) {
         if (c->low_pages[index] == page)
@@ -81,15 +96,14 @@ bool paging_start(cpu *c)
 {
     if (!ARRAY_RESERVE(&c->page_tables, TABLE_COUNT))
         return false;
-    uint64_t *root = entries_at(c, ROOT_ADDRESS);
+    uint64_t *root = paging_entries_at(c, ROOT_ADDRESS);
     root[0] = DIRECTORIES_ADDRESS | ENTRY_PRESENT;
     root[1] = (DIRECTORIES_ADDRESS + CPU_PAGE_SIZE) | ENTRY_PRESENT;
     if (c->mode == CPU_PROTECTED) {
         for (uint32_t at = 0; at < LDT_SIZE; at += CPU_PAGE_SIZE)
             paging_map(c, LDT_LINEAR + at, (LDT_ADDRESS + at) >> PAGE_SHIFT, PAGE_SYSTEM);
     } else {
-        for (uint32_t page = 0; page < COUNT_OF(c->low_pages); page++)
-            paging_map(c, page << PAGE_SHIFT, c->low_pages[page], PAGE_WRITABLE);
+        map_all_low(c);
         paging_map(c, SCRATCH_LINEAR, SCRATCH_ADDRESS >> PAGE_SHIFT, PAGE_WRITABLE);
     }
     const uc_x86_msr efer = {.rid = MSR_EFER, .value = EFER_NO_EXECUTE};
@@ -98,14 +112,16 @@ bool paging_start(cpu *c)
     return uc_reg_write(c->uc, UC_X86_REG_MSR, &efer) == UC_ERR_OK;
 }
 
-emu16_address paging_address_of(const cpu *c, uint32_t linear)
+bool paging_write_pointer(cpu *c, uint32_t linear, emu16_far value)
 {
-    if (c->mode != CPU_PROTECTED)
-        return linear < CPU_HIGH_MEMORY_END ? banks_address_of(c, linear) : NO_ADDRESS;
-    if (linear >= DIRECT_START + c->guest_size)
-        return NO_ADDRESS;
-    const uint64_t entry = entries_at(c, TABLES_ADDRESS)[linear >> PAGE_SHIFT];
-    return entry != 0 ? page_of(entry) << PAGE_SHIFT | (linear & PAGE_OFFSET_MASK) : NO_ADDRESS;
+    const emu16_address first = paging_address_of(c, linear);
+    if (first == NO_ADDRESS || ((linear & PAGE_OFFSET_MASK) > CPU_PAGE_SIZE - sizeof value &&
+                                paging_address_of(c, linear + 3) != first + 3))
+        return false;
+    store32(memory_edit(c, first, sizeof value), value);
+    if (!hazards_are_settled(c) && !hazards_settle(c))
+        run_halt(c, HALT_NONE);
+    return true;
 }
 
 bool paging_set_code(cpu *c, uint32_t page, bool has_code)
@@ -120,7 +136,7 @@ bool paging_set_code(cpu *c, uint32_t page, bool has_code)
         hazards_note_change(c, page << PAGE_SHIFT, CPU_PAGE_SIZE);
     }
     if (c->mode == CPU_VIRTUAL_8086)
-        map_wherever_shown(c, page);
+        paging_remap_low(c, page);
     else if (c->mode == CPU_PROTECTED)
         paging_map(c, DIRECT_START + (page << PAGE_SHIFT), page, PAGE_WRITABLE);
     return true;
@@ -133,9 +149,9 @@ void paging_each_runnable_page(cpu *c, void (*visit)(cpu *c, uint32_t linear, ui
     for (size_t i = 0; i < c->page_tables.count; i++) {
         const uint32_t first = c->page_tables.items[i] * ENTRIES_PER_TABLE;
         for (uint32_t index = first; index < first + ENTRIES_PER_TABLE; index++) {
-            const uint64_t entry = entries_at(c, TABLES_ADDRESS)[index];
+            const uint64_t entry = paging_entries_at(c, TABLES_ADDRESS)[index];
             if (entry & WATCHED_START)
-                visit(c, index << PAGE_SHIFT, page_of(entry));
+                visit(c, index << PAGE_SHIFT, paging_page_of(entry));
         }
     }
 }
@@ -152,7 +168,7 @@ static void collect_table(cpu *c, uint64_t *entries)
         for (unsigned i = 0; (any & ENTRY_DIRTY) && i < GROUP; i++) {
             if (group[i] & ENTRY_DIRTY) {
                 group[i] &= ~(uint64_t)ENTRY_DIRTY;
-                memory_mark_dirty(c, page_of(group[i]));
+                memory_mark_dirty(c, paging_page_of(group[i]));
             }
         }
     }
@@ -167,13 +183,13 @@ void paging_collect_dirty(cpu *c)
     }
     for (size_t i = 0; i < c->page_tables.count; i++) {
         const uint32_t table = c->page_tables.items[i];
-        uint64_t *directory_entry = &entries_at(c, DIRECTORIES_ADDRESS)[table];
+        uint64_t *directory_entry = &paging_entries_at(c, DIRECTORIES_ADDRESS)[table];
         if (!(*directory_entry & ENTRY_ACCESSED))
             continue;
         /* The MMU sets these bits again only for pages that are not in the TLB. */
         *directory_entry &= ~(uint64_t)ENTRY_ACCESSED;
         c->tlb_is_stale = true;
-        collect_table(c, entries_at(c, TABLES_ADDRESS + table * CPU_PAGE_SIZE));
+        collect_table(c, paging_entries_at(c, TABLES_ADDRESS + table * CPU_PAGE_SIZE));
     }
 }
 

@@ -87,16 +87,13 @@ void preview_lose_step(cpu *c)
 
 static void read_registers(preview *p)
 {
-    static const int ids[] = {UC_X86_REG_EAX, UC_X86_REG_ECX, UC_X86_REG_EDX,   UC_X86_REG_EBX,
-                              UC_X86_REG_ESP, UC_X86_REG_EBP, UC_X86_REG_ESI,   UC_X86_REG_EDI,
-                              UC_X86_REG_ES,  UC_X86_REG_CS,  UC_X86_REG_SS,    UC_X86_REG_DS,
-                              UC_X86_REG_FS,  UC_X86_REG_GS,  UC_X86_REG_EFLAGS};
+    const unicorn_state *s = p->c->state;
     datum *registers = p->state.registers;
-    uint32_t flags = 0;
-    void *places[COUNT_OF(ids)];
-    for (size_t i = 0; i < COUNT_OF(ids); i++)
-        places[i] = ids[i] == UC_X86_REG_EFLAGS ? &flags : &registers[i].value;
-    uc_reg_read_batch(p->c->uc, (int *)ids, places, COUNT_OF(ids));
+for (unsigned i = 0; i < GENERAL_NONE; i++)
+        registers[i].value = (uint32_t)s->general[i];
+    for (unsigned i = 0; i < SEGMENT_NONE; i++)
+        registers[GENERAL_NONE + i].value = s->segments[i].selector;
+    const uint32_t flags = registers_read(p->c, UC_X86_REG_EFLAGS);
     for (unsigned slot = SLOT_ES; slot < SLOT_ZERO; slot += SLOT_STRIDE)
         (void)preview_open_window(p, slot);
     p->state.flags.carry = flags & CPU_FLAG_CARRY;

@@ -1,9 +1,12 @@
 /*
- * The one place that leans on Unicorn's internals.
+ * Finding Unicorn's own state.
  *
- * Unicorn never delivers an exception, so it takes the next one for a double fault, and it has no
- * API for the error code. Both words are in a saved context, at offsets that vary by version.
+ * Translated code keeps the state's address in RBP, so a block hook can see it. Its start is
+ * `unicorn_state`. Further on, at offsets that vary by version, are two words that have no API:
+ * the error code, and the pending exception. Unicorn never delivers an exception, so it would take
+ * the next one for a double fault.
  */
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
@@ -11,35 +14,37 @@
 
 #define NO_EXCEPTION UINT32_MAX
 #define PROBE_SELECTOR 0x5A58U
+#define NULL_SELECTOR 3U
 
-static uint32_t word_at(const uc_context *context, size_t offset)
+/* The only word that has gone from `from` to `to`, or NULL. */
+static uint32_t *only_change(const uint32_t *before, uint32_t *after, size_t size, uint32_t from,
+                             uint32_t to)
 {
-    uint32_t word;
-    memcpy(&word, (const uint8_t *)context + offset, sizeof word);
-    return word;
-}
-
-/* The offset of the only word that went from `from` to `to`, or 0. */
-static size_t only_change(const uc_context *before, const uc_context *after, size_t size,
-                          uint32_t from, uint32_t to)
-{
-    size_t found = 0;
-    for (size_t at = 0; at + sizeof(uint32_t) <= size; at += sizeof(uint32_t)) {
-        if (word_at(after, at) != to || word_at(before, at) != from)
+    uint32_t *found = NULL;
+    for (size_t i = 0; i < size / sizeof *after; i++) {
+        if (after[i] != to || before[i] != from)
             continue;
-        if (found != 0)
-            return 0;
-        found = at;
+        if (found != NULL)
+            return NULL;
+        found = &after[i];
     }
     return found;
 }
 
-static uc_context *save_context(const cpu *c)
+typedef struct probe {
+    unicorn_state *state;
+    uint32_t *before; /* a copy of the state before the fault */
+    size_t size;
+} probe;
+
+static void on_probe_block(uc_engine *uc, uint64_t address, uint32_t size, void *context)
 {
-    uc_context *context = NULL;
-    if (uc_context_alloc(c->uc, &context) == UC_ERR_OK)
-        uc_context_save(c->uc, context);
-    return context;
+    (void)uc;
+    (void)address;
+    (void)size;
+    probe *p = context;
+    p->state = *(void **)__builtin_frame_address(0);
+    memcpy(p->before, p->state, p->size);
 }
 
 static void on_probe_fault(uc_engine *uc, uint32_t vector, void *context)
@@ -50,45 +55,61 @@ static void on_probe_fault(uc_engine *uc, uint32_t vector, void *context)
 }
 
 /* Loads a bad selector in the 32-bit mode that Unicorn starts in, and sees which words change. */
-bool quirks_calibrate(cpu *c, emu16_error *error)
+static void run_probe(cpu *c, probe *p)
 {
     /* jmp $+2; mov ds, ax; hlt. Until one block has ended normally, no translation is reported. */
-    static const uint8_t probe_code[] = {0xEB, 0x00, 0x8E, 0xD8, 0xF4};
-    memcpy(c->memory, probe_code, sizeof probe_code);
+    static const uint8_t code[] = {0xEB, 0x00, 0x8E, 0xD8, 0xF4};
+    memcpy(c->memory, code, sizeof code);
     registers_write(c, UC_X86_REG_EAX, PROBE_SELECTOR);
-    uc_context *before = save_context(c);
-    uc_hook probe = 0;
-    if (before != NULL && engine_add_hook(c, &probe, UC_HOOK_INTR, (void (*)(void))on_probe_fault,
-                                          0, 0) == UC_ERR_OK) {
-        uc_emu_start(c->uc, 0, 0, 0, 0);
-        uc_hook_del(c->uc, probe);
-        uc_context *after = c->scratch_context;
-        uc_context_save(c->uc, after);
-        const size_t size = uc_context_size(c->uc);
-        c->pending_exception_offset =
-            only_change(before, after, size, NO_EXCEPTION, VECTOR_PROTECTION);
-        c->error_code_offset = only_change(before, after, size, 0, PROBE_SELECTOR);
-        uc_context_restore(c->uc, before);
-    }
-    if (before != NULL)
-        uc_context_free(before);
-    registers_write(c, UC_X86_REG_EAX, 0);
+    uc_hook hooks[2];
+    if (uc_hook_add(c->uc, &hooks[0], UC_HOOK_BLOCK,
+                    engine_callback((void (*)(void))on_probe_block), p, 1, 0) != UC_ERR_OK ||
+        engine_add_hook(c, &hooks[1], UC_HOOK_INTR, (void (*)(void))on_probe_fault, 0, 0) !=
+            UC_ERR_OK)
+        return;
+    uc_emu_start(c->uc, c->mode == CPU_REAL ? 0 : PLAIN_START, 0, 0, 0);
+    uc_hook_del(c->uc, hooks[0]);
+    uc_hook_del(c->uc, hooks[1]);
     /* Only a flush claims the translation buffer. Unclaimed, it is overwritten once it is full. */
     uc_ctl_flush_tb(c->uc);
-    memset(c->memory, 0, sizeof probe_code);
+    memset(c->memory, 0, sizeof code);
+    if (p->state == NULL)
+        return;
+    uint32_t *after = (uint32_t *)(void *)p->state;
+    c->pending_exception = only_change(p->before, after, p->size, NO_EXCEPTION, VECTOR_PROTECTION);
+    c->error_code = only_change(p->before, after, p->size, 0, PROBE_SELECTOR);
+}
 
-    if (c->pending_exception_offset != 0 && c->error_code_offset != 0)
-        return true;
-    error_set(error, EMU16_HOST_ERROR,
-              "this Unicorn keeps its exception state where emu16 cannot find it; use 2.1.2");
-    return false;
+/* Tries the first and the last member, and those with a form of their own. */
+static bool has_known_layout(const cpu *c)
+{
+    const unicorn_state *s = c->state;
+    registers_write(c, UC_X86_REG_EFLAGS, CPU_FLAG_CARRY | CPU_FLAG_DIRECTION);
+    registers_write(c, UC_X86_REG_GS, NULL_SELECTOR);
+    return s->general[GENERAL_AX] == PROBE_SELECTOR && s->ip == registers_read(c, UC_X86_REG_EIP) &&
+           s->flag_source == CPU_FLAG_CARRY && s->flag_operation == FLAGS_ARE_IN_SOURCE &&
+           s->direction == -1 && s->segments[SEGMENT_GS].selector == NULL_SELECTOR;
+}
+
+emu16_status quirks_calibrate(cpu *c, emu16_error *error)
+{
+    probe p = {.size = uc_context_size(c->uc)};
+    p.before = malloc(p.size);
+    if (p.before == NULL)
+        return error_no_memory(error);
+    run_probe(c, &p);
+    free(p.before);
+    c->state = p.state;
+    if (c->pending_exception == NULL || c->error_code == NULL || !has_known_layout(c))
+        return error_set(error, EMU16_HOST_ERROR,
+                         "this Unicorn keeps its state where emu16 cannot find it; use 2.1.2");
+    c->state->general[GENERAL_AX] = 0;
+    (void)quirks_acknowledge_exception(c);
+    return EMU16_OK;
 }
 
 uint32_t quirks_acknowledge_exception(cpu *c)
 {
-    const uint32_t none = NO_EXCEPTION;
-    uc_context_save(c->uc, c->scratch_context);
-    memcpy((uint8_t *)c->scratch_context + c->pending_exception_offset, &none, sizeof none);
-    uc_context_restore(c->uc, c->scratch_context);
-    return word_at(c->scratch_context, c->error_code_offset);
+    *c->pending_exception = NO_EXCEPTION;
+    return *c->error_code;
 }

@@ -1,58 +1,70 @@
 /* A copy of the registers, read from Unicorn when asked for and written back where it changed. */
+#include "base/bytes.h"
 #include "cpu/internal.h"
-
-/* In the order of emu16_registers. */
-static const int register_ids[] = {UC_X86_REG_AX, UC_X86_REG_BX,    UC_X86_REG_CX, UC_X86_REG_DX,
-                                   UC_X86_REG_SI, UC_X86_REG_DI,    UC_X86_REG_BP, UC_X86_REG_SP,
-                                   UC_X86_REG_IP, UC_X86_REG_FLAGS, UC_X86_REG_CS, UC_X86_REG_DS,
-                                   UC_X86_REG_ES, UC_X86_REG_SS};
-
-#define REGISTER_COUNT COUNT_OF(register_ids)
-#define GENERAL_COUNT (offsetof(emu16_registers, ip) / sizeof(uint16_t))
-#define FIRST_SEGMENT (offsetof(emu16_registers, cs) / sizeof(uint16_t))
-#define GUEST_FLAGS 0x0FD5U
-
-_Static_assert(sizeof(emu16_registers) == REGISTER_COUNT * sizeof(uint16_t), "one id a register");
-
-typedef union register_list {
-    emu16_registers named;
-    uint16_t at[REGISTER_COUNT];
-} register_list;
 
 /* Unicorn moves as many bytes as the register has, and the host is little-endian. */
 uint32_t registers_read(const cpu *c, int id)
 {
-    uint32_t value = 0;
+    uint64_t value = 0;
     uc_reg_read(c->uc, id, &value);
-    return value;
+    return (uint32_t)value;
 }
 
-void registers_write(const cpu *c, int id, uint32_t value)
+void registers_write(const cpu *c, int id, uint64_t value)
 {
     uc_reg_write(c->uc, id, &value);
 }
 
-emu16_registers *cpu_registers(cpu *c)
+static inline uint16_t read_flags(const cpu *c)
+{
+    const unicorn_state *s = c->state;
+    if (s->flag_operation != FLAGS_ARE_IN_SOURCE)
+        return (uint16_t)registers_read(c, UC_X86_REG_EFLAGS);
+    return (uint16_t)(s->flags | s->flag_source | (s->direction & CPU_FLAG_DIRECTION));
+}
+
+/* Unicorn's API would leave stale arithmetic flags behind if it were called during a run. */
+void registers_set_flags(cpu *c, uint32_t flags, uint32_t mask)
+{
+    unicorn_state *s = c->state;
+    const uint32_t kept_apart = c->is_in_unicorn ? ARITHMETIC_FLAGS | CPU_FLAG_DIRECTION : 0;
+    s->flags = ((s->flags & ~mask) | (flags & mask)) & ~kept_apart;
+    s->flag_source = flags & ARITHMETIC_FLAGS;
+    s->flag_operation = FLAGS_ARE_IN_SOURCE;
+    s->direction = flags & CPU_FLAG_DIRECTION ? -1 : 1;
+}
+
+static __attribute__((noinline)) emu16_registers *fetch(cpu *c)
 {
     register_file *file = &c->registers;
-    if (file->is_current)
-        return &file->wanted;
-    register_list list;
-    void *places[REGISTER_COUNT];
-#pragma GCC unroll 16
-    for (size_t i = 0; i < REGISTER_COUNT; i++)
-        places[i] = &list.at[i];
-    uc_reg_read_batch(c->uc, (int *)register_ids, places, REGISTER_COUNT); /* const from 2.1.3 */
-    if (c->is_stepping)
-        list.named.flags &= (uint16_t)~CPU_FLAG_TRAP;
-    file->loaded = list.named;
-    file->wanted = list.named;
+    const unicorn_state *s = c->state;
+    const uint16_t hidden = c->is_stepping ? CPU_FLAG_TRAP : 0;
+    const uint16_t flags = read_flags(c) & (uint16_t)~hidden;
+    file->wanted = file->loaded = (emu16_registers){.ax = state_word(s, GENERAL_AX),
+                                                    .bx = state_word(s, GENERAL_BX),
+                                                    .cx = state_word(s, GENERAL_CX),
+                                                    .dx = state_word(s, GENERAL_DX),
+                                                    .si = state_word(s, GENERAL_SI),
+                                                    .di = state_word(s, GENERAL_DI),
+                                                    .bp = state_word(s, GENERAL_BP),
+                                                    .sp = state_word(s, GENERAL_SP),
+                                                    .ip = (uint16_t)s->ip,
+                                                    .flags = flags,
+                                                    .cs = state_selector(s, SEGMENT_CS),
+                                                    .ds = state_selector(s, SEGMENT_DS),
+                                                    .es = state_selector(s, SEGMENT_ES),
+                                                    .ss = state_selector(s, SEGMENT_SS)};
     file->is_current = true;
     if (c->preview != NULL)
         preview_show_registers(c, &file->wanted);
     if (c->access != NULL)
         file->wanted.ip = access_find_instruction(c);
     return &file->wanted;
+}
+
+emu16_registers *cpu_registers(cpu *c)
+{
+    return c->registers.is_current ? &c->registers.wanted : fetch(c);
 }
 
 emu16_far registers_code_pointer(cpu *c)
@@ -65,25 +77,37 @@ emu16_far cpu_stack_pointer(cpu *c)
 {
     if (c->registers.is_current)
         return emu16_make_far(c->registers.wanted.ss, c->registers.wanted.sp);
-    int ids[] = {UC_X86_REG_SS, UC_X86_REG_SP};
-    uint16_t ss;
-    uint16_t sp;
-    void *places[] = {&ss, &sp};
-    uc_reg_read_batch(c->uc, ids, places, COUNT_OF(ids));
-    return emu16_make_far(ss, sp);
+    return emu16_make_far(state_selector(c->state, SEGMENT_SS), state_word(c->state, GENERAL_SP));
 }
 
-static bool is_loadable(const cpu *c, uint16_t selector)
+bool registers_can_load(const cpu *c, uint16_t selector)
 {
-    const cpu_descriptor d = cpu_get_descriptor(c, selector);
-    return selector <= 3 || (d.type != CPU_SEGMENT_UNUSED && !d.is_absent);
+    const cpu_descriptor *d = &c->descriptors[selector >> 3];
+    return selector & SELECTOR_IN_LDT ? d->type != CPU_SEGMENT_UNUSED && !d->is_absent
+                                      : selector <= 3;
+}
+
+void registers_load_segment(cpu *c, segment_register name, uint16_t selector)
+{
+    segment_cache *cache = &c->state->segments[name];
+    cache->selector = selector;
+    if (c->mode != CPU_PROTECTED) {
+        cache->base = (uint64_t)selector * 16;
+        return;
+    }
+    const uint8_t *entry = c->tables + (LDT_ADDRESS - TABLES_START) + (selector & ~7U);
+    const uint32_t low = selector & SELECTOR_IN_LDT ? load32(entry) : 0;
+    const uint32_t high = selector & SELECTOR_IN_LDT ? load32(entry + 4) : 0;
+    cache->base = low >> 16 | (high & 0xFF) << 16 | (high & 0xFF000000U);
+    cache->limit = selector & SELECTOR_IN_LDT ? c->descriptors[selector >> 3].limit : 0;
+    cache->rights = high;
 }
 
 void registers_descriptor_changed(cpu *c, uint16_t selector)
 {
     emu16_registers *r = cpu_registers(c);
     c->registers.reload_segments = true;
-    if (is_loadable(c, selector | 7))
+    if (registers_can_load(c, selector | 7))
         return;
     if ((r->ds | 3) == (selector | 7))
         r->ds = 0;
@@ -91,10 +115,10 @@ void registers_descriptor_changed(cpu *c, uint16_t selector)
         r->es = 0;
 }
 
-static bool has_type(const cpu *c, uint16_t selector, cpu_segment_type type)
+bool registers_is_of_type(const cpu *c, uint16_t selector, cpu_segment_type type)
 {
-    const cpu_descriptor d = cpu_get_descriptor(c, selector);
-    return (selector & 3) == 3 && d.type == type && !d.is_absent;
+    const cpu_descriptor *d = &c->descriptors[selector >> 3];
+    return (selector & 7) == 7 && d->type == type && !d->is_absent;
 }
 
 static bool refuse_selector(cpu *c, uint16_t selector)
@@ -105,59 +129,48 @@ static bool refuse_selector(cpu *c, uint16_t selector)
     return false;
 }
 
-/* Unicorn would take a data selector for CS, and says nothing of which selector it refused. */
 static bool check_selectors(cpu *c, const emu16_registers *r)
 {
-    if (!has_type(c, r->cs, CPU_SEGMENT_CODE))
+    if (!registers_is_of_type(c, r->cs, CPU_SEGMENT_CODE))
         return refuse_selector(c, r->cs);
-    if (!has_type(c, r->ss, CPU_SEGMENT_DATA))
+    if (!registers_is_of_type(c, r->ss, CPU_SEGMENT_DATA))
         return refuse_selector(c, r->ss);
-    if (!is_loadable(c, r->ds))
+    if (!registers_can_load(c, r->ds))
         return refuse_selector(c, r->ds);
-    return is_loadable(c, r->es) || refuse_selector(c, r->es);
+    return registers_can_load(c, r->es) || refuse_selector(c, r->es);
 }
 
-static void reload_386_segment(const cpu *c, int id)
+static __attribute__((noinline)) bool flush_segments(cpu *c, const emu16_registers *r)
 {
-    const uint16_t selector = (uint16_t)registers_read(c, id);
-    if (selector != 0)
-        registers_write(c, id, is_loadable(c, selector) ? selector : 0);
+    if (c->mode == CPU_PROTECTED && !check_selectors(c, r))
+        return false;
+    registers_load_segment(c, SEGMENT_CS, r->cs);
+    registers_load_segment(c, SEGMENT_DS, r->ds);
+    registers_load_segment(c, SEGMENT_ES, r->es);
+    registers_load_segment(c, SEGMENT_SS, r->ss);
+    for (segment_register name = SEGMENT_FS; c->mode == CPU_PROTECTED && name <= SEGMENT_GS;
+         name++) {
+        const uint16_t selector = state_selector(c->state, name);
+        registers_load_segment(c, name, registers_can_load(c, selector) ? selector : 0);
+    }
+    c->registers.reload_segments = false;
+    return true;
 }
 
 bool registers_flush(cpu *c)
 {
-    register_file *file = &c->registers;
-    const register_list wanted = {*cpu_registers(c)};
-    const register_list loaded = {file->loaded};
-    if (c->mode == CPU_PROTECTED && !check_selectors(c, &wanted.named))
+    const emu16_registers *r = cpu_registers(c);
+    emu16_registers *loaded = &c->registers.loaded;
+    if ((c->registers.reload_segments || r->cs != loaded->cs || r->ds != loaded->ds ||
+         r->es != loaded->es || r->ss != loaded->ss) &&
+        !flush_segments(c, r))
         return false;
-
-    int ids[REGISTER_COUNT];
-    uint32_t values[REGISTER_COUNT];
-    void *places[REGISTER_COUNT];
-    int count = 0;
-#pragma GCC unroll 16
-    for (size_t i = 0; i < REGISTER_COUNT; i++) {
-        const bool is_segment = i >= FIRST_SEGMENT;
-        if ((i < GENERAL_COUNT || is_segment) &&
-            (wanted.at[i] != loaded.at[i] || (is_segment && file->reload_segments))) {
-            ids[count] = register_ids[i];
-            values[count] = wanted.at[i];
-            places[count] = &values[count];
-            count++;
-        }
-    }
-    uc_reg_write_batch(c->uc, ids, places, count);
-    if ((wanted.named.flags ^ loaded.named.flags) & GUEST_FLAGS) {
-        /* All 32 bits, because writing FLAGS alone would leave virtual-8086 mode. */
-        const uint32_t kept = registers_read(c, UC_X86_REG_EFLAGS) & ~GUEST_FLAGS;
-        registers_write(c, UC_X86_REG_EFLAGS, kept | (wanted.named.flags & GUEST_FLAGS));
-    }
-    if (file->reload_segments && c->mode == CPU_PROTECTED) {
-        reload_386_segment(c, UC_X86_REG_FS);
-        reload_386_segment(c, UC_X86_REG_GS);
-    }
-    file->loaded = file->wanted;
-    file->reload_segments = false;
+    const uint16_t words[] = {r->ax, r->cx, r->dx, r->bx, r->sp, r->bp, r->si, r->di};
+#pragma GCC unroll 8
+    for (unsigned i = 0; i < COUNT_OF(words); i++)
+        state_set_word(c->state, i, words[i]);
+    if ((r->flags ^ loaded->flags) & GUEST_FLAGS)
+        registers_set_flags(c, r->flags, GUEST_FLAGS);
+    *loaded = *r;
     return true;
 }

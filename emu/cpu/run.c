@@ -67,10 +67,17 @@ static uc_err execute(cpu *c, uint32_t ip, bool with_trap_flag)
     else
         c->steps = 0;
     counting_set_horizon(c);
-    if (c->last->may_wrap)
+    if (c->last->duties & DUTY_CHECK_WRAP)
         counting_close_horizon(c);
+    c->is_in_unicorn = true;
     const uc_err status = uc_emu_start(c->uc, ip, 0, 0, 0);
-    c->registers.is_current = false;
+    c->is_in_unicorn = false;
+    if (c->halt == HALT_TRAP) {
+        c->state->ip = c->registers.loaded.ip;
+        c->halt = HALT_EVENT;
+    } else {
+        c->registers.is_current = false;
+    }
     if (with_trap_flag)
         set_stepping(c, false);
     return status;
@@ -79,7 +86,11 @@ static uc_err execute(cpu *c, uint32_t ip, bool with_trap_flag)
 /* True if the run goes on. */
 static bool after_halt(cpu *c, uc_err status)
 {
-    if (x87_after_halt(c))
+    swap_out(c, 0);
+    x87_restore_guard(c);
+    if (c->mixing.due != NO_ADDRESS)
+        mixed_pages_settle(c);
+    if (stand_ins_have_left(c))
         return x87_run_alone(c);
     if (status == UC_ERR_INSN_INVALID) {
         c->event.vector = VECTOR_OPCODE;
@@ -98,11 +109,9 @@ static bool after_halt(cpu *c, uc_err status)
     if (c->halt == HALT_EXCEPTION)
         return faults_handle(c);
     if (c->halt == HALT_SHORTCUT || c->halt == HALT_X87)
-        x87_swap_in(c, c->swap.block);
-    if (c->halt == HALT_SHORTCUT)
-        shortcuts_swap_in(c);
+        swap_in(c, c->halt == HALT_X87 ? SWAP_X87 : SWAP_SHORTCUT);
     else if (c->swap.has_failed)
-        shortcuts_recover(c);
+        swap_recover(c);
     if (c->open_pages_used)
         faults_close_pages(c);
     return c->halt != HALT_EVENT;
@@ -123,7 +132,7 @@ cpu_event cpu_run(cpu *c, uint64_t deadline)
     uint32_t ip = c->registers.wanted.ip;
     c->halt = HALT_NONE;
     while (after_halt(c, execute(c, ip, c->halt == HALT_STEP)))
-        ip = registers_read(c, UC_X86_REG_EIP);
+        ip = (uint32_t)c->state->ip;
     x87_release(&c->x87);
     if (c->halted_size != 0)
         cpu_registers(c)->ip += c->halted_size;
@@ -137,6 +146,12 @@ cpu_event cpu_run(cpu *c, uint64_t deadline)
     if (c->preview != NULL && c->event.kind >= CPU_EVENT_INTERRUPT)
         preview_define_registers(c);
     return c->event;
+}
+
+void cpu_set_server(cpu *c, cpu_server *server, void *context)
+{
+    c->server = server;
+    c->server_context = context;
 }
 
 void cpu_request_stop(cpu *c)

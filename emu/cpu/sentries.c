@@ -45,8 +45,8 @@ static void on_sentry(uc_engine *uc, uint64_t linear, uint32_t size, void *conte
     (void)uc;
     (void)size;
     cpu *c = context;
-    const bool is_most_negative =
-        registers_read(c, UC_X86_REG_EDX) == 0x80000000U && registers_read(c, UC_X86_REG_EAX) == 0;
+    const bool is_most_negative = (uint32_t)c->state->general[GENERAL_DX] == 0x80000000U &&
+                                  (uint32_t)c->state->general[GENERAL_AX] == 0;
     if (!is_most_negative && c->mode != CPU_REAL)
         return;
     const emu16_address address = paging_address_of(c, (uint32_t)linear);

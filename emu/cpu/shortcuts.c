@@ -1,101 +1,125 @@
 /*
- * Faster far calls and returns for DOS. Unicorn runs CALL FAR through a slow helper and leaves its
- * translated code at every RETF, but it does pushes, pops and far jumps inline. So a busy block's
- * last instruction is swapped for those just while Unicorn translates it. The guest's code is back
- * before anything runs, and these instructions cannot fault in virtual-8086 mode.
+ * Faster endings for busy blocks. Unicorn runs a far call through a slow helper, and leaves its
+ * translated code at every RETF, IRET and INT. It does pushes, pops and jumps inline, so it is
+ * given those to translate instead, after a CPUID if the host has a part to play.
  */
 #include <string.h>
 
 #include "base/bytes.h"
 #include "cpu/internal.h"
 
-enum {
-    OPCODE_CALL_FAR = 0x9A,
-    OPCODE_RETF_N = 0xCA,
-    OPCODE_RETF = 0xCB
-};
+/* A second translation takes about as long as this many runs gain. */
+#define BREAK_EVEN 400U
+#define BREAK_EVEN_OF_TRAP 50U
 
-static emu16_address last_instruction_of(const cpu *c, const block *b)
+#define CPUID OPCODE_ESCAPE, OPCODE_CPUID
+#define APPEND(end, ...)                                                                           \
+    mempcpy(end, (const uint8_t[]){__VA_ARGS__}, sizeof(const uint8_t[]){__VA_ARGS__})
+
+static uint8_t *append16(uint8_t *end, uint32_t value)
 {
-    return paging_address_of(c, b->linear + b->size - b->last_size);
+    store16(end, (uint16_t)value);
+    return end + sizeof(uint16_t);
 }
 
-bool shortcuts_suit(const cpu *c, const block *b)
+static uint8_t *append32(uint8_t *end, uint32_t value)
 {
-    if (c->mode != CPU_VIRTUAL_8086 || c->hooks.access != NULL || b->translated_size != b->size)
-        return false;
-    const emu16_address last = last_instruction_of(c, b);
-    const uint8_t opcode = c->memory[last];
+    store32(end, value);
+    return end + sizeof(uint32_t);
+}
+
+/* An indirect far call's own bytes, as the jump that has this middle field in its ModR/M byte. */
+static uint8_t *append_as_jump(uint8_t *end, const stand_in *in, const uint8_t *original,
+                               unsigned field)
+{
+    memcpy(end, original, in->size);
+    end[original[0] == in->opcode ? 1 : 2] = (uint8_t)((in->modrm & 0xC7) | field << 3);
+    return end + in->size;
+}
+
+static uint8_t *append_fall_through(uint8_t *end, const stand_in *in)
+{
+    return APPEND(end, CPUID, 0xEB, (uint8_t)(in->size - 4)); /* jmp short to the next one */
+}
+
+/* None of this can fault. Unicorn checks no limit, so a 32-bit offset reaches the scratch page. */
+static uint8_t *write_for_dos(const stand_in *in, const uint8_t *original, uint32_t cs_base,
+                              uint32_t ip, uint8_t *end)
+{
+    const uint32_t scratch = SCRATCH_LINEAR - cs_base;
+    switch (in->kind) {
+    case STAND_IN_FAR_CALL:
+    case STAND_IN_INDIRECT_FAR_CALL:
+        end = append16(APPEND(end, 0x0E, 0x68), ip + in->size); /* push cs; push the return IP */
+        return in->kind == STAND_IN_FAR_CALL ? append32(APPEND(end, 0xEA), in->immediate)
+                                             : append_as_jump(end, in, original, 5);
+    case STAND_IN_FAR_RETURN:
+        /* pop word cs:[scratch], twice, because SP may wrap between the words */
+        end = append32(APPEND(end, 0x2E, 0x67, 0x8F, 0x05), scratch);
+        end = append32(APPEND(end, 0x2E, 0x67, 0x8F, 0x05), scratch + 2);
+        if (in->immediate != 0) /* lea sp, [esp + count] */
+            end = append32(APPEND(end, 0x67, 0x8D, 0xA4, 0x24), in->immediate);
+        break;
+    case STAND_IN_INTERRUPT:
+    case STAND_IN_INTERRUPT_RETURN:
+        end = APPEND(end, CPUID);
+        break;
+    default:
+        return in->kind == STAND_IN_PORT ? append_fall_through(end, in) : end;
+    }
+    return append32(APPEND(end, 0x2E, 0x67, 0xFF, 0x2D), scratch); /* jmp far cs:[scratch] */
+}
+
+/* The hook has loaded CS by the time that the near jump or return runs. */
+static uint8_t *write_for_protected_mode(const stand_in *in, const uint8_t *original, uint32_t ip,
+                                         uint8_t *end)
+{
+    switch (in->kind) {
+    case STAND_IN_FAR_CALL:
+        return append16(APPEND(end, CPUID, 0xE9), in->immediate - (ip + 5));
+    case STAND_IN_INDIRECT_FAR_CALL:
+        return in->operand.segment == SEGMENT_CS
+                   ? end
+                   : append_as_jump(APPEND(end, CPUID), in, original, 4);
+    case STAND_IN_FAR_RETURN:
+        return append16(APPEND(end, CPUID, 0xC2), in->immediate + 2);
+    case STAND_IN_INTERRUPT:
+    case STAND_IN_PORT:
+        return append_fall_through(end, in);
+    default:
+        return end;
+    }
+}
+
+unsigned shortcuts_write_ending(const cpu *c, const block *b, const stand_in *in,
+                                uint8_t code[MAX_SHORTCUT_SIZE])
+{
+    const uint32_t linear = b->linear + b->ending;
+    const emu16_address address = paging_address_of(c, linear);
+    /* The preview's plan for a block does not know of a port that has been read. */
+    if (address != paging_address_of(c, b->linear) + b->ending ||
+        (in->kind == STAND_IN_PORT && c->preview != NULL))
+        return 0;
+    const uint32_t cs_base = (uint32_t)c->state->segments[SEGMENT_CS].base;
+    const uint8_t *end =
+        c->mode == CPU_PROTECTED
+            ? write_for_protected_mode(in, c->memory + address, linear - cs_base, code)
+            : write_for_dos(in, c->memory + address, cs_base, linear - cs_base, code);
     /* The next page may not be executable. */
-    return (opcode == OPCODE_CALL_FAR || opcode == OPCODE_RETF_N || opcode == OPCODE_RETF) &&
-           (last & PAGE_OFFSET_MASK) + MAX_SHORTCUT_SIZE <= CPU_PAGE_SIZE;
+    return (address & PAGE_OFFSET_MASK) + (size_t)(end - code) <= CPU_PAGE_SIZE
+               ? (unsigned)(end - code)
+               : 0;
 }
 
-static size_t write_call(const uint8_t *original, uint16_t return_ip, uint8_t *code)
+unsigned shortcuts_break_even(cpu *c, const block *b)
 {
-    static const uint8_t pattern[] = {0x0E,       /* push cs */
-                                      0x68, 0, 0, /* push return_ip */
-                                      0xEA};      /* jmp far */
-    memcpy(code, pattern, sizeof pattern);
-    store16(code + 2, return_ip);
-    memcpy(code + sizeof pattern, original + 1, sizeof(emu16_far));
-    return sizeof pattern + sizeof(emu16_far);
-}
-
-/* Unicorn checks no limit, so a 32-bit offset from CS reaches the scratch page. */
-static size_t write_return(const uint8_t *original, uint32_t scratch, uint8_t *code)
-{
-    static const uint8_t pop[] = {0x2E, 0x67, 0x8F, 0x05};     /* pop word cs:[offset] */
-    static const uint8_t release[] = {0x67, 0x8D, 0xA4, 0x24}; /* lea sp, [esp + count] */
-    static const uint8_t jump[] = {0x2E, 0x67, 0xFF, 0x2D};    /* jmp far cs:[offset] */
-    uint8_t *end = code;
-    /* A word at a time, because SP may wrap between them. */
-    for (uint32_t at = 0; at < sizeof(emu16_far); at += sizeof(uint16_t)) {
-        end = mempcpy(end, pop, sizeof pop);
-        store32(end, scratch + at);
-        end += sizeof scratch;
-    }
-    if (original[0] == OPCODE_RETF_N) {
-        end = mempcpy(end, release, sizeof release);
-        store32(end, load16(original + 1));
-        end += sizeof(uint32_t);
-    }
-    end = mempcpy(end, jump, sizeof jump);
-    store32(end, scratch);
-    return (size_t)(end - code) + sizeof scratch;
-}
-
-void shortcuts_swap_in(cpu *c)
-{
-    const block *b = c->swap.block;
-    const uint32_t cs_base = registers_read(c, UC_X86_REG_CS) * 16;
-    code_swap *swap = &c->swap;
-    swap->address = last_instruction_of(c, b);
-    uint8_t *code = c->memory + swap->address;
-    memcpy(swap->original, code, sizeof swap->original);
-    const size_t size =
-        swap->original[0] == OPCODE_CALL_FAR
-            ? write_call(swap->original, (uint16_t)(b->linear + b->size - cs_base), code)
-            : write_return(swap->original, SCRATCH_LINEAR - cs_base, code);
-    swap->is_in = true;
-    swap->block_address = paging_address_of(c, b->linear);
-    swap->block_size = (uint32_t)(b->size - b->last_size) + (uint32_t)size;
-    memory_forget_code(c, swap->block_address, 1);
-}
-
-void shortcuts_swap_out(cpu *c, uint32_t translated_size)
-{
-    code_swap *swap = &c->swap;
-    if (!swap->is_in)
-        return;
-    memcpy(c->memory + swap->address, swap->original, sizeof swap->original);
-    swap->is_in = false;
-    /* After STI or MOV SS, for one, Unicorn translates a single instruction. */
-    swap->has_failed = translated_size != swap->block_size;
-}
-
-void shortcuts_recover(cpu *c)
-{
-    memory_drop_translations(c, c->swap.block_address, 1);
-    c->swap.has_failed = false;
+    if (c->mode == CPU_REAL || c->hooks.access != NULL || b->translated_size != b->size)
+        return 0;
+    if (b->flow < FLOW_FAR_CALL && b->clear_run == b->cost.instructions && !b->starts_with_trap)
+        return b->loads_selector ? BREAK_EVEN : 0;
+    const stand_in in = stand_ins_decode(c, b->linear + b->ending);
+    uint8_t code[MAX_SHORTCUT_SIZE];
+    if (shortcuts_write_ending(c, b, &in, code) == 0)
+        return b->loads_selector ? BREAK_EVEN : 0;
+    return in.kind >= STAND_IN_INTERRUPT ? BREAK_EVEN_OF_TRAP : BREAK_EVEN;
 }

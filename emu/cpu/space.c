@@ -83,7 +83,7 @@ uc_err space_start_unicorn(cpu *c, uint32_t buffer_size)
         status = uc_ctl_set_tcg_buffer_size(c->uc, buffer_size);
     /* Unicorn maps its buffer in the first call that needs the engine. */
     if (status == UC_ERR_OK)
-        status = uc_context_alloc(c->uc, &c->scratch_context);
+        status = uc_context_alloc(c->uc, &c->stand_ins->leaving_context);
     pthread_mutex_unlock(&room_lock);
     return status;
 }

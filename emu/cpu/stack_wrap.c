@@ -13,10 +13,10 @@
 void stack_wrap_describe(const cpu *c, block *b)
 {
     const emu16_address last = paging_address_of(c, b->linear + b->size - b->last_size);
-    b->may_wrap = b->flow == FLOW_FAR_RETURN && c->mode != CPU_PROTECTED &&
-                  b->translated_size == b->size && last != NO_ADDRESS;
-    if (!b->may_wrap)
+    if (b->flow != FLOW_FAR_RETURN || c->mode == CPU_PROTECTED || b->translated_size != b->size ||
+        last == NO_ADDRESS)
         return;
+    b->duties |= DUTY_CHECK_WRAP;
     uint8_t spare[MAX_INSTRUCTION_SIZE + 2];
     const uint8_t *code = hazards_code_at(c, last, sizeof spare, spare);
     const unsigned prefixes = hazards_count_prefixes(code);
@@ -27,14 +27,15 @@ void stack_wrap_describe(const cpu *c, block *b)
 
 bool stack_wrap_has_happened(const cpu *c)
 {
-    return c->last->may_wrap && registers_read(c, UC_X86_REG_SP) == c->last->wrapped_sp;
+    return (c->last->duties & DUTY_CHECK_WRAP) &&
+           state_word(c->state, GENERAL_SP) == c->last->wrapped_sp;
 }
 
 uint32_t stack_wrap_repair(cpu *c)
 {
-    const emu16_address bottom = paging_address_of(c, registers_read(c, UC_X86_REG_SS) * 16);
-    const uint32_t cs = load16(c->memory + bottom);
-    registers_write(c, UC_X86_REG_CS, cs);
+    uint16_t cs = 0;
+    (void)paging_read_word(c, state_selector(c->state, SEGMENT_SS) * 16U, &cs);
+    registers_load_segment(c, SEGMENT_CS, cs);
     c->registers.is_current = false;
-    return cs * 16 + registers_read(c, UC_X86_REG_IP);
+    return state_code_linear(c->state);
 }

@@ -5,14 +5,10 @@
 #include "cpu/internal.h"
 
 #define CR0_TASK_SWITCHED 0x8U
-#define CR0_PAGING_ON 0x80000001U
-#define NO_PAGE_TABLES 0xFFFFF000U
-#define ARITHMETIC_FLAGS 0x08D5U
+
 #define COMPARISON_FLAGS 0x0045U
 #define CLEARED_BY_FNCLEX 0x80FFU
-#define LOW_MEMORY_MASK (CPU_LOW_MEMORY_SIZE - 1)
-#define OPCODE_NOP 0x90
-#define OPCODE_FWAIT 0x9B
+
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 
 /* A decoded instruction, with its place and the address of its operand. */
@@ -26,35 +22,11 @@ typedef struct x87_job {
 
 /* ---- The operand ---- */
 
-_Static_assert(UC_X86_REG_INVALID == 0 && UC_X86_REG_SS < 64, "SS has the highest number");
-
-#define NO_WORDS 1U /* but UC_X86_REG_INVALID, which reads as 0 */
-
-static ALWAYS_INLINE uint16_t read_word(cpu *c, int id)
-{
-    x87_cursor *cursor = &c->x87.cursor;
-    if (!(cursor->have_words >> id & 1)) {
-        uc_reg_read(c->uc, id, &cursor->words[id]);
-        cursor->have_words |= UINT64_C(1) << id;
-    }
-    return cursor->words[id];
-}
-
-static uint32_t read_dword(const cpu *c, int id)
-{
-    return id != UC_X86_REG_INVALID ? registers_read(c, id) : 0;
-}
-
 static ALWAYS_INLINE emu16_fault_kind locate_operand(cpu *c, x87_job *job)
 {
     const x87_instruction *in = job->decoded;
-    job->segment = read_word(c, in->segment);
-    if (in->has_wide_address)
-        job->offset =
-            read_dword(c, in->base) + (read_dword(c, in->index) << in->scale) + in->displacement;
-    else
-        job->offset =
-            (uint16_t)(read_word(c, in->base) + read_word(c, in->index) + in->displacement);
+    job->segment = state_selector(c->state, in->operand.segment);
+    job->offset = state_offset(c->state, &in->operand);
 
     /* With this bound, the sums below cannot overflow. */
     if (job->offset >= CPU_GUEST_MEMORY_SIZE)
@@ -78,30 +50,20 @@ static emu16_address address_of_byte(const cpu *c, const x87_job *job, unsigned 
     return c->mode == CPU_PROTECTED ? job->address + at : banks_address_of(c, job->linear + at);
 }
 
-/* Data often shares a page with code on DOS, so there the translated bytes are checked. */
 static ALWAYS_INLINE bool overwrites_code(const cpu *c, const x87_job *job)
 {
     const unsigned size = job->decoded->operand_size;
-    if (!((c->page_flags[job->address >> PAGE_SHIFT] |
-           c->page_flags[address_of_byte(c, job, size - 1) >> PAGE_SHIFT]) &
+    const emu16_address last = address_of_byte(c, job, size - 1);
+    if (!((c->page_flags[job->address >> PAGE_SHIFT] | c->page_flags[last >> PAGE_SHIFT]) &
           PAGE_HAS_CODE))
         return false;
-    bool found = c->mode == CPU_PROTECTED;
-    for (unsigned at = 0; at < size && !found; at++) {
-        const emu16_address address = address_of_byte(c, job, at);
-        found = address >= CPU_LOW_MEMORY_SIZE || c->x87.translated[address / 8] >> address % 8 & 1;
-    }
-    return found;
+    return last != job->address + size - 1 || memory_holds_code(c, job->address, size);
 }
 
 static void forget_overwritten_code(cpu *c, const x87_job *job)
 {
-    for (unsigned at = 0; at < job->decoded->operand_size; at++) {
-        const emu16_address address = address_of_byte(c, job, at);
-        memory_forget_code(c, address, 1);
-        if (c->mode != CPU_PROTECTED && address < CPU_LOW_MEMORY_SIZE)
-            c->x87.translated[address / 8] &= (uint8_t) ~(1U << address % 8);
-    }
+    for (unsigned at = 0; at < job->decoded->operand_size; at++)
+        memory_forget_code(c, address_of_byte(c, job, at), 1);
 }
 
 /* The store is split, because hazards.c examines only aligned stores. */
@@ -113,8 +75,7 @@ static __attribute__((noinline)) bool is_store_safe(cpu *c, const x87_job *job)
         const emu16_address address = address_of_byte(c, job, at);
         const uint16_t value = piece == 1 ? c->memory[address] : load16(c->memory + address);
         if (c->page_flags[address >> PAGE_SHIFT] & PAGE_IS_WATCHED)
-            is_safe &= hazards_on_store(c->uc, UC_MEM_WRITE, WATCHED_START + address, (int)piece,
-                                        value, c);
+            is_safe &= hazards_allow_store(c, address, piece, value);
     }
     return is_safe;
 }
@@ -188,7 +149,7 @@ static __attribute__((noinline)) x87_outcome run_on_registers(cpu *c, const x87_
     const uint32_t flags = uses_flags ? registers_read(c, UC_X86_REG_EFLAGS) : 0;
     const x87_outcome outcome = x87_host_run(&c->x87, in, NULL, (uint8_t)flags);
     if (in->traits & X87_WRITES_AX)
-        registers_write(c, UC_X86_REG_AX, outcome.status);
+        state_set_word(c->state, GENERAL_AX, outcome.status);
     if (in->traits & X87_WRITES_FLAGS)
         registers_write(c, UC_X86_REG_EFLAGS,
                         (flags & ~ARITHMETIC_FLAGS) | (outcome.flags & COMPARISON_FLAGS));
@@ -241,93 +202,18 @@ static bool must_signal(const cpu *c, const x87_instruction *decoded)
 
 /* ---- Inside a block ---- */
 
-/*
- * Unicorn cannot be stopped in this hook: it goes on to the block's end or past a store. So the
- * registers are saved, to be put back afterwards, and all memory is unmapped until then.
- */
-static __attribute__((noinline)) void leave_block(cpu *c)
+bool x87_run_in_block(cpu *c, const x87_instruction *decoded)
 {
-    c->x87.is_leaving = true;
-    c->x87.leaving_flags = registers_read(c, UC_X86_REG_EFLAGS);
-    uc_context_save(c->uc, c->x87.leaving_context);
-    registers_write(c, UC_X86_REG_CR3, NO_PAGE_TABLES);
-    registers_write(c, UC_X86_REG_CR0, registers_read(c, UC_X86_REG_CR0) | CR0_PAGING_ON);
-    counting_close_horizon(c);
-    uc_emu_stop(c->uc);
-}
-
-static inline x87_known *look_up(cpu *c, emu16_address address)
-{
-    x87_known *known = &c->x87.known[address / 2 % X87_KNOWN_COUNT];
-    if (known->address != address || known->translations != c->x87.translations) {
-        *known = (x87_known){.translations = c->x87.translations, .address = address};
-        known->is_x87 = x87_decode(c, address, &known->decoded);
-    }
-    return known;
-}
-
-static void link_up(const cpu *c, x87_known *known, uint16_t distance, x87_known *next)
-{
-    known->next = next;
-    known->distance_to_next = distance;
-    known->keeps_registers = known->is_x87;
-    for (unsigned at = known->decoded.size; at < distance && known->keeps_registers; at++) {
-        const uint8_t opcode = c->memory[(known->address + at) % c->guest_size];
-        known->keeps_registers = opcode == OPCODE_FWAIT || opcode == OPCODE_NOP;
-    }
-}
-
-/* Asks Unicorn which instruction the hook is called for. */
-static __attribute__((noinline)) void seek(cpu *c, x87_cursor *cursor, x87_known *previous)
-{
-    const uint32_t ip = registers_read(c, UC_X86_REG_EIP);
-    cursor->have_words = NO_WORDS;
-    cursor->cs = read_word(c, UC_X86_REG_CS);
-    cursor->known =
-        look_up(c, c->mode == CPU_PROTECTED ? c->descriptors[cursor->cs >> 3].base + ip
-                                            : paging_address_of(c, cursor->cs * 16U + ip));
-    if (previous != NULL && previous != cursor->known)
-        link_up(c, previous, (uint16_t)(ip - cursor->ip), cursor->known);
-    cursor->ip = ip;
-    cursor->block = c->tally.sum.instructions;
-}
-
-/* A block has no jumps inside it, so the same instruction always comes next. */
-static ALWAYS_INLINE void advance(cpu *c, x87_cursor *cursor)
-{
-    x87_known *previous = cursor->block == c->tally.sum.instructions ? cursor->known : NULL;
-    x87_known *next = previous != NULL ? previous->next : NULL;
-    if (next == NULL || next->address != previous->address + previous->distance_to_next ||
-        next->translations != previous->translations) {
-        seek(c, cursor, previous);
-        return;
-    }
-    cursor->known = next;
-    cursor->ip += previous->distance_to_next;
-    if (!previous->keeps_registers)
-        cursor->have_words = NO_WORDS;
-}
-
-/* Returns whether the CPUID stood for an x87 instruction. */
-static int on_cpuid(uc_engine *uc, void *context)
-{
-    (void)uc;
-    cpu *c = context;
-    x87_cursor *cursor = &c->x87.cursor;
-    if (c->x87.is_leaving)
-        return true;
-    advance(c, cursor);
-    if (!cursor->known->is_x87)
-        return false;
-    const x87_instruction *in = &cursor->known->decoded;
-    x87_job job = {.decoded = in, .cs = cursor->cs, .ip = cursor->ip};
+    x87_job job = {.decoded = decoded,
+                   .cs = state_selector(c->state, SEGMENT_CS),
+                   .ip = (uint32_t)c->state->ip};
     /* The guest can change an instruction unnoticed, through the wrap in true real mode. */
-    if (must_signal(c, in) || (in->traits & X87_INVALID) ||
-        (in->operand_size != 0 && (locate_operand(c, &job) != EMU16_FAULT_NONE ||
-                                   ((in->traits & X87_STORES) && overwrites_code(c, &job)))))
-        leave_block(c);
-    else
-        run(c, &job);
+    if (must_signal(c, decoded) || (decoded->traits & X87_INVALID) ||
+        (decoded->operand_size != 0 &&
+         (locate_operand(c, &job) != EMU16_FAULT_NONE ||
+          ((decoded->traits & X87_STORES) && overwrites_code(c, &job)))))
+        return false;
+    run(c, &job);
     return true;
 }
 
@@ -361,7 +247,7 @@ bool cpu_x87_interrupted(const cpu *c)
     return c->event.is_from_x87;
 }
 
-/* CR0.TS also stops MMX instructions and FXSAVE. Unicorn runs those, one at a time. */
+/* CR0.TS also stops MMX and FXSAVE. Unicorn runs those alone, and any stand-in that would fault. */
 static bool pass_to_unicorn(cpu *c, uint32_t linear)
 {
     unsigned size;
@@ -396,7 +282,7 @@ static bool prepare(cpu *c, x87_job *job)
     const memory_operand culprit = {.segment = job->segment,
                                     .offset = job->offset,
                                     .size = in->operand_size,
-                                    .in_stack_segment = in->segment == UC_X86_REG_SS};
+                                    .in_stack_segment = in->operand.segment == SEGMENT_SS};
     faults_report_operand(c, kind, &culprit, in->traits & X87_STORES);
     return false;
 }
@@ -405,9 +291,9 @@ bool x87_run_alone(cpu *c)
 {
     x87_instruction decoded;
     x87_job job = {.decoded = &decoded,
-                   .cs = (uint16_t)registers_read(c, UC_X86_REG_CS),
-                   .ip = registers_read(c, UC_X86_REG_EIP)};
-    const uint32_t linear = descriptors_linear_of(c, emu16_make_far(job.cs, 0)) + job.ip;
+                   .cs = state_selector(c->state, SEGMENT_CS),
+                   .ip = (uint32_t)c->state->ip};
+    const uint32_t linear = state_code_linear(c->state);
     if (!x87_decode_at(c, linear, &decoded))
         return pass_to_unicorn(c, linear);
     if (!prepare(c, &job)) {
@@ -420,7 +306,7 @@ bool x87_run_alone(cpu *c)
     counting_forget_last(c);
     if ((job.decoded->traits & X87_STORES) && overwrites_code(c, &job))
         forget_overwritten_code(c, &job);
-    registers_write(c, UC_X86_REG_EIP, job.ip + job.decoded->size);
+    c->state->ip += job.decoded->size;
     c->registers.is_current = false;
     c->halt = HALT_RESUME;
     if (is_guest_stepping)
@@ -428,65 +314,31 @@ bool x87_run_alone(cpu *c)
     return !is_guest_stepping;
 }
 
-bool x87_after_halt(cpu *c)
+void x87_restore_guard(cpu *c)
 {
     x87_unit *unit = &c->x87;
-    unit->cursor.known = NULL;
-    unit->cursor.have_words = NO_WORDS;
-    x87_swap_out(c, 0);
-    if (unit->is_unguarded) {
-        set_guard(c, true);
-        if (unit->unguarded_code != NO_ADDRESS)
-            memory_forget_code(c, unit->unguarded_code, 1);
-        unit->unguarded_code = NO_ADDRESS;
-    }
-    if (!unit->is_leaving)
-        return false;
-    unit->is_leaving = false;
-    uc_context_restore(c->uc, unit->leaving_context);
-    /* Inside a block, the context holds the flags in a form that a new run does not read. */
-    registers_write(c, UC_X86_REG_EFLAGS, unit->leaving_flags);
-    c->tlb_is_stale = true;
-    return true;
+    if (!unit->is_unguarded)
+        return;
+    set_guard(c, true);
+    if (unit->unguarded_code != NO_ADDRESS)
+        memory_forget_code(c, unit->unguarded_code, 1);
+    unit->unguarded_code = NO_ADDRESS;
 }
 
-void x87_note_translation(cpu *c, uint32_t linear, uint32_t size)
+/* In true real mode the guest can clear CR0.TS. Then this translation must not run. */
+void x87_note_translation(cpu *c, uint32_t linear)
 {
-    c->x87.translations++;
-    c->x87.cursor.known = NULL;
-    x87_swap_out(c, size);
-    if (c->mode == CPU_PROTECTED)
-        return;
-    for (uint32_t at = linear; at < linear + size; at++)
-        c->x87.translated[(at & LOW_MEMORY_MASK) / 8] |= (uint8_t)(1U << at % 8);
-    /* In true real mode the guest can clear CR0.TS. Then this translation must not run. */
     if (c->mode == CPU_REAL && !c->x87.is_unguarded &&
         !(registers_read(c, UC_X86_REG_CR0) & CR0_TASK_SWITCHED)) {
         c->x87.is_unguarded = true;
-        c->x87.unguarded_code = linear & LOW_MEMORY_MASK;
+        c->x87.unguarded_code = paging_address_of(c, linear);
     }
 }
 
-bool x87_lets_block_run(cpu *c, uint32_t size)
+void x87_start(cpu *c)
 {
-    /* Unicorn may have found an old translation, and so made no new one. */
-    x87_swap_out(c, size);
-    return !c->x87.is_leaving && c->x87.unguarded_code == NO_ADDRESS;
-}
-
-bool x87_start(cpu *c)
-{
-    x87_unit *unit = &c->x87;
     /* As the BIOS leaves it: empty, with all exceptions masked. */
-    unit->state.image.environment = (x87_environment){.control = 0x037F, .tags = 0xFFFF};
-    unit->unguarded_code = NO_ADDRESS;
+    c->x87.state.image.environment = (x87_environment){.control = 0x037F, .tags = 0xFFFF};
+    c->x87.unguarded_code = NO_ADDRESS;
     set_guard(c, true);
-    const union {
-        uc_cb_insn_cpuid_t function;
-        void *object;
-    } callback = {on_cpuid};
-    uc_hook handle;
-    return uc_context_alloc(c->uc, &unit->leaving_context) == UC_ERR_OK &&
-           uc_hook_add(c->uc, &handle, UC_HOOK_INSN, callback.object, c, 1, 0, UC_X86_INS_CPUID) ==
-               UC_ERR_OK;
 }

@@ -3,8 +3,7 @@
  * used: the host's x87 runs the guest's instructions.
  *
  * CR0.TS is always set, so Unicorn ends a block at each x87 instruction and faults there. That is
- * exact but slow. So x87_swap.c has the block translated again with a CPUID of the same length in
- * the place of each, and the hook on CPUID runs the instruction without leaving the block.
+ * exact but slow. So the block is translated again with a stand-in for each: see stand_ins.h.
  */
 #ifndef EMU16_X87_H
 #define EMU16_X87_H
@@ -12,6 +11,7 @@
 #include <unicorn/unicorn.h>
 
 #include "cpu/cpu.h"
+#include "cpu/state.h"
 
 #define OPCODE_X87 0xD8 /* and the seven after it */
 #define X87_REGISTERS_SIZE 80U
@@ -40,10 +40,8 @@ typedef struct x87_instruction {
     uint16_t traits;
     uint8_t size;
     uint8_t operand_size; /* 0 if it has none in memory */
-    bool has_wide_operand, has_wide_address;
-    uint8_t scale;            /* the index is shifted left by this */
-    int segment, base, index; /* Unicorn's names; the last two may be UC_X86_REG_INVALID */
-    uint32_t displacement;
+    bool has_wide_operand;
+    address_form operand;
 } x87_instruction;
 
 /* As the host's FNSTENV writes it. The pointers are the host's, and mean nothing to the guest. */
@@ -76,37 +74,6 @@ typedef struct x87_state {
     x87_error error;
 } x87_state;
 
-typedef struct x87_swap {
-    emu16_address address;
-    uint32_t size; /* 0 while the guest's own code is in place */
-    /* The block that the last swap was for, unless that swap made it longer. */
-    uint32_t tried_linear, tried_size;
-    uint8_t original[CPU_PAGE_SIZE]; /* no block is longer */
-} x87_swap;
-
-/* A cached instruction. It is valid until the next translation, since code changes cause one. */
-typedef struct x87_known {
-    uint64_t translations; /* how many there had been */
-    emu16_address address;
-    uint16_t distance_to_next; /* that the hook meets in the same block; 0 if unknown */
-    struct x87_known *next;    /* unless another instruction has taken that place */
-    bool keeps_registers;      /* nothing up to the next can change an address's registers */
-    bool is_x87;               /* or else a real CPUID */
-    x87_instruction decoded;
-} x87_known;
-
-#define X87_KNOWN_COUNT 1024U
-
-/* Where the hook was last, so that it need not ask Unicorn again in the same block. */
-typedef struct x87_cursor {
-    x87_known *known;
-    uint64_t block; /* the instruction count after that block */
-    uint32_t ip;
-    uint16_t cs;
-    uint64_t have_words; /* a bit for each of `words` that is up to date */
-    uint16_t words[64];  /* 16-bit registers, by Unicorn's name */
-} x87_cursor;
-
 typedef struct x87_unit {
     x87_state state;
     bool is_on_host;
@@ -114,15 +81,6 @@ typedef struct x87_unit {
     uint16_t host_control;
     bool is_unguarded;            /* CR0.TS is clear */
     emu16_address unguarded_code; /* what Unicorn translated after the guest cleared it */
-    bool is_leaving;              /* the rest of the block is being thrown away */
-    uint32_t leaving_flags;
-    uc_context *leaving_context;
-    x87_cursor cursor;
-    uint64_t translations;
-    x87_known known[X87_KNOWN_COUNT];
-    x87_swap swap;
-    /* On DOS, a bit for each byte that Unicorn may hold a translation of. */
-    uint8_t translated[CPU_LOW_MEMORY_SIZE / 8];
 } x87_unit;
 
 typedef struct x87_outcome {
@@ -130,8 +88,6 @@ typedef struct x87_outcome {
     uint8_t flags;           /* the low byte of FLAGS */
     bool is_store_cancelled; /* by an unmasked exception */
 } x87_outcome;
-
-struct block;
 
 /* x87_decode.c */
 /* False if no x87 instruction starts here. */
@@ -161,20 +117,13 @@ void x87_image_store(const cpu *c, const x87_instruction *decoded, const x87_ima
                      uint8_t *bytes);
 void x87_image_load(cpu *c, const x87_instruction *decoded, const uint8_t *bytes, x87_image *image);
 
-/* x87_swap.c */
-/* Whether to translate again this block, which Unicorn has cut off at an x87 instruction. */
-bool x87_swap_suits(const cpu *c, const struct block *b);
-/* Before and after Unicorn translates the block at CS:IP again. The size is 0 if it could not. */
-void x87_swap_in(cpu *c, const struct block *b);
-void x87_swap_out(cpu *c, uint32_t translated_size);
-
 /* x87.c */
-bool x87_start(cpu *c);
-void x87_note_translation(cpu *c, uint32_t linear, uint32_t size);
-/* In the block hook. False if Unicorn must be stopped first. */
-bool x87_lets_block_run(cpu *c, uint32_t size);
-/* Call it whenever Unicorn has stopped. True if that was to have the next instruction run alone. */
-bool x87_after_halt(cpu *c);
+void x87_start(cpu *c);
+/* In the CPUID hook. False, with nothing changed, if the instruction must run alone instead. */
+bool x87_run_in_block(cpu *c, const x87_instruction *decoded);
+void x87_note_translation(cpu *c, uint32_t linear);
+/* Call it whenever Unicorn has stopped. */
+void x87_restore_guard(cpu *c);
 /* Runs the instruction at CS:IP. True if the run can go on, otherwise `event` is complete. */
 bool x87_run_alone(cpu *c);
 /* Makes the event for the pending exception. */

@@ -1,8 +1,7 @@
-/* Decoding x87 instructions. It is done at every execution, for which Capstone is far too slow. */
-#include "base/bytes.h"
+/* Decoding x87 instructions.  Capstone is too slow for it. */
+
 #include "cpu/internal.h"
 
-#define NO_REGISTER UC_X86_REG_INVALID
 #define LONGEST_ADDRESS 5U
 #define ENVIRONMENT_SIZE 14U
 
@@ -71,55 +70,12 @@ static uint16_t register_form_traits(uint16_t code)
 /* False if the byte is no prefix. */
 static bool take_prefix(uint8_t byte, x87_instruction *decoded)
 {
-    static const int segments[] = {UC_X86_REG_ES, UC_X86_REG_CS, UC_X86_REG_SS, UC_X86_REG_DS};
-    if ((byte & 0xE7) == 0x26)
-        decoded->segment = segments[byte >> 3 & 3];
-    else if ((byte & 0xFE) == 0x64)
-        decoded->segment = byte & 1 ? UC_X86_REG_GS : UC_X86_REG_FS;
-    else if (byte == 0x66)
-        decoded->has_wide_operand = true;
-    else if (byte == 0x67)
-        decoded->has_wide_address = true;
-    else
-        return byte == 0xF0 || byte == 0xF2 || byte == 0xF3;
-    return true;
+    decoded->has_wide_operand |= byte == PREFIX_OPERAND_SIZE;
+    return address_form_take_prefix(&decoded->operand, byte) || byte == PREFIX_OPERAND_SIZE ||
+           byte == 0xF0 || byte == 0xF2 || byte == 0xF3;
 }
 
-/* These take the bytes after the ModR/M byte, and return how many belong to the address. */
-static unsigned take_address(uint8_t modrm, const uint8_t *bytes, x87_instruction *decoded)
-{
-    static const int bases[] = {UC_X86_REG_BX, UC_X86_REG_BX, UC_X86_REG_BP, UC_X86_REG_BP,
-                                UC_X86_REG_SI, UC_X86_REG_DI, UC_X86_REG_BP, UC_X86_REG_BX};
-    const bool is_direct = (modrm & 0xC7) == 0x06;
-    const unsigned size = is_direct ? 2 : modrm >> 6;
-    decoded->base = is_direct ? NO_REGISTER : bases[modrm & 7];
-    if ((modrm & 7) < 4)
-        decoded->index = modrm & 1 ? UC_X86_REG_DI : UC_X86_REG_SI;
-    if (size != 0)
-        decoded->displacement = size == 1 ? (uint32_t)(int8_t)bytes[0] : load16(bytes);
-    return size;
-}
-
-static unsigned take_wide_address(uint8_t modrm, const uint8_t *bytes, x87_instruction *decoded)
-{
-    static const int names[] = {UC_X86_REG_EAX, UC_X86_REG_ECX, UC_X86_REG_EDX, UC_X86_REG_EBX,
-                                UC_X86_REG_ESP, UC_X86_REG_EBP, UC_X86_REG_ESI, UC_X86_REG_EDI};
-    const bool has_sib = (modrm & 7) == 4;
-    const int base = names[(has_sib ? bytes[0] : modrm) & 7];
-    if (has_sib && names[bytes[0] >> 3 & 7] != UC_X86_REG_ESP) {
-        decoded->index = names[bytes[0] >> 3 & 7];
-        decoded->scale = bytes[0] >> 6;
-    }
-    const bool is_direct = modrm < 0x40 && base == UC_X86_REG_EBP;
-    const unsigned size = is_direct || modrm >= 0x80 ? 4 : modrm >> 6;
-    decoded->base = is_direct ? NO_REGISTER : base;
-    bytes += has_sib;
-    if (size != 0)
-        decoded->displacement = size == 1 ? (uint32_t)(int8_t)bytes[0] : load32(bytes);
-    return has_sib + size;
-}
-
-static unsigned take_operand(const uint8_t *bytes, x87_instruction *decoded)
+static void describe_operand(x87_instruction *decoded)
 {
     const uint8_t modrm = (uint8_t)decoded->code;
     const memory_form form = memory_forms[decoded->code >> 8][modrm >> 3 & 7];
@@ -127,21 +83,13 @@ static unsigned take_operand(const uint8_t *bytes, x87_instruction *decoded)
     decoded->operand_size = form.size;
     if ((form.traits & X87_ENVIRONMENT) && decoded->has_wide_operand)
         decoded->operand_size += ENVIRONMENT_SIZE;
-    const unsigned size = decoded->has_wide_address ? take_wide_address(modrm, bytes, decoded)
-                                                    : take_address(modrm, bytes, decoded);
-    const int base = decoded->base;
-    if (decoded->segment == NO_REGISTER)
-        decoded->segment = base == UC_X86_REG_BP || base == UC_X86_REG_EBP || base == UC_X86_REG_ESP
-                               ? UC_X86_REG_SS
-                               : UC_X86_REG_DS;
-    return size;
 }
 
 bool x87_decode(const cpu *c, emu16_address address, x87_instruction *decoded)
 {
     uint8_t spare[MAX_INSTRUCTION_SIZE + LONGEST_ADDRESS];
     const uint8_t *bytes = hazards_code_at(c, address, sizeof spare, spare);
-    *decoded = (x87_instruction){0};
+    *decoded = (x87_instruction){.operand.segment = SEGMENT_NONE};
     unsigned at = 0;
     for (; (bytes[at] & 0xF8) != OPCODE_X87; at++) {
         if (at + 2 == MAX_INSTRUCTION_SIZE || !take_prefix(bytes[at], decoded))
@@ -153,11 +101,13 @@ bool x87_decode(const cpu *c, emu16_address address, x87_instruction *decoded)
     decoded->form =
         (uint16_t)(modrm >= 0xC0 ? opcode << 6 | (modrm & 0x3FU)
                                  : X87_FIRST_MEMORY_FORM + (opcode << 3 | (modrm >> 3 & 7U)));
-    at += 2;
-    if (modrm >= 0xC0)
+    if (modrm >= 0xC0) {
         decoded->traits = register_form_traits(decoded->code);
-    else
-        at += take_operand(bytes + at, decoded);
+        at += 2;
+    } else {
+        describe_operand(decoded);
+        at += 1 + address_form_take_operand(&decoded->operand, bytes + at + 1);
+    }
     decoded->size = (uint8_t)at;
     return at <= MAX_INSTRUCTION_SIZE;
 }

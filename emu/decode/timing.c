@@ -1,7 +1,5 @@
 #include "decode/timing.h"
 
-#include <string.h>
-
 #define ANY 0xFF
 #define CYCLES_PER_BUS_BYTE 4U
 
@@ -117,9 +115,7 @@ static const form forms[] = {
 
 enum {
     OPCODE_JCC = 0x70,
-    OPCODE_CMPS = 0xA6,
-    OPCODE_LODS = 0xAC,
-    OPCODE_SCAS = 0xAE,
+
     OPCODE_XLAT = 0xD7,
     OPCODE_X87_EXTENDED = 0xDB
 };
@@ -179,13 +175,18 @@ static unsigned further_accesses(const uint8_t *code, unsigned size)
     return code[0] == OPCODE_X87_EXTENDED && size > 1 && code[1] < 0xC0 && (code[1] & 0x28) == 0x28;
 }
 
+static bool is_prefix(uint8_t byte)
+{
+    return (byte & 0xE7) == 0x26 || (byte & 0xFC) == 0x64 ||
+           ((byte & 0xFC) == 0xF0 && byte != 0xF1);
+}
+
 timing timing_of(const uint8_t *bytes, unsigned size, bool is_protected)
 {
-    static const uint8_t prefixes[] = {0x26, 0x2E, 0x36, 0x3E, 0x64, 0x65,
-                                       0x66, 0x67, 0xF0, 0xF2, 0xF3};
+
     unsigned at = 0;
     bool has_rep = false;
-    for (; at + 1 < size && memchr(prefixes, bytes[at], sizeof prefixes) != NULL; at++)
+    for (; at + 1 < size && is_prefix(bytes[at]); at++)
         has_rep |= bytes[at] >= 0xF2;
     const uint8_t opcode = bytes[at];
     const uint8_t modrm = at + 1 < size ? bytes[at + 1] : 0xC0;

@@ -14,7 +14,10 @@
 #define OPCODE_INTO 0xCE
 #define OPCODE_HLT 0xF4
 #define OPCODE_MOVS 0xA4
+#define OPCODE_CMPS 0xA6
 #define OPCODE_STOS 0xAA
+#define OPCODE_LODS 0xAC
+#define OPCODE_SCAS 0xAE
 
 /* How an instruction passes control on. */
 typedef enum control_flow {

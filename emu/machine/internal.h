@@ -206,6 +206,7 @@ struct emu16 {
         emu16_handler *handler;
         void *context;
     } interrupts[256];
+    unsigned handler_count; /* the user's, for interrupts and for imports */
 
     cpu_hooks hooks; /* as the observers need them */
     rehearsal_state rehearsal;

@@ -290,6 +290,9 @@ bool machine_is_object_request(const emu16 *m);
 /* Tells the observers that the system has moved a block to another address. */
 void machine_note_move(emu16 *m, emu16_address from, emu16_address to, uint32_t size);
 
+/* A service may now call a function of the user's, which is free to run the machine. */
+void machine_note_handler(emu16 *m);
+
 void machine_note_symbols(emu16 *m); /* a function that had no name is now known */
 void machine_note_task(emu16 *m, const emu16_task *task);
 void machine_note_exit(emu16 *m, uint16_t owner);

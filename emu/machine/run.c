@@ -11,6 +11,8 @@ typedef struct run {
     emu16_address goal; /* with `has_goal` */
     bool has_goal;
     bool is_over; /* with EMU16_OK */
+    emu16 *m;
+    emu16_status served; /* how the latest service inside the CPU's run ended */
 } run;
 
 static run_point point_now(emu16 *m)
@@ -186,6 +188,30 @@ bool machine_is_stop_pending(const emu16 *m)
     return atomic_load(&m->halt) == EMU16_STOPPED;
 }
 
+static void set_alarm(emu16 *m)
+{
+    cpu_set_alarm(m->cpu, (read_state(m)->ticks + 1) * MACHINE_TICK_INSTRUCTIONS);
+}
+
+static bool serve_in_run(void *context, const cpu_event *event)
+{
+    run *r = context;
+    emu16 *m = r->m;
+    r->served = event->kind == CPU_EVENT_PORT ? on_port(m, &event->port)
+                                              : m->system->interrupt(m, event->vector);
+    set_alarm(m);
+    return r->served == EMU16_OK && !m->is_paused &&
+           atomic_load_explicit(&m->halt, memory_order_relaxed) == EMU16_OK;
+}
+
+/* A system's services never run the guest or take a snapshot, but a tool or a user's handler may.
+ */
+static bool has_only_system(const emu16 *m)
+{
+    return m->observers.count == 0 && m->handler_count == 0 && m->scout == NULL &&
+           m->tracker == NULL && m->gate == NULL;
+}
+
 static emu16_status run_loop(emu16 *m, run *r)
 {
     if (m->frozen_frames != NULL)
@@ -195,19 +221,22 @@ static emu16_status run_loop(emu16 *m, run *r)
     emu16_status status = EMU16_OK;
     m->is_paused = false;
     m->is_in_run = true;
+    r->m = m;
     restart_begin_run(m, r->kind);
     while (status == EMU16_OK && !r->is_over && !m->is_paused) {
         if (m->is_scout_summoned)
             scout_take_turn(m);
         const host_call *call = call_innermost(m);
         cpu_watch_return(m->cpu, call != NULL ? call->function.address : 0);
-        cpu_set_alarm(m->cpu, (read_state(m)->ticks + 1) * MACHINE_TICK_INSTRUCTIONS);
+        set_alarm(m);
+        cpu_set_server(m->cpu, has_only_system(m) ? serve_in_run : NULL, r);
         const cpu_event event = cpu_run(m->cpu, r->deadline);
         NOTIFY(m, yielded, observer->context)
         const bool is_scouted = m->scouted_call != FLOW_NEXT;
         if (is_scouted)
             scout_take_turn(m);
-        status = dispatch(m, r, &event);
+        status = r->served != EMU16_OK ? r->served : dispatch(m, r, &event);
+        r->served = EMU16_OK;
         if (m->restart.is_due) {
             restart_now(m);
             status = EMU16_OK;
@@ -336,8 +365,14 @@ void emu16_set_budget(emu16 *m, uint64_t instructions)
 
 void emu16_on_interrupt(emu16 *m, uint8_t vector, emu16_handler *handler, void *context)
 {
+    m->handler_count += (handler != NULL) - (m->interrupts[vector].handler != NULL);
     m->interrupts[vector].handler = handler;
     m->interrupts[vector].context = context;
+}
+
+void machine_note_handler(emu16 *m)
+{
+    m->handler_count++;
 }
 
 emu16_status machine_unsupported(emu16 *m, const char *service, emu16_far caller)

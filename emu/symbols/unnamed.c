@@ -48,6 +48,11 @@ static instruction decode_at(const surveyor *s, emu16_far address, symbol_code c
 {
     const uint32_t vector = code.size > 3 && code.bytes[0] == OPCODE_INT ? code.bytes[1] : 0;
     if (vector < INT_FIRST_X87 || vector > INT_X87_WITH_SEGMENT) {
+        /* Only a jump's operands matter, and decoding them takes ten times as long. */
+        const unsigned length =
+            decode_length(s->decoder, code.bytes, smaller(code.size, MAX_INSTRUCTION_SIZE));
+        if (length != 0 && timing_of(code.bytes, length, false).flow == FLOW_NEXT)
+            return (instruction){.address = address, .size = (uint8_t)length};
         instruction found = decode_instruction(s->decoder, address, code.bytes, code.size);
         found.timing.flow = vector == INT_EXIT ? FLOW_FAR_RETURN : found.timing.flow;
         return found;

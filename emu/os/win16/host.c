@@ -86,6 +86,7 @@ emu16_status emu16_on_import(emu16 *m, const emu16_import *import)
     if (k->host_imports.count == MAX_HOST_IMPORTS)
         return machine_fail(m, EMU16_BAD_ARGUMENT, "a machine takes at most %u host functions",
                             MAX_HOST_IMPORTS);
+    machine_note_handler(m);
     return ARRAY_PUSH(&k->host_imports, copy) ? EMU16_OK : error_no_memory(machine_error(m));
 }
 
