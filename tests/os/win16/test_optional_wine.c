@@ -37,7 +37,7 @@ static const char script[] =
     "export WINEDLLOVERRIDES=mscoree,mshtml,winedbg.exe=\n"
     "wine wineboot -i || exit\n"
     "for check; do timeout 10 wine kernel16.exe \"$check\" >\"$check.out\" 2>/dev/null; done\n"
-    "for job in order checks; do timeout 10 wine desk.exe $job >$job.desk 2>/dev/null; done\n"
+    "for job in order checks walks; do timeout 10 wine desk.exe $job >$job.desk 2>/dev/null; done\n"
     "wineserver -k\n"
     "wineserver -w\n";
 
@@ -88,6 +88,10 @@ static void wine_agrees_but_for_the_known_differences(void **state)
     assert_int_equal(surprises, 0);
     assert_string_equal(run_emu16("run", "desk.exe", "checks").out,
                         file_contents(scratch_path("checks.desk"), NULL));
+
+    /* Wine also shows a metafile's closing record, and its walk of the brushes finds no yellow. */
+    assert_string_equal(file_contents(scratch_path("walks.desk"), NULL), "531 1051 0 brushes 1\n");
+
     const char *choice = scratch_text("order.txt", "menu File > More");
     assert_string_equal(run_emu16("run", "--script", choice, "desk.exe", "order").out,
                         file_contents(scratch_path("order.desk"), NULL));

@@ -60,6 +60,12 @@ static void the_functions_pass_the_guests_checks(void **state)
     assert_int_equal(checked.status, 0);
 }
 
+static void gdi_walks_a_metafile_and_the_brushes(void **state)
+{
+    (void)state;
+    assert_string_equal(run_job("walks").out, "531 1051 brushes 0\n");
+}
+
 static void an_idle_program_is_closed_and_leaves_nothing(void **state)
 {
     (void)state;
@@ -306,6 +312,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(messages_come_in_windows_order),
         cmocka_unit_test(the_functions_pass_the_guests_checks),
+        cmocka_unit_test(gdi_walks_a_metafile_and_the_brushes),
         cmocka_unit_test(an_idle_program_is_closed_and_leaves_nothing),
         cmocka_unit_test(the_console_reaches_the_standard_streams),
         cmocka_unit_test(timers_get_a_second_before_the_close),

@@ -14,15 +14,15 @@
         0xB4, (function), 0xCD, 0x21, 0x25, (mask), 0                                              \
     }
 
-/* Each is followed by a return. The library passes the first argument in AX. */
+/* Each is followed by a return. _DoPutch gets the window in DX:AX, and the character in BX. */
 static const struct {
     const char *name;
-    uint8_t size, code[9];
+    uint8_t size, code[8];
 } replacements[] = {{"_DoGetch_", 7, ASK_DOS(0x08, 0xFF)},
                     {"_DoGetche_", 7, ASK_DOS(0x01, 0xFF)},
                     {"_DoKbhit_", 7, ASK_DOS(0x0B, 0x01)},
-                    /* push dx; push ax; xchg ax, dx; mov ah, 2; int 21h; pop ax; pop dx */
-                    {"putch_", 9, {0x52, 0x50, 0x92, 0xB4, 0x02, 0xCD, 0x21, 0x58, 0x5A}}};
+                    /* push dx; mov dx, bx; mov ah, 2; int 21h; pop dx */
+                    {"_DoPutch_", 8, {0x52, 0x89, 0xDA, 0xB4, 0x02, 0xCD, 0x21, 0x5A}}};
 
 bool console_has_class(user *u, const window_class *class)
 {
