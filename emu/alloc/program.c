@@ -32,8 +32,9 @@ void program_begin(tracker *t, const loaded_module *loaded)
 {
     if (loaded->is_library)
         return;
-    /* Programs nest only where they have a PSP to tell them apart. */
-    tracker_edit(t)->program_count = loaded->psp != 0 ? t->state->program_count + 1 : 1;
+    /* Programs nest only where they have a PSP to tell them apart. An exec keeps the PSP. */
+    if (loaded->psp == 0 || !program_is_current(t, loaded->psp))
+        tracker_edit(t)->program_count = loaded->psp != 0 ? t->state->program_count + 1 : 1;
     emu16_far main = module_find(loaded, "WinMain");
     main = loaded->doubt != NULL ? 0 : main != 0 ? main : module_find(loaded, "main");
     *edit_current(t) = (program_state){.psp = loaded->psp,

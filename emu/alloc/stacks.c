@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/text.h"
 #include "machine/modules.h"
 
 #define SITE_FRAMES 4U
@@ -41,6 +42,14 @@ static bool list_frame(stacks *all, emu16 *m, emu16_far address)
     return ARRAY_PUSH(&all->lists, number - 1);
 }
 
+/* DOS loads one program after another at the same address, and their sites must stay apart. */
+static uint64_t program_seed(const emu16 *m)
+{
+    const loaded_module *newest = module_at(m, 0);
+    return newest != NULL && newest->psp != 0 ? (uint64_t)text_hash(newest->name, SIZE_MAX) << 32
+                                              : 1;
+}
+
 uint32_t stacks_add(stacks *all, emu16 *m, const emu16_far *frames, size_t count)
 {
     const size_t site_count = count < SITE_FRAMES ? count : SITE_FRAMES;
@@ -52,7 +61,7 @@ uint32_t stacks_add(stacks *all, emu16 *m, const emu16_far *frames, size_t count
         return stacks_add(all, m, frames, site_count);
 
     const stack_entry entry = {(uint32_t)all->lists.count, (uint32_t)count,
-                               hash_of(1, frames, site_count)};
+                               hash_of(program_seed(m), frames, site_count)};
     for (size_t i = 0; i < count; i++) {
         if (!list_frame(all, m, frames[i]))
             return 0;

@@ -94,8 +94,17 @@ static const char *why_unseen(const tracker *t, const loaded_module *loaded)
     return NULL;
 }
 
+static bool is_noted(const tracker *t, const unseen_heap *note)
+{
+    for (size_t i = 0; i < t->unseen.count; i++)
+        if (t->unseen.items[i].is_users == note->is_users &&
+            strcmp(t->unseen.items[i].module, note->module) == 0)
+            return true;
+    return false;
+}
+
 /* What the user loaded is the oldest program, or without one the oldest DLL. */
-static void note_unseen(tracker *t)
+static bool note_unseen(tracker *t)
 {
     const loaded_module *first = NULL;
     const loaded_module *loaded;
@@ -103,30 +112,40 @@ static void note_unseen(tracker *t)
         first = first == NULL || first->is_library || !loaded->is_library ? loaded : first;
     for (size_t i = 0; (loaded = module_at(t->m, i)) != NULL; i++) {
         const char *why = why_unseen(t, loaded);
-        emu16_error *note = loaded == first && !(t->has_had_program && loaded->is_library)
-                                ? &t->unseen_program
-                                : &t->unseen_other;
+        unseen_heap note = {.module = loaded->name,
+                            .is_users =
+                                loaded == first && !(t->has_had_program && loaded->is_library)};
         t->has_symbols |= why == NULL;
         t->has_had_program |= !loaded->is_library;
-        if (why != NULL && note->code == EMU16_OK)
-            error_set(
-                note, EMU16_NOT_FOUND, "the heap of %s cannot be seen, as %s%s", loaded->name, why,
-                loaded->psp != 0 ? " and no function that it has called behaves as malloc does"
-                                 : "");
+        if (why == NULL || is_noted(t, &note))
+            continue;
+        error_set(
+            &note.why, EMU16_NOT_FOUND, "the heap of %s cannot be seen, as %s%s", loaded->name, why,
+            loaded->psp != 0 ? " and no function that it has called behaves as malloc does" : "");
+        if (!ARRAY_PUSH(&t->unseen, note))
+            return false;
     }
+    return true;
+}
+
+static const char *first_unseen(const tracker *t, bool is_users)
+{
+    for (size_t i = 0; i < t->unseen.count; i++) {
+        const unseen_heap *note = &t->unseen.items[i];
+        if (note->is_users == is_users && !discovery_has_found(t, note->module))
+            return note->why.message;
+    }
+    return NULL;
 }
 
 const char *tracker_blindness(const tracker *t)
 {
-    const bool is_seen = t->has_no_heap || t->has_named_address || discovery_has_found(t, true);
-    return t->unseen_program.code != EMU16_OK && !is_seen ? t->unseen_program.message : NULL;
+    return t->has_no_heap || t->has_named_address ? NULL : first_unseen(t, true);
 }
 
 const char *tracker_other_blindness(const tracker *t)
 {
-    return t->unseen_other.code != EMU16_OK && !discovery_has_found(t, false)
-               ? t->unseen_other.message
-               : NULL;
+    return first_unseen(t, false);
 }
 
 bool tracker_expects_malloc(const tracker *t)
@@ -157,7 +176,8 @@ static emu16_status intercept_all(tracker *t)
         if (t->functions.items[i].is_loaded)
             find_release(t, &t->functions.items[i]);
     }
-    note_unseen(t);
+    if (!note_unseen(t) && status == EMU16_OK)
+        status = error_no_memory(machine_error(t->m));
     return status == EMU16_OK ? program_intercept_ends(t) : status;
 }
 
@@ -221,6 +241,7 @@ static void release(void *object)
     forget_users(t);
     free((void *)t->users.items);
     free(t->functions.items);
+    free(t->unseen.items);
     stacks_free(&t->stacks);
 }
 
@@ -272,6 +293,16 @@ emu16_status emu16_add_observer(emu16 *m, const emu16_observer *observer)
     return machine_observe(m, observer);
 }
 
+/* The names may show a heap that was unseen, and intercept_all notes again those that still are. */
+static void forget_users_unseen(tracker *t)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < t->unseen.count; i++)
+        if (!t->unseen.items[i].is_users)
+            t->unseen.items[kept++] = t->unseen.items[i];
+    t->unseen.count = kept;
+}
+
 emu16_status emu16_name_allocators(emu16 *m, const char *const *allocators)
 {
     bool is_none = allocators != NULL && allocators[0] != NULL;
@@ -293,7 +324,7 @@ emu16_status emu16_name_allocators(emu16 *m, const char *const *allocators)
     allocator_entry entry;
     for (size_t i = 0; i < count; i++)
         t->has_named_address |= entries_parse(m, allocators[i], &entry) && entry.address != 0;
-    t->unseen_program.code = EMU16_OK;
+    forget_users_unseen(t);
     if (!ARRAY_RESERVE(&t->users, count + 1))
         return error_no_memory(machine_error(m));
     forget_users(t);

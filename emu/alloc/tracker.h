@@ -99,6 +99,12 @@ typedef struct block_news {
     uint32_t stack;
 } block_news;
 
+typedef struct unseen_heap {
+    const char *module; /* its name, which lasts as long as the machine */
+    bool is_users;      /* the user or a batch file has loaded it, and no other program */
+    emu16_error why;
+} unseen_heap;
+
 typedef struct tracker {
     emu16 *m;
     const address_space *space;
@@ -111,10 +117,9 @@ typedef struct tracker {
     ARRAY(known_function) functions; /* only grows, so that indexes hold across restores */
     ARRAY(char *) users;             /* NAME=LIKE, NULL-ended */
     bool knows_malloc, has_symbols, has_had_program; /* of any module so far */
-    bool has_named_address;     /* the user has given an allocator by its address */
-    bool has_no_heap;           /* so the user says */
-    emu16_error unseen_program; /* why the heap of what the user loaded is unseen, if it is */
-    emu16_error unseen_other;   /* the same for the first such child or DLL */
+    bool has_named_address;    /* the user has given an allocator by its address */
+    bool has_no_heap;          /* so the user says */
+    ARRAY(unseen_heap) unseen; /* of every module so far whose symbols do not show its heap */
 
     emu16_error lost_track; /* why the catalog is no longer complete, if no limit is the cause */
 

@@ -1,6 +1,6 @@
 /*
- * DOS has no exec, so a C library reads the new program over the old one. What is known of the old
- * one's names and heap is then false, and checking must end.
+ * A program may read another over itself with no call that tells DOS so. What is known of its names
+ * and its heap is then false, and checking must end.
  */
 #include "check/parts.h"
 

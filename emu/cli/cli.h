@@ -58,6 +58,13 @@ emu16_writer cli_writer(FILE *stream);
 /* The standard streams, for the guest. */
 emu16_console cli_console(void);
 
+/* Whether what the guest shows on a terminal, and reads from one, is in code page 437. */
+void cli_use_code_page(bool is_used);
+
+/* These convert to and from UTF-8, if so. The second works in place, and returns the new size. */
+void cli_write_to_terminal(const char *bytes, size_t size, FILE *terminal);
+size_t cli_take_from_terminal(char *bytes, size_t size);
+
 /* Call often. After a second it shows the text on one line, if standard error is a terminal. */
 void cli_progress(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void cli_clear_progress(void);

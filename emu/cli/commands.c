@@ -2,7 +2,7 @@
 
 const cli_command cli_commands[] = {
     {"run", CLI_RUN, cli_run, "PROGRAM [ARGUMENTS]", true,
-     "Run a DOS or Win16 program, with the current folder as drive C",
+     "Run a DOS or Win16 program or a batch file, with the current folder as drive C",
      "emu16 run --max-instructions 1e9 tests.exe -v"},
     {"replay", CLI_REPLAY, cli_replay, "TRACE", false,
      "Replay an allocation trace through a heap and show each segment",

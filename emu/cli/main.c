@@ -33,7 +33,8 @@ static bool is_program(const char *word)
 {
     const char *extension = strrchr(word, '.');
     return word[0] != '-' && extension != NULL &&
-           (strcasecmp(extension, ".exe") == 0 || strcasecmp(extension, ".com") == 0);
+           (strcasecmp(extension, ".exe") == 0 || strcasecmp(extension, ".com") == 0 ||
+            strcasecmp(extension, ".bat") == 0);
 }
 
 static int dispatch(int argc, char **argv)

@@ -1,12 +1,14 @@
 /* One run of a program or a trace, from making its machine to the exit status. */
 #include <inttypes.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/array.h"
 #include "cli/cli.h"
 #include "machine/machine.h"
 #include "os/host/letters.h"
+#include "os/shell/shell.h"
 
 /* How much runs between looks at the progress line. */
 #define SLICE_INSTRUCTIONS UINT64_C(20000000)
@@ -65,6 +67,21 @@ static int start_tools(cli_session *session, const emu16_error *error)
     return 0;
 }
 
+/* system() finds the shell by COMSPEC, so --env does not take that away. The caller frees this. */
+static const char **with_comspec(const char *const *strings)
+{
+    size_t count = 0;
+    for (; strings != NULL && strings[count] != NULL; count++)
+        if (strncasecmp(strings[count], "COMSPEC=", strlen("COMSPEC=")) == 0)
+            return NULL;
+    const char **all = strings != NULL ? (const char **)calloc(count + 2, sizeof *all) : NULL;
+    if (all != NULL) {
+        memcpy((void *)all, (const void *)strings, count * sizeof *all);
+        all[count] = "COMSPEC=" SHELL_PATH;
+    }
+    return all;
+}
+
 int cli_open_program(cli_session *session, const cli_settings *settings)
 {
     emu16_options options = settings->machine;
@@ -76,10 +93,15 @@ int cli_open_program(cli_session *session, const cli_settings *settings)
     if (letters_assign(&options, folders, NULL) == EMU16_OK && folders[DRIVE_C] == NULL)
         options.drive = ".";
     options.start_folder = ".";
+    const char **environment = with_comspec(options.environment);
+    options.environment = environment != NULL ? environment : options.environment;
     options.budget = options.budget == 0 ? EMU16_NO_BUDGET : options.budget;
 
     emu16_error error;
     *session = (cli_session){.settings = settings, .machine = emu16_create(&options, &error)};
+    free((void *)environment);
+    cli_use_code_page(session->machine != NULL &&
+                      emu16_target_of(session->machine) == EMU16_TARGET_DOS);
     return start_tools(session, &error);
 }
 

@@ -77,7 +77,10 @@ static void write_console(void *context, int stream, const char *bytes, size_t s
         progress.is_mid_line = bytes[size - 1] != '\n';
     }
     FILE *out = stream == STDERR_FILENO ? stderr : stdout;
-    fwrite(bytes, 1, size, out);
+    if (is_terminal[stream])
+        cli_write_to_terminal(bytes, size, out);
+    else
+        fwrite(bytes, 1, size, out);
     fflush(out);
 }
 
@@ -90,7 +93,9 @@ static size_t read_console(void *context, char *bytes, size_t size)
         progress.due = 0;
     }
     const ssize_t count = cli_stop_cause() == 0 ? read(STDIN_FILENO, bytes, size) : 0;
-    return count < 0 ? 0 : (size_t)count;
+    if (count <= 0)
+        return 0;
+    return is_terminal[STDIN_FILENO] ? cli_take_from_terminal(bytes, (size_t)count) : (size_t)count;
 }
 
 emu16_console cli_console(void)

@@ -10,7 +10,9 @@
 #include "dump/format.h"
 #include "image/identify.h"
 #include "os/dos/dos.h"
+#include "os/host/names.h"
 #include "os/host/programs.h"
+#include "os/shell/shell.h"
 #include "os/win16/win16.h"
 #include "replay/replay.h"
 #include "report/coverage.h"
@@ -34,7 +36,9 @@ static emu16_status read_program(machine_program *program, char **bytes, emu16_t
     status = image_identify(program->path, program->bytes, program->size, &kind, error);
     if (status != EMU16_OK)
         return status;
-    const emu16_target needed = kind == IMAGE_NE ? EMU16_TARGET_WIN16 : EMU16_TARGET_DOS;
+    const bool is_for_windows =
+        kind == IMAGE_NE || (kind == IMAGE_DUAL && *target == EMU16_TARGET_WIN16);
+    const emu16_target needed = is_for_windows ? EMU16_TARGET_WIN16 : EMU16_TARGET_DOS;
     if (*target != EMU16_TARGET_DEFAULT && *target != needed)
         return error_set(error, EMU16_BAD_FILE, "%s is a %s program, but the machine is for %s",
                          program->path, name_of(needed), name_of(*target));
@@ -42,12 +46,21 @@ static emu16_status read_program(machine_program *program, char **bytes, emu16_t
     return EMU16_OK;
 }
 
-/* A name that is no file of the host's is looked for as DOS would. The caller frees the result. */
-static char *find_program(const emu16_options *options)
+/* A name that is no file of the host's is looked for as DOS would. The caller frees `*found`. */
+static emu16_status find_program(emu16_options *options, machine_program *program, char **found,
+                                 char **bytes, emu16_error *error)
 {
     struct stat status;
     const bool is_there = stat(options->program, &status) == 0 && !S_ISDIR(status.st_mode);
-    return is_there ? NULL : program_find_on_host(options);
+    *found = is_there ? NULL : program_find_on_host(options);
+    if (*found != NULL)
+        program->path = *found;
+    if (is_there || *found != NULL || !program_is_shell(options->program) ||
+        options->target == EMU16_TARGET_WIN16)
+        return read_program(program, bytes, &options->target, error);
+    *program = shell_program();
+    program->path = path_given_name(SHELL_PATH);
+    return EMU16_OK;
 }
 
 static emu16_status check_options(const emu16_options *options, emu16_error *error)
@@ -114,9 +127,7 @@ emu16 *emu16_create(const emu16_options *options, emu16_error *error)
         status = driver != NULL ? heaps_choose_image(driver, &settled, &program, error)
                                 : EMU16_NOT_FOUND;
     } else if (status == EMU16_OK && settled.program != NULL) {
-        found = find_program(&settled);
-        program.path = found != NULL ? found : program.path;
-        status = read_program(&program, &bytes, &settled.target, error);
+        status = find_program(&settled, &program, &found, &bytes, error);
     }
     if (settled.target == EMU16_TARGET_DEFAULT)
         settled.target = EMU16_TARGET_DOS;

@@ -9,11 +9,15 @@
 #include "image/mz.h"
 
 enum {
+    NE_FLAGS = 0x0C,
+    NE_IS_LIBRARY = 0x8000,
     NE_MODULE_COUNT = 0x1E,
     NE_MODULES = 0x28,
     NE_IMPORTED_NAMES = 0x2A,
     NE_SYSTEM = 0x36,
     NE_HEADER_SIZE = 0x40,
+    MAGIC_SIZE = 4,
+    LARGEST_LOADER = 0x10000,
     LARGEST_STUB = 0x400 /* of the code that only prints a message */
 };
 
@@ -112,6 +116,19 @@ static bool has_dos_program(const uint8_t *bytes, uint32_t header)
             memmem(code, size, "OS/2", 4) == NULL);
 }
 
+/* A Windows program's stub only starts Windows or asks for it, so it is short or names it. */
+static bool is_dos_program_too(const uint8_t *bytes, uint32_t header)
+{
+    const uint32_t start = load16(bytes + MZ_HEADER_PARAGRAPHS) * 16U;
+    if (start >= header || header - start <= LARGEST_STUB)
+        return false;
+    for (uint32_t at = start; at + strlen("windows") <= header; at++)
+        if (strncasecmp((const char *)bytes + at, "windows", strlen("windows")) == 0 ||
+            strncasecmp((const char *)bytes + at, "win.com", strlen("win.com")) == 0)
+            return false;
+    return true;
+}
+
 static emu16_status identify_ne(const char *name, const uint8_t *bytes, size_t size,
                                 uint32_t header, image_kind *kind, emu16_error *error)
 {
@@ -131,7 +148,8 @@ static emu16_status identify_ne(const char *name, const uint8_t *bytes, size_t s
         return EMU16_OK;
     if (system != SYSTEM_UNSTATED && system != SYSTEM_WINDOWS && system != SYSTEM_WINDOWS_386)
         return refuse(name, "an NE file for a DOS extender", error);
-    *kind = IMAGE_NE;
+    const bool is_library = (load16(ne + NE_FLAGS) & NE_IS_LIBRARY) != 0;
+    *kind = !is_library && is_dos_program_too(bytes, header) ? IMAGE_DUAL : IMAGE_NE;
     return EMU16_OK;
 }
 
@@ -151,18 +169,70 @@ static emu16_status identify_new_header(const char *name, const uint8_t *bytes, 
         return error_set(error, EMU16_BAD_FILE,
                          "%s is truncated: it ends before its Windows or OS/2 header", name);
     }
-    if (memcmp(bytes + header, "LE", 2) == 0)
-        return refuse(name, "an LE file: a 32-bit DOS-extender program or a VxD", error);
-    if (memcmp(bytes + header, "LX", 2) == 0)
-        return refuse(name, "an LX file: a 32-bit OS/2 or DOS-extender program", error);
     if (memcmp(bytes + header, "NE", 2) == 0)
         return identify_ne(name, bytes, size, header, kind, error);
     return EMU16_OK;
 }
 
+/* The name of the 32-bit format that an extender's stub is to load, or NULL. */
+static const char *extended_format(const uint8_t *bytes, size_t size)
+{
+    static const struct {
+        const char *magic, *what;
+    } formats[] = {{"LE\0\0", "an LE file"},        {"LX\0\0", "an LX file"},
+                   {"\x4C\x01\3\0", "a COFF file"}, {"P3\1\0", "a Phar Lap file"},
+                   {"P3\2\0", "a Phar Lap file"},   {"PMW1", "a PMODE/W file"},
+                   {"Adam", "a DOS32 file"}};
+    const bool has_new_header =
+        size >= MZ_EXTENDED_SIZE && load16(bytes + MZ_RELOCATIONS) >= MZ_EXTENDED_SIZE;
+    const size_t places[] = {has_new_header ? load32(bytes + MZ_NEW_HEADER) : 0,
+                             mz_stated_size(bytes)};
+    for (size_t i = 0; i < COUNT_OF(places); i++)
+        for (size_t j = 0; j < COUNT_OF(formats); j++)
+            if (places[i] >= MZ_EXTENDED_SIZE && places[i] + MAGIC_SIZE <= size &&
+                memcmp(bytes + places[i], formats[j].magic, MAGIC_SIZE) == 0)
+                return formats[j].what;
+    return NULL;
+}
+
+/* Other extenders have no signature. Their loaders are small, and say what they need. */
+static bool has_extenders_loader(const uint8_t *bytes, size_t size)
+{
+    const size_t loader = mz_stated_size(bytes);
+    return loader < LARGEST_LOADER && loader < size / 2 &&
+           memmem(bytes, loader, "DPMI", 4) != NULL &&
+           (memmem(bytes, loader, "32 bit", 6) != NULL ||
+            memmem(bytes, loader, "32-bit", 6) != NULL);
+}
+
+emu16_status image_refuse_extended(const char *name, const uint8_t *bytes, size_t size,
+                                   emu16_error *error)
+{
+    if (!mz_is_exe(bytes, size))
+        return EMU16_OK;
+    const char *what = extended_format(bytes, size);
+    if (what == NULL && has_extenders_loader(bytes, size))
+        what = "a protected-mode program";
+    if (what == NULL)
+        return EMU16_OK;
+    return error_set(
+        error, EMU16_BAD_FILE,
+        "%s is %s, which needs a 32-bit DOS extender or system; emu16 runs only 16-bit programs",
+        name, what);
+}
+
+bool image_is_batch(const char *name, const uint8_t *bytes, size_t size)
+{
+    return has_extension(name, "bat") &&
+           !(mz_is_exe(bytes, size) && memchr(bytes, 0, size) != NULL);
+}
+
 emu16_status image_identify(const char *name, const uint8_t *bytes, size_t size, image_kind *kind,
                             emu16_error *error)
 {
+    *kind = IMAGE_BATCH;
+    if (image_is_batch(name, bytes, size))
+        return EMU16_OK;
     if (size == 0)
         return refuse(name, "an empty file", error);
     *kind = IMAGE_COM;
@@ -175,9 +245,11 @@ emu16_status image_identify(const char *name, const uint8_t *bytes, size_t size,
                          "%s is a truncated EXE file: it ends within its header", name);
 
     *kind = IMAGE_MZ;
+    if (image_refuse_extended(name, bytes, size, error) != EMU16_OK)
+        return EMU16_BAD_FILE;
     const emu16_status status =
         size < MZ_EXTENDED_SIZE ? EMU16_OK : identify_new_header(name, bytes, size, kind, error);
-    if (status != EMU16_OK || *kind == IMAGE_NE)
+    if (status != EMU16_OK || *kind != IMAGE_MZ)
         return status;
     return mz_read(name, bytes, size, &(mz_image){0}, error);
 }

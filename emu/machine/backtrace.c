@@ -111,6 +111,14 @@ void backtrace_on_flow(void *context, control_flow flow, unsigned instruction_si
         m->call_watcher(m->call_watcher_context, stack, outer);
 }
 
+void machine_forget_calls_from(emu16 *m, uint16_t segment)
+{
+    uint32_t count = read_state(m)->tracked_count;
+    while (count > 0 && emu16_segment_of(tracked(m)[count - 1].stack) >= segment)
+        count--;
+    edit_state(m)->tracked_count = count;
+}
+
 void machine_track_host_call(emu16 *m)
 {
     const emu16_registers *r = cpu_registers(m->cpu);

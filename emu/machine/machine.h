@@ -192,6 +192,9 @@ typedef struct tracked_call {
 /* In `called`: tracks the call from the host too. Its instruction's size is 0. */
 void machine_track_host_call(emu16 *m);
 
+/* On DOS: forgets the innermost calls whose stacks lie at this segment or above. */
+void machine_forget_calls_from(emu16 *m, uint16_t segment);
+
 /* Those that are under way now, the outermost first. */
 const tracked_call *machine_tracked_calls(emu16 *m, uint32_t *count);
 

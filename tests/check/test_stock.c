@@ -51,7 +51,7 @@ static void exec_works_and_ends_the_checking(void **state)
     emu16_assert_status(m, emu16_run(m), EMU16_EXITED);
     assert_contains(emu16_output(m, 1), "done");
     emu16_assert_no_findings(m);
-    assert_contains(emu16_check_totals_of(m).blind_spot, "exec");
+    assert_false(emu16_check_totals_of(m).has_given_up);
     emu16_destroy(m);
 }
 

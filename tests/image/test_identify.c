@@ -82,6 +82,8 @@ static void imports_decide_where_no_system_is_stated(void **state)
     (void)state;
     make_mz(0x1900, 0x1800, "NE");
     import_from(0x1800, "KERNEL");
+    assert_kind("a.exe", file, sizeof file, IMAGE_DUAL);
+    put_text(0x800, "Starting Windows");
     assert_kind("a.exe", file, sizeof file, IMAGE_NE);
     import_from(0x1800, "DOSCALLS");
     assert_kind("a.exe", file, sizeof file, IMAGE_MZ);
@@ -118,6 +120,10 @@ static void other_systems_are_named(void **state)
     assert_refused("a.exe", file, 0x100, "an LE file");
     make_mz(NEW_HEADER, NEW_HEADER, "LX");
     assert_refused("a.exe", file, 0x100, "an LX file");
+    make_mz(0x100, 0, NULL);
+    put_text(0x60, "No 32-bit DPMI host");
+    assert_refused("a.exe", file, 0x400, "needs a 32-bit DOS extender");
+    assert_kind("a.exe", file, 0x100, IMAGE_MZ);
     make_mz(NEW_HEADER, NEW_HEADER, "NE");
     file[NEW_HEADER + 0x36] = 1;
     assert_refused("a.exe", file, 0x100, "an OS/2 NE file");

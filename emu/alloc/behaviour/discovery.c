@@ -36,6 +36,7 @@ typedef struct lesson {
  */
 typedef struct study {
     discovery_goal goal;
+    const char *module; /* its name */
     bool is_users_program, has_looked_for_main;
     found_main main;
     number_map seen; /* the functions that have been tried since the latest heap was found */
@@ -317,6 +318,7 @@ emu16_status discovery_begin(tracker *t, discovery_goal goal)
     }
     forget_old_children(d);
     s->goal = goal;
+    s->module = module_at(t->m, 0)->name;
     s->is_users_program = t->state->program_count == 1;
     s->known.psp = program_current(t)->psp;
     const emu16_registers r = emu16_get_registers(t->m);
@@ -383,19 +385,13 @@ static const study *users_study(const discovery *d)
     return NULL;
 }
 
-bool discovery_has_found(const tracker *t, bool is_users_program)
+bool discovery_has_found(const tracker *t, const char *module)
 {
     const discovery *d = discovery_of(t);
-    if (is_users_program || d == NULL)
-        return users_study(d) != NULL;
-    bool has_any = false;
-    for (size_t i = 0; i < d->studies.count; i++) {
-        const study *s = d->studies.items[i];
-        if (!s->is_users_program && s->goal == DISCOVER_HEAP && !has_heap(s))
-            return false;
-        has_any |= !s->is_users_program && s->goal == DISCOVER_HEAP;
-    }
-    return has_any;
+    for (size_t i = 0; d != NULL && i < d->studies.count; i++)
+        if (strcmp(d->studies.items[i]->module, module) == 0 && has_heap(d->studies.items[i]))
+            return true;
+    return false;
 }
 
 static const char *width_of(const routine *r)

@@ -24,10 +24,11 @@ void discovery_on_restored(tracker *t);
 /* Adds what has been recognised in the running programs. False if the host is out of memory. */
 bool discovery_list(const tracker *t, allocator_list *found);
 
-/* Whether the current program's heap is being sought; and whether the user's own, or every other,
- * has a heap. */
+/* Whether the current program's heap is being sought. */
 bool discovery_is_active(const tracker *t);
-bool discovery_has_found(const tracker *t, bool is_users_program);
+
+/* Whether any run of the program with this name has shown its heap. */
+bool discovery_has_found(const tracker *t, const char *module);
 
 /* Ends checking as blind, because this function changes the heap in a way that is not understood.
  */

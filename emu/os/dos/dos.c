@@ -9,6 +9,7 @@
 #include "os/dos/arena.h"
 #include "os/dos/bios.h"
 #include "os/dos/process.h"
+#include "os/shell/shell.h"
 
 #define USUAL_KIB 640U
 #define LEAST_KIB 16U
@@ -116,7 +117,7 @@ static emu16_status boot(emu16 *m, const emu16_options *options, void **state)
     write_lists(m);
     write_national_tables(machine->dos);
     process_set_up(machine->dos);
-    return machine->dos->status;
+    return machine->dos->status != EMU16_OK ? machine->dos->status : shell_set_up(machine->dos);
 }
 
 static emu16_status load(emu16 *m, const machine_program *program, const char *const *arguments,

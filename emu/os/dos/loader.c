@@ -78,14 +78,17 @@ static dos_error allocate_block(emu16 *m, const mz_image *image, loaded_program 
     return error;
 }
 
-static void start_as_com(emu16 *m, loaded_program *loaded)
+/* `segment` is where the image lies. */
+static void find_start(const machine_program *program, const mz_image *image, uint16_t segment,
+                       loaded_program *loaded)
 {
     const uint16_t size = (uint16_t)(loaded->memory_end - loaded->psp);
-    loaded->map_base = loaded->psp;
-    loaded->entry = emu16_make_far(loaded->psp, DOS_PSP_SIZE);
-    loaded->stack =
-        emu16_make_far(loaded->psp, size < SEGMENT_PARAGRAPHS ? (uint16_t)(size * 16 - 2) : 0xFFFE);
-    low_write16(m, loaded->stack, 0);
+    const uint16_t com_stack = size < SEGMENT_PARAGRAPHS ? (uint16_t)(size * 16 - 2) : 0xFFFE;
+    const bool is_exe = mz_is_exe(program->bytes, program->size);
+    loaded->map_base = is_exe ? segment : loaded->psp;
+    loaded->entry =
+        is_exe ? moved(image->entry, segment) : emu16_make_far(loaded->psp, DOS_PSP_SIZE);
+    loaded->stack = is_exe ? moved(image->stack, segment) : emu16_make_far(loaded->psp, com_stack);
 }
 
 static dos_error place_program(emu16 *m, const load_request *request, loaded_program *loaded)
@@ -108,11 +111,9 @@ static dos_error place_program(emu16 *m, const load_request *request, loaded_pro
                                                              : loaded->psp + PSP_PARAGRAPHS);
     low_write(m, emu16_make_far(segment, 0), image.bytes, image.size);
     relocate(m, &image, segment, segment);
-    loaded->map_base = segment;
-    loaded->entry = moved(image.entry, segment);
-    loaded->stack = moved(image.stack, segment);
+    find_start(request->program, &image, segment, loaded);
     if (!mz_is_exe(request->program->bytes, request->program->size))
-        start_as_com(m, loaded);
+        low_write16(m, loaded->stack, 0);
     return DOS_OK;
 }
 
@@ -130,7 +131,7 @@ dos_error load_program(emu16 *m, const load_request *request, loaded_program *lo
 }
 
 dos_error load_overlay(dos_services *dos, const machine_program *program, uint16_t segment,
-                       uint16_t relocation)
+                       uint16_t relocation, loaded_program *replacing)
 {
     mz_image image;
     const dos_error error = read_image(program, &image);
@@ -139,7 +140,11 @@ dos_error load_overlay(dos_services *dos, const machine_program *program, uint16
     if (segment * 16U + image.size > CPU_LOW_MEMORY_SIZE)
         return DOS_NO_MEMORY;
     const uint32_t piece = SEGMENT_PARAGRAPHS * 16;
-    for (uint32_t done = 0; done < image.size; done += piece)
+    if (replacing != NULL) {
+        low_write(dos->m, emu16_make_far(segment, 0), image.bytes, image.size);
+        find_start(program, &image, segment, replacing);
+    }
+    for (uint32_t done = 0; replacing == NULL && done < image.size; done += piece)
         dos_store(dos, emu16_make_far((uint16_t)(segment + done / 16), 0), image.bytes + done,
                   image.size - done < piece ? image.size - done : piece);
     relocate(dos->m, &image, segment, relocation);

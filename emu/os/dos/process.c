@@ -1,13 +1,16 @@
 #include "os/dos/process.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/array.h"
 #include "base/bytes.h"
+#include "image/identify.h"
 #include "machine/modules.h"
 #include "os/dos/arena.h"
 #include "os/services/files.h"
 #include "os/services/psp.h"
+#include "os/shell/shell.h"
 
 #define EXIT_VECTOR 0x22U
 #define SAVED_VECTORS_SIZE 12U
@@ -125,13 +128,13 @@ static void remove_symbols(emu16 *m, uint16_t psp)
     state->processes[index].module = 0;
 }
 
-/* Past PROCESS_LIMIT a program runs without symbols. */
+/* Past PROCESS_LIMIT a program runs without symbols. The shell is no module: it has no heap. */
 static emu16_status add_symbols(emu16 *m, const load_request *request, const loaded_program *loaded)
 {
     dos_blocks_note_change(m, 0);
     remove_symbols(m, loaded->psp);
     const size_t index = process_index(m, 0);
-    if (index == PROCESS_LIMIT)
+    if (index == PROCESS_LIMIT || shell_is_program(request->program->bytes, request->program->size))
         return EMU16_OK;
     const loaded_module placed = {
         .name = request->name, .load_segment = loaded->map_base, .psp = loaded->psp};
@@ -194,7 +197,8 @@ emu16_status process_load(dos_services *dos, const machine_program *program,
     dos_enter(dos);
     uint8_t command[DOS_PSP_SIZE];
     psp_fill(dos, 0, command);
-    psp_fill_for_command(dos, arguments, command);
+    const bool is_batch = image_is_batch(program->path, program->bytes, program->size);
+    psp_fill_for_command(dos, is_batch ? NULL : arguments, command);
     char path[DOS_PATH_SIZE];
     if (dos->status == EMU16_OK)
         dos->status = dos_place_program(dos, program, path);
@@ -203,8 +207,10 @@ emu16_status process_load(dos_services *dos, const machine_program *program,
     clear_previous(dos);
     dos_blocks_note_change(m, 0);
 
+    const machine_program shell = shell_program();
     const load_request request =
-        request_for(program, path, dos->environment, dos->environment_size);
+        request_for(is_batch ? &shell : program, is_batch ? SHELL_PATH : path, dos->environment,
+                    dos->environment_size);
     loaded_program loaded;
     const dos_error error = load_program(m, &request, &loaded);
     if (error != DOS_OK)
@@ -213,7 +219,11 @@ emu16_status process_load(dos_services *dos, const machine_program *program,
     system_state *state = system_change(m);
     state->first_psp = loaded.psp;
     state->stays_resident = false;
-    const emu16_status status = add_symbols(m, &request, &loaded);
+    emu16_status status = add_symbols(m, &request, &loaded);
+    if (status == EMU16_OK && is_batch)
+        status = shell_start_batch(dos, program, path, arguments);
+    if (status != EMU16_OK)
+        shell_note_exit(dos);
     state->has_ended = status != EMU16_OK;
     return status;
 }
@@ -253,6 +263,12 @@ static emu16_far parameter(const dos_services *dos, int32_t offset)
 static uint32_t read_environment(dos_services *dos)
 {
     uint16_t segment = dos_fetch16(dos, parameter(dos, EXECUTE_ENVIRONMENT));
+    uint32_t size = 0;
+    const char *strings = segment == 0 ? shell_environment(dos, &size) : NULL;
+    if (strings != NULL) {
+        memcpy(dos->buffer, strings, size);
+        return size;
+    }
     if (segment == 0)
         segment = low_read16(dos->m, in_psp(dos, PSP_ENVIRONMENT));
     memset(dos->buffer, 0, 2);
@@ -283,8 +299,20 @@ static void report_entry(dos_services *dos, const emu16_registers *entry)
     dos_store32(dos, parameter(dos, EXECUTE_ENTRY), emu16_make_far(entry->cs, entry->ip));
 }
 
+/* To DOS a file called MAP means nothing, so a bad one must not stop the program. */
+static void add_any_symbols(dos_services *dos, dos_file *file, const load_request *request,
+                            const loaded_program *loaded)
+{
+    if (add_symbols(dos->m, request, loaded) == EMU16_OK)
+        return;
+    file->program.symbols.path = NULL;
+    dos->status = add_symbols(dos->m, request, loaded);
+}
+
 static dos_error start_child(dos_services *dos, dos_file *file)
 {
+    dos->status = image_refuse_extended(file->path, file->program.bytes, file->program.size,
+                                        machine_error(dos->m));
     uint8_t command[DOS_PSP_SIZE];
     read_command(dos, command);
     const load_request request =
@@ -308,12 +336,61 @@ static dos_error start_child(dos_services *dos, dos_file *file)
         dos->r = entry;
     /* Observers that hear of the load may look at the registers. */
     *cpu_registers(machine_cpu(dos->m)) = dos->r;
-    /* To DOS a file called MAP means nothing, so a bad one must not stop the child. */
-    if (add_symbols(dos->m, &request, &loaded) != EMU16_OK) {
-        file->program.symbols.path = NULL;
-        dos->status = add_symbols(dos->m, &request, &loaded);
-    }
+    add_any_symbols(dos, file, &request, &loaded);
     return DOS_OK;
+}
+
+typedef struct owned_blocks {
+    uint16_t owner;
+    ARRAY(uint16_t) segments;
+} owned_blocks;
+
+static bool collect_owned(void *context, const emu16_segment *segment)
+{
+    owned_blocks *owned = context;
+    return segment->owner != owned->owner || ARRAY_PUSH(&owned->segments, segment->segment);
+}
+
+/* To observers, each of the program's blocks ends and is given to it anew. */
+static void renew_blocks(emu16 *m, uint16_t psp)
+{
+    owned_blocks owned = {.owner = psp};
+    (void)arena_each_segment(m, collect_owned, &owned, &(bool){false});
+    arena_free_owned(m, psp);
+    dos_blocks_note_change(m, 0);
+    for (size_t i = 0; i < owned.segments.count; i++)
+        arena_set_owner(m, owned.segments.items[i], psp);
+    free(owned.segments.items);
+}
+
+/* DOS has no exec, so a C library loads the new program over the old one, as an overlay. */
+static void note_replacement(dos_services *dos, dos_file *file, const loaded_program *loaded)
+{
+    emu16 *m = dos->m;
+    renew_blocks(m, loaded->psp);
+    /* Observers look for the new program's stack in the registers. The caller's come back. */
+    emu16_registers *r = cpu_registers(machine_cpu(m));
+    r->cs = emu16_segment_of(loaded->entry);
+    r->ss = emu16_segment_of(loaded->stack);
+    r->sp = emu16_offset_of(loaded->stack);
+    machine_forget_calls_from(m, loaded->psp);
+    const load_request request = request_for(&file->program, file->path, NULL, 0);
+    add_any_symbols(dos, file, &request, loaded);
+    *r = dos->r;
+}
+
+static dos_error place_overlay(dos_services *dos, dos_file *file)
+{
+    const uint16_t segment = dos_fetch16(dos, parameter(dos, 0));
+    const uint16_t relocation = dos_fetch16(dos, parameter(dos, 2));
+    loaded_program loaded = {.psp = dos->state->psp,
+                             .memory_end = low_read16(dos->m, in_psp(dos, PSP_MEMORY_END))};
+    const bool replaces = segment == loaded.psp + DOS_PSP_SIZE / 16;
+    const dos_error error =
+        load_overlay(dos, &file->program, segment, relocation, replaces ? &loaded : NULL);
+    if (error == DOS_OK && replaces && dos->status == EMU16_OK)
+        note_replacement(dos, file, &loaded);
+    return error;
 }
 
 static dos_error serve_execute(dos_services *dos)
@@ -329,8 +406,7 @@ static dos_error serve_execute(dos_services *dos)
     dos->status = dos_read_program(dos, name, &file);
     dos_error error = file.error;
     if (error == DOS_OK && function == 3)
-        error = load_overlay(dos, &file.program, dos_fetch16(dos, parameter(dos, 0)),
-                             dos_fetch16(dos, parameter(dos, 2)));
+        error = place_overlay(dos, &file);
     else if (error == DOS_OK)
         error = start_child(dos, &file);
     dos_release_program(&file);
@@ -380,6 +456,7 @@ static dos_error end_process(dos_services *dos, uint8_t code, bool stays)
     const uint16_t psp = dos->state->psp;
     const uint16_t parent = low_read16(m, in_psp(dos, PSP_PARENT));
     screen_flush(dos);
+    shell_note_exit(dos);
     if (!stays) {
         machine_note_exit(m, psp);
         handles_close_all(dos);

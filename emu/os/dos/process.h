@@ -35,7 +35,8 @@ typedef struct loaded_program {
 /* Allocates and fills the environment and the program's block, all but the PSP. */
 dos_error load_program(emu16 *m, const load_request *request, loaded_program *loaded);
 
+/* With `replacing`, whose PSP is set, it takes that program's place, and the rest is filled in. */
 dos_error load_overlay(dos_services *dos, const machine_program *program, uint16_t segment,
-                       uint16_t relocation);
+                       uint16_t relocation, loaded_program *replacing);
 
 #endif

@@ -21,6 +21,12 @@ bool program_is_batch(const char *name)
     return ends_with(name, ".BAT");
 }
 
+bool program_is_shell(const char *name)
+{
+    name += strncasecmp(name, "C:\\", strlen("C:\\")) == 0 ? strlen("C:\\") : 0;
+    return strcasecmp(name, "COMMAND") == 0 || strcasecmp(name, "COMMAND.COM") == 0;
+}
+
 static bool has_program_extension(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(extensions); i++)
@@ -74,9 +80,10 @@ static char *find_file(const sandbox *box, unsigned current_drive, const char *p
     if (!has_drive && path[0] != '\\')
         return file_find_in_any_case(path);
     const char *root = sandbox_root(box, has_drive ? drive_of_letter(path[0]) : current_drive);
+    const char *rest = has_drive ? path + 2 : path;
     char joined[PATH_MAX];
     if (root == NULL ||
-        snprintf(joined, sizeof joined, "%s/%s", root, has_drive ? path + 2 : path) >= PATH_MAX)
+        snprintf(joined, sizeof joined, "%s/%s", root, rest + strspn(rest, "\\/")) >= PATH_MAX)
         return NULL;
     return file_find_in_any_case(joined);
 }

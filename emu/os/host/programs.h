@@ -21,6 +21,9 @@ bool program_search_next(program_search *search, char *path, size_t capacity);
 
 bool program_is_batch(const char *name);
 
+/* Whether the name asks for the built-in shell, if no file has it. */
+bool program_is_shell(const char *name);
+
 /* The host's path for `options->program`, which the caller frees. NULL if it cannot be found. */
 char *program_find_on_host(const emu16_options *options);
 

@@ -268,7 +268,8 @@ static trial_file *file_at(trial *view, const char *path)
 
 static trial_file *create_file(trial *view, const host_request *request)
 {
-    const host_entry entry = {.attributes = ATTRIBUTE_ARCHIVE,
+    const host_entry entry = {.identity = ~view->changes.point,
+                              .attributes = ATTRIBUTE_ARCHIVE,
                               .stamp = drive_stamp_now(view->disk)};
     trial_file *file = add_file(view, &entry, "");
     if (file == NULL || add_name(view, request->file->path, request,

@@ -6,6 +6,7 @@
 #include "os/host/host.h"
 #include "os/services/services.h"
 
+#define DOS_ENVIRONMENT_LIMIT 0x7F00U /* leaves room for the program's path within 32 KiB */
 #define DOS_LINE_SIZE 128U
 #define DOS_SEARCHES 256U
 #define DOS_LONG_SEARCHES 64U

@@ -80,7 +80,8 @@ static dos_error open_entry(dos_services *dos, const dos_path *path, file_openin
             return DOS_TOO_MANY_FILES;
 
     host_entry entry;
-    dos_error error = path_look_up(dos, path, &entry);
+    const bool is_pipe = strcmp(path->text, HOST_PIPE_PATH) == 0;
+    dos_error error = is_pipe ? DOS_FILE_NOT_FOUND : path_look_up(dos, path, &entry);
     if (error == DOS_OK && entry.is_lent && changes_file(how))
         error = DOS_FILE_NOT_FOUND;
     how->existed = error == DOS_OK;
@@ -113,6 +114,13 @@ dos_error file_open(dos_services *dos, const dos_path *path, file_opening *how,
     dos_path own;
     const dos_error error = spelling_own_path(path, &own);
     return error != DOS_OK ? error : open_entry(dos, &own, how, file);
+}
+
+dos_error file_open_pipe(dos_services *dos, dos_open_file **file)
+{
+    const dos_path path = {HOST_PIPE_PATH, FILE_ON_DISK, .claim = CLAIM_OWNS, .spelling = "PIPE"};
+    return open_entry(dos, &path, &(file_opening){.mode = MODE_BOTH, .action = MISSING_CREATE},
+                      file);
 }
 
 static dos_error copy_start(dos_services *dos, const host_file *from, const host_file *to,

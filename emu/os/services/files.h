@@ -33,6 +33,10 @@ dos_open_file *file_at(dos_services *dos, unsigned slot);
 
 dos_error file_open(dos_services *dos, const dos_path *path, file_opening *how,
                     dos_open_file **file);
+
+/* A new file that has no name, and goes when it is closed. */
+dos_error file_open_pipe(dos_services *dos, dos_open_file **file);
+
 void file_retain(dos_open_file *file);
 void file_release(dos_services *dos, dos_open_file *file);
 
@@ -53,6 +57,9 @@ bool file_has_input(dos_services *dos, const dos_open_file *file);
 
 /* NULL unless the current process has it open. */
 dos_open_file *handle_file(dos_services *dos, uint16_t handle);
+
+/* Makes an existing handle lead to `slot`, and returns the old one. No reference is counted. */
+uint8_t handle_exchange(dos_services *dos, uint16_t handle, uint8_t slot);
 
 /* Gives a new process the first twenty handles of the current one. */
 void handles_inherit(dos_services *dos, uint8_t table[PSP_HANDLES_SIZE]);

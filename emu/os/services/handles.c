@@ -40,6 +40,13 @@ dos_open_file *handle_file(dos_services *dos, uint16_t handle)
     return file_at(dos, slot_of(dos, handle));
 }
 
+uint8_t handle_exchange(dos_services *dos, uint16_t handle, uint8_t slot)
+{
+    const uint8_t old = slot_of(dos, handle);
+    set_handle(dos, handle, slot);
+    return old;
+}
+
 static bool find_free_handle(dos_services *dos, uint16_t *handle)
 {
     const uint16_t count = handle_count(dos);

@@ -64,6 +64,19 @@ static void add_argument(tail *line, const char *argument)
     add_to_tail(line, '"', is_quoted);
 }
 
+bool psp_set_tail(dos_services *dos, const char *text, uint8_t psp[DOS_PSP_SIZE])
+{
+    const size_t length = strlen(text);
+    if (length > TAIL_LIMIT)
+        return false;
+    psp[PSP_TAIL] = (uint8_t)length;
+    *(uint8_t *)mempcpy(psp + PSP_TAIL + 1, text, length) = '\r';
+    fcb_parse_name(dos, &text, PARSE_SKIP_SEPARATOR, PSP_FIRST_FCB, psp + PSP_FIRST_FCB);
+    text += strcspn(text, " \t,;=");
+    fcb_parse_name(dos, &text, PARSE_SKIP_SEPARATOR, PSP_SECOND_FCB, psp + PSP_SECOND_FCB);
+    return true;
+}
+
 void psp_fill_for_command(dos_services *dos, const char *const *arguments,
                           uint8_t psp[DOS_PSP_SIZE])
 {
@@ -78,13 +91,7 @@ void psp_fill_for_command(dos_services *dos, const char *const *arguments,
                                    line.length, TAIL_LIMIT);
         return;
     }
-    psp[PSP_TAIL] = (uint8_t)line.length;
-    memcpy(psp + PSP_TAIL + 1, line.text, line.length);
-    psp[PSP_TAIL + 1 + line.length] = '\r';
-    const char *next = line.text;
-    fcb_parse_name(dos, &next, PARSE_SKIP_SEPARATOR, PSP_FIRST_FCB, psp + PSP_FIRST_FCB);
-    next += strcspn(next, " \t,;=");
-    fcb_parse_name(dos, &next, PARSE_SKIP_SEPARATOR, PSP_SECOND_FCB, psp + PSP_SECOND_FCB);
+    psp_set_tail(dos, line.text, psp);
 }
 
 void psp_make_current(dos_services *dos, uint16_t segment)

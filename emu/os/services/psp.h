@@ -11,6 +11,9 @@ void psp_fill(const dos_services *dos, uint16_t segment, uint8_t psp[DOS_PSP_SIZ
 void psp_fill_for_command(dos_services *dos, const char *const *arguments,
                           uint8_t psp[DOS_PSP_SIZE]);
 
+/* Sets the command tail and its FCBs. False if the text is too long. */
+bool psp_set_tail(dos_services *dos, const char *text, uint8_t psp[DOS_PSP_SIZE]);
+
 void psp_make_current(dos_services *dos, uint16_t segment);
 
 /* ---- fcb.c ---- */

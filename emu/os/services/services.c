@@ -5,7 +5,6 @@
 #include "base/bytes.h"
 #include "os/services/files.h"
 
-#define ENVIRONMENT_LIMIT 0x7F00U /* leaves room for the program's path within 32 KiB */
 #define USUAL_VERSION 500U
 #define OLDEST_VERSION 200U
 #define NEWEST_VERSION 800U
@@ -248,10 +247,10 @@ static emu16_status copy_environment(dos_services *dos, const char *const *strin
                                 "the environment string \"%s\" is not NAME=value", *string);
         size += strlen(*string) + 1;
     }
-    if (size > ENVIRONMENT_LIMIT)
+    if (size > DOS_ENVIRONMENT_LIMIT)
         return machine_fail(dos->m, EMU16_BAD_ARGUMENT,
                             "the environment takes %zu bytes, and DOS has room for %u", size,
-                            ENVIRONMENT_LIMIT);
+                            DOS_ENVIRONMENT_LIMIT);
     dos->environment_size = size < 2 ? 2 : size; /* even an empty one ends with two NULs */
     dos->environment = machine_attach(dos->m, standard, dos->environment_size, NULL);
     if (dos->environment == NULL)

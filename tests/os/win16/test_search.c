@@ -7,7 +7,9 @@
 #include "ne_writer.h"
 
 enum {
+    OF_WRITE = 0x0001,
     OF_PARSE = 0x0100,
+    OF_DELETE = 0x0200,
     OF_SEARCH = 0x0400,
     OF_CREATE = 0x1000,
     OF_EXIST = 0x4000,
@@ -116,6 +118,27 @@ static void load_library_searches_in_order(void **state)
     assert_int_equal(call16(m, "LoadLibrary", text("lib")), 2);
 }
 
+static void a_folder_outside_the_drives_can_only_be_read(void **state)
+{
+    (void)state;
+    const char *beside = scratch_file("app/app.dat", "x", 1);
+    scratch_file("app/.hidden", "x", 1);
+    m = machine(.program = scratch_path("app/app.exe"), .drive = scratch_path("one"),
+                .drives = ARGUMENTS(formatted("E=%s", scratch_path("two"))), .dos_version = 622);
+    block = global_alloc(m, ZEROED, 0x200);
+    assert_string_equal(open_file("app.dat", OF_WRITE), "error 2");
+    assert_string_equal(open_file("app.dat", OF_DELETE), "error 2");
+    assert_string_equal(open_file(".hidden", OF_EXIST), "error 2");
+    assert_string_equal(open_file("app.dat", OF_EXIST), "C:\\APP.DAT");
+    assert_string_equal(file_contents(beside, NULL), "x");
+
+    assert_string_equal(open_file("e:new", OF_CREATE), "E:\\NEW");
+    assert_int_equal(access(scratch_path("two/new"), F_OK), 0);
+    assert_int_equal(call16(m, "GetDriveType", EMU16_U16(4)), 3);
+    assert_int_equal(call16(m, "GetDriveType", EMU16_U16(3)), 0);
+    assert_int_equal(emu16_call(m, "GetVersion").u32 >> 16, 0x0616);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -123,6 +146,7 @@ int main(void)
         cmocka_unit_test(the_style_says_when_to_search),
         cmocka_unit_test(a_long_name_spares_the_file_with_its_cut_name),
         cmocka_unit_test(load_library_searches_in_order),
+        cmocka_unit_test(a_folder_outside_the_drives_can_only_be_read),
     };
     return cmocka_run_group_tests(tests, set_up, NULL);
 }
