@@ -53,6 +53,7 @@ const char *emu16_status_name(emu16_status status)
         [EMU16_FAULT] = "fault",
         [EMU16_FINDING] = "finding",
         [EMU16_BAD_RETURN] = "bad return",
+        [EMU16_INPUT_ENDED] = "input ended",
         [EMU16_UNSUPPORTED] = "unsupported",
         [EMU16_BAD_FILE] = "bad file",
         [EMU16_BAD_ARGUMENT] = "bad argument",

@@ -29,6 +29,7 @@ static int exit_status_for(emu16_status status)
     case EMU16_DAMAGED:
         return CLI_EXIT_FAULT;
     case EMU16_OUT_OF_BUDGET:
+    case EMU16_INPUT_ENDED:
         return CLI_EXIT_BUDGET;
     default:
         return CLI_EXIT_FAILURE;
@@ -202,7 +203,7 @@ static int explain(const cli_session *session, emu16_status status)
         cli_fail("%s", emu16_last_error(m)->message);
 
     if (status != EMU16_FAULT && status != EMU16_OUT_OF_BUDGET && status != EMU16_STOPPED &&
-        status != EMU16_UNSUPPORTED && status != EMU16_BAD_RETURN)
+        status != EMU16_UNSUPPORTED && status != EMU16_BAD_RETURN && status != EMU16_INPUT_ENDED)
         return exit_status;
     /* A reader that has seen enough, such as head, is no cause for a backtrace. */
     if (status == EMU16_STOPPED && cli_stop_cause() == SIGPIPE)
@@ -225,7 +226,8 @@ int cli_close(cli_session *session, emu16_status status)
     if (status == EMU16_EXITED && session->replay == NULL)
         return release(session, status, emu16_exit_code(session->machine));
     /* A service whose system call was interrupted may have failed in its own way. */
-    if (cli_stop_cause() != 0 && (status == EMU16_HOST_ERROR || status == EMU16_UNSUPPORTED))
+    if (cli_stop_cause() != 0 &&
+        (status == EMU16_HOST_ERROR || status == EMU16_UNSUPPORTED || status == EMU16_INPUT_ENDED))
         status = EMU16_STOPPED;
     return release(session, status, status == EMU16_OK ? 0 : explain(session, status));
 }

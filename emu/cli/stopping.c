@@ -54,6 +54,13 @@ static void on_signal(int number)
     errno = saved_errno;
 }
 
+static void on_break_key(int number)
+{
+    (void)number;
+    if (running != NULL)
+        emu16_press_break(running);
+}
+
 /* Until there is a machine, there is nothing to report on. */
 static void on_timeout_while_loading(int number)
 {
@@ -76,6 +83,9 @@ void cli_begin_stoppable(emu16 *machine)
     static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGALRM};
     running = machine;
     is_running = true;
+    if (machine != NULL && emu16_target_of(machine) == EMU16_TARGET_DOS)
+        sigaction(SIGQUIT, &(struct sigaction){.sa_handler = on_break_key, .sa_flags = SA_RESTART},
+                  NULL);
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
         /* A shell or nohup that has turned a signal off is obeyed. */
         struct sigaction before;

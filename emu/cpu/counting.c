@@ -213,7 +213,13 @@ bool counting_wait(cpu *c, uint32_t linear, unsigned size)
     run_block(c, &c->lone_block);
     cpu_wait_until(c, c->alarm);
     c->halted_size = (uint8_t)size;
+    c->event.is_after_hlt = true;
     return make_event(c, CPU_EVENT_ALARM);
+}
+
+bool cpu_was_halted(const cpu *c)
+{
+    return c->event.is_after_hlt;
 }
 
 /* Unicorn runs a REP as a loop, entering a block of that one instruction after each repeat. */

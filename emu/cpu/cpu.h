@@ -174,6 +174,7 @@ typedef struct cpu_event {
     cpu_event_kind kind;
     uint8_t vector;
     bool is_from_x87;
+    bool is_after_hlt; /* of an alarm */
     emu16_fault fault;
     cpu_port_access port;
 } cpu_event;
@@ -193,10 +194,19 @@ void cpu_set_server(cpu *c, cpu_server *server, void *context);
 cpu_event cpu_run(cpu *c, uint64_t deadline);
 
 /*
+ * After an invalid opcode. If an 8086 would run that instruction, this runs it alone and gives the
+ * event, which is CPU_EVENT_DEADLINE if nothing else has happened.
+ */
+bool cpu_run_old_form(cpu *c, cpu_event *event);
+
+/*
  * Whether the last event was an unmasked x87 exception. That is CPU_EVENT_INTERRUPT 2, with IP at
  * the next instruction that waits for the x87.
  */
 bool cpu_x87_interrupted(const cpu *c);
+
+/* Whether the last event was an alarm that has ended a HLT. */
+bool cpu_was_halted(const cpu *c);
 
 /* Clears the x87's exception flags. Returns them, with the unmasked ones again in the high byte. */
 uint16_t cpu_x87_take_exceptions(cpu *c);

@@ -72,7 +72,7 @@ typedef struct machine_state {
     bool stack_is_spent;
     int exit_code;
     emu16_far first_stack;
-    uint64_t ticks;
+    uint64_t alarm;                  /* by cpu_clock */
     run_point intercepted, reported; /* where breakpoints have been dealt with */
     uint32_t activation_count, tracked_count;
     uint32_t output_size[2];

@@ -45,6 +45,7 @@ emu16 *machine_create(const machine_system *system, const struct heap_kind *cons
     emu16_set_budget(m, options->budget);
     m->state = cpu_reserve(m->cpu, sizeof(machine_state));
     edit_state(m)->exit_code = -1;
+    edit_state(m)->alarm = MACHINE_TICK_INSTRUCTIONS;
     service_log_start(m);
     intercept_start(m);
     modules_start(m);
@@ -225,6 +226,17 @@ emu16_counts emu16_get_counts(const emu16 *m)
 emu16_status emu16_each_segment(emu16 *m, emu16_segment_visitor *visit, void *context)
 {
     return m->system->each_segment(m, visit, context);
+}
+
+void machine_set_alarm(emu16 *m, uint64_t time)
+{
+    edit_state(m)->alarm = time;
+}
+
+void emu16_press_break(emu16 *m)
+{
+    if (m->system->press_break != NULL)
+        m->system->press_break(m);
 }
 
 const char *emu16_missing_memory(const emu16 *m)

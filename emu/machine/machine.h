@@ -64,8 +64,10 @@ typedef struct machine_system {
     /* May be NULL. True if the guest's own handler takes the fault or port access. */
     bool (*exception)(emu16 *m, uint8_t vector);
     bool (*port)(emu16 *m, const cpu_port_access *access);
-    /* May be NULL. Called each time cpu_clock passes a multiple of MACHINE_TICK_INSTRUCTIONS. */
+    /* May be NULL. Called at each alarm: every MACHINE_TICK_INSTRUCTIONS, unless it sets another.
+     */
     emu16_status (*tick)(emu16 *m);
+    void (*press_break)(emu16 *m); /* may be NULL */
     /* May be NULL. Called when a run ends, and after a restore. */
     void (*paused)(emu16 *m);
     void (*restored)(emu16 *m);
@@ -99,6 +101,10 @@ typedef struct machine_system {
 
 /* One BIOS timer tick of the deterministic clock, which makes the machine about 18 MIPS. */
 #define MACHINE_TICK_INSTRUCTIONS UINT64_C(1000000)
+
+/* Has the system's `tick` called after the first jump at or past this cpu_clock. */
+void machine_set_alarm(emu16 *m, uint64_t time);
+
 #define MACHINE_WIN16_KIB 32768U /* the global heap, unless the options say */
 
 struct heap_kind;

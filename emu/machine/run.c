@@ -123,6 +123,13 @@ static emu16_status on_deadline(emu16 *m, run *r)
 
 static emu16_status dispatch(emu16 *m, run *r, const cpu_event *event)
 {
+    cpu_event next;
+    if (event->kind == CPU_EVENT_FAULT && event->fault.kind == EMU16_FAULT_OPCODE &&
+        cpu_run_old_form(m->cpu, &next)) {
+        if (next.kind == CPU_EVENT_DEADLINE)
+            return EMU16_OK;
+        event = &next;
+    }
     switch (event->kind) {
     case CPU_EVENT_INTERRUPT:
         return on_interrupt(m, event->vector);
@@ -131,7 +138,7 @@ static emu16_status dispatch(emu16 *m, run *r, const cpu_event *event)
     case CPU_EVENT_BREAKPOINT:
         return on_breakpoint(m, r);
     case CPU_EVENT_ALARM:
-        edit_state(m)->ticks++;
+        edit_state(m)->alarm += MACHINE_TICK_INSTRUCTIONS;
         return m->system->tick != NULL ? m->system->tick(m) : EMU16_OK;
     case CPU_EVENT_DEADLINE:
         return on_deadline(m, r);
@@ -190,7 +197,7 @@ bool machine_is_stop_pending(const emu16 *m)
 
 static void set_alarm(emu16 *m)
 {
-    cpu_set_alarm(m->cpu, (read_state(m)->ticks + 1) * MACHINE_TICK_INSTRUCTIONS);
+    cpu_set_alarm(m->cpu, read_state(m)->alarm);
 }
 
 static bool serve_in_run(void *context, const cpu_event *event)

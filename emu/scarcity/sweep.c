@@ -83,8 +83,9 @@ static emu16_status run_trial(sweep *s, size_t index)
     snprintf(trial.message, sizeof trial.message, "%s",
              status == EMU16_OK ? "the call returned" : emu16_last_error(s->m)->message);
     if (!has_ended_well(s, status))
-        trial.outcome = status == EMU16_OK ? EMU16_TRIAL_HANG : EMU16_TRIAL_FAULT;
-    if (trial.outcome == EMU16_TRIAL_HANG) {
+        trial.outcome = status == EMU16_OK || status == EMU16_INPUT_ENDED ? EMU16_TRIAL_HANG
+                                                                          : EMU16_TRIAL_FAULT;
+    if (trial.outcome == EMU16_TRIAL_HANG && status == EMU16_OK) {
         const emu16_registers r = emu16_get_registers(s->m);
         snprintf(trial.message, sizeof trial.message,
                  "it is still running after %" PRIu64 " instructions, at %s", allowance,

@@ -52,7 +52,9 @@ typedef enum emu16_status {
     EMU16_NOT_FOUND,    /* no such file, symbol or heap */
     EMU16_DAMAGED,      /* a guest heap or system structure is corrupt */
     EMU16_NO_MEMORY,    /* the host or the guest has too little */
-    EMU16_HOST_ERROR    /* Linux or Unicorn refused */
+    EMU16_HOST_ERROR,   /* Linux or Unicorn refused */
+    /* Why a run ended, again. */
+    EMU16_INPUT_ENDED /* the program goes on waiting for input, and there is no more */
 } emu16_status;
 
 typedef enum emu16_fault_kind {

@@ -92,6 +92,12 @@ emu16_status emu16_run_to(emu16 *m, const char *function);
 /* Ends the current run with EMU16_STOPPED. Safe in a hook, a signal handler or another thread. */
 void emu16_stop(emu16 *m);
 
+/*
+ * Presses Ctrl-Break on a DOS machine, which sees it by the next timer interrupt. Safe in a signal
+ * handler or another thread. It is no part of a snapshot, and going back does not repeat it.
+ */
+void emu16_press_break(emu16 *m);
+
 /* Changes the budget for later runs; 0 means the default. */
 void emu16_set_budget(emu16 *m, uint64_t instructions);
 

@@ -346,6 +346,16 @@ dos_error arena_allocate(emu16 *m, uint16_t owner, uint16_t *paragraphs, uint16_
     return allocate(m, owner, false, paragraphs, segment);
 }
 
+uint16_t arena_room_for_program(emu16 *m, uint32_t needed, uint16_t most)
+{
+    const system_state *state = system_look(m);
+    mcb unused;
+    uint16_t largest = 0;
+    if (state->is_linked && (state->strategy & UPPER_FIRST))
+        (void)choose(m, read_mcb(m, state->upper_link), FIRST_FIT, 0, &unused, &largest);
+    return largest >= needed ? largest : most;
+}
+
 dos_error arena_resize(emu16 *m, uint16_t owner, uint16_t segment, uint16_t *paragraphs)
 {
     mcb block = read_mcb(m, (uint16_t)(segment - 1));

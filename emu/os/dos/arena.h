@@ -11,6 +11,9 @@ void arena_set_up(emu16 *m, uint16_t memory_end, uint16_t upper_end);
 dos_error arena_allocate(emu16 *m, uint16_t owner, uint16_t *paragraphs, uint16_t *segment);
 dos_error arena_resize(emu16 *m, uint16_t owner, uint16_t segment, uint16_t *paragraphs);
 
+/* The largest upper block if the strategy puts a program that needs this much there; or `most`. */
+uint16_t arena_room_for_program(emu16 *m, uint32_t needed, uint16_t most);
+
 /* XMS's upper memory blocks. A block that cannot grow stays as it is. */
 dos_error arena_allocate_for_xms(dos_services *dos, uint16_t *paragraphs, uint16_t *segment);
 dos_error arena_resize_for_xms(dos_services *dos, uint16_t segment, uint16_t *paragraphs);

@@ -10,7 +10,8 @@ enum {
     BIOS_EQUIPMENT = 0x10,
     BIOS_MEMORY = 0x13,
     BIOS_SHIFT_KEYS = 0x17,
-    BIOS_TICKS = 0x6C
+    BIOS_KEY_BUFFER = 0x1A, /* its head and its tail */
+    BIOS_WAIT_FLAG = 0xA0
 };
 
 #define EQUIPMENT 0x0022U         /* a coprocessor and 80 columns in colour */
@@ -18,12 +19,24 @@ enum {
 #define MODEL_AT 0xFCU
 #define NO_SUCH_FUNCTION 0x86U
 #define FAIL_THE_CALL 3U /* a critical error handler's answer */
-#define TIMER_PORT 0x40U
-#define VIDEO_STATUS_PORT 0x3DAU
+#define WAIT_ROUTINE emu16_make_far(ROM, 0x0E40)
+#define EMPTY_KEY_BUFFER 0x001E001EU
 
 void bios_update_ticks(dos_services *dos)
 {
-    low_write32(dos->m, in_bios(BIOS_TICKS), clock_ticks(dos));
+    if (timer_has_usual_rate(dos->m))
+        low_write32(dos->m, in_bios(BIOS_TICKS), clock_ticks(dos));
+}
+
+bool bios_is_hooked(emu16 *m, uint8_t vector)
+{
+    const emu16_far handler = low_read32(m, vector_place(vector));
+    return handler != bios_first_vector(vector) && handler != 0;
+}
+
+emu16_status bios_enter_handler(emu16 *m, uint8_t vector)
+{
+    return interrupt_enter_handler(m, low_read32(m, vector_place(vector)));
 }
 
 /* Where CALL 5, the CP/M way into DOS, leads. The function's number is in CL. */
@@ -45,12 +58,25 @@ static void set_up_cpm_entry(emu16 *m)
     low_write(m, emu16_make_far(ROM, CPM_ENTRY), entry, sizeof entry);
 }
 
+/* As in a real BIOS, interrupts go on during the wait, and a flag in its data ends it. */
+static void set_up_wait_routine(emu16 *m)
+{
+    static const uint8_t routine[] = {
+        0x1E, 0x6A, BIOS_DATA,      0x1F, 0xFB, /* push ds; push BIOS_DATA; pop ds; sti */
+        0xF4,                                   /* again: hlt */
+        0xF6, 0x06, BIOS_WAIT_FLAG, 0x00, 0x80, /* test byte [BIOS_WAIT_FLAG], 80h */
+        0x74, 0xF8,                             /* jz again */
+        0x1F, 0xCF                              /* pop ds; iret */
+    };
+    low_write(m, WAIT_ROUTINE, routine, sizeof routine);
+}
+
 /* Traps, hardware interrupts and hooks for programs, which on a PC lead to little but an IRET. */
 static bool just_returns(uint8_t vector)
 {
     static const struct {
         uint8_t first, last;
-    } ranges[] = {{0x01, 0x05}, {0x08, 0x0F}, {0x1B, 0x1C}, {0x28, 0x28},
+    } ranges[] = {{0x01, 0x05}, {0x08, 0x0F}, {0x1C, 0x1C}, {0x28, 0x28},
                   {0x2A, 0x2D}, {0x32, 0x33}, {0x4A, 0x4A}, {0x70, 0x77}};
     for (size_t i = 0; i < COUNT_OF(ranges); i++)
         if (vector >= ranges[i].first && vector <= ranges[i].last)
@@ -69,6 +95,10 @@ void bios_set_up(dos_services *dos, uint16_t memory_kib)
         low_write32(m, vector_place((uint8_t)vector), bios_first_vector((uint8_t)vector));
     }
     set_up_cpm_entry(m);
+    set_up_wait_routine(m);
+    breaks_set_up(m);
+    timer_set_up(m);
+    low_write32(m, in_bios(BIOS_KEY_BUFFER), EMPTY_KEY_BUFFER);
     low_write(m, emu16_make_far(ROM, 0xFFF5), "01/01/95", 8);
     low_write16(m, emu16_make_far(ROM, 0xFFFE), MODEL_AT);
     low_write16(m, in_bios(BIOS_EQUIPMENT), EQUIPMENT);
@@ -83,21 +113,43 @@ static dos_error serve_bios_word(dos_services *dos)
     return DOS_OK;
 }
 
-static dos_error serve_system(dos_services *dos)
+static void start_wait(dos_services *dos)
 {
-    if (high_byte(dos->r.ax) == 0x87 && xms_move_for_bios(dos)) {
-        dos->r.ax = low_byte(dos->r.ax);
-        set_flag(dos, CPU_FLAG_CARRY, false);
-        return DOS_OK;
-    }
-    const bool asks_extended_memory = high_byte(dos->r.ax) == 0x88;
-    dos->r.ax = asks_extended_memory ? 0 : make_word(NO_SUCH_FUNCTION, low_byte(dos->r.ax));
-    set_flag(dos, CPU_FLAG_CARRY, !asks_extended_memory);
-    return asks_extended_memory ? DOS_OK : DOS_BAD_FUNCTION;
+    const uint16_t frame[] = {dos->r.ip, dos->r.cs, dos->r.flags};
+    low_write(dos->m, in_bios(BIOS_WAIT_FLAG), "", 1);
+    timer_set_event(dos->m, in_bios(BIOS_WAIT_FLAG), (uint32_t)dos->r.cx << 16 | dos->r.dx);
+    dos->r.sp -= (uint16_t)sizeof frame;
+    dos_store(dos, emu16_make_far(dos->r.ss, dos->r.sp), frame, sizeof frame);
+    dos->r.cs = ROM;
+    dos->r.ip = emu16_offset_of(WAIT_ROUTINE);
 }
 
-/* With the scan code of a US keyboard. */
-static uint16_t key_word(char key)
+static dos_error serve_system(dos_services *dos)
+{
+    emu16 *m = dos->m;
+    const uint8_t function = high_byte(dos->r.ax);
+    const uint8_t detail = low_byte(dos->r.ax);
+    dos->r.ax = detail;
+    set_flag(dos, CPU_FLAG_CARRY, false);
+    if (function == 0x86) {
+        start_wait(dos);
+    } else if (function == 0x83) {
+        timer_set_event(m, detail == 0 ? emu16_make_far(dos->r.es, dos->r.bx) : 0,
+                        (uint32_t)dos->r.cx << 16 | dos->r.dx);
+    } else if (function == 0x88) {
+        dos->r.ax = 0; /* XMS has taken all extended memory, if there is any */
+    } else if (function == 0x24 && detail <= 2 && has_xms(m)) {
+        a20_switch(m, detail == 2 ? a20_is_on(m) : detail == 1);
+        dos->r.ax = a20_is_on(m);
+    } else if (function != 0x87 || !xms_move_for_bios(dos)) {
+        dos->r.ax = make_word(NO_SUCH_FUNCTION, detail);
+        set_flag(dos, CPU_FLAG_CARRY, true);
+        return DOS_OTHERS_FAILURE;
+    }
+    return DOS_OK;
+}
+
+uint16_t bios_key_word(char key)
 {
     static const char plain[] =
         "\0331234567890-=\b\tqwertyuiop[]\r\377asdfghjkl;'`\377\\zxcvbnm,./";
@@ -116,23 +168,29 @@ static dos_error serve_keyboard(dos_services *dos)
     char key = 0;
     if (function == 0) {
         screen_flush(dos);
-        dos->r.ax = key_word(console_take_key(dos));
+        dos->r.ax = bios_key_word(console_take_key(dos));
     } else if (function == 1) {
         const bool ready = console_peek_key(dos, &key);
         set_flag(dos, CPU_FLAG_ZERO, !ready);
         if (ready)
-            dos->r.ax = key_word(key);
+            dos->r.ax = bios_key_word(key);
     } else if (function == 2) {
         dos->r.ax = low_read16(dos->m, in_bios(BIOS_SHIFT_KEYS));
-    } else {
+    } else if (function == 5) {
+        /* A key put into the buffer would be lost. A BIOS ignores what else programs ask. */
         return dos_unsupported(dos);
     }
     return DOS_OK;
 }
 
+uint8_t bios_decimal(int number)
+{
+    return (uint8_t)(number / 10 * 16 + number % 10);
+}
+
 static uint16_t decimal_pair(int high, int low)
 {
-    return make_word((unsigned)(high / 10 * 16 + high % 10), (unsigned)(low / 10 * 16 + low % 10));
+    return make_word(bios_decimal(high), bios_decimal(low));
 }
 
 static dos_error serve_time(dos_services *dos)
@@ -145,7 +203,7 @@ static dos_error serve_time(dos_services *dos)
         set_al(dos, 0);
     } else if (function == 1) {
         clock_set_ticks(dos, (uint32_t)dos->r.cx << 16 | dos->r.dx);
-        bios_update_ticks(dos);
+        low_write32(dos->m, in_bios(BIOS_TICKS), clock_ticks(dos));
     } else if (function == 2) {
         const struct tm now = clock_calendar(dos);
         dos->r.cx = decimal_pair(now.tm_hour, now.tm_min);
@@ -168,7 +226,9 @@ const dos_function *bios_function(uint8_t vector)
                                              {0x15, .serve = serve_system},
                                              {0x16, .serve = serve_keyboard},
                                              {0x1A, serve_time, .reports = true},
+                                             {0x1B, .serve = serve_break_key},
                                              {0x20, .serve = serve_old_exit},
+                                             {0x23, .serve = serve_break_exit},
                                              {0x24, serve_fixed_al, .value = FAIL_THE_CALL},
                                              {0x27, .serve = serve_old_stay_resident},
                                              {0x29, .serve = serve_teletype},
@@ -180,56 +240,4 @@ const dos_function *bios_function(uint8_t vector)
     /* Unchanged registers are how a PC says that a driver, an extension or a handler is absent. */
     static const dos_function nothing = {.serve = serve_fixed_outcome, .value = DOS_OK};
     return just_returns(vector) ? &nothing : NULL;
-}
-
-/* ---- Ports ---- */
-
-/* Counts down once a tick, and is read low byte first. */
-static uint8_t read_timer(emu16 *m)
-{
-    system_state *state = system_change(m);
-    const uint64_t into_tick = cpu_clock(machine_cpu(m)) % MACHINE_TICK_INSTRUCTIONS;
-    if (!state->timer_high_next)
-        state->timer_count = (uint16_t) ~(into_tick * 0x10000 / MACHINE_TICK_INSTRUCTIONS);
-    state->timer_high_next = !state->timer_high_next;
-    return state->timer_high_next ? low_byte(state->timer_count) : high_byte(state->timer_count);
-}
-
-static bool serve_port(emu16 *m, const cpu_port_access *access, uint8_t *value)
-{
-    /* The interrupt masks and the speaker keep what is written. */
-    static const uint16_t latches[] = {0x21, 0xA1, 0x61};
-    for (size_t i = 0; i < COUNT_OF(latches); i++) {
-        if (access->port != latches[i])
-            continue;
-        if (access->is_write)
-            system_change(m)->ports[i] = *value;
-        *value = system_look(m)->ports[i];
-        return true;
-    }
-    if (!access->is_write) {
-        if (access->port != TIMER_PORT && access->port != VIDEO_STATUS_PORT)
-            return false;
-        *value = access->port == TIMER_PORT ? read_timer(m) : screen_read_status(m);
-        return true;
-    }
-    /* Ends of interrupt, the timer, a delay, the x87's reset, and the cursor and colours. */
-    static const uint16_t sinks[] = {0x20, 0xA0,  0x42,  0x43,  0x80, 0xF0,
-                                     0xF1, 0x3D4, 0x3D5, 0x3D8, 0x3D9};
-    for (size_t i = 0; i < COUNT_OF(sinks); i++)
-        if (access->port == sinks[i])
-            return true;
-    return false;
-}
-
-bool bios_port(emu16 *m, const cpu_port_access *access)
-{
-    emu16_registers *r = cpu_registers(machine_cpu(m));
-    uint8_t value = low_byte(r->ax);
-    if (access->is_string || (access->size != 1 && !access->is_write) ||
-        !serve_port(m, access, &value))
-        return false;
-    r->ax = make_word(high_byte(r->ax), value);
-    r->ip += access->instruction_size;
-    return true;
 }

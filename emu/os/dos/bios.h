@@ -1,9 +1,10 @@
-/* The interrupt vectors, the BIOS and the little hardware that run-times touch. */
+/* The interrupt vectors, the BIOS, and the handlers of Ctrl-Break and critical errors. */
 #ifndef EMU16_DOS_BIOS_H
 #define EMU16_DOS_BIOS_H
 
 #include "os/dos/drivers.h"
 
+#define BIOS_TICKS 0x6CU /* in BIOS_DATA */
 #define VECTOR_CPM 0x30U
 #define CPM_ENTRY 0x0410U /* in the ROM, after the stubs and the case map */
 #define STUB_SIZE 4U      /* each vector starts out at its own INT and IRET in the ROM */
@@ -29,6 +30,38 @@ const dos_function *bios_function(uint8_t vector);
 /* Brings the count at 0040:006C up to date. */
 void bios_update_ticks(dos_services *dos);
 
-bool bios_port(emu16 *m, const cpu_port_access *access);
+bool bios_is_hooked(emu16 *m, uint8_t vector);
+emu16_status bios_enter_handler(emu16 *m, uint8_t vector);
+
+/* The key with its scan code on a US keyboard. */
+uint16_t bios_key_word(char key);
+
+/* A number below 100, in BCD. */
+uint8_t bios_decimal(int number);
+
+/* ---- breaks.c ---- */
+
+void breaks_set_up(emu16 *m);
+
+/* What INT 1Bh and INT 23h do unless they are hooked. */
+dos_error serve_break_key(dos_services *dos);
+dos_error serve_break_exit(dos_services *dos);
+
+/* The first is DOS's machine_system `press_break`. The second passes that on as INT 1Bh. */
+void breaks_press_key(emu16 *m);
+emu16_status breaks_offer_key(emu16 *m);
+
+/* Whether the INT 21h call in these registers looks for Ctrl-Break. */
+bool breaks_is_heeded(const dos_services *dos, const emu16_registers *r);
+
+/* These find the registers of an INT 21h call, which is made later if the handler allows. */
+emu16_status breaks_raise(emu16 *m);
+emu16_status breaks_raise_critical_error(emu16 *m, bool is_device);
+
+/*
+ * True if this INT is the one after such a handler. The stack then has just the frame of the call
+ * that was put off, and `*instead` is what is to serve it, or NULL for the usual function.
+ */
+bool breaks_take_answer(emu16 *m, const dos_function **instead);
 
 #endif

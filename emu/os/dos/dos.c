@@ -21,9 +21,8 @@
 enum {
     VECTOR_NMI = 0x02,
     VECTOR_INVALID_OPCODE = 0x06,
-    VECTOR_TIMER = 0x08,
-    VECTOR_USER_TIMER = 0x1C,
     VECTOR_DOS = 0x21,
+    VECTOR_CRITICAL_ERROR = 0x24,
     VECTOR_X87 = 0x75
 };
 
@@ -140,17 +139,6 @@ static void delay_reuse(emu16 *m, bool on)
 
 /* ---- Interrupts ---- */
 
-static bool is_hooked(emu16 *m, uint8_t vector)
-{
-    const emu16_far handler = low_read32(m, vector_place(vector));
-    return handler != bios_first_vector(vector) && handler != 0;
-}
-
-static emu16_status enter_handler(emu16 *m, uint8_t vector)
-{
-    return interrupt_enter_handler(m, low_read32(m, vector_place(vector)));
-}
-
 /* A handler has passed the call on. Returning first lets the service see the true caller. */
 static emu16_status leave_stub(emu16 *m)
 {
@@ -177,12 +165,28 @@ static emu16_status flush_screen(emu16 *m)
 
 static emu16_status serve(emu16 *m, uint8_t vector, const dos_function *function)
 {
-    const emu16_registers *r = cpu_registers(machine_cpu(m));
-    const emu16_status status =
-        dos_run_logged(machine_of(m)->dos, vector, function, emu16_make_far(r->cs, r->ip));
-    if (machine_of(m)->chain_has_changed)
+    dos_machine *machine = machine_of(m);
+    dos_services *dos = machine->dos;
+    emu16_registers *r = cpu_registers(machine_cpu(m));
+    const emu16_registers before = *r;
+    if (machine->state->is_break_pending && vector == VECTOR_DOS && breaks_is_heeded(dos, r))
+        return breaks_raise(m);
+    dos->input = INPUT_UNTOUCHED;
+    dos->trouble = TROUBLE_NONE;
+    const emu16_status status = dos_run_logged(dos, vector, function, emu16_make_far(r->cs, r->ip));
+    if (machine->chain_has_changed)
         dos_blocks_note_change(m, 0);
-    return status;
+    if (dos->trouble != TROUBLE_NONE && vector == VECTOR_DOS &&
+        (dos->trouble == TROUBLE_BREAK || bios_is_hooked(m, VECTOR_CRITICAL_ERROR))) {
+        *r = before;
+        return dos->trouble == TROUBLE_BREAK
+                   ? breaks_raise(m)
+                   : breaks_raise_critical_error(m, dos->trouble == TROUBLE_DEVICE);
+    }
+    if (status != EMU16_OK)
+        return status;
+    waits_note_service(dos, vector, &before);
+    return dos->status;
 }
 
 static emu16_status interrupt(emu16 *m, uint8_t vector)
@@ -190,22 +194,25 @@ static emu16_status interrupt(emu16 *m, uint8_t vector)
     const emu16_registers *r = cpu_registers(machine_cpu(m));
     emu16_status status = EMU16_OK;
     /* An AT's x87 raises IRQ 13, which the BIOS passes on as the NMI that an XT's raises. */
-    if (cpu_x87_interrupted(machine_cpu(m)) && is_hooked(m, VECTOR_X87))
-        return enter_handler(m, VECTOR_X87);
-    const dos_function *driver =
+    if (cpu_x87_interrupted(machine_cpu(m)) && bios_is_hooked(m, VECTOR_X87))
+        return bios_enter_handler(m, VECTOR_X87);
+    const dos_function *special =
         r->cs == EMS_SEGMENT ? drivers_function_at(emu16_make_far(r->cs, r->ip)) : NULL;
-    if (driver != NULL)
-        return serve(m, vector, driver);
-    if (emu16_make_far(r->cs, r->ip) == emu16_far_add(bios_stub(vector), INT_SIZE))
+    if (special != NULL)
+        return serve(m, vector, special);
+    if (emu16_make_far(r->cs, r->ip) == emu16_far_add(bios_stub(vector), INT_SIZE) ||
+        (r->cs == ROM && breaks_take_answer(m, &special)))
         status = leave_stub(m);
-    else if (is_hooked(m, vector))
-        return enter_handler(m, vector);
+    else if (bios_is_hooked(m, vector))
+        return bios_enter_handler(m, vector);
     if (status != EMU16_OK)
         return status;
+    if (special != NULL)
+        return serve(m, vector, special);
     if (vector == VECTOR_X87)
-        return is_hooked(m, VECTOR_NMI) ? enter_handler(m, VECTOR_NMI) : EMU16_OK;
-    if (vector == VECTOR_TIMER && is_hooked(m, VECTOR_USER_TIMER))
-        return enter_handler(m, VECTOR_USER_TIMER);
+        return bios_is_hooked(m, VECTOR_NMI) ? bios_enter_handler(m, VECTOR_NMI) : EMU16_OK;
+    if (vector == VECTOR_TIMER)
+        return timer_serve_interrupt(m);
     if (vector == VECTOR_DOS && system_look(m)->screen.is_drawn_on)
         status = flush_screen(m);
     if (status != EMU16_OK)
@@ -218,21 +225,8 @@ static emu16_status interrupt(emu16 *m, uint8_t vector)
 /* The higher numbers are hardware interrupts on a PC, whose handlers expect no fault. */
 static bool exception(emu16 *m, uint8_t vector)
 {
-    return vector <= VECTOR_INVALID_OPCODE && is_hooked(m, vector) &&
-           enter_handler(m, vector) == EMU16_OK;
-}
-
-static emu16_status tick(emu16 *m)
-{
-    dos_services *dos = machine_of(m)->dos;
-    dos_enter(dos);
-    bios_update_ticks(dos);
-    const bool is_masked = (system_look(m)->ports[0] & 1U) != 0 ||
-                           (cpu_registers(machine_cpu(m))->flags & CPU_FLAG_INTERRUPT) == 0;
-    const uint8_t vector = is_hooked(m, VECTOR_TIMER) ? VECTOR_TIMER : VECTOR_USER_TIMER;
-    if (dos->status != EMU16_OK || is_masked || !is_hooked(m, vector))
-        return dos->status;
-    return enter_handler(m, vector);
+    return vector <= VECTOR_INVALID_OPCODE && bios_is_hooked(m, vector) &&
+           bios_enter_handler(m, vector) == EMU16_OK;
 }
 
 const machine_system dos_system = {.boot = boot,
@@ -240,8 +234,9 @@ const machine_system dos_system = {.boot = boot,
                                    .load = load,
                                    .interrupt = interrupt,
                                    .exception = exception,
-                                   .port = bios_port,
-                                   .tick = tick,
+                                   .port = ports_serve,
+                                   .tick = timer_on_alarm,
+                                   .press_break = breaks_press_key,
                                    .restored = restored,
                                    .each_segment = drivers_each_segment,
                                    .missing_memory = drivers_missing_memory,

@@ -71,6 +71,7 @@ static dos_error allocate_block(emu16 *m, const mz_image *image, loaded_program 
     loaded->available = size;
     if (error != DOS_NO_MEMORY || loaded->needed > size)
         return error;
+    size = arena_room_for_program(m, loaded->needed, size);
     if (image->max_extra != 0 && base + image->max_extra < size)
         size = (uint16_t)(base + image->max_extra);
     error = arena_allocate(m, SHELL_PSP, &size, &loaded->psp);

@@ -2,6 +2,9 @@
 #ifndef EMU16_DOS_SYSTEM_H
 #define EMU16_DOS_SYSTEM_H
 
+#include <stdatomic.h>
+
+#include "os/dos/hardware.h"
 #include "os/dos/screen.h"
 
 /* Segments. */
@@ -48,9 +51,10 @@ typedef struct system_state {
         uint32_t module;
     } processes[PROCESS_LIMIT];
 
-    uint8_t ports[3];
-    bool timer_high_next;
-    uint16_t timer_count;
+    bool is_break_pending;
+    timer_state timer;
+    port_state ports;
+    wait_state waits;
     screen_state screen;
 } system_state;
 
@@ -58,6 +62,7 @@ typedef struct dos_machine {
     dos_services *dos;
     const system_state *state;
     const struct driver_state *drivers; /* NULL without EMS and XMS */
+    atomic_bool is_break_pressed;
     bool delays_reuse;
     bool chain_has_changed;                   /* since block events were last sent */
     const struct announced_blocks *announced; /* NULL until a tool tracks blocks */

@@ -212,6 +212,10 @@ host_reply dos_ask(dos_services *dos, host_request request)
         dos->status = host_perform(dos->host, &request, &reply);
     if (dos->status != EMU16_OK)
         return (host_reply){.error = DOS_GENERAL_FAILURE};
+    if (request.action == HOST_INPUT_READ)
+        dos->input = reply.size != 0 ? INPUT_GIVEN : INPUT_ENDED;
+    if (reply.error == DOS_GENERAL_FAILURE)
+        dos->trouble = TROUBLE_DISK;
     if (request.action != HOST_INPUT_PEEK && request.action != HOST_CLOCK)
         dos->state->idle_polls = 0;
     return reply;

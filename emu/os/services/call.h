@@ -166,6 +166,21 @@ typedef struct dos_function {
 extern const dos_function clock_functions[], console_functions[], fcb_functions[],
     handle_functions[], long_name_functions[], path_functions[], search_functions[];
 
+/* What a call has had from standard input. */
+typedef enum dos_input {
+    INPUT_UNTOUCHED,
+    INPUT_GIVEN,
+    INPUT_ENDED
+} dos_input;
+
+/* What a call has met that DOS passes to a handler of the program's. */
+typedef enum dos_trouble {
+    TROUBLE_NONE,
+    TROUBLE_BREAK,
+    TROUBLE_DEVICE,
+    TROUBLE_DISK
+} dos_trouble;
+
 struct dos_services {
     emu16 *m;
     const dos_function *functions[256]; /* by AH; NULL if unsupported */
@@ -183,6 +198,10 @@ struct dos_services {
     /* In guest memory, where the system provides them; otherwise 0. */
     emu16_far case_map;
     emu16_far tables[TABLE_COUNT];
+
+    /* For the system, which clears them before a call. */
+    dos_input input;
+    dos_trouble trouble;
 
     /* Set by dos_enter. */
     dos_state *state;

@@ -5,6 +5,7 @@
 #include "os/services/call.h"
 
 #define SCREEN 0U /* as a stream: standard output, or standard error if that is redirected */
+#define KEY_BREAK '\x03'
 #define KEY_END '\x1A'
 
 void console_write(dos_services *dos, unsigned stream, const void *bytes, uint32_t size);
@@ -15,5 +16,8 @@ uint32_t console_read(dos_services *dos, bool raw, char *to, uint32_t size);
 /* Any line ending is one CR. The end of the input is KEY_END. */
 char console_take_key(dos_services *dos);
 bool console_peek_key(dos_services *dos, char *key);
+
+/* After a poll that has found no key: whether none will ever come. */
+bool console_has_ended(const dos_services *dos);
 
 #endif

@@ -206,6 +206,7 @@ static host_reply refuse(dos_services *dos, const char *what)
 static host_reply refuse_port(dos_services *dos, const dos_open_file *file)
 {
     char device[32];
+    dos->trouble = TROUBLE_DEVICE;
     (void)snprintf(device, sizeof device, "the %.12s device", path_last_name(file->host.path));
     return refuse(dos, device);
 }
