@@ -204,6 +204,14 @@ static void examine(cpu *c, uint32_t page, uint32_t first, uint32_t end)
     const uint32_t previous = (page == 0 ? c->guest_size >> PAGE_SHIFT : page) - 1;
     if (first < REACH && (c->page_flags[previous] & PAGE_IS_WATCHED))
         examine_starts(c, previous, CPU_PAGE_SIZE + first - REACH, CPU_PAGE_SIZE);
+    /* A bank may show this page after any other. */
+    for (uint32_t edge = CPU_FRAME_START; first < REACH && edge <= CPU_LOW_MEMORY_SIZE &&
+                                          page >= CPU_FRAME_START >> PAGE_SHIFT && cpu_has_banks(c);
+         edge += CPU_BANK_SIZE) {
+        const uint32_t before = banks_address_of(c, edge - 1) >> PAGE_SHIFT;
+        if (c->page_flags[before] & PAGE_IS_WATCHED)
+            examine_starts(c, before, CPU_PAGE_SIZE + first - REACH, CPU_PAGE_SIZE);
+    }
     examine_starts(c, page, first < REACH ? 0 : first - REACH, end);
 }
 
@@ -300,10 +308,17 @@ static inline bool may_complete_hazard(const uint8_t *place, unsigned size, uint
     return (seen & OPCODE) || (last != 0 && roles[place[size]] != 0);
 }
 
+/* There, the bytes that the guest sees next to it may lie elsewhere. */
+static inline bool may_be_at_bank_edge(const cpu *c, emu16_address address)
+{
+    return address + REACH >= CPU_FRAME_START &&
+           ((address + REACH) & PAGE_OFFSET_MASK) < 2 * REACH && cpu_has_banks(c);
+}
+
 static __attribute__((noinline)) bool examine_store(cpu *c, emu16_address address, unsigned size,
                                                     uint64_t value)
 {
-    if (address >= 2 && address + size < c->guest_size &&
+    if (address >= 2 && address + size < c->guest_size && !may_be_at_bank_edge(c, address) &&
         !may_complete_hazard(c->memory + address, size, value))
         return true;
     const uint32_t offset = address & PAGE_OFFSET_MASK;
@@ -323,7 +338,7 @@ bool hazards_allow_store(cpu *c, emu16_address address, unsigned size, uint64_t 
 {
     /* With a constant size, the test that rules out nearly every store has no loop. */
     const uint8_t *place = c->memory + address;
-    if (size <= 2 && address - 2 < c->guest_size - 4 &&
+    if (size <= 2 && address - 2 < c->guest_size - 4 && !may_be_at_bank_edge(c, address) &&
         !(size == 1 ? may_complete_hazard(place, 1, value) : may_complete_hazard(place, 2, value)))
         return true;
     return examine_store(c, address, size, value);

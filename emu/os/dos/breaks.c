@@ -167,7 +167,9 @@ bool breaks_take_answer(emu16 *m, const dos_function **instead)
     emu16_registers *r = cpu_registers(machine_cpu(m));
     const emu16_far here = emu16_make_far(r->cs, r->ip);
     if (here == BREAK_ROUTINE + sizeof break_routine) {
-        const bool was_far_return = pop(m) != 0 && pop(m) == 0;
+        const bool was_far_return = pop(m) != 0;
+        if (was_far_return)
+            (void)pop(m);
         *instead = was_far_return && (r->flags & CPU_FLAG_CARRY) ? &break_exit : NULL;
         return true;
     }

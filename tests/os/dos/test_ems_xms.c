@@ -181,6 +181,27 @@ static void a_program_that_needs_one_is_told_the_option(void **state)
     assert_contains(run_emu16("run", "--ems", "32769", swapper()).err, "up to 32768 KiB of EMS");
 }
 
+static void a_locked_bit_test_across_two_pages_is_only_a_fault(void **state)
+{
+    (void)state;
+    static const char code[] =
+        "\xB4\x43\xBB\x04\x00\xCD\x67"                                     /* allocate four pages */
+        "\xB8\x00\x44\xBB\x02\x00\xCD\x67\xB8\x01\x44\xBB\x00\x00\xCD\x67" /* map pages 2 and 0 */
+        "\x68\x00\xE0\x07"                                                 /* push 0E000h; pop es */
+        "\x26\xC7\x06\xFF\x3F\x90\xCB\x9A\xFF\x3F\x00\xE0" /* write a NOP and a RETF across the two,
+                                                              and call them */
+        "\x26\xC6\x06\xFF\x3F\xF0\x26\xC7\x06\x00\x40\x0F\xA3\x26\xC6\x06\x02\x40\xC0" /* write a
+                                                                                          locked bit
+                                                                                          test there
+                                                                                        */
+        "\x9A\xFF\x3F\x00\xE0\xC3"                                                     /* call it */
+        ;
+    const char *program = scratch_file("edge.com", code, sizeof code);
+    assert_contains(run_emu16("run", BOTH, program).err, "invalid opcode at E000:3FFF");
+    assert_contains(run_emu16("run", BOTH, "--real-mode", program).err,
+                    "invalid opcode at E000:3FFF");
+}
+
 int main(void)
 {
     add_table_rows(is_found, misuses, name);
@@ -190,6 +211,7 @@ int main(void)
         cmocka_unit_test(each_request_can_be_made_to_fail),
         cmocka_unit_test(a_snapshot_holds_pages_and_mappings),
         cmocka_unit_test(a_dump_shows_handles_and_the_frame),
+        cmocka_unit_test(a_locked_bit_test_across_two_pages_is_only_a_fault),
         cmocka_unit_test(the_leak_assertion_sees_handles),
         cmocka_unit_test(reports_have_the_blocks_and_their_sites),
         cmocka_unit_test(a_program_that_needs_one_is_told_the_option)};
