@@ -212,9 +212,7 @@ static dos_error serve_attributes(dos_services *dos)
 {
     dos_path path;
     host_entry entry;
-    dos_error error = path_fetch(dos, ds_dx(dos), &path);
-    if (error == DOS_OK)
-        error = path.kind == FILE_ON_DISK ? path_look_up(dos, &path, &entry) : DOS_FILE_NOT_FOUND;
+    const dos_error error = path_fetch_existing(dos, &path, &entry);
     if (error != DOS_OK)
         return error;
     switch (low_byte(dos->r.bx)) {

@@ -174,6 +174,14 @@ dos_error path_look_up(dos_services *dos, const dos_path *path, host_entry *entr
     return path->kind == FILE_ON_DISK ? DOS_FILE_NOT_FOUND : DOS_OK;
 }
 
+dos_error path_fetch_existing(dos_services *dos, dos_path *path, host_entry *entry)
+{
+    const dos_error error = path_fetch(dos, ds_dx(dos), path);
+    if (error != DOS_OK)
+        return error;
+    return path->kind == FILE_ON_DISK ? path_look_up(dos, path, entry) : DOS_FILE_NOT_FOUND;
+}
+
 /* Looks up a file in order to change it. This fails if the name only borrows the file. */
 static dos_error look_up_own(dos_services *dos, const dos_path *path, host_entry *entry)
 {
@@ -360,9 +368,7 @@ static dos_error serve_attributes(dos_services *dos)
         return DOS_BAD_FUNCTION;
     dos_path path;
     host_entry entry;
-    dos_error error = path_fetch(dos, ds_dx(dos), &path);
-    if (error == DOS_OK)
-        error = path.kind == FILE_ON_DISK ? path_look_up(dos, &path, &entry) : DOS_FILE_NOT_FOUND;
+    const dos_error error = path_fetch_existing(dos, &path, &entry);
     if (error != DOS_OK)
         return error;
     if (low_byte(dos->r.ax) == 1)

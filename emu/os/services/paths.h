@@ -21,6 +21,9 @@ dos_error path_fetch(dos_services *dos, emu16_far text, dos_path *path);
 /* Tells a missing file from a missing folder, as DOS does. A device is an empty file. */
 dos_error path_look_up(dos_services *dos, const dos_path *path, host_entry *entry);
 
+/* The file or folder that DS:DX names. A device is not found. */
+dos_error path_fetch_existing(dos_services *dos, dos_path *path, host_entry *entry);
+
 bool path_is_folder(dos_services *dos, const dos_path *path);
 
 dos_error path_make_folder(dos_services *dos, const dos_path *path);

@@ -69,7 +69,7 @@ static bool is_everything(const shell *sh, const char *pattern)
     const char *name = path_given_name(pattern);
     return (name_to_mask(name, true, mask) && memcmp(mask, MASK_ALL, MASK_SIZE) == 0 &&
             name[strspn(name, "*?.")] == '\0') ||
-           (sh->dos->uses_long_names && name[strspn(name, "*")] == '\0');
+           (name[strspn(name, "*")] == '\0' && (sh->dos->uses_long_names || strlen(name) > 1));
 }
 
 static bool is_confirmed(shell *sh)

@@ -96,7 +96,8 @@ static bool begin(dos_services *dos, shell *sh)
                          "more than the limit of %u shells run inside each other", SHELL_LEVELS);
         return false;
     }
-    *sh = (shell){dos, saved, stack, MACHINE_EDIT(dos->m, &saved->levels[stack->level_count++])};
+    *sh = (shell){dos, saved, stack, MACHINE_EDIT(dos->m, &saved->levels[stack->level_count])};
+    stack->level_count++;
     *sh->level = (shell_level){.psp = dos->state->psp, .first_frame = stack->frame_count};
     inherit_environment(sh);
     return true;

@@ -69,7 +69,8 @@ static const example examples[] = {
     {"ren", "ren sub\\*.html *.x\nren sub new\ndir /b new\nren a.txt other.bat", "longer-name.x\n",
      1, "Duplicate file name"},
     {"del",
-     "del sub\\*.htm\ndel sub >nul\ndir /b sub\necho y|del sub\\*.* >nul\nrd sub\nif not exist "
+     "del sub\\*.htm\ndel sub >nul\ndel sub\\** >nul\ndir /b sub\necho y|del sub\\*.* >nul\nrd "
+     "sub\nif not exist "
      "sub\\nul echo gone",
      "longer-name.html\ngone\n", 0, "Not confirmed"},
     {"nothing left to do is no failure", "md sub", "", 0, "Access denied: sub"},
