@@ -301,6 +301,7 @@ dos_error serve_video(dos_services *dos)
     case 0x12:
     case 0x1A:
     case 0x1B:
+    case 0x30:
     case 0x4F:
     case 0xEF:
     case 0xFE:

@@ -179,9 +179,20 @@ static void scrolled_text_is_not_repeated(void **state)
     emu16_destroy(m);
 }
 
+static void the_probe_for_a_3270_adapter_finds_none(void **state)
+{
+    (void)state;
+    emu16 *m = start_conform(NULL, (emu16_options){0});
+    dos_result r = {.ax = 0x3000};
+    emu16_assert_ok(m, try_interrupt(m, 0x10, &r, NULL));
+    assert_int_equal(r.cx | r.dx, 0);
+    emu16_destroy(m);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_probe_for_a_3270_adapter_finds_none),
         cmocka_unit_test(a_terminal_gives_one_line_at_a_time),
         cmocka_unit_test(redirected_input_is_a_file),
         cmocka_unit_test(redirected_output_can_be_measured_but_not_rewritten),
