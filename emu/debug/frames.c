@@ -29,53 +29,13 @@ const symbol_entry *frames_function_at(emu16 *m, emu16_far code, uint32_t *offse
     return function;
 }
 
-/* True if an argument is kept at `*offset` from BP; or if that is NULL, anywhere below BP. */
-static bool keeps_argument(const symbol_table *table, const symbol_entry *function,
-                           const int32_t *offset)
-{
-    size_t count;
-    const symbol_local *locals = symbols_locals_of(table, function->position, &count);
-    for (const symbol_local *local = locals; local < locals + count; local++) {
-        if (local->is_argument && local->place == PLACE_FRAME &&
-            (offset != NULL ? (uint16_t)(*offset - local->offset) < local->type->size
-                            : local->offset < 0))
-            return true;
-    }
-    return false;
-}
-
-/*
- * After the prologue as the debug information has it, Open Watcom stores the arguments that came in
- * registers, and Turbo Pascal spends the rest of the first line copying strings and records.
- */
-static uint32_t find_body(emu16 *m, emu16_far start, const symbol_entry *function)
-{
-    uint32_t position;
-    const symbol_table *table = module_holding(m, start, &position)->symbols;
-    uint32_t body = function->body_offset;
-    for (unsigned count = 0; count < FRAME_REGISTERS; count++) {
-        const instruction i = cpu_decode(machine_cpu(m), emu16_far_add(start, (int32_t)body));
-        const operand *to = &i.operands[0];
-        if (i.operation != OPERATION_MOV || to->kind != OPERAND_MEMORY || to->base != REGISTER_BP ||
-            i.operands[1].kind != OPERAND_REGISTER || !keeps_argument(table, function, &to->value))
-            break;
-        body += i.size;
-    }
-    const symbol_line *first = symbols_line_at(table, function->position);
-    if (body != function->body_offset || !keeps_argument(table, function, NULL) || first == NULL ||
-        first + 1 == table->lines.items + table->lines.count)
-        return body;
-    const uint32_t second = first[1].position - function->position;
-    return second < function->size ? larger(body, second) : body;
-}
-
 emu16_far frames_skip_prologue(emu16 *m, emu16_far code)
 {
     uint32_t offset;
     const symbol_entry *function = frames_function_at(m, code, &offset);
     if (function == NULL || offset > emu16_offset_of(code))
         return code;
-    return emu16_far_add(code, (int32_t)excess(find_body(m, code - offset, function), offset));
+    return emu16_far_add(code, (int32_t)excess(function->body_offset, offset));
 }
 
 /* What the part of a prologue that has run did. A depth is a distance below the return address. */

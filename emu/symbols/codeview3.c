@@ -91,7 +91,7 @@ static const symbol_type *type_numbered(codeview *cv, uint32_t number)
     return type;
 }
 
-/* A number, or a type's. Nothing and void give those types' numbers, 0 and 1. */
+/* A number or a type's index. The leaves for no type and for void give 0 and 1. */
 static uint32_t take_leaf(cursor *c)
 {
     const uint32_t leaf = has_more(c) ? take(c, 1) : LEAF_NOTHING;
@@ -301,7 +301,7 @@ static void read_publics(codeview *cv, cursor c)
         const symbol_type *type = type_numbered(cv, take(&c, 2));
         symbol_entry *symbol = add_public(cv->in, take_counted_name(&c), address);
         symbol->type = type->kind != TYPE_UNKNOWN ? type : &type_unknown;
-        /* Numbers are not marked. The libraries give these to names that only pull in a module. */
+        /* Absolute symbols are not marked. These values are of names that only pull in a module. */
         symbol->is_absolute |= (address == 0x9876 || address == 0xD6D6) &&
                                symbol->link_name != NULL &&
                                strncmp(symbol->link_name, "__", 2) == 0;

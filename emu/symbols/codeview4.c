@@ -171,7 +171,7 @@ static void read_member(codeview *cv, cursor *c, uint32_t leaf)
 /* Fields have no lengths, so even those that are of no use must be parsed. */
 static void skip_field(cursor *c, uint32_t leaf)
 {
-    /* From LEAF_BASE on: w is a word, n a number and s a name. */
+    /* Each kind's layout, from LEAF_BASE on: w is a word, n a number and s a name. */
     static const char *const layouts[] = {"",    "wwwnn", "wwwnn", "",  "ws", "",    "",
                                           "wws", "wws",   "ws",    "w", "w",  "wws", "www"};
     enum {
@@ -219,7 +219,8 @@ static void read_aggregate(codeview *cv, cursor c, uint32_t leaf, symbol_type *t
     if (leaf == LEAF_ENUM)
         type->size = take_type(cv, &c)->size;
     const uint32_t fields = take(&c, 2);
-    take_part(&c, type->kind == TYPE_STRUCT ? 6 : 2); /* properties, heirs and virtual table */
+    take_part(&c,
+              type->kind == TYPE_STRUCT ? 6 : 2); /* properties, derived classes, virtual table */
     if (leaf != LEAF_ENUM)
         type->size = take_number(&c);
     type->name = take_counted_name(&c);

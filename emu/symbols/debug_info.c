@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "symbols/layout.h"
 #include "symbols/names.h"
+#include "symbols/prologue.h"
 #include "symbols/readers.h"
 #include "symbols/reading.h"
 
@@ -64,16 +65,6 @@ static void name_parameters(reading *in, symbol_entry *function)
     function->type = type;
 }
 
-/* That of ENTER, or of PUSH BP and MOV BP,SP; or 0. */
-static uint32_t usual_prologue_size(symbol_code code)
-{
-    enum {
-        PUSH_BP = 0x55,
-        ENTER = 0xC8
-    };
-    return code.size < 4 ? 0 : code.bytes[0] == ENTER ? 4 : code.bytes[0] == PUSH_BP ? 3 : 0;
-}
-
 static void complete(reading *in)
 {
     symbol_table *table = in->table;
@@ -84,13 +75,14 @@ static void complete(reading *in)
         in->lacks_memory = !names_interpret(table, symbol, in->is_watcom);
         if (!symbol->is_code && type_resolve(symbol->type)->kind != TYPE_FUNCTION)
             symbol->size = symbol->type->size;
-        if (symbol->is_code && (symbol->body_offset == 0 || symbol->body_offset >= symbol->size))
-            symbol->body_offset = usual_prologue_size(symbols_code_at(table, symbol->position));
     }
     in->lacks_memory = in->lacks_memory || !symbols_finish(table);
     for (size_t i = 0; i < table->symbols.count && reading_is_well(in); i++) {
-        if (table->symbols.items[i].is_code && table->symbols.items[i].size != 0)
-            name_parameters(in, &table->symbols.items[i]);
+        symbol_entry *symbol = &table->symbols.items[i];
+        if (symbol->is_code)
+            prologue_measure(table, symbol);
+        if (symbol->is_code && symbol->size != 0)
+            name_parameters(in, symbol);
     }
 }
 

@@ -25,7 +25,7 @@ typedef struct symbol_entry {
     emu16_far address;
     uint32_t position;
     uint32_t size;        /* 0 if unknown */
-    uint32_t body_offset; /* where a function has set up its frame; 0 if unknown */
+    uint32_t body_offset; /* where a function has its frame and arguments ready; 0 if unknown */
     uint32_t object;      /* counts the object files, where the reader can tell them apart */
     emu16_convention convention;
     bool is_code, is_static;
@@ -73,7 +73,6 @@ typedef struct symbol_code {
 
 typedef struct symbol_table {
     bool is_segmented; /* addresses hold NE segment numbers */
-
     bool is_cut;       /* the file ends early */
     const char *doubt; /* why it cannot be relied on, or NULL */
     bool has_statics;  /* it lists static functions too, so none hides behind another's name */

@@ -105,7 +105,7 @@ static emu16_far take_long_address(cursor *c)
     return emu16_make_far((uint16_t)take(c, 2), offset);
 }
 
-/* Only a location of one step is followed. A member's is a constant to add, given in `offset`. */
+/* Follows only a location expression of one step. For a member, `offset` gets its constant. */
 static symbol_local take_location(cursor *c, bool *is_constant)
 {
     enum {
