@@ -1,4 +1,5 @@
 /* The commands that show and change registers and memory, or call a function. */
+#include <float.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -188,8 +189,12 @@ void command_set(request *r)
 /* `wanted` is the parameter's type, or where that is unknown the value's own. */
 static emu16_argument argument_of(request *r, value v, const symbol_type *wanted)
 {
+    if (wanted->kind == TYPE_FLOAT && wanted->size != sizeof(float) &&
+        wanted->size != sizeof(double))
+        refuse(r, "\"call\" passes a float or a double, but no other floating-point type");
     if (wanted->kind == TYPE_FLOAT)
-        refuse(r, "\"call\" cannot pass a floating-point number");
+        return wanted->size == sizeof(float) ? EMU16_FLOAT(value_real(r, v))
+                                             : EMU16_DOUBLE(value_real(r, v));
     if (wanted->kind == TYPE_REFERENCE)
         return EMU16_PTR(place_of_value(r, v));
     if (is_pointer(v))
@@ -197,24 +202,47 @@ static emu16_argument argument_of(request *r, value v, const symbol_type *wanted
     return wanted->size > 2 ? EMU16_U32(value_integer(r, v)) : EMU16_U16(value_integer(r, v));
 }
 
-static void parse_arguments(request *r, const char *name, emu16_argument *arguments)
+/* Writes up to EMU16_MAX_ARGUMENTS entries, and an ellipsis. Gives the end of them. */
+static emu16_argument *parse_arguments(request *r, const symbol_type *signature,
+                                       emu16_argument *next)
 {
-    emu16_symbol function;
-    const symbol_type *signature = machine_has_symbol(r->machine, name, &function)
-                                       ? variables_signature(r->machine, function.address)
-                                       : NULL;
     size_t count = 0;
     (void)accept_token(r, "(");
     for (; count < EMU16_MAX_ARGUMENTS && !accept_token(r, ")") && has_operand(r); count++) {
         const value v = value_decay(r, parse_expression(r));
         const bool is_declared = signature != NULL && count < signature->member_count;
-        arguments[count] =
-            argument_of(r, v, type_resolve(is_declared ? signature->members[count].type : v.type));
+        const symbol_type *wanted =
+            type_resolve(is_declared ? signature->members[count].type : v.type);
+        /* Without a prototype C passes every floating-point number as a double. */
+        *next++ = !is_declared && wanted->kind == TYPE_FLOAT ? EMU16_DOUBLE(value_real(r, v))
+                                                             : argument_of(r, v, wanted);
+        if (is_declared && signature->is_variadic && count + 1 == signature->member_count)
+            *next++ = EMU16_ELLIPSIS;
         (void)accept_token(r, ",");
     }
-    arguments[count] = EMU16_END;
     if (count == EMU16_MAX_ARGUMENTS && next_word(r) != NULL)
         refuse(r, "a call takes at most %d arguments", EMU16_MAX_ARGUMENTS);
+    return next;
+}
+
+/* The size of the float or double that the function returns, or 0. */
+static uint32_t size_of_real_result(const symbol_type *signature)
+{
+    const symbol_type *result = type_resolve(signature != NULL ? signature->target : &type_unknown);
+    return result->kind == TYPE_FLOAT &&
+                   (result->size == sizeof(float) || result->size == sizeof(double))
+               ? result->size
+               : 0;
+}
+
+static void show_returned(request *r, uint32_t real_size)
+{
+    const emu16_result result = emu16_call_result(r->machine);
+    if (real_size == 0)
+        show_result(r, result);
+    else
+        text_print(r->out, "Returned %.*g\n", real_size == sizeof(float) ? FLT_DIG + 1 : DBL_DIG,
+                   result.f64);
 }
 
 /* Breakpoints do not count inside the call, but Ctrl-C does. */
@@ -239,8 +267,16 @@ void command_call(request *r)
     r->rest += length;
     if (length == 0)
         refuse(r, "name a function to call");
-    emu16_argument arguments[EMU16_MAX_ARGUMENTS + 1];
-    parse_arguments(r, name, arguments);
+    emu16_symbol function;
+    const symbol_type *signature = machine_has_symbol(r->machine, name, &function)
+                                       ? variables_signature(r->machine, function.address)
+                                       : NULL;
+    const uint32_t real_size = size_of_real_result(signature);
+    emu16_argument arguments[EMU16_MAX_ARGUMENTS + 3];
+    emu16_argument *end = parse_arguments(r, signature, arguments);
+    if (real_size != 0)
+        *end++ = real_size == sizeof(float) ? EMU16_RETURNS_FLOAT : EMU16_RETURNS_DOUBLE;
+    *end = EMU16_END;
     if (!expect_no_more(r))
         return;
     timeline_refresh(r->debugger);
@@ -248,7 +284,7 @@ void command_call(request *r)
     if (!succeeds(r, emu16_begin_call_list(r->machine, name, arguments)))
         return;
     if (complete_call(r) == EMU16_OK) {
-        show_result(r, emu16_call_result(r->machine));
+        show_returned(r, real_size);
         emu16_debug_note_change(r->debugger);
     } else {
         (void)emu16_restore(r->machine, r->debugger->last_stop);

@@ -10,7 +10,8 @@
 #include "debug/gdb.h"
 #include "debug/gdb_dwarf.h"
 
-/* Of what cannot be had. Reading anywhere within 32 KiB of it fails. */
+/* The address that gdb is given for a value that is lost. Reading anywhere within 32 KiB of it
+ * fails. */
 #define NO_ADDRESS (GDB_OWN_MEMORY + 0x80000U)
 /* What the outermost frame returns to. */
 #define NO_CALLER (GDB_OWN_MEMORY + 0x90000U)

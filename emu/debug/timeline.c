@@ -230,8 +230,7 @@ static emu16_pause run_forwards(emu16_debugger *d, uint64_t limit)
     return pause_at_hit(d, d->hit.moment);
 }
 
-/* A watchpoint or a service is sensed before the machine stops, so its condition is tested after.
- */
+/* A watchpoint or a service is sensed in mid-block, so its condition waits for the stop. */
 static bool is_false_alarm(emu16_debugger *d)
 {
     const breakpoint *b = d->hit.happened ? breakpoints_find(d, d->hit.number) : NULL;

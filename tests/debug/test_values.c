@@ -180,6 +180,8 @@ static void values_are_set_by_their_types(void **state)
         assert_prints("second.next->amount", "5");
         assert_prints("rate", "-2.5");
         assert_contains(say("call walk(&first, 1, divisor)"), "Returned ax=0057 (87)");
+        assert_contains(say("call set_rate(3, rate * 3)"), "Returned -7.5\n");
+        assert_prints("rate", "3");
         say("set amount = grid[1][2]");
         assert_contains(say("finish"), "Returned ax=0006 (6)");
     }
