@@ -137,6 +137,8 @@ static emu16_status begin(emu16 *m, const emu16_function *function, const emu16_
         return machine_refuse_frozen(m);
     while (call_innermost(m) != NULL && call_innermost(m)->has_failed)
         unwind(m);
+    if (read_state(m)->stretched.segment != 0)
+        loans_restore_dgroup(m);
     machine_state *state = edit_state(m);
     if (state->call_count == MAX_NESTED_CALLS)
         return machine_fail(m, EMU16_BAD_ARGUMENT,

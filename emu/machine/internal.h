@@ -60,6 +60,12 @@ typedef struct annex {
     uint32_t start, end;
 } annex;
 
+/* A Win16 DGROUP that near buffers have enlarged, and how it was before. */
+typedef struct stretched_segment {
+    uint16_t segment, old_heap_end; /* the first is 0 if there is none */
+    uint32_t old_size, size;
+} stretched_segment;
+
 /* One moment of a run. */
 typedef struct run_point {
     uint64_t instructions;
@@ -79,6 +85,7 @@ typedef struct machine_state {
     uint64_t declared_result; /* the bits of an emu16_value */
     uint32_t loan_count;
     annex annex;
+    stretched_segment stretched;
     uint32_t result;
     uint16_t result_ds;
     char result_model;
@@ -297,6 +304,9 @@ emu16_status loans_lend(emu16 *m, host_call *call, const emu16_argument *argumen
 /* Checks the buffers of a call that has just returned, and copies them to the host. */
 emu16_status loans_copy_back(emu16 *m, const host_call *call);
 void loans_end(emu16 *m, const host_call *call);
+
+/* Before the guest runs again: takes back what the buffers of finished calls added to DGROUP. */
+void loans_restore_dgroup(emu16 *m);
 
 /* Each reserves its memory in a new machine. */
 void console_start(emu16 *m, const emu16_console *console);

@@ -115,7 +115,7 @@ static uint32_t size_of_segment(const emu16 *m, uint16_t selector)
     return cpu_get_descriptor(m->cpu, selector).limit + 1;
 }
 
-/* The annex stays for later calls, so that the host can read it after this one. */
+/* The annex stays until the next call, so that the host can read it after this one. */
 static bool take_from_annex(emu16 *m, host_call *call, uint32_t size)
 {
     const uint16_t ds = call->given.ds;
@@ -139,7 +139,7 @@ static bool take_from_annex(emu16 *m, host_call *call, uint32_t size)
     return true;
 }
 
-static emu16_status find_near_room(emu16 *m, host_call *call, uint32_t size)
+static emu16_status choose_near_room(emu16 *m, host_call *call, uint32_t size)
 {
     call_extras *extras = &call->extras;
     const uint32_t room = stack_room(m, call);
@@ -161,6 +161,33 @@ static emu16_status find_near_room(emu16 *m, host_call *call, uint32_t size)
                             m->target == EMU16_TARGET_DOS ? "link with a larger stack, or " : "");
     }
     return EMU16_OK;
+}
+
+static emu16_status find_near_room(emu16 *m, host_call *call, uint32_t size)
+{
+    if (m->system->shrink_segment == NULL)
+        return choose_near_room(m, call, size);
+    const uint16_t ds = call->given.ds;
+    const stretched_segment before = {ds, m->system->local_heap_end(m, ds), size_of_segment(m, ds),
+                                      0};
+    const emu16_status status = choose_near_room(m, call, size);
+    if (size_of_segment(m, ds) != before.old_size) {
+        stretched_segment *stretched = &edit_state(m)->stretched;
+        if (stretched->segment != ds)
+            *stretched = before;
+        stretched->size = size_of_segment(m, ds);
+    }
+    return status;
+}
+
+void loans_restore_dgroup(emu16 *m)
+{
+    const stretched_segment was = read_state(m)->stretched;
+    if (was.segment == 0 || read_state(m)->loan_count != 0)
+        return;
+    edit_state(m)->stretched.segment = 0;
+    if (size_of_segment(m, was.segment) == was.size)
+        m->system->shrink_segment(m, was.segment, was.old_size, was.old_heap_end);
 }
 
 static emu16_status find_far_room(emu16 *m, uint32_t size, emu16_far *start)

@@ -93,6 +93,9 @@ typedef struct machine_system {
     uint16_t (*borrow_near)(emu16 *m, uint16_t segment, uint16_t size);
     void (*give_back_near)(emu16 *m, emu16_far pointer);
     bool (*extend_segment)(emu16 *m, uint16_t segment, uint32_t size);
+    /* Where its local heap ends, or 0; and going back to that, if nothing past it is in use. */
+    uint16_t (*local_heap_end)(emu16 *m, uint16_t segment);
+    void (*shrink_segment)(emu16 *m, uint16_t segment, uint32_t size, uint16_t heap_end);
 
     /* May be NULL. Names that are in no symbol table: exports and the system's own entry points. */
     bool (*find_symbol)(emu16 *m, const char *name, emu16_symbol *symbol);

@@ -225,6 +225,8 @@ static emu16_status run_loop(emu16 *m, run *r)
         return machine_refuse_frozen(m);
     if (!read_state(m)->is_running && call_innermost(m) == NULL)
         return refuse_idle(m);
+    if (call_innermost(m) == NULL)
+        loans_restore_dgroup(m);
     emu16_status status = EMU16_OK;
     m->is_paused = false;
     m->is_in_run = true;

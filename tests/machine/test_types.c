@@ -64,6 +64,17 @@ static void large_buffers_need_no_large_stack(void **state)
     emu16_assert_heap_intact(m);
 }
 
+static void large_buffers_leave_the_program_as_it_was(void **state)
+{
+    emu16 *m = *state;
+    static char buffer[20000];
+    const uint32_t held = emu16_get_holdings(m).bytes;
+    emu16_assert_returns(emu16_call(m, "set_byte", EMU16_OUT(buffer, sizeof buffer), EMU16_U16(0)));
+    emu16_assert_returns(emu16_call(m, "divide", EMU16_U16(1), EMU16_U16(1)));
+    assert_int_equal(emu16_get_holdings(m).bytes, held);
+    emu16_assert_heap_intact(m);
+}
+
 static void mistakes_are_refused(void **state)
 {
     emu16 *m = *state;
@@ -158,6 +169,7 @@ int main(void)
         cmocka_unit_test(long_longs_go_both_ways),
         cmocka_unit_test(other_compilers_can_be_named),
         cmocka_unit_test(large_buffers_need_no_large_stack),
+        cmocka_unit_test(large_buffers_leave_the_program_as_it_was),
         cmocka_unit_test(mistakes_are_refused),
         cmocka_unit_test(a_fault_under_a_callback_fails_the_outer_call),
         cmocka_unit_test(a_stepped_call_copies_back_unless_restored),

@@ -418,6 +418,12 @@ void heap_move_end(local_heap *heap, uint16_t last)
     uint16_t old = heap->last;
     uint16_t before = arena_previous(heap, old);
     uint16_t free_before = arena_previous_free(heap, old);
+    /* The new end takes the place of the free arena before the old one. */
+    if (last == before) {
+        free_before = arena_previous_free(heap, before);
+        before = arena_previous(heap, before);
+        count_arenas(heap, -1);
+    }
     write_last_arena(heap, last);
     set_free_link(heap, free_before, last);
     if (last < old) {

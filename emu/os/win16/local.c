@@ -575,3 +575,22 @@ bool local_extend_segment(emu16 *m, uint16_t segment, uint32_t size)
     const uint16_t selector = block_find(k, segment);
     return selector != 0 && block_resize(k, selector, size, 0, EMU16_CAUSE_COMPACTION) != 0;
 }
+
+uint16_t local_heap_end(emu16 *m, uint16_t segment)
+{
+    local_heap heap = {0};
+    return heap_attach(&heap, m, segment) && heap_open(&heap, false) ? heap.last : 0;
+}
+
+void local_shrink_segment(emu16 *m, uint16_t segment, uint32_t size, uint16_t heap_end)
+{
+    local_heap heap = {0};
+    if (heap_attach(&heap, m, segment) && heap_open(&heap, false) && heap.last != heap_end) {
+        const uint16_t tail = arena_previous(&heap, heap.last);
+        if (arena_free_size(&heap, tail) == 0 ||
+            (tail != heap_end && tail + ARENA_SMALLEST > heap_end))
+            return;
+        heap_move_end(&heap, heap_end);
+    }
+    (void)local_extend_segment(m, segment, size);
+}

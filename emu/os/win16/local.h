@@ -54,6 +54,8 @@ void local_shrink(local_job *job, uint16_t size);
 uint16_t local_borrow(emu16 *m, uint16_t segment, uint16_t size);
 void local_give_back(emu16 *m, emu16_far pointer);
 bool local_extend_segment(emu16 *m, uint16_t segment, uint32_t size);
+uint16_t local_heap_end(emu16 *m, uint16_t segment);
+void local_shrink_segment(emu16 *m, uint16_t segment, uint32_t size, uint16_t heap_end);
 
 uint32_t local_free_bytes(local_heap *heap);
 emu16_far local_notify_function(local_heap *heap);

@@ -204,5 +204,7 @@ const machine_system win16_system = {.boot = boot,
                                      .borrow_near = local_borrow,
                                      .give_back_near = local_give_back,
                                      .extend_segment = local_extend_segment,
+                                     .local_heap_end = local_heap_end,
+                                     .shrink_segment = local_shrink_segment,
                                      .find_symbol = names_find,
                                      .symbol_at = names_at};
