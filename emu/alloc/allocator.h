@@ -81,8 +81,9 @@ typedef struct heap_kind {
     bool free_has_result; /* 1 for success */
     bool resize_needs_block; /* it does not allocate for NULL */
     bool is_recognised;      /* by its behaviour, so its other functions may be unknown */
-    bool is_static;          /* it lies in one of the program's arrays */
-    bool has_open_headers; /* compiled code reads them, and frees a block by setting bit 0 there */
+    bool may_be_pool; /* it may be the program's own, which is dropped whole rather than freed */
+    bool has_short_records; /* Pascal's NEW uses it, and takes room for just one variant */
+    bool has_open_headers;  /* compiled code reads them, and frees a block by setting bit 0 there */
     bool is_starved_to_fail; /* a failure runs code of its own, so it must really be full */
     const char *telltale;    /* a variable that shows the heap to be there, if no function does */
     const char *variable_prefix; /* its own variables' names; those keep no block from leaking */

@@ -150,6 +150,14 @@ static uint16_t flags_for(const heap_call *call, emu16_far pointer)
     return flags;
 }
 
+static void note_reuse(tracker *t, location at, uint32_t size)
+{
+    const region *last = catalog_before(&t->catalog, LEVEL_HEAP, at + excess(size, 1));
+    if (last != NULL && last->state == REGION_LIVE && last->start + last->size > at &&
+        !(last->flags & REGION_PERMANENT) && program_current(t) != NULL)
+        *(bool *)MACHINE_EDIT(t->m, &program_current(t)->frees_unseen) = true;
+}
+
 /* `serial` is 0, but for a block that stays the same one. */
 static const region *add_block(const heap_call *call, emu16_far pointer, uint16_t handle,
                                uint32_t serial)
@@ -164,6 +172,8 @@ static const region *add_block(const heap_call *call, emu16_far pointer, uint16_
         size = smaller(size, parent->room - (at - parent->start));
     if (size > CPU_GUEST_MEMORY_SIZE || (size == 0 && call->function->heap->free_granule != 0))
         return NULL;
+    if (call->function->heap->is_recognised && call->role != ALLOCATOR_BREAK)
+        note_reuse(t, at, size);
     return regions_add(t, (region){.level = (uint8_t)call->level,
                                    .pointer = pointer,
                                    .size = size,

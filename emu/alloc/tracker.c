@@ -189,17 +189,19 @@ static void on_symbols_changed(void *context)
         machine_halt(t->m, status);
 }
 
-/* A map of a C program names its main, and its malloc if it has one. Other maps may name neither.
- */
+/* A C program's map names its main, and its malloc if it has one. Other maps may name neither. */
 static emu16_status begin_program(tracker *t, const loaded_module *loaded)
 {
     program_begin(t, loaded);
-    const bool is_foreign = module_find(loaded, "main") == 0 && !has_allocator_in(t, loaded);
-    if (loaded->psp == 0 || t->has_no_heap)
+    if (loaded->is_library || t->has_no_heap)
         return EMU16_OK;
+    const bool is_dos = loaded->psp != 0;
+    const bool is_foreign =
+        is_dos && module_find(loaded, "main") == 0 && !has_allocator_in(t, loaded);
     if (is_foreign || why_unseen(t, loaded) != NULL)
-        return discovery_begin(t, DISCOVER_HEAP);
-    return loaded->symbols->model == 0 ? discovery_begin(t, DISCOVER_MODEL) : EMU16_OK;
+        return discovery_begin(t, loaded, DISCOVER_HEAP);
+    return is_dos && loaded->symbols->model == 0 ? discovery_begin(t, loaded, DISCOVER_MODEL)
+                                                 : EMU16_OK;
 }
 
 static void on_loaded(void *context)

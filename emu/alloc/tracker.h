@@ -46,6 +46,7 @@ typedef struct program_state {
     uint32_t study;           /* see behaviour/discovery.c; 0 for any other program */
     uint64_t known_functions; /* a bit for each of the study's that this run has come to */
     bool has_started;
+    bool frees_unseen; /* the heap has handed out a block again that was not seen to be freed */
     emu16_function found_main, found_exit;
     emu16_far deepest_call; /* the lowest place of a return address on main's stack; or 0 */
     /* The registers at each function's first call, outermost first. That of `exit` is among them.

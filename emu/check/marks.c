@@ -28,26 +28,45 @@ static void open_from(check *c, const region *r, uint32_t from, bool is_allocato
         mark_edges(c, r);
 }
 
+/*
+ * Outside an arena, what follows a heap's block is a guess. The heap may have skipped memory that
+ * the program has from elsewhere, so past the next header only unwritten bytes are closed.
+ */
+static void close_gap(check *c, const region *lower, location end)
+{
+    const location start = lower->start + lower->size;
+    const bool is_known = lower->level != LEVEL_HEAP ||
+                          tracker_maker(c->blocks, lower)->heap->may_be_pool ||
+                          module_rest_of_symbol(c->m, lower->pointer) != UINT32_MAX;
+    location at = is_known ? end : smaller(end, start + lower->redzone + 2 * HEADER_BYTES);
+    shadow_paint(c->shadow, start, excess(at, start), MARKS_ALL, MARK_CLOSED);
+    for (emu16_address address; at < end && c->blocks->space->resolve(c->m, at, 1, &address) != 0;
+         at++) {
+        if (*shadow_at(c->shadow, address) & MARK_UNWRITTEN)
+            shadow_paint_memory(c->shadow, address, 1, MARKS_ALL, MARK_CLOSED);
+    }
+}
+
 static void close_around(check *c, const region *r, const region *parent)
 {
     const catalog *all = &c->blocks->catalog;
     const region *upper = catalog_after(all, r->level, r->start + 1);
     const uint32_t rest_of_variable = module_rest_of_symbol(c->m, r->pointer);
-    const location end = r->start + r->size;
+
     location stop =
         smaller(r->start + smaller(rest_of_variable, r->size + r->redzone + TRAILER_BYTES),
                 parent->start + parent->room);
     stop = upper != NULL ? smaller(stop, upper->start) : stop;
-    shadow_paint(c->shadow, end, excess(stop, end), MARKS_ALL, MARK_CLOSED);
+    close_gap(c, r, stop);
 
     const region *lower = catalog_before(all, r->level, r->start - 1);
     const bool is_static = rest_of_variable != UINT32_MAX;
     const bool has_header = r->level == LEVEL_HEAP && !is_static &&
                             tracker_maker(c->blocks, r)->heap->free_granule == 0;
-    location from = r->start - (has_header ? HEADER_BYTES : 0);
-    if (lower != NULL &&
+    const location from = r->start - (has_header ? HEADER_BYTES : 0);
+    if (lower != NULL && lower->start >= parent->start &&
         r->start - (lower->start + lower->extent) <= lower->redzone + TRAILER_BYTES)
-        from = lower->start + lower->size;
+        close_gap(c, lower, r->start);
     if (from >= parent->start)
         shadow_paint(c->shadow, from, excess(r->start, from), MARKS_ALL, MARK_CLOSED);
 }

@@ -23,6 +23,11 @@ bool rehearsal_begin(emu16 *m)
     return true;
 }
 
+bool rehearsal_is_under_way(const emu16 *m)
+{
+    return m->rehearsal.start != NULL;
+}
+
 void rehearsal_rewind(emu16 *m)
 {
     cpu_restore(m->cpu, m->rehearsal.scene);
@@ -47,6 +52,7 @@ void rehearsal_end(emu16 *m)
     m->gate = before->gate;
     m->effects = before->effects;
     m->error = before->error;
+    m->rehearsal.start = NULL;
     (void)observers_update_hooks(m);
     if (atomic_load(&m->halt) != EMU16_OK)
         cpu_request_stop(m->cpu);
@@ -82,7 +88,7 @@ static bool carries_on(const take *t, const cpu_event *event)
         cpu_pass_breakpoint(m->cpu);
     if (event->kind != CPU_EVENT_INTERRUPT)
         return event->kind == CPU_EVENT_BREAKPOINT || event->kind == CPU_EVENT_STOPPED;
-    return t->watcher->permits(event->vector, cpu_registers(m->cpu)) &&
+    return t->watcher->permits(t->watcher->context, event->vector, cpu_registers(m->cpu)) &&
            m->system->interrupt(m, event->vector) == EMU16_OK;
 }
 

@@ -1,5 +1,5 @@
 /*
- * Running a DOS machine ahead to see what would happen. No observer, interceptor or breakpoint
+ * Running a machine ahead to see what would happen. No observer, interceptor or breakpoint
  * hears of it, nothing reaches the host, and in the end the machine is exactly as it was.
  */
 #ifndef EMU16_REHEARSAL_H
@@ -15,9 +15,11 @@ typedef struct rehearsal_watcher {
     /* Called only if the machine watches accesses already, as turning that on is slow. */
     void (*access)(void *context, const emu16_access *access);
     /* Whether INT `vector` may be served. If not, the run ends. */
-    bool (*permits)(uint8_t vector, const emu16_registers *registers);
+    bool (*permits)(void *context, uint8_t vector, const emu16_registers *registers);
     void *context;
 } rehearsal_watcher;
+
+bool rehearsal_is_under_way(const emu16 *m);
 
 /* Not from a hook, and they do not nest. False if the host is out of memory. */
 bool rehearsal_begin(emu16 *m);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "alloc/behaviour/discovery.h"
+
 /* DOS is asked for this many bytes by a program that only wants to know how much there is. */
 #define SIZE_QUERY_BYTES 0xA0000U
 
@@ -12,12 +14,23 @@ failures *failures_of(const emu16 *m)
     return machine_attached(m, &failures_key);
 }
 
-/* Counts a request, and says whether it is the one to fail. A Win16 object counts at either level.
+/*
+ * A Win16 object counts at either level. So does a block that a program without symbols takes from
+ * KERNEL itself, since many libraries' malloc does nothing else.
  */
+static bool counts_at_either_level(const tracker *blocks)
+{
+    return machine_is_object_request(blocks->m) ||
+           (emu16_target_of(blocks->m) == EMU16_TARGET_WIN16 && discovery_is_active(blocks) &&
+            tracker_inside(blocks, IN_ANY_ALLOCATOR) == 0);
+}
+
+/* Counts a request, and says whether it is the one to fail. */
 static bool is_failing(failures *f, emu16_request_level level)
 {
-    const bool is_object = level == EMU16_LEVEL_SYSTEM && machine_is_object_request(f->blocks->m);
-    if ((f->counter->level != level && !is_object) || program_is_starting(f->blocks))
+    const bool is_counted = f->counter->level == level ||
+                            (level == EMU16_LEVEL_SYSTEM && counts_at_either_level(f->blocks));
+    if (!is_counted || program_is_starting(f->blocks))
         return false;
     request_counter *counter = MACHINE_EDIT(f->blocks->m, f->counter);
     counter->requests++;

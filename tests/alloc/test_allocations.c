@@ -114,12 +114,9 @@ static void a_trace_that_cannot_be_made_is_refused_before_the_run(void **state)
 {
     (void)state;
     const char *toy = image_path(toys[0]);
-    size_t size;
-    const char *bytes = file_contents(image_path("toy-win16-s.exe"), &size);
+
     scratch_text("kept", "# Recorded from an earlier run");
-    assert_refused(
-        run_emu16("run", "--trace", "kept", scratch_file("nomap.exe", bytes, size), "allocate"),
-        "as it has no map file");
+
     assert_refused(run_emu16("run", "--trace=kept", "--allocator=pool_got=malloc", toy, "allocate"),
                    "did you mean pool_get?");
     assert_refused(run_emu16("run", "--trace=kept", "--allocator=pool_get=new", toy, "allocate"),

@@ -3,6 +3,9 @@
 
 #include "support/corpus.h"
 
+/* A checked Win16 machine is slow to make, so only every so many cases run there. */
+#define WIN16_STEP 5
+
 static const char *const images[] = {"unnamed-dos-s.exe", "unnamed-dos-l.exe"};
 
 /* A copy that has no map beside it. */
@@ -190,6 +193,50 @@ static void a_free_in_line_ends_with_125_but_other_underruns_are_found(void **st
     }
 }
 
+static void a_programs_own_pool_is_not_taken_for_a_heap(void **state)
+{
+    (void)state;
+    const char *program = stripped(image_path(images[0]));
+    const char *const pools[] = {"near", "kinds"};
+    for (size_t i = 0; i < 2; i++) {
+        const command_result run = run_emu16("run", "--check", program, pools[i]);
+        assert_int_equal(run.status, 125);
+        assert_contains(run.err, "behaves as malloc does");
+    }
+}
+
+static void what_a_correct_program_can_do_is_a_note(void **state)
+{
+    (void)state;
+    const char *program = stripped(image_path(images[0]));
+    const command_result emptied = run_emu16("run", "--check", program, "empty");
+    assert_int_equal(emptied.status, 0);
+    assert_contains(emptied.err, "note: leak: the 334-byte block");
+    const command_result read = run_emu16("run", "--check", program, "variant");
+    assert_int_equal(read.status, 0);
+    assert_contains(read.err, "note: overrun: a 1-byte read");
+    const command_result written = run_emu16("run", "--check", program, "variant", "o");
+    assert_int_equal(written.status, 123);
+    assert_contains(written.err, "emu16: overrun: a 1-byte write");
+}
+
+static void the_programs_data_past_the_heap_stays_open(void **state)
+{
+    (void)state;
+    const char *program = stripped(image_path(images[1]));
+    assert_int_equal(run_emu16("run", "--keep-layout", program, "gap").status, 0);
+    assert_contains(run_emu16("run", "--keep-layout", program, "gap", "o").err,
+                    "20 bytes after the 10-byte block");
+}
+
+static void a_win16_program_without_malloc_needs_no_option(void **state)
+{
+    (void)state;
+    const command_result run = run_emu16("run", "--check", stripped(image_path("desk.exe")));
+    assert_int_equal(run.status, run_emu16("run", "--check", image_path("desk.exe")).status);
+    assert_null(strstr(run.err, "malloc"));
+}
+
 static void an_allocator_can_be_given_by_its_address(void **state)
 {
     (void)state;
@@ -215,10 +262,12 @@ static void pascals_shapes_can_be_named(void **state)
 }
 
 /* The same cases as with a map, on heap16's own heap and on Open Watcom's. */
-static void check_corpus(const char *path)
+static void check_corpus(const char *path, ptrdiff_t step)
 {
     const char *program = stripped(path);
     for (const corpus_case *c = heap_cases; c->name != NULL; c++) {
+        if ((c - heap_cases) % step != 0)
+            continue;
         emu16 *m = open_case(program, c->name, NULL);
         emu16_assert_status(m, emu16_run(m), EMU16_EXITED);
         if (emu16_check_totals_of(m).errors != 0)
@@ -231,15 +280,18 @@ static void check_corpus(const char *path)
 static void heap16_is_recognised(void **state)
 {
     (void)state;
-    check_corpus(image_path("bugs-dos-s.exe"));
-    check_corpus(image_path("bugs-dos-l.exe"));
+    check_corpus(image_path("bugs-dos-s.exe"), 1);
+    check_corpus(image_path("bugs-dos-l.exe"), 1);
+    check_corpus(image_path("bugs-win16-s.exe"), WIN16_STEP);
+    check_corpus(image_path("bugs-win16-l.exe"), WIN16_STEP);
 }
 
 static void open_watcoms_heap_is_recognised(void **state)
 {
     (void)state;
-    check_corpus(stock_image_path("stockbugs-dos-s.exe"));
-    check_corpus(stock_image_path("stockbugs-dos-h.exe"));
+    check_corpus(stock_image_path("stockbugs-dos-s.exe"), 1);
+    check_corpus(stock_image_path("stockbugs-dos-h.exe"), 1);
+    check_corpus(stock_image_path("stockbugs-win16-m.exe"), WIN16_STEP);
 }
 
 int main(void)
@@ -255,6 +307,10 @@ int main(void)
         cmocka_unit_test(a_failed_request_takes_the_programs_own_way_out),
         cmocka_unit_test(what_is_not_understood_ends_with_125),
         cmocka_unit_test(a_free_in_line_ends_with_125_but_other_underruns_are_found),
+        cmocka_unit_test(a_programs_own_pool_is_not_taken_for_a_heap),
+        cmocka_unit_test(what_a_correct_program_can_do_is_a_note),
+        cmocka_unit_test(the_programs_data_past_the_heap_stays_open),
+        cmocka_unit_test(a_win16_program_without_malloc_needs_no_option),
         cmocka_unit_test(an_allocator_can_be_given_by_its_address),
         cmocka_unit_test(pascals_shapes_can_be_named),
         cmocka_unit_test(heap16_is_recognised),

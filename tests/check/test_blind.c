@@ -25,18 +25,14 @@ static const char *program_without_allocator(void)
 static void a_blind_run_ends_with_125_and_says_what_it_needs(void **state)
 {
     (void)state;
-    const char *const programs[] = {copy_image("bugs-dos-l.exe", "dos.exe"),
-                                    copy_image("bugs-win16-l.exe", "win16.exe")};
-    /* The DOS case never calls malloc, so there is none to recognise. */
-    const char *const cases[] = {"past_dos_block", "lost_list"};
+    /* The case never calls malloc, so there is none to recognise. */
+    const char *program = copy_image("bugs-dos-l.exe", "dos.exe");
     const char *const options[] = {"--check", "--fail-alloc=each", "--trace=blind.trace"};
-    for (size_t p = 0; p < 2; p++) {
-        for (size_t o = 0; o < 3; o++) {
-            const command_result run = run_emu16("run", options[o], programs[p], cases[p]);
-            assert_int_equal(run.status, 125);
-            assert_contains(run.err, "cannot be seen");
-            assert_contains(run.err, "--allocator none");
-        }
+    for (size_t o = 0; o < 3; o++) {
+        const command_result run = run_emu16("run", options[o], program, "past_dos_block");
+        assert_int_equal(run.status, 125);
+        assert_contains(run.err, "cannot be seen");
+        assert_contains(run.err, "--allocator none");
     }
 }
 

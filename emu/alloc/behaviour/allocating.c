@@ -16,6 +16,7 @@
 #define LARGE_REQUEST 20000U
 #define LARGEST_REQUEST 0x8000U
 #define MOST_LARGE_BLOCKS 60U
+#define IMPOSSIBLE_REQUEST 0x7FFFFFFFU
 #define MOST_BLOCKS 20000U
 #define DIRT 0xD1U
 #define MAX_DEPTH 4U
@@ -43,24 +44,32 @@ typedef struct candidate {
 
 static bool is_in_known_block(const probe *p, emu16_far block)
 {
-    const region *r = catalog_live_at(p->blocks, LEVEL_HEAP, probe_linear(block));
+    const region *r = catalog_live_at(p->blocks, LEVEL_HEAP, probe_at(p, block));
     return r != NULL && !(r->flags & REGION_PERMANENT);
+}
+
+static bool could_be_block(const probe *p, emu16_far block, uint32_t size)
+{
+    const location at = probe_at(p, block);
+    if (block == 0 || emu16_offset_of(block) + size > SEGMENT_SIZE || is_in_known_block(p, block))
+        return false;
+    return probe_is_win16(p)
+               ? probe_view(p, at, size) != NULL
+               : emu16_segment_of(block) >= p->known->psp &&
+                     at >= p->known->psp * PARAGRAPH + HEADER_REACH && at + size <= ROM_START;
 }
 
 static bool are_plausible(const probe *p, const emu16_far *blocks)
 {
     bool is_tight = false;
     for (size_t i = 0; i < SERIES; i++) {
-        const emu16_address at = probe_linear(blocks[i]);
-        if (emu16_segment_of(blocks[i]) < p->known->psp ||
-            at < p->known->psp * PARAGRAPH + HEADER_REACH || at + sizes[i] > ROM_START ||
-            emu16_offset_of(blocks[i]) + sizes[i] > SEGMENT_SIZE || is_in_known_block(p, blocks[i]))
+        if (!could_be_block(p, blocks[i], sizes[i]))
             return false;
         for (size_t j = 0; j < i; j++) {
-            if (probe_overlap(blocks[i], sizes[i], blocks[j], sizes[j]))
+            if (probe_overlap(p, blocks[i], sizes[i], blocks[j], sizes[j]))
                 return false;
             is_tight |=
-                sizes[i] == sizes[j] && probe_overlap(blocks[i], 2U * sizes[i] + MOST_OVERHEAD,
+                sizes[i] == sizes[j] && probe_overlap(p, blocks[i], 2U * sizes[i] + MOST_OVERHEAD,
                                                       blocks[j], 2U * sizes[j] + MOST_OVERHEAD);
         }
     }
@@ -70,21 +79,18 @@ static bool are_plausible(const probe *p, const emu16_far *blocks)
 static unsigned count_headers(const probe *p, const emu16_far *blocks)
 {
     unsigned count = 0;
-    for (size_t i = 0; i < SERIES; i++) {
-        const emu16_address header = probe_linear(blocks[i]) - HEADER_REACH;
-        count += memcmp(probe_memory(p) + header, p->before + header, HEADER_REACH) != 0;
-    }
+    for (size_t i = 0; i < SERIES; i++)
+        count += probe_has_changed(p, probe_at(p, blocks[i]) - HEADER_REACH, HEADER_REACH);
     return count;
 }
 
 /* Holes may take some of the blocks. The rest follow each other, with only rounding between. */
-static bool are_packed(const emu16_far *blocks)
+static bool are_packed(const probe *p, const emu16_far *blocks)
 {
     size_t count = 0;
     for (size_t i = 1; i < SERIES; i++)
-        count +=
-            probe_linear(blocks[i]) - (probe_linear(blocks[i - 1]) + sizes[i - 1]) < PARAGRAPH ||
-            probe_linear(blocks[i - 1]) - (probe_linear(blocks[i]) + sizes[i]) < PARAGRAPH;
+        count += probe_at(p, blocks[i]) - (probe_at(p, blocks[i - 1]) + sizes[i - 1]) < PARAGRAPH ||
+                 probe_at(p, blocks[i - 1]) - (probe_at(p, blocks[i]) + sizes[i]) < PARAGRAPH;
     return count > SERIES / 2;
 }
 
@@ -98,7 +104,7 @@ static bool all_offsets_are_small(const emu16_far *blocks)
 
 static bool are_dos_blocks(const probe *p, const emu16_far *blocks)
 {
-    bool are_all = all_offsets_are_small(blocks);
+    bool are_all = !probe_is_win16(p) && all_offsets_are_small(blocks);
     for (size_t i = 0; i < SERIES && are_all; i++) {
         const emu16_far mcb = emu16_make_far(emu16_segment_of(blocks[i]) - 1, 0);
         const uint32_t start = convention_load(p->m, mcb, 4);
@@ -106,6 +112,28 @@ static bool are_dos_blocks(const probe *p, const emu16_far *blocks)
                   (uint16_t)(start >> 8) == p->known->psp;
     }
     return are_all;
+}
+
+/*
+ * A Pascal library's GetMem takes a word. It has a segment of its own, or else that word is in a
+ * register. Any
+ * other allocator without headers is one of the program's functions, which manages a pool.
+ */
+static bool could_be_get_mem(const probe *p, const routine *r, const emu16_far *blocks)
+{
+    if (r->layout.result.size != 4 || r->layout.places[0].size != 2 ||
+        !(r->function.is_far || r->layout.places[0].in_registers))
+        return false;
+    return probe_is_win16(p)
+               ? r->function.convention == EMU16_PASCAL || !r->is_ordinary
+               : r->function.convention != EMU16_CDECL && all_offsets_are_small(blocks);
+}
+
+static bool is_in_dgroup(const probe *p, const routine *r, emu16_far block)
+{
+    const uint16_t segment = emu16_segment_of(block);
+    return segment == p->known->data_segment ||
+           (p->known->has_near_data && segment == r->function.data_segment);
 }
 
 /* Reads the results as `place` says. The surer the reading, the higher; 0 if it makes no sense. */
@@ -122,17 +150,15 @@ static unsigned read_results(const probe *p, candidate *c, const outcome *outcom
     const bool is_far = place.size == 4;
     const unsigned headers = count_headers(p, c->blocks);
     const bool is_headed = headers >= SERIES - 1;
-    const bool is_pascals =
-        is_far && r->function.convention != EMU16_CDECL && all_offsets_are_small(c->blocks);
-    c->heap.style = is_far && are_dos_blocks(p, c->blocks) ? STYLE_SEGMENTS
-                    : is_headed || !are_packed(c->blocks)  ? STYLE_C
-                    : is_pascals                           ? STYLE_PASCAL
-                                                           : STYLE_BUMP;
+
+    c->heap.style = is_far && are_dos_blocks(p, c->blocks)   ? STYLE_SEGMENTS
+                    : is_headed || !are_packed(p, c->blocks) ? STYLE_C
+                    : could_be_get_mem(p, r, c->blocks)      ? STYLE_PASCAL
+                                                             : STYLE_BUMP;
     r->family = c->heap.style == STYLE_SEGMENTS ? ALLOCATOR_HUGE
                 : is_far                        ? ALLOCATOR_FAR
                                                 : ALLOCATOR_NEAR;
-    /* A near function may leave DGROUP in DX by chance. */
-    const bool is_in_dgroup = emu16_segment_of(c->blocks[0]) == p->known->data_segment;
+
     const bool is_sure =
         is_headed || c->heap.style == STYLE_SEGMENTS || c->heap.style == STYLE_PASCAL;
     const bool is_usual =
@@ -142,7 +168,8 @@ static unsigned read_results(const probe *p, candidate *c, const outcome *outcom
         c->heap.style == STYLE_PASCAL || (r->is_ordinary && place.high == REGISTER_ES);
     if (!is_usual && !(is_sure && is_known_way))
         return 0;
-    return (is_sure ? SURE + 2 * headers : 1U) + (is_far != is_in_dgroup);
+    /* A near function may leave DGROUP in DX by chance. */
+    return (is_sure ? SURE + 2 * headers : 1U) + (is_far != is_in_dgroup(p, r, c->blocks[0]));
 }
 
 static unsigned keep_better(const probe *p, candidate *c, unsigned best, const outcome *outcomes,
@@ -186,13 +213,13 @@ static bool keeps_contents(probe *p, const candidate *c)
         if (must_clear)
             probe_fill(p, middle, 1, DIRT);
         if (probe_allocate(p, &c->heap, sizes[i]) != c->blocks[i] ||
-            (must_clear && probe_memory(p)[probe_linear(middle)] != 0))
+            (must_clear && probe_byte(p, probe_at(p, middle)) != 0))
             return false;
         probe_fill(p, c->blocks[i], sizes[i], (uint8_t)(DIRT + i));
     }
     for (size_t i = 0; i < SERIES; i++) {
         for (uint32_t at = 0; at < sizes[i]; at++) {
-            if (probe_memory(p)[probe_linear(c->blocks[i]) + at] != DIRT + i)
+            if (probe_byte(p, probe_at(p, c->blocks[i]) + at) != DIRT + i)
                 return false;
         }
     }
@@ -209,21 +236,24 @@ static bool allocates(probe *p, const routine *r, bool must_be_ordinary, candida
     outcome outcomes[SERIES];
     bool keeps_registers = true;
     rehearsal_rewind(p->m);
+    p->kernel_requests = 0;
     for (size_t i = 0; i < SERIES; i++) {
         if (!probe_call(p, r, 0, sizes[i], &outcomes[i]) ||
             (i == 1 && have_same_results(&outcomes[0], &outcomes[1])))
             return false;
         keeps_registers &= outcomes[i].keeps_registers;
     }
-    *c = (candidate){.heap.allocate = *r};
+    /* It passes each request on to KERNEL, whose blocks are followed in any case. */
+    if (p->kernel_requests >= SERIES)
+        return false;
+    *c = (candidate){.heap = {.allocate = *r, .stack_segment = p->base.ss}};
     routine *found = &c->heap.allocate;
     found->is_ordinary &= keeps_registers || r->function.convention != EMU16_WATCOM;
     return (found->is_ordinary || !must_be_ordinary) &&
            find_result(p, c, outcomes, must_be_ordinary) && keeps_contents(p, c);
 }
 
-/* The ways in which a compiler would call it. Pascal's GetMem is given a variable for its result.
- */
+/* The ways in which a compiler would call it. GetMem is given a variable for its result. */
 static bool allocates_ordinarily(probe *p, const routine *callee, const real_call *real,
                                  candidate *c)
 {
@@ -286,25 +316,30 @@ static void study_growth(probe *p, candidate *c)
 {
     found_heap *heap = &c->heap;
     routine *r = &heap->allocate;
-    emu16_address floor = UINT32_MAX;
+    location floor = UINT32_MAX;
     outcome out = {0};
     rehearsal_rewind(p->m);
     for (size_t i = 0; i < SERIES; i++) {
-        floor = smaller(floor, probe_linear(c->blocks[i]) - HEADER_REACH);
+        floor = smaller(floor, probe_at(p, c->blocks[i]) - HEADER_REACH);
         (void)probe_call(p, r, 0, sizes[i], &out);
     }
     heap->floor = floor;
-    heap->kind.is_static = floor < p->known->image_end;
+    const bool is_static = probe_is_in_image(p, floor);
+    heap->kind.may_be_pool = is_static || (probe_is_win16(p) && heap->style == STYLE_PASCAL);
     probe_find_variables(p, floor, &heap->variables);
     if (!r->is_ordinary) {
         r->layout.known_flags = CPU_FLAG_CARRY;
         r->layout.success_flags = out.after.flags & CPU_FLAG_CARRY;
     }
     const emu16_far last = probe_allocate(p, heap, 2);
-    const uint32_t rounded = probe_linear(probe_allocate(p, heap, 1)) - probe_linear(last);
+    const uint32_t rounded = probe_at(p, probe_allocate(p, heap, 1)) - probe_at(p, last);
     heap->kind.is_recognised = true;
     if (heap->style == STYLE_PASCAL) {
         heap->kind.free_granule = rounded > 2 && rounded <= PARAGRAPH ? (uint8_t)rounded : 1;
+        /* On Win16 it draws on KERNEL, so it has no bounds and cannot be made to look full. */
+        heap->kind.cannot_fail = probe_is_win16(p);
+        if (heap->kind.cannot_fail)
+            return;
         heap->kind.is_starved_to_fail = true;
         rehearsal_rewind(p->m);
         heap->floor += HEADER_REACH;
@@ -312,13 +347,14 @@ static void study_growth(probe *p, candidate *c)
         return;
     }
 
-    /* Clearing all of memory would take long. */
+    /* Clearing all of memory would take long. So would filling that of Windows. */
     bool has_returned = true;
     bool is_full = r->form->role == ALLOCATOR_ZEROED;
-    for (uint32_t i = 0; i < MOST_LARGE_BLOCKS && has_returned && !is_full; i++) {
-        has_returned = probe_call(p, r, 0, LARGE_REQUEST, &out);
+    for (uint32_t i = 0; i <= MOST_LARGE_BLOCKS && has_returned && !is_full; i++) {
+        has_returned =
+            probe_call(p, r, 0, i < MOST_LARGE_BLOCKS ? LARGE_REQUEST : IMPOSSIBLE_REQUEST, &out);
         is_full = has_returned && probe_result(r, heap->data_segment, &out) == 0;
-        if (i == 0 && has_returned && !is_full && !heap->kind.is_static)
+        if (i == 0 && has_returned && !is_full && !is_static)
             probe_find_variables(p, floor, &heap->variables);
     }
     heap->kind.cannot_fail = !is_full || !r->is_ordinary;
@@ -340,13 +376,18 @@ static void add(probe *p, const found_heap *fresh)
            !(heap->style == fresh->style && heap->allocate.family == fresh->allocate.family &&
              shares_variables(heap, fresh)))
         heap++;
-    if (heap == known->heaps + MAX_FOUND_HEAPS)
+    if (heap == known->heaps + MAX_FOUND_HEAPS ||
+        !probe_is_programs_code(p->m, fresh->allocate.function.address))
         return;
     if (heap == known->heaps + known->heap_count)
         known->heaps[known->heap_count++] = *fresh;
     known->is_called_from_pascal |= fresh->allocate.function.convention == EMU16_PASCAL;
-    heap->kind.has_open_headers = known->is_called_from_pascal && heap->style == STYLE_C &&
-                                  heap->allocate.family == ALLOCATOR_NEAR;
+    for (found_heap *each = known->heaps; each < known->heaps + known->heap_count; each++) {
+        each->kind.has_short_records =
+            known->is_called_from_pascal && each->style == STYLE_C && !probe_is_win16(p);
+        each->kind.has_open_headers =
+            each->kind.has_short_records && each->allocate.family == ALLOCATOR_NEAR;
+    }
     probe_add_function(p, &fresh->allocate, heap);
 }
 
@@ -429,6 +470,24 @@ static bool answers_small_request(probe *p, const real_call *real)
            !have_same_results(&first, &second);
 }
 
+/* The program's own call must bear the guess out: two such calls give blocks that lie apart. */
+static bool agrees_with_real_call(probe *p, const real_call *real, const found_heap *heap)
+{
+    const routine *r = &heap->allocate;
+    if (heap->style == STYLE_BUMP || !r->layout.result.in_registers ||
+        real->outcomes[1].after.cs == 0)
+        return true;
+    rehearsal_rewind(p->m);
+    uint64_t size = 1;
+    for (size_t i = 0; r->form->parameters[i] != '\0'; i++)
+        size *= convention_get(p->m, &p->base, &r->layout, r->layout.places[i]);
+    const emu16_far first = probe_result(r, heap->data_segment, &real->outcomes[0]);
+    const emu16_far second = probe_result(r, heap->data_segment, &real->outcomes[1]);
+    size = size < SEGMENT_SIZE ? size : SEGMENT_SIZE;
+    return first == 0 || second == 0 ||
+           !probe_overlap(p, first, (uint32_t)size, second, (uint32_t)size);
+}
+
 bool probe_allocating(probe *p, const real_call *real)
 {
     if (!real->changes_result &&
@@ -438,6 +497,6 @@ bool probe_allocating(probe *p, const real_call *real)
     probe_remember_memory(p);
     candidate c;
     return (allocates_ordinarily(p, &real->callee, real, &c) ||
-            (real->changes_result && allocates_oddly(p, real, &c))) &&
-           settle(p, &c, 0, real->uses != NULL);
+            (real->changes_result && !probe_is_win16(p) && allocates_oddly(p, real, &c))) &&
+           agrees_with_real_call(p, real, &c.heap) && settle(p, &c, 0, real->uses != NULL);
 }

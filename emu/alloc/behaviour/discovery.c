@@ -7,12 +7,17 @@
 
 #include "alloc/behaviour/probe.h"
 #include "alloc/behaviour/start.h"
+#include "alloc/regions.h"
 #include "base/error.h"
 #include "machine/rehearsal.h"
 
 /* Code that makes new functions without end gets no more trials after this many. */
 #define MAX_EXAMINED 50000U
 #define KEPT_STUDIES 16U
+#define PSP_BYTES 0x100U
+/* KERNEL keeps the bounds of the local heap and of the stack in the first bytes of DGROUP. */
+#define INSTANCE_BYTES 16U
+#define INSTANCE_STACK_TOP 0x0EU
 
 /* The values in a study's `seen`. */
 enum {
@@ -27,7 +32,7 @@ static const allocator_form inspect = {"the heap's own code", ALLOCATOR_UPKEEP, 
 /* What the first call of one function has brought to light. */
 typedef struct lesson {
     uint64_t functions;
-    bool needs_heap, is_beyond_us;
+    bool needs_heap, is_not_understood;
 } lesson;
 
 /*
@@ -38,6 +43,7 @@ typedef struct study {
     discovery_goal goal;
     const char *module; /* its name */
     bool is_users_program, has_looked_for_main;
+    bool may_lack_heap; /* on Win16, a program without malloc has KERNEL's blocks, which are seen */
     found_main main;
     number_map seen; /* the functions that have been tried since the latest heap was found */
     uint32_t examined;
@@ -46,8 +52,7 @@ typedef struct study {
     recognition known;
 } study;
 
-/* The trials may have changed only one byte of a pointer, so its others lie within this distance.
- */
+/* The trials may have changed just one byte of a pointer. The rest lie within this distance. */
 #define REACH 3U
 
 /* The real values of the variables of a heap that is being starved. */
@@ -80,7 +85,17 @@ static study *study_of(const discovery *d, const program_state *program)
 static bool begin_probe(discovery *d, study *s, probe *p)
 {
     emu16 *m = d->t->m;
-    *p = (probe){m, &d->t->catalog, &s->known, emu16_get_registers(m), .before = d->memory_before};
+    if (s->known.psp == 0) {
+        const emu16_far dgroup = emu16_make_far(s->known.data_segment, 0);
+        s->known.image_end =
+            location_of(d->t, dgroup) + convention_load(m, dgroup + INSTANCE_STACK_TOP, 2);
+    }
+    *p = (probe){m,
+                 d->t->space,
+                 &d->t->catalog,
+                 &s->known,
+                 emu16_get_registers(m),
+                 .before = d->memory_before};
     if (rehearsal_begin(m))
         return true;
     machine_halt(m, error_no_memory(machine_error(m)));
@@ -116,7 +131,7 @@ static bool is_intercepted(const tracker *t, emu16_far address)
     for (size_t i = 0; i < t->functions.count; i++) {
         const known_function *known = &t->functions.items[i];
         if (known->is_loaded &&
-            probe_linear(known->is.interceptor.function.address) == probe_linear(address))
+            location_of(t, known->is.interceptor.function.address) == location_of(t, address))
             return true;
     }
     return false;
@@ -135,7 +150,7 @@ static bool is_heaps_own(const real_call *real)
 }
 
 /* It may have freed or allocated a block, in a way that no trial has matched. */
-static bool is_beyond_us(const real_call *real)
+static bool is_not_understood(const real_call *real)
 {
     return real->has_returned && real->writes_variable &&
            (real->is_given_block ||
@@ -162,7 +177,7 @@ static lesson examine(probe *p, const routine *callee)
         const routine r = probe_shape(callee, &inspect, real.uses->allocate.family, EMU16_CDECL);
         probe_add_function(p, &r, real.uses);
     }
-    return (lesson){p->added, true, is_other && is_beyond_us(&real)};
+    return (lesson){p->added, true, is_other && is_not_understood(&real)};
 }
 
 /* False if the host is out of memory. */
@@ -174,10 +189,10 @@ static bool learn(discovery *d, study *s, const routine *callee)
     lesson fresh = {0};
     probe p;
     s->examined++;
-    if (heaps == 0 && s->main.function.address == 0)
+    if (heaps == 0 && s->main.function.address == 0 && s->known.psp != 0)
         s->known.data_segment = callee->function.data_segment;
     if (address != s->main.function.address && !is_intercepted(t, address) &&
-        begin_probe(d, s, &p)) {
+        probe_is_programs_code(t->m, address) && begin_probe(d, s, &p)) {
         fresh = examine(&p, callee);
         rehearsal_end(t->m);
     }
@@ -208,7 +223,7 @@ static void on_first_call(discovery *d, study *s, control_flow call)
     if (due == NULL)
         return;
     *(uint64_t *)MACHINE_EDIT(t->m, &program_current(t)->known_functions) |= due->functions;
-    if (due->is_beyond_us)
+    if (due->is_not_understood)
         discovery_give_up(t, address);
     machine_note_symbols(t->m);
 }
@@ -222,8 +237,11 @@ void discovery_settle(tracker *t)
         return;
     if (!s->has_looked_for_main && !emu16_call_pending(t->m) && begin_probe(d, s, &p)) {
         const loaded_module program = *module_at(t->m, 0);
-        s->main = start_find_main(t->m, &program);
-        s->known.data_segment = s->main.function.data_segment;
+        s->main = s->known.psp != 0 ? start_find_main(t->m, &program)
+                                    : start_find_win_main(t->m, s->known.data_segment);
+        if (s->known.psp != 0)
+            s->known.data_segment = s->main.function.data_segment;
+        s->known.has_near_data = s->main.model != 0 && !convention_has_far_data(s->main.model);
         s->has_looked_for_main = true;
         rehearsal_end(t->m);
     }
@@ -248,7 +266,6 @@ static void step_in(void *context, control_flow call)
 
 void discovery_on_restored(tracker *t)
 {
-
     if (study_of(discovery_of(t), program_current(t)) != NULL && !program_current(t)->has_started)
         machine_summon_scout(t->m);
 }
@@ -306,7 +323,20 @@ static discovery *open_discovery(tracker *t)
     return machine_set_scout(t->m, &d->scout) == EMU16_OK ? d : NULL;
 }
 
-emu16_status discovery_begin(tracker *t, discovery_goal goal)
+static void find_image(const tracker *t, const loaded_module *program, recognition *known)
+{
+    const emu16_registers r = emu16_get_registers(t->m);
+    known->psp = program->psp;
+    if (program->psp != 0) {
+        known->image_start = location_of(t, emu16_make_far(program->psp, PSP_BYTES));
+        known->image_end = r.ss != r.cs ? location_of(t, emu16_make_far(r.ss, 0)) : 0;
+    } else {
+        known->data_segment = program->data_segment;
+        known->image_start = location_of(t, emu16_make_far(program->data_segment, INSTANCE_BYTES));
+    }
+}
+
+emu16_status discovery_begin(tracker *t, const loaded_module *program, discovery_goal goal)
 {
     discovery *d = open_discovery(t);
     if (d == NULL)
@@ -318,11 +348,10 @@ emu16_status discovery_begin(tracker *t, discovery_goal goal)
     }
     forget_old_children(d);
     s->goal = goal;
-    s->module = module_at(t->m, 0)->name;
+    s->module = program->name;
+    s->may_lack_heap = program->psp == 0 && program->doubt == NULL;
     s->is_users_program = t->state->program_count == 1;
-    s->known.psp = program_current(t)->psp;
-    const emu16_registers r = emu16_get_registers(t->m);
-    s->known.image_end = r.ss != r.cs ? r.ss * 16U : 0;
+    find_image(t, program, &s->known);
     *(uint32_t *)MACHINE_EDIT(t->m, &program_current(t)->study) = (uint32_t)d->studies.count;
     machine_summon_scout(t->m);
     return EMU16_OK;
@@ -388,15 +417,17 @@ static const study *users_study(const discovery *d)
 bool discovery_has_found(const tracker *t, const char *module)
 {
     const discovery *d = discovery_of(t);
-    for (size_t i = 0; d != NULL && i < d->studies.count; i++)
-        if (strcmp(d->studies.items[i]->module, module) == 0 && has_heap(d->studies.items[i]))
+    for (size_t i = 0; d != NULL && i < d->studies.count; i++) {
+        const study *s = d->studies.items[i];
+        if (strcmp(s->module, module) == 0 && (s->may_lack_heap || has_heap(s)))
             return true;
+    }
     return false;
 }
 
 static const char *width_of(const routine *r)
 {
-    /* The other names say it themselves. */
+    /* Names such as GetMem, farmalloc and halloc already say how wide their pointers are. */
     if (!islower(r->form->names[r->form->names[0] == '_']) ||
         strpbrk(r->form->parameters, "SN") != NULL)
         return "";
@@ -456,6 +487,7 @@ bool discovery_is_heap_variable(const tracker *t, location at)
 
 /* ---- Failing a request of Pascal's, which calls HeapError or ends with a run-time error ---- */
 
+/* Only a heap on DOS is starved, so the locations of its variables are their addresses. */
 static void put_values(emu16 *m, const starvation *values)
 {
     for (uint32_t i = 0; i < values->variables.count; i++)
@@ -468,7 +500,7 @@ static starvation get_values(const probe *p, const heap_variables *variables)
 {
     starvation values = {.variables = *variables};
     for (uint32_t i = 0; i < variables->count; i++)
-        memcpy(values.values[i], probe_memory(p) + variables->bytes[i] - REACH,
+        memcpy(values.values[i], cpu_peek(machine_cpu(p->m), variables->bytes[i] - REACH),
                sizeof values.values[i]);
     return values;
 }

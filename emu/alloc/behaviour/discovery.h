@@ -1,5 +1,5 @@
 /*
- * Recognises the heap of a DOS program whose symbols do not show it. Each function is tried as the
+ * Recognises the heap of a program whose symbols do not show it. Each function is tried as the
  * program first calls it, so the cost follows the program's size and not the length of its run.
  * Observers hear of each find through `symbols_changed`.
  */
@@ -9,13 +9,12 @@
 #include "alloc/tracker.h"
 
 typedef enum discovery_goal {
-    DISCOVER_MODEL, /* the symbols name the heap's functions, but do not show how wide pointers are
-                     */
+    DISCOVER_MODEL, /* the symbols name the heap's functions, but not the memory model */
     DISCOVER_HEAP
 } discovery_goal;
 
-/* Studies the current program, which is the newest module and has not run yet. */
-emu16_status discovery_begin(tracker *t, discovery_goal goal);
+/* Studies the current program, which has not run yet. */
+emu16_status discovery_begin(tracker *t, const loaded_module *program, discovery_goal goal);
 
 /* Looks for the current program's main, if that is still to do. Not from a hook. */
 void discovery_settle(tracker *t);
@@ -30,8 +29,7 @@ bool discovery_is_active(const tracker *t);
 /* Whether any run of the program with this name has shown its heap. */
 bool discovery_has_found(const tracker *t, const char *module);
 
-/* Ends checking as blind, because this function changes the heap in a way that is not understood.
- */
+/* Ends checking as blind, since this function changes the heap in an unknown way. */
 void discovery_give_up(tracker *t, emu16_far function);
 
 /* One line on what has been recognised in the user's program, or NULL. Good until the next call. */

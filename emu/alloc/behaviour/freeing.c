@@ -38,9 +38,9 @@ typedef struct trial {
     outcome out;
 } trial;
 
-static bool follows(emu16_far first, emu16_far second)
+static bool follows(const trial *t, emu16_far first, emu16_far second)
 {
-    return probe_overlap(first, 2 * BLOCK_SIZE, second, 2 * BLOCK_SIZE);
+    return probe_overlap(t->p, first, 2 * BLOCK_SIZE, second, 2 * BLOCK_SIZE);
 }
 
 /* The blocks lie in a row, so that the second cannot grow where it is. */
@@ -54,12 +54,11 @@ static bool set_up(trial *t)
         t->after = probe_allocate(t->p, t->heap, BLOCK_SIZE);
         if (t->after == 0)
             return false;
-        if (t->before != 0 && follows(t->before, t->block) && follows(t->block, t->after))
+        if (t->before != 0 && follows(t, t->before, t->block) && follows(t, t->block, t->after))
             break;
     }
     probe_fill(t->p, t->block, BLOCK_SIZE, 0);
-    for (size_t i = 0; i < sizeof stamp; i++)
-        probe_fill(t->p, emu16_far_add(t->block, STAMP_OFFSET + (int32_t)i), 1, (uint8_t)stamp[i]);
+    probe_write(t->p, probe_at(t->p, t->block) + STAMP_OFFSET, stamp, sizeof stamp);
     return true;
 }
 
@@ -81,23 +80,30 @@ static bool is_size_of(uint16_t result, uint32_t size)
     return result >= size && result < size + size / 2 + MOST_SLACK;
 }
 
+/* The header of the block that is on trial, and the heap's variables. */
+typedef struct bookkeeping {
+    uint8_t header[HEADER_REACH], variables[MAX_HEAP_VARIABLES];
+} bookkeeping;
+
+static bookkeeping read_bookkeeping(const trial *t)
+{
+    bookkeeping now = {0};
+    for (uint32_t i = 0; i < HEADER_REACH; i++)
+        now.header[i] = probe_byte(t->p, probe_at(t->p, t->block) - HEADER_REACH + i);
+    for (uint32_t i = 0; i < t->heap->variables.count; i++)
+        now.variables[i] = probe_byte(t->p, t->heap->variables.bytes[i]);
+    return now;
+}
+
 /* One call rules out most functions: they leave the heap as it was, and return nothing of note. */
 static bool has_effect(trial *t, const routine *r)
 {
     if (!set_up(t))
         return false;
-    const uint8_t *memory = probe_memory(t->p);
-    const heap_variables *variables = &t->heap->variables;
-    const uint8_t *header = memory + probe_linear(t->block) - HEADER_REACH;
-    uint8_t old_header[HEADER_REACH];
-    uint8_t old_values[MAX_HEAP_VARIABLES];
-    memcpy(old_header, header, HEADER_REACH);
-    for (uint32_t i = 0; i < variables->count; i++)
-        old_values[i] = memory[variables->bytes[i]];
+    const bookkeeping before = read_bookkeeping(t);
     const emu16_far result = call_for_pointer(t, r, t->block, OTHER_SIZE);
-    bool has_changed = memcmp(old_header, header, HEADER_REACH) != 0;
-    for (uint32_t i = 0; i < variables->count; i++)
-        has_changed |= old_values[i] != memory[variables->bytes[i]];
+    const bookkeeping after = read_bookkeeping(t);
+    const bool has_changed = memcmp(&before, &after, sizeof before) != 0;
     return result != UINT32_MAX &&
            (has_changed || result == t->block || is_size_of(t->out.after.ax, BLOCK_SIZE) ||
             convention_load(t->p->m, t->block, 4) != 0);
@@ -117,7 +123,7 @@ static unsigned find_reuse(trial *t)
     for (uint32_t i = 0, end = MOST_REQUESTS; i < end; i++) {
         const emu16_far fresh = probe_allocate(t->p, t->heap, BLOCK_SIZE);
         for (size_t j = 0; j < COUNT_OF(blocks); j++)
-            reused |= probe_overlap(fresh, BLOCK_SIZE, blocks[j], BLOCK_SIZE) ? 1U << j : 0;
+            reused |= probe_overlap(t->p, fresh, BLOCK_SIZE, blocks[j], BLOCK_SIZE) ? 1U << j : 0;
         end = fresh == 0 ? 0 : reused != 0 ? smaller(end, i + COUNT_OF(blocks)) : end;
     }
     return reused;
@@ -129,13 +135,14 @@ static bool frees(trial *t, const routine *r)
         return false;
     /* A realloc that is given junk for a size also frees the block, but keeps a copy. */
     probe_fill(t->p, emu16_far_add(t->block, STAMP_OFFSET), 1, 0);
-    if (memmem(probe_memory(t->p), CPU_LOW_MEMORY_SIZE, stamp, sizeof stamp) != NULL)
+    if ((r->layout.result.in_registers &&
+         has_stamp(t, probe_result(r, t->heap->data_segment, &t->out))) ||
+        probe_finds_bytes(t->p, t->block, stamp, sizeof stamp))
         return false;
     const bool is_release = r->form->role == ALLOCATOR_RELEASE;
     if (find_reuse(t) != (is_release ? REUSES_BLOCK | REUSES_AFTER : REUSES_BLOCK))
         return false;
-    /* A heap's helper may have been left the block in DS or ES, and take no notice of its argument.
-     */
+    /* A heap's helper may find the block through DS or ES, and ignore its argument. */
     return set_up(t) && probe_call(t->p, r, t->before, BLOCK_SIZE, &t->out) &&
            (find_reuse(t) & REUSES_BEFORE);
 }
@@ -146,14 +153,15 @@ static bool resizes(trial *t, const routine *r)
         return false;
     const emu16_far moved = call_for_pointer(t, r, t->block, LARGER_SIZE);
     if (moved == 0 || moved == UINT32_MAX || !has_stamp(t, moved) ||
-        probe_overlap(moved, LARGER_SIZE, t->before, BLOCK_SIZE) ||
-        probe_overlap(moved, LARGER_SIZE, t->block, BLOCK_SIZE) ||
-        probe_overlap(moved, LARGER_SIZE, t->after, BLOCK_SIZE))
+        probe_overlap(t->p, moved, LARGER_SIZE, t->before, BLOCK_SIZE) ||
+        probe_overlap(t->p, moved, LARGER_SIZE, t->block, BLOCK_SIZE) ||
+        probe_overlap(t->p, moved, LARGER_SIZE, t->after, BLOCK_SIZE))
         return false;
     const emu16_far next = probe_allocate(t->p, t->heap, LARGER_SIZE);
-    if (next == 0 || probe_overlap(next, LARGER_SIZE, moved, LARGER_SIZE))
+    if (next == 0 || probe_overlap(t->p, next, LARGER_SIZE, moved, LARGER_SIZE))
         return false;
-    return probe_overlap(next, LARGER_SIZE, t->block, BLOCK_SIZE) || find_reuse(t) == REUSES_BLOCK;
+    return probe_overlap(t->p, next, LARGER_SIZE, t->block, BLOCK_SIZE) ||
+           find_reuse(t) == REUSES_BLOCK;
 }
 
 static bool expands(trial *t, const routine *r)
@@ -292,9 +300,9 @@ static void add(trial *t, const routine *r)
     probe_remember_memory(t->p);
     (void)probe_call(t->p, r, t->block, r->form->role == ALLOCATOR_FREE ? BLOCK_SIZE : OTHER_SIZE,
                      &t->out);
-    const region *lowest = catalog_after(t->p->blocks, LEVEL_HEAP, t->p->known->psp * 16U);
-    const emu16_address floor = smaller(smaller(probe_linear(t->before), probe_linear(t->after)),
-                                        lowest != NULL ? lowest->start : UINT32_MAX);
+    const region *lowest = catalog_after(t->p->blocks, LEVEL_HEAP, t->p->known->image_start);
+    const location floor = smaller(smaller(probe_at(t->p, t->before), probe_at(t->p, t->after)),
+                                   lowest != NULL ? lowest->start : UINT32_MAX);
     probe_find_variables(t->p, floor - HEADER_REACH, &heap->variables);
     if (r->form->role == ALLOCATOR_RESIZE && set_up(t)) {
         const emu16_far fresh = call_for_pointer(t, r, 0, BLOCK_SIZE);
@@ -346,7 +354,8 @@ static bool try_heap(probe *p, found_heap *heap, const real_call *real)
 {
     trial t = {.p = p, .heap = heap};
     /* A program may free its first block only once the heap is full. */
-    const bool goes_back = heap->when_found != NULL && !has_room(&t);
+    const bool goes_back =
+        heap->when_found != NULL && (p->base.ss != heap->stack_segment || !has_room(&t));
     if (goes_back)
         set_scene(p, heap->when_found);
     routine r;

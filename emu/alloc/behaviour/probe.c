@@ -13,10 +13,9 @@
 /* Far from any size that a trial asks for, but small, since a function may take it for a count. */
 #define JUNK 0x0151U
 #define JUNK_STEP 0x0006U
-/* A trial's stack stays within this distance of the program's. */
-#define STACK_REACH 1024U
 #define NEARBY 12U
-#define PSP_BYTES 0x100U
+/* No trial clears or copies more than this, whatever size it passes. */
+#define LARGEST_BLOCK 0x10000U
 
 typedef struct call_watch {
     probe *p;
@@ -26,14 +25,50 @@ typedef struct call_watch {
     real_call *real;
     const found_heap *near; /* it, or a helper, has touched something beside this one's variables */
     bool reads_header, writes_data, does_other_work;
-
 } call_watch;
 
-/* An allocator asks DOS for memory, and for nothing that has an effect. */
-static bool is_memory_service(uint8_t vector, const emu16_registers *r)
+const char *probe_windows_function(emu16 *m)
+{
+    const emu16_registers *r = cpu_registers(machine_cpu(m));
+    const emu16_far code = emu16_make_far(r->cs, r->ip);
+    uint32_t position;
+    const char *name =
+        module_holding(m, code, &position) == NULL ? emu16_locate(m, code).symbol.name : NULL;
+    return name != NULL ? name : "";
+}
+
+bool probe_is_memory_function(const char *name)
+{
+    static const char *const names[] = {
+        "GlobalAlloc",  "GlobalReAlloc", "GlobalFree",    "GlobalLock",  "GlobalUnlock",
+        "GlobalHandle", "GlobalSize",    "GlobalFlags",   "GlobalFix",   "GlobalUnfix",
+        "LocalAlloc",   "LocalReAlloc",  "LocalFree",     "LocalLock",   "LocalUnlock",
+        "LocalHandle",  "LocalSize",     "LocalFlags",    "LocalInit",   "LocalCompact",
+        "LockSegment",  "UnlockSegment", "GlobalCompact", "GetWinFlags", "GetFreeSpace"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (strcasecmp(name, names[i]) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* An allocator asks the system for memory, and for nothing that has an effect. */
+static bool is_memory_service(void *context, uint8_t vector, const emu16_registers *r)
 {
     static const uint8_t functions[] = {0x30, 0x48, 0x49, 0x4A, 0x51, 0x52, 0x58, 0x62};
-    return vector == 0x21 && memchr(functions, r->ax >> 8, sizeof functions) != NULL;
+    probe *p = ((call_watch *)context)->p;
+    if (!probe_is_win16(p))
+        return vector == 0x21 && memchr(functions, r->ax >> 8, sizeof functions) != NULL;
+    const char *name = probe_windows_function(p->m);
+    p->kernel_requests += strcasestr(name, "lAlloc") != NULL;
+    return probe_is_memory_function(name);
+}
+
+bool probe_is_programs_code(const emu16 *m, emu16_far address)
+{
+    uint32_t position;
+    const loaded_module *owner = module_holding(m, address, &position);
+    return emu16_target_of(m) == EMU16_TARGET_DOS || (owner != NULL && !owner->is_library);
 }
 
 static routine routine_here(emu16 *m, bool is_far)
@@ -101,7 +136,9 @@ static void on_code(void *context, const emu16_code_run *run)
     call_watch *w = context;
     emu16 *m = w->p->m;
     const emu16_registers r = *cpu_registers(machine_cpu(m));
-    const emu16_far code = emu16_make_far(r.cs, (uint16_t)(run->address - r.cs * 16U));
+    emu16_address base = 0;
+    (void)emu16_resolve(m, emu16_make_far(r.cs, 0), &base);
+    const emu16_far code = emu16_make_far(r.cs, (uint16_t)(run->address - base));
     if (w->has_left && emu16_make_far(r.ss, r.sp) == w->stack) {
         routine target = routine_here(m, convention_load(m, w->stack, 4) == w->return_address);
         target.function.address = code;
@@ -123,7 +160,7 @@ static bool checks_stack(emu16 *m)
 }
 
 /* Between blocks, and past any redzone. */
-static bool is_header(const probe *p, emu16_address address)
+static bool is_header(const probe *p, location address)
 {
     const region *next = catalog_after(p->blocks, LEVEL_HEAP, address + 1);
     const region *last = catalog_before(p->blocks, LEVEL_HEAP, address);
@@ -131,13 +168,13 @@ static bool is_header(const probe *p, emu16_address address)
            (last != NULL && address - (last->start + last->extent + last->redzone) <= NEARBY / 2);
 }
 
-static bool is_given_variables(const emu16_registers *r, const found_heap *heap)
+static bool is_given_variables(const probe *p, const emu16_registers *r, const found_heap *heap)
 {
     const uint16_t pointers[] = {r->bx, r->si, r->di};
     bool is_given = false;
     for (size_t i = 0; i < COUNT_OF(pointers); i++)
         is_given |= probe_is_variable(&heap->variables,
-                                      probe_linear(emu16_make_far(r->ds, pointers[i])), NEARBY);
+                                      probe_at(p, emu16_make_far(r->ds, pointers[i])), NEARBY);
     return is_given;
 }
 
@@ -149,7 +186,7 @@ static void on_access(void *context, const emu16_access *access)
 {
     call_watch *w = context;
     const recognition *known = w->p->known;
-    const emu16_address at = access->address;
+    const location at = probe_locate_access(w->p, access->address);
     const bool is_own = w->inner_stack == 0;
     for (uint32_t i = 0; i < known->heap_count; i++) {
         const found_heap *heap = &known->heaps[i];
@@ -162,15 +199,16 @@ static void on_access(void *context, const emu16_access *access)
             catalog_at(w->p->blocks, LEVEL_HEAP, at) != NULL)
             continue;
         const bool changes =
-            access->is_write && memcmp(probe_memory(w->p) + at, &access->value, access->size) != 0;
+            access->is_write && memcmp(cpu_peek(machine_cpu(w->p->m), access->address),
+                                       &access->value, access->size) != 0;
         w->real->changes_heap |= changes && !is_own;
         w->real->writes_variable |= changes && is_own;
         w->real->uses = is_own ? heap : w->real->uses;
     }
     if (is_own && known->heap_count != 0 && !w->does_other_work) {
         w->does_other_work = catalog_live_at(w->p->blocks, LEVEL_HEAP, at) != NULL;
-        w->writes_data |=
-            access->is_write && at - (probe_linear(w->stack) - STACK_REACH) > 2 * STACK_REACH;
+        w->writes_data |= access->is_write && at - (probe_at(w->p, w->stack) - PROBE_STACK_REACH) >
+                                                  2 * PROBE_STACK_REACH;
         w->reads_header |= !access->is_write && access->size == 2 && is_header(w->p, at);
     }
 }
@@ -187,7 +225,7 @@ static bool run_call(probe *p, const routine *r, uint64_t budget, real_call *rea
     const bool has_returned = rehearsal_run(p->m, &watcher, budget) && w.has_returned;
     if (real != NULL && real->uses == NULL && w.near != NULL && !w.does_other_work &&
         !(real->changes_heap && (w.writes_data || real->is_given_block)) &&
-        (w.reads_header || is_given_variables(&entry, w.near)))
+        (w.reads_header || is_given_variables(w.p, &entry, w.near)))
         real->uses = w.near;
     return has_returned;
 }
@@ -278,7 +316,10 @@ bool probe_call(probe *p, const routine *r, emu16_far block, uint32_t size, outc
 
     *cpu_registers(machine_cpu(p->m)) = entry;
     const bool is_known = probe_known(p, r->function.address) != NULL;
-    if (!run_call(p, r, is_known ? KNOWN_FUNCTION_BUDGET : TRIAL_BUDGET + 8 * size, NULL))
+    if (!run_call(p, r,
+                  is_known ? KNOWN_FUNCTION_BUDGET
+                           : TRIAL_BUDGET + 8 * smaller(size, LARGEST_BLOCK),
+                  NULL))
         return false;
     *out = (outcome){*cpu_registers(machine_cpu(p->m)), convention_load(p->m, variable, 4), true};
     for (register_index i = REGISTER_BX; i <= REGISTER_DI; i++)
@@ -306,57 +347,16 @@ emu16_far probe_allocate(probe *p, const found_heap *heap, uint32_t size)
                                 ? probe_result(&heap->allocate, heap->data_segment, &out)
                                 : 0;
     if (block != 0)
-        p->ceiling = larger(p->ceiling, probe_linear(block) + size + NEARBY);
+        p->ceiling = larger(p->ceiling, probe_at(p, block) + size + NEARBY);
     return block;
 }
 
-void probe_fill(probe *p, emu16_far block, uint32_t size, uint8_t value)
-{
-    if (probe_linear(block) + size <= CPU_LOW_MEMORY_SIZE)
-        memset(cpu_poke(machine_cpu(p->m), probe_linear(block), size), value, size);
-}
-
-bool probe_overlap(emu16_far a, uint32_t a_size, emu16_far b, uint32_t b_size)
-{
-    return probe_linear(a) < probe_linear(b) + b_size && probe_linear(b) < probe_linear(a) + a_size;
-}
-
-/* ---- A heap's variables ---- */
-
-void probe_remember_memory(probe *p)
-{
-    memcpy(p->before, probe_memory(p), CPU_LOW_MEMORY_SIZE);
-}
-
-bool probe_is_variable(const heap_variables *variables, emu16_address address, uint32_t size)
-{
-    for (uint32_t i = 0; i < variables->count; i++) {
-        if (variables->bytes[i] - address < size)
-            return true;
-    }
-    return false;
-}
-
-void probe_find_variables(const probe *p, emu16_address floor, heap_variables *variables)
-{
-    const uint8_t *now = probe_memory(p);
-    const emu16_address stack = probe_linear(emu16_make_far(p->base.ss, p->base.sp));
-    const region *program = catalog_live_at(p->blocks, LEVEL_SYSTEM, p->known->psp * 16U);
-    /* Only a heap in an array has variables above it. */
-    const emu16_address limit = floor < p->known->image_end ? p->known->image_end : floor;
-    const emu16_address end = program != NULL ? smaller(limit, program->start + program->room) : 0;
-    for (emu16_address at = p->known->psp * 16U + PSP_BYTES;
-         at < end && variables->count < MAX_HEAP_VARIABLES; at++) {
-        if (now[at] != p->before[at] && (at < floor || at >= p->ceiling) &&
-            stack - at > smaller(STACK_REACH, p->base.sp) && !probe_is_variable(variables, at, 1))
-            variables->bytes[variables->count++] = at;
-    }
-}
+/* ---- What has been found ---- */
 
 const found_function *probe_known(const probe *p, emu16_far address)
 {
     for (uint32_t i = 0; i < p->known->function_count; i++) {
-        if (probe_linear(p->known->functions[i].is.function.address) == probe_linear(address))
+        if (probe_at(p, p->known->functions[i].is.function.address) == probe_at(p, address))
             return &p->known->functions[i];
     }
     return NULL;
@@ -367,7 +367,7 @@ void probe_add_function(probe *p, const routine *r, const found_heap *heap)
     recognition *known = p->known;
     const found_function *old = probe_known(p, r->function.address);
     const size_t index = old != NULL ? (size_t)(old - known->functions) : known->function_count;
-    if (index == MAX_FOUND_FUNCTIONS)
+    if (index == MAX_FOUND_FUNCTIONS || !probe_is_programs_code(p->m, r->function.address))
         return;
     if (old == NULL)
         known->functions[known->function_count++] =
@@ -398,8 +398,8 @@ static call_effects effects_of(probe *p, const uint8_t *arguments)
 
 static bool starts_block(const probe *p, emu16_far pointer)
 {
-    const region *r = catalog_live_at(p->blocks, LEVEL_HEAP, probe_linear(pointer));
-    return r != NULL && r->start == probe_linear(pointer) && !(r->flags & REGION_PERMANENT);
+    const region *r = catalog_live_at(p->blocks, LEVEL_HEAP, probe_at(p, pointer));
+    return r != NULL && r->start == probe_at(p, pointer) && !(r->flags & REGION_PERMANENT);
 }
 
 static bool is_given_block(const probe *p, const uint8_t *arguments)
@@ -422,7 +422,7 @@ static void find_block_places(const probe *p, real_call *real)
         emu16_far pointer = convention_get(p->m, &p->base, &real->callee.layout, place);
         place.is_variable = n % 2 != 0;
         pointer = place.is_variable ? convention_load(p->m, pointer, 4) : pointer;
-        const region *block = catalog_at(p->blocks, LEVEL_HEAP, probe_linear(pointer));
+        const region *block = catalog_at(p->blocks, LEVEL_HEAP, probe_at(p, pointer));
         if (block != NULL && block->pointer == pointer)
             real->block_places[real->block_place_count++] = place;
     }
@@ -432,11 +432,11 @@ real_call probe_real_call(probe *p, const routine *callee)
 {
     real_call real = {.callee = *callee};
     cpu *c = machine_cpu(p->m);
-    const emu16_address stack = probe_linear(emu16_make_far(p->base.ss, p->base.sp));
+    const location stack = probe_at(p, emu16_make_far(p->base.ss, p->base.sp));
     uint8_t frame[4 + 2 * PROBE_STACK_WORDS];
-    if (stack + sizeof frame > CPU_LOW_MEMORY_SIZE)
-        return real;
-    memcpy(frame, probe_memory(p) + stack, sizeof frame);
+    /* On Win16 the stack may end with its segment. */
+    for (uint32_t i = 0; i < sizeof frame; i++)
+        frame[i] = probe_byte(p, stack + i);
     const uint8_t *arguments = frame + callee->layout.return_size;
     real.is_given_block = is_given_block(p, arguments);
 
@@ -447,11 +447,14 @@ real_call probe_real_call(probe *p, const routine *callee)
         return real;
     real.popped = (uint16_t)(cpu_registers(c)->sp - p->base.sp - callee->layout.return_size);
     const call_effects first = effects_of(p, arguments);
+    real.outcomes[0].after = *cpu_registers(c);
 
     *cpu_registers(c) = p->base;
-    memcpy(cpu_poke(c, stack, sizeof frame), frame, sizeof frame);
+    for (uint32_t i = 0; i < sizeof frame; i++)
+        probe_write(p, stack + i, &frame[i], 1);
     real_call again = {0};
-    (void)run_call(p, callee, REAL_CALL_BUDGET, &again);
+    if (run_call(p, callee, REAL_CALL_BUDGET, &again))
+        real.outcomes[1].after = *cpu_registers(c);
     const call_effects second = effects_of(p, arguments);
     real.changes_result = memcmp(&first, &second, sizeof first) != 0;
     real.gives_status = (uint16_t)(first.registers[REGISTER_AX] + 1) <= 1 ||

@@ -12,6 +12,8 @@
 #define PROBE_MAX_INNER 24U
 #define PROBE_STACK_WORDS 6U
 #define PROBE_MAX_PLACES 6U
+/* A trial's stack stays within this distance of the program's. */
+#define PROBE_STACK_REACH 1024U
 #define MAX_HEAP_VARIABLES 128U
 #define MAX_FOUND_HEAPS 8U
 #define MAX_FOUND_FUNCTIONS 64U /* one for each bit of a mask */
@@ -28,7 +30,7 @@ typedef struct routine {
 
 /* The bytes of the program's own memory that a heap's functions write. */
 typedef struct heap_variables {
-    emu16_address bytes[MAX_HEAP_VARIABLES];
+    location bytes[MAX_HEAP_VARIABLES];
     uint32_t count;
 } heap_variables;
 
@@ -45,8 +47,9 @@ typedef struct found_heap {
     heap_style style;
     routine allocate;
     uint16_t data_segment;    /* of its near pointers */
+    uint16_t stack_segment;   /* as it was found; on another stack it may not work */
     cpu_snapshot *when_found; /* the heap had room for trials then, as it may not have later */
-    emu16_address floor;      /* no block lies below this */
+    location floor;           /* no block lies below this */
     heap_variables variables;
 } found_heap;
 
@@ -61,19 +64,28 @@ typedef struct recognition {
     found_function functions[MAX_FOUND_FUNCTIONS];
     uint32_t heap_count, function_count;
     uint16_t psp, data_segment;
-    emu16_address image_end; /* where the first stack starts; 0 if that shares the code's segment */
+    /*
+     * The part of the program that holds its static variables. On DOS it ends where the first stack
+     * starts, or at 0 if that shares the code's segment. On Win16 it is DGROUP up to the stack's
+     * top.
+     */
+    location image_start, image_end;
+    bool has_near_data; /* so DS is DGROUP at every call, even if start-up code has moved it */
     bool is_called_from_pascal;
 } recognition;
 
 typedef struct probe {
     emu16 *m;
+    const address_space *space;
     const catalog *blocks;
     recognition *known;
     emu16_registers base; /* where the rehearsal starts */
-    uint8_t *before;      /* room for a copy of the low megabyte */
+    uint8_t *before;      /* room for probe_remember_memory's copy, of CPU_LOW_MEMORY_SIZE bytes */
+    uint32_t before_size;
 
-    uint64_t added;        /* a bit for each function that has been added, or was known already */
-    emu16_address ceiling; /* no block from probe_allocate has reached this */
+    uint64_t added;   /* a bit for each function that has been added, or was known already */
+    location ceiling; /* no block from probe_allocate has reached this */
+    uint32_t kernel_requests; /* counts the trials' calls of LocalAlloc and GlobalAlloc */
 
     /* With `lists_inner`, each call adds the functions that it calls or jumps to. */
     bool lists_inner;
@@ -93,6 +105,7 @@ typedef struct real_call {
     bool has_returned;
     bool is_cut_short; /* it took too long, but used no service that an allocator would not */
     uint16_t popped;
+    outcome outcomes[2];   /* of the call, and of a second one just like it; 0 unless it returned */
     bool changes_result;   /* a second call with the same arguments gives something else */
     bool changes_variable; /* and leaves it in a variable whose address is on the stack */
     bool gives_status;     /* one of the two calls has left 0 or -1 in AX, as no allocation would */
@@ -105,17 +118,52 @@ typedef struct real_call {
     bool writes_variable, writes_variable_again;
 } real_call;
 
+static inline location probe_at(const probe *p, emu16_far pointer)
+{
+    return p->space->location_of(pointer);
+}
+
+static inline bool probe_is_win16(const probe *p)
+{
+    return p->space->selector_bits != 0;
+}
+
+/* ---- memory.c ---- */
+
+/* For memory that does not exist, the first gives NULL, the second 0, and the others do nothing. */
+const uint8_t *probe_view(const probe *p, location at, uint32_t size);
+uint8_t probe_byte(const probe *p, location at);
+void probe_write(probe *p, location at, const void *bytes, uint32_t size);
+void probe_fill(probe *p, emu16_far block, uint32_t size, uint8_t value);
+
+bool probe_overlap(const probe *p, emu16_far a, uint32_t a_size, emu16_far b, uint32_t b_size);
+
+/* In a hook: where the running instruction's access to `address` leads. */
+location probe_locate_access(const probe *p, emu16_address address);
+
+/* Whether these bytes are anywhere that the heap of `block` could have copied them to. */
+bool probe_finds_bytes(const probe *p, emu16_far block, const void *bytes, size_t count);
+
+bool probe_is_in_image(const probe *p, location at);
+
+/* The two after this compare memory with what it was then. Memory that is new counts as zeros. */
+void probe_remember_memory(probe *p);
+bool probe_has_changed(const probe *p, location at, uint32_t size);
+
+/* Adds the changed bytes that are neither the stack's nor in the heap, which starts at `floor`. */
+void probe_find_variables(const probe *p, location floor, heap_variables *variables);
+bool probe_is_variable(const heap_variables *variables, location at, uint32_t size);
+
 /* ---- probe.c ---- */
 
-static inline emu16_address probe_linear(emu16_far pointer)
-{
-    return emu16_segment_of(pointer) * 16U + emu16_offset_of(pointer);
-}
+/* The name of the function of Windows whose INT is being served, or "". */
+const char *probe_windows_function(emu16 *m);
 
-static inline const uint8_t *probe_memory(const probe *p)
-{
-    return cpu_peek(machine_cpu(p->m), 0);
-}
+/* Whether that is one of KERNEL's that manage memory, and so has no effect outside the machine. */
+bool probe_is_memory_function(const char *name);
+
+/* False for the code of a DLL, which may be unloaded or have symbols, and for that of Windows. */
+bool probe_is_programs_code(const emu16 *m, emu16_far address);
 
 /* The function whose first instruction the machine is at, after a call of this kind. */
 routine probe_callee(emu16 *m, control_flow call);
@@ -147,15 +195,6 @@ emu16_far probe_result(const routine *r, uint16_t data_segment, const outcome *o
 /* A block from the heap, or 0. */
 emu16_far probe_allocate(probe *p, const found_heap *heap, uint32_t size);
 
-void probe_fill(probe *p, emu16_far block, uint32_t size, uint8_t value);
-bool probe_overlap(emu16_far a, uint32_t a_size, emu16_far b, uint32_t b_size);
-
-/* The second adds the bytes that have changed since the first, but not the stack's or the heap's
- * from `floor` up. */
-void probe_remember_memory(probe *p);
-void probe_find_variables(const probe *p, emu16_address floor, heap_variables *variables);
-bool probe_is_variable(const heap_variables *variables, emu16_address address, uint32_t size);
-
 const found_function *probe_known(const probe *p, emu16_far address);
 void probe_add_function(probe *p, const routine *r, const found_heap *heap);
 
@@ -168,9 +207,9 @@ static inline bool probe_may_be(const real_call *real, const routine *r)
     return real == NULL || !real->has_returned || real->popped == r->layout.callee_pops;
 }
 
-/* ---- allocating.c, freeing.c. Each adds the function, or the one that it wraps, if it fits. ----
- */
+/* ---- allocating.c and freeing.c ---- */
 
+/* Each adds the function, or the one that it wraps, if it fits. */
 bool probe_allocating(probe *p, const real_call *real);
 bool probe_freeing(probe *p, const real_call *real);
 

@@ -1,6 +1,6 @@
 /*
  * The function that the start-up code calls with argc and argv is main. Failing that, it is the
- * first whose result becomes the program's exit code.
+ * first whose result becomes the program's exit code. WinMain is told by its arguments.
  */
 #include "alloc/behaviour/start.h"
 
@@ -16,7 +16,8 @@
 #define EXIT_BUDGET 20000U
 #define MAX_EXIT_TRIALS 32U
 #define EXIT_DISTANCE 5U
-#define TRIAL_EXIT 0x4C5AU /* the function that ends a program, and an unlikely code */
+#define LAST_SHOW_COMMAND 9U /* SW_RESTORE */
+#define TRIAL_EXIT 0x4C5AU   /* the function that ends a program, and an unlikely code */
 
 typedef struct start_watch {
     emu16 *m;
@@ -30,8 +31,9 @@ typedef struct start_watch {
 } start_watch;
 
 /* The start-up code is over once the program reads, writes, runs another or ends. */
-static bool is_start_up_service(uint8_t vector, const emu16_registers *r)
+static bool is_start_up_service(void *context, uint8_t vector, const emu16_registers *r)
 {
+    (void)context;
     static const uint8_t work[] = {0x00, 0x01, 0x02, 0x06, 0x07, 0x08, 0x09,
                                    0x0A, 0x0B, 0x0C, 0x31, 0x40, 0x4B, 0x4C};
     const uint8_t function = (uint8_t)(r->ax >> 8);
@@ -132,8 +134,9 @@ static bool on_flow(void *context, control_flow flow, emu16_far stack, emu16_far
     return false;
 }
 
-static bool is_no_service(uint8_t vector, const emu16_registers *r)
+static bool is_no_service(void *context, uint8_t vector, const emu16_registers *r)
 {
+    (void)context;
     (void)vector;
     (void)r;
     return false;
@@ -186,4 +189,59 @@ found_main start_find_main(emu16 *m, const loaded_module *program)
     const found_main found = look_for(m, program, unpacking + START_BUDGET, false);
     return found.function.address != 0 ? found
                                        : look_for(m, program, unpacking + START_BUDGET, true);
+}
+
+/* ---- Win16 ---- */
+
+typedef struct win_main_watch {
+    emu16 *m;
+    uint16_t dgroup;
+    found_main found;
+} win_main_watch;
+
+static bool is_windows_start_up_service(void *context, uint8_t vector, const emu16_registers *r)
+{
+    static const char *const names[] = {"InitTask",   "WaitEvent",         "InitApp",
+                                        "GetVersion", "GetModuleFileName", "GetDOSEnvironment",
+                                        "__fpMath",   "GetCurrentTask",    "GetCurrentPDB"};
+    const char *name = probe_windows_function(((win_main_watch *)context)->m);
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (strcasecmp(name, names[i]) == 0)
+            return true;
+    }
+    if (strcasecmp(name, "Dos3Call") == 0)
+        return is_start_up_service(context, 0x21, r);
+    return *name == '\0' ? is_start_up_service(context, vector, r) : probe_is_memory_function(name);
+}
+
+/* From the top of the stack: how to show the window, the command line, and the two instances. */
+static bool on_windows_flow(void *context, control_flow flow, emu16_far stack, emu16_far code)
+{
+    win_main_watch *w = context;
+    if (!flow_is_call(flow) || !probe_is_programs_code(w->m, code))
+        return false;
+    routine callee = probe_callee(w->m, flow);
+    const emu16_far arguments = emu16_far_add(stack, callee.layout.return_size);
+    const uint32_t show = convention_load(w->m, arguments, 2);
+    const emu16_far command_line = convention_load(w->m, emu16_far_add(arguments, 2), 4);
+    const uint32_t previous = convention_load(w->m, emu16_far_add(arguments, 6), 2);
+    const uint32_t instance = convention_load(w->m, emu16_far_add(arguments, 8), 2);
+    if ((instance | 1) != (w->dgroup | 1U) || previous != 0 || show == 0 ||
+        show > LAST_SHOW_COMMAND || machine_view(w->m, command_line, 1) == NULL)
+        return false;
+    callee.function.convention = EMU16_PASCAL;
+    w->found = (found_main){callee.function,
+                            receiver_of_result(w->m, return_address(w->m, &callee, stack)), 0};
+    return true;
+}
+
+found_main start_find_win_main(emu16 *m, uint16_t dgroup)
+{
+    win_main_watch w = {.m = m, .dgroup = dgroup};
+    (void)rehearsal_run(m,
+                        &(rehearsal_watcher){.flow = on_windows_flow,
+                                             .permits = is_windows_start_up_service,
+                                             .context = &w},
+                        START_BUDGET);
+    return w.found;
 }

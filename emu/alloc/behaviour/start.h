@@ -13,4 +13,7 @@ typedef struct found_main {
 /* Inside a rehearsal that starts at the program's first instruction. */
 found_main start_find_main(emu16 *m, const loaded_module *program);
 
+/* The same on Win16. */
+found_main start_find_win_main(emu16 *m, uint16_t dgroup);
+
 #endif

@@ -7,6 +7,8 @@
 /* Slack and a header: an older, dead block that covers these is not the one that was meant. */
 #define OVERHEAD_REACH 32U
 #define HEADER_REACH 2U
+/* A larger displacement is more likely the address of an array than a member's offset. */
+#define LARGEST_RECORD 256U
 
 /* A dead block's start moves up as its memory is reused, but its pointer stays. */
 static location first_byte(const check *c, const region *r)
@@ -109,9 +111,26 @@ static const region *blame_within(const check *c, const touch *t, region_level l
                : r;
 }
 
+/* The live block whose pointer the instruction adds a displacement to, or NULL. */
+static const region *block_in_base_register(const check *c, const touch *t)
+{
+    const instruction now = touch_instruction(c);
+    const operand *memory = touch_operand(t, &now);
+    if (memory == NULL || memory->base == REGISTER_NONE || memory->base == REGISTER_BP ||
+        memory->index != REGISTER_NONE || memory->value <= 0 ||
+        memory->value >= (int32_t)LARGEST_RECORD)
+        return NULL;
+    const region *r =
+        regions_named(c->blocks, LEVEL_HEAP, emu16_far_add(t->pointer, -memory->value));
+    return r != NULL && t->bad >= r->start + r->size ? r : NULL;
+}
+
 /* A block that holds the byte, or nearly, beats a distant neighbour of a later level. */
 static const region *blame(const check *c, const touch *t)
 {
+    const region *meant = block_in_base_register(c, t);
+    if (meant != NULL)
+        return meant;
     const region *neighbour = NULL;
     for (region_level level = LEVEL_POOL; level > LEVEL_SYSTEM; level--) {
         const region *r = blame_within(c, t, level);
@@ -156,6 +175,26 @@ static const region *blame_limit(const check *c, touch *t)
     return r;
 }
 
+/* Reads beside a live block that a correct program can make, if it has no names to go by. */
+static bool may_be_correct(const check *c, const touch *t, const region *r)
+{
+    if (t->is_write || r->state != REGION_LIVE ||
+        !check_is_nameless(c, touch_instruction(c).address))
+        return false;
+    /* A part of the heap that was not recognised may be asking for the block's size. */
+    if (t->bad < r->start || r->level != LEVEL_HEAP)
+        return r->start - t->bad - 1 < HEADER_REACH && t->size == 2;
+    /*
+     * Old Pascal compilers evaluate both sides of AND, and so read the fields of a variant that the
+     * record has no room for. An allocator that can neither fail nor free is the program's own, and
+     * the program may know how it rounds.
+     */
+    const heap_kind *heap = tracker_maker(c->blocks, r)->heap;
+    return heap->has_short_records ||
+           (heap->is_recognised && heap->cannot_fail && heap->free_granule == 0 &&
+            c->blocks->functions.items[r->function].release == 0);
+}
+
 static bool explain(check *c, touch *t, finding_record *record)
 {
     const region *r = t->fault == EMU16_FAULT_NONE           ? blame(c, t)
@@ -163,10 +202,7 @@ static bool explain(check *c, touch *t, finding_record *record)
                       : t->fault == EMU16_FAULT_LIMIT        ? blame_limit(c, t)
                                                              : NULL;
     if (r != NULL) {
-        /* Without names, that may be a part of the heap that was not recognised, asking a size. */
-        record->is_note = !t->is_write && r->state == REGION_LIVE &&
-                          r->start - t->bad - 1 < HEADER_REACH && t->size == 2 &&
-                          check_is_nameless(c, touch_instruction(c).address);
+        record->is_note = may_be_correct(c, t, r);
         touch_report_against(c, record, r, t->bad, "");
     } else if (t->fault == EMU16_FAULT_NONE) {
         record->kind = EMU16_FOUND_WILD_ACCESS;

@@ -1,7 +1,6 @@
 /* Which blocks the program can still reach: any bytes that look like a pointer to one count. */
 #include <ctype.h>
 #include <inttypes.h>
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,7 +10,7 @@
 #include "check/parts.h"
 
 #define MAX_NEAR_SEGMENTS 32U
-/* Farther into a heap's variable may be a static one of the program's, which has no symbol. */
+/* What lies farther than this past a heap's symbol may be a static variable of the program's. */
 #define HEAP_VARIABLE_BYTES 32U
 /* The stack is full of return addresses, so a near pointer there must lead near a start. */
 #define STACK_DEPTH 32U
@@ -63,7 +62,7 @@ static void reach(search *s, const region *r)
     }
 }
 
-/* What a word names if it is a segment: the same for every form of one selector. Otherwise 0. */
+/* A key for the segment that a word could be, the same for each form of a selector; or 0. */
 static uint64_t name_of_segment(const tracker *t, uint16_t word)
 {
     const bool is_segment =
@@ -259,7 +258,6 @@ static void follow_system_root(void *context, const uint8_t *bytes, uint32_t siz
 static location lowest_used(const tracker *t, const program_state *program, stack_bounds stack)
 {
     const location deepest = location_of(t, program->deepest_call);
-
     if (stack.low == stack.top)
         return program->found_main.address != 0 ? smaller(stack.low, deepest) : stack.low;
     return deepest < stack.top ? larger(stack.low, excess(deepest, LEAF_FRAME)) : stack.low;
@@ -300,8 +298,8 @@ static bool is_candidate(const tracker *t, const region *r, uint32_t mark, uint1
 {
     if (r->serial <= mark || (r->flags & (REGION_ARENA | REGION_PERMANENT | REGION_REPORTED)))
         return false;
-    /* A pool in an array, from which nothing is ever freed, is no heap to leak from. */
-    if (r->level == LEVEL_HEAP && tracker_maker(t, r)->heap->is_static &&
+    /* A pool from which nothing is ever freed is no heap to leak from. */
+    if (r->level == LEVEL_HEAP && tracker_maker(t, r)->heap->may_be_pool &&
         t->functions.items[r->function].release == 0)
         return false;
     const region *outer = catalog_live_at(&t->catalog, LEVEL_SYSTEM, r->start);
@@ -323,7 +321,9 @@ static void report_group(check *c, leak_group *group)
 {
     finding_record *record = &group->record;
     const region *r = group->first;
-
+    const program_state *program = program_current(c->blocks);
+    /* The blocks may have been freed as others were, in a way that was not recognised. */
+    record->is_note = r->level == LEVEL_HEAP && program != NULL && program->frees_unseen;
     const bool is_one = record->count == 1;
     const char *fate = record->kind == EMU16_FOUND_LEAK ? "lost" : "still reachable";
     record->block = r->pointer;

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/bytes.h"
-
+#include "machine/rehearsal.h"
 #include "os/win16/callbacks.h"
 #include "os/win16/gdi/gdi.h"
 #include "os/win16/loader.h"
@@ -233,7 +233,10 @@ static void serve_import(kernel_call *call, size_t index)
         return;
     }
     const emu16_import *hosted = calls_host_import(k, import.module, import.name, import.ordinal);
-    if (hosted != NULL && hosted->function != NULL) {
+    if (hosted != NULL && hosted->function != NULL && rehearsal_is_under_way(k->m)) {
+        /* What a test's function does could not be taken back. */
+        call->status = EMU16_UNSUPPORTED;
+    } else if (hosted != NULL && hosted->function != NULL) {
         if (import.name[0] == '\0' && hosted->name[0] == '\0')
             (void)snprintf(import.name, sizeof import.name, "%s.%u", hosted->module,
                            import.ordinal);
