@@ -120,7 +120,7 @@ typedef struct real_call {
 
 static inline location probe_at(const probe *p, emu16_far pointer)
 {
-    return p->space->location_of(pointer);
+    return p->space->location_of(p->m, pointer);
 }
 
 static inline bool probe_is_win16(const probe *p)
