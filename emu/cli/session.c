@@ -140,7 +140,7 @@ static emu16_status drive_program(emu16 *m, uint64_t budget)
         const uint64_t left = budget == 0 ? UINT64_MAX : budget - spent;
         const uint64_t slice = left < SLICE_INSTRUCTIONS ? left : SLICE_INSTRUCTIONS;
         emu16_set_budget(m, slice);
-        const emu16_status status = spent == 0 ? emu16_run(m) : machine_run_on(m);
+        const emu16_status status = machine_run_slice(m, spent == 0, slice == left);
         spent += slice;
         if (status != EMU16_OUT_OF_BUDGET || slice == left)
             return status;

@@ -12,6 +12,21 @@ void console_start(emu16 *m, const emu16_console *console)
         m->output[i] = cpu_reserve(m->cpu, KEPT_OUTPUT + 1);
 }
 
+void machine_set_flusher(emu16 *m, emu16_status (*flush)(void *context), void *context)
+{
+    m->flush = flush;
+    m->flush_context = context;
+}
+
+void machine_flush(emu16 *m)
+{
+    const emu16_status status = m->flush != NULL ? m->flush(m->flush_context) : EMU16_OK;
+    if (status != EMU16_OK) {
+        m->flush_failure = status;
+        cpu_request_stop(m->cpu);
+    }
+}
+
 void machine_console_write(emu16 *m, int stream, const char *bytes, size_t size)
 {
     if (m->console.write != NULL) {
@@ -26,7 +41,8 @@ void machine_console_write(emu16 *m, int stream, const char *bytes, size_t size)
 
 size_t machine_console_read(emu16 *m, char *bytes, size_t size)
 {
-    return m->console.read != NULL ? m->console.read(m->console.context, bytes, size) : 0;
+    machine_flush(m);
+ return m->console.read != NULL ? m->console.read(m->console.context, bytes, size) : 0;
 }
 
 const char *emu16_output(emu16 *m, int stream)

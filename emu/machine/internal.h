@@ -177,8 +177,12 @@ struct emu16 {
     restart_state restart;
 
     emu16_console console;
+ emu16_status (*flush)(void *context);
+ void *flush_context;
+ emu16_status flush_failure;
     emu16_address output[2];
     const struct service_log *service_log;
+ emu16_address service_log_address;
     emu16_address activations;
     emu16_address tracked_calls; /* 0 until emu16_track_calls */
     machine_call_watcher *call_watcher;

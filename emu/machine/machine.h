@@ -325,6 +325,12 @@ void machine_note_block(emu16 *m, emu16_block_event *event);
 void machine_publish_block(emu16 *m, const emu16_block_event *event);
 
 /* The console of the options, with output kept for emu16_output if it has no `write`. */
+/* Whether effects on the host may wait for machine_flush, because no hook of the user's could tell. */
+bool machine_may_buffer(const emu16 *m);
+void machine_set_flusher(emu16 *m, emu16_status (*flush)(void *context), void *context);
+/* A failure ends the run. */
+void machine_flush(emu16 *m);
+
 void machine_console_write(emu16 *m, int stream, const char *bytes, size_t size);
 size_t machine_console_read(emu16 *m, char *bytes, size_t size);
 
@@ -365,8 +371,11 @@ void machine_restart(emu16 *m);
 /* In `restored`: the run is starting over, so an observer should forget all that it has heard. */
 bool machine_is_restarting(const emu16 *m);
 
-/* Like emu16_run, but as part of the last run. The host must have changed nothing since. */
-emu16_status machine_run_on(emu16 *m);
+/*
+ * Like emu16_run. Unless `is_first`, it is part of the last run, and the host must have changed
+ * nothing since. Unless `is_last`, running out of budget sets no message.
+ */
+emu16_status machine_run_slice(emu16 *m, bool is_first, bool is_last);
 
 /* For the journal: whether a request must be the recorded one, that it is not, or that none is. */
 bool machine_must_repeat(const emu16 *m);

@@ -8,6 +8,7 @@ typedef struct run {
     run_kind kind;
     uint64_t deadline;
     bool deadline_is_goal;
+ bool is_followed; /* by another slice, so its end needs no message */
     emu16_address goal; /* with `has_goal` */
     bool has_goal;
     bool is_over; /* with EMU16_OK */
@@ -115,7 +116,9 @@ static emu16_status on_deadline(emu16 *m, run *r)
 {
     r->is_over = r->deadline_is_goal;
     if (r->is_over)
-        return EMU16_OK;
+ return EMU16_OK;
+ if (r->is_followed)
+ return EMU16_OUT_OF_BUDGET;
     return machine_fail(m, EMU16_OUT_OF_BUDGET,
                         "the budget of %" PRIu64 " instructions ran out at %s", m->budget,
                         emu16_label_of(m, point_now(m).code).text);
@@ -138,6 +141,7 @@ static emu16_status dispatch(emu16 *m, run *r, const cpu_event *event)
     case CPU_EVENT_BREAKPOINT:
         return on_breakpoint(m, r);
     case CPU_EVENT_ALARM:
+        machine_flush(m);
         edit_state(m)->alarm += MACHINE_TICK_INSTRUCTIONS;
         return m->system->tick != NULL ? m->system->tick(m) : EMU16_OK;
     case CPU_EVENT_DEADLINE:
@@ -232,7 +236,7 @@ static emu16_status run_loop(emu16 *m, run *r)
     m->is_in_run = true;
     r->m = m;
     restart_begin_run(m, r->kind);
-    while (status == EMU16_OK && !r->is_over && !m->is_paused) {
+    while (status == EMU16_OK && !r->is_over && !m->is_paused && m->flush_failure == EMU16_OK) {
         if (m->is_scout_summoned)
             scout_take_turn(m);
         const host_call *call = call_innermost(m);
@@ -255,7 +259,11 @@ static emu16_status run_loop(emu16 *m, run *r)
             atomic_load_explicit(&m->halt, memory_order_relaxed) != EMU16_OK)
             status = take_halt(m, status);
     }
-    restart_end_run(m);
+    machine_flush(m);
+ if (m->flush_failure != EMU16_OK)
+ status = m->flush_failure;
+ m->flush_failure = EMU16_OK;
+ restart_end_run(m);
     m->is_in_run = false;
     NOTIFY(m, paused, observer->context, status)
     call_note_outcome(m, status);
@@ -272,12 +280,12 @@ static uint64_t deadline_after(const emu16 *m, uint64_t instructions)
 
 emu16_status emu16_run(emu16 *m)
 {
-    return run_loop(m, &(run){.kind = RUN_WHOLE, .deadline = deadline_after(m, m->budget)});
+    return machine_run_slice(m, true, true);
 }
 
-emu16_status machine_run_on(emu16 *m)
+emu16_status machine_run_slice(emu16 *m, bool is_first, bool is_last)
 {
-    return run_loop(m, &(run){.kind = RUN_SLICE, .deadline = deadline_after(m, m->budget)});
+    return run_loop(m, &(run){.kind = is_first ? RUN_WHOLE : RUN_SLICE, .deadline = deadline_after(m, m->budget), .is_followed = !is_last});
 }
 
 /* Whoever asked to be here does not also want to hear of a breakpoint here. */

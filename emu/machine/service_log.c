@@ -1,14 +1,18 @@
 /* The latest system calls, and a count of all of them by name. */
 #include <string.h>
 
-#include "base/text.h"
 #include "machine/internal.h"
 
-#define NAME_SLOTS 1024U
+#define NAME_SLOTS 2048U
 #define NAME_SIZE sizeof((emu16_service_call *)NULL)->name
 
+/* Names are padded with zeros, so that they can be compared a word at a time. */
+typedef struct packed_name {
+    uint64_t words[NAME_SIZE / sizeof(uint64_t)];
+} packed_name;
+
 typedef struct name_count {
-    char name[NAME_SIZE];
+    packed_name name;
     uint64_t count;
     uint64_t era; /* a count from an earlier one is 0 */
 } name_count;
@@ -22,16 +26,26 @@ typedef struct service_log {
 
 void service_log_start(emu16 *m)
 {
-    m->service_log = machine_reserve(m, sizeof(service_log));
+    m->service_log_address = cpu_reserve(m->cpu, sizeof(service_log));
+    m->service_log = cpu_peek(m->cpu, m->service_log_address);
+}
+
+static void *edit(emu16 *m, const void *place, size_t size)
+{
+    const ptrdiff_t offset = (const char *)place - (const char *)m->service_log;
+    return cpu_poke(m->cpu, m->service_log_address + (uint32_t)offset, (uint32_t)size);
 }
 
 /* The name's slot or a free one; NULL if other names fill the table. */
-static const name_count *slot_for(const service_log *log, const char *name)
+static inline const name_count *slot_for(const service_log *log, const packed_name *name)
 {
-    const uint32_t hash = text_hash(name, NAME_SIZE);
+    const uint64_t hash = (name->words[0] + 3 * name->words[1]) * UINT64_C(0x9E3779B97F4A7C15) >> 40;
     for (uint32_t i = 0; i < NAME_SLOTS; i++) {
         const name_count *slot = &log->names[(hash + i) % NAME_SLOTS];
-        if (slot->name[0] == '\0' || strncmp(slot->name, name, NAME_SIZE) == 0)
+        uint64_t difference = 0;
+        for (size_t at = 0; at < COUNT_OF(name->words); at++)
+            difference |= slot->name.words[at] ^ name->words[at];
+        if (difference == 0 || slot->name.words[0] == 0)
             return slot;
     }
     return NULL;
@@ -40,15 +54,15 @@ static const name_count *slot_for(const service_log *log, const char *name)
 void machine_log_service(emu16 *m, const emu16_service_call *call)
 {
     const service_log *log = m->service_log;
-    const name_count *slot = slot_for(log, call->name);
+    packed_name name;
+    memcpy(&name, call->name, sizeof name);
+    const name_count *slot = slot_for(log, &name);
     if (slot != NULL) {
-        name_count *counted = MACHINE_EDIT(m, slot);
-        memcpy(counted->name, call->name, NAME_SIZE);
-        counted->count = counted->era == log->era ? counted->count + 1 : 1;
-        counted->era = log->era;
+        name_count *counted = edit(m, slot, sizeof *slot);
+        *counted = (name_count){name, counted->era == log->era ? counted->count + 1 : 1, log->era};
     }
-    memcpy(MACHINE_EDIT(m, &log->calls[log->total % EMU16_SERVICE_LOG_SIZE]), call, sizeof *call);
-    ++*(uint64_t *)MACHINE_EDIT(m, &log->total);
+    memcpy(edit(m, &log->calls[log->total % EMU16_SERVICE_LOG_SIZE], sizeof *call), call, sizeof *call);
+    ++*(uint64_t *)edit(m, &log->total, sizeof log->total);
     NOTIFY(m, service, observer->context, call)
 }
 
@@ -57,7 +71,9 @@ uint64_t emu16_service_count(emu16 *m, const char *name)
     const service_log *log = m->service_log;
     if (name == NULL)
         return log->total;
-    const name_count *slot = slot_for(log, name);
+    packed_name packed = {0};
+    memcpy(&packed, name, strnlen(name, NAME_SIZE));
+    const name_count *slot = slot_for(log, &packed);
     return slot != NULL && slot->era == log->era ? slot->count : 0;
 }
 
@@ -71,7 +87,7 @@ const emu16_service_call *emu16_service_at(emu16 *m, uint64_t index)
 
 void emu16_clear_service_log(emu16 *m)
 {
-    service_log *log = machine_edit(m, m->service_log, offsetof(service_log, names));
+    service_log *log = edit(m, m->service_log, offsetof(service_log, names));
     log->total = 0;
     log->era++;
 }

@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "base/error.h"
+#include "os/host/buffers.h"
 #include "os/host/input.h"
 #include "os/host/journal.h"
 #include "os/host/trial.h"
@@ -20,11 +21,13 @@ typedef struct host_progress {
 struct dos_host {
     emu16 *m;
     drive disk;
-    input_window input;
+    host_buffers *buffers;
+ input_window input;
     journal log;
     trial view;
     const host_progress *progress;
     bool has_drive, keeps_output;
+ bool was_live; /* at the latest request, so no trial or journal is left to drop */
     char start_folder[PATH_SIZE];
 };
 
@@ -60,6 +63,11 @@ static emu16_status choose_start_folder(dos_host *host, const char *wanted)
     return EMU16_OK;
 }
 
+static emu16_status flush(void *buffers)
+{
+ return buffers_flush(buffers);
+}
+
 dos_host *host_create(emu16 *m, const emu16_options *options)
 {
     static const char key;
@@ -78,6 +86,13 @@ dos_host *host_create(emu16 *m, const emu16_options *options)
                        .disk.box = sandbox_create(options, machine_error(m))};
     if (host->disk.box == NULL || choose_start_folder(host, options->start_folder) != EMU16_OK)
         return NULL;
+    static const char buffers_key;
+    host->buffers = machine_attach(m, &buffers_key, sizeof *host->buffers, NULL);
+    if (host->buffers == NULL)
+        return NULL;
+    host->buffers->m = m;
+    host->buffers->disk = &host->disk;
+    machine_set_flusher(m, flush, host->buffers);
     trial_set_up(&host->view);
     return host;
 }
@@ -103,7 +118,9 @@ void host_between_calls(dos_host *host)
 void host_restored(dos_host *host, uint64_t (*serial_in)(void *context, unsigned slot),
                    void *context)
 {
-    trial_back_to(&host->view, host->progress->trial_point);
+    machine_flush(host->m);
+ host->was_live = false;
+ trial_back_to(&host->view, host->progress->trial_point);
     /* A journalled or a trial run comes back to the live run's files, so they stay open. */
     if (machine_effects_of(host->m) != MACHINE_EFFECTS_LIVE)
         return;
@@ -168,19 +185,18 @@ static emu16_status carry_out(dos_host *host, const host_request *request, host_
 {
     if (is_input(request->action))
         return input_perform(host->m, &host->input, &host->input.position, request, reply);
-    if (request->action == HOST_OUTPUT)
-        machine_console_write(host->m, (int)request->value, request->bytes, request->size);
-    else if (request->action == HOST_CLOCK)
-        reply->value = local_microseconds();
-    else
-        *reply = drive_perform(&host->disk, request);
-    return EMU16_OK;
+    if (request->action != HOST_CLOCK)
+        return buffers_perform(host->buffers, request, reply);
+    reply->value = local_microseconds();
+    return buffers_flush(host->buffers);
 }
 
 static emu16_status on_trial(dos_host *host, const host_request *request, host_reply *reply)
 {
     if (request->action == HOST_OUTPUT)
-        return EMU16_OK;
+ return EMU16_OK;
+ /* A trial reads the real files. */
+ machine_flush(host->m);
     if (is_input(request->action)) {
         uint64_t position = host->input.position + host->progress->trial_input;
         const emu16_status status = input_perform(host->m, &host->input, &position, request, reply);
@@ -229,6 +245,9 @@ emu16_status host_perform(dos_host *host, const host_request *request, host_repl
         return EMU16_OK;
     }
     const machine_effects effects = machine_effects_of(host->m);
+    if (effects == MACHINE_EFFECTS_LIVE && host->was_live)
+        return carry_out(host, request, reply);
+    host->was_live = effects == MACHINE_EFFECTS_LIVE;
     if (effects == MACHINE_EFFECTS_TRIAL)
         return on_trial(host, request, reply);
     trial_back_to(&host->view, 0);
