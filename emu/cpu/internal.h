@@ -249,6 +249,7 @@ struct cpu {
     uint8_t *tables;
     uint8_t *chunks[MEMORY_SIZE / CHUNK_SIZE];
     ARRAY(mapping) mappings;
+    mapping latest_edited;
     bool has_refused_reserve;
     uint8_t *page_flags;
     uint32_t *dirty_pages;

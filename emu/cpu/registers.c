@@ -40,20 +40,24 @@ static __attribute__((noinline)) emu16_registers *fetch(cpu *c)
     const unicorn_state *s = c->state;
     const uint16_t hidden = c->is_stepping ? CPU_FLAG_TRAP : 0;
     const uint16_t flags = read_flags(c) & (uint16_t)~hidden;
-    file->wanted = file->loaded = (emu16_registers){.ax = state_word(s, GENERAL_AX),
-                                                    .bx = state_word(s, GENERAL_BX),
-                                                    .cx = state_word(s, GENERAL_CX),
-                                                    .dx = state_word(s, GENERAL_DX),
-                                                    .si = state_word(s, GENERAL_SI),
-                                                    .di = state_word(s, GENERAL_DI),
-                                                    .bp = state_word(s, GENERAL_BP),
-                                                    .sp = state_word(s, GENERAL_SP),
-                                                    .ip = (uint16_t)s->ip,
-                                                    .flags = flags,
-                                                    .cs = state_selector(s, SEGMENT_CS),
-                                                    .ds = state_selector(s, SEGMENT_DS),
-                                                    .es = state_selector(s, SEGMENT_ES),
-                                                    .ss = state_selector(s, SEGMENT_SS)};
+    /* Whole vectors are stored, because the host stalls at a wide copy of narrow stores. */
+    typedef uint16_t eight_words __attribute__((vector_size(16)));
+    const eight_words general = {state_word(s, GENERAL_AX), state_word(s, GENERAL_BX),
+                                 state_word(s, GENERAL_CX), state_word(s, GENERAL_DX),
+                                 state_word(s, GENERAL_SI), state_word(s, GENERAL_DI),
+                                 state_word(s, GENERAL_BP), state_word(s, GENERAL_SP)};
+    const eight_words rest = {general[6],
+                              general[7],
+                              (uint16_t)s->ip,
+                              flags,
+                              state_selector(s, SEGMENT_CS),
+                              state_selector(s, SEGMENT_DS),
+                              state_selector(s, SEGMENT_ES),
+                              state_selector(s, SEGMENT_SS)};
+    memcpy(&file->loaded, &general, sizeof general);
+    memcpy(&file->loaded.bp, &rest, sizeof rest);
+    memcpy(&file->wanted, &general, sizeof general);
+    memcpy(&file->wanted.bp, &rest, sizeof rest);
     file->is_current = true;
     if (c->preview != NULL)
         preview_show_registers(c, &file->wanted);

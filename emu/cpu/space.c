@@ -58,12 +58,20 @@ uint8_t *space_map_at(cpu *c, emu16_address address, uint32_t size)
 
 void *cpu_poke_at(cpu *c, const void *place, uint32_t size)
 {
-    /* The tools reserve their state last, and write it most often. */
-    const mapping *holder = c->mappings.items + c->mappings.count - 1;
-    while ((uintptr_t)place - (uintptr_t)holder->start >= holder->size)
-        holder--;
-    return cpu_poke(c, holder->address + (uint32_t)((uintptr_t)place - (uintptr_t)holder->start),
-                    size);
+    const mapping *holder = &c->latest_edited;
+    if ((uintptr_t)place - (uintptr_t)holder->start >= holder->size) {
+        holder = c->mappings.items + c->mappings.count - 1;
+        while ((uintptr_t)place - (uintptr_t)holder->start >= holder->size)
+            holder--;
+        c->latest_edited = *holder;
+    }
+    /* Nearly always, it is in one page of the host's state that is dirty already. */
+    const emu16_address address =
+        holder->address + (uint32_t)((uintptr_t)place - (uintptr_t)holder->start);
+    if (address >= RESERVED_START && (c->page_flags[address >> PAGE_SHIFT] & PAGE_DIRTY) &&
+        (address & PAGE_OFFSET_MASK) + size <= CPU_PAGE_SIZE)
+        return (void *)place;
+    return cpu_poke(c, address, size);
 }
 
 void space_release(cpu *c)

@@ -42,7 +42,7 @@ void machine_console_write(emu16 *m, int stream, const char *bytes, size_t size)
 size_t machine_console_read(emu16 *m, char *bytes, size_t size)
 {
     machine_flush(m);
- return m->console.read != NULL ? m->console.read(m->console.context, bytes, size) : 0;
+    return m->console.read != NULL ? m->console.read(m->console.context, bytes, size) : 0;
 }
 
 const char *emu16_output(emu16 *m, int stream)

@@ -162,6 +162,8 @@ typedef struct rehearsal_state {
 
 struct emu16 {
     cpu *cpu;
+    const uint8_t *low_memory;       /* the first megabyte */
+    const machine_state *seen_state; /* at `state` */
     emu16_address state;
     const machine_system *system;
     void *system_state;
@@ -177,12 +179,12 @@ struct emu16 {
     restart_state restart;
 
     emu16_console console;
- emu16_status (*flush)(void *context);
- void *flush_context;
- emu16_status flush_failure;
+    emu16_status (*flush)(void *context);
+    void *flush_context;
+    emu16_status flush_failure;
     emu16_address output[2];
     const struct service_log *service_log;
- emu16_address service_log_address;
+
     emu16_address activations;
     emu16_address tracked_calls; /* 0 until emu16_track_calls */
     machine_call_watcher *call_watcher;
@@ -243,7 +245,7 @@ struct emu16 {
 
 static inline const machine_state *read_state(const emu16 *m)
 {
-    return cpu_peek(m->cpu, m->state);
+    return m->seen_state;
 }
 
 static inline machine_state *edit_state(emu16 *m)

@@ -325,7 +325,8 @@ void machine_note_block(emu16 *m, emu16_block_event *event);
 void machine_publish_block(emu16 *m, const emu16_block_event *event);
 
 /* The console of the options, with output kept for emu16_output if it has no `write`. */
-/* Whether effects on the host may wait for machine_flush, because no hook of the user's could tell. */
+/* Whether effects on the host may wait for machine_flush, because no hook of the user's could tell.
+ */
 bool machine_may_buffer(const emu16 *m);
 void machine_set_flusher(emu16 *m, emu16_status (*flush)(void *context), void *context);
 /* A failure ends the run. */

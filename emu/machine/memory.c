@@ -54,7 +54,28 @@ static uint32_t unwrapped(const emu16 *m, emu16_far pointer, uint32_t size)
     return m->target == EMU16_TARGET_DOS ? in_one_piece(m, pointer, smaller(size, room)) : size;
 }
 
-emu16_status machine_read(emu16 *m, emu16_far from, void *to, uint32_t size)
+/* Most transfers are a few bytes of conventional memory, with nobody to tell. */
+static inline bool is_plain(const emu16 *m, emu16_far pointer, uint32_t size)
+{
+    return m->target == EMU16_TARGET_DOS && m->observers.count == 0 && size <= sizeof(uint64_t) &&
+           emu16_offset_of(pointer) + size <= SEGMENT_SIZE &&
+           machine_low_linear(pointer) + size <= CPU_FRAME_START;
+}
+
+static inline void copy_few(uint8_t *to, const uint8_t *from, uint32_t size)
+{
+    if (size == sizeof(uint32_t))
+        store32(to, load32(from));
+    else if (size == sizeof(uint16_t))
+        store16(to, load16(from));
+    else if (size == 1)
+        *to = *from;
+    else
+        memmove(to, from, size);
+}
+
+static __attribute__((noinline)) emu16_status read_in_pieces(emu16 *m, emu16_far from, void *to,
+                                                             uint32_t size)
 {
     for (uint32_t done = 0, piece; done < size; done += piece) {
         const emu16_far at = emu16_far_add(from, (int32_t)done);
@@ -68,7 +89,16 @@ emu16_status machine_read(emu16 *m, emu16_far from, void *to, uint32_t size)
     return EMU16_OK;
 }
 
-emu16_status machine_write(emu16 *m, emu16_far to, const void *from, uint32_t size)
+emu16_status machine_read(emu16 *m, emu16_far from, void *to, uint32_t size)
+{
+    if (!is_plain(m, from, size))
+        return read_in_pieces(m, from, to, size);
+    copy_few(to, m->low_memory + machine_low_linear(from), size);
+    return EMU16_OK;
+}
+
+static __attribute__((noinline)) emu16_status write_in_pieces(emu16 *m, emu16_far to,
+                                                              const void *from, uint32_t size)
 {
     for (uint32_t done = 0, piece; done < size; done += piece) {
         const emu16_far at = emu16_far_add(to, (int32_t)done);
@@ -79,6 +109,14 @@ emu16_status machine_write(emu16 *m, emu16_far to, const void *from, uint32_t si
             return status;
         memmove(cpu_poke(m->cpu, address, piece), (const uint8_t *)from + done, piece);
     }
+    return EMU16_OK;
+}
+
+emu16_status machine_write(emu16 *m, emu16_far to, const void *from, uint32_t size)
+{
+    if (!is_plain(m, to, size) || size == 0)
+        return write_in_pieces(m, to, from, size);
+    copy_few(cpu_poke(m->cpu, machine_low_linear(to), size), from, size);
     return EMU16_OK;
 }
 

@@ -91,7 +91,7 @@ void machine_note_object(emu16 *m, const emu16_object_event *event)
 void machine_note_finding(emu16 *m, const struct emu16_finding *finding)
 {
     machine_flush(m);
- NOTIFY(m, finding, observer->context, finding)
+    NOTIFY(m, finding, observer->context, finding)
 }
 
 void machine_note_operation(emu16 *m, const struct emu16_operation *operation)

@@ -36,7 +36,7 @@ static bool has_users_hooks(const emu16 *m)
 
 bool machine_may_buffer(const emu16 *m)
 {
- return m->is_in_run && m->handler_count == 0 && !has_users_hooks(m);
+    return m->is_in_run && m->handler_count == 0 && !has_users_hooks(m);
 }
 
 void machine_set_restarter(emu16 *m, machine_restarter restarter)

@@ -8,7 +8,7 @@ typedef struct run {
     run_kind kind;
     uint64_t deadline;
     bool deadline_is_goal;
- bool is_followed; /* by another slice, so its end needs no message */
+    bool is_followed;   /* by another slice, so its end needs no message */
     emu16_address goal; /* with `has_goal` */
     bool has_goal;
     bool is_over; /* with EMU16_OK */
@@ -116,9 +116,9 @@ static emu16_status on_deadline(emu16 *m, run *r)
 {
     r->is_over = r->deadline_is_goal;
     if (r->is_over)
- return EMU16_OK;
- if (r->is_followed)
- return EMU16_OUT_OF_BUDGET;
+        return EMU16_OK;
+    if (r->is_followed)
+        return EMU16_OUT_OF_BUDGET;
     return machine_fail(m, EMU16_OUT_OF_BUDGET,
                         "the budget of %" PRIu64 " instructions ran out at %s", m->budget,
                         emu16_label_of(m, point_now(m).code).text);
@@ -260,10 +260,10 @@ static emu16_status run_loop(emu16 *m, run *r)
             status = take_halt(m, status);
     }
     machine_flush(m);
- if (m->flush_failure != EMU16_OK)
- status = m->flush_failure;
- m->flush_failure = EMU16_OK;
- restart_end_run(m);
+    if (m->flush_failure != EMU16_OK)
+        status = m->flush_failure;
+    m->flush_failure = EMU16_OK;
+    restart_end_run(m);
     m->is_in_run = false;
     NOTIFY(m, paused, observer->context, status)
     call_note_outcome(m, status);
@@ -285,7 +285,9 @@ emu16_status emu16_run(emu16 *m)
 
 emu16_status machine_run_slice(emu16 *m, bool is_first, bool is_last)
 {
-    return run_loop(m, &(run){.kind = is_first ? RUN_WHOLE : RUN_SLICE, .deadline = deadline_after(m, m->budget), .is_followed = !is_last});
+    return run_loop(m, &(run){.kind = is_first ? RUN_WHOLE : RUN_SLICE,
+                              .deadline = deadline_after(m, m->budget),
+                              .is_followed = !is_last});
 }
 
 /* Whoever asked to be here does not also want to hear of a breakpoint here. */

@@ -26,20 +26,14 @@ typedef struct service_log {
 
 void service_log_start(emu16 *m)
 {
-    m->service_log_address = cpu_reserve(m->cpu, sizeof(service_log));
-    m->service_log = cpu_peek(m->cpu, m->service_log_address);
-}
-
-static void *edit(emu16 *m, const void *place, size_t size)
-{
-    const ptrdiff_t offset = (const char *)place - (const char *)m->service_log;
-    return cpu_poke(m->cpu, m->service_log_address + (uint32_t)offset, (uint32_t)size);
+    m->service_log = machine_reserve(m, sizeof(service_log));
 }
 
 /* The name's slot or a free one; NULL if other names fill the table. */
 static inline const name_count *slot_for(const service_log *log, const packed_name *name)
 {
-    const uint64_t hash = (name->words[0] + 3 * name->words[1]) * UINT64_C(0x9E3779B97F4A7C15) >> 40;
+    const uint64_t hash =
+        (name->words[0] + 3 * name->words[1]) * UINT64_C(0x9E3779B97F4A7C15) >> 40;
     for (uint32_t i = 0; i < NAME_SLOTS; i++) {
         const name_count *slot = &log->names[(hash + i) % NAME_SLOTS];
         uint64_t difference = 0;
@@ -58,11 +52,12 @@ void machine_log_service(emu16 *m, const emu16_service_call *call)
     memcpy(&name, call->name, sizeof name);
     const name_count *slot = slot_for(log, &name);
     if (slot != NULL) {
-        name_count *counted = edit(m, slot, sizeof *slot);
+        name_count *counted = cpu_poke_at(m->cpu, slot, sizeof *slot);
         *counted = (name_count){name, counted->era == log->era ? counted->count + 1 : 1, log->era};
     }
-    memcpy(edit(m, &log->calls[log->total % EMU16_SERVICE_LOG_SIZE], sizeof *call), call, sizeof *call);
-    ++*(uint64_t *)edit(m, &log->total, sizeof log->total);
+    memcpy(cpu_poke_at(m->cpu, &log->calls[log->total % EMU16_SERVICE_LOG_SIZE], sizeof *call),
+           call, sizeof *call);
+    ++*(uint64_t *)cpu_poke_at(m->cpu, &log->total, sizeof log->total);
     NOTIFY(m, service, observer->context, call)
 }
 
@@ -87,7 +82,7 @@ const emu16_service_call *emu16_service_at(emu16 *m, uint64_t index)
 
 void emu16_clear_service_log(emu16 *m)
 {
-    service_log *log = edit(m, m->service_log, offsetof(service_log, names));
+    service_log *log = machine_edit(m, m->service_log, offsetof(service_log, names));
     log->total = 0;
     log->era++;
 }

@@ -36,6 +36,9 @@ void low_write(emu16 *m, emu16_far to, const void *from, uint32_t size)
 
 uint32_t low_read32(emu16 *m, emu16_far from)
 {
+    const uint32_t linear = machine_low_linear(from);
+    if (linear < CPU_FRAME_START - sizeof(uint32_t))
+        return load32(cpu_peek(machine_cpu(m), linear));
     uint8_t bytes[4];
     low_read(m, from, bytes, sizeof bytes);
     return load32(bytes);

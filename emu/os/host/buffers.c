@@ -18,12 +18,12 @@ static emu16_status send_held(host_buffers *b)
         machine_console_write(b->m, (int)b->stream, (const char *)b->bytes, size);
         return EMU16_OK;
     }
-    const host_request request = {
-        HOST_WRITE, .file = &b->file, .bytes = b->bytes, .size = size, .value = b->end - size};
+    const host_request request = {HOST_WRITE, .file = &b->file, .bytes = b->bytes, .size = size,
+                                  .value = b->end - size};
     if (drive_perform(b->disk, &request).size == size)
         return EMU16_OK;
-    return machine_fail(b->m, EMU16_HOST_ERROR, "cannot write to %s: the disk is full or has failed",
-                        b->file.path);
+    return machine_fail(b->m, EMU16_HOST_ERROR,
+                        "cannot write to %s: the disk is full or has failed", b->file.path);
 }
 
 /* Of one file, or of all if `identity` is 0. */
@@ -40,7 +40,7 @@ static void forget_reads(host_buffers *b, uint64_t identity)
 emu16_status buffers_flush(host_buffers *b)
 {
     if (b->has_read_ahead)
- forget_reads(b, 0);
+        forget_reads(b, 0);
     return send_held(b);
 }
 
@@ -87,8 +87,8 @@ static void hold(host_buffers *b, const host_request *request, host_reply *reply
     reply->size = request->size;
 }
 
-static __attribute__((noinline)) emu16_status write_anew(host_buffers *b, const host_request *request,
-                                                         host_reply *reply)
+static __attribute__((noinline)) emu16_status
+write_anew(host_buffers *b, const host_request *request, host_reply *reply)
 {
     const bool is_output = request->action == HOST_OUTPUT;
     const bool is_run = continues_run(b, request);
@@ -150,13 +150,14 @@ static bool read_ahead(host_buffers *b, read_buffer *read, const host_request *r
     return got.error == DOS_OK;
 }
 
-static __attribute__((noinline)) emu16_status ask_drive(host_buffers *b, const host_request *request,
-                                                        host_reply *reply)
+static __attribute__((noinline)) emu16_status
+ask_drive(host_buffers *b, const host_request *request, host_reply *reply)
 {
     const bool is_read = request->action == HOST_READ;
     const emu16_status status = is_read ? send_held(b) : buffers_flush(b);
     if (status == EMU16_OK &&
-        !(is_read && read_ahead(b, &b->reads[request->file->slot % BUFFERS_READ_COUNT], request, reply)))
+        !(is_read &&
+          read_ahead(b, &b->reads[request->file->slot % BUFFERS_READ_COUNT], request, reply)))
         *reply = drive_perform(b->disk, request);
     return status;
 }

@@ -1,8 +1,8 @@
 /*
  * Buffers for programs that read or write a few bytes at a time.
  *
- * Only one run of written bytes is ever held, and any other request sends it first. So the host sees
- * all effects in the guest's order. The machine has everything sent, and what was read ahead
+ * Only one run of written bytes is ever held, and any other request sends it first. So the host
+ * sees all effects in the guest's order. The machine has everything sent, and what was read ahead
  * forgotten, at each timer tick, before input or a finding, and when the run ends.
  */
 #ifndef EMU16_HOST_BUFFERS_H
@@ -31,9 +31,9 @@ typedef struct host_buffers {
     uint32_t held; /* bytes that have not been sent */
     uint32_t room; /* how many may be held in all; 0 until the writes have proved to be a run */
     bool has_read_ahead;
- struct {
- uint64_t serial, identity;
- } known[HOST_FILE_SLOTS];
+    struct {
+        uint64_t serial, identity;
+    } known[HOST_FILE_SLOTS];
     uint8_t bytes[BUFFERS_WRITE_SIZE];
     read_buffer reads[BUFFERS_READ_COUNT];
 } host_buffers;

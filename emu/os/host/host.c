@@ -22,12 +22,12 @@ struct dos_host {
     emu16 *m;
     drive disk;
     host_buffers *buffers;
- input_window input;
+    input_window input;
     journal log;
     trial view;
     const host_progress *progress;
     bool has_drive, keeps_output;
- bool was_live; /* at the latest request, so no trial or journal is left to drop */
+    bool was_live; /* at the latest request, so no trial or journal is left to drop */
     char start_folder[PATH_SIZE];
 };
 
@@ -65,7 +65,7 @@ static emu16_status choose_start_folder(dos_host *host, const char *wanted)
 
 static emu16_status flush(void *buffers)
 {
- return buffers_flush(buffers);
+    return buffers_flush(buffers);
 }
 
 dos_host *host_create(emu16 *m, const emu16_options *options)
@@ -119,8 +119,8 @@ void host_restored(dos_host *host, uint64_t (*serial_in)(void *context, unsigned
                    void *context)
 {
     machine_flush(host->m);
- host->was_live = false;
- trial_back_to(&host->view, host->progress->trial_point);
+    host->was_live = false;
+    trial_back_to(&host->view, host->progress->trial_point);
     /* A journalled or a trial run comes back to the live run's files, so they stay open. */
     if (machine_effects_of(host->m) != MACHINE_EFFECTS_LIVE)
         return;
@@ -194,9 +194,9 @@ static emu16_status carry_out(dos_host *host, const host_request *request, host_
 static emu16_status on_trial(dos_host *host, const host_request *request, host_reply *reply)
 {
     if (request->action == HOST_OUTPUT)
- return EMU16_OK;
- /* A trial reads the real files. */
- machine_flush(host->m);
+        return EMU16_OK;
+    /* A trial reads the real files. */
+    machine_flush(host->m);
     if (is_input(request->action)) {
         uint64_t position = host->input.position + host->progress->trial_input;
         const emu16_status status = input_perform(host->m, &host->input, &position, request, reply);

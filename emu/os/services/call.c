@@ -13,17 +13,24 @@ void dos_enter(dos_services *dos)
     host_between_calls(dos->host);
 }
 
+/* Three characters, such as "4Ch", with the first in the lowest byte. */
+static uint64_t in_hexadecimal(uint8_t number)
+{
+    static const uint8_t digits[] = "0123456789ABCDEF";
+    return digits[number >> 4] | (uint64_t)digits[number & 15] << 8 | 'h' << 16;
+}
+
 /* The name is built by hand, since printf would be most of the cost of a short call. */
 static void name_call(dos_services *dos, uint8_t vector)
 {
-    static const char digits[] = "0123456789ABCDEF";
+
     const uint8_t function = high_byte(dos->r.ax);
     const bool has_functions = vector != 0x11 && vector != 0x12 && vector != 0x20 &&
                                (vector < 0x23 || vector > 0x29) && vector >= 0x10;
-    const char name[sizeof dos->name] = {
-        digits[vector >> 4],   digits[vector & 15],   'h', has_functions ? '/' : '\0',
-        digits[function >> 4], digits[function & 15], 'h'};
-    memcpy(dos->name, name, sizeof name);
+    const uint64_t name =
+        in_hexadecimal(vector) | (has_functions ? ('/' | in_hexadecimal(function) << 8) << 24 : 0);
+    _Static_assert(sizeof dos->name == sizeof name, "the name is built in one word");
+    memcpy(dos->name, &name, sizeof name);
 }
 
 dos_error dos_unsupported(dos_services *dos)
@@ -91,7 +98,7 @@ emu16_status dos_run_logged(dos_services *dos, uint8_t vector, const dos_functio
     entry.failed = run(dos, vector, function, r, caller) != DOS_OK;
     const emu16_status status = dos->status;
     if (status == EMU16_OK || status == EMU16_EXITED) {
-        memcpy(entry.name, dos->name, strlen(dos->name));
+        memcpy(entry.name, dos->name, sizeof dos->name);
         entry.result = r->ax;
         entry.caller = caller;
         machine_log_service(dos->m, &entry);

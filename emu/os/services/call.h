@@ -210,7 +210,7 @@ struct dos_services {
     emu16_far caller;
     emu16_status status;  /* once it is not OK, reads give zeros and nothing has any effect */
     bool uses_long_names; /* then no name borrows a file, and a new one keeps its case */
-    char name[12];        /* of the call, as in the log */
+    char name[8];         /* of the call, as in the log */
     uint8_t buffer[0x10000];
 };
 
