@@ -82,8 +82,10 @@ uint16_t selector_for_segment(kernel *k, uint16_t segment)
     return selector;
 }
 
-bool descriptor_read(const kernel *k, uint16_t selector, cpu_descriptor *descriptor)
+bool descriptor_read(kernel *k, uint16_t selector, cpu_descriptor *descriptor)
 {
+ if (k->is_hostile && is_in_use(k, selector))
+ block_expose(k, selector);
     *descriptor = cpu_get_descriptor(k->cpu, selector);
     if (is_in_use(k, selector) && entry_of(k, selector)->is_stranded)
         descriptor->base -= STRANDED;

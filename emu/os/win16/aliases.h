@@ -20,7 +20,7 @@ bool is_alias(const kernel *k, uint16_t selector);
 void aliases_free(kernel *k, uint16_t first, unsigned count);
 
 /* False unless the selector is in use and has a descriptor. */
-bool descriptor_read(const kernel *k, uint16_t selector, cpu_descriptor *descriptor);
+bool descriptor_read(kernel *k, uint16_t selector, cpu_descriptor *descriptor);
 
 /* Returns the selector, or 0 if it is not the guest's to change. */
 uint16_t descriptor_write(kernel *k, uint16_t selector, const cpu_descriptor *descriptor);

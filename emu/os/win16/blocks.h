@@ -77,7 +77,10 @@ bool block_needs_consent(const kernel *k, uint16_t selector);
 /* Discards blocks that need no consent, until `bytes` are free or none is left. */
 void blocks_make_room(kernel *k, uint32_t bytes, uint16_t keep);
 
-/* In hostile mode, discards and moves every block but `keep`, as far as `flags` allow. */
+/* The program has learnt where the block behind this selector is, so the next stir moves it. */
+void block_expose(kernel *k, uint16_t selector);
+
+/* In hostile mode, discards and moves the blocks but `keep`, as far as `flags` allow. */
 void blocks_stir(kernel *k, uint16_t flags, uint16_t keep);
 
 /* An event about the block or bare selector as it stands. */

@@ -307,6 +307,24 @@ static void hostile_mode_makes_stale_pointers_show(void **state)
     assert_int_equal(word_in(m, ds, fresh), 0xDDDD);
 }
 
+static void among_many_blocks_a_hostile_move_follows_each_use(void **state)
+{
+    (void)state;
+    emu16 *m = machine();
+    emu16_assert_ok(m, emu16_set_hostile(m, true));
+    const uint16_t asked = global_alloc(m, MOVEABLE, 64);
+    const uint16_t locked = global_alloc(m, MOVEABLE, 96);
+    for (unsigned i = 0; i <= EMU16_HOSTILE_SELECTORS; i++)
+        global_alloc(m, MOVEABLE, 32);
+    call16(m, "GetSelectorBase", EMU16_U16(asked | 1));
+    call16(m, "GlobalLock", EMU16_U16(locked));
+    global_alloc(watched(m), MOVEABLE, 128);
+    assert_string_equal(story, "Mh64 Mh32 Ar128 ");
+    call16(m, "GlobalUnlock", EMU16_U16(locked));
+    global_alloc(m, MOVEABLE, 160);
+    assert_string_equal(story, "Mh64 Mh32 Ar128 Mh96 Mh128 Ar160 ");
+}
+
 static void reuse_can_be_delayed_without_costing_a_request(void **state)
 {
     (void)state;
@@ -382,6 +400,7 @@ int main(void)
         cmocka_unit_test(kernel_tells_why_each_block_goes),
         cmocka_unit_test(kernel_tells_of_freeing_a_locked_block),
         cmocka_unit_test(hostile_mode_makes_stale_pointers_show),
+ cmocka_unit_test(among_many_blocks_a_hostile_move_follows_each_use),
         cmocka_unit_test(reuse_can_be_delayed_without_costing_a_request),
         cmocka_unit_test(output_and_exit_code_reach_the_shell),
         cmocka_unit_test(the_manual_lists_every_service),
