@@ -90,3 +90,27 @@ uint16_t bare_twice(bare_machine *b, uint16_t value)
     check(uc_reg_read(b->uc, UC_X86_REG_AX, &value));
     return value;
 }
+
+static void stop_at_exit(uc_engine *uc, uint32_t vector, void *context)
+{
+    (void)vector;
+    (void)context;
+    uint8_t ah = 0;
+    check(uc_reg_read(uc, UC_X86_REG_AH, &ah));
+    if (ah == 0x4C)
+        uc_emu_stop(uc);
+}
+
+void bare_run_com(const uint8_t *bytes, size_t size)
+{
+    const uint16_t start = 0x100;
+    uc_engine *uc;
+    uc_hook hook;
+    check(uc_open(UC_ARCH_X86, UC_MODE_16, &uc));
+    check(uc_mem_map(uc, 0, UINT16_MAX + 1, UC_PROT_ALL));
+    check(uc_mem_write(uc, start, bytes, size));
+    check(uc_ctl_exits_enable(uc));
+    check(uc_hook_add(uc, &hook, UC_HOOK_INTR, __extension__(void *) stop_at_exit, NULL, 1, 0));
+    check(uc_emu_start(uc, start, 0, 0, 0));
+    uc_close(uc);
+}

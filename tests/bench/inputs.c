@@ -103,3 +103,48 @@ const char *program_with_symbols(unsigned symbols)
     (void)make("s%u.map", symbols, write_map);
     return make("s%u.com", symbols, write_program);
 }
+
+static void write_batch(FILE *file, unsigned lines)
+{
+    fputs("@echo off\r\n", file);
+    for (unsigned i = 0; i < lines / 2; i++)
+        fprintf(file, "set N=%u\r\nif %%N%%==%u echo %%N%% >> log.txt\r\n", i, i & ~1U);
+}
+
+const char *batch_file(unsigned lines)
+{
+    return make("b%u.bat", lines, write_batch);
+}
+
+static void write_paging(FILE *file, unsigned thousands)
+{
+    /* clang-format off */
+    static const uint8_t code[] = {
+    0xB4, 0x43,                    /* mov ah, 43h */
+    0xBB, 0x40, 0x00,              /* mov bx, 64 */
+    0xCD, 0x67,                    /* int 67h */
+    0xB4, 0x41,                    /* mov ah, 41h */
+    0xCD, 0x67,                    /* int 67h */
+    0x8E, 0xC3,                    /* mov es, bx */
+    0xB9, 0xE8, 0x03,              /* round: mov cx, 1000 */
+    0x89, 0xCB,                    /* page: mov bx, cx */
+    0x83, 0xE3, 0x3F,              /* and bx, 63 */
+    0xB8, 0x00, 0x44,              /* mov ax, 4400h */
+    0xCD, 0x67,                    /* int 67h */
+    0x26, 0x89, 0x0E, 0x00, 0x00,  /* mov [es:0], cx */
+    0xE2, 0xEF,                    /* loop page */
+    0x4D,                          /* dec bp */
+    0x75, 0xE9,                    /* jnz round */
+    0xB4, 0x45,                    /* mov ah, 45h */
+    0xCD, 0x67,                    /* int 67h */
+    0xC3,                          /* ret */
+    };
+    /* clang-format on */
+    fprintf(file, "\xBD%c%c", thousands & 0xFF, thousands >> 8); /* mov bp, thousands */
+    fwrite(code, 1, sizeof code, file);
+}
+
+const char *paging_program(unsigned thousands)
+{
+    return make("p%u.com", thousands, write_paging);
+}

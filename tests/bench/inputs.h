@@ -15,6 +15,12 @@ const char *churning_trace(unsigned operations);
 /* Allocations of up to 500 bytes, with one in eight freed again, until this much is live. */
 const char *growing_trace(unsigned kib);
 
+/* A batch file that sets a variable, tests it and appends to a file, in this many lines. */
+const char *batch_file(unsigned lines);
+
+/* A COM program that maps an EMS page and writes to it, this many thousand times. */
+const char *paging_program(unsigned thousands);
+
 /* A program that only exits. Its map has this many symbols, and as many lines. */
 const char *program_with_symbols(unsigned symbols);
 emu16_label symbol_name(unsigned index);

@@ -11,6 +11,7 @@
 #define RESTORES 2000
 #define LOADS 20
 #define ALLOCATIONS 20000
+#define HOSTILE_BLOCKS 7000
 #define MANY_SELECTORS 8000
 #define FAR_INTO_A_RUN UINT64_C(100000000)
 #define STEPS_BACK 20
@@ -180,6 +181,30 @@ static void measure_global_alloc(const settings *s)
     emu16_destroy(few.machine);
 }
 
+static double allocate_many(void *is_hostile)
+{
+    global_heap heap = {.machine = require_machine(emu16_create, (emu16_options){.target = EMU16_TARGET_WIN16})};
+    require_status(heap.machine, emu16_set_hostile(heap.machine, is_hostile != NULL), EMU16_OK);
+    const double start = cpu_seconds();
+    while (heap.count < HOSTILE_BLOCKS) {
+        const emu16_argument block = EMU16_U16(heap.handles[heap.count++] = allocate(&heap));
+        require_return(emu16_call(heap.machine, "GlobalLock", block));
+        require_return(emu16_call(heap.machine, "GlobalUnlock", block));
+    }
+    while (heap.count > 0)
+        require_return(emu16_call(heap.machine, "GlobalFree", EMU16_U16(heap.handles[--heap.count])));
+    const double seconds = cpu_seconds() - start;
+    emu16_destroy(heap.machine);
+    return seconds;
+}
+
+static void measure_hostile(const settings *s)
+{
+    static const target t = {"Hostile mode with 7,000 blocks", "without", WITHIN, 5};
+    if (is_wanted(s, t.row))
+        print_target(&t, compare((subject){allocate_many, (void *)&t}, (subject){allocate_many, NULL}, s->pairs));
+}
+
 /* The first step back is the one that finds the least history, so the longest counts. */
 static double longest_step_back(emu16_debugger *d)
 {
@@ -233,5 +258,6 @@ void measure_library(const settings *s)
     for (size_t system = 0; system < COUNT_OF(systems); system++)
         measure_restore(s, system);
     measure_global_alloc(s);
-    measure_step_back(s);
+    measure_hostile(s);
+ measure_step_back(s);
 }

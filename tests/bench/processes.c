@@ -1,4 +1,5 @@
 /* Whole processes: the emu16 command against emu2 and DOSBox. */
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,7 +26,7 @@ static void add_words(process *p, const char *const *words)
     }
 }
 
-#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
 
 /* `runner`, then the real program and its arguments, in the program's folder. */
 static process under(const settings *s, const char *const *runner)
@@ -64,7 +65,7 @@ static double run_once(void *context)
 }
 
 /* A process that did not do the job must not count as a fast one. */
-static void race(const settings *s, const target *t, process ours, process other)
+static double race(const settings *s, const target *t, process ours, process other)
 {
     const comparison c = compare((subject){run_once, &ours}, (subject){run_once, &other}, s->pairs);
     if (strcmp(ours.result.out, other.result.out) != 0)
@@ -72,8 +73,11 @@ static void race(const settings *s, const target *t, process ours, process other
     else if (!other.is_dosbox && ours.result.status != other.result.status)
         print_skipped(t->row, formatted("the two runs ended with status %d and %d",
                                         ours.result.status, other.result.status));
-    else
-        print_target(t, c);
+    else {
+ print_target(t, c);
+ return c.ratio;
+ }
+ return 0;
 }
 
 static bool can_run(const settings *s, const target *t, const char *peer, bool needs_program)
@@ -89,6 +93,40 @@ static bool can_run(const settings *s, const target *t, const char *peer, bool n
     return false;
 }
 
+double race_emu2(const settings *s, const target *t, const char *folder, const char *const *command)
+{
+    const settings one = {.folder = folder, .program = command[0], .arguments = command + 1};
+    return can_run(s, t, s->emu2, false)
+               ? race(s, t, under(&one, WORDS(EMU16_COMMAND, "run")), under(&one, WORDS(s->emu2)))
+               : 0;
+}
+
+/* A folder in the list is relative to the list's own. */
+static void measure_listed_programs(const settings *s)
+{
+    const int folder_length = (int)(basename(s->program_list) - s->program_list);
+    char *text = (char *)file_contents(s->program_list, NULL);
+    double sum_of_logs = 0;
+    unsigned count = 0;
+    for (char *line; (line = strsep(&text, "\r\n")) != NULL;) {
+        const char *row = formatted("Real: `%s`", line);
+        const char *words[MAX_WORDS] = {NULL};
+        size_t used = 0;
+        for (char *rest, *word = strtok_r(line, " \t", &rest); word != NULL && used + 1 < MAX_WORDS;
+             word = strtok_r(NULL, " \t", &rest))
+            words[used++] = word;
+        const double ratio =
+            used < 2 ? 0
+                     : race_emu2(s, &(target){row, "emu2", AS_FAST, 2},
+                                 formatted("%.*s%s", words[0][0] == '/' ? 0 : folder_length, s->program_list, words[0]), words + 1);
+        sum_of_logs -= ratio != 0 ? log(ratio) : 0;
+        count += ratio != 0;
+    }
+    const double mean = count != 0 ? exp(sum_of_logs / count) : 0;
+    if (count != 0)
+        printf("| Real: the geometric mean of those %u | | emu2 | %.2fx as fast | at least 3x: %s |\n", count, mean, verdict(mean >= 3));
+}
+
 static void measure_real_program(const settings *s)
 {
     static const target emu2 = {"A real program, against emu2", "emu2", AS_FAST, 4};
@@ -96,7 +134,8 @@ static void measure_real_program(const settings *s)
     static const target checked = {"A real program with `--check`", "without", WITHIN, 4};
     static const target addresses = {"The same with `--ignore-uninitialised`", "unchecked", WITHIN,
                                      2.5};
-    const process plain = under(s, WORDS(EMU16_COMMAND, "run"));
+    static const target win16 = {"A real program built for Win16", "on DOS", WITHIN, 1.3};
+ const process plain = under(s, WORDS(EMU16_COMMAND, "run"));
     if (can_run(s, &emu2, s->emu2, true))
         race(s, &emu2, plain, under(s, WORDS(s->emu2)));
     if (can_run(s, &dosbox, s->dosbox, true)) {
@@ -104,6 +143,11 @@ static void measure_real_program(const settings *s)
         for (const char *const *word = s->arguments; *word != NULL; word++)
             line = formatted("%s %s", line, *word);
         race(s, &dosbox, plain, under_dosbox(s, s->folder, line));
+    }
+    if (s->win16_program != NULL && can_run(s, &win16, EMU16_COMMAND, true)) {
+        settings other = *s;
+        other.program = s->win16_program;
+        race(s, &win16, under(&other, WORDS(EMU16_COMMAND, "run")), plain);
     }
     if (can_run(s, &checked, EMU16_COMMAND, true))
         race(s, &checked, under(s, WORDS(EMU16_COMMAND, "run", "--check")), plain);
@@ -133,5 +177,7 @@ static void measure_tiny_program(const settings *s)
 void measure_processes(const settings *s)
 {
     measure_real_program(s);
-    measure_tiny_program(s);
+    if (s->program_list != NULL)
+ measure_listed_programs(s);
+ measure_tiny_program(s);
 }

@@ -11,6 +11,8 @@ static const char usage[] =
     "PROGRAM is a real DOS program, such as lua.exe. It runs in its own folder.\n"
     "  --emu2 FILE    emu2 (the one on PATH)\n"
     "  --dosbox FILE  DOSBox (the one on PATH)\n"
+    "  --win16 FILE   PROGRAM built for Win16, which is given the same arguments\n"
+    "  --list FILE    more real programs, one to a line: a folder, the program, its arguments\n"
     "  --pairs N      pairs of measurements for a row, up to 99; fewer if they are long (5)\n"
     "  --only TEXT    only the rows that have TEXT in their name\n";
 
@@ -61,14 +63,19 @@ static settings parse(int argc, char **argv)
     static const struct option options[] = {
         {"emu2", required_argument, NULL, 'e'},  {"dosbox", required_argument, NULL, 'd'},
         {"pairs", required_argument, NULL, 'p'}, {"only", required_argument, NULL, 'o'},
-        {"help", no_argument, NULL, 'h'},        {0}};
+        {"win16", required_argument, NULL, 'w'}, {"list", required_argument, NULL, 'l'},
+{"help", no_argument, NULL, 'h'},        {0}};
     settings s = {.emu2 = "emu2", .dosbox = "dosbox", .only = "", .pairs = 5};
     for (int option; (option = getopt_long(argc, argv, "+h", options, NULL)) != -1;) {
         if (option == 'e') {
             s.emu2 = command_named(optarg);
         } else if (option == 'd') {
             s.dosbox = command_named(optarg);
-        } else if (option == 'o') {
+        } else if (option == 'w') {
+ s.win16_program = full_path(optarg);
+ } else if (option == 'l') {
+ s.program_list = full_path(optarg);
+ } else if (option == 'o') {
             s.only = optarg;
         } else if (option == 'p') {
             const long pairs = strtol(optarg, NULL, 10);
@@ -94,7 +101,8 @@ int main(int argc, char **argv)
     setlinebuf(stdout);
     puts("| Work | emu16 | Against | Ratio | Target |\n|---|--:|--:|--:|---|");
     measure_processes(&s);
-    measure_library(&s);
+    measure_loops(&s);
+ measure_library(&s);
     measure_features(&s);
     return EXIT_SUCCESS;
 }

@@ -125,7 +125,7 @@ static void unlist(kernel *k, uint16_t selector)
 
 void block_touch(kernel *k, uint16_t selector)
 {
- unlist(k, selector);
+    unlist(k, selector);
     const ldt_entry *block = entry_of(k, selector);
     if (block->kind != EMU16_SEGMENT_BLOCK || !(block->flags & GMEM_DISCARDABLE) ||
         block->size == 0 || block->locks != 0 || block->page_locks != 0)
@@ -477,8 +477,8 @@ static void relocate(kernel *k, uint16_t selector)
 void block_expose(kernel *k, uint16_t selector)
 {
     while (entry_of(k, selector)->use == ENTRY_TILE)
- selector -= SELECTOR_STEP;
- (void)edit_entry(k, selector);
+        selector = (uint16_t)(selector - SELECTOR_STEP);
+    (void)edit_entry(k, selector);
 }
 
 void blocks_stir(kernel *k, uint16_t flags, uint16_t keep)
@@ -491,15 +491,16 @@ void blocks_stir(kernel *k, uint16_t flags, uint16_t keep)
     const kernel_state *state = state_of(k);
     const bool is_few = state->holdings.selectors <= EMU16_HOSTILE_SELECTORS;
     const uint64_t *bits = is_few ? state->entries_used : state->entries_stirred;
-    for (uint32_t number = 0; (number = bits_find(bits, number, CPU_LDT_ENTRIES, is_few)) < CPU_LDT_ENTRIES; number++) {
+    for (uint32_t number = 0;
+         (number = bits_find(bits, number, CPU_LDT_ENTRIES, is_few)) < CPU_LDT_ENTRIES; number++) {
         const uint16_t selector = selector_of(number);
         if (selector == keep)
             continue;
         const ldt_entry *block = entry_of(k, selector);
-        if (block->use == ENTRY_BLOCK && block->kind == EMU16_SEGMENT_BLOCK &&
-            block->size != 0 && !block->is_fixed && block->locks == 0 && block->open_locks == 0 &&
+        if (block->use == ENTRY_BLOCK && block->kind == EMU16_SEGMENT_BLOCK && block->size != 0 &&
+            !block->is_fixed && block->locks == 0 && block->open_locks == 0 &&
             block->page_locks == 0)
             relocate(k, selector);
- bits_fill(edit_state(k)->entries_stirred, number, 1, true);
- }
+        bits_fill(edit_state(k)->entries_stirred, number, 1, true);
+    }
 }
