@@ -48,7 +48,6 @@ emu16 *machine_create(const machine_system *system, const struct heap_kind *cons
     edit_state(m)->alarm = MACHINE_TICK_INSTRUCTIONS;
     m->seen_state = cpu_peek(m->cpu, m->state);
     m->low_memory = cpu_peek(m->cpu, 0);
-    edit_state(m)->exit_code = -1;
     service_log_start(m);
     intercept_start(m);
     modules_start(m);

@@ -183,7 +183,8 @@ static void measure_global_alloc(const settings *s)
 
 static double allocate_many(void *is_hostile)
 {
-    global_heap heap = {.machine = require_machine(emu16_create, (emu16_options){.target = EMU16_TARGET_WIN16})};
+    global_heap heap = {
+        .machine = require_machine(emu16_create, (emu16_options){.target = EMU16_TARGET_WIN16})};
     require_status(heap.machine, emu16_set_hostile(heap.machine, is_hostile != NULL), EMU16_OK);
     const double start = cpu_seconds();
     while (heap.count < HOSTILE_BLOCKS) {
@@ -192,7 +193,8 @@ static double allocate_many(void *is_hostile)
         require_return(emu16_call(heap.machine, "GlobalUnlock", block));
     }
     while (heap.count > 0)
-        require_return(emu16_call(heap.machine, "GlobalFree", EMU16_U16(heap.handles[--heap.count])));
+        require_return(
+            emu16_call(heap.machine, "GlobalFree", EMU16_U16(heap.handles[--heap.count])));
     const double seconds = cpu_seconds() - start;
     emu16_destroy(heap.machine);
     return seconds;
@@ -202,7 +204,8 @@ static void measure_hostile(const settings *s)
 {
     static const target t = {"Hostile mode with 7,000 blocks", "without", WITHIN, 5};
     if (is_wanted(s, t.row))
-        print_target(&t, compare((subject){allocate_many, (void *)&t}, (subject){allocate_many, NULL}, s->pairs));
+        print_target(&t, compare((subject){allocate_many, (void *)&t},
+                                 (subject){allocate_many, NULL}, s->pairs));
 }
 
 /* The first step back is the one that finds the least history, so the longest counts. */
@@ -259,5 +262,5 @@ void measure_library(const settings *s)
         measure_restore(s, system);
     measure_global_alloc(s);
     measure_hostile(s);
- measure_step_back(s);
+    measure_step_back(s);
 }

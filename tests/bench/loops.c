@@ -20,10 +20,10 @@ static const uint8_t prologue[] = {
     0x50,                          /* near_function: push ax */
     0x58,                          /* pop ax */
     0xC3,                          /* ret */
-    0x41,                          /* name: db 'A' */
+    0x41,                          /* name: db 'A', which the next byte ends */
     0x00, 0x00,                    /* variable: dw 0 */
     0x03, 0x01, 0x00, 0x00,        /* far_pointer: dd far_function */
-    0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, /* 8h>            stack: times 8 dw 0 */
+    0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, /* a stack */
     0x8C, 0x0E, 0x0C, 0x01,        /* start: mov [far_pointer + 2], cs */
     0xB8, 0x60, 0x25,              /* mov ax, 2560h */
     0xBA, 0x02, 0x01,              /* mov dx, handler */
@@ -42,7 +42,11 @@ typedef struct loop {
     size_t size;
 } loop;
 
-#define CODE(...) {__VA_ARGS__}, sizeof(const uint8_t[]){__VA_ARGS__}
+#define CODE(...)                                                                                  \
+    {__VA_ARGS__}, sizeof(const uint8_t[])                                                         \
+    {                                                                                              \
+        __VA_ARGS__                                                                                \
+    }
 
 static const loop plain_loops[] = {
     /* mov ah, 30h; int 21h */
@@ -75,7 +79,9 @@ static const loop changing_loops[] = {
     /* mov [the immediate below], di; jmp short $+2; mov ax, 0 */
     {"Self-modifying code", 2, CODE(0x89, 0x3E, 0x47, 0x01, 0xEB, 0x00, 0xB8, 0x00, 0x00)},
     /* mov dx, di; mov di, 2000h; mov si, 104h; mov cx, 3; rep movsb; mov di, dx; call 2000h */
-    {"Loading an overlay and calling it", 1, CODE(0x89, 0xFA, 0xBF, 0x00, 0x20, 0xBE, 0x04, 0x01, 0xB9, 0x03, 0x00, 0xF3, 0xA4, 0x89, 0xD7, 0xE8, 0xAE, 0x1E)},
+    {"Loading an overlay and calling it", 1,
+     CODE(0x89, 0xFA, 0xBF, 0x00, 0x20, 0xBE, 0x04, 0x01, 0xB9, 0x03, 0x00, 0xF3, 0xA4, 0x89, 0xD7,
+          0xE8, 0xAE, 0x1E)},
 };
 
 typedef struct program {
@@ -95,7 +101,8 @@ static program assemble(const loop *l)
     store16(body - 2, TURNS_PER_ROUND);
     const uint8_t epilogue[] = {0x4F, 0x75, (uint8_t)(-3 - l->size), /* dec di; jnz */
                                 0x4D, 0x75, (uint8_t)(-9 - l->size), /* dec bp; jnz */
-                                0xB8, 0x00, 0x4C, 0xCD, 0x21};       /* exit */
+                                0xB8, 0x00, 0x4C,
+                                0xCD, 0x21}; /* exit */
     memcpy(mempcpy(body, l->body, l->size), epilogue, sizeof epilogue);
     p.size = BODY_OFFSET + l->size + sizeof epilogue;
     return p;
@@ -133,6 +140,7 @@ void measure_loops(const settings *s)
         const char *path = scratch_file("loop.com", p.bytes, p.size);
         if (is_wanted(s, l->name))
             print_target(&(target){l->name, "bare Unicorn", WITHIN, 1.5},
-                         compare((subject){run_in_machine, (void *)path}, (subject){run_bare, &p}, s->pairs));
+                         compare((subject){run_in_machine, (void *)path}, (subject){run_bare, &p},
+                                 s->pairs));
     }
 }

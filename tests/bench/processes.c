@@ -26,8 +26,6 @@ static void add_words(process *p, const char *const *words)
     }
 }
 
-
-
 /* `runner`, then the real program and its arguments, in the program's folder. */
 static process under(const settings *s, const char *const *runner)
 {
@@ -74,10 +72,10 @@ static double race(const settings *s, const target *t, process ours, process oth
         print_skipped(t->row, formatted("the two runs ended with status %d and %d",
                                         ours.result.status, other.result.status));
     else {
- print_target(t, c);
- return c.ratio;
- }
- return 0;
+        print_target(t, c);
+        return c.ratio;
+    }
+    return 0;
 }
 
 static bool can_run(const settings *s, const target *t, const char *peer, bool needs_program)
@@ -118,13 +116,17 @@ static void measure_listed_programs(const settings *s)
         const double ratio =
             used < 2 ? 0
                      : race_emu2(s, &(target){row, "emu2", AS_FAST, 2},
-                                 formatted("%.*s%s", words[0][0] == '/' ? 0 : folder_length, s->program_list, words[0]), words + 1);
+                                 formatted("%.*s%s", words[0][0] == '/' ? 0 : folder_length,
+                                           s->program_list, words[0]),
+                                 words + 1);
         sum_of_logs -= ratio != 0 ? log(ratio) : 0;
         count += ratio != 0;
     }
     const double mean = count != 0 ? exp(sum_of_logs / count) : 0;
     if (count != 0)
-        printf("| Real: the geometric mean of those %u | | emu2 | %.2fx as fast | at least 3x: %s |\n", count, mean, verdict(mean >= 3));
+        printf(
+            "| Real: the geometric mean of those %u | | emu2 | %.2fx as fast | at least 3x: %s |\n",
+            count, mean, verdict(mean >= 3));
 }
 
 static void measure_real_program(const settings *s)
@@ -135,7 +137,7 @@ static void measure_real_program(const settings *s)
     static const target addresses = {"The same with `--ignore-uninitialised`", "unchecked", WITHIN,
                                      2.5};
     static const target win16 = {"A real program built for Win16", "on DOS", WITHIN, 1.3};
- const process plain = under(s, WORDS(EMU16_COMMAND, "run"));
+    const process plain = under(s, WORDS(EMU16_COMMAND, "run"));
     if (can_run(s, &emu2, s->emu2, true))
         race(s, &emu2, plain, under(s, WORDS(s->emu2)));
     if (can_run(s, &dosbox, s->dosbox, true)) {
@@ -178,6 +180,6 @@ void measure_processes(const settings *s)
 {
     measure_real_program(s);
     if (s->program_list != NULL)
- measure_listed_programs(s);
- measure_tiny_program(s);
+        measure_listed_programs(s);
+    measure_tiny_program(s);
 }

@@ -64,7 +64,7 @@ static settings parse(int argc, char **argv)
         {"emu2", required_argument, NULL, 'e'},  {"dosbox", required_argument, NULL, 'd'},
         {"pairs", required_argument, NULL, 'p'}, {"only", required_argument, NULL, 'o'},
         {"win16", required_argument, NULL, 'w'}, {"list", required_argument, NULL, 'l'},
-{"help", no_argument, NULL, 'h'},        {0}};
+        {"help", no_argument, NULL, 'h'},        {0}};
     settings s = {.emu2 = "emu2", .dosbox = "dosbox", .only = "", .pairs = 5};
     for (int option; (option = getopt_long(argc, argv, "+h", options, NULL)) != -1;) {
         if (option == 'e') {
@@ -72,10 +72,10 @@ static settings parse(int argc, char **argv)
         } else if (option == 'd') {
             s.dosbox = command_named(optarg);
         } else if (option == 'w') {
- s.win16_program = full_path(optarg);
- } else if (option == 'l') {
- s.program_list = full_path(optarg);
- } else if (option == 'o') {
+            s.win16_program = full_path(optarg);
+        } else if (option == 'l') {
+            s.program_list = full_path(optarg);
+        } else if (option == 'o') {
             s.only = optarg;
         } else if (option == 'p') {
             const long pairs = strtol(optarg, NULL, 10);
@@ -102,7 +102,7 @@ int main(int argc, char **argv)
     puts("| Work | emu16 | Against | Ratio | Target |\n|---|--:|--:|--:|---|");
     measure_processes(&s);
     measure_loops(&s);
- measure_library(&s);
+    measure_library(&s);
     measure_features(&s);
     return EXIT_SUCCESS;
 }

@@ -13,8 +13,8 @@ typedef struct settings {
     /* A real DOS program, or NULL. It runs in its own folder. */
     const char *folder, *program;
     const char *const *arguments;
- const char *win16_program; /* the same built for Win16, or NULL */
- const char *program_list; /* a file that names more real programs, or NULL */
+    const char *win16_program; /* the same built for Win16, or NULL */
+    const char *program_list;  /* a file that names more real programs, or NULL */
 } settings;
 
 bool is_wanted(const settings *s, const char *row);
@@ -39,8 +39,10 @@ void print_skipped(const char *row, const char *reason);
 
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-/* Runs a DOS command in the folder under both. Returns emu16's time over emu2's, or 0 if skipped. */
-double race_emu2(const settings *s, const target *t, const char *folder, const char *const *command);
+/* Runs a DOS command in the folder under both. Returns emu16's time over emu2's, or 0 if skipped.
+ */
+double race_emu2(const settings *s, const target *t, const char *folder,
+                 const char *const *command);
 
 void measure_loops(const settings *s);
 void measure_processes(const settings *s);

@@ -55,7 +55,9 @@ emu16_status emu16_on_import(emu16 *m, const emu16_import *import);
 /*
  * While hostile, each call that may rearrange a heap first discards every unlocked discardable
  * block and moves every other unlocked moveable one, and memory that is vacated or not asked to be
- * zeroed holds EMU16_HOSTILE_FILL. Such a call then takes time for each of those blocks. With more than EMU16_HOSTILE_SELECTORS in use, a global block moves only if the program has used its handle or asked for its address since it last moved.
+ * zeroed holds EMU16_HOSTILE_FILL. Such a call then takes time for each of those blocks. With more
+ * than EMU16_HOSTILE_SELECTORS in use, a global block moves only if the program has used its handle
+ * or asked for its address since it last moved.
  */
 emu16_status emu16_set_hostile(emu16 *m, bool is_hostile);
 

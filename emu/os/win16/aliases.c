@@ -84,8 +84,8 @@ uint16_t selector_for_segment(kernel *k, uint16_t segment)
 
 bool descriptor_read(kernel *k, uint16_t selector, cpu_descriptor *descriptor)
 {
- if (k->is_hostile && is_in_use(k, selector))
- block_expose(k, selector);
+    if (k->is_hostile && is_in_use(k, selector))
+        block_expose(k, selector);
     *descriptor = cpu_get_descriptor(k->cpu, selector);
     if (is_in_use(k, selector) && entry_of(k, selector)->is_stranded)
         descriptor->base -= STRANDED;

@@ -96,7 +96,7 @@ emu16_status emu16_set_hostile(emu16 *m, bool is_hostile)
     if (k == NULL)
         return EMU16_BAD_ARGUMENT;
     k->is_hostile = is_hostile;
- bits_fill(edit_state(k)->entries_stirred, 0, CPU_LDT_ENTRIES, false);
+    bits_fill(edit_state(k)->entries_stirred, 0, CPU_LDT_ENTRIES, false);
     return EMU16_OK;
 }
 

@@ -3,8 +3,8 @@
 #define EMU16_KERNEL_H
 
 #include "base/array.h"
-#include "emu16/win16.h"
 #include "base/bits.h"
+#include "emu16/win16.h"
 #include "machine/machine.h"
 
 #define SELECTOR_STEP 8U
@@ -104,8 +104,8 @@ typedef struct kernel_state {
     uint32_t vacated_total;
     vacated_place vacated[VACATED_COUNT]; /* a ring */
     uint64_t entries_used[CPU_LDT_ENTRIES / 64];
- /* In hostile mode, those that have neither changed nor shown their address since a stir. */
- uint64_t entries_stirred[CPU_LDT_ENTRIES / 64];
+    /* In hostile mode, those that have neither changed nor shown their address since a stir. */
+    uint64_t entries_stirred[CPU_LDT_ENTRIES / 64];
     emu16_far vectors[256]; /* the guest's interrupt handlers, or 0 where it has set none */
     emu16_far x87_handler;
     uint16_t atoms;                       /* the object that holds their table, once there is one */
@@ -165,8 +165,8 @@ static inline const ldt_entry *entry_of(const kernel *k, uint16_t selector)
 
 static inline ldt_entry *edit_entry(kernel *k, uint16_t selector)
 {
- if (k->is_hostile)
- bits_fill(edit_state(k)->entries_stirred, selector / SELECTOR_STEP, 1, false);
+    if (k->is_hostile)
+        bits_fill(edit_state(k)->entries_stirred, selector / SELECTOR_STEP, 1, false);
     return RESERVED_EDIT(k, entries, selector / SELECTOR_STEP);
 }
 

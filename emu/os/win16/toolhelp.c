@@ -86,8 +86,8 @@ static bool give_block(kernel_call *call, uint16_t selector)
         return false;
     const ldt_entry *block = entry_of(call->k, selector);
     const win16_module *module = module_of_segment(call->k, selector);
- block_expose(call->k, selector);
- global_entry entry = {.address = block->store,
+    block_expose(call->k, selector);
+    global_entry entry = {.address = block->store,
                           .block_size = block->size,
                           .handle = block_handle(call->k, selector),
                           .locks = block->locks,

@@ -104,7 +104,8 @@ static const char *write_original(void)
 
 static emu16 *start(const char *program, emu16_console console)
 {
-    emu16 *m = emu16_create(&(emu16_options){.program = program, .drive = scratch_folder(), .console = console}, NULL);
+    emu16 *m = emu16_create(
+        &(emu16_options){.program = program, .drive = scratch_folder(), .console = console}, NULL);
     assert_non_null(m);
     return m;
 }
@@ -113,7 +114,8 @@ static void a_fault_loses_nothing(void **state)
 {
     (void)state;
     const char *text = write_original();
-    const command_result result = run_emu16("run", scratch_file("copier.com", copier, sizeof copier));
+    const command_result result =
+        run_emu16("run", scratch_file("copier.com", copier, sizeof copier));
     assert_contains(result.err, "invalid");
     assert_string_equal(result.out, text);
     assert_string_equal(file_contents(scratch_path("b"), NULL), text);
@@ -127,7 +129,8 @@ static void the_guest_hears_when_a_file_cannot_grow(void **state)
     struct rlimit before;
     assert_int_equal(getrlimit(RLIMIT_FSIZE, &before), 0);
     (void)signal(SIGXFSZ, SIG_IGN);
-    assert_int_equal(setrlimit(RLIMIT_FSIZE, &(struct rlimit){COPIED_SIZE / 2, before.rlim_max}), 0);
+    assert_int_equal(setrlimit(RLIMIT_FSIZE, &(struct rlimit){COPIED_SIZE / 2, before.rlim_max}),
+                     0);
     const emu16_status status = emu16_run(m);
     assert_int_equal(setrlimit(RLIMIT_FSIZE, &before), 0);
     emu16_assert_status(m, status, EMU16_EXITED);
@@ -140,7 +143,8 @@ static void a_read_sees_what_another_handle_wrote(void **state)
 {
     (void)state;
     scratch_text("a", "..........................!");
-    assert_int_equal(run_emu16("run", scratch_file("two.com", two_handles, sizeof two_handles)).status, 0);
+    assert_int_equal(
+        run_emu16("run", scratch_file("two.com", two_handles, sizeof two_handles)).status, 0);
     assert_string_equal(file_contents(scratch_path("a"), NULL), "abcdefghijklmnopqrstuvwxyz!");
 }
 
@@ -165,13 +169,14 @@ static void output_keeps_its_order_and_does_not_wait_for_the_end(void **state)
 {
     (void)state;
     listener l = {0};
-    l.m = start(scratch_file("streams.com", three_streams, sizeof three_streams), (emu16_console){.write = listen, .context = &l});
+    l.m = start(scratch_file("streams.com", three_streams, sizeof three_streams),
+                (emu16_console){.write = listen, .context = &l});
     emu16_set_budget(l.m, 3000000);
     emu16_assert_status(l.m, emu16_run(l.m), EMU16_STOPPED);
     assert_int_equal(strspn(l.streams, "1"), 300);
     assert_int_equal(strspn(l.streams + 300, "2"), 300);
     assert_int_equal(strspn(l.streams + 600, "1"), 300);
-    assert_in_range(l.calls, 3, 9);
+    assert_uint_in_range(l.calls, 3, 9);
     emu16_destroy(l.m);
 }
 
@@ -186,7 +191,8 @@ static void a_users_hook_finds_all_output_delivered(void **state)
 {
     (void)state;
     listener l = {0};
-    l.m = start(scratch_file("streams.com", three_streams, sizeof three_streams), (emu16_console){.write = listen, .context = &l});
+    l.m = start(scratch_file("streams.com", three_streams, sizeof three_streams),
+                (emu16_console){.write = listen, .context = &l});
     const emu16_observer observer = {.service = count_service, .context = &l};
     emu16_assert_ok(l.m, emu16_add_observer(l.m, &observer));
     emu16_assert_status(l.m, emu16_run(l.m), EMU16_STOPPED);

@@ -400,7 +400,7 @@ int main(void)
         cmocka_unit_test(kernel_tells_why_each_block_goes),
         cmocka_unit_test(kernel_tells_of_freeing_a_locked_block),
         cmocka_unit_test(hostile_mode_makes_stale_pointers_show),
- cmocka_unit_test(among_many_blocks_a_hostile_move_follows_each_use),
+        cmocka_unit_test(among_many_blocks_a_hostile_move_follows_each_use),
         cmocka_unit_test(reuse_can_be_delayed_without_costing_a_request),
         cmocka_unit_test(output_and_exit_code_reach_the_shell),
         cmocka_unit_test(the_manual_lists_every_service),
