@@ -33,6 +33,8 @@ void allocator_fill_signature(allocator *function)
         function->interceptor.returns = pointer_kind(function->family);
     else if (form->role == ALLOCATOR_FREE && function->heap->free_has_result)
         function->interceptor.returns = EMU16_ARGUMENT_16;
+    else if (form->role == ALLOCATOR_MEASURE && function->family == ALLOCATOR_HANDLE)
+        function->interceptor.returns = EMU16_ARGUMENT_32;
 }
 
 static emu16_far make_far(emu16 *m, const allocator *function, const uint32_t *arguments,
@@ -71,6 +73,18 @@ uint32_t allocator_size(const allocator *function, const uint32_t *arguments)
         size *= letter == 's' || letter == 'n' ? arguments[i] : 1;
     }
     return size < UINT32_MAX ? (uint32_t)size : UINT32_MAX;
+}
+
+bool allocator_takes_long_size(const allocator *function)
+{
+    return strpbrk(function->form->parameters, "SN") != NULL;
+}
+
+uint32_t *allocator_count(const allocator *function, uint32_t *arguments)
+{
+    const char *parameters = function->form->parameters;
+    const char *count = strpbrk(parameters, "nN");
+    return &arguments[(count != NULL ? count : strpbrk(parameters, "sS")) - parameters];
 }
 
 emu16_far allocator_result(emu16 *m, const allocator *function, const emu16_activation *call)

@@ -125,6 +125,11 @@ void allocator_set_block(const allocator *function, uint32_t *arguments, emu16_f
 /* The bytes that a call asks for, or UINT32_MAX if there are more. */
 uint32_t allocator_size(const allocator *function, const uint32_t *arguments);
 
+bool allocator_takes_long_size(const allocator *function);
+
+/* The argument that counts the elements, or else the bytes. The function must take a size. */
+uint32_t *allocator_count(const allocator *function, uint32_t *arguments);
+
 /* In `leave`: the pointer returned, made far; 0 for a failure. */
 emu16_far allocator_result(emu16 *m, const allocator *function, const emu16_activation *call);
 

@@ -29,8 +29,8 @@ typedef struct heap_call {
     emu16_far block;
     uint32_t size, stack;
     uint16_t redzone;
-    const region
-        *subject; /* a copy of the live block that it was given; otherwise its pointer is 0 */
+    /* A copy of the live block that it was given. Its pointer is 0 if there is none. */
+    const region *subject;
 } heap_call;
 
 static heap_call describe(tracker *t, emu16_activation *activation)
@@ -166,8 +166,7 @@ static const region *add_block(const heap_call *call, emu16_far pointer, uint16_
     const location at = location_of(t, pointer);
     const region *parent = regions_parent(t, call->level, at);
     /* A calloc whose product wraps has handed out a short block. */
-    uint32_t size =
-        strpbrk(call->function->form->parameters, "SN") != NULL ? call->size : (uint16_t)call->size;
+    uint32_t size = allocator_takes_long_size(call->function) ? call->size : (uint16_t)call->size;
     if (parent != NULL && at - parent->start <= parent->room)
         size = smaller(size, parent->room - (at - parent->start));
     if (size > CPU_GUEST_MEMORY_SIZE || (size == 0 && call->function->heap->free_granule != 0))
@@ -276,11 +275,19 @@ static uint32_t in_granules(const heap_call *call, uint32_t size)
 static const region *add_piece(const heap_call *call, region whole, uint32_t offset, uint32_t size)
 {
     whole.pointer = call->t->space->pointer_to(whole.start + offset);
+    whole.redzone = offset + size == whole.size ? whole.redzone : 0;
     whole.size = whole.room = size;
     whole.serial = whole.queue = 0;
     const region *r = size != 0 ? regions_add(call->t, whole) : NULL;
     publish(call, EMU16_BLOCK_ALLOCATED, EMU16_CAUSE_OTHER, r, NULL);
     return r;
+}
+
+/* A heap whose `free` takes a size must be given the redzone back too. */
+static void free_redzone(const heap_call *call, const region *r)
+{
+    if (call->function->heap->free_granule != 0)
+        *allocator_count(call->function, call->activation->arguments) += r->redzone;
 }
 
 /* A free with a size may be of an empty range, or of part of a block. False if it is neither. */
@@ -297,8 +304,10 @@ static bool frees_piece(const heap_call *call)
         return false;
     const uint32_t size = smaller(call->size, whole.size - offset);
     r = add_piece(call, whole, offset, size);
-    if (r != NULL)
+    if (r != NULL) {
+        free_redzone(call, r);
         free_block(call, r);
+    }
     add_piece(call, whole, 0, offset);
     add_piece(call, whole, offset + size, whole.size - offset - size);
     return true;
@@ -320,6 +329,7 @@ static void enter_free(const heap_call *call)
         call->activation->skip = true;
         call->activation->result.u16 = 1;
     } else {
+        free_redzone(call, r);
         end_block(call, r, REGION_FREED);
         set_subject(call, r);
     }
@@ -453,15 +463,23 @@ static void leave_handle_free(const heap_call *call)
     follow_slide(call, r->start, false);
 }
 
+/* The size that a handle's block has is the one that was asked for. */
+static void leave_handle_measure(const heap_call *call)
+{
+    const region *r = regions_named(call->t, LEVEL_HEAP, locate(call, (uint16_t)call->block));
+    call->activation->result.u32 -= r != NULL ? r->redzone : 0;
+    call->activation->result.u16 = (uint16_t)call->activation->result.u32;
+}
+
 /* A block that fitted no hole lies where others were, so they have moved. */
 static void leave_handle_allocation(const heap_call *call, emu16_far pointer)
 {
     const catalog *all = &call->t->catalog;
     const location at = location_of(call->t, pointer);
-    const region *r = catalog_before(all, LEVEL_HEAP, at + call->size - 1);
-    while (r != NULL && r->start > at && r->state != REGION_LIVE)
+    const region *r = catalog_before(all, LEVEL_HEAP, at + call->size + call->redzone - 1);
+    while (r != NULL && r->state != REGION_LIVE)
         r = catalog_before(all, LEVEL_HEAP, r->start - 1);
-    if (r != NULL && r->state == REGION_LIVE && r->start + r->extent > at)
+    if (r != NULL && r->start + r->extent + r->redzone > at)
         follow_slide(call, 0, true);
     allocate_block(call, pointer, call->activation->result.u16);
 }
@@ -477,6 +495,7 @@ static void enter_nested(heap_call *call)
             : NULL;
     if (r != NULL) {
         call->stack = regions_stack(call->t, false);
+        free_redzone(call, r);
         free_block(call, r);
     }
 }
@@ -523,26 +542,24 @@ static void enter_with_block(const heap_call *call, bool has_failed)
 }
 
 /*
- * A heap whose `free` takes a size would be given back too little. A test or a replay that calls
- * the heap itself gets just what it asks for.
+ * A test or a replay that calls the heap itself gets just what it asks for. On Win16 a huge block
+ * has selectors of its own, and so no neighbour.
  */
 static void add_redzone(const heap_call *call)
 {
     const call_policy *policy = call->t->policy;
     const allocator *function = call->function;
     if (policy == NULL || call->role > ALLOCATOR_RESIZE || call->size == 0 ||
-        call->activation->skip || function->family >= ALLOCATOR_HUGE ||
-        function->heap->free_granule != 0 || function->heap->cannot_fail ||
+        call->activation->skip ||
+        (function->family == ALLOCATOR_HUGE && call->t->space->selector_bits != 0) ||
+        (function->heap->cannot_fail && function->heap->free_granule == 0) ||
         tracker_inside(call->t, IN_POOL) != 0 ||
         stacks_frame(&call->t->stacks, call->stack, 1) == NULL)
         return;
-    const char *parameters = function->form->parameters;
-    const char *count = strpbrk(parameters, "nN");
-    uint32_t *factor =
-        &call->activation
-             ->arguments[(count != NULL ? count : strpbrk(parameters, "sS")) - parameters];
+    uint32_t *factor = allocator_count(function, call->activation->arguments);
     const uint32_t unit = call->size / *factor;
-    const uint16_t redzone = policy->redzone_for(policy->context, call->known, call->size, unit);
+    const uint16_t redzone = policy->redzone_for(policy->context, call->known, call->size,
+                                                 larger(unit, function->heap->free_granule));
     tracker_edit(call->t)->redzone = redzone;
     *factor += redzone / unit;
 }
@@ -553,7 +570,7 @@ static void enter_outermost(heap_call *call)
     tracker_state *state = tracker_edit(t);
     state->was_refused = false;
     if (t->policy != NULL && !state->is_resumed)
-        t->policy->note_call(t->policy->context, call->role);
+        t->policy->note_call(t->policy->context, call->known, call->size);
     state->is_resumed = makes_room(call);
     if (state->is_resumed)
         return;
@@ -626,6 +643,13 @@ static void leave_failure(const heap_call *call)
         publish_refusal(call);
 }
 
+/* On Win16 `sbrk` gives a global block, which is known already. */
+static bool adds_to_break(const heap_call *call, emu16_far result)
+{
+    return (int16_t)call->size > 0 && emu16_offset_of(result) != UINT16_MAX &&
+           call->t->space->selector_bits == 0;
+}
+
 emu16_status calls_leave(void *context, emu16_activation *activation)
 {
     tracker *t = context;
@@ -647,13 +671,12 @@ emu16_status calls_leave(void *context, emu16_activation *activation)
                 call.subject->pointer != 0 ? call.subject : NULL, NULL);
     else if (call.role == ALLOCATOR_RELEASE)
         leave_release(&call);
+    else if (call.role == ALLOCATOR_MEASURE && is_handle)
+        leave_handle_measure(&call);
     else if (call.role == ALLOCATOR_MEASURE)
         leave_measure(&call);
-    else if (call.role == ALLOCATOR_BREAK &&
-             ((int16_t)call.size <= 0 || emu16_offset_of(result) == UINT16_MAX ||
-              t->space->selector_bits != 0))
-        return EMU16_OK; /* it shrank or failed; or on Win16 it gave a global block, which is known
-                          */
+    else if (call.role == ALLOCATOR_BREAK && !adds_to_break(&call, result))
+        return EMU16_OK;
     else if (result == 0 && is_request(&call))
         leave_failure(&call);
     else if (is_handle && result != 0)

@@ -21,8 +21,8 @@ enum {
     IN_NEW_ARRAY = 0x08,
     IN_DELETE = 0x10,
     IN_DELETE_ARRAY = 0x20,
-    IN_HEAP_CODE =
-        0x40, /* in code that uses a recognised heap's variables, and may call the heap */
+    /* In code that uses a recognised heap's variables, and may call the heap. */
+    IN_HEAP_CODE = 0x40,
     IN_ANY_ALLOCATOR = IN_HEAP | IN_POOL | IN_HEAP_CODE,
     TAG_INDEX_SHIFT = 8
 };
@@ -49,8 +49,7 @@ typedef struct program_state {
     bool frees_unseen; /* the heap has handed out a block again that was not seen to be freed */
     emu16_function found_main, found_exit;
     emu16_far deepest_call; /* the lowest place of a return address on main's stack; or 0 */
-    /* The registers at each function's first call, outermost first. That of `exit` is among them.
-     */
+    /* The registers at each function's first call, outermost first. `exit` is among them. */
     emu16_registers first_calls[MAX_FIRST_CALLS];
     uint32_t first_call_count;
 } program_state;
@@ -87,7 +86,7 @@ typedef struct call_policy {
     uint16_t (*redzone_for)(void *context, const known_function *function, uint32_t size,
                             uint32_t unit);
     /* Told of each call once, and of one that fails. The second is true if the run starts over. */
-    void (*note_call)(void *context, allocator_role role);
+    void (*note_call)(void *context, const known_function *function, uint32_t size);
     bool (*note_failure)(void *context);
     void *context;
 } call_policy;

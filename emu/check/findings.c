@@ -109,9 +109,14 @@ bool emu16_get_finding(emu16 *m, size_t index, emu16_finding *finding)
     return true;
 }
 
+static bool is_unheard(const findings *f)
+{
+    return f->is_rehearsing || machine_is_forecasting(f->blocks->m);
+}
+
 void findings_dump(findings *f, const char *note)
 {
-    if (f->dump_path == NULL || f->has_dumped || f->is_rehearsing)
+    if (f->dump_path == NULL || f->has_dumped || is_unheard(f))
         return;
     f->has_dumped = true;
     if (emu16_write_dump(f->blocks->m, f->dump_path, note) != EMU16_OK)
@@ -182,6 +187,6 @@ void findings_add(findings *f, finding_record *record, const region *about, cons
         return;
     *(finding_record *)MACHINE_EDIT(m, &f->state->records[totals->kept]) = *record;
     totals->kept++;
-    if (!f->is_rehearsing)
+    if (!is_unheard(f))
         announce(f, &finding);
 }

@@ -64,7 +64,7 @@ bool findings_repeat(findings *f, uint64_t key, uint64_t count);
 void findings_add(findings *f, finding_record *record, const region *about, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
 
-/* One overrun of a variable has several effects. Until this call is over, they are not news. */
+/* One overrun has several effects, so the parts report no more of them until this call is over. */
 void findings_blame_call(findings *f, const tracked_call *call);
 bool findings_is_blamed(const findings *f);
 

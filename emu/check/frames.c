@@ -197,6 +197,26 @@ placed_variable frames_variable_at(check *frames, emu16_far pointer)
     return local.name != NULL ? local : known->variable;
 }
 
+static bool read_pointer(const emu16 *m, const placed_variable *v, uint16_t near_segment,
+                         emu16_far *value)
+{
+    const uint8_t *bytes = v->type->kind == TYPE_POINTER ? machine_view(m, v->address, 4) : NULL;
+    if (bytes != NULL)
+        *value = v->type->size == 4 ? load32(bytes) : emu16_make_far(near_segment, load16(bytes));
+    return bytes != NULL;
+}
+
+emu16_far frames_pointer_at(check *frames, int16_t offset, uint16_t near_segment)
+{
+    const emu16_registers *r = check_registers(frames);
+    const emu16_far address = emu16_far_add(emu16_make_far(r->ss, r->bp), offset);
+    const placed_variable v = offset != 0 ? local_at(frames, address) : (placed_variable){0};
+    emu16_far value = 0;
+    if (v.name != NULL && v.address == address)
+        (void)read_pointer(frames->m, &v, near_segment, &value);
+    return value;
+}
+
 void frames_each_static(const emu16 *m, variable_visitor *visit, void *context)
 {
     const loaded_module *owner;
@@ -229,14 +249,12 @@ static void consider_pointer(void *context, const placed_variable *v)
 {
     pointer_search *s = context;
     const finding_record *record = s->record;
-    const uint8_t *bytes =
-        v->type->kind == TYPE_POINTER ? machine_view(s->c->m, v->address, 4) : NULL;
-    const uint32_t unit = bytes != NULL ? type_resolve(v->type->target)->size : 0;
+    emu16_far value;
+    const uint32_t unit = read_pointer(s->c->m, v, emu16_segment_of(record->pointer), &value)
+                              ? type_resolve(v->type->target)->size
+                              : 0;
     if (unit == 0)
         return;
-    const emu16_far value = v->type->size == 4
-                                ? load32(bytes)
-                                : emu16_make_far(emu16_segment_of(record->pointer), load16(bytes));
     const uint32_t distance = record->pointer - value;
     const bool leads_there =
         record->kind == EMU16_FOUND_NULL_POINTER

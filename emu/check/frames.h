@@ -33,6 +33,10 @@ placed_variable frames_place(const frame_plan *plan, const tracked_call *call, s
 /* Of variables that share their place, the one that reaches furthest. */
 placed_variable frames_variable_at(check *frames, emu16_far pointer);
 
+/* Where the innermost function's pointer variable at BP plus `offset` points; 0 if there is none.
+ */
+emu16_far frames_pointer_at(check *frames, int16_t offset, uint16_t near_segment);
+
 /* Visits the static variables of all modules. */
 void frames_each_static(const emu16 *m, void (*visit)(void *context, const placed_variable *v),
                         void *context);

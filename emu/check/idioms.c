@@ -36,7 +36,8 @@ static bool clears_high_byte(const instruction *i, register_index name)
 {
     if (i->operation == OPERATION_AND)
         return operand_is_register(&i->operands[0], name) && i->operands[0].size == 2 &&
-               i->operands[1].kind == OPERAND_CONSTANT && i->operands[1].value == 0xFF;
+               i->operands[1].kind == OPERAND_CONSTANT &&
+               (uint16_t)i->operands[1].value <= UINT8_MAX;
     return is_byte_of(&i->operands[0], name, true) &&
            (i->operation == OPERATION_XOR || i->operation == OPERATION_SUB ||
             i->operation == OPERATION_MOV);
@@ -64,6 +65,13 @@ bool idiom_uses_low_byte_only(emu16 *m, const instruction *load, bool low_byte_i
             return true;
     }
     return false;
+}
+
+bool idiom_keeps_high_byte(emu16 *m, const instruction *i, const emu16_access *access)
+{
+    const uint8_t *old = cpu_peek(machine_cpu(m), access->address);
+    return (i->operation == OPERATION_AND || i->operation == OPERATION_OR) && access->size == 2 &&
+           i->operands[0].kind == OPERAND_MEMORY && access->value >> 8 == old[1];
 }
 
 /* Whether `later` has a memory operand whose displacement is `distance` from that of `first`. */

@@ -2,6 +2,10 @@
  * Redzones and the quarantine move blocks, so a heap would fill up sooner or later than it does
  * unchecked. A program can tell only when a request fails or it asks how much room there is. The
  * run then starts over, unseen, and keeps every block at its unchecked address up to that call.
+ *
+ * A run that cannot start over, as under the debugger, is forecast first. It then takes the layout
+ * that the forecast ended with, if that is sure to hold or has shown an error. Otherwise it keeps
+ * the exact one as far as the forecast went, and makes another from there.
  */
 #include <string.h>
 
@@ -10,21 +14,30 @@
 /* Past either limit, a run that starts over keeps the exact layout to its end. */
 #define MOST_RESTARTS 8U
 #define CHEAP_INSTRUCTIONS 2000000U
+/* A forecast is made longer only if it has moved blocks. */
+#define SHORT_FORECAST_TICKS 2U
+#define LONG_FORECAST_TICKS 500U
 
 typedef struct layout_state {
-    uint64_t calls;       /* of heaps, so far */
-    uint64_t exact_below; /* the layout is exact while `calls` is below this */
+    uint64_t calls;          /* of heaps, so far */
+    uint64_t exact_below;    /* the layout is exact while `calls` is below this */
+    uint64_t foreseen_until; /* the instruction count at which the latest forecast ended */
     uint32_t disturbed; /* the level of EXEC of the outermost program with moved blocks, plus one */
     bool has_freed;     /* a block that DOS or KERNEL will keep clear of */
 } layout_state;
 
 typedef struct layout {
     check c;
-    bool is_kept, delays_reuse;
+    bool is_kept, delays_reuse, keeps_apart;
     /* Of the current run. */
     uint64_t first_moment, first_errors;
     uint64_t next_exact_below, last_exact_below;
     unsigned restarts;
+    /* The latest forecast's outcome, and that of the latest which has allowed blocks to move. */
+    struct forecast {
+        uint64_t start, end, exact_below;
+        bool is_too_short;
+    } latest, moving;
 } layout;
 
 static layout *layout_of(const emu16 *m)
@@ -55,10 +68,17 @@ bool layout_is_exact(const check *layout_check)
 static void steer_system(void *context)
 {
     layout *self = context;
-    if (self->delays_reuse == !is_exact(self))
-        return;
-    self->delays_reuse = !is_exact(self);
-    machine_system_of(self->c.m)->delay_reuse(self->c.m, self->delays_reuse);
+    emu16 *m = self->c.m;
+    const machine_system *system = machine_system_of(m);
+    const bool delays_reuse = !is_exact(self);
+    const bool keeps_apart =
+        delays_reuse && system->keep_apart != NULL && machine_host_calls(m) == 0;
+    if (self->delays_reuse != delays_reuse)
+        system->delay_reuse(m, delays_reuse);
+    if (self->keeps_apart != keeps_apart && system->keep_apart != NULL)
+        system->keep_apart(m, keeps_apart);
+    self->delays_reuse = delays_reuse;
+    self->keeps_apart = keeps_apart;
 }
 
 void layout_keep(emu16 *m, bool is_kept)
@@ -91,12 +111,12 @@ static bool restart(layout *self, bool is_for_child)
     return true;
 }
 
-void layout_note_call(check *layout_check, allocator_role role)
+void layout_note_call(check *layout_check, bool shows_layout)
 {
     layout *self = (layout *)layout_check;
     edit(self)->calls++;
     steer_system(self);
-    if (role == ALLOCATOR_EXPAND || role == ALLOCATOR_MEASURE || role == ALLOCATOR_UPKEEP)
+    if (shows_layout)
         (void)restart(self, false);
 }
 
@@ -148,7 +168,8 @@ static void on_block(void *context, const emu16_block_event *event)
         (void)restart(self, false);
     else if (event->change == EMU16_BLOCK_FREED && is_delayed)
         edit(self)->has_freed = true;
-    else if (event->change <= EMU16_BLOCK_RESIZED && is_delayed && state_of(self)->has_freed)
+    else if (event->change <= EMU16_BLOCK_RESIZED && is_delayed &&
+             (state_of(self)->has_freed || self->keeps_apart))
         layout_disturb(&self->c);
 }
 
@@ -168,17 +189,20 @@ static void on_exiting(void *context, uint16_t owner)
         edit(self)->disturbed = 0;
 }
 
-static bool prepare(void *context)
+static bool may_restart(void *context)
+{
+    const layout *self = context;
+    return !self->is_kept && state_of(self)->disturbed == 0;
+}
+
+static void prepare(void *context)
 {
     layout *self = context;
-    if (self->is_kept || state_of(self)->disturbed != 0)
-        return false;
     self->first_moment = emu16_get_counts(self->c.m).instructions;
     self->first_errors = self->c.findings->state->totals.errors;
     self->restarts = 0;
     edit(self)->exact_below = 0;
     steer_system(self);
-    return true;
 }
 
 static void restarted(void *context, bool has_strayed)
@@ -189,9 +213,61 @@ static void restarted(void *context, bool has_strayed)
     steer_system(self);
 }
 
+static void note_forecast(void *context, bool is_certain)
+{
+    layout *self = context;
+    const bool has_error = self->c.findings->state->totals.errors != self->first_errors;
+    self->latest.end = emu16_get_counts(self->c.m).instructions + 1;
+    self->latest.is_too_short = !is_certain && !has_error && state_of(self)->disturbed != 0;
+    if (is_certain || has_error) {
+        self->latest.exact_below = state_of(self)->exact_below;
+        self->moving = self->latest;
+    }
+}
+
+/* It ends at a tick of the clock, where every way of running stops. */
+static void forecast(layout *self, uint64_t now, uint64_t ticks)
+{
+    const uint64_t limit = (now / MACHINE_TICK_INSTRUCTIONS + ticks) * MACHINE_TICK_INSTRUCTIONS;
+    self->latest = (struct forecast){now, now + 1, UINT64_MAX, false};
+    machine_forecast(self->c.m, limit, note_forecast);
+    self->latest.is_too_short &= self->latest.end > limit;
+}
+
+static void look_ahead(void *context)
+{
+    layout *self = context;
+    emu16 *m = self->c.m;
+    const uint64_t now = cpu_instructions(machine_cpu(m));
+    if (!may_restart(self) || now < state_of(self)->foreseen_until ||
+        program_is_starting(self->c.blocks))
+        return;
+    uint64_t exact_below =
+        now >= self->moving.start && now < self->moving.end ? self->moving.exact_below : UINT64_MAX;
+    /* When the debugger repeats the past, it must go as it did, though files may have changed. */
+    if (machine_effects_of(m) != MACHINE_EFFECTS_JOURNAL || now >= self->latest.end) {
+        forecast(self, now, SHORT_FORECAST_TICKS);
+        if (self->latest.is_too_short)
+            forecast(self, now, LONG_FORECAST_TICKS);
+        exact_below = self->latest.exact_below;
+        edit(self)->foreseen_until = self->latest.end;
+    }
+    edit(self)->exact_below = exact_below;
+    steer_system(self);
+}
+
+static void on_called(void *context)
+{
+    layout *self = context;
+    if (state_of(self)->foreseen_until != 0)
+        edit(self)->foreseen_until = self->latest.end = 0;
+    steer_system(self);
+}
+
 static emu16_status start(check *c)
 {
-    machine_set_restarter(c->m, (machine_restarter){prepare, restarted, c});
+    machine_set_restarter(c->m,
+                          (machine_restarter){may_restart, prepare, look_ahead, restarted, c});
     steer_system(c);
     return EMU16_OK;
 }
@@ -202,5 +278,6 @@ const check_part layout_part = {.size = sizeof(layout),
                                 .events = {.service = on_service,
                                            .block = on_block,
                                            .loaded = on_loaded,
+                                           .called = on_called,
                                            .restored = steer_system,
                                            .exiting = on_exiting}};

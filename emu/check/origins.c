@@ -14,7 +14,8 @@ void origins_free(origins *all)
 
 cpu_origin origins_add(origins *all, const stacks *backtraces, origin fresh)
 {
-    uint64_t key = (uint64_t)fresh.stack << 8 | fresh.kind << 1 | fresh.is_in_library;
+    uint64_t key = (uint64_t)fresh.stack << 8 | fresh.kind << 2 | fresh.is_in_program << 1 |
+                   fresh.is_in_library;
     uint32_t number = number_map_get(&all->numbers, key);
     if (number == 0 && all->entries.count >= MAX_WHOLE_STACKS) {
         key = stacks_site(backtraces, fresh.stack) << 8 | (uint8_t)key;

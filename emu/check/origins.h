@@ -20,6 +20,7 @@ typedef struct origin {
     uint32_t stack;
     origin_kind kind;
     bool is_in_library;
+    bool is_in_program; /* surely, though the program may have no symbols */
 } origin;
 
 typedef struct origins {

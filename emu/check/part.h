@@ -75,12 +75,18 @@ register_sources touch_sources(const check *c, const instruction *now, emu16_far
 /* Whether nothing is known of the code: it may be the program's, or its library's. */
 bool check_is_nameless(const check *c, emu16_far code);
 
+/* Whether the code has a line in a source file that is not assembly. */
+bool check_is_compiled(const check *c, emu16_far code);
+
 /* Starts a record of the touch. False if it is a repeat, which is then counted. */
 bool touch_begin_record(check *c, touch *t, emu16_finding_kind kind, finding_record *record);
 
 /* Starts a record of the instruction that has just jumped, which is at `frames[0]`. */
 finding_record check_begin_at_jump(check *c, emu16_finding_kind kind, const emu16_far *frames,
                                    size_t count);
+
+/* Notes the instruction at `code` as the guilty one. */
+void check_blame_instruction(const check *c, emu16_far code, finding_record *record);
 
 /* The innermost call that is under way, or NULL. */
 const tracked_call *check_innermost_call(const check *c);

@@ -48,6 +48,9 @@
 #define DECLARE_PART(name) extern const check_part name##_part;
 CHECK_PARTS(DECLARE_PART)
 
+/* The end of a full redzone is for indexes that fall short of the next block. */
+#define REDZONE_MARGIN 16U
+
 typedef struct stack_bounds {
     location low, top;
 } stack_bounds;
@@ -78,7 +81,7 @@ void layout_keep(emu16 *m, bool is_kept);
 /* These take the layout's part. Whoever moves a block or holds one back must say so. */
 bool layout_is_exact(const check *layout);
 void layout_disturb(check *layout);
-void layout_note_call(check *layout, allocator_role role);
+void layout_note_call(check *layout, bool shows_layout);
 bool layout_note_failure(check *layout); /* true if the run starts over */
 
 /* Writes where the live objects of these kinds were made, for the sites that made the most. */

@@ -25,6 +25,7 @@ typedef struct queue {
     uint32_t first, count;
     uint32_t held_bytes, live_bytes, redzone_bytes;
     uint32_t large_bytes, large_serial; /* the largest held of late, which may exceed the share */
+    location lowest, highest;           /* of all the blocks that there have been */
     uint32_t capacity;                  /* of a heap with fixed bounds, or 0 */
 } queue;
 
@@ -113,6 +114,8 @@ static void count_block(check *c, const region *r)
     queue *q = edit(c, found);
     if (q->heap_id != heap_id)
         *q = (queue){.heap_id = heap_id};
+    q->lowest = q->highest != 0 ? smaller(q->lowest, r->start) : r->start;
+    q->highest = larger(q->highest, r->start + r->size + r->redzone);
     q->live_bytes += cost_of(r->size);
     q->redzone_bytes += r->redzone;
     q->capacity = larger(q->capacity, capacity_for(c, r, parent));
@@ -140,11 +143,8 @@ static void on_block(void *context, const emu16_block_event *event)
 
 /* ---- How much may be held ---- */
 
-/* A huge block is a system block, which the system itself is slow to reuse. */
 static uint32_t room_of(const check *c, const queue *q)
 {
-    if (heap_of(c, q)->family == ALLOCATOR_HUGE)
-        return 0;
     if (q->capacity != 0)
         return excess(q->capacity, q->live_bytes);
     return machine_system_of(c->m)->room(c->m).bytes +
@@ -164,13 +164,18 @@ static uint32_t most_blocks(const check *c, const queue *q)
                : smaller(MAX_HELD - 1, machine_system_of(c->m)->room(c->m).selectors / SHARE);
 }
 
-/* A block that keeps growing would break up the heap if it were made to move every time. */
+/*
+ * A huge block is a system block, which the system itself is slow to reuse. A block that keeps
+ * growing would break up the heap if it were made to move every time.
+ */
 static bool has_room_for(void *context, const region *r, bool is_resized)
 {
     const check *c = context;
+
     /* A block in an EMS page or the HMA may be out of view by the time that it is released. */
     if (r->queue == 0 || layout_is_exact(layout_of(c)) ||
-        (r->start >= CPU_LOW_MEMORY_SIZE && cpu_has_banks(machine_cpu(c->m))))
+        (r->start >= CPU_LOW_MEMORY_SIZE && cpu_has_banks(machine_cpu(c->m))) ||
+        tracker_maker(c->blocks, r)->family == ALLOCATOR_HUGE)
         return false;
     const queue *q = &queues_of(c)[r->queue - 1];
     const uint32_t cost = cost_of(r->size);
@@ -181,25 +186,47 @@ static bool has_room_for(void *context, const region *r, bool is_resized)
            most_blocks(c, q) != 0;
 }
 
+static const queue *queue_for(const check *c, const known_function *function)
+{
+    for (const queue *q = queues_of(c); q < queues_of(c) + MAX_QUEUES; q++) {
+        if (q->heap_id == function->heap_id && q->highest != 0)
+            return q;
+    }
+    return NULL;
+}
+
+/* Turbo Pascal's heap ends the program if it is full, so that must be foreseen. */
+static bool may_be_fatal(const check *c, const known_function *function, uint32_t size)
+{
+    const queue *q = function->is.heap->free_granule != 0 ? queue_for(c, function) : NULL;
+    const uint32_t capacity = q != NULL ? q->capacity : function->is.heap->capacity;
+    return function->is.heap->free_granule != 0 && function->is.form->role == ALLOCATOR_ALLOCATE &&
+           capacity != 0 &&
+           (q != NULL ? q->highest - q->lowest : 0) + size > capacity - capacity / 4;
+}
+
 /* An element may be as large as its block. The redzones shrink as they use up their share. */
 static uint16_t redzone_for(void *context, const known_function *function, uint32_t size,
                             uint32_t unit)
 {
     const check *c = context;
-    if (layout_is_exact(layout_of(c)))
+    /* A handle heap's room is unknown, so only a run that can be repeated whole may risk it. */
+    if (layout_is_exact(layout_of(c)) || may_be_fatal(c, function, size) ||
+        (function->is.family == ALLOCATOR_HANDLE && machine_host_calls(c->m) != 0))
         return 0;
-    /* What earlier calls from a test have added cannot be taken back. */
+    /* Redzones from a test's earlier calls can never be taken back, so they get a smaller share. */
     const uint32_t divisor =
         machine_host_calls(c->m) != 0 && !machine_can_restart(c->m) ? SHARE : 1;
-    uint32_t most = smaller(MOST_REDZONE, excess(MOST_PADDED, size));
-    for (const queue *q = queues_of(c); q < queues_of(c) + MAX_QUEUES; q++) {
-        if (q->heap_id == function->heap_id && q->live_bytes != 0)
-            most = smaller(most,
-                           excess(budget_of(excess(room_of(c, q), size), q->live_bytes) / divisor,
-                                  q->redzone_bytes) /
-                               4);
+    uint32_t most = smaller(MOST_REDZONE, excess(MOST_PADDED, size % SEGMENT_SIZE));
+    const queue *q = queue_for(c, function);
+    if (q != NULL && q->live_bytes != 0) {
+        const uint32_t budget = budget_of(excess(room_of(c, q), size), q->live_bytes) / divisor;
+        most = smaller(most, excess(budget, q->redzone_bytes) / 4);
     }
-    const uint32_t wanted = larger(unit > 1 && unit < size ? unit : size, LEAST_REDZONE);
+    if (size >= SEGMENT_SIZE && !allocator_takes_long_size(&function->is))
+        return 0;
+    const bool has_elements = unit > larger(function->is.heap->free_granule, 1) && unit < size;
+    const uint32_t wanted = larger(has_elements ? unit : size, LEAST_REDZONE) + REDZONE_MARGIN;
     return (uint16_t)(most < LEAST_REDZONE / 2 ? 0
                                                : smaller(wanted + unit - 1, most) / unit * unit);
 }
@@ -269,7 +296,7 @@ static const emu16_interceptor *take_oldest(check *c, const queue *from, uint32_
     catalog_edit(&c->blocks->catalog, r)->flags &= (uint16_t)~REGION_HELD;
     const allocator *release = &c->blocks->functions.items[block->release].is;
     for (size_t i = 0; release->form->parameters[i] != '\0'; i++)
-        arguments[i] = release->form->parameters[i] == 's' ? block->size : 0;
+        arguments[i] = release->form->parameters[i] == 's' ? block->size + block->redzone : 0;
     allocator_set_block(release, arguments, block->pointer);
     return &release->interceptor;
 }
@@ -323,9 +350,13 @@ emu16_status checker_empty_quarantine(emu16 *m)
     return status;
 }
 
-static void note_call(void *context, allocator_role role)
+static void note_call(void *context, const known_function *function, uint32_t size)
 {
-    layout_note_call(layout_of(context), role);
+    const allocator_role role = function->is.form->role;
+    layout_note_call(layout_of(context),
+                     role == ALLOCATOR_EXPAND || role == ALLOCATOR_UPKEEP ||
+                         (role == ALLOCATOR_MEASURE && function->is.family != ALLOCATOR_HANDLE) ||
+                         may_be_fatal(context, function, size));
 }
 
 static bool note_failure(void *context)

@@ -13,7 +13,7 @@ enum {
     MARK_NULL = 0x10,      /* where a null pointer leads */
     MARK_UNWRITTEN = 0x20, /* still as it was loaded, so it points to no block */
     MARK_GUARD = 0x40,     /* just below the stack */
-    MARK_WATCHED = 0x80,   /* some part has its eye on it, such as the end of an array */
+    MARK_WATCHED = 0x80,   /* allowed, but a part wants to see it: the end of an array, say */
     MARKS_OF_READS =
         MARK_CLOSED | MARK_EDGE | MARK_VECTOR | MARK_WATCHED, /* a read ignores the others */
     MARKS_FORBIDDEN = MARK_CLOSED | MARK_UNOWNED | MARK_NULL,

@@ -29,18 +29,27 @@ static bool is_local(const operand *o)
 
 static value_source read_local(const trace *t, int32_t offset)
 {
+    value_source source = data;
     for (size_t age = 1; age <= smaller(t->local_count, COUNT_OF(t->locals)); age++) {
         const struct local_source *local = &t->locals[(t->local_count - age) % COUNT_OF(t->locals)];
-        if (local->offset == offset)
-            return local->source;
+        if (local->offset == offset) {
+            source = local->source;
+            break;
+        }
     }
-    return data;
+    source.locals[0] = (int16_t)offset;
+    source.locals[1] = 0;
+    return source;
 }
 
 static value_source read_operand(const trace *t, const operand *o)
 {
     if (o->kind == OPERAND_CONSTANT)
         return (value_source){.kind = SOURCE_CONSTANT, .value = (int16_t)o->value};
+    /* A copy of DS or SS is the segment of some variable. */
+    if ((operand_is_register(o, REGISTER_DS) || operand_is_register(o, REGISTER_SS)) &&
+        t->registers.of[o->base].kind == SOURCE_UNKNOWN)
+        return data;
     if (o->kind == OPERAND_REGISTER && o->size == 2)
         return t->registers.of[o->base];
     return is_local(o) ? read_local(t, o->value) : data;
@@ -51,8 +60,13 @@ static void write_operand(trace *t, const operand *o, value_source source)
     if (o->kind == OPERAND_REGISTER && o->base != REGISTER_NONE)
         t->registers.of[o->base] = o->size == 2 ? source : data;
     source.is_stored = true;
-    if (is_local(o))
-        t->locals[t->local_count++ % COUNT_OF(t->locals)] = (struct local_source){o->value, source};
+    if (!is_local(o))
+        return;
+    t->locals[t->local_count++ % COUNT_OF(t->locals)] = (struct local_source){o->value, source};
+    for (size_t i = 0; i < 2 * COUNT_OF(t->registers.of); i++) {
+        int16_t *local = &t->registers.of[i / 2].locals[i % 2];
+        *local = (int16_t)(*local == o->value ? 0 : *local);
+    }
 }
 
 /* Of two terms, the address is the one in the frame, or else the larger constant. */
@@ -63,6 +77,7 @@ static value_source sum_of(value_source a, value_source b)
                             (uint16_t)b.value > (uint16_t)a.value);
     value_source sum = is_second ? b : a;
     sum.is_indexed = true;
+    sum.locals[1] = (is_second ? a : b).locals[0];
     return sum;
 }
 

@@ -14,9 +14,10 @@ typedef enum source_kind {
 typedef struct value_source {
     source_kind kind;
     int16_t value;
-    bool is_indexed;  /* something has been added to it */
-    bool is_stored;   /* it has passed through a local variable */
-    bool is_doubtful; /* a jump leads past where it was set */
+    int16_t locals[2]; /* BP offsets of variables that it is the value or the sum of; or 0 */
+    bool is_indexed;   /* something has been added to it */
+    bool is_stored;    /* it has passed through a local variable */
+    bool is_doubtful;  /* a jump leads past where it was set */
 } value_source;
 
 typedef struct register_sources {

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/text.h"
 #include "check/frames.h"
@@ -40,6 +41,21 @@ bool check_is_nameless(const check *c, emu16_far code)
     return owner == NULL || owner->symbols == NULL || owner->doubt != NULL;
 }
 
+bool check_is_compiled(const check *c, emu16_far code)
+{
+    const char *file = emu16_locate(c->m, code).file;
+    const char *extension = file != NULL ? strrchr(file, '.') : NULL;
+    return extension != NULL && strcasecmp(extension, ".asm") != 0 &&
+           strcasecmp(extension, ".inc") != 0;
+}
+
+void check_blame_instruction(const check *c, emu16_far code, finding_record *record)
+{
+    emu16_instruction listing;
+    if (cpu_disassemble(machine_cpu(c->m), code, &listing))
+        memcpy(record->instruction, listing.text, sizeof record->instruction);
+}
+
 bool touch_begin_record(check *c, touch *t, emu16_finding_kind kind, finding_record *record)
 {
     const bool is_in_service = t->access == NULL && t->fault == EMU16_FAULT_NONE;
@@ -51,10 +67,8 @@ bool touch_begin_record(check *c, touch *t, emu16_finding_kind kind, finding_rec
     record->size = t->size;
     if (t->access != NULL)
         record->moment = cpu_instructions_before_access(machine_cpu(c->m));
-    emu16_instruction listing;
-    if (!is_in_service &&
-        cpu_disassemble(machine_cpu(c->m), touch_instruction(c).address, &listing))
-        memcpy(record->instruction, listing.text, sizeof record->instruction);
+    if (!is_in_service)
+        check_blame_instruction(c, touch_instruction(c).address, record);
     return true;
 }
 
@@ -64,9 +78,7 @@ finding_record check_begin_at_jump(check *c, emu16_finding_kind kind, const emu1
     finding_record record = findings_begin(c->findings, kind, false,
                                            stacks_add(&c->blocks->stacks, c->m, frames, count));
     record.moment = emu16_get_counts(c->m).instructions - 1;
-    emu16_instruction listing;
-    if (cpu_disassemble(machine_cpu(c->m), frames[0], &listing))
-        memcpy(record.instruction, listing.text, sizeof record.instruction);
+    check_blame_instruction(c, frames[0], &record);
     return record;
 }
 

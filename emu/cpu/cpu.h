@@ -278,7 +278,8 @@ typedef struct cpu_bounds {
 
 typedef enum cpu_oddity {
     CPU_ODDITY_NONE,
-    CPU_ODDITY_WRAPPED, /* a REP has just gone on at offset 0 from the end of the segment */
+    CPU_ODDITY_WRAPPED,  /* a REP has just gone on at offset 0 from the end of the segment */
+    CPU_ODDITY_OVERLAPS, /* a REP MOVS is starting, and will overwrite what it has yet to read */
     CPU_ODDITY_OUT_OF_BOUNDS
 } cpu_oddity;
 

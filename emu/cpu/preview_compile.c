@@ -21,7 +21,6 @@
 #define RARE_CODE_START (PREVIEW_CODE_SIZE / 4 * 3)
 #define JUMP_SIZE 5
 
-
 typedef struct compiler {
     preview *p;
     host_code *code, *rare;
@@ -236,10 +235,17 @@ static void add_to(compiler *k, unsigned slot, uint32_t n)
     with_constant(k, ACTION_ADD, 2, value_of(k, word_in(slot)), n);
 }
 
+static void load_stack_pointer(compiler *k, unsigned slot)
+{
+    need_defined(k, word_in(slot));
+    k->defined |= slot_bit(slot);
+    load(k, HOST_RAX, word_in(slot));
+}
+
 /* Takes the bytes below SP. */
 static void grow_stack(compiler *k, unsigned size)
 {
-    load(k, HOST_RAX, word_in(SLOT_SP));
+    load_stack_pointer(k, SLOT_SP);
     with_constant(k, ACTION_SUB, 2, host_in(HOST_RAX), size);
     resolve(k, SLOT_SS, size, true, false);
     add_to(k, SLOT_SP, -size);
@@ -247,7 +253,7 @@ static void grow_stack(compiler *k, unsigned size)
 
 static void find_on_stack(compiler *k, unsigned slot, unsigned size)
 {
-    load(k, HOST_RAX, word_in(slot));
+    load_stack_pointer(k, slot);
     resolve(k, SLOT_SS, size, false, false);
 }
 
@@ -276,7 +282,8 @@ static void fetch_selector(compiler *k, place from)
     load(k, HOST_RDX, from);
     if (k->p->is_protected)
         return;
-    with_constant(k, ACTION_CMP, 4, host_in(HOST_RDX), (k->p->direct_size - (UINT16_MAX + 1U)) / 16);
+    with_constant(k, ACTION_CMP, 4, host_in(HOST_RDX),
+                  (k->p->direct_size - (UINT16_MAX + 1U)) / 16);
     give_up_if(k, HOST_IF_NOT_BELOW);
 }
 
@@ -564,7 +571,6 @@ static bool compile_pop(compiler *k)
 
 static bool compile_leave(compiler *k)
 {
-    need_defined(k, word_in(SLOT_BP));
     find_on_stack(k, SLOT_BP, 2);
     need_defined(k, word_in_memory);
     load(k, HOST_RDX, word_in(SLOT_BP));

@@ -118,8 +118,13 @@ void preview_string(preview *p, const action *a)
         return;
     cursor from = start_at(p, a, SLOT_SI, has_source);
     cursor to = start_at(p, a, SLOT_DI, has_target);
-    if (a->repeat != 0 && (a->kind == ACTION_MOVS || a->kind == ACTION_STOS) &&
-        store_at_once(p, a, &from, &to, count))
+    const uint32_t distance = preview_window(p, SLOT_ES)->base + to.at.offset -
+                              preview_window(p, a->segment)->base - from.at.offset;
+    if (a->kind == ACTION_MOVS && !(p->state.control_flags & CPU_FLAG_DIRECTION) && count > 1 &&
+        distance != 0 && distance / a->size < count)
+        to.at.oddity = CPU_ODDITY_OVERLAPS;
+    else if (a->repeat != 0 && (a->kind == ACTION_MOVS || a->kind == ACTION_STOS) &&
+             store_at_once(p, a, &from, &to, count))
         count = 0;
     else if (a->repeat != 0 && a->kind == ACTION_SCAS)
         count -= scan_at_once(p, a, &to, count);

@@ -194,7 +194,8 @@ static emu16_status leave(emu16 *m, const activation *a, intercept_outcome *outc
         return EMU16_OK;
     }
     const interceptor_entry entry = m->interceptors.items[a->interceptor];
-    if (entry.is_removed || entry.interceptor.leave == NULL)
+    if (entry.is_removed || entry.interceptor.leave == NULL ||
+        restart_mutes(m, entry.interceptor.context))
         return EMU16_OK;
     const uint32_t result = get_result(m, &entry, a);
     emu16_activation call = {
@@ -422,7 +423,8 @@ emu16_status intercept_entries(emu16 *m, emu16_address address, intercept_outcom
         for (uint32_t i = first; i < m->interceptors.count; i++) {
             const interceptor_entry *entry = &m->interceptors.items[i];
             if (entry->address != address || entry->is_removed ||
-                entry->is_innermost != innermost || *outcome != INTERCEPT_PASSED)
+                entry->is_innermost != innermost || *outcome != INTERCEPT_PASSED ||
+                restart_mutes(m, entry->interceptor.context))
                 continue;
             const emu16_status entered = enter(m, i, outcome);
             status = status != EMU16_OK ? status : entered;

@@ -140,12 +140,16 @@ typedef struct restart_state {
     emu16_snapshot *start; /* NULL if the run cannot start over */
     bool keeps_journal, is_repeating, is_due, has_strayed;
     bool has_run_while_observed; /* since the latest observer was added */
+    bool looks_ahead;            /* this run cannot start over */
+    bool is_forecasting, forbids_input;
+    bool was_stopped; /* by emu16_stop */
 } restart_state;
 
 typedef enum run_kind {
     RUN_PARTIAL, /* up to a goal */
     RUN_WHOLE,
-    RUN_SLICE /* more of the last one */
+    RUN_SLICE, /* more of the last one */
+    RUN_FORECAST
 } run_kind;
 
 /* What a rehearsal has set aside. */
@@ -353,6 +357,8 @@ emu16_status intercept_entries(emu16 *m, emu16_address address, intercept_outcom
 void restart_begin_run(emu16 *m, run_kind kind);
 void restart_end_run(emu16 *m);
 void restart_now(emu16 *m);
+/* True for the hooks of the user, or of a tool that reports to the user, during a forecast. */
+bool restart_mutes(const emu16 *m, const void *context);
 
 /* Returns from the function at CS:IP, for whoever stands in for it. */
 void intercept_return(emu16 *m, const argument_layout *layout, emu16_far caller);
@@ -364,6 +370,7 @@ void scout_take_turn(emu16 *m);
 
 /* run.c */
 emu16_status machine_refuse_frozen(emu16 *m);
+emu16_status run_forecast(emu16 *m, uint64_t limit);
 
 /* observers.c */
 emu16_status observers_update_hooks(emu16 *m);

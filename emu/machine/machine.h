@@ -79,6 +79,8 @@ typedef struct machine_system {
     const address_space *space;
     system_room (*room)(emu16 *m);
     void (*delay_reuse)(emu16 *m, bool is_delayed); /* of freed blocks, to expose stale pointers */
+    /* May be NULL. While reuse is delayed, leaves a gap after each new local block as well. */
+    void (*keep_apart)(emu16 *m, bool is_kept);
     /* May be NULL. Sends block events for whatever has changed without one. */
     void (*announce_blocks)(emu16 *m);
     /* May be NULL. What the system keeps for the program outside guest memory, such as pointers. */
@@ -352,7 +354,10 @@ machine_effects machine_effects_of(const emu16 *m);
 /* ---- Starting a run over, which the user does not see: no effect happens twice ---- */
 
 typedef struct machine_restarter {
-    bool (*prepare)(void *context); /* as a run begins; true if it may have to start over */
+    bool (*may_restart)(void *context); /* asked as a run begins */
+    void (*prepare)(void *context);     /* just before the point that it would start over from */
+    /* Called between the events of a run that cannot start over. It may call machine_forecast. */
+    void (*look_ahead)(void *context);
     /*
      * The machine is as it was then. With `has_strayed`, the attempt before asked the host for
      * something else than its forerunner did, so this one must go the forerunner's way.
@@ -362,6 +367,17 @@ typedef struct machine_restarter {
 } machine_restarter;
 
 void machine_set_restarter(emu16 *m, machine_restarter restarter);
+
+/*
+ * Runs on, unseen and with no effect on the host, and then goes back. That run can start over. It
+ * ends with the program or the call, at `limit`, at input or at a function of the user's, and then
+ * `ended` sees the machine. With `is_certain` it got to its end, and the real run will do the same.
+ */
+void machine_forecast(emu16 *m, uint64_t limit, void (*ended)(void *context, bool is_certain));
+bool machine_is_forecasting(const emu16 *m);
+
+/* True in a forecast, unless the run that it foresees is a trial and so reads ahead too. */
+bool machine_forbids_input(const emu16 *m);
 
 /* Not while stepping, debugging or on trial, nor if the user has hooks that would be misled. */
 bool machine_can_restart(const emu16 *m);

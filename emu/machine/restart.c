@@ -1,4 +1,10 @@
-/* Starting a run over, with its effects on the host answered from the journal. */
+/*
+ * Starting a run over, with its effects on the host answered from the journal. Where the user would
+ * notice that, a forecast shows beforehand what it would come to.
+ */
+#include <stdlib.h>
+#include <string.h>
+
 #include "machine/internal.h"
 
 static bool is_a_tools(const emu16 *m, const void *context)
@@ -20,15 +26,25 @@ static bool would_mislead(const emu16 *m, const emu16_observer *observer)
            (observer->restored == NULL || m->restart.has_run_while_observed);
 }
 
-/* The user's own hooks keep state that no restore takes back. */
-static bool has_users_hooks(const emu16 *m)
+/* These may change what the program does. */
+static bool has_steering_hooks(const emu16 *m)
 {
-    bool has_any = m->gate != NULL || m->breakpoints.count != 0 || m->callbacks.count != 0;
-    for (size_t i = 0; i < COUNT_OF(m->interrupts); i++)
-        has_any |= m->interrupts[i].handler != NULL;
+    bool has_any = m->gate != NULL;
     for (size_t i = 0; i < m->interceptors.count; i++)
         has_any |= !m->interceptors.items[i].is_removed &&
                    !is_a_tools(m, m->interceptors.items[i].interceptor.context);
+    for (size_t i = 0; i < m->observers.count; i++)
+        has_any |= m->observers.items[i]->request != NULL &&
+                   !is_a_tools(m, m->observers.items[i]->context);
+    return has_any;
+}
+
+/* The user's own hooks keep state that no restore takes back. */
+static bool has_users_hooks(const emu16 *m)
+{
+    bool has_any = has_steering_hooks(m) || m->breakpoints.count != 0 || m->callbacks.count != 0;
+    for (size_t i = 0; i < COUNT_OF(m->interrupts); i++)
+        has_any |= m->interrupts[i].handler != NULL;
     for (size_t i = 0; i < m->observers.count; i++)
         has_any |= would_mislead(m, m->observers.items[i]);
     return has_any;
@@ -50,20 +66,28 @@ void machine_forgo_restart(emu16 *m)
     m->restart.start = NULL;
 }
 
+static void prepare(emu16 *m)
+{
+    m->restart.tool.prepare(m->restart.tool.context);
+    m->restart.start = emu16_take_snapshot(m);
+}
+
 void restart_begin_run(emu16 *m, run_kind kind)
 {
     restart_state *restart = &m->restart;
-    if (restart->tool.prepare == NULL || m->effects != MACHINE_EFFECTS_LIVE)
+    if (restart->tool.prepare == NULL || kind == RUN_FORECAST)
         return;
-    if (kind != RUN_SLICE) {
+    const bool is_live = m->effects == MACHINE_EFFECTS_LIVE;
+    if (kind != RUN_SLICE && is_live) {
         machine_forgo_restart(m);
         restart->is_repeating = false;
         /* The tool is asked first, since it usually declines and the search is slow. */
-        if (kind == RUN_WHOLE && restart->tool.prepare(restart->tool.context) &&
+        if (kind == RUN_WHOLE && restart->tool.may_restart(restart->tool.context) &&
             !has_users_hooks(m))
-            restart->start = emu16_take_snapshot(m);
+            prepare(m);
     }
-    restart->keeps_journal = restart->start != NULL || restart->is_repeating;
+    restart->keeps_journal = is_live && (restart->start != NULL || restart->is_repeating);
+    restart->looks_ahead = !restart->keeps_journal;
     if (restart->keeps_journal)
         m->effects = MACHINE_EFFECTS_JOURNAL;
 }
@@ -78,7 +102,7 @@ void restart_end_run(emu16 *m)
 
 bool machine_can_restart(const emu16 *m)
 {
-    return m->restart.keeps_journal && m->restart.start != NULL;
+    return (m->restart.keeps_journal || m->restart.is_forecasting) && m->restart.start != NULL;
 }
 
 void machine_restart(emu16 *m)
@@ -111,4 +135,74 @@ void restart_now(emu16 *m)
         machine_forgo_restart(m);
     restart->is_repeating = true;
     restart->is_due = restart->has_strayed = false;
+}
+
+/* ---- Forecasts ---- */
+
+bool machine_is_forecasting(const emu16 *m)
+{
+    return m->restart.is_forecasting;
+}
+
+bool machine_forbids_input(const emu16 *m)
+{
+    return m->restart.forbids_input;
+}
+
+bool restart_mutes(const emu16 *m, const void *context)
+{
+    return m->restart.is_forecasting && !is_a_tools(m, context);
+}
+
+static void run_and_go_back(emu16 *m, uint64_t limit, bool is_steered,
+                            void (*ended)(void *context, bool is_certain))
+{
+    prepare(m);
+    if (m->restart.start == NULL)
+        return;
+    const emu16_status status = run_forecast(m, limit);
+    ended(m->restart.tool.context, !is_steered && status != EMU16_OUT_OF_BUDGET &&
+                                       status != EMU16_UNSUPPORTED && !m->restart.was_stopped);
+    (void)emu16_restore(m, m->restart.start);
+    machine_forgo_restart(m);
+    if (m->restart.was_stopped)
+        emu16_stop(m);
+}
+
+void machine_forecast(emu16 *m, uint64_t limit, void (*ended)(void *context, bool is_certain))
+{
+    emu16 *before = malloc(sizeof *before);
+    if (before == NULL)
+        return;
+    memcpy(before, m, sizeof *before);
+    const bool is_steered = has_steering_hooks(m);
+    m->observers.items = NULL;
+    m->observers.count = m->observers.capacity = 0;
+    bool has_room = true;
+    for (size_t i = 0; i < before->observers.count; i++) {
+        if (is_a_tools(m, before->observers.items[i]->context))
+            has_room &= ARRAY_PUSH(&m->observers, before->observers.items[i]);
+    }
+    m->restart = (restart_state){.tool = before->restart.tool,
+                                 .is_forecasting = true,
+                                 .forbids_input = m->effects != MACHINE_EFFECTS_TRIAL};
+    m->effects = MACHINE_EFFECTS_TRIAL;
+    m->gate = NULL;
+    m->breakpoints.count = 0;
+    m->destinations = (destinations){0};
+    if (has_room && observers_update_hooks(m) == EMU16_OK)
+        run_and_go_back(m, limit, is_steered, ended);
+
+    free((void *)m->observers.items);
+    m->observers = before->observers;
+    m->restart = before->restart;
+    m->effects = before->effects;
+    m->gate = before->gate;
+    m->breakpoints.count = before->breakpoints.count;
+    m->destinations = before->destinations;
+    m->error = before->error;
+    m->is_paused = false;
+    m->is_in_run = true;
+    (void)observers_update_hooks(m);
+    free(before);
 }

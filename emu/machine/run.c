@@ -81,6 +81,8 @@ static emu16_status on_breakpoint(emu16 *m, run *r)
                             emu16_label_of(m, here.code).text);
     }
     const placed_callback *callback = m->callbacks.count != 0 ? callback_at(m, here.code) : NULL;
+    if (callback != NULL && m->restart.is_forecasting)
+        return EMU16_UNSUPPORTED;
     if (callback != NULL) {
         const emu16_status called = callback_run(m, *callback);
         return called == EMU16_OK ? after_standing_in(m, r, called) : called;
@@ -98,6 +100,8 @@ static emu16_status on_breakpoint(emu16 *m, run *r)
 
 static emu16_status on_interrupt(emu16 *m, uint8_t vector)
 {
+    if (m->interrupts[vector].handler != NULL && m->restart.is_forecasting)
+        return EMU16_UNSUPPORTED;
     if (m->interrupts[vector].handler != NULL)
         return m->interrupts[vector].handler(m, m->interrupts[vector].context);
     return m->system->interrupt(m, vector);
@@ -162,6 +166,7 @@ static emu16_status take_halt(emu16 *m, emu16_status status)
 {
     cpu_cancel_stop(m->cpu);
     const emu16_status halt = atomic_exchange(&m->halt, EMU16_OK);
+    m->restart.was_stopped |= halt == EMU16_STOPPED;
     if (halt == EMU16_OK || status != EMU16_OK)
         return status;
     if (halt != EMU16_STOPPED)
@@ -239,6 +244,8 @@ static emu16_status run_loop(emu16 *m, run *r)
     while (status == EMU16_OK && !r->is_over && !m->is_paused && m->flush_failure == EMU16_OK) {
         if (m->is_scout_summoned)
             scout_take_turn(m);
+        if (m->restart.looks_ahead)
+            m->restart.tool.look_ahead(m->restart.tool.context);
         const host_call *call = call_innermost(m);
         cpu_watch_return(m->cpu, call != NULL ? call->function.address : 0);
         set_alarm(m);
@@ -288,6 +295,13 @@ emu16_status machine_run_slice(emu16 *m, bool is_first, bool is_last)
     return run_loop(m, &(run){.kind = is_first ? RUN_WHOLE : RUN_SLICE,
                               .deadline = deadline_after(m, m->budget),
                               .is_followed = !is_last});
+}
+
+emu16_status run_forecast(emu16 *m, uint64_t limit)
+{
+    const uint64_t budget_end = deadline_after(m, m->budget);
+    return run_loop(
+        m, &(run){.kind = RUN_FORECAST, .deadline = limit < budget_end ? limit : budget_end});
 }
 
 /* Whoever asked to be here does not also want to hear of a breakpoint here. */

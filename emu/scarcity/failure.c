@@ -34,7 +34,7 @@ static bool is_failing(failures *f, emu16_request_level level)
         return false;
     request_counter *counter = MACHINE_EDIT(f->blocks->m, f->counter);
     counter->requests++;
-    if (f->on_request != NULL)
+    if (f->on_request != NULL && !machine_is_forecasting(f->blocks->m))
         f->on_request(f->context, regions_stack(f->blocks, level == EMU16_LEVEL_SYSTEM));
     return counter->requests == counter->failing;
 }

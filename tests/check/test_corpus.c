@@ -32,6 +32,7 @@ static const corpus_case small_dos_cases[] = {{"near_pointer_to_stack", EMU16_FO
 
 static const corpus_case win16_cases[] = {
     {"local_overrun", EMU16_FOUND_OVERRUN, .words = "10-byte local block"},
+    {"local_next_element", EMU16_FOUND_OVERRUN, .words = "28 bytes after the 60-byte local block"},
     {"local_underrun", EMU16_FOUND_UNDERRUN, .words = "10-byte local block"},
     {"local_use_after_free", EMU16_FOUND_USE_AFTER_FREE, .words = "local block"},
     {"local_double_free", EMU16_FOUND_DOUBLE_FREE, .culprit = "LocalFree"},

@@ -23,6 +23,16 @@ static void bugs_are_found_in_the_heap(void **state)
     emu16_destroy(m);
 }
 
+static void an_element_past_a_block_is_in_its_redzone(void **state)
+{
+    const heap_row *row = *state;
+    emu16 *m = open_case(image_path(row->image), row->letter, "next");
+    emu16_assert_status(m, emu16_run(m), EMU16_EXITED);
+    assert_int_equal(emu16_assert_finding(m, EMU16_FOUND_OVERRUN, "next_element").offset, 88);
+    emu16_assert_no_findings(m);
+    emu16_destroy(m);
+}
+
 /* The survey is what `whatis`, the segment map and the reports read. */
 static void assert_survey_agrees(emu16 *m, const emu16_finding *finding, bool is_live)
 {
@@ -156,5 +166,6 @@ int main(void)
     };
     add_heap_rows(the_survey_and_a_dump_agree_with_the_checker_about_a_block);
     add_heap_rows(bugs_are_found_in_the_heap);
+    add_heap_rows(an_element_past_a_block_is_in_its_redzone);
     return cmocka_run_group_tests(tests, NULL, NULL) + run_rows();
 }

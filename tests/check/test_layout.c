@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "emu16/debug.h"
 #include "support/corpus.h"
 
 typedef struct outcome {
@@ -75,6 +76,90 @@ static void a_call_from_a_test_fills_the_heap_as_it_does_unchecked(void **state)
     emu16_destroy(machines[1]);
 }
 
+static void count_service(void *context, const emu16_service_call *call)
+{
+    (void)call;
+    ++*(unsigned *)context;
+}
+
+static emu16_status count_call(void *context, emu16_activation *call)
+{
+    (void)call;
+    ++*(unsigned *)context;
+    return EMU16_OK;
+}
+
+static void ignore_trial(void *context, const emu16_trial *trial)
+{
+    (void)context;
+    (void)trial;
+}
+
+/* None of these can start over. Gives how often its hook has been called. */
+static unsigned run_in_one_go(emu16 *m, const char *way)
+{
+    unsigned count = 0;
+    const emu16_observer observer = {.service = count_service, .context = &count};
+    emu16_interceptor interceptor = {.enter = count_call, .context = &count};
+    emu16_status status = EMU16_OK;
+    if (strcmp(way, "observed") == 0)
+        emu16_assert_ok(m, emu16_add_observer(m, &observer));
+    if (strcmp(way, "intercepted") == 0) {
+        emu16_assert_ok(m, emu16_find_function(m, "_nmalloc", &interceptor.function));
+        emu16_assert_ok(m, emu16_intercept(m, &interceptor));
+    }
+    if (strcmp(way, "debugged") == 0) {
+        emu16_debugger *d = emu16_create_debugger(m, NULL);
+        (void)emu16_debug_move(d, EMU16_CONTINUE, false);
+        (void)emu16_debug_move(d, EMU16_CONTINUE, true);
+        status = emu16_debug_move(d, EMU16_CONTINUE, false).status;
+        emu16_destroy_debugger(d);
+    }
+    while (status == EMU16_OK)
+        status = strcmp(way, "stepped") == 0 ? emu16_step(m, 1000) : emu16_run(m);
+    emu16_assert_status(m, status, EMU16_EXITED);
+    emu16_remove_observer(m, &observer);
+    return count;
+}
+
+typedef struct way_row {
+    const char *image, *way;
+} way_row;
+
+static void a_run_that_cannot_start_over_fills_the_heap_as_it_does_unchecked(void **state)
+{
+    const way_row *row = *state;
+    emu16 *checked = open_case(image_path(row->image), "fill_to_last_byte", NULL);
+    emu16 *plain =
+        emu16_create(&(emu16_options){.program = image_path(row->image),
+                                      .arguments = (const char *[]){"fill_to_last_byte", NULL}},
+                     NULL);
+    assert_int_equal(run_in_one_go(checked, row->way), run_in_one_go(plain, row->way));
+    assert_string_equal(emu16_output(checked, 1), emu16_output(plain, 1));
+    emu16_destroy(checked);
+    emu16_destroy(plain);
+}
+
+static void a_run_that_cannot_start_over_still_has_redzones(void **state)
+{
+    const way_row *row = *state;
+    emu16 *m = open_case(image_path(row->image), "into_next_block", "bug");
+    (void)run_in_one_go(m, row->way);
+    emu16_assert_finding(m, EMU16_FOUND_OVERRUN, "into_next_block");
+    emu16_destroy(m);
+}
+
+static void a_sweep_fills_the_heap_as_it_does_unchecked(void **state)
+{
+    emu16 *m = open_case(image_path(*state), "fill_to_last_byte", NULL);
+    emu16_assert_status(m, emu16_sweep_failures(m, EMU16_LEVEL_MALLOC, ignore_trial, NULL),
+                        EMU16_EXITED);
+    const outcome plain = fill(*state, NULL, false);
+    assert_string_equal(emu16_output(m, 1), plain.output.bytes);
+    forget(plain);
+    emu16_destroy(m);
+}
+
 int main(void)
 {
     static const char *const images[] = {"bugs-dos-s.exe", "bugs-dos-l.exe", "bugs-win16-s.exe",
@@ -85,5 +170,14 @@ int main(void)
                 images[i]);
         add_row(a_call_from_a_test_fills_the_heap_as_it_does_unchecked, images[i], "%s", images[i]);
     }
+    static const char *const ways[] = {"observed", "intercepted", "stepped", "debugged"};
+    for (size_t i = 0; i < 2 * COUNT_OF(ways); i++) {
+        const way_row *row = kept_row(way_row, images[i % 2 * 2], ways[i / 2]);
+        add_row(a_run_that_cannot_start_over_fills_the_heap_as_it_does_unchecked, row, "%s, %s",
+                row->image, row->way);
+        add_row(a_run_that_cannot_start_over_still_has_redzones, row, "%s, %s", row->image,
+                row->way);
+    }
+    add_row(a_sweep_fills_the_heap_as_it_does_unchecked, images[0], "%s", images[0]);
     return run_rows();
 }

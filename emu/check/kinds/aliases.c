@@ -1,5 +1,4 @@
-/* An access through an alias whose block has been freed, discarded or moved. KERNEL makes it fault.
- */
+/* An access through an alias whose block has been freed, discarded or moved, which faults. */
 #include <stdio.h>
 
 #include "check/parts.h"

@@ -13,6 +13,8 @@
 
 #define LEAST_REACH 16U
 #define MOST_REACH 128U
+/* The most elements that the constant in `array[i + N]` is taken to stand for. */
+#define MOST_FOLDED 2U
 #define CALLS_WATCHED 100U /* of one function in a period */
 
 /* An instruction's latest access inside an array. */
@@ -63,7 +65,9 @@ static void watch_array(void *context, const placed_variable *v)
     const uint32_t unit =
         smaller(v->type->kind == TYPE_STRUCT ? 2 : larger(element_size(v->type), 2), MOST_REACH);
 
-    const uint32_t tail = smaller(2 * unit + 1, v->type->size);
+    /* A loop over rows is slower from one row to the next, and must be seen to do that. */
+    const uint32_t row = v->type->kind == TYPE_ARRAY ? type_resolve(v->type->target)->size : 0;
+    const uint32_t tail = smaller(unit + smaller(larger(row, unit), MOST_REACH) + 1, v->type->size);
 
     attention_watch(self->attention, v->address + v->type->size - tail, tail + reach_of(v->type));
 }
@@ -168,6 +172,15 @@ static emu16_far named_address(const check *c, const instruction *now, const ope
     return offset != 0 ? emu16_make_far(emu16_segment_of(pointer), offset) : 0;
 }
 
+/* Whether `named` is where `other[c - 'a']` or the like would have its address. */
+static bool folds_a_character(const check *c, const placed_variable *other, emu16_far named)
+{
+    const int32_t distance = -offset_in(c, other, named);
+    const int32_t unit = (int32_t)element_size(other->type);
+    return distance == ' ' * unit || distance == '0' * unit || distance == 'A' * unit ||
+           distance == 'a' * unit;
+}
+
 /* The compiler folds the 1 of `other[i - 1]` into the address, which then lies before `other`. */
 static bool may_mean_other(const check *c, const placed_variable *v, const placed_variable *other,
                            emu16_far named, emu16_far pointer)
@@ -175,9 +188,16 @@ static bool may_mean_other(const check *c, const placed_variable *v, const place
     if (other->name != NULL && !type_is_aggregate(other->type))
         return false;
     const uint32_t into = (uint32_t)offset_in(c, v, named);
+    const uint32_t past = (uint32_t)offset_in(c, v, pointer) - v->type->size;
+    if (other->name != NULL &&
+        (folds_a_character(c, other, named) || (into != 0 && past >= element_size(v->type))))
+        return true;
     const bool is_member = other->name != NULL && !other->is_local &&
                            (uint32_t)offset_in(c, other, pointer) >= emu16_offset_of(named);
-    return is_member || v->type->kind == TYPE_STRUCT || into >= element_size(v->type) ||
+    const bool is_at_start =
+        into < element_size(v->type) ||
+        (into <= MOST_FOLDED * element_size(v->type) && into <= v->type->size / 4);
+    return is_member || v->type->kind == TYPE_STRUCT || !is_at_start ||
            v->type->size <= (other->name != NULL ? element_size(other->type) : 2);
 }
 
@@ -210,8 +230,11 @@ static placed_variable overrun_by_index(arrays_check *self, emu16_far named, emu
     const uint32_t offset = (uint32_t)offset_in(&self->c, &v, pointer);
     const bool is_near = offset + MOST_REACH < v.type->size + 2 * MOST_REACH;
     const bool is_sure = has_indexed || (v.is_local && inside->name == NULL);
+    const bool is_its_own =
+        has_indexed &&
+        (uint32_t)offset_in(&self->c, &v, named) + element_size(v.type) < v.type->size;
     const bool is_wrong = offset >= v.type->size && (is_near || is_sure) &&
-                          !may_mean_other(&self->c, &v, inside, named, pointer);
+                          (is_its_own || !may_mean_other(&self->c, &v, inside, named, pointer));
     return is_wrong ? v : (placed_variable){0};
 }
 
@@ -240,6 +263,32 @@ cpu_bounds arrays_bounds_of(emu16 *m, emu16_far pointer)
                         (uint16_t)v.type->size, v.is_local};
 }
 
+/* ---- An address that is made from a pointer to an array's start ---- */
+
+static placed_variable overrun_by_pointer(arrays_check *self, const touch *t,
+                                          const instruction *now)
+{
+    const check *c = &self->c;
+    const operand *memory = touch_operand(t, now);
+    const emu16_far line = start_of_line(c, now->address);
+    if (line == 0 || memory->base == REGISTER_BP)
+        return (placed_variable){0};
+    const register_sources sources = sources_trace(c->m, line, now->address);
+    const value_source terms[] = {sources.of[memory->base], sources.of[memory->index]};
+    for (size_t i = 0; i < 2 * COUNT_OF(terms); i++) {
+        const emu16_far start = terms[i / 2].is_doubtful
+                                    ? 0
+                                    : frames_pointer_at(self->frames, terms[i / 2].locals[i % 2],
+                                                        emu16_segment_of(t->pointer));
+        const placed_variable v =
+            start != 0 ? frames_variable_at(self->frames, start) : (placed_variable){0};
+        if (v.name != NULL && v.type->kind == TYPE_ARRAY && offset_in(c, &v, start) == 0 &&
+            (uint32_t)offset_in(c, &v, t->pointer) - v.type->size < reach_of(v.type))
+            return v;
+    }
+    return (placed_variable){0};
+}
+
 /* ---- A walk that goes on past the end ---- */
 
 /* A loop that moves on to another array is slower for that step. Text may be read in words. */
@@ -255,9 +304,9 @@ static placed_variable overrun_by_walk(arrays_check *self, const touch *t, const
                  inside->name != NULL && is_indexed(inside->type) ? inside->address : 0, t->pointer,
                  .moment = emu16_get_counts(c->m).instructions,
                  .call = call != NULL ? call->moment : 0};
+    const uint32_t step = location_of(c->blocks, t->pointer) - location_of(c->blocks, last.pointer);
     const bool goes_on = last.instruction == now->address && last.call == next.call &&
-                         last.array != 0 && t->pointer > last.pointer;
-    const uint32_t step = t->pointer - last.pointer;
+                         last.array != 0 && (int32_t)step > 0;
     const uint64_t wait = next.moment - last.moment;
     if (goes_on && next.array == last.array && wait <= UINT16_MAX) {
         next.step = step;
@@ -331,6 +380,9 @@ static placed_variable overrun_by(arrays_check *self, touch *t)
                                 : 0;
     if (named != 0)
         v = overrun_by_index(self, named, t->pointer, &inside, true);
+    if (v.name == NULL &&
+        (inside.name == NULL || (uint32_t)offset_in(c, &inside, t->pointer) < LEAST_REACH))
+        v = overrun_by_pointer(self, t, &now);
     if (v.name == NULL && t->is_write && emu16_locate(c->m, now.address).file == NULL)
         v = overrun_by_text(self, t, &inside);
     return v;

@@ -41,6 +41,8 @@ static bool excuse(check *c, touch *t)
         (idiom_pushes_structure(c->m, &now, t->size) ||
          (t->size == 2 && idiom_uses_low_byte_only(c->m, &now, (uint8_t)t->access->value == 0))))
         return true;
+    if (t->good_bytes == 1 && idiom_keeps_high_byte(c->m, &now, t->access))
+        return true;
     if (!(t->bad_marks & MARK_CLOSED) || !names_a_variable(c, t, &now))
         return false;
     shadow_paint_memory(c->shadow, t->address, t->size, MARK_CLOSED, 0);
@@ -74,7 +76,8 @@ static const region *likelier(const check *c, const touch *t, const region *lowe
         if (is_in_a_register(c, lower) != is_in_a_register(c, upper))
             return is_in_a_register(c, lower) ? lower : upper;
         /* Far more indexes are too large than negative. */
-        if (past < lower->redzone)
+        if (past < lower->redzone &&
+            (past + REDZONE_MARGIN < lower->redzone || past < 2 * REDZONE_MARGIN))
             return lower;
     }
     return past < before ? lower : upper;

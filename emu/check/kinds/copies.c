@@ -111,6 +111,18 @@ static uint32_t length_of(const check *c, emu16_far text, uint32_t most)
     return size != 0 ? (uint32_t)strnlen(cpu_peek(machine_cpu(c->m), address), size) : 0;
 }
 
+static void report_overlap(check *c, finding_record *record, const char *copier, span to, span from)
+{
+    record->pointer = to.pointer;
+    record->size = to.size;
+    findings_add(
+        c->findings, record,
+        catalog_live_at(&c->blocks->catalog, LEVEL_HEAP, location_of(c->blocks, to.pointer)),
+        "%s is to copy %u bytes from %04X:%04X to %04X:%04X, which overlap", copier, from.size,
+        emu16_segment_of(from.pointer), emu16_offset_of(from.pointer), emu16_segment_of(to.pointer),
+        emu16_offset_of(to.pointer));
+}
+
 /* Compilers assign a structure to itself with memcpy, and a library knows its own. */
 static void check_overlap(check *c, const known_copier *copier, span to, span from)
 {
@@ -125,12 +137,7 @@ static void check_overlap(check *c, const known_copier *copier, span to, span fr
     if (findings_is_in_library(c->findings, record.where, 1) ||
         (caller != NULL && caller->function != NULL && strstr(caller->function, "memmove") != NULL))
         return;
-    record.pointer = to.pointer;
-    record.size = to.size;
-    findings_add(c->findings, &record, catalog_live_at(&c->blocks->catalog, LEVEL_HEAP, target),
-                 "%s is to copy %u bytes from %04X:%04X to %04X:%04X, which overlap", copier->name,
-                 from.size, emu16_segment_of(from.pointer), emu16_offset_of(from.pointer),
-                 emu16_segment_of(to.pointer), emu16_offset_of(to.pointer));
+    report_overlap(c, &record, copier->name, to, from);
 }
 
 static void check_call(check *c, const known_copier *copier)
@@ -164,5 +171,27 @@ static void on_jump(void *context, const machine_jump *jump)
     }
 }
 
-const check_part copies_part = {
-    .size = sizeof(copies_check), .events.symbols_changed = on_symbols_changed, .jump = on_jump};
+/*
+ * A compiler may put memcpy in line. Assembly overlaps its copies on purpose: downwards to move
+ * data, and upwards by bytes or by one element to repeat them.
+ */
+static void notice(check *c, touch *t)
+{
+    if (t->oddity != CPU_ODDITY_OVERLAPS)
+        return;
+    const instruction now = touch_instruction(c);
+    const emu16_registers r = *check_registers(c);
+    const location source = location_of(c->blocks, emu16_make_far(r.ds, r.si));
+    const uint32_t distance = location_of(c->blocks, t->pointer) - source;
+    finding_record record;
+    if (t->size == 1 || distance == t->size || !check_is_compiled(c, now.address) ||
+        findings_is_blamed(c->findings) || !touch_begin_record(c, t, EMU16_FOUND_OVERLAP, &record))
+        return;
+    const span from = {emu16_make_far(r.ds, r.si), r.cx * t->size};
+    report_overlap(c, &record, "a memcpy in line", (span){t->pointer, from.size}, from);
+}
+
+const check_part copies_part = {.size = sizeof(copies_check),
+                                .events.symbols_changed = on_symbols_changed,
+                                .jump = on_jump,
+                                .notice = notice};

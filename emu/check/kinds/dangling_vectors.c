@@ -29,8 +29,7 @@ static bool is_restored_by_dos(unsigned number)
     return number >= 0x22 && number <= 0x24;
 }
 
-/* Only a program that has set one of these for itself raises it: traps, and overlays or an x87's
- * emulator. */
+/* Traps, overlays and the x87's emulator: only a program that has set one of these raises it. */
 static bool is_private(unsigned number)
 {
     return number < 8 || (number >= 0x34 && number <= 0x3F);

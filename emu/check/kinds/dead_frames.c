@@ -6,7 +6,7 @@
 #include "check/frames.h"
 #include "check/parts.h"
 
-/* Of one function in a period. Its other variables are watched after the first few returns only. */
+/* How many returns of a function are watched in a period: for its arrays, and for all variables. */
 #define RETURNS_WATCHED 20U
 #define RETURNS_WATCHED_WHOLLY 2U
 #define WATCHED_BYTES 32U /* at a variable's start */
@@ -50,7 +50,7 @@ static void bury(dead_check *self, dead_variable v)
 
 static void bury_frame(dead_check *self, const tracked_call *call)
 {
-    /* The arrays count a function's calls at its own address. */
+    /* Each count needs a key of its own, and the function's address counts its calls. */
     if (!attention_affords(self->attention, call->callee + 1, RETURNS_WATCHED))
         return;
     const bool is_early =
@@ -73,8 +73,7 @@ static void bury_frame(dead_check *self, const tracked_call *call)
             state->returned_offset = emu16_offset_of(result);
         }
     }
-    /* Below the stack's end, or where that is unknown, AX may well point to the heap or the data.
-     */
+    /* Outside the stack's known bounds, AX may well point to the heap or the data. */
     const stack_bounds stack = stack_bounds_of(self->c.m);
     if (plan->local_count == 0 && call->stack - result - 1 < DEEPEST_FRAME &&
         stack.low < stack.top && location_of(self->c.blocks, result) >= stack.low &&
@@ -130,8 +129,7 @@ static void check_arguments(dead_check *self, const tracked_call *call)
     findings_blame_call(c->findings, call);
 }
 
-/* The calls that came after a variable's have used its bytes, and so may have worn out its watch.
- */
+/* Later calls have used the dead variable's bytes, and so may have ended its watch. */
 static void watch_again(dead_check *self, const tracked_call *ended)
 {
     const dead_state *state = state_of(self);

@@ -1,5 +1,4 @@
-/* Calls, returns and jumps that lead to no code. Nothing after one means anything, so the run ends.
- */
+/* Calls, returns and jumps that lead to no code. What follows is meaningless, so the run ends. */
 #include <string.h>
 
 #include "check/parts.h"
@@ -167,8 +166,7 @@ static const tracked_call *call_left_by(const check *c, const machine_jump *jump
     return emu16_far_add(call->stack, popped) == jump->stack ? call : NULL;
 }
 
-/* Only the segment is wrong. Code that moves itself does that on purpose, and arrives at its copy.
- */
+/* Only the segment is wrong. Code that moves itself means that, and arrives at its own copy. */
 static bool is_mismatched(const check *c, const machine_jump *jump, const tracked_call *call)
 {
     const uint8_t *there = machine_view(c->m, jump->target, TEXT_BYTES);

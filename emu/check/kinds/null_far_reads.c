@@ -43,9 +43,12 @@ static void settle(check *c, bool is_guilty)
     }
 }
 
+/* Exit code puts back the vectors that start-up code took, which excuses nothing. */
 static bool is_about_pending_vector(const check *c, uint32_t offset)
 {
-    return offset / VECTOR_BYTES == emu16_offset_of(state_of(c)->record.pointer) / VECTOR_BYTES;
+    const program_state *program = program_current(c->blocks);
+    return (program == NULL || (!program->has_left_main && program->at_exit.ss == 0)) &&
+           offset / VECTOR_BYTES == emu16_offset_of(state_of(c)->record.pointer) / VECTOR_BYTES;
 }
 
 static void judge_read(check *c, touch *t, const instruction *now)

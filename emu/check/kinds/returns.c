@@ -4,7 +4,6 @@
  * until the return shows what it was.
  */
 #include <string.h>
-#include <strings.h>
 
 #include "check/parts.h"
 
@@ -46,13 +45,6 @@ static const tracked_call *victim_of(const check *c, touch *t)
     return NULL;
 }
 
-static bool is_compiled(const emu16_location *place)
-{
-    const char *extension = place->file != NULL ? strrchr(place->file, '.') : NULL;
-    return extension != NULL && strcasecmp(extension, ".asm") != 0 &&
-           strcasecmp(extension, ".inc") != 0;
-}
-
 static void report(check *c, smash *found, const tracked_call *call)
 {
     const char *name = emu16_locate(c->m, call->callee).symbol.name;
@@ -85,15 +77,15 @@ static void notice(check *c, touch *t)
             !is_by_name &&
             (t->size % 2 != 0 || t->access == NULL || now.timing.repeats ||
              (location_of(c->blocks, t->pointer) - location_of(c->blocks, call->stack)) % 2 != 0)};
-    const emu16_location callee = emu16_locate(c->m, call->callee);
-    const emu16_location writer = emu16_locate(c->m, now.address);
+    const bool is_compiled_writer = check_is_compiled(c, now.address);
     found.is_reported = !touch_begin_record(c, t, EMU16_FOUND_SMASHED_RETURN, &found.record) ||
                         findings_is_blamed(c->findings);
-    const bool is_compiled_frame = callee.offset == 0 && is_compiled(&callee);
+    const bool is_compiled_frame =
+        emu16_locate(c->m, call->callee).offset == 0 && check_is_compiled(c, call->callee);
     if (!found.is_reported && is_compiled_frame && !is_by_name &&
-        (found.is_careless || is_compiled(&writer)))
+        (found.is_careless || is_compiled_writer))
         report(c, &found, call);
-    found.is_careless |= is_compiled_frame && is_compiled(&writer);
+    found.is_careless |= is_compiled_frame && is_compiled_writer;
     if (found.is_reported)
         findings_blame_call(c->findings, check_innermost_call(c));
     /* An overrun that goes on through the callers' frames is met first by the innermost return. */

@@ -110,7 +110,7 @@ static void report(check *c, uint32_t stack, const char *what, bool is_departure
     finding_record record = findings_begin(c->findings, EMU16_FOUND_STACK_OVERFLOW, false, 0);
     record.key += modules_generation(c->m) << 32;
     record.where = stack;
-    /* Such a stack is a token for the header, and the program may own all that lies below it. */
+    /* So small a stack only satisfies the linker, and the program may own all that is below it. */
     record.is_note = current(c)->bounds.top - current(c)->bounds.low - 1 < TOKEN_STACK &&
                      check_is_nameless(c, emu16_make_far(r->cs, r->ip)) && is_departure;
     record.pointer = emu16_make_far(r->ss, r->sp);

@@ -45,6 +45,26 @@ static bool is_on(const check *c)
 
 /* ---- Where they come from ---- */
 
+/*
+ * Whether code that is running or has just called is surely the program's own, with no help from
+ * symbols. Linkers put libraries after all the program's objects, so it is if its function starts
+ * no later than `main` does, in the same segment.
+ */
+static bool is_surely_programs(const check *c, emu16_far code)
+{
+    const program_state *program = program_current(c->blocks);
+    if (program == NULL || program->found_main.address == 0 || program->awaits_main ||
+        program->has_left_main)
+        return false;
+    const emu16_far main = program->found_main.address;
+    uint32_t count;
+    const tracked_call *calls = machine_tracked_calls(c->m, &count);
+    while (count > 0 && code - calls[count - 1].callee > emu16_offset_of(code))
+        count--;
+    return count > 0 && emu16_segment_of(code) == emu16_segment_of(main) &&
+           calls[count - 1].callee <= main;
+}
+
 /* With an origin of 0, the bytes become defined. */
 static void fill(check *c, location start, uint32_t size, cpu_origin from)
 {
@@ -73,21 +93,26 @@ static cpu_origin origin_of_frame(void *context, emu16_far code)
     stacks *backtraces = &c->blocks->stacks;
     const bool is_in_library =
         findings_is_in_library(c->findings, stacks_add(backtraces, c->m, frames, count), 0);
-    number =
-        origins_add(&known->all, backtraces,
-                    (origin){stacks_add(backtraces, c->m, frames, 1), ORIGIN_FRAME, is_in_library});
+    number = origins_add(&known->all, backtraces,
+                         (origin){stacks_add(backtraces, c->m, frames, 1), ORIGIN_FRAME,
+                                  is_in_library, is_surely_programs(c, code)});
     (void)number_map_put(&known->of_frames, key, number);
     return number;
 }
 
 static cpu_origin origin_of_block(check *c, const region *r, uint32_t stack)
 {
+
     const origin_kind kind = r->flags & (REGION_EMS | REGION_XMS) ? ORIGIN_EMS_OR_XMS
                              : r->level == LEVEL_HEAP             ? ORIGIN_HEAP
                              : r->level == LEVEL_LOCAL            ? ORIGIN_LOCAL_HEAP
                                                                   : ORIGIN_SYSTEM;
-    return origins_add(&known_to(c)->all, &c->blocks->stacks,
-                       (origin){stack, kind, r->flags & REGION_OF_LIBRARY});
+
+    const emu16_frame *caller = stacks_frame(&c->blocks->stacks, stack, 1);
+    return origins_add(
+        &known_to(c)->all, &c->blocks->stacks,
+        (origin){stack, kind, r->flags & REGION_OF_LIBRARY,
+                 kind == ORIGIN_HEAP && caller != NULL && is_surely_programs(c, caller->address)});
 }
 
 static void open_bytes(check *c, const emu16_block_event *event, const region *r, uint32_t kept)
@@ -195,11 +220,12 @@ static bool has_symbols(const check *c, uint32_t stack)
     return false;
 }
 
-/* Without symbols, nothing tells the library's code from the program's. */
 static bool may_be_librarys_own(const check *c, origin from, uint32_t stack)
 {
-    return (from.is_in_library && findings_is_in_library(c->findings, stack, 0)) ||
-           !has_symbols(c, stack);
+    if (has_symbols(c, stack))
+        return from.is_in_library && findings_is_in_library(c->findings, stack, 0);
+    const emu16_frame *user = stacks_frame(&c->blocks->stacks, stack, 0);
+    return !from.is_in_program && (user == NULL || !is_surely_programs(c, user->address));
 }
 
 /* False if the use is a repeat, which is then counted. */
@@ -242,9 +268,7 @@ static void on_used(void *context, cpu_use use, cpu_origin number)
         !begin_record(c, number, regions_stack(c->blocks, false), &record))
         return;
     record.moment = cpu_instructions_before_access(machine_cpu(c->m));
-    emu16_instruction listing;
-    if (cpu_disassemble(machine_cpu(c->m), touch_instruction(c).address, &listing))
-        memcpy(record.instruction, listing.text, sizeof record.instruction);
+    check_blame_instruction(c, touch_instruction(c).address, &record);
     report(c, &record, number, uses[use]);
 }
 

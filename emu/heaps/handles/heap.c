@@ -100,8 +100,8 @@ static const allocator_form functions[] = {
     {"heap16_hh_Halloc", ALLOCATOR_ALLOCATE, ALLOCATOR_HANDLE, "S"},
     {"heap16_hh_Hfree", ALLOCATOR_FREE, ALLOCATOR_HANDLE, "p"},
     {"heap16_hh_Hclear", ALLOCATOR_RELEASE, ALLOCATOR_HANDLE, ""},
-    {"heap16_hh_Hsize heap16_hh_Hpointer heap16_hh_Hpin heap16_hh_Hunpin", ALLOCATOR_VERIFY,
-     ALLOCATOR_FAR, ""},
+    {"heap16_hh_Hsize", ALLOCATOR_MEASURE, ALLOCATOR_HANDLE, "p"},
+    {"heap16_hh_Hpointer heap16_hh_Hpin heap16_hh_Hunpin", ALLOCATOR_VERIFY, ALLOCATOR_FAR, ""},
     {"heap16_hh_InitHeap heap16_hh_InitHeapDeferred heap16_hh_UnInitHeap", ALLOCATOR_UPKEEP,
      ALLOCATOR_FAR, ""},
     {0}};

@@ -197,6 +197,8 @@ static emu16_status on_trial(dos_host *host, const host_request *request, host_r
         return EMU16_OK;
     /* A trial reads the real files. */
     machine_flush(host->m);
+    if (is_input(request->action) && machine_forbids_input(host->m))
+        return EMU16_UNSUPPORTED;
     if (is_input(request->action)) {
         uint64_t position = host->input.position + host->progress->trial_input;
         const emu16_status status = input_perform(host->m, &host->input, &position, request, reply);

@@ -129,7 +129,7 @@ typedef struct kernel_state {
 typedef struct kernel {
     emu16 *m;
     cpu *cpu;
-    bool is_standard, is_hostile, delays_reuse;
+    bool is_standard, is_hostile, delays_reuse, keeps_apart;
     uint32_t memory_limit, selector_limit;
     RESERVED(kernel_state) state;
     RESERVED(ldt_entry) entries;

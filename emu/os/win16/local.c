@@ -394,7 +394,9 @@ static uint16_t claim_clear(local_job *job, uint16_t size, arena_type type)
     if (arena != 0 || !may_grow)
         return arena;
     uint32_t tail = arena_free_size(heap, arena_previous(heap, heap->last));
-    return grow(job, tail + size, size) ? vacated_claim_clear(k, heap, size, type, avoided) : 0;
+    uint32_t gaps = 2 * vacated_gap_after(k, SEGMENT_SIZE, avoided);
+    return grow(job, tail + size + gaps, size) ? vacated_claim_clear(k, heap, size, type, avoided)
+                                               : 0;
 }
 
 /* A new arena from what is free now, or 0. */

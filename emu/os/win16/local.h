@@ -76,6 +76,7 @@ void vacated_note(kernel *k, local_heap *heap, uint16_t arena);
  * Claims the lowest `size` bytes that are clear of the latest places, counting back until those
  * add up to `most_avoided` bytes. Returns the new arena, or 0.
  */
+uint32_t vacated_gap_after(const kernel *k, uint32_t size, uint32_t most_avoided);
 uint16_t vacated_claim_clear(const kernel *k, local_heap *heap, uint16_t size, arena_type type,
                              uint32_t most_avoided);
 

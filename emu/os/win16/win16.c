@@ -175,6 +175,11 @@ static void delay_reuse(emu16 *m, bool is_delayed)
     (void)emu16_delay_reuse(m, is_delayed);
 }
 
+static void keep_apart(emu16 *m, bool is_kept)
+{
+    ((kernel *)machine_system_state(m))->keeps_apart = is_kept;
+}
+
 static void each_root(emu16 *m, machine_root_visitor *visit, void *context)
 {
     objects_each_root(machine_system_state(m), visit, context);
@@ -199,6 +204,7 @@ const machine_system win16_system = {.boot = boot,
                                      .space = &space,
                                      .room = room,
                                      .delay_reuse = delay_reuse,
+                                     .keep_apart = keep_apart,
                                      .each_root = each_root,
                                      .loan_selector = CURRENT_DS,
                                      .borrow_near = local_borrow,
