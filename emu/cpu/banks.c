@@ -2,8 +2,6 @@
  * Bank switching on DOS: the EMS page frame and the 64 KiB above 1 MiB can show other memory.
  * Unicorn holds a translation of code in a bank only for as long as the bank shows that code.
  */
-#include <string.h>
-
 #include "cpu/internal.h"
 
 static uint32_t start_of(unsigned bank)
@@ -115,17 +113,4 @@ uint32_t banks_linear_of(const cpu *c, emu16_address address)
             return page << PAGE_SHIFT | (address & PAGE_OFFSET_MASK);
     }
     return NO_ADDRESS;
-}
-
-void banks_gather(const cpu *c, emu16_address address, uint32_t size, uint8_t *to)
-{
-    const uint32_t linear = banks_linear_of(c, address);
-    memset(to, 0, size);
-    if (linear == NO_ADDRESS) {
-        memcpy(to, c->memory + address, smaller(size, c->guest_size - address));
-        return;
-    }
-    for (uint32_t done = 0, piece;
-         (piece = cpu_low_piece(c, linear + done, size - done, &address)) != 0; done += piece)
-        memcpy(to + done, c->memory + address, piece);
 }

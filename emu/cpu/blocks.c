@@ -58,16 +58,9 @@ timing blocks_time_instruction(cpu *c, uint32_t linear, unsigned available, unsi
     const bool is_x87 = x87_decode_at(c, linear, &x87);
     if (is_x87)
         available = x87.size;
-    uint8_t bytes[MAX_INSTRUCTION_SIZE] = {0};
-    const unsigned count = available < sizeof bytes ? available : sizeof bytes;
-    emu16_address address = NO_ADDRESS;
-    for (unsigned i = 0; i < count; i++, address++) {
-        if (i == 0 || ((linear + i) & PAGE_OFFSET_MASK) == 0)
-            address = paging_address_of(c, linear + i);
-        if (address == NO_ADDRESS)
-            break;
-        bytes[i] = c->memory[address];
-    }
+    uint8_t spare[MAX_INSTRUCTION_SIZE];
+    const unsigned count = smaller(available, sizeof spare);
+    const uint8_t *bytes = memory_code_at(c, linear, count, spare);
     *size = is_x87 ? count : decode_length(c->decoder, bytes, count);
     if (*size == 0) /* Unicorn ends a block with an invalid instruction */
         *size = count;

@@ -100,15 +100,14 @@ static bool starts_leaking_pair(const uint8_t *opcode)
     return next != opcode && leaking_size(next + hazards_count_prefixes(next)) != 0;
 }
 
-const uint8_t *hazards_code_at(const cpu *c, emu16_address address, uint32_t size, uint8_t *spare)
+/* `size` bytes from the start of a page, which are copied to `spare` if they pass the end of
+ * memory. */
+static const uint8_t *code_of_page(const cpu *c, uint32_t page, uint32_t size, uint8_t *spare)
 {
-    if (address + size <= (c->mode == CPU_PROTECTED ? c->guest_size : c->unbanked_size))
+    const emu16_address address = page << PAGE_SHIFT;
+    if (address + size <= c->guest_size)
         return c->memory + address;
-    if (c->mode != CPU_PROTECTED) {
-        banks_gather(c, address, size, spare);
-        return spare;
-    }
-    /* In protected mode nothing follows, so any bytes will do. */
+    /* DOS's megabyte wraps. Otherwise nothing follows, so any bytes will do. */
     const uint32_t before = c->guest_size - address;
     memcpy(mempcpy(spare, c->memory + address, before), c->memory, size - before);
     return spare;
@@ -117,8 +116,23 @@ const uint8_t *hazards_code_at(const cpu *c, emu16_address address, uint32_t siz
 bool hazards_is_invalid(const cpu *c, uint32_t linear)
 {
     uint8_t spare[REACH];
-    const emu16_address address = paging_address_of(c, linear);
-    return address != NO_ADDRESS && is_locked_bit_test(hazards_code_at(c, address, REACH, spare));
+    return is_locked_bit_test(memory_code_at(c, linear, sizeof spare, spare));
+}
+
+/*
+ * A bank may show a page after any other, and at several places. So the locked bit tests that cross
+ * a bank's edge are looked for by linear address. Returns the first after `linear`, or 0.
+ */
+static uint32_t next_site_at_edge(const cpu *c, uint32_t linear)
+{
+    for (uint32_t edge = CPU_FRAME_START; cpu_has_banks(c) && edge <= CPU_LOW_MEMORY_SIZE;
+         edge += CPU_BANK_SIZE) {
+        for (uint32_t at = larger(edge - MAX_INSTRUCTION_SIZE - 1, linear + 1); at < edge; at++) {
+            if (roles[c->memory[banks_address_of(c, at)]] == PREFIX && hazards_is_invalid(c, at))
+                return at;
+        }
+    }
+    return 0;
 }
 
 /* ---- Following changes ---- */
@@ -146,7 +160,7 @@ static unsigned count_lock_sites(const uint8_t *code, uint32_t opcode_at)
 static void survey_page(cpu *c, uint32_t page)
 {
     uint8_t spare[CPU_PAGE_SIZE + REACH];
-    const uint8_t *code = hazards_code_at(c, page << PAGE_SHIFT, sizeof spare, spare);
+    const uint8_t *code = code_of_page(c, page, sizeof spare, spare);
     unsigned pairs[STRETCHES] = {0};
     int all_pairs = 0;
     uint16_t lock_sites = 0;
@@ -182,7 +196,7 @@ static void survey_page(cpu *c, uint32_t page)
 static void examine_starts(cpu *c, uint32_t page, uint32_t first, uint32_t end)
 {
     uint8_t spare[CPU_PAGE_SIZE + REACH];
-    const uint8_t *code = hazards_code_at(c, page << PAGE_SHIFT, end + REACH, spare);
+    const uint8_t *code = code_of_page(c, page, end + REACH, spare);
     hazard_page *known = &c->hazards.pages[page];
     for (uint32_t at = first; at < end; at++) {
         const uint8_t role = roles[code[at]];
@@ -204,14 +218,9 @@ static void examine(cpu *c, uint32_t page, uint32_t first, uint32_t end)
     const uint32_t previous = (page == 0 ? c->guest_size >> PAGE_SHIFT : page) - 1;
     if (first < REACH && (c->page_flags[previous] & PAGE_IS_WATCHED))
         examine_starts(c, previous, CPU_PAGE_SIZE + first - REACH, CPU_PAGE_SIZE);
-    /* A bank may show this page after any other. */
-    for (uint32_t edge = CPU_FRAME_START; first < REACH && edge <= CPU_LOW_MEMORY_SIZE &&
-                                          page >= CPU_FRAME_START >> PAGE_SHIFT && cpu_has_banks(c);
-         edge += CPU_BANK_SIZE) {
-        const uint32_t before = banks_address_of(c, edge - 1) >> PAGE_SHIFT;
-        if (c->page_flags[before] & PAGE_IS_WATCHED)
-            examine_starts(c, before, CPU_PAGE_SIZE + first - REACH, CPU_PAGE_SIZE);
-    }
+    if ((first < REACH || end > CPU_PAGE_SIZE - REACH) && page + 1 >= CPU_FRAME_START >> PAGE_SHIFT)
+        c->hazards.are_exits_stale |= next_site_at_edge(c, 0) != 0;
+
     examine_starts(c, page, first < REACH ? 0 : first - REACH, end);
 }
 
@@ -257,7 +266,7 @@ static void add_exits_of_page(cpu *c, uint32_t linear, uint32_t page)
         return;
     c->hazards.lock_sites += known->lock_sites;
     uint8_t spare[CPU_PAGE_SIZE + REACH];
-    const uint8_t *code = hazards_code_at(c, page << PAGE_SHIFT, sizeof spare, spare);
+    const uint8_t *code = code_of_page(c, page, sizeof spare, spare);
     for (uint32_t at = 0; at < CPU_PAGE_SIZE; at++) {
         if (is_locked_bit_test(code + at))
             add_exit(c, linear + at);
@@ -268,11 +277,13 @@ static void set_exits(cpu *c)
 {
     hazard_watch *h = &c->hazards;
     h->are_exits_stale = false;
-    if (h->page_count == 0 && h->exits.count == 0)
+    if (h->page_count == 0 && h->exits.count == 0 && next_site_at_edge(c, 0) == 0)
         return;
     h->exits.count = h->lock_sites = 0;
     h->is_overwhelmed = false;
     paging_each_runnable_page(c, add_exits_of_page);
+    for (uint32_t site = 0; (site = next_site_at_edge(c, site)) != 0;)
+        add_exit(c, site);
     h->is_overwhelmed |= h->lock_sites > MAX_LOCK_SITES;
     uc_ctl_exits_enable(c->uc);
     uc_ctl_set_exits(c->uc, h->exits.items, h->exits.count);
@@ -308,18 +319,16 @@ static inline bool may_complete_hazard(const uint8_t *place, unsigned size, uint
     return (seen & OPCODE) || (last != 0 && roles[place[size]] != 0);
 }
 
-/* There, the bytes that the guest sees next to it may lie elsewhere. */
-static inline bool may_be_at_bank_edge(const cpu *c, emu16_address address)
+/* Then the bytes around it in memory are the ones around it for the guest too. */
+static inline bool is_inside_page(emu16_address address, unsigned size)
 {
-    return address + REACH >= CPU_FRAME_START &&
-           ((address + REACH) & PAGE_OFFSET_MASK) < 2 * REACH && cpu_has_banks(c);
+    return (address & PAGE_OFFSET_MASK) - 2 < CPU_PAGE_SIZE - 2 - size;
 }
 
 static __attribute__((noinline)) bool examine_store(cpu *c, emu16_address address, unsigned size,
                                                     uint64_t value)
 {
-    if (address >= 2 && address + size < c->guest_size && !may_be_at_bank_edge(c, address) &&
-        !may_complete_hazard(c->memory + address, size, value))
+    if (is_inside_page(address, size) && !may_complete_hazard(c->memory + address, size, value))
         return true;
     const uint32_t offset = address & PAGE_OFFSET_MASK;
     /* Unicorn may yet abandon the instruction and run it again, so the old bytes go back. */
@@ -338,7 +347,7 @@ bool hazards_allow_store(cpu *c, emu16_address address, unsigned size, uint64_t 
 {
     /* With a constant size, the test that rules out nearly every store has no loop. */
     const uint8_t *place = c->memory + address;
-    if (size <= 2 && address - 2 < c->guest_size - 4 && !may_be_at_bank_edge(c, address) &&
+    if (size <= 2 && is_inside_page(address, 2) &&
         !(size == 1 ? may_complete_hazard(place, 1, value) : may_complete_hazard(place, 2, value)))
         return true;
     return examine_store(c, address, size, value);

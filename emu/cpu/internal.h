@@ -305,8 +305,6 @@ uc_err banks_add_regions(cpu *c);
 void banks_restored(cpu *c);
 /* The lowest linear address that shows `address`, or NO_ADDRESS. */
 uint32_t banks_linear_of(const cpu *c, emu16_address address);
-/* Copies the bytes that the guest sees from that linear address on. */
-void banks_gather(const cpu *c, emu16_address address, uint32_t size, uint8_t *to);
 
 /* `linear` is below CPU_HIGH_MEMORY_END. */
 static inline emu16_address banks_address_of(const cpu *c, uint32_t linear)
@@ -316,8 +314,7 @@ static inline emu16_address banks_address_of(const cpu *c, uint32_t linear)
 
 /* hazards.c */
 unsigned hazards_count_prefixes(const uint8_t *code);
-/* `size` bytes of guest memory, which are copied to `spare` if they pass its end. */
-const uint8_t *hazards_code_at(const cpu *c, emu16_address address, uint32_t size, uint8_t *spare);
+
 /* The host has written these bytes, or will have by the next hazards_settle. */
 void hazards_note_change(cpu *c, emu16_address address, uint32_t size);
 /* Before Unicorn can translate again. False if there are too many hazards to let it. */
@@ -418,6 +415,9 @@ emu16_status quirks_calibrate(cpu *c, emu16_error *error);
 uint32_t quirks_acknowledge_exception(cpu *c);
 
 /* memory.c */
+/* The bytes that the guest sees there, copied to `spare` unless they are in one piece; zeros for
+ * none. */
+const uint8_t *memory_code_at(const cpu *c, uint32_t linear, uint32_t size, uint8_t *spare);
 void memory_mark_dirty(cpu *c, uint32_t page);
 /* As cpu_poke, for stores that are made on the guest's behalf and have been previewed. */
 void *memory_edit(cpu *c, emu16_address address, uint32_t size);

@@ -7,6 +7,18 @@ const void *cpu_peek(const cpu *c, emu16_address address)
     return space_at(c, address);
 }
 
+const uint8_t *memory_code_at(const cpu *c, uint32_t linear, uint32_t size, uint8_t *spare)
+{
+    const emu16_address first = paging_address_of(c, linear);
+    if (first != NO_ADDRESS && (linear & PAGE_OFFSET_MASK) + size <= CPU_PAGE_SIZE)
+        return c->memory + first;
+    for (uint32_t at = 0; at < size; at++) {
+        const emu16_address address = paging_address_of(c, linear + at);
+        spare[at] = address != NO_ADDRESS ? c->memory[address] : 0;
+    }
+    return spare;
+}
+
 void memory_mark_dirty(cpu *c, uint32_t page)
 {
     if (c->page_flags[page] & PAGE_DIRTY)

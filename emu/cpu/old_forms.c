@@ -40,12 +40,9 @@ bool cpu_run_old_form(cpu *c, cpu_event *event)
 {
     const emu16_far place = registers_code_pointer(c);
     const uint32_t linear = descriptors_linear_of(c, place);
-    const emu16_address address = paging_address_of(c, linear);
     uint8_t original[MAX_INSTRUCTION_SIZE + 1];
     uint8_t code[sizeof original];
-    if (address == NO_ADDRESS)
-        return false;
-    memmove(original, hazards_code_at(c, address, sizeof original, original), sizeof original);
+    memmove(original, memory_code_at(c, linear, sizeof original, original), sizeof original);
     memcpy(code, original, sizeof code);
     const unsigned prefixes = hazards_count_prefixes(code);
     const unsigned start = rewrite(code, prefixes);

@@ -49,11 +49,9 @@ static void on_sentry(uc_engine *uc, uint64_t linear, uint32_t size, void *conte
                                   (uint32_t)c->state->general[GENERAL_AX] == 0;
     if (!is_most_negative && c->mode != CPU_REAL)
         return;
-    const emu16_address address = paging_address_of(c, (uint32_t)linear);
-    if (address == NO_ADDRESS)
-        return;
+
     uint8_t spare[LOOK_AHEAD];
-    const danger found = danger_of(c, hazards_code_at(c, address, sizeof spare, spare));
+    const danger found = danger_of(c, memory_code_at(c, (uint32_t)linear, sizeof spare, spare));
     /* That dividend overflows whatever the divisor is. */
     if (found == DANGER_NONE || (found == DANGER_DIVISION && !is_most_negative))
         return;
@@ -88,11 +86,10 @@ static bool post(cpu *c, uint32_t linear)
 
 bool sentries_post(cpu *c, uint32_t linear, uint32_t size)
 {
-    const emu16_address address = paging_address_of(c, linear);
+
     uint8_t spare[CPU_PAGE_SIZE + LOOK_AHEAD];
-    if (address == NO_ADDRESS)
-        return false;
-    const uint8_t *code = hazards_code_at(c, address, size + LOOK_AHEAD, spare);
+
+    const uint8_t *code = memory_code_at(c, linear, size + LOOK_AHEAD, spare);
     /* Every byte is tried as a start, because Capstone rejects some code that Unicorn runs. */
     bool is_news = false;
     for (uint32_t at = 0; at < size; at++) {

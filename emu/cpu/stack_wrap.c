@@ -12,13 +12,13 @@
 
 void stack_wrap_describe(const cpu *c, block *b)
 {
-    const emu16_address last = paging_address_of(c, b->linear + b->size - b->last_size);
-    if (b->flow != FLOW_FAR_RETURN || c->mode == CPU_PROTECTED || b->translated_size != b->size ||
-        last == NO_ADDRESS)
+
+    if (b->flow != FLOW_FAR_RETURN || c->mode == CPU_PROTECTED || b->translated_size != b->size)
         return;
     b->duties |= DUTY_CHECK_WRAP;
     uint8_t spare[MAX_INSTRUCTION_SIZE + 2];
-    const uint8_t *code = hazards_code_at(c, last, sizeof spare, spare);
+    const uint8_t *code =
+        memory_code_at(c, b->linear + b->size - b->last_size, sizeof spare, spare);
     const unsigned prefixes = hazards_count_prefixes(code);
     const unsigned released = code[prefixes] == OPCODE_RETF_N ? load16(code + prefixes + 1) : 0;
     const unsigned width = memchr(code, PREFIX_OPERAND_SIZE, prefixes) != NULL ? 4 : 2;

@@ -65,7 +65,7 @@ stand_in stand_ins_decode(const cpu *c, uint32_t linear)
         return in;
     }
     uint8_t spare[MAX_INSTRUCTION_SIZE];
-    const uint8_t *bytes = hazards_code_at(c, address, sizeof spare, spare);
+    const uint8_t *bytes = memory_code_at(c, linear, sizeof spare, spare);
     const bool has_prefix = address_form_take_prefix(&in.operand, bytes[0]);
     in.opcode = bytes[has_prefix];
     in.modrm = bytes[has_prefix + 1];

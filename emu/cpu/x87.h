@@ -90,9 +90,7 @@ typedef struct x87_outcome {
 } x87_outcome;
 
 /* x87_decode.c */
-/* False if no x87 instruction starts here. */
-bool x87_decode(const cpu *c, emu16_address address, x87_instruction *decoded);
-/* The same, and false if part of the instruction is not mapped. */
+/* False if no x87 instruction starts here, or if part of it is not mapped. */
 bool x87_decode_at(const cpu *c, uint32_t linear, x87_instruction *decoded);
 
 /* x87_host.c */

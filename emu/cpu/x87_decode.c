@@ -85,10 +85,10 @@ static void describe_operand(x87_instruction *decoded)
         decoded->operand_size += ENVIRONMENT_SIZE;
 }
 
-bool x87_decode(const cpu *c, emu16_address address, x87_instruction *decoded)
+bool x87_decode_at(const cpu *c, uint32_t linear, x87_instruction *decoded)
 {
     uint8_t spare[MAX_INSTRUCTION_SIZE + LONGEST_ADDRESS];
-    const uint8_t *bytes = hazards_code_at(c, address, sizeof spare, spare);
+    const uint8_t *bytes = memory_code_at(c, linear, sizeof spare, spare);
     *decoded = (x87_instruction){.operand.segment = SEGMENT_NONE};
     unsigned at = 0;
     for (; (bytes[at] & 0xF8) != OPCODE_X87; at++) {
@@ -109,12 +109,5 @@ bool x87_decode(const cpu *c, emu16_address address, x87_instruction *decoded)
         at += 1 + address_form_take_operand(&decoded->operand, bytes + at + 1);
     }
     decoded->size = (uint8_t)at;
-    return at <= MAX_INSTRUCTION_SIZE;
-}
-
-bool x87_decode_at(const cpu *c, uint32_t linear, x87_instruction *decoded)
-{
-    const emu16_address address = paging_address_of(c, linear);
-    return address != NO_ADDRESS && x87_decode(c, address, decoded) &&
-           paging_address_of(c, linear + decoded->size - 1) != NO_ADDRESS;
+    return at <= MAX_INSTRUCTION_SIZE && paging_address_of(c, linear + at - 1) != NO_ADDRESS;
 }

@@ -89,6 +89,27 @@ static void interrupt(guest *g)
     run_code(g, code, sizeof code, (uint16_t)(function << 8 | (take_word(g) & 0xFF)), 1);
 }
 
+/* EMS, XMS, the long-name calls and the ports. */
+static void use_hardware(guest *g)
+{
+    /* It asks INT 2Fh for the entry, keeping AX and BX, and enters it by a RETF. */
+    static const uint8_t xms[] = {0x50, 0x53, 0xB8, 0x10, 0x43, 0xCD, 0x2F, 0x89, 0xDF, 0x5B,
+                                  0x58, 0x0E, 0x0E, 0x06, 0x57, 0xCB};
+    static const uint8_t ports[] = {0x20, 0x21, 0x40, 0x42, 0x43, 0x60, 0x61, 0x64, 0x70, 0x71, 0x92};
+    const uint32_t form = fuzz_take(&g->in, 1) % 8;
+    const uint32_t function = fuzz_take(&g->in, 1);
+    const uint16_t low = take_word(g) & 0xFF;
+    if (form < 3)
+        run_code(g, (const uint8_t[]){0xCD, 0x67}, 2, (uint16_t)((0x40 + function % 30) << 8 | low), 1);
+    else if (form < 6)
+        run_code(g, xms, sizeof xms, (uint16_t)((function & 0x80) << 8 | function % 0x13 << 8), 17);
+    else if (form == 6)
+        run_code(g, (const uint8_t[]){0xCD, 0x21}, 2, (uint16_t)(0x7100 | function), 1);
+    else
+        run_code(g, (const uint8_t[]){function & 1 ? 0xE4 : 0xE6, ports[function / 2 % sizeof ports]}, 2, low, 1);
+    remember(g, emu16_get_registers(g->m).dx);
+}
+
 static void call_windows(guest *g)
 {
     /* Half of the calls go to the first rows, which are those of the global and local heaps. */
@@ -125,12 +146,16 @@ static bool run_guest(const uint8_t *bytes, size_t size, emu16_target target)
 {
     guest g = {.in = {bytes, size}};
     const uint32_t mode = fuzz_take(&g.in, 1);
-    const emu16_options options = {.heap = "fast",
+    const bool has_drivers = target == EMU16_TARGET_DOS && (mode & 0x10);
+ const emu16_options options = {.heap = "fast",
                                    .target = target,
                                    .model = mode & 1 ? 's' : 'l',
                                    .real_mode = (mode & 6) == 0,
                                    .standard_mode = (mode & 6) == 0,
                                    .upper_memory = mode & 8,
+ .ems_kib = has_drivers ? 256 : 0,
+ .xms_kib = has_drivers ? 256 : 0,
+ .dos_version = has_drivers ? 700 : 0,
                                    .check = (mode & 0xC0) == 0,
                                    .memory_kib = target == EMU16_TARGET_WIN16 ? 2048 : 0,
                                    .budget = 20000};
@@ -146,8 +171,10 @@ static bool run_guest(const uint8_t *bytes, size_t size, emu16_target target)
                                         interrupt,     call_windows, call_windows, call_windows};
     for (int i = 0; i < MAX_ACTIONS && g.in.size > 0; i++) {
         const uint32_t choice = fuzz_take(&g.in, 1) % COUNT_OF(actions);
-        (target == EMU16_TARGET_DOS && actions[choice] == call_windows ? interrupt
-                                                                       : actions[choice])(&g);
+        if (target != EMU16_TARGET_DOS || actions[choice] != call_windows)
+            actions[choice](&g);
+        else
+            (has_drivers ? use_hardware : interrupt)(&g);
     }
     fuzz_inspect(g.m);
     emu16_destroy(g.m);

@@ -26,27 +26,52 @@ static bool find_sources(shell *sh, const char *given, bool opens_folder, found_
     return error == DOS_OK;
 }
 
-/* Text ends at a Ctrl-Z. Complains of failure. */
-static bool read_source(shell *sh, const found_file *source, bool is_text, text_buffer *contents)
+/* Text ends at a Ctrl-Z. */
+static dos_error read_to_end(shell *sh, dos_open_file *file, bool is_text, text_buffer *contents)
 {
     dos_services *dos = sh->dos;
-    dos_open_file *file = NULL;
-    host_reply reply = {
-        .error = file_open(dos, &source->path, &(file_opening){.action = EXISTING_OPEN}, &file)};
-    for (bool has_more = reply.error == DOS_OK; has_more;) {
+    host_reply reply = {0};
+    for (bool has_more = true; has_more;) {
         reply = file_read_bytes(dos, file, dos->buffer, sizeof dos->buffer / 2);
         const uint8_t *end = is_text ? memchr(dos->buffer, END_OF_TEXT, reply.size) : NULL;
         text_append(contents, dos->buffer, end != NULL ? (size_t)(end - dos->buffer) : reply.size);
         if (contents->failed || contents->size > COPY_LIMIT)
             screen_refuse(sh, "%s is too large: the shell reads up to %u MiB at once",
-                          source->path.text, COPY_LIMIT >> 20);
+                          file->host.path, COPY_LIMIT >> 20);
         has_more = end == NULL && reply.size > 0 && dos->status == EMU16_OK;
     }
-    if (file != NULL)
-        file_release(dos, file);
-    if (reply.error != DOS_OK)
-        screen_complain_of(sh, reply.error, source->path.text);
-    return reply.error == DOS_OK && dos->status == EMU16_OK;
+    return reply.error;
+}
+
+/* Complains of failure. */
+static bool read_source(shell *sh, const found_file *source, bool is_text, text_buffer *contents)
+{
+    dos_open_file *file = NULL;
+    dos_error error = file_open(sh->dos, &source->path, &(file_opening){.action = EXISTING_OPEN}, &file);
+    if (error == DOS_OK) {
+        error = read_to_end(sh, file, is_text, contents);
+        file_release(sh->dos, file);
+    }
+    if (error != DOS_OK)
+        screen_complain_of(sh, error, source->path.text);
+    return error == DOS_OK && sh->dos->status == EMU16_OK;
+}
+
+bool copy_read_text(shell *sh, const char *name, text_buffer *contents)
+{
+    if (name == NULL) {
+        dos_open_file *input = handle_file(sh->dos, 0);
+        const dos_error error = input != NULL ? read_to_end(sh, input, true, contents) : DOS_BAD_HANDLE;
+        if (error != DOS_OK)
+            screen_complain_of(sh, error, "the standard input");
+        return error == DOS_OK;
+    }
+    found_files sources = {0};
+    bool is_read = find_sources(sh, name, false, &sources);
+    for (size_t i = 0; i < sources.count; i++)
+        is_read &= read_source(sh, &sources.items[i], true, contents);
+    free(sources.items);
+    return is_read;
 }
 
 /* ---- Targets ---- */
@@ -314,13 +339,9 @@ void type_command(shell *sh, char *rest)
     operand_list operands;
     if (!operands_read(sh, rest, "", 1, OPERAND_LIMIT, &operands))
         return;
-    found_files sources = {0};
     text_buffer contents = {0};
     for (size_t i = 0; i < operands.count; i++)
-        find_sources(sh, operands.words[i], false, &sources);
-    for (size_t i = 0; i < sources.count; i++)
-        read_source(sh, &sources.items[i], true, &contents);
+        copy_read_text(sh, operands.words[i], &contents);
     screen_write(sh, contents.bytes, contents.size);
     free(contents.bytes);
-    free(sources.items);
 }

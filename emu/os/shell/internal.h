@@ -95,6 +95,8 @@ typedef struct shell_command {
 /* Each ends with a NULL name. */
 extern const shell_command environment_commands[], file_commands[], flow_commands[],
     screen_commands[];
+/* Programs on DOS, so a program of the same name comes first. */
+extern const shell_command external_commands[];
 
 /* ---- process.c ---- */
 
@@ -224,6 +226,9 @@ bool operands_is_folder(shell *sh, const char *text);
 void operands_join(char path[DOS_TEXT_SIZE], const char *folder, const char *name);
 
 /* ---- copy.c ---- */
+
+/* Appends the text of the files that fit `name`, or with NULL of the standard input. Complains if false. */
+bool copy_read_text(shell *sh, const char *name, text_buffer *contents);
 
 void copy_command(shell *sh, char *rest);
 void move_command(shell *sh, char *rest);

@@ -11,16 +11,22 @@
 
 /* ---- Commands and programs ---- */
 
-static const shell_command *find_command(const char *text, size_t *length)
+static const shell_command *find_in(const shell_command *table, const char *text, size_t length)
+{
+    for (const shell_command *command = table; command->name != NULL; command++)
+        if (strlen(command->name) == length && strncasecmp(text, command->name, length) == 0)
+            return command;
+    return NULL;
+}
+
+static const shell_command *find_own_command(const char *text, size_t length)
 {
     static const shell_command *const tables[] = {flow_commands, screen_commands,
                                                   environment_commands, file_commands};
-    *length = strcspn(text, AFTER_COMMAND);
-    for (size_t i = 0; i < COUNT_OF(tables); i++)
-        for (const shell_command *command = tables[i]; command->name != NULL; command++)
-            if (strlen(command->name) == *length && strncasecmp(text, command->name, *length) == 0)
-                return command;
-    return NULL;
+    const shell_command *command = NULL;
+    for (size_t i = 0; i < COUNT_OF(tables) && command == NULL; i++)
+        command = find_in(tables[i], text, length);
+    return command;
 }
 
 static bool find_program(shell *sh, const char *name, char path[DOS_TEXT_SIZE])
@@ -76,15 +82,16 @@ void line_run_command(shell *sh, char *command, bool is_call)
     command += strspn(command, DELIMITERS "@");
     if (*command == '\0' || select_drive(sh, command))
         return;
-    size_t length = 0;
-    const shell_command *own = find_command(command, &length);
-    /* "set.exe" and "dir\tool" may be programs, and on DOS MOVE is one. */
+    const size_t length = strcspn(command, AFTER_COMMAND);
+ const shell_command *own = find_own_command(command, length);
+    /* "set.exe" and "dir\tool" may be programs. */
     const bool may_be_program =
-        own == NULL || own->run == move_command ||
+        own == NULL || 
         ((command[length] == '.' || command[length] == '\\') && strcmp(own->name, "ECHO") != 0);
     if (may_be_program && run_program(sh, command, is_call))
         return;
-    if (own != NULL) {
+    own = own != NULL ? own : find_in(external_commands, command, length);
+ if (own != NULL) {
         own->run(sh, command + length);
         return;
     }

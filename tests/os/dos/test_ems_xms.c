@@ -184,22 +184,25 @@ static void a_program_that_needs_one_is_told_the_option(void **state)
 static void a_locked_bit_test_across_two_pages_is_only_a_fault(void **state)
 {
     (void)state;
+    /* clang-format off */
     static const char code[] =
-        "\xB4\x43\xBB\x04\x00\xCD\x67"                                     /* allocate four pages */
-        "\xB8\x00\x44\xBB\x02\x00\xCD\x67\xB8\x01\x44\xBB\x00\x00\xCD\x67" /* map pages 2 and 0 */
-        "\x68\x00\xE0\x07"                                                 /* push 0E000h; pop es */
-        "\x26\xC7\x06\xFF\x3F\x90\xCB\x9A\xFF\x3F\x00\xE0" /* write a NOP and a RETF across the two,
-                                                              and call them */
-        "\x26\xC6\x06\xFF\x3F\xF0\x26\xC7\x06\x00\x40\x0F\xA3\x26\xC6\x06\x02\x40\xC0" /* write a
-                                                                                          locked bit
-                                                                                          test there
-                                                                                        */
-        "\x9A\xFF\x3F\x00\xE0\xC3"                                                     /* call it */
-        ;
+        "\xB4\x43\xBB\x04\x00\xCD\x67"         /* allocate four pages */
+        "\xB8\x00\x44\xBB\x02\x00\xCD\x67"     /* map page 2 at E000h */
+        "\xB8\x01\x44\xBB\x03\x00\xCD\x67"     /* page 3 at E400h */
+        "\xB8\x02\x44\xBB\x02\x00\xCD\x67"     /* page 2 again at E800h */
+        "\xB8\x03\x44\xBB\x00\x00\xCD\x67"     /* and page 0 after that */
+        "\x68\x00\xE8\x07"                     /* push 0E800h; pop es */
+        "\x26\xC7\x06\xFF\x3F\x90\xCB"         /* write a NOP and a RETF across the last two */
+        "\x9A\xFF\x3F\x00\xE8"                 /* call them */
+        "\x26\xC6\x06\xFF\x3F\xF0"             /* write LOCK there */
+        "\x26\xC7\x06\x00\x40\x0F\xA3"         /* BT */
+        "\x26\xC6\x06\x02\x40\xC0"             /* AX, AX */
+        "\x9A\xFF\x3F\x00\xE8\xC3";            /* call it */
+    /* clang-format on */
     const char *program = scratch_file("edge.com", code, sizeof code);
-    assert_contains(run_emu16("run", BOTH, program).err, "invalid opcode at E000:3FFF");
+    assert_contains(run_emu16("run", BOTH, program).err, "invalid opcode at E800:3FFF");
     assert_contains(run_emu16("run", BOTH, "--real-mode", program).err,
-                    "invalid opcode at E000:3FFF");
+                    "invalid opcode at E800:3FFF");
 }
 
 int main(void)
