@@ -181,6 +181,13 @@ static bool may_change_ds(const emu16 *m, const host_call *call)
             convention_is_by_watcom(function_compiler_at(m, call->function.address)));
 }
 
+/* Turbo Pascal keeps neither SI nor DI, unlike a C compiler's pascal functions. */
+static bool may_change(const emu16 *m, const host_call *call, register_index index)
+{
+    return index == REGISTER_DX || (call->argument_registers & 1U << index) ||
+           (index != REGISTER_BP && function_is_by_turbo_pascal(m, call->function.address));
+}
+
 /* AX and DX may hold the result, and ES is nobody's to keep. */
 static emu16_status check_return(emu16 *m, const host_call *call, emu16_registers *found)
 {
@@ -198,7 +205,7 @@ static emu16_status check_return(emu16 *m, const host_call *call, emu16_register
     for (register_index i = is_watcom ? REGISTER_BX : REGISTER_SI; i <= REGISTER_BP; i++) {
         const uint16_t before = *convention_register(&given, i);
         const uint16_t after = *convention_register(found, i);
-        if (after != before && i != REGISTER_DX && !(call->argument_registers & 1U << i))
+        if (after != before && !may_change(m, call, i))
             return refuse_register(m, call, names[i], before, after);
     }
     /* Freeing a block clears the selector for it. */

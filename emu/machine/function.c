@@ -208,6 +208,15 @@ emu16_compiler function_compiler_at(const emu16 *m, emu16_far address)
     return EMU16_ANY_COMPILER;
 }
 
+bool function_is_by_turbo_pascal(const emu16 *m, emu16_far address)
+{
+    uint32_t position;
+    const loaded_module *loaded = module_holding(m, address, &position);
+    /* The System unit has this variable in every version. */
+    return loaded != NULL && loaded->symbols != NULL &&
+           symbols_find(loaded->symbols, "PrefixSeg") != NULL;
+}
+
 bool module_function(emu16 *m, const loaded_module *loaded, const symbol_entry *symbol,
                      emu16_function *function)
 {

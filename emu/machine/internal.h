@@ -334,6 +334,7 @@ emu16_label fault_explain(const emu16 *m, emu16_fault_kind kind, emu16_far point
 char function_model_at(emu16 *m, emu16_far address);
 /* What the symbols of the module at `address` show; EMU16_ANY_COMPILER if they show nothing. */
 emu16_compiler function_compiler_at(const emu16 *m, emu16_far address);
+bool function_is_by_turbo_pascal(const emu16 *m, emu16_far address);
 /* The bytes of arguments that the function's return instruction pops, or -1 if it has none. */
 int32_t function_pops(emu16 *m, emu16_far entry);
 /* Whether the function itself has an FSTP of a double to that variable. */

@@ -73,6 +73,34 @@ static void a_broken_convention_is_named(void **state)
     assert_int_equal(emu16_call(m, "twize").status, EMU16_NOT_FOUND);
 }
 
+/* Calls a function that clears SI and DI, in a program whose map has this variable. */
+static emu16_status call_beside(const char *variable)
+{
+    static const uint8_t code[] = {0xCD, 0x20, 0x31, 0xF6, 0x31, 0xFF, 0xC3, 0x00};
+    scratch_text("unit.map", formatted(" Start  Stop   Length Name  Class\n"
+                                       " 00000H 00106H 00107H Unit  CODE\n"
+                                       " 00107H 00107H 00001H DATA  DATA\n"
+                                       "  Address  Publics by Value\n"
+                                       " 0000:0102  Clear\n"
+                                       " 0010:0007  %s\n"
+                                       "Program entry point at 0000:0100\n",
+                                       variable));
+    emu16_error error;
+    emu16 *m = emu16_create(
+        &(emu16_options){.program = scratch_file("unit.com", code, sizeof code)}, &error);
+    assert_non_null(m);
+    const emu16_status status = emu16_call(m, "Clear").status;
+    emu16_destroy(m);
+    return status;
+}
+
+static void only_turbo_pascal_may_change_si_and_di(void **state)
+{
+    (void)state;
+    assert_int_equal(call_beside("PrefixSeg"), EMU16_OK);
+    assert_int_equal(call_beside("Total"), EMU16_BAD_RETURN);
+}
+
 static void the_machine_outlives_any_number_of_faults(void **state)
 {
     emu16 *m = *state;
@@ -274,6 +302,7 @@ int main(void)
         cmocka_unit_test(pointers_take_the_width_of_the_model),
         cmocka_unit_test(a_call_leaves_the_program_as_it_was),
         cmocka_unit_test(a_broken_convention_is_named),
+        cmocka_unit_test(only_turbo_pascal_may_change_si_and_di),
         cmocka_unit_test(the_machine_outlives_any_number_of_faults),
         cmocka_unit_test(the_budget_ends_a_runaway_call_exactly),
         cmocka_unit_test(stepping_through_calls_ends_like_a_free_run),
