@@ -1,0 +1,5 @@
+test: words.exe
+	words
+
+words.exe: words.c
+	$(COMPILE) words.c
