@@ -89,7 +89,7 @@ static void read_registers(preview *p)
 {
     const unicorn_state *s = p->c->state;
     datum *registers = p->state.registers;
-for (unsigned i = 0; i < GENERAL_NONE; i++)
+    for (unsigned i = 0; i < GENERAL_NONE; i++)
         registers[i].value = (uint32_t)s->general[i];
     for (unsigned i = 0; i < SEGMENT_NONE; i++)
         registers[GENERAL_NONE + i].value = s->segments[i].selector;

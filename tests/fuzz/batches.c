@@ -5,13 +5,14 @@
 
 const char *fuzz_sow_batch(void)
 {
-    return scratch_text("seed.bat",
-                        "@set a=x y\r\nsetlocal\r\npath c:\\;d:\\\r\nmd sub\r\necho %a% %~nx0 %1>sub\\f.txt\r\n"
-                        "for %%f in (a \"b c\" sub\\*.*) do if not exist %%f echo %%~dpf >>g\r\n"
-                        "copy /b g+sub\\f.txt h\r\nren h *.bak\r\nmove h.bak sub\r\ncd sub\r\n"
-                        "dir | sort /r | find /i \"f\" 2>&1\r\ncall :own 1 2\r\ntype *.* | more\r\n"
-                        "if errorlevel 1 command /c del /q *.*\r\ngoto :eof\r\n:own\r\nshift\r\n"
-                        "if %1 lss 3 exit /b 2\r\n");
+    return scratch_text(
+        "seed.bat",
+        "@set a=x y\r\nsetlocal\r\npath c:\\;d:\\\r\nmd sub\r\necho %a% %~nx0 %1>sub\\f.txt\r\n"
+        "for %%f in (a \"b c\" sub\\*.*) do if not exist %%f echo %%~dpf >>g\r\n"
+        "copy /b g+sub\\f.txt h\r\nren h *.bak\r\nmove h.bak sub\r\ncd sub\r\n"
+        "dir | sort /r | find /i \"f\" 2>&1\r\ncall :own 1 2\r\ntype *.* | more\r\n"
+        "if errorlevel 1 command /c del /q *.*\r\ngoto :eof\r\n:own\r\nshift\r\n"
+        "if %1 lss 3 exit /b 2\r\n");
 }
 
 bool fuzz_batch(const uint8_t *bytes, size_t size)

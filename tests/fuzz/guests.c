@@ -93,20 +93,24 @@ static void interrupt(guest *g)
 static void use_hardware(guest *g)
 {
     /* It asks INT 2Fh for the entry, keeping AX and BX, and enters it by a RETF. */
-    static const uint8_t xms[] = {0x50, 0x53, 0xB8, 0x10, 0x43, 0xCD, 0x2F, 0x89, 0xDF, 0x5B,
-                                  0x58, 0x0E, 0x0E, 0x06, 0x57, 0xCB};
-    static const uint8_t ports[] = {0x20, 0x21, 0x40, 0x42, 0x43, 0x60, 0x61, 0x64, 0x70, 0x71, 0x92};
+    static const uint8_t xms[] = {0x50, 0x53, 0xB8, 0x10, 0x43, 0xCD, 0x2F, 0x89,
+                                  0xDF, 0x5B, 0x58, 0x0E, 0x0E, 0x06, 0x57, 0xCB};
+    static const uint8_t ports[] = {0x20, 0x21, 0x40, 0x42, 0x43, 0x60,
+                                    0x61, 0x64, 0x70, 0x71, 0x92};
     const uint32_t form = fuzz_take(&g->in, 1) % 8;
     const uint32_t function = fuzz_take(&g->in, 1);
     const uint16_t low = take_word(g) & 0xFF;
     if (form < 3)
-        run_code(g, (const uint8_t[]){0xCD, 0x67}, 2, (uint16_t)((0x40 + function % 30) << 8 | low), 1);
+        run_code(g, (const uint8_t[]){0xCD, 0x67}, 2, (uint16_t)((0x40 + function % 30) << 8 | low),
+                 1);
     else if (form < 6)
         run_code(g, xms, sizeof xms, (uint16_t)((function & 0x80) << 8 | function % 0x13 << 8), 17);
     else if (form == 6)
         run_code(g, (const uint8_t[]){0xCD, 0x21}, 2, (uint16_t)(0x7100 | function), 1);
     else
-        run_code(g, (const uint8_t[]){function & 1 ? 0xE4 : 0xE6, ports[function / 2 % sizeof ports]}, 2, low, 1);
+        run_code(g,
+                 (const uint8_t[]){function & 1 ? 0xE4 : 0xE6, ports[function / 2 % sizeof ports]},
+                 2, low, 1);
     remember(g, emu16_get_registers(g->m).dx);
 }
 
@@ -147,15 +151,15 @@ static bool run_guest(const uint8_t *bytes, size_t size, emu16_target target)
     guest g = {.in = {bytes, size}};
     const uint32_t mode = fuzz_take(&g.in, 1);
     const bool has_drivers = target == EMU16_TARGET_DOS && (mode & 0x10);
- const emu16_options options = {.heap = "fast",
+    const emu16_options options = {.heap = "fast",
                                    .target = target,
                                    .model = mode & 1 ? 's' : 'l',
                                    .real_mode = (mode & 6) == 0,
                                    .standard_mode = (mode & 6) == 0,
                                    .upper_memory = mode & 8,
- .ems_kib = has_drivers ? 256 : 0,
- .xms_kib = has_drivers ? 256 : 0,
- .dos_version = has_drivers ? 700 : 0,
+                                   .ems_kib = has_drivers ? 256 : 0,
+                                   .xms_kib = has_drivers ? 256 : 0,
+                                   .dos_version = has_drivers ? 700 : 0,
                                    .check = (mode & 0xC0) == 0,
                                    .memory_kib = target == EMU16_TARGET_WIN16 ? 2048 : 0,
                                    .budget = 20000};

@@ -22,7 +22,7 @@ const fuzz_target fuzz_targets[] = {
     {"dos", fuzz_dos_guest, NULL, 60, NULL},
     {"win16", fuzz_win16_guest, NULL, 60, NULL},
     {"batch", fuzz_batch, NULL, 100, fuzz_sow_batch},
- {"gdb", fuzz_gdb, NULL, 30, NULL},
+    {"gdb", fuzz_gdb, NULL, 30, NULL},
     {"commands", fuzz_commands, NULL, 30, NULL},
     {"dump", fuzz_dump, NULL, 60, fuzz_sow_dumps},
     {"suppressions", fuzz_suppressions, NULL, 300, fuzz_sow_suppressions},

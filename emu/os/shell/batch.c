@@ -21,7 +21,7 @@ shell_frame *batch_push(shell *sh, const char *path, const uint8_t *bytes, size_
     const bool is_outermost = frame_batch(sh) == NULL;
     /* DOS reads no further than a Ctrl-Z, and editors leave anything after it. */
     bytes = size != 0 ? bytes : (const uint8_t *)"";
- const uint8_t *end = memchr(bytes, '\x1A', size);
+    const uint8_t *end = memchr(bytes, '\x1A', size);
     size = end != NULL ? (size_t)(end - bytes) : size;
     char *text = calloc(1, size + 1);
     shell_frame *batch = text != NULL ? frame_push(sh, FRAME_BATCH) : NULL;

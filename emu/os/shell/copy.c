@@ -47,7 +47,8 @@ static dos_error read_to_end(shell *sh, dos_open_file *file, bool is_text, text_
 static bool read_source(shell *sh, const found_file *source, bool is_text, text_buffer *contents)
 {
     dos_open_file *file = NULL;
-    dos_error error = file_open(sh->dos, &source->path, &(file_opening){.action = EXISTING_OPEN}, &file);
+    dos_error error =
+        file_open(sh->dos, &source->path, &(file_opening){.action = EXISTING_OPEN}, &file);
     if (error == DOS_OK) {
         error = read_to_end(sh, file, is_text, contents);
         file_release(sh->dos, file);
@@ -61,7 +62,8 @@ bool copy_read_text(shell *sh, const char *name, text_buffer *contents)
 {
     if (name == NULL) {
         dos_open_file *input = handle_file(sh->dos, 0);
-        const dos_error error = input != NULL ? read_to_end(sh, input, true, contents) : DOS_BAD_HANDLE;
+        const dos_error error =
+            input != NULL ? read_to_end(sh, input, true, contents) : DOS_BAD_HANDLE;
         if (error != DOS_OK)
             screen_complain_of(sh, error, "the standard input");
         return error == DOS_OK;

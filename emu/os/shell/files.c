@@ -173,9 +173,10 @@ static void run_list(shell *sh, char *rest)
     free(found.items);
 }
 
-const shell_command file_commands[] = {
-    {"CD", run_change_folder},  {"CHDIR", run_change_folder}, {"MD", run_make_folder},
-    {"MKDIR", run_make_folder}, {"RD", run_remove_folder},    {"RMDIR", run_remove_folder},
-    {"DEL", run_delete},        {"ERASE", run_delete},        {"DIR", run_list},
-    {"COPY", copy_command},            {"REN", rename_command},
-    {"RENAME", rename_command}, {"TYPE", type_command},       {0}};
+const shell_command file_commands[] = {{"CD", run_change_folder}, {"CHDIR", run_change_folder},
+                                       {"MD", run_make_folder},   {"MKDIR", run_make_folder},
+                                       {"RD", run_remove_folder}, {"RMDIR", run_remove_folder},
+                                       {"DEL", run_delete},       {"ERASE", run_delete},
+                                       {"DIR", run_list},         {"COPY", copy_command},
+                                       {"REN", rename_command},   {"RENAME", rename_command},
+                                       {"TYPE", type_command},    {0}};

@@ -41,7 +41,8 @@ static size_t find_in(shell *sh, const char *name, const char *wanted, uint32_t 
     const line_list lines = lines_of(sh, &text);
     size_t count = 0;
     for (size_t i = 0; i < lines.count; i++) {
-        const bool has_it = (switches & SWITCH('I') ? strcasestr : strstr)(lines.items[i], wanted) != NULL;
+        const bool has_it =
+            (switches & SWITCH('I') ? strcasestr : strstr)(lines.items[i], wanted) != NULL;
         if ((has_it && wanted[0] != '\0') == ((switches & SWITCH('V')) != 0))
             continue;
         count++;
@@ -88,7 +89,8 @@ static int compare_lines(const void *left, const void *right)
 }
 
 /* Reads the file that is named, or else the standard input. Complains if false. */
-static bool read_operand(shell *sh, char *rest, const char *allowed, uint32_t *switches, text_buffer *text)
+static bool read_operand(shell *sh, char *rest, const char *allowed, uint32_t *switches,
+                         text_buffer *text)
 {
     operand_list operands;
     const bool is_read = operands_read(sh, rest, allowed, 0, 1, &operands) &&
@@ -102,7 +104,8 @@ static void run_sort(shell *sh, char *rest)
 {
     text_buffer text = {0};
     uint32_t switches;
-    const line_list lines = read_operand(sh, rest, "R", &switches, &text) ? lines_of(sh, &text) : (line_list){0};
+    const line_list lines =
+        read_operand(sh, rest, "R", &switches, &text) ? lines_of(sh, &text) : (line_list){0};
     if (lines.count != 0)
         qsort((void *)lines.items, lines.count, sizeof *lines.items, compare_lines);
     for (size_t i = 0; i < lines.count; i++)

@@ -227,7 +227,8 @@ void operands_join(char path[DOS_TEXT_SIZE], const char *folder, const char *nam
 
 /* ---- copy.c ---- */
 
-/* Appends the text of the files that fit `name`, or with NULL of the standard input. Complains if false. */
+/* Appends the text of the files that fit `name`, or with NULL of the standard input. Complains if
+ * false. */
 bool copy_read_text(shell *sh, const char *name, text_buffer *contents);
 
 void copy_command(shell *sh, char *rest);

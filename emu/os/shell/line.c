@@ -83,15 +83,15 @@ void line_run_command(shell *sh, char *command, bool is_call)
     if (*command == '\0' || select_drive(sh, command))
         return;
     const size_t length = strcspn(command, AFTER_COMMAND);
- const shell_command *own = find_own_command(command, length);
+    const shell_command *own = find_own_command(command, length);
     /* "set.exe" and "dir\tool" may be programs. */
     const bool may_be_program =
-        own == NULL || 
+        own == NULL ||
         ((command[length] == '.' || command[length] == '\\') && strcmp(own->name, "ECHO") != 0);
     if (may_be_program && run_program(sh, command, is_call))
         return;
     own = own != NULL ? own : find_in(external_commands, command, length);
- if (own != NULL) {
+    if (own != NULL) {
         own->run(sh, command + length);
         return;
     }

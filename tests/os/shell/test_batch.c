@@ -51,7 +51,8 @@ static const example examples[] = {
     {"a failed redirection", "echo no >..\\f", "", 1, "Path not found: ..\\f"},
     {"pipes", "type a.txt | cat | cat >f\ntype f\necho x| three\ndir /b f*", "A\nF\n", .code = 3},
     {"filters",
-     "echo b x>f\necho A/y>>f\necho c X>>f\nsort <f | find /n /i \"x\" | more\nsort /r f | find /v \" \"\nfind /c \"a/\" f\n"
+     "echo b x>f\necho A/y>>f\necho c X>>f\nsort <f | find /n /i \"x\" | more\nsort /r f | find /v "
+     "\" \"\nfind /c \"a/\" f\n"
      "if errorlevel 1 echo none\ncopy three.com find.com >nul\nfind \"b\" f",
      "[2]b x\n[3]c X\nA/y\n\n---------- f: 0\nnone\n", .code = 3},
     {"a nested shell",
