@@ -231,6 +231,7 @@ struct emu16 {
     control_flow scouted_call; /* FLOW_NEXT unless the scout wants to see `scouted_function` */
     emu16_far scouted_function;
     bool is_scout_summoned;
+    bool has_spare_access_hook;
 
     const machine_loan *loans; /* NULL until the first */
     machine_loan_watcher *loan_watcher;
@@ -375,5 +376,11 @@ emu16_status run_forecast(emu16 *m, uint64_t limit);
 
 /* observers.c */
 emu16_status observers_update_hooks(emu16 *m);
+/*
+ * Adding or removing the access hook drops every translation. Rehearsals come in bursts, so the
+ * first that needs the hook keeps it, and the next alarm lets it go.
+ */
+void observers_keep_access_hook(emu16 *m, bool keeps);
+void observers_ignore_access(void *context, const emu16_access *access);
 
 #endif

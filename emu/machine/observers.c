@@ -14,6 +14,20 @@ static void on_access(void *context, const emu16_access *access)
     NOTIFY(m, access, observer->context, access)
 }
 
+void observers_ignore_access(void *context, const emu16_access *access)
+{
+    (void)context;
+    (void)access;
+}
+
+void observers_keep_access_hook(emu16 *m, bool keeps)
+{
+    if (keeps == m->has_spare_access_hook)
+        return;
+    m->has_spare_access_hook = keeps;
+    (void)observers_update_hooks(m);
+}
+
 emu16_status observers_update_hooks(emu16 *m)
 {
     cpu_hooks hooks = {.context = m, .flow = m->tracked_calls != 0 ? backtrace_on_flow : NULL};
@@ -32,7 +46,10 @@ emu16_status observers_update_hooks(emu16 *m)
         hooks.access = is_first ? observer->access : on_access;
         hooks.access_context = is_first ? observer->context : m;
     }
+    if (hooks.access == NULL && m->has_spare_access_hook)
+        hooks.access = observers_ignore_access;
     m->hooks = hooks;
+
     if (!cpu_set_hooks(m->cpu, &hooks))
         return machine_fail(m, EMU16_HOST_ERROR, "Unicorn refused a memory hook");
     return EMU16_OK;

@@ -75,12 +75,6 @@ static void on_code(void *context, const emu16_code_run *run)
     t->watcher->code(t->watcher->context, run);
 }
 
-static void ignore_access(void *context, const emu16_access *access)
-{
-    (void)context;
-    (void)access;
-}
-
 static bool carries_on(const take *t, const cpu_event *event)
 {
     emu16 *m = t->m;
@@ -95,13 +89,15 @@ static bool carries_on(const take *t, const cpu_event *event)
 bool rehearsal_run(emu16 *m, const rehearsal_watcher *watcher, uint64_t budget)
 {
     take t = {.m = m, .watcher = watcher};
+    if (watcher->access != NULL)
+        observers_keep_access_hook(m, true);
     cpu_hooks hooks = m->hooks;
     hooks.context = hooks.code_context = &t;
     hooks.flow = watcher->flow != NULL ? on_flow : NULL;
     hooks.code = watcher->code != NULL ? on_code : NULL;
     hooks.mutes_checks = true;
-    if (hooks.access != NULL || watcher->access != NULL)
-        hooks.access = watcher->access != NULL ? watcher->access : ignore_access;
+    if (hooks.access != NULL)
+        hooks.access = watcher->access != NULL ? watcher->access : observers_ignore_access;
     hooks.access_context = watcher->context;
     (void)cpu_set_hooks(m->cpu, &hooks);
     cpu_watch_return(m->cpu, 0);

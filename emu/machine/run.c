@@ -146,6 +146,7 @@ static emu16_status dispatch(emu16 *m, run *r, const cpu_event *event)
         return on_breakpoint(m, r);
     case CPU_EVENT_ALARM:
         machine_flush(m);
+        observers_keep_access_hook(m, false);
         edit_state(m)->alarm += MACHINE_TICK_INSTRUCTIONS;
         return m->system->tick != NULL ? m->system->tick(m) : EMU16_OK;
     case CPU_EVENT_DEADLINE:
