@@ -110,9 +110,18 @@ static bool is_allocator(const probe *p, emu16_far code)
     return known != NULL && known->is.form->role <= ALLOCATOR_RELEASE;
 }
 
+/* Junk arguments can send a function anywhere, and empty memory is slow to run through. */
+static bool is_empty_memory(const probe *p, emu16_far code)
+{
+    const uint8_t *start = machine_view(p->m, code, 4);
+    return start != NULL && (load32(start) == 0 || load32(start) == UINT32_MAX);
+}
+
 static bool on_flow(void *context, control_flow flow, emu16_far stack, emu16_far code)
 {
     call_watch *w = context;
+    if (is_empty_memory(w->p, code))
+        return true;
     if (flow_is_call(flow)) {
         if (w->p->lists_inner)
             list_inner(w->p, probe_callee(w->p->m, flow));
