@@ -4,7 +4,10 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})
 
 # The guides assume an installed emu16. This file stands in for the installed one.
 set(package_dir "${CMAKE_CURRENT_BINARY_DIR}/guides")
-set(sanitize $<$<BOOL:${EMU16_SANITIZE}>:-fsanitize=${EMU16_SANITIZE}>)
+set(sanitize "")
+if(EMU16_SANITIZE)
+    set(sanitize -fsanitize=${EMU16_SANITIZE})
+endif()
 file(GENERATE OUTPUT "${package_dir}/emu16.pc" CONTENT "Name: emu16
 Description: The library in the build folder
 Version: ${PROJECT_VERSION}
