@@ -4,11 +4,22 @@
 # that system only. A folder's build.cmake sees `system` and `model`, and may set `systems` and
 # `options`.
 #
-# The malloc family comes from fast/family in heap16<model>.lib, and from debug/dropin in
-# heap16d<model>.lib. The two libraries share everything else.
+# The malloc family comes from fast in heap16<model>.lib, and from debug/dropin in
+# heap16d<model>.lib. The two libraries share everything else. compilers/Libraries.cmake makes the
+# same pairs for Turbo C and Microsoft C.
 #
 # Two kinds of folder stay out of the libraries. A heap's `replay` holds the program that
 # `emu16 replay` runs for it, and `runtime` stands in for the C library in such programs.
+
+# Which libraries a source goes into: family, dropin, or shared for both.
+function(list_of source variable)
+    set(${variable} shared PARENT_SCOPE)
+    if(source MATCHES "^fast/(family/|huge|based)|^compilers/.*fast")
+        set(${variable} family PARENT_SCOPE)
+    elseif(source MATCHES "^debug/dropin/|^compilers/.*debug")
+        set(${variable} dropin PARENT_SCOPE)
+    endif()
+endfunction()
 
 function(compile_folder folder system model)
     set(systems dos win16)
@@ -29,10 +40,7 @@ function(compile_folder folder system model)
     list(FILTER sources INCLUDE REGEX "^${folder}/")
     list(FILTER sources EXCLUDE REGEX "/${other}/|[/_]${other}\\.[a-z]+$")
     foreach(source IN LISTS sources)
-        set(list shared)
-        if(source MATCHES "^(fast/(family)|debug/(dropin))/")
-            set(list ${CMAKE_MATCH_2}${CMAKE_MATCH_3})
-        endif()
+        list_of(${source} list)
         cmake_path(GET source PARENT_PATH parent)
         emu16_compile(${list} SYSTEM ${system} MODEL ${model} SOURCES ${source} FREESTANDING
             INCLUDES . include OPTIONS ${options} OBJECT_DIRECTORY ${system}-${model}/${parent})
@@ -43,7 +51,7 @@ endfunction()
 function(add_libraries)
     file(GLOB_RECURSE all_sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}"
         *.c *.asm)
-    list(FILTER all_sources EXCLUDE REGEX "^(runtime|[^/]+/replay)/")
+    list(FILTER all_sources EXCLUDE REGEX "^(runtime|[^/]+/replay|compilers/(core|entry))/")
     file(GLOB folder_settings CONFIGURE_DEPENDS */build.cmake)
     list(TRANSFORM all_sources REPLACE "/.*" "" OUTPUT_VARIABLE folders)
     list(REMOVE_DUPLICATES folders)
@@ -73,9 +81,17 @@ function(add_libraries)
             add_dependencies(heap16 heap16d-${variant})
         endif()
     endforeach()
+    add_foreign_libraries()
 endfunction()
 
+# The headers as they are installed. Turbo C 2 cannot read a file whose lines end in LF alone.
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" include/*.h)
+foreach(header IN LISTS headers)
+    configure_file(${header} "${PROJECT_BINARY_DIR}/heap16/${header}" @ONLY NEWLINE_STYLE CRLF)
+endforeach()
+
 if(EMU16_WATCOM_FOUND)
+    include(compilers/Libraries.cmake)
     add_libraries()
     add_subdirectory(runtime)
 endif()

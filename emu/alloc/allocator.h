@@ -18,6 +18,9 @@ typedef enum allocator_role {
     ALLOCATOR_VERIFY, /* reads the heap's bookkeeping */
     ALLOCATOR_UPKEEP, /* reports on the heap's free space, or rearranges it */
     ALLOCATOR_SYSTEM, /* takes memory from DOS for the program itself */
+    /* A handle heap's: the first gives a block's pointer, and the second takes its place away. */
+    ALLOCATOR_LOOK_UP,
+    ALLOCATOR_EVICT,
     /* C++'s operators, which call the heap's functions. */
     ALLOCATOR_NEW,
     ALLOCATOR_NEW_ARRAY,
@@ -90,6 +93,10 @@ typedef struct heap_kind {
 
     /* Where a handle's block is now, or 0. Such blocks slide down and keep their order. */
     emu16_far (*locate)(emu16 *m, const loaded_module *owner, uint16_t handle);
+
+    /* The paragraph of its system block, or 0 unless it swaps; and whether a block must stay in. */
+    uint16_t (*arena_of)(emu16 *m, const loaded_module *owner);
+    bool (*is_pinned)(emu16 *m, const loaded_module *owner, uint16_t handle);
 } heap_kind;
 
 /* One function in a loaded module. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "alloc/behaviour/discovery.h"
+#include "alloc/swapped.h"
 
 /* An activation's notes. */
 enum {
@@ -366,6 +367,14 @@ static void leave_resize(const heap_call *call, emu16_far result)
     tracker *t = call->t;
     const region *old = call->subject;
     const region *r = old->pointer != 0 ? regions_named(t, call->level, old->pointer) : NULL;
+    if (r == NULL && old->pointer != 0 && result != 0) {
+        /* The old block has ended already, with the system block that the heap gave back. */
+        region gone = *old;
+        gone.queue = 0;
+        publish(call, EMU16_BLOCK_RESIZED, EMU16_CAUSE_REQUEST, add_block(call, result, 0, 0),
+                &gone);
+        return;
+    }
     if (r == NULL || result == 0) {
         if (r != NULL)
             free_block(call, r);
@@ -414,11 +423,15 @@ static void leave_measure(const heap_call *call)
 
 /* ---- Handles ---- */
 
-static emu16_far locate(const heap_call *call, uint16_t handle)
+static const loaded_module *owner_of(const heap_call *call)
 {
     uint32_t position;
-    const loaded_module *owner =
-        module_holding(call->t->m, call->function->interceptor.function.address, &position);
+    return module_holding(call->t->m, call->function->interceptor.function.address, &position);
+}
+
+static emu16_far locate(const heap_call *call, uint16_t handle)
+{
+    const loaded_module *owner = owner_of(call);
     return handle != 0 && owner != NULL ? call->function->heap->locate(call->t->m, owner, handle)
                                         : 0;
 }
@@ -430,7 +443,8 @@ static emu16_far locate(const heap_call *call, uint16_t handle)
 static void follow_slide(const heap_call *call, location from, bool follows_all)
 {
     tracker *t = call->t;
-    for (const region *r; (r = catalog_after(&t->catalog, LEVEL_HEAP, from)) != NULL;) {
+    for (const region *r;
+         (r = catalog_after(&t->catalog, LEVEL_HEAP, from)) != NULL && r->start < SWAPPED_START;) {
         const region old = *r;
         from = r->start + 1;
         if (r->state != REGION_LIVE ||
@@ -445,18 +459,104 @@ static void follow_slide(const heap_call *call, location from, bool follows_all)
     }
 }
 
-static void enter_handle_free(const heap_call *call)
+/* ---- Handles whose blocks are swapped ---- */
+
+static uint16_t arena_of(const heap_call *call)
+{
+    const loaded_module *owner = owner_of(call);
+    return owner != NULL ? call->function->heap->arena_of(call->t->m, owner) : 0;
+}
+
+/* The block of the call's handle, if the catalog has it as swapped out. */
+static const region *swapped_block(const heap_call *call)
+{
+    const tracker *t = call->t;
+    return t->pieces != NULL && call->block < SWAPPED_HANDLES
+               ? catalog_live_at(&t->catalog, LEVEL_HEAP,
+                                 swapped_location(arena_of(call), (uint16_t)call->block))
+               : NULL;
+}
+
+static const region *resident_block(const heap_call *call)
 {
     const emu16_far pointer = locate(call, (uint16_t)call->block);
-    if (pointer != 0)
-        set_subject(call, regions_named(call->t, LEVEL_HEAP, pointer));
-    else
+    return pointer != 0 ? regions_named(call->t, LEVEL_HEAP, pointer) : NULL;
+}
+
+static void set_lapsed(const heap_call *call, const region *r, bool is_lapsed)
+{
+    if (r == NULL || ((r->flags & REGION_LAPSED) != 0) == is_lapsed)
+        return;
+    catalog_edit(&call->t->catalog, r)->flags ^= REGION_LAPSED;
+    publish(call, is_lapsed ? EMU16_BLOCK_LAPSED : EMU16_BLOCK_RENEWED, EMU16_CAUSE_SWAP, r, NULL);
+}
+
+/*
+ * The place that a block leaves is soon another's, which a stale pointer could use unseen. So every
+ * block that is not pinned lapses, until the program asks for it again.
+ */
+static void enter_eviction(heap_call *call)
+{
+    tracker *t = call->t;
+    const region *r = resident_block(call);
+    const region *arena = r != NULL ? regions_parent(t, LEVEL_HEAP, r->start) : NULL;
+    if (arena == NULL || t->state->is_full)
+        return;
+    call->stack = regions_stack(t, false);
+    const region old = *r;
+    region out = old;
+    out.start = swapped_location(arena_of(call), r->handle);
+    out.pointer = emu16_make_far(EMU16_SWAPPED_SEGMENT, r->handle);
+    out.room = 0;
+    out.flags = (old.flags & ~REGION_LAPSED) | REGION_SWAPPED;
+    out.freed = swapped_save(t, r);
+    end_block(call, r, REGION_EVICTED);
+    publish(call, EMU16_BLOCK_MOVED, EMU16_CAUSE_SWAP, regions_add(t, out), &old);
+
+    CATALOG_EACH (other, &t->catalog, LEVEL_HEAP, arena->start, arena->start + arena->extent) {
+        if (other->state == REGION_LIVE && !(other->flags & REGION_LAPSED) &&
+            !call->function->heap->is_pinned(t->m, owner_of(call), other->handle))
+            set_lapsed(call, other, true);
+    }
+}
+
+/* Others may have slid to make room for a block, even if it then could not be read. */
+static void leave_look_up(heap_call *call)
+{
+    tracker *t = call->t;
+    const region *r = swapped_block(call);
+    if (r == NULL) {
+        set_lapsed(call, resident_block(call), false);
+        return;
+    }
+    call->stack = regions_stack(t, false);
+    follow_slide(call, 0, true);
+    const region old = *r;
+    region in = old;
+    in.pointer = locate(call, r->handle);
+    in.room = in.size;
+    in.flags &= ~REGION_SWAPPED;
+    in.freed = 0;
+    if (in.pointer == 0)
+        return;
+    end_block(call, r, REGION_MOVED);
+    publish(call, EMU16_BLOCK_MOVED, EMU16_CAUSE_SWAP, regions_add(t, in), &old);
+}
+
+/* ---- Taking and freeing handles ---- */
+
+static void enter_handle_free(const heap_call *call)
+{
+    if (locate(call, (uint16_t)call->block) != 0)
+        set_subject(call, resident_block(call));
+    else if (swapped_block(call) == NULL)
         publish_bad_free(call, call->function->name, NULL, "");
 }
 
 static void leave_handle_free(const heap_call *call)
 {
-    const region *r = regions_named(call->t, LEVEL_HEAP, call->subject->pointer);
+    const region *r = swapped_block(call);
+    r = r != NULL ? r : regions_named(call->t, LEVEL_HEAP, call->subject->pointer);
     if (r == NULL || call->activation->result.u16 == 0)
         return;
     free_block(call, r);
@@ -471,6 +571,16 @@ static void leave_handle_measure(const heap_call *call)
     call->activation->result.u16 = (uint16_t)call->activation->result.u32;
 }
 
+static void leave_with_handle(heap_call *call)
+{
+    if (call->role == ALLOCATOR_LOOK_UP)
+        leave_look_up(call);
+    else if (call->role == ALLOCATOR_FREE)
+        leave_handle_free(call);
+    else
+        leave_handle_measure(call);
+}
+
 /* A block that fitted no hole lies where others were, so they have moved. */
 static void leave_handle_allocation(const heap_call *call, emu16_far pointer)
 {
@@ -482,6 +592,9 @@ static void leave_handle_allocation(const heap_call *call, emu16_far pointer)
     if (r != NULL && r->start + r->extent + r->redzone > at)
         follow_slide(call, 0, true);
     allocate_block(call, pointer, call->activation->result.u16);
+    if (call->t->pieces != NULL &&
+        catalog_after(all, LEVEL_HEAP, swapped_location(arena_of(call), 0)) != NULL)
+        set_lapsed(call, regions_named(call->t, LEVEL_HEAP, pointer), true);
 }
 
 /* ---- The interceptor ---- */
@@ -543,7 +656,8 @@ static void enter_with_block(const heap_call *call, bool has_failed)
 
 /*
  * A test or a replay that calls the heap itself gets just what it asks for. On Win16 a huge block
- * has selectors of its own, and so no neighbour.
+ * has selectors of its own, and so no neighbour. In a heap that swaps, a redzone would change which
+ * blocks go out.
  */
 static void add_redzone(const heap_call *call)
 {
@@ -552,6 +666,7 @@ static void add_redzone(const heap_call *call)
     if (policy == NULL || call->role > ALLOCATOR_RESIZE || call->size == 0 ||
         call->activation->skip ||
         (function->family == ALLOCATOR_HUGE && call->t->space->selector_bits != 0) ||
+        (function->family == ALLOCATOR_HANDLE && arena_of(call) != 0) ||
         (function->heap->cannot_fail && function->heap->free_granule == 0) ||
         tracker_inside(call->t, IN_POOL) != 0 ||
         stacks_frame(&call->t->stacks, call->stack, 1) == NULL)
@@ -578,6 +693,8 @@ static void enter_outermost(heap_call *call)
     state->has_failed = false;
     state->redzone = 0;
     set_subject(call, NULL);
+    if (call->role == ALLOCATOR_LOOK_UP && t->pieces != NULL)
+        call->activation->note[NOTE_COURSE] = COURSE_PLAIN;
     if (call->role > ALLOCATOR_BREAK)
         return;
 
@@ -615,6 +732,8 @@ emu16_status calls_enter(void *context, emu16_activation *activation)
     heap_call call = describe(t, activation);
     if (call.role >= ALLOCATOR_NEW) {
         tracker_edit(t)->operator_word = (uint16_t)activation->arguments[0];
+    } else if (call.role == ALLOCATOR_EVICT) {
+        enter_eviction(&call);
     } else if (t->is_bypassed ||
                tracker_inside(t, call.level == LEVEL_POOL ? IN_HEAP | IN_POOL : IN_HEAP) != 0) {
         enter_nested(&call);
@@ -664,15 +783,13 @@ emu16_status calls_leave(void *context, emu16_activation *activation)
                                          : allocator_result(t->m, call.function, activation);
     if (activation->note[NOTE_COURSE] == COURSE_STARVED)
         leave_starved(&call, result);
-    else if (call.role == ALLOCATOR_FREE && is_handle)
-        leave_handle_free(&call);
+    else if (is_handle && call.role != ALLOCATOR_ALLOCATE && call.role != ALLOCATOR_RELEASE)
+        leave_with_handle(&call);
     else if (call.role == ALLOCATOR_FREE)
         publish(&call, EMU16_BLOCK_FREED, EMU16_CAUSE_REQUEST,
                 call.subject->pointer != 0 ? call.subject : NULL, NULL);
     else if (call.role == ALLOCATOR_RELEASE)
         leave_release(&call);
-    else if (call.role == ALLOCATOR_MEASURE && is_handle)
-        leave_handle_measure(&call);
     else if (call.role == ALLOCATOR_MEASURE)
         leave_measure(&call);
     else if (call.role == ALLOCATOR_BREAK && !adds_to_break(&call, result))

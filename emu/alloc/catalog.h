@@ -21,7 +21,8 @@ typedef enum region_state {
     REGION_RESIZED, /* given up by realloc */
     REGION_MOVED,
     REGION_DISCARDED,
-    REGION_ENDED /* with its task or module */
+    REGION_EVICTED, /* the place that a block had before it was swapped out */
+    REGION_ENDED    /* with its task or module */
 } region_state;
 
 enum {
@@ -36,9 +37,11 @@ enum {
     REGION_FROM_NEW_ARRAY = 0x100,
     REGION_EMS = 0x4000, /* these two have a handle and no pointer */
     REGION_XMS = 0x8000,
-    REGION_HELD = 0x200,    /* freed by the program, but kept from its heap */
-    REGION_LISTED = 0x400,  /* reported as still reachable */
-    REGION_REPORTED = 0x800 /* reported as lost */
+    REGION_SWAPPED = 0x1000, /* out of memory: see swapped.h. `freed` names its copy. */
+    REGION_LAPSED = 0x2000,  /* not asked for since its heap last swapped */
+    REGION_HELD = 0x200,     /* freed by the program, but kept from its heap */
+    REGION_LISTED = 0x400,   /* reported as still reachable */
+    REGION_REPORTED = 0x800  /* reported as lost */
 };
 
 typedef struct region {

@@ -57,5 +57,7 @@ void handle_blocks_on_event(tracker *t, const emu16_block_event *event)
         news.stack = regions_stack(t, true);
         regions_end(t, r, REGION_FREED, news.stack, event->cause);
     }
-    regions_publish(t, *event, news);
+    emu16_block_event told = *event;
+    told.is_for_heap |= event->change == EMU16_BLOCK_ALLOCATED && tracker_inside(t, IN_HEAP) != 0;
+    regions_publish(t, told, news);
 }

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "alloc/swapped.h"
+
 #define OPCODE_INT 0xCD
 
 const region *regions_named(const tracker *t, region_level level, emu16_far pointer)
@@ -35,6 +37,9 @@ emu16_label regions_describe(const tracker *t, const region *r)
     emu16_label name;
     if (r->flags & REGION_SELECTOR)
         snprintf(name.text, sizeof name.text, "selector %04X", emu16_segment_of(r->pointer));
+    else if (r->flags & REGION_SWAPPED)
+        snprintf(name.text, sizeof name.text, "%u-byte swapped-out block with handle %u", r->size,
+                 r->handle);
     else if ((r->flags & REGION_XMS) && r->handle == 0)
         snprintf(name.text, sizeof name.text, "HMA");
     else if (r->flags & (REGION_EMS | REGION_XMS))
@@ -96,6 +101,8 @@ static void mark_dead(tracker *t, const region *r, region_state state, uint32_t 
 {
     if (r->state == REGION_LIVE)
         count_arena(t, r, r->room, 0);
+    if (r->state == REGION_LIVE && (r->flags & REGION_SWAPPED))
+        swapped_discard(t, r);
     region *dead = catalog_edit(&t->catalog, r);
     dead->state = (uint8_t)state;
     dead->freed = stack;
@@ -148,7 +155,7 @@ static uint32_t extent_for(const tracker *t, const region *r)
 
 const region *regions_add(tracker *t, region fresh)
 {
-    if (!(fresh.flags & (REGION_EMS | REGION_XMS)))
+    if (!(fresh.flags & (REGION_EMS | REGION_XMS | REGION_SWAPPED)))
         fresh.start = location_of(t, fresh.pointer);
     fresh.extent = extent_for(t, &fresh);
     fresh.serial = fresh.serial != 0 ? fresh.serial : ++tracker_edit(t)->serial;
@@ -196,6 +203,11 @@ void regions_end(tracker *t, const region *r, region_state state, uint32_t stack
     mark_dead(t, r, state, stack);
     end_inside(t, r, r->start, r->start + r->extent, stack,
                state == REGION_ENDED ? cause : EMU16_CAUSE_ENCLOSING);
+    if (t->pieces != NULL && r->level == LEVEL_SYSTEM && (r->flags & REGION_ARENA)) {
+        const location swapped = swapped_location(emu16_segment_of(r->pointer), 0);
+        end_inside(t, r, swapped, swapped + SWAPPED_HANDLES, stack,
+                   state == REGION_ENDED ? cause : EMU16_CAUSE_ENCLOSING);
+    }
 }
 
 const region *regions_move(tracker *t, const region *r, emu16_far to, uint32_t room, uint32_t stack)

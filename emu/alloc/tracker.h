@@ -62,6 +62,8 @@ typedef struct tracker_state {
     bool was_replaced;        /* it is not complete because the program has overwritten itself */
     uint64_t selector_moment; /* when a bare selector was last allocated */
 
+    uint32_t pieces_issued, spare_piece; /* see swapped.c */
+
     uint32_t program_count;
     program_state programs[MAX_PROGRAMS];
 
@@ -111,6 +113,7 @@ typedef struct tracker {
     const tracker_state *state;
     catalog catalog;
     stacks stacks;
+    const struct swapped_piece *pieces; /* NULL until a block is swapped out */
     block_news news;
     emu16_observer observer;
 

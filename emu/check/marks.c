@@ -73,7 +73,9 @@ static void close_around(check *c, const region *r, const region *parent)
 
 static void open_block(check *c, const region *r)
 {
-    open_from(c, r, 0, r->flags & REGION_ARENA);
+    if (r->flags & REGION_SWAPPED)
+        return;
+    open_from(c, r, 0, r->flags & (REGION_ARENA | REGION_LAPSED));
     shadow_paint(c->shadow, r->start + r->room, r->redzone, MARKS_ALL, MARK_CLOSED);
     const region *parent =
         r->level >= LEVEL_HEAP ? regions_parent(c->blocks, r->level, r->start) : NULL;
@@ -85,7 +87,7 @@ static void open_block(check *c, const region *r)
 /* What becomes of a system block's memory is the system's affair. */
 static void close_block(check *c, const region *r)
 {
-    if (r->level != LEVEL_SYSTEM)
+    if (r->level != LEVEL_SYSTEM && !(r->flags & REGION_SWAPPED))
         shadow_paint(c->shadow, r->start, r->room, MARKS_ALL, MARK_CLOSED);
 }
 
@@ -96,8 +98,10 @@ static void on_block(void *context, const emu16_block_event *event)
     const region *old = c->blocks->news.old;
     if (event->source == EMU16_FROM_TRACE || r == NULL || (r->flags & REGION_SELECTOR))
         return;
-    if (old != NULL && old->start == r->start &&
-        (r->level < LEVEL_HEAP || event->change == EMU16_BLOCK_MEASURED)) {
+    if (event->change == EMU16_BLOCK_LAPSED || event->change == EMU16_BLOCK_RENEWED) {
+        open_block(c, r);
+    } else if (old != NULL && old->start == r->start &&
+               (r->level < LEVEL_HEAP || event->change == EMU16_BLOCK_MEASURED)) {
         const bool is_arena = r->flags & REGION_ARENA;
         open_from(c, r, is_arena ? smaller(r->room, old->room) : smaller(r->size, old->size),
                   is_arena || (r->level == LEVEL_SYSTEM && event->is_for_heap));

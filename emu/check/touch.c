@@ -124,11 +124,18 @@ void touch_report_against(check *c, finding_record *record, const region *r, loc
         [REGION_RESIZED] = {EMU16_FOUND_USE_AFTER_REALLOC, ", which has been reallocated"},
         [REGION_MOVED] = {EMU16_FOUND_USE_AFTER_MOVE, ", which has moved"},
         [REGION_DISCARDED] = {EMU16_FOUND_USE_AFTER_DISCARD, ", which has been discarded"},
+        [REGION_EVICTED] = {EMU16_FOUND_USE_AFTER_MOVE, ", which has been swapped out"},
         [REGION_ENDED] = {EMU16_FOUND_USE_AFTER_TASK, ", which went with its task or module"},
     };
     record->offset = (int32_t)(bad - location_of(c->blocks, r->pointer));
     record->kind =
         r->state == REGION_LIVE && record->offset < 0 ? EMU16_FOUND_UNDERRUN : fates[r->state].kind;
+    const char *fate = fates[r->state].fate;
+    if (r->state == REGION_LIVE && (r->flags & REGION_LAPSED) &&
+        (uint32_t)record->offset < r->size) {
+        record->kind = EMU16_FOUND_USE_AFTER_MOVE;
+        fate = ", through a pointer from before blocks were swapped out";
+    }
 
     record->block = r->pointer;
     record->block_size = r->size;
@@ -149,5 +156,5 @@ void touch_report_against(check *c, finding_record *record, const region *r, loc
     else
         snprintf(place, sizeof place, "is %u byte%s after", past, text_plural(past));
     findings_add(c->findings, record, r, "%s %s the %s%s%s", touch_describe_by_name(c, record).text,
-                 place, regions_describe(c->blocks, r).text, fates[r->state].fate, suffix);
+                 place, regions_describe(c->blocks, r).text, fate, suffix);
 }

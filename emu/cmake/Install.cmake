@@ -49,7 +49,7 @@ install(CODE "
     include([[${CMAKE_CURRENT_LIST_DIR}/Licenses.cmake]])
     install_licenses([[${CMAKE_INSTALL_DOCDIR}/licenses]] [[${private_dir}]] [[${licensed}]])")
 
-install(DIRECTORY heap/include DESTINATION "${heap16_dir}")
+install(DIRECTORY "${PROJECT_BINARY_DIR}/heap16/include" DESTINATION "${heap16_dir}")
 if(EMU16_WATCOM_FOUND)
     install(DIRECTORY "${PROJECT_BINARY_DIR}/heap16/" DESTINATION "${heap16_dir}"
         FILES_MATCHING PATTERN "*.lib")

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "cpu/cpu.h"
 
 const emu16_usage *changes_same_segment(const emu16_survey *survey, const emu16_usage *usage)
 {
@@ -108,6 +109,12 @@ static bool list_missing(const emu16_survey *survey, const emu16_survey *other, 
                 !ARRAY_PUSH(list, *block))
                 return false;
         }
+    }
+    /* Swapped blocks have no place, so only their sizes can be compared. */
+    for (size_t i = survey->block_count;
+         i > 0 && survey->blocks[i - 1].address >= CPU_GUEST_MEMORY_SIZE; i--) {
+        if (!ARRAY_PUSH(list, survey->blocks[i - 1]))
+            return false;
     }
     return true;
 }

@@ -17,6 +17,7 @@ struct walk {
     emu16_block_visitor *visit;
     void *context;
     uint32_t blocks;
+    uint32_t swapped_bytes;
     bool is_over;
     emu16_error damage; /* the first that any walker finds */
 };
@@ -67,6 +68,19 @@ bool walk_block(walk *w, emu16_far pointer, uint32_t size, uint32_t overhead, bo
         return false;
     }
     if (w->within == NULL || walk_segment_holds(w->within, &block))
+        w->is_over = !w->visit(w->context, &block);
+    return !w->is_over;
+}
+
+bool walk_swapped_block(walk *w, uint16_t handle, uint32_t size)
+{
+    const emu16_block block = {.heap = w->heap,
+                               .pointer = emu16_make_far(EMU16_SWAPPED_SEGMENT, handle),
+                               .address = CPU_GUEST_MEMORY_SIZE + w->swapped_bytes,
+                               .size = size,
+                               .used = true};
+    w->swapped_bytes += size;
+    if (!w->is_over && w->within == NULL)
         w->is_over = !w->visit(w->context, &block);
     return !w->is_over;
 }

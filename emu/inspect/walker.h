@@ -16,6 +16,9 @@ typedef struct walk walk;
 /* Reports one block. False means that the walk is over: return EMU16_STOPPED. */
 bool walk_block(walk *w, emu16_far pointer, uint32_t size, uint32_t overhead, bool used);
 
+/* The same for a block in use that has been swapped out. */
+bool walk_swapped_block(walk *w, uint16_t handle, uint32_t size);
+
 /* Returns EMU16_DAMAGED, with "the <name> heap is damaged at <where>: <what>" as the error. */
 emu16_status walk_damage(walk *w, emu16_far where, const char *format, ...)
     __attribute__((format(printf, 3, 4)));

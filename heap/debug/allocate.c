@@ -31,28 +31,34 @@ unsigned heap16_dbg_class_of(uint32_t bytes)
     return size_class;
 }
 
-static void count_in(const dbg_item __far *item)
+void heap16_dbg_log_transaction(const char __far *verb, const void __far *data, uint32_t size)
 {
-    TOTALS.bytes += item->size;
-    TOTALS.padding += item->capacity - item->size;
+    if (FLAG(LOG_TRANS))
+        heap16_dbg_log("%s at %w %s %p, %U bytes", CALL.name, CALL.file, CALL.line, verb, data,
+                       size);
+}
+
+void heap16_dbg_count_in(const void __far *data, uint32_t size, uint16_t padding)
+{
+    TOTALS.bytes += size;
+    TOTALS.padding += padding;
     if (TOTALS.bytes > TOTALS.peak_bytes)
         TOTALS.peak_bytes = TOTALS.bytes;
     if (++TOTALS.blocks > TOTALS.peak_blocks)
         TOTALS.peak_blocks = TOTALS.blocks;
+    heap16_dbg_log_transaction("gave", data, size);
+}
+
+void heap16_dbg_count_out(uint32_t size, uint16_t padding)
+{
+    TOTALS.bytes -= size;
+    TOTALS.padding -= padding;
+    TOTALS.blocks--;
 }
 
 static void count_out(const dbg_item __far *item)
 {
-    TOTALS.bytes -= item->size;
-    TOTALS.padding -= item->capacity - item->size;
-    TOTALS.blocks--;
-}
-
-static void log_transaction(const char __far *verb, const dbg_item __far *item)
-{
-    if (FLAG(LOG_TRANS))
-        heap16_dbg_log("%s at %w %s %p, %u bytes", CALL.name, CALL.file, CALL.line, verb,
-                       DBG_DATA(item), item->size);
+    heap16_dbg_count_out(item->size, (uint16_t)item->capacity - item->size);
 }
 
 /* Records the item with a new size. The first `kept` bytes stay as they are. */
@@ -62,8 +68,7 @@ static void __far *hand_out(dbg_item __far *item, uint16_t size, uint16_t kept)
     if (FLAG(ALLOC_BLANK) && size > kept)
         heap16_dbg_fill(DBG_DATA(item) + kept, DBG_BLANK, size - kept);
     heap16_dbg_store(item);
-    count_in(item);
-    log_transaction("gave", item);
+    heap16_dbg_count_in(DBG_DATA(item), size, (uint16_t)item->capacity - size);
     return DBG_DATA(item);
 }
 
@@ -161,7 +166,7 @@ static void shorten_run(dbg_item __far *item, uint16_t kept)
 
 static void release(dbg_item __far *item)
 {
-    log_transaction("freed", item);
+    heap16_dbg_log_transaction("freed", DBG_DATA(item), item->size);
     count_out(item);
     if (item->kind == DBG_DIVIDED)
         heap16_dbg_release_piece(item);
@@ -229,8 +234,8 @@ static void __far *reallocate(unsigned zone, void __far *block, uint32_t size)
     return moved;
 }
 
-static int enter(const char __far *name, uint32_t __near *total, const char __far *file,
-                 unsigned line)
+int heap16_dbg_enter_counted(const char __far *name, uint32_t __near *total, const char __far *file,
+                             unsigned line)
 {
     if (!heap16_dbg_enter(name, file, line))
         return 0;
@@ -247,14 +252,16 @@ static void __far *leave(void __far *result)
 
 void __far *heap16_dbg_malloc(unsigned zone, uint32_t size, const char __far *file, unsigned line)
 {
-    return enter("malloc", &TOTALS.mallocs, file, line) ? leave(allocate(zone, size)) : NULL;
+    return heap16_dbg_enter_counted("malloc", &TOTALS.mallocs, file, line)
+               ? leave(allocate(zone, size))
+               : NULL;
 }
 
 void __far *heap16_dbg_calloc(unsigned zone, uint32_t size, const char __far *file, unsigned line)
 {
     void __far *block;
 
-    if (!enter("calloc", &TOTALS.callocs, file, line))
+    if (!heap16_dbg_enter_counted("calloc", &TOTALS.callocs, file, line))
         return NULL;
     block = allocate(zone, size);
     if (block)
@@ -265,7 +272,7 @@ void __far *heap16_dbg_calloc(unsigned zone, uint32_t size, const char __far *fi
 void __far *heap16_dbg_realloc(unsigned zone, void __far *block, uint32_t size,
                                const char __far *file, unsigned line)
 {
-    if (!enter("realloc", &TOTALS.reallocs, file, line))
+    if (!heap16_dbg_enter_counted("realloc", &TOTALS.reallocs, file, line))
         return NULL;
     return leave(block ? reallocate(zone, block, size) : allocate(zone, size));
 }
@@ -274,7 +281,7 @@ void __far *heap16_dbg_expand(void __far *block, uint16_t size)
 {
     dbg_item item;
 
-    if (!enter("_expand", &TOTALS.reallocs, NULL, 0))
+    if (!heap16_dbg_enter_counted("_expand", &TOTALS.reallocs, NULL, 0))
         return NULL;
     if (!find_intact(block, &item))
         return leave(NULL);
@@ -288,29 +295,29 @@ void __far *heap16_dbg_expand(void __far *block, uint16_t size)
     return leave(NULL);
 }
 
-void __far *heap16_debug_malloc(uint32_t size, const char __far *file, unsigned line)
+void __far *HEAP16_API heap16_debug_malloc(uint32_t size, const char __far *file, unsigned line)
 {
     return heap16_dbg_malloc(DBG_FAR_ZONE, size, file, line);
 }
 
-void __far *heap16_debug_calloc(uint16_t count, uint16_t size, const char __far *file,
-                                unsigned line)
+void __far *HEAP16_API heap16_debug_calloc(uint16_t count, uint16_t size, const char __far *file,
+                                           unsigned line)
 {
     return heap16_dbg_calloc(DBG_FAR_ZONE, far_multiply(count, size), file, line);
 }
 
-void __far *heap16_debug_realloc(void __far *block, uint32_t size, const char __far *file,
-                                 unsigned line)
+void __far *HEAP16_API heap16_debug_realloc(void __far *block, uint32_t size,
+                                            const char __far *file, unsigned line)
 {
     return heap16_dbg_realloc(DBG_FAR_ZONE, block, size, file, line);
 }
 
-int heap16_debug_free(void __far *block, const char __far *file, unsigned line)
+int HEAP16_API heap16_debug_free(void __far *block, const char __far *file, unsigned line)
 {
     dbg_item item;
     int found;
 
-    if (!enter("free", &TOTALS.frees, file, line))
+    if (!heap16_dbg_enter_counted("free", &TOTALS.frees, file, line))
         return 0;
     found = find_intact(block, &item);
     if (found)
@@ -319,7 +326,7 @@ int heap16_debug_free(void __far *block, const char __far *file, unsigned line)
     return found;
 }
 
-int heap16_debug_examine(const void __far *block, heap16_debug_origin __far *origin)
+int HEAP16_API heap16_debug_examine(const void __far *block, heap16_debug_origin __far *origin)
 {
     dbg_item item;
     int found;

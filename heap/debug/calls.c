@@ -106,7 +106,7 @@ void heap16_dbg_count_call(void)
     CALL.errors = 0;
 }
 
-int heap16_debug_verify(const void __far *block)
+int HEAP16_API heap16_debug_verify(const void __far *block)
 {
     dbg_item item;
     int sound;
@@ -119,7 +119,7 @@ int heap16_debug_verify(const void __far *block)
     return sound;
 }
 
-uint32_t heap16_debug_set_flags(uint32_t flags)
+uint32_t HEAP16_API heap16_debug_set_flags(uint32_t flags)
 {
     uint32_t old;
     int was_blank;
@@ -138,7 +138,7 @@ uint32_t heap16_debug_set_flags(uint32_t flags)
     return old;
 }
 
-void heap16_debug_set_interval(uint16_t every, uint32_t skip)
+void HEAP16_API heap16_debug_set_interval(uint16_t every, uint32_t skip)
 {
     if (!heap16_dbg_enter("set_interval", NULL, 0))
         return;
@@ -148,7 +148,7 @@ void heap16_debug_set_interval(uint16_t every, uint32_t skip)
     heap16_dbg_leave();
 }
 
-void heap16_debug_tidy(void)
+void HEAP16_API heap16_debug_tidy(void)
 {
     if (!heap16_dbg_enter("tidy", NULL, 0))
         return;

@@ -3,6 +3,8 @@
 
 #define ENTRY heap16_dbg_entry
 
+void (*__near heap16_dbg_survey_annexes)(dbg_visitor *visit);
+
 static int check_admin_block(const dbg_admin __far *admin, uint16_t number)
 {
     if (!heap16_dbg_has_magic(admin))
@@ -156,5 +158,7 @@ int heap16_dbg_check_heap(void)
         if (FLAG(CHECK_LISTS) && !(bins_hold(free_blocks) && open_lists_hold()))
             (void)heap16_dbg_fail(HEAP16_DEBUG_BAD_FREE_LIST, NULL);
     }
+    if (heap16_dbg_survey_annexes)
+        heap16_dbg_survey_annexes(NULL);
     return heap16_dbg_call.errors == before;
 }

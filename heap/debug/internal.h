@@ -65,9 +65,20 @@ extern dbg_call __near heap16_dbg_call;
 /* Logs a line. %u uint16_t, %U uint32_t, %p and %s far pointers, %w a far file name and a line. */
 void heap16_dbg_log(const char __far *format, ...);
 
-/* Both report the error and return 0. */
+/* These report the error and return 0. */
 int heap16_dbg_fail(int error, const void __far *where);
 int heap16_dbg_fail_item(int error, const dbg_item __far *item);
+
+/* What a message says of a block in use, wherever it lies. */
+typedef struct dbg_label {
+    const void __far *data;
+    uint32_t size;
+    const char __far *file;
+    uint16_t line;
+} dbg_label;
+
+int heap16_dbg_fail_block(int error, const dbg_label __far *block);
+void heap16_dbg_label(const dbg_item __far *item, dbg_label __far *label);
 
 /* ---- admin.c: the checksummed blocks ---- */
 
@@ -190,6 +201,19 @@ int heap16_dbg_check_blank(const uint8_t __far *start, uint16_t bytes);
 /* The file of the blocks that the C library takes before main, such as argv. They are no leaks. */
 extern const char __near heap16_dbg_start_up[];
 
+/*
+ * NULL until there are huge or based blocks. It checks all of those, or with `visit` passes each
+ * that is in use to that instead.
+ */
+typedef void dbg_visitor(const dbg_label __far *block);
+extern void (*__near heap16_dbg_survey_annexes)(dbg_visitor *visit);
+
+/* Keep the totals and the log of transactions. `padding` is what the block takes beyond its size.
+ */
+void heap16_dbg_count_in(const void __far *data, uint32_t size, uint16_t padding);
+void heap16_dbg_count_out(uint32_t size, uint16_t padding);
+void heap16_dbg_log_transaction(const char __far *verb, const void __far *data, uint32_t size);
+
 int heap16_dbg_check_admin(void);
 int heap16_dbg_check_heap(void);
 void heap16_dbg_log_map(void);
@@ -200,6 +224,10 @@ void heap16_dbg_leave(void);
 
 /* Counts an allocation or a free, and checks the whole heap if that is due. */
 void heap16_dbg_count_call(void);
+
+/* As heap16_dbg_enter, and then adds the call to `total` and counts it. */
+int heap16_dbg_enter_counted(const char __far *name, uint32_t __near *total, const char __far *file,
+                             unsigned line);
 
 /* A public call: tidies and trims. */
 void heap16_dbg_give_back(void);

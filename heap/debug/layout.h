@@ -114,7 +114,33 @@ typedef struct dbg_roots {
     dbg_region regions[DBG_MAX_REGIONS];
 } dbg_roots;
 
+/* A system block outside the row: one from halloc, or a based heap. Its words add up to 0. */
+typedef struct dbg_annex {
+    uint16_t segment; /* of the data, which starts at offset 0 */
+    uint16_t is_based;
+    uint32_t size; /* as asked for; of a based heap, the offset at which its blocks end */
+    uint32_t file;
+    uint16_t line;
+    uint16_t checksum;
+} dbg_annex;
+
+/* The variable heap16_debug_annexes: an array of those, in a system block of its own. */
+typedef struct dbg_annexes {
+    uint16_t segment, count, capacity;
+} dbg_annexes;
+
+/* Starts each block of a based heap. The fences and the data follow, or if it is free, blanks. */
+typedef struct dbg_based {
+    uint16_t span; /* to the next of these; a multiple of 2 */
+    uint16_t size; /* as asked for, or 0 if it is free */
+    uint16_t seal; /* DBG_BASED_SEAL */
+} dbg_based;
+
 #pragma pack(pop)
+
+#define DBG_BASED_DATA ((uint16_t)sizeof(dbg_based) + DBG_FENCE_BELOW_BYTES)
+#define DBG_BASED_SEAL(header, offset)                                                             \
+    ((uint16_t)(0xBA5EU + (offset) + (header)->span * 3U + (header)->size))
 
 typedef char dbg_sizes_hold[sizeof(dbg_entry) == 10 && sizeof(dbg_slot) == 7 &&
                                     sizeof(dbg_admin) == DBG_BLOCK_BYTES

@@ -130,7 +130,7 @@ void heap16_dbg_log(const char __far *format, ...)
     end_line(0);
 }
 
-const char __far *heap16_debug_strerror(int error)
+const char __far *HEAP16_API heap16_debug_strerror(int error)
 {
     switch (error) {
     case 0:
@@ -172,7 +172,7 @@ const char __far *heap16_debug_strerror(int error)
     }
 }
 
-static int report(int error, const void __far *where, const dbg_item __far *item)
+static int report(int error, const void __far *where, const dbg_label __far *block)
 {
     heap16_dbg_call.errors++;
     if (heap16_dbg_call.quiet)
@@ -194,11 +194,11 @@ static int report(int error, const void __far *where, const dbg_item __far *item
         put_text(": ");
         put_pointer((uint32_t)where);
     }
-    if (item) {
+    if (block) {
         put_text(", ");
-        put_number(item->size);
+        put_number(block->size);
         put_text(" bytes from ");
-        put_place(item->file, item->line & ~DBG_FENCED);
+        put_place(block->file, block->line);
     }
     end_line(FLAG(PRINT_PERROR));
     /* The heap stays busy, so what runs at exit cannot touch it. */
@@ -212,7 +212,23 @@ int heap16_dbg_fail(int error, const void __far *where)
     return report(error, where, NULL);
 }
 
+int heap16_dbg_fail_block(int error, const dbg_label __far *block)
+{
+    return report(error, block->data, block);
+}
+
+void heap16_dbg_label(const dbg_item __far *item, dbg_label __far *label)
+{
+    label->data = DBG_DATA(item);
+    label->size = item->size;
+    label->file = item->file;
+    label->line = item->line & ~DBG_FENCED;
+}
+
 int heap16_dbg_fail_item(int error, const dbg_item __far *item)
 {
-    return report(error, DBG_DATA(item), item);
+    dbg_label label;
+
+    heap16_dbg_label(item, &label);
+    return heap16_dbg_fail_block(error, &label);
 }

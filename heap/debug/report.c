@@ -60,30 +60,43 @@ static void log_statistics(void)
     log_free_counts();
 }
 
+static struct {
+    uint32_t bytes, blocks, unknown;
+} __near leaked;
+
+static void log_leak(const dbg_label __far *block)
+{
+    if (block->file == (const char __far *)heap16_dbg_start_up)
+        return;
+    leaked.bytes += block->size;
+    leaked.blocks++;
+    if (!block->file)
+        leaked.unknown++;
+    if (block->file || FLAG(LOG_UNKNOWN))
+        heap16_dbg_log("not freed: %p, %U bytes from %w", block->data, block->size, block->file,
+                       block->line);
+}
+
 /* A file name is a pointer, so it is followed only if the checksums hold. */
 static void log_leaks(void)
 {
     dbg_item item = {0};
-    uint32_t bytes = 0;
-    uint32_t blocks = 0;
-    uint32_t unknown = 0;
+    dbg_label label;
 
     if (TOTALS.blocks == 0 || !heap16_dbg_check_admin())
         return;
+    leaked.bytes = leaked.blocks = leaked.unknown = 0;
     while (heap16_dbg_next(&item)) {
-        if (!DBG_IN_USE(&item) || item.file == (const char __far *)heap16_dbg_start_up)
-            continue;
-        bytes += item.size;
-        blocks++;
-        if (!item.file)
-            unknown++;
-        if (item.file || FLAG(LOG_UNKNOWN))
-            heap16_dbg_log("not freed: %p, %u bytes from %w", DBG_DATA(&item), item.size, item.file,
-                           item.line & ~DBG_FENCED);
+        if (DBG_IN_USE(&item)) {
+            heap16_dbg_label(&item, &label);
+            log_leak(&label);
+        }
     }
-    if (blocks != 0)
-        heap16_dbg_log("not freed: %U bytes in %U blocks, %U of unknown origin", bytes, blocks,
-                       unknown);
+    if (heap16_dbg_survey_annexes)
+        heap16_dbg_survey_annexes(log_leak);
+    if (leaked.blocks != 0)
+        heap16_dbg_log("not freed: %U bytes in %U blocks, %U of unknown origin", leaked.bytes,
+                       leaked.blocks, leaked.unknown);
 }
 
 static void as_call(void (*report)(void))
@@ -94,29 +107,29 @@ static void as_call(void (*report)(void))
     }
 }
 
-uint16_t heap16_debug_map(char __far *letters, uint16_t capacity)
+uint16_t HEAP16_API heap16_debug_map(char __far *letters, uint16_t capacity)
 {
     if (capacity != 0)
         write_map(letters, 0, capacity <= ROOTS.blocks ? capacity - 1 : ROOTS.blocks);
     return ROOTS.blocks;
 }
 
-void heap16_debug_log_map(void)
+void HEAP16_API heap16_debug_log_map(void)
 {
     as_call(heap16_dbg_log_map);
 }
 
-void heap16_debug_log_statistics(void)
+void HEAP16_API heap16_debug_log_statistics(void)
 {
     as_call(log_statistics);
 }
 
-void heap16_debug_log_leaks(void)
+void HEAP16_API heap16_debug_log_leaks(void)
 {
     as_call(log_leaks);
 }
 
-void heap16_debug_shutdown(void)
+void HEAP16_API heap16_debug_shutdown(void)
 {
     if (!heap16_dbg_enter("shutdown", NULL, 0))
         return;

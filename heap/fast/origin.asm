@@ -5,6 +5,7 @@
 _heap16_origin equ 0
 
 ; Communal variables are 0 unless an object that is linked for some other reason defines them.
+ifndef HEAP16_FOREIGN
         comm    near _heap16_far_hook_is_default:byte
         comm    near _heap16_near_hook_is_default:byte
         comm    near _heap16_keeps_empty_segments:byte
@@ -29,6 +30,7 @@ XI      ends
 XIE     segment word public 'DATA'
 XIE     ends
 DGROUP  group   XIB, XI, XIE
+endif
 endif
 endif
 

@@ -1,8 +1,5 @@
 /* The unfragmenting handle heap. */
-#include "heap16/handles.h"
-#include "handles/layout.h"
-#include "os/far.h"
-#include "os/os.h"
+#include "handles/internal.h"
 
 #include <stddef.h>
 
@@ -12,18 +9,14 @@ uint16_t __near heap16_hh_HeapMaxHandles;
 uint16_t __near heap16_hh_HeapUsedHandles;
 uint32_t __near heap16_hh_HeapUsed;
 uint32_t __near heap16_hh_HeapUnused;
+uint32_t __near heap16_hh_HeapSwapped;
 void __huge *__near heap16_hh_HeapBase;
 const uint16_t __near heap16_hh_HeapVersion = 0x0200;
 hh_state __near heap16_hh_state;
+const hh_pager __near *__near heap16_hh_pager;
+uint16_t __near heap16_hh_homes;
 
-#define STATE heap16_hh_state
-
-/* A link is an entry's offset in the table. */
-#define LINK(handle) ((uint16_t)((handle) * sizeof(hh_entry)))
-#define ENTRY(link) ((hh_entry __far *)far_make(STATE.segment, link))
-#define NO_LINK 0xFFFFU
-
-static int fail(int error)
+int heap16_hh_fail(int error)
 {
     heap16_hh_HeapError = error;
     return 0;
@@ -68,7 +61,7 @@ static uint32_t end_of(uint16_t link)
     return HH_POSITION(entry) + HH_EVEN(HH_SIZE(entry));
 }
 
-static uint32_t gap_after(uint16_t link)
+uint32_t heap16_hh_gap_after(uint16_t link)
 {
     uint16_t above = ENTRY(link)->above;
     return (above ? HH_POSITION(ENTRY(above)) : STATE.end) - end_of(link);
@@ -96,18 +89,13 @@ static void slide(uint16_t first, uint16_t stop, uint32_t distance)
 
 /* ---- Finding room. Without deferred mode the rover is the last block and always has it. ---- */
 
-static int can_move(uint16_t link)
-{
-    return link != 0 && ENTRY(link)->below < HH_ONE_PIN;
-}
-
 /* Next fit: one lap of the ring. */
 static uint16_t find_gap(uint32_t bytes)
 {
     uint16_t link = STATE.rover;
 
     do {
-        if (gap_after(link) >= bytes)
+        if (heap16_hh_gap_after(link) >= bytes)
             return link;
         link = ENTRY(link)->above;
     } while (link != STATE.rover);
@@ -122,11 +110,11 @@ static uint16_t find_stretch(uint32_t bytes)
     uint32_t gaps = 0;
 
     do {
-        if (!can_move(link)) {
+        if (!CAN_MOVE(link)) {
             anchor = link;
             gaps = 0;
         }
-        gaps += gap_after(link);
+        gaps += heap16_hh_gap_after(link);
         if (gaps >= bytes)
             return anchor;
         link = ENTRY(link)->above;
@@ -139,12 +127,12 @@ static uint16_t compact(uint16_t anchor)
 {
     uint16_t last = anchor;
 
-    while (can_move(ENTRY(last)->above)) {
+    while (CAN_MOVE(ENTRY(last)->above)) {
         uint16_t first = ENTRY(last)->above;
-        uint32_t distance = gap_after(last);
+        uint32_t distance = heap16_hh_gap_after(last);
 
         last = first;
-        while (can_move(ENTRY(last)->above) && gap_after(last) == 0)
+        while (CAN_MOVE(ENTRY(last)->above) && heap16_hh_gap_after(last) == 0)
             last = ENTRY(last)->above;
         if (distance != 0)
             slide(first, ENTRY(last)->above, distance);
@@ -152,7 +140,7 @@ static uint16_t compact(uint16_t anchor)
     return last;
 }
 
-static uint16_t make_room(uint32_t bytes)
+uint16_t heap16_hh_make_room(uint32_t bytes)
 {
     uint16_t link = find_gap(bytes);
 
@@ -174,23 +162,18 @@ static uint16_t replace_below(uint16_t link, uint16_t handle)
     return old;
 }
 
-static uint16_t insert_after(uint16_t link, uint32_t size)
+void heap16_hh_place(uint16_t handle, uint16_t link)
 {
-    uint16_t handle = STATE.spare ? STATE.spare : ++STATE.issued;
     hh_entry __far *entry = ENTRY(LINK(handle));
 
-    if (STATE.spare)
-        STATE.spare = entry->below;
-    entry->place = end_of(link) | (uint32_t)((uint16_t)(size >> 16) << 8) << 16;
-    entry->size_low = (uint16_t)size;
+    entry->place |= end_of(link);
     entry->above = ENTRY(link)->above;
     entry->below = replace_below(entry->above, handle);
     ENTRY(link)->above = LINK(handle);
     STATE.rover = LINK(handle);
-    return handle;
 }
 
-static void retire(uint16_t handle)
+static void take_out(uint16_t handle)
 {
     hh_entry __far *entry = ENTRY(LINK(handle));
 
@@ -198,6 +181,35 @@ static void retire(uint16_t handle)
     (void)replace_below(entry->above, entry->below);
     if (STATE.rover == LINK(handle))
         STATE.rover = LINK(entry->below);
+}
+
+void HEAP16_API heap16_hh_evict(uint16_t handle)
+{
+    take_out(handle);
+    ENTRY(LINK(handle))->place &= ~HH_POSITION_MASK;
+}
+
+static uint16_t insert_after(uint16_t link, uint32_t size)
+{
+    uint16_t handle = STATE.spare ? STATE.spare : ++STATE.issued;
+    hh_entry __far *entry = ENTRY(LINK(handle));
+
+    if (STATE.spare)
+        STATE.spare = entry->below;
+    entry->place = (uint32_t)((uint16_t)(size >> 16) << 8) << 16;
+    entry->size_low = (uint16_t)size;
+    heap16_hh_place(handle, link);
+    return handle;
+}
+
+static void retire(uint16_t handle)
+{
+    hh_entry __far *entry = ENTRY(LINK(handle));
+
+    if (heap16_hh_pager)
+        heap16_hh_pager->forget(handle);
+    if (!HH_IS_OUT(entry))
+        take_out(handle);
     entry->place = 0;
     entry->size_low = 0;
     entry->below = STATE.spare;
@@ -220,26 +232,26 @@ static hh_entry __far *look_up(uint16_t handle)
         return NULL;
     if (handle <= STATE.issued && HH_SIZE(entry) != 0)
         return entry;
-    (void)fail(HEAP16_HH_ERR_HANDNOTFOUND);
+    (void)heap16_hh_fail(HEAP16_HH_ERR_HANDNOTFOUND);
     return NULL;
 }
 
-int heap16_hh_InitHeap(uint16_t handles, uint32_t bytes)
+int HEAP16_API heap16_hh_InitHeap(uint16_t handles, uint32_t bytes)
 {
     uint16_t start = (LINK(handles + 1U) + 15U) & ~15U;
 
     if (heap16_hh_HeapInitialized)
-        return fail(HEAP16_HH_ERR_ALREADYINIT);
+        return heap16_hh_fail(HEAP16_HH_ERR_ALREADYINIT);
     if (handles > HEAP16_HH_MAX_HANDLES)
-        return fail(HEAP16_HH_ERR_TOOMANYHAND);
+        return heap16_hh_fail(HEAP16_HH_ERR_TOOMANYHAND);
     if (handles == 0 || bytes == 0)
-        return fail(HEAP16_HH_ERR_SIZETOOSMALL);
+        return heap16_hh_fail(HEAP16_HH_ERR_SIZETOOSMALL);
     if (bytes >= HH_POSITION_MASK - start)
-        return fail(HEAP16_HH_ERR_SIZETOOLARGE);
+        return heap16_hh_fail(HEAP16_HH_ERR_SIZETOOLARGE);
     STATE.end = start + HH_EVEN(bytes);
     STATE.segment = heap16_os_get(STATE.end, heap16_os_module_flags());
     if (!STATE.segment)
-        return fail(HEAP16_HH_ERR_SIZETOOLARGE);
+        return heap16_hh_fail(HEAP16_HH_ERR_SIZETOOLARGE);
     STATE.step = heap16_os_huge_step();
     STATE.deferred = 0;
     ENTRY(0)->place = start;
@@ -250,7 +262,7 @@ int heap16_hh_InitHeap(uint16_t handles, uint32_t bytes)
     return heap16_hh_Hclear();
 }
 
-int heap16_hh_InitHeapDeferred(uint16_t handles, uint32_t bytes)
+int HEAP16_API heap16_hh_InitHeapDeferred(uint16_t handles, uint32_t bytes)
 {
     if (!heap16_hh_InitHeap(handles, bytes))
         return 0;
@@ -258,7 +270,7 @@ int heap16_hh_InitHeapDeferred(uint16_t handles, uint32_t bytes)
     return 1;
 }
 
-int heap16_hh_Hclear(void)
+int HEAP16_API heap16_hh_Hclear(void)
 {
     if (!begin_call())
         return 0;
@@ -269,14 +281,17 @@ int heap16_hh_Hclear(void)
     STATE.rover = 0;
     heap16_hh_HeapUsedHandles = 0;
     heap16_hh_HeapUsed = 0;
-    heap16_hh_HeapUnused = gap_after(0);
+    heap16_hh_HeapUnused = heap16_hh_pager ? heap16_hh_pager->clear() : heap16_hh_gap_after(0);
     return 1;
 }
 
-int heap16_hh_UnInitHeap(void)
+int HEAP16_API heap16_hh_UnInitHeap(void)
 {
     if (!heap16_hh_Hclear())
         return 0;
+    if (heap16_hh_pager)
+        heap16_os_return(heap16_hh_homes);
+    heap16_hh_pager = 0;
     heap16_os_return(STATE.segment);
     STATE.segment = 0;
     heap16_hh_HeapInitialized = 0;
@@ -286,28 +301,28 @@ int heap16_hh_UnInitHeap(void)
     return 1;
 }
 
-uint16_t heap16_hh_Halloc(uint32_t bytes)
+uint16_t HEAP16_API heap16_hh_Halloc(uint32_t bytes)
 {
     uint16_t link;
 
     if (!begin_call())
         return 0;
     if (bytes == 0)
-        return fail(HEAP16_HH_ERR_SIZETOOSMALL);
+        return heap16_hh_fail(HEAP16_HH_ERR_SIZETOOSMALL);
     if (bytes > heap16_hh_HeapUnused) /* before rounding, which would wrap 0xFFFFFFFF to 0 */
-        return fail(HEAP16_HH_ERR_SIZETOOLARGE);
+        return heap16_hh_fail(HEAP16_HH_ERR_SIZETOOLARGE);
     if (heap16_hh_HeapUsedHandles == heap16_hh_HeapMaxHandles)
-        return fail(HEAP16_HH_ERR_TOOMANYHAND);
-    link = make_room(bytes);
+        return heap16_hh_fail(HEAP16_HH_ERR_TOOMANYHAND);
+    link = heap16_hh_pager ? heap16_hh_pager->admit(bytes) : heap16_hh_make_room(bytes);
     if (link == NO_LINK)
-        return fail(HEAP16_HH_ERR_SIZETOOLARGE);
+        return heap16_hh_HeapError ? 0 : heap16_hh_fail(HEAP16_HH_ERR_SIZETOOLARGE);
     heap16_hh_HeapUsedHandles++;
     heap16_hh_HeapUsed += HH_EVEN(bytes);
     heap16_hh_HeapUnused -= HH_EVEN(bytes);
     return insert_after(link, bytes);
 }
 
-int heap16_hh_Hfree(uint16_t handle)
+int HEAP16_API heap16_hh_Hfree(uint16_t handle)
 {
     const hh_entry __far *entry = look_up(handle);
     uint32_t bytes;
@@ -315,7 +330,7 @@ int heap16_hh_Hfree(uint16_t handle)
     if (!entry)
         return 0;
     if (entry->below >= HH_ONE_PIN)
-        return fail(HEAP16_HH_ERR_PIN);
+        return heap16_hh_fail(HEAP16_HH_ERR_PIN);
     bytes = HH_EVEN(HH_SIZE(entry));
     if (!STATE.deferred && entry->above != 0)
         slide(entry->above, 0, bytes);
@@ -326,40 +341,51 @@ int heap16_hh_Hfree(uint16_t handle)
     return 1;
 }
 
-uint32_t heap16_hh_Hsize(uint16_t handle)
+uint32_t HEAP16_API heap16_hh_Hsize(uint16_t handle)
 {
     const hh_entry __far *entry = look_up(handle);
     return entry ? HH_SIZE(entry) : 0;
 }
 
-void __huge *heap16_hh_Hpointer(uint16_t handle)
-{
-    const hh_entry __far *entry = look_up(handle);
-    return entry ? pointer_to(HH_POSITION(entry)) : NULL;
-}
-
-void __huge *heap16_hh_Hpin(uint16_t handle)
+/* For a swapping heap: as look_up, but the block is in memory afterwards. */
+static hh_entry __far *fetch(uint16_t handle)
 {
     hh_entry __far *entry = look_up(handle);
 
     if (!entry)
         return NULL;
+    HOME(handle) |= HH_RECENT;
+    return !HH_IS_OUT(entry) || heap16_hh_pager->bring_in(handle) ? entry : NULL;
+}
+
+void __huge *HEAP16_API heap16_hh_Hpointer(uint16_t handle)
+{
+    const hh_entry __far *entry = heap16_hh_pager ? fetch(handle) : look_up(handle);
+    return entry ? pointer_to(HH_POSITION(entry)) : NULL;
+}
+
+void __huge *HEAP16_API heap16_hh_Hpin(uint16_t handle)
+{
+    hh_entry __far *entry = heap16_hh_pager ? fetch(handle) : look_up(handle);
+
+    if (!entry)
+        return NULL;
     if (!STATE.deferred || entry->below / HH_ONE_PIN == HEAP16_HH_MAX_PINS) {
-        (void)fail(HEAP16_HH_ERR_PIN);
+        (void)heap16_hh_fail(HEAP16_HH_ERR_PIN);
         return NULL;
     }
     entry->below += HH_ONE_PIN;
     return pointer_to(HH_POSITION(entry));
 }
 
-int heap16_hh_Hunpin(uint16_t handle)
+int HEAP16_API heap16_hh_Hunpin(uint16_t handle)
 {
     hh_entry __far *entry = look_up(handle);
 
     if (!entry)
         return 0;
     if (entry->below < HH_ONE_PIN)
-        return fail(HEAP16_HH_ERR_PIN);
+        return heap16_hh_fail(HEAP16_HH_ERR_PIN);
     entry->below -= HH_ONE_PIN;
     return 1;
 }

@@ -39,6 +39,9 @@ typedef char hh_entry_has_ten_bytes[sizeof(hh_entry) == 10 ? 1 : -1];
 #define HH_POSITION(entry) ((uint32_t)((entry)->place & HH_POSITION_MASK))
 #define HH_SIZE(entry) ((uint32_t)((uint16_t)((entry)->place >> 16) >> 8) << 16 | (entry)->size_low)
 
+/* A block that is swapped out is in no ring, and has position 0, where the table lies. */
+#define HH_IS_OUT(entry) (HH_POSITION(entry) == 0)
+
 /* Blocks take an even number of bytes, so they move by words and no word straddles 64 KiB. */
 #define HH_EVEN(size) ((uint32_t)(((size) + 1) & ~1UL))
 

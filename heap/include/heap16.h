@@ -1,6 +1,7 @@
 /*
  * heap16's default heap, `fast`. It has the C library's names, so a program needs neither this
- * header nor any change: link heap16<model>.lib ahead of the C library. See docs/heap-fast.md.
+ * header nor any change: link heap16<model>.lib ahead of the C library. See docs/heap-fast.md,
+ * and for Turbo C and Microsoft C docs/heap-compilers.md.
  *
  * A block costs 2 bytes more than the request, rounded up to even, and at least 6. malloc and free
  * take bounded time until the system refuses memory. A request for 0 bytes, or for more than the
@@ -10,7 +11,13 @@
 #ifndef HEAP16_H
 #define HEAP16_H
 
+#include "heap16/compiler.h"
+
+#ifdef __TURBOC__
+#include <alloc.h>
+#else
 #include <malloc.h>
+#endif
 
 /* The most that _fmalloc, _fcalloc and _frealloc can give. halloc has no limit of its own. */
 #define HEAP16_MAX_REQUEST 65506U

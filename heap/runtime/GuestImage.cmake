@@ -5,6 +5,7 @@ build them, and for guest_image, `committed_folder` to the folder of their commi
 guest_image(<family> FOR <system>-<model>... SOURCES <file>...
     [HEAP16]       links heap16
     [HEAP16D]      links heap16 with the debug heap as its malloc
+    [FOREIGN <library>]  is built as another compiler would, with that library of heap16's
     [STOCK]        uses Open Watcom's C library, so exists only where that is installed
     [NO_STARTUP]   the sources hold the entry point
     [NAME <name>]  names the one image outright, as a DLL's eight-letter file name needs
@@ -30,6 +31,8 @@ function(build_image target file system model)
         list(APPEND arguments LIBRARIES heap16-${system}-${model})
     elseif(image_HEAP16D)
         list(APPEND arguments LIBRARIES heap16d-${system}-${model})
+    elseif(image_FOREIGN)
+        list(APPEND arguments LIBRARIES ${image_FOREIGN} DEFINES HEAP16_FOREIGN)
     endif()
     if(image_STOCK)
         list(APPEND image_SOURCES "${runtime_dir}/console.c")
@@ -78,7 +81,7 @@ endfunction()
 
 function(guest_image family)
     cmake_parse_arguments(PARSE_ARGV 1 image "HEAP16;HEAP16D;STOCK;NO_STARTUP;COM;DLL"
-        "NAME"
+        "NAME;FOREIGN"
         "FOR;SOURCES;DEFINES;INCLUDES;OPTIONS;LIBRARIES;KEEP;EXPORTS;IMPORTS;LINK;STACK;LOCAL_HEAP")
     foreach(list DEFINES INCLUDES OPTIONS KEEP EXPORTS IMPORTS LINK STACK LOCAL_HEAP)
         if(DEFINED image_${list})

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "alloc/behaviour/discovery.h"
+#include "alloc/swapped.h"
 #include "base/bytes.h"
 #include "base/error.h"
 #include "check/parts.h"
@@ -53,7 +54,7 @@ static const region *next_live(const tracker *t, const region *r)
 static void reach(search *s, const region *r)
 {
     for (; r != NULL && !s->is_reached[catalog_number(&s->t->catalog, r)];
-         r = regions_parent(s->t, r->level, r->start)) {
+         r = regions_parent(s->t, r->level, swapped_home(r))) {
         s->is_reached[catalog_number(&s->t->catalog, r)] = true;
         const bool is_systems = r->level == LEVEL_SYSTEM &&
                                 (r->flags & (REGION_PERMANENT | REGION_ROOT)) == REGION_PERMANENT;
@@ -203,9 +204,38 @@ static void scan(search *s, location start, location end)
     }
 }
 
+/* Window words and properties hold handles and pointers, at any offset. */
+static void follow_system_root(void *context, const uint8_t *bytes, uint32_t size)
+{
+    for (uint32_t i = 0; i + 2 <= size; i++) {
+        follow_word(context, load16(bytes + i), 0);
+        if (i + 4 <= size)
+            follow_far(context, load32(bytes + i), SEGMENT_SIZE);
+    }
+}
+
+/* For a block whose marks say nothing of its contents: one that is swapped out, or has lapsed. */
+static void scan_unmarked(search *s, const region *r)
+{
+    uint8_t *bytes = calloc(r->size + 1, 1);
+    s->failed |= bytes == NULL;
+    if (bytes == NULL)
+        return;
+    if (r->flags & REGION_SWAPPED)
+        swapped_read(s->t, r, bytes);
+    else
+        memcpy(bytes, cpu_peek(machine_cpu(s->t->m), r->start), r->size);
+    follow_system_root(s, bytes, r->size);
+    free(bytes);
+}
+
 /* All but the blocks inside it, which are reached on their own. */
 static void scan_region(search *s, const region *r)
 {
+    if (r->flags & (REGION_SWAPPED | REGION_LAPSED)) {
+        scan_unmarked(s, r);
+        return;
+    }
     const location end = r->start + r->size;
     s->is_in_library_block = r->level >= LEVEL_HEAP && (r->flags & REGION_OF_LIBRARY);
     for (location at = r->start; at < end;) {
@@ -242,16 +272,6 @@ static void follow_halves(search *s, const emu16_registers *r)
             reach(s, block);
     }
     free(is_seen);
-}
-
-/* Window words and properties hold handles and pointers, at any offset. */
-static void follow_system_root(void *context, const uint8_t *bytes, uint32_t size)
-{
-    for (uint32_t i = 0; i + 2 <= size; i++) {
-        follow_word(context, load16(bytes + i), 0);
-        if (i + 4 <= size)
-            follow_far(context, load32(bytes + i), SEGMENT_SIZE);
-    }
 }
 
 /* Without symbols the stack's end is a guess: there may be none, or it may take in variables. */
@@ -302,7 +322,7 @@ static bool is_candidate(const tracker *t, const region *r, uint32_t mark, uint1
     if (r->level == LEVEL_HEAP && tracker_maker(t, r)->heap->may_be_pool &&
         t->functions.items[r->function].release == 0)
         return false;
-    const region *outer = catalog_live_at(&t->catalog, LEVEL_SYSTEM, r->start);
+    const region *outer = catalog_live_at(&t->catalog, LEVEL_SYSTEM, swapped_home(r));
     return psp == 0 || (outer != NULL && outer->owner == psp);
 }
 

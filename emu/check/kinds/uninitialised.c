@@ -311,7 +311,8 @@ static void on_service(void *context, const emu16_service_call *call)
     if (done.fresh_origin != 0 && !call->failed && leaves_block_unset(call))
         fill(c, done.fresh_start, done.fresh_size, done.fresh_origin);
     finding_record record;
-    if (done.read_origin == 0 || !writes_file(call) ||
+    /* A heap that swaps writes whole blocks, whatever they hold. */
+    if (done.read_origin == 0 || !writes_file(call) || tracker_inside(c->blocks, IN_HEAP) != 0 ||
         !begin_record(c, done.read_origin, done.read_stack, &record))
         return;
     record.pointer = done.read_pointer;

@@ -25,6 +25,14 @@ static const dbg_entry *entry_of(const heap *h, uint32_t block)
     return &h->ledgers[block / DBG_LEDGER_ENTRIES]->as.ledger.entries[block % DBG_LEDGER_ENTRIES];
 }
 
+static uint16_t sum_of_words(const uint8_t *bytes, size_t size)
+{
+    uint16_t sum = 0;
+    for (size_t i = 0; i < size; i += 2)
+        sum += load16(bytes + i);
+    return sum;
+}
+
 /* An administration block, or NULL and damage if its magic words or checksum are wrong. */
 static const dbg_admin *view_admin(const heap *h, emu16_far at)
 {
@@ -35,9 +43,7 @@ static const dbg_admin *view_admin(const heap *h, emu16_far at)
         walk_damage(h->walk, at, "an administration block was overwritten");
         return NULL;
     }
-    uint16_t sum = 0;
-    for (size_t i = 0; i < DBG_BLOCK_BYTES; i += 2)
-        sum += load16(bytes + i);
+    const uint16_t sum = sum_of_words(bytes, DBG_BLOCK_BYTES);
     if (sum != 0)
         walk_damage(h->walk, at, "an administration block has a bad checksum");
     return sum == 0 ? admin : NULL;
@@ -159,6 +165,73 @@ static emu16_status walk_one(emu16 *m, walk *w, const emu16_far *variables)
     return status;
 }
 
+/* ---- Huge blocks and based heaps ---- */
+
+static emu16_status walk_based(const heap *h, const dbg_annex *annex)
+{
+    emu16_status status = EMU16_OK;
+    dbg_based header;
+    for (uint32_t at = 0; at < annex->size && status == EMU16_OK; at += header.span) {
+        const emu16_far start = emu16_make_far(annex->segment, (uint16_t)at);
+        if (!walk_read(h->machine, start, &header, sizeof header) ||
+            header.seal != DBG_BASED_SEAL(&header, at) ||
+            header.span < sizeof header + DBG_FENCE_BYTES + header.size ||
+            at + header.span > smaller(annex->size, UINT16_MAX))
+            return walk_damage(h->walk, start, "the header of a based block was overwritten");
+        status = header.size != 0
+                     ? report_used(h, start + sizeof header, header.size, header.span, DBG_FENCED)
+                     : report(h, start + sizeof header, header.span - (uint32_t)sizeof header,
+                              sizeof header, false);
+    }
+    return status;
+}
+
+static bool has_fence(const heap *h, emu16_far data, int64_t offset, uint32_t fence)
+{
+    const bool is_on_dos = emu16_target_of(h->machine) == EMU16_TARGET_DOS;
+    for (unsigned i = 0; i < sizeof fence; i++, offset++, fence >>= 8) {
+        const int64_t step = is_on_dos ? offset >> 4 : (offset >> 16) * 8;
+        const uint8_t *byte =
+            machine_view(h->machine,
+                         emu16_make_far((uint16_t)(emu16_segment_of(data) + step),
+                                        (uint16_t)(offset & (is_on_dos ? 15 : -1))),
+                         1);
+        if (byte == NULL || *byte != (uint8_t)fence)
+            return false;
+    }
+    return true;
+}
+
+static emu16_status walk_huge(const heap *h, const dbg_annex *annex)
+{
+    const emu16_far data = emu16_make_far(annex->segment, 0);
+    if (emu16_target_of(h->machine) == EMU16_TARGET_DOS &&
+        !(has_fence(h, data, -8, DBG_FENCE_BELOW) && has_fence(h, data, -4, DBG_FENCE_BELOW)))
+        return walk_damage(h->walk, data, "the fence below this block was overwritten");
+    if (!has_fence(h, data, annex->size, DBG_FENCE_ABOVE))
+        return walk_damage(h->walk, data, "the fence above this block was overwritten");
+    return report(h, data, annex->size, sizeof(uint32_t), true);
+}
+
+static emu16_status walk_annexes(emu16 *m, walk *w, const emu16_far *variables)
+{
+    const heap h = {.machine = m, .walk = w};
+    dbg_annexes table = {0};
+    (void)walk_read(m, variables[0], &table, sizeof table);
+    emu16_status status = EMU16_OK;
+    for (size_t i = 0; i < table.count && status == EMU16_OK; i++) {
+        const emu16_far at = emu16_make_far(table.segment, (uint16_t)(i * sizeof(dbg_annex)));
+        const uint8_t *bytes = machine_view(m, at, sizeof(dbg_annex));
+        if (bytes == NULL || sum_of_words(bytes, sizeof(dbg_annex)) != 0)
+            return walk_damage(w, at, "the record of a huge block or a based heap was overwritten");
+        const dbg_annex *annex = (const dbg_annex *)bytes;
+        status = annex->is_based ? walk_based(&h, annex) : walk_huge(&h, annex);
+    }
+    return status;
+}
+
+static const char debug[] = "debug";
+
 extern const heap_driver debug_drivers[];
 
 static const allocator_form functions[] = {
@@ -168,13 +241,15 @@ static const allocator_form functions[] = {
     {"heap16_debug_free", ALLOCATOR_FREE, ALLOCATOR_FAR, "pXx"},
     {"heap16_debug_verify heap16_debug_examine heap16_debug_set_flags heap16_debug_set_interval",
      ALLOCATOR_VERIFY, ALLOCATOR_FAR, ""},
+    {"heap16_c_excuse", ALLOCATOR_VERIFY, ALLOCATOR_FAR, ""},
     {"heap16_debug_tidy heap16_debug_map heap16_debug_log_map heap16_debug_log_statistics "
      "heap16_debug_log_leaks heap16_debug_shutdown",
      ALLOCATOR_UPKEEP, ALLOCATOR_FAR, ""},
     {0}};
 
 const heap_kind debug_heap_kind = {.functions = functions,
-                                   .walkers = {{"debug", walk_one, {"heap16_debug_roots"}}},
+                                   .walkers = {{debug, walk_one, {"heap16_debug_roots"}},
+                                               {debug, walk_annexes, {"heap16_debug_annexes"}}},
                                    .keeps_for_zero = true,
                                    .free_has_result = true,
                                    .drivers = debug_drivers};

@@ -34,7 +34,7 @@ emu16_far hh_locate(emu16 *m, emu16_far state, uint32_t handle)
     hh_state heap;
     hh_entry entry;
     if (!read_state(m, state, &heap) || !read_entry(m, &heap, handle, &entry) ||
-        HH_SIZE(&entry) == 0)
+        HH_SIZE(&entry) == 0 || HH_IS_OUT(&entry))
         return 0;
     return pointer_to(&heap, HH_POSITION(&entry));
 }
@@ -56,6 +56,21 @@ static bool report_gap(walk *w, const hh_state *state, uint32_t start, uint32_t 
     return start == end || walk_block(w, pointer_to(state, start), end - start, 0, false);
 }
 
+static emu16_status walk_swapped(emu16 *m, walk *w, const hh_state *state)
+{
+    hh_entry entry;
+    for (uint32_t handle = 1; read_entry(m, state, handle, &entry); handle++) {
+        if (HH_SIZE(&entry) == 0 || !HH_IS_OUT(&entry))
+            continue;
+        if (!state->deferred || HH_SIZE(&entry) > state->end || entry.below >= HH_ONE_PIN)
+            return walk_damage(w, entry_address(state, handle),
+                               "the block of handle %u cannot have been swapped out", handle);
+        if (!walk_swapped_block(w, (uint16_t)handle, HH_SIZE(&entry)))
+            return EMU16_STOPPED;
+    }
+    return EMU16_OK;
+}
+
 /* Positions must ascend, so the loop ends. */
 static emu16_status walk_one(emu16 *m, walk *w, const emu16_far *roots)
 {
@@ -74,7 +89,8 @@ static emu16_status walk_one(emu16 *m, walk *w, const emu16_far *roots)
             (entry.below & HH_HANDLE_MASK) != below)
             return walk_damage(w, entry_address(&state, below), "handle %u has a bad link", below);
         if (handle == 0)
-            return report_gap(w, &state, end, state.end) ? EMU16_OK : EMU16_STOPPED;
+            return report_gap(w, &state, end, state.end) ? walk_swapped(m, w, &state)
+                                                         : EMU16_STOPPED;
 
         const uint32_t start = HH_POSITION(&entry);
         const uint32_t size = HH_SIZE(&entry);
@@ -96,17 +112,40 @@ static emu16_far locate(emu16 *m, const loaded_module *owner, uint16_t handle)
     return hh_locate(m, module_find(owner, "heap16_hh_state"), handle);
 }
 
+static uint16_t arena_of(emu16 *m, const loaded_module *owner)
+{
+    hh_state state;
+    uint16_t pager = 0;
+    const emu16_far variable = module_find(owner, "heap16_hh_pager");
+    const bool swaps = variable != 0 && walk_read(m, variable, &pager, sizeof pager) && pager != 0;
+    return swaps && read_state(m, module_find(owner, "heap16_hh_state"), &state) ? state.segment
+                                                                                 : 0;
+}
+
+static bool is_pinned(emu16 *m, const loaded_module *owner, uint16_t handle)
+{
+    hh_state state;
+    hh_entry entry;
+    return read_state(m, module_find(owner, "heap16_hh_state"), &state) &&
+           read_entry(m, &state, handle, &entry) && entry.below >= HH_ONE_PIN;
+}
+
 static const allocator_form functions[] = {
     {"heap16_hh_Halloc", ALLOCATOR_ALLOCATE, ALLOCATOR_HANDLE, "S"},
     {"heap16_hh_Hfree", ALLOCATOR_FREE, ALLOCATOR_HANDLE, "p"},
     {"heap16_hh_Hclear", ALLOCATOR_RELEASE, ALLOCATOR_HANDLE, ""},
     {"heap16_hh_Hsize", ALLOCATOR_MEASURE, ALLOCATOR_HANDLE, "p"},
-    {"heap16_hh_Hpointer heap16_hh_Hpin heap16_hh_Hunpin", ALLOCATOR_VERIFY, ALLOCATOR_FAR, ""},
-    {"heap16_hh_InitHeap heap16_hh_InitHeapDeferred heap16_hh_UnInitHeap", ALLOCATOR_UPKEEP,
-     ALLOCATOR_FAR, ""},
+    {"heap16_hh_Hpointer heap16_hh_Hpin", ALLOCATOR_LOOK_UP, ALLOCATOR_HANDLE, "p"},
+    {"heap16_hh_evict", ALLOCATOR_EVICT, ALLOCATOR_HANDLE, "p"},
+    {"heap16_hh_Hunpin", ALLOCATOR_VERIFY, ALLOCATOR_FAR, ""},
+    {"heap16_hh_InitHeap heap16_hh_InitHeapDeferred heap16_hh_InitHeapSwapping "
+     "heap16_hh_UnInitHeap",
+     ALLOCATOR_UPKEEP, ALLOCATOR_FAR, ""},
     {0}};
 
 const heap_kind handles_heap_kind = {.functions = functions,
                                      .walkers = {{"handles", walk_one, {"heap16_hh_state"}}},
                                      .locate = locate,
+                                     .arena_of = arena_of,
+                                     .is_pinned = is_pinned,
                                      .drivers = handles_drivers};

@@ -68,6 +68,8 @@ static const char watcom[] = "watcom";
 #define NEAR_AND_FAR(stem) stem " far" stem " "
 
 static const allocator_form functions[] = {
+    /* The checker frees by the first of these. The C library's could not take heap16's blocks. */
+    {"heap16_free", ALLOCATOR_FREE, ALLOCATOR_NEAR, "p"},
     MALLOC_FAMILY("", "_", ALLOCATOR_MODEL, ""),
     MALLOC_FAMILY("_n", "_n", ALLOCATOR_NEAR, ""),
     MALLOC_FAMILY("_f", "_f", ALLOCATOR_FAR, ""),
@@ -79,6 +81,13 @@ static const allocator_form functions[] = {
     {"farcalloc", ALLOCATOR_ZEROED, ALLOCATOR_FAR, "NS"},
     {"farrealloc", ALLOCATOR_RESIZE, ALLOCATOR_FAR, "pS"},
     {"farfree", ALLOCATOR_FREE, ALLOCATOR_FAR, "p"},
+    {"heap16_malloc", ALLOCATOR_ALLOCATE, ALLOCATOR_NEAR, "s"},
+    {"heap16_calloc", ALLOCATOR_ZEROED, ALLOCATOR_NEAR, "ns"},
+    {"heap16_realloc", ALLOCATOR_RESIZE, ALLOCATOR_NEAR, "ps"},
+    {"heap16_debug_halloc_at", ALLOCATOR_ZEROED, ALLOCATOR_HUGE, "NsXx"},
+    {"heap16_debug_hfree_at", ALLOCATOR_FREE, ALLOCATOR_HUGE, "pXx"},
+    {"heap16_debug_farmalloc_at", ALLOCATOR_ALLOCATE, ALLOCATOR_FAR, "SXx"},
+    {"heap16_debug_farfree_at", ALLOCATOR_FREE, ALLOCATOR_FAR, "pXx"},
     {"heap16_debug_malloc_at", ALLOCATOR_ALLOCATE, ALLOCATOR_MODEL, "sXx"},
     {"heap16_debug_calloc_at", ALLOCATOR_ZEROED, ALLOCATOR_MODEL, "nsXx"},
     {"heap16_debug_realloc_at", ALLOCATOR_RESIZE, ALLOCATOR_MODEL, "psXx"},

@@ -23,7 +23,9 @@ typedef enum emu16_block_change {
     EMU16_BLOCK_LOCKED_FREE, /* the guest asks to free a block whose lock count is not 0 */
     EMU16_BLOCK_BAD_FREE,    /* a function is given what is not a live block of its own */
     EMU16_BLOCK_REFUSED,     /* a request for `requested` bytes has failed */
-    EMU16_BLOCK_MEASURED     /* the guest has been told the block's size, and may use all of it */
+    EMU16_BLOCK_MEASURED,    /* the guest has been told the block's size, and may use all of it */
+    EMU16_BLOCK_LAPSED,      /* its heap has swapped, so no pointer to it may be relied on */
+    EMU16_BLOCK_RENEWED      /* the guest has since asked where it is */
 } emu16_block_change;
 
 typedef enum emu16_block_cause {
@@ -33,7 +35,8 @@ typedef enum emu16_block_cause {
     EMU16_CAUSE_TASK_END,
     EMU16_CAUSE_UNLOAD,
     EMU16_CAUSE_ENCLOSING, /* the block that it lay in was freed or cut short */
-    EMU16_CAUSE_OTHER      /* such as loading a program, or editing an MCB */
+    EMU16_CAUSE_OTHER,     /* such as loading a program, or editing an MCB */
+    EMU16_CAUSE_SWAP       /* it has moved out of memory or back; see EMU16_SWAPPED_SEGMENT */
 } emu16_block_cause;
 
 typedef struct emu16_block_place {

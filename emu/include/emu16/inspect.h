@@ -36,6 +36,12 @@ typedef struct emu16_segment {
     uint16_t loads; /* of a DLL's header: the LoadLibrary calls that have not been undone */
 } emu16_segment;
 
+/*
+ * A block that the handle heap has swapped out lies in no segment. This one, which is ROM, and its
+ * handle stand for its pointer, and its address is beyond all memory.
+ */
+#define EMU16_SWAPPED_SEGMENT 0xF000U
+
 typedef struct emu16_block {
     const char *heap;  /* "fast", "local" and so on */
     emu16_far pointer; /* to the data */

@@ -9,7 +9,7 @@
 
 extern const dbg_supplier __near heap16_dbg_dgroup;
 
-#ifdef __WINDOWS__
+#if defined(__WINDOWS__) || defined(HEAP16_FOREIGN)
 
 #define heap16_dbg_pin_break() ((void)0)
 #define heap16_dbg_unpin_break() ((void)0)

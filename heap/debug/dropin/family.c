@@ -2,8 +2,8 @@
  * The C library's malloc family over the debug heap. It is one object, so that the first use of any
  * name brings in all of them and none comes from another heap.
  */
+#include "debug/dropin/family.h"
 #include "debug/dropin/dgroup.h"
-#include "fast/growth.h"
 
 #include <malloc.h>
 
@@ -24,13 +24,12 @@ const char __near *const __near heap16_dbg_hooks_wanted = &heap16_dbg_hooks;
 /* The file of a block whose caller gives none. */
 static const char __far *__near no_file = heap16_dbg_start_up;
 
+void (*__near heap16_dbg_blank_based_heaps)(void);
+
 void heap16_dbg_end_start_up(void)
 {
     no_file = NULL;
 }
-
-/* The C library's based heaps refer to these, and would bring in its _nmalloc to get them. */
-uint16_t __near __nheapbeg, __near __MiniHeapRover, __near __LargestSizeB4MiniHeapRover;
 
 static void __far *widen(void __near *pointer)
 {
@@ -50,7 +49,7 @@ static int ask_for_memory(unsigned zone, uint16_t size)
 }
 
 /* Reserves the rest of DGROUP now: the first far block would come to lie on it. */
-static void start(void)
+void heap16_dbg_c_start(void)
 {
     if (heap16_dbg_near_supplier)
         return;
@@ -61,9 +60,9 @@ static void start(void)
 
 /* ---- ISO C's rules: size 0 and a null pointer are no errors ---- */
 
-static void __far *allocate(unsigned zone, size_t size, const char __far *file, unsigned line)
+void __far *heap16_dbg_c_malloc(unsigned zone, size_t size, const char __far *file, unsigned line)
 {
-    start();
+    heap16_dbg_c_start();
     if (size == 0)
         return NULL;
     /* The blank would otherwise hide the zeros that the program has asked Windows for. */
@@ -72,47 +71,49 @@ static void __far *allocate(unsigned zone, size_t size, const char __far *file, 
     return heap16_dbg_malloc(zone, size, file, line);
 }
 
-static void __far *allocate_zeroed(unsigned zone, size_t count, size_t size, const char __far *file,
-                                   unsigned line)
+void __far *heap16_dbg_c_calloc(unsigned zone, size_t count, size_t size, const char __far *file,
+                                unsigned line)
 {
-    start();
+    heap16_dbg_c_start();
     return count && size ? heap16_dbg_calloc(zone, far_multiply(count, size), file, line) : NULL;
 }
 
-static void release(void __far *block, const char __far *file, unsigned line)
+void heap16_dbg_c_free(void __far *block, const char __far *file, unsigned line)
 {
     if (block)
         (void)heap16_debug_free(block, file, line);
 }
 
-static void __far *resize(unsigned zone, void __far *block, size_t size, const char __far *file,
-                          unsigned line)
+void __far *heap16_dbg_c_realloc(unsigned zone, void __far *block, size_t size,
+                                 const char __far *file, unsigned line)
 {
-    start();
+    heap16_dbg_c_start();
     if (size)
         return heap16_dbg_realloc(zone, block, size, file, line);
-    release(block, file, line);
+    heap16_dbg_c_free(block, file, line);
     return NULL;
 }
 
-void *heap16_debug_malloc_at(size_t size, const char __far *file, unsigned line)
+void *HEAP16_API heap16_debug_malloc_at(size_t size, const char __far *file, unsigned line)
 {
-    return TO_MODEL(allocate(MODEL_ZONE, size, file, line));
+    return TO_MODEL(heap16_dbg_c_malloc(MODEL_ZONE, size, file, line));
 }
 
-void *heap16_debug_calloc_at(size_t count, size_t size, const char __far *file, unsigned line)
+void *HEAP16_API heap16_debug_calloc_at(size_t count, size_t size, const char __far *file,
+                                        unsigned line)
 {
-    return TO_MODEL(allocate_zeroed(MODEL_ZONE, count, size, file, line));
+    return TO_MODEL(heap16_dbg_c_calloc(MODEL_ZONE, count, size, file, line));
 }
 
-void *heap16_debug_realloc_at(void *block, size_t size, const char __far *file, unsigned line)
+void *HEAP16_API heap16_debug_realloc_at(void *block, size_t size, const char __far *file,
+                                         unsigned line)
 {
-    return TO_MODEL(resize(MODEL_ZONE, FROM_MODEL(block), size, file, line));
+    return TO_MODEL(heap16_dbg_c_realloc(MODEL_ZONE, FROM_MODEL(block), size, file, line));
 }
 
-void heap16_debug_free_at(void *block, const char __far *file, unsigned line)
+void HEAP16_API heap16_debug_free_at(void *block, const char __far *file, unsigned line)
 {
-    release(FROM_MODEL(block), file, line);
+    heap16_dbg_c_free(FROM_MODEL(block), file, line);
 }
 
 /* ---- Looking at a zone ---- */
@@ -167,6 +168,8 @@ static int fill_free_memory(unsigned fill)
         if (item.line == DBG_LINE_FREE)
             far_fill_words(item.start, heap16_dbg_blank_word, (uint16_t)item.capacity / 2);
     }
+    if (heap16_dbg_blank_based_heaps)
+        heap16_dbg_blank_based_heaps();
     heap16_dbg_leave();
     return _HEAPOK;
 }
@@ -186,7 +189,7 @@ static void grow_near_zone(void)
 {
     uint16_t run;
 
-    start();
+    heap16_dbg_c_start();
     if (!heap16_dbg_enter("_heapgrow", NULL, 0))
         return;
     reserve_dgroup();
@@ -200,7 +203,7 @@ static void grow_near_zone(void)
 
 static void grow(unsigned zone)
 {
-    start();
+    heap16_dbg_c_start();
     if (zone == DBG_NEAR_ZONE) {
         grow_near_zone();
         heap16_dbg_pin_break();
@@ -211,12 +214,11 @@ int _heapenable(int enabled)
 {
     int was_enabled = !heap16_dbg_frozen;
 
-    start();
+    heap16_dbg_c_start();
     /* Room that is reserved in DGROUP is the program's already. */
     if (!enabled && dgroup_is_reserved())
         grow_near_zone();
     heap16_dbg_frozen = !enabled;
-    heap16_step = enabled ? FAST_STEP : 0; /* for the based heaps */
     return was_enabled;
 }
 
@@ -239,7 +241,7 @@ static void survey(near_room __far *room, uint16_t run_length)
 {
     uint16_t run;
 
-    start();
+    heap16_dbg_c_start();
     /* On DOS the figures count the part of DGROUP that the heap has yet to take. */
     if (heap16_dbg_dgroup.blocks_left)
         grow_near_zone();
@@ -306,19 +308,19 @@ static size_t size_of(void __far *block)
 #define FAMILY(plain, lead, space, zone, in, out)                                                  \
     void space *plain##malloc(size_t size)                                                         \
     {                                                                                              \
-        return out(allocate(zone, size, no_file, 0));                                              \
+        return out(heap16_dbg_c_malloc(zone, size, no_file, 0));                                   \
     }                                                                                              \
     void space *plain##calloc(size_t count, size_t size)                                           \
     {                                                                                              \
-        return out(allocate_zeroed(zone, count, size, no_file, 0));                                \
+        return out(heap16_dbg_c_calloc(zone, count, size, no_file, 0));                            \
     }                                                                                              \
     void space *plain##realloc(void space *block, size_t size)                                     \
     {                                                                                              \
-        return out(resize(zone, in(block), size, no_file, 0));                                     \
+        return out(heap16_dbg_c_realloc(zone, in(block), size, no_file, 0));                       \
     }                                                                                              \
     void plain##free(void space *block)                                                            \
     {                                                                                              \
-        release(in(block), NULL, 0);                                                               \
+        heap16_dbg_c_free(in(block), NULL, 0);                                                     \
     }                                                                                              \
     void space *lead##expand(void space *block, size_t size)                                       \
     {                                                                                              \

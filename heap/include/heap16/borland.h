@@ -8,7 +8,8 @@
 #ifndef HEAP16_BORLAND_H
 #define HEAP16_BORLAND_H
 
-#include "borland_constants.h"
+#include "heap16/borland_constants.h"
+#include "heap16/compiler.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -21,7 +22,7 @@ int heap16_bc_select(int version);
  * _WinAllocFlag: GMEM_ flags to add to each GlobalAlloc. With GMEM_DDESHARE every request becomes a
  * global block of its own, and so takes a selector.
  */
-extern unsigned __near heap16_bc_win_alloc_flag;
+extern unsigned HEAP16_NEAR heap16_bc_win_alloc_flag;
 
 /*
  * ---- The far heap: pages of 4 KiB or more, shared among requests ----
@@ -30,17 +31,17 @@ extern unsigned __near heap16_bc_win_alloc_flag;
  * block if it fails, and with a size of 0 frees it and returns NULL. It moves a block even to
  * shrink it.
  */
-void __far *heap16_bc_farmalloc(unsigned long size);
-void __far *heap16_bc_farcalloc(unsigned long count, unsigned long size);
-void __far *heap16_bc_farrealloc(void __far *block, unsigned long size);
-void heap16_bc_farfree(void __far *block);
+void HEAP16_FAR *heap16_bc_farmalloc(unsigned long size);
+void HEAP16_FAR *heap16_bc_farcalloc(unsigned long count, unsigned long size);
+void HEAP16_FAR *heap16_bc_farrealloc(void HEAP16_FAR *block, unsigned long size);
+void heap16_bc_farfree(void HEAP16_FAR *block);
 
 /* ---- The near heap: KERNEL's local heap. Failures are as above. ---- */
 
-void __near *heap16_bc_nearmalloc(unsigned size);
-void __near *heap16_bc_nearcalloc(unsigned count, unsigned size);
-void __near *heap16_bc_nearrealloc(void __near *block, unsigned size);
-void heap16_bc_nearfree(void __near *block);
+void HEAP16_NEAR *heap16_bc_nearmalloc(unsigned size);
+void HEAP16_NEAR *heap16_bc_nearcalloc(unsigned count, unsigned size);
+void HEAP16_NEAR *heap16_bc_nearrealloc(void HEAP16_NEAR *block, unsigned size);
+void heap16_bc_nearfree(void HEAP16_NEAR *block);
 
 /* ---- What operator new does ---- */
 
@@ -50,12 +51,12 @@ typedef void heap16_bc_new_handler(void);
 heap16_bc_new_handler *heap16_bc_set_new_handler(heap16_bc_new_handler *handler);
 
 /* A size of 0 counts as 1. After each failure they call the handler and retry; with none, NULL. */
-void __far *heap16_bc_farnew(unsigned long size);
-void __near *heap16_bc_nearnew(unsigned size);
+void HEAP16_FAR *heap16_bc_farnew(unsigned long size);
+void HEAP16_NEAR *heap16_bc_nearnew(unsigned size);
 
 /* ---- The plain names: near in a small or medium EXE; far in other EXEs and in every DLL ---- */
 
-#if (defined(__SMALL__) || defined(__MEDIUM__)) && !defined(__SW_BD)
+#if HEAP16_NEAR_DATA && !defined(__SW_BD)
 #define HEAP16_BC_BY_MODEL(name) heap16_bc_near##name
 #else
 #define HEAP16_BC_BY_MODEL(name) heap16_bc_far##name

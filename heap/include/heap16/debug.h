@@ -2,14 +2,15 @@
  * A heap that checks its user, for DOS and Win16. docs/heap-debug.md is its manual.
  *
  * A call that meets an error sets heap16_debug.error, logs one line and fails; the program carries
- * on. To put this heap behind malloc, link heap16d<model>.lib. Then HEAP16_DEBUG_MALLOC, defined
- * before this header is included, makes malloc and its kin record their caller's file and line.
+ * on. To put this heap behind malloc, link heap16d<model>.lib. Then heap16/redirect.h makes malloc
+ * and its kin record their caller's file and line. HEAP16_DEBUG_MALLOC has this header include it.
  */
 #ifndef HEAP16_DEBUG_H
 #define HEAP16_DEBUG_H
 
 #include <stddef.h>
-#include <stdint.h>
+
+#include "heap16/compiler.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -56,107 +57,110 @@ extern "C" {
 #define HEAP16_DEBUG_BAD_CHECKSUM 40
 #define HEAP16_DEBUG_BAD_ENTRY 41
 
-/* Returns the lowest address of `bytes` more memory, on DOS at a paragraph; or NULL. As sbrk. */
-typedef void __far *heap16_debug_source(uint32_t bytes);
+#ifndef __TURBOC__ /* which has no way to name the type of a far function */
+typedef void HEAP16_FAR *HEAP16_CALLBACK heap16_debug_source(heap16_u32 bytes);
+#endif
 
 /* The program may change these between any two calls. */
 typedef struct heap16_debug_variables {
-    int error;                           /* the latest; never cleared by the heap */
-    void (*log)(const char __far *line); /* takes the log's lines, which end in CR LF */
-    const char __far *log_path;          /* else they go to this file, else to standard error */
-    heap16_debug_source *source;         /* NULL: DOS or KERNEL */
-    uint8_t grows_down;                  /* new memory is expected below the old */
-    uint8_t split_bins;                  /* larger bins tried before the system: 0 to 6 */
+    int error; /* the latest; never cleared by the heap */
+
+    /* Takes the log's lines, which end in CR LF. Else they go to the file, else to standard error.
+     */
+    void(HEAP16_CALLBACK *log)(const char HEAP16_FAR *line);
+    const char HEAP16_FAR *log_path;
+
+    /*
+     * Returns the lowest address of `bytes` more memory, on DOS at a paragraph; or NULL. As sbrk.
+     * Without it, memory comes from DOS or KERNEL.
+     */
+    void HEAP16_FAR *(HEAP16_CALLBACK *source)(heap16_u32 bytes);
+    heap16_u8 grows_down; /* new memory is expected below the old */
+    heap16_u8 split_bins; /* larger bins tried before the system: 0 to 6 */
 } heap16_debug_variables;
 
-extern heap16_debug_variables __near heap16_debug;
+extern heap16_debug_variables HEAP16_DATA heap16_debug;
 
 /* Returns the old flags. Turning blanking on fills all free memory. */
-uint32_t heap16_debug_set_flags(uint32_t flags);
+heap16_u32 HEAP16_API heap16_debug_set_flags(heap16_u32 flags);
 
 /* With HEAP16_DEBUG_CHECK_HEAP: check on every Nth call, once `skip` calls have passed. */
-void heap16_debug_set_interval(uint16_t every, uint32_t skip);
+void HEAP16_API heap16_debug_set_interval(heap16_u16 every, heap16_u32 skip);
 
 /*
  * 1 to 65,535 bytes, or 65,524 with fences; NULL on any error. `file` may be NULL, and must
  * otherwise outlive the block. A failed realloc or free leaves the block as it was. free gives 1.
  */
-void __far *heap16_debug_malloc(uint32_t size, const char __far *file, unsigned line);
-void __far *heap16_debug_calloc(uint16_t count, uint16_t size, const char __far *file,
-                                unsigned line);
-void __far *heap16_debug_realloc(void __far *block, uint32_t size, const char __far *file,
+void HEAP16_FAR *HEAP16_API heap16_debug_malloc(heap16_u32 size, const char HEAP16_FAR *file,
+                                                unsigned line);
+void HEAP16_FAR *HEAP16_API heap16_debug_calloc(heap16_u16 count, heap16_u16 size,
+                                                const char HEAP16_FAR *file, unsigned line);
+void HEAP16_FAR *HEAP16_API heap16_debug_realloc(void HEAP16_FAR *block, heap16_u32 size,
+                                                 const char HEAP16_FAR *file, unsigned line);
+int HEAP16_API heap16_debug_free(void HEAP16_FAR *block, const char HEAP16_FAR *file,
                                  unsigned line);
-int heap16_debug_free(void __far *block, const char __far *file, unsigned line);
 
 /* 1 if the block, or with NULL the whole heap, is sound. The latter reads all free memory. */
-int heap16_debug_verify(const void __far *block);
+int HEAP16_API heap16_debug_verify(const void HEAP16_FAR *block);
 
 typedef struct heap16_debug_origin {
-    const char __far *file;
-    uint16_t line; /* at most 32,765 */
-    uint16_t size;
+    const char HEAP16_FAR *file;
+    heap16_u16 line; /* at most 32,765 */
+    heap16_u16 size;
 } heap16_debug_origin;
 
 /* Returns 0, with `origin` unchanged, unless `block` is in use. Its fences may be damaged. */
-int heap16_debug_examine(const void __far *block, heap16_debug_origin __far *origin);
+int HEAP16_API heap16_debug_examine(const void HEAP16_FAR *block,
+                                    heap16_debug_origin HEAP16_FAR *origin);
 
 /* Frees empty divided blocks and moves administration blocks down. Done before each growth too. */
-void heap16_debug_tidy(void);
+void HEAP16_API heap16_debug_tidy(void);
 
 typedef struct heap16_debug_statistics {
-    uint32_t mallocs, callocs, reallocs, frees, checks, errors;
-    uint32_t blocks, peak_blocks; /* in use */
-    uint32_t bytes, peak_bytes;   /* as asked for */
-    uint32_t padding;             /* fences and rounding of the blocks in use */
-    uint32_t administration;      /* bytes of bookkeeping */
-    uint32_t system;              /* bytes taken from the system */
+    heap16_u32 mallocs, callocs, reallocs, frees, checks, errors;
+    heap16_u32 blocks, peak_blocks; /* in use */
+    heap16_u32 bytes, peak_bytes;   /* as asked for */
+    heap16_u32 padding;             /* fences and rounding of the blocks in use */
+    heap16_u32 administration;      /* bytes of bookkeeping */
+    heap16_u32 system;              /* bytes taken from the system */
 } heap16_debug_statistics;
 
-extern heap16_debug_statistics __near heap16_debug_totals;
+extern heap16_debug_statistics HEAP16_DATA heap16_debug_totals;
 
 /*
  * One letter for each basic block: A administration, a slots, d divided, S and U the start and rest
  * of a run, F free. Writes at most `capacity` - 1 and a NUL; returns how many blocks there are.
  */
-uint16_t heap16_debug_map(char __far *letters, uint16_t capacity);
+heap16_u16 HEAP16_API heap16_debug_map(char HEAP16_FAR *letters, heap16_u16 capacity);
 
-void heap16_debug_log_map(void);
-void heap16_debug_log_statistics(void);
-void heap16_debug_log_leaks(void);
+void HEAP16_API heap16_debug_log_map(void);
+void HEAP16_API heap16_debug_log_statistics(void);
+void HEAP16_API heap16_debug_log_leaks(void);
 
 /* Checks the whole heap, then logs what the flags ask for. The heap stays usable. */
-void heap16_debug_shutdown(void);
+void HEAP16_API heap16_debug_shutdown(void);
 
 /* Never NULL. */
-const char __far *heap16_debug_strerror(int error);
+const char HEAP16_FAR *HEAP16_API heap16_debug_strerror(int error);
 
-/* In heap16d<model>.lib only: the C library's functions, with the caller's file and line. */
-void *heap16_debug_malloc_at(size_t size, const char __far *file, unsigned line);
-void *heap16_debug_calloc_at(size_t count, size_t size, const char __far *file, unsigned line);
-void *heap16_debug_realloc_at(void *block, size_t size, const char __far *file, unsigned line);
-void heap16_debug_free_at(void *block, const char __far *file, unsigned line);
+/* The C library's functions, for heap16/redirect.h. Only heap16d<model>.lib keeps the place. */
+void *HEAP16_API heap16_debug_malloc_at(size_t size, const char HEAP16_FAR *file, unsigned line);
+void *HEAP16_API heap16_debug_calloc_at(size_t count, size_t size, const char HEAP16_FAR *file,
+                                        unsigned line);
+void *HEAP16_API heap16_debug_realloc_at(void *block, size_t size, const char HEAP16_FAR *file,
+                                         unsigned line);
+void HEAP16_API heap16_debug_free_at(void *block, const char HEAP16_FAR *file, unsigned line);
+void HEAP16_HUGE *HEAP16_API heap16_debug_halloc_at(long count, size_t size,
+                                                    const char HEAP16_FAR *file, unsigned line);
+void HEAP16_API heap16_debug_hfree_at(void HEAP16_HUGE *block, const char HEAP16_FAR *file,
+                                      unsigned line);
 
 #ifdef __cplusplus
 }
 #endif
 
-#ifdef HEAP16_DEBUG_MALLOC
-/* Declared first, so that including these later does not meet the macros. */
-#include <malloc.h>
-#include <stdlib.h>
-#ifdef __cplusplus
-namespace std
-{
-using ::heap16_debug_calloc_at;
-using ::heap16_debug_free_at;
-using ::heap16_debug_malloc_at;
-using ::heap16_debug_realloc_at;
-} // namespace std
-#endif
-#define malloc(size) heap16_debug_malloc_at(size, __FILE__, __LINE__)
-#define calloc(count, size) heap16_debug_calloc_at(count, size, __FILE__, __LINE__)
-#define realloc(block, size) heap16_debug_realloc_at(block, size, __FILE__, __LINE__)
-#define free(block) heap16_debug_free_at(block, __FILE__, __LINE__)
 #endif
 
+#ifdef HEAP16_DEBUG_MALLOC
+#include "heap16/redirect.h"
 #endif

@@ -8,7 +8,8 @@
 #ifndef HEAP16_MSC_H
 #define HEAP16_MSC_H
 
-#include "msc_constants.h"
+#include "heap16/compiler.h"
+#include "heap16/msc_constants.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -18,7 +19,7 @@ extern "C" {
 int heap16_msc_select(int version);
 
 /* Segments grow in steps of about this many bytes. It starts as 8192. */
-extern unsigned __near heap16_msc_amblksiz;
+extern unsigned HEAP16_NEAR heap16_msc_amblksiz;
 
 /*
  * Keeps DGROUP's full 64 KiB for the near heap, as Microsoft's start-up code does. The far, based
@@ -28,7 +29,7 @@ void heap16_msc_reserve_near(void);
 
 /* Set `pentry` to NULL to begin a walk. */
 typedef struct heap16_msc_heapinfo {
-    void __far *pentry;
+    void HEAP16_FAR *pentry;
     unsigned size;
     int useflag;
 } heap16_msc_heapinfo;
@@ -40,17 +41,17 @@ typedef struct heap16_msc_heapinfo {
  * realloc keeps the old block if it fails, and with a size of 0 frees it and returns NULL. expand
  * never moves a block; if it fails, the block keeps the free space that it took in on the way.
  */
-void __near *heap16_msc_nmalloc(unsigned size);
-void __near *heap16_msc_ncalloc(unsigned count, unsigned size);
-void __near *heap16_msc_nrealloc(void __near *block, unsigned size);
-void __near *heap16_msc_nexpand(void __near *block, unsigned size);
-void heap16_msc_nfree(void __near *block);
-unsigned heap16_msc_nmsize(const void __near *block);
+void HEAP16_NEAR *heap16_msc_nmalloc(unsigned size);
+void HEAP16_NEAR *heap16_msc_ncalloc(unsigned count, unsigned size);
+void HEAP16_NEAR *heap16_msc_nrealloc(void HEAP16_NEAR *block, unsigned size);
+void HEAP16_NEAR *heap16_msc_nexpand(void HEAP16_NEAR *block, unsigned size);
+void heap16_msc_nfree(void HEAP16_NEAR *block);
+unsigned heap16_msc_nmsize(const void HEAP16_NEAR *block);
 
 /* heapset is heapchk that also fills each free block. None of the three merges anything. */
 int heap16_msc_nheapchk(void);
 int heap16_msc_nheapset(unsigned fill);
-int heap16_msc_nheapwalk(heap16_msc_heapinfo __far *entry);
+int heap16_msc_nheapwalk(heap16_msc_heapinfo HEAP16_FAR *entry);
 
 /* Gives free space at the top back to the system. Returns 0, or -1 under 5.10. */
 int heap16_msc_nheapmin(void);
@@ -62,22 +63,22 @@ unsigned heap16_msc_freect(unsigned size);
 
 /* ---- The far heap. Under 5.10 it turns to the near heap when it is full. ---- */
 
-void __far *heap16_msc_fmalloc(unsigned size);
-void __far *heap16_msc_fcalloc(unsigned count, unsigned size);
-void __far *heap16_msc_frealloc(void __far *block, unsigned size);
-void __far *heap16_msc_fexpand(void __far *block, unsigned size);
-void heap16_msc_ffree(void __far *block);
-unsigned heap16_msc_fmsize(const void __far *block);
+void HEAP16_FAR *heap16_msc_fmalloc(unsigned size);
+void HEAP16_FAR *heap16_msc_fcalloc(unsigned count, unsigned size);
+void HEAP16_FAR *heap16_msc_frealloc(void HEAP16_FAR *block, unsigned size);
+void HEAP16_FAR *heap16_msc_fexpand(void HEAP16_FAR *block, unsigned size);
+void heap16_msc_ffree(void HEAP16_FAR *block);
+unsigned heap16_msc_fmsize(const void HEAP16_FAR *block);
 int heap16_msc_fheapchk(void);
 int heap16_msc_fheapset(unsigned fill);
-int heap16_msc_fheapwalk(heap16_msc_heapinfo __far *entry);
+int heap16_msc_fheapwalk(heap16_msc_heapinfo HEAP16_FAR *entry);
 int heap16_msc_fheapmin(void);
 
 /*
  * Gives the caller's memory to the near heap if it lies in DGROUP, otherwise to the far heap.
  * Returns 0; or -1 under 5.10, for an odd offset or size, or for fewer than 24 bytes.
  */
-int heap16_msc_heapadd(void __far *memory, unsigned size);
+int heap16_msc_heapadd(void HEAP16_FAR *memory, unsigned size);
 
 /* ---- Based heaps, which 5.10 lacks. A block is an offset in its heap's segment. ---- */
 
@@ -98,7 +99,7 @@ unsigned heap16_msc_bmsize(unsigned segment, unsigned block);
 /* To these four, HEAP16_MSC_NULLSEG means all based heaps. bheapmin never releases a segment. */
 int heap16_msc_bheapchk(unsigned segment);
 int heap16_msc_bheapset(unsigned segment, unsigned fill);
-int heap16_msc_bheapwalk(unsigned segment, heap16_msc_heapinfo __far *entry);
+int heap16_msc_bheapwalk(unsigned segment, heap16_msc_heapinfo HEAP16_FAR *entry);
 int heap16_msc_bheapmin(unsigned segment);
 
 /* ---- Huge arrays, each a system block of its own ---- */
@@ -107,12 +108,12 @@ int heap16_msc_bheapmin(unsigned segment);
  * Zeroed, and placed so that no element crosses a 64 KiB boundary. NULL for 0 bytes, if the system
  * refuses, or past 128 KiB unless `size` is a power of two.
  */
-void __huge *heap16_msc_halloc(long count, unsigned size);
-void heap16_msc_hfree(void __huge *array);
+void HEAP16_HUGE *heap16_msc_halloc(long count, unsigned size);
+void heap16_msc_hfree(void HEAP16_HUGE *array);
 
 /* ---- The plain names: near in the small and medium models, otherwise far ---- */
 
-#if defined(__SMALL__) || defined(__MEDIUM__)
+#if HEAP16_NEAR_DATA
 #define HEAP16_MSC_BY_MODEL(name) heap16_msc_n##name
 #else
 #define HEAP16_MSC_BY_MODEL(name) heap16_msc_f##name

@@ -6,8 +6,6 @@
 #include "support/support.h"
 
 /* The public header, read for its constants and for structures that hold no pointers. */
-#define __far  /* NOLINT(bugprone-reserved-identifier) */
-#define __near /* NOLINT(bugprone-reserved-identifier) */
 #include "heap16/debug.h"
 
 #define DEFAULTS HEAP16_DEBUG_DEFAULT_FLAGS

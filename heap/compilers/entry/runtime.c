@@ -1,0 +1,135 @@
+/* What heap16 takes from the program's C library, and what it does when the program starts and
+ * ends. */
+#include "compilers/entry/entry.h"
+#include "fast/growth.h"
+#include "os/console.h"
+#include "os/dos/ending.h"
+
+#define JOIN(before, middle, after) JOIN_EXPANDED(before, middle, after)
+#define JOIN_EXPANDED(before, middle, after) before##middle##after
+
+#if defined(MODEL_S)
+#define MODEL small
+#pragma aux model_marker "emu16_model_s"
+#elif defined(MODEL_M)
+#define MODEL medium
+#pragma aux model_marker "emu16_model_m"
+#elif defined(MODEL_C)
+#define MODEL compact
+#pragma aux model_marker "emu16_model_c"
+#else
+#define MODEL large
+#pragma aux model_marker "emu16_model_l"
+#endif
+
+/* Each compiler has its own name for the array of FILEs, so no other compiler's program links. */
+#define STREAMS 20
+#ifdef FOR_TURBOC
+#define LIBRARY JOIN(heap16_turboc_, MODEL, _library)
+#define FILE_BYTES 20
+#pragma aux streams "__streams"
+LINK_AS(their_malloc, "_malloc")
+LINK_AS(their_free, "_free")
+unsigned __near _amblksiz = FAST_FIRST_AMBLKSIZ;
+#else
+#define LIBRARY JOIN(heap16_msc_, MODEL, _library)
+#define FILE_BYTES 12
+#pragma aux streams "__iob"
+LINK_AS(their_malloc, "__nmalloc")
+LINK_AS(their_free, "__nfree")
+#endif
+
+LINK_AS(their_exit, "_exit")
+LINK_AS(their_atexit, "_atexit")
+LINK_AS(their_strlen, "_strlen")
+#pragma aux their_environ "_environ"
+
+uint16_t THEIRS their_malloc(size_t size);
+void THEIRS their_free(uint16_t block);
+void THEIRS their_exit(int status);
+int THEIRS their_atexit(void(THEIRS *routine)(void));
+size_t THEIRS their_strlen(const char __far *text);
+extern const char __far streams[STREAMS * FILE_BYTES];
+extern char **__far their_environ;
+
+/* heap16/compiler.h asks for the first. The second tells emu16 the model. */
+char __near LIBRARY, __near model_marker;
+
+/* Turbo C's linker never comes back to a library, so the family must be linked with the rest. */
+extern const char __near heap16_family_is_linked;
+const char __near *const __near heap16_wanted[] = {&heap16_family_is_linked,
+                                                   (const char __near *)&streams};
+
+uint8_t __near heap16_has_started;
+
+#if NEAR_DATA || defined(FOR_MSC)
+uint16_t heap16_foreign_take(uint16_t bytes)
+{
+    return their_malloc(bytes);
+}
+
+void heap16_foreign_return(uint16_t block)
+{
+    their_free(block);
+}
+#else
+uint16_t heap16_foreign_take(uint16_t bytes)
+{
+    (void)bytes;
+    return 0;
+}
+
+void heap16_foreign_return(uint16_t block)
+{
+    (void)block;
+}
+#endif
+
+void exit(int status)
+{
+    their_exit(status);
+}
+
+/* The library never frees its environment, and frees its streams' buffers only after this. */
+static void ENTRY at_exit(void)
+{
+#if !NEAR_DATA
+    for (unsigned at = 0; at <= sizeof streams - sizeof(void *); at += 2)
+        heap16_c_excuse(*(void *const *)(streams + at));
+    heap16_c_excuse(their_environ);
+    for (char **variable = their_environ; variable && *variable; variable++)
+        heap16_c_excuse(*variable);
+#endif
+    heap16_c_finish();
+    heap16_os_end();
+}
+
+/* In core/near_code.asm. */
+int heap16_has_near_code(void);
+
+/* With near data strlen takes only the offset, and so finds another string. */
+static int has_near_data(void)
+{
+    static const char __near probe[] = "0123456789abcdef";
+
+    return their_strlen(far_make(far_segment(probe) + 1, far_offset(probe))) != 0;
+}
+
+void dos_exit(uint8_t status);
+/* clang-format off */
+#pragma aux dos_exit = "mov ah,4Ch" "int 21h" parm [al] aborts
+/* clang-format on */
+
+/* A program that includes none of heap16's headers gives the linker nothing to tell its model by.
+ */
+void heap16_start(void)
+{
+    if (heap16_has_started)
+        return;
+    heap16_has_started = 1;
+    if (heap16_has_near_code() != NEAR_CODE || has_near_data() != NEAR_DATA) {
+        heap16_os_report("heap16: this library is for another memory model\r\n");
+        dos_exit(255);
+    }
+    (void)their_atexit(at_exit);
+}
