@@ -39,7 +39,7 @@ function(add_foreign_libraries)
     set(family "")
     set(dropin "")
     set(code_segment HEAP16_TEXT)
-    foreach(source IN LISTS sources core 
+    foreach(source IN LISTS sources core
         ITEMS debug/dropin/dgroup_win16.c compilers/redirect_to_fast.c)
         list_of(${source} list)
         cmake_path(GET source PARENT_PATH parent)
