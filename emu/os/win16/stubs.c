@@ -61,14 +61,23 @@ void service_prepare(service *row)
     memcpy(layout->logged_name, row->name, strnlen(row->name, sizeof layout->logged_name - 1));
 }
 
-void stub_write(kernel *k, size_t index, const service *served)
+typedef struct stub_code {
+    uint8_t bytes[5];
+} stub_code;
+
+static stub_code code_for(const service *served)
 {
     const unsigned popped = served == NULL || (served->traits & IS_CDECL) ? 0 : served->layout.size;
-    const uint8_t stub[] = {OPCODE_INT, STUB_VECTOR, OPCODE_RETF_N, (uint8_t)popped, 0};
+    return (stub_code){{OPCODE_INT, STUB_VECTOR, OPCODE_RETF_N, (uint8_t)popped, 0}};
+}
+
+void stub_write(kernel *k, size_t index, const service *served)
+{
+    const stub_code stub = code_for(served);
     emu16_address address =
         entry_of(k, STUB_SELECTOR)->store + emu16_offset_of(stub_address(index));
-    if (memcmp(cpu_peek(k->cpu, address), stub, sizeof stub) != 0)
-        memcpy(cpu_poke(k->cpu, address, sizeof stub), stub, sizeof stub);
+    if (memcmp(cpu_peek(k->cpu, address), &stub, sizeof stub) != 0)
+        memcpy(cpu_poke(k->cpu, address, sizeof stub), &stub, sizeof stub);
 }
 
 static bool add_services(kernel *k, const service_group *group)
@@ -104,8 +113,10 @@ emu16_status calls_start(kernel *k)
         memcpy(code + vector * HANDLER_SIZE, handler, sizeof handler);
     }
     memcpy(code + FIRST_GATE, gates, sizeof gates);
-    for (size_t i = 0; i < k->services.count; i++)
-        stub_write(k, i, &k->services.items[i]);
+    for (size_t i = 0; i < k->services.count; i++) {
+        const stub_code stub = code_for(&k->services.items[i]);
+        memcpy(code + emu16_offset_of(stub_address(i)), &stub, sizeof stub);
+    }
     return EMU16_OK;
 }
 
