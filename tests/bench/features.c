@@ -8,6 +8,7 @@
 #include "speed.h"
 
 #define MAX_OPTIONS 8
+#define STATUS_HEAP_UNSEEN 125
 
 typedef struct feature feature;
 
@@ -21,7 +22,7 @@ struct feature {
     const char *options[MAX_OPTIONS];
 };
 
-static double run_on_input(const feature *f, unsigned units)
+static double run_to_status(const feature *f, unsigned units, int status)
 {
     const char *words[MAX_OPTIONS + 3] = {EMU16_COMMAND};
     size_t count = 1;
@@ -31,8 +32,19 @@ static double run_on_input(const feature *f, unsigned units)
     const double start = cpu_seconds();
     const command_result result = run_command(NULL, words);
     const double seconds = cpu_seconds() - start;
-    require(result.status == 0, result.err);
+    require(result.status == status, result.err);
     return seconds;
+}
+
+static double run_on_input(const feature *f, unsigned units)
+{
+    return run_to_status(f, units, 0);
+}
+
+/* Every function is tried, and none proves to be an allocator. */
+static double look_for_heap(const feature *f, unsigned units)
+{
+    return run_to_status(f, units, STATUS_HEAP_UNSEEN);
 }
 
 static double survey(const feature *f, unsigned kib)
@@ -185,6 +197,12 @@ static const feature features[] = {
     SURVEY("fast"),
     SURVEY("bc31-win"),
     {"`run` with a large map", "symbols", 5000, run_on_input, program_with_symbols, {"run"}},
+    {"Looking for an allocator",
+     "functions",
+     500,
+     look_for_heap,
+     program_with_functions,
+     {"run", "--check"}},
     {"A batch file", "lines", 2000, run_on_input, batch_file, {"run"}},
     {"A batch file with `--check`",
      "lines",

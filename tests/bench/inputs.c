@@ -148,3 +148,20 @@ const char *paging_program(unsigned thousands)
 {
     return make("p%u.com", thousands, write_paging);
 }
+
+static void write_functions(FILE *file, unsigned functions)
+{
+    static const uint8_t body[] = {0x03, 0x07, 0xC3}; /* add ax, [bx]; ret */
+    /* A call is as long as a function, so each has the same distance to go. */
+    const unsigned distance = (functions - 1) * (unsigned)sizeof body + 2;
+    for (unsigned i = 0; i < functions; i++)
+        fprintf(file, "\xE8%c%c", distance & 0xFF, distance >> 8);
+    fputs("\xCD\x20", file); /* int 20h */
+    for (unsigned i = 0; i < functions; i++)
+        fwrite(body, 1, sizeof body, file);
+}
+
+const char *program_with_functions(unsigned functions)
+{
+    return make("f%u.com", functions, write_functions);
+}

@@ -21,6 +21,9 @@ const char *batch_file(unsigned lines);
 /* A COM program that maps an EMS page and writes to it, this many thousand times. */
 const char *paging_program(unsigned thousands);
 
+/* A COM program with no symbols and no heap, which calls this many functions, each once. */
+const char *program_with_functions(unsigned functions);
+
 /* A program that only exits. Its map has this many symbols, and as many lines. */
 const char *program_with_symbols(unsigned symbols);
 emu16_label symbol_name(unsigned index);
