@@ -23,7 +23,7 @@ __segment _bheapseg(size_t request)
         size = FAST_MAX_SHARED_BLOCK;
     segment = heap16_segment_add(&heap16_based_segments, size);
     if (segment != 0)
-        SEGMENT(segment)->is_based = 1;
+        SEGMENT(segment)->keeping = FAST_BASED;
     return segment;
 }
 

@@ -45,7 +45,7 @@ int _bheapshrink(__segment segment)
     enter_segment(first);
     do {
         heap16_segment_trim();
-        set_segment(heap16_origin.next);
+        set_next_segment();
     } while (segment == _NULLSEG && current_segment() != first);
     leave_segment();
     return 0;

@@ -34,21 +34,26 @@ uint16_t __near heap16_block_size(size_t request);
 /* So many bytes into the bins of the segment in DS. As a constant, this offset takes one byte. */
 #define SEGMENT_BINS(bytes) WORDS(offsetof(fast_segment, arena.bins) + (bytes))
 
+/* The size of the open block, or 0. */
+#define OPEN_SIZE(arena) ((uint16_t)((arena).open_end - (arena).open))
+
+/* False if the arena is sure to refuse. It says nothing of a lone block's segment. */
+#define MAY_FIT(arena, size) ((size) <= OPEN_SIZE(arena) || (size) <= (arena).largest)
+
 /* The open block's header need only say that the block below it is in use. */
-#define FITS_OPEN(arena, block, size) ((size) <= (uint16_t)((arena).open_limit - (block)))
-#define CUT_OPEN(arena, block, size)                                                               \
-    (HEADER(block) = (size), (arena).open = (size) += (block), FLAG(size) = 0)
+#define MOVE_OPEN(arena, to) ((arena).open = (to), FLAG(to) = 0)
 
 /* For when memory is short: brings back any blocks that an impatient search passed over. */
 #define SEARCH_THOROUGHLY(arena)                                                                   \
     ((arena).search == FAST_CUT_SHORT &&                                                           \
      ((arena).search = FAST_THOROUGH, (arena).largest = UINT16_MAX))
 
-/* ---- Arenas. arena.c and resize.c describe these calls, and define them for each kind. ---- */
+/* ---- Arenas. arena.c, resize.c and lowest.c define these calls for each kind. ---- */
 
 #define DECLARE_ARENA(kind)                                                                        \
     uint16_t __near heap16_##kind##_take(uint16_t size);                                           \
     void __near heap16_##kind##_release(uint16_t block);                                           \
+    void __near heap16_##kind##_merge(uint16_t block, uint16_t flagged_end);                       \
     void __near heap16_##kind##_put_in_bin(uint16_t block, uint16_t end);                          \
     void __near heap16_##kind##_close(void);                                                       \
     uint16_t __near heap16_##kind##_free_below(uint16_t end);                                      \
@@ -72,6 +77,8 @@ DECLARE_ARENA(near);
 #pragma aux (fast_take_step) heap16_near_take
 #pragma aux (fast_free_step) heap16_far_release
 #pragma aux (fast_free_step) heap16_near_release
+#pragma aux (fast_free_step) heap16_far_merge
+#pragma aux (fast_free_step) heap16_near_merge
 #pragma aux (fast_free_step) heap16_far_put_in_bin
 #pragma aux (fast_free_step) heap16_near_put_in_bin
 #pragma aux (fast_resize_step) heap16_far_resize
@@ -104,11 +111,13 @@ uint16_t __near heap16_roomy_size(uint16_t have, uint16_t size);
  * program's _amblksiz plus one: the least to ask for.
  */
 #define IS_PROGRAMS_STEP(step) ((step)&1)
-#define FIRST_STEP(own) (_amblksiz == FAST_FIRST_AMBLKSIZ || (own) == 0 ? (own) : _amblksiz | 1)
+
+/* The step to try first, or 0 if the heap may not grow. */
+uint16_t __near heap16_first_step(void);
 
 /* When the system refuses, the heap tries again with a much smaller step. */
-#define FAST_LEAST_STEP (FAST_STEP >> 6)
-#define NEXT_STEP(step) (IS_PROGRAMS_STEP(step) ? FAST_LEAST_STEP : (step) >> 6)
+#define FAST_LEAST_STEP 16U
+#define NEXT_STEP(step) ((step) == FAST_LEAST_STEP ? 0 : FAST_LEAST_STEP)
 
 /* `end` moved up by `bytes` and then as `step` says, within `last`; 0 if that is too far. */
 uint16_t __near heap16_end_after(uint16_t end, uint16_t bytes, uint16_t step, uint16_t last);
@@ -118,6 +127,9 @@ uint16_t __near heap16_end_after(uint16_t end, uint16_t bytes, uint16_t step, ui
  * oldest member is `*ring`. Returns 0 if the system refuses.
  */
 uint16_t __near heap16_segment_add(uint16_t __near *ring, uint16_t size);
+
+/* Makes memory of `end` bytes an empty segment of the ring. */
+void __near heap16_segment_set_up(uint16_t segment, uint16_t end, uint16_t __near *ring);
 
 /* Gives it back to the system. If it was `*ring`, the next member or 0 takes its place. */
 void __near heap16_segment_remove(uint16_t __near *ring, uint16_t segment);
@@ -150,18 +162,25 @@ int __near heap16_expand(void __far *block, size_t request, fast_resizer resize)
 /* ---- The far heap ---- */
 
 /*
- * Each of these is 1 if the object that defines it is linked, and otherwise 0: see origin.asm. The
- * first two come with the default __fmemneed and __nmemneed, and the last with _heapenable.
+ * Each of these is 0 unless the object that defines it is linked: see origin.asm. The first two
+ * come with the default __fmemneed and __nmemneed. The last comes with _heapenable, and gives back
+ * the empty segments that the heap then keeps.
  */
 extern const uint8_t __near heap16_far_hook_is_default, __near heap16_near_hook_is_default;
-extern const uint8_t __near heap16_keeps_empty_segments;
+extern void(__near *const __near heap16_give_back_pool)(void);
 
 /* A program tends to take a block of this size, use it and free it, over and over. */
-#define FAST_BUFFER 4096U
+#define FAST_BUFFER 512U
 
-/* The segments that are asked first, or 0. Only the first of them has an open block. */
+/* The segment that a smaller request asks first, or 0. */
 extern uint16_t __near heap16_current;
-extern uint16_t __near heap16_current_for_buffers;
+
+/*
+ * A buffer looks at FAST_WINDOW segments from this one, or 0, and takes the oldest that has
+ * room. Always going back to the last that served would leave the holes in older ones unused.
+ */
+extern uint16_t __near heap16_first_for_large;
+#define FAST_WINDOW 4
 
 /* The oldest of its ring of segments, or 0. */
 extern uint16_t __near heap16_segments;
@@ -169,20 +188,20 @@ extern uint16_t __near heap16_segments;
 /* Tries the segments, the system, __fmemneed and the near heap in turn. DS is left anywhere. */
 void __far *__near heap16_far_find(uint16_t size);
 
-/*
- * For when the segment in DS begins with a free block of `size`, which may be all that it holds.
- * Returns `size`, so that the caller need not save it.
- */
-uint16_t __near heap16_far_note_first(uint16_t size);
+/* The open block begins the segment in DS. If it is all there is, the segment becomes the spare. */
+void __near heap16_far_note_first(void);
 
 /* Gives back the lone block's segment, which is in DS. Leaves DGROUP there instead. */
 void __near heap16_far_free_lone(void);
 
 /* clang-format off */
 #pragma aux heap16_far_find parm [cx] value [dx ax] modify exact [ax bx cx dx si di es]
-#pragma aux heap16_far_note_first parm [di] value [di] modify exact [ax di es]
+#pragma aux heap16_far_note_first modify exact [ax es]
 #pragma aux (fast_free_step) heap16_far_free_lone
 /* clang-format on */
+
+/* Takes it out of the far heap, and gives it to the system. */
+void __near heap16_far_give_back(uint16_t segment);
 
 /* Gives back empty segments, and the free ends of those with a piece of more than `above` bytes. */
 void __near heap16_far_shrink(uint16_t above);
@@ -223,17 +242,26 @@ int __near heap16_region_return(uint16_t region);
 /* clang-format off */
 #pragma aux fast_inner_call modify [ax bx cx dx si di es]
 #pragma aux (fast_inner_call) heap16_roomy_size
-#pragma aux (fast_inner_call) heap16_far_shrink
-#pragma aux (fast_inner_call) heap16_near_find
-#pragma aux heap16_near_grow modify [ax bx dx si di es]
-#pragma aux heap16_segment_add modify [ax bx dx si di es]
-#pragma aux heap16_segment_trim modify [ax bx cx dx es]
-#pragma aux heap16_near_extend modify [ax bx cx dx si di es]
+#pragma aux fast_resize_within parm [si] [cx] [dx] value [di] modify exact [ax bx dx di es]
+#pragma aux (fast_resize_within) heap16_far_resize_within
+#pragma aux (fast_resize_within) heap16_near_resize_within
+#pragma aux heap16_far_shrink modify [ax bx dx si di es]
+#pragma aux heap16_near_find parm [cx] value [dx] modify exact [ax bx cx dx si di es]
+#pragma aux heap16_near_grow parm [cx] modify exact [ax bx dx si di es]
+#pragma aux heap16_segment_add parm [bx] [cx] value [dx] modify exact [ax bx dx si di es]
+#pragma aux heap16_segment_set_up parm [ax] [di] [bx] modify exact [ax bx dx si di es]
+#pragma aux heap16_segment_grow parm [cx] modify exact [ax bx dx si di es]
+#pragma aux heap16_segment_trim modify [ax bx dx es]
+#pragma aux heap16_near_extend parm [cx] modify exact [ax bx dx si di es]
 #pragma aux heap16_region_get modify [ax bx dx es]
 #pragma aux heap16_region_move_end parm [bx] [dx] modify [ax bx dx es]
-#pragma aux heap16_end_after parm [bx] [dx] [ax] [cx]
-#pragma aux heap16_far_move_end parm [bx] [di] modify [ax bx dx es]
-#pragma aux heap16_near_move_end parm [bx] [di] modify [ax bx dx es]
+#pragma aux heap16_end_after parm [bx] [dx] [ax] [di] value [di] modify exact [ax bx dx di]
+#pragma aux (fast_free_step) heap16_far_move_end
+#pragma aux (fast_free_step) heap16_near_move_end
+#pragma aux heap16_far_free_below parm [bx] modify exact [ax bx]
+#pragma aux heap16_near_free_below parm [bx] modify exact [ax bx]
+#pragma aux heap16_segment_extent parm [dx] modify exact [ax bx]
+#pragma aux heap16_first_step modify exact [ax]
 /* clang-format on */
 
 #endif

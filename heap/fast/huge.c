@@ -12,8 +12,11 @@ static uint32_t __near product(uint32_t count, uint16_t size)
 }
 
 #ifdef __WINDOWS__
+#define get(bytes) heap16_os_get(bytes, heap16_os_module_flags() | HEAP16_OS_ZEROED)
 #define clear(segment, bytes) ((void)0)
 #else
+#define get heap16_os_get_anywhere
+
 static void __near clear(uint16_t segment, uint32_t bytes)
 {
     for (; bytes > UINT16_MAX; bytes -= 0x10000UL, segment += heap16_os_huge_step())
@@ -25,18 +28,16 @@ static void __near clear(uint16_t segment, uint32_t bytes)
 void __huge *halloc(long count, size_t size)
 {
     uint32_t bytes = count > 0 ? product((uint32_t)count, size) : 0;
-    uint16_t flags;
     uint16_t segment;
 
     /* Any other size would put an element across the 64 KiB line, where its offset wraps. */
     if (bytes == 0 || (bytes > 0x10000UL && (size & (size - 1)) != 0))
         return NULL;
     heap16_os_enter();
-    flags = heap16_os_module_flags() | HEAP16_OS_ZEROED;
-    segment = heap16_os_get(bytes, flags);
+    segment = get(bytes);
     if (segment == 0) {
         heap16_far_shrink(FAST_WORTH_SHRINKING);
-        segment = heap16_os_get(bytes, flags);
+        segment = get(bytes);
     }
     if (segment != 0)
         clear(segment, bytes);

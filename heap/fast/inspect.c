@@ -10,7 +10,7 @@ static uint16_t __near size_of(const fast_span __far *span, uint16_t block)
     uint16_t size = SIZE_IN(HEADER_IN(span, block));
 
     if (block == span->arena->open)
-        size = span->arena->open_limit + FAST_MIN_BLOCK - block;
+        size = span->arena->open_end - block;
     return size >= FAST_MIN_BLOCK && size <= span->end - block ? size : 0;
 }
 

@@ -2,6 +2,17 @@
 
 #define LONE_SIZE_IN(segment) (FAST_LONE_SIZE - SEGMENT(segment)->lone_shortfall)
 
+#ifdef __WINDOWS__
+#define size_of heap16_os_size
+#define is_readable(segment) (heap16_os_size(segment) != 0) /* Windows stops at a bad selector */
+#else
+#define size_of(segment)                                                                           \
+    (SEGMENT(segment)->keeping == FAST_FIXED && !FAST_IS_LONE(SEGMENT(segment))                    \
+         ? FAST_MAX_END                                                                            \
+         : heap16_os_size(segment))
+#define is_readable(segment) ((segment) != 0)
+#endif
+
 /* Returns _HEAPOK, or _HEAPBADBEGIN if the segment's header is damaged. */
 static int __near span_of(uint16_t segment, fast_span __far *span)
 {
@@ -12,8 +23,7 @@ static int __near span_of(uint16_t segment, fast_span __far *span)
     span->end = span->limit = header->end;
     if (FAST_IS_LONE(header))
         span->limit -= header->lone_shortfall;
-    /* The system's sizes come first, because Windows would stop at a bad selector. */
-    if (span->limit > heap16_os_size(segment) || heap16_os_size(header->next) == 0 ||
+    if (span->limit > size_of(segment) || !is_readable(header->next) ||
         SEGMENT(header->next)->previous != segment)
         return _HEAPBADBEGIN;
     return _HEAPOK;

@@ -25,7 +25,7 @@
  * rest.
  */
 #define FAST_SMALL 128U
-#define FAST_HUGE 2048U
+#define FAST_HUGE 1920U
 #define FAST_SMALL_BINS ((FAST_SMALL - FAST_MIN_BLOCK) / 2)
 #define FAST_BINS (FAST_SMALL_BINS + (FAST_HUGE - FAST_SMALL) / 128 + 1)
 
@@ -37,12 +37,16 @@ typedef struct fast_links {
 
 /* The free space of one segment. Every link in it is an offset. */
 typedef struct fast_arena {
-    uint16_t largest;    /* a search for more than this is not worth starting */
-    uint16_t open;       /* the free block that requests are cut from, or 0; it is in no bin */
-    uint16_t open_limit; /* the highest `open` that still leaves it FAST_MIN_BLOCK bytes */
+    uint16_t largest;     /* a search of the bins for more than this is not worth starting */
+    uint16_t open;        /* the free block that requests are cut from, or 0; it is in no bin */
+    uint16_t open_end;    /* where it ends, or 0 */
+    uint16_t small_limit; /* how far small requests may raise `open` without a search of the bins */
     uint16_t bins[FAST_BINS];
     uint16_t search; /* one of the following; never 0, so it ends a scan of the bins */
 } fast_arena;
+
+/* A `small_limit` that lets nothing through, as 0 does, and says that free made the open block. */
+#define FAST_FREEING 2U
 
 #define FAST_COMPLETE 1U  /* no search has given up */
 #define FAST_CUT_SHORT 2U /* one gave up early, so `largest` may be too low */
@@ -53,12 +57,16 @@ typedef struct fast_segment {
     uint16_t next, previous; /* a ring of paragraphs or selectors */
     uint16_t end;            /* the segment's size */
     union {
-        uint16_t is_based;
+        uint16_t keeping;        /* why it stays when it is empty: one of the following, or 0 */
         uint16_t lone_shortfall; /* what a lone block has less than FAST_LONE_SIZE */
     };
     uint16_t home; /* the DGROUP of the module that made it */
     fast_arena arena;
 } fast_segment;
+
+#define FAST_SPARE 1U /* it was the last to become empty, though it may be in use again */
+#define FAST_BASED 2U
+#define FAST_FIXED 3U /* it is no block of the system's, and cannot change its size either */
 
 #define FAST_FIRST_BLOCK ((uint16_t)(sizeof(fast_segment) + FAST_HEADER_SIZE))
 

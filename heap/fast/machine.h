@@ -5,8 +5,11 @@
 #ifndef HEAP16_FAST_MACHINE_H
 #define HEAP16_FAST_MACHINE_H
 
+#include "fast/layout.h"
 #include "os/far.h"
 #include "os/os.h"
+
+#include <stddef.h>
 
 #if defined(__COMPACT__) || defined(__LARGE__) || defined(__HUGE__)
 #define FAST_FAR_DATA 1
@@ -30,6 +33,14 @@ void save_segment(void);
 
 void set_segment(uint16_t segment);
 uint16_t current_segment(void);
+
+/* These move DS from a segment of the heap to its neighbours in the ring, or to its DGROUP. */
+void set_next_segment(void);
+void set_previous_segment(void);
+void set_home_segment(void);
+
+/* The previous member of a ring, with DS left as it is. */
+uint16_t segment_before(uint16_t segment);
 
 /* The same pair for a public function, which may have no DS to preserve. */
 #if FAST_DS_FLOATS
@@ -86,22 +97,33 @@ uint16_t unlink_and_pass(uint16_t block);
 /* The same for a block that is being swallowed: sets the flag in its header, and returns `end`. */
 uint16_t unlink_and_flag(uint16_t block, uint16_t end);
 
-/* The next two serve _fmalloc, and do without SI and DI, which it would have to save. */
+/* These serve malloc, and do without SI and DI, which it would have to save. */
 
 /* Takes a free block of 6 + `excess` bytes out of its bin, marks it used, and returns it. */
 uint16_t take_whole(uint16_t block, uint16_t excess);
 
-/* Gives a used block its header, and returns the block above it. */
-uint16_t head_and_pass(uint16_t block, uint16_t size);
+/* The same for _nmalloc, which must preserve DX too. */
+uint16_t take_whole_near(uint16_t block, uint16_t excess);
+
+/* Gives the used block that ends at `end` its header, and returns the block. */
+uint16_t head_block(uint16_t block, uint16_t end);
+
+/* The C89 form of a static assertion, for the offsets below. */
+typedef char segment_is_as_expected
+    [offsetof(fast_segment, previous) == 2 && offsetof(fast_segment, home) == 8 ? 1 : -1];
 
 /* clang-format off */
 #pragma aux enter_segment = "push ds" "mov ds,dx" parm [dx] modify exact []
 #pragma aux save_segment = "push ds" modify exact []
 #pragma aux leave_segment = "pop ds" modify exact []
 #pragma aux set_segment = "mov ds,dx" parm [dx] modify exact []
+#pragma aux set_next_segment = "mov ds,ds:[0]" modify exact []
+#pragma aux set_previous_segment = "mov ds,ds:[2]" modify exact []
+#pragma aux set_home_segment = "mov ds,ds:[8]" modify exact []
+#pragma aux segment_before = "mov es,ax" "mov ax,es:[2]" parm [ax] value [ax] modify exact [ax es]
 #pragma aux current_segment = "mov dx,ds" value [dx] modify exact [dx]
 #if FAST_DS_FLOATS
-#pragma aux data_segment = "mov di,seg _curbrk" value [di] modify exact [di] nomemory
+#pragma aux data_segment = "mov bx,seg _curbrk" value [bx] modify exact [bx] nomemory
 #endif
 #pragma aux scan_for_nonzero = "mov dx,cx" "xchg si,di" "mov ax,ds" "mov es,ax" "xor ax,ax" \
     "mov ch,1" "repe scasw" "mov di,[di-2]" "xchg si,di" "mov cx,dx" \
@@ -120,11 +142,13 @@ uint16_t head_and_pass(uint16_t block, uint16_t size);
 #pragma aux unlink_and_flag = "xchg bx,di" "inc byte ptr [bx-2]" "mov ax,[bx]" "mov bx,[bx+2]" \
     "mov [bx],ax" "xchg ax,bx" "test bx,bx" "jz last" "mov [bx+2],ax" "last:" \
     parm [di] [bx] value [di] modify exact [ax bx di]
-#pragma aux take_whole = "add bx,ax" "dec byte ptr [bx+4]" "mov bx,ax" "mov dx,[bx+2]" \
-    "mov bx,[bx]" "test bx,bx" "jz last" "mov [bx+2],dx" "last: xchg dx,bx" "mov [bx],dx" \
-    parm [ax] [bx] value [ax] modify exact [ax bx dx]
-#pragma aux head_and_pass = "xchg ax,bx" "mov [bx-2],ax" "xchg ax,bx" "add bx,ax" \
-    parm [ax] [bx] value [bx] modify exact [bx]
+#define TAKE_WHOLE "add bx,ax" "dec byte ptr [bx+4]" "mov bx,ax" "mov dx,[bx+2]" \
+    "mov bx,[bx]" "test bx,bx" "jz last" "mov [bx+2],dx" "last: xchg dx,bx" "mov [bx],dx"
+#pragma aux take_whole = TAKE_WHOLE parm [ax] [bx] value [ax] modify exact [ax bx dx]
+#pragma aux take_whole_near = "push dx" TAKE_WHOLE "pop dx" \
+    parm [ax] [bx] value [ax] modify exact [ax bx]
+#pragma aux head_block = "sub bx,ax" "xchg ax,bx" "mov [bx-2],ax" "xchg ax,bx" \
+    parm [ax] [bx] value [ax] modify exact [ax bx]
 /* clang-format on */
 
 #endif

@@ -4,9 +4,6 @@
 
 #define REGION_OVERHEAD FAST_FIRST_IN_REGION(0)
 
-/* DGROUP is scarce, so the heap grows by a fraction of the usual step. */
-#define FINER 4
-
 uint16_t __near heap16_regions;
 
 int __near heap16_near_extend(uint16_t size)
@@ -17,14 +14,15 @@ int __near heap16_near_extend(uint16_t size)
     if (have >= size)
         return 1;
     size -= have;
-    for (uint16_t step = FIRST_STEP(heap16_step / FINER); step != 0; step = NEXT_STEP(step)) {
+    for (uint16_t step = heap16_first_step(); step != 0; step = NEXT_STEP(step)) {
         /* Rounding the size, not the end, places blocks alike wherever the region lies. */
         uint16_t end =
             heap16_end_after(REGION(region)->end - region, size, step, FAST_LAST_NEAR_END - region);
 
         if (end != 0 && heap16_region_move_end(region, end += region)) {
-            heap16_near_move_end(REGION(region)->end, end);
+            have = REGION(region)->end;
             REGION(region)->end = end;
+            heap16_near_move_end(have, end);
             return 1;
         }
     }
@@ -33,14 +31,15 @@ int __near heap16_near_extend(uint16_t size)
 
 int __near heap16_near_grow(uint16_t size)
 {
-    uint16_t step = heap16_step;
+    uint16_t step;
 
-    /* Programs that put a DOS block above DGROUP count on the first 8 KiB being there. */
-    if (heap16_regions == 0)
-        step *= 8;
-    else if (heap16_near_extend(size))
+    if (heap16_regions != 0 && heap16_near_extend(size))
         return 1;
-    for (step = FIRST_STEP(step); step != 0; step = NEXT_STEP(step)) {
+    step = heap16_first_step();
+    /* Programs that put a DOS block above DGROUP count on the first 8 KiB being there. */
+    if (heap16_regions == 0 && step == FAST_STEP)
+        step = 8 * FAST_STEP;
+    for (; step != 0; step = NEXT_STEP(step)) {
         uint16_t bytes = heap16_end_after(REGION_OVERHEAD, size, step, FAST_LAST_NEAR_END);
         uint16_t region = heap16_region_get(bytes);
 

@@ -8,7 +8,7 @@ _heap16_origin equ 0
 ifndef HEAP16_FOREIGN
         comm    near _heap16_far_hook_is_default:byte
         comm    near _heap16_near_hook_is_default:byte
-        comm    near _heap16_keeps_empty_segments:byte
+        comm    near _heap16_give_back_pool:word
 
 ; A DOS program with far data soon has a segment above DGROUP, which then cannot grow. So its
 ; start-up code, which runs the records between XIB and XIE, reserves DGROUP's room first.

@@ -40,7 +40,7 @@ static uint16_t __near lengthen(uint16_t block, uint16_t size, uint16_t end)
 
 static uint16_t __near lengthen_into_open(uint16_t block, uint16_t size, uint16_t end)
 {
-    if (!FITS_OPEN(ARENA, block, size)) {
+    if (size > (uint16_t)(ARENA.open_end - FAST_MIN_BLOCK - block)) {
         ARENA_CALL(close)();
         return lengthen(block, size, end);
     }
@@ -77,25 +77,4 @@ uint16_t __near ARENA_CALL(resize_within)(uint16_t block, uint16_t least, uint16
     if (obstacle == 0 || (uint16_t)(obstacle - block) < least)
         return obstacle;
     return ARENA_CALL(resize)(block, obstacle - block);
-}
-
-/*
- * Takes the whole of the lowest hole that has `size` bytes, from FAST_SMALL; or returns 0. A
- * growing block leaves holes that are too small for it, and this keeps them together.
- */
-uint16_t __near ARENA_CALL(take_lowest)(uint16_t size)
-{
-    uint16_t __near *bin = size < FAST_HUGE ? BIN_FOR_MEDIUM(size) : BIN_FOR_HUGE;
-    uint16_t lowest = 0;
-
-    do {
-        for (uint16_t block = *bin; block != 0; block = LINKS(block)->next)
-            if (HEADER(block) >= size && block <= (uint16_t)(lowest - 1))
-                lowest = block;
-    } while (bin++ != BIN_FOR_HUGE);
-    if (lowest != 0) {
-        FLAG(lowest + HEADER(lowest))--;
-        (void)unlink_block(lowest);
-    }
-    return lowest;
 }

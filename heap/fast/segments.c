@@ -8,60 +8,72 @@
 
 #ifdef __WINDOWS__
 #define resize_segment(end, flags) heap16_os_resize_with(current_segment(), end, flags)
+#define shrink_segment(end) heap16_os_resize(current_segment(), end)
+#define get_segment heap16_os_get_for_malloc
 #else
 #define resize_segment(end, flags) heap16_os_resize_exactly(current_segment(), end)
+#define shrink_segment(end) resize_segment(end, 0)
+#define get_segment heap16_os_get_anywhere
 #endif
 
 /* clang-format off */
-#pragma aux move_end modify [ax bx dx di es]
-#pragma aux set_up modify [ax bx dx si di es]
+#pragma aux move_end parm [di] modify exact [ax bx si di es]
 /* clang-format on */
 
 static void __near move_end(uint16_t new_end)
 {
-    heap16_far_move_end(heap16_origin.end, new_end);
+    uint16_t end = heap16_origin.end;
+
     heap16_origin.end = new_end;
+    heap16_far_move_end(end, new_end);
 }
 
-/* Readies the new segment in DS. */
-static void __near set_up(uint16_t end, uint16_t oldest)
+void __near heap16_segment_set_up(uint16_t segment, uint16_t end, uint16_t __near *ring)
 {
+    uint16_t home = current_segment();
+    uint16_t oldest;
     uint16_t newest;
 
-    far_fill_words(SEGMENT(current_segment()), 0, FAST_FIRST_BLOCK / 2);
-    heap16_origin.previous = current_segment();
+    if (*ring == 0)
+        *ring = segment;
+    oldest = *ring;
+    enter_segment(segment);
+    far_fill_words(SEGMENT(segment), 0, FAST_FIRST_BLOCK / 2);
+    heap16_origin.home = home;
     heap16_origin.next = oldest;
-    heap16_origin.previous = newest = SEGMENT(oldest)->previous;
-    SEGMENT(newest)->next = SEGMENT(oldest)->previous = current_segment();
+    heap16_origin.previous = segment;
+    set_next_segment();
+    newest = heap16_origin.previous;
+    heap16_origin.previous = segment;
+    set_segment(newest);
+    heap16_origin.next = segment;
+    set_next_segment();
+    heap16_origin.previous = newest;
+    heap16_origin.end = end;
     if (end == FAST_LONE_END) {
-        heap16_origin.end = end;
         HEADER(FAST_LONE_BLOCK) = FAST_LONE_SIZE + FAST_BELOW_IS_FREE;
     } else {
         heap16_origin.arena.search = FAST_COMPLETE;
-        heap16_origin.end = FAST_FIRST_BLOCK;
-        move_end(end);
+        heap16_origin.arena.open = FAST_FIRST_BLOCK;
+        heap16_origin.arena.open_end = end;
+        FOOTER_BELOW(end) = FAST_OPEN_MARK;
+        HEADER(end) = FAST_BELOW_IS_FREE;
     }
+    leave_segment();
 }
 
 uint16_t __near heap16_segment_add(uint16_t __near *ring, uint16_t size)
 {
-    if (size < LEAST_ROOM)
-        size = LEAST_ROOM;
-    for (uint16_t step = FIRST_STEP(heap16_step); step != 0; step = NEXT_STEP(step)) {
-        uint16_t end = heap16_end_after(FAST_FIRST_BLOCK, size, step, FAST_MAX_END);
+    for (uint16_t step = heap16_first_step(); step != 0; step = NEXT_STEP(step)) {
+        uint16_t end = heap16_end_after(FAST_FIRST_BLOCK, size < LEAST_ROOM ? LEAST_ROOM : size,
+                                        step, FAST_MAX_END);
         uint16_t segment;
 
         if (end == 0)
             end = FAST_LONE_END;
-        segment = heap16_os_get_for_malloc(end);
+        segment = get_segment(end);
         if (segment != 0) {
-            if (*ring == 0)
-                *ring = segment;
-            size = *ring;
-            enter_segment(segment);
-            set_up(end, size);
-            leave_segment();
-            SEGMENT(segment)->home = current_segment();
+            heap16_segment_set_up(segment, end, ring);
             return segment;
         }
     }
@@ -85,8 +97,8 @@ uint16_t __near heap16_segment_extent(uint16_t segment)
     uint16_t used;
 
     enter_segment(segment);
-    used = free_at_end();
-    used = heap16_origin.end - FAST_FIRST_BLOCK - used;
+    used = free_at_end() + FAST_FIRST_BLOCK;
+    used = heap16_origin.end - used;
     leave_segment();
     return used;
 }
@@ -104,8 +116,9 @@ int __near heap16_segment_grow(uint16_t size)
     size -= have;
     if (size > FAST_MAX_END - heap16_origin.end)
         return 0;
-    enter_segment(heap16_origin.home);
-    step = FIRST_STEP(heap16_step);
+    save_segment();
+    set_home_segment();
+    step = heap16_first_step();
 #ifdef __WINDOWS__
     flags = heap16_os_growth_flags();
 #endif
@@ -125,7 +138,6 @@ int __near heap16_segment_grow(uint16_t size)
 void __near heap16_segment_fill(void)
 {
     (void)heap16_segment_grow(free_at_end() + FAST_MAX_END - heap16_origin.end);
-    heap16_far_close();
 }
 #endif
 
@@ -136,8 +148,7 @@ void __near heap16_segment_trim(void)
 
     if (end != 0 && end != heap16_origin.end) {
         move_end(end);
-        heap16_far_close();
-        (void)heap16_os_resize(current_segment(), end);
+        (void)shrink_segment(end);
     }
 }
 
@@ -149,7 +160,7 @@ int __near heap16_segment_resize(void __far *pointer, uint16_t least, uint16_t m
     enter_segment(far_segment(pointer));
     while ((obstacle = heap16_far_resize_within(block, least, most)) == heap16_origin.end &&
            heap16_segment_grow(least - SIZE_IN(HEADER(block))))
-        heap16_far_close();
+        continue;
     leave_segment();
     return obstacle == 0;
 }

@@ -30,17 +30,23 @@ uint16_t __near heap16_roomy_size(uint16_t have, uint16_t size)
     return most;
 }
 
+uint16_t __near heap16_first_step(void)
+{
+    return _amblksiz == FAST_FIRST_AMBLKSIZ || heap16_step == 0 ? heap16_step : _amblksiz | 1;
+}
+
 uint16_t __near heap16_end_after(uint16_t end, uint16_t bytes, uint16_t step, uint16_t last)
 {
-    if (bytes > last - end)
+    if (bytes > (uint16_t)(last - end))
         return 0;
     if (IS_PROGRAMS_STEP(step)) {
-        if (--step > last - end)
-            return last;
-        if (bytes < step)
+        if (bytes < --step)
             bytes = step;
         step = FAST_LEAST_STEP;
     }
-    end = (end + bytes - 1) | (step - 1);
-    return end < last ? end + 1 : last;
+    bytes += end - 1;
+    if (bytes < end)
+        return last;
+    bytes |= step - 1;
+    return bytes < last ? bytes + 1 : last;
 }

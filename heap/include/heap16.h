@@ -22,4 +22,20 @@
 /* The most that _fmalloc, _fcalloc and _frealloc can give. halloc has no limit of its own. */
 #define HEAP16_MAX_REQUEST 65506U
 
+#ifndef __WINDOWS__
+/*
+ * Adds the EMS page frame, 64 KiB, to the far heap until the program ends, and returns 1. Returns
+ * 0, with nothing changed, if there is no EMS or too little, or if the debug heap is linked. From
+ * then on neither the program nor its children may map EMS, and it must not stay resident or call
+ * exec.
+ */
+#ifdef __cplusplus
+extern "C" {
+#endif
+int HEAP16_API heap16_use_ems_frame(void);
+#ifdef __cplusplus
+}
+#endif
+#endif
+
 #endif

@@ -93,6 +93,18 @@ void heap16_os_local_return(uint16_t block);
 #define heap16_os_resize_with(segment, bytes, flags) heap16_os_resize(segment, bytes)
 #define heap16_os_growth_flags() 0U
 
+/*
+ * As heap16_os_get, but after a refusal it asks for an upper memory block. DOS's strategy and its
+ * link to upper memory are left as they were. DOS frees the block when the program ends.
+ */
+uint16_t heap16_os_get_anywhere(uint32_t bytes);
+
+/*
+ * Maps four pages of its own into the EMS page frame, and returns the frame's segment; or 0 if
+ * there is no EMS or too little. The pages are freed when the program ends. Call it once.
+ */
+uint16_t heap16_os_get_ems_frame(void);
+
 /* A quicker heap16_os_resize, for a multiple of 16 bytes. */
 int heap16_os_resize_exactly(uint16_t segment, uint16_t bytes);
 /* clang-format off */

@@ -2,7 +2,7 @@
  * bench_heap [TRACE...] replays each trace through one program linked twice, with Open Watcom's
  * allocator and with heap16's, and prints a Markdown table. A trace whose name has "near" in it
  * runs in the small model, and others in the large one. The default is every trace in
- * fixtures/traces.
+ * fixtures/traces. A trace with "synthetic" in its first line counts in no summary.
  */
 #include "emu16/emu16.h"
 #include "emu16/replay.h"
@@ -24,10 +24,13 @@ typedef struct row {
     emu16_replay_totals dos[2], win16[2];
 } row;
 
-typedef struct means {
+/* Of the real programs' traces. */
+typedef struct summary {
     double log_cycles, log_bus_bytes, log_memory;
+    double least_cycles, least_bus_bytes, most_memory;
+    uint64_t longest[2];
     unsigned traces, traces_that_fit;
-} means;
+} summary;
 
 static void give_up(const char *path, const char *message)
 {
@@ -76,16 +79,31 @@ static row measure(const char *path, char model)
     return r;
 }
 
-static void print_row(const char *name, const row *r, means *all)
+static bool is_synthetic(const char *path)
+{
+    char line[256] = "";
+    FILE *file = fopen(path, "r");
+    if (file == NULL || fgets(line, sizeof line, file) == NULL)
+        give_up(path, "its first line cannot be read");
+    fclose(file);
+    return strcasestr(line, "synthetic") != NULL;
+}
+
+static void print_row(const char *name, const char *remark, const row *r, summary *all)
 {
     const emu16_replay_totals *dos = r->dos;
     double cycles = r->cycles[STOCK] / r->cycles[FAST];
     double bus_bytes = r->bus_bytes[STOCK] / r->bus_bytes[FAST];
-    printf("| %.*s | %.0f / %.0f | %.2f | %.0f / %.0f | %.2f | ", (int)strcspn(name, "."), name,
-           r->cycles[STOCK], r->cycles[FAST], cycles, r->bus_bytes[STOCK], r->bus_bytes[FAST],
-           bus_bytes);
+    printf("| %.*s%s | %.0f / %.0f | %.2f | %.0f / %.0f | %.2f | ", (int)strcspn(name, "."), name,
+           remark, r->cycles[STOCK], r->cycles[FAST], cycles, r->bus_bytes[STOCK],
+           r->bus_bytes[FAST], bus_bytes);
     all->log_cycles += log(cycles);
     all->log_bus_bytes += log(bus_bytes);
+    all->least_cycles = fmin(all->least_cycles, cycles);
+    all->least_bus_bytes = fmin(all->least_bus_bytes, bus_bytes);
+    for (int heap = STOCK; heap <= FAST; heap++)
+        if (dos[heap].worst_instructions > all->longest[heap])
+            all->longest[heap] = dos[heap].worst_instructions;
     all->traces++;
 
     if (dos[STOCK].failures != 0 || dos[FAST].failures != 0) {
@@ -96,11 +114,23 @@ static void print_row(const char *name, const row *r, means *all)
         printf("%u / %u | %+.1f%%", dos[STOCK].peak_bytes, dos[FAST].peak_bytes,
                100 * memory - 100);
         all->log_memory += log(memory);
+        all->most_memory = fmax(all->most_memory, memory);
         all->traces_that_fit++;
     }
     printf(" | %ju / %ju | %u / %u |\n", (uintmax_t)dos[STOCK].worst_instructions,
            (uintmax_t)dos[FAST].worst_instructions, r->win16[STOCK].peak_selectors,
            r->win16[FAST].peak_selectors);
+}
+
+static void print_summary(const summary *all)
+{
+    const bool any_fit = all->traces_that_fit != 0;
+    printf("| Geometric mean | | %.2f | | %.2f | | %+.1f%% | | |\n",
+           exp(all->log_cycles / all->traces), exp(all->log_bus_bytes / all->traces),
+           any_fit ? 100 * exp(all->log_memory / all->traces_that_fit) - 100 : 0);
+    printf("| Worst | | %.2f | | %.2f | | %+.1f%% | %ju / %ju | |\n", all->least_cycles,
+           all->least_bus_bytes, any_fit ? 100 * all->most_memory - 100 : 0,
+           (uintmax_t)all->longest[STOCK], (uintmax_t)all->longest[FAST]);
 }
 
 int main(int argc, char **argv)
@@ -119,15 +149,20 @@ int main(int argc, char **argv)
 
     puts("| Trace | 8088 cycles | Ratio | Bus bytes | Ratio | Peak bytes | Change | Longest | "
          "Selectors |\n|---|--:|--:|--:|--:|--:|--:|--:|--:|");
-    means all = {0};
+    summary real = {.least_cycles = INFINITY, .least_bus_bytes = INFINITY};
+    summary synthetic = {0};
     for (; *paths != NULL; paths++) {
         const char *name = basename(*paths);
         row r = measure(*paths, strstr(name, "near") != NULL ? 's' : 'l');
-        print_row(name, &r, &all);
+        if (is_synthetic(*paths))
+            print_row(name, " (synthetic)", &r, &synthetic);
+        else
+            print_row(name, "", &r, &real);
     }
-    printf("| Geometric mean | | %.2f | | %.2f | | %+.1f%% | | |\n",
-           exp(all.log_cycles / all.traces), exp(all.log_bus_bytes / all.traces),
-           all.traces_that_fit == 0 ? 0 : 100 * exp(all.log_memory / all.traces_that_fit) - 100);
+    if (real.traces != 0)
+        print_summary(&real);
+    if (synthetic.traces != 0)
+        puts("\nSynthetic traces are tests. They count in no summary and no headline.");
     globfree(&fixtures);
     return 0;
 }

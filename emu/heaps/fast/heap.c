@@ -36,7 +36,7 @@ static bool report(const arena_walk *a, uint32_t block, uint32_t size, bool used
 static void read_open_block(arena_walk *a)
 {
     a->open = word_at(a, a->offset + offsetof(fast_arena, open));
-    a->open_end = word_at(a, a->offset + offsetof(fast_arena, open_limit)) + FAST_MIN_BLOCK;
+    a->open_end = word_at(a, a->offset + offsetof(fast_arena, open_end));
 }
 
 static emu16_status check_free_block(arena_walk *a, uint32_t block, uint32_t size)

@@ -13,7 +13,7 @@
 const uint16_t __near heap16_walk_header = FAST_HEADER_SIZE;
 
 /* Turbo C 2's linker lacks communal variables, and these libraries have no _heapenable. */
-const uint8_t __near heap16_keeps_empty_segments = 0;
+void(__near *const __near heap16_give_back_pool)(void) = 0;
 
 static void *widen(void __near *block)
 {

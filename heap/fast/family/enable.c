@@ -1,8 +1,24 @@
 #include "fast/fast.h"
 #include "heap16.h"
 
+static void __near give_back_all_empty(void)
+{
+    uint16_t segment = heap16_segments;
+
+    while (segment != 0) {
+        uint16_t next = SEGMENT(segment)->next;
+
+        if (next == heap16_segments)
+            next = 0;
+        if (!FAST_IS_LONE(SEGMENT(segment)) && SEGMENT(segment)->keeping != FAST_FIXED &&
+            heap16_segment_extent(segment) == 0)
+            heap16_far_give_back(segment);
+        segment = next;
+    }
+}
+
 /* The documented way to limit the heap is to allocate a pool, free it, and only then call this. */
-const uint8_t __near heap16_keeps_empty_segments = 1;
+void(__near *const __near heap16_give_back_pool)(void) = give_back_all_empty;
 
 int _heapenable(int enabled)
 {

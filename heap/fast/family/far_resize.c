@@ -78,9 +78,12 @@ static void __far *__near resize_large(uint16_t block, size_t request)
     uint16_t have = HEADER(block) - FAST_HEADER_SIZE;
     void __far *pointer = far_make(current_segment(), block);
 
-    if (have > request && request >= FAST_SMALL && have - request <= SLACK_FOR(request))
+    if (have > request && request >= FAST_SMALL) {
+        if (have - request > SLACK_FOR(request))
+            (void)heap16_far_resize(block, BLOCK_SIZE(request));
         return pointer;
-    set_segment(heap16_origin.home);
+    }
+    set_home_segment();
     return reallocate(pointer, request);
 }
 

@@ -17,6 +17,9 @@ void __near *_nrealloc(void __near *pointer, size_t request)
     }
     heap16_os_enter();
     have = SIZE_IN(HEADER(pointer));
+    /* A block that grows by small steps mostly has room for the next one already. */
+    if (size >= FAST_SMALL && have >= size && have - size <= SLACK_FOR(size))
+        return pointer;
     most = heap16_roomy_size(have, size);
     if (heap16_region_resize((uint16_t)pointer, size, most))
         return pointer;

@@ -4,8 +4,10 @@
 /* Returns 0, with the region as it was, if the system cannot take it. */
 static int __near give_back(uint16_t region)
 {
-    uint16_t block = unlink_block(FAST_FIRST_IN_REGION(region));
+    uint16_t block = FAST_FIRST_IN_REGION(region);
 
+    heap16_near_close();
+    (void)unlink_block(block);
     if (heap16_region_return(region))
         return 1;
     heap16_near_put_in_bin(block, REGION(region)->end);

@@ -3,14 +3,6 @@
 uint16_t heap16_os_get(uint32_t bytes, uint16_t flags)
 {
     (void)flags;
-#if defined(__SMALL__) || defined(__MEDIUM__)
-    /* The new block would wall off DGROUP, where malloc has its heap in these models. */
-    heap16_os_data_reserve();
-#endif
+    dos_protect_near_heap();
     return dos_allocate(heap16_os_paragraphs(bytes));
-}
-
-void heap16_os_return(uint16_t segment)
-{
-    dos_free(segment);
 }

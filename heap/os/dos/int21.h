@@ -51,6 +51,14 @@ uint16_t __near heap16_os_paragraphs(uint32_t bytes);
 #pragma aux heap16_os_paragraphs parm [dx ax] value [ax] modify exact [ax dx]
 /* clang-format on */
 
+/* For before a new block, which would wall off DGROUP, where malloc has its heap in these models.
+ */
+#if defined(__SMALL__) || defined(__MEDIUM__)
+#define dos_protect_near_heap heap16_os_data_reserve
+#else
+#define dos_protect_near_heap() ((void)0)
+#endif
+
 #define dos_data_segment() ((uint16_t)((uint32_t)(void __far *)&_curbrk >> 16))
 
 /* From the start of the program's block to the start of DGROUP. */

@@ -122,6 +122,19 @@ unsigned exhaust(emu16 *m, family f, uint16_t size)
     return count;
 }
 
+void install_high(const char *variant)
+{
+    size_t size;
+    const char *bytes = file_contents(image_path(formatted("fast_high-%s.exe", variant)), &size);
+    scratch_file("high.exe", bytes, size);
+}
+
+unsigned long figure(const char *output, const char *name)
+{
+    assert_contains(output, name);
+    return strtoul(strstr(output, name) + strlen(name), NULL, 10);
+}
+
 int run_on_images_(const struct CMUnitTest *tests, size_t count, const char *image,
                    const char *const *variants)
 {

@@ -41,6 +41,12 @@ emu16_segment segment_at(emu16 *m, emu16_far pointer);
 /* Allocates until NULL. Returns how many blocks it got. */
 unsigned exhaust(emu16 *m, family f, uint16_t size);
 
+/* Copies the program of fixtures/guest/fast/high.c to the scratch folder, as high.exe. */
+void install_high(const char *variant);
+
+/* The number after the first `name` in what that program printed. */
+unsigned long figure(const char *output, const char *name);
+
 /* Runs the tests on each "<system>-<model>" of an image in fixtures/guest/fast. */
 #define run_on_images(tests, image, ...)                                                           \
     run_on_images_(tests, sizeof(tests) / sizeof *(tests), image,                                  \

@@ -148,6 +148,22 @@ static void the_largest_block_gives_its_segment_back_when_it_shrinks(void **stat
     emu16_assert_heap_intact(m);
 }
 
+/* Its data lies where other segments describe their free space. */
+static void the_largest_block_is_never_taken_for_free_space(void **state)
+{
+    emu16 *m = *state;
+    emu16_far block = heap_malloc(m, FAR, MAX_REQUEST);
+    static const uint8_t values[] = {0x00, 0x55, 0xAA};
+    for (size_t i = 0; i < sizeof values; i++) {
+        fill_block(m, block, MAX_REQUEST, values[i]);
+        for (uint16_t size = 10; size < 30000; size *= 3)
+            assert_int_not_equal(emu16_segment_of(heap_malloc(m, FAR, size)),
+                                 emu16_segment_of(block));
+        assert_block_holds(m, block, MAX_REQUEST, values[i]);
+    }
+    emu16_assert_heap_intact(m);
+}
+
 /* Frees five neighbours in the order that `order` encodes, and after each step all of them again.
  */
 static void free_repeatedly(emu16 *m, family f, uint16_t size, unsigned order, bool is_fenced)
@@ -197,6 +213,7 @@ int main(void)
         cmocka_unit_test(a_product_that_overflows_gives_null),
         cmocka_unit_test(huge_blocks_are_zeroed_and_no_element_wraps),
         cmocka_unit_test(a_failed_realloc_changes_nothing_and_expand_takes_what_is_free),
+        cmocka_unit_test(the_largest_block_is_never_taken_for_free_space),
         cmocka_unit_test(the_last_block_grows_with_its_segment),
         cmocka_unit_test(a_block_that_grows_by_small_steps_seldom_moves),
         cmocka_unit_test(the_largest_block_gives_its_segment_back_when_it_shrinks),

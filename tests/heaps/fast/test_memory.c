@@ -82,6 +82,35 @@ static void a_search_that_gave_up_is_finished_when_memory_is_short(void **state)
     }
 }
 
+static void a_buffer_goes_to_the_oldest_segment_with_room(void **state)
+{
+    emu16 *m = *state;
+    emu16_far blocks[3];
+    for (int i = 0; i < 3; i++) {
+        blocks[i] = heap_malloc(m, FAR, 20000);
+        heap_malloc(m, FAR, 40000);
+    }
+    for (int i = 0; i < 3; i++)
+        heap_free(m, FAR, blocks[i]);
+    for (int i = 0; i < 3; i++)
+        assert_int_equal(heap_malloc(m, FAR, 19000), blocks[i]);
+}
+
+static void small_blocks_use_a_small_hole_before_a_block_just_freed(void **state)
+{
+    emu16 *m = *state;
+    for (family f = NEAR; f <= FAR; f++) {
+        emu16_far hole = heap_malloc(m, f, 100);
+        heap_malloc(m, f, 100);
+        emu16_far lower = heap_malloc(m, f, 3000);
+        emu16_far upper = heap_malloc(m, f, 3000);
+        heap_free(m, f, hole);
+        heap_free(m, f, lower);
+        heap_free(m, f, upper);
+        assert_int_equal(heap_malloc(m, f, 20), hole);
+    }
+}
+
 static void a_refused_resize_is_undone(void **state)
 {
     emu16 *m = *state;
@@ -244,6 +273,8 @@ int main(void)
         cmocka_unit_test(memory_taken_outside_the_heap_is_left_alone),
         cmocka_unit_test(every_last_piece_is_used_and_then_null_is_all_zero),
         cmocka_unit_test(a_search_that_gave_up_is_finished_when_memory_is_short),
+        cmocka_unit_test(a_buffer_goes_to_the_oldest_segment_with_room),
+        cmocka_unit_test(small_blocks_use_a_small_hole_before_a_block_just_freed),
         cmocka_unit_test(a_refused_resize_is_undone),
         cmocka_unit_test(empty_segments_go_back_but_a_loop_does_not_thrash),
         cmocka_unit_test(heapmin_gives_back_the_free_end),
