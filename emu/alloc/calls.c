@@ -742,6 +742,8 @@ emu16_status calls_enter(void *context, emu16_activation *activation)
     } else if (!t->state->is_full) {
         enter_outermost(&call);
     }
+    if (t->settled != NULL)
+        t->settled(t->listener);
     return EMU16_OK;
 }
 
@@ -800,5 +802,7 @@ emu16_status calls_leave(void *context, emu16_activation *activation)
         leave_handle_allocation(&call, result);
     else if (result != 0 || (call.role == ALLOCATOR_RESIZE && !call.function->heap->keeps_for_zero))
         leave_resize(&call, result);
+    if (t->settled != NULL)
+        t->settled(t->listener);
     return EMU16_OK;
 }

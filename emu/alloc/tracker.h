@@ -130,6 +130,10 @@ typedef struct tracker {
     bool is_bypassed;               /* the policy itself is calling the heap */
     bool (*refuses)(void *context); /* may be NULL. Asked before each request of a heap */
     void *refuser;
+
+    /* May be NULL. Told when all the events of a call's entry or return have been published. */
+    void (*settled)(void *listener);
+    void *listener;
 } tracker;
 
 /* ---- tracker.c ---- */

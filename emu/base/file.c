@@ -89,7 +89,8 @@ static const struct {
              [FILE_TRACE] = {"# Recorded from ", "", "recorded trace"},
              [FILE_DUMP] = {"EMU16DMP", "", "dump"},
              [FILE_COVERAGE] = {"TN:", "\nSF:", "coverage file"},
-             [FILE_CALLGRIND] = {"# callgrind format\n", "\ncreator: emu16\n", "profile"}};
+             [FILE_CALLGRIND] = {"# callgrind format\n", "\ncreator: emu16\n", "profile"},
+             [FILE_SARIF] = {"{\n  \"version\": \"2.1.0\"", "\"name\": \"emu16\"", "SARIF log"}};
 
 bool file_is_kind(const char *path, file_kind kind)
 {

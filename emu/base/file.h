@@ -27,7 +27,8 @@ typedef enum file_kind {
     FILE_TRACE,
     FILE_DUMP,
     FILE_COVERAGE,
-    FILE_CALLGRIND
+    FILE_CALLGRIND,
+    FILE_SARIF
 } file_kind;
 
 /* True if the file begins as that kind does. A pipe is not read. */

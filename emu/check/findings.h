@@ -82,4 +82,7 @@ void findings_expand(const findings *f, const finding_record *record, emu16_find
 /* Writes the dump, if one is wanted and none has been written. */
 void findings_dump(findings *f, const char *note);
 
+/* Whether the name is reserved for the compiler's library. */
+bool findings_is_library_name(const char *name);
+
 #endif

@@ -18,7 +18,7 @@ static const char *const standard_names[] = {
     "system",    "time",      "tmpfile", "tmpnam",  "tzset",   "ungetc",    "vfprintf", "vprintf",
     "vsnprintf", "vsprintf",  "write"};
 
-static bool is_reserved(const char *name)
+bool findings_is_library_name(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(standard_names); i++) {
         if (strcmp(name, standard_names[i]) == 0)
@@ -41,7 +41,7 @@ bool findings_is_in_library(const findings *f, uint32_t stack, size_t frame)
     for (const emu16_frame *at; (at = stacks_frame(&f->blocks->stacks, stack, frame)) != NULL;
          frame++) {
         if (at->file != NULL || has_own_name(at))
-            return at->file == NULL && is_reserved(at->function);
+            return at->file == NULL && findings_is_library_name(at->function);
     }
     return false;
 }

@@ -27,7 +27,8 @@ bool cli_wants_checker(const cli_settings *settings)
 {
     return settings->machine.check || settings->stop_at_finding || settings->keep_layout ||
            settings->ignore_uninitialised || settings->suppressions != NULL ||
-           settings->dump != NULL || sweeps(settings) || settings->explore;
+           settings->dump != NULL || settings->sarif != NULL || sweeps(settings) ||
+           settings->explore;
 }
 
 int cli_fail_blind(const char *option, const char *cause)
@@ -195,6 +196,7 @@ const cli_tool cli_check_tool = {start, finish};
 /* ---- --fail-alloc each ---- */
 
 typedef struct sweeping {
+    emu16_sarif *log; /* or NULL */
     size_t outcomes[EMU16_TRIAL_LEAK + 1];
     size_t total;
     time_t last_line;
@@ -207,6 +209,8 @@ static void print_trial(void *context, const emu16_trial *trial)
     sweeping *sweep = context;
     sweep->outcomes[trial->outcome]++;
     sweep->total = trial->total;
+    if (sweep->log != NULL)
+        emu16_add_trial_to_sarif(sweep->log, trial);
     if (trial->outcome != EMU16_TRIAL_SURVIVED) {
         cli_clear_progress();
         cli_fail("site %zu of %zu: failing the request from %s leads to a %s (--fail-alloc %" PRIu64
@@ -227,7 +231,7 @@ bool cli_sweep(cli_session *session, emu16_status *status)
 {
     if (!sweeps(session->settings))
         return false;
-    sweeping sweep = {0};
+    sweeping sweep = {.log = cli_state_of(session, &cli_sarif_tool)};
     *status =
         emu16_sweep_failures(session->machine, session->settings->fail_level, print_trial, &sweep);
     cli_clear_progress();

@@ -27,7 +27,9 @@ typedef struct cli_settings {
     const char *input;
     uint32_t gdb_port;
     bool profile;
-    const char *callgrind, *coverage, *json, *html;
+    const char *callgrind, *coverage, *json, *html, *sarif;
+    const char *source_root;
+    unsigned sort; /* a ranking_column */
     const char *trace_file;
 
     bool stop_at_finding, keep_layout, ignore_uninitialised;
@@ -44,6 +46,7 @@ typedef struct cli_settings {
 int cli_run(const cli_settings *settings);
 int cli_replay(const cli_settings *settings);
 int cli_compare(const cli_settings *settings);
+int cli_report(const cli_settings *settings);
 int cli_generate(const cli_settings *settings);
 int cli_debug(const cli_settings *settings);
 
@@ -150,7 +153,10 @@ bool cli_explore(cli_session *session, emu16_status *status);
 emu16_label cli_name_site(const emu16_stack *stack);
 
 extern const cli_tool cli_script_tool, cli_check_tool, cli_profile_tool, cli_report_tool,
-    cli_trace_tool;
+    cli_sarif_tool, cli_trace_tool;
+
+/* The state that the tool's `start` has made. */
+void *cli_state_of(const cli_session *session, const cli_tool *tool);
 
 /* For --json and --html. The second returns 0 or, having said why, an exit status. */
 bool cli_wants_report(const cli_settings *settings);

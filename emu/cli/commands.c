@@ -10,6 +10,8 @@ const cli_command cli_commands[] = {
     {"compare", CLI_COMPARE, cli_compare, "TRACE", false,
      "Replay a trace through every heap that can run it, and print one table",
      "emu16 compare --target dos lua.trace"},
+    {"report", CLI_REPORT, cli_report, "JSON", false,
+     "Draw the page for a report that --json has saved", "emu16 report --html lua.html lua.json"},
     {"debug", CLI_DEBUG, cli_debug, "PROGRAM [ARGUMENTS] | TRACE", true,
      "Step a program, or a heap through a trace, forwards and backwards",
      "emu16 debug --heap fast lua.trace"},

@@ -10,6 +10,7 @@
 #include "base/array.h"
 #include "base/error.h"
 #include "cli/cli.h"
+#include "cli/ranking.h"
 
 #define SLICE_OPERATIONS 1024
 #define DOS_KIB 640
@@ -145,53 +146,24 @@ static void run_contest(contest *all)
     cli_clear_progress();
 }
 
-static void print_row(const entrant *heap, int width)
-{
-    const emu16_replay_totals *totals = &heap->totals;
-    const bool is_win16 = heap->options.target == EMU16_TARGET_WIN16;
-    emu16_error name;
-    error_set(&name, EMU16_OK, "%s", heap->name);
-    printf("%-*s %-5s %c %11.0f %10.0f %11" PRIu32, width, name.message, is_win16 ? "win16" : "dos",
-           heap->options.model, cli_per_operation(totals->cost.cycles_8088, totals),
-           cli_per_operation(totals->cost.cycles_286, totals), totals->peak_bytes);
-    /* A heap may also use memory that it had at start-up, which is not counted as taken. */
-    if (totals->peak_bytes > 0 && totals->peak_live_bytes <= totals->peak_bytes)
-        printf(" %12.1f%%", 100 - 100 * (double)totals->peak_live_bytes / totals->peak_bytes);
-    else
-        printf(" %13s", "-");
-    if (is_win16)
-        printf(" %9" PRIu32, totals->peak_selectors);
-    else
-        printf(" %9s", "-");
-    printf(" %7" PRIu64 "\n", totals->failures);
-}
-
-static void print_table(const contest *all)
-{
-    int width = (int)strlen("Heap");
-    for (size_t i = 0; i < all->entrants.count; i++)
-        if ((int)strlen(all->entrants.items[i].name) > width)
-            width = (int)strlen(all->entrants.items[i].name);
-    printf("%-*s %-7s %11s %10s %11s %13s %9s %7s\n", width, "Heap", "System", "8088 cycles",
-           "286 cycles", "Peak memory", "Fragmentation", "Selectors", "Failed");
-    for (size_t i = 0; i < all->entrants.count; i++)
-        if (all->entrants.items[i].error.code == EMU16_OK)
-            print_row(&all->entrants.items[i], width);
-    puts("\nCycles are per operation. Fragmentation is the share of peak memory beyond the peak of"
-         "\nlive bytes. A heap with failed requests has done less work than one without.");
-}
-
 /* A heap that lacks one of the trace's operations is just left out, unless they all do. */
 static int report(const contest *all, const cli_settings *settings)
 {
+    ranking_row *rows = calloc(all->entrants.count + 1, sizeof *rows);
+    if (rows == NULL)
+        return cli_fail("the host is out of memory");
     size_t finished = 0;
     size_t started = 0;
     for (size_t i = 0; i < all->entrants.count; i++) {
-        finished += all->entrants.items[i].error.code == EMU16_OK;
-        started += all->entrants.items[i].has_started;
+        const entrant *heap = &all->entrants.items[i];
+        started += heap->has_started;
+        if (heap->error.code == EMU16_OK)
+            rows[finished++] =
+                (ranking_row){heap->name, heap->options.target, heap->options.model, heap->totals};
     }
     if (finished > 0)
-        print_table(all);
+        ranking_print(rows, finished, settings->sort);
+    free(rows);
 
     int exit_status = 0;
     bool was_stopped = false;

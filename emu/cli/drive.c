@@ -36,6 +36,7 @@ const cli_tool cli_script_tool = {start, finish};
 
 typedef struct exploring {
     const char *script;
+    emu16_sarif *log; /* or NULL */
     size_t outcomes[EMU16_COMMAND_GROWS + 1];
     size_t total;
     time_t last_line;
@@ -74,6 +75,8 @@ static void print_result(void *context, const emu16_explored *result)
     exploring *run = context;
     run->outcomes[result->outcome]++;
     run->total = result->number;
+    if (run->log != NULL)
+        emu16_add_explored_to_sarif(run->log, result);
     if (verdicts[result->outcome] != NULL) {
         cli_clear_progress();
         const bool has_message = result->finding == NULL && result->growth_count == 0;
@@ -97,7 +100,9 @@ bool cli_explore(cli_session *session, emu16_status *status)
 {
     if (!session->settings->explore)
         return false;
-    exploring run = {.script = session->settings->script, .last_line = time(NULL)};
+    exploring run = {.script = session->settings->script,
+                     .log = cli_state_of(session, &cli_sarif_tool),
+                     .last_line = time(NULL)};
     *status = emu16_explore(session->machine, print_result, &run);
     cli_clear_progress();
     const size_t *count = run.outcomes;

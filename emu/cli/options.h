@@ -9,7 +9,8 @@ enum {
     CLI_RUN = 1 << 0,
     CLI_REPLAY = 1 << 1,
     CLI_COMPARE = 1 << 2,
-    CLI_DEBUG = 1 << 3
+    CLI_DEBUG = 1 << 3,
+    CLI_REPORT = 1 << 4
 };
 
 typedef struct cli_command {

@@ -93,6 +93,7 @@ int cli_check_outputs(const cli_settings *settings)
                               {"--callgrind", settings->callgrind, FILE_CALLGRIND},
                               {"--html", settings->html, FILE_HTML},
                               {"--json", settings->json, FILE_JSON},
+                              {"--sarif", settings->sarif, FILE_SARIF},
                               {"--trace", settings->trace_file, FILE_TRACE},
                               {"--dump", settings->dump, FILE_DUMP}};
     int status = 0;

@@ -1,4 +1,6 @@
-/* The options --json and --html. */
+/* The options --json and --html, and the command `report`. */
+#include <string.h>
+
 #include "cli/cli.h"
 
 bool cli_wants_report(const cli_settings *settings)
@@ -31,7 +33,8 @@ static int start_report(const cli_session *session, void **state)
     const emu16_report_options options = {.input = settings->operands[0],
                                           .heap = is_default_heap ? emu16_heap_at(0)->name
                                                                   : settings->machine.heap,
-                                          .replay = session->replay};
+                                          .replay = session->replay,
+                                          .source_root = settings->source_root};
     *state = emu16_start_report(session->machine, &options);
     return *state != NULL ? 0 : cli_fail("%s", emu16_last_error(session->machine)->message);
 }
@@ -49,3 +52,15 @@ static int finish_report(const cli_session *session, void *state, emu16_status s
 }
 
 const cli_tool cli_report_tool = {start_report, finish_report};
+
+int cli_report(const cli_settings *settings)
+{
+    if (settings->html == NULL)
+        return cli_fail("name the page to write with --html FILE");
+    const char *path =
+        strcmp(settings->operands[0], "-") == 0 ? "/dev/stdin" : settings->operands[0];
+    emu16_error error;
+    return emu16_draw_report(path, settings->html, &error) == EMU16_OK
+               ? 0
+               : cli_fail("%s", error.message);
+}

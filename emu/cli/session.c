@@ -15,8 +15,22 @@
 #define SLICE_OPERATIONS 1024
 
 /* They finish in the opposite order. */
-static const cli_tool *const cli_tools[] = {&cli_script_tool, &cli_check_tool, &cli_profile_tool,
-                                            &cli_report_tool, &cli_trace_tool, NULL};
+static const cli_tool *const cli_tools[] = {&cli_script_tool,
+                                            &cli_check_tool,
+                                            &cli_profile_tool,
+                                            &cli_report_tool,
+                                            &cli_sarif_tool,
+                                            &cli_trace_tool,
+                                            NULL};
+
+void *cli_state_of(const cli_session *session, const cli_tool *tool)
+{
+    for (size_t i = 0; i < session->tool_count; i++) {
+        if (cli_tools[i] == tool)
+            return session->tools[i];
+    }
+    return NULL;
+}
 
 static int exit_status_for(emu16_status status)
 {

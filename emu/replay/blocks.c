@@ -144,6 +144,7 @@ static void drop(replay *r, uint32_t slot)
     replay_block *block = &edit_record(r, slot)->block;
     emu16_replay_totals *totals = &replay_edit(r)->totals;
     block->is_live = false;
+    r->dropped_line = r->records[slot].line;
     totals->live_blocks--;
     totals->live_bytes -= block->size;
 }

@@ -103,6 +103,8 @@ static emu16_status close_operation(replay *r)
     now->phase = is_end || now->totals.error_line != 0 ? REPLAY_FINISHED : REPLAY_BETWEEN;
     if (r->is_described)
         tell_listener(r, operation);
+    if (r->after_operation != NULL)
+        r->after_operation(r->listener);
     return EMU16_OK;
 }
 

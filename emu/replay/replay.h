@@ -67,6 +67,11 @@ struct emu16_replay {
 
     bool is_described; /* somebody wants the fields of this operation */
 
+    /* For a report. Unlike an observer's `operation`, the hook costs no guest calls. */
+    void (*after_operation)(void *listener);
+    void *listener;
+    uint32_t dropped_line; /* where the block that was last freed or resized came from */
+
     /* These are valid only during a call to the driver. */
     replay_step step;
     uint32_t line;

@@ -13,26 +13,56 @@
 typedef struct placed_entry {
     emu16_address address;
     emu16_far pointer;
-    const ledger_entry *entry;
+    emu16_block_source source;
+    const ledger_entry *entry; /* NULL for a freed block in quarantine */
+    uint32_t size;
 } placed_entry;
 
 typedef ARRAY(placed_entry) placed_entries;
 
-/* Where each live allocation is now, in address order. */
+static bool place_replays_blocks(emu16_replay *run, const ledger *book, placed_entries *placed)
+{
+    bool is_whole = true;
+    for (size_t i = 0; is_whole && i < book->entries.count; i++) {
+        const ledger_entry *entry = &book->entries.items[i];
+        placed_entry found = {0, entry->pointer, EMU16_FROM_TRACE, entry, entry->size};
+        if (run->driver->locate != NULL)
+            found.pointer = run->driver->locate(run, entry->pointer);
+        if (found.pointer != 0 && emu16_resolve(run->machine, found.pointer, &found.address))
+            is_whole = ARRAY_PUSH(placed, found);
+    }
+    return is_whole;
+}
+
+/* The catalog follows blocks as they move. `book` is NULL if only the quarantine is wanted. */
+static bool place_catalogs_blocks(const tracker *t, const ledger *book, placed_entries *placed)
+{
+    bool is_whole = true;
+    for (region_level level = LEVEL_SYSTEM; level < LEVEL_COUNT; level++) {
+        CATALOG_EACH (r, &t->catalog, level, 0, UINT32_MAX) {
+            const bool is_live = r->state == REGION_LIVE;
+            const ledger_entry *entry =
+                is_live && book != NULL ? ledger_find(book, r->serial) : NULL;
+            if (entry == NULL && (is_live || !(r->flags & REGION_HELD)))
+                continue;
+            placed_entry found = {r->start, r->pointer, (emu16_block_source)level, entry,
+                                  entry != NULL ? entry->size : r->size};
+            if (!(r->flags & (REGION_EMS | REGION_XMS)))
+                (void)t->space->resolve(t->m, r->start, 1, &found.address);
+            is_whole = is_whole && ARRAY_PUSH(placed, found);
+        }
+    }
+    return is_whole;
+}
+
+/* Where each live block, and each in quarantine, is now. They are in address order. */
 static bool place_entries(emu16 *m, emu16_replay *run, const ledger *book, placed_entries *placed)
 {
-    placed->items = calloc(book->entries.count + 1, sizeof *placed->items);
-    if (placed->items == NULL)
-        return false;
-    for (size_t i = 0; i < book->entries.count; i++) {
-        const ledger_entry *entry = &book->entries.items[i];
-        const emu16_far pointer =
-            entry->handle != 0 ? run->driver->locate(run, entry->handle) : entry->pointer;
-        emu16_address address;
-        if (emu16_resolve(m, pointer, &address))
-            placed->items[placed->count++] = (placed_entry){address, pointer, entry};
-    }
-    return sorted_sort(SORTED(placed->items, placed->count, address));
+    const tracker *t = tracker_of(m);
+    return ARRAY_RESERVE(placed, book->entries.count + 1) &&
+           (run == NULL || place_replays_blocks(run, book, placed)) &&
+           (t == NULL || place_catalogs_blocks(t, run == NULL ? book : NULL, placed)) &&
+           sorted_sort(SORTED(placed->items, placed->count, address));
 }
 
 static const placed_entry *first_entry_from(const placed_entries *placed, emu16_address address)
@@ -40,56 +70,77 @@ static const placed_entry *first_entry_from(const placed_entries *placed, emu16_
     return placed->items + SORTED_COUNT_BELOW(placed->items, placed->count, address, address);
 }
 
-static frame_span span_of(uint32_t offset, uint32_t size, bool used, const ledger_entry *entry)
+static frame_span span_of(const emu16_block *block, uint32_t offset, const placed_entry *known)
 {
+    const ledger_entry *entry = known != NULL ? known->entry : NULL;
     return (frame_span){.offset = offset,
-                        .size = size,
-                        .used = used ? size : 0,
-                        .free = used ? 0 : size,
-                        .used_blocks = used,
+                        .size = block->size,
+                        .used = block->used ? block->size : 0,
+                        .free = block->used ? 0 : block->size,
+                        .used_blocks = block->used,
                         .members = 1,
+                        .live_bytes = entry != NULL ? entry->size : 0,
                         .site = entry != NULL ? entry->site : LEDGER_NO_SITE,
-                        .line = entry != NULL ? entry->line : 0};
+                        .line = entry != NULL && known->source == EMU16_FROM_TRACE ? entry->key : 0,
+                        .pointer = known != NULL ? known->pointer : block->pointer,
+                        .is_in_quarantine = known != NULL && entry == NULL};
+}
+
+/*
+ * The program's pointer may lie a little way into the block. Where blocks nest, this is the inner
+ * one; blocks of no bytes may share an address with it.
+ */
+static const placed_entry *entry_in(const emu16_block *block, const placed_entry *next,
+                                    const placed_entry *end)
+{
+    const placed_entry *best = NULL;
+    for (; next < end && next->address - block->address < larger(block->size, 1); next++) {
+        if (next->source == EMU16_FROM_SYSTEM || next->size > block->size ||
+            (next->entry != NULL) != block->used)
+            continue;
+        if (block->size == 0)
+            return next;
+        if (best == NULL || next->source > best->source ||
+            (next->source == best->source && next->size > best->size))
+            best = next;
+    }
+    return best;
 }
 
 static bool add_heap_spans(frame *picture, const emu16_usage *usage, const placed_entry *next,
                            const placed_entry *end)
 {
-    for (const emu16_block *block = usage->blocks; block < usage->blocks + usage->block_count;
-         block++) {
-        while (next < end &&
-               (next->address < block->address || next->entry->source == EMU16_FROM_SYSTEM))
+    for (size_t i = 0; i < usage->block_count; i++) {
+        const emu16_block *block = &usage->blocks[i];
+        while (next < end && next->address < block->address)
             next++;
-        /* The program's pointer may lie a little way into the heap's block. */
-        const bool is_known =
-            block->used && next < end && next->address - block->address < larger(block->size, 1);
+        const placed_entry *known = entry_in(block, next, end);
         if (!ARRAY_PUSH(&picture->spans,
-                        span_of(block->address - usage->segment.address, block->size, block->used,
-                                is_known ? next->entry : NULL)))
+                        span_of(block, block->address - usage->segment.address, known)))
             return false;
     }
     return true;
 }
 
-static bool add_segment(frame *picture, const emu16_usage *usage, const ledger *book,
-                        const placed_entries *placed)
+static bool add_segment(frame *picture, const emu16_usage *usage, const placed_entries *placed)
 {
     const emu16_segment *segment = &usage->segment;
     const bool has_memory = segment->kind != EMU16_SEGMENT_ALIAS && !segment->discarded;
+    /* A DOS block of no paragraphs still has an address of its own. */
+    const uint32_t extent = larger(segment->size, segment->kind == EMU16_SEGMENT_BLOCK);
     const placed_entry *first = first_entry_from(placed, segment->address);
     const placed_entry *end =
-        has_memory ? first_entry_from(placed, segment->address + segment->size) : first;
+        has_memory ? first_entry_from(placed, segment->address + extent) : first;
     frame_segment added = {
         .usage = *usage, .site = LEDGER_NO_SITE, .members = 1, .first_span = picture->spans.count};
-    if (first < end && first->entry->source == EMU16_FROM_SYSTEM)
-        added.site = first->entry->site;
-    const uint32_t number =
-        emu16_is_ems_or_xms(segment->kind)
-            ? number_map_get(&book->entry_index,
-                             ledger_key_of_handle(segment->kind, segment->segment))
-            : 0;
-    if (number != 0)
-        added.site = book->entries.items[number - 1].site;
+    for (const placed_entry *next = first; next < end; next++) {
+        if (next->entry == NULL)
+            continue;
+        added.live.bytes += next->size;
+        added.live.blocks++;
+        if (next->source == EMU16_FROM_SYSTEM)
+            added.site = next->entry->site;
+    }
     if (!add_heap_spans(picture, usage, first, end))
         return false;
     added.span_count = picture->spans.count - added.first_span;
@@ -104,7 +155,7 @@ static bool list_known(emu16 *m, const placed_entries *placed, block_list *known
     for (size_t i = 0; tracker_of(m) == NULL && is_whole && i < placed->count; i++) {
         const placed_entry *next = &placed->items[i];
         is_whole = ARRAY_PUSH(
-            known, (emu16_block){NULL, next->pointer, next->address, next->entry->size, 0, true});
+            known, (emu16_block){NULL, next->pointer, next->address, next->size, 0, true});
     }
     return is_whole;
 }
@@ -127,7 +178,7 @@ bool frame_take(frame *picture, emu16 *m, emu16_replay *run, const ledger *book,
 
     bool is_whole = status != EMU16_NO_MEMORY;
     for (size_t i = 0; is_whole && i < survey.segment_count; i++)
-        is_whole = add_segment(&fine, &survey.segments[i], book, &placed);
+        is_whole = add_segment(&fine, &survey.segments[i], &placed);
     frame kept = {0};
     is_whole = is_whole && frame_coarsen(&fine, MAX_SEGMENTS, MAX_SPANS, &kept);
     frame_free(picture);
@@ -145,6 +196,8 @@ static void join_segment(frame_segment *to, const frame_segment *next)
     emu16_usage *a = &to->usage;
     const emu16_usage *b = &next->usage;
     to->members += next->members;
+    to->live.bytes += next->live.bytes;
+    to->live.blocks += next->live.blocks;
     to->is_mixed |= next->is_mixed || a->segment.kind != b->segment.kind;
     to->site = to->site == next->site ? to->site : LEDGER_NO_SITE;
     to->span_count = 0;
@@ -184,6 +237,7 @@ static size_t join_spans(const frame_span *spans, size_t count, uint64_t grain, 
             group.used += spans[i].used;
             group.free += spans[i].free;
             group.used_blocks += spans[i].used_blocks;
+            group.live_bytes += spans[i].live_bytes;
             group.members += spans[i].members;
             group.site = spans[i].used > largest ? spans[i].site : group.site;
             largest = spans[i].used > largest ? spans[i].used : largest;

@@ -4,26 +4,25 @@
 
 #include "emu16/replay.h"
 #include "report/ledger.h"
-
-typedef struct moment {
-    uint64_t operation;
-    uint64_t live_bytes, live_blocks;
-    uint64_t held_bytes, selectors;
-} moment;
+#include "report/timeline.h"
 
 /* A used block, a hole, or several neighbours taken together. */
 typedef struct frame_span {
     uint32_t offset, size;
     uint32_t used, free, used_blocks, members;
-    int32_t site; /* of the largest used block */
+    uint32_t live_bytes; /* as asked for; 0 if the block is none of the program's requests */
+    int32_t site;        /* of the largest used block */
     uint32_t line;
+    emu16_far pointer; /* as the program knows it */
+    bool is_in_quarantine;
 } frame_span;
 
 typedef struct frame_segment {
-    emu16_usage usage; /* without its blocks */
-    int32_t site;      /* of a block that the program took from the system itself */
-    uint32_t members;  /* more than 1 if it stands for several small segments */
-    bool is_mixed;     /* and they differ in kind */
+    emu16_usage usage;  /* without its blocks */
+    ledger_amount live; /* the program's requests that lie in it */
+    int32_t site;       /* of a block that the program took from the system itself */
+    uint32_t members;   /* more than 1 if it stands for several small segments */
+    bool is_mixed;      /* and they differ in kind */
     size_t first_span, span_count;
 } frame_segment;
 

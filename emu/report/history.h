@@ -2,57 +2,67 @@
 #ifndef EMU16_HISTORY_H
 #define EMU16_HISTORY_H
 
-#include <jansson.h>
-
 #include "emu16/report.h"
 #include "report/frame.h"
-#include "report/ledger.h"
+#include "report/sources.h"
+#include "report/values.h"
 
-#define HISTORY_MAX_SAMPLES 1024
 #define HISTORY_MAX_FRAMES 48
 
-/* Moments at even steps. When the list is full, the step doubles and every other moment goes. */
-typedef struct history_pace {
-    uint64_t step, due; /* in operations */
-    size_t count;
-} history_pace;
+/* In a replay, `value` may have been reached and given up again within the operation. */
+typedef struct history_peak {
+    uint32_t value;
+    moment when;
+} history_peak;
+
+/* Each has its own greatest value, which need not come at the same moment as another's. */
+typedef struct history_peaks {
+    uint64_t live_bytes;
+    uint32_t live_blocks, objects;
+    history_peak held_bytes, selectors;
+    uint16_t shares[OWNERS_MAX_SHARES];
+} history_peaks;
 
 struct emu16_report {
     emu16 *machine; /* NULL once the report has ended */
     emu16_replay *replay;
-    const tracker *blocks; /* NULL for a replay */
+    tracker *blocks; /* NULL for a replay */
+    bool has_owners; /* it is a Win16 program */
+    sources *sources;
     emu16_observer observer;
-    bool has_gone_back, is_out_of_memory;
+    json_t *summary; /* all but the frames */
 
+    /* From here on, all is cleared when the checker starts the run over. */
     ledger ledger;
-    moment now, peak; /* each field of `peak` has its own greatest value */
-    bool are_holdings_stale;
-    bool is_in_service; /* the operation ends when the service does */
+    owners owners;
+    timeline timeline;
+    moment now;
+    history_peaks peaks;
     uint64_t failures;
+    bool has_gone_back, is_out_of_memory;
+    bool are_holdings_stale;
+    bool is_call_counted;    /* the allocator's call that is under way is an operation */
+    bool is_service_counted; /* the same for a service */
+    bool is_exiting;         /* the service that is under way ends a program */
 
-    moment samples[HISTORY_MAX_SAMPLES]; /* the greatest values during each step */
-    history_pace sample_pace;
+    /* Frames at even steps. When the list is full, the step doubles and every other frame goes. */
     frame frames[HISTORY_MAX_FRAMES];
-    history_pace frame_pace;
-    frame peak_frame, last_frame;
-    bool is_at_peak;
-    uint64_t next_paid_frame; /* the operation from which follow_peak can afford another */
+    size_t frame_count;
+    uint64_t frame_step;
 
-    json_t *summary; /* all that is not in the fields above */
+    /* Nobody knows which peak is the last, so each gets a snapshot, and only the last a frame. */
+    cpu_snapshot *peak_scene;
+    moment peak_moment;
+    bool is_peak_unmarked;
+    frame peak_frame;
+
+    cpu_snapshot *paused_scene; /* the end, should the machine now be restored */
+    bool is_end_pictured;
+    frame last_frame;
 };
 
-/* These fill `summary`: first with what ran, then with the outcome, totals, sites and findings. */
+/* These fill `summary`: first with what ran, then with all the rest. */
 void history_introduce(emu16_report *report, const emu16_report_options *options);
 void history_summarise(emu16_report *report, emu16_status status);
-
-/* Appends `item` to `array` and returns it; or, if either is NULL, frees both and returns NULL. */
-json_t *value_append(json_t *array, json_t *item);
-
-/* The same for adding the members of `more` to `object`. */
-json_t *value_extend(json_t *object, json_t *more);
-
-/* The HTML page round a report's JSON, and how many of the page's bytes that JSON takes. */
-void page_write(const char *json, emu16_writer out);
-size_t page_size_of_data(const char *json);
 
 #endif

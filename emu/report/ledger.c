@@ -2,12 +2,16 @@
 
 #include <stdlib.h>
 
-/*
- * Past the first limit, new sites are told apart by their innermost call alone. Past the second,
- * all new sites count as one.
- */
-#define MAX_STACK_SITES 1000
-#define MAX_SITES 2000
+#include "base/text.h"
+#include "machine/modules.h"
+#include "report/own_frame.h"
+#include "symbols/table.h"
+
+/* As sites grow many, new ones are told apart by fewer calls, and in the end by none. */
+static size_t depth_allowed(size_t sites)
+{
+    return sites < 1000 ? LEDGER_STACK_DEPTH : sites < 1500 ? 3 : sites < 2000 ? 1 : 0;
+}
 
 static int32_t add_site(ledger *book, uint64_t key, const ledger_site *site)
 {
@@ -17,28 +21,60 @@ static int32_t add_site(ledger *book, uint64_t key, const ledger_site *site)
                : LEDGER_NO_SITE;
 }
 
-static int32_t site_of_frames(ledger *book, ledger_site *site, size_t depth)
+/* The names keep apart two programs that DOS has loaded at the same address. */
+static uint64_t key_of(const ledger_site *site)
 {
-    uint64_t key = site->depth = depth < site->depth ? depth : site->depth;
-    for (size_t i = 0; i < site->depth; i++)
-        key = ((key << 31 | key >> 33) ^ site->stack[i].address) * UINT64_C(0xFF51AFD7ED558CCD);
-    const uint32_t known = number_map_get(&book->site_index, key);
-    if (known != 0)
-        return (int32_t)known - 1;
-    if (site->depth > 0 && book->sites.count >= (site->depth > 1 ? MAX_STACK_SITES : MAX_SITES))
-        return site_of_frames(book, site, site->depth > 1);
-    return add_site(book, key, site);
+    uint64_t key = site->depth;
+    for (size_t i = 0; i < site->depth; i++) {
+        const char *name = site->stack[i].function;
+        const uint64_t hash = name != NULL ? text_hash(name, SIZE_MAX) : 0;
+        key = ((key << 31 | key >> 33) ^ site->stack[i].address ^ hash << 32) *
+              UINT64_C(0xFF51AFD7ED558CCD);
+    }
+    return key;
 }
 
-int32_t ledger_site_of_stack(ledger *book, const stacks *all, uint32_t stack, size_t skipped)
+/* A Windows program may have names for its exports alone, and nothing to say where each ends. */
+static bool is_guess(emu16 *m, const emu16_frame *frame)
 {
-    ledger_site site = {0};
-    skipped = stacks_frame(all, stack, skipped) != NULL ? skipped : 0;
-    for (const emu16_frame *frame;
-         site.depth < LEDGER_STACK_DEPTH &&
-         (frame = stacks_frame(all, stack, skipped + site.depth)) != NULL;)
-        site.stack[site.depth++] = *frame;
-    return site_of_frames(book, &site, LEDGER_STACK_DEPTH);
+    uint32_t position;
+    const loaded_module *module = module_holding(m, frame->address, &position);
+    const bool has_symbols = module != NULL && module->symbols != NULL &&
+                             symbols_segment_at(module->symbols, position) != NULL;
+    return has_symbols ? emu16_locate(m, frame->address).is_guess : frame->offset != 0;
+}
+
+static int32_t find_site(ledger *book, emu16 *m, const emu16_stack *stack, size_t skipped)
+{
+    const size_t own = own_frame_index(stack, skipped);
+    ledger_site site = {.callee = own > 0 ? stack->frames[own - 1].function : NULL};
+    for (; site.depth < LEDGER_STACK_DEPTH && own + site.depth < stack->count; site.depth++)
+        site.stack[site.depth] = stack->frames[own + site.depth];
+    for (;; site.depth--) {
+        const bool is_allowed = site.depth <= depth_allowed(book->sites.count);
+        const uint32_t known = number_map_get(&book->site_index, key_of(&site));
+        if (known != 0)
+            return (int32_t)known - 1;
+        if (is_allowed)
+            break;
+    }
+    for (size_t i = 0; i < site.depth; i++)
+        site.is_guess[i] = is_guess(m, &site.stack[i]);
+    return add_site(book, key_of(&site), &site);
+}
+
+int32_t ledger_site_of_stack(ledger *book, const tracker *t, uint32_t stack, size_t skipped)
+{
+    const uint64_t key = (uint64_t)stack << 1 | skipped;
+    const uint32_t known = number_map_get(&book->stack_index, key);
+    if (known != 0)
+        return (int32_t)known - 1;
+    emu16_stack frames;
+    stacks_get(&t->stacks, stack, &frames);
+    const int32_t site = find_site(book, t->m, &frames, skipped);
+    return site != LEDGER_NO_SITE && number_map_put(&book->stack_index, key, (uint32_t)site + 1)
+               ? site
+               : LEDGER_NO_SITE;
 }
 
 int32_t ledger_site_of_size(ledger *book, uint32_t size)
@@ -68,32 +104,38 @@ static ledger_site *site_to_change(ledger *book, int32_t index)
     return site;
 }
 
-bool ledger_add(ledger *book, const ledger_entry *entry)
+const ledger_entry *ledger_find(const ledger *book, uint32_t key)
 {
-    ledger_remove(book, entry->pointer);
-    if (entry->site == LEDGER_NO_SITE || !ARRAY_RESERVE(&book->entries, book->entries.count + 1) ||
-        !number_map_put(&book->entry_index, entry->pointer, (uint32_t)book->entries.count + 1))
-        return false;
-    book->entries.items[book->entries.count++] = *entry;
-    ledger_site *site = site_to_change(book, entry->site);
-    site->allocations++;
-    site->live.blocks++;
-    site->live.bytes += entry->size;
-    book->live.blocks++;
-    book->live.bytes += entry->size;
-    if (book->live.bytes > book->peak_bytes) {
-        book->peak_bytes = book->live.bytes;
-        book->peak_number++;
-    }
-    return true;
+    const uint32_t known = number_map_get(&book->entry_index, key);
+    return known != 0 ? &book->entries.items[known - 1] : NULL;
 }
 
-void ledger_remove(ledger *book, emu16_far pointer)
+void ledger_add(ledger *book, ledger_entry entry)
 {
-    const uint32_t known = number_map_take(&book->entry_index, pointer);
+    ledger_remove(book, entry.key);
+    if (entry.site == LEDGER_NO_SITE || !ARRAY_RESERVE(&book->entries, book->entries.count + 1) ||
+        !number_map_put(&book->entry_index, entry.key, (uint32_t)book->entries.count + 1)) {
+        book->is_out_of_memory = true;
+        return;
+    }
+    entry.peak_number = book->peak_number;
+    book->entries.items[book->entries.count++] = entry;
+    ledger_site *site = site_to_change(book, entry.site);
+    site->allocations++;
+    site->live.blocks++;
+    site->live.bytes += entry.size;
+    book->live.blocks++;
+    book->live.bytes += entry.size;
+}
+
+void ledger_remove(ledger *book, uint32_t key)
+{
+    const uint32_t known = number_map_take(&book->entry_index, key);
     if (known == 0)
         return;
     ledger_entry *entry = &book->entries.items[known - 1];
+    if (entry->peak_number != book->peak_number)
+        book->is_out_of_memory |= !ARRAY_PUSH(&book->gone_since_peak, *entry);
     ledger_site *site = site_to_change(book, entry->site);
     site->live.blocks--;
     site->live.bytes -= entry->size;
@@ -101,24 +143,38 @@ void ledger_remove(ledger *book, emu16_far pointer)
     book->live.bytes -= entry->size;
     *entry = book->entries.items[--book->entries.count];
     if (known <= book->entries.count) /* the table has just shrunk, so this cannot fail */
-        number_map_put(&book->entry_index, entry->pointer, known);
+        number_map_put(&book->entry_index, entry->key, known);
 }
 
-void ledger_move(ledger *book, emu16_far from, emu16_far to)
+void ledger_mark_peak(ledger *book)
 {
-    if (from == to || number_map_get(&book->entry_index, from) == 0)
-        return;
-    ledger_remove(book, to);
-    const uint32_t known = number_map_take(&book->entry_index, from);
-    book->entries.items[known - 1].pointer = to;
-    number_map_put(&book->entry_index, to, known); /* there is room, as one has just gone */
+    book->peak_number++;
+    book->gone_since_peak.count = 0;
+}
+
+void ledger_mark_end(ledger *book)
+{
+    for (size_t i = 0; i < book->sites.count; i++)
+        book->sites.items[i].at_end = book->sites.items[i].live;
+}
+
+void ledger_return_to_peak(ledger *book)
+{
+    for (size_t i = book->entries.count; i-- > 0;) {
+        if (book->entries.items[i].peak_number == book->peak_number)
+            ledger_remove(book, book->entries.items[i].key);
+    }
+    while (book->gone_since_peak.count > 0)
+        ledger_add(book, book->gone_since_peak.items[--book->gone_since_peak.count]);
 }
 
 void ledger_free(ledger *book)
 {
     free(book->entries.items);
+    free(book->gone_since_peak.items);
     free(book->sites.items);
     free(book->entry_index.entries);
     free(book->site_index.entries);
+    free(book->stack_index.entries);
     *book = (ledger){0};
 }

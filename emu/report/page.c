@@ -1,7 +1,7 @@
 /* The HTML page, whose markup, style and script are in the folder `page`. */
-#include <string.h>
+#include "report/page.h"
 
-#include "report/history.h"
+#include <string.h>
 
 #define ESCAPED_LESS_THAN "\\u003c"
 
@@ -18,7 +18,8 @@ __asm__(".pushsection .rodata\n"
         ".byte 0\n"
         "page_after_data:\n"
         PAGE_TEXT("</script><script>")
-        PAGE_FILE("text.js") PAGE_FILE("chart.js") PAGE_FILE("map.js") PAGE_FILE("page.js")
+        PAGE_FILE("text.js") PAGE_FILE("data.js") PAGE_FILE("chart.js") PAGE_FILE("map.js")
+        PAGE_FILE("tables.js") PAGE_FILE("findings.js") PAGE_FILE("view.js") PAGE_FILE("page.js")
         PAGE_TEXT("</script>\\n")
         ".byte 0\n"
         ".popsection");

@@ -156,8 +156,8 @@ static void compare_has_a_row_for_each_heap_that_can_run_the_trace(void **state)
     for (size_t i = 0; emu16_heap_at(i) != NULL; i++)
         assert_contains(result.out, formatted("\n%s ", emu16_heap_at(i)->name));
     /* Peak memory, fragmentation, selectors and failed requests. */
-    assert_string_equal(row_of(result.out, "tp60", 6), "80000 0.0% - 0 ");
-    assert_string_equal(row_of(result.out, "bc31-win", 8), "2 0 ");
+    assert_string_equal(row_of(result.out, "tp60", 6), "80000* 0.0%* - 0 ");
+    assert_string_equal(row_of(result.out, "bc31-win", 8), "2* 0 ");
     assert_string_equal(row_of(result.out, "msc600-near", 9), "1 ");
     assert_string_equal(row_of(result.out, toys[0], 6), "0 - - 2 ");
 

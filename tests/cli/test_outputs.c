@@ -5,7 +5,8 @@
 #include "emu16/emu16.h"
 #include "support/rows.h"
 
-static const char *const options[] = {"--json", "--html", "--trace", "--dump", "--coverage"};
+static const char *const options[] = {"--json", "--html",     "--trace",
+                                      "--dump", "--coverage", "--sarif"};
 #define OPTION_COUNT (sizeof options / sizeof *options)
 
 /* Runs a line of bash in which $0 is the command. */

@@ -5,7 +5,7 @@
 #include "emu16/replay.h"
 #include "support/rows.h"
 
-static const char *const commands[] = {"run", "replay", "compare", "debug", "generate"};
+static const char *const commands[] = {"run", "replay", "compare", "report", "debug", "generate"};
 
 #define assert_refused(cause, ...) assert_refusal(run_emu16(__VA_ARGS__), cause)
 
@@ -89,7 +89,7 @@ static const char *completions(const char *words)
 static void bash_completes_commands_options_and_values(void **state)
 {
     (void)state;
-    assert_string_equal(completions("r"), "run replay ");
+    assert_string_equal(completions("r"), "run replay report ");
     assert_string_equal(completions("replay --add"), "--addresses ");
     assert_string_equal(completions("run --add"), " ");
     assert_string_equal(completions("replay --target ''"), "dos win16 ");

@@ -1,104 +1,20 @@
 /* The page: one run in full, or several heaps side by side, under one slider. */
 
-const {runs} = JSON.parse(document.getElementById('data').textContent);
-const isComparison = runs.length > 1;
-const limits = [OPERATION, LIVE, HELD, SELECTORS].map(field =>
-    greatest(runs, run => greatest(run.timeline, sample => sample[field])),
-);
-const mostBytes = greatest(runs, run => greatest(run.frames, bytesToScale));
-
-const systemName = run => `${run.target === 'win16' ? 'Win16' : 'DOS'}, model ${run.model}`;
-const heapName = run => run.heap ?? "the program's own";
-const section = (title, aside, ...content) =>
-    html('section', html('div.heading', html('h2', title), aside), ...content);
-const meter = (part, whole) =>
-    html('span.meter', Object.assign(html('i'), {style: `width: ${percent(part, whole)}`}));
-const table = (headings, rows) =>
-    html(
-        'div.scroll',
-        html(
-            'table',
-            html(
-                'tr',
-                headings.map(text => html('th', text)),
-            ),
-            rows,
-        ),
-    );
-const chartLegend = () => legend(['live', 'live bytes'], ['held', 'memory held']);
-const mapLegend = () =>
-    legend(
-        ['used', 'used'],
-        ['overhead', 'overhead'],
-        ['free', 'free'],
-        ['other', 'outside the heap'],
-    );
-
-function outcome({outcome: {status, exit_code, message}}) {
-    return message
-        ? html('span.alarm', message)
-        : status === 'exited'
-          ? `exited with ${exit_code}`
-          : 'finished';
-}
-
-/* One run's chart and map, which follow the slider. */
-class View {
-    constructor(run) {
-        Object.assign(this, {run, site: null, zoomed: null});
-        this.chart = new Chart(run, limits, isComparison ? 84 : 130, seek);
-        this.map = new SegmentMap(run, mostBytes, isComparison ? 8 : 10, segment =>
-            this.zoomTo(segment),
-        );
-        this.zoom = new SegmentMap(run, 0, 16);
-        this.status = html('p.faint');
-        this.zoomTitle = html('div');
-        this.zoomBox = html(
-            'div.zoom',
-            {hidden: ''},
-            html(
-                'div.heading',
-                this.zoomTitle,
-                html('button', {onclick: () => this.zoomTo()}, 'Close'),
-            ),
-            this.zoom.node,
-        );
-    }
-
-    zoomTo(segment) {
-        this.zoomed = segment?.segment;
-        this.show(this.frame);
-        this.zoomBox.scrollIntoView({block: 'nearest'});
-    }
-
-    show(frame) {
-        const {run} = this;
-        this.frame = frame;
-        this.chart.show(frame);
-        const selectors = run.target === 'win16' ? `, ${count(frame.selectors, 'selector')}` : '';
-        this.status.replaceChildren(
-            `${count(frame.live_bytes, 'byte')} live in ${count(frame.live_blocks, 'block')}, ` +
-                `${number(frame.held_bytes)} held${selectors}`,
-            frame.damage ? html('div.alarm', frame.damage) : '',
-        );
-        this.map.draw(frame.segments.filter(isComparison ? isToScale : isWorthShowing), this.site);
-
-        const zoomed = frame.segments.find(segment => segment.segment === this.zoomed);
-        this.zoomBox.hidden = !zoomed;
-        if (zoomed) {
-            const [from, to] = extentOf(zoomed);
-            this.zoom.bytes = to - from;
-            this.zoomTitle.replaceChildren(...describeSegment(run, zoomed).filter(line => line));
-            this.zoom.draw([zoomed], this.site);
-        }
-    }
-}
-
 const views = runs.map(run => new View(run));
 
-/* The slider stops at each frame of the longest run. The other runs show their nearest frame. */
-const longest = runs.reduce((a, b) => (b.totals.operations > a.totals.operations ? b : a));
-const stops = longest.frames;
+/* ---- The slider ---- */
+
+/* Heaps peak at different moments, so a comparison stops only at those that all have in common. */
+const longest = runs.find(run => run.totals.operations === lastOperation);
+const isCommon = ({operation}) =>
+    runs.every(
+        run =>
+            run.totals.operations <= operation ||
+            run.frames.some(frame => frame.operation === operation),
+    );
+const stops = longest.frames.filter(frame => !isComparison || isCommon(frame));
+const hasPeak = runs.some(run => run.frames.some(frame => frame.label === 'peak'));
+
 const slider = html('input', {
     type: 'range',
     min: 0,
@@ -107,69 +23,140 @@ const slider = html('input', {
     oninput: () => moveTo(slider.valueAsNumber),
 });
 const position = html('output');
+let showAgain;
 
-function nearest(frames, operation) {
-    const distance = frame => Math.abs(frame.operation - operation);
-    return frames.reduce((best, frame) => (distance(frame) < distance(best) ? frame : best));
+function momentName(run, frame) {
+    const isExact = frame.live_bytes === run.totals.peak_live_bytes;
+    const label = frame.label === 'peak' && !isExact ? 'near the peak' : frame.label;
+    return `${label ? `${label}, ` : ''}operation ${number(frame.operation)}`;
 }
 
-function moveTo(index) {
-    const {operation, label} = stops[index];
+/* `frameOf` chooses each run's frame. */
+function showMoment(index, text, frameOf) {
     slider.value = index;
-    const isExact = stops[index].live_bytes === longest.totals.peak_live_bytes;
-    const name = label === 'peak' && !isExact ? 'near the peak' : label;
-    position.textContent = `${name ? `${name}: ` : ''}operation ${number(operation)} of ${number(limits[OPERATION])}`;
-    for (const view of views) {
-        const {frames} = view.run;
-        view.show(
-            frames.find(frame => label && frame.label === label) ?? nearest(frames, operation),
-        );
-    }
+    slider.ariaValueText = position.textContent = text;
+    showAgain = () => {
+        for (const view of views) {
+            const frame = frameOf(view.run) ?? view.run.frames.at(-1);
+            view.show(frame, momentName(view.run, frame));
+        }
+        tip.refresh();
+    };
+    showAgain();
+}
+
+/* A run that has ended by then shows its end, and says so. */
+function moveTo(index) {
+    const stop = stops[index];
+    const name =
+        isComparison && stop.label === 'peak'
+            ? `operation ${number(stop.operation)}`
+            : momentName(longest, stop);
+    showMoment(index, `${name} of ${number(lastOperation)}`, run =>
+        run === longest
+            ? stop
+            : stop.label === 'end'
+              ? null
+              : run.frames.find(frame => frame.operation === stop.operation),
+    );
+}
+
+function nearestStop(operation) {
+    const distance = frame => Math.abs(frame.operation - operation);
+    return stops.indexOf(
+        stops.reduce((best, frame) => (distance(frame) <= distance(best) ? frame : best)),
+    );
 }
 
 function seek(operation) {
-    moveTo(stops.indexOf(nearest(stops, operation)));
+    moveTo(nearestStop(operation));
+}
+
+function moveToPeak() {
+    const peakFrame = run => run.frames.find(frame => frame.label === 'peak');
+    if (!isComparison) return moveTo(stops.indexOf(peakFrame(longest)));
+    const operation = peakFrame(contenders[0] ?? longest)?.operation ?? 0;
+    showMoment(nearestStop(operation), 'each heap at its own peak', peakFrame);
 }
 
 function controls() {
-    const jump = (frame, index) =>
-        frame.label &&
-        html(
-            'button',
-            {onclick: () => moveTo(index)},
-            frame.label[0].toUpperCase() + frame.label.slice(1),
-        );
-    return html('section.controls', stops.map(jump), slider, position);
+    const button = (name, onclick) => html('button', {onclick}, name);
+    return html(
+        'section.controls',
+        button('Start', () => moveTo(0)),
+        hasPeak && button('Peak', moveToPeak),
+        button('End', () => moveTo(stops.length - 1)),
+        slider,
+        position,
+    );
 }
 
-function figures({totals, kind, target, check}) {
-    const figure = (name, value, note) =>
-        html('div.figure', html('span.faint', name), html('b', value), html('span.faint', note));
-    const isReplay = kind === 'replay';
+/* Each run numbers its sites in its own way, so sizes are matched by their range. */
+function pickSites(run, sites) {
+    const sizes = new Set([...(sites ?? [])].map(index => run.sites[index].sizes?.[0]));
+    for (const view of views) {
+        const own = view.run.sites;
+        view.sites =
+            !sites || view.run === run
+                ? sites
+                : new Set([...own.keys()].filter(i => own[i].sizes && sizes.has(own[i].sizes[0])));
+        view.drawMaps();
+    }
+}
+
+/* ---- The layout ---- */
+
+const chartLegend = () => legend(['live', 'live bytes'], ['held', 'memory held']);
+const mapLegend = () =>
+    legend(
+        ['used', 'used'],
+        ['overhead', 'overhead'],
+        ['free', 'free'],
+        ['other', 'outside the heap'],
+    );
+const figure = (name, value, ...notes) =>
+    html(
+        'div.figure',
+        html('span.faint', name),
+        html('b', value),
+        notes.map(note => note && html('div.faint', note)),
+    );
+
+function figures(run) {
+    const {totals, check} = run;
+    const when = ({operation, isPassing}) =>
+        operation !== undefined && `${isPassing ? 'during' : 'at'} operation ${number(operation)}`;
+    const atEnd = value => `${number(value)} at the end`;
     return html(
         'div.figures',
         figure(
             'Peak live bytes',
             number(totals.peak_live_bytes),
-            `${number(totals.live_bytes)} at the end`,
+            when({operation: totals.peak_live_operation}),
+            atEnd(totals.live_bytes),
         ),
         figure(
             'Peak memory held',
             number(totals.peak_held_bytes),
-            isReplay ? `${number(totals.held_bytes)} at the end` : 'the program included',
+            when(peakOf(run, HELD)),
+            atEnd(totals.held_bytes),
+            run.kind === 'replay' ? 'taken after start-up' : 'the program included',
         ),
-        target === 'win16' &&
+        isWin16(run) &&
             figure(
                 'Peak selectors',
                 number(totals.peak_selectors),
-                `${number(totals.selectors)} at the end`,
+                when(peakOf(run, SELECTORS)),
+                atEnd(totals.selectors),
             ),
-        figure('Operations', number(totals.operations), `${number(totals.failures)} refused`),
-        isReplay
+        totals.peak_objects &&
+            figure('Peak Windows objects', number(totals.peak_objects), atEnd(totals.objects)),
+        figure('Operations', number(totals.operations), count(totals.failures, 'failed request')),
+        run.kind === 'replay'
             ? figure(
                   '8088 cycles per operation',
-                  number(totals.cycles_8088 / (totals.operations || 1)),
-                  `${number(totals.instructions / (totals.operations || 1))} instructions`,
+                  number(perOperation(run, totals.cycles_8088), 1),
+                  `${number(perOperation(run, totals.instructions), 1)} instructions`,
               )
             : figure(
                   'Instructions',
@@ -187,233 +174,134 @@ function figures({totals, kind, target, check}) {
     );
 }
 
-function siteTable(view) {
-    const {sites, kind, totals} = view.run;
-    const ranked = [...sites.keys()]
-        .filter(i => sites[i].bytes_at_peak || sites[i].bytes_at_end)
-        .sort((a, b) => sites[b].bytes_at_peak - sites[a].bytes_at_peak);
-    const rows = ranked.map((index, rank) => {
-        const site = sites[index];
-        const callers = site.stack
-            .slice(1)
-            .map(place =>
-                place.function && place.file ? `${place.function}:${place.line}` : placeName(place),
-            );
-        const select = () => {
-            const isChosen = view.site !== index;
-            const isSame = other =>
-                other === site || (site.sizes && other.sizes[0] === site.sizes[0]);
-            for (const each of views)
-                each.site = isChosen ? each.run.sites.findIndex(isSame) : null;
-            rows.forEach((row, i) => (row.ariaSelected = ranked[i] === view.site));
-            moveTo(slider.valueAsNumber);
-        };
-        const row = html(
-            'tr',
-            {tabindex: 0, onclick: select, onkeydown: event => event.key === 'Enter' && select()},
-            html(
-                'td.mono',
-                {title: siteLines(site).join('\n')},
-                siteLines(site)[0],
-                html(
-                    'span.faint',
-                    callers.map(caller => ` \u2190\u00A0${caller}`),
-                ),
-            ),
-            html(
-                'td',
-                number(site.bytes_at_peak),
-                meter(site.bytes_at_peak, sites[ranked[0]].bytes_at_peak),
-            ),
-            [
-                percent(site.bytes_at_peak, totals.peak_live_bytes),
-                number(site.blocks_at_peak),
-                number(site.allocations),
-                number(site.bytes_at_end),
-            ].map(text => html('td', text)),
-        );
-        row.hidden = rank >= 12;
-        return row;
-    });
-    const more = html(
-        'button',
-        {
-            onclick: () => {
-                rows.forEach(row => (row.hidden = false));
-                more.remove();
-            },
-        },
-        `Show all ${rows.length}`,
-    );
-    const what = kind === 'replay' ? 'size' : 'call site';
-    return (
-        rows.length > 0 &&
-        section(
-            `The peak by ${what}${isComparison ? `, in ${heapName(view.run)}` : ''}`,
-            html('span.faint', 'Choose a row to pick out its blocks in the map'),
-            table(
-                [what, 'bytes at the peak', 'share', 'blocks', 'allocations', 'bytes at the end'],
-                rows,
-            ),
-            rows.length > 12 && html('p', more),
-        )
-    );
-}
-
-function findingItem(finding, isOpen) {
-    const stack = (title, places) =>
-        places.length > 0 &&
-        html(
-            'div',
-            html('h3.faint', title),
-            html(
-                'ol',
-                {start: 0},
-                places.map(place => html('li.mono', placeName(place))),
-            ),
-        );
-    const isLeak = finding.kind === 'leak' || finding.kind === 'reachable';
-    return html(
-        finding.is_error ? 'details.error' : 'details',
-        isOpen ? {open: ''} : {},
-        html(
-            'summary',
-            html('b', finding.kind),
-            `: ${finding.message}`,
-            !isLeak && finding.count > 1 && html('span.faint', ` (${number(finding.count)} times)`),
-        ),
-        html(
-            'div.stacks',
-            isLeak
-                ? stack('allocated by', finding.stack)
-                : [
-                      stack(
-                          finding.instruction ? `at ${finding.instruction}` : 'at',
-                          finding.stack,
-                      ),
-                      stack('freed by', finding.freed),
-                      stack('allocated by', finding.allocated),
-                  ],
-        ),
-    );
-}
-
-function findingList(run) {
-    const {findings = [], omitted, suppressed, blind_spot} = run.check ?? {};
-    const notes = [
-        blind_spot,
-        suppressed && `${count(suppressed, 'finding')} suppressed.`,
-        omitted && `${number(omitted)} more are in the report that --json writes.`,
-    ].filter(note => note);
-    return (
-        findings.length + notes.length > 0 &&
-        Object.assign(
-            section(
-                isComparison ? `Findings in ${heapName(run)}` : 'Findings',
-                null,
-                findings.map((finding, index) =>
-                    findingItem(finding, index < 3 && finding.is_error),
-                ),
-                notes.map(note => html('p.faint', note)),
-            ),
-            {id: 'findings'},
-        )
-    );
-}
-
 function single(view) {
     const {run} = view;
+    const {status, exit_code, message} = run.outcome;
     return [
         html(
             'p.faint',
             run.kind === 'replay' &&
                 `Replayed through ${run.heap ? `the ${run.heap}` : heapName(run)} heap on `,
-            systemName(run),
-            '; ',
-            outcome(run),
+            `${systemName(run)}; `,
+            message
+                ? html('span.alarm', message)
+                : status === 'exited'
+                  ? `exited with ${exit_code}`
+                  : 'finished',
         ),
         !run.sees_malloc &&
             html(
                 'p.faint',
-                'No map file names a known malloc, so only requests to the system count as operations.',
+                'No malloc was found, so only requests to the system count as operations.',
             ),
         figures(run),
         run.check?.errors > 0 && findingList(run),
         run.totals.operations > 0 && section('Memory over time', chartLegend(), view.chart.node),
         controls(),
-        section('Segments', mapLegend(), view.status, view.map.node, view.zoomBox),
-        siteTable(view),
+        view.shareViews.length > 0 &&
+            Object.assign(
+                section(
+                    'By owner',
+                    null,
+                    html(
+                        'div.pair',
+                        view.shareViews.map(shares => shares.node),
+                    ),
+                ),
+                {id: 'owners'},
+            ),
+        section(
+            'Segments',
+            mapLegend(),
+            view.status,
+            view.map.node,
+            html(
+                'p.faint',
+                'Click or tap a block to inspect it, or focus the map and use the arrow keys.',
+            ),
+            view.zoomBox,
+        ),
+        siteTable(run, sites => pickSites(run, sites)),
         !run.check?.errors && findingList(run),
     ];
 }
 
-function comparison() {
-    const columns = [
-        ['8088 cycles per operation', ({totals}) => totals.cycles_8088 / (totals.operations || 1)],
-        ['peak memory held', ({totals}) => totals.peak_held_bytes],
-        ['peak live bytes', ({totals}) => totals.peak_live_bytes],
-        runs.some(run => run.target === 'win16') && [
-            'peak selectors',
-            ({totals, target}) => (target === 'win16' ? totals.peak_selectors : null),
-        ],
-        ['refused', ({totals}) => totals.failures],
-    ].filter(column => column);
-    const rows = runs.map(run =>
-        html(
-            'tr',
-            html(
-                'td',
-                html('b', heapName(run)),
-                html('span.faint', ` ${systemName(run)} `),
-                run.outcome.message && outcome(run),
-            ),
-            columns.map(([, measure]) =>
-                html(
-                    'td',
-                    measure(run) !== null && [
-                        number(measure(run)),
-                        meter(measure(run), greatest(runs, measure)),
-                    ],
-                ),
-            ),
+function verdict() {
+    const winner = (title, column, unit) => {
+        const best = winnersOf(column);
+        return (
+            best.length > 0 &&
+            figure(title, best.map(heapName).join(', '), `${heapFigure(column, best[0])} ${unit}`)
+        );
+    };
+    return html(
+        'div.figures',
+        winner('Least memory', heapColumns.memory, 'bytes at the peak'),
+        winner('Fastest on an 8088', heapColumns.cycles, 'cycles per operation'),
+        figure(
+            'Met every request',
+            `${contenders.length} of ${runs.length} heaps`,
+            `in ${count(lastOperation, 'operation')}`,
         ),
     );
-    return [
-        html('p.faint', `${count(limits[OPERATION], 'operation')} through ${runs.length} heaps`),
-        html('section', table(['heap', ...columns.map(([name]) => name)], rows)),
-        controls(),
-        html('div.heading', {style: 'margin: 12px 0 0'}, chartLegend(), mapLegend()),
-        html(
-            'div.heaps',
-            views.map(view =>
-                section(
-                    heapName(view.run),
-                    html('span.faint', systemName(view.run)),
-                    view.chart.node,
-                    view.status,
-                    view.map.node,
-                    view.zoomBox,
-                ),
+}
+
+function comparison() {
+    const cardOf = ({run, chart, status, map, zoomBox}) =>
+        section(
+            heapName(run),
+            html(
+                'span.faint',
+                systemName(run),
+                standing(run) !== MET_EVERY_REQUEST &&
+                    html(
+                        'span.alarm',
+                        standing(run) === FAILED_SOME
+                            ? ` ${count(run.totals.failures, 'failed request')}`
+                            : ' ended early',
+                    ),
             ),
-        ),
-        siteTable(views[0]),
-        ...runs.map(findingList),
+            chart.node,
+            status,
+            map.node,
+            zoomBox,
+        );
+    const cards = new Map(views.map(view => [view.run, cardOf(view)]));
+    const grid = html('div.heaps');
+    const example = contenders[0] ?? longest;
+    return [
+        verdict(),
+        heapTable(sorted => grid.replaceChildren(...sorted.map(run => cards.get(run)))),
+        controls(),
+        html('div.heading.legends', chartLegend(), mapLegend()),
+        grid,
+        siteTable(example, sites => pickSites(example, sites)),
+        runs.map(findingList),
     ];
 }
 
 function redraw() {
-    views.forEach(view => view.chart.draw());
-    moveTo(slider.valueAsNumber);
+    for (const view of views) [view, ...view.shareViews].forEach(({chart}) => chart.draw());
+    showAgain?.();
 }
 
 document.title = `${baseName(runs[0].input ?? '')} - emu16 report`;
 fill(document.querySelector('main'), {}, [
     html('h1', runs[0].input),
+    report.version === 1 &&
+        html(
+            'p.faint',
+            `This report is from emu16 ${report.emu16}. Each point of its charts is the most since the point before.`,
+        ),
     isComparison ? comparison() : single(views[0]),
 ]);
-slider.value = Math.max(
-    0,
-    stops.findIndex(frame => frame.label === 'peak'),
-);
 redraw();
-addEventListener('resize', redraw);
+hasPeak ? moveToPeak() : moveTo(stops.length - 1);
+
+/* The width also changes when a scroll bar comes or goes. */
+let drawnWidth;
+new ResizeObserver(([{contentRect}]) => {
+    if (contentRect.width !== drawnWidth) requestAnimationFrame(redraw);
+    drawnWidth = contentRect.width;
+}).observe(document.querySelector('main'));
+matchMedia('(prefers-color-scheme: dark)').addEventListener('change', redraw);

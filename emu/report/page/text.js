@@ -6,7 +6,7 @@ function fill(node, attributes, children) {
         name.startsWith('on')
             ? node.addEventListener(name.slice(2), value)
             : node.setAttribute(name, value);
-    node.append(...children.flat().filter(child => child));
+    node.append(...children.flat(Infinity).filter(child => child));
     return node;
 }
 
@@ -21,13 +21,23 @@ function html(name, ...children) {
 const svg = (tag, attributes, ...children) =>
     fill(document.createElementNS('http://www.w3.org/2000/svg', tag), attributes, children);
 
-const number = value => Math.round(value).toLocaleString('en-US');
+/* Rounds as printf does, ties to even, so that the page and the command give the same digits. */
+function number(value, decimals = 0) {
+    const isTie = (value * 2 ** (decimals + 1)) % 2 === 1;
+    const below = Math.floor(value * 10 ** decimals);
+    const rounded = isTie ? (below + (below % 2)) / 10 ** decimals : value;
+    return rounded.toFixed(decimals).replace(/\B(?=(\d{3})+(?!\d))/g, ',');
+}
+
 const roughly = value => value.toLocaleString('en-US', {notation: 'compact'});
 const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? '' : 's'}`;
-const percent = (part, whole) => `${whole ? Math.round((100 * part) / whole) : 0}%`;
+const percent = (part, whole) =>
+    part > 0 && part < whole / 200 ? '<1%' : `${number(whole ? (100 * part) / whole : 0)}%`;
 const hex = value => value.toString(16).toUpperCase().padStart(4, '0');
 const baseName = path => path.split(/[\\/]/).pop();
 const greatest = (items, measure) => items.reduce((most, item) => Math.max(most, measure(item)), 0);
+const sum = (items, measure) => items.reduce((total, item) => total + measure(item), 0);
+const farPointer = value => `${hex(value >>> 16)}:${hex(value & 0xffff)}`;
 
 function size(bytes) {
     const [unit, name] =
@@ -41,28 +51,57 @@ function address(run, segment, offset) {
     return `${hex(segment.segment + step * (offset >>> 16))}:${hex(offset & 0xffff)}`;
 }
 
-function placeName(place) {
-    if (place.file)
-        return `${place.function ?? place.address} ${baseName(place.file)}:${place.line}`;
-    return place.offset ? `${place.function}+${place.offset}` : (place.function ?? place.address);
+const functionName = place => (place.function ?? place.address) + (place.is_guess ? '?' : '');
+const lineName = place => (place.file ? `${baseName(place.file)}:${place.line}` : '');
+const offsetName = place => (place.offset && !place.file ? `+${place.offset}` : '');
+const placeName = place => `${functionName(place)}${offsetName(place)} ${lineName(place)}`.trim();
+
+/* The function in bold, its line, and the text of that line if the source was found. */
+function placeHeading(run, place) {
+    const source = run.source_lines[`${place.file}:${place.line}`];
+    return [
+        html('b.mono', functionName(place)),
+        html(
+            'span.mono',
+            {title: place.file ?? place.address},
+            `${offsetName(place)} ${lineName(place)}`,
+        ),
+        place.is_guess && html('span.faint', ' (a guess: the nearest name before it)'),
+        source && html('code', source),
+    ];
 }
 
-/* The site's own name, then its callers. */
-function siteLines(site) {
-    if (site.sizes) return [`${number(site.sizes[0])} to ${number(site.sizes[1])} bytes`];
-    return site.stack.length ? site.stack.map(placeName) : ['other call sites'];
-}
+const section = (title, aside, ...content) =>
+    html('section', html('div.heading', html('h2', title), aside), ...content);
 
-function showTip(event, ...lines) {
-    const tip = document.getElementById('tip');
-    tip.replaceChildren(...lines.flat().filter(line => line));
-    tip.hidden = !tip.firstChild;
-    const left = Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 8);
-    const below = event.clientY + 18;
-    const top =
-        below + tip.offsetHeight < innerHeight ? below : event.clientY - tip.offsetHeight - 10;
-    Object.assign(tip.style, {left: `${Math.max(0, left)}px`, top: `${top}px`});
-}
+/* The tip is worked out again whenever the moment changes under a pointer that has not moved. */
+const tip = {
+    node: document.getElementById('tip'),
+    follow(point, describe) {
+        this.latest = {x: point.clientX, y: point.clientY, describe};
+        this.refresh();
+    },
+    hide() {
+        this.latest = null;
+        this.refresh();
+    },
+    refresh() {
+        const {node, latest} = this;
+        node.replaceChildren();
+        fill(node, {}, [latest?.describe(latest)]);
+        node.hidden = !node.firstChild;
+        if (node.hidden) return;
+        node.style.left = '0';
+        const left = Math.min(
+            latest.x + 14,
+            document.documentElement.clientWidth - node.offsetWidth - 8,
+        );
+        const below = latest.y + 18;
+        const top =
+            below + node.offsetHeight < innerHeight ? below : latest.y - node.offsetHeight - 10;
+        Object.assign(node.style, {left: `${Math.max(0, left)}px`, top: `${Math.max(0, top)}px`});
+    },
+};
 
 const legend = (...entries) =>
     html(
