@@ -1,7 +1,7 @@
 /*
- * Turbo Debugger's tables, versions 2 and 3: Turbo C and C++, Borland C++ 2 and 3, and Turbo
- * Pascal. A header gives the counts of tables of fixed records, which refer to each other and to a
- * pool of names by numbers from 1.
+ * Turbo Debugger's tables, versions 2 to 4: Turbo C and C++, Borland C++ and Turbo Pascal. A header
+ * gives the counts of tables of fixed records, which refer to each other and to a pool of names by
+ * numbers from 1. Version 4 has the same fields, but most of those numbers are twice as wide.
  */
 #include "symbols/reading.h"
 
@@ -13,11 +13,15 @@
 
 #define MAGIC "\xFB\x52"
 #define HEADER_SIZE 48U
-#define FIRST_VERSION_WITH_LONG_NUMBERS 0x400
+#define WIDE_HEADER_SIZE 72U
+#define FIRST_VERSION 2U
+#define WIDE_VERSION 4U
 #define WRAPPER_SIZE 8
 #define UNIT_SCOPE 0xFFFFU
 #define USES_SCOPE 0xFFFEU
+#define LANGUAGE_C 1
 #define LANGUAGE_PASCAL 2
+#define LANGUAGE_CXX 5
 #define IS_IN_DLL 0x8000U
 
 typedef enum table_kind {
@@ -35,10 +39,66 @@ typedef enum table_kind {
     TABLE_COUNT
 } table_kind;
 
+/* Each is for the narrow versions and then the wide one. */
 static const struct {
-    uint8_t count_offset, record_size;
-} layouts[TABLE_COUNT] = {{14, 9}, {18, 16}, {26, 6}, {24, 4},  {22, 12}, {28, 16},
-                          {30, 8}, {10, 8},  {12, 5}, {48, 11}, {50, 2}};
+    uint8_t count_offsets[2];
+    const char *field_sizes[2]; /* one digit for each field of a record */
+} layouts[TABLE_COUNT] = {[SYMBOLS] = {{14, 20}, {"2241", "4442"}},
+                          [MODULES] = {{18, 28}, {"211444", "411644"}},
+                          [FILES] = {{26, 44}, {"24", "44"}},
+                          [LINES] = {{24, 40}, {"22", "22"}},
+                          [SCOPES] = {{22, 36}, {"222222", "422422"}},
+                          [SEGMENTS] = {{28, 48}, {"22222222", "22222222"}},
+                          [CORRELATIONS] = {{30, 52}, {"2222", "2242"}},
+                          [TYPES] = {{10, 12}, {"12212", "14214"}},
+                          [MEMBERS] = {{12, 16}, {"122", "144"}},
+                          [CLASSES] = {{48, 72}, {"2225", "2247"}},
+                          [PARENTS] = {{50, 76}, {"2", "2"}}};
+
+/* A field is named by its table and its place in a record. */
+#define FIELDS_PER_TABLE 8
+
+typedef enum field_name {
+    SYMBOL_NAME = SYMBOLS * FIELDS_PER_TABLE,
+    SYMBOL_TYPE,
+    SYMBOL_VALUE,
+    SYMBOL_FLAGS,
+    MODULE_NAME = MODULES * FIELDS_PER_TABLE,
+    MODULE_LANGUAGE,
+    MODULE_FLAGS,
+    FILE_NAME = FILES * FIELDS_PER_TABLE,
+    LINE_NUMBER = LINES * FIELDS_PER_TABLE,
+    LINE_OFFSET,
+    SCOPE_FIRST_SYMBOL = SCOPES * FIELDS_PER_TABLE,
+    SCOPE_SYMBOLS,
+    SCOPE_PARENT,
+    SCOPE_FUNCTION,
+    SCOPE_OFFSET,
+    SCOPE_SIZE,
+    PIECE_MODULE = SEGMENTS * FIELDS_PER_TABLE,
+    PIECE_SEGMENT,
+    PIECE_OFFSET,
+    PIECE_SIZE,
+    PIECE_FIRST_SCOPE,
+    PIECE_SCOPES,
+    PIECE_FIRST_CORRELATION,
+    PIECE_CORRELATIONS,
+    CORRELATION_FILE = CORRELATIONS * FIELDS_PER_TABLE + 1,
+    CORRELATION_FIRST_LINE,
+    CORRELATION_LINES,
+    RECORD_ID = TYPES * FIELDS_PER_TABLE,
+    RECORD_NAME,
+    RECORD_SIZE,
+    RECORD_FLAGS,
+    RECORD_LINK,
+    MEMBER_FLAGS = MEMBERS * FIELDS_PER_TABLE,
+    MEMBER_NAME,
+    MEMBER_TYPE,
+    CLASS_FIRST_PARENT = CLASSES * FIELDS_PER_TABLE,
+    CLASS_PARENTS,
+    CLASS_FIRST_MEMBER,
+    PARENT_CLASS = PARENTS * FIELDS_PER_TABLE
+} field_name;
 
 enum {
     CLASS_STATIC,
@@ -97,20 +157,43 @@ enum {
 typedef struct borland {
     reading *in;
     cursor tables[TABLE_COUNT];
+    size_t record_sizes[TABLE_COUNT];
     ARRAY(const char *) names;
     uint32_t global_count;
-    bool is_pascal;
+    bool is_pascal, is_wide;
 } borland;
+
+/* Of the first `count` fields of a record; of them all if it has no more. */
+static size_t size_of_fields(const borland *b, table_kind kind, size_t count)
+{
+    size_t size = 0;
+    for (const char *digit = layouts[kind].field_sizes[b->is_wide]; *digit != '\0' && count-- > 0;
+         digit++)
+        size += (size_t)(*digit - '0');
+    return size;
+}
 
 static uint32_t count_of(const borland *b, table_kind kind)
 {
-    return (uint32_t)(b->tables[kind].size / layouts[kind].record_size);
+    return (uint32_t)(b->tables[kind].size / b->record_sizes[kind]);
 }
 
 static cursor record_at(const borland *b, table_kind kind, uint32_t number)
 {
-    return part_at(b->tables[kind], (size_t)(number - 1) * layouts[kind].record_size,
-                   layouts[kind].record_size);
+    return part_at(b->tables[kind], (number - 1) * b->record_sizes[kind], b->record_sizes[kind]);
+}
+
+static uint32_t field(const borland *b, uint32_t number, field_name name)
+{
+    const table_kind kind = name / FIELDS_PER_TABLE;
+    const size_t index = name % FIELDS_PER_TABLE;
+    return peek(record_at(b, kind, number), size_of_fields(b, kind, index),
+                (size_t)(layouts[kind].field_sizes[b->is_wide][index] - '0'));
+}
+
+static size_t number_size(const borland *b)
+{
+    return b->is_wide ? 4 : 2;
 }
 
 static const char *name_numbered(const borland *b, uint32_t number)
@@ -124,9 +207,15 @@ static symbol_type *type_numbered(const borland *b, uint32_t number)
 }
 
 /* A field of a type's first record, which need not have been read yet; or 0. */
-static uint32_t type_field(const borland *b, uint32_t number, size_t offset, size_t size)
+static uint32_t type_field(const borland *b, uint32_t number, field_name name)
 {
-    return number - 1 < count_of(b, TYPES) ? peek(record_at(b, TYPES, number), offset, size) : 0;
+    return number - 1 < count_of(b, TYPES) ? field(b, number, name) : 0;
+}
+
+/* The same for its second record, whose layout depends on its kind. */
+static uint32_t type_extra(const borland *b, uint32_t number, size_t offset, size_t size)
+{
+    return number < count_of(b, TYPES) ? peek(record_at(b, TYPES, number + 1), offset, size) : 0;
 }
 
 /* ---- Types ---- */
@@ -181,10 +270,9 @@ static void read_members(const borland *b, uint32_t first, symbol_type *type)
     uint32_t bit = 0;
     for (uint32_t n = first, flags = 0;
          n - 1 < count_of(b, MEMBERS) && !(flags & MEMBER_IS_LAST) && reading_is_well(b->in); n++) {
-        cursor c = record_at(b, MEMBERS, n);
-        flags = take(&c, 1);
-        const uint32_t name = take(&c, 2);
-        const uint32_t number = take(&c, 2);
+        flags = field(b, n, MEMBER_FLAGS);
+        const uint32_t name = field(b, n, MEMBER_NAME);
+        const uint32_t number = field(b, n, MEMBER_TYPE);
         const uint32_t bits = flags & MEMBER_BITS;
         if (type->kind == TYPE_ENUM) {
             add_member(b->in, (type_member){name_numbered(b, name), .offset = (int16_t)number});
@@ -195,7 +283,7 @@ static void read_members(const borland *b, uint32_t first, symbol_type *type)
             if (number != 0)
                 add_member(b->in, (type_member){name_numbered(b, name), type_numbered(b, number),
                                                 (int32_t)(bit / 8), bit % 8, (uint8_t)bits});
-            bit += bits != 0 ? bits : 8 * type_field(b, number, 3, 2);
+            bit += bits != 0 ? bits : 8 * type_field(b, number, RECORD_SIZE);
         }
     }
     finish_members(b->in, type);
@@ -210,52 +298,53 @@ static const symbol_type *read_class(const borland *b, uint32_t number, const sy
     symbol_type *type = numbered_type(b->in, 1, number);
     if (number - 1 >= count_of(b, CLASSES))
         return type;
-    const cursor c = record_at(b, CLASSES, number);
+
     *type = (symbol_type){as->name, TYPE_STRUCT, as->size, .target = &type_unknown};
-    const uint32_t parent =
-        peek(c, 2, 2) > 0 ? peek(record_at(b, PARENTS, peek(c, 0, 2)), 0, 2) : IS_VIRTUAL;
+    const uint32_t parent = field(b, number, CLASS_PARENTS) > 0
+                                ? field(b, field(b, number, CLASS_FIRST_PARENT), PARENT_CLASS)
+                                : IS_VIRTUAL;
     if (!(parent & IS_VIRTUAL))
         add_member(b->in, (type_member){.type = numbered_type(b->in, 1, parent)});
-    read_members(b, peek(c, 4, 2), type);
+    read_members(b, field(b, number, CLASS_FIRST_MEMBER), type);
     return type;
 }
 
 static int32_t lower_bound(const borland *b, uint32_t number)
 {
-    const uint32_t id = type_field(b, number, 0, 1);
-    return is_range(id)               ? (int32_t)type_field(b, number + 1, 0, 4)
-           : kind_of(id) == TYPE_ENUM ? (int16_t)type_field(b, number + 1, 0, 2)
+    const uint32_t id = type_field(b, number, RECORD_ID);
+    return is_range(id)               ? (int32_t)type_extra(b, number, 0, 4)
+           : kind_of(id) == TYPE_ENUM ? (int16_t)type_extra(b, number, 0, 2)
                                       : 0;
 }
 
 static void read_type(const borland *b, uint32_t number, uint32_t id)
 {
     symbol_type *type = type_numbered(b, number);
-    const uint32_t other = type_field(b, number, 6, 2);
+    const uint32_t other = type_field(b, number, RECORD_LINK);
     type->kind = id == ID_SIGNED_CHAR && !b->is_pascal ? TYPE_CHARACTER : kind_of(id);
-    type->name = name_numbered(b, type_field(b, number, 1, 2));
-    type->size = type_field(b, number, 3, 2);
+    type->name = name_numbered(b, type_field(b, number, RECORD_NAME));
+    type->size = type_field(b, number, RECORD_SIZE);
     if (id == ID_HUGE_ARRAY)
-        type->size |= type_field(b, number, 5, 1) << 16;
+        type->size |= type_field(b, number, RECORD_FLAGS) << 16;
     if (type->kind == TYPE_STRUCT || type->kind == TYPE_UNION)
         read_members(b, other, type);
     else if (type->kind == TYPE_ENUM)
-        read_members(b, type_field(b, number + 1, 4, 2), type);
+        read_members(b, type_extra(b, number, 4, number_size(b)), type);
     else if (id == ID_CLASS)
         type->target = read_class(b, other, type);
     else if (type->kind >= TYPE_POINTER && type->kind != TYPE_STRING)
         type->target = type_numbered(b, other);
     if (id == ID_PASCAL_ARRAY)
-        type->first_index = lower_bound(b, type_field(b, number + 1, 0, 2));
+        type->first_index = lower_bound(b, type_extra(b, number, 0, number_size(b)));
     /* In Pascal that bit is set for other reasons. */
-    type->is_variadic =
-        type->kind == TYPE_FUNCTION && !b->is_pascal && (type_field(b, number, 5, 1) & 0x80);
+    type->is_variadic = type->kind == TYPE_FUNCTION && !b->is_pascal &&
+                        (type_field(b, number, RECORD_FLAGS) & 0x80);
 }
 
 static void read_types(const borland *b)
 {
     for (uint32_t n = 1; n <= count_of(b, TYPES) && reading_is_well(b->in); n++) {
-        const uint32_t id = type_field(b, n, 0, 1);
+        const uint32_t id = type_field(b, n, RECORD_ID);
         read_type(b, n, id);
         n += has_second_record(id);
     }
@@ -271,15 +360,15 @@ typedef struct symbol {
 
 static symbol symbol_numbered(const borland *b, uint32_t number)
 {
-    const cursor c = record_at(b, SYMBOLS, number);
-    return (symbol){name_numbered(b, peek(c, 0, 2)), peek(c, 2, 2), peek(c, 8, 1), peek(c, 4, 4)};
+    return (symbol){name_numbered(b, field(b, number, SYMBOL_NAME)), field(b, number, SYMBOL_TYPE),
+                    field(b, number, SYMBOL_FLAGS), field(b, number, SYMBOL_VALUE)};
 }
 
 /* Pascal's tables give a method's own name, and its object by way of its type. */
 static const char *qualified_name(const borland *b, const symbol *s)
 {
-    const char *object = b->is_pascal && type_field(b, s->type, 0, 1) == ID_METHOD
-                             ? type_numbered(b, type_field(b, s->type + 1, 0, 2))->name
+    const char *object = b->is_pascal && type_field(b, s->type, RECORD_ID) == ID_METHOD
+                             ? type_numbered(b, type_extra(b, s->type, 0, number_size(b)))->name
                              : NULL;
     if (object == NULL || s->name == NULL)
         return s->name;
@@ -314,7 +403,7 @@ static void read_static(const borland *b, uint32_t number)
     entry->is_absolute |= is_constant;
     entry->is_static = !is_public && !b->is_pascal;
     entry->convention =
-        type_field(b, s.type, 5, 1) & PASCAL_CONVENTION ? EMU16_PASCAL : EMU16_CDECL;
+        type_field(b, s.type, RECORD_FLAGS) & PASCAL_CONVENTION ? EMU16_PASCAL : EMU16_CDECL;
 }
 
 static void read_local(const borland *b, uint32_t number, symbol_local local)
@@ -347,63 +436,69 @@ static void read_local(const borland *b, uint32_t number, symbol_local local)
 /* ---- Code ---- */
 
 /* A scope with no parent is a function. In Pascal, so is any that names one, and a unit's. */
-static bool is_function_scope(cursor scope)
+static bool is_function_scope(const borland *b, uint32_t scope)
 {
-    return peek(scope, 4, 2) == 0 || peek(scope, 6, 2) != 0;
+    return field(b, scope, SCOPE_PARENT) == 0 || field(b, scope, SCOPE_FUNCTION) != 0;
 }
 
-static emu16_far scope_address(cursor scope, uint16_t segment)
+/* UNIT_SCOPE or USES_SCOPE, which stand where a function's symbol would; or 0. */
+static uint32_t special_scope(const borland *b, uint32_t scope)
 {
-    return emu16_make_far(segment, (uint16_t)peek(scope, 8, 2));
+    const uint32_t function = field(b, scope, SCOPE_FUNCTION);
+    return function > count_of(b, SYMBOLS) && (uint16_t)function >= USES_SCOPE ? (uint16_t)function
+                                                                               : 0;
 }
 
-/* `next` is the scope after it, which is its body if it is a block. */
-static void size_function(const borland *b, const number_map *functions, cursor scope, cursor next,
+static emu16_far scope_address(const borland *b, uint32_t scope, uint16_t segment)
+{
+    return emu16_make_far(segment, (uint16_t)field(b, scope, SCOPE_OFFSET));
+}
+
+static uint32_t scope_position(const borland *b, uint32_t scope, uint16_t segment)
+{
+    return symbols_position(b->in->table, scope_address(b, scope, segment));
+}
+
+/* The next scope is the function's body, if it is a block. */
+static void size_function(const borland *b, const number_map *functions, uint32_t scope,
                           uint16_t segment)
 {
-    const emu16_far address = scope_address(scope, segment);
-    const uint32_t index = number_map_get(functions, symbols_position(b->in->table, address));
+    const uint32_t index = number_map_get(functions, scope_position(b, scope, segment));
     if (index == 0)
         return;
     symbol_entry *function = &b->in->table->symbols.items[index - 1];
-    function->size = peek(scope, 10, 2);
-    if (next.size > 0 && !is_function_scope(next))
-        function->body_offset = peek(next, 8, 2) - peek(scope, 8, 2);
+    function->size = field(b, scope, SCOPE_SIZE);
+    if (scope < count_of(b, SCOPES) && !is_function_scope(b, scope + 1))
+        function->body_offset = field(b, scope + 1, SCOPE_OFFSET) - field(b, scope, SCOPE_OFFSET);
 }
 
-static void read_scope(const borland *b, const number_map *functions, uint32_t number,
+static void read_scope(const borland *b, const number_map *functions, uint32_t scope,
                        uint16_t segment)
 {
-    const cursor scope = record_at(b, SCOPES, number);
-    if (peek(scope, 6, 2) >= USES_SCOPE)
+    if (special_scope(b, scope) != 0)
         return;
-    cursor function = scope;
-    while (!is_function_scope(function) && reading_is_well(b->in))
-        function = record_at(b, SCOPES, peek(function, 4, 2));
-    if (function.at == scope.at)
-        size_function(b, functions, scope,
-                      number < count_of(b, SCOPES) ? record_at(b, SCOPES, number + 1)
-                                                   : part_at(scope, 0, 0),
-                      segment);
-    symbol_local local = {.function =
-                              symbols_position(b->in->table, scope_address(function, segment)),
-                          .start = symbols_position(b->in->table, scope_address(scope, segment))};
-    local.end = local.start + peek(scope, 10, 2);
-    for (uint32_t i = 0; i < peek(scope, 2, 2); i++)
-        read_local(b, peek(scope, 0, 2) + i, local);
+    uint32_t function = scope;
+    while (!is_function_scope(b, function) && reading_is_well(b->in))
+        function = field(b, function, SCOPE_PARENT);
+    if (function == scope)
+        size_function(b, functions, scope, segment);
+    symbol_local local = {.function = scope_position(b, function, segment),
+                          .start = scope_position(b, scope, segment)};
+    local.end = local.start + field(b, scope, SCOPE_SIZE);
+    for (uint32_t i = 0; i < field(b, scope, SCOPE_SYMBOLS); i++)
+        read_local(b, field(b, scope, SCOPE_FIRST_SYMBOL) + i, local);
 }
 
 /* A Pascal program's or unit's own statements have no symbol, so they go by its name. */
 static void add_main_block(const borland *b, uint32_t module, uint16_t segment)
 {
-    const cursor scope = record_at(b, SCOPES, module);
-    if (peek(scope, 6, 2) != UNIT_SCOPE || peek(scope, 10, 2) == 0)
+    const uint32_t scope = module; /* the first scopes are the modules' */
+    if (special_scope(b, scope) != UNIT_SCOPE || field(b, scope, SCOPE_SIZE) == 0)
         return;
-    symbol_entry *block =
-        add_defined(b->in, name_numbered(b, peek(record_at(b, MODULES, module), 0, 2)),
-                    scope_address(scope, segment), &type_unknown, true);
+    symbol_entry *block = add_defined(b->in, name_numbered(b, field(b, module, MODULE_NAME)),
+                                      scope_address(b, scope, segment), &type_unknown, true);
     block->link_name = "@"; /* as in the map */
-    block->size = peek(scope, 10, 2);
+    block->size = field(b, scope, SCOPE_SIZE);
     block->convention = EMU16_PASCAL;
     if (module == 1) {
         b->in->table->has_entry = true;
@@ -411,21 +506,26 @@ static void add_main_block(const borland *b, uint32_t module, uint16_t segment)
     }
 }
 
-static void read_segment(const borland *b, const number_map *functions, cursor c)
+/* A correlation ties a run of lines to their file. */
+static void read_lines(const borland *b, uint32_t correlation, uint16_t segment)
 {
-    const uint16_t segment = (uint16_t)peek(c, 2, 2);
-    for (uint32_t i = 0; i < peek(c, 10, 2); i++)
-        read_scope(b, functions, peek(c, 8, 2) + i, segment);
-    if (b->is_pascal && peek(c, 0, 2) - 1 < count_of(b, SCOPES))
-        add_main_block(b, peek(c, 0, 2), segment);
-    for (uint32_t i = 0; i < peek(c, 14, 2); i++) {
-        const cursor correlation = record_at(b, CORRELATIONS, peek(c, 12, 2) + i);
-        for (uint32_t j = 0; j < peek(correlation, 6, 2); j++) {
-            const cursor line = record_at(b, LINES, peek(correlation, 4, 2) + j);
-            add_line(b->in, peek(correlation, 2, 2) - 1, peek(line, 0, 2),
-                     emu16_make_far(segment, (uint16_t)peek(line, 2, 2)));
-        }
-    }
+    const uint32_t file = field(b, correlation, CORRELATION_FILE) - 1;
+    const uint32_t first = field(b, correlation, CORRELATION_FIRST_LINE);
+    for (uint32_t i = 0; i < field(b, correlation, CORRELATION_LINES); i++)
+        add_line(b->in, file, field(b, first + i, LINE_NUMBER),
+                 emu16_make_far(segment, (uint16_t)field(b, first + i, LINE_OFFSET)));
+}
+
+/* One module's piece of a code segment. */
+static void read_piece(const borland *b, const number_map *functions, uint32_t piece)
+{
+    const uint16_t segment = (uint16_t)field(b, piece, PIECE_SEGMENT);
+    for (uint32_t i = 0; i < field(b, piece, PIECE_SCOPES); i++)
+        read_scope(b, functions, field(b, piece, PIECE_FIRST_SCOPE) + i, segment);
+    if (b->is_pascal && field(b, piece, PIECE_MODULE) - 1 < count_of(b, SCOPES))
+        add_main_block(b, field(b, piece, PIECE_MODULE), segment);
+    for (uint32_t i = 0; i < field(b, piece, PIECE_CORRELATIONS); i++)
+        read_lines(b, field(b, piece, PIECE_FIRST_CORRELATION) + i, segment);
 }
 
 static void read_code(const borland *b)
@@ -438,7 +538,7 @@ static void read_code(const borland *b)
             b->in->lacks_memory |= !number_map_put(&functions, entry->position, i + 1);
     }
     for (uint32_t n = 1; n <= count_of(b, SEGMENTS); n++)
-        read_segment(b, &functions, record_at(b, SEGMENTS, n));
+        read_piece(b, &functions, n);
     free(functions.entries);
 }
 
@@ -467,39 +567,37 @@ static void find_end_of_code(const borland *b)
 static void read_modules(borland *b)
 {
     for (uint32_t n = 1; n <= count_of(b, MODULES); n++) {
-        const cursor module = record_at(b, MODULES, n);
-        const uint32_t language = peek(module, 2, 1);
+        const uint32_t language = field(b, n, MODULE_LANGUAGE);
         b->is_pascal |= language == LANGUAGE_PASCAL;
-        enum {
-            LANGUAGE_C = 1,
-            LANGUAGE_CXX = 5
-        };
+
         if (b->in->table->model == 0 &&
             (language == LANGUAGE_C || language == LANGUAGE_PASCAL || language == LANGUAGE_CXX))
-            b->in->table->model = "ssmclh\0"[peek(module, 3, 1) & 7];
+            b->in->table->model = "ssmclh\0"[field(b, n, MODULE_FLAGS) & 7];
     }
     for (uint32_t n = 1; n <= count_of(b, FILES); n++)
-        add_file(b->in, name_numbered(b, peek(record_at(b, FILES, n), 0, 2)));
-    for (uint32_t n = 1; n <= count_of(b, SEGMENTS); n++) {
-        const cursor c = record_at(b, SEGMENTS, n);
-        add_code_range(b->in, emu16_make_far((uint16_t)peek(c, 2, 2), (uint16_t)peek(c, 4, 2)),
-                       peek(c, 6, 2));
-    }
+        add_file(b->in, name_numbered(b, field(b, n, FILE_NAME)));
+    for (uint32_t n = 1; n <= count_of(b, SEGMENTS); n++)
+        add_code_range(b->in,
+                       emu16_make_far((uint16_t)field(b, n, PIECE_SEGMENT),
+                                      (uint16_t)field(b, n, PIECE_OFFSET)),
+                       field(b, n, PIECE_SIZE));
 }
 
 static void read_header(borland *b, cursor whole)
 {
-    const uint32_t version = peek(whole, 2, 2);
-    if (version >= FIRST_VERSION_WITH_LONG_NUMBERS)
-        reading_fail(b->in, "version 4 of Borland's format is not supported");
+    b->is_wide = peek(whole, 3, 1) == WIDE_VERSION;
+    /* Its last word is the size of an extension, which has the later tables' counts. */
+    const size_t fixed_size = b->is_wide ? WIDE_HEADER_SIZE : HEADER_SIZE;
     cursor rest = whole;
-    const cursor header = take_part(&rest, HEADER_SIZE + peek(whole, HEADER_SIZE - 2, 2));
+    const cursor header = take_part(&rest, fixed_size + peek(whole, fixed_size - 2, 2));
     for (table_kind kind = 0; kind < TABLE_COUNT; kind++) {
-        const size_t offset = layouts[kind].count_offset;
-        const size_t count = offset < header.size ? peek(header, offset, 2) : 0;
-        b->tables[kind] = take_part(&rest, count * layouts[kind].record_size);
+        const size_t offset = layouts[kind].count_offsets[b->is_wide];
+        const size_t count = offset < header.size ? peek(header, offset, number_size(b)) : 0;
+        b->record_sizes[kind] = size_of_fields(b, kind, FIELDS_PER_TABLE);
+        b->tables[kind] = take_part(&rest, count * b->record_sizes[kind]);
     }
-    b->global_count = peek(header, 16, 2);
+    b->global_count =
+        peek(header, layouts[SYMBOLS].count_offsets[b->is_wide] + number_size(b), number_size(b));
     for (cursor pool = part_from(rest, rest.size - peek(header, 4, 4)); has_more(&pool);)
         b->in->lacks_memory |= !ARRAY_PUSH(&b->names, take_ended_name(&pool));
 }
@@ -509,9 +607,14 @@ static cursor find_tables(cursor file)
 {
     const cursor trailer = last_part(file, WRAPPER_SIZE);
     if (starts_with(trailer, "NB", 2)) {
-        const cursor wrapped = last_part(file, peek(trailer, 4, 4));
-        if (wrapped.size >= (size_t)2 * WRAPPER_SIZE && peek(wrapped, 4, 4) == UINT32_MAX)
-            return part_at(wrapped, WRAPPER_SIZE, wrapped.size - (size_t)2 * WRAPPER_SIZE);
+        cursor wrapped = last_part(file, peek(trailer, 4, 4));
+        if (wrapped.size >= (size_t)2 * WRAPPER_SIZE && peek(wrapped, 4, 4) == UINT32_MAX) {
+            /* Words of all ones follow the signature, where CodeView has its directory's place. */
+            wrapped = part_at(wrapped, WRAPPER_SIZE, wrapped.size - (size_t)2 * WRAPPER_SIZE);
+            while (starts_with(wrapped, "\xFF\xFF", 2) && has_more(&wrapped))
+                take(&wrapped, 2);
+            return wrapped;
+        }
     }
     if (mz_is_exe(file.at, file.size) && mz_stated_size(file.at) < file.size)
         return part_from(file, mz_stated_size(file.at));
@@ -521,7 +624,8 @@ static cursor find_tables(cursor file)
 bool borland_read(cursor file)
 {
     const cursor whole = find_tables(file);
-    if (!starts_with(whole, MAGIC, 2) || whole.size < HEADER_SIZE || peek(whole, 3, 1) - 2 > 2)
+    if (!starts_with(whole, MAGIC, 2) || whole.size < HEADER_SIZE ||
+        peek(whole, 3, 1) < FIRST_VERSION || peek(whole, 3, 1) > WIDE_VERSION)
         return false;
     borland b = {.in = file.in};
     read_header(&b, whole);

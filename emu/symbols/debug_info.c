@@ -14,7 +14,8 @@
 #define MAX_ARGUMENTS 64U
 
 /* Borland's comes before CodeView's, whose trailer it borrows in an NE file. */
-static debug_reader *const readers[] = {dwarf_read, watcom_read, borland_read, codeview_read};
+static debug_reader *const readers[] = {dwarf_read, watcom_read, borland_read, codeview_read,
+                                        mapsym_read};
 
 static bool is_listed(const symbol_local *const *list, size_t count, const char *name)
 {

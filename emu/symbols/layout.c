@@ -205,18 +205,19 @@ static char reach_of_data(const symbol_table *table)
         return 'f';
     if (are_aliases(table, "malloc", "_nmalloc"))
         return 'n';
-    /* Borland's start-up code for DOS asks for the near heap's size only if there is one. */
-    if (symbols_find(table, "DGROUP@") != NULL && !table->is_segmented)
-        return symbols_find(table, "__heaplen") != NULL ? 'n' : 'f';
-    /* Microsoft's start-up code keeps environ just after argv, which shows a pointer's size. */
+    const bool is_borland = symbols_find(table, "DGROUP@") != NULL && !table->is_segmented;
+    /* Microsoft's and Turbo C 1's start-up code keep environ just after argv. */
     const symbol_entry *argv = symbols_find(table, "___argv");
     const symbol_entry *environment = symbols_find(table, "_environ");
-    const uint32_t size =
-        argv != NULL && environment != NULL && symbols_find(table, "__acrtused") != NULL
-            ? environment->position - argv->position
-            : 0;
-    if (size == 2 || size == 4)
-        return size == 2 ? 'n' : 'f';
+    const uint32_t pointer_size = argv != NULL && environment != NULL &&
+                                          (is_borland || symbols_find(table, "__acrtused") != NULL)
+                                      ? environment->position - argv->position
+                                      : 0;
+    if (pointer_size == 2 || pointer_size == 4)
+        return pointer_size == 2 ? 'n' : 'f';
+    /* Borland's later start-up code asks for the near heap's size only if there is one. */
+    if (is_borland)
+        return symbols_find(table, "__heaplen") != NULL ? 'n' : 'f';
     return reach_of_most_pointers(table);
 }
 

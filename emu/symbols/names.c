@@ -13,9 +13,15 @@ emu16_convention names_convention_of(const char *link_name)
     if (link_name[0] == '@' || strchr(link_name, '(') != NULL)
         return strpbrk(link_name, "abcdefghijklmnopqrstuvwxyz") != NULL ? EMU16_CDECL
                                                                         : EMU16_PASCAL;
-    /* Microsoft gives the convention after the function's kind: A for C's. */
-    if (link_name[0] == '?')
-        return fnmatch("*@@[YZ]A*", link_name, 0) == 0 ? EMU16_CDECL : EMU16_PASCAL;
+    /* Microsoft gives the convention, A for C's, after the function's kind and that of `this`. */
+    if (link_name[0] == '?') {
+        /* A global operator has no name or class, and so just one @ before its kind. */
+        const bool is_global_operator = fnmatch("\\?\\??@[YZ]*", link_name, 0) == 0;
+        const char *kind = is_global_operator ? link_name + 2 : strstr(link_name, "@@");
+        const bool has_this = kind != NULL && strchr("CDKLSTYZ", kind[2]) == NULL;
+        return kind != NULL && fnmatch(has_this ? "??A*" : "?A*", kind + 2, 0) == 0 ? EMU16_CDECL
+                                                                                    : EMU16_PASCAL;
+    }
     return link_name[0] == '_' ? EMU16_CDECL : EMU16_PASCAL;
 }
 

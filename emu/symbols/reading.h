@@ -34,7 +34,7 @@ typedef struct cursor {
 
 /* Gives false if the file is not in the reader's format. */
 typedef bool debug_reader(cursor file);
-debug_reader dwarf_read, watcom_read, codeview_read, borland_read;
+debug_reader dwarf_read, watcom_read, codeview_read, borland_read, mapsym_read;
 
 void reading_fail(reading *in, const char *damage);
 

@@ -63,6 +63,16 @@ const char *fuzz_sow_borland(void)
     return sow("borland.seed", period_program(), period_add_borland);
 }
 
+const char *fuzz_sow_borland4(void)
+{
+    return sow("borland4.seed", period_program(), period_add_borland4);
+}
+
+const char *fuzz_sow_mapsym(void)
+{
+    return sow("mapsym.seed", (period_file){0}, period_add_mapsym);
+}
+
 const char *fuzz_sow_packed(void)
 {
     return sow("packed.seed", period_packed_program(), NULL);

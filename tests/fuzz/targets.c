@@ -16,6 +16,8 @@ const fuzz_target fuzz_targets[] = {
     {"codeview4", fuzz_debug_info, IMAGES_DIR "/shapes-codeview.sym", 2000, NULL},
     {"codeview3", fuzz_debug_info, NULL, 2000, fuzz_sow_codeview},
     {"borland", fuzz_debug_info, NULL, 2000, fuzz_sow_borland},
+{"borland4", fuzz_debug_info, NULL, 2000, fuzz_sow_borland4},
+{"mapsym", fuzz_debug_info, NULL, 2000, fuzz_sow_mapsym},
     {"exepack", fuzz_program, NULL, 100, fuzz_sow_packed},
     {"mz", fuzz_program, IMAGES_DIR "/toy-dos-l.exe", 100, NULL},
     {"ne", fuzz_program, IMAGES_DIR "/toy-win16-s.exe", 100, NULL},

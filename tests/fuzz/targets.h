@@ -36,6 +36,8 @@ bool fuzz_suppressions(const uint8_t *bytes, size_t size);
 const char *fuzz_sow_batch(void);
 const char *fuzz_sow_codeview(void);
 const char *fuzz_sow_borland(void);
+const char *fuzz_sow_borland4(void);
+const char *fuzz_sow_mapsym(void);
 const char *fuzz_sow_packed(void);
 const char *fuzz_sow_dumps(void);
 const char *fuzz_sow_suppressions(void);

@@ -1,6 +1,7 @@
 #include "support/period.h"
 
 #include <stdarg.h>
+#include <stdbool.h>
 #include <string.h>
 
 #include "base/bytes.h"
@@ -206,7 +207,7 @@ void period_add_codeview(period_file *file)
 
 /* ---- Borland ---- */
 
-void period_add_borland(period_file *file)
+static void add_borland(period_file *file, bool is_wide)
 {
     static const char names[] = "__astart\0_main\0_head\0index\0buffer\0count\0poke\0T\0T.C\0node\0"
                                 "next\0name\0low\0high";
@@ -236,11 +237,11 @@ void period_add_borland(period_file *file)
         ARRAY_6,
         FUNCTION
     };
-    put(file, "wwlwwwwwwwwwwww", 0x52FB, 0x208, (int)sizeof names, HIGH, FUNCTION, 4, 7, 3, 1, 0, 3,
+    put(file, is_wide ? "wwlllllllllllll" : "wwlwwwwwwwwwwww", 0x52FB, is_wide ? 0x401 : 0x208, (int)sizeof names, HIGH, FUNCTION, 4, 7, 3, 1, 0, 3,
         3, 1, 1, 1);
     put(file, "llbwwbw", 0, 0, 1, 0, 0, 0, 0);
 
-    const char *const symbol = "wwwwb";
+    const char *const symbol = is_wide ? "llwww" : "wwwwb";
     put(file, symbol, START, 0, 0, 0, 0);
     put(file, symbol, MAIN, FUNCTION, PERIOD_MAIN, 0, 0x18);
     put(file, symbol, HEAD, STRUCT, 0, DGROUP, 0);
@@ -248,28 +249,58 @@ void period_add_borland(period_file *file)
     put(file, symbol, BUFFER, ARRAY_6, -6, 0, 2);
     put(file, symbol, COUNT, INT, 6, 0, 4);
     put(file, symbol, POKE, FUNCTION, PERIOD_POKE, 0, 0x18);
-    put(file, "wbbwwwwww", MODULE, 1, 9, 7, 1, 1, 1, 1, 1);
-    put(file, "wl", SOURCE, 0);
+    put(file, is_wide ? "lbblwwwww" : "wbbwwwwww", MODULE, 1, 9, 7, 1, 1, 1, 1, 1);
+    put(file, is_wide ? "ll" : "wl", SOURCE, 0);
     put(file, "wwwwww", 2, PERIOD_MAIN, 3, PERIOD_POKE, 4, PERIOD_POKE_BODY);
 
-    const char *const scope = "wwwwww";
+    const char *const scope = is_wide ? "lwwlww" : "wwwwww";
     put(file, scope, 0, 0, 0, 0, PERIOD_MAIN, MAIN_SIZE);
     put(file, scope, 4, 1, 0, 0, PERIOD_POKE, POKE_SIZE);
     put(file, scope, 5, 2, 2, 0, PERIOD_POKE_BODY, PERIOD_POKE + POKE_SIZE - PERIOD_POKE_BODY);
     put(file, "wwwwwwww", 1, 0, PERIOD_MAIN, PERIOD_BY_POINTER - PERIOD_MAIN, 1, 3, 1, 1);
-    put(file, "wwww", 1, 1, 1, 3);
+    put(file, is_wide ? "wwlw" : "wwww", 1, 1, 1, 3);
 
-    const char *const type = "bwwbw";
-    const char *const range = "bwwbwll";
-    put(file, range, 0x04, 0, 1, 0, CHAR, INT8_MIN, INT8_MAX);
-    put(file, range, 0x05, 0, 2, 0, INT, INT16_MIN, INT16_MAX);
-    put(file, range, 0x09, 0, 2, 0, UNSIGNED, 0, UINT16_MAX);
+    const char *const type = is_wide ? "blwbl" : "bwwbw";
+    const char *const range = is_wide ? "blwbllll" : "bwwbwll";
+    put(file, range, 0x04, 0, 1, 0, CHAR, INT8_MIN, INT8_MAX, 0);
+    put(file, range, 0x05, 0, 2, 0, INT, INT16_MIN, INT16_MAX, 0);
+    put(file, range, 0x09, 0, 2, 0, UNSIGNED, 0, UINT16_MAX, 0);
     put(file, type, 0x1E, NODE, 14, 0, 1);
     put(file, type, 0x15, 0, 2, 4, STRUCT);
     put(file, type, 0x1A, 0, 10, 0, CHAR);
     put(file, type, 0x1A, 0, 6, 0, CHAR);
     put(file, type, 0x23, 0, 0, 0, INT);
-    put(file, "bwwbwwbwwbww", 0, NEXT, POINTER, 0, NAME, ARRAY_10, 3, LOW, UNSIGNED, 0x85, HIGH,
+    put(file, is_wide ? "bllbllbllbll" : "bwwbwwbwwbww", 0, NEXT, POINTER, 0, NAME, ARRAY_10, 3, LOW, UNSIGNED, 0x85, HIGH,
         UNSIGNED);
     put_bytes(file, names, sizeof names);
+}
+
+void period_add_borland(period_file *file)
+{
+    add_borland(file, false);
+}
+
+void period_add_borland4(period_file *file)
+{
+    add_borland(file, true);
+}
+
+/* ---- MAPSYM ---- */
+
+static void put_padding(period_file *file)
+{
+    file->size = (file->size + 15) / 16 * 16;
+}
+
+void period_add_mapsym(period_file *file)
+{
+    const char *const segment = "wwwwwwwwwwc";
+    put(file, "wwwwwwwbc", 8, 0, 0, 0, 0, 2, 2, 8, "T");
+    put_padding(file);
+    put(file, segment, 5, 2, 44, 0, 0, 0, 0, 0, 0, 0, "CODE");
+    put(file, "wcwcww", 0, "__astart", PERIOD_MAIN, "_main", 25, 36);
+    put(file, segment, 2, 1, 35, DGROUP, 0, 0, 0, 0, 0, 0, "DGROUP");
+    put(file, "wcw", 0, "_head", 27);
+    put_padding(file);
+    put(file, "wbb", 0, 10, 3);
 }

@@ -35,6 +35,9 @@ period_file period_packed_program(void);
 /* Each appends to a program, or to an empty file. */
 void period_add_codeview(period_file *file);
 void period_add_borland(period_file *file);
+void period_add_borland4(period_file *file);
+/* Only to an empty file. */
+void period_add_mapsym(period_file *file);
 /* Microsoft C 4's holds places in the file, so it can only follow a program. */
 void period_add_first_codeview(period_file *file);
 

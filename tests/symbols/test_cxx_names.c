@@ -31,6 +31,8 @@ static const spelling spellings[] = {
     {"?Parse@Doc@@QACHPAD@Z", "Doc::Parse"},
     {"??1Doc@@QAC@XZ", "Doc::~Doc"},
     {"??2@YAPAXI@Z", "operator new"},
+    {"?Put@Doc@@BFCXPEUNode@1@PEX@Z", "Doc::Put"},
+    {"??0Doc@@REC@KI@Z", "Doc::Doc"},
     {"main", NULL},
     {"my__File", NULL},
     {"list__Find", NULL},
@@ -49,8 +51,22 @@ static void a_name_is_as_in_the_source(void **state)
         assert_string_equal(name, row->name);
 }
 
+static const struct convention_row {
+    const char *link_name;
+    emu16_convention convention;
+} conventions[] = {{"?walk@@YAHH@Z", EMU16_CDECL},         {"?walk@@ZCHH@Z", EMU16_PASCAL},
+                   {"??2@ZAPEXI@Z", EMU16_CDECL},          {"?Size@Doc@@QACHXZ", EMU16_PASCAL},
+                   {"?Print@Doc@@REAXPFDZZ", EMU16_CDECL}, {"?Count@Doc@@TAHXZ", EMU16_CDECL}};
+
+static void microsofts_names_give_the_convention(void **state)
+{
+    const struct convention_row *row = *state;
+    assert_int_equal(names_convention_of(row->link_name), row->convention);
+}
+
 int main(void)
 {
     add_table_rows(a_name_is_as_in_the_source, spellings, link_name);
+    add_table_rows(microsofts_names_give_the_convention, conventions, link_name);
     return run_rows();
 }

@@ -18,7 +18,8 @@ static const format formats[] = {{"dwarf", NULL, "sym"},
                                  {"watcom", NULL, "SYM"},
                                  {"codeview", NULL, "sym"},
                                  {"codeview3", period_add_codeview, "sym"},
-                                 {"borland", period_add_borland, "Tds"}};
+                                 {"borland", period_add_borland, "Tds"},
+{"borland4", period_add_borland4, "tds"}};
 
 typedef struct build {
     char program[4096], debug[4096];
@@ -251,6 +252,18 @@ static void a_static_function_is_not_taken_for_the_one_before_it(void **state)
     emu16_destroy(m);
 }
 
+static void mapsyms_file_gives_public_names(void **state)
+{
+    (void)state;
+    const format mapsym = {"mapsym", period_add_mapsym, "SYM"};
+    emu16 *m = load(write_apart(&mapsym, build_with(&mapsym), "publics"));
+    assert_int_equal(emu16_run_to(m, "main"), EMU16_OK);
+    assert_int_equal(emu16_get_registers(m).ip, PERIOD_MAIN);
+    assert_int_equal(emu16_get_registers(m).ds, emu16_segment_of(address_of(m, "head")));
+    assert_name_at(m, PERIOD_POKE + 1, "sub_00020+1");
+    emu16_destroy(m);
+}
+
 static void a_packed_program_keeps_its_symbols(void **state)
 {
     (void)state;
@@ -280,7 +293,8 @@ int main(void)
         cmocka_unit_test(the_first_version_of_codeview_is_read),
         cmocka_unit_test(a_map_adds_the_linkers_names),
         cmocka_unit_test(a_static_function_is_not_taken_for_the_one_before_it),
-        cmocka_unit_test(a_packed_program_keeps_its_symbols),
+        cmocka_unit_test(mapsyms_file_gives_public_names),
+cmocka_unit_test(a_packed_program_keeps_its_symbols),
         cmocka_unit_test(a_source_is_found_in_any_letter_case),
     };
     add_table_rows(names_lines_and_types_are_read_from_the_program_or_beside_it, formats, name);
