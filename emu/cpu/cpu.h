@@ -249,7 +249,7 @@ typedef struct cpu_hooks {
     void (*access)(void *context, const emu16_access *access);
     void *access_context;
 
-    bool mutes_checks; /* neither marked accesses nor uses of undefined bits are reported */
+    bool mutes_checks; /* no block is previewed, so the run must be taken back afterwards */
 } cpu_hooks;
 
 /* Only between runs. False if Unicorn refuses. */

@@ -164,7 +164,7 @@ static __attribute__((noinline)) void catch_up(preview *p, const block *b, plan 
 {
     const uint64_t end = p->c->tally.sum.instructions;
     const uint64_t start = end - b->cost.instructions;
-    if (end <= p->reached)
+    if (end <= p->reached || p->c->hooks.mutes_checks)
         return;
     const uint64_t done = start < p->reached ? p->reached - start : 0;
     p->reached = end;

@@ -73,7 +73,7 @@ void preview_enter_hook(const preview *p)
 
 void preview_report(preview *p, cpu_use use, cpu_origin origin)
 {
-    if (p->has_stopped || p->c->hooks.mutes_checks || p->undefined_hooks.used == NULL)
+    if (p->has_stopped || p->undefined_hooks.used == NULL)
         return;
     preview_enter_hook(p);
     p->undefined_hooks.used(p->undefined_hooks.context, use, origin);
@@ -130,8 +130,6 @@ static emu16_address byte_after(const preview *p, emu16_address address, unsigne
 
 static void check_piece(preview *p, pointer at, const emu16_access *access)
 {
-    if (p->c->hooks.mutes_checks)
-        return;
     uint8_t marks = 0;
     for (unsigned i = 0; i < access->size; i++)
         marks |= p->marks[access->address + i];
