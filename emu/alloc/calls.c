@@ -336,15 +336,24 @@ static void enter_free(const heap_call *call)
     }
 }
 
+static bool takes_null(const heap_call *call)
+{
+    known_function *known = &call->t->functions.items[call->index];
+    if (!known->has_tried_null)
+        known->takes_null = discovery_resizes_null(call->t, call->function);
+    known->has_tried_null = true;
+    return known->takes_null;
+}
+
 /* A block that grows is made to move, so that a stale pointer shows whatever the heap's state. */
 static void enter_resize(const heap_call *call, bool may_move)
 {
     const region *r = take_block(call);
     set_subject(call, r);
     if (r != NULL && may_move && call->role == ALLOCATOR_RESIZE && call->level == LEVEL_HEAP &&
-        call->function->family != ALLOCATOR_BASED && !call->function->heap->resize_needs_block &&
-        call->size > r->size && !(r->flags & REGION_ARENA) && call->known->release != 0 &&
-        may_hold(call, r)) {
+        call->function->family != ALLOCATOR_BASED && call->size > r->size &&
+        !(r->flags & REGION_ARENA) && call->known->release != 0 && may_hold(call, r) &&
+        takes_null(call)) {
         allocator_set_block(call->function, call->activation->arguments, 0);
         call->activation->note[NOTE_COURSE] = COURSE_MOVING;
     }

@@ -30,8 +30,9 @@ enum {
 typedef struct known_function {
     allocator is;
     bool is_loaded;
-    uint16_t heap_id; /* the same for the functions that share one heap and family */
-    uint16_t release; /* the matching free's index, plus one; or 0 */
+    uint16_t heap_id;                /* the same for the functions that share one heap and family */
+    uint16_t release;                /* the matching free's index, plus one; or 0 */
+    bool has_tried_null, takes_null; /* of a realloc: whether it allocates for NULL */
 } known_function;
 
 /* A running program: one on Win16, and on DOS one for each level of EXEC. */

@@ -77,6 +77,9 @@ bool findings_is_in_library(const findings *f, uint32_t stack, size_t frame);
 /* Whether the library is at work for itself, with none of the program's functions waiting on it. */
 bool findings_is_library_alone(const findings *f, uint32_t stack);
 
+/* Whether a program without symbols is exiting, so that what runs is most likely its library. */
+bool findings_may_be_in_exit_code(const findings *f);
+
 void findings_expand(const findings *f, const finding_record *record, emu16_finding *finding);
 
 /* Writes the dump, if one is wanted and none has been written. */

@@ -46,8 +46,7 @@ bool findings_is_in_library(const findings *f, uint32_t stack, size_t frame)
     return false;
 }
 
-/* Debug information names the library's static functions too, but gives lines only for the program.
- */
+/* Debug information also names the library's static functions, but gives them no lines. */
 static bool lacks_the_programs_lines(const findings *f, const emu16_frame *frame)
 {
     const program_state *program = program_current(f->blocks);
@@ -67,4 +66,11 @@ bool findings_is_library_alone(const findings *f, uint32_t stack)
     }
     /* A test that calls a function is a caller too, though it has no frame. */
     return frame != 0 && frame < EMU16_MAX_FRAMES && machine_host_calls(f->blocks->m) == 0;
+}
+
+bool findings_may_be_in_exit_code(const findings *f)
+{
+    const program_state *program = program_current(f->blocks);
+    return program != NULL && program->main == 0 &&
+           (program->has_left_main || program->at_exit.cs != 0);
 }

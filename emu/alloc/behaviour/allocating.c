@@ -105,24 +105,23 @@ static bool all_offsets_are_small(const emu16_far *blocks)
 static bool are_dos_blocks(const probe *p, const emu16_far *blocks)
 {
     bool are_all = !probe_is_win16(p) && all_offsets_are_small(blocks);
-    for (size_t i = 0; i < SERIES && are_all; i++) {
-        const emu16_far mcb = emu16_make_far(emu16_segment_of(blocks[i]) - 1, 0);
-        const uint32_t start = convention_load(p->m, mcb, 4);
-        are_all = ((uint8_t)start == 'M' || (uint8_t)start == 'Z') &&
-                  (uint16_t)(start >> 8) == p->known->psp;
-    }
+    for (size_t i = 0; i < SERIES && are_all; i++)
+        are_all = probe_is_dos_block(p, blocks[i]);
     return are_all;
 }
 
 /*
- * A Pascal library's GetMem takes a word. It has a segment of its own, or else that word is in a
- * register. Any
- * other allocator without headers is one of the program's functions, which manages a pool.
+ * A Pascal library's GetMem takes a word. It has a segment of its own, or takes that word in a
+ * register, or fills a variable with a block from outside the stack's segment. Any other allocator
+ * without headers is one of the program's functions, which manages a pool.
  */
 static bool could_be_get_mem(const probe *p, const routine *r, const emu16_far *blocks)
 {
+    const bool fills_variable =
+        r->layout.result.is_variable &&
+        probe_at(p, blocks[0]) - probe_at(p, emu16_make_far(p->base.ss, 0)) >= SEGMENT_SIZE;
     if (r->layout.result.size != 4 || r->layout.places[0].size != 2 ||
-        !(r->function.is_far || r->layout.places[0].in_registers))
+        !(r->function.is_far || r->layout.places[0].in_registers || fills_variable))
         return false;
     return probe_is_win16(p)
                ? r->function.convention == EMU16_PASCAL || !r->is_ordinary
@@ -163,10 +162,18 @@ static unsigned read_results(const probe *p, candidate *c, const outcome *outcom
         is_headed || c->heap.style == STYLE_SEGMENTS || c->heap.style == STYLE_PASCAL;
     const bool is_usual =
         r->is_ordinary && place.low == REGISTER_AX && (!is_far || place.high == REGISTER_DX);
-    /* Among a program's own functions, some register often holds something like a block. */
+    /*
+     * Among a program's own functions, some register often holds something like a block. But some
+     * compilers return a far pointer's segment in ES, and Intel's return a near pointer in BX.
+     */
     const bool is_known_way =
-        c->heap.style == STYLE_PASCAL || (r->is_ordinary && place.high == REGISTER_ES);
-    if (!is_usual && !(is_sure && is_known_way))
+        c->heap.style == STYLE_PASCAL ||
+        (r->is_ordinary &&
+         (place.high == REGISTER_ES || (!is_far && r->function.convention == EMU16_PASCAL)));
+    /* A realloc that pops a null near pointer and a size seems to take a long. */
+    const bool may_be_realloc =
+        !is_far && r->function.convention == EMU16_PASCAL && r->layout.places[0].size == 4;
+    if (may_be_realloc || (!is_usual && !(is_sure && is_known_way)))
         return 0;
     /* A near function may leave DGROUP in DX by chance. */
     return (is_sure ? SURE + 2 * headers : 1U) + (is_far != is_in_dgroup(p, r, c->blocks[0]));
@@ -194,6 +201,10 @@ static bool find_result(const probe *p, candidate *c, const outcome *outcomes, b
     for (size_t i = 0; i < COUNT_OF(segments); i++)
         best = keep_better(p, c, best, outcomes,
                            convention_in_registers(2, REGISTER_AX, REGISTER_AX), segments[i]);
+    if (best < SURE)
+        best =
+            keep_better(p, c, best, outcomes, convention_in_registers(2, REGISTER_BX, REGISTER_BX),
+                        guess.function.data_segment);
     argument_place place;
     for (unsigned n = 0; !is_ordinary && best < SURE && probe_place(&(real_call){0}, n, 4, &place);
          n++) {
@@ -400,6 +411,32 @@ static bool moves_break(probe *p, const candidate *c)
            probe_allocate(p, &c->heap, sizes[0]) == c->blocks[0];
 }
 
+/* Leaves in `p->inner` the functions that the heap calls for one request. */
+static void list_helpers(probe *p, const found_heap *heap)
+{
+    rehearsal_rewind(p->m);
+    p->inner_count = 0;
+    p->lists_inner = true;
+    (void)probe_allocate(p, heap, sizes[0]);
+    p->lists_inner = false;
+}
+
+/* It gives a known heap its bare memory. Once there are holes, its blocks lie as a heap's do. */
+static bool is_lower_layer(probe *p, const candidate *c)
+{
+    const emu16_far address = c->heap.allocate.function.address;
+    for (uint32_t i = 0; c->heap.style == STYLE_C && i < p->known->heap_count; i++) {
+        if (p->known->heaps[i].style != STYLE_C || probe_known(p, address) != NULL)
+            continue;
+        list_helpers(p, &p->known->heaps[i]);
+        for (uint32_t j = 0; j < p->inner_count; j++) {
+            if (p->inner[j].function.address == address)
+                return true;
+        }
+    }
+    return false;
+}
+
 static bool settle(probe *p, candidate *c, unsigned depth, bool is_heaps_own);
 
 /*
@@ -408,11 +445,7 @@ static bool settle(probe *p, candidate *c, unsigned depth, bool is_heaps_own);
  */
 static bool wraps_another(probe *p, const candidate *c, unsigned depth)
 {
-    rehearsal_rewind(p->m);
-    p->inner_count = 0;
-    p->lists_inner = true;
-    (void)probe_allocate(p, &c->heap, sizes[0]);
-    p->lists_inner = false;
+    list_helpers(p, &c->heap);
     p->known->is_called_from_pascal |= c->heap.allocate.function.convention == EMU16_PASCAL;
     routine inner[PROBE_MAX_INNER];
     const uint32_t count = p->inner_count;
@@ -439,6 +472,10 @@ static bool wraps_another(probe *p, const candidate *c, unsigned depth)
 static bool settle(probe *p, candidate *c, unsigned depth, bool is_heaps_own)
 {
     routine *r = &c->heap.allocate;
+    if (is_lower_layer(p, c)) {
+        c->heap.style = STYLE_BUMP;
+        is_heaps_own = true;
+    }
     if (c->heap.style == STYLE_BUMP) {
         if (!is_heaps_own && !moves_break(p, c))
             return false;

@@ -485,6 +485,17 @@ bool discovery_is_heap_variable(const tracker *t, location at)
     return false;
 }
 
+bool discovery_resizes_null(tracker *t, const allocator *function)
+{
+    recognition nothing = {0};
+    probe p = {t->m, t->space, &t->catalog, &nothing, .base = emu16_get_registers(t->m)};
+    if (!rehearsal_begin(t->m))
+        return false;
+    const bool allocates = probe_resizes_null(&p, function);
+    rehearsal_end(t->m);
+    return allocates;
+}
+
 /* ---- Failing a request of Pascal's, which calls HeapError or ends with a run-time error ---- */
 
 /* Only a heap on DOS is starved, so the locations of its variables are their addresses. */

@@ -39,6 +39,12 @@ const char *discovery_summary(const tracker *t);
 bool discovery_is_heap_variable(const tracker *t, location at);
 
 /*
+ * In the interceptor of a realloc, named or not: whether it allocates when given NULL. One from
+ * before ANSI C takes what lies before address 0 for a header, and frees that.
+ */
+bool discovery_resizes_null(tracker *t, const allocator *function);
+
+/*
  * In an interceptor. The first makes the function's heap look full, so that its own code handles
  * the failure. The second puts that right.
  */

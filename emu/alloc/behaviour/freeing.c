@@ -120,6 +120,12 @@ static unsigned find_reuse(trial *t)
 {
     const emu16_far blocks[] = {t->before, t->block, t->after};
     unsigned reused = 0;
+    /* Under the checker, DOS is slow to hand out a block again. But it shows which are free. */
+    if (t->heap->style == STYLE_SEGMENTS) {
+        for (size_t j = 0; j < COUNT_OF(blocks); j++)
+            reused |= probe_is_dos_block(t->p, blocks[j]) ? 0 : 1U << j;
+        return reused;
+    }
     for (uint32_t i = 0, end = MOST_REQUESTS; i < end; i++) {
         const emu16_far fresh = probe_allocate(t->p, t->heap, BLOCK_SIZE);
         for (size_t j = 0; j < COUNT_OF(blocks); j++)
@@ -304,12 +310,9 @@ static void add(trial *t, const routine *r)
     const location floor = smaller(smaller(probe_at(t->p, t->before), probe_at(t->p, t->after)),
                                    lowest != NULL ? lowest->start : UINT32_MAX);
     probe_find_variables(t->p, floor - HEADER_REACH, &heap->variables);
-    if (r->form->role == ALLOCATOR_RESIZE && set_up(t)) {
-        const emu16_far fresh = call_for_pointer(t, r, 0, BLOCK_SIZE);
-        heap->kind.resize_needs_block |= fresh == 0 || fresh == UINT32_MAX;
+    if (r->form->role == ALLOCATOR_RESIZE)
         heap->kind.keeps_for_zero |=
             set_up(t) && call_for_pointer(t, r, t->block, 0) == 0 && find_reuse(t) == 0;
-    }
     probe_add_function(t->p, r, heap);
 }
 

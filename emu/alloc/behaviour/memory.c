@@ -93,6 +93,12 @@ bool probe_has_changed(const probe *p, location at, uint32_t size)
     return false;
 }
 
+bool probe_is_dos_block(const probe *p, emu16_far block)
+{
+    const uint32_t mcb = convention_load(p->m, emu16_make_far(emu16_segment_of(block) - 1, 0), 4);
+    return ((uint8_t)mcb == 'M' || (uint8_t)mcb == 'Z') && (uint16_t)(mcb >> 8) == p->known->psp;
+}
+
 bool probe_is_in_image(const probe *p, location at)
 {
     return at >= p->known->image_start && at < p->known->image_end;

@@ -1,6 +1,7 @@
 #include "alloc/behaviour/probe.h"
 
 #include <ctype.h>
+
 #include <string.h>
 
 #include "base/bytes.h"
@@ -159,6 +160,23 @@ static void on_code(void *context, const emu16_code_run *run)
     w->has_left = last.timing.flow == FLOW_JUMP || last.timing.flow == FLOW_INDIRECT_JUMP;
 }
 
+/* What a function does after it has jumped to an allocator is no more its own than a call is. */
+static void on_code_of_real_call(void *context, const emu16_code_run *run)
+{
+    call_watch *w = context;
+    const recognition *known = w->p->known;
+    for (uint32_t i = 0; w->inner_stack == 0 && i < known->function_count; i++) {
+        const routine *r = &known->functions[i].is;
+        emu16_address entry = 0;
+        if (r->form->role <= ALLOCATOR_RELEASE &&
+            w->p->space->resolve(w->p->m, probe_at(w->p, r->function.address), 1, &entry) != 0 &&
+            entry == run->address) {
+            w->inner_stack = w->stack;
+            w->does_other_work = true;
+        }
+    }
+}
+
 /* Where the heap grows towards the stack, any function may compare SP with the heap's end. */
 static bool checks_stack(emu16 *m)
 {
@@ -214,12 +232,20 @@ static void on_access(void *context, const emu16_access *access)
         w->real->writes_variable |= changes && is_own;
         w->real->uses = is_own ? heap : w->real->uses;
     }
-    if (is_own && known->heap_count != 0 && !w->does_other_work) {
+    if (is_own && !w->does_other_work) {
         w->does_other_work = catalog_live_at(w->p->blocks, LEVEL_HEAP, at) != NULL;
         w->writes_data |= access->is_write && at - (probe_at(w->p, w->stack) - PROBE_STACK_REACH) >
                                                   2 * PROBE_STACK_REACH;
         w->reads_header |= !access->is_write && access->size == 2 && is_header(w->p, at);
     }
+}
+
+static void on_access_for_null(void *context, const emu16_access *access)
+{
+    probe *p = ((call_watch *)context)->p;
+    const location at = probe_locate_access(p, access->address);
+    p->has_touched_null |=
+        (at != 0 || !probe_is_win16(p)) && (at - p->null + NEARBY) % SEGMENT_SIZE < NEARBY + 2;
 }
 
 static bool run_call(probe *p, const routine *r, uint64_t budget, real_call *real)
@@ -229,8 +255,16 @@ static bool run_call(probe *p, const routine *r, uint64_t budget, real_call *rea
     w.return_address = r->function.is_far
                            ? convention_load(p->m, w.stack, 4)
                            : emu16_make_far(entry.cs, (uint16_t)convention_load(p->m, w.stack, 2));
-    const rehearsal_watcher watcher = {on_flow, p->lists_inner ? on_code : NULL,
-                                       real != NULL ? on_access : NULL, is_memory_service, &w};
+
+    rehearsal_watcher watcher = {.flow = on_flow, .permits = is_memory_service, .context = &w};
+    if (p->lists_inner) {
+        watcher.code = on_code;
+    } else if (p->watches_null) {
+        watcher.access = on_access_for_null;
+    } else if (real != NULL && p->known->heap_count != 0) {
+        watcher.code = on_code_of_real_call;
+        watcher.access = on_access;
+    }
     const bool has_returned = rehearsal_run(p->m, &watcher, budget) && w.has_returned;
     if (real != NULL && real->uses == NULL && w.near != NULL && !w.does_other_work &&
         !(real->changes_heap && (w.writes_data || real->is_given_block)) &&
@@ -358,6 +392,22 @@ emu16_far probe_allocate(probe *p, const found_heap *heap, uint32_t size)
     if (block != 0)
         p->ceiling = larger(p->ceiling, probe_at(p, block) + size + NEARBY);
     return block;
+}
+
+bool probe_resizes_null(probe *p, const allocator *function)
+{
+    const bool is_near = function->family == ALLOCATOR_NEAR;
+    routine callee = {function->interceptor.function, .es = p->base.es};
+    callee.function.data_segment = p->base.ds;
+    routine r = probe_shape(&callee, function->form, function->family, callee.function.convention);
+    r.layout.result = function->layout.result.size != 0 ? function->layout.result
+                      : is_near ? convention_in_registers(2, REGISTER_AX, REGISTER_AX)
+                                : convention_in_registers(4, REGISTER_AX, REGISTER_DX);
+    p->null = is_near ? probe_at(p, emu16_make_far(function->data_segment, 0)) : 0;
+    p->watches_null = true;
+    outcome out;
+    return probe_call(p, &r, 0, NEARBY, &out) && !p->has_touched_null &&
+           probe_result(&r, p->base.ds, &out) != 0;
 }
 
 /* ---- What has been found ---- */

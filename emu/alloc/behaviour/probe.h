@@ -7,6 +7,7 @@
 
 #include "alloc/allocator.h"
 #include "alloc/catalog.h"
+
 #include "machine/convention.h"
 
 #define PROBE_MAX_INNER 24U
@@ -91,6 +92,10 @@ typedef struct probe {
     bool lists_inner;
     routine inner[PROBE_MAX_INNER];
     uint32_t inner_count;
+
+    /* With `watches_null`, each call notes whether it touches the bytes around `null`. */
+    location null;
+    bool watches_null, has_touched_null;
 } probe;
 
 typedef struct outcome {
@@ -144,6 +149,9 @@ location probe_locate_access(const probe *p, emu16_address address);
 /* Whether these bytes are anywhere that the heap of `block` could have copied them to. */
 bool probe_finds_bytes(const probe *p, emu16_far block, const void *bytes, size_t count);
 
+/* Whether `block` is the start of a DOS block that the program owns. */
+bool probe_is_dos_block(const probe *p, emu16_far block);
+
 bool probe_is_in_image(const probe *p, location at);
 
 /* The two after this compare memory with what it was then. Memory that is new counts as zeros. */
@@ -194,6 +202,9 @@ emu16_far probe_result(const routine *r, uint16_t data_segment, const outcome *o
 
 /* A block from the heap, or 0. */
 emu16_far probe_allocate(probe *p, const found_heap *heap, uint32_t size);
+
+/* At the entry of a realloc: whether it gives a block for NULL, without looking for its header. */
+bool probe_resizes_null(probe *p, const allocator *function);
 
 const found_function *probe_known(const probe *p, emu16_far address);
 void probe_add_function(probe *p, const routine *r, const found_heap *heap);

@@ -57,6 +57,13 @@ static bool is_in_a_register(const check *c, const region *r)
            now->cx == offset || now->dx == offset;
 }
 
+/* Pascal's compilers fold an array's lower bound into a negative displacement. */
+static bool is_indexed_from_one(const check *c, const region *r)
+{
+    const heap_kind *heap = r->level == LEVEL_HEAP ? tracker_maker(c->blocks, r)->heap : NULL;
+    return r->state == REGION_LIVE && heap != NULL && heap->has_short_records;
+}
+
 /* A header lies after one block and before the next. The instruction hints at which was meant. */
 static const region *likelier(const check *c, const touch *t, const region *lower,
                               const region *upper)
@@ -69,10 +76,13 @@ static const region *likelier(const check *c, const touch *t, const region *lowe
         const instruction now = touch_instruction(c);
         const operand *memory = instruction_memory(&now);
         if (t->access != NULL && memory->kind == OPERAND_MEMORY && memory->base != REGISTER_NONE &&
-            memory->value < 0)
+            memory->value < 0 && (uint32_t)-memory->value >= before &&
+            !is_indexed_from_one(c, lower))
             return upper;
         if ((lower->state == REGION_LIVE) != (upper->state == REGION_LIVE))
             return lower->state == REGION_LIVE ? lower : upper;
+        if (past == 0 && before > OVERHEAD_REACH)
+            return lower;
         if (is_in_a_register(c, lower) != is_in_a_register(c, upper))
             return is_in_a_register(c, lower) ? lower : upper;
         /* Far more indexes are too large than negative. */

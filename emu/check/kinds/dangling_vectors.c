@@ -5,6 +5,7 @@
 #include "check/parts.h"
 
 #define VECTORS 256U
+#define X87_OPCODES 8U
 
 /* Who last set each vector through DOS. */
 typedef struct hook {
@@ -35,6 +36,19 @@ static bool is_private(unsigned number)
     return number < 8 || (number >= 0x34 && number <= 0x3F);
 }
 
+/* Intel's emulator of the x87 has its vectors elsewhere. They are set by hand, eight in a row. */
+static bool is_in_emulators_row(const check *c, unsigned number)
+{
+    const uint8_t *segments = cpu_peek(machine_cpu(c->m), 2);
+    unsigned count = 0;
+    for (unsigned i = 0; i < VECTORS && (i <= number || count != 0); i++) {
+        count = load16(segments + 4 * i) == load16(segments + 4 * number) ? count + 1 : 0;
+        if (i >= number && count >= X87_OPCODES)
+            return true;
+    }
+    return false;
+}
+
 static void on_exiting(void *context, uint16_t owner)
 {
     check *c = context;
@@ -53,7 +67,8 @@ static void on_exiting(void *context, uint16_t owner)
             c->findings, EMU16_FOUND_DANGLING_VECTOR, false,
             is_known ? set->stack : stacks_add(&c->blocks->stacks, c->m, &handler, 1));
         record.pointer = handler;
-        record.is_note = is_private(number) || (is_known && set->is_by_start_up);
+        record.is_note =
+            is_private(number) || (is_known ? set->is_by_start_up : is_in_emulators_row(c, number));
 
         findings_add(c->findings, &record, NULL,
                      "the program exits with the vector %02Xh still pointing to %s, in memory that "

@@ -52,6 +52,7 @@ static void report_pointer(check *c, finding_record *record, const char *functio
         (r->state == REGION_ENDED && (r->flags & REGION_PERMANENT))) {
         const emu16_location place = emu16_locate(c->m, record->pointer);
         const char *variable = place.offset == 0 ? place.symbol.name : NULL;
+        record->is_note |= findings_may_be_in_exit_code(c->findings);
         findings_add(c->findings, record, NULL,
                      "%s is given %04X:%04X%s%.80s, which is no block of its own", function,
                      segment, offset, variable != NULL ? " " : "",

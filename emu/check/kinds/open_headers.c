@@ -29,25 +29,42 @@ static bool gives_up(check *c, const touch *t, const region *r)
     return true;
 }
 
+static bool sets_free_bit(const check *c, const touch *t, const region *r)
+{
+    const instruction now = touch_instruction(c);
+    return r->start - t->bad == HEADER_BYTES && now.operation == OPERATION_OR &&
+           now.operands[1].kind == OPERAND_CONSTANT && now.operands[1].value == FREE_BIT;
+}
+
+static void free_in_line(tracker *blocks, const region *r)
+{
+    const uint32_t stack = regions_stack(blocks, false);
+    if (r->state != REGION_LIVE) {
+        regions_publish(blocks,
+                        (emu16_block_event){.change = EMU16_BLOCK_BAD_FREE,
+                                            .source = EMU16_FROM_HEAP,
+                                            .place.pointer = r->pointer,
+                                            .function = "Dispose"},
+                        (block_news){.stack = stack});
+        return;
+    }
+    regions_end(blocks, r, REGION_FREED, stack, EMU16_CAUSE_REQUEST);
+    regions_publish(blocks, (emu16_block_event){.change = EMU16_BLOCK_FREED, .function = "Dispose"},
+                    (block_news){.block = r, .stack = stack});
+}
+
 static bool excuse(check *c, touch *t)
 {
     tracker *blocks = c->blocks;
     const region *r = catalog_after(&blocks->catalog, LEVEL_HEAP, t->bad + 1);
-    if (t->access == NULL || r == NULL || r->start - t->bad > HEADER_BYTES || t->good_bytes != 0 ||
-        r->state != REGION_LIVE)
+    if (t->access == NULL || r == NULL || r->start - t->bad > HEADER_BYTES || t->good_bytes != 0)
         return false;
     if (!tracker_maker(blocks, r)->heap->has_open_headers)
-        return gives_up(c, t, r);
-    if (!t->is_write)
-        return true;
-    const instruction now = touch_instruction(c);
-    if (r->start - t->bad != HEADER_BYTES || now.operation != OPERATION_OR ||
-        now.operands[1].kind != OPERAND_CONSTANT || now.operands[1].value != FREE_BIT)
-        return false;
-    const uint32_t stack = regions_stack(blocks, false);
-    regions_end(blocks, r, REGION_FREED, stack, EMU16_CAUSE_REQUEST);
-    regions_publish(blocks, (emu16_block_event){.change = EMU16_BLOCK_FREED, .function = "Dispose"},
-                    (block_news){.block = r, .stack = stack});
+        return r->state == REGION_LIVE && gives_up(c, t, r);
+    if (!sets_free_bit(c, t, r))
+        return r->state == REGION_LIVE && !t->is_write;
+    if (t->is_write)
+        free_in_line(blocks, r);
     return true;
 }
 
