@@ -206,32 +206,18 @@ static void a_label_stays_within_its_segment_and_function(void **state)
 static void the_size_of_microsofts_argv_gives_the_model(void **state)
 {
     (void)state;
-    for (unsigned size = 2; size <= 4; size += 2) {
+    /* Microsoft's libraries, and Turbo C 1's. */
+    const char *const marks[] = {" 0000:9876  Abs  __acrtused", " 0000:0002       DGROUP@"};
+    for (unsigned i = 0; i < 4; i++) {
+        const unsigned size = i % 2 == 0 ? 2 : 4;
         symbol_table *symbols =
             read_map(formatted(" Start  Stop   Length Name   Class\n"
                                " 00000H 000FFH 00100H _TEXT  CODE\n"
                                " 00100H 001FFH 00100H _DATA  DATA\n\n"
                                "  Address         Publics by Value\n\n"
-                               " 0000:9876  Abs  __acrtused\n 0000:0010       _main\n"
+                               "%s\n 0000:0010       _main\n"
                                " 0010:0020       ___argv\n 0010:%04X       _environ\n",
-                               0x20 + size));
-        assert_int_equal(symbols->model, size == 2 ? 's' : 'c');
-        symbols_free(symbols);
-    }
-}
-
-static void turbo_c_1s_model_follows_from_its_pointers(void **state)
-{
-    (void)state;
-    for (unsigned size = 2; size <= 4; size += 2) {
-        symbol_table *symbols =
-            read_map(formatted(" Start  Stop   Length Name   Class\n"
-                               " 00000H 000FFH 00100H _TEXT  CODE\n"
-                               " 00100H 001FFH 00100H _DATA  DATA\n\n"
-                               "  Address         Publics by Value\n\n"
-                               " 0000:0002       DGROUP@\n 0000:0010       _main\n"
-                               " 0010:0020       ___argv\n 0010:%04X       _environ\n",
-                               0x20 + size));
+                               marks[i / 2], 0x20 + size));
         assert_int_equal(symbols->model, size == 2 ? 's' : 'c');
         symbols_free(symbols);
     }
@@ -411,7 +397,6 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(wlink_names_are_found_by_either_spelling),
         cmocka_unit_test(a_label_stays_within_its_segment_and_function),
-        cmocka_unit_test(turbo_c_1s_model_follows_from_its_pointers),
         cmocka_unit_test(microsoft_link_maps_are_read),
         cmocka_unit_test(the_size_of_microsofts_argv_gives_the_model),
         cmocka_unit_test(borland_maps_are_read),
