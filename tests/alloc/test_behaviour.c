@@ -290,7 +290,8 @@ static void a_result_in_bx_is_understood(void **state)
     const command_result run = check_old_heap("bx", "none");
     assert_int_equal(run.status, 0);
     assert_contains(run.err, formatted("near malloc at %s", address_of(old_heaps, "take_in_bx")));
-    assert_contains(run.err, formatted("near realloc at %s", address_of(old_heaps, "retake_in_bx")));
+    assert_contains(run.err,
+                    formatted("near realloc at %s", address_of(old_heaps, "retake_in_bx")));
     assert_contains(check_old_heap("bx", "o").err, "0 bytes after the 30-byte block");
 }
 
@@ -332,12 +333,13 @@ static void an_emulators_row_of_vectors_is_a_note(void **state)
     (void)state;
     for (uint8_t count = 7; count <= 8; count++) {
         const uint8_t code[] = {
-            0x31, 0xC0, 0x8E, 0xC0, 0xFA, /* xor ax,ax; mov es,ax; cli */
-            0xBF, 0x50, 0x03, 0xB9, count, 0x00, /* mov di,4*0D4h; mov cx,count */
-            0xB8, 0x00, 0x01, 0xAB, 0x8C, 0xC8, 0xAB, /* mov ax,100h; stosw; mov ax,cs; stosw */
-            0xE2, 0xF7, 0xFB, 0xB8, 0x00, 0x4C, 0xCD, 0x21 /* loop; sti; exit */
+            0x31, 0xC0, 0x8E, 0xC0, 0xFA,              /* xor ax,ax; mov es,ax; cli */
+            0xBF, 0x50, 0x03, 0xB9, count, 0x00,       /* mov di,4*0D4h; mov cx,count */
+            0xB8, 0x00, 0x01, 0xAB, 0x8C,  0xC8, 0xAB, /* mov ax,100h; stosw; mov ax,cs; stosw */
+            0xE2, 0xF7, 0xFB, 0xB8, 0x00,  0x4C, 0xCD, 0x21 /* loop; sti; exit */
         };
-        const command_result run = run_emu16("run", "--check", "--allocator=none", scratch_file("row.com", code, sizeof code));
+        const command_result run = run_emu16("run", "--check", "--allocator=none",
+                                             scratch_file("row.com", code, sizeof code));
         assert_contains(run.err, "dangling-vector");
         assert_int_equal(run.status, count == 8 ? 0 : 123);
     }
@@ -396,14 +398,14 @@ int main(void)
         cmocka_unit_test(an_allocator_can_be_given_by_its_address),
         cmocka_unit_test(pascals_shapes_can_be_named),
         cmocka_unit_test(a_heaps_lower_layer_is_no_heap_of_its_own),
-cmocka_unit_test(an_old_realloc_is_never_given_null),
-cmocka_unit_test(a_result_in_bx_is_understood),
-cmocka_unit_test(a_second_free_in_line_is_a_double_free),
-cmocka_unit_test(a_near_get_mem_counts_only_outside_the_stacks_segment),
-cmocka_unit_test(a_free_of_dos_blocks_is_recognised),
-cmocka_unit_test(a_foreign_free_in_exit_code_is_a_note),
-cmocka_unit_test(an_emulators_row_of_vectors_is_a_note),
-cmocka_unit_test(heap16_is_recognised),
+        cmocka_unit_test(an_old_realloc_is_never_given_null),
+        cmocka_unit_test(a_result_in_bx_is_understood),
+        cmocka_unit_test(a_second_free_in_line_is_a_double_free),
+        cmocka_unit_test(a_near_get_mem_counts_only_outside_the_stacks_segment),
+        cmocka_unit_test(a_free_of_dos_blocks_is_recognised),
+        cmocka_unit_test(a_foreign_free_in_exit_code_is_a_note),
+        cmocka_unit_test(an_emulators_row_of_vectors_is_a_note),
+        cmocka_unit_test(heap16_is_recognised),
         cmocka_unit_test(open_watcoms_heap_is_recognised),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -237,8 +237,8 @@ static void add_borland(period_file *file, bool is_wide)
         ARRAY_6,
         FUNCTION
     };
-    put(file, is_wide ? "wwlllllllllllll" : "wwlwwwwwwwwwwww", 0x52FB, is_wide ? 0x401 : 0x208, (int)sizeof names, HIGH, FUNCTION, 4, 7, 3, 1, 0, 3,
-        3, 1, 1, 1);
+    put(file, is_wide ? "wwlllllllllllll" : "wwlwwwwwwwwwwww", 0x52FB, is_wide ? 0x401 : 0x208,
+        (int)sizeof names, HIGH, FUNCTION, 4, 7, 3, 1, 0, 3, 3, 1, 1, 1);
     put(file, "llbwwbw", 0, 0, 1, 0, 0, 0, 0);
 
     const char *const symbol = is_wide ? "llwww" : "wwwwb";
@@ -270,8 +270,8 @@ static void add_borland(period_file *file, bool is_wide)
     put(file, type, 0x1A, 0, 10, 0, CHAR);
     put(file, type, 0x1A, 0, 6, 0, CHAR);
     put(file, type, 0x23, 0, 0, 0, INT);
-    put(file, is_wide ? "bllbllbllbll" : "bwwbwwbwwbww", 0, NEXT, POINTER, 0, NAME, ARRAY_10, 3, LOW, UNSIGNED, 0x85, HIGH,
-        UNSIGNED);
+    put(file, is_wide ? "bllbllbllbll" : "bwwbwwbwwbww", 0, NEXT, POINTER, 0, NAME, ARRAY_10, 3,
+        LOW, UNSIGNED, 0x85, HIGH, UNSIGNED);
     put_bytes(file, names, sizeof names);
 }
 

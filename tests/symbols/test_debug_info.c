@@ -19,7 +19,7 @@ static const format formats[] = {{"dwarf", NULL, "sym"},
                                  {"codeview", NULL, "sym"},
                                  {"codeview3", period_add_codeview, "sym"},
                                  {"borland", period_add_borland, "Tds"},
-{"borland4", period_add_borland4, "tds"}};
+                                 {"borland4", period_add_borland4, "tds"}};
 
 typedef struct build {
     char program[4096], debug[4096];
@@ -294,7 +294,7 @@ int main(void)
         cmocka_unit_test(a_map_adds_the_linkers_names),
         cmocka_unit_test(a_static_function_is_not_taken_for_the_one_before_it),
         cmocka_unit_test(mapsyms_file_gives_public_names),
-cmocka_unit_test(a_packed_program_keeps_its_symbols),
+        cmocka_unit_test(a_packed_program_keeps_its_symbols),
         cmocka_unit_test(a_source_is_found_in_any_letter_case),
     };
     add_table_rows(names_lines_and_types_are_read_from_the_program_or_beside_it, formats, name);

@@ -57,11 +57,21 @@ static bool is_in_a_register(const check *c, const region *r)
            now->cx == offset || now->dx == offset;
 }
 
-/* Pascal's compilers fold an array's lower bound into a negative displacement. */
-static bool is_indexed_from_one(const check *c, const region *r)
+/* A negative displacement reaches back from the next block, unless Pascal's lower bound made it. */
+static bool reaches_back(const check *c, const touch *t, const region *lower, uint32_t distance)
 {
-    const heap_kind *heap = r->level == LEVEL_HEAP ? tracker_maker(c->blocks, r)->heap : NULL;
-    return r->state == REGION_LIVE && heap != NULL && heap->has_short_records;
+    const instruction now = touch_instruction(c);
+    const operand *memory = instruction_memory(&now);
+    const bool is_pascals = lower->state == REGION_LIVE && lower->level == LEVEL_HEAP &&
+                            tracker_maker(c->blocks, lower)->heap->has_short_records;
+    return t->access != NULL && memory->kind == OPERAND_MEMORY && memory->base != REGISTER_NONE &&
+           memory->value <= -(int32_t)distance && !is_pascals;
+}
+
+/* Not at its far end, which is nearer the next block. */
+static bool is_in_redzone(const region *r, uint32_t past)
+{
+    return past < r->redzone && (past + REDZONE_MARGIN < r->redzone || past < 2 * REDZONE_MARGIN);
 }
 
 /* A header lies after one block and before the next. The instruction hints at which was meant. */
@@ -73,21 +83,16 @@ static const region *likelier(const check *c, const touch *t, const region *lowe
     const uint32_t past = t->bad - (first_byte(c, lower) + lower->size);
     const uint32_t before = first_byte(c, upper) - t->bad;
     if (past < lower->redzone + OVERHEAD_REACH && before < lower->redzone + OVERHEAD_REACH) {
-        const instruction now = touch_instruction(c);
-        const operand *memory = instruction_memory(&now);
-        if (t->access != NULL && memory->kind == OPERAND_MEMORY && memory->base != REGISTER_NONE &&
-            memory->value < 0 && (uint32_t)-memory->value >= before &&
-            !is_indexed_from_one(c, lower))
+        if (reaches_back(c, t, lower, before))
             return upper;
         if ((lower->state == REGION_LIVE) != (upper->state == REGION_LIVE))
             return lower->state == REGION_LIVE ? lower : upper;
-        if (past == 0 && before > OVERHEAD_REACH)
-            return lower;
-        if (is_in_a_register(c, lower) != is_in_a_register(c, upper))
+        /* The byte just past a block is its own, if the next block is far off. */
+        const bool is_clear = past == 0 && before > OVERHEAD_REACH;
+        if (!is_clear && is_in_a_register(c, lower) != is_in_a_register(c, upper))
             return is_in_a_register(c, lower) ? lower : upper;
         /* Far more indexes are too large than negative. */
-        if (past < lower->redzone &&
-            (past + REDZONE_MARGIN < lower->redzone || past < 2 * REDZONE_MARGIN))
+        if (is_in_redzone(lower, past))
             return lower;
     }
     return past < before ? lower : upper;
