@@ -1,6 +1,8 @@
 /* A treap whose priorities come from the regions' numbers, so that it needs no random state. */
 #include "alloc/catalog.h"
 
+#define HINTS 4096U
+
 /* What the first record's fields mean. */
 #define ROOT 0 /* in `children` */
 #define FREE_LIST 1
@@ -8,8 +10,9 @@
 
 bool catalog_start(catalog *l, emu16 *m)
 {
-    *l = (catalog){m, machine_reserve(m, (CATALOG_CAPACITY + 1) * sizeof(region))};
-    return l->regions != NULL;
+    *l = (catalog){m, machine_reserve(m, (CATALOG_CAPACITY + 1) * sizeof(region)),
+                   machine_attach(m, l, HINTS * sizeof *l->hints, NULL)};
+    return l->regions != NULL && l->hints != NULL;
 }
 
 uint32_t catalog_number(const catalog *l, const region *r)
@@ -71,8 +74,17 @@ const region *catalog_after(const catalog *l, region_level level, location at)
 
 const region *catalog_at(const catalog *l, region_level level, location at)
 {
-    const region *r = catalog_before(l, level, at);
-    return r != NULL && at - r->start < r->extent ? r : NULL;
+    /* A hint may be out of date, but only one region of a level can hold a location. */
+    uint32_t *hint =
+        &l->hints[((at >> (level == LEVEL_SYSTEM ? 10 : 4)) + level * HINTS / LEVEL_COUNT) % HINTS];
+    const region *r = &l->regions[*hint];
+    if (r->level == level && at - r->start < r->extent)
+        return r;
+    r = catalog_before(l, level, at);
+    if (r == NULL || at - r->start >= r->extent)
+        return NULL;
+    *hint = catalog_number(l, r);
+    return r;
 }
 
 const region *catalog_live_at(const catalog *l, region_level level, location at)

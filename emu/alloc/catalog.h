@@ -64,6 +64,7 @@ typedef struct region {
 typedef struct catalog {
     emu16 *m;
     const region *regions; /* the first is no region: it holds the root and the free list */
+    uint32_t *hints;       /* what recent searches have found, by a hash of what they sought */
 } catalog;
 
 #define CATALOG_CAPACITY 2000000U

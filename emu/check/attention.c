@@ -4,7 +4,7 @@
 
 #include "check/parts.h"
 
-#define PERIOD 8000000U /* instructions */
+#define PERIOD (32 * MACHINE_DULL_PERIOD) /* instructions */
 #define LOOKS_IN_PERIOD 8000U
 #define LOOKS_AT_BYTE 100U
 /* Past the budget, code that seldom runs is still watched. */
@@ -48,7 +48,7 @@ bool attention_begins_period(check *attention, uint64_t moment)
     if (moment < state_of(attention)->period_end)
         return false;
     *(attention_state *)MACHINE_EDIT(attention->m, state_of(attention)) =
-        (attention_state){.period_end = moment + PERIOD};
+        (attention_state){.period_end = moment - moment % MACHINE_DULL_PERIOD + PERIOD};
     return true;
 }
 

@@ -19,6 +19,8 @@ typedef struct checker {
     shadow shadow;
     check c;
     check *instances[COUNT_OF(parts)]; /* NULL for a part of the other system's */
+    uint8_t noticers[COUNT_OF(parts)]; /* the indexes of those that have `notice` */
+    size_t noticer_count;
 } checker;
 
 static const char checker_key;
@@ -76,8 +78,8 @@ static void judge(checker *k, touch *t)
     *(latest_error *)machine_edit(k->c.m, k->c.state, sizeof now) = now;
 }
 
-/* True if an allocator is at work, which may touch what it likes. */
-static bool look_closer(checker *k, touch t)
+/* An allocator may touch what it likes. If one is at work, gives where its return address is. */
+static emu16_far look_closer(checker *k, touch t)
 {
     for (uint32_t i = 0; i < t.size && t.address + i < CPU_GUEST_MEMORY_SIZE; i++)
         t.marks |= *shadow_at(&k->shadow, t.address + i);
@@ -85,20 +87,23 @@ static bool look_closer(checker *k, touch t)
     if (t.marks & MARK_UNWRITTEN)
         shadow_paint_memory(&k->shadow, t.address, t.size, MARK_UNWRITTEN, 0);
     const bool is_forbidden = t.marks & MARKS_FORBIDDEN;
-    if (is_forbidden &&
-        (tracker_inside(k->c.blocks, IN_ANY_ALLOCATOR) != 0 || k->c.blocks->state->is_full))
-        return true;
-    for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        if (k->instances[i] != NULL && parts[i]->notice != NULL)
-            parts[i]->notice(k->instances[i], &t);
-    }
+    const emu16_far slot =
+        is_forbidden ? machine_active_slot(k->c.m, k->c.blocks, IN_ANY_ALLOCATOR) : 0;
+    if (slot != 0 || (is_forbidden && k->c.blocks->state->is_full))
+        return slot;
+    /* A service's range with no marks is of interest only if it may wrap. */
+    if (t.access == NULL && t.marks == 0 && emu16_offset_of(t.pointer) != 0 &&
+        emu16_offset_of(t.pointer) + t.size < SEGMENT_SIZE)
+        return 0;
+    for (size_t i = 0; i < k->noticer_count; i++)
+        parts[k->noticers[i]]->notice(k->instances[k->noticers[i]], &t);
     if (is_forbidden)
         judge(k, &t);
-    return false;
+    return 0;
 }
 
-static bool on_touched(void *context, const emu16_access *access, emu16_far pointer,
-                       cpu_oddity oddity)
+static emu16_far on_touched(void *context, const emu16_access *access, emu16_far pointer,
+                            cpu_oddity oddity)
 {
     return look_closer(context, (touch){.address = access->address,
                                         .size = access->size,
@@ -143,6 +148,11 @@ static void on_paused(void *context, emu16_status status)
     *machine_error(k->c.m) = error;
 }
 
+static void forget_dull_sites(void *context)
+{
+    machine_forget_dull_sites(((checker *)context)->c.m);
+}
+
 /* ---- Starting ---- */
 
 static emu16_status start_part(checker *k, size_t index)
@@ -157,6 +167,8 @@ static emu16_status start_part(checker *k, size_t index)
         return EMU16_NO_MEMORY;
     *c = (check){m, k->c.blocks, &k->shadow, k->c.findings, state, part->events};
     c->observer.context = k->instances[index] = c;
+    if (part->notice != NULL)
+        k->noticers[k->noticer_count++] = (uint8_t)index;
     emu16_status status = machine_observe(m, &c->observer);
     if (status == EMU16_OK && part->jump != NULL)
         status = machine_watch_jumps(m, part->jump, c);
@@ -171,11 +183,27 @@ emu16_status checker_start(emu16 *m)
     checker *k = latest != NULL ? machine_attach(m, &checker_key, sizeof *k, NULL) : NULL;
     if (k == NULL)
         return emu16_last_error(m)->code;
-    k->c = (check){m,     blocks, &k->shadow,
-                   found, latest, {.transfer = on_transfer, .paused = on_paused, .context = k}};
+    k->c = (check){m,
+                   blocks,
+                   &k->shadow,
+                   found,
+                   latest,
+                   {.transfer = on_transfer,
+                    .paused = on_paused,
+                    .symbols_changed = forget_dull_sites,
+                    .loaded = forget_dull_sites,
+                    .restored = forget_dull_sites,
+                    .context = k}};
     emu16_status status = shadow_start(&k->shadow, blocks);
-    const cpu_mark_hooks hooks = {k->shadow.marks, k->shadow.size, MARKS_OF_READS, MARK_WATCHED,
-                                  MARK_CLOSED,     on_touched,     bounds_of,      k};
+    const cpu_mark_hooks hooks = {.marks = k->shadow.marks,
+                                  .size = k->shadow.size,
+                                  .marks_of_reads = MARKS_OF_READS,
+                                  .marks_of_pointers = MARK_WATCHED,
+                                  .marks_of_walks = MARK_PAST_ARRAY,
+                                  .excusable_marks = MARK_CLOSED,
+                                  .touched = on_touched,
+                                  .bounds_of = bounds_of,
+                                  .context = k};
     if (status == EMU16_OK && !cpu_watch_marks(machine_cpu(m), &hooks))
         status = error_no_memory(machine_error(m));
     if (status == EMU16_OK)
@@ -203,7 +231,7 @@ emu16_status emu16_configure_checker(emu16 *m, const emu16_check_options *option
     if (status != EMU16_OK)
         return status;
     *f = (findings){f->blocks, f->state, rules, .stops = options->stop, .dump_path = dump_path};
-    layout_keep(m, options->keep_layout);
+    layout_configure(m, options);
     uninitialised_ignore(m, options->ignore_uninitialised);
     return EMU16_OK;
 }

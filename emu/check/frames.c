@@ -84,9 +84,13 @@ static frame_plan make_plan(emu16 *m, emu16_far function)
     plan.returns_pointer =
         type->kind == TYPE_FUNCTION && (type_resolve(type->target)->kind == TYPE_POINTER ||
                                         type_resolve(type->target)->kind == TYPE_REFERENCE);
-    for (size_t i = 0; i < count; i++)
-        plan.has_aggregates |= plan.locals[i].place == PLACE_FRAME &&
-                               type_is_aggregate(type_resolve(plan.locals[i].type));
+    for (uint32_t i = 0; i < count; i++) {
+        if (plan.locals[i].place != PLACE_FRAME ||
+            !type_is_indexed(type_resolve(plan.locals[i].type)))
+            continue;
+        plan.first_array = plan.arrays_end == 0 ? i : plan.first_array;
+        plan.arrays_end = i + 1;
+    }
     return plan;
 }
 
@@ -303,11 +307,11 @@ static void on_symbols_changed(void *context)
     frames_check *self = context;
     memset(self->plans, 0, sizeof self->plans);
     memset(self->statics, 0, sizeof self->statics);
-    cpu_forget_bounds(machine_cpu(self->c.m));
     self->has_types = false;
     const loaded_module *owner;
     for (size_t n = 0; (owner = module_at(self->c.m, n)) != NULL; n++)
         self->has_types |= owner->symbols != NULL && owner->symbols->types.count != 0;
+    cpu_watch_arrays(machine_cpu(self->c.m), self->has_types);
 }
 
 static void on_called(void *context)

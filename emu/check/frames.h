@@ -9,8 +9,9 @@ typedef struct frame_plan {
     emu16_far function;
     const symbol_local *locals;
     uint32_t local_count;
-    uint16_t depth; /* of BP below the return address */
-    bool has_aggregates, returns_pointer;
+    uint32_t first_array, arrays_end; /* no local outside this range is indexed */
+    uint16_t depth;                   /* of BP below the return address */
+    bool returns_pointer;
 } frame_plan;
 
 /* One variable, where it is now. */
@@ -33,8 +34,7 @@ placed_variable frames_place(const frame_plan *plan, const tracked_call *call, s
 /* Of variables that share their place, the one that reaches furthest. */
 placed_variable frames_variable_at(check *frames, emu16_far pointer);
 
-/* Where the innermost function's pointer variable at BP plus `offset` points; 0 if there is none.
- */
+/* Where the innermost function's pointer variable at BP plus `offset` points, or 0. */
 emu16_far frames_pointer_at(check *frames, int16_t offset, uint16_t near_segment);
 
 /* Visits the static variables of all modules. */
@@ -48,6 +48,15 @@ static inline bool type_is_aggregate(const symbol_type *type)
 {
     return type->kind == TYPE_ARRAY || type->kind == TYPE_STRING || type->kind == TYPE_STRUCT ||
            type->kind == TYPE_UNION;
+}
+
+/* An array, or a structure that ends with one. */
+static inline bool type_is_indexed(const symbol_type *type)
+{
+    if (type->kind != TYPE_STRUCT)
+        return type->kind == TYPE_ARRAY || type->kind == TYPE_STRING;
+    return type->member_count != 0 &&
+           type_resolve(type->members[type->member_count - 1].type)->kind == TYPE_ARRAY;
 }
 
 #endif

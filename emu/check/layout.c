@@ -3,6 +3,10 @@
  * unchecked. A program can tell only when a request fails or it asks how much room there is. The
  * run then starts over, unseen, and keeps every block at its unchecked address up to that call.
  *
+ * A test may keep the addresses that a call has given it, so those can never be taken back. A call,
+ * or a command to a Windows program, that has moved blocks and had no error is therefore run again
+ * with the exact layout.
+ *
  * A run that cannot start over, as under the debugger, is forecast first. It then takes the layout
  * that the forecast ended with, if that is sure to hold or has shown an error. Otherwise it keeps
  * the exact one as far as the forecast went, and makes another from there.
@@ -28,7 +32,7 @@ typedef struct layout_state {
 
 typedef struct layout {
     check c;
-    bool is_kept, delays_reuse, keeps_apart;
+    bool is_kept, spans_calls, delays_reuse, keeps_apart;
     /* Of the current run. */
     uint64_t first_moment, first_errors;
     uint64_t next_exact_below, last_exact_below;
@@ -81,9 +85,16 @@ static void steer_system(void *context)
     self->keeps_apart = keeps_apart;
 }
 
-void layout_keep(emu16 *m, bool is_kept)
+static void make_exact_below(layout *self, uint64_t calls)
 {
-    layout_of(m)->is_kept = is_kept;
+    edit(self)->exact_below = calls;
+    steer_system(self);
+}
+
+void layout_configure(emu16 *m, const emu16_check_options *options)
+{
+    layout_of(m)->is_kept = options->keep_layout;
+    layout_of(m)->spans_calls = options->spans_calls;
     steer_system(layout_of(m));
 }
 
@@ -192,7 +203,8 @@ static void on_exiting(void *context, uint16_t owner)
 static bool may_restart(void *context)
 {
     const layout *self = context;
-    return !self->is_kept && state_of(self)->disturbed == 0;
+    return !self->is_kept && state_of(self)->disturbed == 0 &&
+           state_of(self)->foreseen_until != UINT64_MAX;
 }
 
 static void prepare(void *context)
@@ -201,16 +213,14 @@ static void prepare(void *context)
     self->first_moment = emu16_get_counts(self->c.m).instructions;
     self->first_errors = self->c.findings->state->totals.errors;
     self->restarts = 0;
-    edit(self)->exact_below = 0;
-    steer_system(self);
+    make_exact_below(self, 0);
 }
 
 static void restarted(void *context, bool has_strayed)
 {
     layout *self = context;
     self->restarts++;
-    edit(self)->exact_below = has_strayed ? self->last_exact_below : self->next_exact_below;
-    steer_system(self);
+    make_exact_below(self, has_strayed ? self->last_exact_below : self->next_exact_below);
 }
 
 static void note_forecast(void *context, bool is_certain)
@@ -219,7 +229,8 @@ static void note_forecast(void *context, bool is_certain)
     const bool has_error = self->c.findings->state->totals.errors != self->first_errors;
     self->latest.end = emu16_get_counts(self->c.m).instructions + 1;
     self->latest.is_too_short = !is_certain && !has_error && state_of(self)->disturbed != 0;
-    if (is_certain || has_error) {
+    /* Moved blocks have gone with their program, if it has exited. */
+    if (has_error || (is_certain && (self->spans_calls || state_of(self)->disturbed == 0))) {
         self->latest.exact_below = state_of(self)->exact_below;
         self->moving = self->latest;
     }
@@ -239,9 +250,12 @@ static void look_ahead(void *context)
     layout *self = context;
     emu16 *m = self->c.m;
     const uint64_t now = cpu_instructions(machine_cpu(m));
-    if (!may_restart(self) || now < state_of(self)->foreseen_until ||
-        program_is_starting(self->c.blocks))
+    if (!may_restart(self) || now < state_of(self)->foreseen_until)
         return;
+    if (program_is_starting(self->c.blocks)) {
+        make_exact_below(self, UINT64_MAX);
+        return;
+    }
     uint64_t exact_below =
         now >= self->moving.start && now < self->moving.end ? self->moving.exact_below : UINT64_MAX;
     /* When the debugger repeats the past, it must go as it did, though files may have changed. */
@@ -252,22 +266,50 @@ static void look_ahead(void *context)
         exact_below = self->latest.exact_below;
         edit(self)->foreseen_until = self->latest.end;
     }
-    edit(self)->exact_below = exact_below;
-    steer_system(self);
+    make_exact_below(self, exact_below);
 }
 
+static void forget_forecast(layout *self)
+{
+    if (state_of(self)->foreseen_until != 0)
+        edit(self)->foreseen_until = self->latest.end = 0;
+}
+
+static void on_handing_over(void *context)
+{
+    layout *self = context;
+    forget_forecast(self);
+    if (!self->spans_calls && state_of(self)->exact_below != UINT64_MAX && restart(self, false))
+        self->next_exact_below = UINT64_MAX;
+}
+
+static bool is_at_heap_function(const layout *self)
+{
+    const emu16_registers *r = check_registers(&self->c);
+    const tracker *t = self->c.blocks;
+    for (size_t i = 0; i < t->functions.count; i++) {
+        const known_function *known = &t->functions.items[i];
+        if (known->is_loaded &&
+            known->is.interceptor.function.address == emu16_make_far(r->cs, r->ip))
+            return true;
+    }
+    return false;
+}
+
+/* Moving blocks can show no error in a call of the heap itself, so that needs no trial. */
 static void on_called(void *context)
 {
     layout *self = context;
-    if (state_of(self)->foreseen_until != 0)
-        edit(self)->foreseen_until = self->latest.end = 0;
+    forget_forecast(self);
+    if (!self->spans_calls && is_at_heap_function(self))
+        edit(self)->exact_below = edit(self)->foreseen_until = UINT64_MAX;
     steer_system(self);
 }
 
 static emu16_status start(check *c)
 {
-    machine_set_restarter(c->m,
-                          (machine_restarter){may_restart, prepare, look_ahead, restarted, c});
+    machine_set_restarter(
+        c->m, (machine_restarter){may_restart, prepare, look_ahead, restarted, on_handing_over, c});
     steer_system(c);
     return EMU16_OK;
 }

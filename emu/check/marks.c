@@ -12,8 +12,8 @@ static void mark_edges(check *c, const region *r)
 {
     for (location window = regions_window(c->blocks, r);
          window + SEGMENT_SIZE <= r->start + r->size; window += SEGMENT_SIZE) {
-        shadow_paint(c->shadow, window, EDGE_BYTES, 0, MARK_EDGE);
-        shadow_paint(c->shadow, window + SEGMENT_SIZE - EDGE_BYTES, EDGE_BYTES, 0, MARK_EDGE);
+        shadow_paint(c->shadow, window, EDGE_BYTES, 0, MARK_NOTED);
+        shadow_paint(c->shadow, window + SEGMENT_SIZE - EDGE_BYTES, EDGE_BYTES, 0, MARK_NOTED);
     }
 }
 

@@ -9,6 +9,9 @@
 #include "check/shadow.h"
 #include "check/sources.h"
 
+#define VECTOR_BYTES 4U
+#define VECTOR_TABLE_BYTES (256 * VECTOR_BYTES)
+
 /* One part in one machine. It is the context of the part's callbacks. */
 typedef struct check {
     emu16 *m;
@@ -64,6 +67,12 @@ static inline const emu16_registers *check_registers(const check *c)
     return cpu_previewed_registers(machine_cpu(c->m));
 }
 
+/* On DOS: whether it reaches an interrupt vector that the program has not read. */
+static inline bool touch_is_of_vector(const touch *t)
+{
+    return (t->marks & MARK_NOTED) && t->address < VECTOR_TABLE_BYTES;
+}
+
 instruction touch_instruction(const check *c);
 
 /* The operand that has made the touch. NULL for a push, a pop or a service. */
@@ -71,6 +80,9 @@ const operand *touch_operand(const touch *t, const instruction *now);
 
 /* Where the registers of the instruction that makes a touch have come from, within its function. */
 register_sources touch_sources(const check *c, const instruction *now, emu16_far *start);
+
+/* The first instruction of the source line that holds `code`, or 0. */
+emu16_far check_start_of_line(const check *c, emu16_far code);
 
 /* Whether nothing is known of the code: it may be the program's, or its library's. */
 bool check_is_nameless(const check *c, emu16_far code);

@@ -74,9 +74,10 @@ void arrays_check_range(emu16 *m, const char *function, emu16_far pointer, uint3
 /* Adds findings for the blocks after serial `mark`. */
 emu16_status leaks_find(emu16 *m, uint32_t mark, emu16_far kept_by_host);
 void leaks_set_mark(emu16 *m);
+/* Adds those for the blocks that the current program has lost, as it is about to be replaced. */
+void leaks_find_before_exec(emu16 *m);
 
-/* Gives every block its unchecked address, or ceases to. */
-void layout_keep(emu16 *m, bool is_kept);
+void layout_configure(emu16 *m, const emu16_check_options *options);
 
 /* These take the layout's part. Whoever moves a block or holds one back must say so. */
 bool layout_is_exact(const check *layout);

@@ -171,7 +171,6 @@ static uint32_t most_blocks(const check *c, const queue *q)
 static bool has_room_for(void *context, const region *r, bool is_resized)
 {
     const check *c = context;
-
     /* A block in an EMS page or the HMA may be out of view by the time that it is released. */
     if (r->queue == 0 || layout_is_exact(layout_of(c)) ||
         (r->start >= CPU_LOW_MEMORY_SIZE && cpu_has_banks(machine_cpu(c->m))) ||
@@ -214,7 +213,8 @@ static uint16_t redzone_for(void *context, const known_function *function, uint3
     if (layout_is_exact(layout_of(c)) || may_be_fatal(c, function, size) ||
         (function->is.family == ALLOCATOR_HANDLE && machine_host_calls(c->m) != 0))
         return 0;
-    /* Redzones from a test's earlier calls can never be taken back, so they get a smaller share. */
+    /* A call that cannot start over can never take its redzones back, so they get a smaller share.
+     */
     const uint32_t divisor =
         machine_host_calls(c->m) != 0 && !machine_can_restart(c->m) ? SHARE : 1;
     uint32_t most = smaller(MOST_REDZONE, excess(MOST_PADDED, size % SEGMENT_SIZE));

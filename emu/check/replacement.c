@@ -1,6 +1,7 @@
 /*
- * A program may read another over itself with no call that tells DOS so. What is known of its names
- * and its heap is then false, and checking must end.
+ * A program that exec replaces never exits, so its leaks are sought beforehand. It may read the
+ * other over itself with no call that tells DOS so. What is known of its names and its heap is then
+ * false, and checking must end.
  */
 #include "check/parts.h"
 
@@ -21,8 +22,33 @@ static void on_transfer(void *context, emu16_far pointer, uint32_t size, bool is
         is_replaced |=
             known->is_loaded && covers(c, pointer, size, known->is.interceptor.function.address);
     }
-    if (is_replaced)
-        tracker_edit(c->blocks)->is_full = tracker_edit(c->blocks)->was_replaced = true;
+    if (!is_replaced || c->blocks->state->is_full)
+        return;
+    leaks_find_before_exec(c->m);
+    tracker_edit(c->blocks)->is_full = tracker_edit(c->blocks)->was_replaced = true;
 }
 
-const check_part replacement_part = {.target = EMU16_TARGET_DOS, .events.transfer = on_transfer};
+static emu16_status enter_exec(void *context, emu16_activation *call)
+{
+    (void)call;
+    leaks_find_before_exec(((check *)context)->m);
+    return EMU16_OK;
+}
+
+/* Every form of exec comes to one of these, which goes on to give the heap back to DOS. */
+static void on_symbols_changed(void *context)
+{
+    static const char *const names[] = {"execve", "_execve"};
+    check *c = context;
+    emu16_remove_interceptors(c->m, c);
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const emu16_status status = program_intercept(
+            c->blocks, names[i], (emu16_interceptor){.enter = enter_exec, .context = c});
+        if (status != EMU16_OK)
+            machine_halt(c->m, status);
+    }
+}
+
+const check_part replacement_part = {
+    .target = EMU16_TARGET_DOS,
+    .events = {.transfer = on_transfer, .symbols_changed = on_symbols_changed}};

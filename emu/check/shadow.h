@@ -6,19 +6,26 @@
 
 /* An access to a marked byte gets a closer look. */
 enum {
-    MARK_CLOSED = 0x01,    /* a heap's own bytes, or a freed block */
-    MARK_EDGE = 0x02,      /* next to a 64 KiB boundary in a large block */
-    MARK_VECTOR = 0x04,    /* an interrupt vector that the program has not read */
-    MARK_UNOWNED = 0x08,   /* an MCB, free DOS memory or a local handle */
-    MARK_NULL = 0x10,      /* where a null pointer leads */
-    MARK_UNWRITTEN = 0x20, /* still as it was loaded, so it points to no block */
-    MARK_GUARD = 0x40,     /* just below the stack */
-    MARK_WATCHED = 0x80,   /* allowed, but a part wants to see it: the end of an array, say */
-    MARKS_OF_READS =
-        MARK_CLOSED | MARK_EDGE | MARK_VECTOR | MARK_WATCHED, /* a read ignores the others */
+    MARK_CLOSED = 0x01, /* a heap's own bytes, or a freed block */
+    MARK_NOTED = 0x02,  /* next to a 64 KiB boundary in a large block; or see marks_show_vector */
+    MARK_PAST_ARRAY = 0x04, /* it counts only for a pointer that walks into it */
+    MARK_UNOWNED = 0x08,    /* an MCB, free DOS memory or a local handle */
+    MARK_NULL = 0x10,       /* where a null pointer leads */
+    MARK_UNWRITTEN = 0x20,  /* still as it was loaded, so it points to no block */
+    MARK_GUARD = 0x40,      /* just below the stack */
+    MARK_WATCHED = 0x80,    /* allowed, but a part wants to see it: the end of an array, say */
+    MARKS_OF_READS = MARK_CLOSED | MARK_NOTED | MARK_WATCHED, /* a read ignores the others */
     MARKS_FORBIDDEN = MARK_CLOSED | MARK_UNOWNED | MARK_NULL,
     MARKS_ALL = 0xFF
 };
+
+#define MARKS_OF_VECTOR (MARK_NULL | MARK_NOTED)
+
+/* Whether a byte's marks are those of an interrupt vector that the program has not read. */
+static inline bool marks_show_vector(uint8_t marks)
+{
+    return (marks & MARKS_OF_VECTOR) == MARKS_OF_VECTOR;
+}
 
 typedef struct shadow {
     const uint8_t *marks;

@@ -1,5 +1,7 @@
 #include "check/sources.h"
 
+#include <string.h>
+
 #include "base/array.h"
 
 #define MOST_FOLLOWED 4000U
@@ -12,6 +14,7 @@
 static const value_source data = {.kind = SOURCE_DATA};
 
 typedef struct trace {
+    emu16 *m;
     register_sources registers;
     struct local_source {
         int32_t offset;
@@ -115,6 +118,13 @@ static value_source result_of(const trace *t, const instruction *i)
     }
 }
 
+/* In Open Watcom's huge model, this helper adds the index in CX:BX to the pointer in DX:AX. */
+static bool adds_to_pointer(const trace *t, const instruction *call)
+{
+    const char *name = call->target != 0 ? emu16_locate(t->m, call->target).symbol.name : NULL;
+    return name != NULL && strcmp(name, "_PIA") == 0;
+}
+
 static void follow(trace *t, const instruction *i)
 {
     value_source *of = t->registers.of;
@@ -130,7 +140,11 @@ static void follow(trace *t, const instruction *i)
             is_local(from) ? read_local(t, from->value + 2) : data;
 
     if (flow_is_call(i->timing.flow) || i->timing.flow == FLOW_INTERRUPT) {
-        of[REGISTER_AX] = of[REGISTER_BX] = of[REGISTER_CX] = of[REGISTER_DX] = data;
+        const bool has_address =
+            of[REGISTER_AX].kind > SOURCE_DATA || of[REGISTER_AX].locals[0] != 0;
+        of[REGISTER_AX] =
+            has_address && adds_to_pointer(t, i) ? sum_of(of[REGISTER_AX], data) : data;
+        of[REGISTER_BX] = of[REGISTER_CX] = of[REGISTER_DX] = data;
     } else if (opcode == OPCODE_CWD) {
         of[REGISTER_DX] = of[REGISTER_AX].kind == SOURCE_CONSTANT ? (value_source){0} : data;
     } else if ((opcode | 1) == OPCODE_MULTIPLY_GROUP && i->operation == OPERATION_OTHER) {
@@ -155,7 +169,7 @@ static void join(trace *t, emu16_far at)
 
 register_sources sources_trace(emu16 *m, emu16_far start, emu16_far end)
 {
-    trace t = {0};
+    trace t = {.m = m};
     for (register_index r = REGISTER_AX; r <= REGISTER_DI; r++)
         t.registers.of[r] = data;
     emu16_far at = start;

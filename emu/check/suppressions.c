@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <fnmatch.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -71,7 +72,7 @@ void suppressions_free(suppressions *list)
 
 static bool frame_matches(const char *pattern, const emu16_frame *frame)
 {
-    char text[256];
+    char text[PATH_MAX + sizeof ":4294967295"];
     snprintf(text, sizeof text, "%04X:%04X", emu16_segment_of(frame->address),
              emu16_offset_of(frame->address));
     if (is_like(pattern, frame->function) || is_like(pattern, text))

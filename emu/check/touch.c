@@ -34,6 +34,17 @@ register_sources touch_sources(const check *c, const instruction *now, emu16_far
     return sources_trace(c->m, *start, now->address);
 }
 
+emu16_far check_start_of_line(const check *c, emu16_far code)
+{
+    uint32_t position;
+    const loaded_module *owner = module_holding(c->m, code, &position);
+    const symbol_line *line =
+        owner != NULL && owner->symbols != NULL && emu16_locate(c->m, code).file != NULL
+            ? symbols_line_at(owner->symbols, position)
+            : NULL;
+    return line != NULL ? code - (position - line->position) : 0;
+}
+
 bool check_is_nameless(const check *c, emu16_far code)
 {
     uint32_t position;

@@ -2,7 +2,7 @@
  * The block hook. It counts a block before the block runs, and it is the only place, besides an
  * exception, where Unicorn can be stopped with exact registers.
  */
-#include "cpu/internal.h"
+#include "cpu/preview.h"
 
 emu16_counts cpu_counts(const cpu *c)
 {
@@ -131,21 +131,15 @@ static bool make_event(cpu *c, cpu_event_kind kind)
     return true;
 }
 
-static void find_place(cpu *c, uint32_t linear, emu16_far *stack, emu16_far *code)
-{
-    if (c->preview != NULL && preview_follow_flow(c, linear, stack, code))
-        return;
-    const unicorn_state *s = c->state;
-    *stack = emu16_make_far(state_selector(s, SEGMENT_SS), state_word(s, GENERAL_SP));
-    *code = emu16_make_far(state_selector(s, SEGMENT_CS), (uint16_t)s->ip);
-}
-
 /* Reports nothing, and returns false, if it finds that a RETF has wrapped. */
-static bool report_flow(cpu *c, uint32_t linear, bool may_have_wrapped)
+static inline bool report_flow(cpu *c, bool may_have_wrapped)
 {
-    emu16_far stack;
-    emu16_far code;
-    find_place(c, linear, &stack, &code);
+    const unicorn_state *s = c->state;
+    const emu16_far stack =
+        emu16_make_far(state_selector(s, SEGMENT_SS), state_word(s, GENERAL_SP));
+    const emu16_far code = emu16_make_far(state_selector(s, SEGMENT_CS), (uint16_t)s->ip);
+    if (c->preview != NULL)
+        preview_note_flow(c->preview, stack);
     if (may_have_wrapped && emu16_offset_of(stack) == c->last->wrapped_sp)
         return false;
     x87_release(&c->x87);
@@ -161,7 +155,7 @@ bool counting_arrive(cpu *c, uint32_t linear)
         linear = stack_wrap_repair(c);
     c->tally.branches_not_taken += linear == c->last->falls_to;
     if (c->hooks.flow != NULL && may_change_frames(flow))
-        (void)report_flow(c, linear, false);
+        (void)report_flow(c, false);
     counting_forget_last(c);
 
     const uint64_t count = c->tally.sum.instructions;
@@ -195,7 +189,7 @@ static inline void run_block(cpu *c, const block *b)
 {
     announce_and_charge(c, b);
     if (c->preview != NULL)
-        preview_block(c, b);
+        preview_block(c, preview_plan_of(c, b));
 }
 
 void cpu_wait_until(cpu *c, uint64_t time)
@@ -344,9 +338,9 @@ static void spin(cpu *c, const block *b)
 }
 
 /* False if the block must take the slow way in, as when the flow hook has asked for a stop. */
-static bool passes_flow(cpu *c, uint32_t linear)
+static bool passes_flow(cpu *c)
 {
-    if (!report_flow(c, linear, c->last->duties & DUTY_CHECK_WRAP))
+    if (!report_flow(c, c->last->duties & DUTY_CHECK_WRAP))
         return false;
     if (!atomic_load_explicit(&c->stop_requested, memory_order_relaxed))
         return true;
@@ -367,14 +361,8 @@ static __attribute__((noinline)) void on_special_block(block *b, uint32_t linear
     const bool is_plain = does_duties(c, b, linear, size);
     if (is_plain && is_within(c, b, &c->hook_horizon) &&
         (c->hooks.flow == NULL ? !stack_wrap_has_happened(c)
-                               : !may_change_frames(c->last->flow) || passes_flow(c, linear))) {
+                               : !may_change_frames(c->last->flow) || passes_flow(c))) {
         c->tally.branches_not_taken += linear == c->last->falls_to;
-        /* The flow hook may have found that this block must not run. */
-        if (atomic_load_explicit(&c->stop_requested, memory_order_relaxed)) {
-            counting_forget_last(c);
-            run_halt(c, enter_block(c, linear, (uint16_t)size));
-            return;
-        }
         run_block(c, b);
         return;
     }
@@ -403,12 +391,36 @@ static __attribute__((noinline)) void on_block_with_duties(block *b, uint32_t li
         on_special_block(b, linear, size, c);
 }
 
+static inline block *likely_block(const cpu *c, uint32_t linear)
+{
+    return &c->cache->blocks[c->cache->slots[blocks_home_slot(linear)]];
+}
+
+/* Takes the other hook's place under the checker. Most blocks need only a count and a preview. */
+void counting_on_previewed_block(uc_engine *uc, uint64_t address, uint32_t size, void *context)
+{
+    (void)uc;
+    cpu *c = context;
+    const uint32_t linear = (uint32_t)address;
+    block *b = likely_block(c, linear);
+    if (__builtin_expect(
+            b->linear != linear || b->plain_size != size || may_change_frames(c->last->flow) ||
+                !is_within(c, b, &c->hook_horizon) || c->halt != HALT_NONE || c->hooks.code != NULL,
+            false)) {
+        on_special_block(b, linear, size, c);
+        return;
+    }
+    c->registers.is_current = false;
+    pass_through(c, b);
+    preview_block(c, &c->preview->plans[b - c->cache->blocks]);
+}
+
 void counting_on_block(uc_engine *uc, uint64_t address, uint32_t size, void *context)
 {
     (void)uc;
     cpu *c = context;
     const uint32_t linear = (uint32_t)address;
-    block *b = &c->cache->blocks[c->cache->slots[blocks_home_slot(linear)]];
+    block *b = likely_block(c, linear);
     if (__builtin_expect(b->linear != linear || !is_within(c, b, &c->horizon), false))
         on_special_block(b, linear, size, c);
     else if (__builtin_expect(b->plain_size != size, false))

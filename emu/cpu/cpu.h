@@ -279,8 +279,9 @@ typedef struct cpu_bounds {
 typedef enum cpu_oddity {
     CPU_ODDITY_NONE,
     CPU_ODDITY_WRAPPED,  /* a REP has just gone on at offset 0 from the end of the segment */
-    CPU_ODDITY_OVERLAPS, /* a REP MOVS is starting, and will overwrite what it has yet to read */
-    CPU_ODDITY_OUT_OF_BOUNDS
+    CPU_ODDITY_OVERLAPS, /* a REP MOVS is starting, and its two ranges overlap */
+    CPU_ODDITY_OUT_OF_BOUNDS,
+    CPU_ODDITY_WALKED /* a pointer has come to one of the `marks_of_walks` in steady steps */
 } cpu_oddity;
 
 typedef struct cpu_mark_hooks {
@@ -290,22 +291,31 @@ typedef struct cpu_mark_hooks {
     uint8_t marks_of_pointers; /* only an access through a pointer with no bounds heeds these */
     uint8_t excusable_marks;
     /*
-     * For an access to a marked byte, for one that straddles offset FFFFh, and for an odd one. True
-     * asks to ignore the excusable marks until the next call, return or indirect jump.
+     * For an access to a marked byte, for one that straddles offset FFFFh, and for an odd one. It
+     * gives 0, or an SS:SP: the excusable marks are then ignored until a jump leaves that stack's
+     * frame or the run ends.
      */
-    bool (*touched)(void *context, const emu16_access *access, emu16_far pointer,
-                    cpu_oddity oddity);
+    emu16_far (*touched)(void *context, const emu16_access *access, emu16_far pointer,
+                         cpu_oddity oddity);
     /* May be NULL. Asked at an instruction's first access through a pointer or an index. */
     cpu_bounds (*bounds_of)(void *context, emu16_far pointer);
     void *context;
+    uint8_t marks_of_walks; /* these make CPU_ODDITY_WALKED, and count for nothing else */
 } cpu_mark_hooks;
 
-/* As cpu_registers, but for the arithmetic flags. It is far faster in these hooks and a flow hook.
- */
+/* As cpu_registers without the arithmetic flags, which makes it far faster in a hook. */
 const emu16_registers *cpu_previewed_registers(cpu *c);
 
-/* Between runs. Has `bounds_of` asked again. */
-void cpu_forget_bounds(cpu *c);
+/* Between runs. Has `bounds_of` asked again. Walks are followed only if there are arrays. */
+void cpu_watch_arrays(cpu *c, bool has_arrays);
+
+typedef struct cpu_walk {
+    uint32_t stride;
+    uint64_t since; /* the instruction count two steps ago */
+} cpu_walk;
+
+/* For an access with CPU_ODDITY_WALKED. */
+cpu_walk cpu_latest_walk(const cpu *c);
 
 /* Once, between runs. False if the host is out of memory. */
 bool cpu_watch_marks(cpu *c, const cpu_mark_hooks *hooks);

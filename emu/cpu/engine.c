@@ -131,8 +131,8 @@ static uc_err open_unicorn(cpu *c)
 static bool add_hooks(cpu *c)
 {
     uc_hook handle;
-    return engine_add_hook(c, &handle, UC_HOOK_BLOCK, (void (*)(void))counting_on_block, 0, 0) ==
-               UC_ERR_OK &&
+    return engine_add_hook(c, &c->block_hook, UC_HOOK_BLOCK, (void (*)(void))counting_on_block, 0,
+                           0) == UC_ERR_OK &&
            engine_add_hook(c, &handle, UC_HOOK_EDGE_GENERATED,
                            (void (*)(void))counting_on_translation, 0, 0) == UC_ERR_OK &&
            engine_add_hook(c, &handle, UC_HOOK_INTR, (void (*)(void))run_on_interrupt, 0, 0) ==

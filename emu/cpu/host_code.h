@@ -26,6 +26,7 @@ enum {
     HOST_CMP = 0x3B,
     HOST_PUSH = 0x50,
     HOST_POP = 0x58,
+    HOST_SCALE = 0x69,
     HOST_WITH_CONSTANT = 0x81, /* the register's field selects one of those operations */
     HOST_TEST = 0x85,
     HOST_STORE = 0x89,
@@ -39,12 +40,13 @@ enum {
     HOST_JUMP = 0xE9,
     HOST_UNARY = 0xF7,
     HOST_INDIRECT = 0xFF,
+    HOST_IF_BELOW = 0x0F82,
     HOST_IF_NOT_BELOW = 0x0F83,
     HOST_IF_ZERO = 0x0F84,
     HOST_IF_NOT_ZERO = 0x0F85,
     HOST_IF_ABOVE = 0x0F87,
     HOST_SET_IF_CARRY = 0x0F92,
-
+    HOST_MULTIPLY = 0x0FAF,
     HOST_LOAD_UNSIGNED = 0x0FB7,
     HOST_LOAD_SIGNED = 0x0FBF
 };
@@ -56,7 +58,8 @@ enum {
     UNARY_NEGATE,
     UNARY_MULTIPLY,
     UNARY_MULTIPLY_SIGNED,
-    INDIRECT_CALL = 2
+    INDIRECT_CALL = 2,
+    INDIRECT_JUMP = 4
 };
 
 /* A register, or the memory at a register plus a displacement, with or without RAX added. */
@@ -76,10 +79,16 @@ static inline host_operand host_at(host_register base, int32_t displacement)
     return (host_operand){base, true, false, displacement};
 }
 
+static inline host_operand host_at_rax(host_register base, int32_t displacement)
+{
+    return (host_operand){base, true, true, displacement};
+}
+
 typedef struct host_code {
     uint8_t *next;
 } host_code;
 
+/* The lowest `size` bytes, as they are. */
 void host_put(host_code *code, uint64_t bytes, unsigned size);
 
 /* `field` is a register, or the rest of the opcode. `size` is 1, 2, 4 or 8. */

@@ -234,7 +234,7 @@ struct cpu {
     code_swap swap;
     ARRAY(emu16_address) breakpoints; /* sorted, with repeats */
     cpu_hooks hooks;
-    uc_hook access_hooks[2];
+    uc_hook block_hook, access_hooks[2];
     unsigned access_hook_count;
 
     const emu16_access *access; /* during the access hook */
@@ -391,17 +391,10 @@ uint16_t access_find_instruction(cpu *c);
 /* preview.c. These need `preview`. */
 /* Makes the plan of a block that has just been described, and may shorten its clear run. */
 void preview_plan_block(cpu *c, block *b);
-/* Once the block has been counted. */
-void preview_block(cpu *c, const block *b);
 void preview_start_run(cpu *c);
 /* Unicorn has not run all that was previewed. */
 void preview_lose_step(cpu *c);
 void preview_define_registers(cpu *c);
-/*
- * After a call, a return or an indirect jump to `linear`. Gives SS:SP and CS:IP, or false if only
- * Unicorn knows them.
- */
-bool preview_follow_flow(cpu *c, uint32_t linear, emu16_far *stack, emu16_far *code);
 /* In one of its hooks, changes Unicorn's registers to those that the instruction will find. */
 void preview_show_registers(cpu *c, emu16_registers *r);
 /* Adds the shadow of each dirty page to the dirty pages. */
@@ -521,6 +514,9 @@ void descriptors_page_restored(cpu *c, uint32_t page);
 /* Through Unicorn's API, for the flags and for what `unicorn_state` lacks. */
 uint32_t registers_read(const cpu *c, int id);
 void registers_write(const cpu *c, int id, uint64_t value);
+uint16_t registers_read_flags(const cpu *c);
+/* During a run: all but the arithmetic flags, which are slow to work out. */
+void registers_glance(const cpu *c, emu16_registers *r);
 /* `mask` has all of GUEST_FLAGS. */
 void registers_set_flags(cpu *c, uint32_t flags, uint32_t mask);
 bool registers_can_load(const cpu *c, uint16_t selector); /* into DS or ES */
@@ -551,6 +547,7 @@ void blocks_clear(cpu *c);
 
 /* counting.c */
 void counting_on_block(uc_engine *uc, uint64_t address, uint32_t size, void *context);
+void counting_on_previewed_block(uc_engine *uc, uint64_t address, uint32_t size, void *context);
 void counting_on_translation(uc_engine *uc, uc_tb *fresh, uc_tb *previous, void *context);
 void counting_set_horizon(cpu *c);
 /* Safe in a signal handler. */

@@ -9,9 +9,19 @@
 
 static heeded_marks marks_to_heed(const cpu_mark_hooks *hooks)
 {
-    const uint32_t of_reads = hooks->marks_of_reads * EACH_BYTE;
-    const uint32_t of_variables = ~(hooks->marks_of_pointers * EACH_BYTE);
-    return (heeded_marks){{{of_reads & of_variables, of_variables}, {of_reads, UINT32_MAX}}};
+    const uint32_t of_pointers = ~(hooks->marks_of_walks * EACH_BYTE);
+    const uint32_t of_reads = hooks->marks_of_reads * EACH_BYTE & of_pointers;
+    const uint32_t of_variables = ~(hooks->marks_of_pointers * EACH_BYTE) & of_pointers;
+    return (heeded_marks){{{of_reads & of_variables, of_variables}, {of_reads, of_pointers}}};
+}
+
+/* Unicorn builds the hook's address into each translation. */
+static bool take_block_hook(cpu *c)
+{
+    memory_forget_all_code(c);
+    return uc_hook_del(c->uc, c->block_hook) == UC_ERR_OK &&
+           engine_add_hook(c, &c->block_hook, UC_HOOK_BLOCK,
+                           (void (*)(void))counting_on_previewed_block, 0, 0) == UC_ERR_OK;
 }
 
 bool cpu_watch_marks(cpu *c, const cpu_mark_hooks *hooks)
@@ -20,9 +30,12 @@ bool cpu_watch_marks(cpu *c, const cpu_mark_hooks *hooks)
     const emu16_address undefined = cpu_reserve(c, hooks->size);
     const emu16_address origins = cpu_reserve(c, hooks->size);
     uint8_t *code = space_map(c, PREVIEW_CODE_SIZE);
+
     if (p == NULL || undefined == 0 || origins == 0 || code == NULL ||
-        mprotect(code, PREVIEW_CODE_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC) != 0)
+        mprotect(code, PREVIEW_CODE_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC) != 0 ||
+        !take_block_hook(c))
         return false;
+    (void)madvise(code + HUGE_PAGE_SIZE, RARE_CODE_START - HUGE_PAGE_SIZE, MADV_HUGEPAGE);
     p->code.start = code;
     p->c = c;
     p->memory = c->memory;
@@ -34,6 +47,9 @@ bool cpu_watch_marks(cpu *c, const cpu_mark_hooks *hooks)
     p->undefined = space_at(c, undefined);
     p->origins = (cpu_origin *)(void *)space_at(c, origins);
     p->next_saved = p->saved;
+    p->unicorn = c->state;
+    p->descriptors = c->descriptors;
+    p->uses_screens = true;
     p->is_protected = c->mode == CPU_PROTECTED;
     p->size = c->shadowed_size = hooks->size;
     p->direct_size = p->is_protected ? p->size : c->unbanked_size;
@@ -42,8 +58,9 @@ bool cpu_watch_marks(cpu *c, const cpu_mark_hooks *hooks)
     return true;
 }
 
-void cpu_forget_bounds(cpu *c)
+void cpu_watch_arrays(cpu *c, bool has_arrays)
 {
+    c->preview->follows_walks = has_arrays;
     c->blocks_are_stale = true;
 }
 
@@ -56,6 +73,7 @@ void cpu_watch_undefined(cpu *c, const cpu_undefined_hooks *hooks)
         p->has_skipped_bits = false;
     }
     p->undefined_hooks = *hooks;
+    p->uses_screens = hooks->used == NULL;
     /* The plans have the origins of their frames, and compiled ones depend on the hooks. */
     c->blocks_are_stale = true;
 }
@@ -87,18 +105,17 @@ void preview_lose_step(cpu *c)
 
 static void read_registers(preview *p)
 {
-    const unicorn_state *s = p->c->state;
+    const unicorn_state *s = p->unicorn;
     datum *registers = p->state.registers;
     for (unsigned i = 0; i < GENERAL_NONE; i++)
         registers[i].value = (uint32_t)s->general[i];
     for (unsigned i = 0; i < SEGMENT_NONE; i++)
         registers[GENERAL_NONE + i].value = s->segments[i].selector;
-    const uint32_t flags = registers_read(p->c, UC_X86_REG_EFLAGS);
+    const uint32_t flags = registers_read_flags(p->c);
     for (unsigned slot = SLOT_ES; slot < SLOT_ZERO; slot += SLOT_STRIDE)
         (void)preview_open_window(p, slot);
     p->state.flags.carry = flags & CPU_FLAG_CARRY;
     p->state.control_flags = flags & CONTROL_FLAGS;
-    p->is_in_step = true;
 }
 
 static void take_stores_back(preview *p)
@@ -119,16 +136,30 @@ static void run_from(preview *p, const plan *steps, step *first)
     take_stores_back(p);
 }
 
-void preview_interpret(preview *p, plan *steps)
+static void interpret(preview *p, plan *steps)
 {
     run_from(p, steps, steps->first);
-    if (++steps->runs % RUNS_BEFORE_COMPILING == 0)
+    if (++steps->runs % RUNS_BEFORE_COMPILING != 0)
+        return;
+    if (p->uses_screens && steps->runs == RUNS_BEFORE_COMPILING)
+        screen_compile(p, steps);
+    else
         preview_compile(p, steps);
 }
 
-static plan *plan_of(const cpu *c, const block *b)
+void preview_reset_plan(const preview *p, plan *steps)
 {
-    return &c->preview->plans[b == &c->lone_block ? 0 : b - c->cache->blocks];
+    steps->run = p->uses_screens ? preview_whole_block : interpret;
+    steps->run_whole = interpret;
+    steps->runs = 0;
+}
+
+void preview_whole_block(preview *p, plan *steps)
+{
+    if (p->whole_until != p->reached - steps->count)
+        read_registers(p);
+    p->whole_until = p->reached;
+    steps->run_whole(p, steps);
 }
 
 /* When the steps run out, every other block is made stale and so planned again. */
@@ -148,10 +179,10 @@ static step *take_steps(cpu *c, const block *b)
 
 void preview_plan_block(cpu *c, block *b)
 {
-    plan *steps = plan_of(c, b);
-    *steps = (plan){.run = preview_interpret,
-                    .first = b == &c->lone_block ? c->preview->lone_steps : take_steps(c, b),
+    plan *steps = preview_plan_of(c, b);
+    *steps = (plan){.first = b == &c->lone_block ? c->preview->lone_steps : take_steps(c, b),
                     .count = (uint16_t)b->cost.instructions};
+    preview_reset_plan(c->preview, steps);
     const unsigned clear_run = preview_make_plan(c, b, steps);
     if (clear_run < b->clear_run) {
         b->clear_run = (uint16_t)clear_run;
@@ -160,72 +191,50 @@ void preview_plan_block(cpu *c, block *b)
 }
 
 /* After a fault that emu16 hides, Unicorn goes on with instructions that have been previewed. */
-static __attribute__((noinline)) void catch_up(preview *p, const block *b, plan *steps)
+void preview_catch_up(preview *p, plan *steps)
 {
     const uint64_t end = p->c->tally.sum.instructions;
-    const uint64_t start = end - b->cost.instructions;
+    const uint64_t start = end - steps->count;
     if (end <= p->reached || p->c->hooks.mutes_checks)
         return;
-    const uint64_t done = start < p->reached ? p->reached - start : 0;
+    const bool has_registers = !p->uses_screens || p->whole_until == p->reached;
+    const uint64_t done = start < p->reached && has_registers ? p->reached - start : 0;
     p->reached = end;
     if (done != 0) {
         run_from(p, steps, steps->first + done);
         return;
     }
-    read_registers(p);
+    p->is_in_step = true;
+    p->whole_until = UINT64_MAX;
+    if (!p->uses_screens)
+        read_registers(p);
     steps->run(p, steps);
-}
-
-void preview_block(cpu *c, const block *b)
-{
-    preview *p = c->preview;
-    plan *steps = plan_of(c, b);
-    if (!p->is_in_step) {
-        catch_up(p, b, steps);
-        return;
-    }
-    p->reached = c->tally.sum.instructions;
-    steps->run(p, steps);
-}
-
-bool preview_follow_flow(cpu *c, uint32_t linear, emu16_far *stack, emu16_far *code)
-{
-    preview *p = c->preview;
-    p->heeded = p->usually_heeded;
-    p->flow_moment = c->tally.sum.instructions;
-    *stack = emu16_make_far((uint16_t)preview_register(p, SLOT_SS)->value,
-                            (uint16_t)preview_register(p, SLOT_SP)->value);
-    *code = p->flow_target = preview_code(p, linear);
-    return p->is_in_step;
-}
-
-static void show_registers(preview *p, emu16_far code, emu16_registers *r)
-{
-    uint16_t *const places[] = {&r->ax, &r->cx, &r->dx, &r->bx, &r->sp, &r->bp,
-                                &r->si, &r->di, &r->es, &r->cs, &r->ss, &r->ds};
-#pragma GCC unroll 16
-    for (size_t i = 0; i < COUNT_OF(places); i++)
-        *places[i] = (uint16_t)p->state.registers[i].value;
-    r->ip = emu16_offset_of(code);
-    r->flags = (r->flags & (uint16_t) ~(CONTROL_FLAGS | CPU_FLAG_CARRY)) | p->state.control_flags |
-               p->state.flags.carry;
 }
 
 void preview_show_registers(cpu *c, emu16_registers *r)
 {
     preview *p = c->preview;
-    if (p->current != NULL)
-        show_registers(p, preview_code(p, p->current->linear), r);
+    if (p->current == NULL)
+        return;
+    uint16_t *const places[] = {&r->ax, &r->cx, &r->dx, &r->bx, &r->sp, &r->bp,
+                                &r->si, &r->di, &r->es, &r->cs, &r->ss, &r->ds};
+#pragma GCC unroll 16
+    for (size_t i = 0; i < COUNT_OF(places); i++)
+        *places[i] = (uint16_t)p->state.registers[i].value;
+    r->ip = emu16_offset_of(preview_code(p, p->current->linear));
+    r->flags = (r->flags & (uint16_t) ~(CONTROL_FLAGS | CPU_FLAG_CARRY)) | p->state.control_flags |
+               p->state.flags.carry;
 }
 
 const emu16_registers *cpu_previewed_registers(cpu *c)
 {
     preview *p = c->preview;
-    if (p == NULL || c->registers.is_current ||
-        (p->current == NULL && !(p->is_in_step && p->flow_moment == c->tally.sum.instructions)))
+    if (p == NULL || c->registers.is_current || !c->is_in_unicorn || c->access != NULL)
         return cpu_registers(c);
-    show_registers(p, p->current != NULL ? preview_code(p, p->current->linear) : p->flow_target,
-                   &p->shown);
+    if (p->current != NULL)
+        preview_show_registers(c, &p->shown);
+    else
+        registers_glance(c, &p->shown);
     return &p->shown;
 }
 

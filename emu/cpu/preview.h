@@ -10,6 +10,8 @@
  *   preview_plan.c    turns a block into steps, once
  *   preview_compile.c turns the common steps of a busy block into the host's code
  *   preview_step.c    any step, with preview_memory.c, preview_strings.c and preview_x87.c
+ *   preview_walks.c   pointers that walk off an array
+ *   screen.h          spares most blocks their preview, if undefined bits are not followed
  *   definedness.c     which bits of a result are undefined
  */
 #ifndef EMU16_PREVIEW_H
@@ -36,14 +38,24 @@ typedef struct step {
     bool knows_bounds;
 } step;
 
+typedef struct plan plan;
+typedef void plan_runner(preview *p, plan *steps);
+
 /* The steps of one block. */
-typedef struct plan {
-    void (*run)(preview *p, struct plan *steps); /* preview_interpret, or compiled code */
+struct plan {
+    plan_runner *run;       /* `run_whole`; or, with screens, a screen or preview_whole_block */
+    plan_runner *run_whole; /* a loop over the steps, or compiled code */
     step *first;
     uint16_t count;
-    uint8_t runs;       /* so far, by preview_interpret */
+    uint8_t runs;       /* so far, by that loop */
     bool ends_in_doubt; /* the registers must be read from Unicorn again afterwards */
-} plan;
+};
+
+/* An instruction's last two accesses. Each has the instruction count above the address of its end.
+ */
+typedef struct walk_history {
+    uint64_t latest, before;
+} walk_history;
 
 /* What compiled code calls. False means that the step faults, so that the rest will not run. */
 typedef bool step_helper(preview *p, step *s, uint32_t number);
@@ -80,7 +92,12 @@ typedef struct saved_word {
 
 #define MAX_BLOCK_STEPS CPU_PAGE_SIZE
 #define MAX_STEPS (MAX_BLOCKS * 8)
+#define MAX_SCREEN_NODES 256U
 #define PREVIEW_CODE_SIZE (12U << 20)
+#define RARE_CODE_START (PREVIEW_CODE_SIZE / 4 * 3)
+/* Much code runs faster from huge pages. A small program's ends before the first of them. */
+#define HUGE_PAGE_SIZE (2U << 20)
+#define COMMON_CODE_START (HUGE_PAGE_SIZE - (128U << 10))
 /* A compiled step makes one store at most, and never asks whether there is room. */
 #define MAX_CAREFUL_STORES 0x10000U
 #define MAX_STORES (MAX_CAREFUL_STORES + MAX_BLOCK_STEPS)
@@ -107,6 +124,9 @@ struct preview {
     uint8_t *undefined;  /* a bit for each bit of memory */
     cpu_origin *origins; /* one for each two bytes; meaningless where those are defined */
     saved_word *next_saved;
+    const unicorn_state *unicorn;
+    const cpu_descriptor *descriptors;
+    uint32_t screen_values[2 * MAX_SCREEN_NODES];
 
     uint32_t code_base;   /* linear */
     uint32_t size;        /* of the memory that has a shadow */
@@ -114,13 +134,15 @@ struct preview {
     uint32_t first_piece; /* of the latest access: its bytes after these are at `second_piece` */
     emu16_address second_piece;
     bool is_protected;
-    bool is_in_step;       /* its registers are Unicorn's */
+    bool uses_screens, follows_walks;
+    bool is_in_step;       /* Unicorn has run just what was previewed, with the same results */
     bool has_stopped;      /* at a fault, so the rest of the block will not run */
     bool has_skipped_bits; /* code has run that left the undefined bits as they were */
     uint64_t reached;      /* the instruction count after the latest block */
-    uint64_t flow_moment;  /* the count at the latest call of the flow hook */
-    emu16_far flow_target;
+    uint64_t whole_until;  /* with screens: the same for the latest block that none has spared */
+    cpu_walk walk;
     heeded_marks usually_heeded;
+    emu16_far excused_up_to; /* the SS:SP above which the excusable marks count again */
     emu16_registers shown;
 
     cpu *c;
@@ -132,11 +154,12 @@ struct preview {
     struct preview_code {
         uint8_t *start;
         host_code common, rare; /* apart, so that the common paths lie close together */
-        const uint8_t *ending, *helpers[HELPER_COUNT];
+        const uint8_t *ending, *whole_block, *helpers[HELPER_COUNT];
     } code;
 
     uint32_t step_count;
-    plan plans[MAX_BLOCKS]; /* the first is for a block that is not cached */
+    walk_history walks[4093]; /* by the instruction's address */
+    plan plans[MAX_BLOCKS];   /* the first is for a block that is not cached */
     step steps[MAX_STEPS];
     step lone_steps[MAX_BLOCK_STEPS];
     saved_word saved[MAX_STORES];
@@ -158,8 +181,58 @@ static inline emu16_far preview_code(preview *p, uint32_t linear)
                           (uint16_t)(linear - p->code_base));
 }
 
+/* NULL unless walks are followed. */
+static inline walk_history *preview_walk_of(preview *p, const step *s)
+{
+    return p->follows_walks ? &p->walks[s->linear % COUNT_OF(p->walks)] : NULL;
+}
+
+/* Of a string instruction's two pointers, the one whose walk is followed. */
+static inline unsigned string_walker(const action *a)
+{
+    return a->kind == ACTION_LODS ? SLOT_SI : SLOT_DI;
+}
+
+/* Where all compiled code keeps these pointers. */
+#define PREVIEW HOST_RDI
+#define MEMORY HOST_R8
+#define MARKS HOST_R9
+
+static inline host_operand preview_member(const preview *p, const void *member)
+{
+    return host_at(PREVIEW, (int32_t)((const uint8_t *)member - (const uint8_t *)p));
+}
+
 /* preview.c */
-void preview_interpret(preview *p, plan *steps);
+/* Forgets the plan's compiled code. */
+void preview_reset_plan(const preview *p, plan *steps);
+/* With screens, previews a block that has none or has failed its own. */
+plan_runner preview_whole_block;
+void preview_catch_up(preview *p, plan *steps);
+
+static inline plan *preview_plan_of(const cpu *c, const block *b)
+{
+    return &c->preview->plans[b == &c->lone_block ? 0 : b - c->cache->blocks];
+}
+
+/* Once the block has been counted. */
+static inline void preview_block(cpu *c, plan *steps)
+{
+    preview *p = c->preview;
+    if (__builtin_expect(!p->is_in_step, false)) {
+        preview_catch_up(p, steps);
+        return;
+    }
+    p->reached = c->tally.sum.instructions;
+    steps->run(p, steps);
+}
+
+/* After a call, a return or an indirect jump, which has left this SS:SP. */
+static inline void preview_note_flow(preview *p, emu16_far stack)
+{
+    if (emu16_segment_of(stack) != emu16_segment_of(p->excused_up_to) || stack > p->excused_up_to)
+        p->heeded = p->usually_heeded;
+}
 
 /* preview_plan.c */
 /* Gives how many instructions can be previewed before the registers must be read again. */
@@ -167,6 +240,22 @@ unsigned preview_make_plan(cpu *c, const block *b, plan *steps);
 
 /* preview_compile.c */
 void preview_compile(preview *p, plan *steps);
+/* For that much more code, both common and rare. It may forget all the code that there is. */
+void preview_make_room(preview *p, size_t size);
+
+/* screen_compile.c */
+/* Does nothing if the block can have no screen. */
+void screen_compile(preview *p, plan *steps);
+
+/* preview_walks.c */
+/* Records an access. True if it has walked into a marked byte. */
+bool walks_follow(preview *p, walk_history *walk, emu16_address address, unsigned size);
+/* How much of a range comes before an array's end. */
+uint32_t walks_bytes_before_end(const preview *p, emu16_address address, uint32_t size);
+/* These write code that expects the access's end in RAX, and changes RCX. */
+void walks_compile_test(preview *p, const walk_history *walk, unsigned size,
+                        const uint8_t *give_up);
+void walks_compile_record(preview *p, const walk_history *walk);
 
 /* preview_step.c */
 step_helper preview_any_step;      /* ignores the number */
@@ -180,6 +269,7 @@ typedef struct pointer {
     uint32_t offset;
     cpu_oddity oddity;
     bool is_by_pointer; /* that has no bounds */
+    walk_history *walk; /* or NULL */
 } pointer;
 
 /* Gives a segment register its window. False if loading its value would fault. */

@@ -9,16 +9,12 @@
 
 #include "cpu/preview.h"
 
-#define STATE HOST_RDI
 #define FAR_STATE HOST_RSI /* FAR_STATE_OFFSET further on, to keep displacements short */
-#define MEMORY HOST_R8
-#define MARKS HOST_R9
 #define UNDEFINED HOST_R10
 #define NEXT_SAVED HOST_R11
 #define FAR_STATE_OFFSET 256
 
-#define LONGEST_STEP 320U /* bytes of code */
-#define RARE_CODE_START (PREVIEW_CODE_SIZE / 4 * 3)
+#define LONGEST_STEP 400U /* bytes of code */
 #define JUMP_SIZE 5
 
 typedef struct compiler {
@@ -39,9 +35,9 @@ static const place word_in_memory = {PLACE_MEMORY, 0, 2};
 
 static host_operand field(const preview *p, const void *member)
 {
-    const int32_t offset = (int32_t)((const uint8_t *)member - (const uint8_t *)p);
-    return offset <= INT8_MAX ? host_at(STATE, offset)
-                              : host_at(FAR_STATE, offset - FAR_STATE_OFFSET);
+    const host_operand near = preview_member(p, member);
+    return near.displacement <= INT8_MAX ? near
+                                         : host_at(FAR_STATE, near.displacement - FAR_STATE_OFFSET);
 }
 
 static place word_in(unsigned slot)
@@ -51,7 +47,7 @@ static place word_in(unsigned slot)
 
 static host_operand in_guest(const compiler *k, host_register base)
 {
-    return (host_operand){base, true, true, -(int32_t)k->bias};
+    return host_at_rax(base, -(int32_t)k->bias);
 }
 
 static host_operand part_of(const compiler *k, place at, bool is_shadow)
@@ -193,6 +189,15 @@ static void resolve(compiler *k, unsigned segment, unsigned size, bool is_write,
     give_up_if(k, HOST_IF_NOT_ZERO);
 }
 
+static void follow_walk(compiler *k)
+{
+    const walk_history *walk = preview_walk_of(k->p, k->s);
+    if (walk == NULL)
+        return;
+    walks_compile_test(k->p, walk, k->bias, k->give_up);
+    walks_compile_record(k->p, walk);
+}
+
 static void find_offset(compiler *k)
 {
     const action *a = k->a;
@@ -226,8 +231,10 @@ static void find_operand(compiler *k, unsigned size, bool writes_target)
         with_constant(k, ACTION_CMP, 2, host_in(HOST_RCX), bounds->size);
         give_up_if(k, HOST_IF_NOT_BELOW);
     }
-    resolve(k, a->segment, size, writes_target && a->target.form == PLACE_MEMORY,
-            action_goes_by_pointer(a) && bounds->size == 0);
+    const bool is_by_pointer = action_goes_by_pointer(a) && bounds->size == 0;
+    resolve(k, a->segment, size, writes_target && a->target.form == PLACE_MEMORY, is_by_pointer);
+    if (is_by_pointer)
+        follow_walk(k);
 }
 
 static void add_to(compiler *k, unsigned slot, uint32_t n)
@@ -387,6 +394,8 @@ static void find_element(compiler *k, unsigned segment, unsigned slot)
     need_defined(k, word_in(slot));
     load(k, HOST_RAX, word_in(slot));
     resolve(k, segment, k->a->size, slot == SLOT_DI, true);
+    if (slot == string_walker(k->a))
+        follow_walk(k);
 }
 
 /* MOVS, LODS or STOS, going up and without a REP. */
@@ -698,14 +707,14 @@ static void compile_step(compiler *k)
 
 static void load_bases(const preview *p, host_code *code)
 {
-    host_emit(code, HOST_LEA, 8, FAR_STATE, host_at(STATE, FAR_STATE_OFFSET));
+    host_emit(code, HOST_LEA, 8, FAR_STATE, host_at(PREVIEW, FAR_STATE_OFFSET));
     host_emit(code, HOST_LOAD, 8, MEMORY, field(p, (const void *)&p->memory));
     host_emit(code, HOST_LOAD, 8, MARKS, field(p, (const void *)&p->marks));
     host_emit(code, HOST_LOAD, 8, UNDEFINED, field(p, (const void *)&p->undefined));
     host_emit(code, HOST_LOAD, 8, NEXT_SAVED, field(p, (const void *)&p->next_saved));
 }
 
-/* Takes the stores back, as preview_take_stores_back does, and returns from the plan. */
+/* Takes the stores back, and returns from the plan. */
 static void write_ending(preview *p, host_code *code)
 {
     const uint8_t *again = code->next;
@@ -713,7 +722,7 @@ static void write_ending(preview *p, host_code *code)
     host_emit(code, HOST_LOAD, 4, HOST_RAX, host_at(NEXT_SAVED, 0));
     host_widen(code, HOST_LOAD_UNSIGNED, 2, HOST_RCX,
                host_at(NEXT_SAVED, offsetof(saved_word, bytes)));
-    host_emit(code, HOST_STORE, 2, HOST_RCX, (host_operand){MEMORY, true, true, 0});
+    host_emit(code, HOST_STORE, 2, HOST_RCX, host_at_rax(MEMORY, 0));
     p->code.ending = code->next;
     host_emit(code, HOST_LEA, 8, HOST_RAX, field(p, p->saved));
     host_emit(code, HOST_CMP, 8, HOST_RAX, host_in(NEXT_SAVED));
@@ -731,12 +740,12 @@ static const uint8_t *write_helper(preview *p, host_code *code, step_helper *fun
     const uint8_t *entry = code->next;
     host_emit(code, HOST_STORE, 8, NEXT_SAVED, field(p, (const void *)&p->next_saved));
     /* The second push keeps the host's stack aligned. */
-    host_put(code, (HOST_PUSH + STATE) * 0x0101, 2);
+    host_put(code, (HOST_PUSH + PREVIEW) * 0x0101, 2);
     host_emit(code, HOST_LOAD, 8, HOST_RSI, host_in(HOST_RDX));
     host_emit(code, HOST_LOAD, 4, HOST_RDX, host_in(HOST_RAX));
     host_load_pointer(code, HOST_RAX, (uintptr_t)function);
     host_emit(code, HOST_INDIRECT, 4, INDIRECT_CALL, host_in(HOST_RAX));
-    host_put(code, (HOST_POP + STATE) * 0x0101, 2);
+    host_put(code, (HOST_POP + PREVIEW) * 0x0101, 2);
     load_bases(p, code);
     host_emit(code, HOST_TEST, 1, HOST_RAX, host_in(HOST_RAX));
     host_go(code, HOST_IF_ZERO, stop);
@@ -751,27 +760,36 @@ static void start_afresh(preview *p)
                                              [HELPER_LOAD_SELECTOR] = preview_load_selector,
                                              [HELPER_OPEN_FRAME] = preview_open_frame};
     for (size_t i = 1; i <= p->c->cache->last_used; i++)
-        p->plans[i].run = preview_interpret;
-    p->code.common.next = p->code.start;
+        preview_reset_plan(p, &p->plans[i]);
+    p->code.common.next = p->code.start + COMMON_CODE_START;
     p->code.rare.next = p->code.start + RARE_CODE_START;
     write_ending(p, &p->code.common);
     for (size_t i = 0; i < COUNT_OF(functions); i++)
         p->code.helpers[i] = write_helper(p, &p->code.common, functions[i]);
+    p->code.whole_block = p->code.common.next;
+    host_load_pointer(&p->code.common, HOST_RAX, (uintptr_t)preview_whole_block);
+    host_emit(&p->code.common, HOST_INDIRECT, 4, INDIRECT_JUMP, host_in(HOST_RAX));
+}
+
+void preview_make_room(preview *p, size_t size)
+{
+    if (p->code.ending == NULL || p->code.common.next + size > p->code.start + RARE_CODE_START ||
+        p->code.rare.next + size > p->code.start + PREVIEW_CODE_SIZE)
+        start_afresh(p);
 }
 
 void preview_compile(preview *p, plan *steps)
 {
-    const size_t most = (steps->count + 1U) * (size_t)LONGEST_STEP;
-    if (p->code.ending == NULL || p->code.common.next + most > p->code.start + RARE_CODE_START ||
-        p->code.rare.next + most > p->code.start + PREVIEW_CODE_SIZE)
-        start_afresh(p);
+    preview_make_room(p, (steps->count + 1U) * (size_t)LONGEST_STEP);
     compiler k = {.p = p,
                   .code = &p->code.common,
                   .rare = &p->code.rare,
                   .end = steps->first + steps->count,
                   .follows_bits = p->undefined_hooks.used != NULL,
                   .defined = slot_bit(SLOT_ZERO)};
-    memcpy((void *)&steps->run, (const void *)&k.code->next, sizeof steps->run);
+    memcpy((void *)&steps->run_whole, (const void *)&k.code->next, sizeof steps->run_whole);
+    if (!p->uses_screens)
+        steps->run = steps->run_whole;
     load_bases(p, k.code);
     for (k.s = steps->first; k.s < k.end; k.s++)
         compile_step(&k);

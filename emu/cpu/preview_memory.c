@@ -144,8 +144,11 @@ static void check_piece(preview *p, pointer at, const emu16_access *access)
             ? emu16_make_far((uint16_t)preview_register(p, at.segment)->value, (uint16_t)at.offset)
             : emu16_make_far((uint16_t)(linear / 16), linear % 16);
     preview_enter_hook(p);
-    if (!p->mark_hooks.touched(p->mark_hooks.context, access, reached, at.oddity))
+    const emu16_far excused_up_to =
+        p->mark_hooks.touched(p->mark_hooks.context, access, reached, at.oddity);
+    if (excused_up_to == 0)
         return;
+    p->excused_up_to = excused_up_to;
     for (unsigned i = 0; i < 4; i++)
         p->heeded.marks[i / 2][i % 2] &= ~(p->mark_hooks.excusable_marks * EACH_BYTE);
 }
@@ -153,6 +156,9 @@ static void check_piece(preview *p, pointer at, const emu16_access *access)
 /* The access is the part of the latest one that starts `done` bytes in. */
 static void check_marks(preview *p, pointer at, unsigned done, emu16_access access)
 {
+    if (at.walk != NULL && done == 0 && access.size <= p->first_piece &&
+        walks_follow(p, at.walk, access.address, access.size) && at.oddity == CPU_ODDITY_NONE)
+        at.oddity = CPU_ODDITY_WALKED;
     const unsigned rest = done < p->first_piece ? excess(done + access.size, p->first_piece) : 0;
     access.size = (uint8_t)(access.size - rest);
     check_piece(p, at, &access);

@@ -41,7 +41,7 @@ static void doubt_x87(doubts *d, const action *a)
 {
     const unsigned opcode = a->constant >> 8;
     const bool is_stored = a->target.form == PLACE_MEMORY;
-    const bool is_status = a->constant == 0x7E0;
+    const bool is_status = action_stores_x87_status(a);
     d->in_memory |= is_stored && (opcode % 4 == 3 || a->source.size == 2) && a->source.size <= 8;
     d->registers |= is_status ? slot_bit(SLOT_AX) : 0;
     d->at_end |= is_stored || is_status;

@@ -30,10 +30,11 @@ static pointer address_of(preview *p, const action *a)
     offset += preview_use(p, a->index, size, CPU_USE_ADDRESS) << a->scale;
     if (a->kind == ACTION_XLAT)
         offset += preview_use(p, SLOT_AX, 1, CPU_USE_ADDRESS);
-    pointer at = {a->segment, offset & mask_of(size), CPU_ODDITY_NONE, action_goes_by_pointer(a)};
+    pointer at = {a->segment, offset & mask_of(size), .is_by_pointer = action_goes_by_pointer(a)};
     if (at.is_by_pointer && is_out_of_bounds(p, at.segment, (uint16_t)offset))
         at.oddity = CPU_ODDITY_OUT_OF_BOUNDS;
     at.is_by_pointer &= p->current->bounds.size == 0;
+    at.walk = at.is_by_pointer ? preview_walk_of(p, p->current) : NULL;
     return at;
 }
 
@@ -297,6 +298,7 @@ static datum load_far(preview *p, const action *a, datum *offset)
     pointer at = address_of(p, a);
     *offset = preview_load(p, at, a->size);
     at.oddity = CPU_ODDITY_NONE;
+    at.walk = NULL;
     at.offset += a->size;
     return preview_load(p, at, 2);
 }

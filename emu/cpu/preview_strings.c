@@ -1,4 +1,6 @@
 /* The preview of a string instruction, with all its repeats at once. */
+#include <stdlib.h>
+
 #include "cpu/preview.h"
 
 typedef struct cursor {
@@ -6,13 +8,18 @@ typedef struct cursor {
     pointer at;
 } cursor;
 
+static bool has_source(const action *a)
+{
+    return a->kind != ACTION_STOS && a->kind != ACTION_SCAS;
+}
+
 static cursor start_at(preview *p, const action *a, unsigned slot, bool is_used)
 {
     const unsigned size = a->has_wide_address ? 4 : 2;
     return (cursor){slot,
                     {slot == SLOT_DI ? SLOT_ES : a->segment,
                      is_used ? preview_use(p, slot, size, CPU_USE_ADDRESS) : 0, CPU_ODDITY_NONE,
-                     true}};
+                     true, slot == string_walker(a) ? preview_walk_of(p, p->current) : NULL}};
 }
 
 static void advance(preview *p, const action *a, cursor *c, uint32_t count)
@@ -35,14 +42,17 @@ static emu16_address clear_span(preview *p, pointer at, uint32_t size, bool is_w
     uint8_t any = 0;
     for (uint32_t i = 0; i < size; i++)
         any |= marks[i];
-    return (any & p->heeded.marks[true][is_write]) == 0 ? w->base + at.offset : NO_ADDRESS;
+    const bool leaves_array = at.walk != NULL && (any & p->mark_hooks.marks_of_walks) &&
+                              walks_bytes_before_end(p, w->base + at.offset, size) < size;
+    return (any & p->heeded.marks[true][is_write]) == 0 && !leaves_array ? w->base + at.offset
+                                                                         : NO_ADDRESS;
 }
 
 /* A REP ends its block, so only the shadow of what it stores matters. False if it needs care. */
 static bool store_at_once(preview *p, const action *a, cursor *from, cursor *to, uint32_t count)
 {
     const uint32_t size = count * a->size;
-    if (count > UINT16_MAX || (p->state.control_flags & CPU_FLAG_DIRECTION))
+    if (count > UINT16_MAX || p->has_stopped || (p->state.control_flags & CPU_FLAG_DIRECTION))
         return false;
     const emu16_address target = clear_span(p, to->at, size, true);
     if (target == NO_ADDRESS)
@@ -70,9 +80,8 @@ static bool store_at_once(preview *p, const action *a, cursor *from, cursor *to,
 /* Does one repeat. False if a comparison ends the REP. */
 static bool repeat_once(preview *p, const action *a, const cursor *from, const cursor *to)
 {
-    const bool reads_source = a->kind != ACTION_STOS && a->kind != ACTION_SCAS;
     const datum d =
-        reads_source ? preview_load(p, from->at, a->size) : preview_get(p, SLOT_AX, a->size);
+        has_source(a) ? preview_load(p, from->at, a->size) : preview_get(p, SLOT_AX, a->size);
     if (a->kind == ACTION_LODS) {
         preview_set(p, SLOT_AX, a->size, d);
     } else if (a->kind == ACTION_MOVS || a->kind == ACTION_STOS) {
@@ -85,6 +94,16 @@ static bool repeat_once(preview *p, const action *a, const cursor *from, const c
         return (d.value == other.value) == (a->repeat == PREFIX_REPEAT_WHILE_EQUAL);
     }
     return true;
+}
+
+static bool repeat_and_advance(preview *p, const action *a, cursor *from, cursor *to)
+{
+    const bool goes_on = repeat_once(p, a, from, to);
+    if (has_source(a))
+        advance(p, a, from, 1);
+    if (a->kind != ACTION_LODS)
+        advance(p, a, to, 1);
+    return goes_on;
 }
 
 /* Passes over the bytes of a REPNE SCASB that are defined, unmarked and not the one sought. */
@@ -103,6 +122,10 @@ static uint32_t scan_at_once(preview *p, const action *a, cursor *to, uint32_t c
             break;
         passed++;
     }
+    /* The last two bytes of an array show the walk. */
+    const uint32_t inside =
+        passed != 0 ? walks_bytes_before_end(p, w->base + to->at.offset, passed + 1) : 1;
+    passed = inside <= passed ? excess(inside, 2) : passed;
     if (passed != 0)
         advance(p, a, to, passed);
     return passed;
@@ -111,20 +134,25 @@ static uint32_t scan_at_once(preview *p, const action *a, cursor *to, uint32_t c
 void preview_string(preview *p, const action *a)
 {
     const unsigned count_size = a->has_wide_address ? 4 : 2;
-    const bool has_source = a->kind != ACTION_STOS && a->kind != ACTION_SCAS;
-    const bool has_target = a->kind != ACTION_LODS;
     uint32_t count = a->repeat != 0 ? preview_use(p, SLOT_CX, count_size, CPU_USE_BRANCH) : 1;
     if (count == 0)
         return;
-    cursor from = start_at(p, a, SLOT_SI, has_source);
-    cursor to = start_at(p, a, SLOT_DI, has_target);
-    const uint32_t distance = preview_window(p, SLOT_ES)->base + to.at.offset -
-                              preview_window(p, a->segment)->base - from.at.offset;
-    if (a->kind == ACTION_MOVS && !(p->state.control_flags & CPU_FLAG_DIRECTION) && count > 1 &&
-        distance != 0 && distance / a->size < count)
+    cursor from = start_at(p, a, SLOT_SI, has_source(a));
+    cursor to = start_at(p, a, SLOT_DI, a->kind != ACTION_LODS);
+    const bool stores = a->kind == ACTION_MOVS || a->kind == ACTION_STOS;
+    const int32_t distance = (int32_t)(preview_window(p, SLOT_ES)->base + to.at.offset -
+                                       preview_window(p, a->segment)->base - from.at.offset);
+    const bool overlaps = a->kind == ACTION_MOVS &&
+                          !(p->state.control_flags & CPU_FLAG_DIRECTION) && count > 1 &&
+                          distance != 0 && (uint32_t)abs(distance) / a->size < count;
+    /* The first repeat tells the hook. A copy downwards reads nothing that it has written. */
+    if (overlaps) {
         to.at.oddity = CPU_ODDITY_OVERLAPS;
-    else if (a->repeat != 0 && (a->kind == ACTION_MOVS || a->kind == ACTION_STOS) &&
-             store_at_once(p, a, &from, &to, count))
+        (void)repeat_and_advance(p, a, &from, &to);
+        count--;
+    }
+    if (a->repeat != 0 && stores && !(overlaps && distance > 0) &&
+        store_at_once(p, a, &from, &to, count))
         count = 0;
     else if (a->repeat != 0 && a->kind == ACTION_SCAS)
         count -= scan_at_once(p, a, &to, count);
@@ -133,10 +161,6 @@ void preview_string(preview *p, const action *a)
             preview_set(p, SLOT_CX, count_size, datum_defined(count));
         if (count == 0 || !goes_on || p->has_stopped)
             return;
-        goes_on = repeat_once(p, a, &from, &to);
-        if (has_source)
-            advance(p, a, &from, 1);
-        if (has_target)
-            advance(p, a, &to, 1);
+        goes_on = repeat_and_advance(p, a, &from, &to);
     }
 }

@@ -15,7 +15,7 @@ void registers_write(const cpu *c, int id, uint64_t value)
     uc_reg_write(c->uc, id, &value);
 }
 
-static inline uint16_t read_flags(const cpu *c)
+inline uint16_t registers_read_flags(const cpu *c)
 {
     const unicorn_state *s = c->state;
     if (s->flag_operation != FLAGS_ARE_IN_SOURCE)
@@ -34,12 +34,9 @@ void registers_set_flags(cpu *c, uint32_t flags, uint32_t mask)
     s->direction = flags & CPU_FLAG_DIRECTION ? -1 : 1;
 }
 
-static __attribute__((noinline)) emu16_registers *fetch(cpu *c)
+static inline void copy_registers(const unicorn_state *s, uint16_t flags, emu16_registers *r,
+                                  emu16_registers *twin)
 {
-    register_file *file = &c->registers;
-    const unicorn_state *s = c->state;
-    const uint16_t hidden = c->is_stepping ? CPU_FLAG_TRAP : 0;
-    const uint16_t flags = read_flags(c) & (uint16_t)~hidden;
     /* Whole vectors are stored, because the host stalls at a wide copy of narrow stores. */
     typedef uint16_t eight_words __attribute__((vector_size(16)));
     const eight_words general = {state_word(s, GENERAL_AX), state_word(s, GENERAL_BX),
@@ -54,10 +51,25 @@ static __attribute__((noinline)) emu16_registers *fetch(cpu *c)
                               state_selector(s, SEGMENT_DS),
                               state_selector(s, SEGMENT_ES),
                               state_selector(s, SEGMENT_SS)};
-    memcpy(&file->loaded, &general, sizeof general);
-    memcpy(&file->loaded.bp, &rest, sizeof rest);
-    memcpy(&file->wanted, &general, sizeof general);
-    memcpy(&file->wanted.bp, &rest, sizeof rest);
+    memcpy(r, &general, sizeof general);
+    memcpy(&r->bp, &rest, sizeof rest);
+    memcpy(twin, &general, sizeof general);
+    memcpy(&twin->bp, &rest, sizeof rest);
+}
+
+void registers_glance(const cpu *c, emu16_registers *r)
+{
+    copy_registers(c->state,
+                   (uint16_t)(c->state->flags | (c->state->direction & CPU_FLAG_DIRECTION)), r, r);
+}
+
+static __attribute__((noinline)) emu16_registers *fetch(cpu *c)
+{
+    register_file *file = &c->registers;
+    const uint16_t hidden = c->is_stepping ? CPU_FLAG_TRAP : 0;
+    const uint16_t flags = registers_read_flags(c) & (uint16_t)~hidden;
+    const unicorn_state *s = c->state;
+    copy_registers(s, flags, &file->loaded, &file->wanted);
     file->is_current = true;
     if (c->preview != NULL)
         preview_show_registers(c, &file->wanted);

@@ -29,12 +29,16 @@ static inline bool serve(cpu *c)
     c->registers.is_current = false;
     const emu16_registers *r = cpu_registers(c);
     counting_forget_last(c);
-    if (c->server == NULL || c->preview != NULL)
+    if (c->server == NULL)
         return false;
     x87_release(&c->x87);
     c->has_dropped_code = false;
     const bool goes_on = c->server(c->server_context, &c->event);
     c->event.kind = CPU_EVENT_STOPPED;
+    if (c->preview != NULL) {
+        preview_define_registers(c);
+        preview_start_run(c);
+    }
     /* The rest of this block, and the blocks that it is chained to, may be out of date. */
     return goes_on && !c->has_dropped_code && !c->blocks_are_stale && !c->tlb_is_stale &&
            !(r->flags & CPU_FLAG_TRAP) && hazards_are_settled(c);

@@ -175,7 +175,13 @@ static inline bool action_has_memory_operand(const action *a)
            (a->target.form == PLACE_MEMORY || a->source.form == PLACE_MEMORY);
 }
 
-/* Whether that operand's address has a pointer or an index in it, and not just BP or a constant. */
+static inline bool action_stores_x87_status(const action *a)
+{
+    return a->kind == ACTION_X87 && a->constant == 0x7E0; /* FNSTSW AX */
+}
+
+/* Whether the memory operand's address has a pointer or an index in it, and not just BP or a
+ * constant. */
 static inline bool action_goes_by_pointer(const action *a)
 {
     return (a->base != SLOT_ZERO && a->base != SLOT_BP) || a->index != SLOT_ZERO;

@@ -13,6 +13,22 @@
 /* How far past a doubtful return address the search looks for one that it can confirm. */
 #define LOOK_AHEAD 128U
 
+/* Sets of watchers have a bit for each. */
+typedef struct jump_site {
+    emu16_far caller, target;
+    uint32_t period;
+    uint16_t ss;
+    uint16_t
+        dull_for[2]; /* the watchers that need not hear of the way there, and of the way back */
+} jump_site;
+
+typedef struct jump_sites {
+    uint64_t period_end;
+    uint32_t period;
+    uint16_t all, alert;
+    jump_site cache[1024];
+} jump_sites;
+
 static const tracked_call *tracked(const emu16 *m)
 {
     return cpu_peek(m->cpu, m->tracked_calls);
@@ -54,9 +70,19 @@ void machine_watch_calls(emu16 *m, machine_call_watcher *watcher, void *context)
 
 emu16_status machine_watch_jumps(emu16 *m, machine_jump_watcher *watcher, void *context)
 {
-    return ARRAY_PUSH(&m->jump_watches, (struct jump_watch){watcher, context})
-               ? EMU16_OK
-               : error_no_memory(&m->error);
+    if (m->jump_sites == NULL)
+        m->jump_sites = machine_attach(m, (const void *)&m->jump_sites, sizeof(jump_sites), NULL);
+    if (m->jump_sites == NULL ||
+        !ARRAY_PUSH(&m->jump_watches, (struct jump_watch){watcher, context}))
+        return error_no_memory(&m->error);
+    m->jump_sites->all = (uint16_t)((1U << m->jump_watches.count) - 1);
+    return EMU16_OK;
+}
+
+void machine_forget_dull_sites(emu16 *m)
+{
+    m->jump_sites->period_end = 0;
+    m->jump_sites->alert = m->jump_sites->all;
 }
 
 const tracked_call *machine_tracked_calls(emu16 *m, uint32_t *count)
@@ -65,48 +91,85 @@ const tracked_call *machine_tracked_calls(emu16 *m, uint32_t *count)
     return tracked(m);
 }
 
-static void announce_jump(const emu16 *m, const machine_jump *jump)
+static inline uint16_t *dull_watchers(jump_sites *sites, uint64_t now, const machine_jump *jump,
+                                      const tracked_call *call)
 {
-    for (size_t i = 0; i < m->jump_watches.count; i++)
-        m->jump_watches.items[i].watcher(m->jump_watches.items[i].context, jump);
+    if (now >= sites->period_end) {
+        sites->period++;
+        sites->period_end = now - now % MACHINE_DULL_PERIOD + MACHINE_DULL_PERIOD;
+    }
+    const emu16_far caller = call != NULL ? call->caller : 0;
+    const emu16_far target = call != NULL ? call->callee : jump->target;
+    const uint16_t ss = emu16_segment_of(jump->stack);
+    jump_site *site =
+        &sites->cache[((caller + target * 31) * 0x9E3779B1U >> 16) % COUNT_OF(sites->cache)];
+    if (site->caller != caller || site->target != target || site->ss != ss ||
+        site->period != sites->period)
+        *site = (jump_site){caller, target, sites->period, ss, {0}};
+    return &site->dull_for[jump->ended_count];
+}
+
+static inline void announce_jump(const emu16 *m, const machine_jump *jump, uint64_t now)
+{
+    jump_sites *sites = m->jump_sites;
+    if (sites == NULL)
+        return;
+    const bool is_return =
+        jump->ended_count == 1 && flow_is_return(jump->flow) && jump->ended->caller == jump->target;
+    const tracked_call *call = is_return ? jump->ended : jump->begun;
+    const bool has_site = call != NULL ? call->instruction_size != 0
+                                       : jump->ended_count == 0 && jump->flow == FLOW_INDIRECT_JUMP;
+    uint16_t none = 0;
+    uint16_t *dull = has_site ? dull_watchers(sites, now, jump, call) : &none;
+    unsigned left = (sites->all & ~*dull) | sites->alert;
+    for (sites->alert = 0; left != 0; left &= left - 1) {
+        const int i = __builtin_ctz(left);
+        const struct jump_watch *watch = &m->jump_watches.items[i];
+        const machine_interest interest = watch->watcher(watch->context, jump);
+        *dull |= (uint16_t)((interest == MACHINE_SITE_IS_DULL) << i);
+        sites->alert |= (uint16_t)((interest == MACHINE_NEXT_JUMP_MATTERS) << i);
+    }
+}
+
+static void set_tracked_count(emu16 *m, uint32_t count)
+{
+    *(uint32_t *)cpu_poke(m->cpu, m->state + offsetof(machine_state, tracked_count), sizeof count) =
+        count;
 }
 
 void backtrace_on_flow(void *context, control_flow flow, unsigned instruction_size, emu16_far stack,
                        emu16_far code)
 {
     emu16 *m = context;
-    machine_state *state = edit_state(m);
     const tracked_call *calls = tracked(m);
+    const uint32_t old_count = read_state(m)->tracked_count;
+    const uint64_t now = cpu_instructions(m->cpu);
     const bool is_call = flow_is_call(flow);
-    uint32_t count = calls_above(calls, state->tracked_count, stack + is_call);
+    uint32_t count = calls_above(calls, old_count, stack + is_call);
     /* A stack check, such as Microsoft's, returns with SP lower than it found it. */
-    if (!is_call && count == state->tracked_count && count > 0 && calls[count - 1].caller == code)
+    if (!is_call && count == old_count && count > 0 && calls[count - 1].caller == code)
         count--;
-    const uint8_t *top = is_call ? machine_view(m, stack, flow == FLOW_FAR_CALL ? 4 : 2) : NULL;
-    const emu16_far outer = state->tracked_count != 0 ? calls[state->tracked_count - 1].stack : 0;
-    machine_jump jump = {flow, stack, code, calls + count, state->tracked_count - count, NULL};
-    state->tracked_count = count;
-    if (top == NULL || count == MAX_TRACKED) {
-        announce_jump(m, &jump);
-        return;
-    }
-    /* The new call is about to take the place of any that longjmp has left. */
-    if (jump.ended_count != 0)
+    const bool is_far = flow == FLOW_FAR_CALL;
+    const uint8_t *top =
+        is_call && count < MAX_TRACKED ? machine_view(m, stack, is_far ? 4 : 2) : NULL;
+    const emu16_far outer = old_count != 0 ? calls[old_count - 1].stack : 0;
+    if (count != old_count)
+        set_tracked_count(m, count);
+    /* A new call is about to take the place of any that longjmp has left. */
+    if (top == NULL || count != old_count)
         announce_jump(m,
-                      &(machine_jump){FLOW_NEXT, stack, code, jump.ended, jump.ended_count, NULL});
+                      &(machine_jump){top == NULL ? flow : FLOW_NEXT, stack, code, calls + count,
+                                      old_count - count, NULL},
+                      now);
+    if (top == NULL)
+        return;
     tracked_call *call =
         cpu_poke(m->cpu, m->tracked_calls + count * (uint32_t)sizeof *call, sizeof *call);
-    *call = (tracked_call){
-        stack,
-        flow == FLOW_FAR_CALL ? load32(top) : emu16_make_far(emu16_segment_of(code), load16(top)),
-        code,
-        (uint8_t)instruction_size,
-        flow == FLOW_FAR_CALL,
-        cpu_instructions(m->cpu)};
-    state->tracked_count++;
-    jump.ended_count = 0;
-    jump.begun = call;
-    announce_jump(m, &jump);
+    const emu16_far caller =
+        is_far ? load32(top) : emu16_make_far(emu16_segment_of(code), load16(top));
+    *call = (tracked_call){stack, caller, code, (uint8_t)instruction_size, is_far, now};
+    set_tracked_count(m, count + 1);
+    announce_jump(m, &(machine_jump){flow, stack, code, call, 0, call}, now);
     if (m->call_watcher != NULL && instruction_size != 0)
         m->call_watcher(m->call_watcher_context, stack, outer);
 }

@@ -255,17 +255,28 @@ emu16_status intercept_returns(emu16 *m, intercept_outcome *outcome)
     return status;
 }
 
+static uint32_t tags_of(const emu16 *m, const activation *a, const void *context, uint32_t mask)
+{
+    const emu16_interceptor *interceptor = &m->interceptors.items[a->interceptor].interceptor;
+    const uint32_t bits = a->is_detour ? mask : interceptor->tag & mask;
+    return bits != 0 && interceptor->context == context && has_its_frame(m, a) ? bits : 0;
+}
+
 uint32_t machine_active_tags(const emu16 *m, const void *context, uint32_t mask)
 {
     uint32_t tags = 0;
-    for (uint32_t i = activation_floor(m); i < read_state(m)->activation_count; i++) {
-        const activation *a = &activations(m)[i];
-        const emu16_interceptor *interceptor = &m->interceptors.items[a->interceptor].interceptor;
-        const uint32_t bits = a->is_detour ? mask : interceptor->tag & mask;
-        if (bits != 0 && interceptor->context == context && has_its_frame(m, a))
-            tags |= bits;
-    }
+    for (uint32_t i = activation_floor(m); i < read_state(m)->activation_count; i++)
+        tags |= tags_of(m, &activations(m)[i], context, mask);
     return tags;
+}
+
+emu16_far machine_active_slot(const emu16 *m, const void *context, uint32_t mask)
+{
+    for (uint32_t i = read_state(m)->activation_count, floor = activation_floor(m); i-- > floor;) {
+        if (tags_of(m, &activations(m)[i], context, mask) != 0)
+            return activations(m)[i].stack;
+    }
+    return 0;
 }
 
 static bool watch_return_site(emu16 *m, emu16_far caller)
@@ -420,11 +431,10 @@ emu16_status intercept_entries(emu16 *m, emu16_address address, intercept_outcom
     while (first < m->interceptors.count && m->interceptors.items[first].address != address)
         first++;
     for (int innermost = 0; innermost <= 1; innermost++) {
-        for (uint32_t i = first; i < m->interceptors.count; i++) {
+        for (uint32_t i = first; i < m->interceptors.count && *outcome == INTERCEPT_PASSED; i++) {
             const interceptor_entry *entry = &m->interceptors.items[i];
             if (entry->address != address || entry->is_removed ||
-                entry->is_innermost != innermost || *outcome != INTERCEPT_PASSED ||
-                restart_mutes(m, entry->interceptor.context))
+                entry->is_innermost != innermost || restart_mutes(m, entry->interceptor.context))
                 continue;
             const emu16_status entered = enter(m, i, outcome);
             status = status != EMU16_OK ? status : entered;

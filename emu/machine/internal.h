@@ -198,6 +198,7 @@ struct emu16 {
         void *context;
     })
     jump_watches;
+    struct jump_sites *jump_sites;  /* NULL until there is a watcher */
     const emu16_far *frozen_frames; /* NULL unless the machine is frozen */
     const emu16_far *frozen_slots;
     size_t frozen_count;
@@ -213,6 +214,13 @@ struct emu16 {
     const emu16_interceptor *detour; /* what the interceptor that is running asks for */
     bool calls_again;
     ARRAY(const emu16_observer *) observers;
+    /* By the place of a member: a bit for each of the first 64 observers that has it. */
+    uint64_t observers_with[sizeof(emu16_observer) / sizeof(void *)];
+    enum {
+        SERVING_UNKNOWN,
+        SERVING_IN_RUN,
+        SERVING_BETWEEN_RUNS
+    } serving; /* as the observers allow */
     machine_block_tracker *tracker;
     void (*exited)(void *context, uint16_t owner);
     void *tracker_context;
@@ -268,9 +276,20 @@ static inline emu16_far stack_pointer(const emu16_registers *r)
     return emu16_make_far(r->ss, r->sp);
 }
 
+/* The first observer from `index` on that may have the member at this offset. */
+static inline size_t next_observer(const emu16 *m, size_t offset, size_t index)
+{
+    if (index >= 64 || index >= m->observers.count)
+        return index;
+    const uint64_t rest = m->observers_with[offset / sizeof(void *)] >> index;
+    return rest != 0 ? index + (size_t)__builtin_ctzll(rest) : 64;
+}
+
 /* Calls `member` of each observer that has one, with the observer's context and the arguments. */
 #define NOTIFY(m, member, ...)                                                                     \
-    for (size_t index_ = 0; index_ < (m)->observers.count; index_++) {                             \
+    for (size_t index_ = 0; (index_ = next_observer(m, offsetof(emu16_observer, member),           \
+                                                    index_)) < (m)->observers.count;               \
+         index_++) {                                                                               \
         const emu16_observer *observer = (m)->observers.items[index_];                             \
         if (observer->member != NULL)                                                              \
             observer->member(__VA_ARGS__);                                                         \
@@ -356,8 +375,11 @@ emu16_status intercept_returns(emu16 *m, intercept_outcome *outcome);
 emu16_status intercept_entries(emu16 *m, emu16_address address, intercept_outcome *outcome);
 
 /* restart.c */
+/* Whether the context is one of emu16's own tools, which the machine holds. */
+bool machine_holds(const emu16 *m, const void *context);
 void restart_begin_run(emu16 *m, run_kind kind);
 void restart_end_run(emu16 *m);
+void restart_hand_over(emu16 *m);
 void restart_now(emu16 *m);
 /* True for the hooks of the user, or of a tool that reports to the user, during a forecast. */
 bool restart_mutes(const emu16 *m, const void *context);
@@ -382,5 +404,7 @@ emu16_status observers_update_hooks(emu16 *m);
  */
 void observers_keep_access_hook(emu16 *m, bool keeps);
 void observers_ignore_access(void *context, const emu16_access *access);
+/* Whether none of them could run the machine or take a snapshot from within a service. */
+bool observers_allow_serving(emu16 *m);
 
 #endif

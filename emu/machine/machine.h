@@ -218,12 +218,33 @@ typedef struct machine_jump {
     const tracked_call *begun; /* or NULL */
 } machine_jump;
 
-/* With emu16_track_calls. A watcher that halts the run does so before the target's code runs. */
-typedef void machine_jump_watcher(void *context, const machine_jump *jump);
+/*
+ * What a watcher needs to hear of next. A site is one instruction's call of one function on one
+ * stack, the ordinary return from that call, or an indirect jump to one target.
+ */
+typedef enum machine_interest {
+    MACHINE_SITE_IS_DULL, /* until the instruction count is a multiple of MACHINE_DULL_PERIOD */
+    MACHINE_SITE_MATTERS,
+    MACHINE_NEXT_JUMP_MATTERS /* as does this site */
+} machine_interest;
+
+#define MACHINE_DULL_PERIOD (UINT64_C(1) << 20)
+
+/* Makes every site matter again. */
+void machine_forget_dull_sites(emu16 *m);
+
+/*
+ * With emu16_track_calls, for up to 16 watchers. One that halts the run does so before the target's
+ * code runs.
+ */
+typedef machine_interest machine_jump_watcher(void *context, const machine_jump *jump);
 emu16_status machine_watch_jumps(emu16 *m, machine_jump_watcher *watcher, void *context);
 
 /* The bits of `mask` in the tags of this context's calls under way. A detour has them all. */
 uint32_t machine_active_tags(const emu16 *m, const void *context, uint32_t mask);
+
+/* Where the return address is of the innermost of those calls that has any such bit; or 0. */
+emu16_far machine_active_slot(const emu16 *m, const void *context, uint32_t mask);
 
 /* False while the host has control, as opposed to the guest or a service. */
 bool machine_is_in_run(const emu16 *m);
@@ -326,14 +347,13 @@ void machine_track_blocks(emu16 *m, machine_block_tracker *tracker,
 void machine_note_block(emu16 *m, emu16_block_event *event);
 void machine_publish_block(emu16 *m, const emu16_block_event *event);
 
-/* The console of the options, with output kept for emu16_output if it has no `write`. */
-/* Whether effects on the host may wait for machine_flush, because no hook of the user's could tell.
- */
+/* Whether effects on the host may wait for machine_flush, as no hook of the user's could tell. */
 bool machine_may_buffer(const emu16 *m);
 void machine_set_flusher(emu16 *m, emu16_status (*flush)(void *context), void *context);
 /* A failure ends the run. */
 void machine_flush(emu16 *m);
 
+/* The console of the options, with output kept for emu16_output if it has no `write`. */
 void machine_console_write(emu16 *m, int stream, const char *bytes, size_t size);
 size_t machine_console_read(emu16 *m, char *bytes, size_t size);
 
@@ -363,6 +383,8 @@ typedef struct machine_restarter {
      * something else than its forerunner did, so this one must go the forerunner's way.
      */
     void (*restarted)(void *context, bool has_strayed);
+    /* A call has returned, or the program waits for the host. It may call machine_restart. */
+    void (*handing_over)(void *context);
     void *context;
 } machine_restarter;
 

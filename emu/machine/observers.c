@@ -1,4 +1,6 @@
 /* Passing what happens on to the observers. */
+#include <string.h>
+
 #include "base/error.h"
 #include "machine/internal.h"
 
@@ -28,8 +30,46 @@ void observers_keep_access_hook(emu16 *m, bool keeps)
     (void)observers_update_hooks(m);
 }
 
+/* The checker alone has dozens of observers, and most events concern few of them. */
+static void index_observers(emu16 *m)
+{
+    memset(m->observers_with, 0, sizeof m->observers_with);
+    for (size_t i = 0; i < m->observers.count && i < 64; i++) {
+        uintptr_t members[COUNT_OF(m->observers_with)];
+        memcpy(members, m->observers.items[i], sizeof members);
+        for (size_t place = 0; place < COUNT_OF(members); place++)
+            m->observers_with[place] |= (uint64_t)(members[place] != 0) << i;
+    }
+    m->serving = SERVING_UNKNOWN;
+}
+
+/* Findings come from within a run in any case, and the other two from outside one. */
+static bool stays_out_of_services(const emu16_observer *observer)
+{
+    const emu16_observer harmless = {.finding = observer->finding,
+                                     .paused = observer->paused,
+                                     .restored = observer->restored,
+                                     .context = observer->context};
+    return memcmp(observer, &harmless, sizeof harmless) == 0;
+}
+
+bool observers_allow_serving(emu16 *m)
+{
+    if (m->serving != SERVING_UNKNOWN)
+        return m->serving == SERVING_IN_RUN;
+    bool is_allowed = true;
+    for (size_t i = 0; i < m->observers.count; i++) {
+        const emu16_observer *observer = m->observers.items[i];
+        is_allowed &= stays_out_of_services(observer) ||
+                      (observer->yielded == NULL && machine_holds(m, observer->context));
+    }
+    m->serving = is_allowed ? SERVING_IN_RUN : SERVING_BETWEEN_RUNS;
+    return is_allowed;
+}
+
 emu16_status observers_update_hooks(emu16 *m)
 {
+    index_observers(m);
     cpu_hooks hooks = {.context = m, .flow = m->tracked_calls != 0 ? backtrace_on_flow : NULL};
     if (m->scout != NULL)
         hooks.flow = scout_on_flow;
@@ -153,12 +193,15 @@ void emu16_set_memory_gate(emu16 *m, emu16_memory_gate *gate, void *context)
 
 bool machine_grants(emu16 *m, const char *service, uint32_t bytes)
 {
-    for (size_t i = 0; i < m->observers.count; i++) {
+    bool is_granted = true;
+    for (size_t i = 0; is_granted && (i = next_observer(m, offsetof(emu16_observer, request), i)) <
+                                         m->observers.count;
+         i++) {
         const emu16_observer *observer = m->observers.items[i];
-        if (observer->request != NULL && !observer->request(observer->context, service, bytes))
-            return false;
+        is_granted =
+            observer->request == NULL || observer->request(observer->context, service, bytes);
     }
-    return m->gate == NULL || m->gate(m->gate_context, service, bytes);
+    return is_granted && (m->gate == NULL || m->gate(m->gate_context, service, bytes));
 }
 
 bool machine_grants_object(emu16 *m, const char *service, uint32_t bytes)

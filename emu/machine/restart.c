@@ -7,7 +7,7 @@
 
 #include "machine/internal.h"
 
-static bool is_a_tools(const emu16 *m, const void *context)
+bool machine_holds(const emu16 *m, const void *context)
 {
     for (size_t i = 0; i < m->attachments.count; i++) {
         if (m->attachments.items[i].object == context)
@@ -22,7 +22,7 @@ static bool would_mislead(const emu16 *m, const emu16_observer *observer)
     const bool listens = observer->code != NULL || observer->access != NULL ||
                          observer->transfer != NULL || observer->service != NULL ||
                          observer->block != NULL || observer->request != NULL;
-    return listens && !is_a_tools(m, observer->context) &&
+    return listens && !machine_holds(m, observer->context) &&
            (observer->restored == NULL || m->restart.has_run_while_observed);
 }
 
@@ -32,10 +32,10 @@ static bool has_steering_hooks(const emu16 *m)
     bool has_any = m->gate != NULL;
     for (size_t i = 0; i < m->interceptors.count; i++)
         has_any |= !m->interceptors.items[i].is_removed &&
-                   !is_a_tools(m, m->interceptors.items[i].interceptor.context);
+                   !machine_holds(m, m->interceptors.items[i].interceptor.context);
     for (size_t i = 0; i < m->observers.count; i++)
         has_any |= m->observers.items[i]->request != NULL &&
-                   !is_a_tools(m, m->observers.items[i]->context);
+                   !machine_holds(m, m->observers.items[i]->context);
     return has_any;
 }
 
@@ -100,6 +100,12 @@ void restart_end_run(emu16 *m)
     m->restart.has_run_while_observed = true;
 }
 
+void restart_hand_over(emu16 *m)
+{
+    if (m->restart.tool.handing_over != NULL && !m->restart.is_forecasting)
+        m->restart.tool.handing_over(m->restart.tool.context);
+}
+
 bool machine_can_restart(const emu16 *m)
 {
     return (m->restart.keeps_journal || m->restart.is_forecasting) && m->restart.start != NULL;
@@ -151,7 +157,7 @@ bool machine_forbids_input(const emu16 *m)
 
 bool restart_mutes(const emu16 *m, const void *context)
 {
-    return m->restart.is_forecasting && !is_a_tools(m, context);
+    return m->restart.is_forecasting && !machine_holds(m, context);
 }
 
 static void run_and_go_back(emu16 *m, uint64_t limit, bool is_steered,
@@ -180,7 +186,7 @@ void machine_forecast(emu16 *m, uint64_t limit, void (*ended)(void *context, boo
     m->observers.count = m->observers.capacity = 0;
     bool has_room = true;
     for (size_t i = 0; i < before->observers.count; i++) {
-        if (is_a_tools(m, before->observers.items[i]->context))
+        if (machine_holds(m, before->observers.items[i]->context))
             has_room &= ARRAY_PUSH(&m->observers, before->observers.items[i]);
     }
     m->restart = (restart_state){.tool = before->restart.tool,

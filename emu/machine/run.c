@@ -217,16 +217,37 @@ static bool serve_in_run(void *context, const cpu_event *event)
     r->served = event->kind == CPU_EVENT_PORT ? on_port(m, &event->port)
                                               : m->system->interrupt(m, event->vector);
     set_alarm(m);
-    return r->served == EMU16_OK && !m->is_paused &&
+    return r->served == EMU16_OK && !m->is_paused && !m->restart.is_due && !m->is_scout_summoned &&
            atomic_load_explicit(&m->halt, memory_order_relaxed) == EMU16_OK;
 }
 
-/* A system's services never run the guest or take a snapshot, but a tool or a user's handler may.
- */
-static bool has_only_system(const emu16 *m)
+/* Neither the system nor emu16's tools run the guest from a service, but a user's hook may. */
+static bool may_serve_in_run(emu16 *m)
 {
-    return m->observers.count == 0 && m->handler_count == 0 && m->scout == NULL &&
-           m->tracker == NULL && m->gate == NULL;
+    return m->handler_count == 0 && m->gate == NULL && observers_allow_serving(m);
+}
+
+/* Whether one of `calls` from the host has returned, or the program waits for the host. */
+static bool hands_over(const emu16 *m, const run *r, emu16_status status, const cpu_event *event,
+                       uint32_t calls)
+{
+    if (status == EMU16_OK)
+        return m->is_paused || (r->is_over && machine_host_calls(m) < calls);
+    /* A service stops the run by itself when a Windows program's script has run out. */
+    return status == EMU16_STOPPED && event->kind != CPU_EVENT_BREAKPOINT &&
+           !machine_is_stop_pending(m);
+}
+
+static void prepare_cpu(emu16 *m, run *r)
+{
+    if (m->is_scout_summoned)
+        scout_take_turn(m);
+    if (m->restart.looks_ahead)
+        m->restart.tool.look_ahead(m->restart.tool.context);
+    const host_call *call = call_innermost(m);
+    cpu_watch_return(m->cpu, call != NULL ? call->function.address : 0);
+    set_alarm(m);
+    cpu_set_server(m->cpu, may_serve_in_run(m) ? serve_in_run : NULL, r);
 }
 
 static emu16_status run_loop(emu16 *m, run *r)
@@ -241,16 +262,10 @@ static emu16_status run_loop(emu16 *m, run *r)
     m->is_paused = false;
     m->is_in_run = true;
     r->m = m;
+    const uint32_t calls = read_state(m)->call_count;
     restart_begin_run(m, r->kind);
     while (status == EMU16_OK && !r->is_over && !m->is_paused && m->flush_failure == EMU16_OK) {
-        if (m->is_scout_summoned)
-            scout_take_turn(m);
-        if (m->restart.looks_ahead)
-            m->restart.tool.look_ahead(m->restart.tool.context);
-        const host_call *call = call_innermost(m);
-        cpu_watch_return(m->cpu, call != NULL ? call->function.address : 0);
-        set_alarm(m);
-        cpu_set_server(m->cpu, has_only_system(m) ? serve_in_run : NULL, r);
+        prepare_cpu(m, r);
         const cpu_event event = cpu_run(m->cpu, r->deadline);
         NOTIFY(m, yielded, observer->context)
         const bool is_scouted = m->scouted_call != FLOW_NEXT;
@@ -258,6 +273,8 @@ static emu16_status run_loop(emu16 *m, run *r)
             scout_take_turn(m);
         status = r->served != EMU16_OK ? r->served : dispatch(m, r, &event);
         r->served = EMU16_OK;
+        if (hands_over(m, r, status, &event, calls))
+            restart_hand_over(m);
         if (m->restart.is_due) {
             restart_now(m);
             status = EMU16_OK;

@@ -4,6 +4,7 @@
 #include <jansson.h>
 
 #include "emu16/debug.h"
+#include "emu16/report.h"
 #include "support/corpus.h"
 
 #define DOS "bugs-dos-l.exe"
@@ -109,15 +110,35 @@ static emu16_finding first_finding(const example *e, const emu16_check_options *
     return finding;
 }
 
-static void json_agrees_with_the_c_api(void **state)
+/* No command can run such an example. */
+static void save_report_by_c_api(const example *e, const char *path)
 {
-    const example *e = *state;
-    const emu16_finding finding = first_finding(e, &(emu16_check_options){0});
-    const char *path = scratch_path("kind.json");
+    emu16 *m = open_example(e, &(emu16_check_options){0});
+    emu16_report *report = emu16_start_report(m, &(emu16_report_options){.input = e->image});
+    assert_non_null(report);
+    emu16_end_report(report, emu16_run(m));
+    assert_int_equal(emu16_save_reports(&report, 1, EMU16_REPORT_JSON, path, NULL), EMU16_OK);
+    emu16_free_report(report);
+    emu16_destroy(m);
+}
+
+static void save_report_by_command(const example *e, const char *path)
+{
     const command_result run =
         run_emu16("run", "--check", e->option != NULL ? e->option : "--check", "--json", path,
                   image_path(e->image), e->name, variant_of(e));
     assert_int_equal(run.status == 0, e->is_note);
+}
+
+static void json_agrees_with_the_c_api(void **state)
+{
+    const example *e = *state;
+    const emu16_finding finding = first_finding(e, &(emu16_check_options){0});
+    const char *path = scratch_path(formatted("%s.json", e->name));
+    if (e->needs_two_runs || e->is_call)
+        save_report_by_c_api(e, path);
+    else
+        save_report_by_command(e, path);
     json_t *report = json_load_file(path, 0, NULL);
     const char *kind;
     const char *message;
@@ -204,8 +225,7 @@ int main(void)
     add_row(no_kind_lacks_an_example, examples, "all");
     for (const example *e = examples; e < examples + COUNT_OF(examples); e++) {
         const char *kind = emu16_finding_kind_name(kind_of(e));
-        if (!e->needs_two_runs && !e->is_call)
-            add_row(json_agrees_with_the_c_api, e, "%s", kind);
+        add_row(json_agrees_with_the_c_api, e, "%s", kind);
         add_row(a_suppression_leaves_it_out, e, "%s", kind);
         add_row(a_dump_holds_its_report, e, "%s", kind);
         add_row(the_debugger_stops_at_it, e, "%s", kind);

@@ -62,18 +62,71 @@ static void a_run_that_has_shown_an_address_goes_on_and_says_nothing_twice(void 
     forget(checked);
 }
 
+static emu16 *open_fixture(const char *image, bool is_checked)
+{
+    emu16 *m = emu16_create_fixture(
+        &(emu16_options){.program = image_path(image), .check = is_checked}, NULL);
+    assert_non_null(m);
+    return m;
+}
+
 static void a_call_from_a_test_fills_the_heap_as_it_does_unchecked(void **state)
 {
     emu16 *machines[2];
     for (int i = 0; i < 2; i++) {
-        machines[i] =
-            emu16_create_fixture(&(emu16_options){.program = image_path(*state), .check = i}, NULL);
-        assert_non_null(machines[i]);
+        machines[i] = open_fixture(*state, i);
         emu16_assert_returns(emu16_call(machines[i], "fill_to_last_byte", EMU16_U16(0)));
     }
     assert_string_equal(emu16_output(machines[1], 1), emu16_output(machines[0], 1));
     emu16_destroy(machines[0]);
     emu16_destroy(machines[1]);
+}
+
+/* Gives the sum of the addresses. The case allocates and frees from the guest's own code. */
+static uint64_t fill_over_many_calls(emu16 *m)
+{
+    uint64_t sum = 0;
+    for (uint16_t size = 700;; size = (uint16_t)(size * 7 % 900 + 1)) {
+        emu16_assert_returns(emu16_call(m, "use_after_reuse", EMU16_U16(0)));
+        emu16_assert_returns(emu16_call(m, "into_next_block", EMU16_U16(0)));
+        const uint16_t spare = emu16_assert_returns(emu16_call(m, "_nmalloc", EMU16_U16(2000))).u16;
+        const uint16_t kept = emu16_assert_returns(emu16_call(m, "_nmalloc", EMU16_U16(size))).u16;
+        if (spare == 0 || kept == 0)
+            return sum;
+        sum += kept;
+        emu16_assert_returns(emu16_call(m, "_nfree", EMU16_U16(spare)));
+    }
+}
+
+static void many_calls_fill_the_heap_as_they_do_unchecked(void **state)
+{
+    emu16 *plain = open_fixture(*state, false);
+    emu16 *checked = open_fixture(*state, true);
+    const uint64_t sum = fill_over_many_calls(plain);
+    assert_true(sum != 0);
+    assert_int_equal(fill_over_many_calls(checked), sum);
+    emu16_assert_no_findings(checked);
+    emu16_destroy(plain);
+    emu16_destroy(checked);
+}
+
+static void a_later_call_still_has_redzones(void **state)
+{
+    emu16 *m = open_fixture(*state, true);
+    for (uint16_t bug = 0; bug <= 1; bug++)
+        emu16_assert_returns(emu16_call(m, "into_next_block", EMU16_U16(bug)));
+    emu16_assert_finding(m, EMU16_FOUND_OVERRUN, "into_next_block");
+    emu16_destroy(m);
+}
+
+static void blocks_are_held_across_calls_on_request(void **state)
+{
+    emu16 *m = open_fixture(*state, true);
+    emu16_assert_ok(m, emu16_configure_checker(m, &(emu16_check_options){.spans_calls = true}));
+    const uint16_t first = emu16_assert_returns(emu16_call(m, "_nmalloc", EMU16_U16(20))).u16;
+    emu16_assert_returns(emu16_call(m, "_nfree", EMU16_U16(first)));
+    assert_int_not_equal(emu16_call(m, "_nmalloc", EMU16_U16(20)).u16, first);
+    emu16_destroy(m);
 }
 
 static void count_service(void *context, const emu16_service_call *call)
@@ -169,6 +222,9 @@ int main(void)
         add_row(a_run_that_has_shown_an_address_goes_on_and_says_nothing_twice, images[i], "%s",
                 images[i]);
         add_row(a_call_from_a_test_fills_the_heap_as_it_does_unchecked, images[i], "%s", images[i]);
+        add_row(many_calls_fill_the_heap_as_they_do_unchecked, images[i], "%s", images[i]);
+        add_row(a_later_call_still_has_redzones, images[i], "%s", images[i]);
+        add_row(blocks_are_held_across_calls_on_request, images[i], "%s", images[i]);
     }
     static const char *const ways[] = {"observed", "intercepted", "stepped", "debugged"};
     for (size_t i = 0; i < 2 * COUNT_OF(ways); i++) {

@@ -13,6 +13,7 @@ static const corpus_case library_cases[] = {
     {"huge_use_after_free", EMU16_FOUND_USE_AFTER_FREE, .words = "20000-byte block"},
     {"huge_freed_as_far", EMU16_FOUND_MISMATCHED_FREE, .words = "from halloc"},
     {"huge_wraps", EMU16_FOUND_SEGMENT_WRAP, .words = "68000-byte block"},
+    {"huge_next_element", .has_no_bug = true},
     {"after_longjmp", EMU16_FOUND_OVERRUN, .words = "9-byte block"},
     {"unasked_slack", EMU16_FOUND_OVERRUN, .words = "9-byte block"},
     {"library_keeps", .has_no_bug = true, .leaves_file_open = true},
@@ -44,6 +45,28 @@ static void a_stream_that_exit_closes_was_left_open(void **state)
     emu16_destroy(m);
 }
 
+static void blocks_that_were_lost_before_exec_are_leaks(void **state)
+{
+    (void)state;
+    emu16 *m = open_case(stock_image_path("stockbugs-dos-h.exe"), "replaced_by_exec", "bug");
+    emu16_assert_status(m, emu16_run(m), EMU16_EXITED);
+    assert_contains(emu16_output(m, 1), "done");
+    const emu16_finding leak = emu16_assert_finding(m, EMU16_FOUND_LEAK, "replaced_by_exec");
+    assert_int_equal(leak.block_size, 1000);
+    emu16_assert_no_findings(m);
+    emu16_destroy(m);
+}
+
+static void an_element_past_a_huge_block_is_in_its_redzone(void **state)
+{
+    (void)state;
+    emu16 *m = open_case(stock_image_path("stockbugs-dos-h.exe"), "huge_next_element", "bug");
+    emu16_assert_status(m, emu16_run(m), EMU16_EXITED);
+    assert_int_equal(emu16_assert_finding(m, EMU16_FOUND_OVERRUN, "huge_next_element").offset,
+                     6440);
+    emu16_destroy(m);
+}
+
 static void exec_works_and_ends_the_checking(void **state)
 {
     (void)state;
@@ -60,6 +83,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(frames_that_longjmp_left_are_gone),
         cmocka_unit_test(a_stream_that_exit_closes_was_left_open),
+        cmocka_unit_test(blocks_that_were_lost_before_exec_are_leaks),
+        cmocka_unit_test(an_element_past_a_huge_block_is_in_its_redzone),
         cmocka_unit_test(exec_works_and_ends_the_checking),
     };
     const char *const images[] = {"stockbugs-dos-s.exe", "stockbugs-dos-h.exe",

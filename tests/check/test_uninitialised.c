@@ -121,6 +121,28 @@ static void snapshots_hold_what_is_defined(void **state)
     emu16_destroy(m);
 }
 
+/* A copy has no map beside it. */
+static const char *run_stripped(const char *image, const char *name, const char *variant)
+{
+    const char *copy = scratch_path("stripped.exe");
+    assert_int_equal(run_tool("cp", image_path(image), copy).status, 0);
+    return run_emu16("run", "--check", copy, name, variant).err;
+}
+
+/* What lies after main may be the library. */
+static void without_symbols_it_is_an_error_in_or_before_main(void **state)
+{
+    (void)state;
+    static const char *const cases[] = {"branch_on_heap", "branch_on_stack"};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        assert_contains(run_stripped("unsetfirst-dos-s.exe", cases[i], "bug"),
+                        "emu16: uninitialised: ");
+        assert_null(strstr(run_stripped("unsetfirst-dos-s.exe", cases[i], NULL), "uninitialised"));
+        assert_contains(run_stripped("unset-dos-s.exe", cases[i], "bug"),
+                        "emu16: note: uninitialised: ");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -128,6 +150,7 @@ int main(void)
         cmocka_unit_test(it_can_be_turned_off_or_suppressed),
         cmocka_unit_test(the_debugger_stops_at_the_use_and_a_dump_holds_it),
         cmocka_unit_test(calls_from_a_test_are_checked),
+        cmocka_unit_test(without_symbols_it_is_an_error_in_or_before_main),
         cmocka_unit_test(snapshots_hold_what_is_defined),
     };
     static const char *const images[] = {"unset-dos-s.exe", "unset-dos-l.exe",

@@ -11,7 +11,7 @@
 #define PROGRAM_INSTRUCTIONS 12
 #define ORIGIN 7
 /* Enough for a block to be compiled. */
-#define RUNS 3
+#define RUNS 5
 
 static uint8_t marks[SHADOW_SIZE + CPU_PAGE_SIZE];
 
@@ -40,8 +40,8 @@ static void on_access(void *context, const emu16_access *access)
         w->sum += at * at * (1 + access->is_write);
 }
 
-static bool on_touched(void *context, const emu16_access *access, emu16_far reached,
-                       cpu_oddity oddity)
+static emu16_far on_touched(void *context, const emu16_access *access, emu16_far reached,
+                            cpu_oddity oddity)
 {
     (void)reached;
     (void)oddity;
@@ -50,7 +50,7 @@ static bool on_touched(void *context, const emu16_access *access, emu16_far reac
     w->registers = *cpu_registers(w->c);
     for (size_t i = 0; i < COUNT_OF(w->undefined); i++)
         w->undefined[i] = w->c->preview->state.registers[i].undefined;
-    return false;
+    return 0;
 }
 
 static void on_flow(void *context, control_flow flow, unsigned size, emu16_far stack,
@@ -161,7 +161,7 @@ static void compare_on_random_code(cpu_mode mode, bool is_all_marked)
         assert_true(cpu_set_hooks(
             c, &(cpu_hooks){.flow = on_flow, .access = on_access, .access_context = &hooked}));
     unsigned finished = 0;
-    for (int round = 0; round < 1500 * RUNS; round++) {
+    for (int round = 0; round < 900 * RUNS; round++) {
         scramble(c);
         if (round % RUNS == 0)
             write_program(c);
@@ -180,7 +180,7 @@ static void compare_on_random_code(cpu_mode mode, bool is_all_marked)
         if (is_all_marked)
             assert_true(previewed.writes == hooked.writes && previewed.reads <= hooked.reads);
     }
-    assert_true(finished > 1000 * RUNS);
+    assert_true(finished > 600 * RUNS);
     cpu_destroy(c);
 }
 
@@ -191,6 +191,74 @@ static void it_works_out_what_unicorn_then_does(void **state)
     {
         compare_on_random_code(mode, false);
         compare_on_random_code(mode, true);
+    }
+}
+
+typedef struct access_list {
+    emu16_access items[24];
+    size_t count;
+} access_list;
+
+static void list_access(void *context, const emu16_access *access)
+{
+    access_list *list = context;
+    if (list->count < COUNT_OF(list->items))
+        list->items[list->count++] = *access;
+}
+
+static size_t bytes_seen(witness *w, const cpu_snapshot *start)
+{
+    cpu_restore(w->c, start);
+    *w = (witness){.c = w->c};
+    (void)cpu_run(w->c, UINT64_MAX);
+    return w->reads + w->writes;
+}
+
+/* Marks one byte that Unicorn has accessed, once the block has its screen. */
+static void a_screen_lets_no_marked_access_pass(void **state)
+{
+    (void)state;
+    for_each_mode(mode)
+    {
+        witness w = {.c = roomy_rig(mode)};
+        cpu *c = w.c;
+        access_list list;
+        memset(marks, 0, sizeof marks);
+        watch(&w, mode == CPU_PROTECTED ? SHADOW_SIZE : CPU_LOW_MEMORY_SIZE);
+        assert_true(cpu_set_hooks(
+            c, &(cpu_hooks){.flow = on_flow, .access = list_access, .access_context = &list}));
+        unsigned screened = 0;
+        for (int round = 0; round < 200; round++) {
+            scramble(c);
+            write_program(c);
+            cpu_snapshot *start = cpu_take_snapshot(c);
+            for (int run = 0; run < 2; run++) {
+                list.count = 0;
+                (void)bytes_seen(&w, start);
+            }
+            const block *first =
+                blocks_look_up(c, descriptors_linear_of(c, emu16_make_far(CODE, 0)));
+            screened += preview_plan_of(c, first)->run != preview_whole_block;
+            for (size_t i = 0, count = list.count; i < count; i++) {
+                const emu16_access *access = &list.items[i];
+                /* A screen passes over what is popped. */
+                if (!access->is_write && access->address - address_of(c, STACK, 0) < WHOLE_SEGMENT)
+                    continue;
+                uint8_t *mark =
+                    &marks[access->address + (access->is_write ? next_random() % access->size : 0)];
+                *mark = 1;
+                /* Unicorn's hook hears of more than a read that spans two pages. A new plan tells.
+                 */
+                if (bytes_seen(&w, start) == 0) {
+                    cpu_watch_arrays(c, false);
+                    assert_int_equal(bytes_seen(&w, start), 0);
+                }
+                *mark = 0;
+            }
+            cpu_free_snapshot(start);
+        }
+        assert_true(screened > 20);
+        cpu_destroy(c);
     }
 }
 
@@ -388,6 +456,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_works_out_what_unicorn_then_does),
+        cmocka_unit_test(a_screen_lets_no_marked_access_pass),
         cmocka_unit_test(a_defined_bit_never_depends_on_undefined_ones),
         cmocka_unit_test(compiled_steps_follow_undefined_bits_as_the_general_one_does),
         cmocka_unit_test(uses_are_told_from_copies),

@@ -56,12 +56,15 @@ emu16 *open_case(const char *program, const char *name, const char *variant)
     return m;
 }
 
-static emu16 *run_case(const char *program, const corpus_case *entry, const char *variant)
+static emu16 *run_case(const char *program, const corpus_case *entry, const char *variant,
+                       bool is_screened)
 {
     static const char *const pool[] = {"pool_get=malloc", "pool_put=free", NULL};
     emu16 *m = open_case(program, entry->name, variant);
-    const emu16_check_options options = {
-        .stop = true, .allocators = strncmp(entry->name, "pool", 4) == 0 ? pool : NULL};
+    const emu16_check_options options = {.stop = true,
+                                         .allocators =
+                                             strncmp(entry->name, "pool", 4) == 0 ? pool : NULL,
+                                         .ignore_uninitialised = is_screened};
     emu16_assert_ok(m, emu16_configure_checker(m, &options));
     if (entry->is_hostile)
         emu16_assert_ok(m, emu16_set_hostile(m, true));
@@ -80,7 +83,7 @@ static void the_twin_is_clean(void **state)
     const corpus_row *row = *state;
     const char *program = row->path_of(row->image);
     const corpus_case *entry = row->entry;
-    emu16 *m = run_case(program, entry, NULL);
+    emu16 *m = run_case(program, entry, NULL, false);
     emu16_finding finding;
     if (emu16_get_finding(m, 0, &finding) &&
         !(entry->leaves_file_open && finding.kind == EMU16_FOUND_OPEN_FILE &&
@@ -100,12 +103,11 @@ static bool has_frame(const emu16_stack *stack, const char *function)
     return false;
 }
 
-static void the_bug_is_found(void **state)
+static void assert_bug_found(const corpus_row *row, bool is_screened)
 {
-    const corpus_row *row = *state;
     const char *program = row->path_of(row->image);
     const corpus_case *entry = row->entry;
-    emu16 *m = run_case(program, entry, "bug");
+    emu16 *m = run_case(program, entry, "bug", is_screened);
     emu16_finding finding = {.message = "nothing was found"};
     /* Deep recursion pushes the case's own frame out of the backtrace. */
     if (!emu16_get_finding(m, 0, &finding) || finding.kind != entry->kind ||
@@ -116,6 +118,15 @@ static void the_bug_is_found(void **state)
                  emu16_finding_kind_name(finding.kind), finding.where.frames[0].function,
                  finding.message);
     emu16_destroy(m);
+}
+
+/* Without uninitialised values, busy blocks are screened instead of previewed. */
+static void the_bug_is_found(void **state)
+{
+    const corpus_row *row = *state;
+    assert_bug_found(row, false);
+    if (row->entry->kind != EMU16_FOUND_UNINITIALISED)
+        assert_bug_found(row, true);
 }
 
 void add_cases(const char *image, path_finder *path_of, const corpus_case *cases)

@@ -41,14 +41,6 @@ static uint32_t element_size(const symbol_type *type)
     return type->kind == TYPE_STRING ? 1 : larger(type->size, 1);
 }
 
-static bool is_indexed(const symbol_type *type)
-{
-    if (type->kind != TYPE_STRUCT)
-        return type->kind == TYPE_ARRAY || type->kind == TYPE_STRING;
-    return type->member_count != 0 &&
-           type_resolve(type->members[type->member_count - 1].type)->kind == TYPE_ARRAY;
-}
-
 /* ---- What is watched ---- */
 
 static uint32_t reach_of(const symbol_type *type)
@@ -60,7 +52,7 @@ static uint32_t reach_of(const symbol_type *type)
 static void watch_array(void *context, const placed_variable *v)
 {
     arrays_check *self = context;
-    if (!is_indexed(v->type) || emu16_offset_of(v->address) + v->type->size >= SEGMENT_SIZE)
+    if (!type_is_indexed(v->type) || emu16_offset_of(v->address) + v->type->size >= SEGMENT_SIZE)
         return;
     const uint32_t unit =
         smaller(v->type->kind == TYPE_STRUCT ? 2 : larger(element_size(v->type), 2), MOST_REACH);
@@ -72,31 +64,64 @@ static void watch_array(void *context, const placed_variable *v)
     attention_watch(self->attention, v->address + v->type->size - tail, tail + reach_of(v->type));
 }
 
-static void on_jump(void *context, const machine_jump *jump)
+/* A walk may visit any one member of each element. */
+static void mark_end(const arrays_check *self, const placed_variable *v, bool is_marked)
 {
-    arrays_check *self = context;
-    const tracked_call *call = jump->begun;
-    if (call == NULL)
-        return;
-    if (attention_begins_period(self->attention, call->moment) && frames_has_types(self->frames))
-        frames_each_static(self->c.m, watch_array, self);
-    const frame_plan *plan =
-        frames_has_types(self->frames) ? frames_plan_of(self->frames, call->callee) : NULL;
-    if (plan == NULL || !plan->has_aggregates ||
-        !attention_affords(self->attention, call->callee, CALLS_WATCHED))
-        return;
-    for (uint32_t i = 0; i < plan->local_count; i++) {
+    if (type_is_indexed(v->type))
+        shadow_paint(self->c.shadow, location_of(self->c.blocks, v->address) + v->type->size,
+                     element_size(v->type) <= 2 || v->type->kind == TYPE_STRUCT
+                         ? 1
+                         : smaller(element_size(v->type), MOST_REACH),
+                     MARK_PAST_ARRAY, is_marked ? MARK_PAST_ARRAY : 0);
+}
+
+static void watch_static(void *context, const placed_variable *v)
+{
+    mark_end(context, v, true);
+    watch_array(context, v);
+}
+
+/* False if the function has no arrays. */
+static bool follow_frame(arrays_check *self, const tracked_call *call, bool has_begun)
+{
+    const frame_plan *plan = frames_plan_of(self->frames, call->callee);
+    const bool is_watched = has_begun && plan->arrays_end != 0 &&
+                            attention_affords(self->attention, call->callee, CALLS_WATCHED);
+    for (uint32_t i = plan->first_array; i < plan->arrays_end; i++) {
         const placed_variable v = frames_place(plan, call, i);
         if (v.name != NULL)
+            mark_end(self, &v, has_begun);
+        if (v.name != NULL && is_watched)
             watch_array(self, &v);
     }
+    return plan->arrays_end != 0;
+}
+
+static machine_interest on_jump(void *context, const machine_jump *jump)
+{
+    arrays_check *self = context;
+    const bool begins_period =
+        jump->begun != NULL && attention_begins_period(self->attention, jump->begun->moment);
+    if (!frames_has_types(self->frames))
+        return MACHINE_SITE_IS_DULL;
+    if (begins_period)
+        frames_each_static(self->c.m, watch_static, self);
+    bool has_arrays = jump->begun != NULL && follow_frame(self, jump->begun, true);
+    for (uint32_t i = 0; i < jump->ended_count; i++)
+        has_arrays |= follow_frame(self, &jump->ended[i], false);
+    return has_arrays ? MACHINE_SITE_MATTERS : MACHINE_SITE_IS_DULL;
 }
 
 /* ---- Reporting ---- */
 
+/* A negative index may wrap round to the top of the segment. */
 static int32_t offset_in(const check *c, const placed_variable *v, emu16_far pointer)
 {
-    return (int32_t)(location_of(c->blocks, pointer) - location_of(c->blocks, v->address));
+    const int32_t offset =
+        (int32_t)(location_of(c->blocks, pointer) - location_of(c->blocks, v->address));
+    const bool has_wrapped = emu16_segment_of(pointer) == emu16_segment_of(v->address) &&
+                             (int32_t)SEGMENT_SIZE - offset < offset - (int32_t)v->type->size;
+    return has_wrapped ? offset - (int32_t)SEGMENT_SIZE : offset;
 }
 
 static void report(check *c, finding_record *record, const placed_variable *v, const char *access)
@@ -142,34 +167,28 @@ void arrays_check_range(emu16 *m, const char *function, emu16_far pointer, uint3
 
 /* ---- An address that is made from an array's ---- */
 
-static emu16_far start_of_line(const check *c, emu16_far code)
-{
-    uint32_t position;
-    const loaded_module *owner = module_holding(c->m, code, &position);
-    const symbol_line *line =
-        owner != NULL && owner->symbols != NULL && emu16_locate(c->m, code).file != NULL
-            ? symbols_line_at(owner->symbols, position)
-            : NULL;
-    return line != NULL ? code - (position - line->position) : 0;
-}
-
 /* The constant part of the operand's address, or 0. */
 static emu16_far named_address(const check *c, const instruction *now, const operand *memory,
                                emu16_far pointer)
 {
     const emu16_far frame = emu16_make_far(emu16_segment_of(pointer), check_registers(c)->bp);
-    const emu16_far line = start_of_line(c, now->address);
+    const emu16_far line = check_start_of_line(c, now->address);
     if (line == 0)
         return 0;
     if (memory->base == REGISTER_BP)
         return emu16_far_add(frame, memory->value);
-    const value_source base = sources_trace(c->m, line, now->address).of[memory->base];
+    const register_sources sources = sources_trace(c->m, line, now->address);
+    const value_source base = sources.of[memory->base];
     if (base.kind == SOURCE_FRAME && !base.is_doubtful && !base.is_stored)
         return emu16_far_add(frame, base.value);
     const bool is_in_base = base.kind == SOURCE_CONSTANT && base.is_indexed && !base.is_doubtful &&
                             !base.is_stored && (uint16_t)base.value > (uint16_t)memory->value;
     const uint16_t offset = (uint16_t)(is_in_base ? base.value : memory->value);
-    return offset != 0 ? emu16_make_far(emu16_segment_of(pointer), offset) : 0;
+    /* A far array may start its segment, which the line then names. */
+    const value_source segment = sources.of[memory->segment];
+    const bool names_segment =
+        segment.kind == SOURCE_CONSTANT && !segment.is_stored && !segment.is_doubtful;
+    return offset != 0 || names_segment ? emu16_make_far(emu16_segment_of(pointer), offset) : 0;
 }
 
 /* Whether `named` is where `other[c - 'a']` or the like would have its address. */
@@ -214,7 +233,7 @@ static placed_variable array_just_after(arrays_check *self, emu16_far named, emu
 
 /*
  * A constant may equal a static array's address by chance, so a distant access is put down to such
- * an array only if the instruction has been seen to index it.
+ * an array only if the instruction has been seen to index it, or if the index is negative.
  */
 static placed_variable overrun_by_index(arrays_check *self, emu16_far named, emu16_far pointer,
                                         const placed_variable *inside, bool has_indexed)
@@ -225,16 +244,21 @@ static placed_variable overrun_by_index(arrays_check *self, emu16_far named, emu
     if (v.name != NULL)
         return v;
     v = frames_variable_at(self->frames, named);
-    if (v.name == NULL || !is_indexed(v.type))
+    if (v.name == NULL || !type_is_indexed(v.type))
         return (placed_variable){0};
     const uint32_t offset = (uint32_t)offset_in(&self->c, &v, pointer);
     const bool is_near = offset + MOST_REACH < v.type->size + 2 * MOST_REACH;
-    const bool is_sure = has_indexed || (v.is_local && inside->name == NULL);
+    /* `other[N - i]` has the same address and index, if `other` ends where this array starts. */
+    const bool is_negative = (int32_t)offset < 0 && offset_in(&self->c, &v, named) == 0 &&
+                             (inside->name == NULL || (uint32_t)offset_in(&self->c, inside, named) >
+                                                          inside->type->size + MOST_REACH);
+    const bool is_sure = has_indexed || is_negative || (v.is_local && inside->name == NULL);
     const bool is_its_own =
         has_indexed &&
         (uint32_t)offset_in(&self->c, &v, named) + element_size(v.type) < v.type->size;
-    const bool is_wrong = offset >= v.type->size && (is_near || is_sure) &&
-                          (is_its_own || !may_mean_other(&self->c, &v, inside, named, pointer));
+    const bool is_wrong =
+        offset >= v.type->size && (is_near || is_sure) &&
+        (is_its_own || is_negative || !may_mean_other(&self->c, &v, inside, named, pointer));
     return is_wrong ? v : (placed_variable){0};
 }
 
@@ -252,7 +276,7 @@ cpu_bounds arrays_bounds_of(emu16 *m, emu16_far pointer)
         return (cpu_bounds){0};
     const placed_variable inside = frames_variable_at(self->frames, pointer);
     placed_variable v = overrun_by_index(self, named, pointer, &inside, false);
-    if (v.name == NULL && inside.name != NULL && is_indexed(inside.type) &&
+    if (v.name == NULL && inside.name != NULL && type_is_indexed(inside.type) &&
         (uint32_t)offset_in(c, &inside, named) + element_size(inside.type) <
             inside.type->size + element_size(inside.type))
         v = inside;
@@ -270,7 +294,7 @@ static placed_variable overrun_by_pointer(arrays_check *self, const touch *t,
 {
     const check *c = &self->c;
     const operand *memory = touch_operand(t, now);
-    const emu16_far line = start_of_line(c, now->address);
+    const emu16_far line = check_start_of_line(c, now->address);
     if (line == 0 || memory->base == REGISTER_BP)
         return (placed_variable){0};
     const register_sources sources = sources_trace(c->m, line, now->address);
@@ -291,7 +315,33 @@ static placed_variable overrun_by_pointer(arrays_check *self, const touch *t,
 
 /* ---- A walk that goes on past the end ---- */
 
-/* A loop that moves on to another array is slower for that step. Text may be read in words. */
+/* Text may be read in words. */
+static bool leaves(const check *c, const placed_variable *v, const touch *t)
+{
+    return v->name != NULL &&
+           (uint32_t)offset_in(c, v, t->pointer) + (t->is_write ? t->size : 1) > v->type->size;
+}
+
+/* The preview sees every walk of a steady pace. Its last two steps must be in one array and call.
+ */
+static placed_variable overrun_by_steady_walk(arrays_check *self, const touch *t)
+{
+    const check *c = &self->c;
+    const cpu_walk steps = cpu_latest_walk(machine_cpu(c->m));
+    const tracked_call *call = check_innermost_call(c);
+    const location first = location_of(c->blocks, t->pointer) - 2 * steps.stride;
+    const emu16_far earlier = emu16_offset_of(t->pointer) >= 2 * steps.stride
+                                  ? t->pointer - 2 * steps.stride
+                                  : c->blocks->space->pointer_to(first);
+    const placed_variable v = frames_variable_at(self->frames, earlier);
+    return (call == NULL || call->moment < steps.since) && leaves(c, &v, t) &&
+                   type_is_indexed(v.type) &&
+                   (uint32_t)offset_in(c, &v, earlier) + steps.stride < v.type->size
+               ? v
+               : (placed_variable){0};
+}
+
+/* A loop that moves on to another array is slower for that step than for any before. */
 static placed_variable overrun_by_walk(arrays_check *self, const touch *t, const instruction *now,
                                        const placed_variable *inside)
 {
@@ -301,8 +351,8 @@ static placed_variable overrun_by_walk(arrays_check *self, const touch *t, const
         c->m, &((const arrays_state *)c->state)->walks[(2 * now->address + t->is_write) % 64]);
     const walk last = *place;
     walk next = {now->address,
-                 inside->name != NULL && is_indexed(inside->type) ? inside->address : 0, t->pointer,
-                 .moment = emu16_get_counts(c->m).instructions,
+                 inside->name != NULL && type_is_indexed(inside->type) ? inside->address : 0,
+                 t->pointer, .moment = emu16_get_counts(c->m).instructions,
                  .call = call != NULL ? call->moment : 0};
     const uint32_t step = location_of(c->blocks, t->pointer) - location_of(c->blocks, last.pointer);
     const bool goes_on = last.instruction == now->address && last.call == next.call &&
@@ -316,10 +366,7 @@ static placed_variable overrun_by_walk(arrays_check *self, const touch *t, const
     const placed_variable v = goes_on && step == last.step && wait <= last.wait
                                   ? frames_variable_at(self->frames, last.array)
                                   : (placed_variable){0};
-    const bool is_past =
-        v.name != NULL &&
-        (uint32_t)offset_in(c, &v, t->pointer) + (t->is_write ? t->size : 1) > v.type->size;
-    return is_past ? v : (placed_variable){0};
+    return leaves(c, &v, t) ? v : (placed_variable){0};
 }
 
 /* When the program last called into code that has no lines. */
@@ -370,7 +417,7 @@ static placed_variable overrun_by(arrays_check *self, touch *t)
     if (t->access == NULL)
         return t->size > left ? inside : (placed_variable){0};
     /* The bytes that follow may have been given up as too busy. */
-    if (inside.name != NULL && is_indexed(inside.type) &&
+    if (inside.name != NULL && type_is_indexed(inside.type) &&
         left <= larger(element_size(inside.type), t->size))
         attention_watch(self->attention, t->pointer + left, reach_of(inside.type));
 
@@ -391,15 +438,28 @@ static placed_variable overrun_by(arrays_check *self, touch *t)
 static void notice(check *c, touch *t)
 {
     arrays_check *self = (arrays_check *)c;
-    if (!((t->marks & MARK_WATCHED) || t->oddity == CPU_ODDITY_OUT_OF_BOUNDS) ||
-        (t->marks & MARKS_FORBIDDEN) || !frames_has_types(self->frames) ||
-        program_is_starting(c->blocks))
+    const bool is_watched = (t->marks & MARK_WATCHED) || t->oddity == CPU_ODDITY_OUT_OF_BOUNDS;
+    if (!(is_watched || t->oddity == CPU_ODDITY_WALKED) || (t->marks & MARKS_FORBIDDEN) ||
+        !frames_has_types(self->frames) || program_is_starting(c->blocks))
         return;
-    const placed_variable v = overrun_by(self, t);
+    placed_variable v = is_watched ? overrun_by(self, t) : (placed_variable){0};
+    if (v.name == NULL && t->oddity == CPU_ODDITY_WALKED)
+        v = overrun_by_steady_walk(self, t);
     finding_record record;
     if (v.name != NULL && tracker_inside(c->blocks, IN_ANY_ALLOCATOR) == 0 &&
         !findings_is_blamed(c->findings) && touch_begin_record(c, t, EMU16_FOUND_OVERRUN, &record))
         report(c, &record, &v, touch_describe(&record).text);
+}
+
+/* An index may lead into memory that is forbidden anyway, but the array tells the user more. */
+static bool explain(check *c, touch *t, finding_record *record)
+{
+    if (t->oddity != CPU_ODDITY_OUT_OF_BOUNDS)
+        return false;
+    const placed_variable v = overrun_by((arrays_check *)c, t);
+    if (v.name != NULL)
+        report(c, record, &v, touch_describe(record).text);
+    return v.name != NULL;
 }
 
 static emu16_status start(check *c)
@@ -413,4 +473,5 @@ const check_part arrays_part = {.size = sizeof(arrays_check),
                                 .state_size = sizeof(arrays_state),
                                 .start = start,
                                 .jump = on_jump,
-                                .notice = notice};
+                                .notice = notice,
+                                .explain = explain};

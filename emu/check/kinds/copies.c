@@ -37,7 +37,6 @@ typedef struct copies_check {
     check c;
     known_copier known[128];
     size_t count;
-    bool may_be_known[1024]; /* by offset */
 } copies_check;
 
 typedef struct span {
@@ -66,14 +65,12 @@ static void add_copier(copies_check *self, const loaded_module *owner, const cha
     known_copier *known = &self->known[self->count++];
     *known = (known_copier){.address = function.address, .traits = traits, .name = symbol->name};
     convention_lay_out(&function, owner->model, kinds, traits & HAS_COUNT ? 3 : 2, &known->layout);
-    self->may_be_known[function.address % COUNT_OF(self->may_be_known)] = true;
 }
 
 static void on_symbols_changed(void *context)
 {
     copies_check *self = context;
     self->count = 0;
-    memset(self->may_be_known, 0, sizeof self->may_be_known);
     const loaded_module *owner;
     for (size_t n = 0; (owner = module_at(self->c.m, n)) != NULL; n++) {
         for (size_t i = 0; owner->symbols != NULL && owner->doubt == NULL && i < COUNT_OF(copiers);
@@ -160,15 +157,33 @@ static void check_call(check *c, const known_copier *copier)
         check_overlap(c, copier, to, from);
 }
 
-static void on_jump(void *context, const machine_jump *jump)
+static machine_interest on_jump(void *context, const machine_jump *jump)
 {
     copies_check *self = context;
-    if (jump->begun == NULL || !self->may_be_known[jump->target % COUNT_OF(self->may_be_known)])
-        return;
-    for (size_t i = 0; i < self->count; i++) {
-        if (self->known[i].address == jump->target)
+    for (size_t i = 0; jump->begun != NULL && i < self->count; i++) {
+        if (self->known[i].address == jump->target) {
             check_call(&self->c, &self->known[i]);
+            return MACHINE_SITE_MATTERS;
+        }
     }
+    return MACHINE_SITE_IS_DULL;
+}
+
+/* Open Watcom's memcpy saves DI, its result, just before the copy and on the same source line. */
+static bool is_made_by_compiler(const check *c, emu16_far copy)
+{
+    bool has_saved = false;
+    for (emu16_far at = check_start_of_line(c, copy); at != 0 && at < copy;) {
+        const instruction i = cpu_decode(machine_cpu(c->m), at);
+        if (i.size == 0)
+            return false;
+        has_saved =
+            (i.operation == OPERATION_PUSH && operand_is_register(&i.operands[0], REGISTER_DI)) ||
+            (has_saved &&
+             (i.operation == OPERATION_MOV || operand_is_register(&i.operands[0], REGISTER_CX)));
+        at = instruction_end(&i);
+    }
+    return has_saved;
 }
 
 /*
@@ -184,8 +199,10 @@ static void notice(check *c, touch *t)
     const location source = location_of(c->blocks, emu16_make_far(r.ds, r.si));
     const uint32_t distance = location_of(c->blocks, t->pointer) - source;
     finding_record record;
-    if (t->size == 1 || distance == t->size || !check_is_compiled(c, now.address) ||
-        findings_is_blamed(c->findings) || !touch_begin_record(c, t, EMU16_FOUND_OVERLAP, &record))
+    const bool may_be_meant = (int32_t)distance < 0 || t->size == 1 || distance == t->size;
+    if (!check_is_compiled(c, now.address) ||
+        (may_be_meant && !is_made_by_compiler(c, now.address)) || findings_is_blamed(c->findings) ||
+        !touch_begin_record(c, t, EMU16_FOUND_OVERLAP, &record))
         return;
     const span from = {emu16_make_far(r.ds, r.si), r.cx * t->size};
     report_overlap(c, &record, "a memcpy in line", (span){t->pointer, from.size}, from);

@@ -58,7 +58,7 @@ static void on_exiting(void *context, uint16_t owner)
             catalog_at(&c->blocks->catalog, LEVEL_SYSTEM, location_of(c->blocks, handler));
         const hook *set = (const hook *)c->state + number;
         /* A wild write to the table has been reported as that. */
-        const bool is_wild = *shadow_at(c->shadow, 4 * number) & MARK_VECTOR &&
+        const bool is_wild = marks_show_vector(*shadow_at(c->shadow, 4 * number)) &&
                              set->handler != handler && c->findings->state->totals.errors != 0;
         if (r == NULL || r->owner != owner || is_restored_by_dos(number) || is_wild)
             continue;

@@ -43,16 +43,13 @@ static const dead_state *state_of(const dead_check *self)
 static void bury(dead_check *self, dead_variable v)
 {
     dead_state *state = MACHINE_EDIT(self->c.m, state_of(self));
-    v.calls_left = CALLS_OUTLIVED;
+    v.calls_left = v.local != 0 ? CALLS_OUTLIVED : 0;
     state->latest[state->count++ % COUNT_OF(state->latest)] = v;
     attention_watch(self->attention, v.address, smaller(v.size, WATCHED_BYTES));
 }
 
 static void bury_frame(dead_check *self, const tracked_call *call)
 {
-    /* Each count needs a key of its own, and the function's address counts its calls. */
-    if (!attention_affords(self->attention, call->callee + 1, RETURNS_WATCHED))
-        return;
     const bool is_early =
         attention_affords(self->attention, call->callee + 2, RETURNS_WATCHED_WHOLLY);
     const frame_plan *plan = frames_plan_of(self->frames, call->callee);
@@ -129,26 +126,40 @@ static void check_arguments(dead_check *self, const tracked_call *call)
     findings_blame_call(c->findings, call);
 }
 
-/* Later calls have used the dead variable's bytes, and so may have ended its watch. */
-static void watch_again(dead_check *self, const tracked_call *ended)
+static const dead_variable *last_buried(const dead_check *self)
 {
     const dead_state *state = state_of(self);
-    const dead_variable *v = &state->latest[(state->count - 1) % COUNT_OF(state->latest)];
-    if (v->calls_left != 0 && v->local != 0 && ended->stack == v->slot) {
-        --*(uint32_t *)MACHINE_EDIT(self->c.m, &v->calls_left);
-        attention_watch(self->attention, v->address, smaller(v->size, WATCHED_BYTES));
-    }
+    return &state->latest[(state->count - 1) % COUNT_OF(state->latest)];
 }
 
-static void on_jump(void *context, const machine_jump *jump)
+/* The caller's later calls have used the dead variable's bytes, and so may have ended its watch. */
+static void watch_again(dead_check *self, const tracked_call *ended)
+{
+    const dead_variable *v = last_buried(self);
+    if (v->calls_left == 0 || ended->stack < v->slot)
+        return;
+    *(uint32_t *)MACHINE_EDIT(self->c.m, &v->calls_left) =
+        ended->stack == v->slot ? v->calls_left - 1 : 0;
+    if (ended->stack == v->slot)
+        attention_watch(self->attention, v->address, smaller(v->size, WATCHED_BYTES));
+}
+
+static machine_interest on_jump(void *context, const machine_jump *jump)
 {
     dead_check *self = context;
     if (jump->begun != NULL && state_of(self)->returned.size != 0)
         check_arguments(self, jump->begun);
-    if (jump->ended_count != 1 || !flow_is_return(jump->flow) || jump->ended->callee == 0)
-        return;
-    watch_again(self, jump->ended);
-    bury_frame(self, jump->ended);
+    bool is_watched = false;
+    if (jump->ended_count == 1 && flow_is_return(jump->flow) && jump->ended->callee != 0) {
+        watch_again(self, jump->ended);
+        /* Each count needs a key of its own, and the function's address counts its calls. */
+        is_watched = attention_affords(self->attention, jump->ended->callee + 1, RETURNS_WATCHED);
+    }
+    if (is_watched)
+        bury_frame(self, jump->ended);
+    if (state_of(self)->returned.size != 0 || last_buried(self)->calls_left != 0)
+        return MACHINE_NEXT_JUMP_MATTERS;
+    return is_watched ? MACHINE_SITE_MATTERS : MACHINE_SITE_IS_DULL;
 }
 
 /* Start-up code and stack checks do reach below SP, so a nameless frame needs its very address. */

@@ -138,12 +138,16 @@ static void report(check *c, const machine_jump *jump, const char *what)
         stop(c, record.message);
 }
 
+static emu16_far *cached_target(jumps_check *self, emu16_far target)
+{
+    return &self->sound_targets[(target ^ target >> 13) % COUNT_OF(self->sound_targets)];
+}
+
 /* Why the target is wrong whatever led to it, or NULL. */
 static const char *fault_of_target(jumps_check *self, const machine_jump *jump)
 {
     const check *c = &self->c;
-    emu16_far *known =
-        &self->sound_targets[(jump->target ^ jump->target >> 13) % COUNT_OF(self->sound_targets)];
+    emu16_far *known = cached_target(self, jump->target);
     if (*known == jump->target && *known != 0)
         return NULL;
     if (is_null(c, jump))
@@ -190,19 +194,22 @@ static void check_odd_return(jumps_check *self, const machine_jump *jump)
         report(c, jump, fault);
 }
 
-static void on_jump(void *context, const machine_jump *jump)
+static machine_interest on_jump(void *context, const machine_jump *jump)
 {
     jumps_check *self = context;
     if (jump->flow == FLOW_NEXT || (jump->begun != NULL && jump->begun->instruction_size == 0) ||
         (jump->ended_count != 0 && jump->ended[0].caller == jump->target))
-        return;
+        return MACHINE_SITE_IS_DULL;
     if (flow_is_return(jump->flow)) {
         check_odd_return(self, jump);
-        return;
+        return MACHINE_SITE_MATTERS;
     }
     const char *fault = fault_of_target(self, jump);
     if (fault != NULL)
         report(&self->c, jump, fault);
+    return fault == NULL && *cached_target(self, jump->target) == jump->target
+               ? MACHINE_SITE_IS_DULL
+               : MACHINE_SITE_MATTERS;
 }
 
 static void forget_targets(void *context)

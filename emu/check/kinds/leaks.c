@@ -23,12 +23,20 @@ typedef struct leak_group {
     const region *first;
 } leak_group;
 
+/* Which blocks are reported. */
+typedef struct scope {
+    uint32_t mark;           /* those with a later serial */
+    uint16_t psp;            /* in this program's memory, unless it is 0 */
+    uint32_t outliving_from; /* selectors with a later serial outlive their task */
+    bool lists_reachable;
+} scope;
+
 typedef struct search {
     check *c;
     tracker *t;
     bool *is_reached;        /* by region number */
     uint32_t *namesake;      /* by region number: the next that the same word names */
-    number_map named;        /* from a word to the first region that it names */
+    number_map named;        /* from a name_of to the first region that has it */
     ARRAY(uint32_t) pending; /* reached, but not yet scanned */
     location near_windows[MAX_NEAR_SEGMENTS];
     size_t near_count;
@@ -36,7 +44,7 @@ typedef struct search {
     location stack_top;
     bool is_in_library_block;
     bool failed;
-    uint32_t outliving_from; /* selectors with a later serial outlive their task */
+    scope of;
 } search;
 
 /* In no useful order. Start from NULL. */
@@ -360,17 +368,18 @@ static void report_group(check *c, leak_group *group)
                      record->size, record->count, fate, regions_describe(c->blocks, r).text);
 }
 
-static void report(search *s, uint32_t mark, uint16_t psp)
+static void report(search *s)
 {
     check *c = s->c;
     ARRAY(leak_group) groups = {0};
     number_map known = {0};
     for (const region *r = NULL; (r = next_live(s->t, r)) != NULL;) {
         /* Windows never takes a selector back, whatever still points to it. */
-        const bool outlives_task = (r->flags & REGION_SELECTOR) && r->serial > s->outliving_from;
+        const bool outlives_task = (r->flags & REGION_SELECTOR) && r->serial > s->of.outliving_from;
         const bool is_reached = s->is_reached[catalog_number(&s->t->catalog, r)] && !outlives_task;
-        if (!is_candidate(s->t, r, mark, psp) ||
-            (is_reached && (r->flags & (REGION_OF_LIBRARY | REGION_LISTED))))
+        if (!is_candidate(s->t, r, s->of.mark, s->of.psp) ||
+            (is_reached &&
+             (!s->of.lists_reachable || (r->flags & (REGION_OF_LIBRARY | REGION_LISTED)))))
             continue;
         const leak_group fresh = {
             findings_begin(c->findings, is_reached ? EMU16_FOUND_REACHABLE : EMU16_FOUND_LEAK,
@@ -398,14 +407,13 @@ static void report(search *s, uint32_t mark, uint16_t psp)
     free(known.entries);
 }
 
-static emu16_status find(emu16 *m, uint32_t mark, uint16_t psp, emu16_far kept_by_host,
-                         uint32_t outliving_from)
+static emu16_status find(emu16 *m, scope of, emu16_far kept_by_host)
 {
     check *c = check_of(m, &leaks_part);
     const uint32_t limit = catalog_number_limit(&c->blocks->catalog);
     search s = {.c = c,
                 .t = c->blocks,
-                .outliving_from = outliving_from,
+                .of = of,
                 .is_reached = calloc(limit, sizeof *s.is_reached),
                 .namesake = calloc(limit, sizeof *s.namesake)};
     s.failed = s.is_reached == NULL || s.namesake == NULL;
@@ -419,7 +427,7 @@ static emu16_status find(emu16 *m, uint32_t mark, uint16_t psp, emu16_far kept_b
             scan_region(&s, &s.t->catalog.regions[s.pending.items[--s.pending.count]]);
     }
     if (!s.failed)
-        report(&s, mark, psp);
+        report(&s);
     free(s.is_reached);
     free(s.namesake);
     free(s.named.entries);
@@ -429,7 +437,7 @@ static emu16_status find(emu16 *m, uint32_t mark, uint16_t psp, emu16_far kept_b
 
 emu16_status leaks_find(emu16 *m, uint32_t mark, emu16_far kept_by_host)
 {
-    return find(m, mark, 0, kept_by_host, UINT32_MAX);
+    return find(m, (scope){mark, 0, UINT32_MAX, true}, kept_by_host);
 }
 
 /* The state is the serial of the last block before the mark. */
@@ -452,7 +460,15 @@ static void on_exiting(void *context, uint16_t owner)
     const check *c = context;
     const program_state *program = program_current(c->blocks);
     if (program_is_current(c->blocks, owner))
-        (void)find(c->m, 0, program->psp, 0, program->first_serial);
+        (void)find(c->m, (scope){0, program->psp, program->first_serial, true}, 0);
+}
+
+/* A program cannot free what it passes to exec, so reachable blocks are not listed. */
+void leaks_find_before_exec(emu16 *m)
+{
+    const program_state *program = program_current(check_of(m, &leaks_part)->blocks);
+    if (program != NULL)
+        (void)find(m, (scope){0, program->psp, UINT32_MAX, false}, 0);
 }
 
 const check_part leaks_part = {.state_size = sizeof(uint32_t), .events.exiting = on_exiting};

@@ -9,7 +9,6 @@
 #include "check/parts.h"
 #include "check/sources.h"
 
-#define VECTOR_BYTES 4U
 /* Reads further on are taken for those of the vectors that programs hook. */
 #define NULL_BYTES 32U
 #define PATIENCE 200000U /* instructions */
@@ -51,18 +50,35 @@ static bool is_about_pending_vector(const check *c, uint32_t offset)
            offset / VECTOR_BYTES == emu16_offset_of(state_of(c)->record.pointer) / VECTOR_BYTES;
 }
 
+/*
+ * Code that means the table makes its segment on the spot. An optimiser may do that for a null
+ * pointer too, but it then clears the offset as well, and reads a member from there.
+ */
+static bool means_the_table(const check *c, const instruction *now, const operand *memory,
+                            const register_sources *sources, bool is_whole)
+{
+    const value_source segment = sources->of[memory->segment];
+    const value_source base = sources->of[memory->base];
+    if (segment.kind != SOURCE_UNKNOWN && (segment.kind != SOURCE_CONSTANT || segment.value != 0))
+        return false;
+    const bool reads_member = base.kind == SOURCE_CONSTANT && base.value == 0 && !base.is_indexed &&
+                              memory->index == REGISTER_NONE &&
+                              (memory->value != 0 || check_is_compiled(c, now->address));
+    return is_whole ||
+           !(segment.is_stored || (reads_member && !check_is_nameless(c, now->address) &&
+                                   !sources_is_in_loop(c->m, now)));
+}
+
 static void judge_read(check *c, touch *t, const instruction *now)
 {
     const operand *memory = touch_operand(t, now);
     emu16_far start;
     const register_sources sources = touch_sources(c, now, &start);
-    const value_source segment = sources.of[memory->segment];
     const bool is_whole =
         t->size == VECTOR_BYTES || now->operation == OPERATION_LOAD_FAR ||
         (t->size == 2 && t->address % 2 == 0 &&
          idiom_takes_both_halves(c->m, start, now, t->address % VECTOR_BYTES == 0));
-    if (segment.kind == SOURCE_UNKNOWN ||
-        (segment.kind == SOURCE_CONSTANT && (is_whole || !segment.is_stored)) ||
+    if (means_the_table(c, now, memory, &sources, is_whole) ||
         (is_whole && (sources.of[memory->base].is_indexed || memory->index != REGISTER_NONE)))
         return;
     finding_record record;
@@ -80,7 +96,7 @@ static void judge_read(check *c, touch *t, const instruction *now)
 
 static void notice(check *c, touch *t)
 {
-    if (!(t->marks & MARK_VECTOR) || t->access == NULL)
+    if (!touch_is_of_vector(t) || t->access == NULL)
         return;
     const instruction now = touch_instruction(c);
     const null_reads *state = state_of(c);
@@ -130,11 +146,12 @@ static void on_paused(void *context, emu16_status status)
 }
 
 /* A call from the host has no more time. */
-static void on_jump(void *context, const machine_jump *jump)
+static machine_interest on_jump(void *context, const machine_jump *jump)
 {
     check *c = context;
     if (state_of(c)->is_pending && jump->ended_count != 0 && jump->ended[0].instruction_size == 0)
         settle(c, true);
+    return MACHINE_SITE_IS_DULL;
 }
 
 const check_part null_far_reads_part = {

@@ -18,12 +18,13 @@ static void guard(check *c, const tracked_call *call, bool is_guarded)
     shadow_mark_words(c->shadow, call->stack, call->is_far ? 4 : 2, MARK_GUARD, is_guarded);
 }
 
-static void on_jump(void *context, const machine_jump *jump)
+static machine_interest on_jump(void *context, const machine_jump *jump)
 {
     for (uint32_t i = 0; i < jump->ended_count; i++)
         guard(context, &jump->ended[i], false);
     if (jump->begun != NULL)
         guard(context, jump->begun, true);
+    return MACHINE_SITE_MATTERS;
 }
 
 /* The innermost call whose return address the write reaches, if that is still in place. */

@@ -66,10 +66,8 @@ static bool takes_address(const check *c, emu16_far function, emu16_far site, co
     return sources_take_near_address(c->m, is_called ? function : named, site, offset);
 }
 
-static void on_jump(void *context, const machine_jump *jump)
+static void drop_suspects(check *c, const machine_jump *jump)
 {
-    stack_segment_check *self = context;
-    check *c = &self->c;
     const suspects *all = suspects_of(c);
     while (all->count != 0 && jump->ended_count != 0 &&
            all->each[all->count - 1].call.moment >= jump->ended[0].moment) {
@@ -77,23 +75,44 @@ static void on_jump(void *context, const machine_jump *jump)
         shadow_paint(c->shadow, location_of(c->blocks, all->each[last].pointer), WATCHED_BYTES,
                      MARK_WATCHED, 0);
     }
-    if (jump->begun == NULL)
-        return;
+}
+
+/* True if its site needs no further look. */
+static bool study_call(stack_segment_check *self, const machine_jump *jump)
+{
+    check *c = &self->c;
     const emu16_far caller = jump->begun->caller;
     struct sound_site *site =
         &self->sound_sites[(caller ^ caller >> 13) % COUNT_OF(self->sound_sites)];
     if (site->caller != caller || site->ss != emu16_segment_of(jump->stack))
         *site = (struct sound_site){.caller = caller, .ss = emu16_segment_of(jump->stack)};
     if (site->is_sound)
-        return;
+        return true;
     const emu16_registers r = *check_registers(c);
     uint32_t count;
     site->is_sound = r.ss == r.ds;
     if (site->is_sound || machine_tracked_calls(c->m, &count) == NULL || count < 2)
-        return;
+        return site->is_sound;
     watch_arguments(c, jump->begun, &r);
     if (site->calls < CALLS_BEFORE_STUDY && ++site->calls == CALLS_BEFORE_STUDY)
         site->is_sound = !takes_address(c, jump->begun[-1].callee, caller, NULL);
+    return site->is_sound;
+}
+
+static machine_interest on_jump(void *context, const machine_jump *jump)
+{
+    drop_suspects(context, jump);
+    const bool is_dull = jump->begun == NULL || study_call(context, jump);
+    if (suspects_of(context)->count != 0)
+        return MACHINE_NEXT_JUMP_MATTERS;
+    return is_dull ? MACHINE_SITE_IS_DULL : MACHINE_SITE_MATTERS;
+}
+
+/* Code for far data loads DS with each pointer, whose offset may equal a local's by chance. */
+static bool has_loaded_segment(const check *c, const instruction *now, const operand *memory)
+{
+    emu16_far start;
+    return touch_sources(c, now, &start).of[memory->segment].kind == SOURCE_DATA;
 }
 
 static const suspect *suspect_for(const check *c, touch *t)
@@ -110,7 +129,8 @@ static const suspect *suspect_for(const check *c, touch *t)
         const suspect *s = &suspects_of(c)->each[i];
         const int16_t offset = (int16_t)(emu16_offset_of(s->pointer) - s->bp);
         if (pointer - (uint32_t)memory->value == s->pointer &&
-            takes_address(c, s->function, s->call.caller, &offset))
+            takes_address(c, s->function, s->call.caller, &offset) &&
+            !has_loaded_segment(c, &now, memory))
             return s;
     }
     return NULL;

@@ -4,8 +4,6 @@
 #include "check/idioms.h"
 #include "check/parts.h"
 
-#define VECTOR_BYTES 4U
-#define TABLE_BYTES (256 * VECTOR_BYTES)
 /* Programs leave the processor's own vectors, below this one, to DOS. */
 #define FIRST_HOOKED_VECTOR 8U
 /* The state is a copy of those, as the newest program found them. */
@@ -20,7 +18,7 @@ static void open_vector(check *c, uint32_t number)
 
 static void notice(check *c, touch *t)
 {
-    if ((t->marks & MARK_VECTOR) && !t->is_write)
+    if (touch_is_of_vector(t) && !t->is_write)
         open_vector(c, t->address / VECTOR_BYTES);
 }
 
@@ -72,7 +70,7 @@ static bool means_the_table(const check *c, const touch *t)
 
 static bool excuse(check *c, touch *t)
 {
-    return t->is_write && (t->bad_marks & MARK_VECTOR) &&
+    return t->is_write && marks_show_vector(t->bad_marks) &&
            (emu16_segment_of(t->pointer) != 0 ||
             !(check_registers(c)->flags & CPU_FLAG_INTERRUPT) || restores_first_value(c, t) ||
             means_the_table(c, t));
@@ -86,7 +84,7 @@ static void on_loaded(void *context)
 
 static emu16_status start(check *c)
 {
-    shadow_paint(c->shadow, 0, TABLE_BYTES, MARKS_ALL, MARK_NULL | MARK_VECTOR);
+    shadow_paint(c->shadow, 0, VECTOR_TABLE_BYTES, MARKS_ALL, MARKS_OF_VECTOR);
     return EMU16_OK;
 }
 

@@ -102,7 +102,8 @@ static void notice(check *c, touch *t)
     }
     if (t->oddity == CPU_ODDITY_WRAPPED)
         report(c, t, has_wrapped);
-    const bool is_at_edge = (t->marks & MARK_EDGE) && !(t->marks & MARKS_FORBIDDEN);
+    const bool is_at_edge =
+        (t->marks & MARK_NOTED) && !touch_is_of_vector(t) && !(t->marks & MARKS_FORBIDDEN);
     if (is_at_edge)
         follow_edge(c, t);
     if (is_at_edge || t->is_write)

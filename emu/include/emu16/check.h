@@ -105,6 +105,11 @@ typedef struct emu16_check_options {
     /* NULL-ended NAME=LIKE, as for emu16_name_allocators. */
     const char *const *allocators;
     bool ignore_uninitialised; /* values that were never set are not followed */
+    /*
+     * Redzones and the quarantine last from one call or command to the next. More bugs that span
+     * calls are found, but a heap that is filled over several may refuse sooner than unchecked.
+     */
+    bool spans_calls;
 } emu16_check_options;
 
 /*

@@ -75,7 +75,7 @@ typedef struct emu16_observer {
     void *context;
 } emu16_observer;
 
-/* `observer` must last until it is removed. Fails only if the host is out of memory. */
+/* `observer` must last, unchanged, until it is removed. Fails only if the host is out of memory. */
 emu16_status emu16_add_observer(emu16 *m, const emu16_observer *observer);
 void emu16_remove_observer(emu16 *m, const emu16_observer *observer);
 
