@@ -100,6 +100,8 @@ bool rehearsal_run(emu16 *m, const rehearsal_watcher *watcher, uint64_t budget)
         hooks.access = watcher->access != NULL ? watcher->access : observers_ignore_access;
     hooks.access_context = watcher->context;
     (void)cpu_set_hooks(m->cpu, &hooks);
+    /* Each service must first be permitted. */
+    cpu_set_server(m->cpu, NULL, NULL);
     cpu_watch_return(m->cpu, 0);
     cpu_set_alarm(m->cpu, UINT64_MAX);
 
