@@ -6,6 +6,7 @@
 
 /* Each shortcut that is lost doubles the wait for the next, up to this many times. */
 #define MAX_DOUBLINGS 7U
+#define OPCODE_LOOPNE 0xE0U /* and LOOPE is next */
 #define LOOP_TO_ITSELF 0xFEE2U
 
 /* The index of the first breakpoint at or above `address`. */
@@ -111,6 +112,8 @@ static void describe(cpu *c, uint32_t linear, uint16_t size, bool ends_at_port, 
         b->ending = has_trap ? b->ending : b->size;
         has_trap |= t.is_trap;
         add_instruction(c, b, &t, length);
+        if ((t.opcode & ~1U) == OPCODE_LOOPNE)
+            loop_flags_describe(c, b);
     }
     if (b->flow == FLOW_BRANCH)
         b->falls_to = linear + b->size;

@@ -230,7 +230,10 @@ static void count_repeat(cpu *c, uint32_t linear, uint16_t size)
 static uint64_t allowance(const cpu *c, const block *b)
 {
     const uint64_t left = c->open_page_count != 0 ? 1 : c->deadline - c->tally.sum.instructions;
-    return left < b->clear_run ? left : b->clear_run;
+    const uint64_t clear_run = b->clear_run == b->cost.instructions && loop_flags_are_at_risk(c, b)
+                                   ? b->clear_run - 1U
+                                   : b->clear_run;
+    return left < clear_run ? left : clear_run;
 }
 
 static halt admit(cpu *c, block *b)
@@ -313,6 +316,8 @@ static inline bool is_within(const cpu *c, const block *b, const _Atomic uint64_
 static inline bool does_duties(cpu *c, block *b, uint32_t linear, uint32_t size)
 {
     if (b->linear != linear || b->plain_size != (size | (uint32_t)b->duties << DUTY_SHIFT))
+        return false;
+    if (loop_flags_are_at_risk(c, b))
         return false;
     if (b->duties & DUTY_COUNT_DOWN) {
         if (b->runs_to_shortcut <= 1)

@@ -79,10 +79,11 @@ enum {
 
 /* What a block needs at each run, besides counting. */
 enum {
-    DUTY_COUNT_DOWN = 1, /* to its shortcut */
-    DUTY_VERIFY = 2,     /* it lies in a mixed page */
-    DUTY_CHECK_WRAP = 4, /* it ends with a RETF that is left to Unicorn */
-    DUTY_SPIN = 8        /* it is a LOOP to itself */
+    DUTY_COUNT_DOWN = 1,  /* to its shortcut */
+    DUTY_VERIFY = 2,      /* it lies in a mixed page */
+    DUTY_CHECK_WRAP = 4,  /* it ends with a RETF that is left to Unicorn */
+    DUTY_SPIN = 8,        /* it is a LOOP to itself */
+    DUTY_CHECK_COUNT = 16 /* it sets the flags, leaves CX alone, and ends with LOOPE or LOOPNE */
 };
 
 #define DUTY_SHIFT 16
@@ -362,6 +363,14 @@ static inline bool mixed_pages_is_unchanged(const cpu *c, const block *b)
 
 /* The general form. False, with its page due, if the block's code has changed. */
 bool mixed_pages_verify(cpu *c, const block *b);
+
+/* loop_flags.c: for a block that ends with LOOPE or LOOPNE. */
+void loop_flags_describe(cpu *c, block *b);
+
+static inline bool loop_flags_are_at_risk(const cpu *c, const block *b)
+{
+    return (b->duties & DUTY_CHECK_COUNT) && state_word(c->state, GENERAL_CX) == 1;
+}
 
 /* sentries.c: hooks a new translation's dangerous instructions. True if it must be made again. */
 bool sentries_post(cpu *c, uint32_t linear, uint32_t size);

@@ -250,6 +250,38 @@ static void system_registers_cannot_be_written(void **state)
     }
 }
 
+static void conditional_loops_keep_the_flags_when_cx_runs_out(void **state)
+{
+    (void)state;
+    const uint16_t arithmetic = 0x8D5;
+    const uint16_t of_0_less_5 = 0x91; /* sign, half carry and carry */
+    /* Each leaves 1 in CX. Only the first finds it there. */
+    static const uint8_t counts[][3] = {{NOP, NOP, NOP},   {0xB9, 1, 0}, /* mov cx, 1 */
+                                        {0x89, 0xF1, NOP},               /* mov cx, si */
+                                        {0x87, 0xCE, NOP},               /* xchg si, cx */
+                                        {0x56, 0x59, NOP},               /* push si; pop cx */
+                                        {0xB1, 1, NOP}};                 /* mov cl, 1 */
+    for_each_mode(mode)
+    {
+        for (size_t form = 0; form < 4 * sizeof counts / sizeof *counts; form++) {
+            const uint8_t *count = counts[form / 4];
+            cpu *c = rig(mode, count[0], count[1], count[2], 0x39, 0xD8, /* cmp ax, bx */
+                         form & 2 ? 0x67 : NOP, form & 1 ? 0xE1 : 0xE0, 0xF8, INT_3);
+            for (unsigned run = 0; run < 3; run++) {
+                emu16_registers *r = cpu_registers(c);
+                r->ip = r->ax = 0;
+                r->bx = 5;
+                r->si = 1;
+                r->cx = form < 4 ? 1 : 9;
+                run_to_int_3(c);
+                assert_int_equal(cpu_registers(c)->cx, 0);
+                assert_int_equal(cpu_registers(c)->flags & arithmetic, of_0_less_5);
+            }
+            cpu_destroy(c);
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -264,6 +296,7 @@ int main(void)
         cmocka_unit_test(long_runs_that_exhaust_the_translator_run_and_count),
         cmocka_unit_test(the_most_negative_dividend_is_a_divide_error),
         cmocka_unit_test(system_registers_cannot_be_written),
+        cmocka_unit_test(conditional_loops_keep_the_flags_when_cx_runs_out),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
