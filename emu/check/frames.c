@@ -127,8 +127,7 @@ static void each_local(check *frames, const tracked_call *calls, uint32_t index,
 {
     const frame_plan *plan = frames_plan_of(frames, calls[index].callee);
     const emu16_registers *r = check_registers(frames);
-    const emu16_far code =
-        index + 1 < count ? calls[index + 1].caller - 1 : emu16_make_far(r->cs, r->ip);
+    const emu16_far code = index + 1 < count ? calls[index + 1].caller - 1 : code_pointer(r);
     for (uint32_t i = 0; i < plan->local_count; i++) {
         const symbol_local *local = &plan->locals[i];
         const uint32_t position = local->function + (code - plan->function);

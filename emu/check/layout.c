@@ -289,8 +289,7 @@ static bool is_at_heap_function(const layout *self)
     const tracker *t = self->c.blocks;
     for (size_t i = 0; i < t->functions.count; i++) {
         const known_function *known = &t->functions.items[i];
-        if (known->is_loaded &&
-            known->is.interceptor.function.address == emu16_make_far(r->cs, r->ip))
+        if (known->is_loaded && known->is.interceptor.function.address == code_pointer(r))
             return true;
     }
     return false;

@@ -11,7 +11,7 @@
 instruction touch_instruction(const check *c)
 {
     const emu16_registers *r = check_registers(c);
-    return cpu_decode(machine_cpu(c->m), emu16_make_far(r->cs, r->ip));
+    return cpu_decode(machine_cpu(c->m), code_pointer(r));
 }
 
 const operand *touch_operand(const touch *t, const instruction *now)

@@ -133,6 +133,11 @@ emu16_registers *cpu_registers(cpu *c);
 uint16_t cpu_upper_half(cpu *c, register_index name);
 void cpu_set_upper_half(cpu *c, register_index name, uint16_t value);
 
+static inline emu16_far code_pointer(const emu16_registers *r)
+{
+    return emu16_make_far(r->cs, r->ip);
+}
+
 /* SS:SP, which in a code hook is cheaper than all the registers. */
 emu16_far cpu_stack_pointer(cpu *c);
 

@@ -86,7 +86,7 @@ emu16_registers *cpu_registers(cpu *c)
 emu16_far registers_code_pointer(cpu *c)
 {
     const emu16_registers *r = cpu_registers(c);
-    return emu16_make_far(r->cs, r->ip);
+    return code_pointer(r);
 }
 
 emu16_far cpu_stack_pointer(cpu *c)

@@ -79,7 +79,7 @@ void traps_interrupt(cpu *c, const stand_in *in)
     emu16_registers *r = &c->registers.wanted;
     if (goes_on) {
         /* The jump finds the scratch page by the old CS, and then loads the new one. */
-        set_destination(c, emu16_make_far(r->cs, r->ip));
+        set_destination(c, code_pointer(r));
         r->cs = c->registers.loaded.cs;
     }
     go_on_or_stop(c, goes_on);

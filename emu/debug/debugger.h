@@ -103,7 +103,7 @@ static inline uint64_t debugger_now(const emu16_debugger *d)
 static inline emu16_far debugger_here(const emu16_debugger *d)
 {
     const emu16_registers r = emu16_get_registers(d->machine);
-    return emu16_make_far(r.cs, r.ip);
+    return code_pointer(&r);
 }
 
 static inline uint64_t debugger_operations_done(const emu16_debugger *d)

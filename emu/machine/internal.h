@@ -266,11 +266,6 @@ static inline machine_state *edit_state(emu16 *m)
     return cpu_poke(m->cpu, m->state, sizeof(machine_state));
 }
 
-static inline emu16_far code_pointer(const emu16_registers *r)
-{
-    return emu16_make_far(r->cs, r->ip);
-}
-
 static inline emu16_far stack_pointer(const emu16_registers *r)
 {
     return emu16_make_far(r->ss, r->sp);

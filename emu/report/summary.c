@@ -76,7 +76,7 @@ static json_t *message_of(emu16 *m, emu16_status status)
     return json_sprintf("%s at %s",
                         status == EMU16_STOPPED ? "the run was stopped"
                                                 : "the instruction budget ran out",
-                        emu16_label_of(m, emu16_make_far(r.cs, r.ip)).text);
+                        emu16_label_of(m, code_pointer(&r)).text);
 }
 
 static json_t *outcome_of(const emu16_report *report, emu16_status status)

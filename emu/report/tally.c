@@ -284,7 +284,7 @@ static __attribute__((noinline)) void resume(emu16_profile *p)
     const emu16_registers *r = cpu_registers(p->cpu);
     const emu16_far stack = emu16_make_far(r->ss, r->sp);
     p->yield.is_pending = false;
-    if (emu16_make_far(r->cs, r->ip) == left->code && stack == left->stack)
+    if (code_pointer(r) == left->code && stack == left->stack)
         return;
     p->graph.has_returned = true;
     const bool has_risen =
@@ -327,7 +327,7 @@ static void on_yielded(void *context)
 {
     emu16_profile *p = context;
     const emu16_registers *r = cpu_registers(p->cpu);
-    const emu16_far code = emu16_make_far(r->cs, r->ip);
+    const emu16_far code = code_pointer(r);
     tally_run *ended = end_current_run(p);
     emu16_address next = 0;
     if (ended != NULL && emu16_resolve(p->machine, code, &next))

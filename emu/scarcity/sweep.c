@@ -89,7 +89,7 @@ static emu16_status run_trial(sweep *s, size_t index)
         const emu16_registers r = emu16_get_registers(s->m);
         snprintf(trial.message, sizeof trial.message,
                  "it is still running after %" PRIu64 " instructions, at %s", allowance,
-                 emu16_label_of(s->m, emu16_make_far(r.cs, r.ip)).text);
+                 emu16_label_of(s->m, code_pointer(&r)).text);
     }
     const finding_record *news = find_news(s);
     emu16_finding finding;

@@ -31,7 +31,7 @@ typedef struct call_watch {
 const char *probe_windows_function(emu16 *m)
 {
     const emu16_registers *r = cpu_registers(machine_cpu(m));
-    const emu16_far code = emu16_make_far(r->cs, r->ip);
+    const emu16_far code = code_pointer(r);
     uint32_t position;
     const char *name =
         module_holding(m, code, &position) == NULL ? emu16_locate(m, code).symbol.name : NULL;
@@ -75,7 +75,7 @@ bool probe_is_programs_code(const emu16 *m, emu16_far address)
 static routine routine_here(emu16 *m, bool is_far)
 {
     const emu16_registers *r = cpu_registers(machine_cpu(m));
-    return (routine){.function = {emu16_make_far(r->cs, r->ip), EMU16_CDECL, is_far, r->ds},
+    return (routine){.function = {code_pointer(r), EMU16_CDECL, is_far, r->ds},
                      .es = r->es,
                      .layout.return_size = is_far ? 4 : 2};
 }
@@ -86,9 +86,8 @@ routine probe_callee(emu16 *m, control_flow call)
     const emu16_registers r = *cpu_registers(machine_cpu(m));
     const bool may_be_far =
         convention_load(m, emu16_make_far(r.ss, (uint16_t)(r.sp + 2)), 2) == r.cs;
-    return routine_here(
-        m, call == FLOW_FAR_CALL ||
-               (may_be_far && function_returns_far(m, emu16_make_far(r.cs, r.ip), 's')));
+    return routine_here(m, call == FLOW_FAR_CALL ||
+                               (may_be_far && function_returns_far(m, code_pointer(&r), 's')));
 }
 
 static void list_inner(probe *p, routine r)
@@ -181,7 +180,7 @@ static void on_code_of_real_call(void *context, const emu16_code_run *run)
 static bool checks_stack(emu16 *m)
 {
     const emu16_registers *r = cpu_registers(machine_cpu(m));
-    const instruction now = cpu_decode(machine_cpu(m), emu16_make_far(r->cs, r->ip));
+    const instruction now = cpu_decode(machine_cpu(m), code_pointer(r));
     return operand_is_register(&now.operands[0], REGISTER_SP) ||
            operand_is_register(&now.operands[1], REGISTER_SP);
 }

@@ -112,7 +112,7 @@ static void report(check *c, uint32_t stack, const char *what, bool is_departure
     record.where = stack;
     /* So small a stack only satisfies the linker, and the program may own all that is below it. */
     record.is_note = current(c)->bounds.top - current(c)->bounds.low - 1 < TOKEN_STACK &&
-                     check_is_nameless(c, emu16_make_far(r->cs, r->ip)) && is_departure;
+                     check_is_nameless(c, code_pointer(r)) && is_departure;
     record.pointer = emu16_make_far(r->ss, r->sp);
     findings_add(c->findings, &record, NULL, "the stack, now at %04X:%04X, %s", r->ss, r->sp, what);
 }

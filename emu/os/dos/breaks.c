@@ -165,7 +165,7 @@ bool breaks_take_answer(emu16 *m, const dos_function **instead)
     static const dos_function ignored = {.serve = serve_ignored, .reports = true};
     static const dos_function failed = {.serve = serve_failed};
     emu16_registers *r = cpu_registers(machine_cpu(m));
-    const emu16_far here = emu16_make_far(r->cs, r->ip);
+    const emu16_far here = code_pointer(r);
     if (here == BREAK_ROUTINE + sizeof break_routine) {
         const bool was_far_return = pop(m) != 0;
         if (was_far_return)

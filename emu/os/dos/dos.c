@@ -173,7 +173,7 @@ static emu16_status serve(emu16 *m, uint8_t vector, const dos_function *function
         return breaks_raise(m);
     dos->input = INPUT_UNTOUCHED;
     dos->trouble = TROUBLE_NONE;
-    const emu16_status status = dos_run_logged(dos, vector, function, emu16_make_far(r->cs, r->ip));
+    const emu16_status status = dos_run_logged(dos, vector, function, code_pointer(r));
     if (machine->chain_has_changed)
         dos_blocks_note_change(m, 0);
     if (dos->trouble != TROUBLE_NONE && vector == VECTOR_DOS &&
@@ -197,10 +197,10 @@ static emu16_status interrupt(emu16 *m, uint8_t vector)
     if (cpu_x87_interrupted(machine_cpu(m)) && bios_is_hooked(m, VECTOR_X87))
         return bios_enter_handler(m, VECTOR_X87);
     const dos_function *special =
-        r->cs == EMS_SEGMENT ? drivers_function_at(emu16_make_far(r->cs, r->ip)) : NULL;
+        r->cs == EMS_SEGMENT ? drivers_function_at(code_pointer(r)) : NULL;
     if (special != NULL)
         return serve(m, vector, special);
-    if (emu16_make_far(r->cs, r->ip) == emu16_far_add(bios_stub(vector), INT_SIZE) ||
+    if (code_pointer(r) == emu16_far_add(bios_stub(vector), INT_SIZE) ||
         (r->cs == ROM && breaks_take_answer(m, &special)))
         status = leave_stub(m);
     else if (bios_is_hooked(m, vector))

@@ -49,7 +49,7 @@ static void stop(dos_services *dos)
     if (dos->status == EMU16_OK)
         dos->status = machine_fail(dos->m, EMU16_INPUT_ENDED,
                                    "the program is waiting for input, which has ended, at %s",
-                                   emu16_label_of(dos->m, emu16_make_far(r->cs, r->ip)).text);
+                                   emu16_label_of(dos->m, code_pointer(r)).text);
 }
 
 /* The real clock has no time to give away to a wait that a key may end. */

@@ -254,7 +254,7 @@ void calls_take_back(kernel *k, emu16_status status)
     emu16_registers *r = cpu_registers(k->cpu);
     r->ip -= INT_SIZE;
     if (status == EMU16_FAULT)
-        machine_error(k->m)->fault.instruction = emu16_make_far(r->cs, r->ip);
+        machine_error(k->m)->fault.instruction = code_pointer(r);
 }
 
 emu16_status calls_dispatch(kernel *k)

@@ -16,11 +16,6 @@
 #define X87_INEXACT 0x20U
 #define TIMER_HERTZ 1193182U
 
-static emu16_far code_pointer(const emu16_registers *r)
-{
-    return emu16_make_far(r->cs, r->ip);
-}
-
 bool interrupts_reflect_exception(emu16 *m, uint8_t vector)
 {
     kernel *k = machine_system_state(m);
