@@ -204,8 +204,7 @@ emu16_trace *trace_parse(const char *name, char *text, size_t size, driver_list 
                               : text_lines_open(&in.lines, name, text, size, error);
     char *line;
     while (status == EMU16_OK && (line = text_lines_next(&in.lines)) != NULL) {
-        while (is_blank(*line))
-            line++;
+        line = text_trim(line);
         status = *line == '#' ? read_comment(&in, line + 1) : read_operation(&in, line);
     }
     if (status == EMU16_OK && in.lines.number == 0)

@@ -31,6 +31,7 @@ static const char *const forms[] = {
     "\n  A\t1\t20  \n\n\tR 1   300\nF 1\r\n\x1A",
     "# caf\xE9\na 1 20 # twenty\nr 1 300#more\n\f\nf 1\n# the end",
     "a 1 20 -> addr=0 # x\nr 1 300\t-> addr=null\nf 1 ->\n",
+    "\302\240a\302\2401\302\24020\nr 1 300\302\240\nf 1\n",
     "a 01 020\nr 0x1 0X12C\nf +1\n",
     "# set handles to spare\n# set up 3 lists\n# set\na 1 20\nr 1 300\nf 1\n",
 };
