@@ -52,13 +52,11 @@ add_library(emu16_internal STATIC ${objects})
 target_link_libraries(emu16_internal PUBLIC ${dependencies})
 target_link_options(emu16_internal INTERFACE "LINKER:--exclude-libs,libemu16_internal.a")
 
-if(command_sources)
-    include(cmake/Engines.cmake)
-    add_executable(emu16_command ${command_sources} ${objects})
-    add_executable(emu16::command ALIAS emu16_command)
-    target_link_libraries(emu16_command PRIVATE ${engines} ${plumbing} -pthread)
-    set_target_properties(emu16_command PROPERTIES
-        EXCLUDE_FROM_ALL OFF
-        OUTPUT_NAME emu16
-        RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
-endif()
+include(cmake/Engines.cmake)
+add_executable(emu16_command ${command_sources} ${objects})
+add_executable(emu16::command ALIAS emu16_command)
+target_link_libraries(emu16_command PRIVATE ${engines} ${plumbing} -pthread)
+set_target_properties(emu16_command PROPERTIES
+    EXCLUDE_FROM_ALL OFF
+    OUTPUT_NAME emu16
+    RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")

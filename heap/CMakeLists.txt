@@ -73,13 +73,11 @@ function(add_libraries)
         set(output OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/heap16/${system}" OUTPUT_NAME)
         emu16_add_library(heap16-${variant} OBJECTS ${family} ${shared} ${output} heap16${model})
         add_dependencies(heap16 heap16-${variant})
-        if(dropin)
-            emu16_add_library(heap16d-${variant} OBJECTS ${dropin} ${shared}
-                ${output} heap16d${model})
-            # Otherwise Make would compile the shared objects for both at once.
-            add_dependencies(heap16d-${variant} heap16-${variant})
-            add_dependencies(heap16 heap16d-${variant})
-        endif()
+        emu16_add_library(heap16d-${variant} OBJECTS ${dropin} ${shared}
+            ${output} heap16d${model})
+        # Otherwise Make would compile the shared objects for both at once.
+        add_dependencies(heap16d-${variant} heap16-${variant})
+        add_dependencies(heap16 heap16d-${variant})
     endforeach()
     add_foreign_libraries()
 endfunction()

@@ -1,5 +1,5 @@
 add_executable(bench_speed bench/speed.c bench/measure.c bench/bare.c bench/process.c
-    bench/races.c    bench/library.c bench/features.c bench/inputs.c bench/codeview.c bench/loops.c)
+    bench/races.c bench/library.c bench/features.c bench/inputs.c bench/codeview.c bench/loops.c)
 target_link_libraries(bench_speed PRIVATE test_support m)
 add_dependencies(bench_speed emu16_command images_machine images_bench)
 add_custom_target(benchmarks DEPENDS bench_speed)

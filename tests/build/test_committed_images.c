@@ -49,8 +49,8 @@ static void assert_stale(const char *file)
     assert_contains(result.err, file);
 }
 
-static const char *const files[] = {"heap/os/get.c", "heap/new.h", "fixtures/images/one.exe",
-                                    "heap/a/replay/images/one.exe"};
+static const char *const files[] = {"heap/os/get.c", "heap/new.h", "heap/new.cpp",
+                                    "fixtures/images/one.exe", "heap/a/replay/images/one.exe"};
 
 static void any_changed_or_added_file_makes_them_stale(void **state)
 {
