@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/array.h"
 #include "base/text.h"
 
 emu16_status error_set_list(emu16_error *error, emu16_status code, const char *format,
@@ -62,5 +63,5 @@ const char *emu16_status_name(emu16_status status)
         [EMU16_NO_MEMORY] = "no memory",
         [EMU16_HOST_ERROR] = "host error",
     };
-    return (size_t)status < sizeof names / sizeof *names ? names[status] : "unknown";
+    return (size_t)status < COUNT_OF(names) ? names[status] : "unknown";
 }

@@ -6,7 +6,6 @@
 #define EMU16_CLI_H
 
 #include <stdio.h>
-#include <time.h>
 
 #include "emu16/emu16.h"
 
@@ -16,6 +15,11 @@ enum {
     CLI_EXIT_FAILURE = 125, /* emu16 could not do the job */
     CLI_EXIT_SIGNAL = 128   /* plus its number */
 };
+
+#define CLI_EACH UINT64_MAX
+
+/* How many operations of a trace run between looks at the progress line and at signals. */
+#define CLI_SLICE_OPERATIONS 1024
 
 /* The parsed command line. An option that was not given is 0 or NULL. */
 typedef struct cli_settings {
@@ -34,7 +38,7 @@ typedef struct cli_settings {
 
     bool stop_at_finding, keep_layout, ignore_uninitialised;
     const char *suppressions, *dump;
-    const char *fail_alloc;
+    uint64_t fail_alloc; /* or CLI_EACH */
     emu16_request_level fail_level;
     bool hostile;
     const char *script;
@@ -53,8 +57,12 @@ int cli_debug(const cli_settings *settings);
 /* What a command does instead when it is given --gdb. */
 int cli_serve_gdb(const cli_settings *settings, bool is_trace);
 
-/* Prints "emu16: <message>" on standard error, made safe, and returns CLI_EXIT_FAILURE. */
-int cli_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Prints "emu16: <message>" on standard error, made safe for a terminal. */
+void cli_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* The same, as an expression whose value is the exit status for a job that could not be done. */
+#define cli_fail(...) (cli_say(__VA_ARGS__), CLI_EXIT_FAILURE)
+#define cli_fail_for_memory() cli_fail("the host is out of memory")
 
 emu16_writer cli_writer(FILE *stream);
 
@@ -73,7 +81,7 @@ void cli_progress(const char *format, ...) __attribute__((format(printf, 1, 2)))
 void cli_clear_progress(void);
 
 /* "3 of 40 `things` tried". A log, which cannot rewrite one line, gets a line now and then. */
-void cli_count_progress(time_t *last_line, size_t number, size_t total, const char *things);
+void cli_count_progress(size_t number, size_t total, const char *things);
 
 /* Returns 0 if every output can be saved without loss, or else says why and gives a status. */
 int cli_check_outputs(const cli_settings *settings);
@@ -97,15 +105,17 @@ int cli_stop_cause(void);
 /* Says why the run was stopped, and returns the exit status for that. */
 int cli_explain_stop(const cli_settings *settings);
 
+#define CLI_TOOL_COUNT 7
+
 /* A machine, with the program that the operands name, or a replay of the trace that they name. */
 typedef struct cli_session {
     const cli_settings *settings;
     emu16 *machine;
-    emu16_trace *trace;   /* NULL for a program */
-    emu16_replay *replay; /* NULL for a program */
-    void *tools[16];      /* each tool's state */
-    size_t tool_count;    /* how many have started */
-    size_t failed_trials; /* of --fail-alloc each or --explore */
+    emu16_trace *trace;          /* NULL for a program */
+    emu16_replay *replay;        /* NULL for a program */
+    void *tools[CLI_TOOL_COUNT]; /* each tool's state */
+    size_t tool_count;           /* how many have started */
+    size_t failed_trials;        /* of --fail-alloc each or --explore */
 } cli_session;
 
 /*
@@ -115,8 +125,13 @@ typedef struct cli_session {
 int cli_open_program(cli_session *session, const cli_settings *settings);
 int cli_open_replay(cli_session *session, const cli_settings *settings);
 
-/* The trace that the operand names; "-" is standard input. */
-emu16_trace *cli_read_trace(const cli_settings *settings, emu16_error *error);
+/* The file that the operand names; "-" is standard input. */
+const char *cli_operand_path(const cli_settings *settings);
+
+int cli_fail_with_last_error(const cli_session *session);
+
+/* Says which operation of the trace is under way, if the session is a replay. */
+void cli_say_operation(const cli_session *session);
 
 double cli_per_operation(uint64_t amount, const emu16_replay_totals *totals);
 
@@ -152,8 +167,8 @@ bool cli_explore(cli_session *session, emu16_status *status);
 /* The innermost frame that has a source line, which is seldom in a library. */
 emu16_label cli_name_site(const emu16_stack *stack);
 
-extern const cli_tool cli_script_tool, cli_check_tool, cli_profile_tool, cli_report_tool,
-    cli_sarif_tool, cli_trace_tool;
+extern const cli_tool cli_script_tool, cli_check_tool, cli_fail_alloc_tool, cli_profile_tool,
+    cli_report_tool, cli_sarif_tool, cli_trace_tool;
 
 /* The state that the tool's `start` has made. */
 void *cli_state_of(const cli_session *session, const cli_tool *tool);

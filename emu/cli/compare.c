@@ -11,10 +11,7 @@
 #include "base/error.h"
 #include "cli/cli.h"
 #include "cli/ranking.h"
-
-#define SLICE_OPERATIONS 1024
-#define DOS_KIB 640
-#define WIN16_KIB 32768
+#include "machine/machine.h"
 
 typedef struct entrant {
     const char *name;
@@ -48,7 +45,7 @@ static bool enter_heap(entrant *heap, const emu16_heap_info *info, emu16_options
 
     /* Stating the memory makes a heap with a fixed arena use all of it, as the others may. */
     if (options.memory_kib == 0)
-        options.memory_kib = is_dos ? DOS_KIB : WIN16_KIB;
+        options.memory_kib = is_dos ? MACHINE_DOS_KIB : MACHINE_WIN16_KIB;
     options.heap = info->name;
     options.program = NULL;
     options.map = NULL;
@@ -94,7 +91,8 @@ static void run_entrant(contest *all, entrant *heap, bool shows_progress)
     emu16_replay_position position = emu16_replay_position_of(replay);
     while (status == EMU16_OK && !position.finished) {
         const uint64_t before = 1000 * position.done / position.total;
-        status = cli_stop_cause() != 0 ? EMU16_STOPPED : emu16_replay_run(replay, SLICE_OPERATIONS);
+        status =
+            cli_stop_cause() != 0 ? EMU16_STOPPED : emu16_replay_run(replay, CLI_SLICE_OPERATIONS);
         position = emu16_replay_position_of(replay);
         all->thousandths += 1000 * position.done / position.total - before;
         if (shows_progress)
@@ -120,7 +118,7 @@ static void run_entrants(contest *all, bool shows_progress)
         run_entrant(all, &all->entrants.items[i], shows_progress);
 }
 
-static void *help_run(void *all)
+static void *run_in_thread(void *all)
 {
     run_entrants(all, false);
     return NULL;
@@ -133,7 +131,7 @@ static void run_contest(contest *all)
     pthread_t helpers[7];
     size_t count = 0;
     while (count < COUNT_OF(helpers) && count + 1 < cpu_count &&
-           pthread_create(&helpers[count], NULL, help_run, all) == 0)
+           pthread_create(&helpers[count], NULL, run_in_thread, all) == 0)
         count++;
     run_entrants(all, true);
     while (count > 0) {
@@ -147,11 +145,11 @@ static void run_contest(contest *all)
 }
 
 /* A heap that lacks one of the trace's operations is just left out, unless they all do. */
-static int report(const contest *all, const cli_settings *settings)
+static int print_results(const contest *all, const cli_settings *settings)
 {
     ranking_row *rows = calloc(all->entrants.count + 1, sizeof *rows);
     if (rows == NULL)
-        return cli_fail("the host is out of memory");
+        return cli_fail_for_memory();
     size_t finished = 0;
     size_t started = 0;
     for (size_t i = 0; i < all->entrants.count; i++) {
@@ -173,7 +171,7 @@ static int report(const contest *all, const cli_settings *settings)
             !heap->has_started && heap->options.heap != NULL && heap->error.code == EMU16_BAD_FILE;
         if (heap->error.code == EMU16_OK || (lacks_operation && (started > 0 || i > 0)))
             continue;
-        cli_fail("%s: %s", heap->name, heap->error.message);
+        cli_say("%s: %s", heap->name, heap->error.message);
         /* A historical heap's run-time error is its result on this trace, not a fault. */
         was_stopped |= heap->error.code == EMU16_STOPPED;
         if (exit_status == 0 && heap->error.code != EMU16_EXITED)
@@ -198,7 +196,7 @@ static int save_reports(const contest *all, const cli_settings *settings)
 int cli_compare(const cli_settings *settings)
 {
     emu16_error error;
-    emu16_trace *trace = cli_read_trace(settings, &error);
+    emu16_trace *trace = emu16_read_trace(cli_operand_path(settings), &error);
     if (trace == NULL)
         return cli_fail("%s", error.message);
     contest all = {.trace = trace, .trace_name = settings->operands[0]};
@@ -206,14 +204,14 @@ int cli_compare(const cli_settings *settings)
     if (!choose_entrants(&all, &settings->machine) ||
         (cli_wants_report(settings) &&
          (all.reports = calloc(all.entrants.count + 1, sizeof(emu16_report *))) == NULL)) {
-        exit_status = cli_fail("the host is out of memory");
+        exit_status = cli_fail_for_memory();
     } else if (all.entrants.count == 0) {
         exit_status = cli_fail("no heap has that target and model");
     } else {
         cli_begin_stoppable(NULL);
         run_contest(&all);
         cli_end_stoppable();
-        exit_status = report(&all, settings);
+        exit_status = print_results(&all, settings);
         exit_status = save_reports(&all, settings) != 0 ? CLI_EXIT_FAILURE : exit_status;
     }
     free(all.reports);

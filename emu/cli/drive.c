@@ -14,12 +14,12 @@ static int start(const cli_session *session, void **state)
         emu16_target_of(session->machine) != EMU16_TARGET_WIN16)
         return cli_fail("--%s is for Win16, and this is DOS",
                         settings->explore ? "explore" : "script");
-    if (settings->explore && (settings->fail_alloc != NULL || settings->gdb_port != 0))
+    if (settings->explore && (settings->fail_alloc != 0 || settings->gdb_port != 0))
         return cli_fail("give --explore or --%s, not both",
                         settings->gdb_port != 0 ? "gdb" : "fail-alloc");
     if (settings->script != NULL &&
         emu16_load_script(session->machine, settings->script) != EMU16_OK)
-        return cli_fail("%s", emu16_last_error(session->machine)->message);
+        return cli_fail_with_last_error(session);
     return 0;
 }
 
@@ -28,7 +28,7 @@ static int finish(const cli_session *session, void *state, emu16_status status)
     (void)state;
     if (session->settings->script != NULL && status == EMU16_EXITED &&
         emu16_check_script_done(session->machine) != EMU16_OK)
-        return cli_fail("%s", emu16_last_error(session->machine)->message);
+        return cli_fail_with_last_error(session);
     return 0;
 }
 
@@ -39,7 +39,6 @@ typedef struct exploring {
     emu16_sarif *log; /* or NULL */
     size_t outcomes[EMU16_COMMAND_GROWS + 1];
     size_t total;
-    time_t last_line;
 } exploring;
 
 static void print_growth(const emu16_growth *growth)
@@ -56,8 +55,8 @@ static void print_growth(const emu16_growth *growth)
 
 static void print_script(const exploring *run, const emu16_explored *result)
 {
-    cli_fail("this script repeats it%s%s:", run->script != NULL ? ", after " : "",
-             run->script != NULL ? run->script : "");
+    cli_say("this script repeats it%s%s:", run->script != NULL ? ", after " : "",
+            run->script != NULL ? run->script : "");
     for (const char *line = result->script; *line != '\0'; line = strchr(line, '\n') + 1) {
         char shown[512];
         (void)snprintf(shown, sizeof shown, "%.*s", (int)strcspn(line, "\n"), line);
@@ -78,10 +77,9 @@ static void print_result(void *context, const emu16_explored *result)
     if (run->log != NULL)
         emu16_add_explored_to_sarif(run->log, result);
     if (verdicts[result->outcome] != NULL) {
-        cli_clear_progress();
         const bool has_message = result->finding == NULL && result->growth_count == 0;
-        cli_fail("\"%s\" %s%s%s", result->command, verdicts[result->outcome],
-                 has_message ? ": " : "", has_message ? result->message : "");
+        cli_say("\"%s\" %s%s%s", result->command, verdicts[result->outcome],
+                has_message ? ": " : "", has_message ? result->message : "");
     }
     if (result->outcome >= EMU16_COMMAND_FAULTS) {
         if (result->finding != NULL)
@@ -93,7 +91,7 @@ static void print_result(void *context, const emu16_explored *result)
         print_script(run, result);
         fputc('\n', stderr);
     }
-    cli_count_progress(&run->last_line, result->number, result->total, "commands");
+    cli_count_progress(result->number, result->total, "commands");
 }
 
 bool cli_explore(cli_session *session, emu16_status *status)
@@ -101,14 +99,13 @@ bool cli_explore(cli_session *session, emu16_status *status)
     if (!session->settings->explore)
         return false;
     exploring run = {.script = session->settings->script,
-                     .log = cli_state_of(session, &cli_sarif_tool),
-                     .last_line = time(NULL)};
+                     .log = cli_state_of(session, &cli_sarif_tool)};
     *status = emu16_explore(session->machine, print_result, &run);
     cli_clear_progress();
     const size_t *count = run.outcomes;
     session->failed_trials =
         count[EMU16_COMMAND_FAULTS] + count[EMU16_COMMAND_HANGS] + count[EMU16_COMMAND_GROWS];
-    cli_fail(
+    cli_say(
         "explored %zu command%s: %zu faulted, %zu hung, %zu grew, %zu disabled, %zu unsupported",
         run.total, text_plural(run.total), count[EMU16_COMMAND_FAULTS], count[EMU16_COMMAND_HANGS],
         count[EMU16_COMMAND_GROWS], count[EMU16_COMMAND_DISABLED],

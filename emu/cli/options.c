@@ -87,7 +87,7 @@ const cli_option cli_options[] = {
      "check, but leave out the findings that this file lists"},
     {"dump", "FILE", CLI_OUTPUT, FIELD(dump), CLI_RUN | CLI_REPLAY,
      "check, and save the machine at the first error for debug"},
-    {"fail-alloc", "N|each", CLI_TEXT, FIELD(fail_alloc), PROGRAMS | HEAPS,
+    {"fail-alloc", "N|each", CLI_COUNT_OR_EACH, FIELD(fail_alloc), PROGRAMS | HEAPS,
      "fail the Nth request for memory, or try each site in turn"},
     {"fail-level", "malloc|system", CLI_CHOICE, FIELD(fail_level), PROGRAMS | HEAPS,
      "whose requests fail (malloc's, if there is one)"},

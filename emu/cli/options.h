@@ -25,19 +25,19 @@ typedef struct cli_command {
 
 /* Each kind says what the field of cli_settings is. */
 typedef enum cli_value {
-    CLI_FLAG,    /* bool */
-    CLI_TEXT,    /* const char * */
-    CLI_FILE,    /* const char * */
-    CLI_OUTPUT,  /* const char *: a file to write, which needs a line in outputs.c too */
-    CLI_FOLDERS, /* as CLI_LIST */
-    CLI_HEAP,    /* const char * */
-    CLI_LIST,    /* const char *const *, NULL-ended: the option may be repeated */
-    CLI_NUMBER,  /* uint32_t, from 1 */
-    CLI_COUNT,   /* uint64_t, from 1 */
-    CLI_SECONDS, /* double, above 0 */
-    CLI_VERSION, /* uint16_t: 330 for 3.3 or 3.30 */
-    CLI_CHOICE,  /* an enum or unsigned: 1 for the first of the value's words, as in "dos|win16" */
-    CLI_LETTER   /* char: the first letter of one of the value's words */
+    CLI_FLAG,          /* bool */
+    CLI_FILE,          /* const char * */
+    CLI_OUTPUT,        /* const char *: a file to write, which needs a line in outputs.c too */
+    CLI_FOLDERS,       /* as CLI_LIST */
+    CLI_HEAP,          /* const char * */
+    CLI_LIST,          /* const char *const *, NULL-ended: the option may be repeated */
+    CLI_NUMBER,        /* uint32_t, from 1 */
+    CLI_COUNT,         /* uint64_t, from 1 */
+    CLI_COUNT_OR_EACH, /* the same, or CLI_EACH */
+    CLI_SECONDS,       /* double, above 0 */
+    CLI_VERSION,       /* uint16_t: 330 for 3.3 or 3.30 */
+    CLI_CHOICE, /* an enum or unsigned: 1 for the first of the value's words, as in "dos|win16" */
+    CLI_LETTER  /* char: the first letter of one of the value's words */
 } cli_value;
 
 typedef struct cli_option {

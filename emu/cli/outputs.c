@@ -9,7 +9,7 @@
 
 #include "base/array.h"
 #include "base/file.h"
-#include "cli/cli.h"
+#include "cli/options.h"
 
 typedef struct output {
     const char *option;
@@ -45,11 +45,11 @@ static bool is_at(const place *target, const char *path)
 
 static bool is_input(const cli_settings *settings, const place *target)
 {
-    const char *const inputs[] = {settings->machine.map, settings->machine.program,
-                                  settings->suppressions, "/dev/stdin"};
-    bool found = false;
-    for (size_t i = 0; i < COUNT_OF(inputs); i++)
-        found |= is_at(target, inputs[i]);
+    bool found = is_at(target, "/dev/stdin");
+    for (const cli_option *option = cli_options; option->name != NULL; option++) {
+        if (option->kind == CLI_FILE)
+            found |= is_at(target, *(const char *const *)((const char *)settings + option->field));
+    }
     /* The guest's arguments too, since it may read or write what they name. */
     for (const char *const *operand = settings->operands; *operand != NULL; operand++)
         found |= is_at(target, *operand);

@@ -75,6 +75,14 @@ static int store_number(const cli_option *option, const char *text, void *field)
     return GO_ON;
 }
 
+static int store_count_or_each(const cli_option *option, const char *text, uint64_t *field)
+{
+    *field = strcmp(text, "each") == 0 ? CLI_EACH : parse_count(text, CLI_EACH - 1);
+    if (*field != 0)
+        return GO_ON;
+    return cli_fail("--%s takes a number from 1, or \"each\", not \"%s\"", option->name, text);
+}
+
 static int store_seconds(const cli_option *option, const char *text, double *field)
 {
     char *end;
@@ -132,6 +140,8 @@ static int store(parser *in, size_t index, const char *text)
     }
     if (option->kind == CLI_NUMBER || option->kind == CLI_COUNT)
         return store_number(option, text, field);
+    if (option->kind == CLI_COUNT_OR_EACH)
+        return store_count_or_each(option, text, field);
     if (option->kind == CLI_SECONDS)
         return store_seconds(option, text, field);
     if (option->kind == CLI_VERSION)
@@ -238,8 +248,8 @@ int cli_dispatch(const cli_command *command, int argc, char **argv)
     parser in = {.command = command, .room = (size_t)argc};
     in.longs = calloc(count + 2, sizeof *in.longs);
     in.lists = calloc(count * in.room + 1, sizeof *in.lists);
-    int status = in.longs == NULL || in.lists == NULL ? cli_fail("the host is out of memory")
-                                                      : parse(&in, argc, argv);
+    int status =
+        in.longs == NULL || in.lists == NULL ? cli_fail_for_memory() : parse(&in, argc, argv);
     if (status == GO_ON) {
         cli_start_timeout(in.settings.timeout);
         status = command->run(&in.settings);

@@ -2,18 +2,13 @@
 #include "cli/cli.h"
 #include "report/tally.h"
 
-static int fail_with_last_error(const cli_session *session)
-{
-    return cli_fail("%s", emu16_last_error(session->machine)->message);
-}
-
 static int start_profile(const cli_session *session, void **state)
 {
     const cli_settings *settings = session->settings;
     if (!settings->profile && settings->callgrind == NULL && settings->coverage == NULL)
         return 0;
     *state = tally_start(session->machine, settings->coverage != NULL);
-    return *state != NULL ? 0 : fail_with_last_error(session);
+    return *state != NULL ? 0 : cli_fail_with_last_error(session);
 }
 
 static int finish_profile(const cli_session *session, void *state, emu16_status status)
@@ -28,14 +23,14 @@ static int finish_profile(const cli_session *session, void *state, emu16_status 
         fflush(stdout);
         fputc('\n', is_stdout_ours ? stdout : stderr);
         if (emu16_write_profile(state, cli_writer(is_stdout_ours ? stdout : stderr)) != EMU16_OK)
-            result = fail_with_last_error(session);
+            result = cli_fail_with_last_error(session);
     }
     if (is_wanted && settings->callgrind != NULL &&
         emu16_save_callgrind(state, settings->callgrind) != EMU16_OK)
-        result = fail_with_last_error(session);
+        result = cli_fail_with_last_error(session);
     if (is_wanted && settings->coverage != NULL &&
         emu16_save_coverage(state, settings->coverage) != EMU16_OK)
-        result = fail_with_last_error(session);
+        result = cli_fail_with_last_error(session);
     emu16_free_profile(state);
     return result;
 }

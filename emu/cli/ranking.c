@@ -1,11 +1,13 @@
 #include "cli/ranking.h"
 
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/error.h"
+#include "base/text.h"
 #include "cli/cli.h"
+#include "machine/machine.h"
 
 static const struct {
     const char *title, *format;
@@ -96,10 +98,10 @@ void ranking_print(ranking_row *rows, size_t count, ranking_column order)
     for (const ranking_row *row = rows; row < rows + count; row++) {
         if (row->totals.failures != 0 && (row == rows || row[-1].totals.failures == 0))
             puts("\nThese failed some requests, so they did less work:");
-        emu16_error name;
-        error_set(&name, EMU16_OK, "%s", row->name);
-        printf("%-*s %-5s %c", width, name.message,
-               row->target == EMU16_TARGET_WIN16 ? "win16" : "dos", row->model);
+        char name[NAME_MAX + 1]; /* a program's own heap has its file's name */
+        snprintf(name, sizeof name, "%s", row->name);
+        text_make_printable(name);
+        printf("%-*s %-5s %c", width, name, target_word(row->target), row->model);
         for (ranking_column column = RANK_BY_8088; column <= RANK_BY_FAILED; column++)
             print_cell(rows, count, row, column);
     }

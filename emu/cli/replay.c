@@ -63,7 +63,7 @@ static emu16_status print_result(const cli_session *session)
     const emu16_options *options = &session->settings->machine;
     const char *heap = options->heap == NULL ? emu16_heap_at(0)->name : options->heap;
     printf("The %s heap on %s, model %c\n\n", options->program != NULL ? "program's own" : heap,
-           emu16_target_of(m) == EMU16_TARGET_WIN16 ? "Win16" : "DOS", emu16_model_of(m));
+           target_name(emu16_target_of(m)), emu16_model_of(m));
 
     const emu16_status released = checker_empty_quarantine(m);
     if (released != EMU16_OK)
@@ -95,8 +95,8 @@ int cli_replay(const cli_settings *settings)
         status = print_result(&session);
     const emu16_replay_totals totals = emu16_replay_totals_of(session.replay);
     if (totals.error_line != 0)
-        cli_fail("%s:%" PRIu32 ": the program ended with %s", settings->operands[0],
-                 totals.error_line, totals.error);
+        cli_say("%s:%" PRIu32 ": the program ended with %s", settings->operands[0],
+                totals.error_line, totals.error);
 
     /* A listing that ends in a run-time error is complete, so it counts as a success. */
     const int exit_status = cli_close(&session, status);

@@ -1,6 +1,4 @@
 /* The options --json and --html, and the command `report`. */
-#include <string.h>
-
 #include "cli/cli.h"
 
 bool cli_wants_report(const cli_settings *settings)
@@ -36,7 +34,7 @@ static int start_report(const cli_session *session, void **state)
                                           .replay = session->replay,
                                           .source_root = settings->source_root};
     *state = emu16_start_report(session->machine, &options);
-    return *state != NULL ? 0 : cli_fail("%s", emu16_last_error(session->machine)->message);
+    return *state != NULL ? 0 : cli_fail_with_last_error(session);
 }
 
 static int finish_report(const cli_session *session, void *state, emu16_status status)
@@ -57,8 +55,7 @@ int cli_report(const cli_settings *settings)
 {
     if (settings->html == NULL)
         return cli_fail("name the page to write with --html FILE");
-    const char *path =
-        strcmp(settings->operands[0], "-") == 0 ? "/dev/stdin" : settings->operands[0];
+    const char *path = cli_operand_path(settings);
     emu16_error error;
     return emu16_draw_report(path, settings->html, &error) == EMU16_OK
                ? 0

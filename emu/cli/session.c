@@ -10,18 +10,28 @@
 #include "os/host/letters.h"
 #include "os/shell/shell.h"
 
-/* How much runs between looks at the progress line. */
+/* How much of a program runs between looks at the progress line. */
 #define SLICE_INSTRUCTIONS UINT64_C(20000000)
-#define SLICE_OPERATIONS 1024
 
 /* They finish in the opposite order. */
-static const cli_tool *const cli_tools[] = {&cli_script_tool,
-                                            &cli_check_tool,
-                                            &cli_profile_tool,
-                                            &cli_report_tool,
-                                            &cli_sarif_tool,
-                                            &cli_trace_tool,
-                                            NULL};
+static const cli_tool *const cli_tools[] = {
+    &cli_script_tool, &cli_check_tool, &cli_fail_alloc_tool, &cli_profile_tool,
+    &cli_report_tool, &cli_sarif_tool, &cli_trace_tool};
+_Static_assert(COUNT_OF(cli_tools) == CLI_TOOL_COUNT, "a session has room for each tool");
+
+int cli_fail_with_last_error(const cli_session *session)
+{
+    return cli_fail("%s", emu16_last_error(session->machine)->message);
+}
+
+void cli_say_operation(const cli_session *session)
+{
+    if (session->replay == NULL)
+        return;
+    const emu16_replay_position position = emu16_replay_position_of(session->replay);
+    cli_say("%s:%" PRIu32 ": in operation %" PRIu64 ", \"%s\"", session->settings->operands[0],
+            position.line, position.done + 1, position.text);
+}
 
 void *cli_state_of(const cli_session *session, const cli_tool *tool)
 {
@@ -68,11 +78,11 @@ static int release(cli_session *session, emu16_status status, int exit_status)
 static int start_tools(cli_session *session, const emu16_error *error)
 {
     if (session->machine == NULL) {
-        cli_fail("%s", error->message);
+        cli_say("%s", error->message);
         const int status = exit_status_for(error->code);
         return release(session, error->code, status == 0 ? CLI_EXIT_FAILURE : status);
     }
-    for (size_t i = 0; cli_tools[i] != NULL; session->tool_count = ++i) {
+    for (size_t i = 0; i < CLI_TOOL_COUNT; session->tool_count = ++i) {
         const int status = cli_tools[i]->start(session, &session->tools[i]);
         if (status != 0) {
             release(session, EMU16_BAD_ARGUMENT, 0);
@@ -133,7 +143,7 @@ int cli_open_replay(cli_session *session, const cli_settings *settings)
 
     emu16_error error;
     *session = (cli_session){.settings = settings};
-    session->trace = cli_read_trace(settings, &error);
+    session->trace = emu16_read_trace(cli_operand_path(settings), &error);
     if (session->trace != NULL)
         session->replay = emu16_create_replay(&options, session->trace, &error);
     if (session->replay != NULL)
@@ -141,10 +151,9 @@ int cli_open_replay(cli_session *session, const cli_settings *settings)
     return start_tools(session, &error);
 }
 
-emu16_trace *cli_read_trace(const cli_settings *settings, emu16_error *error)
+const char *cli_operand_path(const cli_settings *settings)
 {
-    const char *path = settings->operands[0];
-    return emu16_read_trace(strcmp(path, "-") == 0 ? "/dev/stdin" : path, error);
+    return strcmp(settings->operands[0], "-") == 0 ? "/dev/stdin" : settings->operands[0];
 }
 
 static emu16_status drive_program(emu16 *m, uint64_t budget)
@@ -179,7 +188,8 @@ static emu16_status drive_replay(emu16_replay *replay, uint64_t budget)
                 return EMU16_OUT_OF_BUDGET;
             emu16_set_budget(m, budget - spent);
         }
-        const emu16_status status = emu16_replay_run(replay, budget == 0 ? SLICE_OPERATIONS : 1);
+        const emu16_status status =
+            emu16_replay_run(replay, budget == 0 ? CLI_SLICE_OPERATIONS : 1);
         if (status != EMU16_OK)
             return status;
     }
@@ -206,15 +216,15 @@ static int explain(const cli_session *session, emu16_status status)
     const uint64_t budget = session->settings->machine.budget;
     int exit_status = exit_status_for(status);
     if (status == EMU16_OUT_OF_BUDGET && budget != 0)
-        cli_fail("stopped at the limit of %" PRIu64 " instructions", budget);
+        cli_say("stopped at the limit of %" PRIu64 " instructions", budget);
     else if (status == EMU16_STOPPED)
         exit_status = cli_explain_stop(session->settings);
     else if (status == EMU16_FINDING)
-        cli_fail("stopped %s", session->settings->stop_at_finding
-                                   ? "at the first finding"
-                                   : "there, as the program has lost its way");
+        cli_say("stopped %s", session->settings->stop_at_finding
+                                  ? "at the first finding"
+                                  : "there, as the program cannot go on after that");
     else
-        cli_fail("%s", emu16_last_error(m)->message);
+        cli_say("%s", emu16_last_error(m)->message);
 
     if (status != EMU16_FAULT && status != EMU16_OUT_OF_BUDGET && status != EMU16_STOPPED &&
         status != EMU16_UNSUPPORTED && status != EMU16_BAD_RETURN && status != EMU16_INPUT_ENDED)
@@ -224,11 +234,7 @@ static int explain(const cli_session *session, emu16_status status)
         return exit_status;
     emu16_far frames[64];
     emu16_write_frames(m, frames, emu16_backtrace(m, frames, COUNT_OF(frames)), cli_writer(stderr));
-    if (session->replay != NULL) {
-        const emu16_replay_position position = emu16_replay_position_of(session->replay);
-        cli_fail("%s:%" PRIu32 ": in operation %" PRIu64 ", \"%s\"", session->settings->operands[0],
-                 position.line, position.done + 1, position.text);
-    }
+    cli_say_operation(session);
     return exit_status;
 }
 
@@ -236,7 +242,7 @@ int cli_close(cli_session *session, emu16_status status)
 {
     const char *missing = emu16_missing_memory(session->machine);
     if (missing != NULL && (status == EMU16_FAULT || emu16_exit_code(session->machine) > 0))
-        cli_fail("%s", missing);
+        cli_say("%s", missing);
     if (status == EMU16_EXITED && session->replay == NULL)
         return release(session, status, emu16_exit_code(session->machine));
     /* A service whose system call was interrupted may have failed in its own way. */

@@ -118,13 +118,13 @@ int cli_stop_cause(void)
 int cli_explain_stop(const cli_settings *settings)
 {
     if (cause == SIGALRM) {
-        cli_fail("stopped at the time limit of %g second%s", settings->timeout,
-                 settings->timeout == 1 ? "" : "s");
+        cli_say("stopped at the time limit of %g second%s", settings->timeout,
+                settings->timeout == 1 ? "" : "s");
         return CLI_EXIT_BUDGET;
     }
     if (cause == SIGTERM || cause == SIGHUP)
-        cli_fail("stopped by %s", cause == SIGTERM ? "SIGTERM" : "SIGHUP");
+        cli_say("stopped by %s", cause == SIGTERM ? "SIGTERM" : "SIGHUP");
     else if (cause != SIGPIPE)
-        cli_fail("interrupted");
+        cli_say("interrupted");
     return CLI_EXIT_SIGNAL + (cause != 0 ? cause : SIGINT);
 }

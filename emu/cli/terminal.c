@@ -5,8 +5,7 @@
 #include "base/error.h"
 #include "cli/cli.h"
 
-#define LOG_PROGRESS_SECONDS 5
-
+#define LOG_PROGRESS_MILLISECONDS 5000
 #define QUIET_MILLISECONDS 1000
 #define REFRESH_MILLISECONDS 100
 
@@ -43,7 +42,7 @@ void cli_progress(const char *format, ...)
     progress.is_shown = true;
 }
 
-int cli_fail(const char *format, ...)
+void cli_say(const char *format, ...)
 {
     emu16_error error;
     va_list arguments;
@@ -54,7 +53,6 @@ int cli_fail(const char *format, ...)
     cli_clear_progress();
     fprintf(stderr, "%semu16: %s\n", progress.is_mid_line ? "\n" : "", error.message);
     progress.is_mid_line = false;
-    return CLI_EXIT_FAILURE;
 }
 
 static void write_stream(void *context, const char *bytes, size_t size)
@@ -109,12 +107,15 @@ emu16_console cli_console(void)
     return console;
 }
 
-void cli_count_progress(time_t *last_line, size_t number, size_t total, const char *things)
+void cli_count_progress(size_t number, size_t total, const char *things)
 {
+    static int64_t due; /* of a log's next line */
+    const int64_t now = cli_milliseconds();
     if (isatty(STDERR_FILENO)) {
         cli_progress("%zu of %zu %s tried", number, total, things);
-    } else if (time(NULL) - *last_line >= LOG_PROGRESS_SECONDS) {
-        *last_line = time(NULL);
-        cli_fail("%zu of %zu %s tried", number, total, things);
+    } else if (now >= due) {
+        if (due != 0)
+            cli_say("%zu of %zu %s tried", number, total, things);
+        due = now + LOG_PROGRESS_MILLISECONDS;
     }
 }

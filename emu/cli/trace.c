@@ -21,7 +21,7 @@ static int start(const cli_session *session, void **state)
     if (session->settings->gdb_port != 0)
         return cli_fail("--trace cannot follow a run that gdb may take backwards");
     if (tracker_open(m) == NULL)
-        return cli_fail("%s", emu16_last_error(m)->message);
+        return cli_fail_with_last_error(session);
     discovery_settle(tracker_of(m));
     if (tracker_blindness(tracker_of(m)) != NULL && !tracker_expects_malloc(tracker_of(m)))
         return cli_fail_blind("--trace", tracker_blindness(tracker_of(m)));
@@ -29,13 +29,13 @@ static int start(const cli_session *session, void **state)
     if (trace == NULL ||
         (trace->recorder = emu16_start_recorder(m, text_buffer_writer(&trace->text))) == NULL) {
         free(trace);
-        return cli_fail("the host is out of memory");
+        return cli_fail_for_memory();
     }
     char name[256];
     snprintf(name, sizeof name, "%s", basename(program));
     text_make_printable(name);
     text_print(text_buffer_writer(&trace->text), "# Recorded from %s (%s, model %c)\n", name,
-               emu16_target_of(m) == EMU16_TARGET_WIN16 ? "Win16" : "DOS", emu16_model_of(m));
+               target_name(emu16_target_of(m)), emu16_model_of(m));
     *state = trace;
     return 0;
 }

@@ -84,7 +84,7 @@ emu16_status heaps_choose_image(const heap_driver *driver, emu16_options *option
         options->target =
             *models_on(driver, EMU16_TARGET_DOS) != '\0' ? EMU16_TARGET_DOS : EMU16_TARGET_WIN16;
 
-    const char *system = options->target == EMU16_TARGET_WIN16 ? "win16" : "dos";
+    const char *system = target_word(options->target);
     const char *models = models_on(driver, options->target);
     if (*models == '\0')
         return error_set(error, EMU16_BAD_ARGUMENT, "the %s heap does not run on %s",

@@ -19,11 +19,6 @@
 
 #define MAX_PROGRAM_SIZE (64U << 20)
 
-static const char *name_of(emu16_target target)
-{
-    return target == EMU16_TARGET_WIN16 ? "Win16" : "DOS";
-}
-
 /* Reads the file into `*bytes`, the caller's to free, and settles or checks `*target`. */
 static emu16_status read_program(machine_program *program, char **bytes, emu16_target *target,
                                  emu16_error *error)
@@ -41,7 +36,7 @@ static emu16_status read_program(machine_program *program, char **bytes, emu16_t
     const emu16_target needed = is_for_windows ? EMU16_TARGET_WIN16 : EMU16_TARGET_DOS;
     if (*target != EMU16_TARGET_DEFAULT && *target != needed)
         return error_set(error, EMU16_BAD_FILE, "%s is a %s program, but the machine is for %s",
-                         program->path, name_of(needed), name_of(*target));
+                         program->path, target_name(needed), target_name(*target));
     *target = needed;
     return EMU16_OK;
 }
@@ -106,12 +101,7 @@ static emu16 *assemble(const emu16_options *options, const heap_driver *driver,
         status = emu16_name_allocators(m, options->allocators);
     if (status == EMU16_OK && driver != NULL)
         status = start_heap(m, driver, options);
-    if (status == EMU16_OK)
-        return m;
-    if (error != NULL)
-        *error = *emu16_last_error(m);
-    emu16_destroy(m);
-    return NULL;
+    return status == EMU16_OK ? m : machine_give_up(m, error);
 }
 
 emu16 *emu16_create(const emu16_options *options, emu16_error *error)

@@ -105,7 +105,8 @@ static const symbol_type *parse_named_type(request *r)
     return type;
 }
 
-const symbol_type *parse_type(request *r)
+/* Such as "unsigned long" or "struct node far *". NULL if something else comes next. */
+static const symbol_type *parse_type(request *r)
 {
     (void)accept_token(r, "const");
     const symbol_type *type = parse_built_in_type(r);

@@ -125,8 +125,6 @@ const symbol_type *scope_find_type(request *r, type_kind tag, const char *name);
 
 /* ---- expression.c ---- */
 
-/* Such as "unsigned long" or "struct node far *". NULL if something else comes next. */
-const symbol_type *parse_type(request *r);
 /* Reads as much of the line as makes an expression. */
 value parse_expression(request *r);
 /* The same, but a number that is added to a variable counts bytes from where the variable is. */

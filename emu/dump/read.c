@@ -28,7 +28,7 @@ typedef struct dump {
     size_t frame_count;
     ARRAY(emu16_segment) segments;
     ARRAY(named_place) names;
-    emu16_error harm;
+    emu16_error damage;
     emu16_holdings holdings;
     emu16_status failure; /* while it is read, other than a section that is malformed */
 } dump;
@@ -66,9 +66,9 @@ static emu16_status each_segment(emu16 *m, emu16_segment_visitor *visit, void *c
         if (!visit(context, &d->segments.items[i]))
             return EMU16_OK;
     }
-    if (d->harm.code != EMU16_OK)
-        *machine_error(m) = d->harm;
-    return d->harm.code;
+    if (d->damage.code != EMU16_OK)
+        *machine_error(m) = d->damage;
+    return d->damage.code;
 }
 
 static emu16_holdings holdings(emu16 *m)
@@ -256,12 +256,12 @@ static void read_blocks(dump *d, cursor *in)
         d->failure = EMU16_NO_MEMORY;
 }
 
-static void read_harm(dump *d, cursor *in)
+static void read_damage(dump *d, cursor *in)
 {
     const emu16_far place = take(in, 4);
-    error_set(&d->harm, EMU16_DAMAGED, "%s", take_text(in, false));
-    in->is_bad |= d->harm.message[0] == '\0';
-    d->harm.fault.access = place;
+    error_set(&d->damage, EMU16_DAMAGED, "%s", take_text(in, false));
+    in->is_bad |= d->damage.message[0] == '\0';
+    d->damage.fault.access = place;
 }
 
 static void read_module(dump *d, cursor *in)
@@ -296,7 +296,7 @@ static const struct {
     void (*read)(dump *d, cursor *in);
 } readers[] = {{"NOTE", read_note},        {"BACK", read_backtrace}, {"NAME", read_name},
                {"DESC", read_descriptors}, {"DATA", read_data},      {"SEGS", read_segments},
-               {"HARM", read_harm},        {"MODU", read_module},    {"BLKS", read_blocks},
+               {"HARM", read_damage},      {"MODU", read_module},    {"BLKS", read_blocks},
                {"SLOT", read_slots},       {"BANK", read_banks}};
 
 /* Gives the tag, or NULL if the file ends first. */
@@ -383,12 +383,8 @@ emu16 *dump_open(const char *path, const struct heap_kind *const *heaps, emu16_e
     d->file = bytes;
     d->version = load32(bytes + DUMP_MAGIC_SIZE);
     d->note = "";
-    if (read_sections(d, path, &file) != EMU16_OK) {
-        if (error != NULL)
-            *error = *emu16_last_error(m);
-        emu16_destroy(m);
-        return NULL;
-    }
+    if (read_sections(d, path, &file) != EMU16_OK)
+        return machine_give_up(m, error);
     emu16_set_registers(m, &registers);
     if (d->frame_count == 0)
         d->frames[d->frame_count++] = emu16_make_far(registers.cs, registers.ip);

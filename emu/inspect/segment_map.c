@@ -191,7 +191,7 @@ static void write_place_in_block(const survey_owner *owner, emu16_writer out)
     if (owner->offset == 0 && past < 0)
         text_print(out, "the start of");
     else
-        text_print(out, "%lld byte%s %s", bytes, bytes == 1 ? "" : "s",
+        text_print(out, "%lld byte%s %s", bytes, text_plural(bytes),
                    owner->offset < 0 ? "before"
                    : past >= 0       ? "after"
                                      : "into");

@@ -81,6 +81,14 @@ static void release_tools_and_system(emu16 *m)
         m->system->destroy(m->system_state);
 }
 
+emu16 *machine_give_up(emu16 *m, emu16_error *error)
+{
+    if (error != NULL)
+        *error = *emu16_last_error(m);
+    emu16_destroy(m);
+    return NULL;
+}
+
 void machine_abandon(emu16 *m)
 {
     if (EMU16_IS_SANITIZED) /* so that a real leak shows */

@@ -110,13 +110,29 @@ typedef struct machine_system {
 /* Has the system's `tick` called after the first jump at or past this cpu_clock. */
 void machine_set_alarm(emu16 *m, uint64_t time);
 
-#define MACHINE_WIN16_KIB 32768U /* the global heap, unless the options say */
+/* Conventional memory and the global heap, unless the options say. */
+#define MACHINE_DOS_KIB 640U
+#define MACHINE_WIN16_KIB 32768U
+
+/* A system's name for a sentence, and its word for --target and in files. */
+static inline const char *target_name(emu16_target target)
+{
+    return target == EMU16_TARGET_WIN16 ? "Win16" : "DOS";
+}
+
+static inline const char *target_word(emu16_target target)
+{
+    return target == EMU16_TARGET_WIN16 ? "win16" : "dos";
+}
 
 struct heap_kind;
 
 /* Makes the CPU and boots `system` on it. `options->target` is DOS or Win16 by now. */
 emu16 *machine_create(const machine_system *system, const struct heap_kind *const *heaps,
                       const emu16_options *options, emu16_error *error);
+
+/* Destroys a machine that could not be set up, and gives its last error. Returns NULL. */
+emu16 *machine_give_up(emu16 *m, emu16_error *error);
 
 /* As emu16_destroy, for a process that is about to end: freeing the CPU is left to its exit. */
 void machine_abandon(emu16 *m);

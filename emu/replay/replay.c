@@ -48,7 +48,7 @@ emu16_status replay_apply_settings(replay *r)
     return r->status;
 }
 
-static void tell_listener(replay *r, const trace_operation *operation)
+static void tell_observers(replay *r, const trace_operation *operation)
 {
     char text[TRACE_TEXT_SIZE];
     trace_format(operation, text);
@@ -102,7 +102,7 @@ static emu16_status close_operation(replay *r)
     count_operation(now, operation);
     now->phase = is_end || now->totals.error_line != 0 ? REPLAY_FINISHED : REPLAY_BETWEEN;
     if (r->is_described)
-        tell_listener(r, operation);
+        tell_observers(r, operation);
     if (r->after_operation != NULL)
         r->after_operation(r->listener);
     return EMU16_OK;

@@ -61,8 +61,7 @@ void history_introduce(emu16_report *report, const emu16_report_options *options
     report->summary = json_pack(
         "{ss so so ss ss#}", "kind", options->replay != NULL ? "replay" : "program", "input",
         value_of_text(options->input, PATH_MAX), "heap", value_of_text(options->heap, NAME_MAX),
-        "target", emu16_target_of(report->machine) == EMU16_TARGET_WIN16 ? "win16" : "dos", "model",
-        &model, 1);
+        "target", target_word(emu16_target_of(report->machine)), "model", &model, 1);
 }
 
 static json_t *message_of(emu16 *m, emu16_status status)

@@ -44,17 +44,25 @@ static void note_site(void *context, uint32_t stack)
                      !ARRAY_PUSH(&s->sites, (site){now(s), scarcity_request_count(s->m), stack});
 }
 
-/* A program's leaks are found as it exits; a call's only now, and its result is none. */
-static bool has_ended_well(sweep *s, emu16_status status)
+static bool has_returned(const sweep *s, emu16_status status)
 {
-    const bool has_returned = s->is_call && status == EMU16_OK && !emu16_call_pending(s->m);
-    if (has_returned)
+    return s->is_call && status == EMU16_OK && !emu16_call_pending(s->m);
+}
+
+static bool has_ended_well(const sweep *s, emu16_status status)
+{
+    return has_returned(s, status) || status == EMU16_EXITED;
+}
+
+/* A program's leaks are found as it exits. A call's are found here, and its result is no leak. */
+static void find_leaks_of_call(sweep *s, emu16_status status)
+{
+    if (has_returned(s, status))
         s->failed |= leaks_find(s->m, s->mark, emu16_call_result(s->m).u32) != EMU16_OK;
-    return has_returned || status == EMU16_EXITED;
 }
 
 /* The first error that the first run did not have. Leaks come last in any case. */
-static const finding_record *find_news(const sweep *s)
+static const finding_record *first_new_error(const sweep *s)
 {
     for (uint32_t i = 0; i < s->findings->state->totals.kept; i++) {
         const finding_record *record = &s->findings->state->records[i];
@@ -82,6 +90,7 @@ static emu16_status run_trial(sweep *s, size_t index)
 
     snprintf(trial.message, sizeof trial.message, "%s",
              status == EMU16_OK ? "the call returned" : emu16_last_error(s->m)->message);
+    find_leaks_of_call(s, status);
     if (!has_ended_well(s, status))
         trial.outcome = status == EMU16_OK || status == EMU16_INPUT_ENDED ? EMU16_TRIAL_HANG
                                                                           : EMU16_TRIAL_FAULT;
@@ -91,13 +100,13 @@ static emu16_status run_trial(sweep *s, size_t index)
                  "it is still running after %" PRIu64 " instructions, at %s", allowance,
                  emu16_label_of(s->m, code_pointer(&r)).text);
     }
-    const finding_record *news = find_news(s);
+    const finding_record *fresh = first_new_error(s);
     emu16_finding finding;
-    if (news != NULL) {
-        findings_expand(s->findings, news, &finding);
+    if (fresh != NULL) {
+        findings_expand(s->findings, fresh, &finding);
         trial.finding = &finding;
-        trial.outcome = news->kind == EMU16_FOUND_LEAK ? EMU16_TRIAL_LEAK : EMU16_TRIAL_FAULT;
-        snprintf(trial.message, sizeof trial.message, "%s", news->message);
+        trial.outcome = fresh->kind == EMU16_FOUND_LEAK ? EMU16_TRIAL_LEAK : EMU16_TRIAL_FAULT;
+        snprintf(trial.message, sizeof trial.message, "%s", fresh->message);
     }
     s->report(s->context, &trial);
     return EMU16_OK;
@@ -126,6 +135,7 @@ static emu16_status find_sites(sweep *s, size_t unused)
     const emu16_status status = emu16_run(s->m);
     s->failures->on_request = NULL;
     s->end = now(s);
+    find_leaks_of_call(s, status);
     if (!has_ended_well(s, status))
         s->sites.count = 0;
     for (uint32_t i = 0; i < s->findings->state->totals.kept; i++)
@@ -146,8 +156,10 @@ static emu16_status try_sites(sweep *s)
         if (status == EMU16_OK)
             status = rehearse(s, run_trial, i);
     }
-    if (status == EMU16_OK && !s->failed)
-        (void)has_ended_well(s, status = emu16_run(m));
+    if (status == EMU16_OK && !s->failed) {
+        status = emu16_run(m);
+        find_leaks_of_call(s, status);
+    }
     return s->failed ? error_no_memory(machine_error(m)) : status;
 }
 

@@ -101,6 +101,13 @@ static void show_surroundings(account *a, emu16_far pointer)
         segment_map_write_blocks(usage->blocks + start, end - start, a->out);
 }
 
+/* After these the registers still show where the guest was. */
+static bool has_backtrace(emu16_status status)
+{
+    return status == EMU16_STOPPED || status == EMU16_OUT_OF_BUDGET || status == EMU16_FAULT ||
+           status == EMU16_FINDING || status == EMU16_UNSUPPORTED || status == EMU16_INPUT_ENDED;
+}
+
 static void show_ending(account *a, emu16_status status)
 {
     if (status == EMU16_OK) {
@@ -111,7 +118,7 @@ static void show_ending(account *a, emu16_status status)
         text_print(a->out, "got \"%s\": %s\n", emu16_status_name(status), a->cause.message);
     else
         text_print(a->out, "got \"%s\"\n", emu16_status_name(status));
-    if (status > EMU16_EXITED && status <= EMU16_UNSUPPORTED && status != EMU16_BAD_RETURN) {
+    if (has_backtrace(status)) {
         emu16_far frames[MAX_FRAMES];
         emu16_write_frames(a->machine, frames, emu16_backtrace(a->machine, frames, MAX_FRAMES),
                            a->out);
@@ -317,7 +324,7 @@ static void show_leaks(account *a, const block_list *leaks)
     for (size_t i = 0; i < leaks->count; i++)
         bytes += leaks->items[i].size;
     text_print(a->out, "leaked since the mark: %" PRIu64 " bytes in %zu block%s\n", bytes,
-               leaks->count, leaks->count == 1 ? "" : "s");
+               leaks->count, text_plural(leaks->count));
     segment_map_write_blocks(leaks->items, leaks->count < MAX_ROWS ? leaks->count : MAX_ROWS,
                              a->out);
     for (size_t i = 0; i < leaks->count && i < MAX_ROWS; i++) {

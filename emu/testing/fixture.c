@@ -85,12 +85,7 @@ static emu16_status start_fixture(emu16 *m, const emu16_options *options)
 emu16 *emu16_create_fixture(const emu16_options *options, emu16_error *error)
 {
     emu16 *m = emu16_create(options, error);
-    if (m == NULL || start_fixture(m, options) == EMU16_OK)
-        return m;
-    if (error != NULL)
-        *error = *emu16_last_error(m);
-    emu16_destroy(m);
-    return NULL;
+    return m == NULL || start_fixture(m, options) == EMU16_OK ? m : machine_give_up(m, error);
 }
 
 emu16_status emu16_reset_fixture(emu16 *m)

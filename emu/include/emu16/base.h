@@ -53,7 +53,7 @@ typedef enum emu16_status {
     EMU16_DAMAGED,      /* a guest heap or system structure is corrupt */
     EMU16_NO_MEMORY,    /* the host or the guest has too little */
     EMU16_HOST_ERROR,   /* Linux or Unicorn refused */
-    /* Why a run ended, again. */
+    /* This ends a run too. It comes last so that the others keep their numbers. */
     EMU16_INPUT_ENDED /* the program goes on waiting for input, and there is no more */
 } emu16_status;
 
