@@ -125,9 +125,38 @@ static void a_trace_that_cannot_be_made_is_refused_before_the_run(void **state)
     assert_refused(run_emu16("run", "--trace=absent/t", toy, "allocate"), "absent/t");
 }
 
+static void count_move(void *moves, const emu16_block_event *event)
+{
+    *(unsigned *)moves += event->change == EMU16_BLOCK_MOVED;
+}
+
+static void an_ems_block_is_followed_when_it_moves(void **state)
+{
+    (void)state;
+    static const char code[] =
+        "\xB4\x43\xBB\x02\x00\xCD\x67\x89\xD5" /* two pages; handle in BP */
+        "\xB4\x43\xBB\x01\x00\xCD\x67\x52"     /* one page, just after them; push handle */
+        "\xB4\x51\xBB\x05\x00\x89\xEA\xCD\x67" /* five pages instead of the two */
+        "\x5A\xB4\x45\xCD\x67"                 /* free the one page */
+        "\xB8\x00\x4C\xCD\x21";
+    emu16 *m = emu16_create(&(emu16_options){.program = scratch_file("move.com", code, sizeof code),
+                                             .ems_kib = 256,
+                                             .check = true},
+                            NULL);
+    unsigned moves = 0;
+    const emu16_observer observer = {.block = count_move, .context = &moves};
+    emu16_assert_ok(m, emu16_add_observer(m, &observer));
+    emu16_assert_status(m, emu16_run(m), EMU16_EXITED);
+    assert_int_equal(moves, 1);
+    assert_int_equal(emu16_assert_finding(m, EMU16_FOUND_LEAK, NULL).size, 5 * 16384);
+    assert_int_equal(emu16_check_totals_of(m).findings, 1);
+    emu16_destroy(m);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(an_ems_block_is_followed_when_it_moves),
         cmocka_unit_test(each_request_is_one_event),
         cmocka_unit_test(a_program_that_is_loaded_later_is_watched),
         cmocka_unit_test(a_replay_reports_the_same_kinds),

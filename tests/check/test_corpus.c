@@ -135,9 +135,36 @@ static void a_stack_overflow_is_one_finding_whatever_follows(void **state)
     emu16_destroy(m);
 }
 
+static void findings_resume_at_the_next_call_after_a_stack_overflow(void **state)
+{
+    (void)state;
+    emu16 *m = open_case(image_path("bugs-dos-s.exe"), "frame_wraps", NULL);
+    emu16_assert_ok(m, emu16_run_to(m, NULL));
+    emu16_assert_returns(emu16_call(m, "frame_wraps", EMU16_U16(1)));
+    emu16_assert_finding(m, EMU16_FOUND_STACK_OVERFLOW, "use_wrapped_frame");
+    emu16_assert_no_findings(m);
+    emu16_assert_returns(emu16_call(m, "into_rom", EMU16_U16(1)));
+    emu16_assert_finding(m, EMU16_FOUND_WILD_ACCESS, "into_rom");
+    emu16_destroy(m);
+}
+
+static void findings_resume_in_the_next_program_after_a_stack_overflow(void **state)
+{
+    (void)state;
+    const char *program = image_path("bugs-dos-s.exe");
+    emu16 *m = open_case(program, "frame_wraps", "bug");
+    emu16_assert_status(m, emu16_run(m), EMU16_EXITED);
+    emu16_assert_ok(m, emu16_load(m, program, (const char *[]){"into_rom", "bug", NULL}));
+    emu16_assert_status(m, emu16_run(m), EMU16_EXITED);
+    emu16_assert_finding(m, EMU16_FOUND_WILD_ACCESS, "into_rom");
+    emu16_destroy(m);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(findings_resume_at_the_next_call_after_a_stack_overflow),
+        cmocka_unit_test(findings_resume_in_the_next_program_after_a_stack_overflow),
         cmocka_unit_test(a_note_neither_stops_nor_fails_a_run),
         cmocka_unit_test(a_write_above_the_top_of_memory_is_found),
         cmocka_unit_test(a_stack_overflow_is_one_finding_whatever_follows),

@@ -193,9 +193,19 @@ static void a_program_needs_no_command(void **state)
     assert_string_equal(run_emu16(image_path(toys[0]), "print", "-h").out, "-h;");
 }
 
+static void a_program_past_the_limit_is_refused(void **state)
+{
+    (void)state;
+    assert_int_equal(run_tool("truncate", "-s", "65M", "large.exe").status, 0);
+    const command_result result = run_emu16("run", "large.exe");
+    assert_int_equal(result.status, 125);
+    assert_contains(result.err, "large.exe is larger than the limit of 64 MiB");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_program_past_the_limit_is_refused),
         cmocka_unit_test(run_passes_arguments_streams_and_status_through),
         cmocka_unit_test(a_fault_gives_123_and_a_backtrace),
         cmocka_unit_test(a_runaway_guest_gives_124_and_a_backtrace),

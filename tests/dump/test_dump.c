@@ -132,9 +132,27 @@ static void the_debugger_opens_a_dump(void **state)
     assert_contains(run.out, "a dump can be inspected, but not run");
 }
 
+static void a_dump_keeps_the_damage_to_the_chain_of_segments(void **state)
+{
+    (void)state;
+    emu16 *m = emu16_create(&(emu16_options){.heap = "fast"}, NULL);
+    const emu16_far block = emu16_assert_not_null(emu16_call(m, "malloc", EMU16_U16(100)));
+    emu16_assert_ok(m, emu16_write(m, emu16_make_far(emu16_segment_of(block) - 1, 0), "?", 1));
+    const char *failure = emu16_expect_heap_intact(m);
+    assert_non_null(failure);
+    emu16_assert_ok(m, emu16_write_dump(m, scratch_path("damaged.dump"), NULL));
+
+    emu16 *dump = open_dump(scratch_path("damaged.dump"));
+    assert_string_equal(emu16_expect_heap_intact(dump), failure);
+    assert_int_equal(emu16_load(dump, image_path(images[0]), NULL), EMU16_BAD_ARGUMENT);
+    emu16_destroy(dump);
+    emu16_destroy(m);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_dump_keeps_the_damage_to_the_chain_of_segments),
         cmocka_unit_test(a_version_1_dump_opens),
         cmocka_unit_test(bad_dumps_are_refused_with_the_cause),
         cmocka_unit_test(the_debugger_opens_a_dump),

@@ -274,6 +274,50 @@ static void a_snapshot_holds_variables_output_and_the_log(void **state)
     emu16_free_snapshot(start);
 }
 
+typedef struct tally {
+    uint64_t instructions, writes;
+} tally;
+
+static void count_code(void *context, const emu16_code_run *run)
+{
+    ((tally *)context)->instructions += run->instructions;
+}
+
+static void count_write(void *context, const emu16_access *access)
+{
+    ((tally *)context)->writes += access->is_write;
+}
+
+static void each_of_two_observers_hears_all(void **state)
+{
+    emu16 *m = *state;
+    tally tallies[2] = {0};
+    emu16_observer observers[2];
+    for (size_t i = 0; i < 2; i++) {
+        observers[i] =
+            (emu16_observer){.code = count_code, .access = count_write, .context = &tallies[i]};
+        emu16_assert_ok(m, emu16_add_observer(m, &observers[i]));
+    }
+    const uint64_t before = emu16_get_counts(m).instructions;
+    call_16(m, "outer", 5);
+    for (size_t i = 0; i < 2; i++)
+        emu16_remove_observer(m, &observers[i]);
+    assert_int_equal(tallies[0].instructions, emu16_get_counts(m).instructions - before);
+    assert_true(tallies[0].writes >= 5);
+    assert_memory_equal(&tallies[0], &tallies[1], sizeof tallies[0]);
+}
+
+static void a_double_needs_to_know_the_compiler(void **state)
+{
+    (void)state;
+    emu16 *m = emu16_create(&(emu16_options){.program = scratch_text("ret.com", "\xC3")}, NULL);
+    const emu16_function function = {emu16_make_far(emu16_get_registers(m).cs, 0x100), EMU16_CDECL,
+                                     .is_far = false};
+    assert_int_equal(emu16_invoke(m, &function, EMU16_RETURNS_DOUBLE).status, EMU16_BAD_ARGUMENT);
+    assert_contains(emu16_last_error(m)->message, "name it with EMU16_BUILT_BY");
+    emu16_destroy(m);
+}
+
 /* Last, because tracking stays on. */
 static void tracked_backtraces_are_right_after_a_long_jump(void **state)
 {
@@ -310,6 +354,8 @@ int main(void)
         cmocka_unit_test(an_interceptor_changes_arguments_and_results),
         cmocka_unit_test(the_host_can_serve_an_interrupt),
         cmocka_unit_test(a_snapshot_holds_variables_output_and_the_log),
+        cmocka_unit_test(each_of_two_observers_hears_all),
+        cmocka_unit_test(a_double_needs_to_know_the_compiler),
         cmocka_unit_test(a_searched_backtrace_ends_at_main),
         cmocka_unit_test(tracked_backtraces_are_right_after_a_long_jump),
     };

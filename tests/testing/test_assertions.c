@@ -223,11 +223,20 @@ static void a_load_of_a_dll_leaks_until_it_is_undone(void **state)
     emu16_destroy(m);
 }
 
+static void a_heap_in_memory_that_was_given_back_is_damaged(void **state)
+{
+    emu16 *m = *state;
+    const emu16_far block = emu16_assert_not_null(allocate(m, 100));
+    emu16_assert_returns(emu16_call(m, "return_segment", EMU16_U16(emu16_segment_of(block))));
+    assert_says(emu16_expect_heap_intact(m), "the fast heap is damaged");
+}
+
 int main(int argc, char **argv)
 {
     if (argc > 1)
         return run_doomed_tests(argv[1]);
     const struct CMUnitTest on_each_system[] = {
+        cmocka_unit_test(a_heap_in_memory_that_was_given_back_is_damaged),
         cmocka_unit_test(a_failed_call_shows_its_cause_and_line),
         cmocka_unit_test(null_and_not_null_show_the_heap),
         cmocka_unit_test(an_expected_fault_must_be_of_its_kind),
