@@ -11,6 +11,7 @@
 #include <stdatomic.h>
 
 #include "base/array.h"
+#include "base/source_text.h"
 #include "emu16/debug.h"
 #include "machine/machine.h"
 
@@ -53,8 +54,7 @@ typedef struct checkpoint {
 
 typedef struct source_file {
     char *name; /* as the map has it */
-    char *text;
-    ARRAY(char *) lines;
+    source_text text;
 } source_file;
 
 struct emu16_debugger {

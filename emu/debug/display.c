@@ -7,7 +7,6 @@
 #include "base/file.h"
 #include "debug/command.h"
 
-#define MAX_SOURCE_SIZE (16U << 20)
 #define LABEL_WIDTH 30
 #define TEXT_WIDTH 34
 
@@ -75,9 +74,8 @@ void show_register_changes(const request *r, emu16_registers before, emu16_regis
 static void free_source(source_file *source)
 {
     free(source->name);
-    free(source->text);
-    free(source->lines.items);
-    *source = (source_file){0};
+    source->name = NULL;
+    source_text_free(&source->text);
 }
 
 void display_free(emu16_debugger *d)
@@ -115,13 +113,8 @@ static void load_source(emu16_debugger *d, const char *name)
     free_source(source);
     source->name = strdup(name);
     char *path = display_find_source(d, name);
-    size_t size;
-    text_lines lines;
-    if (path != NULL && file_read(path, MAX_SOURCE_SIZE, &source->text, &size, NULL) == EMU16_OK &&
-        text_lines_open(&lines, path, source->text, size, NULL) == EMU16_OK) {
-        for (char *line; (line = text_lines_next(&lines)) != NULL;)
-            (void)ARRAY_PUSH(&source->lines, line);
-    }
+    if (path != NULL)
+        source->text = source_text_read(path);
     free(path);
 }
 
@@ -130,7 +123,7 @@ static const char *source_line(const request *r, const char *file, uint32_t line
     const source_file *source = &r->debugger->source;
     if (source->name == NULL || strcmp(source->name, file) != 0)
         load_source(r->debugger, file);
-    return line - 1 < source->lines.count ? source->lines.items[line - 1] : NULL;
+    return source_text_line(&source->text, line);
 }
 
 static void show_source_text(const request *r, const char *text)

@@ -11,16 +11,15 @@
 
 #include "base/array.h"
 #include "base/file.h"
+#include "base/source_text.h"
 #include "base/text.h"
 
-#define MAX_SOURCE_SIZE (16U << 20)
 #define MAX_WALKED_ENTRIES 500000U
 
 typedef struct source_file {
     char *name; /* as the symbols give it */
     char *path; /* the real one, or NULL if the file was not found */
-    char *text;
-    ARRAY(char *) lines;
+    source_text text;
 } source_file;
 
 struct sources {
@@ -192,21 +191,6 @@ static char *find_file(sources *all, const char *name)
     return find_by_ending(all, name);
 }
 
-static void load_lines(source_file *file)
-{
-    size_t size;
-    text_lines lines;
-    if (file_read(file->path, MAX_SOURCE_SIZE, &file->text, &size, NULL) != EMU16_OK ||
-        text_lines_open(&lines, file->path, file->text, size, NULL) != EMU16_OK)
-        return;
-    for (char *line; (line = text_lines_next(&lines)) != NULL;) {
-        for (char *tab = line; (tab = strchr(tab, '\t')) != NULL;)
-            *tab = ' ';
-        if (!ARRAY_PUSH(&file->lines, line + strspn(line, " ")))
-            return;
-    }
-}
-
 static const source_file *file_named(sources *all, const char *name)
 {
     for (size_t i = 0; i < all->files.count; i++) {
@@ -221,16 +205,19 @@ static const source_file *file_named(sources *all, const char *name)
     source_file *file = &all->files.items[all->files.count - 1];
     file->path = find_file(all, name);
     if (file->path != NULL)
-        load_lines(file);
+        file->text = source_text_read(file->path);
     return file;
 }
 
 source_line sources_find(sources *all, const emu16_frame *frame)
 {
     const source_file *file = frame->file != NULL ? file_named(all, frame->file) : NULL;
-    if (file == NULL || frame->line == 0 || frame->line > file->lines.count)
+    char *line = file != NULL ? source_text_line(&file->text, frame->line) : NULL;
+    if (line == NULL)
         return (source_line){0};
-    return (source_line){below_root(all, file->path), file->lines.items[frame->line - 1]};
+    for (char *tab = line; (tab = strchr(tab, '\t')) != NULL;)
+        *tab = ' ';
+    return (source_line){below_root(all, file->path), line + strspn(line, " ")};
 }
 
 void sources_close(sources *all)
@@ -241,8 +228,7 @@ void sources_close(sources *all)
         source_file *file = &all->files.items[i];
         free(file->name);
         free(file->path);
-        free(file->text);
-        free((void *)file->lines.items);
+        source_text_free(&file->text);
     }
     for (size_t i = 0; i < all->walked.count; i++)
         free(all->walked.items[i]);
