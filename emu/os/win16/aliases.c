@@ -99,7 +99,7 @@ uint16_t descriptor_write(kernel *k, uint16_t selector, const cpu_descriptor *de
     if (!descriptor_read(k, selector, &old) || entry_of(k, selector)->kind == EMU16_SEGMENT_SYSTEM)
         return 0;
     edit_entry(k, selector)->is_stranded = false;
-    cpu_set_descriptor(k->cpu, selector | 3U, descriptor);
+    cpu_set_descriptor(k->cpu, selector | RING_3, descriptor);
     return selector;
 }
 

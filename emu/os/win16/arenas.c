@@ -5,7 +5,7 @@
 #include "base/bytes.h"
 #include "os/win16/kernel.h"
 
-#define SIGNATURE 0x484CU
+#define SIGNATURE 0x484CU /* "LH" */
 #define TYPE_BITS 3U
 #define FREE_HEADER 10U
 #define DEFAULT_HANDLE_DELTA 32U
@@ -78,7 +78,7 @@ bool heap_attach(local_heap *heap, emu16 *m, uint16_t selector)
 {
     const cpu *c = machine_cpu(m);
     heap->m = m;
-    heap->selector = selector | 3U;
+    heap->selector = selector | RING_3;
     heap->size = smaller(cpu_get_descriptor(c, selector).limit, SEGMENT_SIZE - 1) + 1;
     if (heap->size < INSTANCE_SIZE ||
         cpu_translate(c, emu16_make_far(heap->selector, 0), heap->size, true, &heap->base) !=
@@ -194,7 +194,7 @@ uint16_t arena_free_size(local_heap *heap, uint16_t arena)
 
 static bool is_live_handle(local_heap *heap, uint16_t handle, uint16_t arena)
 {
-    return (handle & 3) == 2 && is_inside(heap, handle + 2U) &&
+    return is_moveable_offset(handle) && is_inside(heap, handle + 2U) &&
            heap_word(heap, handle) == arena + ARENA_MOVEABLE_HEADER &&
            heap_word(heap, handle + HANDLE_STATE) != HANDLE_FREE;
 }
@@ -209,7 +209,7 @@ uint16_t arena_handle(local_heap *heap, uint16_t arena)
 
 uint16_t arena_of_data(local_heap *heap, uint16_t data)
 {
-    arena_type type = data & 2 ? ARENA_MOVEABLE : ARENA_FIXED;
+    arena_type type = is_moveable_offset(data) ? ARENA_MOVEABLE : ARENA_FIXED;
     uint16_t arena = data - arena_header_size(type);
     bool is_block =
         is_inside(heap, arena) && data > heap->info &&
@@ -460,7 +460,7 @@ bool heap_has_handle(local_heap *heap, uint16_t handle)
 {
     unsigned count = 0;
     for (uint16_t table = 0; (table = heap_next_table(heap, table, &count)) != 0;) {
-        if ((handle & 3) == 2 && handle > table && handle < table_link(heap, table))
+        if (is_moveable_offset(handle) && handle > table && handle < table_link(heap, table))
             return true;
     }
     return false;
@@ -470,7 +470,7 @@ bool heap_has_handle(local_heap *heap, uint16_t handle)
 static uint16_t next_free_handle(local_heap *heap, uint32_t link)
 {
     uint16_t handle = heap_word(heap, link);
-    if (handle != 0 && ((handle & 3) != 2 || !is_inside(heap, handle + 2U) ||
+    if (handle != 0 && (!is_moveable_offset(handle) || !is_inside(heap, handle + 2U) ||
                         heap_word(heap, handle + HANDLE_STATE) != HANDLE_FREE))
         mark_damage(heap, link, "the list of free handles is broken");
     return heap->damage != NULL ? 0 : handle;
@@ -498,7 +498,8 @@ static void check_table(local_heap *heap, uint16_t table)
     for (uint32_t handle = table + 2U; handle < table_link(heap, table); handle += HANDLE_SIZE) {
         uint16_t data = heap_word(heap, handle);
         if (data != 0 && heap_word(heap, handle + HANDLE_STATE) != HANDLE_FREE &&
-            (!(data & 2) || arena_of_data(heap, data) == 0 || heap_word(heap, data - 2U) != handle))
+            (!is_moveable_offset(data) || arena_of_data(heap, data) == 0 ||
+             heap_word(heap, data - 2U) != handle))
             mark_damage(heap, handle, "a handle leads to no block");
     }
 }

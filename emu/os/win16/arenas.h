@@ -51,6 +51,12 @@ enum heap_field {
 #define HANDLE_DISCARDED 0x0040U
 #define HANDLE_ONE_LOCK 0x0100U
 
+/* A fixed block's data lies at a multiple of 4. A moveable one's, and each handle, lies 2 past. */
+static inline bool is_moveable_offset(uint16_t offset)
+{
+    return (offset & 3) == 2;
+}
+
 typedef struct local_heap {
     emu16 *m;
     uint16_t selector;

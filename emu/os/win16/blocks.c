@@ -19,9 +19,8 @@ uint32_t block_round(const kernel *k, emu16_segment_kind kind, uint32_t size)
 {
     if (size == 0)
         return 0;
-    /* Standard mode rounds the block together with a 16-byte header. */
-    uint32_t header = k->is_standard ? 16 : 0;
-    uint32_t rounded = ((size + header + 31) & ~31U) - header;
+    uint32_t header = k->is_standard ? STANDARD_MODE_HEADER : 0;
+    uint32_t rounded = ((size + header + BLOCK_GRANULE - 1) & ~(BLOCK_GRANULE - 1)) - header;
     return kind != EMU16_SEGMENT_BLOCK && size <= SEGMENT_SIZE ? smaller(rounded, SEGMENT_SIZE)
                                                                : rounded;
 }
@@ -45,12 +44,18 @@ static unsigned tile_count(uint32_t size)
 
 uint16_t block_find(const kernel *k, uint16_t handle)
 {
-    return is_ldt_selector(handle) && entry_of(k, handle)->use == ENTRY_BLOCK ? handle | 7U : 0;
+    return is_ldt_selector(handle) && entry_of(k, handle)->use == ENTRY_BLOCK ? handle | RING_3 : 0;
+}
+
+uint16_t block_find_plain(const kernel *k, uint16_t handle)
+{
+    return entry_of(k, handle)->kind == EMU16_SEGMENT_BLOCK ? block_find(k, handle) : 0;
 }
 
 uint16_t block_handle(const kernel *k, uint16_t selector)
 {
-    return entry_of(k, selector)->flags & GMEM_MOVEABLE ? selector - 1 : selector;
+    return selector != 0 && (entry_of(k, selector)->flags & GMEM_MOVEABLE) ? selector - 1
+                                                                           : selector;
 }
 
 uint8_t *block_bytes(kernel *k, uint16_t selector)
@@ -311,6 +316,12 @@ uint16_t block_create(kernel *k, const block_request *request)
     return selector;
 }
 
+uint16_t block_create_making_room(kernel *k, const block_request *request)
+{
+    blocks_make_room(k, block_round(k, request->kind, request->size), 0);
+    return block_create(k, request);
+}
+
 /* Gives an unlisted block `count` selectors, its own if it can. Returns the first, or 0. */
 static uint16_t exchange_selectors(kernel *k, uint16_t selector, unsigned count)
 {
@@ -432,8 +443,8 @@ uint16_t block_create_for_system(kernel *k, uint32_t size)
 
 void block_free_if_plain(kernel *k, uint16_t handle)
 {
-    const uint16_t selector = block_find(k, handle);
-    if (selector != 0 && entry_of(k, selector)->kind == EMU16_SEGMENT_BLOCK)
+    const uint16_t selector = block_find_plain(k, handle);
+    if (selector != 0)
         block_free(k, selector, EMU16_CAUSE_OTHER);
 }
 
@@ -478,7 +489,7 @@ void block_expose(kernel *k, uint16_t selector)
 {
     while (entry_of(k, selector)->use == ENTRY_TILE)
         selector = (uint16_t)(selector - SELECTOR_STEP);
-    (void)edit_entry(k, selector);
+    (void)edit_entry(k, selector); /* this clears its bit in `entries_stirred` */
 }
 
 void blocks_stir(kernel *k, uint16_t flags, uint16_t keep)

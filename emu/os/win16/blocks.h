@@ -4,6 +4,11 @@
 
 #include "os/win16/kernel.h"
 
+/* A block's size is rounded up to a multiple of this, with its header in standard mode. */
+#define BLOCK_GRANULE 32U
+#define STANDARD_MODE_HEADER 16U
+#define PARAGRAPH 16U
+
 /* GlobalDosAlloc's share of the first megabyte, in units of 32 bytes. */
 #define LOW_MEMORY_START 0x10000U
 #define LOW_MEMORY_UNIT 32U
@@ -30,15 +35,22 @@ uint32_t blocks_free_low_bytes(const kernel *k);
 /* 0 if memory or selectors run out. Discards nothing. */
 uint16_t block_create(kernel *k, const block_request *request);
 
+/* The same, after blocks_make_room for it. */
+uint16_t block_create_making_room(kernel *k, const block_request *request);
+
 /* A zeroed, moveable block that Windows keeps for the task. It is never a leak of the program's. */
 uint16_t block_create_for_system(kernel *k, uint32_t size);
 
-/* Frees the block that has this handle, if there is one and it is no segment of a module or a task.
- */
-void block_free_if_plain(kernel *k, uint16_t handle);
-
 /* The selector of the block that a handle or selector names, or 0. */
 uint16_t block_find(const kernel *k, uint16_t handle);
+
+/* The same for a plain block: one that is no segment of a module, a task or Windows itself. */
+uint16_t block_find_plain(const kernel *k, uint16_t handle);
+
+/* Frees the plain block that has this handle, if there is one. */
+void block_free_if_plain(kernel *k, uint16_t handle);
+
+/* Selector 0 gives 0. */
 uint16_t block_handle(const kernel *k, uint16_t selector);
 
 /* The block's bytes, for writing. */
@@ -80,7 +92,7 @@ void blocks_make_room(kernel *k, uint32_t bytes, uint16_t keep);
 /* The program has learnt where the block behind this selector is, so the next stir moves it. */
 void block_expose(kernel *k, uint16_t selector);
 
-/* In hostile mode, discards and moves the blocks but `keep`, as far as `flags` allow. */
+/* A stir: in hostile mode, discards and moves the blocks but `keep`, as far as `flags` allow. */
 void blocks_stir(kernel *k, uint16_t flags, uint16_t keep);
 
 /* An event about the block or bare selector as it stands. */

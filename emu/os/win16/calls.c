@@ -13,7 +13,7 @@
 #include "os/win16/stubs.h"
 
 /* The value of a clobbered register. As a selector it faults, and as a number it stands out. */
-#define SPOILED 0xBAD0U
+#define CLOBBERED 0xBAD0U
 
 bool call_ok(kernel_call *call, emu16_status status)
 {
@@ -73,7 +73,7 @@ static bool read_arguments(kernel_call *call)
 static bool is_failure(uint16_t traits, char type, uint32_t result)
 {
     return (traits & (result == 0 ? ZERO_FAILS : NONZERO_FAILS)) ||
-           ((traits & SMALL_FAILS) && result < 32) ||
+           ((traits & SMALL_FAILS) && result < FIRST_VALID_HANDLE) ||
            ((traits & ONES_FAIL) && result == (type == 'w' ? UINT16_MAX : UINT32_MAX));
 }
 
@@ -112,13 +112,13 @@ static void finish(kernel_call *call, uint32_t result)
     const char type = call->service->layout.result;
     if (type == 'w')
         result = (uint16_t)result;
-    if (traits & SPOILS)
-        r->bx = r->cx = r->dx = SPOILED;
+    if (traits & CLOBBERS)
+        r->bx = r->cx = r->dx = CLOBBERED;
     if (type != '-')
         r->ax = (uint16_t)result;
     if (type == 'd' || type == 'p')
         r->dx = (uint16_t)(result >> 16);
-    if (traits & ECHOES)
+    if (traits & ALSO_IN_CX)
         r->cx = type == 'w' ? r->ax : r->dx;
     if (traits & CLEARS_ES)
         r->es = 0;
@@ -172,6 +172,7 @@ static void serve(kernel_call *call, size_t index)
         finish(call, call->service->traits & ONES_FAIL ? UINT32_MAX : 0);
         return;
     }
+    /* The device context may be recording a metafile. */
     if (call->service->signature[0] == 'D')
         metafile_note_call(call);
     run_service(call);
@@ -218,8 +219,7 @@ static void refuse(kernel_call *call, const foreign_import *import)
 static void report_stray(kernel_call *call)
 {
     call_ok(call,
-            machine_fail(call->k->m, EMU16_DAMAGED,
-                         "the guest entered KERNEL by no entry point, or with a broken stack"));
+            machine_fail(call->k->m, EMU16_DAMAGED, "the guest entered KERNEL by no entry point"));
 }
 
 /* Serves an import that emu16 lacks, or that a host function may have replaced. */

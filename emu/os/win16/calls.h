@@ -12,6 +12,7 @@
 #define STUB_VECTOR 0xFEU
 #define INT_SIZE 2
 #define MAX_FOREIGN_IMPORTS 1536U
+#define FIRST_VALID_HANDLE 32U /* a smaller result of LoadLibrary or WinExec is an error */
 
 typedef struct kernel_call {
     kernel *k;
@@ -31,12 +32,12 @@ enum service_trait {
     /* Which results the log marks as failures. */
     ZERO_FAILS = 0x01,
     NONZERO_FAILS = 0x02,
-    SMALL_FAILS = 0x04, /* below 32 */
+    SMALL_FAILS = 0x04, /* below FIRST_VALID_HANDLE */
     ONES_FAIL = 0x08,   /* -1 */
     /* These say what else comes back in registers. */
     CLEARS_ES = 0x10,
-    SPOILS = 0x20, /* nothing useful in BX, CX or DX, but for a result */
-    ECHOES = 0x40, /* the handle or selector again in CX */
+    CLOBBERS = 0x20,   /* nothing useful in BX, CX or DX, but for a result */
+    ALSO_IN_CX = 0x40, /* the handle or selector again in CX */
 
     IS_HIDDEN = 0x80, /* KERNEL's own: neither exported nor logged */
     IS_CDECL = 0x100,
@@ -67,7 +68,7 @@ typedef struct service {
     const char *name;
     /*
      * A letter a parameter, a colon and the result: w word, d doubleword, p far pointer, - none.
-     * A capital is a handle that must be live: A accelerators, B brush, D DC,  G any of
+     * A capital is a handle that must be live: A accelerators, B brush, D DC, G any of
      * GDI's, I icon or cursor, M menu, P palette, R region, T bitmap, W window. If it is not,
      * `serve` is not called, and the result is 0, or -1 with ONES_FAIL. A callback may destroy it
      * later.
@@ -145,7 +146,10 @@ static inline emu16_far calls_interrupt_return(void)
     return emu16_far_add(calls_default_handler(0), INT_SIZE);
 }
 
-/* A gate is guest code for work that needs the CPU. It returns to the service's caller. */
+/*
+ * A gate is a routine in the stubs' segment, for work that needs the CPU. It returns to the
+ * service's caller.
+ */
 typedef enum gate {
     GATE_RESUME, /* where a function returns to after call_back */
     GATE_DOS,
@@ -187,6 +191,12 @@ void registers_jump(emu16_registers *registers, emu16_far code);
 
 /* Keeps the first status that is not EMU16_OK. True while there is none. */
 bool call_ok(kernel_call *call, emu16_status status);
+
+/* Asks the memory gate, unless the call is resumed and so has asked already. */
+static inline bool call_is_granted(const kernel_call *call, uint32_t bytes)
+{
+    return call->is_resumed || machine_grants(call->k->m, call->service->name, bytes);
+}
 
 /* Milliseconds since the machine was made. */
 uint32_t call_uptime(kernel_call *call);

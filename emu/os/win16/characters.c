@@ -3,7 +3,7 @@
 
 #include "os/win16/pointers.h"
 
-/* The letters beyond ASCII, each capital with its small letter. */
+/* Besides Latin-1, Windows has S with a caron, OE and Y with a diaeresis, from 8Ah to 9Fh. */
 static uint8_t to_lower(uint8_t c)
 {
     if ((c >= 'A' && c <= 'Z') || (c >= 0xC0 && c <= 0xDE && c != 0xD7))

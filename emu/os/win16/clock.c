@@ -1,10 +1,9 @@
 #include "os/win16/clock.h"
 
 #include "base/bytes.h"
-#include "os/services/call.h"
+#include "os/services/clock.h"
 #include "os/win16/callbacks.h"
 
-#define TIMER_HERTZ 1193182U
 #define TIME_PERIODIC 1U
 #define TIMERR_NOCANDO 97U
 
@@ -42,13 +41,9 @@ uint32_t clock_read(kernel_call *call)
 
 emu16_status clock_update_bios(kernel *k)
 {
-    emu16_registers time = {.ax = 0x2C00};
-    emu16_status status = dos_call(k->dos, &time, 0);
-    uint64_t seconds = ((time.cx >> 8) * 60U + (time.cx & 0xFFU)) * 60U + (time.dx >> 8);
-    /* DOS has rounded the hundredths down. */
-    uint64_t hundredths = seconds * 100 + (time.dx & 0xFFU) + 1;
-    store32(cpu_poke(k->cpu, BIOS_TICKS, 4), (uint32_t)(hundredths * TIMER_HERTZ / 0x10000 / 100));
-    return status;
+    dos_enter(k->dos);
+    store32(cpu_poke(k->cpu, BIOS_TICKS, sizeof(uint32_t)), clock_ticks(k->dos));
+    return k->dos->status;
 }
 
 /* ---- Timer events ---- */
@@ -109,6 +104,7 @@ static uint32_t fire_event(kernel_call *call)
         event->due += ((now - event->due) / event->period + 1) * event->period;
     else
         event->function = 0;
+    /* The arguments are the id, an unused message, the datum and two unused doublewords. */
     CALL_BACK(call, fired.function, fired.id, 0, emu16_segment_of(fired.datum),
               emu16_offset_of(fired.datum), 0, 0, 0, 0);
     return 0;

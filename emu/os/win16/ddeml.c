@@ -128,12 +128,6 @@ static uint32_t compare_strings(kernel_call *call)
 
 /* ---- Data, which lies in a global block so that the program can reach it ---- */
 
-static bool has_block(const kernel *k, const dde_data *data)
-{
-    return block_find(k, data->selector) != 0 &&
-           entry_of(k, data->selector)->kind == EMU16_SEGMENT_BLOCK;
-}
-
 static void destroy_data(kernel *k, uint16_t handle)
 {
     block_free_if_plain(k, OBJECT_DATA(k, handle, dde_data)->selector);
@@ -149,7 +143,7 @@ static bool store_bytes(kernel_call *call, uint16_t handle)
     if (end > block_largest_size(k))
         return false;
     const uint32_t size = larger(data->size, (uint32_t)end);
-    const uint16_t selector = has_block(k, data)
+    const uint16_t selector = block_find_plain(k, data->selector) != 0
                                   ? block_resize(k, data->selector, larger(size, 1),
                                                  GMEM_MOVEABLE | GMEM_ZEROINIT, EMU16_CAUSE_OTHER)
                                   : block_create_for_system(k, larger(size, 1));

@@ -7,11 +7,31 @@
 #include "os/win16/blocks.h"
 #include "os/win16/tasks.h"
 
-#define PARAGRAPH 16U
 #define DESCRIPTOR_SIZE 8U
 #define LIMIT_IN_PAGES 0x80U /* in a descriptor's seventh byte */
 #define PAGE_BITS 12
 #define MEMORY_INFORMATION_SIZE 0x30U
+
+enum dpmi_function {
+    ALLOCATE_SELECTORS = 0x0000,
+    FREE_SELECTOR,
+    SEGMENT_TO_SELECTOR,
+    GET_SELECTOR_STEP,
+    GET_BASE = 0x0006,
+    SET_BASE,
+    SET_LIMIT,
+    SET_RIGHTS,
+    CREATE_ALIAS,
+    GET_DESCRIPTOR,
+    SET_DESCRIPTOR,
+    ALLOCATE_DOS_MEMORY = 0x0100,
+    FREE_DOS_MEMORY,
+    GET_VERSION = 0x0400,
+    GET_MEMORY_INFORMATION = 0x0500,
+    LOCK_REGION = 0x0600,
+    UNLOCK_REGION,
+    GET_PAGE_SIZE = 0x0604
+};
 
 static void set_outcome(emu16_registers *r, bool is_done)
 {
@@ -47,10 +67,8 @@ static uint16_t allocate(kernel *k, emu16_registers *r, const char *function, bo
                                    .is_fixed = is_low,
                                    .is_low = is_low};
     uint16_t selector = 0;
-    if (is_granted(k, function, r->bx)) {
-        blocks_make_room(k, block_round(k, request.kind, request.size), 0);
-        selector = block_create(k, &request);
-    }
+    if (is_granted(k, function, r->bx))
+        selector = block_create_making_room(k, &request);
     if (selector == 0)
         refuse_size(r, is_low ? blocks_free_low_bytes(k) : blocks_free_bytes(k));
     return selector;
@@ -58,7 +76,7 @@ static uint16_t allocate(kernel *k, emu16_registers *r, const char *function, bo
 
 static bool is_guests_block(const kernel *k, emu16_registers *r, uint16_t selector)
 {
-    if (block_find(k, selector) != 0 && entry_of(k, selector)->kind == EMU16_SEGMENT_BLOCK)
+    if (block_find_plain(k, selector) != 0)
         return true;
     r->ax = DOS_BAD_BLOCK;
     return false;
@@ -87,7 +105,7 @@ static bool resize(kernel *k, emu16_registers *r)
     const ldt_entry *block = entry_of(k, selector);
     const uint32_t size = larger(r->bx, 1) * PARAGRAPH;
     const uint32_t room = smaller((block->selectors - block->has_spare) * SEGMENT_SIZE -
-                                      (k->is_standard ? PARAGRAPH : 0),
+                                      (k->is_standard ? STANDARD_MODE_HEADER : 0),
                                   block->size + blocks_free_bytes(k));
     if (size > block->size && (size > room || !is_granted(k, "21h/4Ah", r->bx)))
         return refuse_size(r, larger(room, block->size));
@@ -109,7 +127,7 @@ void dpmi_serve_dos_memory(kernel *k)
 
 /* ---- Descriptors ---- */
 
-static emu16_status get_descriptor(kernel *k, emu16_far to, const cpu_descriptor *descriptor)
+static emu16_status give_descriptor(kernel *k, emu16_far to, const cpu_descriptor *descriptor)
 {
     const bool is_in_pages = descriptor->limit >> 20 != 0;
     const uint32_t limit = descriptor->limit >> (is_in_pages ? PAGE_BITS : 0);
@@ -135,34 +153,34 @@ static emu16_status read_descriptor(kernel *k, emu16_far from, cpu_descriptor *d
     return status;
 }
 
-/* The functions from 0006h to 000Ch, which take a selector in BX. True if one succeeds. */
+/* The functions that read or change the descriptor of the selector in BX. True on success. */
 static bool on_descriptor(kernel *k, emu16_registers *r, emu16_status *status)
 {
     cpu_descriptor descriptor;
     if (!descriptor_read(k, r->bx, &descriptor))
         return false;
     switch (r->ax) {
-    case 0x0006:
+    case GET_BASE:
         r->cx = (uint16_t)(descriptor.base >> 16);
         r->dx = (uint16_t)descriptor.base;
         return true;
-    case 0x0007:
+    case SET_BASE:
         descriptor.base = cx_dx(r);
         break;
-    case 0x0008:
+    case SET_LIMIT:
         descriptor.limit = smaller(cx_dx(r), LARGEST_LIMIT);
         break;
-    case 0x0009:
+    case SET_RIGHTS:
         descriptor.type = (uint8_t)type_for_rights((uint8_t)r->cx);
         break;
-    case 0x000A:
+    case CREATE_ALIAS:
         descriptor.type = CPU_SEGMENT_DATA;
         r->ax = aliases_make(k, descriptor, 1);
         return r->ax != 0;
-    case 0x000B:
-        *status = get_descriptor(k, emu16_make_far(r->es, r->di), &descriptor);
+    case GET_DESCRIPTOR:
+        *status = give_descriptor(k, emu16_make_far(r->es, r->di), &descriptor);
         return true;
-    default:
+    default: /* SET_DESCRIPTOR */
         *status = read_descriptor(k, emu16_make_far(r->es, r->di), &descriptor);
         break;
     }
@@ -201,31 +219,33 @@ bool dpmi_serve(kernel *k, emu16_status *status)
 {
     emu16_registers *r = cpu_registers(k->cpu);
     bool is_done = true;
-    if (r->ax == 0x0000) {
+    if (r->ax == ALLOCATE_SELECTORS) {
         is_done = (r->ax = aliases_make_blank(k, r->cx)) != 0;
-    } else if (r->ax == 0x0001) {
+    } else if (r->ax == FREE_SELECTOR) {
         is_done = is_alias(k, r->bx);
         if (is_done)
-            aliases_free(k, r->bx | 3U, 1);
-    } else if (r->ax == 0x0002) {
+            aliases_free(k, r->bx | RING_3, 1);
+    } else if (r->ax == SEGMENT_TO_SELECTOR) {
         is_done = (r->ax = selector_for_segment(k, r->bx)) != 0;
-    } else if (r->ax == 0x0003) {
+    } else if (r->ax == GET_SELECTOR_STEP) {
         r->ax = SELECTOR_STEP;
-    } else if (r->ax >= 0x0006 && r->ax <= 0x000C) {
+    } else if (r->ax >= GET_BASE && r->ax <= SET_DESCRIPTOR) {
         is_done = on_descriptor(k, r, status);
-    } else if (r->ax == 0x0100 || r->ax == 0x0101) {
-        is_done = r->ax == 0x0100 ? allocate_low(k, r) : release(k, r, r->dx, "31h/01h");
-    } else if (r->ax == 0x0400) {
+    } else if (r->ax == ALLOCATE_DOS_MEMORY) {
+        is_done = allocate_low(k, r);
+    } else if (r->ax == FREE_DOS_MEMORY) {
+        is_done = release(k, r, r->dx, "31h/01h");
+    } else if (r->ax == GET_VERSION) {
         r->ax = 90;                             /* version 0.90 */
         r->bx = k->is_standard ? 0x2 : 0x1;     /* interrupts go to real mode, or a 386 host */
         r->cx = (uint16_t)(r->cx & 0xFF00) | 3; /* the processor */
         r->dx = 0x0870;                         /* the interrupt controllers' first vectors */
-    } else if (r->ax == 0x0500) {
+    } else if (r->ax == GET_MEMORY_INFORMATION) {
         *status = give_memory_information(k, emu16_make_far(r->es, r->di));
-    } else if (r->ax == 0x0604) {
+    } else if (r->ax == GET_PAGE_SIZE) {
         r->bx = 0;
         r->cx = CPU_PAGE_SIZE;
-    } else if (r->ax != 0x0600 && r->ax != 0x0601) { /* Nothing is paged, so locks succeed. */
+    } else if (r->ax != LOCK_REGION && r->ax != UNLOCK_REGION) { /* nothing is paged out */
         return false;
     }
     set_outcome(r, is_done);

@@ -9,15 +9,6 @@
 
 #define LARGEST_TRANSFER 0x8000U
 
-#define OF_ACCESS 0x00FFU
-#define OF_WRITING 0x0003U
-#define OF_PARSE 0x0100U
-#define OF_DELETE 0x0200U
-#define OF_SEARCH 0x0400U
-#define OF_CREATE 0x1000U
-#define OF_EXIST 0x4000U
-#define OF_REOPEN 0x8000U
-
 /* An OFSTRUCT: its size, a fixed-disk flag, a DOS error code, 4 reserved bytes and a path. */
 #define OFSTRUCT_HEADER 8U
 #define OFSTRUCT_PATH_SIZE 128U
@@ -46,21 +37,23 @@ bool call_dos_on_path(kernel_call *call, emu16_registers *r, const char *path)
 
 static uint32_t open_existing(kernel_call *call)
 {
-    emu16_registers r = with_buffer(0x3D00 | (call->arguments[1] & OF_ACCESS), call->arguments[0]);
+    emu16_registers r =
+        with_buffer(DOS_OPEN | (call->arguments[1] & OF_ACCESS), call->arguments[0]);
     return call_dos(call, &r);
 }
 
 static uint32_t create(kernel_call *call)
 {
-    emu16_registers r = with_buffer(0x3C00, call->arguments[0]);
+    emu16_registers r = with_buffer(DOS_CREATE, call->arguments[0]);
     r.cx = word_argument(call, 1);
     return call_dos(call, &r);
 }
 
 uint32_t handle_close(kernel_call *call, uint16_t handle)
 {
-    return call_dos(call, &(emu16_registers){.ax = 0x3E00, .bx = handle}) == FILE_ERROR ? FILE_ERROR
-                                                                                        : 0;
+    return call_dos(call, &(emu16_registers){.ax = DOS_CLOSE, .bx = handle}) == FILE_ERROR
+               ? FILE_ERROR
+               : 0;
 }
 
 static uint32_t close_file(kernel_call *call)
@@ -70,7 +63,7 @@ static uint32_t close_file(kernel_call *call)
 
 uint32_t handle_seek(kernel_call *call, uint16_t handle, uint32_t distance, uint8_t origin)
 {
-    emu16_registers r = {.ax = 0x4200 | origin,
+    emu16_registers r = {.ax = DOS_SEEK | origin,
                          .bx = handle,
                          .cx = (uint16_t)(distance >> 16),
                          .dx = (uint16_t)distance};
@@ -98,7 +91,7 @@ static uint32_t transfer_piece(kernel_call *call, uint16_t function, uint16_t ha
 
 uint32_t handle_read_piece(kernel_call *call, uint16_t handle, void *bytes, uint32_t size)
 {
-    const uint32_t done = transfer_piece(call, 0x3F00, handle, size);
+    const uint32_t done = transfer_piece(call, DOS_READ, handle, size);
     return done != FILE_ERROR && call_read_huge(call, piece_buffer(call), bytes, done) ? done
                                                                                        : FILE_ERROR;
 }
@@ -106,7 +99,7 @@ uint32_t handle_read_piece(kernel_call *call, uint16_t handle, void *bytes, uint
 uint32_t handle_write_piece(kernel_call *call, uint16_t handle, const void *bytes, uint32_t size)
 {
     return call_write_huge(call, piece_buffer(call), bytes, size)
-               ? transfer_piece(call, 0x4000, handle, size)
+               ? transfer_piece(call, DOS_WRITE, handle, size)
                : FILE_ERROR;
 }
 
@@ -136,10 +129,10 @@ static uint32_t act_on_file(kernel_call *call, emu16_far path, uint16_t style, e
     if (style & OF_PARSE)
         return 0;
     if (style & OF_DELETE) {
-        *r = with_buffer(0x4100, path);
+        *r = with_buffer(DOS_DELETE, path);
         return call_dos(call, r) == FILE_ERROR ? FILE_ERROR : 1;
     }
-    *r = with_buffer(style & OF_CREATE ? 0x3C00 : 0x3D00 | (style & OF_ACCESS), path);
+    *r = with_buffer(style & OF_CREATE ? DOS_CREATE : DOS_OPEN | (style & OF_ACCESS), path);
     uint32_t handle = call_dos(call, r);
     if (handle != FILE_ERROR && (style & OF_EXIST))
         handle_close(call, (uint16_t)handle);
@@ -209,11 +202,11 @@ static uint32_t open_file(kernel_call *call)
 const service file_services[] = {
     {74, "OpenFile", "ppw:w", open_file, .traits = ONES_FAIL},
     {81, "_lclose", "w:w", close_file, .traits = ONES_FAIL},
-    {82, "_lread", "wpw:w", serve_transfer, ONES_FAIL, .value = 0x3F00},
+    {82, "_lread", "wpw:w", serve_transfer, ONES_FAIL, .value = DOS_READ},
     {83, "_lcreat", "pw:w", create, .traits = ONES_FAIL},
     {84, "_llseek", "wdw:d", serve_seek, .traits = ONES_FAIL},
     {85, "_lopen", "pw:w", open_existing, .traits = ONES_FAIL},
-    {86, "_lwrite", "wpw:w", serve_transfer, ONES_FAIL, .value = 0x4000},
-    {349, "_hread", "wpd:d", serve_transfer, ONES_FAIL, .value = 0x3F00},
-    {350, "_hwrite", "wpd:d", serve_transfer, ONES_FAIL, .value = 0x4000},
+    {86, "_lwrite", "wpw:w", serve_transfer, ONES_FAIL, .value = DOS_WRITE},
+    {349, "_hread", "wpd:d", serve_transfer, ONES_FAIL, .value = DOS_READ},
+    {350, "_hwrite", "wpd:d", serve_transfer, ONES_FAIL, .value = DOS_WRITE},
     {0}};

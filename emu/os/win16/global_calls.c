@@ -29,7 +29,7 @@ static uint32_t on_block(kernel_call *call)
     /* In Windows the handle of a module such as USER is a block's, so it is no mistake here. */
     if (word_argument(call, 0) != 0 && word_argument(call, 0) != CURRENT_DS &&
         system_module_name(word_argument(call, 0)) == NULL)
-        tell_use(call, EMU16_HANDLE_INVALID, word_argument(call, 0) | 3U);
+        tell_use(call, EMU16_HANDLE_INVALID, word_argument(call, 0) | RING_3);
     return 0;
 }
 
@@ -88,15 +88,10 @@ static bool make_room(kernel_call *call, uint32_t bytes, uint16_t flags, uint16_
     return true;
 }
 
-static bool is_granted(const kernel_call *call, uint32_t size)
-{
-    return call->is_resumed || machine_grants(call->k->m, call->service->name, size);
-}
-
 static uint16_t allocate(kernel_call *call, const block_request *request)
 {
     kernel *k = call->k;
-    if (request->size > block_largest_size(k) || !is_granted(call, request->size) ||
+    if (request->size > block_largest_size(k) || !call_is_granted(call, request->size) ||
         !make_room(call, block_round(k, request->kind, request->size), request->flags, 0))
         return 0;
     return block_create(k, request);
@@ -112,8 +107,7 @@ static uint32_t global_alloc(kernel_call *call)
                              .owner = owner_for(call, flags),
                              .kind = EMU16_SEGMENT_BLOCK,
                              .is_fixed = !is_moveable && is_called_by_library(call)};
-    uint16_t selector = allocate(call, &request);
-    return selector == 0 ? 0 : block_handle(call->k, selector);
+    return block_handle(call->k, allocate(call, &request));
 }
 
 static uint16_t modify(kernel_call *call, uint16_t selector, uint16_t flags)
@@ -152,12 +146,12 @@ static uint16_t resize(kernel_call *call, uint16_t selector, uint32_t size, uint
     if (size > block_largest_size(k) || block->kind == EMU16_SEGMENT_SYSTEM)
         return 0;
     uint32_t rounded = block_round(k, (emu16_segment_kind)block->kind, size);
-    uint32_t growth = rounded > block->size ? rounded - block->size : 0;
+    uint32_t growth = excess(rounded, block->size);
     /* Windows could grow such a block only if the memory after it happened to be free. */
     bool is_held = block->is_fixed || block->locks != 0 || block->page_locks != 0;
     if (growth != 0 && block->size != 0 && is_held && !(flags & GMEM_MOVEABLE))
         return 0;
-    if ((growth != 0 && !is_granted(call, size)) || !make_room(call, growth, flags, selector))
+    if ((growth != 0 && !call_is_granted(call, size)) || !make_room(call, growth, flags, selector))
         return 0;
     return block_resize(k, selector, size, flags, EMU16_CAUSE_REQUEST);
 }
@@ -172,7 +166,7 @@ static uint32_t global_realloc(kernel_call *call, uint16_t selector)
         selector = discard(call->k, selector, flags);
     else
         selector = resize(call, selector, size, flags);
-    return selector == 0 ? 0 : block_handle(call->k, selector);
+    return block_handle(call->k, selector);
 }
 
 static uint32_t global_free(kernel_call *call)
@@ -232,7 +226,7 @@ static uint32_t global_size(kernel_call *call, uint16_t selector)
 static uint32_t global_handle(kernel_call *call)
 {
     const uint16_t selector = block_argument(call);
-    return selector == 0 ? 0 : emu16_make_far(selector, block_handle(call->k, selector));
+    return emu16_make_far(selector, block_handle(call->k, selector));
 }
 
 static uint32_t global_flags(kernel_call *call, uint16_t selector)
@@ -311,7 +305,7 @@ static uint32_t global_compact(kernel_call *call)
         smaller(wanted == 0 ? get_free_space(call) : blocks_free_bytes(k), block_largest_size(k));
     /* The result is rounded down, so that a request for that many bytes succeeds. */
     uint32_t rounded = block_round(k, EMU16_SEGMENT_BLOCK, room);
-    return rounded == room ? room : larger(rounded, 32) - 32;
+    return rounded == room ? room : excess(rounded, BLOCK_GRANULE);
 }
 
 static uint32_t global_free_all(kernel_call *call)
@@ -353,21 +347,23 @@ static uint32_t global_dos_alloc(kernel_call *call)
                              .is_fixed = true,
                              .is_low = true};
     uint16_t selector = allocate(call, &request);
-    return selector == 0 ? 0 : entry_of(call->k, selector)->store / 16 << 16 | selector;
+    /* The real-mode segment comes in the high word. */
+    return selector == 0 ? 0 : entry_of(call->k, selector)->store / PARAGRAPH << 16 | selector;
 }
 
-#define HEAP_CALL (CLEARS_ES | SPOILS)
+#define HEAP_CALL (CLEARS_ES | CLOBBERS)
 
 const service global_services[] = {
     {15, "GlobalAlloc", "wd:w", global_alloc,
-     .traits = HEAP_CALL | ECHOES | ZERO_FAILS | ALLOCATES},
-    {16, "GlobalReAlloc", "wdw:w", on_block, HEAP_CALL | ECHOES | ZERO_FAILS | ALLOCATES,
+     .traits = HEAP_CALL | ALSO_IN_CX | ZERO_FAILS | ALLOCATES},
+    {16, "GlobalReAlloc", "wdw:w", on_block, HEAP_CALL | ALSO_IN_CX | ZERO_FAILS | ALLOCATES,
      .on_global = global_realloc},
     {17, "GlobalFree", "w:w", global_free, .traits = HEAP_CALL | NONZERO_FAILS | FREES},
-    {18, "GlobalLock", "w:p", on_block, HEAP_CALL | ECHOES | ZERO_FAILS, .on_global = global_lock},
+    {18, "GlobalLock", "w:p", on_block, HEAP_CALL | ALSO_IN_CX | ZERO_FAILS,
+     .on_global = global_lock},
     {19, "GlobalUnlock", "w:w", on_block, HEAP_CALL, .on_global = global_unlock},
     {20, "GlobalSize", "w:d", on_block, HEAP_CALL | ZERO_FAILS, .on_global = global_size},
-    {21, "GlobalHandle", "w:d", global_handle, .traits = SPOILS | ZERO_FAILS},
+    {21, "GlobalHandle", "w:d", global_handle, .traits = CLOBBERS | ZERO_FAILS},
     {22, "GlobalFlags", "w:w", on_block, HEAP_CALL, .on_global = global_flags},
     {23, "LockSegment", "w:w", on_block, ZERO_FAILS, .on_global = lock_segment},
     {24, "UnlockSegment", "w:w", unlock_segment, .on_global = global_unlock},
@@ -377,7 +373,7 @@ const service global_services[] = {
     {111, "GlobalWire", "w:p", on_block, ZERO_FAILS, .on_global = global_wire},
     {112, "GlobalUnWire", "w:w", on_block, .on_global = global_unwire},
     {154, "GlobalNotify", "p:-", global_notify, .traits = 0},
-    {159, "GlobalHandleNoRIP", "w:d", global_handle, .traits = SPOILS | ZERO_FAILS},
+    {159, "GlobalHandleNoRIP", "w:d", global_handle, .traits = CLOBBERS | ZERO_FAILS},
     {163, "GlobalLRUOldest", "w:w", on_block, ZERO_FAILS, .on_global = global_lru_oldest},
     {164, "GlobalLRUNewest", "w:w", on_block, ZERO_FAILS, .on_global = global_lru_newest},
     {169, "GetFreeSpace", "w:d", get_free_space, .traits = 0},

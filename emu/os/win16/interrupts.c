@@ -12,7 +12,6 @@
 #define RESULT_FLAGS (CPU_FLAG_CARRY | CPU_FLAG_ZERO)
 #define EQUIPMENT_X87_AND_COLOUR 0x0022U
 #define COLOUR_VGA_ALONE 0x0008U
-#define WINDOWS_3_10 0x0A03U
 
 #define FPE_INVALID 0x81U
 #define X87_INEXACT 0x20U
@@ -22,8 +21,8 @@ bool interrupts_reflect_exception(emu16 *m, uint8_t vector)
     kernel *k = machine_system_state(m);
     if (watchers_take_fault(k, vector))
         return true;
-    /* Only a divide error and an overflow go through the vectors. */
-    return (vector == 0 || vector == 4) && state_of(k)->vectors[vector] != 0 &&
+    return (vector == VECTOR_DIVIDE || vector == VECTOR_OVERFLOW) &&
+           state_of(k)->vectors[vector] != 0 &&
            interrupt_enter_handler(m, state_of(k)->vectors[vector]) == EMU16_OK;
 }
 
@@ -86,7 +85,7 @@ static emu16_status set_handle_count(kernel *k, emu16_registers *r)
     uint16_t count = r->bx;
     emu16_status status = task_set_handle_count(k, &count);
     r->flags &= (uint16_t)~CPU_FLAG_CARRY;
-    if (count < smaller(r->bx, UINT8_MAX)) {
+    if (count < smaller(r->bx, MOST_FILE_HANDLES)) {
         r->flags |= CPU_FLAG_CARRY;
         r->ax = DOS_NO_MEMORY;
     }
@@ -239,7 +238,7 @@ emu16_status interrupts_serve(emu16 *m, uint8_t vector)
     else
         status = serve_system(k, vector, caller);
     /* INT 3 and INTO may be one byte long, and are traps. */
-    if (status != EMU16_OK && vector > 4 && code_pointer(r) == next)
+    if (status != EMU16_OK && vector > VECTOR_OVERFLOW && code_pointer(r) == next)
         calls_take_back(k, status);
     return status;
 }

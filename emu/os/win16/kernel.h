@@ -8,7 +8,19 @@
 #include "emu16/win16.h"
 #include "machine/machine.h"
 
+#define WINDOWS_3_10 0x0A03U
+
 #define SELECTOR_STEP 8U
+#define RING_3 3U /* a selector's low bits; a moveable block's handle lacks the lowest */
+
+enum exception_vector {
+    VECTOR_DIVIDE = 0,
+    VECTOR_OVERFLOW = 4,
+    VECTOR_OPCODE = 6,
+    VECTOR_STACK = 12,
+    VECTOR_PROTECTION,
+    VECTOR_PAGE
+};
 
 #define GMEM_MOVEABLE 0x0002U
 #define GMEM_NOCOMPACT 0x0010U
@@ -102,44 +114,54 @@ typedef struct vacated_place {
 #define MOST_EXPANSIONS 16U
 
 typedef struct kernel_state {
+    /* Selectors and the heaps. */
     emu16_holdings holdings;
     uint32_t low_bytes;         /* in use of the first megabyte */
     uint16_t untouched;         /* entries from this one on have never been in use */
     uint16_t discardable_count; /* the length of that list */
-    task current, host;
-    uint16_t host_segment; /* stack and local heap for calls made between programs */
-    uint16_t host_stack;   /* its SP when empty */
-    uint16_t environment;
-    uint16_t handle_table; /* the task's file handles, once it has asked for more than 20 */
-    uint16_t fixed_selectors[FIXED_SELECTOR_COUNT];
-    uint16_t import_count;
-    uint16_t suspended_count; /* calls that are waiting for a callback */
-    uint16_t thunks;          /* MakeProcInstance's code segment, while there is one */
-    uint16_t former_thunks;
-    uint16_t error_mode;
-    uint8_t refusing_module; /* the DLL whose entry point failed last */
-    uint16_t x87_users;
-    uint32_t loads;           /* modules ever placed */
-    uint64_t loaded, retired; /* sets of module numbers; a retired one has only its symbols left */
-    emu16_registers interrupted; /* by the host, to load a DLL */
+    uint16_t fixed_selectors[FIXED_SELECTOR_COUNT]; /* for constants such as __0040H */
     uint32_t vacated_total;
     vacated_place vacated[VACATED_COUNT]; /* a ring */
     uint64_t entries_used[CPU_LDT_ENTRIES / 64];
     /* In hostile mode, those that have neither changed nor shown their address since a stir. */
     uint64_t entries_stirred[CPU_LDT_ENTRIES / 64];
-    emu16_far vectors[256]; /* the guest's interrupt handlers, or 0 where it has set none */
+
+    /* Tasks. */
+    task current, host;
+    uint16_t host_segment; /* stack and local heap for calls made between programs */
+    uint16_t host_stack;   /* its SP when empty */
+    uint16_t environment;
+    uint16_t handle_table;    /* the task's file handles, once it has asked for more than 20 */
+    uint16_t suspended_count; /* calls that are waiting for a callback */
+    uint16_t thunks;          /* MakeProcInstance's code segment, while there is one */
+    uint16_t former_thunks;   /* its last selector, by which a second free is recognised */
+    uint16_t error_mode;
+
+    /* Modules. */
+    uint16_t import_count;
+    uint16_t starting_library; /* the low word of `order` of the DLL whose entry point runs, or 0 */
+    uint8_t refusing_module;   /* the DLL whose entry point failed last */
+    uint32_t loads;            /* modules ever placed */
+    uint64_t loaded, retired;  /* sets of module numbers; a retired one has only its symbols left */
+    emu16_registers interrupted; /* by the host, to load a DLL */
+
+    /* Interrupts and WIN87EM. */
+    emu16_far vectors[256];   /* the guest's interrupt handlers, or 0 where it has set none */
+    emu16_far declined_fault; /* the instruction whose fault a watcher has passed on */
     emu16_far x87_handler;
-    uint16_t atoms;                       /* the object that holds their table, once there is one */
-    uint16_t expansions[MOST_EXPANSIONS]; /* the objects behind LZEXPAND's handles */
-    emu16_far declined_fault;             /* the instruction whose fault a watcher has passed on */
+    uint16_t x87_users;
+    uint8_t x87_handled; /* the exception flags that were cleared before the handler was called */
+
+    /* The clock. */
     time_event time_events[MOST_TIME_EVENTS];
     uint16_t last_time_event; /* the id that was given out last */
     uint16_t clock_reads;     /* in a row, with next to nothing between them */
     uint64_t clock_read_at;
-    uint16_t
-        starting_library; /* the low word of the `order` of the DLL whose entry point runs, or 0 */
-    uint16_t stock_objects[20]; /* each 0 until it is first used */
-    uint8_t x87_handled;        /* the exception flags that were cleared before it was called */
+
+    /* Handles of objects that Windows keeps for itself. Each is 0 until it is first used. */
+    uint16_t atoms;                       /* their table */
+    uint16_t expansions[MOST_EXPANSIONS]; /* behind LZEXPAND's handles */
+    uint16_t stock_objects[20];
 } kernel_state;
 
 /* An array in reserved memory: read through `items`, write through kernel_edit. */
@@ -156,7 +178,8 @@ typedef struct kernel_state {
 typedef struct kernel {
     emu16 *m;
     cpu *cpu;
-    bool is_standard, is_checked, is_hostile, delays_reuse, keeps_apart;
+    bool is_standard, is_checked, is_hostile, delays_reuse;
+    bool keeps_apart; /* local blocks get gaps between them, for the checker */
     uint32_t memory_limit, selector_limit;
     RESERVED(kernel_state) state;
     RESERVED(ldt_entry) entries;

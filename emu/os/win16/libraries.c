@@ -1,4 +1,7 @@
-/* Running DLLs' entry points and WEPs, as steps of a service that is entered again after each. */
+/*
+ * KERNEL's functions for modules. DLLs' entry points and WEPs are run as the steps of a service
+ * that is entered again after each.
+ */
 #include "os/win16/tasks.h"
 
 #include <stdio.h>
@@ -15,8 +18,6 @@
 #include "os/win16/watchers.h"
 
 #define WEP_FREE_DLL 0U
-#define FIRST_VALID_HANDLE 32U
-#define LIBRARY_NAME_SIZE 260U
 
 /* LoadLibrary's results below 32. */
 enum load_error {
@@ -57,7 +58,7 @@ static bool announce(kernel_call *call, uint64_t set, bool is_coming)
         if (module->is_announced == is_coming)
             continue;
         module_edit(call->k, module)->is_announced = is_coming;
-        CALL_FRAME(call, library_frame)->running = MAX_MODULES;
+        CALL_FRAME(call, library_frame)->running = NO_MODULE;
         const notification start = module->is_library ? NFY_STARTDLL : NFY_STARTTASK;
         if (watchers_notify(call, is_coming ? start : NFY_DELMODULE, module->handle))
             return false;
@@ -184,8 +185,7 @@ static uint32_t start_library(kernel_call *call)
 {
     kernel *k = call->k;
     if (!call->is_resumed)
-        CALL_FRAME(call, library_frame)->root =
-            (uint8_t)smaller(word_argument(call, 0), MAX_MODULES);
+        CALL_FRAME(call, library_frame)->root = (uint8_t)smaller(word_argument(call, 0), NO_MODULE);
     uint16_t instance = finish_load(call);
     if (call->is_diverted || call->status != EMU16_OK)
         return 0;
@@ -207,13 +207,12 @@ static const char *stem_of(char *path)
 
 static const win16_module *module_in_file(const kernel *k, const char *stem)
 {
-    const win16_module *module = module_named(k, stem);
-    for (uint64_t rest = module ? 0 : state_of(k)->loaded; rest != 0;) {
-        const win16_module *other = modules_take(k, &rest);
+    const win16_module *module;
+    for (uint64_t rest = state_of(k)->loaded; (module = modules_take(k, &rest)) != NULL;) {
         char path[DOS_PATH_SIZE];
-        memcpy(path, other->path, sizeof path);
+        memcpy(path, module->path, sizeof path);
         if (strcasecmp(stem, stem_of(path)) == 0)
-            return other;
+            break;
     }
     return module;
 }
@@ -251,8 +250,8 @@ static uint32_t load_library(kernel_call *call)
 {
     kernel *k = call->k;
     if (!call->is_resumed) {
-        char path[LIBRARY_NAME_SIZE + sizeof ".DLL"];
-        char copy[LIBRARY_NAME_SIZE];
+        char path[SEARCH_PATH_SIZE + sizeof ".DLL"];
+        char copy[SEARCH_PATH_SIZE];
         if (!call_ok(call, machine_read_string(k->m, call->arguments[0], copy, sizeof copy)))
             return 0;
         const char *dot = strrchr(copy, '.');
@@ -303,16 +302,17 @@ static const win16_module *module_argument(const kernel_call *call)
 
 static uint32_t get_module_handle(kernel_call *call)
 {
-    char name[LIBRARY_NAME_SIZE];
+    char name[SEARCH_PATH_SIZE];
     const win16_module *module = NULL;
     if (emu16_segment_of(call->arguments[0]) == 0) {
         module = module_of_handle(call->k, word_argument(call, 0));
     } else if (call_ok(call, machine_read_string(call->k->m, call->arguments[0], name,
-                                                 LIBRARY_NAME_SIZE))) {
+                                                 SEARCH_PATH_SIZE))) {
         const char *stem = stem_of(name);
         if (system_module_handle(stem) != 0)
             return system_module_handle(stem);
-        module = module_in_file(call->k, stem);
+        module = module_named(call->k, stem);
+        module = module != NULL ? module : module_in_file(call->k, stem);
     }
     return module == NULL ? 0 : module->handle;
 }
@@ -341,22 +341,22 @@ static uint32_t get_module_file_name(kernel_call *call)
 static uint32_t get_code_handle(kernel_call *call)
 {
     const uint16_t selector = block_find(call->k, emu16_segment_of(call->arguments[0]));
-    return selector == 0 ? 0 : emu16_make_far(selector, block_handle(call->k, selector));
+    return emu16_make_far(selector, block_handle(call->k, selector));
 }
 
 /* Whether emu16 or the host has the function. */
 static bool is_known(kernel *k, const char *module, const char *name, uint16_t ordinal)
 {
-    const char *usual = ordinal_name(module, ordinal);
     emu16_far constant = 0;
     if (strcasecmp(module, "KERNEL") == 0)
         constant_resolve(k, name, ordinal, &constant);
-    return constant != 0 || calls_find(k, module, name, ordinal) != 0 ||
-           calls_host_import(k, module,
-                             name    ? name
-                             : usual ? usual
-                                     : "",
-                             name ? ordinal_of_name(module, name) : ordinal) != NULL;
+    if (constant != 0 || calls_find(k, module, name, ordinal) != 0)
+        return true;
+    /* The host may have given the name where the guest gives the ordinal, or the reverse. */
+    if (name != NULL)
+        return calls_host_import(k, module, name, ordinal_of_name(module, name)) != NULL;
+    const char *usual = ordinal_name(module, ordinal);
+    return calls_host_import(k, module, usual != NULL ? usual : "", ordinal) != NULL;
 }
 
 static uint32_t get_proc_address(kernel_call *call)

@@ -16,6 +16,7 @@
 #include "os/win16/resources.h"
 #include "os/win16/search.h"
 #include "os/win16/selectors.h"
+#include "os/win16/stubs.h"
 #include "os/win16/user/system.h"
 
 #define LEAST_STACK 0x1400U
@@ -52,8 +53,7 @@ static emu16_status place_tables(load *l)
     block_request request = {.size = NE_HEADER_SIZE, .kind = EMU16_SEGMENT_SYSTEM};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         request.size += l->module->table_sizes[i] = (uint16_t)tables[i].size;
-    blocks_make_room(k, block_round(k, request.kind, request.size), 0);
-    uint16_t handle = block_create(k, &request);
+    uint16_t handle = block_create_making_room(k, &request);
     if (handle == 0)
         return kernel_shortage(k, l->file.path);
 
@@ -110,8 +110,7 @@ static emu16_status place_segment(load *l, unsigned number)
         request.type = CPU_SEGMENT_READ_ONLY;
     if (request.size == 0)
         return ne_fail(&l->file, error_of(l), "its data and stack exceed 64 KiB");
-    blocks_make_room(k, block_round(k, request.kind, request.size), 0);
-    if (block_create(k, &request) == 0)
+    if (block_create_making_room(k, &request) == 0)
         return kernel_shortage(k, l->file.path);
     if (!ne_unpack(&segment, block_bytes(k, request.selector)))
         return ne_fail(&l->file, error_of(l), "the iterated data of segment %u is malformed",
@@ -248,8 +247,8 @@ static emu16_status relocate_segment(load *l, unsigned number)
 /* Compilers start a far function by copying DS to AX, and leave it to the loader to change that. */
 static void patch_prolog(load *l, const ne_entry *entry)
 {
-    static const uint8_t by_stack[PROLOG_SIZE] = {0x1E, 0x58, 0x90};
-    static const uint8_t by_move[PROLOG_SIZE] = {0x8C, 0xD8, 0x90};
+    static const uint8_t by_stack[PROLOG_SIZE] = {0x1E, 0x58, OPCODE_NOP}; /* push ds; pop ax */
+    static const uint8_t by_move[PROLOG_SIZE] = {0x8C, 0xD8, OPCODE_NOP};  /* mov ax, ds */
     uint16_t selector = emu16_segment_of(module_entry_address(l->module, entry));
     const ldt_entry *block = entry_of(l->k, selector);
     if (selector == 0 || block->kind != EMU16_SEGMENT_CODE ||
@@ -259,10 +258,10 @@ static void patch_prolog(load *l, const ne_entry *entry)
     if (memcmp(prolog, by_stack, PROLOG_SIZE) != 0 && memcmp(prolog, by_move, PROLOG_SIZE) != 0)
         return;
     if ((entry->flags & NE_ENTRY_SHARED_DATA) && l->module->data_segment != 0) {
-        prolog[0] = 0xB8; /* mov ax, DGROUP */
+        prolog[0] = OPCODE_MOV_AX;
         store16(prolog + 1, l->module->data_segment);
     } else if ((entry->flags & NE_ENTRY_EXPORTED) && (l->file.flags & NE_INSTANCE_DATA)) {
-        memset(prolog, 0x90, PROLOG_SIZE);
+        memset(prolog, OPCODE_NOP, PROLOG_SIZE);
     }
 }
 

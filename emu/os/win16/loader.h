@@ -7,6 +7,7 @@
 #include "os/win16/kernel.h"
 
 #define MAX_MODULES 64U
+#define NO_MODULE MAX_MODULES /* in place of a number */
 #define FOLDER_SIZE 2048U
 
 /* Modules that have no file. No LDT selector has such a value, nor any error of LoadLibrary's. */

@@ -216,14 +216,17 @@ void local_discard(local_job *job, uint16_t arena, emu16_block_cause cause)
 
 /* ---- Making room ---- */
 
-/* Returns 0 unless KERNEL may move the block. Then it gives the flags, with a bit to be nonzero. */
-static uint16_t loose_state(local_job *job, uint16_t arena)
+static uint16_t handle_state(local_heap *heap, uint16_t arena)
+{
+    return heap_word(heap, arena_handle(heap, arena) + HANDLE_STATE);
+}
+
+/* Whether KERNEL may move or discard the block. */
+static bool is_unlocked(local_job *job, uint16_t arena)
 {
     local_heap *heap = &job->heap;
-    if (arena == job->pinned || arena_type_of(heap, arena) != ARENA_MOVEABLE)
-        return 0;
-    uint16_t state = heap_word(heap, arena_handle(heap, arena) + HANDLE_STATE);
-    return state >= HANDLE_ONE_LOCK || heap->damage != NULL ? 0 : state | HANDLE_ONE_LOCK;
+    return arena != job->pinned && arena_type_of(heap, arena) == ARENA_MOVEABLE &&
+           handle_state(heap, arena) < HANDLE_ONE_LOCK && heap->damage == NULL;
 }
 
 typedef enum move_kind {
@@ -270,7 +273,7 @@ static bool compact(local_job *job)
     while (arena != heap->first && !is_interrupted(job)) {
         /* A move merges the free arena below, but leaves its start where it is. */
         uint16_t below = arena_previous(heap, arena);
-        if (loose_state(job, arena) != 0) {
+        if (is_unlocked(job, arena)) {
             uint16_t next = arena_next(heap, arena);
             uint16_t fit = highest_fit(heap, arena_size(heap, arena), next, heap->last);
             if (fit != 0 || arena_free_size(heap, next) != 0) {
@@ -284,7 +287,7 @@ static bool compact(local_job *job)
 }
 
 /* True if the block may be discarded. False if LocalNotify refused, or is about to be asked. */
-static bool consents(local_job *job, uint16_t arena, uint16_t state)
+static bool consents(local_job *job, uint16_t arena, uint16_t level)
 {
     kernel_call *call = job->call;
     notice_frame *frame = CALL_FRAME(call, notice_frame);
@@ -294,7 +297,7 @@ static bool consents(local_job *job, uint16_t arena, uint16_t state)
         return false;
     uint16_t offered = frame->offered;
     frame->offered = arena;
-    if (notify(job, LN_DISCARD, arena_handle(&job->heap, arena), state & HANDLE_DISCARDABLE))
+    if (notify(job, LN_DISCARD, arena_handle(&job->heap, arena), level))
         return false;
     frame->offered = offered;
     return true;
@@ -310,8 +313,9 @@ static bool discard(local_job *job, uint32_t bytes, emu16_block_cause cause)
     while (arena != heap->first && !is_interrupted(job) &&
            !(has_discarded && free_bytes >= bytes)) {
         uint16_t below = arena_previous(heap, arena);
-        uint16_t state = loose_state(job, arena);
-        if ((state & HANDLE_DISCARDABLE) && consents(job, arena, state)) {
+        uint16_t level =
+            is_unlocked(job, arena) ? handle_state(heap, arena) & HANDLE_DISCARDABLE : 0;
+        if (level != 0 && consents(job, arena, level)) {
             free_bytes += arena_size(heap, arena);
             local_discard(job, arena, cause);
             has_discarded = true;
@@ -353,7 +357,7 @@ static bool grow(local_job *job, uint32_t size, uint16_t least)
     local_heap *heap = &job->heap;
     uint16_t selector = resizable_block(job);
     /* Standard mode rounds a larger block up to two tiles. */
-    uint32_t largest = k->is_standard ? SEGMENT_SIZE - 16 : SEGMENT_SIZE;
+    uint32_t largest = k->is_standard ? SEGMENT_SIZE - STANDARD_MODE_HEADER : SEGMENT_SIZE;
     uint32_t end = heap->last + ARENA_SMALLEST;
     if (selector == 0 || end + ARENA_SMALLEST > largest ||
         local_free_bytes(heap) + (largest - end) < least)
@@ -484,7 +488,7 @@ void local_shrink(local_job *job, uint16_t size)
         return;
     for (uint16_t arena = heap->first; may_rearrange(job) && !is_interrupted(job) &&
                                        (arena = arena_next(heap, arena)) != heap->last;) {
-        if (loose_state(job, arena) != 0 && arena_free_size(heap, arena_previous(heap, arena)) != 0)
+        if (is_unlocked(job, arena) && arena_free_size(heap, arena_previous(heap, arena)) != 0)
             arena = move(job, arena, MOVE_DOWN, 0, EMU16_CAUSE_COMPACTION);
     }
     uint16_t tail = arena_previous(heap, heap->last);
@@ -532,7 +536,7 @@ void local_stir(local_job *job)
             uint16_t data = heap_word(heap, handle);
             uint16_t arena = (uint16_t)(data - ARENA_MOVEABLE_HEADER);
             if (data != 0 && heap_word(heap, handle + HANDLE_STATE) != HANDLE_FREE &&
-                loose_state(job, arena) != 0)
+                is_unlocked(job, arena))
                 displace(job, arena);
         }
     }

@@ -50,7 +50,7 @@ uint16_t local_compact(local_job *job, uint32_t size);
 /* Compacts downwards and gives back the segment's free end, keeping at least `size` bytes. */
 void local_shrink(local_job *job, uint16_t size);
 
-/* A machine_system's members. The bytes come from the top, where no fixed block would go soon. */
+/* Members of machine_system. Borrowed bytes come from the top, where no fixed block goes soon. */
 uint16_t local_borrow(emu16 *m, uint16_t segment, uint16_t size);
 void local_give_back(emu16 *m, emu16_far pointer);
 bool local_extend_segment(emu16 *m, uint16_t segment, uint32_t size);
@@ -70,13 +70,16 @@ void local_tell(local_job *job, emu16_block_event *event);
 
 /* ---- vacated.c ---- */
 
+/* Remembers the place of an arena that is about to be freed. */
 void vacated_note(kernel *k, local_heap *heap, uint16_t arena);
+
+/* The bytes to leave free after a block of `size`; 0 unless the checker keeps blocks apart. */
+uint32_t vacated_gap_after(const kernel *k, uint32_t size, uint32_t most_avoided);
 
 /*
  * Claims the lowest `size` bytes that are clear of the latest places, counting back until those
  * add up to `most_avoided` bytes. Returns the new arena, or 0.
  */
-uint32_t vacated_gap_after(const kernel *k, uint32_t size, uint32_t most_avoided);
 uint16_t vacated_claim_clear(const kernel *k, local_heap *heap, uint16_t size, arena_type type,
                              uint32_t most_avoided);
 

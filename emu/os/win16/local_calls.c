@@ -12,7 +12,7 @@ typedef struct local_block {
 static local_block find_block(local_job *job, uint16_t handle)
 {
     local_heap *heap = &job->heap;
-    local_block block = {.handle = handle, .is_moveable = (handle & 3) == 2};
+    local_block block = {.handle = handle, .is_moveable = is_moveable_offset(handle)};
     if ((handle & 3) == 0) {
         block.arena = arena_of_data(heap, handle);
     } else if (block.is_moveable && handle > heap->first && handle < heap->last &&
@@ -20,7 +20,7 @@ static local_block find_block(local_job *job, uint16_t handle)
         uint16_t data = heap_word(heap, handle);
         if (data == 0 && heap_has_handle(heap, handle))
             return block;
-        block.arena = data & 2 ? arena_of_data(heap, data) : 0;
+        block.arena = is_moveable_offset(data) ? arena_of_data(heap, data) : 0;
         if (block.arena != 0 && arena_handle(heap, block.arena) != handle)
             block.arena = 0;
     }
@@ -41,12 +41,6 @@ static void set_state(local_job *job, local_block block, unsigned state)
 {
     if (block.is_moveable)
         heap_set_word(&job->heap, block.handle + HANDLE_STATE, (uint16_t)state);
-}
-
-static bool is_granted(const local_job *job, uint16_t bytes)
-{
-    const kernel_call *call = job->call;
-    return call->is_resumed || machine_grants(call->k->m, call->service->name, bytes);
 }
 
 /* Prepares and announces an arena that is new, or that was `old` until now. */
@@ -93,7 +87,7 @@ static uint32_t allocate(local_job *job)
     uint16_t bytes = word_argument(job->call, 1);
     arena_type type = job->flags & GMEM_MOVEABLE ? ARENA_MOVEABLE : ARENA_FIXED;
     uint16_t size = local_arena_size(type, bytes);
-    if (size == 0 || (bytes == 0 && type == ARENA_FIXED) || !is_granted(job, bytes))
+    if (size == 0 || (bytes == 0 && type == ARENA_FIXED) || !call_is_granted(job->call, bytes))
         return 0;
     local_stir(job);
     if (type == ARENA_MOVEABLE && !ensure_free_handle(job))
@@ -135,7 +129,7 @@ static uint16_t resize(local_job *job, local_block block, uint16_t bytes)
     local_heap *heap = &job->heap;
     uint16_t size = local_arena_size(block.is_moveable ? ARENA_MOVEABLE : ARENA_FIXED, bytes);
     uint16_t old_size = block.arena == 0 ? 0 : arena_size(heap, block.arena);
-    if (size == 0 || (size > old_size && !is_granted(job, bytes)))
+    if (size == 0 || (size > old_size && !call_is_granted(job->call, bytes)))
         return 0;
     job->pinned = block.arena;
     local_stir(job);
@@ -232,7 +226,7 @@ static uint32_t handle_of(local_job *job)
     uint16_t arena = arena_of_data(&job->heap, data);
     if (arena == 0)
         return 0;
-    return data & 2 ? arena_handle(&job->heap, arena) : data;
+    return is_moveable_offset(data) ? arena_handle(&job->heap, arena) : data;
 }
 
 static uint32_t compact(local_job *job)
@@ -329,21 +323,21 @@ static uint32_t serve_heap_spaces(kernel_call *call)
 }
 
 const service local_services[] = {
-    {4, "LocalInit", "www:w", serve_init, .traits = SPOILS | ECHOES | ZERO_FAILS},
-    {5, "LocalAlloc", "ww:w", on_heap, SPOILS | ECHOES | ZERO_FAILS | ALLOCATES | IS_LOCAL,
+    {4, "LocalInit", "www:w", serve_init, .traits = CLOBBERS | ALSO_IN_CX | ZERO_FAILS},
+    {5, "LocalAlloc", "ww:w", on_heap, CLOBBERS | ALSO_IN_CX | ZERO_FAILS | ALLOCATES | IS_LOCAL,
      .on_heap = allocate},
-    {6, "LocalReAlloc", "www:w", on_block, SPOILS | ECHOES | ZERO_FAILS | ALLOCATES | IS_LOCAL,
-     .on_local = reallocate},
-    {7, "LocalFree", "w:w", on_block, SPOILS | NONZERO_FAILS | FREES | IS_LOCAL,
+    {6, "LocalReAlloc", "www:w", on_block,
+     CLOBBERS | ALSO_IN_CX | ZERO_FAILS | ALLOCATES | IS_LOCAL, .on_local = reallocate},
+    {7, "LocalFree", "w:w", on_block, CLOBBERS | NONZERO_FAILS | FREES | IS_LOCAL,
      .on_local = release},
-    {8, "LocalLock", "w:w", on_block, SPOILS | ECHOES | ZERO_FAILS, .on_local = lock},
-    {9, "LocalUnlock", "w:w", on_block, SPOILS, .on_local = unlock},
-    {10, "LocalSize", "w:w", on_block, SPOILS | ZERO_FAILS, .on_local = size_of},
-    {11, "LocalHandle", "w:w", on_heap, SPOILS | ZERO_FAILS, .on_heap = handle_of},
-    {12, "LocalFlags", "w:w", on_block, SPOILS, .on_local = flags_of},
-    {13, "LocalCompact", "w:w", on_heap, SPOILS, .on_heap = compact},
+    {8, "LocalLock", "w:w", on_block, CLOBBERS | ALSO_IN_CX | ZERO_FAILS, .on_local = lock},
+    {9, "LocalUnlock", "w:w", on_block, CLOBBERS, .on_local = unlock},
+    {10, "LocalSize", "w:w", on_block, CLOBBERS | ZERO_FAILS, .on_local = size_of},
+    {11, "LocalHandle", "w:w", on_heap, CLOBBERS | ZERO_FAILS, .on_heap = handle_of},
+    {12, "LocalFlags", "w:w", on_block, CLOBBERS, .on_local = flags_of},
+    {13, "LocalCompact", "w:w", on_heap, CLOBBERS, .on_heap = compact},
     {14, "LocalNotify", "p:p", on_heap, .on_heap = exchange_notify},
-    {121, "LocalShrink", "ww:w", serve_shrink, .traits = SPOILS},
+    {121, "LocalShrink", "ww:w", serve_shrink, .traits = CLOBBERS},
     {138, "GetHeapSpaces", "w:d", serve_heap_spaces, .traits = ZERO_FAILS},
     {161, "LocalCountFree", ":w", on_heap, .on_heap = count_free},
     {162, "LocalHeapSize", ":w", on_heap, .on_heap = heap_size},

@@ -12,7 +12,7 @@
 #define WINDOW_SIZE 4096U
 #define WINDOW_START (WINDOW_SIZE - 16U)
 #define SHORTEST_MATCH 3U
-#define OF_NOT_READING 0x5303U /* the styles that write, parse, delete, create or only look */
+#define OF_NOT_READING (OF_WRITING | OF_PARSE | OF_DELETE | OF_CREATE | OF_EXIST)
 
 /* The header is the signature, the method, the name's last character and the expanded size. */
 static const char signature[] = "SZDD\x88\xF0\x27\x33";

@@ -152,7 +152,7 @@ static bool describe_segment(kernel *k, const win16_module *module, uint16_t sel
 bool names_at(emu16 *m, emu16_far address, emu16_symbol *symbol)
 {
     kernel *k = machine_system_state(m);
-    address |= emu16_make_far(3, 0);
+    address |= emu16_make_far(RING_3, 0);
     const win16_module *module = module_of_segment(k, emu16_segment_of(address));
     if (module == NULL)
         return describe_stub(k, address, symbol);

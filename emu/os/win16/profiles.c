@@ -219,7 +219,7 @@ static bool rewrite(kernel_call *call, const profile *p, const char *value)
     /* Windows always has its own folder, but drive C may lack it so far. */
     if (p->file.error == DOS_PATH_NOT_FOUND &&
         strncasecmp(p->path, WINDOWS_FOLDER "\\", sizeof WINDOWS_FOLDER) == 0)
-        call_dos_on_path(call, &(emu16_registers){.ax = 0x3900}, WINDOWS_FOLDER);
+        call_dos_on_path(call, &(emu16_registers){.ax = DOS_MAKE_FOLDER}, WINDOWS_FOLDER);
     if (!changed.failed && changed.size <= MOST_BYTES && call->status == EMU16_OK)
         call_ok(call, dos_write_file(call->k->dos, p->path, changed.bytes, (uint32_t)changed.size,
                                      &is_written));

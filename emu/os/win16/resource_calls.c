@@ -41,15 +41,24 @@ static uint16_t allocate_for_module(kernel_call *call, uint32_t size)
 {
     kernel *k = call->k;
     const win16_module *module = module_argument(call);
-    if (module == NULL || size == 0 || size > block_largest_size(k) ||
-        !machine_grants(k->m, call->service->name, size))
+    if (module == NULL || size == 0 || size > block_largest_size(k) || !call_is_granted(call, size))
         return 0;
-    blocks_make_room(k, block_round(k, EMU16_SEGMENT_BLOCK, size), 0);
-    return block_create(k, &(block_request){.size = size,
-                                            .flags = GMEM_MOVEABLE,
-                                            .owner = module->handle,
-                                            .kind = EMU16_SEGMENT_BLOCK,
-                                            .cause = EMU16_CAUSE_OTHER});
+    return block_create_making_room(k, &(block_request){.size = size,
+                                                        .flags = GMEM_MOVEABLE,
+                                                        .owner = module->handle,
+                                                        .kind = EMU16_SEGMENT_BLOCK,
+                                                        .cause = EMU16_CAUSE_OTHER});
+}
+
+/* The block that holds the module's resource at `place`, or 0 if it is not loaded. */
+static uint16_t block_of_resource(const kernel *k, const win16_module *module, uint16_t place)
+{
+    for (uint16_t selector = 0; (selector = selectors_next(k, selector)) != 0;) {
+        const ldt_entry *entry = entry_of(k, selector);
+        if (entry->use == ENTRY_BLOCK && entry->owner == module->handle && entry->resource == place)
+            return selector;
+    }
+    return 0;
 }
 
 /* All loads of a resource share one block. */
@@ -59,12 +68,7 @@ static uint32_t load_resource(kernel_call *call)
     const ne_span resource = resource_argument(call);
     if (resource.size == 0 || resource.size > block_largest_size(k))
         return 0;
-    uint16_t selector = 0;
-    while ((selector = selectors_next(k, selector)) != 0 &&
-           (block_find(k, selector) == 0 ||
-            entry_of(k, selector)->owner != module_argument(call)->handle ||
-            entry_of(k, selector)->resource != word_argument(call, 1)))
-        continue;
+    uint16_t selector = block_of_resource(k, module_argument(call), word_argument(call, 1));
     if (selector == 0) {
         selector = allocate_for_module(call, (uint32_t)resource.size);
         if (selector == 0)
@@ -77,21 +81,20 @@ static uint32_t load_resource(kernel_call *call)
     return block_handle(k, selector);
 }
 
-/* The third argument is the size. AllocResource takes 0 for that of the resource. */
+/* The third argument is the size. If the row's value is true, 0 means that of the resource. */
 static uint32_t allocate_resource(kernel_call *call)
 {
     const uint32_t size = call->arguments[2] != 0 || !call->service->value ? call->arguments[2]
                                                                            : size_of_resource(call);
-    const uint16_t selector = allocate_for_module(call, size);
-    return selector != 0 ? block_handle(call->k, selector) : 0;
+    return block_handle(call->k, allocate_for_module(call, size));
 }
 
 /* Returns 0 for success. Windows needs no UnlockResource first. */
 static uint32_t free_resource(kernel_call *call)
 {
     kernel *k = call->k;
-    const uint16_t selector = block_find(k, word_argument(call, 0));
-    if (selector == 0 || entry_of(k, selector)->kind != EMU16_SEGMENT_BLOCK)
+    const uint16_t selector = block_find_plain(k, word_argument(call, 0));
+    if (selector == 0)
         return word_argument(call, 0);
     ldt_entry *block = edit_entry(k, selector);
     if (block->resource_loads > 1) {
@@ -109,11 +112,11 @@ static uint32_t access_resource(kernel_call *call)
     kernel *k = call->k;
     const ne_span resource = resource_argument(call);
     if (resource.bytes == NULL)
-        return UINT32_MAX;
+        return FILE_ERROR;
     const win16_module *module = module_argument(call);
-    emu16_registers r = {.ax = 0x3D00};
+    emu16_registers r = {.ax = DOS_OPEN};
     if (!call_dos_on_path(call, &r, module->path))
-        return UINT32_MAX;
+        return FILE_ERROR;
     handle_seek(call, r.ax, resource_file_offset(k, module, resource), SEEK_SET);
     return r.ax;
 }

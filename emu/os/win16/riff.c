@@ -1,5 +1,6 @@
 /* MMSYSTEM's mmio functions, on unbuffered files. Their handle is DOS's own. */
 #include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/bytes.h"
@@ -33,11 +34,6 @@ enum {
     MMIOERR_CHUNKNOTFOUND = 265
 };
 
-enum {
-    FROM_START,
-    FROM_HERE
-};
-
 #define RIFF_ID 0x46464952U
 #define LIST_ID 0x5453494CU
 #define CHUNK_HEADER 8U /* an ID and a size, which a RIFF or LIST chunk follows with a type */
@@ -60,9 +56,9 @@ static uint32_t open_named(kernel_call *call, const char *name, uint32_t flags)
     const bool exists = !(flags & MMIO_CREATE) && search_find_file(call, name, &found);
     if (exists && (flags & MMIO_EXIST))
         return call_give_text(call, call->arguments[0], sizeof found.path, found.path) != 0;
-    emu16_registers r = {.ax = flags & MMIO_CREATE   ? 0x3C00
-                               : flags & MMIO_DELETE ? 0x4100
-                                                     : 0x3D00 | (flags & MMIO_ACCESS)};
+    emu16_registers r = {.ax = flags & MMIO_CREATE   ? DOS_CREATE
+                               : flags & MMIO_DELETE ? DOS_DELETE
+                                                     : DOS_OPEN | (flags & MMIO_ACCESS)};
     if (!(exists || (flags & MMIO_CREATE)) ||
         !call_dos_on_path(call, &r, exists ? found.path : name))
         return 0;
@@ -113,13 +109,13 @@ static uint32_t make_id(kernel_call *call)
 
 static uint32_t position_in_file(kernel_call *call)
 {
-    return handle_seek(call, word_argument(call, 0), 0, FROM_HERE);
+    return handle_seek(call, word_argument(call, 0), 0, SEEK_CUR);
 }
 
 static bool go_to(kernel_call *call, uint64_t position)
 {
     return position <= INT32_MAX &&
-           handle_seek(call, word_argument(call, 0), (uint32_t)position, FROM_START) != FILE_ERROR;
+           handle_seek(call, word_argument(call, 0), (uint32_t)position, SEEK_SET) != FILE_ERROR;
 }
 
 static bool write_bytes(kernel_call *call, const void *bytes, uint32_t size)
@@ -216,8 +212,8 @@ static uint32_t create_chunk(kernel_call *call)
 const service riff_services[] = {
     {1210, "mmioOpen", "ppd:w", open_file, .traits = ZERO_FAILS},
     {1211, "mmioClose", "ww:w", close_file, .traits = NONZERO_FAILS},
-    {1212, "mmioRead", "wpd:d", serve_transfer, ONES_FAIL, .value = 0x3F00},
-    {1213, "mmioWrite", "wpd:d", serve_transfer, ONES_FAIL, .value = 0x4000},
+    {1212, "mmioRead", "wpd:d", serve_transfer, ONES_FAIL, .value = DOS_READ},
+    {1213, "mmioWrite", "wpd:d", serve_transfer, ONES_FAIL, .value = DOS_WRITE},
     {1214, "mmioSeek", "wdw:d", serve_seek, .traits = ONES_FAIL},
     {1218, "mmioFlush", "ww:w", serve_constant, .value = 0},
     {1220, "mmioStringToFOURCC", "pw:d", make_id, .traits = 0},

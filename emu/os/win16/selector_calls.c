@@ -35,7 +35,7 @@ static uint32_t make_alias(kernel_call *call)
 static uint32_t free_selector(kernel_call *call)
 {
     kernel *k = call->k;
-    uint16_t first = word_argument(call, 0) | 3U;
+    uint16_t first = word_argument(call, 0) | RING_3;
     if (!is_alias(k, first))
         return word_argument(call, 0);
     /* The limit says how many tiles there are. Each is freed only if its base follows the last. */

@@ -12,11 +12,10 @@ static uint32_t string_length(kernel_call *call)
 /* Copies at most `most` characters of the second argument to `to`, and a NUL. */
 static uint32_t copy_string(kernel_call *call, emu16_far to, uint32_t most)
 {
-    emu16 *m = call->k->m;
     uint32_t length;
     const char *text = call_string_part(call, call->arguments[1], most, &length);
-    if (text != NULL && call_ok(call, machine_write(m, to, text, length)))
-        call_ok(call, machine_write(m, emu16_far_add(to, (int32_t)length), "", 1));
+    if (text != NULL)
+        call_give_bytes(call, to, INT32_MAX, text, length);
     return call->arguments[0];
 }
 
@@ -33,7 +32,7 @@ static uint32_t string_append(kernel_call *call)
 
 static uint32_t string_copy_bounded(kernel_call *call)
 {
-    int16_t capacity = (int16_t)word_argument(call, 2);
+    int16_t capacity = signed_argument(call, 2);
     return capacity > 0 ? copy_string(call, call->arguments[0], capacity - 1U) : call->arguments[0];
 }
 

@@ -9,12 +9,6 @@
 #include "base/error.h"
 #include "os/win16/blocks.h"
 
-#define OPCODE_RETF_N 0xCAU
-#define OPCODE_RETF 0xCBU
-#define OPCODE_INT 0xCDU
-#define OPCODE_IRET 0xCFU
-#define OPCODE_NOP 0x90U
-
 /* push bp; push ax; mov bp, sp; the instruction on [bp]; pop ax; pop bp; retf */
 #define X87_ON_AX(opcode, operand) 0x55, 0x50, 0x89, 0xE5, (opcode), (operand), 0, 0x58, 0x5D, 0xCB
 
@@ -221,7 +215,7 @@ emu16_import *calls_host_import(const kernel *k, const char *module, const char 
 bool calls_identify(const kernel *k, emu16_far address, foreign_import *import, emu16_far *start)
 {
     size_t index = stub_index(emu16_offset_of(address));
-    if ((emu16_segment_of(address) | 3U) != STUB_SELECTOR ||
+    if ((emu16_segment_of(address) | RING_3) != STUB_SELECTOR ||
         index >= k->services.count + state_of(k)->import_count)
         return false;
     *start = stub_address(index);

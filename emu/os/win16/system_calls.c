@@ -35,30 +35,31 @@ static uint32_t get_drive_type(kernel_call *call)
     return drive < DRIVE_COUNT && (dos_drives(call->k->dos) >> drive & 1U) != 0 ? DRIVE_FIXED : 0;
 }
 
-/* The file is made in the folder that TEMP names, or else in the root. */
+/* The name is in the folder that TEMP names, or else in the root. Number 0 also makes the file. */
 static uint32_t get_temporary_name(kernel_call *call)
 {
     uint32_t length = 0;
     const char *prefix = call_string_part(call, call->arguments[1], 3, &length);
+    if (prefix == NULL)
+        return 0;
     const char *folder = search_variable(call->k, "TEMP=");
     folder = folder[0] != '\0' ? folder : "C:";
-    const uint16_t given = word_argument(call, 2);
-    for (uint16_t number = given != 0 ? given : 1; prefix != NULL && call->status == EMU16_OK;
-         number++) {
-        char path[TEMPORARY_NAME_SIZE];
-        (void)snprintf(path, sizeof path, "%.128s%s~%.*s%04X.TMP", folder,
-                       folder[strlen(folder) - 1] == '\\' ? "" : "\\", (int)length, prefix, number);
-        emu16_registers r = {.ax = 0x5B00};
-        const bool is_made = given == 0 && call_dos_on_path(call, &r, path);
-        if (is_made)
-            call_ok(call, dos_call(call->k->dos, &(emu16_registers){.ax = 0x3E00, .bx = r.ax},
-                                   call->caller));
-        if (given != 0 || is_made || r.ax != DOS_FILE_EXISTS || number == MOST_TRIES) {
-            call_give_text(call, call->arguments[3], sizeof path, path);
-            return given != 0 || is_made ? number : 0;
+    const char *separator = folder[strlen(folder) - 1] == '\\' ? "" : "\\";
+    char path[TEMPORARY_NAME_SIZE];
+    uint16_t result = word_argument(call, 2);
+    for (uint16_t number = result != 0 ? result : 1;; number++) {
+        (void)snprintf(path, sizeof path, "%.128s%s~%.*s%04X.TMP", folder, separator, (int)length,
+                       prefix, number);
+        emu16_registers r = {.ax = DOS_CREATE_NEW};
+        if (result == 0 && call_dos_on_path(call, &r, path)) {
+            handle_close(call, r.ax);
+            result = number;
         }
+        if (result != 0 || r.ax != DOS_FILE_EXISTS || number == MOST_TRIES)
+            break;
     }
-    return 0;
+    call_give_text(call, call->arguments[3], sizeof path, path);
+    return result;
 }
 
 static uint32_t get_module_of(kernel_call *call)

@@ -6,6 +6,7 @@
 #include "os/services/call.h"
 #include "os/win16/blocks.h"
 #include "os/win16/clock.h"
+#include "os/win16/files.h"
 #include "os/win16/loader.h"
 #include "os/win16/local.h"
 #include "os/win16/objects.h"
@@ -18,11 +19,8 @@
 #define TASK_SIZE 0x100U
 #define TASK_SIGNATURE_AT 0xFAU
 #define PSP_COMMAND (PSP_TAIL + 1U)
-#define MOST_HANDLES 255U
-
 #define STACK_RESERVE 150U /* what a stack check keeps clear for interrupts */
 #define SW_SHOWNORMAL 1U
-#define WINDOWS_3_10 0x0A03U
 
 static uint16_t system_block(kernel *k, uint32_t size, uint16_t owner)
 {
@@ -74,7 +72,7 @@ static void rest_on_host_stack(kernel *k)
 emu16_status tasks_start(kernel *k)
 {
     kernel_state *state = edit_state(k);
-    state->host.module = MAX_MODULES;
+    state->host.module = NO_MODULE;
     emu16_status status = make_task(k, &state->host, "Windows itself");
     if (status != EMU16_OK)
         return status;
@@ -218,8 +216,9 @@ static void release_task(kernel_call *call)
 
     memset(state->vectors, 0, sizeof state->vectors);
     memset(state->expansions, 0, sizeof state->expansions);
-    emu16_registers set_psp = {.ax = 0x5000, .bx = state->host.psp};
-    emu16_registers set_transfer_area = {.ax = 0x1A00, .ds = set_psp.bx, .dx = PSP_TAIL};
+    emu16_registers set_psp = {.ax = DOS_SET_PSP, .bx = state->host.psp};
+    emu16_registers set_transfer_area = {
+        .ax = DOS_SET_TRANSFER_AREA, .ds = set_psp.bx, .dx = PSP_TAIL};
     call_ok(call, dos_call(k->dos, &set_psp, 0));
     call_ok(call, dos_call(k->dos, &set_transfer_area, 0));
 }
@@ -250,12 +249,12 @@ emu16_status task_set_handle_count(kernel *k, uint16_t *count)
 {
     kernel_state *state = edit_state(k);
     const uint8_t *psp = cpu_peek(k->cpu, entry_of(k, state->current.psp)->store);
-    uint16_t wanted = (uint16_t)smaller(*count, MOST_HANDLES);
+    uint16_t wanted = (uint16_t)smaller(*count, MOST_FILE_HANDLES);
     *count = load16(psp + PSP_HANDLE_COUNT);
     if (wanted <= *count)
         return EMU16_OK;
     if (state->handle_table == 0)
-        state->handle_table = system_block(k, MOST_HANDLES, state->current.handle);
+        state->handle_table = system_block(k, MOST_FILE_HANDLES, state->current.handle);
     if (state->handle_table == 0)
         return EMU16_OK;
     *count = wanted;

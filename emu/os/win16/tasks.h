@@ -14,6 +14,8 @@ emu16_status task_begin(kernel *k, const win16_module *program, const char *cons
 /* Prepares the rest of the run, which unloads the task's DLLs and frees what it owns. */
 emu16_status task_exit(kernel *k, uint8_t code);
 
+#define MOST_FILE_HANDLES 255U
+
 /* Asks for so many file handles, and gives how many there are now. */
 emu16_status task_set_handle_count(kernel *k, uint16_t *count);
 

@@ -3,11 +3,13 @@
 #include "os/win16/blocks.h"
 #include "os/win16/loader.h"
 #include "os/win16/objects.h"
+#include "os/win16/stubs.h"
 #include "os/win16/tasks.h"
 
 #define THUNK_SIZE 8U
 #define THUNK_TARGET_AT 4U
 #define THUNK_COUNT 512U
+#define INVALID_OPCODE 0x0B0FU /* UD2 */
 
 /* A program's exports look for their DGROUP in AX: a thunk loads it and jumps on. */
 static uint32_t make_proc_instance(kernel_call *call)
@@ -29,12 +31,12 @@ static uint32_t make_proc_instance(kernel_call *call)
     uint16_t thunks = state_of(k)->thunks;
     for (uint16_t at = 0; thunks != 0 && at < THUNK_COUNT * THUNK_SIZE; at += THUNK_SIZE) {
         emu16_address address = entry_of(k, thunks)->store + at;
-        if (*(const uint8_t *)cpu_peek(k->cpu, address) == 0xB8)
+        if (*(const uint8_t *)cpu_peek(k->cpu, address) == OPCODE_MOV_AX)
             continue;
         uint8_t *thunk = cpu_poke(k->cpu, address, THUNK_SIZE);
-        thunk[0] = 0xB8; /* mov ax, DGROUP */
+        thunk[0] = OPCODE_MOV_AX;
         store16(thunk + 1, module->data_segment);
-        thunk[3] = 0xEA; /* jmp far */
+        thunk[3] = OPCODE_JMP_FAR;
         store32(thunk + THUNK_TARGET_AT, function);
         object_record(k, EMU16_OBJECT_THUNK, emu16_make_far(thunks, at));
         return emu16_make_far(thunks, at);
@@ -56,7 +58,8 @@ static uint32_t free_proc_instance(kernel_call *call)
         return 0;
     }
     /* The thunk becomes an invalid opcode, so that a late call faults. */
-    store16(cpu_poke(k->cpu, entry_of(k, segment)->store + emu16_offset_of(thunk), 2), 0x0B0F);
+    store16(cpu_poke(k->cpu, entry_of(k, segment)->store + emu16_offset_of(thunk), 2),
+            INVALID_OPCODE);
     /* A dialog that frees its thunk must leave the count of selectors as it found it. */
     if (objects_count(k, KIND(THUNK)) == 0) {
         block_free(k, segment, EMU16_CAUSE_OTHER);

@@ -14,8 +14,8 @@
 
 #define PACKED __attribute__((packed))
 
-/* False unless the program has set the structure's size. */
-static bool read_structure(kernel_call *call, void *structure, uint32_t size)
+/* Reads just the size, into the start of `structure`. False unless the program has set it. */
+static bool read_size(kernel_call *call, void *structure, uint32_t size)
 {
     emu16 *m = call->k->m;
     return call_ok(call, machine_read(m, call->arguments[0], structure, sizeof size)) &&
@@ -27,7 +27,7 @@ static bool read_cursor(kernel_call *call, uint32_t size, size_t offset, void *f
                         uint32_t width)
 {
     uint32_t stated;
-    return read_structure(call, &stated, size) &&
+    return read_size(call, &stated, size) &&
            call_ok(call,
                    machine_read(call->k->m, emu16_far_add(call->arguments[0], (int32_t)offset),
                                 field, width));
@@ -39,7 +39,7 @@ static bool read_cursor(kernel_call *call, uint32_t size, size_t offset, void *f
 /* Fills in the program's structure, if it has set the size. */
 static bool give(kernel_call *call, void *structure, uint32_t size)
 {
-    return read_structure(call, structure, size) &&
+    return read_size(call, structure, size) &&
            call_ok(call, machine_write(call->k->m, call->arguments[0], structure, size));
 }
 

@@ -5,14 +5,6 @@
 #include "os/win16/callbacks.h"
 #include "os/win16/loader.h"
 
-enum {
-    VECTOR_DIVIDE = 0,
-    VECTOR_OPCODE = 6,
-    VECTOR_STACK = 12,
-    VECTOR_PROTECTION,
-    VECTOR_PAGE
-};
-
 #define WATCHING_TASKS 2U
 
 /* The program's comes first, and then the host's, which hears of every program. 0 if there is none.
@@ -40,7 +32,7 @@ static uint32_t set_watcher(kernel_call *call)
     kernel_state *state = edit_state(call->k);
     const uint16_t handle =
         word_argument(call, 0) != 0 ? word_argument(call, 0) : state->current.handle;
-    const emu16_far function = call->arguments[1];
+    const emu16_far function = call->arguments[1]; /* 0 for a row with one argument */
     bool has_changed = false;
     /* While no program runs, the current task is a copy of the host's. */
     task *const tasks[] = {&state->current, &state->host};
@@ -71,11 +63,17 @@ bool watchers_notify(kernel_call *call, notification what, uint32_t datum)
 }
 
 /* What a notification points to, which lies on the guest's stack. */
-typedef struct __attribute__((packed)) notice {
-    uint32_t size;
-    uint16_t words[4];
-    emu16_far module_name;
-    char name[10];
+typedef union notice {
+    struct __attribute__((packed)) start_notice {
+        uint32_t size;
+        uint16_t module, cs, ip;
+    } start;
+    struct __attribute__((packed)) segment_notice {
+        uint32_t size;
+        uint16_t selector, number, is_data, instances;
+        emu16_far module_name;
+        char name[10]; /* what `module_name` points to; not part of the structure */
+    } segment;
 } notice;
 
 typedef struct notify_frame {
@@ -83,39 +81,55 @@ typedef struct notify_frame {
     unsigned task;
 } notify_frame;
 
-/* Writes the structure for a segment or, after the last, for the module. Gives the callback's
- * datum. */
-static uint32_t prepare_notice(kernel_call *call, const win16_module *module, unsigned segment,
-                               notification *what)
+/* These two write a notice at the top of the stack, and give the callback's datum. */
+static uint32_t describe_module(kernel_call *call, const win16_module *module, notification what)
 {
     const emu16_far place = stack_top(call->registers);
-    const uint16_t selector = selector_after(module->first_segment, segment);
-    notice told = {
-        10,
-        {module->handle, emu16_segment_of(module->entry), emu16_offset_of(module->entry)},
-        0,
-        ""};
-    uint32_t datum = *what == NFY_STARTDLL    ? place
-                     : *what == NFY_STARTTASK ? module->entry
-                                              : module->handle;
-    if (segment < module->segment_count) {
-        const bool is_data = entry_of(call->k, selector)->kind != EMU16_SEGMENT_CODE;
-        told = (notice){offsetof(notice, name),
-                        {selector, (uint16_t)(segment + 1), is_data, 1},
-                        emu16_far_add(place, offsetof(notice, name)),
-                        ""};
-        (void)snprintf(told.name, sizeof told.name, "%.8s", module->name);
-        datum = *what == NFY_DELMODULE ? selector : place;
-        *what = *what == NFY_DELMODULE ? NFY_FREESEG : NFY_LOADSEG;
-    }
+    const struct start_notice told = {sizeof told, module->handle, emu16_segment_of(module->entry),
+                                      emu16_offset_of(module->entry)};
     call_ok(call, machine_write(call->k->m, place, &told, sizeof told));
-    return datum;
+    return what == NFY_STARTDLL ? place : what == NFY_STARTTASK ? module->entry : module->handle;
+}
+
+static uint32_t describe_segment(kernel_call *call, const win16_module *module, unsigned index,
+                                 notification what)
+{
+    const emu16_far place = stack_top(call->registers);
+    const uint16_t selector = selector_after(module->first_segment, index);
+    struct segment_notice told = {.size = offsetof(struct segment_notice, name),
+                                  .selector = selector,
+                                  .number = (uint16_t)(index + 1),
+                                  .is_data =
+                                      entry_of(call->k, selector)->kind != EMU16_SEGMENT_CODE,
+                                  .instances = 1};
+    told.module_name = emu16_far_add(place, (int32_t)told.size);
+    (void)snprintf(told.name, sizeof told.name, "%.8s", module->name);
+    call_ok(call, machine_write(call->k->m, place, &told, sizeof told));
+    return what == NFY_FREESEG ? selector : place;
+}
+
+/* Calls a watcher about the module's segment with this index or, after the last, about the rest. */
+static void call_watcher(kernel_call *call, emu16_far watcher, const win16_module *module,
+                         unsigned segment)
+{
+    notification what = word_argument(call, 0);
+    uint32_t datum = call->arguments[1];
+    call->registers->sp -= (uint16_t)sizeof(notice);
+    if (module != NULL && segment < module->segment_count) {
+        what = what == NFY_DELMODULE ? NFY_FREESEG : NFY_LOADSEG;
+        datum = describe_segment(call, module, segment, what);
+    } else if (module != NULL) {
+        datum = describe_module(call, module, what);
+    }
+    CALL_BACK(call, watcher, (uint16_t)what, emu16_segment_of(datum), emu16_offset_of(datum));
+    if (!call->is_diverted)
+        call->registers->sp += sizeof(notice);
 }
 
 static uint32_t notify(kernel_call *call)
 {
     notify_frame *frame = CALL_FRAME(call, notify_frame);
-    notification what = word_argument(call, 0);
+    const notification what = word_argument(call, 0);
     const win16_module *module = what == NFY_EXITTASK || what == NFY_OUTSTR
                                      ? NULL
                                      : module_of_handle(call->k, word_argument(call, 1));
@@ -128,17 +142,10 @@ static uint32_t notify(kernel_call *call)
          frame->segment++, frame->task = 0) {
         for (; frame->task < WATCHING_TASKS; frame->task++) {
             const emu16_far watcher = watcher_of(call->k, frame->task, WATCHES_EVENTS);
-            if (watcher == 0)
-                continue;
-            call->registers->sp -= (uint16_t)sizeof(notice);
-            const uint32_t datum = module != NULL
-                                       ? prepare_notice(call, module, frame->segment, &what)
-                                       : call->arguments[1];
-            CALL_BACK(call, watcher, (uint16_t)what, emu16_segment_of(datum),
-                      emu16_offset_of(datum));
-            if (!call->is_diverted)
-                call->registers->sp += sizeof(notice);
-            return 0;
+            if (watcher != 0) {
+                call_watcher(call, watcher, module, frame->segment);
+                return 0;
+            }
         }
     }
     return 0;

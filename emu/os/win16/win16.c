@@ -163,8 +163,14 @@ static uint32_t resolve(const emu16 *m, location at, uint32_t size, emu16_addres
                    smaller(d.limit, SEGMENT_SIZE - 1) + 1 - offset);
 }
 
-static const address_space space = {location_of, pointer_to,     resolve,        SEGMENT_SIZE,
-                                    6,           "global block", "data segment", "GlobalAlloc"};
+static const address_space space = {.location_of = location_of,
+                                    .pointer_to = pointer_to,
+                                    .resolve = resolve,
+                                    .block_granule = SEGMENT_SIZE,
+                                    .selector_bits = 6, /* the LDT, and ring 2 or 3 */
+                                    .block_name = "global block",
+                                    .program_block_name = "data segment",
+                                    .allocator_name = "GlobalAlloc"};
 
 static system_room room(emu16 *m)
 {
