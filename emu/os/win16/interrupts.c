@@ -2,6 +2,7 @@
 #include "os/win16/tasks.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "base/bytes.h"
 #include "os/host/errors.h"
@@ -69,14 +70,28 @@ static emu16_status serve_x87_exception(kernel *k)
     return EMU16_OK;
 }
 
+/* The line has the form that the DOS services give theirs. */
 static void log_interrupt(kernel *k, uint8_t vector, const emu16_registers *before,
                           emu16_far caller)
 {
+    const emu16_registers *r = cpu_registers(k->cpu);
+    const unsigned function = vector == 0x21 ? before->ax >> 8 : 0;
+    const bool is_memory_call = function >= 0x48 && function <= 0x4A;
+    const bool may_fail = is_memory_call || function == 0x67 || vector == 0x31;
     emu16_service_call *entry = machine_next_log_entry(k->m);
-    *entry = (emu16_service_call){.arguments = {before->ax, before->bx, before->cx, before->dx},
-                                  .result = cpu_registers(k->cpu)->ax,
-                                  .caller = caller};
+    if (function == 0x48)
+        *entry = (emu16_service_call){.arguments = {before->bx}};
+    else if (is_memory_call)
+        *entry = (emu16_service_call){.arguments = {before->es, function == 0x4A ? before->bx : 0}};
+    else
+        *entry =
+            (emu16_service_call){.arguments = {before->ax, before->bx, before->cx, before->dx}};
+    entry->result = r->ax;
+    entry->failed = may_fail && (r->flags & CPU_FLAG_CARRY);
+    entry->caller = caller;
     (void)snprintf(entry->name, sizeof entry->name, "%02Xh/%02Xh", vector, before->ax >> 8);
+    if (vector == 0x11) /* AH means nothing to it */
+        entry->name[strlen("11h")] = '\0';
     machine_log_service(k->m);
 }
 

@@ -25,28 +25,38 @@ static bool is_program(const char *path)
     return false;
 }
 
-/* Looks in `folder` first, if that is not NULL. A name with no extension is a program's. */
-static bool find(kernel_call *call, emu16_far command, emu16_far folder, dos_name *found)
+/* A name with no extension is a program's. */
+static bool find_with_extension(kernel_call *call, const char *name, dos_name *found)
 {
-    const char *line = command != 0 ? call_string(call, command) : NULL;
-    const char *place = folder != 0 && line != NULL ? call_string(call, folder) : NULL;
-    if (line == NULL)
-        return false;
-    line += strspn(line, " ");
-    char name[SEARCH_PATH_SIZE];
-    (void)snprintf(name, sizeof name, "%.*s", (int)strcspn(line, " "), line);
-    const bool has_extension = strchr(path_given_name(name), '.') != NULL;
-    const bool has_place = place != NULL && *place != '\0' && path_given_name(name) == name;
-    for (size_t i = 0; i < (has_extension ? 1 : COUNT_OF(program_extensions)); i++) {
+    if (strchr(path_given_name(name), '.') != NULL)
+        return search_find_file(call, name, found);
+    for (size_t i = 0; i < COUNT_OF(program_extensions); i++) {
         char path[3 * SEARCH_PATH_SIZE];
-        (void)snprintf(path, sizeof path, "%.*s%s%s%s", has_place ? (int)SEARCH_PATH_SIZE : 0,
-                       has_place ? place : "",
-                       has_place && place[strlen(place) - 1] != '\\' ? "\\" : "", name,
-                       has_extension ? "" : program_extensions[i]);
+        (void)snprintf(path, sizeof path, "%s%s", name, program_extensions[i]);
         if (search_find_file(call, path, found))
             return true;
     }
     return false;
+}
+
+/* Finds the first word of `command`: in `folder`, if one is given, and then by the search. */
+static bool find(kernel_call *call, emu16_far command, emu16_far folder, dos_name *found)
+{
+    const char *line = command != 0 ? call_string(call, command) : NULL;
+    const char *place = folder != 0 && line != NULL ? call_string(call, folder) : "";
+    if (line == NULL || place == NULL)
+        return false;
+    line += strspn(line, " ");
+    char name[SEARCH_PATH_SIZE];
+    (void)snprintf(name, sizeof name, "%.*s", (int)strcspn(line, " "), line);
+    if (*place != '\0' && path_given_name(name) == name) {
+        char path[2 * SEARCH_PATH_SIZE];
+        (void)snprintf(path, sizeof path, "%s%s%s", place,
+                       place[strlen(place) - 1] == '\\' ? "" : "\\", name);
+        if (find_with_extension(call, path, found))
+            return true;
+    }
+    return find_with_extension(call, name, found);
 }
 
 static uint32_t refuse_to_start(kernel_call *call, const dos_name *program)

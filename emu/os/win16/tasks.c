@@ -213,7 +213,7 @@ static void release_task(kernel_call *call)
     clock_end_task(k, state->current.handle);
     state->current = state->host;
     state->thunks = state->handle_table = state->error_mode = state->x87_users = 0;
-
+    state->x87_handled = 0;
     memset(state->vectors, 0, sizeof state->vectors);
     memset(state->expansions, 0, sizeof state->expansions);
     emu16_registers set_psp = {.ax = DOS_SET_PSP, .bx = state->host.psp};
@@ -240,6 +240,9 @@ static uint32_t end_task(kernel_call *call)
     if (is_program)
         release_task(call);
     loader_unload(k, libraries_unneeded(k), EMU16_CAUSE_TASK_END);
+    /* The next program would get the selector of a handler that has gone. */
+    if (entry_of(k, emu16_segment_of(state->x87_handler))->use == ENTRY_FREE)
+        edit_state(k)->x87_handler = 0;
     if (call->status == EMU16_OK)
         call_ok(call, machine_exit(k->m, word_argument(call, 0) & 0xFF));
     return 0;

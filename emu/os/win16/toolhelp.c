@@ -216,9 +216,10 @@ static uint32_t walk_arenas(kernel_call *call)
                                    READ_CURSOR(call, local_entry, next, &last)))
         return false;
     local_job job;
-    uint16_t arena = 0;
-    if (local_open(&job, call, block_find(call->k, handle)))
-        arena = arena_after(&job.heap, last != 0 ? last : job.heap.first);
+    uint16_t arena = local_open(&job, call, block_find(call->k, handle)) ? job.heap.first : 0;
+    /* The program may have freed the last block, so its header is not trusted to lead on. */
+    for (last = (uint16_t)larger(last, arena); arena != 0 && arena <= last;)
+        arena = arena_after(&job.heap, arena);
     local_entry entry = arena != 0 ? describe_arena(&job.heap, arena) : (local_entry){0};
     entry.heap = handle;
     return local_close(&job, arena) != 0 && give(call, &entry, sizeof entry);

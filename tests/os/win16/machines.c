@@ -58,6 +58,13 @@ emu16_segment segment_of(emu16 *m, uint16_t handle)
     return search.found;
 }
 
+const char *copy_without_map(const char *name)
+{
+    size_t size;
+    const char *bytes = file_contents(image_path(name), &size);
+    return scratch_file(name, bytes, size);
+}
+
 int run_to_exit(emu16 *m)
 {
     emu16_assert_status(m, emu16_run(m), EMU16_EXITED);

@@ -38,6 +38,9 @@ uint16_t word_in(emu16 *m, uint16_t selector, uint16_t offset);
 /* The segment that has this handle or selector; its `segment` is 0 if there is none. */
 emu16_segment segment_of(emu16 *m, uint16_t handle);
 
+/* Copies an image into the scratch folder, without its map, and returns the new path. */
+const char *copy_without_map(const char *name);
+
 /* Runs to the end, and returns the exit code. */
 int run_to_exit(emu16 *m);
 

@@ -14,7 +14,7 @@ typedef struct piece {
 } piece;
 
 #define BYTES(...) ((piece){(const uint8_t[]){__VA_ARGS__}, sizeof((const uint8_t[]){__VA_ARGS__})})
-#define WORD(value) ((value)&0xFF), ((value) >> 8 & 0xFF)
+#define WORD(value) (uint8_t)(value), (uint8_t)((value) >> 8)
 
 typedef struct segment_plan {
     uint16_t flags; /* 100h is added if there are relocations */

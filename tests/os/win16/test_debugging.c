@@ -4,6 +4,7 @@
 #include "api_calls.h"
 #include "base/bytes.h"
 #include "emu16/drive.h"
+#include "support/rows.h"
 
 static emu16 *checked_run(const char *job, emu16_status ending)
 {
@@ -13,37 +14,35 @@ static emu16 *checked_run(const char *job, emu16_status ending)
     return m;
 }
 
-static void each_mistake_is_one_finding(void **state)
+static const struct mistake {
+    const char *job;
+    emu16_finding_kind kind;
+    const char *words;
+} mistakes[] = {
+    {"leaks_pens", EMU16_FOUND_LEAK, "2 more from here are never given to DeleteObject"},
+    {"leaks_dc", EMU16_FOUND_LEAK, "the device context"},
+    {"leaks_atom", EMU16_FOUND_LEAK, "the global atom \"Topic\" is never"},
+    {"leaks_thunk", EMU16_FOUND_LEAK, "FreeProcInstance"},
+    {"leaks_load", EMU16_FOUND_LEAK, "\"KEEPER\" is never given to FreeLibrary"},
+    {"deletes_twice", EMU16_FOUND_STALE_HANDLE, "DeleteObject is given the pen"},
+    {"draws_on_pen", EMU16_FOUND_WRONG_HANDLE, "but needs a device context"},
+    {"deletes_selected", EMU16_FOUND_SELECTED_DELETE, "still selected"},
+    {"locks_freed", EMU16_FOUND_STALE_HANDLE, "20-byte global block"},
+    {"locks_freed_local", EMU16_FOUND_STALE_HANDLE, "20-byte local block"},
+    {"locks_nothing", EMU16_FOUND_WRONG_HANDLE, "7776h"},
+    {"unlocks_twice", EMU16_FOUND_EXTRA_UNLOCK, "GlobalUnlock"},
+    {"unlocks_local", EMU16_FOUND_EXTRA_UNLOCK, "LocalUnlock"},
+    {"frees_locked", EMU16_FOUND_LOCKED_FREE, "takes_lock"},
+    {"alias_of_freed", EMU16_FOUND_USE_AFTER_FREE, "5 bytes into the 200-byte global block"},
+    {"alias_of_moved", EMU16_FOUND_USE_AFTER_MOVE, "is an alias of it"}};
+
+static void a_mistake_is_one_finding(void **state)
 {
-    (void)state;
-    static const struct {
-        const char *job;
-        emu16_finding_kind kind;
-        const char *words;
-    } mistakes[] = {
-        {"leaks_pens", EMU16_FOUND_LEAK, "2 more from here are never given to DeleteObject"},
-        {"leaks_dc", EMU16_FOUND_LEAK, "the device context"},
-        {"leaks_atom", EMU16_FOUND_LEAK, "the global atom \"Topic\" is never"},
-        {"leaks_thunk", EMU16_FOUND_LEAK, "FreeProcInstance"},
-        {"leaks_load", EMU16_FOUND_LEAK, "\"KEEPER\" is never given to FreeLibrary"},
-        {"deletes_twice", EMU16_FOUND_STALE_HANDLE, "DeleteObject is given the pen"},
-        {"draws_on_pen", EMU16_FOUND_WRONG_HANDLE, "but needs a device context"},
-        {"deletes_selected", EMU16_FOUND_SELECTED_DELETE, "still selected"},
-        {"locks_freed", EMU16_FOUND_STALE_HANDLE, "20-byte global block"},
-        {"locks_freed_local", EMU16_FOUND_STALE_HANDLE, "20-byte local block"},
-        {"locks_nothing", EMU16_FOUND_WRONG_HANDLE, "7776h"},
-        {"unlocks_twice", EMU16_FOUND_EXTRA_UNLOCK, "GlobalUnlock"},
-        {"unlocks_local", EMU16_FOUND_EXTRA_UNLOCK, "LocalUnlock"},
-        {"frees_locked", EMU16_FOUND_LOCKED_FREE, "takes_lock"},
-        {"alias_of_freed", EMU16_FOUND_USE_AFTER_FREE, "5 bytes into the 200-byte global block"},
-        {"alias_of_moved", EMU16_FOUND_USE_AFTER_MOVE, "is an alias of it"}};
-    for (size_t i = 0; i < sizeof mistakes / sizeof *mistakes; i++) {
-        const char *job = mistakes[i].job;
-        emu16 *m = checked_run(job, strstr(job, "alias") != NULL ? EMU16_FAULT : EMU16_EXITED);
-        const emu16_finding finding = emu16_assert_finding(m, mistakes[i].kind, job);
-        assert_contains(finding.message, mistakes[i].words);
-        emu16_assert_no_findings(m);
-    }
+    const struct mistake *row = *state;
+    emu16 *m =
+        checked_run(row->job, strstr(row->job, "alias") != NULL ? EMU16_FAULT : EMU16_EXITED);
+    assert_contains(emu16_assert_finding(m, row->kind, row->job).message, row->words);
+    emu16_assert_no_findings(m);
 }
 
 static void a_lock_that_stays_is_named_where_it_was_taken(void **state)
@@ -220,10 +219,26 @@ static void toolhelp_walks_local_heaps_modules_and_tasks(void **state)
     assert_int_equal(field(m, memory, 40), 4096);
 }
 
+static void a_local_walk_may_free_each_block_that_it_meets(void **state)
+{
+    (void)state;
+    emu16 *m = empty_machine();
+    const emu16_far entry = structure(m, 22);
+    const uint16_t heap = emu16_get_registers(m).ds;
+    const uint32_t room = api(m, "LocalCountFree", 0);
+    for (int i = 0; i < 3; i++)
+        local_alloc(m, FIXED, 100);
+    for (bool has = api(m, "LocalFirst", entry, heap); has; has = api(m, "LocalNext", entry)) {
+        if (field(m, entry, 8) == 100 && field(m, entry, 10) == 1) /* fixed */
+            assert_int_equal(api(m, "LocalFree", field(m, entry, 4)), 0);
+    }
+    assert_int_equal(api(m, "LocalCountFree", 0), room);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(each_mistake_is_one_finding),
+
         cmocka_unit_test(a_lock_that_stays_is_named_where_it_was_taken),
         cmocka_unit_test(a_stale_handle_comes_with_its_history),
         cmocka_unit_test(a_tidy_program_has_no_finding_and_leaves_nothing),
@@ -234,6 +249,8 @@ int main(void)
         cmocka_unit_test(fixed_blocks_use_up_the_first_megabyte),
         cmocka_unit_test(toolhelp_walks_the_global_heap),
         cmocka_unit_test(toolhelp_walks_local_heaps_modules_and_tasks),
+        cmocka_unit_test(a_local_walk_may_free_each_block_that_it_meets),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    add_table_rows(a_mistake_is_one_finding, mistakes, job);
+    return cmocka_run_group_tests(tests, NULL, NULL) + run_rows();
 }

@@ -82,7 +82,7 @@ static void every_kind_of_relocation_is_applied(void **state)
     const unsigned words[] = {0xEE34, code,  0x1234, 0x1234, 0,    code,  0x1234, 0,
                               alloc,  stubs, 0x123,  code,   size, stubs, 0xD99B, 0x44,
                               alloc,  stubs, 3,      code,   8,    0};
-    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
+    for (size_t i = 0; i < COUNT_OF(words); i++)
         assert_int_equal(word_in(m, dgroup_of(m, "SAMPLE"), (uint16_t)(2 * i)), words[i]);
 }
 
@@ -289,7 +289,7 @@ static void flaws_are_named(void **state)
         {{"SAMPLE", 0xA000, .segments = {{CODE, .size = 1}}}, "linker marked"},
         {{"SAMPLE", PROGRAM, .segments = {{CODE, .size = 1}}}, "a segment that it does not have"}};
     emu16 *m = empty_machine();
-    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
         const ne_bytes file = ne_build(&cases[i].plan);
         assert_refused(m, &file, cases[i].cause);
     }

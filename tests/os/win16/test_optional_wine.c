@@ -1,4 +1,5 @@
 /* Runs the conformance program under Wine, and compares its verdicts with emu16's. */
+#include "base/array.h"
 #include "machines.h"
 
 /* Where Wine 8.0 departs from Microsoft's documents or traces, or does not model the matter. */
@@ -41,16 +42,9 @@ static const char script[] =
     "wineserver -k\n"
     "wineserver -w\n";
 
-static void copy_image(const char *name)
-{
-    size_t size;
-    const char *bytes = file_contents(image_path(name), &size);
-    scratch_file(name, bytes, size);
-}
-
 static const char *known_difference(const char *check)
 {
-    for (size_t i = 0; i < sizeof differences / sizeof *differences; i++) {
+    for (size_t i = 0; i < COUNT_OF(differences); i++) {
         if (strcmp(check, differences[i].check) == 0)
             return differences[i].wine;
     }
@@ -62,9 +56,9 @@ static void wine_agrees_but_for_the_known_differences(void **state)
     (void)state;
     if (run_command(NULL, ARGUMENTS("sh", "-c", "command -v wine && command -v xvfb-run")).status)
         skip_because("it needs the packages wine, wine32:i386, xvfb and xauth");
-    copy_image("kernel16.exe");
-    copy_image("keeper.dll");
-    copy_image("desk.exe");
+    copy_without_map("kernel16.exe");
+    copy_without_map("keeper.dll");
+    copy_without_map("desk.exe");
     const char *const *checks = conformance_checks();
     const char *command[5 + MOST_CHECKS] = {"xvfb-run", "-a", "sh", scratch_text("run.sh", script)};
     for (size_t i = 0; checks[i] != NULL; i++)

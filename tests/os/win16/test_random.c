@@ -28,7 +28,7 @@ static uint32_t below(trial *t, uint32_t bound)
     return (uint32_t)((uint64_t)t->seed * bound >> 32);
 }
 
-static const char *api(const trial *t, const char *verb)
+static const char *heap_function(const trial *t, const char *verb)
 {
     static char name[32];
     (void)snprintf(name, sizeof name, "%s%s", t->is_local ? "Local" : "Global", verb);
@@ -103,19 +103,23 @@ static void step(trial *t)
     const uint32_t choice = below(t, 4);
     if (s->handle == 0) {
         settle(t, s,
-               call16(t->m, api(t, "Alloc"), EMU16_U16(kinds[choice]), size_argument(t, size)),
+               call16(t->m, heap_function(t, "Alloc"), EMU16_U16(kinds[choice]),
+                      size_argument(t, size)),
                size);
     } else if (s->is_locked && choice < 2) {
-        call16(t->m, api(t, "Unlock"), handle);
+        call16(t->m, heap_function(t, "Unlock"), handle);
         s->is_locked = false;
     } else if (choice == 0) {
-        s->is_locked = call16(t->m, api(t, "Lock"), handle) != 0 || (!t->is_local && s->size != 0);
+        s->is_locked =
+            call16(t->m, heap_function(t, "Lock"), handle) != 0 || (!t->is_local && s->size != 0);
     } else if (choice == 1) {
-        assert_int_equal(call16(t->m, api(t, "Free"), handle), 0);
+        assert_int_equal(call16(t->m, heap_function(t, "Free"), handle), 0);
         *s = (slot){0};
     } else {
         const emu16_argument flags = EMU16_U16(choice == 2 ? MOVEABLE : 0);
-        settle(t, s, call16(t->m, api(t, "ReAlloc"), handle, size_argument(t, size), flags), size);
+        settle(t, s,
+               call16(t->m, heap_function(t, "ReAlloc"), handle, size_argument(t, size), flags),
+               size);
     }
 }
 
@@ -254,7 +258,7 @@ static uint32_t likely_value(trial *t, const uint32_t *results, char type)
     static const uint32_t edges[] = {0, 1, 2, 0x42, 0x102, 0xFFFF, 0x10000, 0xFFFFF, 0xFFFFFFF0};
     const uint32_t choice = below(t, 8);
     if (choice < 2)
-        return edges[below(t, sizeof edges / sizeof *edges)];
+        return edges[below(t, COUNT_OF(edges))];
     if (choice < 4 && type != 'p')
         return below(t, choice == 2 ? 300 : 200000);
     const uint32_t known = results[below(t, SLOTS)];

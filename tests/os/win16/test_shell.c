@@ -1,7 +1,9 @@
 /* The smaller modules: SHELL, DDEML, LZEXPAND, MMSYSTEM and KEYBOARD; and starting programs. */
 #include <string.h>
+#include <sys/stat.h>
 
 #include "api_calls.h"
+#include "base/bytes.h"
 
 #define OBJECTS(kind) EMU16_OBJECTS_OF(EMU16_OBJECT_##kind)
 
@@ -13,9 +15,7 @@ enum {
 
 static uint32_t long_at(emu16 *m, emu16_far pointer)
 {
-    uint32_t value;
-    memcpy(&value, text_at(m, pointer), sizeof value);
-    return value;
+    return load32(text_at(m, pointer));
 }
 
 static void the_registry_keeps_a_tree_of_values(void **state)
@@ -90,6 +90,22 @@ static void a_missing_program_fails_and_one_that_exists_stops_the_run(void **sta
     emu16_assert_status(m, emu16_call(m, "WinExec", EMU16_U32(command), EMU16_U16(1)).status,
                         EMU16_UNSUPPORTED);
     assert_contains(emu16_last_error(m)->message, "KERNEL.WinExec of C:\\TOOL.EXE");
+}
+
+static void a_program_that_is_not_in_the_given_folder_is_searched_for(void **state)
+{
+    (void)state;
+    assert_int_equal(mkdir(scratch_path("data"), ACCESSPERMS), 0);
+    scratch_text("viewer.exe", "MZ");
+    emu16 *m = machine(.drive = scratch_folder());
+    const emu16_far name = guest_text(m, "viewer");
+    const emu16_far folder = guest_text(m, "C:\\DATA");
+    const emu16_far out = guest_buffer(m);
+    assert_true(api(m, "FindExecutable", name, folder, out) > 32);
+    assert_string_equal(text_at(m, out), "C:\\VIEWER.EXE");
+    scratch_text("data/viewer.com", "x");
+    assert_true(api(m, "FindExecutable", name, folder, out) > 32);
+    assert_string_equal(text_at(m, out), "C:\\DATA\\VIEWER.COM");
 }
 
 static uint32_t start_dde(emu16 *m)
@@ -216,6 +232,7 @@ int main(void)
         cmocka_unit_test(dropped_files_are_listed_and_freed),
         cmocka_unit_test(an_icon_from_a_file_is_an_object),
         cmocka_unit_test(a_missing_program_fails_and_one_that_exists_stops_the_run),
+        cmocka_unit_test(a_program_that_is_not_in_the_given_folder_is_searched_for),
         cmocka_unit_test(each_use_of_a_dde_string_counts),
         cmocka_unit_test(dde_data_grows_and_goes_with_its_instance),
         cmocka_unit_test(a_compressed_file_is_read_and_copied_in_full),

@@ -310,7 +310,7 @@ static void hostile_mode_makes_stale_pointers_show(void **state)
 static void among_many_blocks_a_hostile_move_follows_each_use(void **state)
 {
     (void)state;
-    emu16 *m = machine();
+    emu16 *m = empty_machine();
     emu16_assert_ok(m, emu16_set_hostile(m, true));
     const uint16_t asked = global_alloc(m, MOVEABLE, 64);
     const uint16_t locked = global_alloc(m, MOVEABLE, 96);

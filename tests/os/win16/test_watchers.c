@@ -9,13 +9,6 @@ static emu16 *watching(const char *job, bool is_checked)
                    .check = is_checked);
 }
 
-static void copy_image(const char *name)
-{
-    size_t size;
-    const char *bytes = file_contents(image_path(name), &size);
-    scratch_file(name, bytes, size);
-}
-
 static void a_watcher_hears_of_modules_text_and_the_exit(void **state)
 {
     (void)state;
@@ -130,7 +123,7 @@ static void harmless_slips_with_locks_are_notes_only_in_a_stripped_dll(void **st
     (void)state;
     assert_int_equal(run_emu16("run", "--check", image_path("desk.exe"), "watch", "slip").status,
                      123);
-    copy_image("vendor.dll");
+    copy_without_map("vendor.dll");
     const command_result result =
         run_emu16("run", "--check", image_path("desk.exe"), "watch", "slip");
     assert_contains(result.err, "note: extra-unlock");
@@ -145,7 +138,7 @@ static void harmless_slips_with_locks_are_notes_only_in_a_stripped_dll(void **st
 static void the_console_is_found_without_symbols(void **state)
 {
     (void)state;
-    copy_image("desk.exe");
+    copy_without_map("desk.exe");
     const command_result result = run_emu16_with_input("a", "run", "desk.exe", "console");
     assert_string_equal(result.out, "b");
     assert_int_equal(result.status, 0);
