@@ -59,6 +59,13 @@ void path_show(const char *path, char shown[DOS_PATH_SIZE])
     (void)snprintf(shown, DOS_PATH_SIZE, path_is_root(path) ? "%s\\" : "%s", path);
 }
 
+void path_show_current(const dos_services *dos, unsigned drive, char shown[DOS_PATH_SIZE])
+{
+    dos_path folder;
+    path_of_drive(dos, drive, &folder);
+    path_show(folder.text, shown);
+}
+
 void paths_set_up(dos_services *dos)
 {
     const char *start = host_start_folder(dos->host);
@@ -263,10 +270,8 @@ static dos_error serve_current_folder(dos_services *dos)
 {
     if (!is_drive_number(dos, low_byte(dos->r.dx)))
         return DOS_BAD_DRIVE;
-    dos_path path;
     char shown[DOS_PATH_SIZE];
-    path_of_drive(dos, drive_of_number(dos, low_byte(dos->r.dx)), &path);
-    path_show(path.text, shown);
+    path_show_current(dos, drive_of_number(dos, low_byte(dos->r.dx)), shown);
     const char *below_root = shown + strlen("C:\\");
     dos_store(dos, emu16_make_far(dos->r.ds, dos->r.si), below_root,
               (uint32_t)strlen(below_root) + 1);

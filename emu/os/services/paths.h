@@ -38,6 +38,7 @@ void path_of_drive(const dos_services *dos, unsigned drive, dos_path *path);
 
 /* A root gets its backslash. */
 void path_show(const char *path, char shown[DOS_PATH_SIZE]);
+void path_show_current(const dos_services *dos, unsigned drive, char shown[DOS_PATH_SIZE]);
 
 static inline bool is_drive(const dos_services *dos, unsigned drive)
 {

@@ -119,7 +119,7 @@ static shell_frame *top_batch(shell *sh, const char *command)
 
 static void run_set_local(shell *sh, char *rest)
 {
-    if (word_accept(&rest, "ENABLEDELAYEDEXPANSION"))
+    if (strcasestr(rest, "ENABLEDELAYEDEXPANSION") != NULL)
         screen_refuse(sh, "delayed expansion is not supported");
     shell_frame *batch = top_batch(sh, "SETLOCAL");
     if (batch == NULL)

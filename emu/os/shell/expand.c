@@ -111,28 +111,33 @@ static bool is_named(const char *text, size_t length, const char *name)
     return length == strlen(name) && strncasecmp(text, name, length) == 0;
 }
 
+/* NULL if it is not set. `made` holds the value of one that the shell computes. */
+static const char *value_of(const shell *sh, const char *name, size_t length,
+                            char made[DOS_PATH_SIZE])
+{
+    const char *value = environment_get(sh, name, length);
+    if (value != NULL)
+        return value;
+    if (is_named(name, length, "ERRORLEVEL"))
+        (void)snprintf(made, DOS_PATH_SIZE, "%u", sh->level->error_level);
+    else if (is_named(name, length, "CD"))
+        path_show_current(sh->dos, sh->dos->state->drive, made);
+    else
+        return NULL;
+    return made;
+}
+
 static size_t add_variable(expansion *out, bool is_in_batch, const char *text)
 {
-    shell *sh = out->sh;
     const size_t length = strcspn(text, "%");
     if (text[length] == '\0')
         return 0;
     char made[DOS_PATH_SIZE];
-    const char *value = environment_get(sh, text, length);
-    if (value == NULL && is_named(text, length, "ERRORLEVEL")) {
-        (void)snprintf(made, sizeof made, "%u", sh->level->error_level);
-        value = made;
-    } else if (value == NULL && is_named(text, length, "CD")) {
-        dos_path folder;
-        path_of_drive(sh->dos, sh->dos->state->drive, &folder);
-        path_show(folder.text, made);
-        value = made;
-    } else if (value == NULL && is_in_batch &&
-               environment_get(sh, text, strcspn(text, ":%")) != NULL) {
-        screen_refuse(sh, "%%%.*s%% is not supported", (int)length, text);
-    }
+    const char *value = value_of(out->sh, text, length, made);
     if (value != NULL)
         add_text(out, value);
+    else if (is_in_batch && value_of(out->sh, text, strcspn(text, ":%"), made) != NULL)
+        screen_refuse(out->sh, "%%%.*s%% is not supported", (int)length, text);
     return value != NULL || is_in_batch ? length + 1 : 0;
 }
 

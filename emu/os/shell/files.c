@@ -8,17 +8,22 @@
 
 /* ---- Folders ---- */
 
-/* The name is the whole of the text, blanks and all. Complains of failure. */
-static bool act_on_folder(shell *sh, char *rest, dos_error (*act)(dos_services *, const dos_path *),
-                          dos_path *path)
+/* The name is the whole of the text, blanks and all. */
+static void take_folder_name(char *rest, char name[DOS_TEXT_SIZE])
 {
-    char name[DOS_TEXT_SIZE];
     word_take(&rest, "", name);
     for (size_t length = strlen(name); length > 0 && strchr(BLANKS, name[length - 1]) != NULL;)
         name[--length] = '\0';
-    dos_error error = path_parse(sh->dos, name, false, path);
+}
+
+/* Complains of failure. */
+static bool act_on_folder(shell *sh, const char *name,
+                          dos_error (*act)(dos_services *, const dos_path *))
+{
+    dos_path path;
+    dos_error error = path_parse(sh->dos, name, false, &path);
     if (error == DOS_OK)
-        error = act(sh->dos, path);
+        error = act(sh->dos, &path);
     if (error != DOS_OK)
         screen_complain_of(sh, error, name);
     return error == DOS_OK;
@@ -28,17 +33,15 @@ static void run_change_folder(shell *sh, char *rest)
 {
     dos_services *dos = sh->dos;
     const bool selects_drive = word_accept(&rest, "/D");
-    rest += strspn(rest, DELIMITERS);
-    const bool has_drive = rest[0] != '\0' && rest[1] == ':';
-    const unsigned drive = has_drive ? drive_of_letter(rest[0]) : dos->state->drive;
-    const char *folder = has_drive ? rest + 2 : rest;
-    dos_path path;
-    if (is_drive(dos, drive) && folder[strspn(folder, BLANKS)] == '\0') {
+    char name[DOS_TEXT_SIZE];
+    take_folder_name(rest, name);
+    const bool has_drive = name[0] != '\0' && name[1] == ':';
+    const unsigned drive = has_drive ? drive_of_letter(name[0]) : dos->state->drive;
+    if (is_drive(dos, drive) && name[has_drive ? 2 : 0] == '\0') {
         char shown[DOS_PATH_SIZE];
-        path_of_drive(dos, drive, &path);
-        path_show(path.text, shown);
+        path_show_current(dos, drive, shown);
         screen_print(sh, "%s\r\n", shown);
-    } else if (act_on_folder(sh, rest, path_change_folder, &path) && selects_drive) {
+    } else if (act_on_folder(sh, name, path_change_folder) && selects_drive) {
         dos->state->drive = (uint8_t)drive;
     }
 }
@@ -46,19 +49,21 @@ static void run_change_folder(shell *sh, char *rest)
 /* Makefiles rely on this and on DEL not to fail where nothing is left to do. */
 static void run_make_folder(shell *sh, char *rest)
 {
-    dos_path path;
-    if (!act_on_folder(sh, rest, path_make_folder, &path) && !path_is_root(path.text) &&
-        path_is_folder(sh->dos, &path))
+    char name[DOS_TEXT_SIZE];
+    take_folder_name(rest, name);
+    if (!act_on_folder(sh, name, path_make_folder) && name[0] != '\0' &&
+        operands_is_folder(sh, name))
         sh->level->has_failed = false;
 }
 
 static void run_remove_folder(shell *sh, char *rest)
 {
-    dos_path path;
-    if (rest[strspn(rest, BLANKS)] == '/')
-        screen_complain(sh, "Invalid switch", rest + strspn(rest, BLANKS));
+    char name[DOS_TEXT_SIZE];
+    take_folder_name(rest, name);
+    if (name[0] == '/')
+        screen_complain(sh, "Invalid switch", name);
     else
-        act_on_folder(sh, rest, path_remove_folder, &path);
+        act_on_folder(sh, name, path_remove_folder);
 }
 
 /* ---- DEL ---- */

@@ -179,10 +179,6 @@ static bool redirect(shell *sh, char *line)
 
 static void begin_pipe(shell *sh, char *line)
 {
-    if (strstr(line, "||") != NULL) {
-        screen_refuse(sh, "|| is not supported");
-        return;
-    }
     shell_frame *pipe = frame_push(sh, FRAME_PIPE);
     if (pipe == NULL)
         return;
@@ -190,6 +186,8 @@ static void begin_pipe(shell *sh, char *line)
     for (bool has_more = true; has_more;) {
         char *end = word_find_unquoted(line, "|");
         has_more = *end != '\0';
+        if (has_more && end[1] == '|')
+            screen_refuse(sh, "|| is not supported");
         *end = '\0';
         pool_add_text(sh, line);
         line = end + has_more;
@@ -237,11 +235,19 @@ static bool is_remark(char *line)
     return line[strspn(line, BLANKS)] != '\0';
 }
 
+static bool has_else(const char *command)
+{
+    for (char *closing = strchr(command, ')'); closing != NULL; closing = strchr(closing + 1, ')'))
+        if (starts_with_word(closing + 1, "ELSE"))
+            return true;
+    return false;
+}
+
 bool line_opens_block(shell *sh, const char *command)
 {
     const char *closing = strrchr(command, ')');
-    if (*command != '(' || (closing != NULL && closing[1 + strspn(closing + 1, BLANKS)] == '\0' &&
-                            strcasestr(command, ") else") == NULL))
+    if (*command != '(' ||
+        (closing != NULL && closing[1 + strspn(closing + 1, BLANKS)] == '\0' && !has_else(command)))
         return false;
     screen_refuse(sh, "blocks in parentheses and ELSE are not supported; use GOTO");
     return true;

@@ -84,10 +84,8 @@ void screen_prompt(shell *sh)
     static const char letters[] = "GLBQ$";
     static const char signs[] = "><|=$";
     const char *prompt = environment_get(sh, "PROMPT", strlen("PROMPT"));
-    dos_path folder;
     char shown[DOS_PATH_SIZE];
-    path_of_drive(sh->dos, sh->dos->state->drive, &folder);
-    path_show(folder.text, shown);
+    path_show_current(sh->dos, sh->dos->state->drive, shown);
     screen_print(sh, "\r\n");
     for (const char *at = prompt != NULL ? prompt : "$P$G"; *at != '\0'; at++) {
         if (*at != '$' || at[1] == '\0') {
