@@ -211,8 +211,8 @@ void arena_note_peak(emu16 *m)
 emu16_holdings arena_holdings(emu16 *m)
 {
     const uint32_t bytes = held_bytes(m);
-    const uint32_t peak = system_look(m)->peak_bytes;
-    return (emu16_holdings){.bytes = bytes, .peak_bytes = peak > bytes ? peak : bytes};
+    return (emu16_holdings){.bytes = bytes,
+                            .peak_bytes = larger(system_look(m)->peak_bytes, bytes)};
 }
 
 void arena_reset_peaks(emu16 *m)
@@ -330,7 +330,7 @@ static dos_error allocate(emu16 *m, uint16_t owner, bool is_delayed, uint16_t *p
         return error;
     const uint16_t at =
         fit >= LAST_FIT ? (uint16_t)(block.at + block.size - *paragraphs) : block.at;
-    const uint32_t spared = largest / 8U;
+    const uint32_t spared = largest / 8U; /* at most this much is kept from reuse */
     const bool has_moved = is_delayed && area == 0 &&
                            past_recent_frees(state, at, *paragraphs, spared) != at &&
                            avoid_recent_frees(m, *paragraphs, spared, &block);

@@ -19,7 +19,6 @@ enum {
 #define MODEL_AT 0xFCU
 #define NO_SUCH_FUNCTION 0x86U
 #define FAIL_THE_CALL 3U /* a critical error handler's answer */
-#define WAIT_ROUTINE emu16_make_far(ROM, 0x0E40)
 #define EMPTY_KEY_BUFFER 0x001E001EU
 
 void bios_update_ticks(dos_services *dos)
@@ -55,7 +54,7 @@ static void set_up_cpm_entry(emu16 *m)
         0xB0, 0x00,       /* refuse: mov al, 0 */
         0xCA, 0x02, 0x00  /* retf 2 */
     };
-    low_write(m, emu16_make_far(ROM, CPM_ENTRY), entry, sizeof entry);
+    low_write(m, in_rom(ROM_CPM_ENTRY), entry, sizeof entry);
 }
 
 /* As in a real BIOS, interrupts go on during the wait, and a flag in its data ends it. */
@@ -68,7 +67,7 @@ static void set_up_wait_routine(emu16 *m)
         0x74, 0xF8,                             /* jz again */
         0x1F, 0xCF                              /* pop ds; iret */
     };
-    low_write(m, WAIT_ROUTINE, routine, sizeof routine);
+    low_write(m, in_rom(ROM_WAIT), routine, sizeof routine);
 }
 
 /* Traps, hardware interrupts and hooks for programs, which on a PC lead to little but an IRET. */
@@ -99,8 +98,8 @@ void bios_set_up(dos_services *dos, uint16_t memory_kib)
     breaks_set_up(m);
     timer_set_up(m);
     low_write32(m, in_bios(BIOS_KEY_BUFFER), EMPTY_KEY_BUFFER);
-    low_write(m, emu16_make_far(ROM, 0xFFF5), "01/01/95", 8);
-    low_write16(m, emu16_make_far(ROM, 0xFFFE), MODEL_AT);
+    low_write(m, in_rom(ROM_DATE), "01/01/95", 8);
+    low_write16(m, in_rom(ROM_MODEL), MODEL_AT);
     low_write16(m, in_bios(BIOS_EQUIPMENT), EQUIPMENT);
     low_write16(m, in_bios(BIOS_MEMORY), memory_kib);
     screen_set_up(m);
@@ -117,11 +116,11 @@ static void start_wait(dos_services *dos)
 {
     const uint16_t frame[] = {dos->r.ip, dos->r.cs, dos->r.flags};
     low_write(dos->m, in_bios(BIOS_WAIT_FLAG), "", 1);
-    timer_set_event(dos->m, in_bios(BIOS_WAIT_FLAG), (uint32_t)dos->r.cx << 16 | dos->r.dx);
+    timer_set_event(dos->m, in_bios(BIOS_WAIT_FLAG), make_long(dos->r.cx, dos->r.dx));
     dos->r.sp -= (uint16_t)sizeof frame;
     dos_store(dos, emu16_make_far(dos->r.ss, dos->r.sp), frame, sizeof frame);
     dos->r.cs = ROM;
-    dos->r.ip = emu16_offset_of(WAIT_ROUTINE);
+    dos->r.ip = ROM_WAIT;
 }
 
 static dos_error serve_system(dos_services *dos)
@@ -134,8 +133,7 @@ static dos_error serve_system(dos_services *dos)
     if (function == 0x86) {
         start_wait(dos);
     } else if (function == 0x83) {
-        timer_set_event(m, detail == 0 ? emu16_make_far(dos->r.es, dos->r.bx) : 0,
-                        (uint32_t)dos->r.cx << 16 | dos->r.dx);
+        timer_set_event(m, detail == 0 ? es_bx(dos) : 0, make_long(dos->r.cx, dos->r.dx));
     } else if (function == 0x88) {
         dos->r.ax = 0; /* XMS has taken all extended memory, if there is any */
     } else if (function == 0x24 && detail <= 2 && has_xms(m)) {
@@ -164,7 +162,7 @@ uint16_t bios_key_word(char key)
 
 static dos_error serve_keyboard(dos_services *dos)
 {
-    const uint8_t function = high_byte(dos->r.ax) & 0xEFU; /* the 101-key calls are the same */
+    const uint8_t function = keyboard_function(dos->r.ax);
     char key = 0;
     if (function == 0) {
         screen_flush(dos);
@@ -183,14 +181,14 @@ static dos_error serve_keyboard(dos_services *dos)
     return DOS_OK;
 }
 
-uint8_t bios_decimal(int number)
+uint8_t bios_bcd(int number)
 {
     return (uint8_t)(number / 10 * 16 + number % 10);
 }
 
-static uint16_t decimal_pair(int high, int low)
+static uint16_t bcd_pair(int high, int low)
 {
-    return make_word(bios_decimal(high), bios_decimal(low));
+    return make_word(bios_bcd(high), bios_bcd(low));
 }
 
 static dos_error serve_time(dos_services *dos)
@@ -202,16 +200,16 @@ static dos_error serve_time(dos_services *dos)
         dos->r.cx = low_read16(dos->m, in_bios(BIOS_TICKS + 2));
         set_al(dos, 0);
     } else if (function == 1) {
-        clock_set_ticks(dos, (uint32_t)dos->r.cx << 16 | dos->r.dx);
+        clock_set_ticks(dos, make_long(dos->r.cx, dos->r.dx));
         low_write32(dos->m, in_bios(BIOS_TICKS), clock_ticks(dos));
     } else if (function == 2) {
         const struct tm now = clock_calendar(dos);
-        dos->r.cx = decimal_pair(now.tm_hour, now.tm_min);
-        dos->r.dx = decimal_pair(now.tm_sec, 0);
+        dos->r.cx = bcd_pair(now.tm_hour, now.tm_min);
+        dos->r.dx = bcd_pair(now.tm_sec, 0);
     } else if (function == 4) {
         const struct tm now = clock_calendar(dos);
-        dos->r.cx = decimal_pair(19 + now.tm_year / 100, now.tm_year % 100);
-        dos->r.dx = decimal_pair(now.tm_mon + 1, now.tm_mday);
+        dos->r.cx = bcd_pair(19 + now.tm_year / 100, now.tm_year % 100);
+        dos->r.dx = bcd_pair(now.tm_mon + 1, now.tm_mday);
     } else {
         return dos_unsupported(dos);
     }

@@ -5,21 +5,25 @@
 #include "os/dos/drivers.h"
 
 #define BIOS_TICKS 0x6CU /* in BIOS_DATA */
-#define VECTOR_CPM 0x30U
-#define CPM_ENTRY 0x0410U /* in the ROM, after the stubs and the case map */
-#define STUB_SIZE 4U      /* each vector starts out at its own INT and IRET in the ROM */
+#define STUB_SIZE 4U     /* each vector starts out at its own INT and IRET in the ROM */
 
 static inline emu16_far bios_stub(uint8_t vector)
 {
-    return vector == VECTOR_EMS ? EMS_ENTRY : emu16_make_far(ROM, (uint16_t)(vector * STUB_SIZE));
+    return vector == VECTOR_EMS ? EMS_ENTRY : in_rom((uint16_t)(vector * STUB_SIZE));
 }
 
 /* CALL 5 makes a far call to vector 30h's place, so it and the next hold a far jump instead. */
 static inline emu16_far bios_first_vector(uint8_t vector)
 {
-    const uint64_t jump = (uint64_t)emu16_make_far(ROM, CPM_ENTRY) << 8 | 0xEA;
+    const uint64_t jump = (uint64_t)in_rom(ROM_CPM_ENTRY) << 8 | 0xEA;
     return (vector & ~1U) == VECTOR_CPM ? (emu16_far)(jump >> 32 * (vector & 1))
                                         : bios_stub(vector);
+}
+
+/* Of INT 16h. Those from 10h, for the 101-key keyboard, are the same as those from 00h. */
+static inline uint8_t keyboard_function(uint16_t ax)
+{
+    return high_byte(ax) & 0xEFU;
 }
 
 void bios_set_up(dos_services *dos, uint16_t memory_kib);
@@ -37,7 +41,7 @@ emu16_status bios_enter_handler(emu16 *m, uint8_t vector);
 uint16_t bios_key_word(char key);
 
 /* A number below 100, in BCD. */
-uint8_t bios_decimal(int number);
+uint8_t bios_bcd(int number);
 
 /* ---- breaks.c ---- */
 

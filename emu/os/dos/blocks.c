@@ -127,7 +127,7 @@ void dos_blocks_note_change(emu16 *m, uint16_t subject)
 
 void dos_blocks_announce(emu16 *m)
 {
-    dos_machine *machine = machine_system_state(m);
+    dos_machine *machine = machine_of(m);
     if (machine->announced == NULL)
         machine->announced = machine_reserve(m, sizeof(announced_blocks));
     dos_blocks_note_change(m, 0);

@@ -5,18 +5,17 @@
 #include "os/dos/bios.h"
 #include "os/services/console.h"
 
-#define VECTOR_BREAK_KEY 0x1BU
 #define BIOS_BREAK_FLAG 0x71U
 #define LAST_CHARACTER_FUNCTION 0x0CU
 #define FAILED_BY_HANDLER 0x53U
 #define BREAK_EXIT_CODE 130U /* what a host shell gives for Ctrl-C */
 
-#define BREAK_ROUTINE emu16_make_far(ROM, 0x0E60)
-#define CRITICAL_ROUTINE emu16_make_far(ROM, 0x0E70)
-#define DEVICE_HEADER 0x0E80U
-
-/* The zero on the stack shows afterwards whether the handler has left the flags there. */
+/*
+ * push 0; clc; int 23h; int 21h
+ * The zero on the stack shows afterwards whether the handler has left the flags there.
+ */
 static const uint8_t break_routine[] = {0x6A, 0x00, 0xF8, 0xCD, 0x23, 0xCD, 0x21};
+/* int 24h; int 21h */
 static const uint8_t critical_routine[] = {0xCD, 0x24, 0xCD, 0x21};
 
 /* The answers of a critical error handler, and the ways to end that 4Dh tells of. */
@@ -30,21 +29,15 @@ enum {
     ENDED_BY_ERROR
 };
 
-/* What a critical error handler finds on the stack, after its own return address and flags. */
-#define STACKED_REGISTERS(r)                                                                       \
-    {                                                                                              \
-        &(r)->ax, &(r)->bx, &(r)->cx, &(r)->dx, &(r)->si, &(r)->di, &(r)->bp, &(r)->ds, &(r)->es   \
-    }
-
 void breaks_set_up(emu16 *m)
 {
-    static const uint8_t headers[] = {0xFF, 0xFF, 0xFF, 0xFF, 0x00, 0x80, 0,   0,   0,
-                                      0,    'P',  'R',  'N',  ' ',  ' ',  ' ', ' ', ' ',
-                                      0xFF, 0xFF, 0xFF, 0xFF, 0x00, 0x08}; /* a device, and a disk
-                                                                            */
-    low_write(m, BREAK_ROUTINE, break_routine, sizeof break_routine);
-    low_write(m, CRITICAL_ROUTINE, critical_routine, sizeof critical_routine);
-    low_write(m, emu16_make_far(ROM, DEVICE_HEADER), headers, sizeof headers);
+    /* Each is the last of its chain, and has its attributes. The first also has a name. */
+    static const char device[] = "\xFF\xFF\xFF\xFF\x00\x80\0\0\0\0PRN     ";
+    static const char disk[] = "\xFF\xFF\xFF\xFF\x00\x08";
+    low_write(m, in_rom(ROM_BREAK), break_routine, sizeof break_routine);
+    low_write(m, in_rom(ROM_CRITICAL_ERROR), critical_routine, sizeof critical_routine);
+    low_write(m, in_rom(ROM_DEVICE_HEADER), device, sizeof device - 1);
+    low_write(m, in_rom(ROM_DISK_HEADER), disk, sizeof disk - 1);
 }
 
 static dos_error end_program(dos_services *dos, uint8_t way)
@@ -105,7 +98,7 @@ emu16_status breaks_raise(emu16 *m)
     dos_enter(dos);
     system_change(m)->is_break_pending = false;
     console_write(dos, SCREEN, "^C\r\n", 4);
-    return dos->status != EMU16_OK ? dos->status : interrupt_enter_handler(m, BREAK_ROUTINE);
+    return dos->status != EMU16_OK ? dos->status : interrupt_enter_handler(m, in_rom(ROM_BREAK));
 }
 
 /* ---- Critical errors ---- */
@@ -121,8 +114,8 @@ emu16_status breaks_raise_critical_error(emu16 *m, bool is_device)
         OF_DEVICE = 0x80
     };
     emu16_registers *r = cpu_registers(machine_cpu(m));
-    const uint16_t *stacked[] = STACKED_REGISTERS(r);
-    emu16_status status = interrupt_enter_handler(m, CRITICAL_ROUTINE);
+    const uint16_t *stacked[] = {SAVED_REGISTERS(r)};
+    emu16_status status = interrupt_enter_handler(m, in_rom(ROM_CRITICAL_ERROR));
     for (size_t i = COUNT_OF(stacked); i-- > 0 && status == EMU16_OK;)
         status = machine_push(m, *stacked[i]);
     const bool is_write = high_byte(r->ax) != 0x3F && high_byte(r->ax) != 0x3D;
@@ -131,7 +124,7 @@ emu16_status breaks_raise_critical_error(emu16 *m, bool is_device)
                   machine_of(m)->dos->saved->state.drive);
     r->di = is_device ? NOT_READY : GENERAL_FAILURE;
     r->bp = ROM;
-    r->si = is_device ? DEVICE_HEADER : DEVICE_HEADER + 18;
+    r->si = is_device ? ROM_DEVICE_HEADER : ROM_DISK_HEADER;
     return status;
 }
 
@@ -166,17 +159,17 @@ bool breaks_take_answer(emu16 *m, const dos_function **instead)
     static const dos_function failed = {.serve = serve_failed};
     emu16_registers *r = cpu_registers(machine_cpu(m));
     const emu16_far here = code_pointer(r);
-    if (here == BREAK_ROUTINE + sizeof break_routine) {
+    if (here == in_rom(ROM_BREAK) + sizeof break_routine) {
         const bool was_far_return = pop(m) != 0;
         if (was_far_return)
             (void)pop(m);
         *instead = was_far_return && (r->flags & CPU_FLAG_CARRY) ? &break_exit : NULL;
         return true;
     }
-    if (here != CRITICAL_ROUTINE + sizeof critical_routine)
+    if (here != in_rom(ROM_CRITICAL_ERROR) + sizeof critical_routine)
         return false;
     const uint8_t answer = low_byte(r->ax);
-    uint16_t *stacked[] = STACKED_REGISTERS(r);
+    uint16_t *stacked[] = {SAVED_REGISTERS(r)};
     for (size_t i = 0; i < COUNT_OF(stacked); i++)
         *stacked[i] = pop(m);
     *instead = answer == RETRY    ? NULL

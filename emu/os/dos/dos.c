@@ -13,18 +13,9 @@
 
 #define USUAL_KIB 640U
 #define LEAST_KIB 16U
-#define MOST_KIB 736U    /* up to the colour text screen */
-#define CASE_MAP 0x0400U /* in the ROM, after the stubs */
+#define MOST_KIB 736U /* up to the colour text screen */
 #define INT_SIZE 2
 #define FRAME_SIZE 6U /* IP, CS and the flags */
-
-enum {
-    VECTOR_NMI = 0x02,
-    VECTOR_INVALID_OPCODE = 0x06,
-    VECTOR_DOS = 0x21,
-    VECTOR_CRITICAL_ERROR = 0x24,
-    VECTOR_X87 = 0x75
-};
 
 /* ---- The INT 21h functions that only real mode has ---- */
 
@@ -67,7 +58,7 @@ static emu16_far write_case_table(emu16 *m, uint16_t offset, unsigned first)
 
 static void write_national_tables(dos_services *dos)
 {
-    dos->case_map = emu16_make_far(ROM, CASE_MAP);
+    dos->case_map = in_rom(ROM_CASE_MAP);
     /* push ds; push bx; push DOS_DATA; pop ds; mov bx, table; xlat; pop bx; pop ds; retf */
     uint8_t routine[] = {0x1E, 0x53, 0x6A, DOS_DATA, 0x1F, 0xBB, 0, 0, 0xD7, 0x5B, 0x1F, 0xCB};
     store16(routine + 6, DATA_COLLATION + 2);
@@ -84,12 +75,13 @@ static void write_national_tables(dos_services *dos)
 /* emu16 keeps DOS's internal lists on the host, so a program that walks them finds them empty. */
 static void write_lists(emu16 *m)
 {
-    static const uint16_t ended[] = {0x00, 0x04, 0x16, 0x1A, 0x22};
-    for (size_t i = 0; i < COUNT_OF(ended); i++)
-        low_write32(m, emu16_make_far(DOS_DATA, DATA_LISTS + ended[i]), UINT32_MAX);
-    low_write(m, emu16_make_far(DOS_DATA, DATA_LISTS + 0x2C), "NUL     ", 8);
+    /* The heads of the lists of drives, open files, current folders, FCBs and devices. */
+    static const uint16_t heads[] = {0x00, 0x04, 0x16, 0x1A, 0x22};
+    for (size_t i = 0; i < COUNT_OF(heads); i++)
+        low_write32(m, emu16_make_far(DOS_DATA, DATA_LISTS + heads[i]), UINT32_MAX);
+    low_write(m, emu16_make_far(DOS_DATA, DATA_NUL_NAME), "NUL     ", 8);
     const uint16_t link = system_look(m)->upper_link;
-    low_write16(m, emu16_make_far(DOS_DATA, DATA_LISTS + 0x66), link != 0 ? link : 0xFFFF);
+    low_write16(m, emu16_make_far(DOS_DATA, DATA_UPPER_LINK), link != 0 ? link : 0xFFFF);
 }
 
 static emu16_status boot(emu16 *m, const emu16_options *options, void **state)

@@ -4,7 +4,6 @@
 
 #include "os/dos/pool.h"
 
-#define VECTOR_EMS 0x67U
 #define EMS_PAGES_IN_FRAME 4U
 
 /* Places in the ROM. EMS has a segment of its own, which starts with a device's header. */

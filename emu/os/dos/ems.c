@@ -8,16 +8,6 @@
 #define NAME_BYTES sizeof(((ems_handle *)NULL)->name)
 #define ACCESS_KEY 0x5EC2E7A1U /* a run must be repeatable, so this is not random */
 
-static emu16_far es_di(const dos_services *dos)
-{
-    return emu16_make_far(dos->r.es, dos->r.di);
-}
-
-static emu16_far ds_si(const dos_services *dos)
-{
-    return emu16_make_far(dos->r.ds, dos->r.si);
-}
-
 static uint16_t pages_in(uint32_t bytes)
 {
     return (uint16_t)(bytes / CPU_BANK_SIZE);
@@ -254,7 +244,7 @@ static ems_status guard_system_calls(dos_services *dos)
     const uint8_t function = low_byte(dos->r.ax);
     if (function > 2)
         return EMS_BAD_SUBFUNCTION;
-    if (ems->is_key_given ? ((uint32_t)dos->r.bx << 16 | dos->r.cx) != ACCESS_KEY : function == 2)
+    if (ems->is_key_given ? make_long(dos->r.bx, dos->r.cx) != ACCESS_KEY : function == 2)
         return EMS_ACCESS_DENIED;
     dos->r.bx = ACCESS_KEY >> 16;
     dos->r.cx = (uint16_t)ACCESS_KEY;

@@ -111,8 +111,7 @@ static ems_status map_list(dos_services *dos, uint16_t handle, uint8_t form, emu
 
 ems_status ems_map_pages(dos_services *dos)
 {
-    return map_list(dos, dos->r.dx, low_byte(dos->r.ax), emu16_make_far(dos->r.ds, dos->r.si),
-                    dos->r.cx);
+    return map_list(dos, dos->r.dx, low_byte(dos->r.ax), ds_si(dos), dos->r.cx);
 }
 
 static void jump(dos_services *dos, emu16_far target)
@@ -125,7 +124,7 @@ static void jump(dos_services *dos, emu16_far target)
 ems_status ems_map_and_jump(dos_services *dos)
 {
     uint8_t request[9];
-    dos_fetch(dos, emu16_make_far(dos->r.ds, dos->r.si), request, sizeof request);
+    dos_fetch(dos, ds_si(dos), request, sizeof request);
     const ems_status status =
         map_list(dos, dos->r.dx, low_byte(dos->r.ax), load32(request + 5), request[4]);
     if (status == EMS_OK)
@@ -141,7 +140,7 @@ ems_status ems_map_and_call(dos_services *dos)
         return EMS_OK;
     }
     uint8_t old[5];
-    dos_fetch(dos, emu16_make_far(dos->r.ds, (uint16_t)(dos->r.si + 9)), old, sizeof old);
+    dos_fetch(dos, emu16_far_add(ds_si(dos), 9), old, sizeof old);
     const call_frame frame = {EMS_CALL_RETURN, dos->caller, load32(old + 1),
                               dos->r.dx,       old[0],      low_byte(dos->r.ax)};
     const ems_status status = ems_map_and_jump(dos);
@@ -248,14 +247,13 @@ ems_status ems_whole_map(dos_services *dos)
     if (function == 3)
         set_al(dos, ems_map_size(EMS_PAGES_IN_FRAME));
     if (function == 0 || function == 2)
-        store_whole_map(dos, emu16_make_far(dos->r.es, dos->r.di));
-    return function == 1 || function == 2 ? load_map(dos, emu16_make_far(dos->r.ds, dos->r.si))
-                                          : EMS_OK;
+        store_whole_map(dos, es_di(dos));
+    return function == 1 || function == 2 ? load_map(dos, ds_si(dos)) : EMS_OK;
 }
 
 static ems_status store_partial_map(dos_services *dos)
 {
-    const emu16_far list = emu16_make_far(dos->r.ds, dos->r.si);
+    const emu16_far list = ds_si(dos);
     const uint16_t count = dos_fetch16(dos, list);
     uint16_t pages[EMS_PAGES_IN_FRAME];
     if (count > EMS_PAGES_IN_FRAME)
@@ -265,7 +263,7 @@ static ems_status store_partial_map(dos_services *dos)
         if (pages[i] == EMS_PAGES_IN_FRAME)
             return EMS_BAD_PHYSICAL_PAGE;
     }
-    store_map(dos, emu16_make_far(dos->r.es, dos->r.di), pages, count);
+    store_map(dos, es_di(dos), pages, count);
     return EMS_OK;
 }
 
@@ -275,7 +273,7 @@ ems_status ems_partial_map(dos_services *dos)
     case 0:
         return store_partial_map(dos);
     case 1:
-        return load_map(dos, emu16_make_far(dos->r.ds, dos->r.si));
+        return load_map(dos, ds_si(dos));
     case 2:
         if (dos->r.bx > EMS_PAGES_IN_FRAME)
             return EMS_BAD_PHYSICAL_PAGE;
@@ -320,7 +318,7 @@ ems_status ems_register_sets(dos_services *dos)
         if (*area != 0)
             store_whole_map(dos, *area);
     } else if (function == 1) {
-        *(emu16_far *)MACHINE_EDIT(dos->m, area) = emu16_make_far(dos->r.es, dos->r.di);
+        *(emu16_far *)MACHINE_EDIT(dos->m, area) = es_di(dos);
         return *area != 0 ? load_map(dos, *area) : EMS_OK;
     }
     return EMS_OK;

@@ -5,8 +5,6 @@
 
 #include "os/services/call.h"
 
-#define VECTOR_TIMER 0x08U
-#define VECTOR_USER_TIMER 0x1CU
 #define TIMER_CHANNELS 3U
 
 /* Times here are by cpu_clock. */
@@ -31,7 +29,7 @@ typedef struct timer_state {
 typedef struct interrupt_controller {
     uint8_t mask, requests, in_service;
     uint8_t set_up_words; /* still to come */
-    bool shows_in_service, ends_by_itself;
+    bool shows_in_service, has_auto_eoi;
 } interrupt_controller;
 
 typedef struct port_state {
@@ -84,15 +82,15 @@ void timer_set_event(emu16 *m, emu16_far flag, uint32_t microseconds);
 
 /* When the next thing happens that a program could be waiting for. */
 uint64_t timer_next_event(const emu16 *m);
-void timer_set_alarm(emu16 *m);
 
 /* ---- ports.c ---- */
 
 /* DOS's machine_system `port`. */
 bool ports_serve(emu16 *m, const cpu_port_access *access);
 
-/* ---- waits.c. Each ends the run through `dos->status` if the wait is for input that has ended.
- * ---- */
+/* ---- waits.c ---- */
+
+/* Each of these ends the run through `dos->status` if the wait is for input that has ended. */
 
 typedef enum poll_kind {
     POLL_CLOCK,

@@ -147,7 +147,7 @@ dos_error load_overlay(dos_services *dos, const machine_program *program, uint16
     }
     for (uint32_t done = 0; replacing == NULL && done < image.size; done += piece)
         dos_store(dos, emu16_make_far((uint16_t)(segment + done / 16), 0), image.bytes + done,
-                  image.size - done < piece ? image.size - done : piece);
+                  smaller(image.size - done, piece));
     relocate(dos->m, &image, segment, relocation);
     return DOS_OK;
 }

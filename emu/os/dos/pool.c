@@ -66,13 +66,12 @@ void pool_announce(emu16 *m, const handle_pool *pool)
     }
 }
 
-static bool refuse(emu16 *m, const handle_pool *pool, uint64_t size)
+static void note_refusal(emu16 *m, const handle_pool *pool, uint64_t size)
 {
     machine_note_block(
         m, &(emu16_block_event){.change = EMU16_BLOCK_REFUSED,
                                 .requested = size < UINT32_MAX ? (uint32_t)size : UINT32_MAX,
                                 .segment_kind = pool->kind});
-    return false;
 }
 
 void pool_note_bad_handle(dos_services *dos, const handle_pool *pool, uint16_t handle, bool is_free)
@@ -240,8 +239,10 @@ uint16_t pool_allocate(dos_services *dos, const handle_pool *pool, uint64_t size
     while (pool_block_of(pool, handle) != NULL)
         handle++;
     const emu16_address address = handle < POOL_HANDLES ? find_room(dos, pool, handle, size) : 0;
-    if (address == 0)
-        return refuse(dos->m, pool, size);
+    if (address == 0) {
+        note_refusal(dos->m, pool, size);
+        return 0;
+    }
     pool_claim(dos, pool, handle, address, (uint32_t)size);
     return handle;
 }
@@ -250,8 +251,11 @@ bool pool_reallocate(dos_services *dos, const handle_pool *pool, uint16_t handle
 {
     const pool_block *block = &pool->blocks[handle];
     const emu16_address address = find_room(dos, pool, handle, size);
-    if (address == 0)
-        return refuse(dos->m, pool, size);
+    if (address == 0) {
+        note_refusal(dos->m, pool, size);
+        return false;
+    }
+    /* The address for an empty block has no room behind it, so that move comes last. */
     if (size != 0)
         move_block(dos->m, pool, handle, address);
     const emu16_block_place old_place = {0, block->address, block->size};

@@ -8,10 +8,25 @@
 #define GRAPHICS_BIT 0x02U
 #define REFRESH_BIT 0x10U
 #define KEY_RELEASED 0x80U
-#define ACKNOWLEDGE 0xFAU
-#define READ_OUTPUT_PORT 0xD0U
-#define WRITE_OUTPUT_PORT 0xD1U
-#define RESET_CPU 0xFEU
+#define CMOS_CENTURY 0x32U
+
+/* Commands to the keyboard controller, and answers from port 60h. */
+enum {
+    READ_SETTINGS = 0x20,
+    WRITE_SETTINGS = 0x60,
+    SELF_TEST = 0xAA,
+    READ_OUTPUT_PORT = 0xD0,
+    WRITE_OUTPUT_PORT = 0xD1,
+    DISABLE_A20 = 0xDD,
+    ENABLE_A20 = 0xDF,
+    RESET_CPU = 0xFE
+};
+enum {
+    USUAL_SETTINGS = 0x45,
+    TEST_PASSED = 0x55,
+    USUAL_OUTPUTS = 0xDD,
+    ACKNOWLEDGE = 0xFA
+};
 
 /* A program that only glances at port 60h must not take a key from the input. */
 #define POLLS_BEFORE_KEY 64U
@@ -31,15 +46,33 @@ static bool is_unsupported(uint16_t port, bool is_write, uint8_t value)
 
 /* ---- The two 8259s ---- */
 
+/* Bits of the initialisation command words (ICW) and the operation command words (OCW). */
+enum {
+    ICW1 = 0x10,
+    ICW1_NEEDS_ICW4 = 0x01,
+    ICW1_SINGLE = 0x02,
+    ICW4_FIXED_BITS = 0xE1,
+    ICW4_8086 = 0x01,
+    ICW4_AUTO_EOI = 0x02,
+    OCW2_EOI = 0x20,
+    OCW2_SPECIFIC = 0x40,
+    OCW2_LEVEL = 0x07,
+    OCW3 = 0x08,
+    OCW3_READ = 0x02,
+    OCW3_IN_SERVICE = 0x01
+};
+
 static void write_command(interrupt_controller *controller, uint8_t value)
 {
-    if (value & 0x10)
-        *controller =
-            (interrupt_controller){.set_up_words = (uint8_t)(1 + !(value & 2) + (value & 1))};
-    else if ((value & 0x0A) == 0x0A)
-        controller->shows_in_service = value & 1;
-    else if ((value & 0x28) == 0x20 && (!(value & 0x40) || (value & 7) == 0))
-        controller->in_service = 0; /* the end of the only interrupt that there is */
+    if (value & ICW1) {
+        const int words = 1 + !(value & ICW1_SINGLE) + (value & ICW1_NEEDS_ICW4);
+        *controller = (interrupt_controller){.set_up_words = (uint8_t)words};
+    } else if (value & OCW3) {
+        if (value & OCW3_READ)
+            controller->shows_in_service = value & OCW3_IN_SERVICE;
+    } else if ((value & OCW2_EOI) && (!(value & OCW2_SPECIFIC) || (value & OCW2_LEVEL) == 0)) {
+        controller->in_service = 0; /* IRQ 0 is the only interrupt that there is */
+    }
 }
 
 static void write_mask(interrupt_controller *controller, uint8_t value)
@@ -47,7 +80,8 @@ static void write_mask(interrupt_controller *controller, uint8_t value)
     if (controller->set_up_words == 0)
         controller->mask = value;
     else if (--controller->set_up_words == 0)
-        controller->ends_by_itself = (value & 0xE3) == 0x03;
+        controller->has_auto_eoi =
+            (value & ICW4_FIXED_BITS) == ICW4_8086 && (value & ICW4_AUTO_EOI);
 }
 
 /* ---- The keyboard and its controller ---- */
@@ -62,18 +96,20 @@ static void write_keyboard_command(emu16 *m, port_state *ports, uint8_t value)
 {
     ports->keyboard_command = value;
     if (value == READ_OUTPUT_PORT)
-        reply(ports, a20_is_on(m) ? 0xDF : 0xDD);
-    else if (value == 0xDD || value == 0xDF)
-        a20_switch(m, value & A20_BIT);
-    else if (value == 0xAA || value == 0x20) /* the self-test, and reading its settings */
-        reply(ports, value == 0xAA ? 0x55 : 0x45);
+        reply(ports, USUAL_OUTPUTS | (a20_is_on(m) ? A20_BIT : 0));
+    else if (value == DISABLE_A20 || value == ENABLE_A20)
+        a20_switch(m, value == ENABLE_A20);
+    else if (value == SELF_TEST)
+        reply(ports, TEST_PASSED);
+    else if (value == READ_SETTINGS)
+        reply(ports, USUAL_SETTINGS);
 }
 
 static void write_keyboard_data(emu16 *m, port_state *ports, uint8_t value)
 {
     if (ports->keyboard_command == WRITE_OUTPUT_PORT)
         a20_switch(m, value & A20_BIT);
-    else if (ports->keyboard_command != 0x60)
+    else if (ports->keyboard_command != WRITE_SETTINGS)
         reply(ports, ACKNOWLEDGE);
     ports->keyboard_command = 0;
 }
@@ -105,8 +141,8 @@ static uint8_t read_cmos(dos_services *dos, uint8_t index)
                           now.tm_mon + 1,  now.tm_year % 100};
     static const uint8_t status[] = {0x26, 0x02, 0x00, 0x80}; /* in BCD, by 24 hours, and valid */
     waits_note_poll(dos, POLL_CLOCK);
-    if (index < COUNT_OF(fields) || index == 0x32)
-        return bios_decimal(index == 0x32 ? 19 + now.tm_year / 100 : fields[index]);
+    if (index < COUNT_OF(fields) || index == CMOS_CENTURY)
+        return bios_bcd(index == CMOS_CENTURY ? 19 + now.tm_year / 100 : fields[index]);
     return index - COUNT_OF(fields) < sizeof status ? status[index - COUNT_OF(fields)] : 0;
 }
 

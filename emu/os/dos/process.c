@@ -12,28 +12,14 @@
 #include "os/services/psp.h"
 #include "os/shell/shell.h"
 
-#define EXIT_VECTOR 0x22U
 #define SAVED_VECTORS_SIZE 12U
 #define ENVIRONMENT_LIMIT 0x8000U
 #define ENTRY_FLAGS 0x0202U
 #define RESIDENT_EXIT 3U
 #define SMALLEST_RESIDENT 6U
 
-/* What DOS leaves on a parent's stack, in this order. */
-#define SAVED_REGISTERS(r)                                                                         \
-    {                                                                                              \
-        &(r)->ax, &(r)->bx, &(r)->cx, &(r)->dx, &(r)->si, &(r)->di, &(r)->bp, &(r)->ds, &(r)->es,  \
-            &(r)->ip, &(r)->cs, &(r)->flags                                                        \
-    }
-
-enum {
-    EXECUTE_ENVIRONMENT = 0x00, /* offsets in 4Bh's parameter block */
-    EXECUTE_TAIL = 0x02,
-    EXECUTE_FIRST_FCB = 0x06,
-    EXECUTE_SECOND_FCB = 0x0A,
-    EXECUTE_STACK = 0x0E,
-    EXECUTE_ENTRY = 0x12
-};
+/* What DOS leaves on a parent's stack. */
+#define PARENT_REGISTERS(r) SAVED_REGISTERS(r), &(r)->ip, &(r)->cs, &(r)->flags
 
 /* ---- Starting ---- */
 
@@ -43,7 +29,7 @@ static void begin_psp(dos_services *dos, uint16_t segment, uint16_t memory_end,
     psp_fill(dos, segment, psp);
     store16(psp + PSP_MEMORY_END, memory_end);
     store16(psp + PSP_ENVIRONMENT, environment);
-    low_read(dos->m, vector_place(EXIT_VECTOR), psp + PSP_VECTORS, SAVED_VECTORS_SIZE);
+    low_read(dos->m, vector_place(VECTOR_EXIT), psp + PSP_VECTORS, SAVED_VECTORS_SIZE);
 }
 
 static void install_psp(dos_services *dos, uint16_t segment, const uint8_t psp[DOS_PSP_SIZE])
@@ -92,6 +78,7 @@ static emu16_registers start(dos_services *dos, const loaded_program *loaded,
     const uint16_t bad_drives =
         make_word(is_drive_number(dos, psp[PSP_SECOND_FCB]) ? 0 : PARSE_BAD_DRIVE,
                   is_drive_number(dos, psp[PSP_FIRST_FCB]) ? 0 : PARSE_BAD_DRIVE);
+    /* Some programs rely on the undocumented values that MS-DOS leaves. */
     return (emu16_registers){.ax = bad_drives,
                              .bx = bad_drives,
                              .cx = 0x00FF,
@@ -157,7 +144,7 @@ static void restore_vectors(emu16 *m, uint16_t psp)
 {
     uint8_t vectors[SAVED_VECTORS_SIZE];
     low_read(m, emu16_make_far(psp, PSP_VECTORS), vectors, sizeof vectors);
-    low_write(m, vector_place(EXIT_VECTOR), vectors, sizeof vectors);
+    low_write(m, vector_place(VECTOR_EXIT), vectors, sizeof vectors);
 }
 
 /* The first program's memory outlasts its exit, so that it can be examined. */
@@ -232,7 +219,7 @@ emu16_status process_load(dos_services *dos, const machine_program *program,
 
 static void save_parent(dos_services *dos)
 {
-    const uint16_t *saved[] = SAVED_REGISTERS(&dos->r);
+    const uint16_t *saved[] = {PARENT_REGISTERS(&dos->r)};
     const emu16_far frame =
         emu16_far_add(emu16_make_far(dos->r.ss, dos->r.sp), -2 * (int32_t)COUNT_OF(saved));
     for (size_t i = 0; i < COUNT_OF(saved); i++)
@@ -242,11 +229,11 @@ static void save_parent(dos_services *dos)
 
 static void resume_parent(dos_services *dos)
 {
-    uint16_t *saved[] = SAVED_REGISTERS(&dos->r);
+    uint16_t *saved[] = {PARENT_REGISTERS(&dos->r)};
     emu16_far frame = low_read32(dos->m, in_psp(dos, PSP_STACK));
     for (size_t i = 0; i < COUNT_OF(saved); i++, frame = emu16_far_add(frame, 2))
         *saved[i] = low_read16(dos->m, frame);
-    const emu16_far back = low_read32(dos->m, vector_place(EXIT_VECTOR));
+    const emu16_far back = low_read32(dos->m, vector_place(VECTOR_EXIT));
     dos->r.ss = emu16_segment_of(frame);
     dos->r.sp = emu16_offset_of(frame);
     dos->r.cs = emu16_segment_of(back);
@@ -256,7 +243,7 @@ static void resume_parent(dos_services *dos)
 
 static emu16_far parameter(const dos_services *dos, int32_t offset)
 {
-    return emu16_far_add(emu16_make_far(dos->r.es, dos->r.bx), offset);
+    return emu16_far_add(es_bx(dos), offset);
 }
 
 /* Into the buffer. Returns its size, or 0 if it has no end. */
@@ -327,7 +314,7 @@ static dos_error start_child(dos_services *dos, dos_file *file)
         return error;
 
     save_parent(dos);
-    low_write32(dos->m, vector_place(EXIT_VECTOR), dos->caller);
+    low_write32(dos->m, vector_place(VECTOR_EXIT), dos->caller);
     handles_inherit(dos, command + PSP_HANDLES);
     const emu16_registers entry = start(dos, &loaded, command);
     if (low_byte(dos->r.ax) == 1)
@@ -424,7 +411,7 @@ static dos_error serve_child_result(dos_services *dos)
 static void copy_psp(dos_services *dos, uint8_t psp[DOS_PSP_SIZE])
 {
     low_read(dos->m, in_psp(dos, 0), psp, DOS_PSP_SIZE);
-    low_read(dos->m, vector_place(EXIT_VECTOR), psp + PSP_VECTORS, SAVED_VECTORS_SIZE);
+    low_read(dos->m, vector_place(VECTOR_EXIT), psp + PSP_VECTORS, SAVED_VECTORS_SIZE);
     store16(psp + PSP_PARENT, dos->state->psp);
     store16(psp + PSP_HANDLE_COUNT, PSP_HANDLES_SIZE);
     store32(psp + PSP_HANDLE_TABLE, emu16_make_far(dos->r.dx, PSP_HANDLES));

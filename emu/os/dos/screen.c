@@ -31,6 +31,8 @@ typedef struct spot {
     int row, column;
 } spot;
 
+static const spot top_left = {0, 0}, bottom_right = {SCREEN_ROWS - 1, SCREEN_COLUMNS - 1};
+
 static cell *change_cells(emu16 *m)
 {
     return cpu_poke(machine_cpu(m), SCREEN_ADDRESS, CELLS * sizeof(cell));
@@ -79,8 +81,8 @@ static void scroll(emu16 *m, spot first, spot last, int lines, uint8_t attribute
 
 static void clear(emu16 *m)
 {
-    scroll(m, (spot){0, 0}, spot_of(0xFFFF), 0, PLAIN);
-    set_cursor(m, (spot){0, 0});
+    scroll(m, top_left, bottom_right, 0, PLAIN);
+    set_cursor(m, top_left);
 }
 
 void screen_set_up(emu16 *m)
@@ -194,7 +196,7 @@ static void type(dos_services *dos, uint8_t character)
         at = at.column + 1 < SCREEN_COLUMNS ? (spot){at.row, at.column + 1} : (spot){at.row + 1, 0};
     }
     if (at.row == SCREEN_ROWS) {
-        scroll(m, (spot){0, 0}, spot_of(0xFFFF), 1, PLAIN);
+        scroll(m, top_left, bottom_right, 1, PLAIN);
         at.row--;
     }
     set_cursor(m, at);

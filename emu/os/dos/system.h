@@ -18,17 +18,54 @@ enum {
     ROM = 0xF000
 };
 
+enum {
+    VECTOR_NMI = 0x02,
+    VECTOR_INVALID_OPCODE = 0x06,
+    VECTOR_TIMER = 0x08,
+    VECTOR_KEYBOARD = 0x16,
+    VECTOR_CLOCK = 0x1A,
+    VECTOR_BREAK_KEY = 0x1B,
+    VECTOR_USER_TIMER = 0x1C,
+    VECTOR_DOS = 0x21,
+    VECTOR_EXIT = 0x22,
+    VECTOR_CRITICAL_ERROR = 0x24,
+    VECTOR_IDLE = 0x28,
+    VECTOR_MULTIPLEX = 0x2F,
+    VECTOR_CPM = 0x30,
+    VECTOR_EMS = 0x67,
+    VECTOR_X87 = 0x75
+};
+
 /* Offsets in DOS_DATA. */
 enum {
     DATA_FIRST_MCB = 0x24,
     DATA_LISTS = 0x26, /* what 52h points to */
+    DATA_NUL_NAME = DATA_LISTS + 0x2C,
+    DATA_UPPER_LINK = DATA_LISTS + 0x66,
     DATA_IN_DOS = 0x321,
     DATA_LEAD_BYTES = 0x330,
     DATA_CAPITALS = 0x340,
     DATA_COLLATION = 0x3D0
 };
 
-#define PROCESS_LIMIT 64U
+/* Offsets in the ROM. It starts with a stub for each vector, and EMS_SEGMENT lies at 0E00h. */
+enum {
+    ROM_CASE_MAP = 0x0400,
+    ROM_CPM_ENTRY = 0x0410,
+    ROM_WAIT = 0x0E40,
+    ROM_BREAK = 0x0E60,
+    ROM_CRITICAL_ERROR = 0x0E70,
+    ROM_DEVICE_HEADER = 0x0E80,
+    ROM_DISK_HEADER = 0x0E92,
+    ROM_DATE = 0xFFF5,
+    ROM_MODEL = 0xFFFE
+};
+
+/* In the order in which DOS leaves them on a stack. */
+#define SAVED_REGISTERS(r)                                                                         \
+    &(r)->ax, &(r)->bx, &(r)->cx, &(r)->dx, &(r)->si, &(r)->di, &(r)->bp, &(r)->ds, &(r)->es
+
+#define PROCESS_LIMIT 64U /* of those that have symbols */
 #define RECENT_FREES 16U
 
 typedef struct paragraph_range {
@@ -94,6 +131,11 @@ uint32_t low_read32(emu16 *m, emu16_far from);
 static inline emu16_far in_bios(uint16_t offset)
 {
     return emu16_make_far(BIOS_DATA, offset);
+}
+
+static inline emu16_far in_rom(uint16_t offset)
+{
+    return emu16_make_far(ROM, offset);
 }
 
 static inline emu16_far vector_place(uint8_t vector)

@@ -5,7 +5,6 @@
 #include "os/services/clock.h"
 
 #define FULL_COUNT 0x10000U
-#define TICK_MICROSECONDS 54925U
 #define FIRST_RETRY 16U
 #define IRQ_TIMER 0x01U
 #define EVENT_HAS_COME 0x80U
@@ -18,7 +17,9 @@ enum {
     MODE_BITS = 0x06, /* enough to tell the two modes that repeat */
     MODE_RATE = 0x04,
     MODE_SQUARE_WAVE = 0x06,
-    READ_BACK = 0xC0
+    READ_BACK = 0xC0,
+    READ_BACK_NO_COUNT = 0x20,
+    READ_BACK_NO_STATUS = 0x10
 };
 
 static const timer_state *timer_of(const emu16 *m)
@@ -58,6 +59,14 @@ static uint64_t next_irq(const emu16 *m)
         return UINT64_MAX;
     return channel->loaded_at + counts / FULL_COUNT * MACHINE_TICK_INSTRUCTIONS +
            (counts % FULL_COUNT * MACHINE_TICK_INSTRUCTIONS + FULL_COUNT - 1) / FULL_COUNT;
+}
+
+static void set_alarm(emu16 *m)
+{
+    const loop_probe *probe = &system_look(m)->waits.probe;
+    const uint64_t delay = probe->is_active && !probe->is_at_polls ? 1 : timer_of(m)->retry_delay;
+    const uint64_t event = timer_next_event(m);
+    machine_set_alarm(m, delay != 0 && now(m) + delay < event ? now(m) + delay : event);
 }
 
 void timer_set_up(emu16 *m)
@@ -118,9 +127,11 @@ static void write_control(emu16 *m, timer_state *timer, uint8_t value)
 {
     if ((value & READ_BACK) == READ_BACK) {
         for (unsigned i = 0; i < TIMER_CHANNELS; i++) {
-            if ((value >> (i + 1) & 1) && !(value & ACCESS_HIGH))
+            const bool is_chosen = value >> (i + 1) & 1;
+            if (is_chosen && !(value & READ_BACK_NO_COUNT))
                 latch(m, &timer->channels[i]);
-            timer->channels[i].is_status_latched |= (value >> (i + 1) & 1) && !(value & ACCESS_LOW);
+            if (is_chosen && !(value & READ_BACK_NO_STATUS))
+                timer->channels[i].is_status_latched = true;
         }
         return;
     }
@@ -157,7 +168,7 @@ void timer_write(dos_services *dos, unsigned port, uint8_t value)
     if (!was_usual && timer_has_usual_rate(m) && !dos->real_clock)
         clock_set_ticks(dos, low_read32(m, in_bios(BIOS_TICKS)));
     timer->next_irq = next_irq(m);
-    timer_set_alarm(m);
+    set_alarm(m);
 }
 
 /* ---- The interrupt ---- */
@@ -167,8 +178,8 @@ void timer_set_event(emu16 *m, emu16_far flag, uint32_t microseconds)
     timer_state *timer = MACHINE_EDIT(m, timer_of(m));
     timer->event_flag = flag;
     timer->event_at =
-        flag != 0 ? now(m) + microseconds * MACHINE_TICK_INSTRUCTIONS / TICK_MICROSECONDS + 1 : 0;
-    timer_set_alarm(m);
+        flag != 0 ? now(m) + microseconds * MACHINE_TICK_INSTRUCTIONS / CLOCK_TICK + 1 : 0;
+    set_alarm(m);
 }
 
 /* With no interrupt to come, time still moves a tick at once. */
@@ -178,14 +189,6 @@ uint64_t timer_next_event(const emu16 *m)
     const uint64_t irq =
         timer->next_irq != UINT64_MAX ? timer->next_irq : now(m) + MACHINE_TICK_INSTRUCTIONS;
     return timer->event_at != 0 && timer->event_at < irq ? timer->event_at : irq;
-}
-
-void timer_set_alarm(emu16 *m)
-{
-    const loop_probe *probe = &system_look(m)->waits.probe;
-    const uint64_t delay = probe->is_active && !probe->is_at_polls ? 1 : timer_of(m)->retry_delay;
-    const uint64_t event = timer_next_event(m);
-    machine_set_alarm(m, delay != 0 && now(m) + delay < event ? now(m) + delay : event);
 }
 
 emu16_status timer_serve_interrupt(emu16 *m)
@@ -215,7 +218,7 @@ static emu16_status offer_interrupt(emu16 *m, timer_state *timer, interrupt_cont
     controller->requests &= (uint8_t)~IRQ_TIMER;
     if (!is_hooked)
         return timer_serve_interrupt(m);
-    if (!controller->ends_by_itself)
+    if (!controller->has_auto_eoi)
         controller->in_service |= IRQ_TIMER;
     return bios_enter_handler(m, VECTOR_TIMER);
 }
@@ -228,9 +231,9 @@ static void sleep_out(const dos_services *dos, timer_state *timer)
     timer->slept = idle;
     if (time != 0 && machine_effects_of(dos->m) != MACHINE_EFFECTS_TRIAL)
         nanosleep(
-            &(struct timespec){
-                .tv_nsec = (long)(smaller((uint32_t)time, MACHINE_TICK_INSTRUCTIONS) *
-                                  UINT64_C(1000) * TICK_MICROSECONDS / MACHINE_TICK_INSTRUCTIONS)},
+            &(struct timespec){.tv_nsec =
+                                   (long)(smaller((uint32_t)time, MACHINE_TICK_INSTRUCTIONS) *
+                                          UINT64_C(1000) * CLOCK_TICK / MACHINE_TICK_INSTRUCTIONS)},
             NULL);
 }
 
@@ -264,6 +267,6 @@ emu16_status timer_on_alarm(emu16 *m)
     if (dos->status == EMU16_OK && (controller->requests & IRQ_TIMER))
         dos->status = offer_interrupt(m, timer, controller);
     waits_on_alarm(dos, is_tick);
-    timer_set_alarm(m);
+    set_alarm(m);
     return dos->status;
 }

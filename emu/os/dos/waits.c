@@ -6,16 +6,16 @@
  */
 #include <string.h>
 
-#include "os/dos/system.h"
+#include "os/dos/bios.h"
 #include "os/services/console.h"
 
 #define TICK MACHINE_TICK_INSTRUCTIONS
 #define TICKS_PER_HOUR 65543U
 
 #define QUICK_POLL_INSTRUCTIONS 256U
-#define FREE_POLLS 32U
+#define FREE_POLLS 32U           /* in a row, before each begins to move the clock on */
 #define SERVICE_POLL_TIME 18207U /* a millisecond */
-#define PORT_POLL_TIME 2281U
+#define PORT_POLL_TIME 2281U     /* an eighth of that */
 
 #define MOST_SAMPLES 256U
 #define LONGEST_PROBE_INTERVAL 32U
@@ -170,7 +170,7 @@ void waits_note_poll(dos_services *dos, poll_kind kind)
 static void note_input(dos_services *dos, uint8_t vector, uint16_t ax)
 {
     wait_state *w = edit(dos);
-    const bool is_handle_read = vector == 0x21 && high_byte(ax) == 0x3F;
+    const bool is_handle_read = vector == VECTOR_DOS && high_byte(ax) == 0x3F;
     if (dos->input == INPUT_GIVEN || w->reader != dos->state->psp)
         w->reads_past_end = 0;
     w->reader = dos->state->psp;
@@ -184,8 +184,12 @@ static bool finds_no_key(const emu16_registers *after, uint8_t vector,
                          const emu16_registers *before)
 {
     const uint8_t function = high_byte(before->ax);
-    if (vector == 0x16 || (function == 0x06 && low_byte(before->dx) == 0xFF))
-        return (vector != 0x16 || (function & 0xEF) == 0x01) && (after->flags & CPU_FLAG_ZERO);
+    if (vector == VECTOR_KEYBOARD)
+        return keyboard_function(before->ax) == 0x01 && (after->flags & CPU_FLAG_ZERO);
+    if (vector != VECTOR_DOS)
+        return false;
+    if (function == 0x06 && low_byte(before->dx) == 0xFF)
+        return after->flags & CPU_FLAG_ZERO;
     return (function == 0x0B || (before->ax == 0x4406 && before->bx == 0)) &&
            low_byte(after->ax) == 0;
 }
@@ -193,9 +197,9 @@ static bool finds_no_key(const emu16_registers *after, uint8_t vector,
 /* Calls that a waiting loop makes along with its polls: the date, the shift keys, and yielding. */
 static bool has_no_effect(uint8_t vector, uint16_t ax)
 {
-    return vector == 0x28 || (vector == 0x2F && ax == 0x1680) ||
-           (vector == 0x21 && high_byte(ax) == 0x2A) ||
-           (vector == 0x16 && (high_byte(ax) & 0xEF) == 0x02);
+    return vector == VECTOR_IDLE || (vector == VECTOR_MULTIPLEX && ax == 0x1680) ||
+           (vector == VECTOR_DOS && high_byte(ax) == 0x2A) ||
+           (vector == VECTOR_KEYBOARD && keyboard_function(ax) == 0x02);
 }
 
 void waits_note_service(dos_services *dos, uint8_t vector, const emu16_registers *before)
@@ -203,9 +207,9 @@ void waits_note_service(dos_services *dos, uint8_t vector, const emu16_registers
     const wait_state *seen = &system_look(dos->m)->waits;
     if (dos->input == INPUT_ENDED || (dos->input == INPUT_GIVEN && seen->reads_past_end != 0))
         note_input(dos, vector, before->ax);
-    if (vector == 0x1A || (vector == 0x21 && high_byte(before->ax) == 0x2C)) {
+    if (vector == VECTOR_CLOCK || (vector == VECTOR_DOS && high_byte(before->ax) == 0x2C)) {
         waits_note_poll(dos, POLL_CLOCK);
-    } else if ((vector == 0x21 || vector == 0x16) && finds_no_key(&dos->r, vector, before)) {
+    } else if (finds_no_key(&dos->r, vector, before)) {
         waits_note_poll(dos, POLL_KEY);
     } else if (seen->is_watching && !has_no_effect(vector, before->ax)) {
         wait_state *w = edit(dos);

@@ -44,6 +44,12 @@ static void set_bl(dos_services *dos, unsigned value)
     dos->r.bx = make_word(high_byte(dos->r.bx), value);
 }
 
+/* BX as the caller gave it, before BL was cleared. */
+static uint16_t given_bx(const dos_services *dos)
+{
+    return cpu_registers(machine_cpu(dos->m))->bx;
+}
+
 static const pool_block *block_of(const dos_services *dos, uint16_t handle)
 {
     return handle != HMA_HANDLE ? pool_block_of(pool_of(dos), handle) : NULL;
@@ -162,10 +168,8 @@ static xms_status free_or_resize(dos_services *dos, uint8_t number)
         pool_free(dos->m, pool_of(dos), dos->r.dx);
         return XMS_OK;
     }
-    const uint16_t kib = cpu_registers(machine_cpu(dos->m))->bx; /* as it was, with BL */
-    return pool_reallocate(dos, pool_of(dos), dos->r.dx, bytes_asked(dos, number, REGISTER_BX, kib))
-               ? XMS_OK
-               : XMS_NO_MEMORY;
+    const uint64_t size = bytes_asked(dos, number, REGISTER_BX, given_bx(dos));
+    return pool_reallocate(dos, pool_of(dos), dos->r.dx, size) ? XMS_OK : XMS_NO_MEMORY;
 }
 
 static xms_status lock_or_unlock(dos_services *dos, uint8_t number)
@@ -221,7 +225,7 @@ static xms_status move(dos_services *dos, uint8_t number)
 {
     (void)number;
     uint8_t request[16];
-    dos_fetch(dos, emu16_make_far(dos->r.ds, dos->r.si), request, sizeof request);
+    dos_fetch(dos, ds_si(dos), request, sizeof request);
     const uint32_t size = load32(request);
     move_side from = {0};
     move_side to = {0};
@@ -256,19 +260,35 @@ bool xms_move_for_bios(dos_services *dos)
 
 /* ---- Upper memory blocks ---- */
 
-static xms_status manage_upper_block(dos_services *dos, uint8_t number)
+/* `most` is the size that could have been had. */
+static xms_status upper_status(dos_services *dos, dos_error error, uint16_t most)
 {
-    uint16_t paragraphs = number == 0x10 ? dos->r.dx : cpu_registers(machine_cpu(dos->m))->bx;
-    uint16_t segment = dos->r.dx;
-    const dos_error error = number == 0x10   ? arena_allocate_for_xms(dos, &paragraphs, &segment)
-                            : number == 0x11 ? arena_free_for_xms(dos, segment)
-                                             : arena_resize_for_xms(dos, segment, &paragraphs);
-    if (error == DOS_OK && number == 0x10)
-        dos->r.bx = segment;
-    if (error == DOS_OK || error == DOS_BAD_BLOCK)
+    if (error != DOS_NO_MEMORY)
         return error == DOS_OK ? XMS_OK : XMS_BAD_UMB;
-    dos->r.dx = paragraphs;
-    return paragraphs != 0 ? XMS_SMALLER_UMB : XMS_NO_UMB;
+    dos->r.dx = most;
+    return most != 0 ? XMS_SMALLER_UMB : XMS_NO_UMB;
+}
+
+static xms_status request_upper(dos_services *dos, uint8_t number)
+{
+    (void)number;
+    uint16_t paragraphs = dos->r.dx;
+    const dos_error error = arena_allocate_for_xms(dos, &paragraphs, &dos->r.bx);
+    return upper_status(dos, error, paragraphs);
+}
+
+static xms_status release_upper(dos_services *dos, uint8_t number)
+{
+    (void)number;
+    return upper_status(dos, arena_free_for_xms(dos, dos->r.dx), 0);
+}
+
+static xms_status resize_upper(dos_services *dos, uint8_t number)
+{
+    (void)number;
+    uint16_t paragraphs = given_bx(dos);
+    const dos_error error = arena_resize_for_xms(dos, dos->r.dx, &paragraphs);
+    return upper_status(dos, error, paragraphs);
 }
 
 /* ---- The entry ---- */
@@ -291,9 +311,9 @@ dos_error serve_xms(dos_services *dos)
                                                  [0x0D] = lock_or_unlock,
                                                  [0x0E] = describe_block,
                                                  [0x0F] = free_or_resize,
-                                                 [0x10] = manage_upper_block,
-                                                 [0x11] = manage_upper_block,
-                                                 [0x12] = manage_upper_block,
+                                                 [0x10] = request_upper,
+                                                 [0x11] = release_upper,
+                                                 [0x12] = resize_upper,
                                                  [0x88] = query_free,
                                                  [0x89] = allocate,
                                                  [0x8E] = describe_block,

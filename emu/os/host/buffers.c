@@ -4,7 +4,9 @@
 #include <sys/resource.h>
 #include <sys/statvfs.h>
 
-#define SMALL_TRANSFER 1024U
+/* Larger transfers are not buffered. */
+#define SMALL_WRITE 1024U
+#define SMALL_READ 256U
 /* With less free than this, each write goes out at once, so that the guest hears of a full disk. */
 #define AMPLE_DISK_SPACE (UINT64_C(64) << 20)
 
@@ -101,7 +103,7 @@ write_anew(host_buffers *b, const host_request *request, host_reply *reply)
     } else if (b->has_read_ahead) {
         forget_reads(b, identity_of(b, request->file));
     }
-    if (is_run && request->size <= SMALL_TRANSFER && machine_may_buffer(b->m) &&
+    if (is_run && request->size <= SMALL_WRITE && machine_may_buffer(b->m) &&
         (is_output || is_sure_to_fit(b))) {
         b->room = BUFFERS_WRITE_SIZE;
         hold(b, request, reply);
@@ -135,7 +137,7 @@ static bool take(const read_buffer *read, const host_request *request, host_repl
 static bool read_ahead(host_buffers *b, read_buffer *read, const host_request *request,
                        host_reply *reply)
 {
-    if (request->size > SMALL_TRANSFER / 4 || !machine_may_buffer(b->m))
+    if (request->size > SMALL_READ || !machine_may_buffer(b->m))
         return false;
     const host_request ahead = {HOST_READ, .file = request->file, .buffer = read->bytes,
                                 .size = sizeof read->bytes, .value = request->value};

@@ -55,49 +55,50 @@ static dos_error set_stamp(const drive *disk, int descriptor, const host_request
     return outcome(futimens(descriptor, times));
 }
 
-/* ---- Lent files ---- */
+/* ---- Virtual files ---- */
 
-static lent_file *lent_as(const drive *disk, const char *path)
+static virtual_file *virtual_file_at(const drive *disk, const char *path)
 {
-    for (size_t i = 0; i < disk->lent.count; i++)
-        if (strcmp(disk->lent.items[i].path, path) == 0)
-            return &disk->lent.items[i];
+    for (size_t i = 0; i < disk->virtual_files.count; i++)
+        if (strcmp(disk->virtual_files.items[i].path, path) == 0)
+            return &disk->virtual_files.items[i];
     return NULL;
 }
 
-static int lent_descriptor(lent_file *lent)
+static int virtual_descriptor(virtual_file *file)
 {
-    if (lent->descriptor >= 0)
-        return lent->descriptor;
-    const int descriptor = memfd_create(lent->path, MFD_CLOEXEC);
-    if (descriptor >= 0 && write(descriptor, lent->bytes, lent->size) == (ssize_t)lent->size)
-        lent->descriptor = descriptor;
+    if (file->descriptor >= 0)
+        return file->descriptor;
+    const int descriptor = memfd_create(file->path, MFD_CLOEXEC);
+    if (descriptor >= 0 && write(descriptor, file->bytes, file->size) == (ssize_t)file->size)
+        file->descriptor = descriptor;
     else if (descriptor >= 0)
         close(descriptor);
-    return lent->descriptor;
+    return file->descriptor;
 }
 
-bool drive_lend(drive *disk, const char *path, const void *bytes, size_t size, bool do_last)
+bool drive_add_virtual(drive *disk, const char *path, const void *bytes, size_t size,
+                       bool is_permanent)
 {
-    lent_file copy = {.bytes = bytes, .size = size, .descriptor = -1};
-    memcpy(copy.path, path, strlen(path) + 1);
-    if (!ARRAY_RESERVE(&disk->lent, disk->lent.count + 1) ||
-        (!do_last && lent_descriptor(&copy) < 0))
+    virtual_file copy = {.bytes = bytes, .size = size, .descriptor = -1};
+    path_copy(copy.path, path);
+    if (!ARRAY_RESERVE(&disk->virtual_files, disk->virtual_files.count + 1) ||
+        (!is_permanent && virtual_descriptor(&copy) < 0))
         return false;
-    lent_file *earlier = lent_as(disk, path);
+    virtual_file *earlier = virtual_file_at(disk, path);
     if (earlier != NULL && earlier->descriptor >= 0)
         close(earlier->descriptor);
-    *(earlier != NULL ? earlier : &disk->lent.items[disk->lent.count++]) = copy;
+    *(earlier != NULL ? earlier : &disk->virtual_files.items[disk->virtual_files.count++]) = copy;
     return true;
 }
 
-static bool look_up_lent(const drive *disk, const char *path, host_entry *entry)
+static bool look_up_virtual(const drive *disk, const char *path, host_entry *entry)
 {
-    lent_file *lent = lent_as(disk, path);
-    if (lent == NULL || drive_describe(disk, lent_descriptor(lent), entry) != DOS_OK)
+    virtual_file *file = virtual_file_at(disk, path);
+    if (file == NULL || drive_describe(disk, virtual_descriptor(file), entry) != DOS_OK)
         return false;
     entry->attributes |= ATTRIBUTE_READ_ONLY;
-    entry->is_lent = true;
+    entry->is_virtual = true;
     (void)snprintf(entry->name, sizeof entry->name, "%s", path_last_name(path));
     return true;
 }
@@ -134,7 +135,7 @@ dos_error drive_look_up(const drive *disk, const char *path, host_entry *entry)
         (void)snprintf(entry->name, sizeof entry->name, "%s", path_last_name(path));
     }
     sandbox_leave(&at);
-    return found || look_up_lent(disk, path, entry) ? DOS_OK : DOS_FILE_NOT_FOUND;
+    return found || look_up_virtual(disk, path, entry) ? DOS_OK : DOS_FILE_NOT_FOUND;
 }
 
 host_reply drive_long_name(const drive *disk, const char *path, char name[SPELLING_SIZE])
@@ -153,8 +154,8 @@ static dos_error next_entry(const drive *disk, const host_request *request, host
     (void)snprintf(after, sizeof after, "%s", request->other);
     while (sandbox_next(disk->box, request->path, after, request->mask, &found)) {
         char path[PATH_SIZE];
-        (void)snprintf(path, sizeof path, "%s", request->path);
-        if (path_append(path, found.name) && drive_look_up(disk, path, entry) == DOS_OK) {
+        if (path_join(path, request->path, found.name) &&
+            drive_look_up(disk, path, entry) == DOS_OK) {
             entry_take_names(entry, &found);
             return DOS_OK;
         }
@@ -194,8 +195,8 @@ static dos_error open_file(const drive *disk, const char *path, const host_reque
         error = outcome(*descriptor);
         if (error == DOS_OK && (flags & O_CREAT) != 0)
             sandbox_note_change(disk->box, &at);
-    } else if (flags == O_RDONLY && lent_as(disk, path) != NULL) {
-        *descriptor = fcntl(lent_descriptor(lent_as(disk, path)), F_DUPFD_CLOEXEC, 0);
+    } else if (flags == O_RDONLY && virtual_file_at(disk, path) != NULL) {
+        *descriptor = fcntl(virtual_descriptor(virtual_file_at(disk, path)), F_DUPFD_CLOEXEC, 0);
         error = outcome(*descriptor);
     }
     sandbox_leave(&at);
@@ -285,10 +286,10 @@ void drive_release(drive *disk)
 {
     for (unsigned slot = 0; slot < HOST_FILE_SLOTS; slot++)
         drive_close_slot(disk, slot);
-    for (size_t i = 0; i < disk->lent.count; i++)
-        if (disk->lent.items[i].descriptor >= 0)
-            close(disk->lent.items[i].descriptor);
-    free(disk->lent.items);
+    for (size_t i = 0; i < disk->virtual_files.count; i++)
+        if (disk->virtual_files.items[i].descriptor >= 0)
+            close(disk->virtual_files.items[i].descriptor);
+    free(disk->virtual_files.items);
     sandbox_destroy(disk->box);
 }
 

@@ -6,12 +6,12 @@
 #include "os/host/sandbox.h"
 
 /* A file in memory: the shell, or a copy of a program from outside so that it can read itself. */
-typedef struct lent_file {
+typedef struct virtual_file {
     char path[PATH_SIZE];
     const void *bytes;
     size_t size;
     int descriptor; /* -1 until the bytes are first needed */
-} lent_file;
+} virtual_file;
 
 typedef struct drive {
     sandbox *box;
@@ -21,16 +21,17 @@ typedef struct drive {
         uint64_t serial; /* 0 while closed */
         int descriptor;
     } slots[HOST_FILE_SLOTS];
-    ARRAY(lent_file) lent;
+    ARRAY(virtual_file) virtual_files;
 } drive;
 
 void drive_release(drive *disk);
 
 /*
  * Shows the bytes as a read-only file, for as long as no real file has that path. They are copied
- * now unless they last for ever.
+ * now unless they are permanent. False, with errno set, if the host has no room for them.
  */
-bool drive_lend(drive *disk, const char *path, const void *bytes, size_t size, bool do_last);
+bool drive_add_virtual(drive *disk, const char *path, const void *bytes, size_t size,
+                       bool is_permanent);
 
 host_reply drive_perform(drive *disk, const host_request *request);
 void drive_close_slot(drive *disk, unsigned slot);

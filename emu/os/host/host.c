@@ -139,13 +139,13 @@ static void place_outsider(const dos_host *host, const char *file, char path[PAT
     host_entry entry;
     char *name = stpcpy(path, "C:\\");
     if (!name_cut(file, name) ||
-        (drive_look_up(&host->disk, path, &entry) == DOS_OK && !entry.is_lent))
+        (drive_look_up(&host->disk, path, &entry) == DOS_OK && !entry.is_virtual))
         name_alias(file, name);
 }
 
 emu16_status host_provide_file(dos_host *host, const char *path, const void *bytes, size_t size)
 {
-    return drive_lend(&host->disk, path, bytes, size, true)
+    return drive_add_virtual(&host->disk, path, bytes, size, true)
                ? EMU16_OK
                : error_no_memory(machine_error(host->m));
 }
@@ -161,7 +161,8 @@ emu16_status host_place_program(dos_host *host, const machine_program *program,
         return EMU16_OK;
     const char *slash = strrchr(program->path, '/');
     place_outsider(host, slash == NULL ? program->path : slash + 1, path);
-    if (host->has_drive && !drive_lend(&host->disk, path, program->bytes, program->size, false))
+    if (host->has_drive &&
+        !drive_add_virtual(&host->disk, path, program->bytes, program->size, false))
         return machine_fail(host->m, EMU16_HOST_ERROR, "cannot show %s on drive C: %s",
                             program->path, strerror(errno));
     return EMU16_OK;
@@ -224,7 +225,7 @@ static emu16_status through_journal(dos_host *host, const host_request *request,
         return machine_fail(host->m, EMU16_UNSUPPORTED,
                             "this part of the run cannot be repeated: only the latest %zu MiB of "
                             "its file and console traffic are kept",
-                            JOURNAL_LIMIT >> 21);
+                            JOURNAL_LIMIT / 2 >> 20);
     if (answer == JOURNAL_NEW) {
         const emu16_status status = carry_out(host, request, reply);
         if (status != EMU16_OK)

@@ -11,9 +11,8 @@
 #include "os/host/names.h"
 
 #define HOST_FILE_SLOTS 255U
-#define HOST_FOLDER_LIMIT                                                                          \
-    66U                    /* of a current folder: the drive, and what fits the buffer of 47h      \
-                            */
+/* Of a current folder: the drive, and what fits the buffer of 47h. */
+#define HOST_FOLDER_LIMIT 66U
 #define HOST_PIPE_PATH "|" /* creating this gives a file that no drive holds */
 #define HOST_FILE_LIMIT UINT32_C(0x7FFFFFFF)
 
@@ -24,6 +23,13 @@ enum {
     ATTRIBUTE_LABEL = 0x08,
     ATTRIBUTE_FOLDER = 0x10,
     ATTRIBUTE_ARCHIVE = 0x20
+};
+
+/* Where a seek counts from, as in AL of 42h. */
+enum {
+    FROM_START,
+    FROM_HERE,
+    FROM_END
 };
 
 typedef enum host_action {
@@ -48,7 +54,7 @@ typedef enum host_action {
     /* The console and the clock. */
     HOST_INPUT_READ, /* `size` bytes, or fewer at the end, into `buffer`; gives `size` */
     HOST_INPUT_PEEK, /* the same but leaves them; takes only what has arrived unless `value` */
-    HOST_INPUT_SEEK, /* by `value` from the origin `size`, as in 42h; gives `value` */
+    HOST_INPUT_SEEK, /* by `value` from the origin `size`; gives `value` */
     HOST_OUTPUT,     /* `size` `bytes` to stream `value` */
     HOST_CLOCK       /* gives local time as `value`, in microseconds since 1970 */
 } host_action;
@@ -79,7 +85,7 @@ typedef struct host_entry {
     uint32_t size;
     uint32_t stamp; /* the DOS date in the high word, the time in the low one */
     uint8_t attributes;
-    bool is_lent; /* it can be read, but does not stand in the way of a new file */
+    bool is_virtual; /* it exists only in memory, and a new file may take its name */
     bool is_twin;
     char name[NAME_SIZE];
     char cut[NAME_SIZE]; /* from a search, if `name` is an alias: the host's name cut to 8.3 */

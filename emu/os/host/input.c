@@ -44,9 +44,9 @@ static emu16_status fill(emu16 *m, input_window *input, uint64_t wanted)
 static emu16_status seek(emu16 *m, input_window *input, uint64_t *position,
                          const host_request *request, host_reply *reply)
 {
-    const bool from_end = request->size == 2;
-    const emu16_status status = from_end ? fill(m, input, UINT64_MAX) : EMU16_OK;
-    const uint64_t origins[] = {0, *position, end_of(input)};
+    const emu16_status status = request->size == FROM_END ? fill(m, input, UINT64_MAX) : EMU16_OK;
+    const uint64_t origins[] = {
+        [FROM_START] = 0, [FROM_HERE] = *position, [FROM_END] = end_of(input)};
     const int64_t target = (int64_t)origins[request->size] + (int32_t)request->value;
     if (target < (int64_t)input->start)
         reply->error = DOS_ACCESS_DENIED;

@@ -199,6 +199,11 @@ void path_set_root(char path[PATH_SIZE], unsigned drive)
     memcpy(path, (char[]){(char)('A' + drive), ':', '\0'}, sizeof "C:");
 }
 
+void path_copy(char to[PATH_SIZE], const char *from)
+{
+    *(char *)mempcpy(to, from, strnlen(from, PATH_SIZE - 1)) = '\0';
+}
+
 const char *path_given_name(const char *text)
 {
     const char *name = text + strlen(text);
@@ -222,6 +227,12 @@ void path_remove_last(char *path)
         *separator = '\0';
 }
 
+void path_folder_of(const char *path, char folder[PATH_SIZE])
+{
+    path_copy(folder, path);
+    path_remove_last(folder);
+}
+
 bool path_append(char path[PATH_SIZE], const char *name)
 {
     size_t length = strlen(path);
@@ -233,6 +244,12 @@ bool path_append(char path[PATH_SIZE], const char *name)
         path[length++] = '\\';
     memcpy(path + length, name, added + 1);
     return true;
+}
+
+bool path_join(char path[PATH_SIZE], const char *folder, const char *name)
+{
+    path_copy(path, folder);
+    return path_append(path, name);
 }
 
 const char *path_within(const char *path, const char *folder)

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 
 #define NAME_SIZE 13U      /* "FILENAME.EXT" and its NUL */
 #define SPELLING_SIZE 256U /* a name of any length that the host allows, and its NUL */
@@ -19,6 +20,11 @@ char name_lower(char letter);
 char text_upper(char letter);
 
 bool name_allows(char letter);
+
+static inline bool name_has_wildcards(const char *name)
+{
+    return strpbrk(name, "*?") != NULL;
+}
 
 /* Cuts an over-long base or extension, as DOS does. False for an illegal name. */
 bool name_to_mask(const char *name, bool wildcards, char mask[MASK_SIZE]);
@@ -67,15 +73,19 @@ static inline bool path_is_root(const char *path)
 }
 
 void path_set_root(char path[PATH_SIZE], unsigned drive);
+void path_copy(char to[PATH_SIZE], const char *from);
 
 /* What follows the drive and the folder in a path as a guest or a user gives it. */
 const char *path_given_name(const char *text);
 
 const char *path_last_name(const char *path);
 void path_remove_last(char *path);
+void path_folder_of(const char *path, char folder[PATH_SIZE]);
 
 /* False, with `path` unchanged, if the result would be too long. */
 bool path_append(char path[PATH_SIZE], const char *name);
+/* False if the result would be too long. */
+bool path_join(char path[PATH_SIZE], const char *folder, const char *name);
 
 /* What follows `folder` in `path` ("" if they are equal), or NULL if `path` is not within it. */
 const char *path_within(const char *path, const char *folder);

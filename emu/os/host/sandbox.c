@@ -311,10 +311,10 @@ static bool ascend(place *at)
 {
     if (at->depth == 0)
         return false;
-    if (at->depth > at->lent_depth)
+    if (at->depth > at->cached_depth)
         close(place_folder(at));
     else
-        at->lent_depth--;
+        at->cached_depth--;
     at->depth--;
     return true;
 }
@@ -456,11 +456,11 @@ static void keep_folder(sandbox *box, const char *path, place *at)
 {
     if (box->places_in_use > 1)
         return;
-    ascend_to(&box->kept, at->lent_depth);
+    ascend_to(&box->kept, at->cached_depth);
     memcpy(box->kept.folders, at->folders, (at->depth + 1) * sizeof *at->folders);
-    box->kept.depth = at->lent_depth = at->depth;
+    box->kept.depth = at->cached_depth = at->depth;
     box->kept.links = at->links;
-    memcpy(box->kept_path, path, strlen(path) + 1);
+    path_copy(box->kept_path, path);
 }
 
 static bool take_dos_name(sandbox *box, place *at, const char **path)
@@ -483,7 +483,7 @@ static bool enter_folder(sandbox *box, const char *path, place *at)
     at->box = box;
     box->places_in_use++;
     at->exists = at->is_new_twin = false;
-    at->depth = at->lent_depth = rest != NULL ? box->kept.depth : 0;
+    at->depth = at->cached_depth = rest != NULL ? box->kept.depth : 0;
     at->links = rest != NULL ? box->kept.links : 0;
     memcpy(at->folders, box->kept.folders, (at->depth + 1) * sizeof *at->folders);
     if (sandbox_root(box, at->drive) == NULL || path[1] != ':')
@@ -498,9 +498,8 @@ static bool enter_folder(sandbox *box, const char *path, place *at)
 
 bool sandbox_find(sandbox *box, const char *path, place *at)
 {
-    char folder[PATH_SIZE] = "";
-    memcpy(folder, path, strnlen(path, sizeof folder - 1));
-    path_remove_last(folder);
+    char folder[PATH_SIZE];
+    path_folder_of(path, folder);
     const char *name = path_last_name(path);
     if (!enter_folder(box, folder, at))
         return false;
@@ -565,8 +564,8 @@ bool sandbox_next(sandbox *box, const char *path, const char *after, const char 
         const listing *list = listing_of(box, place_folder(&at), after[0] == '\0');
         for (size_t i = first_not_before(list, after); next == NULL && i < list->names.count; i++) {
             const listed_name *item = &list->names.items[i];
-            if (item->kind <= LISTED_TWIN && strcmp(item->name, after) != 0 &&
-                entry_matches(item->name, item->cut, mask))
+            if ((item->kind == LISTED_OWN || item->kind == LISTED_TWIN) &&
+                strcmp(item->name, after) != 0 && entry_matches(item->name, item->cut, mask))
                 next = item;
         }
     }

@@ -20,7 +20,7 @@ typedef struct sandbox sandbox;
 typedef struct place {
     int folders[SANDBOX_DEPTH]; /* from the root down */
     unsigned drive, depth, links;
-    unsigned lent_depth; /* the folders down to this one are the sandbox's to close */
+    unsigned cached_depth; /* the folders down to this one are the sandbox's to close */
     sandbox *box;
     char name[NAME_MAX + 1]; /* "." for the folder itself; if nothing exists, what to create */
     bool exists, is_new_twin;

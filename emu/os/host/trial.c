@@ -21,7 +21,7 @@ struct trial_file {
     trial_file *next;
     host_entry entry;
     char origin[PATH_SIZE]; /* the real file */
-    int borrowed;           /* the live run's descriptor for it, or -1 */
+    int live_descriptor;    /* the live run's descriptor for it, or -1 */
     uint32_t real_size;
     page_table *table;
 };
@@ -59,11 +59,6 @@ void trial_back_to(trial *view, uint64_t point)
 
 /* ---- Names ---- */
 
-static void copy_path(char to[PATH_SIZE], const char *from)
-{
-    (void)snprintf(to, PATH_SIZE, "%s", from);
-}
-
 /* Renames `past->origin` to its name before `change`. False if `change` created or removed it. */
 static bool trace_back(trial_name *past, const trial_name *change)
 {
@@ -71,7 +66,7 @@ static bool trace_back(trial_name *past, const trial_name *change)
     if (within == NULL)
         return true;
     char rest[PATH_SIZE];
-    copy_path(rest, within);
+    path_copy(rest, within);
     *past = *change;
     if (rest[0] != '\0' && (past->kind != NAME_MOVED || !path_append(past->origin, rest)))
         past->kind = NAME_REMOVED;
@@ -81,7 +76,7 @@ static bool trace_back(trial_name *past, const trial_name *change)
 static trial_name unchanged(const char *path)
 {
     trial_name name = {.kind = NAME_MOVED};
-    copy_path(name.origin, path);
+    path_copy(name.origin, path);
     return name;
 }
 
@@ -147,7 +142,7 @@ static dos_error add_name(trial *view, const char *path, const host_request *nam
     if (added == NULL)
         return DOS_ACCESS_DENIED;
     *added = name;
-    copy_path(added->path, path);
+    path_copy(added->path, path);
     char own[NAME_SIZE];
     added->host_name = naming != NULL ? keep_host_name(view, naming) : NULL;
     if (naming != NULL && !name_of_host_file(naming->spelling, own))
@@ -175,10 +170,9 @@ static bool consider(const trial *view, const host_request *request, const host_
     const char *name = found->name;
     char path[PATH_SIZE];
     host_entry entry;
-    copy_path(path, request->path);
     if (strcmp(name, request->other) <= 0 ||
         (best->name[0] != '\0' && strcmp(name, best->name) >= 0) ||
-        !entry_matches(name, found->cut, request->mask) || !path_append(path, name) ||
+        !entry_matches(name, found->cut, request->mask) || !path_join(path, request->path, name) ||
         look_up(view, path, &entry) != DOS_OK)
         return false;
     *best = entry;
@@ -242,9 +236,11 @@ static trial_file *add_file(trial *view, const host_entry *entry, const char *or
     trial_file *file = new_item(view, sizeof *file);
     if (file == NULL)
         return NULL;
-    *file = (trial_file){
-        .next = view->lists.files, .entry = *entry, .borrowed = -1, .real_size = entry->size};
-    copy_path(file->origin, origin);
+    *file = (trial_file){.next = view->lists.files,
+                         .entry = *entry,
+                         .live_descriptor = -1,
+                         .real_size = entry->size};
+    path_copy(file->origin, origin);
     view->lists.files = file;
     return file;
 }
@@ -288,7 +284,7 @@ static trial_file *inherit_file(trial *view, const host_file *open)
         return NULL;
     trial_file *file = real_file(view, &entry, open->path);
     if (file != NULL && descriptor >= 0)
-        file->borrowed = descriptor;
+        file->live_descriptor = descriptor;
     return file;
 }
 
@@ -320,14 +316,13 @@ static void read_piece(trial *view, const trial_file *file, uint32_t position, u
     memset(to, 0, size);
     if (position >= file->real_size)
         return;
-    if (file->borrowed < 0 && view->last_read != file) {
+    if (file->live_descriptor < 0 && view->last_read != file) {
         close_last_read(view);
         view->last_descriptor = drive_open_to_read(view->disk, file->origin);
         view->last_read = file;
     }
-    const uint32_t left = file->real_size - position;
-    drive_read(file->borrowed >= 0 ? file->borrowed : view->last_descriptor, to,
-               left < size ? left : size, position);
+    drive_read(file->live_descriptor >= 0 ? file->live_descriptor : view->last_descriptor, to,
+               smaller(file->real_size - position, size), position);
 }
 
 /* Allocates what the pointer at `link` leads to, unless that is there already. */
@@ -362,8 +357,7 @@ static uint8_t *own_page(trial *view, trial_file *file, uint32_t position)
 
 static uint32_t piece_at(uint32_t position, uint32_t end)
 {
-    const uint32_t to_page_end = PAGE - position % PAGE;
-    return end - position < to_page_end ? end - position : to_page_end;
+    return smaller(end - position, PAGE - position % PAGE);
 }
 
 static uint32_t read_file(trial *view, const trial_file *file, const host_request *request)
@@ -510,7 +504,7 @@ static const char *on_outer_drive(const trial *view, const char *path, char move
     const unsigned letter = path != NULL ? drive_of_letter(path[0]) : DRIVE_COUNT;
     if (letter >= DRIVE_COUNT || view->outer_paths[letter][0] == '\0')
         return path;
-    copy_path(moved, view->outer_paths[letter]);
+    path_copy(moved, view->outer_paths[letter]);
     return path_is_root(path) || path_append(moved, path + strlen("C:\\")) ? moved : path;
 }
 
@@ -525,7 +519,7 @@ host_reply trial_perform(trial *view, const host_request *request)
         moved.other = on_outer_drive(view, request->other, other);
     if (request->file != NULL && on_outer_drive(view, request->file->path, path) == path) {
         file = *request->file;
-        copy_path(file.path, path);
+        path_copy(file.path, path);
         moved.file = &file;
     }
     return perform(view, &moved);

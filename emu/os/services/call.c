@@ -20,15 +20,20 @@ static uint64_t in_hexadecimal(uint8_t number)
     return digits[number >> 4] | (uint64_t)digits[number & 15] << 8 | 'h' << 16;
 }
 
+/* Whether AH chooses among several functions of this interrupt. */
+static bool has_functions(uint8_t vector)
+{
+    return vector >= 0x10 && vector != 0x11 && vector != 0x12 && vector != 0x20 &&
+           (vector < 0x23 || vector > 0x29);
+}
+
 /* The name is built by hand, since printf would be most of the cost of a short call. */
 static void name_call(dos_services *dos, uint8_t vector)
 {
 
     const uint8_t function = high_byte(dos->r.ax);
-    const bool has_functions = vector != 0x11 && vector != 0x12 && vector != 0x20 &&
-                               (vector < 0x23 || vector > 0x29) && vector >= 0x10;
-    const uint64_t name =
-        in_hexadecimal(vector) | (has_functions ? ('/' | in_hexadecimal(function) << 8) << 24 : 0);
+    const uint64_t name = in_hexadecimal(vector) |
+                          (has_functions(vector) ? ('/' | in_hexadecimal(function) << 8) << 24 : 0);
     _Static_assert(sizeof dos->name == sizeof name, "the name is built in one word");
     memcpy(dos->name, &name, sizeof name);
 }
@@ -216,6 +221,11 @@ void dos_fetch_text(dos_services *dos, emu16_far from, char text[DOS_TEXT_SIZE])
         dos->status = machine_read_string(dos->m, from, text, DOS_TEXT_SIZE);
     if (dos->status != EMU16_OK)
         text[0] = '\0';
+}
+
+void dos_store_text(dos_services *dos, emu16_far to, const char *text)
+{
+    dos_store(dos, to, text, (uint32_t)strlen(text) + 1);
 }
 
 host_reply dos_ask(dos_services *dos, host_request request)

@@ -14,9 +14,13 @@
 #define DOS_TWINS 32U
 #define DOS_PARSED_NAMES 8U
 #define DOS_TEXT_SIZE 260U /* of a path as the guest gives it */
+#define CTRL_Z '\x1A'      /* ends a text file, and stands for the end of the input */
+
+_Static_assert(DOS_PATH_SIZE == PATH_SIZE, "paths pass between the services and the host");
 
 enum {
     PSP_MEMORY_END = 0x02,
+    PSP_CPM_CALL = 0x05,
     PSP_VECTORS = 0x0A, /* 22h, 23h and 24h */
     PSP_PARENT = 0x16,
     PSP_HANDLES = 0x18,
@@ -24,6 +28,9 @@ enum {
     PSP_STACK = 0x2E,
     PSP_HANDLE_COUNT = 0x32,
     PSP_HANDLE_TABLE = 0x34,
+    PSP_PREVIOUS = 0x38, /* only SHARE uses it */
+    PSP_VERSION = 0x40,
+    PSP_FAR_CALL = 0x50,
     PSP_FIRST_FCB = 0x5C,
     PSP_SECOND_FCB = 0x6C,
     PSP_TAIL = 0x80,
@@ -229,6 +236,11 @@ static inline uint16_t make_word(unsigned high, unsigned low)
     return (uint16_t)((high & 0xFFU) << 8 | (low & 0xFFU));
 }
 
+static inline uint32_t make_long(uint16_t high, uint16_t low)
+{
+    return (uint32_t)high << 16 | low;
+}
+
 static inline void set_al(dos_services *dos, unsigned value)
 {
     dos->r.ax = make_word(high_byte(dos->r.ax), value);
@@ -242,6 +254,21 @@ static inline void set_flag(dos_services *dos, uint16_t flag, bool on)
 static inline emu16_far ds_dx(const dos_services *dos)
 {
     return emu16_make_far(dos->r.ds, dos->r.dx);
+}
+
+static inline emu16_far ds_si(const dos_services *dos)
+{
+    return emu16_make_far(dos->r.ds, dos->r.si);
+}
+
+static inline emu16_far es_di(const dos_services *dos)
+{
+    return emu16_make_far(dos->r.es, dos->r.di);
+}
+
+static inline emu16_far es_bx(const dos_services *dos)
+{
+    return emu16_make_far(dos->r.es, dos->r.bx);
 }
 
 static inline emu16_far in_psp(const dos_services *dos, uint16_t offset)
@@ -290,6 +317,7 @@ void dos_store_number(dos_services *dos, emu16_far to, uint32_t value, uint32_t 
 #define dos_store32(dos, to, value) dos_store_number(dos, to, value, 4)
 
 void dos_fetch_text(dos_services *dos, emu16_far from, char text[DOS_TEXT_SIZE]);
+void dos_store_text(dos_services *dos, emu16_far to, const char *text); /* with its NUL */
 
 host_reply dos_ask(dos_services *dos, host_request request);
 #define dos_look_up(dos, name) dos_ask(dos, (host_request){.action = HOST_LOOK_UP, .path = (name)})

@@ -6,7 +6,6 @@
 #define SECOND INT64_C(1000000)
 #define HUNDREDTH (SECOND / 100)
 #define DAY (86400 * SECOND)
-#define TICK INT64_C(54925)
 #define FIXED_START (788918400 * SECOND) /* 1 January 1995 */
 
 static int64_t unadjusted_now(dos_services *dos)
@@ -14,8 +13,8 @@ static int64_t unadjusted_now(dos_services *dos)
     if (dos->real_clock)
         return (int64_t)dos_ask(dos, (host_request){.action = HOST_CLOCK}).value;
     const uint64_t count = cpu_clock(machine_cpu(dos->m));
-    return FIXED_START + (int64_t)(count / MACHINE_TICK_INSTRUCTIONS) * TICK +
-           (int64_t)(count % MACHINE_TICK_INSTRUCTIONS * TICK / MACHINE_TICK_INSTRUCTIONS);
+    return FIXED_START + (int64_t)(count / MACHINE_TICK_INSTRUCTIONS) * CLOCK_TICK +
+           (int64_t)(count % MACHINE_TICK_INSTRUCTIONS * CLOCK_TICK / MACHINE_TICK_INSTRUCTIONS);
 }
 
 static int64_t now(dos_services *dos)
@@ -39,12 +38,12 @@ static void set_time_of_day(dos_services *dos, int64_t time)
 
 uint32_t clock_ticks(dos_services *dos)
 {
-    return (uint32_t)(now(dos) % DAY / TICK);
+    return (uint32_t)(now(dos) % DAY / CLOCK_TICK);
 }
 
 void clock_set_ticks(dos_services *dos, uint32_t ticks)
 {
-    set_time_of_day(dos, ticks * TICK % DAY);
+    set_time_of_day(dos, ticks * CLOCK_TICK % DAY);
 }
 
 static struct tm calendar_at(int64_t time)

@@ -6,6 +6,8 @@
 
 #include "os/services/call.h"
 
+#define CLOCK_TICK INT64_C(54925) /* of the BIOS, in microseconds */
+
 /* BIOS ticks since midnight. */
 uint32_t clock_ticks(dos_services *dos);
 void clock_set_ticks(dos_services *dos, uint32_t ticks);

@@ -5,15 +5,14 @@
 #include "os/services/call.h"
 
 #define SCREEN 0U /* as a stream: standard output, or standard error if that is redirected */
-#define KEY_BREAK '\x03'
-#define KEY_END '\x1A'
+#define CTRL_C '\x03'
 
 void console_write(dos_services *dos, unsigned stream, const void *bytes, uint32_t size);
 
 /* Reads from CON: part of one line ended by CR LF, or if `raw` exactly `size` keys. */
 uint32_t console_read(dos_services *dos, bool raw, char *to, uint32_t size);
 
-/* Any line ending is one CR. The end of the input is KEY_END. */
+/* Any line ending is one CR. The end of the input is CTRL_Z. */
 char console_take_key(dos_services *dos);
 bool console_peek_key(dos_services *dos, char *key);
 

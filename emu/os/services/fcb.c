@@ -25,6 +25,14 @@ enum {
     DEFAULT_RECORD_SIZE = 128
 };
 
+/* Offsets in what a search gives. */
+enum {
+    FOUND_ATTRIBUTES = 0x0C,
+    FOUND_STAMP = 0x17,
+    FOUND_FILE_SIZE = 0x1D,
+    FOUND_END = 0x21
+};
+
 enum {
     PARSE_KEEP_DRIVE = 0x02,
     PARSE_KEEP_BASE = 0x04,
@@ -84,15 +92,15 @@ uint8_t fcb_parse_name(dos_services *dos, const char **text, uint8_t options, ui
 static void serve_parse_name(dos_services *dos)
 {
     const uint8_t options = low_byte(dos->r.ax);
-    const emu16_far target = emu16_make_far(dos->r.es, dos->r.di);
+    const emu16_far target = es_di(dos);
     /* A command tail ends with a CR and no NUL, and what follows may not be the guest's. */
     char text[DOS_TEXT_SIZE] = "";
     for (uint16_t i = 0; i + 1U < sizeof text; i++) {
-        dos_fetch(dos, emu16_make_far(dos->r.ds, (uint16_t)(dos->r.si + i)), text + i, 1);
+        dos_fetch(dos, emu16_far_add(ds_si(dos), i), text + i, 1);
         if ((uint8_t)text[i] < ' ' && text[i] != '\t')
             break;
     }
-    uint8_t name[FCB_NAME_SIZE + 4] = {0};
+    uint8_t name[FCB_FILE_SIZE] = {0}; /* DOS also clears the two words after the name */
     if ((options & (PARSE_KEEP_DRIVE | PARSE_KEEP_BASE | PARSE_KEEP_EXTENSION)) != 0)
         dos_fetch(dos, target, name, FCB_NAME_SIZE);
     const char *end = text;
@@ -254,14 +262,14 @@ static dos_error find_first(dos_services *dos, const fcb *block, search_key *key
 /* The drive and a directory entry, in the same kind of FCB as the search used. */
 static void store_found(dos_services *dos, const fcb *block, const host_entry *entry)
 {
-    uint8_t result[EXTENDED_SIZE + 33] = {EXTENDED_MARK};
+    uint8_t result[EXTENDED_SIZE + FOUND_END] = {EXTENDED_MARK};
     uint8_t *plain = result + EXTENDED_SIZE;
     plain[-1] = block->attributes;
     plain[0] = (uint8_t)(drive_of(dos, block) + 1);
     name_of_entry_to_mask(entry->name, (char *)plain + 1);
-    plain[12] = entry->attributes;
-    store32(plain + 23, entry->stamp);
-    store32(plain + 29, entry->size);
+    plain[FOUND_ATTRIBUTES] = entry->attributes;
+    store32(plain + FOUND_STAMP, entry->stamp);
+    store32(plain + FOUND_FILE_SIZE, entry->size);
     const uint8_t *start = block->is_extended ? result : plain;
     dos_store(dos, dos->state->transfer_area, start, (uint32_t)(result + sizeof result - start));
 }

@@ -82,7 +82,7 @@ static dos_error open_entry(dos_services *dos, const dos_path *path, file_openin
     host_entry entry;
     const bool is_pipe = strcmp(path->text, HOST_PIPE_PATH) == 0;
     dos_error error = is_pipe ? DOS_FILE_NOT_FOUND : path_look_up(dos, path, &entry);
-    if (error == DOS_OK && entry.is_lent && changes_file(how))
+    if (error == DOS_OK && entry.is_virtual && changes_file(how))
         error = DOS_FILE_NOT_FOUND;
     how->existed = error == DOS_OK;
     if (error == DOS_FILE_NOT_FOUND && (how->action & MISSING_CREATE) != 0)
@@ -128,7 +128,7 @@ static dos_error copy_start(dos_services *dos, const host_file *from, const host
 {
     uint8_t piece[0x4000];
     for (uint32_t done = 0; done < size;) {
-        const uint32_t wanted = size - done < sizeof piece ? size - done : sizeof piece;
+        const uint32_t wanted = smaller(size - done, sizeof piece);
         const host_reply got = dos_ask(
             dos,
             (host_request){
@@ -250,12 +250,11 @@ host_reply file_write_bytes(dos_services *dos, dos_open_file *file, const void *
         const dos_error error = prepare_change(dos, file, HOST_FILE_LIMIT);
         if (error != DOS_OK)
             return (host_reply){.error = error};
-        const uint32_t room =
-            file->position < HOST_FILE_LIMIT ? HOST_FILE_LIMIT - file->position : 0;
+        const uint32_t room = excess(HOST_FILE_LIMIT, file->position);
         reply = dos_ask(dos, (host_request){.action = HOST_WRITE,
                                             .file = &file->host,
                                             .bytes = from,
-                                            .size = size < room ? size : room,
+                                            .size = smaller(size, room),
                                             .value = file->position});
     } else if (file->kind != FILE_NUL) {
         console_write(dos, file->stream, from, size);
@@ -310,7 +309,7 @@ host_entry file_describe(dos_services *dos, const dos_open_file *file)
 
 dos_error file_seek(dos_services *dos, dos_open_file *file, uint8_t origin, uint32_t distance)
 {
-    if (origin > 2)
+    if (origin > FROM_END)
         return DOS_BAD_FUNCTION;
     if (file->kind == FILE_REDIRECTED && file->stream == 0) {
         const host_reply reply = dos_ask(
@@ -320,10 +319,10 @@ dos_error file_seek(dos_services *dos, dos_open_file *file, uint8_t origin, uint
     }
     if (file->kind != FILE_ON_DISK && file->kind != FILE_REDIRECTED)
         file->position = 0;
-    else if (origin == 2)
+    else if (origin == FROM_END)
         file->position = file_describe(dos, file).size + distance;
     else
-        file->position = origin == 1 ? file->position + distance : distance;
+        file->position = origin == FROM_HERE ? file->position + distance : distance;
     return DOS_OK;
 }
 

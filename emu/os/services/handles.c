@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+/* The device information word of 4400h. */
 enum {
     INFO_CON = 0x80D3,
     INFO_NUL = 0x8084,
@@ -180,7 +181,7 @@ static dos_error serve_create_temporary(dos_services *dos)
         error = open_text(dos, text, &how);
     }
     if (error == DOS_OK)
-        dos_store(dos, ds_dx(dos), text, (uint32_t)strlen(text) + 1);
+        dos_store_text(dos, ds_dx(dos), text);
     return error;
 }
 
@@ -191,11 +192,16 @@ static dos_error serve_extended_open(dos_services *dos)
                         .attributes = low_byte(dos->r.cx)};
     if ((how.action & ~MISSING_CREATE) > EXISTING_REPLACE)
         return DOS_BAD_FUNCTION;
-    const dos_error error = open_named(dos, emu16_make_far(dos->r.ds, dos->r.si), &how);
+    const dos_error error = open_named(dos, ds_si(dos), &how);
     if (error != DOS_OK)
         return error;
-    const uint16_t on_existing = (how.action & EXISTING_REPLACE) != 0 ? 3 : 1;
-    dos->r.cx = how.existed ? on_existing : 2;
+    enum {
+        OPENED = 1,
+        CREATED,
+        REPLACED
+    };
+    const uint16_t on_existing = (how.action & EXISTING_REPLACE) != 0 ? REPLACED : OPENED;
+    dos->r.cx = how.existed ? on_existing : CREATED;
     return DOS_OK;
 }
 
@@ -238,7 +244,7 @@ static dos_error serve_write(dos_services *dos, dos_open_file *file)
 static dos_error serve_seek(dos_services *dos, dos_open_file *file)
 {
     const dos_error error =
-        file_seek(dos, file, low_byte(dos->r.ax), (uint32_t)dos->r.cx << 16 | dos->r.dx);
+        file_seek(dos, file, low_byte(dos->r.ax), make_long(dos->r.cx, dos->r.dx));
     if (error == DOS_OK) {
         dos->r.ax = (uint16_t)file->position;
         dos->r.dx = (uint16_t)(file->position >> 16);
@@ -278,7 +284,7 @@ static dos_error serve_file_date(dos_services *dos)
         dos->r.dx = (uint16_t)(stamp >> 16);
         return DOS_OK;
     }
-    return file_set_stamp(dos, file, (uint32_t)dos->r.dx << 16 | dos->r.cx);
+    return file_set_stamp(dos, file, make_long(dos->r.dx, dos->r.cx));
 }
 
 /* ---- 44h ---- */

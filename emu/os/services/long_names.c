@@ -25,21 +25,6 @@ enum {
     OPEN_RECORD_SIZE = 0x34
 };
 
-static emu16_far ds_si(const dos_services *dos)
-{
-    return emu16_make_far(dos->r.ds, dos->r.si);
-}
-
-static emu16_far es_di(const dos_services *dos)
-{
-    return emu16_make_far(dos->r.es, dos->r.di);
-}
-
-static void store_text(dos_services *dos, emu16_far to, const char *text)
-{
-    dos_store(dos, to, text, (uint32_t)strlen(text) + 1);
-}
-
 /* ---- Times ---- */
 
 static uint64_t windows_time(uint32_t stamp)
@@ -67,7 +52,7 @@ static dos_error convert_time(dos_services *dos)
 {
     uint8_t bytes[8];
     if (low_byte(dos->r.bx) == 1) {
-        store_wide(bytes, windows_time((uint32_t)dos->r.dx << 16 | dos->r.cx) +
+        store_wide(bytes, windows_time(make_long(dos->r.dx, dos->r.cx)) +
                               (uint64_t)high_byte(dos->r.bx) * (TICKS_IN_SECOND / 100));
         dos_store(dos, es_di(dos), bytes, sizeof bytes);
         return DOS_OK;
@@ -203,7 +188,7 @@ static dos_error set_time(dos_services *dos, const dos_path *path)
     dos_error error = file_open(dos, path, &(file_opening){.action = EXISTING_OPEN}, &file);
     if (error != DOS_OK)
         return error;
-    error = file_set_stamp(dos, file, (uint32_t)dos->r.di << 16 | dos->r.cx);
+    error = file_set_stamp(dos, file, make_long(dos->r.di, dos->r.cx));
     file_release(dos, file);
     return error;
 }
@@ -289,7 +274,7 @@ static dos_error give_current_folder(dos_services *dos)
     path_of_drive(dos, drive_of_number(dos, low_byte(dos->r.dx)), &path);
     const dos_error error = spell_in_full(dos, &path, full);
     if (error == DOS_OK)
-        store_text(dos, ds_si(dos), full + strlen("C:\\"));
+        dos_store_text(dos, ds_si(dos), full + strlen("C:\\"));
     return error;
 }
 
@@ -308,7 +293,7 @@ static dos_error give_full_name(dos_services *dos)
     else if (error == DOS_OK)
         error = spell_in_full(dos, &path, text);
     if (error == DOS_OK)
-        store_text(dos, es_di(dos), text);
+        dos_store_text(dos, es_di(dos), text);
     return error;
 }
 
@@ -325,7 +310,7 @@ static dos_error give_alias(dos_services *dos)
     if (high_byte(dos->r.dx) == 0)
         dos_store(dos, es_di(dos), mask, sizeof mask);
     else
-        store_text(dos, es_di(dos), name);
+        dos_store_text(dos, es_di(dos), name);
     return DOS_OK;
 }
 
@@ -337,7 +322,7 @@ static dos_error describe_volume(dos_services *dos)
     if (path_parse(dos, text, false, &path) != DOS_OK)
         return DOS_BAD_DRIVE;
     if (dos->r.cx >= sizeof "FAT")
-        store_text(dos, es_di(dos), "FAT");
+        dos_store_text(dos, es_di(dos), "FAT");
     dos->r.bx = KEEPS_CASE_AND_LONG_NAMES;
     dos->r.cx = SPELLING_SIZE - 1;
     dos->r.dx = DOS_TEXT_SIZE;

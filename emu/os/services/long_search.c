@@ -28,7 +28,7 @@ dos_error long_search_begin(dos_services *dos, const char *text, uint8_t attribu
 {
     const char *name = path_given_name(text);
     *search = (long_search){
-        .attributes = attributes, .is_single = strpbrk(name, "*?") == NULL, .is_over = true};
+        .attributes = attributes, .is_single = !name_has_wildcards(name), .is_over = true};
     char folder[DOS_TEXT_SIZE];
     if (snprintf(folder, sizeof folder, "%.*s.", (int)(name - text), text) >= (int)sizeof folder ||
         strlen(name) >= sizeof search->pattern)

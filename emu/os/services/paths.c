@@ -72,7 +72,7 @@ void paths_set_up(dos_services *dos)
     dos->drives = host_drives(dos->host);
     dos->state->drive = (uint8_t)drive_of_letter(start[0]);
     dos_folder *folder = MACHINE_EDIT(dos->m, &dos->saved->folders[dos->state->drive]);
-    memcpy(folder->path, start, strlen(start) + 1);
+    path_copy(folder->path, start);
 }
 
 static bool append_name(dos_services *dos, const char *name, bool wildcards, dos_path *path)
@@ -95,14 +95,14 @@ static bool append_name(dos_services *dos, const char *name, bool wildcards, dos
         path->kind = kind_of_name(mask);
     if (is_legal && path->kind == FILE_ON_DISK)
         path->kind = kind_of_driver(dos, mask);
-    if (path->kind == FILE_ON_DISK && strpbrk(name, "*?") == NULL)
+    if (path->kind == FILE_ON_DISK && !name_has_wildcards(name))
         return spelling_append(dos, name, path);
     if (!is_legal)
         return false;
     name_from_mask(mask, cut);
     if (path->kind != FILE_ON_DISK)
         path->claim = CLAIM_OWNS;
-    path->has_wildcards = strpbrk(name, "*?") != NULL;
+    path->has_wildcards = name_has_wildcards(name);
     return path_append(path->text, cut);
 }
 
@@ -154,7 +154,7 @@ dos_error path_parse(dos_services *dos, const char *text, bool wildcards, dos_pa
     return DOS_OK;
 }
 
-dos_error path_fetch(dos_services *dos, emu16_far text, dos_path *path)
+static dos_error path_fetch(dos_services *dos, emu16_far text, dos_path *path)
 {
     char copy[DOS_TEXT_SIZE];
     dos_fetch_text(dos, text, copy);
@@ -172,9 +172,9 @@ dos_error path_look_up(dos_services *dos, const dos_path *path, host_entry *entr
         if (reply.error == DOS_OK)
             return DOS_OK;
     }
-    dos_path parent = *path;
-    path_remove_last(parent.text);
-    if (!is_folder(dos, parent.text))
+    char folder[PATH_SIZE];
+    path_folder_of(path->text, folder);
+    if (!is_folder(dos, folder))
         return DOS_PATH_NOT_FOUND;
     *entry = (host_entry){0};
     (void)snprintf(entry->name, sizeof entry->name, "%s", path_last_name(path->text));
@@ -205,7 +205,7 @@ static dos_error claim_unused(dos_services *dos, const dos_path *path, dos_path 
     dos_error error = spelling_own_path(path, own);
     if (error == DOS_OK)
         error = path_look_up(dos, own, &entry);
-    if (error == DOS_FILE_NOT_FOUND || (error == DOS_OK && entry.is_lent))
+    if (error == DOS_FILE_NOT_FOUND || (error == DOS_OK && entry.is_virtual))
         return DOS_OK;
     return error == DOS_OK ? DOS_ACCESS_DENIED : error;
 }
@@ -255,7 +255,7 @@ dos_error path_change_folder(dos_services *dos, const dos_path *path)
     return DOS_OK;
 }
 
-/* The row's value is the function's number less 39h. */
+/* Functions 39h, 3Ah and 3Bh. */
 static dos_error serve_folder(dos_services *dos)
 {
     static dos_error (*const actions[])(dos_services *, const dos_path *) = {
@@ -263,7 +263,7 @@ static dos_error serve_folder(dos_services *dos)
     dos_path path;
     if (path_fetch(dos, ds_dx(dos), &path) != DOS_OK)
         return DOS_PATH_NOT_FOUND;
-    return actions[dos->function->value](dos, &path);
+    return actions[dos->function->number - 0x39](dos, &path);
 }
 
 static dos_error serve_current_folder(dos_services *dos)
@@ -272,10 +272,8 @@ static dos_error serve_current_folder(dos_services *dos)
         return DOS_BAD_DRIVE;
     char shown[DOS_PATH_SIZE];
     path_show_current(dos, drive_of_number(dos, low_byte(dos->r.dx)), shown);
-    const char *below_root = shown + strlen("C:\\");
-    dos_store(dos, emu16_make_far(dos->r.ds, dos->r.si), below_root,
-              (uint32_t)strlen(below_root) + 1);
-    dos->r.ax = 0x0100;
+    dos_store_text(dos, ds_si(dos), shown + strlen("C:\\"));
+    dos->r.ax = 0x0100; /* as MS-DOS leaves it */
     return DOS_OK;
 }
 
@@ -324,8 +322,8 @@ dos_error path_rename(dos_services *dos, const dos_path *from, const dos_path *t
         error = from->text[0] == to->text[0] ? claim_unused(dos, to, &own) : DOS_OTHER_DRIVE;
     if (error != DOS_OK)
         return error;
-    if (from->kind != FILE_ON_DISK || entry.is_lent || path_within(own.text, from->text) != NULL ||
-        current_within(dos, from->text) != NULL)
+    if (from->kind != FILE_ON_DISK || entry.is_virtual ||
+        path_within(own.text, from->text) != NULL || current_within(dos, from->text) != NULL)
         return DOS_ACCESS_DENIED;
     const host_request request = {.action = HOST_RENAME,
                                   .path = from->text,
@@ -344,7 +342,7 @@ static dos_error serve_rename(dos_services *dos)
     dos_path to;
     dos_error error = path_fetch(dos, ds_dx(dos), &from);
     if (error == DOS_OK)
-        error = path_fetch(dos, emu16_make_far(dos->r.es, dos->r.di), &to);
+        error = path_fetch(dos, es_di(dos), &to);
     return error != DOS_OK ? error : path_rename(dos, &from, &to);
 }
 
@@ -430,19 +428,19 @@ static dos_error serve_true_name(dos_services *dos)
     char given[DOS_TEXT_SIZE];
     char text[DOS_PATH_SIZE];
     dos_path path;
-    dos_fetch_text(dos, emu16_make_far(dos->r.ds, dos->r.si), given);
+    dos_fetch_text(dos, ds_si(dos), given);
     const dos_error error = full_name(dos, given, &path, text);
     if (error != DOS_OK)
         return error;
-    dos_store(dos, emu16_make_far(dos->r.es, dos->r.di), text, (uint32_t)strlen(text) + 1);
+    dos_store_text(dos, es_di(dos), text);
     return DOS_OK;
 }
 
 const dos_function path_functions[] = {{0x0E, .perform = serve_select_drive},
                                        {0x19, .perform = serve_current_drive},
-                                       {0x39, serve_folder, .reports = true, .value = 0},
-                                       {0x3A, serve_folder, .reports = true, .value = 1},
-                                       {0x3B, serve_folder, .reports = true, .value = 2},
+                                       {0x39, serve_folder, .reports = true},
+                                       {0x3A, serve_folder, .reports = true},
+                                       {0x3B, serve_folder, .reports = true},
                                        {0x41, serve_delete, .reports = true},
                                        {0x43, serve_attributes, .reports = true},
                                        {0x47, serve_current_folder, .reports = true},

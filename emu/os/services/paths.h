@@ -16,7 +16,6 @@ void paths_set_up(dos_services *dos);
 
 /* A missing drive, ".." above the root or an illegal name gives an error. */
 dos_error path_parse(dos_services *dos, const char *text, bool wildcards, dos_path *path);
-dos_error path_fetch(dos_services *dos, emu16_far text, dos_path *path);
 
 /* Tells a missing file from a missing folder, as DOS does. A device is an empty file. */
 dos_error path_look_up(dos_services *dos, const dos_path *path, host_entry *entry);

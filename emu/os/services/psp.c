@@ -10,19 +10,20 @@
 
 void psp_fill(const dos_services *dos, uint16_t segment, uint8_t psp[DOS_PSP_SIZE])
 {
-    static const uint8_t exit_call[] = {0xCD, 0x20};
-    static const uint8_t cpm_call[] = {0x9A, 0xF0, 0xFE, 0x1D, 0xF0}; /* also the segment's size */
-    static const uint8_t far_call[] = {0xCD, 0x21, 0xCB};
+    static const uint8_t exit_call[] = {0xCD, 0x20}; /* int 20h */
+    /* A far call whose offset is also the segment's size, and which wraps to vector 30h's place. */
+    static const uint8_t cpm_call[] = {0x9A, 0xF0, 0xFE, 0x1D, 0xF0};
+    static const uint8_t far_call[] = {0xCD, 0x21, 0xCB}; /* int 21h; retf */
     memset(psp, 0, DOS_PSP_SIZE);
     memcpy(psp, exit_call, sizeof exit_call);
-    memcpy(psp + 0x05, cpm_call, sizeof cpm_call);
-    memcpy(psp + 0x50, far_call, sizeof far_call);
+    memcpy(psp + PSP_CPM_CALL, cpm_call, sizeof cpm_call);
+    memcpy(psp + PSP_FAR_CALL, far_call, sizeof far_call);
     store16(psp + PSP_PARENT, dos->state->psp);
     memset(psp + PSP_HANDLES, HANDLE_CLOSED, PSP_HANDLES_SIZE);
     store16(psp + PSP_HANDLE_COUNT, PSP_HANDLES_SIZE);
     store32(psp + PSP_HANDLE_TABLE, emu16_make_far(segment, PSP_HANDLES));
-    store32(psp + 0x38, UINT32_MAX);
-    store16(psp + 0x40, version_word(dos));
+    store32(psp + PSP_PREVIOUS, UINT32_MAX);
+    store16(psp + PSP_VERSION, version_word(dos));
     psp[PSP_TAIL + 1] = '\r';
 }
 

@@ -4,6 +4,16 @@
 
 #include "os/services/call.h"
 
+/* Offsets in the parameter block of 4Bh. The last two are results of 4B01h. */
+enum {
+    EXECUTE_ENVIRONMENT = 0x00,
+    EXECUTE_TAIL = 0x02,
+    EXECUTE_FIRST_FCB = 0x06,
+    EXECUTE_SECOND_FCB = 0x0A,
+    EXECUTE_STACK = 0x0E,
+    EXECUTE_ENTRY = 0x12
+};
+
 /* The fixed parts, with the current process as the parent and no handles. */
 void psp_fill(const dos_services *dos, uint16_t segment, uint8_t psp[DOS_PSP_SIZE]);
 

@@ -8,6 +8,14 @@
 
 #define ATTRIBUTE_DEVICE 0x40U
 
+/* Offsets in the transfer area, from the end of the search_key. */
+enum {
+    FOUND_ATTRIBUTES = 0,
+    FOUND_STAMP = 1,
+    FOUND_FILE_SIZE = 5,
+    FOUND_NAME = 9
+};
+
 /* DOS has no call that ends a search, so the least recently used one is evicted. */
 static uint8_t oldest_slot(const dos_services *dos)
 {
@@ -33,8 +41,7 @@ static bool fits_uncut(dos_services *dos, const char *folder, const char *mask,
     char path[PATH_SIZE];
     char host_name[SPELLING_SIZE];
     char own[NAME_SIZE];
-    memcpy(path, folder, sizeof path);
-    if (strchr(entry->name, '~') == NULL || !path_append(path, entry->name))
+    if (strchr(entry->name, '~') == NULL || !path_join(path, folder, entry->name))
         return true;
     long_name_of(dos, path, host_name);
     const bool asks_for_alias =
@@ -94,8 +101,7 @@ dos_error search_next(dos_services *dos, const search_key *key, host_entry *entr
 static void name_as_asked(dos_services *dos, const dos_path *path, host_entry *entry)
 {
     char folder[PATH_SIZE];
-    memcpy(folder, path->text, sizeof folder);
-    path_remove_last(folder);
+    path_folder_of(path->text, folder);
     if (path->claim == CLAIM_BORROWS)
         spelling_note_search(dos, path->text);
     if (name_cut(path->spelling, entry->cut) &&
@@ -124,9 +130,8 @@ dos_error search_first(dos_services *dos, const dos_path *path, uint8_t attribut
     }
 
     dos_path folder = {.kind = FILE_ON_DISK, .claim = CLAIM_OWNS};
-    memcpy(folder.text, path->text, sizeof folder.text);
-    path_remove_last(folder.text);
-    if (path_look_up(dos, &folder, entry) != DOS_OK || (entry->attributes & ATTRIBUTE_FOLDER) == 0)
+    path_folder_of(path->text, folder.text);
+    if (!path_is_folder(dos, &folder))
         return DOS_PATH_NOT_FOUND;
     key->slot = oldest_slot(dos);
     dos_search *search = MACHINE_EDIT(dos->m, &dos->saved->searches[key->slot]);
@@ -139,10 +144,10 @@ dos_error search_first(dos_services *dos, const dos_path *path, uint8_t attribut
 
 static void store_result(dos_services *dos, const host_entry *entry)
 {
-    uint8_t result[9 + NAME_SIZE] = {entry->attributes};
-    store32(result + 1, entry->stamp);
-    store32(result + 5, entry->size);
-    memcpy(result + 9, entry->name, strlen(entry->name) + 1);
+    uint8_t result[FOUND_NAME + NAME_SIZE] = {[FOUND_ATTRIBUTES] = entry->attributes};
+    store32(result + FOUND_STAMP, entry->stamp);
+    store32(result + FOUND_FILE_SIZE, entry->size);
+    memcpy(result + FOUND_NAME, entry->name, strlen(entry->name) + 1);
     dos_store(dos, emu16_far_add(dos->state->transfer_area, sizeof(search_key)), result,
               sizeof result);
     dos->r.ax = 0;

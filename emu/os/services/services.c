@@ -70,10 +70,10 @@ static dos_error serve_free_space(dos_services *dos)
         dos->r.ax = 0xFFFF;
         return DOS_BAD_DRIVE;
     }
-    dos->r.ax = 64;
-    dos->r.bx = 0x4000;
-    dos->r.cx = 512;
-    dos->r.dx = 0x8000;
+    dos->r.ax = 64;     /* sectors in a cluster */
+    dos->r.bx = 0x4000; /* free clusters */
+    dos->r.cx = 512;    /* bytes in a sector */
+    dos->r.dx = 0x8000; /* all clusters */
     return DOS_OK;
 }
 
@@ -87,6 +87,7 @@ static void serve_switch_character(dos_services *dos)
 
 static void fill_country(const dos_services *dos, uint8_t country[COUNTRY_SIZE])
 {
+    /* The currency sign, the decimal places of money at 16, and otherwise separators. */
     static const uint8_t united_states[COUNTRY_SIZE] = {
         [2] = '$', [7] = ',', [9] = '.', [11] = '-', [13] = ':', [16] = 2, [22] = ','};
     memcpy(country, united_states, COUNTRY_SIZE);
@@ -133,7 +134,7 @@ static dos_error store_extended_country(dos_services *dos, uint8_t function)
         return DOS_BAD_FUNCTION;
     if (size < dos->r.cx)
         dos->r.cx = size;
-    dos_store(dos, emu16_make_far(dos->r.es, dos->r.di), info, dos->r.cx);
+    dos_store(dos, es_di(dos), info, dos->r.cx);
     return DOS_OK;
 }
 

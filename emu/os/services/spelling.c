@@ -14,16 +14,10 @@ static dos_spellings *change(dos_services *dos)
     return MACHINE_EDIT(dos->m, &dos->saved->spellings);
 }
 
-static bool join(char path[PATH_SIZE], const char *folder, const char *name)
-{
-    (void)snprintf(path, PATH_SIZE, "%s", folder);
-    return path_append(path, name);
-}
-
 static bool exists(dos_services *dos, const char *folder, const char *name)
 {
     char path[PATH_SIZE];
-    return join(path, folder, name) && dos_look_up(dos, path).error == DOS_OK;
+    return path_join(path, folder, name) && dos_look_up(dos, path).error == DOS_OK;
 }
 
 /* ---- Long names that this run has created ---- */
@@ -35,8 +29,7 @@ void spelling_note_created(dos_services *dos, const dos_path *path)
         return;
     dos_spellings *all = change(dos);
     dos_created_name *created = &all->created[all->created_count++ % DOS_CREATED_NAMES];
-    memcpy(created->folder, path->text, sizeof created->folder);
-    path_remove_last(created->folder);
+    path_folder_of(path->text, created->folder);
     memcpy(created->alias, name, sizeof name);
     name_cut(path->spelling, created->cut);
     created->was_listed = false;
@@ -74,7 +67,7 @@ void spelling_note_search(dos_services *dos, const char *borrowed)
 {
     if (borrowed[0] == '\0' && dos->saved->spellings.found_instead[0] == '\0')
         return;
-    (void)snprintf(change(dos)->found_instead, PATH_SIZE, "%s", borrowed);
+    path_copy(change(dos)->found_instead, borrowed);
     change(dos)->finder = dos->state->psp;
 }
 
@@ -85,8 +78,7 @@ bool spelling_may_delete(dos_services *dos, const dos_path *path)
         return all->finder != dos->state->psp || strcmp(all->found_instead, path->text) != 0;
     char folder[PATH_SIZE];
     char cut[NAME_SIZE];
-    memcpy(folder, path->text, sizeof folder);
-    path_remove_last(folder);
+    path_folder_of(path->text, folder);
     name_cut(path->spelling, cut);
     const dos_created_name *created = created_as(dos, folder, cut);
     return created != NULL && created->was_listed;
@@ -106,7 +98,7 @@ static bool means_twin(dos_services *dos, const char *folder, const char *spelli
     if (match == MATCH_EXACT || (count == 0 && match != MATCH_TWIN))
         return false;
     name_twin_alias(spelling, alias);
-    if (!join(path, folder, alias))
+    if (!path_join(path, folder, alias))
         return false;
     for (uint32_t i = 0; i < count && i < DOS_TWINS; i++) {
         if (strcmp(dos->saved->spellings.twins[i], path) != 0)
@@ -116,7 +108,7 @@ static bool means_twin(dos_services *dos, const char *folder, const char *spelli
         change(dos)->twins[i][0] = '\0';
     }
     if (match == MATCH_TWIN)
-        memcpy(change(dos)->twins[change(dos)->twin_count++ % DOS_TWINS], path, strlen(path) + 1);
+        path_copy(change(dos)->twins[change(dos)->twin_count++ % DOS_TWINS], path);
     return match == MATCH_TWIN;
 }
 

@@ -21,7 +21,7 @@ shell_frame *batch_push(shell *sh, const char *path, const uint8_t *bytes, size_
     const bool is_outermost = frame_batch(sh) == NULL;
     /* DOS reads no further than a Ctrl-Z, and editors leave anything after it. */
     bytes = size != 0 ? bytes : (const uint8_t *)"";
-    const uint8_t *end = memchr(bytes, '\x1A', size);
+    const uint8_t *end = memchr(bytes, CTRL_Z, size);
     size = end != NULL ? (size_t)(end - bytes) : size;
     char *text = calloc(1, size + 1);
     shell_frame *batch = text != NULL ? frame_push(sh, FRAME_BATCH) : NULL;
@@ -60,7 +60,7 @@ void batch_start(shell *sh, const char *path, const char *name, const char *rest
     const shell_frame ended = old != NULL ? *old : (shell_frame){0};
     const bool takes_place = old != NULL && old == frame_top(sh) && old->saved_environment == 0;
     if (status == EMU16_OK && file.error != DOS_OK) {
-        screen_complain_of(sh, (dos_error)file.error, path);
+        shell_complain_of(sh, (dos_error)file.error, path);
     } else if (status == EMU16_OK) {
         if (old != NULL)
             old->items.next = old->items.end;

@@ -6,7 +6,6 @@
 #include "os/shell/internal.h"
 
 #define COPY_LIMIT (UINT32_C(256) << 20)
-#define END_OF_TEXT '\x1A'
 
 /* ---- Sources ---- */
 
@@ -18,11 +17,11 @@ static bool find_sources(shell *sh, const char *given, bool opens_folder, found_
         device.path.kind != FILE_ON_DISK)
         return ARRAY_PUSH(found, device);
     char pattern[DOS_TEXT_SIZE];
-    const bool is_folder = opens_folder && operands_is_folder(sh, given);
-    operands_join(pattern, is_folder ? given : "", is_folder ? "*.*" : given);
-    const dos_error error = operands_match(sh, pattern, 0, found);
+    if (opens_folder)
+        operands_pattern(sh, given, pattern);
+    const dos_error error = operands_match(sh, opens_folder ? pattern : given, 0, found);
     if (error != DOS_OK)
-        screen_complain_of(sh, error, given);
+        shell_complain_of(sh, error, given);
     return error == DOS_OK;
 }
 
@@ -33,11 +32,11 @@ static dos_error read_to_end(shell *sh, dos_open_file *file, bool is_text, text_
     host_reply reply = {0};
     for (bool has_more = true; has_more;) {
         reply = file_read_bytes(dos, file, dos->buffer, sizeof dos->buffer / 2);
-        const uint8_t *end = is_text ? memchr(dos->buffer, END_OF_TEXT, reply.size) : NULL;
+        const uint8_t *end = is_text ? memchr(dos->buffer, CTRL_Z, reply.size) : NULL;
         text_append(contents, dos->buffer, end != NULL ? (size_t)(end - dos->buffer) : reply.size);
         if (contents->failed || contents->size > COPY_LIMIT)
-            screen_refuse(sh, "%s is too large: the shell reads up to %u MiB at once",
-                          file->host.path, COPY_LIMIT >> 20);
+            shell_refuse(sh, "%s is too large: the shell reads up to %u MiB at once",
+                         file->host.path, COPY_LIMIT >> 20);
         has_more = end == NULL && reply.size > 0 && dos->status == EMU16_OK;
     }
     return reply.error;
@@ -54,7 +53,7 @@ static bool read_source(shell *sh, const found_file *source, bool is_text, text_
         file_release(sh->dos, file);
     }
     if (error != DOS_OK)
-        screen_complain_of(sh, error, source->path.text);
+        shell_complain_of(sh, error, source->path.text);
     return error == DOS_OK && sh->dos->status == EMU16_OK;
 }
 
@@ -65,7 +64,7 @@ bool copy_read_text(shell *sh, const char *name, text_buffer *contents)
         const dos_error error =
             input != NULL ? read_to_end(sh, input, true, contents) : DOS_BAD_HANDLE;
         if (error != DOS_OK)
-            screen_complain_of(sh, error, "the standard input");
+            shell_complain_of(sh, error, "the standard input");
         return error == DOS_OK;
     }
     found_files sources = {0};
@@ -120,7 +119,7 @@ static bool find_target(shell *sh, const char *given, bool may_be_folder, const 
     char text[DOS_TEXT_SIZE];
     const bool is_folder =
         may_be_folder && (*path_given_name(given) == '\0' || operands_is_folder(sh, given));
-    const bool has_wildcards = strpbrk(given, "*?") != NULL;
+    const bool has_wildcards = name_has_wildcards(given);
     if (has_wildcards)
         fill_wildcards(given, source->path.spelling, text);
     else
@@ -130,7 +129,7 @@ static bool find_target(shell *sh, const char *given, bool may_be_folder, const 
     const dos_error error = path_parse(dos, text, false, &to->path);
     dos->uses_long_names = used_long_names;
     if (error != DOS_OK)
-        screen_complain_of(sh, DOS_PATH_NOT_FOUND, text);
+        shell_complain_of(sh, DOS_PATH_NOT_FOUND, text);
     return error == DOS_OK;
 }
 
@@ -145,7 +144,7 @@ static bool write_target(shell *sh, const target *to, const text_buffer *content
     const dos_error error = file_open(dos, &to->path, &how, &file);
     dos->uses_long_names = used_long_names;
     if (error != DOS_OK) {
-        screen_complain_of(sh, error, to->path.text);
+        shell_complain_of(sh, error, to->path.text);
         return false;
     }
     const bool is_whole =
@@ -155,7 +154,7 @@ static bool write_target(shell *sh, const target *to, const text_buffer *content
         (void)file_set_stamp(dos, file, stamp);
     file_release(dos, file);
     if (!is_whole)
-        screen_complain(sh, "Insufficient disk space", to->path.text);
+        shell_complain(sh, "Insufficient disk space", to->path.text);
     return is_whole;
 }
 
@@ -172,7 +171,7 @@ static bool is_same_file(shell *sh, const found_file *source, const target *to)
 static bool copy_file(shell *sh, const found_file *source, const target *to, uint32_t switches)
 {
     if (is_same_file(sh, source, to)) {
-        screen_complain(sh, "File cannot be copied onto itself", source->path.text);
+        shell_complain(sh, "File cannot be copied onto itself", source->path.text);
         return false;
     }
     const bool has_device = source->path.kind != FILE_ON_DISK || to->path.kind != FILE_ON_DISK;
@@ -194,7 +193,7 @@ static bool join_files(shell *sh, const found_files *sources, const target *to, 
     for (size_t i = 0; i < sources->count && is_done; i++)
         is_done = read_source(sh, &sources->items[i], is_text, &contents);
     if (is_text && to->path.kind == FILE_ON_DISK)
-        text_append(&contents, &(char){END_OF_TEXT}, 1);
+        text_append(&contents, &(char){CTRL_Z}, 1);
     is_done = is_done && write_target(sh, to, &contents, 0);
     free(contents.bytes);
     return is_done;
@@ -212,7 +211,7 @@ static void drop_target(shell *sh, found_files *sources, const target *to)
 
 static bool names_one_file(shell *sh, const char *given)
 {
-    return *path_given_name(given) != '\0' && strpbrk(given, "*?") == NULL &&
+    return *path_given_name(given) != '\0' && !name_has_wildcards(given) &&
            !operands_is_folder(sh, given);
 }
 
@@ -245,7 +244,7 @@ void copy_command(shell *sh, char *rest)
     while (named < operands.count && operands.is_joined[named])
         named++;
     if (named + 1 < operands.count) {
-        screen_complain(sh, "Too many parameters", operands.words[named + 1]);
+        shell_complain(sh, "Too many parameters", operands.words[named + 1]);
         return;
     }
     found_files sources = {0};
@@ -255,8 +254,17 @@ void copy_command(shell *sh, char *rest)
     const char *given = named < operands.count ? operands.words[named] : "";
     const size_t count =
         is_found ? copy_sources(sh, &sources, given, operands.is_joined[1], operands.switches) : 0;
-    screen_print(sh, "%9zu file(s) copied\r\n", count);
+    shell_print(sh, "%9zu file(s) copied\r\n", count);
     free(sources.items);
+}
+
+/* A folder is found only by its own name. Complains of failure. */
+static void find_to_rename(shell *sh, const char *given, found_files *found)
+{
+    const dos_error error =
+        operands_match(sh, given, name_has_wildcards(given) ? 0 : ATTRIBUTE_FOLDER, found);
+    if (error != DOS_OK)
+        shell_complain_of(sh, error, given);
 }
 
 static dos_error rename_to(shell *sh, const found_file *source, const target *to)
@@ -276,7 +284,7 @@ void rename_command(shell *sh, char *rest)
         return;
     const char *from = operands.words[0];
     if (path_given_name(operands.words[1]) != operands.words[1]) {
-        screen_complain(sh, "The new name cannot have a drive or a folder", operands.words[1]);
+        shell_complain(sh, "The new name cannot have a drive or a folder", operands.words[1]);
         return;
     }
     char folder[DOS_TEXT_SIZE];
@@ -284,16 +292,13 @@ void rename_command(shell *sh, char *rest)
     (void)snprintf(folder, sizeof folder, "%.*s", (int)(path_given_name(from) - from), from);
     operands_join(given, folder, operands.words[1]);
     found_files sources = {0};
-    const dos_error error =
-        operands_match(sh, from, strpbrk(from, "*?") == NULL ? ATTRIBUTE_FOLDER : 0, &sources);
-    if (error != DOS_OK)
-        screen_complain_of(sh, error, from);
+    find_to_rename(sh, from, &sources);
     for (size_t i = 0; i < sources.count; i++) {
         target to;
         if (find_target(sh, given, false, &sources.items[i], &to) &&
             rename_to(sh, &sources.items[i], &to) != DOS_OK)
-            screen_complain(sh, "Duplicate file name or file not found",
-                            sources.items[i].path.spelling);
+            shell_complain(sh, "Duplicate file name or file not found",
+                           sources.items[i].path.spelling);
     }
     free(sources.items);
 }
@@ -307,7 +312,7 @@ static void move_file(shell *sh, const found_file *source, const target *to)
         error =
             copy_file(sh, source, to, SWITCH('B')) ? path_delete(sh->dos, &source->path) : DOS_OK;
     if (error != DOS_OK)
-        screen_complain_of(sh, error, source->path.spelling);
+        shell_complain_of(sh, error, source->path.spelling);
 }
 
 void move_command(shell *sh, char *rest)
@@ -316,16 +321,11 @@ void move_command(shell *sh, char *rest)
     if (!operands_read(sh, rest, "Y", 2, OPERAND_LIMIT, &operands))
         return;
     found_files sources = {0};
-    for (size_t i = 0; i + 1 < operands.count; i++) {
-        const char *from = operands.words[i];
-        const dos_error error =
-            operands_match(sh, from, strpbrk(from, "*?") == NULL ? ATTRIBUTE_FOLDER : 0, &sources);
-        if (error != DOS_OK)
-            screen_complain_of(sh, error, from);
-    }
+    for (size_t i = 0; i + 1 < operands.count; i++)
+        find_to_rename(sh, operands.words[i], &sources);
     const char *given = operands.words[operands.count - 1];
     if (sources.count > 1 && !operands_is_folder(sh, given)) {
-        screen_complain(sh, "Cannot move several files to one", given);
+        shell_complain(sh, "Cannot move several files to one", given);
         sources.count = 0;
     }
     for (size_t i = 0; i < sources.count; i++) {
@@ -344,6 +344,6 @@ void type_command(shell *sh, char *rest)
     text_buffer contents = {0};
     for (size_t i = 0; i < operands.count; i++)
         copy_read_text(sh, operands.words[i], &contents);
-    screen_write(sh, contents.bytes, contents.size);
+    shell_write(sh, contents.bytes, contents.size);
     free(contents.bytes);
 }

@@ -1,7 +1,6 @@
 /* The shell's variables. They are kept outside the guest's memory, so they need no room there. */
 #include <string.h>
 
-#include "base/bytes.h"
 #include "os/shell/internal.h"
 
 /* What SETLOCAL puts in the pool, before the strings. */
@@ -52,8 +51,8 @@ void environment_set(shell *sh, const char *name, size_t length, const char *val
     const size_t removed = old != NULL ? strlen(old) + 1 : 0;
     const size_t added = *value != '\0' ? length + strlen(value) + 2 : 0;
     if (size - removed + added + 2 > DOS_ENVIRONMENT_LIMIT) {
-        screen_refuse(sh, "the environment is larger than the limit of %u bytes",
-                      DOS_ENVIRONMENT_LIMIT);
+        shell_refuse(sh, "the environment is larger than the limit of %u bytes",
+                     DOS_ENVIRONMENT_LIMIT);
         return;
     }
     char *strings = machine_edit(sh->dos->m, all, size + 1);
@@ -71,7 +70,7 @@ static void run_set(shell *sh, char *rest)
 {
     rest += strspn(rest, BLANKS);
     if (*rest == '/') {
-        screen_refuse(sh, "SET %.2s is not supported", rest);
+        shell_refuse(sh, "SET %.2s is not supported", rest);
         return;
     }
     /* set "name=value" */
@@ -81,12 +80,12 @@ static void run_set(shell *sh, char *rest)
     if (length > 0 && rest[length] == '=') {
         environment_set(sh, rest, length, rest + length + 1);
     } else if (*rest == '=') {
-        screen_complain(sh, "Syntax error", "SET");
+        shell_complain(sh, "Syntax error", "SET");
     } else {
         for (const char *string = environment_all(sh); *string != '\0';
              string += strlen(string) + 1)
             if (strncasecmp(string, rest, strcspn(rest, BLANKS)) == 0)
-                screen_print(sh, "%s\r\n", string);
+                shell_print(sh, "%s\r\n", string);
     }
 }
 
@@ -97,9 +96,9 @@ static void run_path(shell *sh, char *rest)
     if (*rest != '\0')
         environment_set(sh, "PATH", strlen("PATH"), rest + strspn(rest, ";"));
     else if (old != NULL)
-        screen_print(sh, "PATH=%s\r\n", old);
+        shell_print(sh, "PATH=%s\r\n", old);
     else
-        screen_print(sh, "No Path\r\n");
+        shell_print(sh, "No Path\r\n");
 }
 
 static void run_prompt(shell *sh, char *rest)
@@ -113,14 +112,14 @@ static shell_frame *top_batch(shell *sh, const char *command)
     shell_frame *batch = frame_batch(sh);
     if (batch == NULL || batch == frame_top(sh))
         return batch;
-    screen_refuse(sh, "%s is not supported in a loop or with a redirection", command);
+    shell_refuse(sh, "%s is not supported in a loop or with a redirection", command);
     return NULL;
 }
 
 static void run_set_local(shell *sh, char *rest)
 {
     if (strcasestr(rest, "ENABLEDELAYEDEXPANSION") != NULL)
-        screen_refuse(sh, "delayed expansion is not supported");
+        shell_refuse(sh, "delayed expansion is not supported");
     shell_frame *batch = top_batch(sh, "SETLOCAL");
     if (batch == NULL)
         return;
@@ -145,7 +144,7 @@ static void run_end_local(shell *sh, char *rest)
 {
     shell_frame *batch = top_batch(sh, "ENDLOCAL");
     if (rest[strspn(rest, BLANKS)] != '\0')
-        screen_refuse(sh, "nothing can follow ENDLOCAL on its line");
+        shell_refuse(sh, "nothing can follow ENDLOCAL on its line");
     else if (batch != NULL && batch->saved_environment != 0)
         environment_end_local(sh, batch);
 }

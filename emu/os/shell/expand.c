@@ -29,8 +29,8 @@ static bool finish(expansion *out)
     if (out->length < SHELL_LINE_SIZE)
         out->line[out->length] = '\0';
     else
-        screen_refuse(out->sh, "the line is longer than the limit of %u characters",
-                      SHELL_LINE_SIZE - 1);
+        shell_refuse(out->sh, "the line is longer than the limit of %u characters",
+                     SHELL_LINE_SIZE - 1);
     return out->sh->dos->status == EMU16_OK;
 }
 
@@ -98,7 +98,7 @@ static size_t add_argument(expansion *out, const shell_frame *batch, const char 
     const size_t count = strspn(text + 1, MODIFIERS);
     const char digit = text[1 + count];
     if (!is_digit(digit)) {
-        screen_refuse(out->sh, "%%%.*s is not supported", (int)count + 2, text);
+        shell_refuse(out->sh, "%%%.*s is not supported", (int)count + 2, text);
         return 0;
     }
     const bool is_own_path = digit == '0' && count > 0;
@@ -137,7 +137,7 @@ static size_t add_variable(expansion *out, bool is_in_batch, const char *text)
     if (value != NULL)
         add_text(out, value);
     else if (is_in_batch && value_of(out->sh, text, strcspn(text, ":%"), made) != NULL)
-        screen_refuse(out->sh, "%%%.*s%% is not supported", (int)length, text);
+        shell_refuse(out->sh, "%%%.*s%% is not supported", (int)length, text);
     return value != NULL || is_in_batch ? length + 1 : 0;
 }
 

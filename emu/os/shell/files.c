@@ -25,7 +25,7 @@ static bool act_on_folder(shell *sh, const char *name,
     if (error == DOS_OK)
         error = act(sh->dos, &path);
     if (error != DOS_OK)
-        screen_complain_of(sh, error, name);
+        shell_complain_of(sh, error, name);
     return error == DOS_OK;
 }
 
@@ -40,7 +40,7 @@ static void run_change_folder(shell *sh, char *rest)
     if (is_drive(dos, drive) && name[has_drive ? 2 : 0] == '\0') {
         char shown[DOS_PATH_SIZE];
         path_show_current(dos, drive, shown);
-        screen_print(sh, "%s\r\n", shown);
+        shell_print(sh, "%s\r\n", shown);
     } else if (act_on_folder(sh, name, path_change_folder) && selects_drive) {
         dos->state->drive = (uint8_t)drive;
     }
@@ -61,7 +61,7 @@ static void run_remove_folder(shell *sh, char *rest)
     char name[DOS_TEXT_SIZE];
     take_folder_name(rest, name);
     if (name[0] == '/')
-        screen_complain(sh, "Invalid switch", name);
+        shell_complain(sh, "Invalid switch", name);
     else
         act_on_folder(sh, name, path_remove_folder);
 }
@@ -80,25 +80,24 @@ static bool is_everything(const shell *sh, const char *pattern)
 static bool is_confirmed(shell *sh)
 {
     char answer[SHELL_LINE_SIZE];
-    screen_print(sh, "All files in directory will be deleted!\r\nAre you sure (Y/N)?");
-    return screen_read_line(sh, answer) && name_upper(answer[strspn(answer, BLANKS)]) == 'Y';
+    shell_print(sh, "All files in directory will be deleted!\r\nAre you sure (Y/N)?");
+    return shell_read_line(sh, answer) && name_upper(answer[strspn(answer, BLANKS)]) == 'Y';
 }
 
 /* False if a file stays that should have gone. */
 static bool delete_fitting(shell *sh, const char *given, uint32_t switches)
 {
     char pattern[DOS_TEXT_SIZE];
-    const bool is_folder = operands_is_folder(sh, given);
-    operands_join(pattern, is_folder ? given : "", is_folder ? "*.*" : given);
+    operands_pattern(sh, given, pattern);
     if (is_everything(sh, pattern) && (switches & (SWITCH('Q') | SWITCH('Y'))) == 0 &&
         !is_confirmed(sh)) {
-        screen_complain(sh, "Not confirmed, so nothing is deleted", pattern);
+        shell_complain(sh, "Not confirmed, so nothing is deleted", pattern);
         return false;
     }
     found_files found = {0};
     const dos_error missing = operands_match(sh, pattern, 0, &found);
     if (missing != DOS_OK)
-        screen_complain_of(sh, missing, pattern);
+        shell_complain_of(sh, missing, pattern);
     bool is_done = true;
     for (size_t i = 0; i < found.count; i++) {
         const dos_path *path = &found.items[i].path;
@@ -106,7 +105,7 @@ static bool delete_fitting(shell *sh, const char *given, uint32_t switches)
             (void)path_set_attributes(sh->dos, path, 0);
         const dos_error error = path_delete(sh->dos, path);
         if (error != DOS_OK)
-            screen_complain_of(sh, error, path->spelling);
+            shell_complain_of(sh, error, path->spelling);
         is_done &= error == DOS_OK || error == DOS_FILE_NOT_FOUND;
     }
     free(found.items);
@@ -133,9 +132,8 @@ static void list_entry(shell *sh, const found_file *found, bool is_bare)
     const bool is_short = entry->name[0] == '.' || name_of_host_file(found->path.spelling, name);
     if (is_bare) {
         if (entry->name[0] != '.')
-            screen_print(sh, "%s\r\n",
-                         is_short && !sh->dos->uses_long_names ? entry->name
-                                                               : found->path.spelling);
+            shell_print(sh, "%s\r\n",
+                        is_short && !sh->dos->uses_long_names ? entry->name : found->path.spelling);
         return;
     }
     char mask[MASK_SIZE];
@@ -144,10 +142,10 @@ static void list_entry(shell *sh, const found_file *found, bool is_bare)
     name_of_entry_to_mask(entry->name, mask);
     if ((entry->attributes & ATTRIBUTE_FOLDER) == 0)
         (void)snprintf(size, sizeof size, "%10u", entry->size);
-    screen_print(sh, "%.8s %.3s %s %02d-%02d-%02d  %2d:%02d%c%s%s\r\n", mask, mask + MASK_BASE,
-                 size, time.tm_mon + 1, time.tm_mday, time.tm_year % 100,
-                 (time.tm_hour + 11) % 12 + 1, time.tm_min, time.tm_hour < 12 ? 'a' : 'p',
-                 is_short ? "" : " ", is_short ? "" : found->path.spelling);
+    shell_print(sh, "%.8s %.3s %s %02d-%02d-%02d  %2d:%02d%c%s%s\r\n", mask, mask + MASK_BASE, size,
+                time.tm_mon + 1, time.tm_mday, time.tm_year % 100, (time.tm_hour + 11) % 12 + 1,
+                time.tm_min, time.tm_hour < 12 ? 'a' : 'p', is_short ? "" : " ",
+                is_short ? "" : found->path.spelling);
 }
 
 static void run_list(shell *sh, char *rest)
@@ -172,9 +170,9 @@ static void run_list(shell *sh, char *rest)
         bytes += found.items[i].entry.size;
     }
     if (error != DOS_OK)
-        screen_complain_of(sh, error, pattern);
+        shell_complain_of(sh, error, pattern);
     else if (!is_bare)
-        screen_print(sh, "%9zu file(s) %10llu bytes\r\n", found.count, (unsigned long long)bytes);
+        shell_print(sh, "%9zu file(s) %10llu bytes\r\n", found.count, (unsigned long long)bytes);
     free(found.items);
 }
 

@@ -23,8 +23,8 @@ static line_list lines_of(shell *sh, text_buffer *text)
 
 static void write_line(shell *sh, const char *line)
 {
-    screen_write(sh, line, strlen(line));
-    screen_write(sh, "\r\n", 2);
+    shell_write(sh, line, strlen(line));
+    shell_write(sh, "\r\n", 2);
 }
 
 /* `name` is NULL for the standard input. Returns how many lines were chosen. */
@@ -37,7 +37,7 @@ static size_t find_in(shell *sh, const char *name, const char *wanted, uint32_t 
     }
     const bool only_counts = (switches & SWITCH('C')) != 0;
     if (name != NULL)
-        screen_print(sh, "\r\n---------- %s%s", name, only_counts ? ": " : "\r\n");
+        shell_print(sh, "\r\n---------- %s%s", name, only_counts ? ": " : "\r\n");
     const line_list lines = lines_of(sh, &text);
     size_t count = 0;
     for (size_t i = 0; i < lines.count; i++) {
@@ -47,12 +47,12 @@ static size_t find_in(shell *sh, const char *name, const char *wanted, uint32_t 
             continue;
         count++;
         if (!only_counts && (switches & SWITCH('N')))
-            screen_print(sh, "[%zu]", i + 1);
+            shell_print(sh, "[%zu]", i + 1);
         if (!only_counts)
             write_line(sh, lines.items[i]);
     }
     if (only_counts)
-        screen_print(sh, "%zu\r\n", count);
+        shell_print(sh, "%zu\r\n", count);
     free((void *)lines.items);
     free(text.bytes);
     return count;
@@ -66,7 +66,7 @@ static void run_find(shell *sh, char *rest)
     operand_list operands;
     sh->level->error_level = 2;
     if (closing == NULL) {
-        screen_complain(sh, "The text to find must be in quotation marks", "FIND");
+        shell_complain(sh, "The text to find must be in quotation marks", "FIND");
         return;
     }
     *(char *)mempcpy(wanted, opening + 1, (size_t)(closing - opening - 1)) = '\0';
@@ -88,7 +88,7 @@ static int compare_lines(const void *left, const void *right)
     return order != 0 ? order : (a > b) - (a < b);
 }
 
-/* Reads the file that is named, or else the standard input. Complains if false. */
+/* Reads the file that is named, or else the standard input. Complains of failure. */
 static bool read_operand(shell *sh, char *rest, const char *allowed, uint32_t *switches,
                          text_buffer *text)
 {
@@ -119,7 +119,7 @@ static void run_more(shell *sh, char *rest)
     text_buffer text = {0};
     uint32_t switches;
     if (read_operand(sh, rest, "", &switches, &text))
-        screen_write(sh, text.bytes, text.size);
+        shell_write(sh, text.bytes, text.size);
     free(text.bytes);
 }
 

@@ -100,7 +100,7 @@ static void run_if(shell *sh, char *rest)
     if (line_opens_block(sh, rest))
         return;
     if (result == VERDICT_MALFORMED || *rest == '\0')
-        screen_complain(sh, "Syntax error", "IF");
+        shell_complain(sh, "Syntax error", "IF");
     else if ((result == VERDICT_TRUE) != is_negated)
         line_run(sh, rest);
 }
@@ -126,7 +126,7 @@ static void add_values(shell *sh, char *set)
     for (set += strspn(set, DELIMITERS); *set != '\0'; set += strspn(set, DELIMITERS)) {
         char stop = 0;
         char *word = cut_word(&set, &stop);
-        if (strpbrk(word, "*?") == NULL) {
+        if (!name_has_wildcards(word)) {
             pool_add_text(sh, word);
             continue;
         }
@@ -145,7 +145,7 @@ static void run_for(shell *sh, char *rest)
     char variable[DOS_TEXT_SIZE];
     word_take(&rest, DELIMITERS, variable);
     if (variable[0] == '/') {
-        screen_refuse(sh, "FOR %s is not supported", variable);
+        shell_refuse(sh, "FOR %s is not supported", variable);
         return;
     }
     const bool has_head = variable[0] == '%' && strlen(variable) == 2 && word_accept(&rest, "IN");
@@ -153,7 +153,7 @@ static void run_for(shell *sh, char *rest)
     char *closing = word_find_unquoted(set, ")");
     char *body = closing + (*closing != '\0');
     if (!has_head || *set != '(' || !word_accept(&body, "DO")) {
-        screen_complain(sh, "Syntax error", "FOR");
+        shell_complain(sh, "Syntax error", "FOR");
         return;
     }
     *closing = '\0';
@@ -182,7 +182,7 @@ static void go_to(shell *sh, shell_frame *batch, const char *label)
     if (batch_go_to(sh, batch, label))
         return;
     if (strcasecmp(label, "EOF") != 0) {
-        screen_complain(sh, "Label not found", label);
+        shell_complain(sh, "Label not found", label);
         sh->level->error_level = 1;
     }
     leave_batch(sh, batch);
@@ -221,7 +221,7 @@ static void run_call(shell *sh, char *rest)
 static void run_shift(shell *sh, char *rest)
 {
     if (strchr(rest, '/') != NULL)
-        screen_refuse(sh, "SHIFT with a switch is not supported");
+        shell_refuse(sh, "SHIFT with a switch is not supported");
     else if (frame_batch(sh) != NULL)
         pool_next(sh, &frame_batch(sh)->arguments);
 }

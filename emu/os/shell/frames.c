@@ -25,8 +25,8 @@ shell_frame *frame_batch(shell *sh)
 shell_frame *frame_push(shell *sh, frame_kind kind)
 {
     if (sh->stack->frame_count == SHELL_FRAMES) {
-        screen_refuse(sh, "calls, loops and redirections nest deeper than the limit of %u",
-                      SHELL_FRAMES);
+        shell_refuse(sh, "calls, loops and redirections nest deeper than the limit of %u",
+                     SHELL_FRAMES);
         return NULL;
     }
     shell_frame *frame = frame_at(sh, sh->stack->frame_count++);
@@ -78,8 +78,8 @@ uint32_t pool_add(shell *sh, const void *bytes, size_t size)
     const uint32_t start = sh->stack->pool_used;
     /* The last byte stays a NUL, so every offset leads to a string. */
     if (size >= SHELL_POOL_SIZE - start) {
-        screen_refuse(sh, "the batch files under way take more than the limit of %u MiB",
-                      SHELL_POOL_SIZE >> 20);
+        shell_refuse(sh, "the batch files under way take more than the limit of %u MiB",
+                     SHELL_POOL_SIZE >> 20);
         return start;
     }
     memcpy(machine_edit(sh->dos->m, sh->saved->pool + start, size), bytes, size);

@@ -94,14 +94,14 @@ typedef struct shell_command {
 
 /* Each ends with a NULL name. */
 extern const shell_command environment_commands[], file_commands[], flow_commands[],
-    screen_commands[];
+    text_commands[];
 /* Programs on DOS, so a program of the same name comes first. */
 extern const shell_command external_commands[];
 
 /* ---- process.c ---- */
 
 /* Has the guest run the program, once this step is over. */
-void process_execute(shell *sh, const char *path, const char *tail);
+void shell_execute(shell *sh, const char *path, const char *tail);
 
 /* ---- frames.c ---- */
 
@@ -182,22 +182,22 @@ void environment_set(shell *sh, const char *name, size_t length, const char *val
 /* Puts back what the batch file's latest SETLOCAL has saved. */
 void environment_end_local(shell *sh, shell_frame *batch);
 
-/* ---- screen.c ---- */
+/* ---- streams.c ---- */
 
-void screen_write(shell *sh, const char *bytes, size_t size);
-void screen_print(shell *sh, const char *format, ...) __attribute__((format(printf, 2, 3)));
-void screen_prompt(shell *sh);
+void shell_write(shell *sh, const char *bytes, size_t size);
+void shell_print(shell *sh, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void shell_prompt(shell *sh);
 
 /* One line of standard input, without its end. False once the input has ended. */
-bool screen_read_line(shell *sh, char line[SHELL_LINE_SIZE]);
+bool shell_read_line(shell *sh, char line[SHELL_LINE_SIZE]);
 
 /* Writes "<file>:<line>: <problem>: <subject>" to standard error, and marks the command as failed.
  */
-void screen_complain(shell *sh, const char *problem, const char *subject);
-void screen_complain_of(shell *sh, dos_error error, const char *subject);
+void shell_complain(shell *sh, const char *problem, const char *subject);
+void shell_complain_of(shell *sh, dos_error error, const char *subject);
 
 /* Ends the run, for what the shell cannot do and must not pass over. */
-void screen_refuse(shell *sh, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void shell_refuse(shell *sh, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* ---- operands.c ---- */
 
@@ -211,7 +211,7 @@ typedef struct operand_list {
     uint32_t switches;
 } operand_list;
 
-/* `switches` has the letters that are allowed, and '+' if that joins names. Complains if false. */
+/* `switches` has the allowed letters, and '+' if that joins names. Complains of failure. */
 bool operands_read(shell *sh, char *text, const char *switches, size_t least, size_t most,
                    operand_list *operands);
 
@@ -221,14 +221,18 @@ typedef ARRAY(found_file) found_files;
 dos_error operands_match(shell *sh, const char *pattern, uint8_t attributes, found_files *found);
 
 bool operands_is_folder(shell *sh, const char *text);
+/* A folder stands for all the files in it, and any other operand for itself. */
+void operands_pattern(shell *sh, const char *given, char pattern[DOS_TEXT_SIZE]);
 
 /* `folder`, a backslash if it needs one, and `name`. Too long a result becomes an illegal name. */
 void operands_join(char path[DOS_TEXT_SIZE], const char *folder, const char *name);
 
 /* ---- copy.c ---- */
 
-/* Appends the text of the files that fit `name`, or with NULL of the standard input. Complains if
- * false. */
+/*
+ * Appends the text of the files that fit `name`, or with NULL of the standard input. Complains of
+ * failure.
+ */
 bool copy_read_text(shell *sh, const char *name, text_buffer *contents);
 
 void copy_command(shell *sh, char *rest);

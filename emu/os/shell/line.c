@@ -21,7 +21,7 @@ static const shell_command *find_in(const shell_command *table, const char *text
 
 static const shell_command *find_own_command(const char *text, size_t length)
 {
-    static const shell_command *const tables[] = {flow_commands, screen_commands,
+    static const shell_command *const tables[] = {flow_commands, text_commands,
                                                   environment_commands, file_commands};
     const shell_command *command = NULL;
     for (size_t i = 0; i < COUNT_OF(tables) && command == NULL; i++)
@@ -62,7 +62,7 @@ static bool run_program(shell *sh, char *command, bool is_call)
     if (program_is_batch(path))
         batch_start(sh, path, name, rest, is_call);
     else
-        process_execute(sh, path, rest);
+        shell_execute(sh, path, rest);
     return true;
 }
 
@@ -73,7 +73,7 @@ static bool select_drive(shell *sh, const char *command)
     if (is_drive(sh->dos, drive_of_letter(command[0])))
         sh->dos->state->drive = (uint8_t)drive_of_letter(command[0]);
     else
-        screen_complain_of(sh, DOS_BAD_DRIVE, command);
+        shell_complain_of(sh, DOS_BAD_DRIVE, command);
     return true;
 }
 
@@ -96,7 +96,7 @@ void line_run_command(shell *sh, char *command, bool is_call)
         return;
     }
     *word_find_unquoted(command, DELIMITERS) = '\0';
-    screen_complain(sh, "Bad command or file name", command);
+    shell_complain(sh, "Bad command or file name", command);
     sh->level->error_level = 1;
 }
 
@@ -112,10 +112,10 @@ static void seek_to_append(dos_services *dos, dos_open_file *file)
     char last = 0;
     if (file->kind != FILE_ON_DISK || file_describe(dos, file).size == 0)
         return;
-    file_seek(dos, file, 2, UINT32_MAX);
+    file_seek(dos, file, FROM_END, (uint32_t)-1);
     file_read_bytes(dos, file, &last, 1);
-    if (last == '\x1A')
-        file_seek(dos, file, 2, UINT32_MAX);
+    if (last == CTRL_Z)
+        file_seek(dos, file, FROM_END, (uint32_t)-1);
 }
 
 /* Moves `*text` from the sign to the end of the name. Complains and gives NULL on failure. */
@@ -146,7 +146,7 @@ static dos_open_file *open_target(shell *sh, char **text)
             seek_to_append(dos, file);
     }
     if (file == NULL)
-        screen_complain_of(sh, error, name);
+        shell_complain_of(sh, error, name);
     return file;
 }
 
@@ -187,7 +187,7 @@ static void begin_pipe(shell *sh, char *line)
         char *end = word_find_unquoted(line, "|");
         has_more = *end != '\0';
         if (has_more && end[1] == '|')
-            screen_refuse(sh, "|| is not supported");
+            shell_refuse(sh, "|| is not supported");
         *end = '\0';
         pool_add_text(sh, line);
         line = end + has_more;
@@ -204,14 +204,14 @@ static bool connect_pipe(shell *sh, shell_frame *pipe)
     dos_open_file *file = file_at(dos, pipe->pipe);
     pipe->pipe = HANDLE_CLOSED;
     if (file != NULL) {
-        file_seek(dos, file, 0, 0);
+        file_seek(dos, file, FROM_START, 0);
         frame_redirect(sh, frame, 0, file);
     }
     if (pipe->items.next == pipe->items.end)
         return true;
     const dos_error error = file_open_pipe(dos, &file);
     if (error != DOS_OK) {
-        screen_complain_of(sh, error, "the pipe");
+        shell_complain_of(sh, error, "the pipe");
         pipe->items.next = pipe->items.end;
         return false;
     }
@@ -249,7 +249,7 @@ bool line_opens_block(shell *sh, const char *command)
     if (*command != '(' ||
         (closing != NULL && closing[1 + strspn(closing + 1, BLANKS)] == '\0' && !has_else(command)))
         return false;
-    screen_refuse(sh, "blocks in parentheses and ELSE are not supported; use GOTO");
+    shell_refuse(sh, "blocks in parentheses and ELSE are not supported; use GOTO");
     return true;
 }
 
@@ -280,8 +280,8 @@ static void echo(shell *sh, const char *line)
     line += strspn(line, BLANKS);
     if (sh->level->is_silent || *line == '\0' || *line == '@')
         return;
-    screen_prompt(sh);
-    screen_print(sh, "%s\r\n", line);
+    shell_prompt(sh);
+    shell_print(sh, "%s\r\n", line);
 }
 
 /* Makes a line to run of the frame's next item. False if there is nothing to run. */
@@ -326,8 +326,8 @@ bool line_run_next(shell *sh)
         return false;
     char typed[SHELL_LINE_SIZE];
     if (!sh->level->is_silent)
-        screen_prompt(sh);
-    if (!screen_read_line(sh, typed))
+        shell_prompt(sh);
+    if (!shell_read_line(sh, typed))
         return false;
     if (expand_line(sh, NULL, typed, line))
         line_run(sh, line);

@@ -13,7 +13,7 @@ static bool take_switches(shell *sh, char *word, const char *allowed, uint32_t *
         if (!is_letter && word[0] != '/')
             break;
         if (!is_letter || strchr(allowed, name_upper(*letter)) == NULL) {
-            screen_complain(sh, "Invalid switch", slash);
+            shell_complain(sh, "Invalid switch", slash);
             return false;
         }
         *switches |= SWITCH(name_upper(*letter));
@@ -39,14 +39,14 @@ bool operands_read(shell *sh, char *text, const char *switches, size_t least, si
         if (!take_switches(sh, word, switches, &operands->switches))
             return false;
         if (word[0] != '\0' && operands->count == most) {
-            screen_complain(sh, "Too many parameters", word);
+            shell_complain(sh, "Too many parameters", word);
             return false;
         }
         if (word[0] != '\0')
             memcpy(operands->words[operands->count++], word, sizeof word);
     }
     if (operands->count < least)
-        screen_complain(sh, "Required parameter missing", "a name");
+        shell_complain(sh, "Required parameter missing", "a name");
     return operands->count >= least;
 }
 
@@ -55,7 +55,7 @@ dos_error operands_match(shell *sh, const char *pattern, uint8_t attributes, fou
     long_search search;
     found_file file;
     const size_t before = found->count;
-    const bool is_named = strpbrk(pattern, "*?") == NULL;
+    const bool is_named = !name_has_wildcards(pattern);
     const dos_error error = long_search_begin(
         sh->dos, pattern, is_named ? attributes | ATTRIBUTE_HIDDEN : attributes, &search);
     while (long_search_next(sh->dos, &search, &file))
@@ -78,4 +78,10 @@ void operands_join(char path[DOS_TEXT_SIZE], const char *folder, const char *nam
     if ((size_t)snprintf(path, DOS_TEXT_SIZE, "%s%s%s", folder, needs_separator ? "\\" : "",
                          name) >= DOS_TEXT_SIZE)
         memcpy(path, "|", sizeof "|");
+}
+
+void operands_pattern(shell *sh, const char *given, char pattern[DOS_TEXT_SIZE])
+{
+    const bool is_folder = operands_is_folder(sh, given);
+    operands_join(pattern, is_folder ? given : "", is_folder ? "*.*" : given);
 }

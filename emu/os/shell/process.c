@@ -160,22 +160,23 @@ void shell_note_exit(dos_services *dos)
 
 /* ---- Steps ---- */
 
-void process_execute(shell *sh, const char *path, const char *tail)
+void shell_execute(shell *sh, const char *path, const char *tail)
 {
     dos_services *dos = sh->dos;
     uint8_t psp[DOS_PSP_SIZE] = {0};
     if (!psp_set_tail(dos, tail, psp)) {
-        screen_complain(sh, "The arguments take more than DOS's 126 characters", path);
+        shell_complain(sh, "The arguments take more than DOS's 126 characters", path);
         sh->level->error_level = 1;
         return;
     }
-    uint8_t parameters[14] = {0};
-    store32(parameters + 2, in_psp(dos, GUEST_COMMAND + PSP_TAIL - PSP_FIRST_FCB));
-    store32(parameters + 6, in_psp(dos, GUEST_COMMAND));
-    store32(parameters + 10, in_psp(dos, GUEST_COMMAND + PSP_SECOND_FCB - PSP_FIRST_FCB));
+    uint8_t parameters[EXECUTE_STACK] = {0};
+    store32(parameters + EXECUTE_TAIL, in_psp(dos, GUEST_COMMAND + PSP_TAIL - PSP_FIRST_FCB));
+    store32(parameters + EXECUTE_FIRST_FCB, in_psp(dos, GUEST_COMMAND));
+    store32(parameters + EXECUTE_SECOND_FCB,
+            in_psp(dos, GUEST_COMMAND + PSP_SECOND_FCB - PSP_FIRST_FCB));
     dos_store(dos, in_psp(dos, GUEST_PARAMETERS), parameters, sizeof parameters);
     dos_store(dos, in_psp(dos, GUEST_COMMAND), psp + PSP_FIRST_FCB, GUEST_PATH - GUEST_COMMAND);
-    dos_store(dos, in_psp(dos, GUEST_PATH), path, (uint32_t)strlen(path) + 1);
+    dos_store_text(dos, in_psp(dos, GUEST_PATH), path);
     dos->r.ax = 0x4B00;
     dos->r.bx = GUEST_PARAMETERS;
     dos->r.dx = GUEST_PATH;
@@ -192,7 +193,7 @@ static void finish_executing(shell *sh)
     }
     char path[DOS_TEXT_SIZE];
     dos_fetch_text(dos, in_psp(dos, GUEST_PATH), path);
-    screen_complain_of(sh, (dos_error)dos->r.cx, path);
+    shell_complain_of(sh, (dos_error)dos->r.cx, path);
     sh->level->error_level = 1;
 }
 

@@ -15,19 +15,19 @@ static void write_stream(shell *sh, uint16_t stream, const char *bytes, size_t s
         sh->level->has_failed = true;
 }
 
-void screen_write(shell *sh, const char *bytes, size_t size)
+void shell_write(shell *sh, const char *bytes, size_t size)
 {
     write_stream(sh, 1, bytes, size);
 }
 
-void screen_print(shell *sh, const char *format, ...)
+void shell_print(shell *sh, const char *format, ...)
 {
     char text[DOS_ENVIRONMENT_LIMIT];
     va_list arguments;
     va_start(arguments, format);
     (void)vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    screen_write(sh, text, strlen(text));
+    shell_write(sh, text, strlen(text));
 }
 
 static void name_place(shell *sh, char place[PLACE_SIZE])
@@ -38,7 +38,7 @@ static void name_place(shell *sh, char place[PLACE_SIZE])
         (void)snprintf(place, PLACE_SIZE, "%s:%u: ", batch->path, batch->line_number);
 }
 
-void screen_complain(shell *sh, const char *problem, const char *subject)
+void shell_complain(shell *sh, const char *problem, const char *subject)
 {
     char place[PLACE_SIZE];
     char text[2 * DOS_TEXT_SIZE];
@@ -51,7 +51,7 @@ void screen_complain(shell *sh, const char *problem, const char *subject)
     sh->level->has_failed = true;
 }
 
-void screen_complain_of(shell *sh, dos_error error, const char *subject)
+void shell_complain_of(shell *sh, dos_error error, const char *subject)
 {
     static const char *const problems[] = {[DOS_FILE_NOT_FOUND] = "File not found",
                                            [DOS_PATH_NOT_FOUND] = "Path not found",
@@ -63,10 +63,10 @@ void screen_complain_of(shell *sh, dos_error error, const char *subject)
                                            [DOS_CURRENT_FOLDER] =
                                                "Attempt to remove current directory"};
     const char *problem = (size_t)error < COUNT_OF(problems) ? problems[error] : NULL;
-    screen_complain(sh, problem != NULL ? problem : "Access denied", subject);
+    shell_complain(sh, problem != NULL ? problem : "Access denied", subject);
 }
 
-void screen_refuse(shell *sh, const char *format, ...)
+void shell_refuse(shell *sh, const char *format, ...)
 {
     char place[PLACE_SIZE];
     emu16_error cause;
@@ -79,39 +79,39 @@ void screen_refuse(shell *sh, const char *format, ...)
         sh->dos->status = machine_fail(sh->dos->m, EMU16_BAD_FILE, "%s%s", place, cause.message);
 }
 
-void screen_prompt(shell *sh)
+void shell_prompt(shell *sh)
 {
     static const char letters[] = "GLBQ$";
     static const char signs[] = "><|=$";
     const char *prompt = environment_get(sh, "PROMPT", strlen("PROMPT"));
     char shown[DOS_PATH_SIZE];
     path_show_current(sh->dos, sh->dos->state->drive, shown);
-    screen_print(sh, "\r\n");
+    shell_print(sh, "\r\n");
     for (const char *at = prompt != NULL ? prompt : "$P$G"; *at != '\0'; at++) {
         if (*at != '$' || at[1] == '\0') {
-            screen_write(sh, at, 1);
+            shell_write(sh, at, 1);
             continue;
         }
         const char letter = name_upper(*++at);
         if (strchr(letters, letter) != NULL)
-            screen_write(sh, &signs[strchr(letters, letter) - letters], 1);
+            shell_write(sh, &signs[strchr(letters, letter) - letters], 1);
         else if (letter == 'P' || letter == 'N')
-            screen_write(sh, shown, letter == 'P' ? strlen(shown) : 1);
+            shell_write(sh, shown, letter == 'P' ? strlen(shown) : 1);
         else if (letter == '_')
-            screen_print(sh, "\r\n");
+            shell_print(sh, "\r\n");
     }
 }
 
-bool screen_read_line(shell *sh, char line[SHELL_LINE_SIZE])
+bool shell_read_line(shell *sh, char line[SHELL_LINE_SIZE])
 {
     dos_open_file *file = handle_file(sh->dos, 0);
     size_t length = 0;
     char byte = 0;
     while (byte != '\n' && file != NULL && file_read_bytes(sh->dos, file, &byte, 1).size == 1 &&
-           byte != '\x1A') {
+           byte != CTRL_Z) {
         if (length + 1 == SHELL_LINE_SIZE) {
-            screen_refuse(sh, "a line of input is longer than the limit of %u characters",
-                          SHELL_LINE_SIZE - 1);
+            shell_refuse(sh, "a line of input is longer than the limit of %u characters",
+                         SHELL_LINE_SIZE - 1);
             return false;
         }
         if (byte != '\r' && byte != '\n')
@@ -120,7 +120,7 @@ bool screen_read_line(shell *sh, char line[SHELL_LINE_SIZE])
     line[length] = '\0';
     /* A terminal has shown what was typed already. */
     if (file != NULL && file->kind != FILE_CON && !sh->level->is_silent)
-        screen_print(sh, "%s\r\n", line);
+        shell_print(sh, "%s\r\n", line);
     return byte == '\n' || length > 0;
 }
 
@@ -135,11 +135,11 @@ static void run_echo(shell *sh, char *rest)
 {
     const bool is_plain = strchr(BLANKS, *rest) != NULL;
     if (is_plain && rest[strspn(rest, BLANKS)] == '\0')
-        screen_print(sh, "ECHO is %s\r\n", sh->level->is_silent ? "off" : "on");
+        shell_print(sh, "ECHO is %s\r\n", sh->level->is_silent ? "off" : "on");
     else if (is_plain && (is_only(rest, "ON") || is_only(rest, "OFF")))
         sh->level->is_silent = is_only(rest, "OFF");
     else
-        screen_print(sh, "%s\r\n", rest + 1);
+        shell_print(sh, "%s\r\n", rest + 1);
 }
 
 /* Only a person at a terminal is waited for. Other input is left for the programs. */
@@ -148,16 +148,16 @@ static void run_pause(shell *sh, char *rest) // NOLINT(readability-non-const-par
     (void)rest;
     const dos_open_file *input = handle_file(sh->dos, 0);
     char line[SHELL_LINE_SIZE];
-    screen_print(sh, "Press any key to continue . . .\r\n");
+    shell_print(sh, "Press any key to continue . . .\r\n");
     if (input != NULL && input->kind == FILE_CON && !sh->dos->redirected[0])
-        (void)screen_read_line(sh, line);
+        (void)shell_read_line(sh, line);
 }
 
 static void run_version(shell *sh, char *rest) // NOLINT(readability-non-const-parameter)
 {
     (void)rest;
-    screen_print(sh, "\r\nemu16 DOS Version %u.%02u\r\n", sh->dos->version / 100U,
-                 sh->dos->version % 100U);
+    shell_print(sh, "\r\nemu16 DOS Version %u.%02u\r\n", sh->dos->version / 100U,
+                sh->dos->version % 100U);
 }
 
 static void show_clock(shell *sh, char *rest, bool is_date)
@@ -165,11 +165,11 @@ static void show_clock(shell *sh, char *rest, bool is_date)
     char text[64];
     const struct tm now = clock_calendar(sh->dos);
     if (!is_only(rest, "/T") && rest[strspn(rest, BLANKS)] != '\0')
-        screen_refuse(sh, "DATE and TIME only show the clock, and cannot set it");
+        shell_refuse(sh, "DATE and TIME only show the clock, and cannot set it");
     else
-        screen_write(sh, text,
-                     is_date ? strftime(text, sizeof text, "Current date is %m-%d-%Y\r\n", &now)
-                             : strftime(text, sizeof text, "Current time is %H:%M:%S\r\n", &now));
+        shell_write(sh, text,
+                    is_date ? strftime(text, sizeof text, "Current date is %m-%d-%Y\r\n", &now)
+                            : strftime(text, sizeof text, "Current time is %H:%M:%S\r\n", &now));
 }
 
 static void run_date(shell *sh, char *rest)
@@ -188,14 +188,14 @@ static void do_nothing(shell *sh, char *rest) // NOLINT(readability-non-const-pa
     (void)rest;
 }
 
-const shell_command screen_commands[] = {{"ECHO", run_echo},
-                                         {"PAUSE", run_pause},
-                                         {"VER", run_version},
-                                         {"DATE", run_date},
-                                         {"TIME", run_time},
-                                         {"REM", do_nothing},
-                                         {"CLS", do_nothing},
-                                         {"BREAK", do_nothing},
-                                         {"VERIFY", do_nothing},
-                                         {"TITLE", do_nothing},
-                                         {0}};
+const shell_command text_commands[] = {{"ECHO", run_echo},
+                                       {"PAUSE", run_pause},
+                                       {"VER", run_version},
+                                       {"DATE", run_date},
+                                       {"TIME", run_time},
+                                       {"REM", do_nothing},
+                                       {"CLS", do_nothing},
+                                       {"BREAK", do_nothing},
+                                       {"VERIFY", do_nothing},
+                                       {"TITLE", do_nothing},
+                                       {0}};
