@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "support/peek.h"
+
 #define BUFFER_SIZE 512U
 #define SECOND_TEXT 256U
 #define FOUND_NAME 0x1E
@@ -131,16 +133,9 @@ emu16_console recording_console(recorder *record, bool redirected)
     return (emu16_console){read_script, record_output, record, {redirected, redirected, false}};
 }
 
-static emu16_far buffer_of(emu16 *m)
-{
-    emu16_symbol buffer;
-    emu16_assert_ok(m, emu16_find_symbol(m, "buffer", &buffer));
-    return buffer.address;
-}
-
 static uint16_t place_text(emu16 *m, int32_t offset, const char *text)
 {
-    const emu16_far place = emu16_far_add(buffer_of(m), offset);
+    const emu16_far place = emu16_far_add(symbol_address(m, "buffer"), offset);
     emu16_assert_ok(m, emu16_write(m, place, text, strlen(text) + 1));
     return emu16_offset_of(place);
 }
@@ -156,7 +151,7 @@ emu16_status try_interrupt(emu16 *m, uint8_t vector, dos_result *r, const char *
     return status;
 }
 
-static dos_result call_dos(emu16 *m, dos_result r, const char *text)
+dos_result guest_call(emu16 *m, dos_result r, const char *text)
 {
     emu16_assert_ok(m, try_interrupt(m, 0x21, &r, text));
     return r;
@@ -164,7 +159,7 @@ static dos_result call_dos(emu16 *m, dos_result r, const char *text)
 
 dos_result guest_dos(emu16 *m, uint16_t ax, uint16_t bx, uint16_t cx, const char *text)
 {
-    return call_dos(m, (dos_result){.ax = ax, .bx = bx, .cx = cx}, text);
+    return guest_call(m, (dos_result){.ax = ax, .bx = bx, .cx = cx}, text);
 }
 
 uint16_t error_of(dos_result result)
@@ -172,10 +167,15 @@ uint16_t error_of(dos_result result)
     return (result.flags & 1U) != 0 ? result.ax : 0;
 }
 
+uint16_t guest_error(emu16 *m, uint16_t ax, const char *name)
+{
+    return error_of(guest_dos(m, ax, 0, 0, name));
+}
+
 const char *guest_buffer(emu16 *m)
 {
     static char copy[BUFFER_SIZE + 1];
-    emu16_assert_ok(m, emu16_read(m, buffer_of(m), copy, BUFFER_SIZE));
+    emu16_assert_ok(m, emu16_read(m, symbol_address(m, "buffer"), copy, BUFFER_SIZE));
     return copy;
 }
 
@@ -209,7 +209,7 @@ const char *guest_read(emu16 *m, uint16_t handle, uint16_t size)
 
 void guest_seek(emu16 *m, uint16_t handle, uint16_t position)
 {
-    succeeded(call_dos(m, (dos_result){.ax = 0x4200, .bx = handle, .dx = position}, NULL));
+    succeeded(guest_call(m, (dos_result){.ax = 0x4200, .bx = handle, .dx = position}, NULL));
 }
 
 void guest_close(emu16 *m, uint16_t handle)
@@ -220,7 +220,7 @@ void guest_close(emu16 *m, uint16_t handle)
 uint16_t guest_rename(emu16 *m, const char *from, const char *to)
 {
     return error_of(
-        call_dos(m, (dos_result){.ax = 0x5600, .di = place_text(m, SECOND_TEXT, to)}, from));
+        guest_call(m, (dos_result){.ax = 0x5600, .di = place_text(m, SECOND_TEXT, to)}, from));
 }
 
 const char *guest_contents(emu16 *m, const char *name)
@@ -233,7 +233,7 @@ const char *guest_contents(emu16 *m, const char *name)
 
 const char *guest_list(emu16 *m, const char *pattern)
 {
-    call_dos(m, (dos_result){.ax = 0x1A00, .dx = place_text(m, SECOND_TEXT, "")}, NULL);
+    guest_call(m, (dos_result){.ax = 0x1A00, .dx = place_text(m, SECOND_TEXT, "")}, NULL);
     const char *names = "";
     for (dos_result r = guest_dos(m, 0x4E00, 0, 0x16, pattern); error_of(r) == 0;
          r = guest_dos(m, 0x4F00, 0, 0, NULL))

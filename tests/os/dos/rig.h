@@ -37,13 +37,15 @@ typedef struct dos_result {
     uint16_t ax, bx, cx, dx, si, di, ds, es, flags;
 } dos_result;
 
-/* A call with `text`, if any, at DS:DX. The first gives the status, and may leave out the result.
- */
+/* Calls with `text`, if any, at DS:DX. The first leaves `r` as it is unless it gives EMU16_OK. */
 emu16_status try_interrupt(emu16 *m, uint8_t vector, dos_result *r, const char *text);
+dos_result guest_call(emu16 *m, dos_result r, const char *text);
 dos_result guest_dos(emu16 *m, uint16_t ax, uint16_t bx, uint16_t cx, const char *text);
 
 /* The error code, or 0. */
 uint16_t error_of(dos_result result);
+/* The same for a call that takes only a name. */
+uint16_t guest_error(emu16 *m, uint16_t ax, const char *name);
 
 /* What is now at the DS:DX of a call with text. */
 const char *guest_buffer(emu16 *m);

@@ -180,7 +180,7 @@ static void a_trial_sees_its_own_changes_over_the_real_files(void **state)
     const uint16_t nameless = guest_create(m, "temp");
     guest_write(m, nameless, "still here");
     guest_seek(m, nameless, 6);
-    assert_int_equal(error_of(guest_dos(m, 0x4100, 0, 0, "temp")), 0);
+    assert_int_equal(guest_error(m, 0x4100, "temp"), 0);
     emu16_snapshot *here = emu16_take_snapshot(m);
 
     machine_set_effects(m, MACHINE_EFFECTS_TRIAL);
@@ -189,7 +189,7 @@ static void a_trial_sees_its_own_changes_over_the_real_files(void **state)
     guest_write(m, shared, "ab");
     guest_create(m, "sub\\a");
     guest_create(m, "sub\\c");
-    assert_int_equal(error_of(guest_dos(m, 0x4100, 0, 0, "sub\\d")), 0);
+    assert_int_equal(guest_error(m, 0x4100, "sub\\d"), 0);
     assert_int_equal(guest_rename(m, "sub", "moved"), 0);
     assert_string_equal(guest_list(m, "*.*"), "CONFORM.EXE MOVED ");
     assert_string_equal(guest_list(m, "moved\\*.*"), ". .. A B C ");

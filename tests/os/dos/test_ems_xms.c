@@ -1,5 +1,6 @@
 /* EMS and XMS as the tools see them. The conformance program checks the services themselves. */
 #include "rig.h"
+#include "support/peek.h"
 #include "support/rows.h"
 
 #define FRAME 0xE000U
@@ -21,13 +22,6 @@ static emu16 *start(emu16_options options)
         fail_msg("%s", error.message);
     emu16_assert_status(m, emu16_run_to(m, NULL), EMU16_OK);
     return m;
-}
-
-static uint16_t word_at(emu16 *m, emu16_far place)
-{
-    uint16_t word = 0;
-    emu16_assert_status(m, emu16_read(m, place, &word, sizeof word), EMU16_OK);
-    return word;
 }
 
 static void call(emu16 *m, const char *function)

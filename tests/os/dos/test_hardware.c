@@ -95,6 +95,47 @@ static const program programs[] = {
           "\x2E\xA0\x29\x01\x48\xCF"         /* mov al, [cs:codes]; dec ax; iret */
           "\x00\x00"                         /* codes: dw 0 */
           )},
+    {"an ignored critical error counts the bytes as written", 9, "", "1e5",
+     CODE("\xB8\x24\x25\xBA\x16\x01\xCD\x21" /* mov ax, 2524h; mov dx, handler; int 21h */
+          "\xB4\x40\xBB\x04\x00\xB9\x09\x00" /* mov ah, 40h; mov bx, 4; mov cx, 9 */
+          "\xCD\x21\xB4\x4C\xCD\x21"         /* int 21h; mov ah, 4Ch; int 21h */
+          "\xB0\x00\xCF"                     /* handler: mov al, 0; iret */
+          )},
+    {"a critical error handler may end the program", 130, "", "1e5",
+     CODE("\xB8\x24\x25\xBA\x13\x01\xCD\x21" /* mov ax, 2524h; mov dx, handler; int 21h */
+          "\xB4\x40\xBB\x04\x00\xB9\x01\x00" /* mov ah, 40h; mov bx, 4; mov cx, 1 */
+          "\xCD\x21\xC3"                     /* int 21h; ret */
+          "\xB0\x02\xCF"                     /* handler: mov al, 2; iret */
+          )},
+    {"the cmos has the century and the year in bcd", 0x19 + 0x95, "", "1e5",
+     CODE("\xB0\x32\xE6\x70\xE4\x71\x88\xC3" /* mov al, 32h; out 70h, al; in al, 71h; mov bl, al */
+          "\xB0\x09\xE6\x70\xE4\x71\x00\xD8" /* mov al, 9; out 70h, al; in al, 71h; add al, bl */
+          "\xB4\x4C\xCD\x21"                 /* mov ah, 4Ch; int 21h */
+          )},
+    {"the keyboard controller passes its self-test", 0x55, "", "1e5",
+     CODE("\xB0\xAA\xE6\x64\xE4\x60" /* mov al, 0AAh; out 64h, al; in al, 60h */
+          "\xB4\x4C\xCD\x21"         /* mov ah, 4Ch; int 21h */
+          )},
+    {"a controller that is set up to end its interrupts has none in service", 0, "", "1e5",
+     CODE("\xB8\x08\x25\xBA\x23\x01\xCD\x21" /* mov ax, 2508h; mov dx, handler; int 21h */
+          "\xB0\x11\xE6\x20\xB0\x08\xE6\x21" /* mov al, 11h; out 20h, al; mov al, 8; out 21h, al */
+          "\xB0\x04\xE6\x21\xB0\x03\xE6\x21" /* mov al, 4; out 21h, al; mov al, 3; out 21h, al */
+          "\xB0\x0B\xE6\x20\xF4"             /* mov al, 0Bh; out 20h, al; hlt */
+          "\xB8\x01\x4C\xCD\x21\x90"         /* mov ax, 4C01h; int 21h; nop */
+          "\xE4\x20\xB4\x4C\xCD\x21"         /* handler: in al, 20h; mov ah, 4Ch; int 21h */
+          )},
+    {"read-back gives the timer's output and mode", 0xB6, "", "1e5",
+     CODE("\xB0\xB6\xE6\x43\x31\xC0" /* mov al, 0B6h; out 43h, al; xor ax, ax */
+          "\xE6\x42\xE6\x42"         /* out 42h, al; out 42h, al */
+          "\xB0\xE8\xE6\x43\xE4\x42" /* mov al, 0E8h; out 43h, al; in al, 42h */
+          "\xB4\x4C\xCD\x21"         /* mov ah, 4Ch; int 21h */
+          )},
+    {"waits for the retrace and for its end both finish", 0, "", "1e5",
+     CODE("\xBA\xDA\x03"         /* mov dx, 3DAh */
+          "\xEC\x24\x08\x74\xFB" /* display: in al, dx; and al, 8; jz display */
+          "\xEC\x24\x08\x75\xFB" /* retrace: in al, dx; and al, 8; jnz retrace */
+          "\xB4\x4C\xCD\x21"     /* mov ah, 4Ch; int 21h */
+          )},
     {"a child is loaded high", 208, "", "1e5",
      CODE("\x80\x3E\x80\x00\x00\x8C\xC8"     /* cmp byte [80h], 0; mov ax, cs */
           "\x75\x2C\xBB\x00\x10\xB4\x4A"     /* jne report; mov bx, 1000h; mov ah, 4Ah */

@@ -50,11 +50,6 @@ static void append(const char *name, const char *text)
     guest_close(m, handle);
 }
 
-static uint16_t on_name(uint16_t ax, const char *name)
-{
-    return error_of(guest_dos(m, ax, 0, 0, name));
-}
-
 static const char *on_host(const char *name)
 {
     const char *path = host_path(drive, name);
@@ -76,14 +71,14 @@ static uint8_t through_fcb(uint8_t function, const char *name)
 static void try_every_change(const char *name)
 {
     assert_string_equal(guest_contents(m, name), "mine");
-    assert_int_equal(on_name(0x4100, name), 2);
+    assert_int_equal(guest_error(m, 0x4100, name), 2);
     assert_int_equal(guest_rename(m, name, "moved"), 2);
     assert_int_equal(through_fcb(0x13, name), 0xFF);
     assert_int_equal(error_of(guest_dos(m, 0x4301, 0, 1, name)), 5);
 
     append(name, " and more");
     assert_string_equal(guest_contents(m, name), "mine and more");
-    assert_int_equal(on_name(0x4100, name), 0);
+    assert_int_equal(guest_error(m, 0x4100, name), 0);
 
     /* This is how most C libraries open with "w". */
     const uint16_t handle = guest_open(m, name, 2);
@@ -97,10 +92,10 @@ static void try_every_change(const char *name)
 
     assert_int_equal(through_fcb(0x16, name), 0);
     assert_string_equal(guest_contents(m, name), "");
-    assert_int_equal(on_name(0x4100, name), 0);
-    assert_int_equal(on_name(0x3900, name), 0);
-    assert_int_equal(on_name(0x3A00, name), 0);
-    assert_int_equal(on_name(0x5B00, name), 0);
+    assert_int_equal(guest_error(m, 0x4100, name), 0);
+    assert_int_equal(guest_error(m, 0x3900, name), 0);
+    assert_int_equal(guest_error(m, 0x3A00, name), 0);
+    assert_int_equal(guest_error(m, 0x5B00, name), 0);
     save(name, "last");
     assert_string_equal(guest_contents(m, name), "last");
 }
@@ -144,13 +139,13 @@ static void long_names_with_one_cut_name_stay_apart(void **state)
 {
     (void)state;
     save("longsource1.obj", "one");
-    assert_int_equal(on_name(0x3D00, "longsource2.obj"), 2);
+    assert_int_equal(guest_error(m, 0x3D00, "longsource2.obj"), 2);
     save("LONGSOURCE2.OBJ", "two");
     assert_string_equal(guest_contents(m, "longsour.obj"), "two");
     next_run();
     assert_string_equal(guest_contents(m, "longsource1.obj"), "one");
     assert_string_equal(on_host("longsource2.obj"), "two");
-    assert_int_equal(on_name(0x3D00, "longsour.obj"), 2);
+    assert_int_equal(guest_error(m, 0x3D00, "longsour.obj"), 2);
     assert_int_equal(through_fcb(0x13, "long*.obj"), 0);
     assert_string_equal(guest_list(m, "*.obj"), "");
 }
@@ -158,16 +153,16 @@ static void long_names_with_one_cut_name_stay_apart(void **state)
 static void a_cut_name_finds_what_the_long_one_wrote(void **state)
 {
     (void)state;
-    assert_int_equal(on_name(0x3900, "directory1"), 0);
+    assert_int_equal(guest_error(m, 0x3900, "directory1"), 0);
     save("directory1\\" LONG, "a");
     append("director\\" CUT, "b");
     assert_string_equal(guest_list(m, "director\\*.txt"), "REPORT20.TXT ");
     assert_string_equal(on_host("directory1/" LONG), "ab");
     save(LONG, "scrap");
-    assert_int_equal(on_name(0x4100, CUT), 2);
+    assert_int_equal(guest_error(m, 0x4100, CUT), 2);
     assert_string_equal(on_host(LONG), "scrap");
     assert_string_equal(guest_list(m, "*.txt"), "REPORT20.TXT ");
-    assert_int_equal(on_name(0x4100, CUT), 0);
+    assert_int_equal(guest_error(m, 0x4100, CUT), 0);
     assert_string_equal(on_host(LONG), "(none)");
 
     next_run();
@@ -185,8 +180,8 @@ static void a_search_gives_no_name_that_deletes_what_it_does_not_fit(void **stat
     host_write(drive, "a.b.html", "dots");
     save("index.html", "new");
     assert_string_equal(guest_list(m, "*.htm"), "INDEX.HTM PAGE.HTM ");
-    assert_int_equal(on_name(0x4100, "PAGE.HTM"), 2);
-    assert_int_equal(on_name(0x4100, "INDEX.HTM"), 2);
+    assert_int_equal(guest_error(m, 0x4100, "PAGE.HTM"), 2);
+    assert_int_equal(guest_error(m, 0x4100, "INDEX.HTM"), 2);
     assert_int_equal(through_fcb(0x13, "*.htm"), 0xFF);
     assert_string_equal(on_host("page.html"), "old");
     assert_string_equal(on_host("index.html"), "new");
@@ -196,9 +191,9 @@ static void a_search_gives_no_name_that_deletes_what_it_does_not_fit(void **stat
 
     host_write(drive, CUT, "mine");
     assert_string_equal(guest_list(m, LONG), "REPORT20.TXT ");
-    assert_int_equal(on_name(0x4100, CUT), 2);
+    assert_int_equal(guest_error(m, 0x4100, CUT), 2);
     assert_string_equal(guest_list(m, CUT), "REPORT20.TXT ");
-    assert_int_equal(on_name(0x4100, CUT), 0);
+    assert_int_equal(guest_error(m, 0x4100, CUT), 0);
 }
 
 static void padding_does_not_make_a_name_long(void **state)
@@ -215,9 +210,9 @@ static void files_in_a_borrowed_folder_are_safe(void **state)
     (void)state;
     assert_int_equal(mkdir(host_path(drive, "reports2"), ACCESSPERMS), 0);
     host_write(drive, "reports2/a", "mine");
-    assert_int_equal(on_name(0x3C00, "reports2024\\a"), 5);
-    assert_int_equal(on_name(0x3B00, "reports2024"), 0);
-    assert_int_equal(on_name(0x4100, "a"), 5);
+    assert_int_equal(guest_error(m, 0x3C00, "reports2024\\a"), 5);
+    assert_int_equal(guest_error(m, 0x3B00, "reports2024"), 0);
+    assert_int_equal(guest_error(m, 0x4100, "a"), 5);
     assert_string_equal(guest_contents(m, "a"), "mine");
 }
 
@@ -238,14 +233,14 @@ static void names_that_differ_in_case_stay_apart(void **state)
     (void)state;
     host_write(drive, "data.txt", "lower");
     host_write(drive, "DATA.TXT", "upper");
-    assert_int_equal(on_name(0x4100, "Data.txt"), 5);
-    assert_int_equal(on_name(0x3C00, "Data.txt"), 5);
+    assert_int_equal(guest_error(m, 0x4100, "Data.txt"), 5);
+    assert_int_equal(guest_error(m, 0x3C00, "Data.txt"), 5);
     assert_string_equal(guest_contents(m, "Data.txt"), "lower");
     assert_int_equal(strlen(guest_list(m, "data.*")), 2 * strlen("DA~12345.TXT "));
 
-    assert_int_equal(on_name(0x4100, "DATA.TXT"), 0);
+    assert_int_equal(guest_error(m, 0x4100, "DATA.TXT"), 0);
     assert_string_equal(guest_list(m, "data.*"), "DATA.TXT ");
-    assert_int_equal(on_name(0x4100, "DATA.TXT"), 2);
+    assert_int_equal(guest_error(m, 0x4100, "DATA.TXT"), 2);
     save("DATA.TXT", "again");
     assert_string_equal(guest_contents(m, "DATA.TXT"), "again");
     assert_string_equal(on_host("DATA.TXT"), "again");

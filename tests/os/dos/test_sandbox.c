@@ -85,8 +85,8 @@ static void device_names_are_never_host_files(void **state)
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         assert_string_equal(guest_contents(t->m, names[i]), "");
         guest_write(t->m, guest_create(t->m, names[i]), "lost");
-        assert_int_not_equal(error_of(guest_dos(t->m, 0x4100, 0, 0, names[i])), 0);
-        assert_int_not_equal(error_of(guest_dos(t->m, 0x3900, 0, 0, names[i])), 0);
+        assert_int_not_equal(guest_error(t->m, 0x4100, names[i]), 0);
+        assert_int_not_equal(guest_error(t->m, 0x3900, names[i]), 0);
         assert_int_not_equal(guest_rename(t->m, "conform.exe", names[i]), 0);
     }
     guest_write(t->m, guest_create(t->m, "con.txt"), "shown");
@@ -110,8 +110,8 @@ static void a_program_from_outside_reads_a_copy_of_itself(void **state)
     assert_string_equal(guest_read(m, guest_open(m, "C:\\CONFORM.EXE", 0), 2), "MZ");
     assert_string_equal(guest_list(m, "*.*"), "SECRET.TXT ");
     guest_dos(m, 0x4301, 0, 0, "conform.exe");
-    assert_int_not_equal(error_of(guest_dos(m, 0x3D02, 0, 0, "conform.exe")), 0);
-    assert_int_not_equal(error_of(guest_dos(m, 0x4100, 0, 0, "conform.exe")), 0);
+    assert_int_not_equal(guest_error(m, 0x3D02, "conform.exe"), 0);
+    assert_int_not_equal(guest_error(m, 0x4100, "conform.exe"), 0);
     assert_int_not_equal(guest_rename(m, "conform.exe", "taken"), 0);
 
     guest_write(m, guest_create(m, "conform.exe"), "built");
@@ -153,7 +153,7 @@ static void a_folder_replaced_by_a_link_is_not_followed(void **state)
 {
     const sandbox_test *t = *state;
     host_write(t->drive, "sub/secret.txt", "harmless");
-    assert_int_equal(error_of(guest_dos(t->m, 0x3B00, 0, 0, "sub")), 0);
+    assert_int_equal(guest_error(t->m, 0x3B00, "sub"), 0);
     const uint16_t handle = guest_open(t->m, "secret.txt", 2);
     emu16_snapshot *while_open = emu16_take_snapshot(t->m);
     guest_close(t->m, handle);
@@ -174,7 +174,7 @@ static void links_within_the_drive_work(void **state)
     host_link(t->drive, "whole", host_path(t->drive, "sub"));
     assert_string_equal(guest_contents(t->m, "near"), "inside");
     assert_string_equal(guest_contents(t->m, "whole\\real.txt"), "inside");
-    assert_int_equal(error_of(guest_dos(t->m, 0x4100, 0, 0, "near")), 0);
+    assert_int_equal(guest_error(t->m, 0x4100, "near"), 0);
     assert_string_equal(guest_contents(t->m, "sub\\real.txt"), "inside");
 }
 
@@ -199,7 +199,7 @@ static void long_host_names_stay_apart(void **state)
     host_write(t->drive, "sub/long name two.text", "two");
     assert_string_equal(guest_contents(t->m, "sub\\LONG NAME ONE.text"), "one");
     assert_string_equal(guest_contents(t->m, "sub\\long name two.text"), "two");
-    assert_int_equal(error_of(guest_dos(t->m, 0x3D00, 0, 0, "sub\\long name six.text")), 2);
+    assert_int_equal(guest_error(t->m, 0x3D00, "sub\\long name six.text"), 2);
 
     const char *aliases = guest_list(t->m, "sub\\lo~*.tex");
     assert_int_equal(strlen(aliases), 2 * strlen("LO~12345.TEX "));
@@ -211,7 +211,7 @@ static void dot_files_are_hidden(void **state)
 {
     const sandbox_test *t = *state;
     host_write(t->drive, "sub/.config", "kept");
-    assert_int_equal(error_of(guest_dos(t->m, 0x4E00, 0, 0, "sub\\*.*")), 0x12);
+    assert_int_equal(guest_error(t->m, 0x4E00, "sub\\*.*"), 0x12);
     assert_string_equal(guest_contents(t->m, "sub\\.config"), "kept");
 }
 
@@ -219,8 +219,8 @@ static void without_a_drive_there_are_no_files(void **state)
 {
     (void)state;
     emu16 *m = start_conform(NULL, (emu16_options){0});
-    assert_int_equal(error_of(guest_dos(m, 0x3C00, 0, 0, "new.txt")), 5);
-    assert_int_equal(error_of(guest_dos(m, 0x3900, 0, 0, "new")), 5);
+    assert_int_equal(guest_error(m, 0x3C00, "new.txt"), 5);
+    assert_int_equal(guest_error(m, 0x3900, "new"), 5);
     assert_string_equal(guest_list(m, "*.*"), "");
     emu16_destroy(m);
 }

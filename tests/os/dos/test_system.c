@@ -192,6 +192,48 @@ static void time_follows_the_instruction_count(void **state)
     assert_int_equal(guest_dos(m, 0x2C00, 0, 0, NULL).dx, 10);
 }
 
+static dos_result call_bios_clock(emu16 *m, dos_result r)
+{
+    emu16_assert_ok(m, try_interrupt(m, 0x1A, &r, NULL));
+    return r;
+}
+
+static void the_bios_gives_the_clock_in_bcd(void **state)
+{
+    emu16 *m = *state;
+    /* 18.2065 ticks make a second, so these end just after 13:45:30. */
+    const uint32_t ticks = 901777;
+    call_bios_clock(m, (dos_result){.ax = 0x0100, .cx = ticks >> 16, .dx = (uint16_t)ticks});
+    const dos_result time = call_bios_clock(m, (dos_result){.ax = 0x0200});
+    assert_int_equal(time.cx, 0x1345);
+    assert_int_equal(time.dx, 0x3000);
+    const dos_result date = call_bios_clock(m, (dos_result){.ax = 0x0400});
+    assert_int_equal(date.cx, 0x1995);
+    assert_int_equal(date.dx, 0x0101);
+}
+
+static void int_27h_keeps_whole_paragraphs(void **state)
+{
+    emu16 *m = *state;
+    emu16_assert_status(m, try_interrupt(m, 0x27, &(dos_result){.dx = 0x201}, NULL), EMU16_EXITED);
+    assert_int_equal(segments_of(m).items[2].size, 0x210);
+}
+
+static void a_wait_takes_real_time_on_the_real_clock(void **state)
+{
+    (void)state;
+    emu16 *m = start_conform(NULL, (emu16_options){.real_clock = true});
+    struct timespec start;
+    struct timespec end;
+    clock_gettime(CLOCK_MONOTONIC, &start);
+    /* 30000h microseconds are 197 ms. */
+    emu16_assert_ok(m, try_interrupt(m, 0x15, &(dos_result){.ax = 0x8600, .cx = 3}, NULL));
+    clock_gettime(CLOCK_MONOTONIC, &end);
+    assert_true((end.tv_sec - start.tv_sec) * 1000 + (end.tv_nsec - start.tv_nsec) / 1000000 >=
+                190);
+    emu16_destroy(m);
+}
+
 static void the_real_clock_is_an_option(void **state)
 {
     (void)state;
@@ -293,7 +335,11 @@ int main(void)
         cmocka_unit_test(an_x87_exception_with_no_handler_is_passed_over),
         cmocka_unit_test(an_x87_exception_goes_to_a_handler_of_irq_13),
         cmocka_unit_test(time_follows_the_instruction_count),
+        cmocka_unit_test(the_bios_gives_the_clock_in_bcd),
+        cmocka_unit_test(int_27h_keeps_whole_paragraphs),
+        cmocka_unit_test(a_wait_takes_real_time_on_the_real_clock),
         cmocka_unit_test(the_real_clock_is_an_option),
+
         cmocka_unit_test(one_program_follows_another),
         cmocka_unit_test(a_child_brings_its_symbols),
         cmocka_unit_test(the_psp_holds_the_arguments_and_the_environment),
