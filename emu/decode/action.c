@@ -1,7 +1,7 @@
 #include "decode/action.h"
 
-#include <string.h>
-
+#include "base/array.h"
+#include "base/bytes.h"
 #include "decode/decode.h"
 
 enum {
@@ -21,8 +21,7 @@ typedef struct reader {
 /* Extends the sign, as most constants do. */
 static uint32_t take(reader *r, unsigned size)
 {
-    uint32_t value = 0;
-    memcpy(&value, r->next, size);
+    const uint32_t value = load_sized(r->next, size);
     r->next += size;
     return size == 1 ? (uint32_t)(int8_t)value : size == 2 ? (uint32_t)(int16_t)value : value;
 }
@@ -70,11 +69,11 @@ static void read_address(reader *r, unsigned mode, unsigned form)
     } else if (form * SLOT_STRIDE != SLOT_SP) {
         a->base = (uint8_t)(form * SLOT_STRIDE);
     } else {
-        const uint8_t scaled = *r->next++;
-        const uint8_t index = (scaled >> 3 & 7) * SLOT_STRIDE;
-        a->base = (scaled & 7) * SLOT_STRIDE;
+        const uint8_t sib = *r->next++;
+        const uint8_t index = (sib >> 3 & 7) * SLOT_STRIDE;
+        a->base = (sib & 7) * SLOT_STRIDE;
         a->index = index == SLOT_SP ? SLOT_ZERO : index;
-        a->scale = scaled >> 6;
+        a->scale = sib >> 6;
     }
     const bool is_absolute =
         mode == 0 && a->base == SLOT_BP && (a->has_wide_address || a->index == SLOT_ZERO);
@@ -87,7 +86,7 @@ static void read_address(reader *r, unsigned mode, unsigned form)
 }
 
 /* Reads the ModR/M byte, and gives the operand that may be in memory. */
-static place either(reader *r, unsigned size)
+static place read_modrm(reader *r, unsigned size)
 {
     const uint8_t byte = *r->next++;
     r->field = byte >> 3 & 7;
@@ -108,13 +107,15 @@ static void set(reader *r, unsigned kind, place target, place source)
 
 static const place nowhere;
 
+/* The two operands that a ModR/M byte names. */
 static void set_pair(reader *r, unsigned kind, unsigned size, bool is_to_register)
 {
-    const place other = either(r, size);
+    const place other = read_modrm(r, size);
     const place named = in_register(r->field, size);
     set(r, kind, is_to_register ? named : other, is_to_register ? other : named);
 }
 
+/* Of a Jcc or a SETcc. The lowest bit of the opcode only inverts the test. */
 static uint8_t conditions_of(uint8_t opcode)
 {
     static const uint8_t conditions[] = {
@@ -129,43 +130,44 @@ static void read_bit_test(reader *r, uint8_t opcode)
     set_pair(r, ACTION_MIX, r->word, false);
     if (opcode == 0xBA)
         r->a.source = immediate(r, 1, 1);
-    if (opcode == 0xA3 || (opcode == 0xBA && r->field == 4))
+    if (opcode == 0xA3 || (opcode == 0xBA && r->field == 4)) /* BT stores nothing */
         r->a.kind = ACTION_PROBE;
 }
 
+/* The opcodes that follow 0Fh. */
 static void read_escaped(reader *r, uint8_t opcode)
 {
     if ((opcode & 0xF0) == 0x80 || (opcode & 0xF0) == 0x90) {
         r->a.conditions = conditions_of(opcode);
         r->a.kind = ACTION_BRANCH;
         if (opcode >= 0x90)
-            set(r, ACTION_SET_IF, either(r, 1), nowhere);
+            set(r, ACTION_SET_IF, read_modrm(r, 1), nowhere);
         return;
     }
     switch (opcode) {
     case 0x00: /* SLDT, STR, VERR, VERW */
     case 0x01: /* SGDT, SIDT, SMSW */ {
         const unsigned field = *r->next >> 3 & 7;
-        const place other = either(r, opcode == 1 && field < 2 && *r->next < 0xC0 ? 6 : 2);
+        const place other = read_modrm(r, opcode == 1 && field < 2 && *r->next < 0xC0 ? 6 : 2);
         set(r, opcode == 0 && field >= 2 ? ACTION_PROBE : ACTION_QUERY, other, nowhere);
         break;
     }
     case 0x02: /* LAR, LSL */
     case 0x03: {
-        const place selector = either(r, 2);
+        const place selector = read_modrm(r, 2);
         set(r, ACTION_QUERY, in_register(r->field, r->word), selector);
         break;
     }
-    case 0xA0:
+    case 0xA0: /* PUSH FS, GS */
     case 0xA8:
         set(r, ACTION_PUSH, nowhere, in_segment(opcode >> 3 & 7));
         break;
-    case 0xA1:
+    case 0xA1: /* POP FS, GS */
     case 0xA9:
         set(r, ACTION_POP, in_segment(opcode >> 3 & 7), nowhere);
         r->a.size = r->word;
         break;
-    case 0xA3:
+    case 0xA3: /* BT, BTS, BTR, BTC */
     case 0xAB:
     case 0xB3:
     case 0xBA:
@@ -178,20 +180,20 @@ static void read_escaped(reader *r, uint8_t opcode)
     case 0xAD:
         set_pair(r, ACTION_MIX, r->word, false);
         break;
-    case 0xAF:
+    case 0xAF: /* IMUL */
         set_pair(r, ACTION_TIMES, r->word, true);
         break;
-    case 0xB2:
+    case 0xB2: /* LSS, LFS, LGS */
     case 0xB4:
     case 0xB5:
         set_pair(r, ACTION_LOAD_FAR, r->word, true);
         r->a.constant = in_segment(opcode & 7).slot;
         break;
-    case 0xB6:
+    case 0xB6: /* MOVZX, MOVSX */
     case 0xB7:
     case 0xBE:
     case 0xBF: {
-        const place source = either(r, 1 + (opcode & 1));
+        const place source = read_modrm(r, 1 + (opcode & 1));
         set(r, opcode & 8 ? ACTION_MOVE_SIGNED : ACTION_MOVE, in_register(r->field, r->word),
             source);
         break;
@@ -205,22 +207,24 @@ static void read_escaped(reader *r, uint8_t opcode)
     }
 }
 
+/* F6h and F7h. */
 static void read_unary_group(reader *r, unsigned size)
 {
     static const uint8_t kinds[] = {ACTION_TEST, ACTION_TEST, ACTION_NOT, ACTION_NEG,
                                     ACTION_MUL,  ACTION_IMUL, ACTION_DIV, ACTION_IDIV};
-    const place other = either(r, size);
+    const place other = read_modrm(r, size);
     if (r->field >= 4)
         set(r, kinds[r->field], in_slot(SLOT_AX, size), other);
     else
         set(r, kinds[r->field], other, r->field < 2 ? immediate(r, size, size) : nowhere);
 }
 
+/* FEh and FFh. */
 static void read_last_group(reader *r, unsigned size)
 {
     static const uint8_t kinds[] = {ACTION_CALL,     ACTION_CALL_FAR, ACTION_JUMP,
                                     ACTION_JUMP_FAR, ACTION_PUSH,     ACTION_UNKNOWN};
-    const place other = either(r, size);
+    const place other = read_modrm(r, size);
     if (r->field < 2)
         set(r, ACTION_INCREMENT, other, constant(r, r->field == 0 ? 1 : UINT32_MAX, size));
     else
@@ -231,7 +235,7 @@ static void read_last_group(reader *r, unsigned size)
 static bool read_row(reader *r, uint8_t opcode, unsigned size)
 {
     const place named = in_register(opcode & 7, r->word);
-    if (opcode < 0x40 && (opcode & 7) < 4) {
+    if (opcode < 0x40 && (opcode & 7) < 4) { /* ADD to CMP */
         set_pair(r, opcode >> 3, size, opcode & 2);
     } else if (opcode < 0x40 && (opcode & 7) < 6) {
         set(r, opcode >> 3, in_slot(SLOT_AX, size), immediate(r, size, size));
@@ -258,7 +262,7 @@ static bool read_row(reader *r, uint8_t opcode, unsigned size)
         set(r, ACTION_MOVE, in_register(opcode & 7, width), immediate(r, width, width));
     } else if ((opcode & 0xF8) == 0xD8) {
         r->a.constant = (opcode & 7U) << 8 | *r->next;
-        set(r, ACTION_X87, nowhere, either(r, 2));
+        set(r, ACTION_X87, nowhere, read_modrm(r, 2));
     } else {
         return false;
     }
@@ -276,17 +280,17 @@ static bool read_bare(reader *r, uint8_t opcode, unsigned size)
         {0x9D, ACTION_POPF},  {0x9E, ACTION_SAHF},       {0xC3, ACTION_RETURN},
         {0xC9, ACTION_LEAVE}, {0xCB, ACTION_RETURN_FAR}, {0xCF, ACTION_IRET},
         {0xE8, ACTION_CALL},  {0xF5, ACTION_CMC}};
-    if (opcode >= 0xA4 && opcode <= 0xAF && (opcode & 0xFE) != 0xA8) {
+    if (opcode >= 0xA4 && opcode <= 0xAF && (opcode & 0xFE) != 0xA8) { /* A8h is TEST */
         set(r, strings[(opcode - 0xA4) / 2], in_slot(SLOT_AX, size), nowhere);
         return true;
     }
-    if (opcode >= 0xF8 && opcode <= 0xFD) {
+    if (opcode >= 0xF8 && opcode <= 0xFD) { /* CLC to STD */
         r->a.kind = ACTION_SET_FLAG;
         r->a.displacement = flags[(opcode - 0xF8) / 2];
         r->a.constant = opcode & 1 ? r->a.displacement : 0;
         return true;
     }
-    for (size_t i = 0; i < sizeof others / sizeof *others; i++) {
+    for (size_t i = 0; i < COUNT_OF(others); i++) {
         if (others[i][0] == opcode) {
             r->a.kind = others[i][1];
             return true;
@@ -297,7 +301,7 @@ static bool read_bare(reader *r, uint8_t opcode, unsigned size)
 
 static void read_shift(reader *r, uint8_t opcode, unsigned size)
 {
-    const place target = either(r, size);
+    const place target = read_modrm(r, size);
     set(r, ACTION_ROL + r->field, target,
         opcode < 0xD0   ? immediate(r, 1, 1)
         : opcode < 0xD2 ? constant(r, 1, 1)
@@ -319,7 +323,7 @@ static void read_low(reader *r, uint8_t opcode, unsigned size)
     place other;
     switch (opcode) {
     case 0x62: /* BOUND */
-        set(r, ACTION_PROBE, nowhere, either(r, 2));
+        set(r, ACTION_PROBE, nowhere, read_modrm(r, 2));
         break;
     case 0x63: /* ARPL */
         set_pair(r, ACTION_MIX, 2, false);
@@ -328,16 +332,16 @@ static void read_low(reader *r, uint8_t opcode, unsigned size)
     case 0x6A:
         set(r, ACTION_PUSH, nowhere, immediate(r, opcode & 2 ? 1 : r->word, r->word));
         break;
-    case 0x69:
+    case 0x69: /* IMUL by a constant */
     case 0x6B:
         set_pair(r, ACTION_SCALE, r->word, true);
         a->constant = take(r, opcode & 2 ? 1 : r->word);
         break;
-    case 0x80:
+    case 0x80: /* ADD to CMP, with a constant */
     case 0x81:
     case 0x82:
     case 0x83:
-        other = either(r, size);
+        other = read_modrm(r, size);
         set(r, r->field, other, immediate(r, opcode == 0x81 ? size : 1, size));
         break;
     case 0x84:
@@ -352,24 +356,24 @@ static void read_low(reader *r, uint8_t opcode, unsigned size)
     case 0x8B:
         set_pair(r, ACTION_MOVE, size, opcode & 2);
         break;
-    case 0x8C:
-        other = either(r, *r->next >= 0xC0 ? r->word : 2);
+    case 0x8C: /* MOV from a segment register */
+        other = read_modrm(r, *r->next >= 0xC0 ? r->word : 2);
         set(r, ACTION_MOVE, other, in_segment(r->field));
         break;
     case 0x8D:
         set_pair(r, ACTION_LEA, r->word, true);
         break;
-    case 0x8E:
-        other = either(r, 2);
+    case 0x8E: /* MOV to one */
+        other = read_modrm(r, 2);
         set(r, ACTION_MOVE, in_segment(r->field), other);
         break;
     case 0x8F:
-        set(r, ACTION_POP, either(r, r->word), nowhere);
+        set(r, ACTION_POP, read_modrm(r, r->word), nowhere);
         break;
-    case 0x98:
+    case 0x98: /* CBW */
         set(r, ACTION_MOVE_SIGNED, in_slot(SLOT_AX, r->word), in_slot(SLOT_AX, r->word / 2U));
         break;
-    case 0x99:
+    case 0x99: /* CWD */
         set(r, ACTION_SPREAD_SIGN, in_slot(SLOT_DX, r->word), in_slot(SLOT_AX, r->word));
         break;
     case 0x9A:
@@ -378,7 +382,7 @@ static void read_low(reader *r, uint8_t opcode, unsigned size)
     case 0x9F:
         set(r, ACTION_LAHF, in_slot(SLOT_AH, 1), nowhere);
         break;
-    case 0xA0:
+    case 0xA0: /* MOV between the accumulator and a direct address */
     case 0xA1:
     case 0xA2:
     case 0xA3:
@@ -414,14 +418,14 @@ static void read_high(reader *r, uint8_t opcode, unsigned size)
         a->kind = opcode & 8 ? ACTION_RETURN_FAR : ACTION_RETURN;
         a->constant = take(r, 2);
         break;
-    case 0xC4:
+    case 0xC4: /* LES, LDS */
     case 0xC5:
         set_pair(r, ACTION_LOAD_FAR, r->word, true);
         a->constant = opcode & 1 ? SLOT_DS : SLOT_ES;
         break;
     case 0xC6:
     case 0xC7:
-        other = either(r, size);
+        other = read_modrm(r, size);
         set(r, ACTION_MOVE, other, immediate(r, size, size));
         break;
     case 0xC8:
@@ -443,7 +447,7 @@ static void read_high(reader *r, uint8_t opcode, unsigned size)
         a->base = SLOT_BX;
         set(r, ACTION_XLAT, in_slot(SLOT_AX, 1), in_memory(1));
         break;
-    case 0xE0:
+    case 0xE0: /* LOOPNE, LOOPE, LOOP, JCXZ */
     case 0xE1:
     case 0xE2:
     case 0xE3:
@@ -469,14 +473,14 @@ static void read_high(reader *r, uint8_t opcode, unsigned size)
 
 static bool read_prefix(reader *r, uint8_t byte)
 {
-    if ((byte & 0xE7) == 0x26 || (byte & 0xFE) == 0x64) {
+    if ((byte & 0xE7) == 0x26 || (byte & 0xFE) == 0x64) { /* ES: to DS:, FS: and GS: */
         r->a.segment = in_segment(byte < 0x40 ? byte >> 3 & 3 : byte & 7).slot;
         r->has_override = true;
     } else if (byte == PREFIX_OPERAND_SIZE) {
         r->word = 4;
-    } else if (byte == PREFIX_OPERAND_SIZE + 1) {
+    } else if (byte == PREFIX_OPERAND_SIZE + 1) { /* the address's size */
         r->a.has_wide_address = true;
-    } else if ((byte & 0xFE) == 0xF2) {
+    } else if ((byte & 0xFE) == 0xF2) { /* REPNE, REP */
         r->a.repeat = byte;
     } else {
         return byte == 0xF0; /* LOCK */

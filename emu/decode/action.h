@@ -107,11 +107,11 @@ typedef enum action_kind {
     ACTION_CMC,
     ACTION_SAHF,
     ACTION_LAHF,
-    ACTION_SET_IF,
-    ACTION_X87,   /* `constant` is the opcode's low 3 bits and the ModR/M byte */
-    ACTION_MIX,   /* the target and the flags depend in some way on both operands */
-    ACTION_PROBE, /* the flags alone do */
-    ACTION_QUERY, /* the target is given a value from the system */
+    ACTION_SET_IF, /* SETcc and SALC */
+    ACTION_X87,    /* `constant` is the opcode's low 3 bits and the ModR/M byte */
+    ACTION_MIX,    /* the target and the flags depend in some way on both operands */
+    ACTION_PROBE,  /* the flags alone do */
+    ACTION_QUERY,  /* the target is given a value from the system */
     ACTION_NOTHING,
     ACTION_UNKNOWN /* it may change any register */
 } action_kind;
@@ -180,8 +180,7 @@ static inline bool action_stores_x87_status(const action *a)
     return a->kind == ACTION_X87 && a->constant == 0x7E0; /* FNSTSW AX */
 }
 
-/* Whether the memory operand's address has a pointer or an index in it, and not just BP or a
- * constant. */
+/* Whether the operand's address has a pointer or an index in it, and not just BP or a constant. */
 static inline bool action_goes_by_pointer(const action *a)
 {
     return (a->base != SLOT_ZERO && a->base != SLOT_BP) || a->index != SLOT_ZERO;

@@ -14,6 +14,10 @@
 
 #define OPCODE_CALL_FAR 0x9A
 #define OPCODE_JMP_FAR 0xEA
+#define OPCODE_CALL 0xE8
+#define OPCODE_JMP 0xE9
+#define OPCODE_JMP_SHORT 0xEB
+#define OPCODE_CBW 0x98 /* and CWD is next */
 
 struct decoder {
     csh capstone;
@@ -113,10 +117,15 @@ static operation_kind operation_of(unsigned id)
     return OPERATION_OTHER;
 }
 
+static bool has_wide_operand(const cs_insn *raw)
+{
+    return raw->detail->x86.prefix[2] == X86_PREFIX_OPSIZE;
+}
+
 /* Capstone's sizes are wrong for far pointers and for the x87's state. */
 static uint8_t memory_size(const cs_insn *raw, const cs_x86_op *op)
 {
-    const bool is_wide = raw->detail->x86.prefix[2] == X86_PREFIX_OPSIZE;
+    const bool is_wide = has_wide_operand(raw);
     if (operation_of(raw->id) == OPERATION_LOAD_FAR || raw->id == X86_INS_LCALL ||
         raw->id == X86_INS_LJMP)
         return is_wide ? 6 : 4;
@@ -129,22 +138,25 @@ static uint8_t memory_size(const cs_insn *raw, const cs_x86_op *op)
 
 static operand operand_of(const cs_insn *raw, const cs_x86_op *op)
 {
-    operand o = {
-        OPERAND_CONSTANT, op->size, REGISTER_NONE, false, REGISTER_NONE, REGISTER_NONE, 1, 0};
+    operand o = {.kind = OPERAND_CONSTANT,
+                 .size = op->size,
+                 .base = REGISTER_NONE,
+                 .segment = REGISTER_NONE,
+                 .index = REGISTER_NONE,
+                 .scale = 1};
     if (op->type == X86_OP_REG) {
         o.kind = OPERAND_REGISTER;
         o.base = register_of(op->reg);
         o.is_high_byte = op->reg == X86_REG_AH || op->reg == X86_REG_BH || op->reg == X86_REG_CH ||
                          op->reg == X86_REG_DH;
     } else if (op->type == X86_OP_MEM) {
-        o = (operand){OPERAND_MEMORY,
-                      memory_size(raw, op),
-                      register_of(op->mem.base),
-                      false,
-                      register_of(op->mem.segment),
-                      register_of(op->mem.index),
-                      (uint8_t)op->mem.scale,
-                      (int32_t)op->mem.disp};
+        o = (operand){.kind = OPERAND_MEMORY,
+                      .size = memory_size(raw, op),
+                      .base = register_of(op->mem.base),
+                      .segment = register_of(op->mem.segment),
+                      .index = register_of(op->mem.index),
+                      .scale = (uint8_t)op->mem.scale,
+                      .value = (int32_t)op->mem.disp};
         if (o.segment == REGISTER_NONE)
             o.segment = o.base == REGISTER_BP || o.base == REGISTER_SP ? REGISTER_SS : REGISTER_DS;
     } else {
@@ -156,22 +168,25 @@ static operand operand_of(const cs_insn *raw, const cs_x86_op *op)
 /* Capstone lists no operand for XLAT. This is its table, to which AL is added. */
 static operand xlat_operand(const cs_insn *raw)
 {
-    static const x86_reg overrides[] = {X86_REG_ES, X86_REG_CS, X86_REG_SS, X86_REG_DS};
-    const uint8_t prefix = raw->detail->x86.prefix[1];
-    const x86_op_mem table = {.segment = prefix != 0 ? overrides[prefix >> 3 & 3] : X86_REG_DS,
-                              .base = X86_REG_BX};
+    static const x86_reg overrides[] = {
+        [X86_PREFIX_ES] = X86_REG_ES, [X86_PREFIX_CS] = X86_REG_CS, [X86_PREFIX_SS] = X86_REG_SS,
+        [X86_PREFIX_DS] = X86_REG_DS, [X86_PREFIX_FS] = X86_REG_FS, [X86_PREFIX_GS] = X86_REG_GS};
+    const x86_op_mem table = {.segment = overrides[raw->detail->x86.prefix[1]], .base = X86_REG_BX};
     return operand_of(raw, &(cs_x86_op){.type = X86_OP_MEM, .size = 1, .mem = table});
 }
 
-static emu16_far direct_target(const instruction *i, const uint8_t *end)
+/* The target's bytes are the instruction's last. Of a 32-bit offset, the low half counts. */
+static emu16_far direct_target(const instruction *i, const uint8_t *end, size_t offset_size)
 {
     const uint8_t opcode = i->timing.opcode;
     const bool is_branch = i->timing.flow == FLOW_BRANCH;
     if (opcode == OPCODE_CALL_FAR || opcode == OPCODE_JMP_FAR)
-        return load32(end - 4);
-    if (opcode == 0xE8 || opcode == 0xE9 || (opcode == OPCODE_ESCAPE && is_branch))
-        return emu16_far_add(instruction_end(i), load16(end - 2));
-    return opcode == 0xEB || is_branch ? emu16_far_add(instruction_end(i), (int8_t)end[-1]) : 0;
+        return emu16_make_far(load16(end - 2), load16(end - 2 - offset_size));
+    if (opcode == OPCODE_CALL || opcode == OPCODE_JMP || (opcode == OPCODE_ESCAPE && is_branch))
+        return emu16_far_add(instruction_end(i), load16(end - offset_size));
+    if (opcode == OPCODE_JMP_SHORT || is_branch)
+        return emu16_far_add(instruction_end(i), (int8_t)end[-1]);
+    return 0;
 }
 
 instruction decode_instruction(decoder *d, emu16_far address, const uint8_t *bytes,
@@ -190,7 +205,7 @@ instruction decode_instruction(decoder *d, emu16_far address, const uint8_t *byt
     const cs_x86 *x86 = &d->raw->detail->x86;
     i.operation = operation_of(d->raw->id);
     i.timing = timing_of(bytes, i.size, false);
-    i.target = direct_target(&i, bytes + i.size);
+    i.target = direct_target(&i, bytes + i.size, has_wide_operand(d->raw) ? 4 : 2);
     i.has_32_bit_address = x86->prefix[3] == X86_PREFIX_ADDRSIZE;
     for (size_t n = 0; n < x86->op_count && n < COUNT_OF(i.operands); n++)
         i.operands[n] = operand_of(d->raw, &x86->operands[n]);
@@ -212,7 +227,7 @@ void decode_listing(decoder *d, emu16_far address, const uint8_t *bytes, size_t 
         return;
 
     const char *mnemonic = d->raw->mnemonic;
-    if (i.size == 1 && (i.timing.opcode & 0xFE) == 0x98)
+    if (i.size == 1 && (i.timing.opcode & 0xFE) == OPCODE_CBW)
         mnemonic = i.timing.opcode & 1 ? "cwd" : "cbw";
     else if (i.timing.flow != FLOW_NEXT && strchr(mnemonic, ' ') != NULL) /* "notrack", "bnd" */
         mnemonic = strchr(mnemonic, ' ') + 1;

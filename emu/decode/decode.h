@@ -39,7 +39,7 @@ typedef enum operation_kind {
     OPERATION_PUSH,
     OPERATION_POP,
     OPERATION_LEA,
-    OPERATION_ADD,
+    OPERATION_ADD, /* or INC, which has no second operand */
     OPERATION_SUB,
     OPERATION_AND,
     OPERATION_OR,

@@ -36,12 +36,12 @@ static bool is_common_operand(uint8_t opcode, uint8_t modrm)
     case 0xC6: /* MOV of a constant */
     case 0xC7:
         return field == 0;
-    case 0xF6:
+    case 0xF6: /* TEST, NOT, NEG, MUL and DIV */
     case 0xF7:
         return field != 1;
-    case 0xFE:
+    case 0xFE: /* INC and DEC of a byte */
         return field < 2;
-    case 0xFF:
+    case 0xFF: /* a far CALL or JMP needs an operand in memory */
         return field != 7 && !(is_register && (field == 3 || field == 5));
     default:
         return true;

@@ -1,5 +1,4 @@
-/* The lengths of the 286's ordinary instructions. Capstone takes fifty times as long to give one.
- */
+/* The lengths of the 286's ordinary instructions. Capstone takes fifty times as long. */
 #ifndef EMU16_LENGTH_H
 #define EMU16_LENGTH_H
 

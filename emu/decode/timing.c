@@ -27,7 +27,7 @@ typedef struct form {
 /*
  * Multiplication and division take the middle of their range, a shift by a count is taken to move
  * four bits, and the 286's "m" (the next instruction's length) is 2. The 186's additions get its
- * own figures in the 8086's column.
+ * own figures in the 8086's column, and ARPL gets the 286's.
  */
 static const form forms[] = {
     {0x88, 0xFE, ANY, MODRM | SIZED, {2, 9}, {2, 3}, 1, 0, 0, FLOW_NEXT},    /* mov r/m, r */
@@ -107,6 +107,8 @@ static const form forms[] = {
     {0x69, 0xFD, ANY, MODRM, {24, 31}, {21, 24}, 1, 0, 0, FLOW_NEXT},      /* imul by imm */
     {0xC8, 0xFF, ANY, 0, {15, 0}, {11, 0}, 0, 1, 0, FLOW_NEXT},            /* enter */
     {0xC9, 0xFF, ANY, 0, {8, 0}, {5, 0}, 0, 1, 0, FLOW_NEXT},              /* leave */
+    {0x62, 0xFF, ANY, MODRM, {34, 34}, {13, 13}, 2, 0, 0, FLOW_NEXT},      /* bound */
+    {0x63, 0xFF, ANY, MODRM, {10, 11}, {10, 11}, 2, 0, 0, FLOW_NEXT},      /* arpl */
     {0xE4, 0xF4, ANY, TRAP, {10, 0}, {5, 0}, 0, 0, 0, FLOW_NEXT},          /* in, out */
     {0x6C, 0xFC, ANY, TRAP, {14, 0}, {5, 0}, 0, 0, 0, FLOW_NEXT},          /* ins, outs */
     {0xF4, 0xFF, ANY, TRAP, {2, 0}, {2, 0}, 0, 0, 0, FLOW_NEXT},           /* hlt */
@@ -115,7 +117,6 @@ static const form forms[] = {
 
 enum {
     OPCODE_JCC = 0x70,
-
     OPCODE_XLAT = 0xD7,
     OPCODE_X87_EXTENDED = 0xDB
 };
@@ -130,6 +131,7 @@ static const form *form_of(uint8_t opcode, uint8_t next)
     return f;
 }
 
+/* What the 8086 takes to work out an effective address. */
 static unsigned address_cycles(uint8_t modrm)
 {
     static const uint8_t by_registers[] = {7, 8, 8, 7, 5, 5, 5, 5};
@@ -175,6 +177,7 @@ static unsigned further_accesses(const uint8_t *code, unsigned size)
     return code[0] == OPCODE_X87_EXTENDED && size > 1 && code[1] < 0xC0 && (code[1] & 0x28) == 0x28;
 }
 
+/* A segment, a size, LOCK or REP. */
 static bool is_prefix(uint8_t byte)
 {
     return (byte & 0xE7) == 0x26 || (byte & 0xFC) == 0x64 ||
@@ -183,7 +186,6 @@ static bool is_prefix(uint8_t byte)
 
 timing timing_of(const uint8_t *bytes, unsigned size, bool is_protected)
 {
-
     unsigned at = 0;
     bool has_rep = false;
     for (; at + 1 < size && is_prefix(bytes[at]); at++)
@@ -200,6 +202,7 @@ timing timing_of(const uint8_t *bytes, unsigned size, bool is_protected)
 
     timing t = {.flow = f->flow, .opcode = opcode, .is_trap = f->traits & TRAP};
     t.accesses = (uint8_t)(transfers + further_accesses(bytes + at, size - at));
+    /* The other transfers of row A0h and of XLAT go through DS or ES. */
     t.uses_stack = f->other_transfers != 0 && (opcode & 0xF0) != 0xA0 && opcode != OPCODE_XLAT;
     t.repeats = has_rep && is_string(opcode);
     if (t.repeats) {

@@ -44,13 +44,14 @@ typedef struct timing {
     uint8_t opcode;   /* the first byte after the prefixes */
     uint8_t accesses; /* to memory; a guess for the x87 and the 386 */
     bool uses_stack;
-    bool repeats;
+    bool repeats; /* a string instruction with a REP */
     bool is_trap; /* HLT, IN or OUT */
 } timing;
 
+/* `size` is the length of the whole instruction. For a REP, `once` is only its set-up. */
 timing timing_of(const uint8_t *bytes, unsigned size, bool is_protected);
 
-/* What each repeat adds, for the string instruction whose opcode ends in this digit. */
+/* What each repeat adds, for a string instruction. Only the opcode's low four bits count. */
 timing_cost timing_of_repeat(uint8_t opcode);
 
 #endif

@@ -43,3 +43,33 @@ void run_to_int_3(cpu *c)
     assert_int_equal(event.kind, CPU_EVENT_INTERRUPT);
     assert_int_equal(event.vector, 3);
 }
+
+uint16_t writable_code(cpu *c, cpu_mode mode)
+{
+    if (mode != CPU_PROTECTED)
+        return CODE;
+    cpu_descriptor alias = cpu_get_descriptor(c, CODE);
+    alias.type = CPU_SEGMENT_DATA;
+    cpu_set_descriptor(c, SPARE, &alias);
+    return SPARE;
+}
+
+void ignore_access(void *context, const emu16_access *access)
+{
+    (void)context;
+    (void)access;
+}
+
+void assert_same_bytes(cpu *a, cpu *b, uint16_t segment, uint32_t size)
+{
+    assert_memory_equal(cpu_peek(a, address_of(a, segment, 0)),
+                        cpu_peek(b, address_of(b, segment, 0)), size);
+}
+
+void assert_same_state(cpu *a, cpu *b)
+{
+    const emu16_counts counts[] = {cpu_counts(a), cpu_counts(b)};
+    assert_memory_equal(cpu_registers(a), cpu_registers(b), sizeof(emu16_registers));
+    assert_memory_equal(&counts[0], &counts[1], sizeof *counts);
+    assert_same_bytes(a, b, DATA, DATA_SIZE);
+}

@@ -2,6 +2,7 @@
 #ifndef TESTS_CPU_RIG_H
 #define TESTS_CPU_RIG_H
 
+#include "base/array.h"
 #include "cpu/cpu.h"
 #include "support/support.h"
 
@@ -17,6 +18,7 @@ enum {
 };
 
 #define INT_3 0xCC
+#define NOP 0x90
 
 /* Starts at CODE:0 with DS and ES on DATA and an empty stack. */
 #define rig(mode, ...)                                                                             \
@@ -31,6 +33,18 @@ emu16_address address_of(cpu *c, uint16_t segment, uint16_t offset);
 /* Runs to the next INT 3. */
 void run_to_int_3(cpu *c);
 
+/* A segment through which the guest can write to CODE. */
+uint16_t writable_code(cpu *c, cpu_mode mode);
+
+/* An access hook. With one, the CPU takes none of its shortcuts. */
+void ignore_access(void *context, const emu16_access *access);
+
+void assert_same_bytes(cpu *a, cpu *b, uint16_t segment, uint32_t size);
+
+/* The registers, the counts and the first DATA_SIZE bytes of DATA. */
+void assert_same_state(cpu *a, cpu *b);
+
+#define for_each_dos_mode(mode) for (cpu_mode mode = CPU_REAL; (mode) < CPU_PROTECTED; (mode)++)
 #define for_each_mode(mode) for (cpu_mode mode = CPU_REAL; (mode) <= CPU_PROTECTED; (mode)++)
 
 #endif

@@ -4,7 +4,6 @@
  */
 #include <string.h>
 
-#include "base/array.h"
 #include "base/bytes.h"
 #include "cpu/internal.h"
 #include "rig.h"
@@ -337,12 +336,6 @@ static bool serve_inside(void *context, const cpu_event *event)
     return ++s->served_inside % 101 != 0;
 }
 
-static void ignore_access(void *context, const emu16_access *access)
-{
-    (void)context;
-    (void)access;
-}
-
 static cpu *start(const busy_case *row, bool is_reference)
 {
     uint8_t code[CODE_SIZE] = {0};
@@ -371,20 +364,6 @@ static void finish(subject *s, uint64_t stride)
             return;
         }
     }
-}
-
-static void assert_same_bytes(cpu *a, cpu *b, uint16_t segment, uint32_t size)
-{
-    assert_memory_equal(cpu_peek(a, address_of(a, segment, 0)),
-                        cpu_peek(b, address_of(b, segment, 0)), size);
-}
-
-static void assert_same_state(cpu *a, cpu *b)
-{
-    const emu16_counts counts[] = {cpu_counts(a), cpu_counts(b)};
-    assert_memory_equal(cpu_registers(a), cpu_registers(b), sizeof(emu16_registers));
-    assert_memory_equal(&counts[0], &counts[1], sizeof *counts);
-    assert_same_bytes(a, b, DATA, DATA_SIZE);
 }
 
 static void busy_code_ends_as_plain_code_does(void **state)

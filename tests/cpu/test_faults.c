@@ -4,7 +4,6 @@
 #include "rig.h"
 #include "support/rows.h"
 
-#define NOP 0x90
 #define LOW(word) ((word)&0xFF)
 #define WORD(word) LOW(word), ((word) >> 8)
 
@@ -151,7 +150,7 @@ static void limits_follow_a_block_that_is_resized(void **state)
     run_to_int_3(c);
     cpu_descriptor d = cpu_get_descriptor(c, DATA);
     const uint32_t sizes[] = {0x5000, 0x7000, 0x4000, 0x7000, 0x40, 0xFFFF};
-    for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         d.base = cpu_store_resize(c, d.base, d.limit + 1, sizes[i]);
         d.limit = sizes[i] - 1;
         cpu_set_descriptor(c, DATA, &d);

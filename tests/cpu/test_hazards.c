@@ -3,7 +3,6 @@
 
 #include "rig.h"
 
-#define NOP 0x90
 #define CODE_SIZE 0x3000U
 #define SITE 0x200U
 #define LOCK_BT 0xF0, 0x0F, 0xA3, 0xC0
@@ -26,20 +25,11 @@ static cpu *warm_rig(cpu_mode mode)
     code[CODE_SIZE - 1] = INT_3;
     cpu *c = rig_with(mode, code, sizeof code);
     run_to_int_3(c);
-    if (mode == CPU_PROTECTED) {
-        cpu_descriptor alias = cpu_get_descriptor(c, CODE);
-        alias.type = CPU_SEGMENT_DATA;
-        cpu_set_descriptor(c, SPARE, &alias);
-    }
+    const uint16_t alias = writable_code(c, mode);
     emu16_registers *r = cpu_registers(c);
-    r->ds = r->es = mode == CPU_PROTECTED ? SPARE : CODE;
+    r->ds = r->es = alias;
     r->ip = 0;
     return c;
-}
-
-static uint64_t instructions(const cpu *c)
-{
-    return cpu_counts(c).instructions;
 }
 
 static void expect_fault(cpu *c, emu16_fault_kind kind, uint16_t ip)
@@ -60,10 +50,10 @@ static void every_locked_bit_test_is_an_invalid_opcode(void **state)
                                        {0xF0, 0x0F, 0xBA, 0xE0, 0x01}};
     for_each_mode(mode)
     {
-        for (size_t i = 0; i < sizeof forms / sizeof *forms; i++) {
+        for (size_t i = 0; i < COUNT_OF(forms); i++) {
             cpu *c = rig_with(mode, forms[i], sizeof forms[i]);
             expect_fault(c, EMU16_FAULT_OPCODE, 0);
-            assert_int_equal(instructions(c), 0);
+            assert_int_equal(cpu_instructions(c), 0);
             cpu_destroy(c);
         }
     }
@@ -79,12 +69,12 @@ static void the_host_may_write_one_across_pages_and_take_it_away(void **state)
             const uint16_t site =
                 (uint16_t)(2 * CPU_PAGE_SIZE - address_of(c, CODE, 0) % CPU_PAGE_SIZE - before);
             put(c, site, lock_bt, sizeof lock_bt);
-            const uint64_t start = instructions(c);
+            const uint64_t start = cpu_instructions(c);
             expect_fault(c, EMU16_FAULT_OPCODE, site);
-            assert_int_equal(instructions(c) - start, site);
+            assert_int_equal(cpu_instructions(c) - start, site);
             PUT(c, site, NOP, NOP, NOP, NOP);
             run_to_int_3(c);
-            assert_int_equal(instructions(c) - start, CODE_SIZE);
+            assert_int_equal(cpu_instructions(c) - start, CODE_SIZE);
             cpu_destroy(c);
         }
     }
@@ -153,7 +143,8 @@ static void one_may_be_reached_through_another_segment(void **state)
     cpu_destroy(c);
 
     /* FFFF:000E is two bytes before the megabyte wraps. */
-    for (cpu_mode mode = CPU_REAL; mode <= CPU_VIRTUAL_8086; mode++) {
+    for_each_dos_mode(mode)
+    {
         c = rig(mode, 0xEA, 0x0E, 0x00, 0xFF, 0xFF);
         memcpy(cpu_poke(c, CPU_LOW_MEMORY_SIZE - 2, 2), lock_bt, 2);
         memcpy(cpu_poke(c, 0, 2), lock_bt + 2, 2);
@@ -198,7 +189,7 @@ static void long_runs_that_exhaust_the_translator_run_and_count(void **state)
     static const uint16_t words[] = {0xCECE, 0x0AD4, 0xC38E, 0xC9D9};
     for_each_mode(mode)
     {
-        for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
+        for (size_t i = 0; i < COUNT_OF(words); i++) {
             cpu *c = warm_rig(mode);
             PUT(c, 0, 0xF3, 0xAB); /* rep stosw */
             emu16_registers *r = cpu_registers(c);
@@ -206,12 +197,13 @@ static void long_runs_that_exhaust_the_translator_run_and_count(void **state)
             r->bx = r->es;
             r->di = SITE;
             r->cx = WORDS;
-            const uint64_t start = instructions(c);
-            /* Part of the way in short strides, which end inside fences too. */
-            while (instructions(c) - start < SITE + 300)
-                assert_int_equal(cpu_run(c, instructions(c) + 3).kind, CPU_EVENT_DEADLINE);
+            const uint64_t start = cpu_instructions(c);
+            /* Part of the way in short strides, which also end where a long run is cut into blocks.
+             */
+            while (cpu_instructions(c) - start < SITE + 300)
+                assert_int_equal(cpu_run(c, cpu_instructions(c) + 3).kind, CPU_EVENT_DEADLINE);
             run_to_int_3(c);
-            assert_int_equal(instructions(c) - start, CODE_SIZE - 1 - (i == 0 ? 0 : WORDS));
+            assert_int_equal(cpu_instructions(c) - start, CODE_SIZE - 1 - (i == 0 ? 0 : WORDS));
             cpu_destroy(c);
         }
     }
@@ -230,7 +222,7 @@ static void the_most_negative_dividend_is_a_divide_error(void **state)
         cpu_registers(c)->ip = 0;
         cpu_registers(c)->dx = 1;
         expect_fault(c, EMU16_FAULT_DIVIDE, 8);
-        assert_int_equal(instructions(c), 4 + 2);
+        assert_int_equal(cpu_instructions(c), 4 + 2);
         cpu_destroy(c);
     }
 }
@@ -242,7 +234,7 @@ static void system_registers_cannot_be_written(void **state)
     static const uint8_t writes[][2] = {{0x22, 0xC0}, {0x23, 0xF8}, {0x30, NOP}, {0x01, 0xF0}};
     for_each_mode(mode)
     {
-        for (size_t i = 0; i < sizeof writes / sizeof *writes; i++) {
+        for (size_t i = 0; i < COUNT_OF(writes); i++) {
             cpu *c = rig(mode, 0x40, 0x0F, writes[i][0], writes[i][1], INT_3); /* inc ax */
             expect_fault(c, EMU16_FAULT_OTHER, 1);
             cpu_destroy(c);
@@ -263,7 +255,7 @@ static void conditional_loops_keep_the_flags_when_cx_runs_out(void **state)
                                         {0xB1, 1, NOP}};                 /* mov cl, 1 */
     for_each_mode(mode)
     {
-        for (size_t form = 0; form < 4 * sizeof counts / sizeof *counts; form++) {
+        for (size_t form = 0; form < 4 * COUNT_OF(counts); form++) {
             const uint8_t *count = counts[form / 4];
             cpu *c = rig(mode, count[0], count[1], count[2], 0x39, 0xD8, /* cmp ax, bx */
                          form & 2 ? 0x67 : NOP, form & 1 ? 0xE1 : 0xE0, 0xF8, INT_3);

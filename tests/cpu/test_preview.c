@@ -1,7 +1,6 @@
 /* The preview against Unicorn on random code, and its rules for undefined bits. */
 #include <string.h>
 
-#include "base/array.h"
 #include "base/bytes.h"
 #include "cpu/preview_code.h"
 #include "rig.h"
@@ -63,8 +62,9 @@ static void on_flow(void *context, control_flow flow, unsigned size, emu16_far s
     (void)code;
 }
 
-static void watch(witness *w, uint32_t size)
+static void watch(witness *w, cpu_mode mode)
 {
+    const uint32_t size = mode == CPU_PROTECTED ? SHADOW_SIZE : CPU_LOW_MEMORY_SIZE;
     assert_true(cpu_set_hooks(w->c, &(cpu_hooks){.flow = on_flow}));
     assert_true(cpu_watch_marks(
         w->c, &(cpu_mark_hooks){marks, size, 1, .touched = on_touched, .context = w}));
@@ -158,7 +158,7 @@ static void compare_on_random_code(cpu_mode mode, bool is_all_marked)
     cpu *c = previewed.c;
     memset(marks, is_all_marked, sizeof marks);
     marks[address_of(c, CODE, 0x100)] = 1;
-    watch(&previewed, mode == CPU_PROTECTED ? SHADOW_SIZE : CPU_LOW_MEMORY_SIZE);
+    watch(&previewed, mode);
     witness hooked;
     if (is_all_marked)
         assert_true(cpu_set_hooks(
@@ -227,7 +227,7 @@ static void a_screen_lets_no_marked_access_pass(void **state)
         cpu *c = w.c;
         access_list list;
         memset(marks, 0, sizeof marks);
-        watch(&w, mode == CPU_PROTECTED ? SHADOW_SIZE : CPU_LOW_MEMORY_SIZE);
+        watch(&w, mode);
         assert_true(cpu_set_hooks(
             c, &(cpu_hooks){.flow = on_flow, .access = list_access, .access_context = &list}));
         unsigned screened = 0;
@@ -305,10 +305,10 @@ static void a_defined_bit_never_depends_on_undefined_ones(void **state)
 
 static void on_used(void *context, cpu_use use, cpu_origin origin)
 {
+    (void)use;
     witness *w = context;
     assert_int_equal(origin, ORIGIN);
     w->uses++;
-    (void)use;
     w->use_ip = cpu_registers(w->c)->ip;
 }
 
@@ -345,7 +345,7 @@ static void compiled_steps_follow_undefined_bits_as_the_general_one_does(void **
         witness w = {.c = roomy_rig(mode)};
         memset(marks, 0, sizeof marks);
         marks[address_of(w.c, CODE, 0x100)] = 1;
-        watch(&w, mode == CPU_PROTECTED ? SHADOW_SIZE : CPU_LOW_MEMORY_SIZE);
+        watch(&w, mode);
         cpu_watch_undefined(w.c,
                             &(cpu_undefined_hooks){on_used, origin_of_frame, &w, origin_of_frame});
         for (uint32_t at = 0; at < WHOLE_SEGMENT; at += 2 + next_random() % 8) {
@@ -413,7 +413,7 @@ static void uses_are_told_from_copies(void **state)
         for_each_mode(mode)
         {
             witness w = {.c = rig_with(mode, cases[i].code, sizeof cases[i].code)};
-            watch(&w, mode == CPU_PROTECTED ? SHADOW_SIZE : CPU_LOW_MEMORY_SIZE);
+            watch(&w, mode);
             cpu_watch_undefined(w.c, &(cpu_undefined_hooks){on_used, origin_of_frame, &w, NULL});
             cpu_make_undefined(w.c, address_of(w.c, DATA, 0), 4, ORIGIN);
             run_to_int_3(w.c);
@@ -433,7 +433,7 @@ static void a_long_comparison_stops_at_a_marked_byte(void **state)
         witness w = {.c = rig(mode, 0xB9, 8, 0, 0x31, 0xF6, 0xBF, 16, 0, 0xFC, 0xF3, 0xA7, INT_3)};
         memset(marks, 0, sizeof marks);
         marks[address_of(w.c, DATA, 16 + 11)] = 1;
-        watch(&w, mode == CPU_PROTECTED ? SHADOW_SIZE : CPU_LOW_MEMORY_SIZE);
+        watch(&w, mode);
         run_to_int_3(w.c);
         assert_int_equal(w.reads, 2);
         assert_int_equal(w.registers.cx, 3);
@@ -465,7 +465,7 @@ static void every_far_transfer_changes_its_code_segment(void **state)
             memcpy(cpu_poke(w.c, address_of(w.c, SPARE, 0), sizeof target), target, sizeof target);
             memset(marks, 0, sizeof marks);
             marks[address_of(w.c, DATA, 0)] = 1;
-            watch(&w, mode == CPU_PROTECTED ? SHADOW_SIZE : CPU_LOW_MEMORY_SIZE);
+            watch(&w, mode);
             run_to_int_3(w.c);
             assert_int_equal(w.registers.cs, SPARE);
             assert_int_equal(w.registers.ip, 0);
@@ -497,7 +497,7 @@ static void run_busy_loop(witness *w, cpu_mode mode, bool follows_bits)
 {
     *w = (witness){.c = busy_rig(mode)};
     memset(marks, 0, sizeof marks);
-    watch(w, mode == CPU_PROTECTED ? SHADOW_SIZE : CPU_LOW_MEMORY_SIZE);
+    watch(w, mode);
     if (follows_bits)
         cpu_watch_undefined(w->c, &(cpu_undefined_hooks){.used = on_used,
                                                          .origin_of_frame = origin_of_frame,

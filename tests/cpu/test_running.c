@@ -23,15 +23,6 @@ static const uint8_t mixed[] = {
 };
 #define MIXED_INSTRUCTIONS (1 + 3 * 16 + 1)
 
-static void assert_same_state(cpu *a, cpu *b)
-{
-    const emu16_counts counts[] = {cpu_counts(a), cpu_counts(b)};
-    assert_memory_equal(cpu_registers(a), cpu_registers(b), sizeof(emu16_registers));
-    assert_memory_equal(&counts[0], &counts[1], sizeof *counts);
-    assert_memory_equal(cpu_peek(a, address_of(a, DATA, 0)), cpu_peek(b, address_of(b, DATA, 0)),
-                        DATA_SIZE);
-}
-
 static void any_stride_ends_like_a_free_run(void **state)
 {
     (void)state;
@@ -116,12 +107,7 @@ static void the_guest_can_change_its_own_block(void **state)
                      0x04, 0x00,          /* 6 add al, 0 */
                      0xE2, 0xF6,          /* 8 loop 0 */
                      INT_3);
-        if (mode == CPU_PROTECTED) {
-            cpu_descriptor alias = cpu_get_descriptor(c, CODE);
-            alias.type = CPU_SEGMENT_DATA;
-            cpu_set_descriptor(c, SPARE, &alias);
-        }
-        cpu_registers(c)->ds = mode == CPU_PROTECTED ? SPARE : CODE;
+        cpu_registers(c)->ds = writable_code(c, mode);
         cpu_registers(c)->cx = 20;
         run_to_int_3(c);
         assert_int_equal(cpu_registers(c)->ax, 20 * 21 / 2);
@@ -146,7 +132,8 @@ static void busy_far_calls_end_alike_in_real_and_virtual_mode(void **state)
                                    0xE2, 0xE2,                   /* 1C loop 00 */
                                    INT_3};
     cpu *pair[2];
-    for (cpu_mode mode = CPU_REAL; mode < CPU_PROTECTED; mode++) {
+    for_each_dos_mode(mode)
+    {
         cpu *c = pair[mode] = rig_with(mode, code, sizeof code);
         cpu_registers(c)->cx = 1500;
         cpu_registers(c)->sp = 0; /* so that the stack wraps */
@@ -166,7 +153,8 @@ static void busy_far_calls_end_alike_in_real_and_virtual_mode(void **state)
 static void addresses_wrap_at_one_megabyte(void **state)
 {
     (void)state;
-    for (cpu_mode mode = CPU_REAL; mode < CPU_PROTECTED; mode++) {
+    for_each_dos_mode(mode)
+    {
         cpu *c = rig(mode, 0xFE, 0x06, 0x15, 0x00, INT_3); /* inc byte [15h] */
         cpu_registers(c)->ds = 0xFFFF;
         run_to_int_3(c);
@@ -268,10 +256,18 @@ static void an_access_hook_knows_the_instruction(void **state)
     }
 }
 
-static void ignore_access(void *context, const emu16_access *access)
+static void an_access_hook_knows_a_bounds_check(void **state)
 {
-    (void)context;
-    (void)access;
+    (void)state;
+    for_each_mode(mode)
+    {
+        cpu *c = rig(mode, 0x62, 0x04, 0x8A, 0x04, INT_3); /* bound ax, [si]; mov al, [si] */
+        reader_list list = {.c = c};
+        assert_true(cpu_set_hooks(c, &(cpu_hooks){.access = note_reader, .access_context = &list}));
+        run_to_int_3(c);
+        assert_string_equal(list.places, "r0r0r2");
+        cpu_destroy(c);
+    }
 }
 
 /* An access hook makes Unicorn do every repeat itself. */
@@ -304,8 +300,7 @@ static void long_strings_end_as_if_done_one_repeat_at_a_time(void **state)
             *cpu_registers(pair[0]) = *cpu_registers(pair[1]) = r;
             assert_int_equal(cpu_run(pair[0], UINT64_MAX).kind, cpu_run(pair[1], UINT64_MAX).kind);
             assert_same_state(pair[0], pair[1]);
-            assert_memory_equal(cpu_peek(pair[0], address_of(pair[0], DATA, 0)),
-                                cpu_peek(pair[1], address_of(pair[1], DATA, 0)), 0x200);
+            assert_same_bytes(pair[0], pair[1], DATA, 0x200);
         }
         cpu_destroy(pair[0]);
         cpu_destroy(pair[1]);
@@ -390,7 +385,7 @@ static void listings_use_16_bit_names(void **state)
     cpu *c = rig(CPU_REAL, 0x98, 0x99, 0x9A, 0x78, 0x56, 0x34, 0x12, 0xE9, 0xF0, 0xFF, 0x26, 0x8B,
                  0x47, 0x02, 0xFF, 0xFF);
     emu16_far at = emu16_make_far(CODE, 0);
-    for (size_t i = 0; i < sizeof expected / sizeof *expected; i++) {
+    for (size_t i = 0; i < COUNT_OF(expected); i++) {
         emu16_instruction found;
         assert_true(cpu_disassemble(c, at, &found));
         assert_string_equal(found.text, expected[i]);
@@ -403,7 +398,8 @@ static void listings_use_16_bit_names(void **state)
 static void a_far_return_wraps_with_the_stack(void **state)
 {
     (void)state;
-    for (cpu_mode mode = CPU_REAL; mode <= CPU_VIRTUAL_8086; mode++) {
+    for_each_dos_mode(mode)
+    {
         for (uint8_t released = 0; released <= 4; released += 4) {
             cpu *c = rig(mode, 0xBC, 0x02, 0x00, /* again: mov sp, 2 */
                          0x0E, 0x6A, 0x09,       /* push cs; push back */
@@ -425,7 +421,8 @@ static void a_far_return_wraps_with_the_stack(void **state)
 static void iret_and_popa_wrap_with_the_stack(void **state)
 {
     (void)state;
-    for (cpu_mode mode = CPU_REAL; mode <= CPU_VIRTUAL_8086; mode++) {
+    for_each_dos_mode(mode)
+    {
         cpu *c = rig(mode, 0x9C, 0x0E, 0x6A, 0x05, 0xCF, /* pushf; push cs; push next; iret */
                      0x60, 0x31, 0xC0, 0x61, INT_3);     /* next: pusha; xor ax, ax; popa */
         cpu_registers(c)->sp = 4;
@@ -440,7 +437,8 @@ static void iret_and_popa_wrap_with_the_stack(void **state)
 static void hlt_moves_the_clock_to_the_alarm(void **state)
 {
     (void)state;
-    for (cpu_mode mode = CPU_REAL; mode <= CPU_VIRTUAL_8086; mode++) {
+    for_each_dos_mode(mode)
+    {
         cpu *c = rig(mode, 0xFB, 0xF4, 0xFA, 0xF4); /* sti; hlt; cli; hlt */
         cpu_set_alarm(c, 5000);
         assert_int_equal(cpu_run(c, 100).kind, CPU_EVENT_ALARM);
@@ -488,6 +486,7 @@ int main(void)
         cmocka_unit_test(an_access_hook_sees_code_that_was_translated_without_it),
         cmocka_unit_test(long_strings_end_as_if_done_one_repeat_at_a_time),
         cmocka_unit_test(an_access_hook_knows_the_instruction),
+        cmocka_unit_test(an_access_hook_knows_a_bounds_check),
         cmocka_unit_test(snapshots_restore_in_any_order),
         cmocka_unit_test(a_restore_brings_back_code_and_descriptors),
         cmocka_unit_test(code_can_be_translated_without_end),

@@ -2,7 +2,6 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "base/array.h"
 #include "base/bytes.h"
 #include "rig.h"
 
@@ -276,7 +275,8 @@ static void a_fault_in_a_block_is_exact(void **state)
 static void a_store_changes_the_code_that_follows(void **state)
 {
     (void)state;
-    for (cpu_mode mode = CPU_REAL; mode <= CPU_VIRTUAL_8086; mode++) {
+    for_each_dos_mode(mode)
+    {
         cpu *c = rig(mode, FLD1, 0x2E, 0xDF, 0x1E, 8, 0, 0xB8, 7, 7, INT_3); /* fistp cs:[8] */
         run_to_int_3(c);
         assert_int_equal(cpu_registers(c)->ax, 1);
@@ -288,7 +288,8 @@ static void a_store_changes_the_code_that_follows(void **state)
 static void a_store_cannot_make_code_that_ends_the_process(void **state)
 {
     (void)state;
-    for (cpu_mode mode = CPU_REAL; mode <= CPU_VIRTUAL_8086; mode++) {
+    for_each_dos_mode(mode)
+    {
         /* fild dword [bx]; fistp dword cs:[41h]; jmp 41h */
         cpu *c = rig(mode, 0xDB, 0x07, 0x2E, 0xDB, 0x1E, 0x41, 0, 0xEB, 0x38);
         store32(data(c, 0), 0xC0A30FF0); /* lock bt ax, ax */
