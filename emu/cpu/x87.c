@@ -6,7 +6,7 @@
 
 #define CR0_TASK_SWITCHED 0x8U
 
-#define COMPARISON_FLAGS 0x0045U
+#define COMPARISON_FLAGS 0x0045U /* zero, parity and carry */
 #define CLEARED_BY_FNCLEX 0x80FFU
 
 #define ALWAYS_INLINE inline __attribute__((always_inline))
@@ -100,7 +100,6 @@ static void report_access(cpu *c, const x87_job *job, const uint8_t *bytes)
         emu16_access access = {.address = address_of_byte(c, job, at),
                                .size = (uint8_t)(size - at < 8 ? size - at : 8),
                                .is_write = job->decoded->traits & X87_STORES};
-
         memcpy(&access.value, bytes + at, access.size);
         /* IP is exact here, so it is read before `access` would start a search for it. */
         c->registers.is_current = false;
@@ -219,6 +218,7 @@ bool x87_run_in_block(cpu *c, const x87_instruction *decoded)
 
 /* ---- Outside Unicorn ---- */
 
+/* The guard is CR0.TS, which makes Unicorn fault at an x87 instruction instead of running it. */
 static void set_guard(cpu *c, bool is_on)
 {
     const uint32_t cr0 = registers_read(c, UC_X86_REG_CR0) & ~CR0_TASK_SWITCHED;
@@ -252,6 +252,7 @@ static bool pass_to_unicorn(cpu *c, uint32_t linear)
 {
     unsigned size;
     const uint8_t opcode = blocks_time_instruction(c, linear, MAX_INSTRUCTION_SIZE, &size).opcode;
+    /* An x87 instruction that could not be decoded runs past the end of its segment. */
     const bool is_cut_off = (opcode & 0xF8) == OPCODE_X87;
     counting_rewind(c, linear);
     if (is_cut_off) {
@@ -301,12 +302,12 @@ bool x87_run_alone(cpu *c)
         return false;
     }
     const bool is_guest_stepping = registers_read(c, UC_X86_REG_EFLAGS) & CPU_FLAG_TRAP;
-    counting_cut_short(c, linear + job.decoded->size);
+    counting_cut_short(c, linear + decoded.size);
     run(c, &job);
     counting_forget_last(c);
-    if ((job.decoded->traits & X87_STORES) && overwrites_code(c, &job))
+    if ((decoded.traits & X87_STORES) && overwrites_code(c, &job))
         forget_overwritten_code(c, &job);
-    c->state->ip += job.decoded->size;
+    c->state->ip += decoded.size;
     c->registers.is_current = false;
     c->halt = HALT_RESUME;
     if (is_guest_stepping)

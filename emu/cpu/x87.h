@@ -26,7 +26,7 @@ enum {
     X87_STORES = 0x002,
     X87_NO_WAIT = 0x004,     /* runs even while an exception is pending */
     X87_CONTROL = 0x008,     /* is not noted as the last instruction */
-    X87_ENVIRONMENT = 0x010, /* its operand starts with one */
+    X87_ENVIRONMENT = 0x010, /* its operand starts with the environment */
     X87_RESETS = 0x020,
     X87_READS_FLAGS = 0x040,
     X87_WRITES_FLAGS = 0x080,
@@ -77,7 +77,7 @@ typedef struct x87_state {
 typedef struct x87_unit {
     x87_state state;
     bool is_on_host;
-    bool has_unmasked; /* with `is_on_host` */
+    bool has_unmasked; /* some exception is unmasked; known only while `is_on_host` */
     uint16_t host_control;
     bool is_unguarded;            /* CR0.TS is clear */
     emu16_address unguarded_code; /* what Unicorn translated after the guest cleared it */
@@ -119,8 +119,9 @@ void x87_image_load(cpu *c, const x87_instruction *decoded, const uint8_t *bytes
 void x87_start(cpu *c);
 /* In the CPUID hook. False, with nothing changed, if the instruction must run alone instead. */
 bool x87_run_in_block(cpu *c, const x87_instruction *decoded);
+/* Call it when Unicorn translates the code at `linear`. */
 void x87_note_translation(cpu *c, uint32_t linear);
-/* Call it whenever Unicorn has stopped. */
+/* Sets CR0.TS again. Call it whenever Unicorn has stopped. */
 void x87_restore_guard(cpu *c);
 /* Runs the instruction at CS:IP. True if the run can go on, otherwise `event` is complete. */
 bool x87_run_alone(cpu *c);

@@ -1,5 +1,4 @@
-/* Decoding x87 instructions.  Capstone is too slow for it. */
-
+/* Decoding x87 instructions. Capstone is too slow for it. */
 #include "cpu/internal.h"
 
 #define LONGEST_ADDRESS 5U
@@ -72,7 +71,7 @@ static bool take_prefix(uint8_t byte, x87_instruction *decoded)
 {
     decoded->has_wide_operand |= byte == PREFIX_OPERAND_SIZE;
     return address_form_take_prefix(&decoded->operand, byte) || byte == PREFIX_OPERAND_SIZE ||
-           byte == 0xF0 || byte == 0xF2 || byte == 0xF3;
+           byte == 0xF0 || byte == 0xF2 || byte == 0xF3; /* LOCK, REPNE and REP */
 }
 
 static void describe_operand(x87_instruction *decoded)
@@ -96,15 +95,14 @@ bool x87_decode_at(const cpu *c, uint32_t linear, x87_instruction *decoded)
             return false;
     }
     const uint8_t modrm = bytes[at + 1];
-    decoded->code = (uint16_t)((bytes[at] & 7) << 8 | modrm);
     const unsigned opcode = bytes[at] & 7U;
-    decoded->form =
-        (uint16_t)(modrm >= 0xC0 ? opcode << 6 | (modrm & 0x3FU)
-                                 : X87_FIRST_MEMORY_FORM + (opcode << 3 | (modrm >> 3 & 7U)));
+    decoded->code = (uint16_t)(opcode << 8 | modrm);
     if (modrm >= 0xC0) {
+        decoded->form = (uint16_t)(opcode << 6 | (modrm & 0x3FU));
         decoded->traits = register_form_traits(decoded->code);
         at += 2;
     } else {
+        decoded->form = (uint16_t)(X87_FIRST_MEMORY_FORM + (opcode << 3 | (modrm >> 3 & 7U)));
         describe_operand(decoded);
         at += 1 + address_form_take_operand(&decoded->operand, bytes + at + 1);
     }
