@@ -11,13 +11,13 @@
 #include "base/bytes.h"
 #include "image/mz.h"
 
-#define PAGE 512U
 #define RELOCATION_TABLE 0x1CU
 #define RELOCATION_GROUPS 16U
 /* A stub of another size may do more than unpack, so it is left to run. */
 #define LEAST_STUB_SIZE 250U
 #define MOST_STUB_SIZE 300U
 
+/* Offsets in EXEPACK's header. With the stub and the relocations, it makes up the block. */
 enum {
     REAL_ENTRY = 0,
     BLOCK_SIZE = 6,
@@ -68,6 +68,7 @@ static const uint8_t *find_relocations(const uint8_t *stub, const uint8_t *end)
     return found;
 }
 
+/* In place, from the `from` bytes at `image` to `to` bytes. False if a run is malformed. */
 static bool expand(uint8_t *image, uint32_t from, uint32_t to)
 {
     for (unsigned i = 0; i < 16 && from > 0 && image[from - 1] == PADDING; i++)
@@ -95,11 +96,11 @@ static bool expand(uint8_t *image, uint32_t from, uint32_t to)
 static void write_header(uint8_t *file, uint32_t header_size, uint32_t file_size,
                          const mz_image *packed, const uint8_t *block)
 {
-    const uint32_t pages = (file_size + PAGE - 1) / PAGE;
-    const uint32_t paragraphs = (pages * PAGE - header_size) / 16;
+    const uint32_t pages = (file_size + MZ_PAGE_SIZE - 1) / MZ_PAGE_SIZE;
+    const uint32_t paragraphs = (pages * MZ_PAGE_SIZE - header_size) / 16;
     const uint32_t most = packed->paragraphs + packed->max_extra;
     store16(file, load16("MZ"));
-    store16(file + MZ_LAST_PAGE, file_size % PAGE);
+    store16(file + MZ_LAST_PAGE, file_size % MZ_PAGE_SIZE);
     store16(file + MZ_PAGES, (uint16_t)pages);
     store16(file + MZ_HEADER_PARAGRAPHS, (uint16_t)(header_size / 16));
     store16(
@@ -116,8 +117,8 @@ static void write_header(uint8_t *file, uint32_t header_size, uint32_t file_size
 uint8_t *exepack_unpack(const uint8_t *bytes, size_t *size)
 {
     mz_image packed;
-    if (!mz_is_exe(bytes, *size) || mz_read("", bytes, *size, &packed, NULL) != EMU16_OK ||
-        packed.relocation_count != 0 || packed.max_extra == 0)
+    if (!mz_try_read(bytes, *size, &packed) || packed.relocation_count != 0 ||
+        packed.max_extra == 0)
         return NULL;
     const uint32_t start = emu16_segment_of(packed.entry) * 16U;
     const uint32_t stub = emu16_offset_of(packed.entry);

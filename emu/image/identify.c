@@ -7,26 +7,13 @@
 #include "base/bytes.h"
 #include "base/error.h"
 #include "image/mz.h"
+#include "image/ne.h"
 
-enum {
-    NE_FLAGS = 0x0C,
-    NE_IS_LIBRARY = 0x8000,
-    NE_MODULE_COUNT = 0x1E,
-    NE_MODULES = 0x28,
-    NE_IMPORTED_NAMES = 0x2A,
-    NE_SYSTEM = 0x36,
-    NE_HEADER_SIZE = 0x40,
-    MAGIC_SIZE = 4,
-    LARGEST_LOADER = 0x10000,
-    LARGEST_STUB = 0x400 /* of the code that only prints a message */
-};
-
-enum {
-    SYSTEM_UNSTATED, /* as before Windows 3.0 */
-    SYSTEM_OS2,
-    SYSTEM_WINDOWS,
-    SYSTEM_WINDOWS_386 = 4
-};
+#define MAGIC_SIZE 4U
+#define LARGEST_LOADER 0x10000U /* of a DOS extender */
+#define LARGEST_STUB 0x400U     /* of the code that only prints a message */
+#define OMF_OBJECT_HEADER 0x80
+#define OMF_LIBRARY_HEADER 0xF0
 
 static emu16_status refuse(const char *name, const char *what, emu16_error *error)
 {
@@ -78,9 +65,9 @@ static const char *other_format(const char *name, const uint8_t *bytes, size_t s
             return formats[i].what;
     if (is_text(name, bytes, size))
         return "a text file";
-    if (bytes[0] == 0x80 && (has_extension(name, "obj") || has_extension(name, "o")))
+    if (bytes[0] == OMF_OBJECT_HEADER && (has_extension(name, "obj") || has_extension(name, "o")))
         return "an object file that has yet to be linked";
-    if (bytes[0] == 0xF0 && has_extension(name, "lib"))
+    if (bytes[0] == OMF_LIBRARY_HEADER && has_extension(name, "lib"))
         return "a static library";
     if (size >= COM_SIZE_LIMIT)
         return "a file with no MZ header that is too large for a COM file";
@@ -91,11 +78,11 @@ static const char *other_format(const char *name, const uint8_t *bytes, size_t s
 static bool imports(const uint8_t *ne, size_t size, const char *module)
 {
     const size_t length = strlen(module);
-    for (size_t i = 0; i < load16(ne + NE_MODULE_COUNT); i++) {
-        const size_t reference = load16(ne + NE_MODULES) + 2 * i;
+    for (size_t i = 0; i < load16(ne + NE_AT_MODULE_COUNT); i++) {
+        const size_t reference = load16(ne + NE_AT_MODULE_TABLE) + 2 * i;
         if (reference + 2 > size)
             return false;
-        const size_t at = (size_t)load16(ne + NE_IMPORTED_NAMES) + load16(ne + reference);
+        const size_t at = (size_t)load16(ne + NE_AT_IMPORTED_NAMES) + load16(ne + reference);
         if (at + length < size && ne[at] == length &&
             strncasecmp((const char *)ne + at + 1, module, length) == 0)
             return true;
@@ -103,8 +90,8 @@ static bool imports(const uint8_t *ne, size_t size, const char *module)
     return false;
 }
 
-/* Whether the MZ part does more than say which system the file needs. */
-static bool has_dos_program(const uint8_t *bytes, uint32_t header)
+/* Whether the MZ part of an OS/2 file does more than say which system the file needs. */
+static bool has_bound_program(const uint8_t *bytes, uint32_t header)
 {
     const uint32_t start = load16(bytes + MZ_HEADER_PARAGRAPHS) * 16U;
     if (start >= header)
@@ -116,8 +103,8 @@ static bool has_dos_program(const uint8_t *bytes, uint32_t header)
             memmem(code, size, "OS/2", 4) == NULL);
 }
 
-/* A Windows program's stub only starts Windows or asks for it, so it is short or names it. */
-static bool is_dos_program_too(const uint8_t *bytes, uint32_t header)
+/* The same for Windows, where a stub may be long if it starts Windows, but then names it. */
+static bool has_dual_program(const uint8_t *bytes, uint32_t header)
 {
     const uint32_t start = load16(bytes + MZ_HEADER_PARAGRAPHS) * 16U;
     if (start >= header || header - start <= LARGEST_STUB)
@@ -135,21 +122,23 @@ static emu16_status identify_ne(const char *name, const uint8_t *bytes, size_t s
     if (size - header < NE_HEADER_SIZE)
         return error_set(error, EMU16_BAD_FILE,
                          "%s is a truncated NE file: it ends within its header", name);
-    const uint8_t system = bytes[header + NE_SYSTEM];
     const uint8_t *ne = bytes + header;
+    const uint8_t system = ne[NE_AT_TARGET_SYSTEM];
     const bool calls_kernel = imports(ne, size - header, "KERNEL");
     /* Early linkers state no system for OS/2 either, so the imports decide. */
-    const bool is_for_os2 = system == SYSTEM_OS2 || (system == SYSTEM_UNSTATED && !calls_kernel &&
-                                                     imports(ne, size - header, "DOSCALLS"));
-    if (is_for_os2 && !has_dos_program(bytes, header))
+    const bool is_for_os2 =
+        system == NE_SYSTEM_OS2 ||
+        (system == NE_SYSTEM_UNSTATED && !calls_kernel && imports(ne, size - header, "DOSCALLS"));
+    if (is_for_os2 && !has_bound_program(bytes, header))
         return refuse(name, "an OS/2 NE file", error);
     /* A "bound" program's DOS part runs the rest. Borland's extender uses the mark of OS/2 too. */
     if (is_for_os2 && !calls_kernel)
         return EMU16_OK;
-    if (system != SYSTEM_UNSTATED && system != SYSTEM_WINDOWS && system != SYSTEM_WINDOWS_386)
+    if (system != NE_SYSTEM_UNSTATED && system != NE_SYSTEM_WINDOWS &&
+        system != NE_SYSTEM_WINDOWS_386)
         return refuse(name, "an NE file for a DOS extender", error);
-    const bool is_library = (load16(ne + NE_FLAGS) & NE_IS_LIBRARY) != 0;
-    *kind = !is_library && is_dos_program_too(bytes, header) ? IMAGE_DUAL : IMAGE_NE;
+    const bool is_library = (load16(ne + NE_AT_FLAGS) & NE_LIBRARY) != 0;
+    *kind = !is_library && has_dual_program(bytes, header) ? IMAGE_DUAL : IMAGE_NE;
     return EMU16_OK;
 }
 
@@ -164,7 +153,7 @@ static emu16_status identify_new_header(const char *name, const uint8_t *bytes, 
         return EMU16_OK;
     if (header > size - 2) {
         /* A plain MZ file may hold anything there, so only a likely offset counts. */
-        if (header > mz_stated_size(bytes) + 0x200)
+        if (header > mz_stated_size(bytes) + MZ_PAGE_SIZE)
             return EMU16_OK;
         return error_set(error, EMU16_BAD_FILE,
                          "%s is truncated: it ends before its Windows or OS/2 header", name);

@@ -4,6 +4,10 @@
 
 #include "emu16/base.h"
 
+#define MZ_PAGE_SIZE 512U
+
+/* Where a COM file is loaded and starts. */
+#define COM_START 0x100U
 /* A COM file this large leaves no room for its PSP. */
 #define COM_SIZE_LIMIT 0xFF00U
 
@@ -46,6 +50,9 @@ uint32_t mz_stated_size(const uint8_t *bytes);
 /* For an EXE. EMU16_BAD_FILE if DOS would refuse it. */
 emu16_status mz_read(const char *name, const uint8_t *bytes, size_t size, mz_image *image,
                      emu16_error *error);
+
+/* For any file. False unless it is an EXE that DOS would load. */
+bool mz_try_read(const void *bytes, size_t size, mz_image *image);
 
 /* The word to relocate, relative to the image. */
 emu16_far mz_relocation(const mz_image *image, uint16_t index);

@@ -11,7 +11,6 @@
 
 #define LINK_ERRORS 0x2000U
 #define SELF_LOADING 0x0800U
-#define TARGET_OS2 1U
 #define SEGMENT_ITERATED 0x0008U
 #define SEGMENT_RELOCATED 0x0100U
 #define SEGMENT_ENTRY_SIZE 8U
@@ -19,29 +18,7 @@
 #define BUNDLE_UNUSED 0x00U
 #define BUNDLE_MOVEABLE 0xFFU
 #define CHAIN_END 0xFFFFU
-
-enum header_field {
-    ENTRY_TABLE = 0x04,
-    ENTRY_TABLE_SIZE = 0x06,
-    FLAGS = 0x0C,
-    DATA_SEGMENT = 0x0E,
-    HEAP_SIZE = 0x10,
-    STACK_SIZE = 0x12,
-    INITIAL_IP = 0x14,
-    INITIAL_CS = 0x16,
-    INITIAL_SP = 0x18,
-    INITIAL_SS = 0x1A,
-    SEGMENT_COUNT = 0x1C,
-    MODULE_COUNT = 0x1E,
-    NONRESIDENT_SIZE = 0x20,
-    SEGMENT_TABLE = 0x22,
-    RESIDENT_NAMES = 0x26,
-    MODULE_TABLE = 0x28,
-    IMPORTED_NAMES = 0x2A,
-    NONRESIDENT_NAMES = 0x2C,
-    SECTOR_SHIFT = 0x32,
-    TARGET_SYSTEM = 0x36
-};
+#define DEFAULT_SECTOR_SHIFT 9U
 
 enum source_type {
     SOURCE_BYTE = 0x00,
@@ -123,7 +100,7 @@ emu16_status ne_fail(const ne_file *file, emu16_error *error, const char *format
     return error_set(error, EMU16_BAD_FILE, "%s is a damaged NE file: %s", file->path, cause);
 }
 
-static uint16_t field(const ne_file *file, enum header_field offset)
+static uint16_t field(const ne_file *file, enum ne_field offset)
 {
     return load16(file->header + offset);
 }
@@ -141,7 +118,8 @@ static bool read_segment(const ne_file *file, unsigned number, ne_segment *segme
     if (load16(entry) == 0)
         return true;
 
-    unsigned shift = field(file, SECTOR_SHIFT) == 0 ? 9 : field(file, SECTOR_SHIFT);
+    unsigned shift = field(file, NE_AT_SECTOR_SHIFT) == 0 ? DEFAULT_SECTOR_SHIFT
+                                                          : field(file, NE_AT_SECTOR_SHIFT);
     ne_span rest = rest_of(file->whole, (uint64_t)load16(entry) << shift);
     uint32_t stored = size_or_64k(load16(entry + 2));
     segment->data = (ne_span){take(&rest, stored), stored};
@@ -166,7 +144,7 @@ ne_segment ne_segment_at(const ne_file *file, unsigned number)
 static emu16_status check_kind(const ne_file *file, emu16_error *error)
 {
     const char *kind = NULL;
-    if (file->header[TARGET_SYSTEM] == TARGET_OS2)
+    if (file->header[NE_AT_TARGET_SYSTEM] == NE_SYSTEM_OS2)
         kind = "an NE file for OS/2, not for Windows";
     else if (file->flags & LINK_ERRORS)
         kind = "an NE file that the linker marked as having errors";
@@ -178,17 +156,17 @@ static emu16_status check_kind(const ne_file *file, emu16_error *error)
 static emu16_status find_tables(ne_file *file, ne_span from_header, emu16_error *error)
 {
     ne_exports *exports = &file->exports;
-    file->segments = part_of(from_header, field(file, SEGMENT_TABLE),
+    file->segments = part_of(from_header, field(file, NE_AT_SEGMENT_TABLE),
                              (uint64_t)file->segment_count * SEGMENT_ENTRY_SIZE);
     file->modules =
-        part_of(from_header, field(file, MODULE_TABLE), (uint64_t)file->module_count * 2);
-    file->imported_names = rest_of(from_header, field(file, IMPORTED_NAMES));
+        part_of(from_header, field(file, NE_AT_MODULE_TABLE), (uint64_t)file->module_count * 2);
+    file->imported_names = rest_of(from_header, field(file, NE_AT_IMPORTED_NAMES));
     exports->entries =
-        part_of(from_header, field(file, ENTRY_TABLE), field(file, ENTRY_TABLE_SIZE));
-    exports->names[0] = measure_names(rest_of(from_header, field(file, RESIDENT_NAMES)));
-    uint16_t size = field(file, NONRESIDENT_SIZE);
+        part_of(from_header, field(file, NE_AT_ENTRY_TABLE), field(file, NE_AT_ENTRY_TABLE_SIZE));
+    exports->names[0] = measure_names(rest_of(from_header, field(file, NE_AT_RESIDENT_NAMES)));
+    uint16_t size = field(file, NE_AT_NONRESIDENT_SIZE);
     exports->names[1] =
-        part_of(file->whole, size == 0 ? 0 : load32(file->header + NONRESIDENT_NAMES), size);
+        part_of(file->whole, size == 0 ? 0 : load32(file->header + NE_AT_NONRESIDENT_NAMES), size);
     if (!file->segments.bytes || !file->modules.bytes || !file->imported_names.bytes ||
         !exports->entries.bytes || !exports->names[0].bytes || !exports->names[1].bytes)
         return ne_fail(file, error, "it is truncated within its tables");
@@ -205,8 +183,8 @@ static emu16_status check_segments(const ne_file *file, emu16_error *error)
     if (count > NE_MAX_SEGMENTS)
         return ne_fail(file, error, "it has %u segments, and the most is %u", count,
                        NE_MAX_SEGMENTS);
-    if (field(file, SECTOR_SHIFT) > 16)
-        return ne_fail(file, error, "its sector shift is %u", field(file, SECTOR_SHIFT));
+    if (field(file, NE_AT_SECTOR_SHIFT) > 16)
+        return ne_fail(file, error, "its sector shift is %u", field(file, NE_AT_SECTOR_SHIFT));
     if (file->data_segment > count || file->code_segment > count || file->stack_segment > count)
         return ne_fail(file, error, "its header names a segment that it does not have");
 
@@ -234,16 +212,16 @@ emu16_status ne_open(ne_file *file, const char *path, ne_span bytes, emu16_error
         return ne_fail(file, error, "it is truncated within its header");
 
     file->header = from_header.bytes;
-    file->flags = field(file, FLAGS);
-    file->data_segment = field(file, DATA_SEGMENT);
-    file->heap_size = field(file, HEAP_SIZE);
-    file->stack_size = field(file, STACK_SIZE);
-    file->ip = field(file, INITIAL_IP);
-    file->code_segment = field(file, INITIAL_CS);
-    file->sp = field(file, INITIAL_SP);
-    file->stack_segment = field(file, INITIAL_SS);
-    file->segment_count = field(file, SEGMENT_COUNT);
-    file->module_count = field(file, MODULE_COUNT);
+    file->flags = field(file, NE_AT_FLAGS);
+    file->data_segment = field(file, NE_AT_DATA_SEGMENT);
+    file->heap_size = field(file, NE_AT_HEAP_SIZE);
+    file->stack_size = field(file, NE_AT_STACK_SIZE);
+    file->ip = field(file, NE_AT_INITIAL_IP);
+    file->code_segment = field(file, NE_AT_INITIAL_CS);
+    file->sp = field(file, NE_AT_INITIAL_SP);
+    file->stack_segment = field(file, NE_AT_INITIAL_SS);
+    file->segment_count = field(file, NE_AT_SEGMENT_COUNT);
+    file->module_count = field(file, NE_AT_MODULE_COUNT);
 
     emu16_status status = check_kind(file, error);
     if (status == EMU16_OK)

@@ -8,6 +8,38 @@
 #define NE_MAX_SEGMENTS 254U /* FFh means "moveable" wherever a segment's number is a byte */
 #define NE_NAME_SIZE 256
 
+/* Offsets in the header. */
+enum ne_field {
+    NE_AT_ENTRY_TABLE = 0x04,
+    NE_AT_ENTRY_TABLE_SIZE = 0x06,
+    NE_AT_FLAGS = 0x0C,
+    NE_AT_DATA_SEGMENT = 0x0E,
+    NE_AT_HEAP_SIZE = 0x10,
+    NE_AT_STACK_SIZE = 0x12,
+    NE_AT_INITIAL_IP = 0x14,
+    NE_AT_INITIAL_CS = 0x16,
+    NE_AT_INITIAL_SP = 0x18,
+    NE_AT_INITIAL_SS = 0x1A,
+    NE_AT_SEGMENT_COUNT = 0x1C,
+    NE_AT_MODULE_COUNT = 0x1E,
+    NE_AT_NONRESIDENT_SIZE = 0x20,
+    NE_AT_SEGMENT_TABLE = 0x22,
+    NE_AT_RESOURCE_TABLE = 0x24,
+    NE_AT_RESIDENT_NAMES = 0x26,
+    NE_AT_MODULE_TABLE = 0x28,
+    NE_AT_IMPORTED_NAMES = 0x2A,
+    NE_AT_NONRESIDENT_NAMES = 0x2C,
+    NE_AT_SECTOR_SHIFT = 0x32,
+    NE_AT_TARGET_SYSTEM = 0x36
+};
+
+enum ne_system {
+    NE_SYSTEM_UNSTATED, /* as before Windows 3.0 */
+    NE_SYSTEM_OS2,
+    NE_SYSTEM_WINDOWS,
+    NE_SYSTEM_WINDOWS_386 = 4
+};
+
 #define NE_INSTANCE_DATA 0x0002U
 #define NE_LIBRARY 0x8000U
 
@@ -59,6 +91,7 @@ typedef struct ne_segment {
     ne_span relocations;
 } ne_segment;
 
+/* `number` must be from 1 to `segment_count`. */
 ne_segment ne_segment_at(const ne_file *file, unsigned number);
 
 /* Fills `segment->size` zeroed bytes, expanding iterated data. False if that is malformed. */
@@ -108,11 +141,13 @@ typedef struct ne_entry_cursor {
     uint8_t left, kind;
 } ne_entry_cursor;
 
+/* Each gives false if there is no such entry. A search walks the table from its start. */
 bool ne_next_entry(ne_entry_cursor *cursor, ne_entry *entry);
 bool ne_find_entry(const ne_exports *exports, uint16_t ordinal, ne_entry *entry);
 
 /* Ignores case. 0 if no export has the name. */
 uint16_t ne_find_ordinal(const ne_exports *exports, const char *name);
+/* False if that export has no name. */
 bool ne_find_name(const ne_exports *exports, uint16_t ordinal, char name[NE_NAME_SIZE]);
 
 #endif

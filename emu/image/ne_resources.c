@@ -5,8 +5,7 @@
 
 #include "base/bytes.h"
 
-#define RESOURCE_TABLE 0x24U
-#define RESIDENT_NAMES 0x26U
+/* The table is a shift count, and then for each type a record and its entries. */
 #define TYPE_SIZE 8U
 #define ENTRY_SIZE 12U
 #define ENTRY_ID 6U
@@ -15,8 +14,8 @@
 ne_span ne_resource_table(const ne_file *file)
 {
     const size_t start = (size_t)(file->header - file->whole.bytes);
-    const uint16_t offset = load16(file->header + RESOURCE_TABLE);
-    if (offset == 0 || offset == load16(file->header + RESIDENT_NAMES) ||
+    const uint16_t offset = load16(file->header + NE_AT_RESOURCE_TABLE);
+    if (offset == 0 || offset == load16(file->header + NE_AT_RESIDENT_NAMES) ||
         start + offset + 2 + TYPE_SIZE > file->whole.size)
         return (ne_span){0};
     const size_t size = file->whole.size - start - offset;

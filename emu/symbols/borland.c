@@ -12,6 +12,8 @@
 #include "image/mz.h"
 
 #define MAGIC "\xFB\x52"
+#define HEADER_VERSION 3U
+#define HEADER_NAMES_SIZE 4U
 #define HEADER_SIZE 48U
 #define WIDE_HEADER_SIZE 72U
 #define FIRST_VERSION 2U
@@ -23,6 +25,7 @@
 #define LANGUAGE_PASCAL 2
 #define LANGUAGE_CXX 5
 #define IS_IN_DLL 0x8000U
+#define IS_VARIADIC 0x80U
 
 typedef enum table_kind {
     SYMBOLS,
@@ -100,19 +103,19 @@ typedef enum field_name {
     PARENT_CLASS = PARENTS * FIELDS_PER_TABLE
 } field_name;
 
+/* A symbol's flags. */
 enum {
-    CLASS_STATIC,
-    CLASS_ABSOLUTE,
-    CLASS_FRAME,
-    CLASS_VAR,
-    CLASS_REGISTER,
-    CLASS_CONSTANT,
-    CLASS_TYPEDEF,
-    CLASS_TAG,
-    CLASS_BITS = 7,
+    STORAGE_STATIC,
+    STORAGE_ABSOLUTE,
+    STORAGE_FRAME,
+    STORAGE_VAR, /* Pascal's var parameter */
+    STORAGE_REGISTER,
+    STORAGE_CONSTANT,
+    STORAGE_BITS = 7,
     IS_ARGUMENT = 8
 };
 
+/* The kinds of type record. */
 enum {
     ID_VOID,
     ID_STRING = 0x03,
@@ -152,6 +155,12 @@ enum {
     MEMBER_BITS = 0x3F,
     MEMBER_IS_SPECIAL = 0x40,
     MEMBER_IS_LAST = 0x80
+};
+
+/* The spaces of numbered_type. */
+enum {
+    TYPE_NUMBERS,
+    CLASS_NUMBERS
 };
 
 typedef struct borland {
@@ -203,7 +212,7 @@ static const char *name_numbered(const borland *b, uint32_t number)
 
 static symbol_type *type_numbered(const borland *b, uint32_t number)
 {
-    return numbered_type(b->in, 0, number);
+    return numbered_type(b->in, TYPE_NUMBERS, number);
 }
 
 /* A field of a type's first record, which need not have been read yet; or 0. */
@@ -295,7 +304,7 @@ static const symbol_type *read_class(const borland *b, uint32_t number, const sy
     enum {
         IS_VIRTUAL = 0x8000
     };
-    symbol_type *type = numbered_type(b->in, 1, number);
+    symbol_type *type = numbered_type(b->in, CLASS_NUMBERS, number);
     if (number - 1 >= count_of(b, CLASSES))
         return type;
 
@@ -304,7 +313,7 @@ static const symbol_type *read_class(const borland *b, uint32_t number, const sy
                                 ? field(b, field(b, number, CLASS_FIRST_PARENT), PARENT_CLASS)
                                 : IS_VIRTUAL;
     if (!(parent & IS_VIRTUAL))
-        add_member(b->in, (type_member){.type = numbered_type(b->in, 1, parent)});
+        add_member(b->in, (type_member){.type = numbered_type(b->in, CLASS_NUMBERS, parent)});
     read_members(b, field(b, number, CLASS_FIRST_MEMBER), type);
     return type;
 }
@@ -338,7 +347,7 @@ static void read_type(const borland *b, uint32_t number, uint32_t id)
         type->first_index = lower_bound(b, type_extra(b, number, 0, number_size(b)));
     /* In Pascal that bit is set for other reasons. */
     type->is_variadic = type->kind == TYPE_FUNCTION && !b->is_pascal &&
-                        (type_field(b, number, RECORD_FLAGS) & 0x80);
+                        (type_field(b, number, RECORD_FLAGS) & IS_VARIADIC);
 }
 
 static void read_types(const borland *b)
@@ -374,7 +383,7 @@ static const char *qualified_name(const borland *b, const symbol *s)
         return s->name;
     char name[2 * UINT8_MAX];
     (void)snprintf(name, sizeof name, "%s.%s", object, s->name);
-    return take_ended_name(&(cursor){b->in, (const uint8_t *)name, sizeof name});
+    return keep_name(b->in, name);
 }
 
 static void read_static(const borland *b, uint32_t number)
@@ -383,10 +392,10 @@ static void read_static(const borland *b, uint32_t number)
         PASCAL_CONVENTION = 1
     };
     const symbol s = symbol_numbered(b, number);
-    const uint32_t class = s.flags & CLASS_BITS;
+    const uint32_t storage = s.flags & STORAGE_BITS;
     const bool is_public = number <= b->global_count;
-    const bool is_constant = class == CLASS_ABSOLUTE || class == CLASS_CONSTANT;
-    if ((class != CLASS_STATIC && !(is_constant && is_public && !b->is_pascal)) ||
+    const bool is_constant = storage == STORAGE_ABSOLUTE || storage == STORAGE_CONSTANT;
+    if ((storage != STORAGE_STATIC && !(is_constant && is_public && !b->is_pascal)) ||
         (b->in->table->is_segmented && (emu16_segment_of(s.value) & IS_IN_DLL)))
         return;
     const symbol_type *type = s.type != 0 ? type_numbered(b, s.type) : &type_unknown;
@@ -409,22 +418,23 @@ static void read_static(const borland *b, uint32_t number)
 static void read_local(const borland *b, uint32_t number, symbol_local local)
 {
     const symbol s = symbol_numbered(b, number);
-    const uint32_t class = s.flags & CLASS_BITS;
+    const uint32_t storage = s.flags & STORAGE_BITS;
     const uint16_t offset = emu16_offset_of(s.value);
     local.name = s.name;
     local.type = type_numbered(b, s.type);
-    if (class == CLASS_FRAME || class == CLASS_VAR) {
+    if (storage == STORAGE_FRAME || storage == STORAGE_VAR) {
         local.place = PLACE_FRAME;
         local.offset = (int16_t)offset;
         local.is_argument = (s.flags & IS_ARGUMENT) || local.offset > 0;
-        if (class == CLASS_VAR)
+        if (storage == STORAGE_VAR)
             local.type = new_type(b->in, TYPE_REFERENCE, 4, local.type);
-    } else if (class == CLASS_REGISTER) {
+    } else if (storage == STORAGE_REGISTER) {
         local.is_argument = s.flags & IS_ARGUMENT;
+        /* The word registers come first, then the byte registers, then the segments. */
         add_register(&local, offset < 8    ? word_register(offset)
                              : offset < 16 ? byte_register(offset - 8U)
                                            : word_register(offset - 8U));
-    } else if (class == CLASS_STATIC && local.type->kind != TYPE_FUNCTION) {
+    } else if (storage == STORAGE_STATIC && local.type->kind != TYPE_FUNCTION) {
         local.place = PLACE_STATIC;
         local.address = s.value;
     } else {
@@ -566,13 +576,13 @@ static void find_end_of_code(const borland *b)
 
 static void read_modules(borland *b)
 {
+    static const char models[8] = {'s' /* tiny */, 's', 'm', 'c', 'l', 'h'};
     for (uint32_t n = 1; n <= count_of(b, MODULES); n++) {
         const uint32_t language = field(b, n, MODULE_LANGUAGE);
         b->is_pascal |= language == LANGUAGE_PASCAL;
-
         if (b->in->table->model == 0 &&
             (language == LANGUAGE_C || language == LANGUAGE_PASCAL || language == LANGUAGE_CXX))
-            b->in->table->model = "ssmclh\0"[field(b, n, MODULE_FLAGS) & 7];
+            b->in->table->model = models[field(b, n, MODULE_FLAGS) & 7];
     }
     for (uint32_t n = 1; n <= count_of(b, FILES); n++)
         add_file(b->in, name_numbered(b, field(b, n, FILE_NAME)));
@@ -585,7 +595,7 @@ static void read_modules(borland *b)
 
 static void read_header(borland *b, cursor whole)
 {
-    b->is_wide = peek(whole, 3, 1) == WIDE_VERSION;
+    b->is_wide = peek(whole, HEADER_VERSION, 1) == WIDE_VERSION;
     /* Its last word is the size of an extension, which has the later tables' counts. */
     const size_t fixed_size = b->is_wide ? WIDE_HEADER_SIZE : HEADER_SIZE;
     cursor rest = whole;
@@ -598,7 +608,8 @@ static void read_header(borland *b, cursor whole)
     }
     b->global_count =
         peek(header, layouts[SYMBOLS].count_offsets[b->is_wide] + number_size(b), number_size(b));
-    for (cursor pool = part_from(rest, rest.size - peek(header, 4, 4)); has_more(&pool);)
+    for (cursor pool = part_from(rest, rest.size - peek(header, HEADER_NAMES_SIZE, 4));
+         has_more(&pool);)
         b->in->lacks_memory |= !ARRAY_PUSH(&b->names, take_ended_name(&pool));
 }
 
@@ -625,7 +636,8 @@ bool borland_read(cursor file)
 {
     const cursor whole = find_tables(file);
     if (!starts_with(whole, MAGIC, 2) || whole.size < HEADER_SIZE ||
-        peek(whole, 3, 1) < FIRST_VERSION || peek(whole, 3, 1) > WIDE_VERSION)
+        peek(whole, HEADER_VERSION, 1) < FIRST_VERSION ||
+        peek(whole, HEADER_VERSION, 1) > WIDE_VERSION)
         return false;
     borland b = {.in = file.in};
     read_header(&b, whole);

@@ -10,7 +10,9 @@
 
 symbol_type *codeview_type(codeview *cv, uint32_t number)
 {
-    return numbered_type(cv->in, cv->has_shared_types ? 1 : cv->in->object + 2, number);
+    const uint32_t space =
+        cv->has_shared_types ? CODEVIEW_SHARED_TYPES : CODEVIEW_FIRST_MODULE + cv->in->object;
+    return numbered_type(cv->in, space, number);
 }
 
 void codeview_make_pointer(symbol_type *type, bool is_far, const symbol_type *target)
@@ -103,11 +105,6 @@ static directory find_directory(const codeview *cv, cursor whole)
 
 static void read_directory(codeview *cv, cursor whole, bool is_first_pass)
 {
-    enum {
-        COMPACTED_TYPES = 0x108,
-        GLOBAL_TYPES = 0x12B,
-        SEGMENT_MAP = 0x12D
-    };
     for (directory d = find_directory(cv, whole); d.count > 0 && reading_is_well(cv->in);
          d.count--) {
         cursor entry = take_part(&d.entries, d.entry_size);
@@ -118,9 +115,10 @@ static void read_directory(codeview *cv, cursor whole, bool is_first_pass)
         /* CVPACK leaves an entry's old offset when it empties its table. */
         if (offset + size > whole.size && (d.is_overrun || size == 0))
             continue;
-        const cursor contents = d.is_overrun && kind == SEGMENT_MAP ? part_from(whole, offset)
-                                                                    : part_at(whole, offset, size);
-        cv->has_shared_types |= kind == COMPACTED_TYPES || kind == GLOBAL_TYPES;
+        const cursor contents = d.is_overrun && kind == CV4_SEGMENT_MAP
+                                    ? part_from(whole, offset)
+                                    : part_at(whole, offset, size);
+        cv->has_shared_types |= kind == CV3_COMPACTED_TYPES || kind == CV4_GLOBAL_TYPES;
         cv->depth = 0;
         (cv->version >= FIRST_OF_VERSION_4 ? codeview4_read : codeview3_read)(cv, kind, contents,
                                                                               is_first_pass);
@@ -134,16 +132,13 @@ static void read_directory(codeview *cv, cursor whole, bool is_first_pass)
 static void read_first_version(codeview *cv, cursor file, cursor header)
 {
     enum {
-        MODULE = 0x101,
-        PUBLICS,
-        LIBRARIES = 0x106,
         TABLE_COUNT = 4,
         RANGE_SIZE = 6
     };
     const uint32_t start = take(&header, 4);
     for (cursor modules = part_at(file, start, peek(header, 0, 4) - start); has_more(&modules);) {
         cv->in->object++;
-        codeview3_read(cv, MODULE, take_part(&modules, RANGE_SIZE), true);
+        codeview3_read(cv, CV3_MODULE, take_part(&modules, RANGE_SIZE), true);
         cursor offsets = take_part(&modules, (size_t)4 * TABLE_COUNT);
         cursor sizes = take_part(&modules, (size_t)2 * TABLE_COUNT);
         cursor tables[TABLE_COUNT];
@@ -151,10 +146,13 @@ static void read_first_version(codeview *cv, cursor file, cursor header)
             tables[i] = part_at(part_from(file, peek(header, 4 * i, 4)), take(&offsets, 4),
                                 take(&sizes, 2));
         /* A module's name starts with its library's. */
-        codeview3_read(cv, LIBRARIES, take_part(&modules, 1 + (size_t)peek(modules, 0, 1)), true);
-        for (uint32_t i = 0; i < 2 * TABLE_COUNT; i++) {
-            cv->depth = 0;
-            codeview3_read(cv, PUBLICS + i % TABLE_COUNT, tables[i % TABLE_COUNT], i < TABLE_COUNT);
+        codeview3_read(cv, CV3_LIBRARIES, take_part(&modules, 1 + (size_t)peek(modules, 0, 1)),
+                       true);
+        for (unsigned pass = 0; pass < 2; pass++) {
+            for (uint32_t i = 0; i < TABLE_COUNT; i++) {
+                cv->depth = 0;
+                codeview3_read(cv, CV3_PUBLICS + i, tables[i], pass == 0);
+            }
         }
     }
 }

@@ -13,17 +13,6 @@
 #define REGISTER_ES_BX 33
 
 enum {
-    MODULE = 0x101,
-    PUBLICS,
-    TYPES,
-    SYMBOLS,
-    LINES,
-    LIBRARIES,
-    COMPACTED_TYPES = 0x108,
-    LINES_WITH_SEGMENT
-};
-
-enum {
     LEAF_BIT_FIELD = 0x5C,
     LEAF_NEW_TYPE,
     LEAF_HUGE,
@@ -76,7 +65,7 @@ static const symbol_type *type_numbered(codeview *cv, uint32_t number)
     static const uint8_t real_sizes[4] = {4, 8, 10};
     if (number >= FIRST_TYPE)
         return codeview_type(cv, number);
-    symbol_type *type = numbered_type(cv->in, 0, number);
+    symbol_type *type = numbered_type(cv->in, CODEVIEW_PRIMITIVES, number);
     const uint32_t kind = number >> 2 & 7;
     if (number < PRIMITIVE || number > UINT8_MAX) {
         type->kind = number == 1 ? TYPE_VOID : TYPE_UNKNOWN;
@@ -130,8 +119,7 @@ static const char *plain_member_name(reading *in, const char *name)
         name != NULL && names_from_cxx(name, decoded) ? strrchr(decoded, ':') : NULL;
     if (colon == NULL)
         return name;
-    cursor own = {in, (const uint8_t *)colon + 1, strlen(colon + 1)};
-    return strcmp(colon + 1, "_base") == 0 ? NULL : take_name(&own, own.size);
+    return strcmp(colon + 1, "_base") == 0 ? NULL : keep_name(in, colon + 1);
 }
 
 static void read_structure(codeview *cv, cursor c, symbol_type *type)
@@ -244,6 +232,24 @@ static void read_register(symbol_local *local, uint32_t number)
     }
 }
 
+static void read_variable(codeview *cv, cursor c, uint32_t kind)
+{
+    symbol_local local = {0};
+    if (kind == SYMBOL_FRAME) {
+        local.place = PLACE_FRAME;
+        local.offset = take_signed(&c, 2);
+        local.is_argument = local.offset > 0;
+    } else if (kind == SYMBOL_STATIC) {
+        local.place = PLACE_STATIC;
+        local.address = take(&c, 4);
+    }
+    local.type = type_numbered(cv, take(&c, 2));
+    if (kind == SYMBOL_REGISTER)
+        read_register(&local, take(&c, 1));
+    local.name = take_counted_name(&c);
+    codeview_add_variable(cv, local);
+}
+
 static void read_procedure(codeview *cv, cursor c, cursor next, uint16_t segment)
 {
     const emu16_far address = emu16_make_far(segment, (uint16_t)take(&c, 2));
@@ -266,7 +272,6 @@ static void read_symbols(codeview *cv, cursor all, uint16_t segment)
     while (has_more(&all)) {
         cursor c = take_part(&all, take(&all, 1));
         const uint32_t kind = c.size > 0 ? take(&c, 1) : UINT32_MAX;
-        symbol_local local = {0};
         if (kind == SYMBOL_PROCEDURE) {
             read_procedure(cv, c, all, segment);
         } else if (kind == SYMBOL_BLOCK || kind == SYMBOL_WITH) {
@@ -276,21 +281,9 @@ static void read_symbols(codeview *cv, cursor all, uint16_t segment)
             codeview_close_scope(cv);
         } else if (kind == SYMBOL_CHANGE_SEGMENT) {
             segment = (uint16_t)take(&c, 2);
-        } else if (kind == SYMBOL_FRAME) {
-            local.place = PLACE_FRAME;
-            local.offset = take_signed(&c, 2);
-            local.is_argument = local.offset > 0;
-        } else if (kind == SYMBOL_STATIC) {
-            local.place = PLACE_STATIC;
-            local.address = take(&c, 4);
+        } else if (kind == SYMBOL_FRAME || kind == SYMBOL_STATIC || kind == SYMBOL_REGISTER) {
+            read_variable(cv, c, kind);
         }
-        if (local.place == PLACE_UNKNOWN && kind != SYMBOL_REGISTER)
-            continue;
-        local.type = type_numbered(cv, take(&c, 2));
-        if (kind == SYMBOL_REGISTER)
-            read_register(&local, take(&c, 1));
-        local.name = take_counted_name(&c);
-        codeview_add_variable(cv, local);
     }
 }
 
@@ -339,8 +332,8 @@ static void read_module(codeview *cv, cursor c)
     read_code_range(&c);
     if (c.size == 0)
         return;
-    take_part(&c, 6); /* the overlay, the library, and how many ranges there are */
-    take_part(&c, take(&c, 1));
+    take_part(&c, 6);           /* the overlay, the library, and how many ranges there are */
+    take_part(&c, take(&c, 1)); /* its name */
     while (c.size >= 6 && has_more(&c))
         read_code_range(&c);
 }
@@ -364,18 +357,18 @@ void codeview3_read(codeview *cv, uint32_t kind, cursor c, bool is_first_pass)
     const uint32_t module = number_map_get(&cv->modules, cv->in->object);
     const uint16_t segment = (uint16_t)(module - 1);
     if (is_first_pass) {
-        if (kind == MODULE)
+        if (kind == CV3_MODULE)
             read_module(cv, c);
-        else if (kind == TYPES || kind == COMPACTED_TYPES)
+        else if (kind == CV3_TYPES || kind == CV3_COMPACTED_TYPES)
             read_types(cv, c);
-        else if (kind == LIBRARIES)
+        else if (kind == CV3_LIBRARIES)
             read_libraries(c);
     } else if (module != IN_OVERLAY) {
-        if (kind == PUBLICS)
+        if (kind == CV3_PUBLICS)
             read_publics(cv, c);
-        else if (kind == SYMBOLS)
+        else if (kind == CV3_SYMBOLS)
             read_symbols(cv, c, segment);
-        else if (kind == LINES || kind == LINES_WITH_SEGMENT)
-            read_lines(c, segment, kind == LINES_WITH_SEGMENT);
+        else if (kind == CV3_LINES || kind == CV3_LINES_WITH_SEGMENT)
+            read_lines(c, segment, kind == CV3_LINES_WITH_SEGMENT);
     }
 }

@@ -11,19 +11,6 @@
 #define FIRST_PADDING_BYTE 0xF0
 
 enum {
-    TYPES = 0x121,
-    PUBLIC_SYMBOLS = 0x123,
-    SYMBOLS,
-    ALIGNED_SYMBOLS,
-    SOURCE_MODULE = 0x127,
-    GLOBAL_SYMBOLS = 0x129,
-    GLOBAL_PUBLICS,
-    GLOBAL_TYPES,
-    SEGMENT_MAP = 0x12D,
-    STATIC_SYMBOLS = 0x134
-};
-
-enum {
     LEAF_MODIFIER = 1,
     LEAF_POINTER,
     LEAF_ARRAY,
@@ -73,15 +60,23 @@ static placed place(const codeview *cv, uint32_t segment, uint32_t offset)
         EXECUTABLE = 4,
         ABSOLUTE = 0x200
     };
+    /* Offsets in a segment's record. */
+    enum {
+        FLAGS = 0,
+        OVERLAY = 2,
+        FRAME = 6,
+        NAME = 8,
+        OFFSET = 12
+    };
     if (segment - 1 >= cv->segments.size / SEGMENT_RECORD_SIZE)
         return (placed){(uint16_t)offset, .is_absolute = true};
     const cursor record = part_from(cv->segments, (size_t)(segment - 1) * SEGMENT_RECORD_SIZE);
-    const uint32_t flags = peek(record, 0, 2);
+    const uint32_t flags = peek(record, FLAGS, 2);
     /* wlink, whose segments have no names, counts offsets from the frame and not the segment. */
-    if (peek(record, 8, 2) != UINT16_MAX)
-        offset += peek(record, 12, 4);
-    return (placed){emu16_make_far((uint16_t)peek(record, 6, 2), (uint16_t)offset),
-                    flags & EXECUTABLE, (flags & ABSOLUTE) || peek(record, 2, 2) != 0};
+    if (peek(record, NAME, 2) != UINT16_MAX)
+        offset += peek(record, OFFSET, 4);
+    return (placed){emu16_make_far((uint16_t)peek(record, FRAME, 2), (uint16_t)offset),
+                    flags & EXECUTABLE, (flags & ABSOLUTE) || peek(record, OVERLAY, 2) != 0};
 }
 
 static placed take_address(const codeview *cv, cursor *c)
@@ -107,7 +102,7 @@ static const symbol_type *type_numbered(codeview *cv, uint32_t number)
     static const uint8_t real_sizes[8] = {4, 8, 10, 16, 6};
     if (number >= FIRST_TYPE)
         return codeview_type(cv, number);
-    symbol_type *type = numbered_type(cv->in, 0, number);
+    symbol_type *type = numbered_type(cv->in, CODEVIEW_PRIMITIVES, number);
     const uint32_t kind = number >> 4 & 0xF;
     const uint32_t size = number & 7;
     if (number > UINT8_MAX) {
@@ -220,8 +215,8 @@ static void read_aggregate(codeview *cv, cursor c, uint32_t leaf, symbol_type *t
     if (leaf == LEAF_ENUM)
         type->size = take_type(cv, &c)->size;
     const uint32_t fields = take(&c, 2);
-    take_part(&c,
-              type->kind == TYPE_STRUCT ? 6 : 2); /* properties, derived classes, virtual table */
+    /* Its properties; and for a class, its derived classes and its virtual table. */
+    take_part(&c, type->kind == TYPE_STRUCT ? 6 : 2);
     if (leaf != LEAF_ENUM)
         type->size = take_number(&c);
     type->name = take_counted_name(&c);
@@ -282,8 +277,7 @@ static void read_types(codeview *cv, cursor all)
         for (cursor c = all; c.size >= 4 && has_more(&c); number++) {
             const cursor start = c;
             const cursor record = take_record(&c);
-            /* QuickC for Windows aligns its records, and leaves the padding out of their lengths.
-             */
+            /* QuickC for Windows leaves its records' padding out of their lengths. */
             if (cv->version == QUICKC_FOR_WINDOWS)
                 take_part(&c, smaller((uint32_t)c.size, (2 - (uint32_t)record.size) % 4));
             if (record.size < 2)
@@ -314,6 +308,7 @@ static const char *register_numbered(uint32_t number)
                           : NULL;
 }
 
+/* The flags say whether data and code are near (0), far (1) or huge (2). */
 static void read_compiler(codeview *cv, cursor c)
 {
     const uint32_t flags = peek(c, 2, 2);
@@ -436,17 +431,18 @@ void codeview4_read(codeview *cv, uint32_t kind, cursor c, bool is_first_pass)
     if (c.size == 0)
         return;
     if (is_first_pass) {
-        if (kind == SEGMENT_MAP)
+        if (kind == CV4_SEGMENT_MAP)
             cv->segments = part_from(c, 4);
-        else if (kind == TYPES)
+        else if (kind == CV4_TYPES)
             read_types(cv, part_from(c, SIGNATURE_SIZE));
-        else if (kind == GLOBAL_TYPES)
+        else if (kind == CV4_GLOBAL_TYPES)
             read_types(cv, part_from(c, 8 + (size_t)4 * peek(c, 4, 4)));
-    } else if (kind >= PUBLIC_SYMBOLS && kind <= ALIGNED_SYMBOLS) {
+    } else if (kind >= CV4_PUBLIC_SYMBOLS && kind <= CV4_ALIGNED_SYMBOLS) {
         read_symbols(cv, part_from(c, SIGNATURE_SIZE));
-    } else if (kind == GLOBAL_SYMBOLS || kind == GLOBAL_PUBLICS || kind == STATIC_SYMBOLS) {
+    } else if (kind == CV4_GLOBAL_SYMBOLS || kind == CV4_GLOBAL_PUBLICS ||
+               kind == CV4_STATIC_SYMBOLS) {
         read_symbols(cv, part_at(c, HASH_HEADER_SIZE, peek(c, 4, 4)));
-    } else if (kind == SOURCE_MODULE) {
+    } else if (kind == CV4_SOURCE_MODULE) {
         read_lines(cv, c);
     }
 }

@@ -29,6 +29,7 @@ typedef enum vendor {
     MICROSOFT
 } vendor;
 
+/* Each operator's code, by vendor. The complement has a blank, to tell it from DESTRUCTOR. */
 static const struct {
     const char *token;
     const char *codes[4];
@@ -142,6 +143,20 @@ static bool read_borland(const char *at, cxx_name *name)
     return name->scope_count > 0 || strchr(at, '$') != NULL;
 }
 
+/* C names may have two underscores as well, so what follows them must look like parameters. */
+static bool is_zortech_signature(const char *at, bool is_member)
+{
+    if ((at[0] != 'F' && at[0] != 'N') || at[1] == '\0' ||
+        strchr("vcsilfdepPRUSC0123456789", at[1]) == NULL)
+        return false;
+    /* A digit starts a class's name. */
+    if (is_member || strpbrk(at, "0123456789") != NULL)
+        return true;
+    /* Otherwise only codes for types may follow. An e is "...", which takes a pointer before it. */
+    return at[strspn(at, "FNPRUSCVvcsilfdrep_")] == '\0' &&
+           strpbrk(at, strchr(at, 'e') != NULL ? "P" : "vcsilfdr") != NULL;
+}
+
 /* Parse__3DocFPc, walk__Ni and __ct__3DocFv. Version 3 writes N for a near function. */
 static bool read_zortech(const char *start, cxx_name *name)
 {
@@ -158,14 +173,7 @@ static bool read_zortech(const char *start, cxx_name *name)
             return false;
         at = text + length;
     }
-    /* C names may have two underscores as well, so what follows must look like parameters. */
-    const bool is_function =
-        (*at == 'F' || *at == 'N') && at[1] != '\0' &&
-        (strchr("vcsilfdepPRUSC", at[1]) != NULL || isdigit((unsigned char)at[1])) &&
-        (name->scope_count > 0 || strpbrk(at, "0123456789") != NULL ||
-         (at[strspn(at, "FNPRUSCVvcsilfdrep_")] == '\0' &&
-          strpbrk(at, strchr(at, 'e') != NULL ? "P" : "vcsilfdr") != NULL));
-    if (!is_function && (*at != '\0' || name->scope_count == 0))
+    if (*at == '\0' ? name->scope_count == 0 : !is_zortech_signature(at, name->scope_count > 0))
         return false;
     name->own = (word){start, (size_t)(mark - start)};
     if (strncmp(start, "__", 2) == 0)
@@ -211,7 +219,7 @@ static bool spell(const cxx_name *name, char text[NAME_SIZE_LIMIT])
         parts[count++] = name->scopes[0];
     } else {
         parts[count++] = (word){"operator", strlen("operator")};
-        special += special[1] == '~';
+        special += special[1] == '~'; /* the complement's blank */
         parts[count++] = (word){special, strlen(special)};
     }
     size_t length = 0;

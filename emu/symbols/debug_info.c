@@ -69,7 +69,7 @@ static void name_parameters(reading *in, symbol_entry *function)
 static void complete(reading *in)
 {
     symbol_table *table = in->table;
-    types_settle(table->types.items, table->types.count);
+    types_complete(table->types.items, table->types.count);
     layout_mark_ne_code(table);
     for (size_t i = 0; i < table->symbols.count && !in->lacks_memory; i++) {
         symbol_entry *symbol = &table->symbols.items[i];

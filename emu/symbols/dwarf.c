@@ -113,6 +113,12 @@ enum {
     OP_PIECE = 0x93
 };
 
+/* The spaces of numbered_type. Only void has no entry. */
+enum {
+    ENTRY_OFFSETS,
+    NO_ENTRY
+};
+
 typedef struct attribute_form {
     uint8_t attribute, form;
 } attribute_form;
@@ -140,7 +146,7 @@ typedef struct dwarf {
     /* The unit being read. */
     cursor rest;
     uint32_t start, abbreviation_table, address_size;
-    bool is_linkers;
+    bool is_from_linker;
 } dwarf;
 
 /* What the entries inside another need to know of it. */
@@ -149,8 +155,7 @@ typedef struct context {
     bool is_in_function;
     uint16_t segment;
     uint32_t function, start, end;
-    uint32_t parameter_count;
-    bool has_stack_parameters_only, is_variadic;
+    bool has_parameters, has_register_parameters, is_variadic;
     unsigned depth;
 } context;
 
@@ -158,6 +163,7 @@ typedef struct context {
 
 static void read_abbreviations(dwarf *d)
 {
+    /* No abbreviation has the code 0, so that key marks a table that has been read. */
     const uint64_t table = (uint64_t)d->abbreviation_table << 32;
     if (number_map_get(&d->abbreviation_numbers, table) != 0)
         return;
@@ -258,8 +264,8 @@ static const char *name_of(const entry *e)
 static const symbol_type *type_of(dwarf *d, const entry *e)
 {
     if (e->has[AT_TYPE])
-        return numbered_type(d->in, 0, e->values[AT_TYPE]);
-    symbol_type *none = numbered_type(d->in, 1, 0);
+        return numbered_type(d->in, ENTRY_OFFSETS, e->values[AT_TYPE]);
+    symbol_type *none = numbered_type(d->in, NO_ENTRY, 0);
     none->kind = TYPE_VOID;
     return none;
 }
@@ -330,6 +336,7 @@ static symbol_local locate(const dwarf *d, const entry *e, cursor c)
 
 static type_kind base_kind(const entry *e, const char *name)
 {
+    /* By DW_ATE_*: 5 and 7 are integers, and 6 and 8 are characters. */
     static const type_kind kinds[] = {[2] = TYPE_BOOLEAN, [4] = TYPE_FLOAT,    [5] = TYPE_SIGNED,
                                       [6] = TYPE_SIGNED,  [7] = TYPE_UNSIGNED, [8] = TYPE_UNSIGNED};
     const uint32_t encoding = e->values[AT_ENCODING];
@@ -375,7 +382,7 @@ static symbol_type *read_type(dwarf *d, const entry *e)
         FAR_16,
         HUGE_16
     };
-    symbol_type *type = numbered_type(d->in, 0, e->offset);
+    symbol_type *type = numbered_type(d->in, ENTRY_OFFSETS, e->offset);
     type->name = name_of(e);
     type->kind = e->tag == TAG_BASE ? base_kind(e, type->name) : kind_of(e->tag);
     type->size = e->values[AT_BYTE_SIZE];
@@ -415,7 +422,7 @@ static void read_children(dwarf *d, context *outer);
 
 static void read_variable(dwarf *d, const entry *e, context *outer)
 {
-    if (d->is_linkers) {
+    if (d->is_from_linker) {
         symbol_entry *symbol =
             add_public(d->in, name_of(e), address_in(d, e, e->values[AT_LOW_PC]));
         symbol->is_code = e->tag == TAG_LABEL;
@@ -426,10 +433,9 @@ static void read_variable(dwarf *d, const entry *e, context *outer)
     local.name = name_of(e);
     local.type = type_of(d, e);
     local.is_argument = e->tag == TAG_PARAMETER;
-    if (local.is_argument && outer->parameter_count++ == 0)
-        outer->has_stack_parameters_only = locate(d, e, e->entry_location).place != PLACE_REGISTERS;
-    else if (local.is_argument && locate(d, e, e->entry_location).place == PLACE_REGISTERS)
-        outer->has_stack_parameters_only = false;
+    outer->has_parameters |= local.is_argument;
+    outer->has_register_parameters |=
+        local.is_argument && locate(d, e, e->entry_location).place == PLACE_REGISTERS;
     local.function = outer->function;
     local.start = outer->start;
     local.end = outer->end;
@@ -453,9 +459,9 @@ static bool pops_arguments(const symbol_table *table, uint32_t end)
  */
 static emu16_convention convention_of(const dwarf *d, const context *body)
 {
-    if (body->parameter_count == 0)
+    if (!body->has_parameters)
         return EMU16_CDECL;
-    if (!body->has_stack_parameters_only)
+    if (body->has_register_parameters)
         return EMU16_WATCOM;
     return !body->is_variadic && pops_arguments(d->in->table, body->end) ? EMU16_PASCAL
                                                                          : EMU16_CDECL;
@@ -488,7 +494,7 @@ static void read_function(dwarf *d, const entry *e, unsigned depth)
 static void read_unit_entry(dwarf *d, const entry *e)
 {
     static const char models[] = {0, 0, 's', 'm', 'c', 'l', 'h'};
-    d->is_linkers = !e->has[AT_LANGUAGE];
+    d->is_from_linker = !e->has[AT_LANGUAGE];
     if (d->in->table->model == 0 && e->values[AT_MODEL] < sizeof models)
         d->in->table->model = models[e->values[AT_MODEL]];
     if (e->has[AT_LINES] && d->lines.size > 0)
@@ -518,7 +524,7 @@ static void read_entry(dwarf *d, const entry *e, context *outer)
                (tag == TAG_MEMBER || tag == TAG_INHERITANCE || tag == TAG_ENUMERATOR ||
                 tag == TAG_PARAMETER || tag == TAG_SUBRANGE)) {
         read_member(d, e, outer->type);
-    } else if (tag == TAG_VARIABLE || tag == (d->is_linkers ? TAG_LABEL : TAG_PARAMETER)) {
+    } else if (tag == TAG_VARIABLE || tag == (d->is_from_linker ? TAG_LABEL : TAG_PARAMETER)) {
         read_variable(d, e, outer);
     }
     const size_t first_member = d->in->members.count;

@@ -75,7 +75,7 @@ static bool take_file(const line_program *p, cursor *c)
         char path[2 * UINT8_MAX];
         const bool has_slash = strchr("/\\", folder[strlen(folder) - 1]) != NULL;
         (void)snprintf(path, sizeof path, "%s%s%s", folder, has_slash ? "" : "/", name);
-        name = take_ended_name(&(cursor){c->in, (const uint8_t *)path, sizeof path});
+        name = keep_name(c->in, path);
     }
     add_file(c->in, name);
     return true;

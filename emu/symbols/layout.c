@@ -5,7 +5,6 @@
 #include "image/mz.h"
 #include "image/ne.h"
 
-#define COM_START 0x100U
 #define OPCODE_RETURN 0xC3
 #define OPCODE_FAR_RETURN 0xCB
 /* Microsoft's, Zortech's and Open Watcom's start-up code keep at least this much of DGROUP free. */
@@ -40,13 +39,6 @@ static bool note_ne(symbol_table *table, const symbol_file *program, bool wants_
     return true;
 }
 
-static bool read_mz(const symbol_file *program, mz_image *image)
-{
-    const uint8_t *bytes = (const uint8_t *)program->bytes;
-    return mz_is_exe(bytes, program->size) &&
-           mz_read("", bytes, program->size, image, NULL) == EMU16_OK;
-}
-
 bool layout_note_program(symbol_table *table, const symbol_file *program, bool wants_segments)
 {
     mz_image image;
@@ -54,12 +46,10 @@ bool layout_note_program(symbol_table *table, const symbol_file *program, bool w
         return true;
     if (table->is_segmented)
         return note_ne(table, program, wants_segments);
-    const symbol_code code =
-        read_mz(program, &image)
-            ? (symbol_code){image.bytes, 0, image.size}
-            : (symbol_code){
-                  (const uint8_t *)program->bytes, COM_START,
-                  (uint32_t)(program->size < COM_SIZE_LIMIT ? program->size : COM_SIZE_LIMIT)};
+    symbol_code code = {(const uint8_t *)program->bytes, COM_START,
+                        smaller((uint32_t)program->size, COM_SIZE_LIMIT)};
+    if (mz_try_read(program->bytes, program->size, &image))
+        code = (symbol_code){image.bytes, 0, image.size};
     return ARRAY_PUSH(&table->code, code);
 }
 
@@ -75,7 +65,7 @@ void layout_mark_ne_code(symbol_table *table)
 
 /* ---- Segments ---- */
 
-/* Each run-time library has one of these there. Otherwise it comes last, as DOSSEG orders it. */
+/* Each run-time library keeps one of these names in DGROUP. Otherwise DOSSEG has put it last. */
 static void find_dgroup(symbol_table *table)
 {
     static const char *const residents[] = {"__nullarea", "__psp", "PrefixSeg", "_edata"};
@@ -88,6 +78,7 @@ static void find_dgroup(symbol_table *table)
     table->dgroup = table->has_dgroup ? emu16_segment_of(found->address) : 0;
 }
 
+/* Of the unused bytes at DGROUP's start, where a null near pointer leads; 0 if there are none. */
 static uint32_t null_zone_size(const symbol_table *table, uint32_t dgroup)
 {
     if (dgroup == 0 ||
@@ -107,7 +98,7 @@ static uint32_t end_of_data(const symbol_table *table, const symbol_file *progra
                             uint32_t last_end)
 {
     mz_image image;
-    if (program->bytes != NULL && read_mz(program, &image)) {
+    if (mz_try_read(program->bytes, program->size, &image)) {
         const uint32_t stack = emu16_segment_of(image.stack) * 16U;
         return stack >= last_end - 1 ? larger(stack, last_end) : larger(last_end, image.size);
     }
@@ -162,6 +153,12 @@ bool layout_infer_segments(symbol_table *table, const symbol_file *program)
 
 /* ---- The memory model ---- */
 
+typedef enum distance {
+    UNKNOWN,
+    NEAR,
+    FAR
+} distance;
+
 static bool are_aliases(const symbol_table *table, const char *one, const char *other)
 {
     const symbol_entry *a = symbols_find(table, one);
@@ -169,26 +166,27 @@ static bool are_aliases(const symbol_table *table, const char *one, const char *
     return a != NULL && b != NULL && a->position == b->position;
 }
 
-/* 'n' for near, 'f' for far, or 0 if unknown. */
-static char reach_of_code(const symbol_table *table)
+static distance distance_of_code(const symbol_table *table)
 {
-    if (symbols_find(table, "_small_code_") != NULL || symbols_find(table, "_big_code_") != NULL)
-        return symbols_find(table, "_small_code_") != NULL ? 'n' : 'f';
+    if (symbols_find(table, "_small_code_") != NULL)
+        return NEAR;
+    if (symbols_find(table, "_big_code_") != NULL)
+        return FAR;
     const symbol_entry *start = symbols_find(table, "main");
     start = start != NULL ? start : symbols_find(table, "WinMain");
     const symbol_segment *code = start != NULL ? symbols_segment_at(table, start->position) : NULL;
     if (code == NULL)
-        return 0;
+        return UNKNOWN;
     const uint8_t *last = symbols_code_at(table, start->position + start->size - 1).bytes;
     if (start->size != 0 && last != NULL && (*last == OPCODE_RETURN || *last == OPCODE_FAR_RETURN))
-        return *last == OPCODE_RETURN ? 'n' : 'f';
+        return *last == OPCODE_RETURN ? NEAR : FAR;
     /* Without a map, segments have no names; but near code shares the first with the start-up. */
     if (code->name[0] == '\0' && !table->is_segmented)
-        return emu16_segment_of(start->address) == 0 ? 'n' : 'f';
-    return strcasecmp(code->name, "_TEXT") == 0 ? 'n' : 'f';
+        return emu16_segment_of(start->address) == 0 ? NEAR : FAR;
+    return strcasecmp(code->name, "_TEXT") == 0 ? NEAR : FAR;
 }
 
-static char reach_of_most_pointers(const symbol_table *table)
+static distance distance_of_most_pointers(const symbol_table *table)
 {
     int64_t lead_of_far = 0;
     for (size_t i = 0; i < table->types.count; i++) {
@@ -196,15 +194,15 @@ static char reach_of_most_pointers(const symbol_table *table)
         if (type->kind == TYPE_POINTER && type_resolve(type->target)->kind != TYPE_FUNCTION)
             lead_of_far += type->size > 2 ? 1 : -1;
     }
-    return (char)(lead_of_far == 0 ? 0 : lead_of_far > 0 ? 'f' : 'n');
+    return lead_of_far == 0 ? UNKNOWN : lead_of_far > 0 ? FAR : NEAR;
 }
 
-static char reach_of_data(const symbol_table *table)
+static distance distance_of_data(const symbol_table *table)
 {
     if (are_aliases(table, "malloc", "_fmalloc"))
-        return 'f';
+        return FAR;
     if (are_aliases(table, "malloc", "_nmalloc"))
-        return 'n';
+        return NEAR;
     const bool is_borland = symbols_find(table, "DGROUP@") != NULL && !table->is_segmented;
     /* Microsoft's and Turbo C 1's start-up code keep environ just after argv. */
     const symbol_entry *argv = symbols_find(table, "___argv");
@@ -214,11 +212,11 @@ static char reach_of_data(const symbol_table *table)
                                       ? environment->position - argv->position
                                       : 0;
     if (pointer_size == 2 || pointer_size == 4)
-        return pointer_size == 2 ? 'n' : 'f';
+        return pointer_size == 2 ? NEAR : FAR;
     /* Borland's later start-up code asks for the near heap's size only if there is one. */
     if (is_borland)
-        return symbols_find(table, "__heaplen") != NULL ? 'n' : 'f';
-    return reach_of_most_pointers(table);
+        return symbols_find(table, "__heaplen") != NULL ? NEAR : FAR;
+    return distance_of_most_pointers(table);
 }
 
 char layout_find_model(const symbol_table *table)
@@ -229,12 +227,12 @@ char layout_find_model(const symbol_table *table)
         if (symbols_find(table, marker) != NULL)
             return *letter;
     }
-    const char code = reach_of_code(table);
-    char data = reach_of_data(table);
+    const distance code = distance_of_code(table);
+    distance data = distance_of_data(table);
     /* With neither malloc nor a pointer in Open Watcom's symbols, small and large are likeliest. */
-    if (data == 0 && table->has_statics && !table->is_from_map)
+    if (data == UNKNOWN && table->has_statics && !table->is_from_map)
         data = code;
-    if (table->model != 0 || code == 0 || data == 0)
+    if (table->model != 0 || code == UNKNOWN || data == UNKNOWN)
         return table->model;
-    return "scml"[(code == 'f') * 2 + (data == 'f')];
+    return "scml"[(code == FAR) * 2 + (data == FAR)];
 }

@@ -13,10 +13,13 @@ bool layout_note_program(symbol_table *table, const symbol_file *program, bool w
 /* In an NE file, the linker's names are code if their segments are. */
 void layout_mark_ne_code(symbol_table *table);
 
-/* After reading debug information: works out the segments and DGROUP from the symbols. */
+/*
+ * After reading debug information: works out the segments and DGROUP from the symbols.
+ * False if the host is out of memory.
+ */
 bool layout_infer_segments(symbol_table *table, const symbol_file *program);
 
-/* What the table says or implies, or 0. */
+/* The memory model's letter, as the table states or implies it; or 0. */
 char layout_find_model(const symbol_table *table);
 
 #endif

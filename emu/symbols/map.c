@@ -94,7 +94,8 @@ static bool take_address(char **at, emu16_far *address)
     return true;
 }
 
-static bool starts_with_digit(const char *row)
+/* A word such as "Detailed" starts with hexadecimal digits too, but with fewer than four. */
+static bool starts_with_number(const char *row)
 {
     return isdigit((unsigned char)row[0]) ||
            (isxdigit((unsigned char)row[0]) && strspn(row, "0123456789ABCDEFabcdef") >= 4);
@@ -196,12 +197,13 @@ static emu16_status read_watcom_symbol(parser *p, char *row)
     const char *object = after(row, "module:");
     if (object != NULL)
         note_object(p, object);
-    if (!starts_with_digit(row))
+    if (!starts_with_number(row))
         return EMU16_OK;
     symbol_entry symbol = {0};
     if (!take_address(&row, &symbol.address))
         return expected(p, "a 16-bit address such as 0001:002A before the symbol");
-    symbol.is_static = (*row | 0x20) == 's';
+    /* The marks are s for static, * for unused and + for used only in its own module. */
+    symbol.is_static = tolower((unsigned char)*row) == 's';
     row += strspn(row, "sS*+");
     if (*row != '\0' && !is_blank(*row))
         return expected(p, "a blank between the address and the symbol");
@@ -216,7 +218,7 @@ static emu16_status read_watcom_symbol(parser *p, char *row)
 /* 00000H 0123AH 0123BH _TEXT CODE, or in an NE file 0001:0000 0123BH _TEXT CODE */
 static emu16_status read_segment(parser *p, char *row)
 {
-    if (!starts_with_digit(row))
+    if (!starts_with_number(row))
         return EMU16_OK;
     char *at = row;
     emu16_far address;
@@ -245,7 +247,7 @@ static emu16_status read_segment(parser *p, char *row)
 static emu16_status read_group(parser *p, char *row)
 {
     emu16_far address;
-    if (!starts_with_digit(row))
+    if (!starts_with_number(row))
         return EMU16_OK;
     if (!take_address(&row, &address))
         return expected(p, "a group's address");
@@ -256,7 +258,7 @@ static emu16_status read_group(parser *p, char *row)
 /* 0000:9876  Abs  __acrtused */
 static emu16_status read_public(parser *p, char *row)
 {
-    if (!starts_with_digit(row))
+    if (!starts_with_number(row))
         return EMU16_OK;
     symbol_entry symbol = {0};
     if (!take_address(&row, &symbol.address) || (*row != '\0' && !is_blank(*row)))
@@ -265,6 +267,7 @@ static emu16_status read_public(parser *p, char *row)
     /* Imports, unresolved names and overlaid code have no address in the image. */
     if (after(row, "imp ") != NULL || after(row, "unr ") != NULL || after(row, "ovl ") != NULL)
         return EMU16_OK;
+    /* A name may be marked as absolute, unused, or resident beside overlays. */
     static const char *const marks[] = {"abs ", "idle ", "res "};
     for (size_t i = 0; i < COUNT_OF(marks); i++) {
         char *rest = after(row, marks[i]);

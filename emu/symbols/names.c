@@ -3,6 +3,21 @@
 #include <fnmatch.h>
 #include <string.h>
 
+/* After the name come letters for the function's kind, for that of `this`, and A if it is C's. */
+static emu16_convention microsoft_convention(const char *link_name)
+{
+    /* A global operator has a code of one or two characters in place of a name and its @. */
+    const bool is_global_operator =
+        fnmatch("\\?\\?[!_]@*", link_name, 0) == 0 || fnmatch("\\?\\?_?@*", link_name, 0) == 0;
+    const char *const end_mark = is_global_operator ? "@" : "@@";
+    const char *end = strstr(link_name, end_mark);
+    if (end == NULL)
+        return EMU16_PASCAL;
+    const char *kind = end + strlen(end_mark);
+    const bool has_this = strchr("CDKLSTYZ", *kind) == NULL; /* those are static or global */
+    return fnmatch(has_this ? "??A*" : "?A*", kind, 0) == 0 ? EMU16_CDECL : EMU16_PASCAL;
+}
+
 emu16_convention names_convention_of(const char *link_name)
 {
     const size_t length = strlen(link_name);
@@ -13,15 +28,8 @@ emu16_convention names_convention_of(const char *link_name)
     if (link_name[0] == '@' || strchr(link_name, '(') != NULL)
         return strpbrk(link_name, "abcdefghijklmnopqrstuvwxyz") != NULL ? EMU16_CDECL
                                                                         : EMU16_PASCAL;
-    /* Microsoft gives the convention, A for C's, after the function's kind and that of `this`. */
-    if (link_name[0] == '?') {
-        /* A global operator has no name or class, and so just one @ before its kind. */
-        const bool is_global_operator = fnmatch("\\?\\??@[YZ]*", link_name, 0) == 0;
-        const char *kind = is_global_operator ? link_name + 2 : strstr(link_name, "@@");
-        const bool has_this = kind != NULL && strchr("CDKLSTYZ", kind[2]) == NULL;
-        return kind != NULL && fnmatch(has_this ? "??A*" : "?A*", kind + 2, 0) == 0 ? EMU16_CDECL
-                                                                                    : EMU16_PASCAL;
-    }
+    if (link_name[0] == '?')
+        return microsoft_convention(link_name);
     return link_name[0] == '_' ? EMU16_CDECL : EMU16_PASCAL;
 }
 
@@ -32,6 +40,7 @@ bool names_is_linker_constant(const char *link_name)
         if (strcmp(link_name, names[i]) == 0)
             return true;
     }
+    /* FIDRQQ and its kin are the fix-ups that turn x87 instructions into an emulator's calls. */
     return link_name[0] == 'F' && fnmatch("F[IJ]?RQQ", link_name, 0) == 0;
 }
 

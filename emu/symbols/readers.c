@@ -36,7 +36,7 @@ char *symbols_find_file(const char *program, const char *const *extensions)
     return found;
 }
 
-/* ---- A table's source ---- */
+/* ---- A table's copy of its files ---- */
 
 static bool split_source(const char *bytes, size_t size, symbol_files *files)
 {
@@ -165,8 +165,9 @@ static emu16_status read_all(loading *l, const symbol_files *files, symbol_table
         status = read_with(l, map_read, &files->map, map);
     if (status == EMU16_DAMAGED && files->is_map_named)
         return l->error->code = EMU16_BAD_FILE;
-    if (status != EMU16_OK && status != EMU16_DAMAGED &&
-        (status != EMU16_NOT_FOUND || files->is_map_named))
+    const bool is_ignored =
+        !files->is_map_named && (status == EMU16_NOT_FOUND || status == EMU16_DAMAGED);
+    if (status != EMU16_OK && !is_ignored)
         return status;
     status = EMU16_OK;
     if (*debug == NULL)
@@ -217,8 +218,9 @@ emu16_status symbols_load(const symbol_files *files, bool is_segmented, symbol_t
     symbol_table *map = NULL;
     emu16_status status = read_all(&l, files, &debug, &map);
     symbol_table *table = debug != NULL ? debug : map;
-    if (status == EMU16_OK && table != NULL &&
-        !((table == map || map == NULL || absorb_map(table, map)) && keep_source(table, files)))
+    if (status == EMU16_OK && debug != NULL && map != NULL && !absorb_map(debug, map))
+        status = error_no_memory(error);
+    if (status == EMU16_OK && table != NULL && !keep_source(table, files))
         status = error_no_memory(error);
     if (table != map)
         symbols_free(map);
@@ -231,12 +233,4 @@ emu16_status symbols_load(const symbol_files *files, bool is_segmented, symbol_t
     *result = table;
     *doubt = table != NULL ? table->doubt : l.doubt;
     return EMU16_OK;
-}
-
-emu16_status symbols_read(const symbol_file *file, bool is_segmented, symbol_table **result,
-                          emu16_error *error)
-{
-    const char *doubt;
-    return symbols_load(&(symbol_files){.map = *file, .is_map_named = true}, is_segmented, result,
-                        &doubt, error);
 }

@@ -30,17 +30,15 @@ char *symbols_find_file(const char *program, const char *const *extensions);
 /*
  * Makes one table of all that is sound in the files, or leaves `*result` NULL. `*doubt` says why
  * there is none, or why it cannot be relied on, and is otherwise NULL. A broken map gives
- * EMU16_BAD_FILE with the place and the cause, and so does anything wrong with a named one.
+ * EMU16_BAD_FILE with the place and the cause, and so does a named file that is damaged or from
+ * another build. A named file that is in no known format, or is for the other system, gives
+ * EMU16_NOT_FOUND. `error` must not be NULL.
  */
 emu16_status symbols_load(const symbol_files *files, bool is_segmented, symbol_table **result,
                           const char **doubt, emu16_error *error);
 
 /* Whether symbols_load would make the same table again. */
 bool symbols_are_from(const symbol_table *table, const symbol_files *files, bool is_segmented);
-
-/* For one file alone. EMU16_NOT_FOUND if no reader takes it for this kind of program. */
-emu16_status symbols_read(const symbol_file *file, bool is_segmented, symbol_table **result,
-                          emu16_error *error);
 
 /* Fills an empty table, or gives EMU16_NOT_FOUND for another format, or EMU16_BAD_FILE. */
 typedef emu16_status symbol_reader(symbol_table *table, const symbol_file *file,

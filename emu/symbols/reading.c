@@ -98,6 +98,11 @@ const char *take_ended_name(cursor *c)
     return take_name(c, strnlen((const char *)c->at, c->size) + 1);
 }
 
+const char *keep_name(reading *in, const char *text)
+{
+    return take_ended_name(&(cursor){in, (const uint8_t *)text, strlen(text) + 1});
+}
+
 /* ---- Types ---- */
 
 symbol_type *new_type(reading *in, type_kind kind, uint32_t size, const symbol_type *target)
@@ -105,7 +110,7 @@ symbol_type *new_type(reading *in, type_kind kind, uint32_t size, const symbol_t
     symbol_type *type = symbols_allocate(in->table, sizeof *type);
     if (type == NULL || !ARRAY_PUSH(&in->table->types, type)) {
         in->lacks_memory = true;
-        type = &in->spare;
+        type = &in->spare_type;
     }
     if (in->table->types.count > SYMBOLS_MAX)
         reading_fail(in, "it has more than a million types");
@@ -148,9 +153,9 @@ void finish_members_from(reading *in, symbol_type *type, size_t first)
     const type_member *given = count > 0 ? in->members.items + first : NULL;
     type_member *members = count > 0 ? symbols_allocate(in->table, count * sizeof *members) : NULL;
     in->lacks_memory |= count > 0 && members == NULL;
-    const bool turns = members != NULL && is_reversed(type, given, &given[count - 1]);
+    const bool reverses = members != NULL && is_reversed(type, given, &given[count - 1]);
     for (size_t i = 0; members != NULL && i < count; i++)
-        members[i] = given[turns ? count - 1 - i : i];
+        members[i] = given[reverses ? count - 1 - i : i];
     type->members = members;
     type->member_count = members != NULL ? (uint32_t)count : 0;
     in->members.count = first;

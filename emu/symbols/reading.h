@@ -21,7 +21,7 @@ typedef struct reading {
     number_map type_numbers;
     ARRAY(type_member) members; /* of the type being read */
     /* These stand in for what could not be added. */
-    symbol_type spare;
+    symbol_type spare_type;
     symbol_entry spare_symbol;
 } reading;
 
@@ -55,6 +55,7 @@ static inline bool has_more(const cursor *c)
 
 /* Moves past the next `size` bytes and gives a cursor over them. */
 cursor take_part(cursor *c, size_t size);
+/* These leave `whole` as it is. A part that lies outside it is a failure. */
 cursor part_from(cursor whole, size_t offset);
 cursor part_at(cursor whole, size_t offset, size_t size);
 /* The last `size` bytes, or none if there are fewer. That is no failure. */
@@ -76,6 +77,7 @@ static inline uint32_t take(cursor *c, size_t size)
 
 int32_t take_signed(cursor *c, size_t size);
 
+/* Like take, from `offset`, and without moving on. */
 static inline uint32_t peek(cursor c, size_t offset, size_t size)
 {
     c = part_from(c, offset);
@@ -86,12 +88,16 @@ static inline uint32_t peek(cursor c, size_t offset, size_t size)
 const char *take_name(cursor *c, size_t length);
 const char *take_counted_name(cursor *c);
 const char *take_ended_name(cursor *c);
+const char *keep_name(reading *in, const char *text);
 
 /* ---- Types ---- */
 
 symbol_type *new_type(reading *in, type_kind kind, uint32_t size, const symbol_type *target);
 
-/* The type that the file numbers so. It is unknown until its record fills it, before or after. */
+/*
+ * The type that the file gives this number. It is unknown until its record fills it, which may be
+ * later. A reader that has several series of numbers gives each its own `space`.
+ */
 symbol_type *numbered_type(reading *in, uint32_t space, uint32_t number);
 
 /* Collects members until finish_members hands them to a type. Bit offsets may exceed 7. */
@@ -124,6 +130,8 @@ void count_argument(symbol_local *local, uint32_t *left);
 /* An object file's name stands for its source's. */
 uint32_t add_file(reading *in, const char *name);
 void add_line(reading *in, uint32_t file, uint32_t number, emu16_far address);
+
+/* Widens `code_start` and `code_end` to take in these bytes. */
 void add_code_range(reading *in, emu16_far address, uint32_t size);
 
 /* For formats that do not say which publics are code: those that the code's ranges enclose. */

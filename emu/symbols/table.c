@@ -6,6 +6,7 @@
 
 #include "base/sorted.h"
 #include "base/text.h"
+#include "symbols/names.h"
 #include "symbols/unnamed.h"
 
 #define CHUNK_SIZE 32768U
@@ -144,7 +145,7 @@ const symbol_entry *symbols_find(const symbol_table *table, const char *name)
     const symbol_name *slot = slot_of(table, name);
     if (slot->text == NULL) {
         /* The Pascal convention, and LINK by default, put names in upper case. */
-        char upper[256] = "";
+        char upper[NAME_SIZE_LIMIT] = "";
         const size_t length = strlen(name);
         for (size_t i = 0; length < sizeof upper && i < length; i++)
             upper[i] = (char)toupper((unsigned char)name[i]);

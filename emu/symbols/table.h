@@ -62,7 +62,8 @@ typedef struct symbol_line {
 
 typedef struct symbol_name {
     const char *text;
-    uint32_t symbol, rank;
+    uint32_t symbol; /* an index into `symbols` */
+    uint32_t rank;   /* of the symbols that share a spelling, the lowest is found */
 } symbol_name;
 
 /* A stretch of a program's bytes, from position `start` on. */
@@ -96,9 +97,9 @@ typedef struct symbol_table {
     symbol_name *names; /* a hash table of both spellings of each name */
     size_t name_slots;
     ARRAY(char *) chunks; /* that names and types are cut from */
-    char *spare;
+    char *spare;          /* what is left of the last chunk */
     size_t spare_size;
-    const char *source; /* the files that it was read from, which a dump keeps; see readers.h */
+    const char *source; /* a copy of its files, for a dump; symbols_load takes it */
     size_t source_size;
 } symbol_table;
 

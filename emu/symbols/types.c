@@ -7,7 +7,7 @@
 #include "base/array.h"
 #include "base/text.h"
 
-#define BEING_SETTLED UINT8_MAX
+#define IN_PROGRESS UINT8_MAX /* as a depth, so that a cycle counts as too deep */
 /* Of the pointers, arrays and functions in one name. */
 #define MAX_DERIVATIONS 24
 
@@ -94,7 +94,7 @@ static type_label name_within(const symbol_type *type, int *steps_left)
             append(&declarator, "[%d..%lld]", type->first_index,
                    (long long)type->first_index + type->count - 1);
         else if (type->kind == TYPE_ARRAY)
-            append(&declarator, "[%.0u]", type->count);
+            append(&declarator, "[%.0u]", type->count); /* 0 prints as nothing */
     }
     type_label name = {""};
     append_base(&name, type);
@@ -146,33 +146,33 @@ const symbol_type *type_part_at(const symbol_type *type, uint32_t *offset, type_
     }
 }
 
-/* ---- Settling ---- */
+/* ---- Sizes and cycles ---- */
 
-static void settle(symbol_type *type, unsigned level);
+static void complete(symbol_type *type, unsigned level);
 
-/* `part`, or the unknown type if `whole` cannot hold it. All but that one are the reader's own. */
-static const symbol_type *settle_part(symbol_type *whole, const symbol_type *part, unsigned level,
-                                      uint8_t *depth)
+/* `part`, or the unknown type if it is too deep or holds `whole`. Only that one is truly const. */
+static const symbol_type *complete_part(symbol_type *whole, const symbol_type *part, unsigned level,
+                                        uint8_t *depth)
 {
     if (part->depth == 0 && level < TYPE_MAX_DEPTH)
-        settle((symbol_type *)part, level + 1);
+        complete((symbol_type *)part, level + 1);
     if (part == whole || part->depth == 0 || part->depth >= TYPE_MAX_DEPTH)
         part = &type_unknown;
     *depth = (uint8_t)larger(*depth, part->depth + 1U);
     return part;
 }
 
-static void settle(symbol_type *type, unsigned level)
+static void complete(symbol_type *type, unsigned level)
 {
     uint8_t depth = 1;
-    type->depth = BEING_SETTLED;
+    type->depth = IN_PROGRESS;
     if (type->kind == TYPE_ALIAS || type->kind == TYPE_ARRAY)
-        type->target = settle_part(type, type->target, level, &depth);
+        type->target = complete_part(type, type->target, level, &depth);
     uint32_t end = 0;
     const bool has_fields = type->kind == TYPE_STRUCT || type->kind == TYPE_UNION;
     for (uint32_t i = 0; has_fields && i < type->member_count; i++) {
         type_member *member = (type_member *)&type->members[i];
-        member->type = settle_part(type, member->type, level, &depth);
+        member->type = complete_part(type, member->type, level, &depth);
         end = larger(end, (uint32_t)member->offset + member_size(member));
     }
     if (type->kind == TYPE_ALIAS)
@@ -184,10 +184,10 @@ static void settle(symbol_type *type, unsigned level)
     type->depth = depth;
 }
 
-void types_settle(symbol_type *const *types, size_t count)
+void types_complete(symbol_type *const *types, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         if (types[i]->depth == 0)
-            settle(types[i], 0);
+            complete(types[i], 0);
     }
 }

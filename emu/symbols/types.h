@@ -47,7 +47,7 @@ struct symbol_type {
     const type_member *members;
     uint32_t member_count;
     bool is_variadic;
-    uint8_t depth; /* for types_settle */
+    uint8_t depth; /* of the parts within it; 0 until types_complete */
 };
 
 #define TYPE_MAX_DEPTH 64
@@ -72,6 +72,6 @@ type_label type_name(const symbol_type *type);
 const symbol_type *type_part_at(const symbol_type *type, uint32_t *offset, type_label *path);
 
 /* For readers: works out the sizes and counts that were left 0, and cuts any cycle. */
-void types_settle(symbol_type *const *types, size_t count);
+void types_complete(symbol_type *const *types, size_t count);
 
 #endif

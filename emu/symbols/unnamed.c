@@ -15,7 +15,7 @@
 /* An x87 emulator's interrupts replace an instruction's first two bytes. */
 #define INT_FIRST_X87 0x34
 #define INT_X87_WITH_SEGMENT 0x3C
-#define MAX_INSTRUCTION_SIZE 15U
+#define FAR_TRANSFER_SIZE 5U
 
 /* Code that starts at a name or a call's target, or follows another stretch. */
 typedef struct stretch {
@@ -28,12 +28,17 @@ struct code_survey {
     ARRAY(stretch) stretches;
 };
 
+typedef enum survey_pass {
+    FINDING_FUNCTIONS,
+    FINDING_ENDS
+} survey_pass;
+
 typedef struct surveyor {
     symbol_table *table;
     decoder *decoder;
     number_map starts; /* of functions, by position */
     number_map seen;   /* a bit for each instruction, by the pass and the position / 32 */
-    uint32_t pass;
+    survey_pass pass;
     ARRAY(emu16_far) functions, branches;
     bool has_failed;
 } surveyor;
@@ -54,28 +59,30 @@ static bool is_code_at(const symbol_table *table, uint32_t position)
     return code_from(table, position).size > 0;
 }
 
-static instruction decode_at(const surveyor *s, emu16_far address, symbol_code code)
+/* Any x87 opcode gives the right length for the operand. */
+static uint8_t emulated_x87_size(decoder *d, symbol_code code)
 {
-    const uint32_t vector = code.size > 3 && code.bytes[0] == OPCODE_INT ? code.bytes[1] : 0;
-    if (vector < INT_FIRST_X87 || vector > INT_X87_WITH_SEGMENT) {
-        /* Only a jump's operands matter, and decoding them takes ten times as long. */
-        const unsigned length =
-            decode_length(s->decoder, code.bytes, smaller(code.size, MAX_INSTRUCTION_SIZE));
-        if (length != 0 && timing_of(code.bytes, length, false).flow == FLOW_NEXT)
-            return (instruction){.address = address, .size = (uint8_t)length};
-        instruction found = decode_instruction(s->decoder, address, code.bytes, code.size);
-        found.timing.flow = vector == INT_EXIT ? FLOW_FAR_RETURN : found.timing.flow;
-        return found;
-    }
-    /* Any x87 opcode gives the right length for the operand. */
-    const uint32_t skipped = vector == INT_X87_WITH_SEGMENT ? 2 : 1;
+    const uint32_t skipped = code.bytes[1] == INT_X87_WITH_SEGMENT ? 2 : 1;
     uint8_t bytes[MAX_INSTRUCTION_SIZE];
     const uint32_t size = smaller(sizeof bytes, code.size - skipped);
     memcpy(bytes, code.bytes + skipped, size);
     bytes[0] = OPCODE_FIRST_X87;
-    return (instruction){
-        .address = address,
-        .size = (uint8_t)(skipped + larger(1, decode_length(s->decoder, bytes, size)))};
+    return (uint8_t)(skipped + larger(1, decode_length(d, bytes, size)));
+}
+
+static instruction decode_at(const surveyor *s, emu16_far address, symbol_code code)
+{
+    const uint32_t vector = code.size > 3 && code.bytes[0] == OPCODE_INT ? code.bytes[1] : 0;
+    if (vector >= INT_FIRST_X87 && vector <= INT_X87_WITH_SEGMENT)
+        return (instruction){.address = address, .size = emulated_x87_size(s->decoder, code)};
+    /* Only a jump's operands matter, and decoding them takes ten times as long. */
+    const unsigned length =
+        decode_length(s->decoder, code.bytes, smaller(code.size, MAX_INSTRUCTION_SIZE));
+    if (length != 0 && timing_of(code.bytes, length, false).flow == FLOW_NEXT)
+        return (instruction){.address = address, .size = (uint8_t)length};
+    instruction found = decode_instruction(s->decoder, address, code.bytes, code.size);
+    found.timing.flow = vector == INT_EXIT ? FLOW_FAR_RETURN : found.timing.flow;
+    return found;
 }
 
 static void note_function(surveyor *s, emu16_far address)
@@ -95,7 +102,10 @@ static bool is_first_visit(surveyor *s, uint32_t position)
     return after != before;
 }
 
-/* Follows the code that lies from `entry` up to `limit`, and gives the position where it ends. */
+/*
+ * Follows the code that lies from `entry` up to `limit`, and gives the position where it ends.
+ * `*is_whole` is false if an indirect jump or an invalid opcode may hide more of it.
+ */
 static uint32_t follow(surveyor *s, emu16_far entry, uint32_t limit, bool *is_whole)
 {
     const uint32_t start = symbols_position(s->table, entry);
@@ -117,15 +127,14 @@ static uint32_t follow(surveyor *s, emu16_far entry, uint32_t limit, bool *is_wh
         end = larger(end, position + found.size);
         /* In an NE file, a far target is only a link in a chain of relocations. */
         const bool has_target = (found.target != 0 || flow == FLOW_JUMP) &&
-                                !(s->table->is_segmented && found.size >= 5);
+                                !(s->table->is_segmented && found.size >= FAR_TRANSFER_SIZE);
         *is_whole &= flow != FLOW_INDIRECT_JUMP && flow != FLOW_INVALID;
-        if (has_target && flow_is_call(flow) && s->pass == 1 &&
+        if (has_target && flow_is_call(flow) && s->pass == FINDING_FUNCTIONS &&
             found.target != instruction_end(&found))
             note_function(s, found.target);
         else if (has_target && !flow_is_call(flow))
             s->has_failed |= !ARRAY_PUSH(&s->branches, found.target);
-        if (flow == FLOW_NEXT || flow == FLOW_BRANCH || flow == FLOW_INTERRUPT ||
-            flow_is_call(flow))
+        if (flow_goes_on(flow))
             s->has_failed |= !ARRAY_PUSH(&s->branches, instruction_end(&found));
     }
     return smaller(end, limit);
@@ -217,7 +226,7 @@ static void divide_all(surveyor *s)
 static void survey(symbol_table *table)
 {
     table->survey = calloc(1, sizeof *table->survey);
-    surveyor s = {.table = table, .decoder = decoder_create(), .pass = 1};
+    surveyor s = {.table = table, .decoder = decoder_create(), .pass = FINDING_FUNCTIONS};
     s.has_failed = table->survey == NULL || s.decoder == NULL;
     for (size_t i = 0; i < table->symbols.count; i++) {
         if (!table->symbols.items[i].is_absolute)
@@ -228,12 +237,11 @@ static void survey(symbol_table *table)
     bool is_whole;
     for (size_t i = 0; i < s.functions.count && !s.has_failed; i++)
         follow(&s, s.functions.items[i], UINT32_MAX, &is_whole);
-    s.pass++;
+    s.pass = FINDING_ENDS;
     divide_all(&s);
     if (s.has_failed && table->survey != NULL)
         table->survey->stretches.count = 0;
-    if (s.decoder != NULL)
-        decoder_destroy(s.decoder);
+    decoder_destroy(s.decoder);
     free(s.starts.entries);
     free(s.seen.entries);
     free(s.functions.items);

@@ -12,7 +12,7 @@ typedef struct code_survey code_survey;
 /*
  * Like symbols_at, but code that is not the named function's gets a made-up symbol, such as
  * sub_001A4 for that position. `*is_guess` is set where the code could not be followed far enough
- * to tell. The first call that needs to decodes all the program's code, in linear time.
+ * to tell. All the program's code is decoded once, in linear time, when it is first needed.
  */
 const symbol_entry *unnamed_symbol_at(symbol_table *table, uint32_t position, bool *is_guess);
 

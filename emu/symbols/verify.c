@@ -12,13 +12,15 @@
 #include "image/mz.h"
 #include "image/ne.h"
 
-#define COM_START 0x100U
 #define OPCODE_CALL 0xE8
 #define OPCODE_CALL_FAR 0x9A
 /* Functions that move farther than this also move the ends of segments. */
 #define MAX_SHIFT 2048
 /* Fewer functions than this may be the same distance from calls by chance. */
 #define LEAST_SHIFTED 8U
+#define RECORD_SIZE 128U /* of CP/M and XMODEM */
+#define LZEXE_MARK 0x1CU
+#define PKLITE_MARK 0x1EU
 
 /* The first offset from `from` on that holds `byte`, or `end`. */
 static uint32_t next_with(const uint8_t *bytes, uint8_t byte, uint32_t from, uint32_t end)
@@ -42,7 +44,7 @@ static void mark_call_targets(const symbol_table *table, symbol_code image, uint
     }
 }
 
-/* The symbol's offset in the image if it is a function there, and the last name of it; or more. */
+/* A function's offset in the image. A variable, or a second name, gives one beyond the image. */
 static uint32_t function_offset(const symbol_table *table, size_t index, symbol_code image)
 {
     const symbol_entry *symbol = &table->symbols.items[index];
@@ -51,6 +53,10 @@ static uint32_t function_offset(const symbol_table *table, size_t index, symbol_
     return symbol->is_code && !is_alias ? symbol->position - image.start : UINT32_MAX;
 }
 
+/*
+ * True if most of the named functions are never called, and many of those lie at one and the same
+ * distance from a place that is.
+ */
 static bool has_shifted(const symbol_table *table, symbol_code image)
 {
     uint8_t *is_called = calloc((size_t)image.size + 1, 1);
@@ -102,7 +108,7 @@ static bool has_other_entry(const symbol_table *table, emu16_far entry)
 /* A linker may leave out uninitialised data, and a copy may be padded to whole records. */
 static bool matches_com(const symbol_table *table, const uint8_t *bytes, uint32_t size)
 {
-    const uint32_t slack = size % 128 == 0 ? 128 : 0;
+    const uint32_t slack = size % RECORD_SIZE == 0 ? RECORD_SIZE : 0;
     return !has_other_entry(table, COM_START) &&
            COM_START + size <= end_between(table, 0, UINT32_MAX) + slack &&
            !has_shifted(table, (symbol_code){bytes, COM_START, size});
@@ -113,8 +119,9 @@ static bool is_packed(const uint8_t *bytes, size_t size, const mz_image *image)
 {
     const uint32_t entry = emu16_segment_of(image->entry) * 16U + emu16_offset_of(image->entry);
     return (entry >= 2 && entry <= image->size && memcmp(image->bytes + entry - 2, "RB", 2) == 0) ||
-           (size >= 0x24 &&
-            (memcmp(bytes + 0x1C, "LZ", 2) == 0 || memcmp(bytes + 0x1E, "PKLITE", 6) == 0));
+           (size >= PKLITE_MARK + strlen("PKLITE") &&
+            (memcmp(bytes + LZEXE_MARK, "LZ", 2) == 0 ||
+             memcmp(bytes + PKLITE_MARK, "PKLITE", 6) == 0));
 }
 
 /* SS is the stack's own segment or its group's. Tools such as EXEMOD change only SP. */
@@ -133,9 +140,10 @@ static bool has_other_stack(const symbol_table *table, emu16_far stack)
     return has_stack && stack != 0;
 }
 
+/* A function ends in a return, a jump, or a call that does not come back. */
 static bool ends_in_transfer(const symbol_table *table, const symbol_entry *function)
 {
-    /* By length: the opcodes of returns, jumps and calls. */
+    /* Their opcodes, by the instruction's length. */
     static const char *const opcodes[] = {"", "\xC3\xCB\xCF", "\xEB", "\xC2\xCA\xE8\xE9",
                                           "", "\x9A\xEA"};
     for (uint32_t length = 1; length < COUNT_OF(opcodes) && length <= function->size; length++) {
@@ -180,16 +188,16 @@ static bool has_other_dgroup(const symbol_table *table, const mz_image *image)
 static symbols_verdict verify_mz(const symbol_table *table, const uint8_t *bytes, size_t size)
 {
     mz_image image;
-    if (mz_read("", bytes, size, &image, NULL) != EMU16_OK)
+    if (!mz_try_read(bytes, size, &image))
         return SYMBOLS_STALE;
     const bool has_moved = has_other_entry(table, image.entry);
     if ((has_moved || !table->has_entry) && is_packed(bytes, size, &image))
         return SYMBOLS_PACKED;
-    return has_moved || has_other_stack(table, image.stack) || has_other_ends(table) ||
-                   (!table->is_from_map && has_other_dgroup(table, &image)) ||
-                   has_shifted(table, (symbol_code){image.bytes, 0, image.size})
-               ? SYMBOLS_STALE
-               : SYMBOLS_MATCH;
+    const bool is_stale = has_moved || has_other_stack(table, image.stack) ||
+                          has_other_ends(table) ||
+                          (!table->is_from_map && has_other_dgroup(table, &image)) ||
+                          has_shifted(table, (symbol_code){image.bytes, 0, image.size});
+    return is_stale ? SYMBOLS_STALE : SYMBOLS_MATCH;
 }
 
 /* A code segment is as long as its contents, but for padding to a whole word. */
@@ -219,9 +227,7 @@ symbols_verdict symbols_verify(const symbol_table *table, const uint8_t *bytes, 
         return SYMBOLS_CUT;
     if (!table->is_segmented && mz_is_exe(bytes, size))
         return verify_mz(table, bytes, size);
-    return (table->is_segmented ? matches_ne(table, bytes, size)
-                                : matches_com(table, bytes, (uint32_t)size)) &&
-                   !has_other_ends(table)
-               ? SYMBOLS_MATCH
-               : SYMBOLS_STALE;
+    const bool matches = table->is_segmented ? matches_ne(table, bytes, size)
+                                             : matches_com(table, bytes, (uint32_t)size);
+    return matches && !has_other_ends(table) ? SYMBOLS_MATCH : SYMBOLS_STALE;
 }

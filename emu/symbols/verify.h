@@ -1,6 +1,6 @@
 /* Whether a symbol table belongs to a program. One from another build gives false findings. */
-#ifndef EMU16_SYMBOLS_VERIFY_H
-#define EMU16_SYMBOLS_VERIFY_H
+#ifndef EMU16_SYMBOL_VERIFY_H
+#define EMU16_SYMBOL_VERIFY_H
 
 #include "symbols/table.h"
 

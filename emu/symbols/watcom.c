@@ -11,13 +11,17 @@
 #define MAJOR_VERSION 3
 #define MODULE_HEADER_SIZE 20
 #define IS_CUE 0x8000U
+#define CUE_SIZE 8U
+#define FUNCTION_NOT_YET_READ UINT32_MAX
 
+/* The kinds of block, in the order of a module's header. */
 enum {
     LOCALS,
     TYPES,
     LINES
 };
 
+/* The records of types. A kind that has a _BYTE and a _LONG has a word form between them. */
 enum {
     SCALAR = 0x10,
     SCOPE,
@@ -45,6 +49,7 @@ enum {
     MORE_PARAMETERS = 0x74
 };
 
+/* The records of local symbols. */
 enum {
     MODULE_VARIABLE = 0x10,
     LOCAL_VARIABLE,
@@ -105,7 +110,10 @@ static emu16_far take_long_address(cursor *c)
     return emu16_make_far((uint16_t)take(c, 2), offset);
 }
 
-/* Follows only a location expression of one step. For a member, `offset` gets its constant. */
+/*
+ * Follows only a location expression of one step. For a member, `offset` gets its constant, and
+ * `*is_constant` says whether that is all there is to its place.
+ */
 static symbol_local take_location(cursor *c, bool *is_constant)
 {
     enum {
@@ -318,7 +326,7 @@ static void read_variable(module *m, cursor c, uint32_t kind)
     local.end = m->scope.end;
     count_argument(&local, &m->arguments_left);
     add_local(m->in, local);
-    if (m->scope.function != UINT32_MAX)
+    if (m->scope.function != FUNCTION_NOT_YET_READ)
         m->first_unplaced = m->in->table->locals.count;
 }
 
@@ -331,7 +339,7 @@ static void read_local(module *m, cursor c)
         const emu16_far address = emu16_far_add(m->base, (int32_t)take(&c, 2));
         m->scope.start = symbols_position(m->in->table, address);
         m->scope.end = m->scope.start + take(&c, 2);
-        m->scope.function = UINT32_MAX;
+        m->scope.function = FUNCTION_NOT_YET_READ;
         m->arguments_left = 0;
         if (kind != BLOCK)
             read_routine(m, part_from(c, 2), address);
@@ -354,7 +362,7 @@ static cue_table read_cues(cursor c)
     cue_table cues = {part_at(c, 0, 0), (uint32_t)c.in->table->files.count};
     if (c.size == 0)
         return cues;
-    cues.entries = take_part(&c, (size_t)8 * take(&c, 2));
+    cues.entries = take_part(&c, (size_t)CUE_SIZE * take(&c, 2));
     cursor starts = take_part(&c, (size_t)2 * take(&c, 2));
     while (has_more(&starts)) {
         cursor name = part_from(c, take(&starts, 2));
@@ -367,16 +375,16 @@ static cue_table read_cues(cursor c)
 static void add_cue(const cue_table *cues, uint32_t cue, emu16_far address)
 {
     size_t low = 0;
-    for (size_t high = cues->entries.size / 8; low < high;) {
+    for (size_t high = cues->entries.size / CUE_SIZE; low < high;) {
         const size_t middle = (low + high) / 2;
-        if (peek(cues->entries, 8 * middle, 2) <= cue)
+        if (peek(cues->entries, CUE_SIZE * middle, 2) <= cue)
             low = middle + 1;
         else
             high = middle;
     }
     if (low == 0)
         return;
-    const cursor entry = part_from(cues->entries, 8 * (low - 1));
+    const cursor entry = part_from(cues->entries, CUE_SIZE * (low - 1));
     add_line(entry.in, cues->first_file + peek(entry, 2, 2) - 1,
              peek(entry, 4, 2) + cue - peek(entry, 0, 2), address);
 }

@@ -1,6 +1,4 @@
-#include <stdlib.h>
-#include <string.h>
-
+/* Linkers' maps, and programs. */
 #include "fuzz/targets.h"
 #include "image/identify.h"
 #include "machine/machine.h"
@@ -8,14 +6,16 @@
 
 static bool read_map(const uint8_t *bytes, size_t size, bool is_segmented)
 {
-    const symbol_file file = {"/absent/t.map", (const char *)bytes, size};
+    const symbol_files files = {.map = {"/absent/t.map", (const char *)bytes, size},
+                                .is_map_named = true};
+    const char *doubt;
     symbol_table *symbols;
     emu16_error error;
-    if (symbols_read(&file, is_segmented, &symbols, &error) != EMU16_OK) {
+    if (symbols_load(&files, is_segmented, &symbols, &doubt, &error) != EMU16_OK) {
         fuzz_check_error(&error);
         return false;
     }
-    for (size_t i = 0; i < symbols->symbols.count; i++) {
+    for (size_t i = 0; symbols != NULL && i < symbols->symbols.count; i++) {
         const symbol_entry *symbol = &symbols->symbols.items[i];
         fuzz_require(symbols_find(symbols, symbol->link_name) != NULL);
         const symbol_entry *nearest = symbols_at(symbols, symbol->position);

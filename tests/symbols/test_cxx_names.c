@@ -13,6 +13,8 @@ static const spelling spellings[] = {
     {"W?$DT:Inner$:Outer$F()_", "Outer::Inner::~Inner"},
     {"W?$OJ:Doc$F(I)I", "Doc::operator+"},
     {"W?$nan(ui)pnv", "operator new[]"},
+    {"W?Doc$:In$:0N()I", "Doc::In::Doc"},
+    {"W?$CT:K$:In$:1:Doc$N()_", "Doc::In::In::K::K"},
     {"W?glob$FI", "glob"},
     {"int __far Doc::Parse( char __far *, int __far & )", "Doc::Parse"},
     {"char __far * __far List<int __near >::at( int ) const", "List::at"},
@@ -33,6 +35,7 @@ static const spelling spellings[] = {
     {"??2@YAPAXI@Z", "operator new"},
     {"?Put@Doc@@BFCXPEUNode@1@PEX@Z", "Doc::Put"},
     {"??0Doc@@REC@KI@Z", "Doc::Doc"},
+    {"?Put@Doc@1@QACHXZ", "Doc::Doc::Put"},
     {"main", NULL},
     {"my__File", NULL},
     {"list__Find", NULL},
@@ -56,7 +59,8 @@ static const struct convention_row {
     emu16_convention convention;
 } conventions[] = {{"?walk@@YAHH@Z", EMU16_CDECL},         {"?walk@@ZCHH@Z", EMU16_PASCAL},
                    {"??2@ZAPEXI@Z", EMU16_CDECL},          {"?Size@Doc@@QACHXZ", EMU16_PASCAL},
-                   {"?Print@Doc@@REAXPFDZZ", EMU16_CDECL}, {"?Count@Doc@@TAHXZ", EMU16_CDECL}};
+                   {"?Print@Doc@@REAXPFDZZ", EMU16_CDECL}, {"?Count@Doc@@TAHXZ", EMU16_CDECL},
+                   {"??_0@YAXAAVDoc@@H@Z", EMU16_CDECL}};
 
 static void microsofts_names_give_the_convention(void **state)
 {

@@ -6,22 +6,59 @@
 #include "base/text.h"
 #include "emu16/emu16.h"
 #include "machine/variables.h"
+#include "support/peek.h"
 #include "support/period.h"
 #include "support/rows.h"
-#include "support/support.h"
+#include "support/subject.h"
+
+/* What differs between the program in period.h and fixtures/guest/symbols/shapes.c. */
+typedef struct source {
+    const char *file;
+    uint32_t first_line, last_line; /* between which `poke` starts */
+    const char *variables;          /* of `poke`, with a ^ before each argument */
+    uint8_t index;                  /* the value of that argument */
+    type_kind result;
+    size_t code_size;
+    int status;
+} source;
+
+static const source period = {.file = "t.c",
+                              .first_line = 3,
+                              .last_line = 3,
+                              .variables = "^index buffer count ",
+                              .index = 7,
+                              .result = TYPE_SIGNED,
+                              .code_size = 0x30,
+                              .status = 7};
+static const source shapes = {.file = "shapes.",
+                              .first_line = 20,
+                              .last_line = 30,
+                              .variables = "^node ^index inner buffer calls ",
+                              .index = 4,
+                              .result = TYPE_VOID,
+                              .code_size = 0x78,
+                              .status = 5};
 
 typedef struct format {
     const char *name;
     void (*add)(period_file *file); /* NULL for an image that Open Watcom built */
     const char *extension;
+    const source *source;
 } format;
 
-static const format formats[] = {{"dwarf", NULL, "sym"},
-                                 {"watcom", NULL, "SYM"},
-                                 {"codeview", NULL, "sym"},
-                                 {"codeview3", period_add_codeview, "sym"},
-                                 {"borland", period_add_borland, "Tds"},
-                                 {"borland4", period_add_borland4, "tds"}};
+enum {
+    DWARF,
+    WATCOM,
+    CODEVIEW_4,
+    CODEVIEW_3
+};
+
+static const format formats[] = {[DWARF] = {"dwarf", NULL, "sym", &shapes},
+                                 [WATCOM] = {"watcom", NULL, "SYM", &shapes},
+                                 [CODEVIEW_4] = {"codeview", NULL, "sym", &shapes},
+                                 [CODEVIEW_3] = {"codeview3", period_add_codeview, "sym", &period},
+                                 {"borland", period_add_borland, "Tds", &period},
+                                 {"borland4", period_add_borland4, "tds", &period}};
 
 typedef struct build {
     char program[4096], debug[4096];
@@ -62,18 +99,7 @@ static const char *write_apart(const format *f, build b, const char *stem)
 
 static emu16 *load(const char *program)
 {
-    emu16_error error;
-    emu16 *m = emu16_create(&(emu16_options){.program = program}, &error);
-    if (m == NULL)
-        fail_msg("%s", error.message);
-    return m;
-}
-
-static emu16_far address_of(emu16 *m, const char *name)
-{
-    emu16_symbol symbol;
-    assert_int_equal(emu16_find_symbol(m, name, &symbol), EMU16_OK);
-    return symbol.address;
+    return make_machine(&(emu16_options){.program = program});
 }
 
 static const char *part_at(emu16 *m, const variable_frame *frame, emu16_far address)
@@ -107,11 +133,11 @@ static void names_lines_and_types_are_read_from_the_program_or_beside_it(void **
     for (size_t i = 0; i < COUNT_OF(programs); i++) {
         emu16 *m = load(programs[i]);
         assert_knows_the_globals(m);
-        const emu16_location place = emu16_locate(m, address_of(m, "poke") + 1);
+        const emu16_location place = emu16_locate(m, symbol_address(m, "poke") + 1);
         assert_string_equal(place.symbol.name, "poke");
-        assert_non_null(strcasestr(place.file, f->add != NULL ? "t.c" : "shapes."));
-        assert_uint_in_range(place.line, f->add != NULL ? 3 : 20, f->add != NULL ? 3 : 30);
-        assert_string_equal(emu16_locate(m, address_of(m, "main")).symbol.name, "main");
+        assert_non_null(strcasestr(place.file, f->source->file));
+        assert_uint_in_range(place.line, f->source->first_line, f->source->last_line);
+        assert_string_equal(emu16_locate(m, symbol_address(m, "main")).symbol.name, "main");
         emu16_destroy(m);
     }
 }
@@ -141,8 +167,7 @@ static void arguments_and_locals_are_found_in_their_frame(void **state)
     variable index;
     assert_true(variables_find(m, &frame, "index", &index));
     assert_int_equal(index.place, PLACE_UNKNOWN);
-    const char *const expected =
-        f->add != NULL ? "^index buffer count " : "^node ^index inner buffer calls ";
+    const char *const expected = f->source->variables;
     for (int steps = 0; index.place == PLACE_UNKNOWN || strcmp(names_in_scope(m), expected) != 0;
          steps++) {
         assert_uint_in_range(steps, 0, 20);
@@ -150,7 +175,7 @@ static void arguments_and_locals_are_found_in_their_frame(void **state)
         frame = frame_now(m);
         assert_true(variables_find(m, &frame, "index", &index));
     }
-    assert_int_equal(*machine_view(m, index.address, 2), f->add != NULL ? 7 : 4);
+    assert_int_equal(*machine_view(m, index.address, 2), f->source->index);
     variable other;
     assert_true(variables_find(m, &frame, "buffer", &other));
     assert_string_equal(part_at(m, &frame, other.address + 2), "char buffer[2]");
@@ -158,7 +183,7 @@ static void arguments_and_locals_are_found_in_their_frame(void **state)
         assert_string_equal(other.registers[0], "si");
     const symbol_type *signature = variables_signature(m, frame.code);
     assert_string_equal(signature->members[signature->member_count - 1].name, "index");
-    assert_int_equal(signature->target->kind, f->add != NULL ? TYPE_SIGNED : TYPE_VOID);
+    assert_int_equal(signature->target->kind, f->source->result);
     emu16_destroy(m);
 }
 
@@ -176,7 +201,7 @@ static void a_file_from_another_build_is_not_used(void **state)
     const format *f = *state;
     build b = build_with(f);
     char *code = b.program + (size_t)16 * (uint8_t)b.program[8];
-    memmove(code + 14, code + 12, f->add != NULL ? 0x30 : 0x78);
+    memmove(code + 14, code + 12, f->source->code_size);
     assert_refused(write_apart(f, b, "stale"), "from another build");
 }
 
@@ -187,7 +212,7 @@ static void damaged_information_does_not_stop_the_program(void **state)
     memset(b.debug + 8, 0xF7, b.debug_size - 24);
     const char *program = write_joined(b, "damaged");
     assert_refused(program, "cannot be read");
-    assert_int_equal(run_emu16("run", program).status, f->add != NULL ? 7 : 5);
+    assert_int_equal(run_emu16("run", program).status, f->source->status);
 }
 
 static void a_dump_keeps_them(void **state)
@@ -210,7 +235,7 @@ static void the_first_version_of_codeview_is_read(void **state)
     period_add_first_codeview(&file);
     emu16 *m = load(scratch_file("first.exe", file.bytes, file.size));
     assert_knows_the_globals(m);
-    assert_int_equal(emu16_locate(m, address_of(m, "poke")).line, 3);
+    assert_int_equal(emu16_locate(m, symbol_address(m, "poke")).line, 3);
     emu16_destroy(m);
 }
 
@@ -227,7 +252,7 @@ static uint8_t *codeview_entry(build *b, uint16_t kind)
 static void an_empty_table_of_codeview_may_lie_anywhere(void **state)
 {
     (void)state;
-    build b = build_with(&formats[2]);
+    build b = build_with(&formats[CODEVIEW_4]);
     uint8_t *lines = codeview_entry(&b, 0x127);
     store32(lines + 4, 100000);
     store32(lines + 8, 0);
@@ -239,7 +264,7 @@ static void an_empty_table_of_codeview_may_lie_anywhere(void **state)
 static void quickc_for_windows_does_not_count_its_padding(void **state)
 {
     (void)state;
-    build b = build_with(&formats[2]);
+    build b = build_with(&formats[CODEVIEW_4]);
     b.debug[3] = b.debug[b.debug_size - 5] = '7';
     const uint8_t *types = codeview_entry(&b, 0x121);
     uint8_t *start = (uint8_t *)b.debug + load32(types + 4);
@@ -257,8 +282,8 @@ static void a_map_adds_the_linkers_names(void **state)
 {
     (void)state;
     scratch_text("both.map", file_contents(image_path("shapes-dwarf.map"), NULL));
-    emu16 *m = load(write_joined(build_with(&formats[0]), "both"));
-    assert_int_equal(address_of(m, "main_"), address_of(m, "main"));
+    emu16 *m = load(write_joined(build_with(&formats[DWARF]), "both"));
+    assert_int_equal(symbol_address(m, "main_"), symbol_address(m, "main"));
     assert_knows_the_globals(m);
     variable grid;
     assert_true(variables_find(m, NULL, "grid", &grid));
@@ -269,7 +294,7 @@ static void a_map_adds_the_linkers_names(void **state)
 
 static void assert_name_at(emu16 *m, uint16_t offset, const char *name)
 {
-    const emu16_label label = emu16_label_of(m, address_of(m, "main") - PERIOD_MAIN + offset);
+    const emu16_label label = emu16_label_of(m, symbol_address(m, "main") - PERIOD_MAIN + offset);
     assert_string_equal(label.text + strlen("0000:0000 "), name);
 }
 
@@ -290,21 +315,34 @@ static void a_static_function_is_not_taken_for_the_one_before_it(void **state)
     assert_name_at(m, PERIOD_MAIN + 3, "main+3");
     assert_name_at(m, PERIOD_MAIN + 6, "main+6?");
     text_buffer frame = {0};
-    emu16_write_frames(m, &(emu16_far){address_of(m, "main") + 6}, 1, text_buffer_writer(&frame));
+    emu16_write_frames(m, &(emu16_far){symbol_address(m, "main") + 6}, 1,
+                       text_buffer_writer(&frame));
     assert_contains(frame.bytes, " main+6?\n");
     free(frame.bytes);
     assert_name_at(m, PERIOD_POKE + 3, "sub_00020+3");
     emu16_destroy(m);
 }
 
+static void an_emulated_x87_instruction_does_not_end_a_function(void **state)
+{
+    (void)state;
+    period_file file = period_program();
+    scratch_text("emulated.map", period_map);
+    /* INT 35h stands for FLD, here from [0C3C3h]. As code, its operand would reach a RET. */
+    memcpy(file.bytes + PERIOD_HEADER_SIZE + PERIOD_MAIN + 3, "\xCD\x35\x06\xC3\xC3\x90\x90", 7);
+    emu16 *m = load(scratch_file("emulated.exe", file.bytes, file.size));
+    assert_name_at(m, PERIOD_MAIN + 13, "main+13");
+    emu16_destroy(m);
+}
+
 static void mapsyms_file_gives_public_names(void **state)
 {
     (void)state;
-    const format mapsym = {"mapsym", period_add_mapsym, "SYM"};
+    const format mapsym = {"mapsym", period_add_mapsym, "SYM", &period};
     emu16 *m = load(write_apart(&mapsym, build_with(&mapsym), "publics"));
     assert_int_equal(emu16_run_to(m, "main"), EMU16_OK);
     assert_int_equal(emu16_get_registers(m).ip, PERIOD_MAIN);
-    assert_int_equal(emu16_get_registers(m).ds, emu16_segment_of(address_of(m, "head")));
+    assert_int_equal(emu16_get_registers(m).ds, emu16_segment_of(symbol_address(m, "head")));
     assert_name_at(m, PERIOD_POKE + 1, "sub_00020+1");
     emu16_destroy(m);
 }
@@ -317,7 +355,7 @@ static void a_packed_program_keeps_its_symbols(void **state)
     const char *program = scratch_file("packed.exe", file.bytes, file.size);
     emu16 *m = load(program);
     assert_int_equal(emu16_run_to(m, "main"), EMU16_OK);
-    assert_int_equal(emu16_get_registers(m).ds, emu16_segment_of(address_of(m, "head")));
+    assert_int_equal(emu16_get_registers(m).ds, emu16_segment_of(symbol_address(m, "head")));
     assert_name_at(m, PERIOD_BY_POINTER + 1, "sub_00030+1");
     emu16_destroy(m);
     assert_int_equal(run_emu16("run", "--check", program).status, 7);
@@ -327,7 +365,7 @@ static void a_source_is_found_in_any_letter_case(void **state)
 {
     (void)state;
     scratch_text("t.c", "one\ntwo\nthe third line\n");
-    const char *program = write_joined(build_with(&formats[3]), "source");
+    const char *program = write_joined(build_with(&formats[CODEVIEW_3]), "source");
     assert_contains(run_emu16_with_input("break *poke\ncontinue\nquit\n", "debug", program).out,
                     "the third line");
 }
@@ -335,7 +373,7 @@ static void a_source_is_found_in_any_letter_case(void **state)
 static void a_source_is_found_beside_the_program(void **state)
 {
     (void)state;
-    const char *program = write_joined(build_with(&formats[3]), "elsewhere");
+    const char *program = write_joined(build_with(&formats[CODEVIEW_3]), "elsewhere");
     run_tool("mkdir", "far");
     run_tool("mv", program, "far/elsewhere.exe");
     run_tool("rm", "-f", "t.c");
@@ -358,7 +396,7 @@ static void an_export_has_its_name_in_cxx(void **state)
     memcpy(memmem(bytes, size, "CACHE_TOUCH", sizeof mangled), mangled, sizeof mangled);
     emu16 *m =
         emu16_create(&(emu16_options){.program = scratch_file("cache.dll", bytes, size)}, NULL);
-    assert_string_equal(emu16_locate(m, address_of(m, "Doc::put")).symbol.name, "Doc::put");
+    assert_string_equal(emu16_locate(m, symbol_address(m, "Doc::put")).symbol.name, "Doc::put");
     emu16_destroy(m);
 }
 
@@ -370,6 +408,7 @@ int main(void)
         cmocka_unit_test(quickc_for_windows_does_not_count_its_padding),
         cmocka_unit_test(a_map_adds_the_linkers_names),
         cmocka_unit_test(a_static_function_is_not_taken_for_the_one_before_it),
+        cmocka_unit_test(an_emulated_x87_instruction_does_not_end_a_function),
         cmocka_unit_test(mapsyms_file_gives_public_names),
         cmocka_unit_test(a_packed_program_keeps_its_symbols),
         cmocka_unit_test(a_source_is_found_in_any_letter_case),

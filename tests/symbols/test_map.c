@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "support/rows.h"
+#include "support/subject.h"
 #include "symbols/readers.h"
 
 #define WLINK_HEAD                                                                                 \
@@ -136,8 +137,10 @@ static const char turbo_pascal_map[] = " Start  Stop   Length Name              
 static emu16_status try_map(const char *text, size_t size, symbol_table **symbols,
                             emu16_error *error)
 {
-    return symbols_read(&(symbol_file){scratch_path("game.map"), text, size},
-                        text == link_windows_map, symbols, error);
+    const symbol_files files = {.map = {scratch_path("game.map"), text, size},
+                                .is_map_named = true};
+    const char *doubt;
+    return symbols_load(&files, text == link_windows_map, symbols, &doubt, error);
 }
 
 static symbol_table *read_map(const char *text)
@@ -267,9 +270,7 @@ static const char *replaced(const char *text, char old, const char *new)
     text_buffer result = {0};
     for (const emu16_writer out = text_buffer_writer(&result); *text != '\0'; text++)
         out.write(out.context, *text == old ? new : text, *text == old ? strlen(new) : 1);
-    const char *kept = formatted("%s", result.bytes);
-    free(result.bytes);
-    return kept;
+    return take_text(&result);
 }
 
 static void maps_are_read_as_people_save_them(void **state)

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "emu16/cmocka.h"
 #include "support/support.h"
 
@@ -13,8 +14,6 @@ static const build builds[] = {{"runtime-check-com-dos-s", "com", "conform-dos-s
                                {"bugs-dos-l", "exe", "bugs-dos-s.map"},
                                {"bugs-win16-l", "exe", "bugs-win16-s.map"},
                                {"bclib-win16-l", "dll", "bclib-win16-s.map"}};
-#define BUILD_COUNT (sizeof builds / sizeof *builds)
-
 static const char *copy_program(const build *b, const char *stem)
 {
     size_t size;
@@ -43,7 +42,7 @@ static const char *blind_spot(const char *program)
 static void a_map_is_found_in_any_letter_case(void **state)
 {
     (void)state;
-    for (size_t i = 0; i < BUILD_COUNT; i++) {
+    for (size_t i = 0; i < COUNT_OF(builds); i++) {
         scratch_text(formatted("cAsE%zu.Map", i), own_map(&builds[i]));
         assert_string_equal(blind_spot(copy_program(&builds[i], formatted("CASE%zu", i))), "");
     }
@@ -52,7 +51,7 @@ static void a_map_is_found_in_any_letter_case(void **state)
 static void a_map_of_another_build_is_not_followed(void **state)
 {
     (void)state;
-    for (size_t i = 0; i < BUILD_COUNT; i++) {
+    for (size_t i = 0; i < COUNT_OF(builds); i++) {
         const char *map =
             scratch_text("stale.map", file_contents(image_path(builds[i].other_map), NULL));
         const char *program = copy_program(&builds[i], "stale");
@@ -82,7 +81,7 @@ static void functions_that_have_all_moved_give_a_map_away(void **state)
 static void a_cut_map_is_not_followed(void **state)
 {
     (void)state;
-    for (size_t i = 0; i < BUILD_COUNT; i++) {
+    for (size_t i = 0; i < COUNT_OF(builds); i++) {
         const char *map = own_map(&builds[i]);
         const char *cut = strchr(strstr(map, "Module: "), '\n') + 1;
         scratch_file("cut.map", map, (size_t)(cut - map));
