@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "support/support.h"
 
 static unsigned free_port(void)
@@ -102,7 +103,7 @@ static void gdb_has_lines_frames_and_types(void **state)
     (void)state;
     static const char *const variants[] = {"dos-s", "dos-l", "win16-m", "win16-c"};
     scratch_text("LEDGER.C", file_contents(FIXTURES_DIR "/guest/debug/ledger.c", NULL));
-    for (size_t i = 0; i < sizeof variants / sizeof *variants; i++) {
+    for (size_t i = 0; i < COUNT_OF(variants); i++) {
         const char *out = run_gdb(
             "", image_path(formatted("ledger-%s.exe", variants[i])),
             formatted("list walk\nbreak LEDGER.C:%u\nbreak Account::pay\ncontinue\nbt\n"

@@ -1,10 +1,10 @@
 /* gdb's protocol, with packets that gdb would never send. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "debug/gdb.h"
 #include "emu16/cmocka.h"
 #include "support/rows.h"
+#include "support/subject.h"
 
 static const char *framed(const char *body)
 {
@@ -22,9 +22,7 @@ static const char *answer_to(emu16 *m, const char *bytes)
     gdb_feed(&session, bytes, strlen(bytes));
     gdb_end(&session);
     emu16_destroy_debugger(session.debugger);
-    const char *answer = formatted("%s", sent.bytes != NULL ? sent.bytes : "");
-    free(sent.bytes);
-    return answer;
+    return take_text(&sent);
 }
 
 static const char *const malformed_packets[] = {"m",

@@ -1,11 +1,10 @@
 /* Variables and expressions, by the types that debug information gives them. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "debug/value.h"
 #include "emu16/check.h"
 #include "emu16/emu16.h"
-#include "support/support.h"
+#include "support/subject.h"
 
 static const char *const ledgers[] = {"ledger-dos-s.exe", "ledger-dos-l.exe", "ledger-win16-m.exe",
                                       "ledger-win16-c.exe"};
@@ -31,18 +30,11 @@ static void debug(emu16 *m)
     assert_non_null(debugger);
 }
 
-static const char *taken(text_buffer text)
-{
-    const char *copy = formatted("%s", text.bytes != NULL ? text.bytes : "");
-    free(text.bytes);
-    return copy;
-}
-
 static const char *say(const char *line)
 {
     text_buffer text = {0};
     (void)emu16_debug_command(debugger, line, text_buffer_writer(&text));
-    return taken(text);
+    return take_text(&text);
 }
 
 static void run_to(const char *image, const char *place)
@@ -233,7 +225,7 @@ static const char *shown(const symbol_type *type, const char *bytes, size_t size
     assert_int_equal(emu16_find_symbol(machine, "zeros", &room), EMU16_OK);
     assert_int_equal(emu16_write(machine, room.address, bytes, size), EMU16_OK);
     show_value(&r, value_at(type, room.address), DETAIL_WHOLE, 0);
-    return taken(text);
+    return take_text(&text);
 }
 
 static void pascals_types_and_the_x87s_are_shown(void **state)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "support/support.h"
 
 #define PROMPT "(emu16) "
@@ -36,7 +37,8 @@ static void the_walkthrough_goes_as_the_page_says(void **state)
     bool in_session = false;
     char *page = strdup(file_contents(SOURCE_DIR "/docs/walkthrough.md", NULL));
     char *rest = page;
-    for (const char *line; count < 64 && (line = strtok_r(rest, "\n", &rest)) != NULL;) {
+    for (const char *line; (line = strtok_r(rest, "\n", &rest)) != NULL;) {
+        assert_true(count < COUNT_OF(shown));
         if (strncmp(line, "```", 3) == 0)
             in_session = strcmp(line, "```text") == 0;
         else if (in_session)

@@ -3,7 +3,7 @@
 #include "machine/machine.h"
 #include "support/support.h"
 
-const char *fuzz_sow_batch(void)
+const char *fuzz_seed_batch(void)
 {
     return scratch_text(
         "seed.bat",

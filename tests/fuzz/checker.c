@@ -4,6 +4,7 @@
 #include "fuzz/targets.h"
 #include "support/support.h"
 
+/* Unlike scratch_file, it keeps no memory for each input. */
 static const char *as_file(const uint8_t *bytes, size_t size)
 {
     static const char *path;
@@ -13,7 +14,7 @@ static const char *as_file(const uint8_t *bytes, size_t size)
     return path;
 }
 
-const char *fuzz_sow_dumps(void)
+const char *fuzz_seed_dumps(void)
 {
     for (emu16_target target = EMU16_TARGET_DOS; target <= EMU16_TARGET_WIN16; target++) {
         emu16 *m = emu16_create(&(emu16_options){.heap = "fast", .target = target}, NULL);
@@ -39,7 +40,7 @@ bool fuzz_dump(const uint8_t *bytes, size_t size)
     return true;
 }
 
-const char *fuzz_sow_suppressions(void)
+const char *fuzz_seed_suppressions(void)
 {
     return scratch_text("suppressions", "# Known\nleak: read_*\r\n\noverrun: parse.c:12 # soon\n");
 }

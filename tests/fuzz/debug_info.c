@@ -46,34 +46,34 @@ bool fuzz_debug_info(const uint8_t *bytes, size_t size)
     return read_for(&files, true) || suits_dos;
 }
 
-static const char *sow(const char *name, period_file file, void (*add)(period_file *))
+static const char *write_seed(const char *name, period_file file, void (*add)(period_file *))
 {
     if (add != NULL)
         add(&file);
     return scratch_file(name, file.bytes, file.size);
 }
 
-const char *fuzz_sow_codeview(void)
+const char *fuzz_seed_codeview(void)
 {
-    return sow("codeview.seed", period_program(), period_add_codeview);
+    return write_seed("codeview.seed", period_program(), period_add_codeview);
 }
 
-const char *fuzz_sow_borland(void)
+const char *fuzz_seed_borland(void)
 {
-    return sow("borland.seed", period_program(), period_add_borland);
+    return write_seed("borland.seed", period_program(), period_add_borland);
 }
 
-const char *fuzz_sow_borland4(void)
+const char *fuzz_seed_borland4(void)
 {
-    return sow("borland4.seed", period_program(), period_add_borland4);
+    return write_seed("borland4.seed", period_program(), period_add_borland4);
 }
 
-const char *fuzz_sow_mapsym(void)
+const char *fuzz_seed_mapsym(void)
 {
-    return sow("mapsym.seed", (period_file){0}, period_add_mapsym);
+    return write_seed("mapsym.seed", (period_file){0}, period_add_mapsym);
 }
 
-const char *fuzz_sow_packed(void)
+const char *fuzz_seed_packed(void)
 {
-    return sow("packed.seed", period_packed_program(), NULL);
+    return write_seed("packed.seed", period_packed_program(), NULL);
 }

@@ -14,26 +14,26 @@ const fuzz_target fuzz_targets[] = {
     {"dwarf", fuzz_debug_info, IMAGES_DIR "/shapes-dwarf.sym", 2000, NULL},
     {"watcom", fuzz_debug_info, IMAGES_DIR "/shapes-watcom.sym", 2000, NULL},
     {"codeview4", fuzz_debug_info, IMAGES_DIR "/shapes-codeview.sym", 2000, NULL},
-    {"codeview3", fuzz_debug_info, NULL, 2000, fuzz_sow_codeview},
-    {"borland", fuzz_debug_info, NULL, 2000, fuzz_sow_borland},
-    {"borland4", fuzz_debug_info, NULL, 2000, fuzz_sow_borland4},
-    {"mapsym", fuzz_debug_info, NULL, 2000, fuzz_sow_mapsym},
-    {"exepack", fuzz_program, NULL, 100, fuzz_sow_packed},
+    {"codeview3", fuzz_debug_info, NULL, 2000, fuzz_seed_codeview},
+    {"borland", fuzz_debug_info, NULL, 2000, fuzz_seed_borland},
+    {"borland4", fuzz_debug_info, NULL, 2000, fuzz_seed_borland4},
+    {"mapsym", fuzz_debug_info, NULL, 2000, fuzz_seed_mapsym},
+    {"exepack", fuzz_program, NULL, 100, fuzz_seed_packed},
     {"mz", fuzz_program, IMAGES_DIR "/toy-dos-l.exe", 100, NULL},
     {"ne", fuzz_program, IMAGES_DIR "/toy-win16-s.exe", 100, NULL},
     {"dos", fuzz_dos_guest, NULL, 60, NULL},
     {"win16", fuzz_win16_guest, NULL, 60, NULL},
-    {"batch", fuzz_batch, NULL, 100, fuzz_sow_batch},
+    {"batch", fuzz_batch, NULL, 100, fuzz_seed_batch},
     {"gdb", fuzz_gdb, NULL, 30, NULL},
     {"commands", fuzz_commands, NULL, 30, NULL},
-    {"dump", fuzz_dump, NULL, 60, fuzz_sow_dumps},
-    {"suppressions", fuzz_suppressions, NULL, 300, fuzz_sow_suppressions},
+    {"dump", fuzz_dump, NULL, 60, fuzz_seed_dumps},
+    {"suppressions", fuzz_suppressions, NULL, 300, fuzz_seed_suppressions},
     {0}};
 
 glob_t fuzz_find_seeds(const fuzz_target *target)
 {
     glob_t seeds = {0};
-    const char *pattern = target->sow != NULL ? target->sow() : target->seeds;
+    const char *pattern = target->write_seeds != NULL ? target->write_seeds() : target->seeds;
     fuzz_require(pattern == NULL || glob(pattern, 0, NULL, &seeds) == 0);
     return seeds;
 }

@@ -10,9 +10,9 @@ typedef struct fuzz_target {
     const char *name;
     /* Takes any bytes. Returns whether they got past the parser; aborts if a rule is broken. */
     bool (*run)(const uint8_t *bytes, size_t size);
-    const char *seeds;        /* a glob of well-formed inputs; NULL if any bytes are as good */
-    unsigned rounds;          /* in the seeded test */
-    const char *(*sow)(void); /* instead of `seeds`: writes some, and returns the glob */
+    const char *seeds; /* a glob of well-formed inputs; NULL if any bytes are as good */
+    unsigned rounds;   /* in the seeded test */
+    const char *(*write_seeds)(void); /* instead of `seeds`; it returns the glob */
 } fuzz_target;
 
 /* Ends with a NULL name. */
@@ -33,14 +33,14 @@ bool fuzz_gdb(const uint8_t *bytes, size_t size);
 bool fuzz_commands(const uint8_t *bytes, size_t size);
 bool fuzz_dump(const uint8_t *bytes, size_t size);
 bool fuzz_suppressions(const uint8_t *bytes, size_t size);
-const char *fuzz_sow_batch(void);
-const char *fuzz_sow_codeview(void);
-const char *fuzz_sow_borland(void);
-const char *fuzz_sow_borland4(void);
-const char *fuzz_sow_mapsym(void);
-const char *fuzz_sow_packed(void);
-const char *fuzz_sow_dumps(void);
-const char *fuzz_sow_suppressions(void);
+const char *fuzz_seed_batch(void);
+const char *fuzz_seed_codeview(void);
+const char *fuzz_seed_borland(void);
+const char *fuzz_seed_borland4(void);
+const char *fuzz_seed_mapsym(void);
+const char *fuzz_seed_packed(void);
+const char *fuzz_seed_dumps(void);
+const char *fuzz_seed_suppressions(void);
 
 /* Takes up to four bytes from the front of the input, which reads as zeros once it is used up. */
 typedef struct fuzz_input {

@@ -1,3 +1,4 @@
+/* The text of traces, and the heaps that replay them. */
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
