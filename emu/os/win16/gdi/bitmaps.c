@@ -107,7 +107,8 @@ static uint32_t get_dimension(kernel_call *call)
 static uint32_t set_dimension(kernel_call *call)
 {
     const uint32_t result = get_dimension(call);
-    OBJECT_EDIT(call->k, word_argument(call, 0), bitmap)->dimension = point_argument(call, 1);
+    OBJECT_EDIT(call->k, word_argument(call, 0), bitmap)->dimension =
+        point_packed(point_argument(call, 1));
     return result;
 }
 

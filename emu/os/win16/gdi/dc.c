@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-#define ONE_BY_ONE 0x00010001U
-
 uint32_t gdi_give_point(kernel_call *call, uint32_t point)
 {
     const char *signature = call->service->signature;
@@ -35,8 +33,8 @@ uint16_t dc_create(kernel_call *call, dc_use use, gdi_point size)
                                            [DC_FILL_MODE] = 1, /* ALTERNATE */
                                            [DC_STRETCH_MODE] = 1,
                                            [DC_MAP_MODE] = 1, /* MM_TEXT */
-                                           [DC_WINDOW_EXTENT] = ONE_BY_ONE,
-                                           [DC_VIEWPORT_EXTENT] = ONE_BY_ONE},
+                                           [DC_WINDOW_EXTENT] = make_long(1, 1),
+                                           [DC_VIEWPORT_EXTENT] = make_long(1, 1)},
                             .clip = {0, 0, size.x, size.y}};
     const dc made = {.use = (uint8_t)use, .size = size, .now = first};
     /* The defaults are made now, so that dc_selected cannot fail later. */

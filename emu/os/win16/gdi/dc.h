@@ -50,7 +50,7 @@ typedef enum dc_use {
     DC_METAFILE
 } dc_use;
 
-/* What a program sets and reads back. A point is packed as x in the low word and y in the high. */
+/* What a program sets and reads back. A point is packed. */
 typedef enum dc_attribute {
     DC_BACK_COLOUR,
     DC_BACK_MODE,
@@ -88,16 +88,6 @@ typedef struct dc {
     dc_state saved[];
 } dc;
 
-static inline uint32_t pack_point(int32_t x, int32_t y)
-{
-    return (uint32_t)(uint16_t)y << 16 | (uint16_t)x;
-}
-
-static inline gdi_point unpack_point(uint32_t packed)
-{
-    return (gdi_point){(int16_t)(packed & UINT16_MAX), (int16_t)(packed >> 16)};
-}
-
 /* The DC that is the call's first argument, which the signature has checked. */
 static inline const dc *dc_argument(const kernel_call *call)
 {
@@ -109,10 +99,10 @@ static inline dc *edit_dc_argument(kernel_call *call)
     return OBJECT_EDIT(call->k, word_argument(call, 0), dc);
 }
 
-/* Two word arguments, packed. */
-static inline uint32_t point_argument(const kernel_call *call, unsigned index)
+/* The argument at `index` and the next. */
+static inline gdi_point point_argument(const kernel_call *call, unsigned index)
 {
-    return pack_point(signed_argument(call, index), signed_argument(call, index + 1));
+    return make_point(signed_argument(call, index), signed_argument(call, index + 1));
 }
 
 /*

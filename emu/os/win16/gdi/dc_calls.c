@@ -142,7 +142,8 @@ static uint32_t set_attribute(kernel_call *call)
 uint32_t dc_set_point(kernel_call *call)
 {
     const uint32_t old = dc_get_attribute(call);
-    edit_dc_argument(call)->now.attributes[call->service->value] = point_argument(call, 1);
+    edit_dc_argument(call)->now.attributes[call->service->value] =
+        point_packed(point_argument(call, 1));
     return gdi_give_point(call, old);
 }
 

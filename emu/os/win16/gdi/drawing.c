@@ -37,7 +37,7 @@ static uint32_t draw_points(kernel_call *call)
 
 static uint32_t line_to(kernel_call *call)
 {
-    edit_dc_argument(call)->now.attributes[DC_POSITION] = point_argument(call, 1);
+    edit_dc_argument(call)->now.attributes[DC_POSITION] = point_packed(point_argument(call, 1));
     return true;
 }
 
@@ -67,7 +67,7 @@ static uint32_t draw_rows(kernel_call *call)
 static uint32_t line_dda(kernel_call *call)
 {
     int32_t *step = CALL_FRAME(call, int32_t);
-    const gdi_point from = unpack_point(point_argument(call, 0));
+    const gdi_point from = point_argument(call, 0);
     const int64_t across = signed_argument(call, 2) - from.x;
     const int64_t down = signed_argument(call, 3) - from.y;
     const int64_t steps = llabs(across) > llabs(down) ? llabs(across) : llabs(down);

@@ -148,7 +148,7 @@ static uint32_t get_text_extent(kernel_call *call)
     const int16_t extra = (int16_t)dc_argument(call)->now.attributes[DC_CHARACTER_EXTRA];
     return call_reads(call, call->arguments[1], (uint32_t)count)
                ? gdi_give_point(call,
-                                pack_point((int32_t)((int64_t)count * (size.x + extra)), size.y))
+                                make_long((int32_t)((int64_t)count * (size.x + extra)), size.y))
                : 0;
 }
 
@@ -230,7 +230,7 @@ static uint32_t get_outlines(kernel_call *call)
 static uint32_t get_aspect_ratio_filter(kernel_call *call)
 {
     const bool is_on = dc_argument(call)->now.attributes[DC_MAPPER_FLAGS] & 1;
-    return gdi_give_point(call, is_on ? pack_point(DOTS_PER_INCH, DOTS_PER_INCH) : 0);
+    return gdi_give_point(call, is_on ? make_long(DOTS_PER_INCH, DOTS_PER_INCH) : 0);
 }
 
 /* A RASTERIZER_STATUS that says that TrueType is available and enabled. */

@@ -2,6 +2,7 @@
 #ifndef EMU16_GDI_H
 #define EMU16_GDI_H
 
+#include "os/win16/gdi/geometry.h"
 #include "os/win16/objects.h"
 
 #define SCREEN_WIDTH 640
@@ -12,13 +13,12 @@
 #define SYSTEM_FONT_WIDTH 8
 #define SYSTEM_FONT_HEIGHT 16
 
-typedef struct gdi_point {
-    int16_t x, y;
-} gdi_point;
-
-typedef struct gdi_rect {
-    int16_t left, top, right, bottom;
-} gdi_rect;
+enum region_complexity {
+    REGION_ERROR,
+    NULLREGION,
+    SIMPLEREGION,
+    COMPLEXREGION
+};
 
 typedef enum stock_object {
     WHITE_BRUSH,
@@ -68,7 +68,7 @@ void metafile_note_call(kernel_call *call);
 /* Deletes the metafile, if `handle` names one. */
 void metafile_discard(kernel *k, uint16_t handle);
 
-/* The region must be live. Returns what CombineRgn would. */
+/* The region must be live. Returns its region_complexity, as CombineRgn would. */
 uint16_t region_set_rect(kernel *k, uint16_t handle, gdi_rect rect);
 
 #endif

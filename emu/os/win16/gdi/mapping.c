@@ -28,7 +28,7 @@ static uint32_t multiply_and_divide(kernel_call *call)
 
 static gdi_point attribute(const dc *context, dc_attribute which)
 {
-    return unpack_point(context->now.attributes[which]);
+    return point_from(context->now.attributes[which]);
 }
 
 /* Each origin is followed by its extent among the attributes. No extent is ever 0. */
@@ -83,8 +83,8 @@ static uint32_t set_map_mode(kernel_call *call)
         return 0;
     attributes[DC_MAP_MODE] = mode;
     if (mode != old && mode != MM_ANISOTROPIC) {
-        attributes[DC_WINDOW_EXTENT] = pack_point(extents[mode][0].x, extents[mode][0].y);
-        attributes[DC_VIEWPORT_EXTENT] = pack_point(extents[mode][1].x, extents[mode][1].y);
+        attributes[DC_WINDOW_EXTENT] = point_packed(extents[mode][0]);
+        attributes[DC_VIEWPORT_EXTENT] = point_packed(extents[mode][1]);
     }
     return old;
 }
@@ -105,7 +105,7 @@ static void make_isotropic(dc *context)
         view.x = shrunk(view.x, view.y, window.x, window.y);
     else
         view.y = shrunk(view.y, view.x, window.y, window.x);
-    context->now.attributes[DC_VIEWPORT_EXTENT] = pack_point(view.x, view.y);
+    context->now.attributes[DC_VIEWPORT_EXTENT] = point_packed(view);
 }
 
 /* The row's value says which extent. Only two modes heed a change. */
@@ -117,7 +117,7 @@ static uint32_t change_extent(kernel_call *call, gdi_point extent)
     if (mode >= MM_ISOTROPIC && (extent.x == 0 || extent.y == 0))
         return 0;
     if (mode >= MM_ISOTROPIC)
-        context->now.attributes[call->service->value] = pack_point(extent.x, extent.y);
+        context->now.attributes[call->service->value] = point_packed(extent);
     if (mode == MM_ISOTROPIC)
         make_isotropic(context);
     return gdi_give_point(call, old);
@@ -125,25 +125,25 @@ static uint32_t change_extent(kernel_call *call, gdi_point extent)
 
 static uint32_t set_extent(kernel_call *call)
 {
-    return change_extent(call, unpack_point(point_argument(call, 1)));
+    return change_extent(call, point_argument(call, 1));
 }
 
 static uint32_t scale_extent(kernel_call *call)
 {
-    const gdi_point old = unpack_point(dc_get_attribute(call));
-    const gdi_point x = unpack_point(point_argument(call, 1));
-    const gdi_point y = unpack_point(point_argument(call, 3));
-    return x.y == 0 || y.y == 0 ? 0
-                                : change_extent(call, (gdi_point){(int16_t)(old.x * x.x / x.y),
-                                                                  (int16_t)(old.y * y.x / y.y)});
+    const gdi_point old = point_from(dc_get_attribute(call));
+    const int x_divisor = signed_argument(call, 2);
+    const int y_divisor = signed_argument(call, 4);
+    if (x_divisor == 0 || y_divisor == 0)
+        return 0;
+    return change_extent(call, make_point(old.x * signed_argument(call, 1) / x_divisor,
+                                          old.y * signed_argument(call, 3) / y_divisor));
 }
 
 static uint32_t offset_origin(kernel_call *call)
 {
     const uint32_t old = dc_get_attribute(call);
-    edit_dc_argument(call)->now.attributes[call->service->value] =
-        pack_point(unpack_point(old).x + signed_argument(call, 1),
-                   unpack_point(old).y + signed_argument(call, 2));
+    edit_dc_argument(call)->now.attributes[call->service->value] = make_long(
+        point_from(old).x + signed_argument(call, 1), point_from(old).y + signed_argument(call, 2));
     return gdi_give_point(call, old);
 }
 

@@ -94,7 +94,7 @@ static bool record_array(kernel_call *call, uint16_t handle, uint16_t function)
         return false;
     store16(parameters, word_argument(call, index + 1));
     if (is_text)
-        store32(parameters + end, pack_point(signed_argument(call, 2), signed_argument(call, 1)));
+        store32(parameters + end, make_long(signed_argument(call, 2), signed_argument(call, 1)));
     return call_read_huge(call, call->arguments[index], parameters + 2, size);
 }
 

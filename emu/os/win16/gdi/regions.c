@@ -7,13 +7,6 @@
 
 #define WINDING 2U
 
-enum complexity {
-    REGION_ERROR,
-    NULL_REGION,
-    SIMPLE_REGION,
-    COMPLEX_REGION
-};
-
 /* Which figure a row of the table makes. */
 enum figure {
     RECTANGLE,
@@ -23,7 +16,7 @@ enum figure {
 
 static uint16_t complexity_of(shape whole)
 {
-    return (uint16_t)(NULL_REGION + smaller((uint32_t)whole.count, 2));
+    return whole.count == 0 ? NULLREGION : whole.count == 1 ? SIMPLEREGION : COMPLEXREGION;
 }
 
 static shape region_shape(const kernel *k, uint16_t handle)
@@ -69,8 +62,7 @@ static gdi_rect rect_argument(kernel_call *call, unsigned index)
 {
     gdi_point corners[2] = {0};
     if (call->service->signature[index] != 'p')
-        return rect_between(unpack_point(point_argument(call, index)),
-                            unpack_point(point_argument(call, index + 2)));
+        return rect_between(point_argument(call, index), point_argument(call, index + 2));
     call_ok(call, machine_read(call->k->m, call->arguments[index], corners, sizeof corners));
     return rect_between(corners[0], corners[1]);
 }
@@ -170,8 +162,7 @@ static bool move(gdi_rect *rectangles, size_t count, int x, int y)
         box.bottom + y > INT16_MAX)
         return false;
     for (gdi_rect *part = rectangles; part != rectangles + count; part++)
-        *part = (gdi_rect){(int16_t)(part->left + x), (int16_t)(part->top + y),
-                           (int16_t)(part->right + x), (int16_t)(part->bottom + y)};
+        *part = rect_moved(*part, x, y);
     return true;
 }
 
@@ -193,12 +184,12 @@ static uint32_t get_region_box(kernel_call *call)
 
 static gdi_rect pixel_at(gdi_point point)
 {
-    return (gdi_rect){point.x, point.y, (int16_t)(point.x + 1), (int16_t)(point.y + 1)};
+    return make_rect(point.x, point.y, 1, 1);
 }
 
 static uint32_t has_point(kernel_call *call)
 {
-    return shape_touches(shape_argument(call, 0), pixel_at(unpack_point(point_argument(call, 1))));
+    return shape_touches(shape_argument(call, 0), pixel_at(point_argument(call, 1)));
 }
 
 static uint32_t has_rect(kernel_call *call)
@@ -249,7 +240,7 @@ static uint32_t clip_by_rect(kernel_call *call)
 static uint32_t offset_clip(kernel_call *call)
 {
     const gdi_point origin = dc_to_device(dc_argument(call), (gdi_point){0, 0});
-    const gdi_point to = dc_to_device(dc_argument(call), unpack_point(point_argument(call, 1)));
+    const gdi_point to = dc_to_device(dc_argument(call), point_argument(call, 1));
     return move(&edit_dc_argument(call)->now.clip, 1, to.x - origin.x, to.y - origin.y)
                ? complexity_of(clip_of(call))
                : REGION_ERROR;
@@ -265,7 +256,7 @@ static uint32_t get_clip_box(kernel_call *call)
 
 uint32_t clip_shows_point(kernel_call *call)
 {
-    const gdi_point point = dc_to_device(dc_argument(call), unpack_point(point_argument(call, 1)));
+    const gdi_point point = dc_to_device(dc_argument(call), point_argument(call, 1));
     return shape_touches(clip_of(call), pixel_at(point));
 }
 

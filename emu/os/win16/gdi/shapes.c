@@ -6,38 +6,18 @@
 /* Rows times corners. It bounds the time that one polygon takes. */
 #define MOST_CROSSINGS (4 << 20)
 
-static int16_t least(int a, int b)
-{
-    return (int16_t)(a < b ? a : b);
-}
-
-static int16_t most(int a, int b)
-{
-    return (int16_t)(a > b ? a : b);
-}
-
-gdi_rect rect_between(gdi_point a, gdi_point b)
-{
-    return (gdi_rect){least(a.x, b.x), least(a.y, b.y), most(a.x, b.x), most(a.y, b.y)};
-}
-
 gdi_rect shape_bounds(shape whole)
 {
-    gdi_rect box = whole.count == 0 ? (gdi_rect){0} : whole.rectangles[0];
-    for (size_t i = 1; i < whole.count; i++) {
-        const gdi_rect part = whole.rectangles[i];
-        box = (gdi_rect){least(box.left, part.left), box.top, most(box.right, part.right),
-                         part.bottom};
-    }
+    gdi_rect box = {0};
+    for (size_t i = 0; i < whole.count; i++)
+        box = rect_union(box, whole.rectangles[i]);
     return box;
 }
 
 bool shape_touches(shape whole, gdi_rect rect)
 {
     for (size_t i = 0; i < whole.count; i++) {
-        const gdi_rect part = whole.rectangles[i];
-        if (most(part.left, rect.left) < least(part.right, rect.right) &&
-            most(part.top, rect.top) < least(part.bottom, rect.bottom))
+        if (!rect_is_empty(rect_intersection(whole.rectangles[i], rect)))
             return true;
     }
     return false;
@@ -175,8 +155,8 @@ void shape_polygon(shape_builder *out, const gdi_point *corners, size_t count, b
     int16_t top = INT16_MAX;
     int16_t bottom = INT16_MIN;
     for (size_t i = 0; i < count; i++) {
-        top = least(top, corners[i].y);
-        bottom = most(bottom, corners[i].y);
+        top = coordinate_min(top, corners[i].y);
+        bottom = coordinate_max(bottom, corners[i].y);
     }
     crossing crossings[MOST_CORNERS];
     out->is_full = (bottom - top) * (int)count > MOST_CROSSINGS;

@@ -1,6 +1,6 @@
 /*
  * Sets of pixels, as lists of rectangles in bands from the top down. Each set has only one such
- * list, so two are equal if their bytes are. A rectangle leaves out its right and bottom edges.
+ * list, so two are equal if their bytes are.
  */
 #ifndef EMU16_GDI_SHAPES_H
 #define EMU16_GDI_SHAPES_H
@@ -33,18 +33,10 @@ typedef enum shape_operation {
     SHAPE_COPY
 } shape_operation;
 
-static inline bool rect_is_empty(gdi_rect rect)
-{
-    return rect.left >= rect.right || rect.top >= rect.bottom;
-}
-
 static inline shape shape_of_rect(const gdi_rect *rect)
 {
     return (shape){rect, !rect_is_empty(*rect)};
 }
-
-/* With its corners in order. */
-gdi_rect rect_between(gdi_point a, gdi_point b);
 
 /* All zeros for an empty shape. */
 gdi_rect shape_bounds(shape whole);

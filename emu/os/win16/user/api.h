@@ -2,7 +2,7 @@
 #ifndef EMU16_USER_API_H
 #define EMU16_USER_API_H
 
-#include "emu16/base.h"
+#include "os/win16/gdi/geometry.h"
 
 enum window_message {
     WM_CREATE = 0x01,
@@ -313,19 +313,11 @@ enum {
 
 #pragma pack(push, 1)
 
-typedef struct user_point {
-    int16_t x, y;
-} user_point;
-
-typedef struct user_rect {
-    int16_t left, top, right, bottom;
-} user_rect;
-
 /* MSG */
 typedef struct user_message {
     uint16_t window, message, wparam;
     uint32_t lparam, time;
-    user_point cursor;
+    gdi_point cursor;
 } user_message;
 
 /* WNDCLASS */
@@ -357,55 +349,10 @@ typedef struct window_position {
 /* DRAWITEMSTRUCT */
 typedef struct item_drawing {
     uint16_t type, control_id, item, action, state, control, dc;
-    user_rect rect;
+    gdi_rect rect;
     uint32_t data;
 } item_drawing;
 
 #pragma pack(pop)
-
-static inline uint32_t make_long(unsigned low, unsigned high)
-{
-    return (high & 0xFFFFU) << 16 | (low & 0xFFFFU);
-}
-
-static inline user_rect make_rect(int x, int y, int width, int height)
-{
-    return (user_rect){(int16_t)x, (int16_t)y, (int16_t)(x + width), (int16_t)(y + height)};
-}
-
-static inline int16_t width_of(user_rect r)
-{
-    return (int16_t)(r.right - r.left);
-}
-
-static inline int16_t height_of(user_rect r)
-{
-    return (int16_t)(r.bottom - r.top);
-}
-
-static inline user_rect rect_moved(user_rect r, int x, int y)
-{
-    return make_rect(r.left + x, r.top + y, width_of(r), height_of(r));
-}
-
-static inline bool rect_is_empty(user_rect r)
-{
-    return r.right <= r.left || r.bottom <= r.top;
-}
-
-static inline bool rect_holds(user_rect r, user_point p)
-{
-    return p.x >= r.left && p.x < r.right && p.y >= r.top && p.y < r.bottom;
-}
-
-static inline user_point point_from(uint32_t packed)
-{
-    return (user_point){(int16_t)packed, (int16_t)(packed >> 16)};
-}
-
-static inline uint32_t point_packed(user_point p)
-{
-    return make_long((uint16_t)p.x, (uint16_t)p.y);
-}
 
 #endif

@@ -15,9 +15,9 @@ enum {
 
 static void measure_client(user *u, const window *w, emu16_far pointer)
 {
-    const user_rect margins =
+    const gdi_rect margins =
         frame_margins(w->style, w->extended_style, !(w->style & WS_CHILD) && w->menu != 0);
-    user_rect r;
+    gdi_rect r;
     user_read(u, pointer, &r, sizeof r);
     const int width = width_of(r) - margins.left - margins.right -
                       (w->style & WS_VSCROLL ? SCROLL_BAR_SIZE - 1 : 0);
@@ -76,7 +76,7 @@ ROUTINE(default_procedure)
         return w->text.size;
     case WM_PAINT:
         queue_job(u, window_erase, w->handle, 0, 0, 0);
-        w->update = (user_rect){0};
+        w->update = (gdi_rect){0};
         return 0;
     case WM_ERASEBKGND:
         return class_of(u, w)->is.background != 0;

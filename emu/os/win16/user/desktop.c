@@ -69,26 +69,26 @@ static ROUTINE(show_cursor)
     return (uint16_t)u->s->cursor_level;
 }
 
-static user_point *place_of(user *u)
+static gdi_point *place_of(user *u)
 {
     return ROW_VALUE ? &u->s->caret : &u->s->cursor;
 }
 
 static ROUTINE(get_place)
 {
-    user_write(u, ARGUMENT(0), place_of(u), sizeof(user_point));
+    user_write(u, ARGUMENT(0), place_of(u), sizeof(gdi_point));
     return 0;
 }
 
 static ROUTINE(set_place)
 {
-    *place_of(u) = (user_point){INT_ARGUMENT(0), INT_ARGUMENT(1)};
+    *place_of(u) = (gdi_point){INT_ARGUMENT(0), INT_ARGUMENT(1)};
     return 0;
 }
 
 static ROUTINE(get_screen)
 {
-    user_write(u, ARGUMENT(0), &u->s->desktop.frame, sizeof(user_rect));
+    user_write(u, ARGUMENT(0), &u->s->desktop.frame, sizeof(gdi_rect));
     return 0;
 }
 

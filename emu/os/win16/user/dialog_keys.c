@@ -81,7 +81,7 @@ static bool follow_mnemonic(user *u, const window *dialog, uint8_t character)
             continue;
         const window *labelled = dialog_next_tab(u, dialog, control, false);
         if (window_may_be_pressed(control))
-            mouse_click(u, control, (user_point){0, 0}, WM_LBUTTONDOWN);
+            mouse_click(u, control, (gdi_point){0, 0}, WM_LBUTTONDOWN);
         else if (labelled != NULL && control->kind != ENTRY_EDIT)
             dialog_focus(u, labelled);
         return true;
@@ -110,7 +110,7 @@ static bool obey_key(user *u, const window *dialog, const window *focus, uint16_
         return false;
     if (next != NULL && is_arrow && next->kind == ENTRY_BUTTON &&
         (next->style & BS_TYPE) == BS_AUTORADIOBUTTON)
-        mouse_click(u, next, (user_point){0, 0}, WM_LBUTTONDOWN);
+        mouse_click(u, next, (gdi_point){0, 0}, WM_LBUTTONDOWN);
     else if (next != NULL)
         dialog_focus(u, next);
     return true;

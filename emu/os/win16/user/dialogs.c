@@ -25,16 +25,16 @@ enum {
 };
 
 /* Every font has the system font's size, so dialog units are the same in all dialogs. */
-static user_rect from_dialog_units(user_rect r)
+static gdi_rect from_dialog_units(gdi_rect r)
 {
     return make_rect(r.left * SYSTEM_FONT_WIDTH / 4, r.top * SYSTEM_FONT_HEIGHT / 8,
                      width_of(r) * SYSTEM_FONT_WIDTH / 4, height_of(r) * SYSTEM_FONT_HEIGHT / 8);
 }
 
-static user_rect read_rect(template_reader *reader)
+static gdi_rect read_rect(template_reader *reader)
 {
-    const user_point place = point_from(template_number(reader, 4));
-    const user_point size = point_from(template_number(reader, 4));
+    const gdi_point place = point_from(template_number(reader, 4));
+    const gdi_point size = point_from(template_number(reader, 4));
     return from_dialog_units(make_rect(place.x, place.y, size.x, size.y));
 }
 
@@ -72,7 +72,7 @@ static template_reader open_template(user *u, uint16_t at)
 typedef struct dialog_header {
     uint32_t style;
     uint8_t controls;
-    user_rect area;
+    gdi_rect area;
     char number[8];
     const char *menu, *class_name, *title;
 } dialog_header;
@@ -91,7 +91,7 @@ static void read_header(template_reader *reader, dialog_header *header)
     }
 }
 
-static uint32_t create(user *u, window_creation wanted, user_rect area, const char *class_name,
+static uint32_t create(user *u, window_creation wanted, gdi_rect area, const char *class_name,
                        const char *title, bool is_dialog)
 {
     wanted.instance = WORD_ARGUMENT(0);
@@ -120,19 +120,19 @@ static ROUTINE(create_frame)
                                     .menu = *header.menu != '\0' && !(header.style & WS_CHILD)
                                                 ? menu_load(u, WORD_ARGUMENT(0), header.menu)
                                                 : 0};
-    const user_rect margins = frame_margins(wanted.style, wanted.extended_style, wanted.menu != 0);
-    const user_point origin = window_origin(
+    const gdi_rect margins = frame_margins(wanted.style, wanted.extended_style, wanted.menu != 0);
+    const gdi_point origin = window_origin(
         u, header.style & (WS_CHILD | DS_ABSALIGN) ? NULL : window_of(u, wanted.parent));
-    const user_rect frame = make_rect(header.area.left + origin.x, header.area.top + origin.y,
-                                      width_of(header.area) + margins.left + margins.right,
-                                      height_of(header.area) + margins.top + margins.bottom);
+    const gdi_rect frame = make_rect(header.area.left + origin.x, header.area.top + origin.y,
+                                     width_of(header.area) + margins.left + margins.right,
+                                     height_of(header.area) + margins.top + margins.bottom);
     return create(u, wanted, frame, *header.class_name != '\0' ? header.class_name : "#32770",
                   header.title, true);
 }
 
 typedef struct control_header {
     window_creation wanted;
-    user_rect area;
+    gdi_rect area;
     char number[8];
     const char *class_name, *title;
 } control_header;
@@ -420,7 +420,7 @@ ROUTINE(dialog_procedure)
 
 static ROUTINE(map_dialog_rect)
 {
-    user_rect r;
+    gdi_rect r;
     user_read(u, ARGUMENT(1), &r, sizeof r);
     r = from_dialog_units(r);
     user_write(u, ARGUMENT(1), &r, sizeof r);

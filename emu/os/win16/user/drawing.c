@@ -13,7 +13,7 @@ enum {
 /* A system colour plus one stands for a brush. InvertRect and DrawFocusRect have no brush. */
 static ROUTINE(draw_rect)
 {
-    user_rect area;
+    gdi_rect area;
     user_read(u, ARGUMENT(1), &area, sizeof area);
     return WORD_ARGUMENT(2) <= SYSTEM_COLOR_COUNT ||
            object_check(u->call, WORD_ARGUMENT(2), KIND(BRUSH)) != NULL;
@@ -34,7 +34,7 @@ static const char *text_given(user *u, unsigned index, uint32_t *length)
 }
 
 /* In columns and lines. A line that is too long breaks after its last space. */
-static user_point measure(const char *text, uint32_t length, bool is_one_line, uint32_t room)
+static gdi_point measure(const char *text, uint32_t length, bool is_one_line, uint32_t room)
 {
     uint32_t lines = 1;
     uint32_t widest = 0;
@@ -54,7 +54,7 @@ static user_point measure(const char *text, uint32_t length, bool is_one_line, u
             lines++;
         }
     }
-    return (user_point){(int16_t)larger(widest, column), (int16_t)lines};
+    return (gdi_point){(int16_t)larger(widest, column), (int16_t)lines};
 }
 
 static ROUTINE(draw_text)
@@ -63,11 +63,11 @@ static ROUTINE(draw_text)
     const gdi_point cell = dc_character_size(u->k, WORD_ARGUMENT(0));
     uint32_t length;
     const char *text = text_given(u, 1, &length);
-    user_rect area;
+    gdi_rect area;
     user_read(u, ARGUMENT(3), &area, sizeof area);
     const bool wraps = (format & (DT_WORDBREAK | DT_SINGLELINE)) == DT_WORDBREAK && cell.x > 0;
-    const user_point size = measure(text, length, format & DT_SINGLELINE,
-                                    wraps ? (uint16_t)(width_of(area) / cell.x) : UINT32_MAX);
+    const gdi_point size = measure(text, length, format & DT_SINGLELINE,
+                                   wraps ? (uint16_t)(width_of(area) / cell.x) : UINT32_MAX);
     area = make_rect(area.left, area.top, size.x * cell.x, size.y * cell.y);
     if (format & DT_CALCRECT)
         user_write(u, ARGUMENT(3), &area, sizeof area);
@@ -84,15 +84,12 @@ static ROUTINE(measure_tabbed_text)
     const char *text = text_given(u, ROW_VALUE, &length);
     if (ROW_VALUE != 1)
         user_note_text(u->call, dc_window(u->k, WORD_ARGUMENT(0)), text, length);
-    return make_long((uint16_t)(measure(text, length, true, UINT32_MAX).x * cell.x),
-                     (uint16_t)cell.y);
+    return make_long(measure(text, length, true, UINT32_MAX).x * cell.x, cell.y);
 }
 
 static ROUTINE(get_update_region)
 {
-    return region_set_rect(
-        u->k, j->message,
-        (gdi_rect){w->update.left, w->update.top, w->update.right, w->update.bottom});
+    return region_set_rect(u->k, j->message, w->update);
 }
 
 const service user_drawing_services[] = {

@@ -286,7 +286,7 @@ static uint32_t answer_query(user *u, job *j, window *w)
     const char *text = blob_text(u, w->text);
     const uint32_t at =
         j->wparam == UINT16_MAX ? selection_start(w) : smaller(j->wparam, w->text.size);
-    const user_rect area = client_area(w);
+    const gdi_rect area = client_area(w);
     switch (j->message) {
     case WM_GETDLGCODE:
         return DLGC_WANTCHARS | DLGC_HASSETSEL | DLGC_WANTARROWS |

@@ -72,11 +72,11 @@ void window_ask_to_close(user *u, const window *w)
     input_add(u, w->handle, WM_SYSCOMMAND, SC_CLOSE, 0);
 }
 
-void mouse_click(user *u, const window *w, user_point place, uint16_t button_message)
+void mouse_click(user *u, const window *w, gdi_point place, uint16_t button_message)
 {
-    const user_point origin = window_origin(u, w);
+    const gdi_point origin = window_origin(u, w);
     const uint16_t buttons = button_message == WM_RBUTTONDOWN ? 2 : 1;
-    u->s->cursor = (user_point){(int16_t)(origin.x + place.x), (int16_t)(origin.y + place.y)};
+    u->s->cursor = make_point(origin.x + place.x, origin.y + place.y);
     input_add(u, w->handle, button_message, buttons, point_packed(place));
     input_add(u, w->handle, buttons == 2 ? WM_RBUTTONUP : WM_LBUTTONUP, 0, point_packed(place));
 }
@@ -120,7 +120,7 @@ void dialog_ask_to_cancel(user *u, window *w)
     {
         if (window_is_push_button(control) && window_is_usable(control) &&
             --buttons + BUTTONS == way)
-            mouse_click(u, control, (user_point){0, 0}, WM_LBUTTONDOWN);
+            mouse_click(u, control, (gdi_point){0, 0}, WM_LBUTTONDOWN);
     }
 }
 

@@ -65,7 +65,7 @@ static list_item *item_at(user *u, const window *w, uint32_t index)
     return index < count_of(w) ? BLOB_ITEM(u, w->control.list.items, list_item, index) : NULL;
 }
 
-user_rect list_item_rect(const window *w, unsigned index)
+gdi_rect list_item_rect(const window *w, unsigned index)
 {
     const struct list_state *list = &w->control.list;
     return make_rect(0, (int16_t)((index - list->top) * list->item_height), width_of(w->client),
@@ -246,7 +246,7 @@ static uint32_t use_selection(user *u, const job *j, const window *w)
 
 static uint32_t use_item(user *u, const job *j, const window *w, list_item *item)
 {
-    const user_rect area = list_item_rect(w, j->wparam);
+    const gdi_rect area = list_item_rect(w, j->wparam);
     switch (j->message) {
     case LB_GETSEL:
         return item->is_selected;

@@ -14,26 +14,22 @@ enum {
     ODA_DRAWENTIRE = 1,
     ODS_SELECTED = 1
 };
-enum {
-    NULLREGION = 1,
-    SIMPLEREGION
-};
 
 #define KEPT_TEXT 4096U
 
 /* PAINTSTRUCT */
 typedef struct painting {
     uint16_t dc, needs_erasing;
-    user_rect area;
+    gdi_rect area;
     uint8_t reserved[20];
 } painting;
 
-void window_invalidate(user *u, window *w, const user_rect *area, bool erases, bool with_children)
+void window_invalidate(user *u, window *w, const gdi_rect *area, bool erases, bool with_children)
 {
     if (!window_is_visible(u, w))
         return;
     for (window *next = w; next != NULL; next = with_children ? window_after(u, next, w) : NULL) {
-        const user_rect all = client_area(next);
+        const gdi_rect all = client_area(next);
         if (next->handle == DESKTOP || !window_is_visible(u, next))
             continue;
         next->update = rect_union(next->update,
@@ -168,7 +164,7 @@ ROUTINE(control_paint)
     uint16_t *control = &j->local[1];
     uint16_t *drawn = &j->local[2];
     if (j->step == 0) {
-        w->update = (user_rect){0};
+        w->update = (gdi_rect){0};
         w->needs_erasing = false;
         *dc = window_get_dc(u, w);
         *control = w->handle;
@@ -188,11 +184,11 @@ static ROUTINE(begin_paint)
 {
     painting result = {.dc = j->wparam, .needs_erasing = (uint16_t)u->answer};
     if (j->step == 0) {
-        const user_rect all = client_area(w);
+        const gdi_rect all = client_area(w);
         if (memcmp(&all, &w->update, sizeof all) == 0)
             blob_free(u, &w->drawn);
         memcpy(j->local, &w->update, sizeof w->update);
-        w->update = (user_rect){0};
+        w->update = (gdi_rect){0};
         w->has_begun_painting = true;
         j->wparam = window_get_dc(u, w);
         queue_job(u, window_erase, w->handle, 0, j->wparam, 0);
@@ -230,16 +226,16 @@ static void redraw(user *u, emu16_far pointer, unsigned flags)
     window *w = window_given(u, WORD_ARGUMENT(0) != 0 ? WORD_ARGUMENT(0) : DESKTOP);
     if (w == NULL)
         return;
-    user_rect area = client_area(w);
+    gdi_rect area = client_area(w);
     if (pointer != 0)
         user_read(u, pointer, &area, sizeof area);
-    const user_rect both = rect_union(area, w->update);
+    const gdi_rect both = rect_union(area, w->update);
     if (flags & RDW_INVALIDATE)
         window_invalidate(u, w, &area, flags & RDW_ERASE,
                           (flags & RDW_ALLCHILDREN) || w->handle == DESKTOP ||
                               (pointer == 0 && !(w->style & WS_CLIPCHILDREN)));
     else if ((flags & RDW_VALIDATE) && (pointer == 0 || memcmp(&both, &area, sizeof area) == 0))
-        w->update = (user_rect){0};
+        w->update = (gdi_rect){0};
     if (flags & RDW_UPDATENOW)
         queue_job(u, window_update, w->handle, 0, 0, 0);
 }
@@ -274,24 +270,23 @@ static ROUTINE(get_update_rect)
 }
 
 /* What scrolling an area by the second and third arguments lays bare. */
-static user_rect uncovered_part(user *u, user_rect all)
+static gdi_rect uncovered_part(user *u, gdi_rect all)
 {
     const int x = INT_ARGUMENT(1);
     const int y = INT_ARGUMENT(2);
-    const user_rect side =
+    const gdi_rect side =
         make_rect(x < 0 ? all.right + x : all.left, all.top, abs(x), height_of(all));
-    const user_rect end =
+    const gdi_rect end =
         make_rect(all.left, y < 0 ? all.bottom + y : all.top, width_of(all), abs(y));
-    const user_rect bare = rect_intersection(all, rect_union(side, end));
+    const gdi_rect bare = rect_intersection(all, rect_union(side, end));
     if (object_check(u->call, WORD_ARGUMENT(5), KIND(REGION)) != NULL)
-        region_set_rect(u->k, WORD_ARGUMENT(5),
-                        (gdi_rect){bare.left, bare.top, bare.right, bare.bottom});
+        region_set_rect(u->k, WORD_ARGUMENT(5), bare);
     if (ARGUMENT(6) != 0)
         user_write(u, ARGUMENT(6), &bare, sizeof bare);
     return bare;
 }
 
-static user_rect scrolled_area(user *u, user_rect whole)
+static gdi_rect scrolled_area(user *u, gdi_rect whole)
 {
     if (ARGUMENT(3) != 0)
         user_read(u, ARGUMENT(3), &whole, sizeof whole);
@@ -309,7 +304,7 @@ static ROUTINE(scroll_window)
     const unsigned flags =
         ROW_VALUE ? WORD_ARGUMENT(7)
                   : SW_INVALIDATE | SW_ERASE | (ARGUMENT(3) == 0 ? SW_SCROLLCHILDREN : 0);
-    const user_rect bare = uncovered_part(u, scrolled_area(u, client_area(w)));
+    const gdi_rect bare = uncovered_part(u, scrolled_area(u, client_area(w)));
     if (flags & (SW_INVALIDATE | SW_ERASE))
         window_invalidate(u, w, &bare, flags & SW_ERASE, false);
     EACH_CHILD(child, u, w)

@@ -10,7 +10,7 @@ enum {
 #define ICON_SIZE 36
 #define SIZE_STYLES ((uint32_t)(WS_MINIMIZE | WS_MAXIMIZE))
 
-user_rect frame_margins(uint32_t style, uint32_t extended_style, bool has_menu)
+gdi_rect frame_margins(uint32_t style, uint32_t extended_style, bool has_menu)
 {
     const bool has_dialog_frame =
         (style & WS_CAPTION) == WS_DLGFRAME || (extended_style & WS_EX_DLGMODALFRAME);
@@ -18,8 +18,8 @@ user_rect frame_margins(uint32_t style, uint32_t extended_style, bool has_menu)
                                    : style & WS_THICKFRAME ? FRAME_SIZE
                                                            : (style & WS_BORDER) != 0);
     const int caption = (style & WS_CAPTION) == WS_CAPTION ? CAPTION_HEIGHT - 1 : 0;
-    return (user_rect){edge, (int16_t)(edge + caption + (has_menu ? MENU_HEIGHT + 1 : 0)), edge,
-                       edge};
+    return (gdi_rect){edge, (int16_t)(edge + caption + (has_menu ? MENU_HEIGHT + 1 : 0)), edge,
+                      edge};
 }
 
 void window_tell_size(user *u, const window *w)
@@ -28,29 +28,23 @@ void window_tell_size(user *u, const window *w)
                  w->style & WS_MINIMIZE   ? SIZE_MINIMIZED
                  : w->style & WS_MAXIMIZE ? SIZE_MAXIMIZED
                                           : SIZE_RESTORED,
-                 point_packed((user_point){width_of(w->client), height_of(w->client)}));
+                 make_long(width_of(w->client), height_of(w->client)));
 }
 
 void window_tell_place(user *u, const window *w)
 {
-    send_message(u, w->handle, WM_MOVE, 0,
-                 point_packed((user_point){w->client.left, w->client.top}));
-}
-
-static int within(int value, int least, int most)
-{
-    return value < least ? least : value > most ? most : value;
+    send_message(u, w->handle, WM_MOVE, 0, make_long(w->client.left, w->client.top));
 }
 
 /* MINMAXINFO */
 typedef struct size_limits {
-    user_point reserved, full_size, full_size_place, least, most;
+    gdi_point reserved, full_size, full_size_place, least, most;
 } size_limits;
 
 /* Sends WM_GETMINMAXINFO. The answer is then the running job's latest scratch. */
 static void ask_limits(user *u, const window *w)
 {
-    const user_rect room = client_area(window_of(u, w->parent));
+    const gdi_rect room = client_area(window_of(u, w->parent));
     const int16_t edge = frame_margins(w->style, w->extended_style, false).left;
     const size_limits usual = {
         .reserved = {ICON_SIZE, ICON_SIZE},
@@ -67,10 +61,10 @@ static size_limits limits_given(user *u, const job *j)
     return limits;
 }
 
-static user_point size_within(size_limits limits, int16_t width, int16_t height)
+static gdi_point size_within(size_limits limits, int16_t width, int16_t height)
 {
-    return (user_point){(int16_t)within(width, limits.least.x, limits.most.x),
-                        (int16_t)within(height, limits.least.y, limits.most.y)};
+    return (gdi_point){coordinate_clamp(width, limits.least.x, limits.most.x),
+                       coordinate_clamp(height, limits.least.y, limits.most.y)};
 }
 
 ROUTINE(window_limit_size)
@@ -86,7 +80,7 @@ ROUTINE(window_limit_size)
         ask_limits(u, w);
         return resume_at(u, 1);
     }
-    const user_point size = size_within(limits_given(u, j), wanted.width, wanted.height);
+    const gdi_point size = size_within(limits_given(u, j), wanted.width, wanted.height);
     if (j->lparam != 0)
         user_write(u, emu16_far_add(j->lparam, offsetof(window_position, width)), &size,
                    sizeof size);
@@ -103,7 +97,7 @@ ROUTINE(window_measure_client)
         return 0;
     }
     const struct {
-        user_rect rects[3];
+        gdi_rect rects[3];
         emu16_far position;
     } parameters = {{w->frame, w->frame, w->client}, j->lparam};
     send_message(u, w->handle, WM_NCCALCSIZE, j->wparam,
@@ -113,12 +107,12 @@ ROUTINE(window_measure_client)
 
 static void apply_position(user *u, const job *j, window *w, const window_position *wanted)
 {
-    const user_rect old = w->frame;
+    const gdi_rect old = w->frame;
     const bool moves = !(wanted->flags & SWP_NOMOVE);
     const bool sizes = !(wanted->flags & SWP_NOSIZE);
     w->frame = make_rect(moves ? wanted->x : old.left, moves ? wanted->y : old.top,
-                         sizes ? within(wanted->width, 0, INT16_MAX) : width_of(old),
-                         sizes ? within(wanted->height, 0, INT16_MAX) : height_of(old));
+                         sizes ? coordinate_clamp(wanted->width, 0, INT16_MAX) : width_of(old),
+                         sizes ? coordinate_clamp(wanted->height, 0, INT16_MAX) : height_of(old));
     w->client = rect_moved(w->client, w->frame.left - old.left, w->frame.top - old.top);
     if (!(wanted->flags & SWP_NOZORDER) && wanted->after != w->handle) {
         window_unlink(u, w);
@@ -160,7 +154,7 @@ static ROUTINE(place)
         APPLY,
         SHOW
     };
-    user_rect kept;
+    gdi_rect kept;
     memcpy(&kept, j->local, sizeof kept);
     window_position wanted = {w->handle,      j->message,      kept.left, kept.top,
                               width_of(kept), height_of(kept), j->wparam};
@@ -193,13 +187,13 @@ static ROUTINE(place)
     return true;
 }
 
-void window_place(user *u, const window *w, uint16_t after, user_rect frame, uint16_t flags)
+void window_place(user *u, const window *w, uint16_t after, gdi_rect frame, uint16_t flags)
 {
     memcpy(queue_job(u, place, w->handle, after, flags, 0)->local, &frame, sizeof frame);
 }
 
 /* Makes the window an icon, full size or neither, and gives the frame that goes with that. */
-static user_rect change_size_style(user *u, const job *j, window *w, uint32_t size_style)
+static gdi_rect change_size_style(user *u, const job *j, window *w, uint32_t size_style)
 {
     if (!(w->style & SIZE_STYLES))
         w->restored = w->frame;
@@ -257,7 +251,7 @@ static ROUTINE(show)
     }
     if (shows != was_visible)
         send_message(u, w->handle, WM_SHOWWINDOW, shows, 0);
-    const user_rect frame =
+    const gdi_rect frame =
         resizes ? change_size_style(u, j, w, commands[j->message].size_style) : w->frame;
     window_place(u, w, HWND_TOP, frame,
                  (shows ? SWP_SHOWWINDOW : SWP_HIDEWINDOW) |
@@ -277,7 +271,7 @@ static ROUTINE(show_as_row_says)
     return true;
 }
 
-static user_rect rect_argument(user *u, unsigned first)
+static gdi_rect rect_argument(user *u, unsigned first)
 {
     return make_rect(INT_ARGUMENT(first), INT_ARGUMENT(first + 1), INT_ARGUMENT(first + 2),
                      INT_ARGUMENT(first + 3));
@@ -322,16 +316,16 @@ static ROUTINE(show_owned_popups)
 
 static ROUTINE(get_rect)
 {
-    const user_point origin = window_origin(u, window_of(u, w->parent));
-    const user_rect rect = ROW_VALUE ? rect_moved(w->frame, origin.x, origin.y) : client_area(w);
+    const gdi_point origin = window_origin(u, window_of(u, w->parent));
+    const gdi_rect rect = ROW_VALUE ? rect_moved(w->frame, origin.x, origin.y) : client_area(w);
     user_write(u, ARGUMENT(1), &rect, sizeof rect);
     return 0;
 }
 
 static ROUTINE(adjust_rect)
 {
-    const user_rect margins = frame_margins(ARGUMENT(1), ARGUMENT(3), WORD_ARGUMENT(2));
-    user_rect r;
+    const gdi_rect margins = frame_margins(ARGUMENT(1), ARGUMENT(3), WORD_ARGUMENT(2));
+    gdi_rect r;
     user_read(u, ARGUMENT(0), &r, sizeof r);
     r = make_rect(r.left - margins.left, r.top - margins.top,
                   width_of(r) + margins.left + margins.right,
@@ -343,8 +337,8 @@ static ROUTINE(adjust_rect)
 /* WINDOWPLACEMENT */
 typedef struct placement {
     uint16_t size, flags, command;
-    user_point icon_place, full_size_place;
-    user_rect restored;
+    gdi_point icon_place, full_size_place;
+    gdi_rect restored;
 } placement;
 
 static ROUTINE(get_placement)

@@ -1,35 +1,10 @@
-/* Arithmetic on rectangles. */
+/* USER's functions for rectangles. */
 #include "os/win16/user/user.h"
 
-static int16_t least(int16_t a, int16_t b)
-{
-    return (int16_t)(a < b ? a : b);
-}
-
-static int16_t most(int16_t a, int16_t b)
-{
-    return (int16_t)(a > b ? a : b);
-}
-
-user_rect rect_intersection(user_rect a, user_rect b)
-{
-    const user_rect both = {most(a.left, b.left), most(a.top, b.top), least(a.right, b.right),
-                            least(a.bottom, b.bottom)};
-    return rect_is_empty(both) ? (user_rect){0} : both;
-}
-
-user_rect rect_union(user_rect a, user_rect b)
-{
-    if (rect_is_empty(a) || rect_is_empty(b))
-        return !rect_is_empty(a) ? a : !rect_is_empty(b) ? b : (user_rect){0};
-    return (user_rect){least(a.left, b.left), least(a.top, b.top), most(a.right, b.right),
-                       most(a.bottom, b.bottom)};
-}
-
 /* Only a whole side can be cut off. */
-static user_rect rect_difference(user_rect a, user_rect b)
+static gdi_rect rect_difference(gdi_rect a, gdi_rect b)
 {
-    const user_rect both = rect_intersection(a, b);
+    const gdi_rect both = rect_intersection(a, b);
     const bool spans_width = both.left == a.left && both.right == a.right;
     const bool spans_height = both.top == a.top && both.bottom == a.bottom;
     if (spans_height && both.left == a.left)
@@ -40,17 +15,17 @@ static user_rect rect_difference(user_rect a, user_rect b)
         a.top = both.bottom;
     else if (spans_width && both.bottom == a.bottom)
         a.bottom = both.top;
-    return rect_is_empty(a) ? (user_rect){0} : a;
+    return rect_is_empty(a) ? (gdi_rect){0} : a;
 }
 
-static user_rect given(user *u, unsigned index)
+static gdi_rect given(user *u, unsigned index)
 {
-    user_rect r;
+    gdi_rect r;
     user_read(u, ARGUMENT(index), &r, sizeof r);
     return r;
 }
 
-static uint32_t give(user *u, user_rect r)
+static uint32_t give(user *u, gdi_rect r)
 {
     user_write(u, ARGUMENT(0), &r, sizeof r);
     return !rect_is_empty(r);
@@ -59,7 +34,7 @@ static uint32_t give(user *u, user_rect r)
 /* SetRectEmpty has none of these arguments, so they read as zeros. */
 static ROUTINE(set_rect)
 {
-    return give(u, (user_rect){INT_ARGUMENT(1), INT_ARGUMENT(2), INT_ARGUMENT(3), INT_ARGUMENT(4)});
+    return give(u, (gdi_rect){INT_ARGUMENT(1), INT_ARGUMENT(2), INT_ARGUMENT(3), INT_ARGUMENT(4)});
 }
 
 static ROUTINE(copy_rect)
@@ -84,7 +59,7 @@ static ROUTINE(offset_rect)
 
 static ROUTINE(inflate_rect)
 {
-    const user_rect r = given(u, 0);
+    const gdi_rect r = given(u, 0);
     const int x = INT_ARGUMENT(1);
     const int y = INT_ARGUMENT(2);
     return give(u, make_rect(r.left - x, r.top - y, width_of(r) + 2 * x, height_of(r) + 2 * y));
@@ -92,16 +67,16 @@ static ROUTINE(inflate_rect)
 
 static ROUTINE(combine)
 {
-    static user_rect (*const ways[])(user_rect a, user_rect b) = {rect_intersection, rect_union,
-                                                                  rect_difference};
-    const user_rect first = given(u, 1);
+    static gdi_rect (*const ways[])(gdi_rect a, gdi_rect b) = {rect_intersection, rect_union,
+                                                               rect_difference};
+    const gdi_rect first = given(u, 1);
     return give(u, ways[ROW_VALUE](first, given(u, 2)));
 }
 
 static ROUTINE(are_equal)
 {
-    const user_rect a = given(u, 0);
-    const user_rect b = given(u, 1);
+    const gdi_rect a = given(u, 0);
+    const gdi_rect b = given(u, 1);
     return memcmp(&a, &b, sizeof a) == 0;
 }
 

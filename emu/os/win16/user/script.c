@@ -87,9 +87,9 @@ window *script_find_control(user *u, window *front, const char *name, bool only_
     return NULL;
 }
 
-static user_point middle_of(const window *w)
+static gdi_point middle_of(const window *w)
 {
-    return (user_point){(int16_t)(width_of(w->client) / 2), (int16_t)(height_of(w->client) / 2)};
+    return make_point(width_of(w->client) / 2, height_of(w->client) / 2);
 }
 
 /* A button that shows a picture may have no text, so the standard IDs have names too. */
@@ -192,14 +192,13 @@ static void select_item(user *u, window *front, const script_action *action, con
 static void click(user *u, window *front, const script_action *action, const char *text)
 {
     (void)text;
-    const user_point origin = window_origin(u, front);
-    const user_point place = point_from(action->number);
-    const user_point on_screen = {(int16_t)(origin.x + place.x), (int16_t)(origin.y + place.y)};
+    const gdi_point origin = window_origin(u, front);
+    const gdi_point place = point_from(action->number);
+    const gdi_point on_screen = make_point(origin.x + place.x, origin.y + place.y);
     const window *hit =
         u->s->capture != 0 ? window_of(u, u->s->capture) : window_at(u, front, on_screen);
-    const user_point corner = window_origin(u, hit);
-    const user_point inside = {(int16_t)(on_screen.x - corner.x),
-                               (int16_t)(on_screen.y - corner.y)};
+    const gdi_point corner = window_origin(u, hit);
+    const gdi_point inside = make_point(on_screen.x - corner.x, on_screen.y - corner.y);
     mouse_click(u, hit, inside, action->verb == VERB_RIGHT_CLICK ? WM_RBUTTONDOWN : WM_LBUTTONDOWN);
     if (action->verb == VERB_DOUBLE_CLICK)
         mouse_click(u, hit, inside,

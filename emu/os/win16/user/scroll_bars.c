@@ -40,9 +40,7 @@ static scroll_bar *bar_given(user *u, window *w)
 
 static void move_thumb(scroll_bar *bar, int position)
 {
-    bar->position = (int16_t)(position < bar->least  ? bar->least
-                              : position > bar->most ? bar->most
-                                                     : position);
+    bar->position = coordinate_clamp(position, bar->least, bar->most);
 }
 
 static void show_bars(user *u, window *w, uint16_t which, bool shows)

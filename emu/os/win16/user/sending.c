@@ -107,7 +107,7 @@ ROUTINE(message_dispatch)
         /* Windows does not ask for ever when a procedure ignores WM_PAINT. */
         window *painted = window_of(u, j->local[0]);
         if (painted != NULL && !painted->has_begun_painting)
-            painted->update = (user_rect){0};
+            painted->update = (gdi_rect){0};
         return u->answer;
     }
     user_read(u, j->lparam, &message, offsetof(user_message, time));

@@ -11,7 +11,7 @@
 /* This starts the global block of a WM_DROPFILES. An empty name ends the list of names. */
 typedef struct dropped_files {
     uint16_t names_at;
-    user_point place;
+    gdi_point place;
     uint16_t is_outside_client;
 } dropped_files;
 

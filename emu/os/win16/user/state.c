@@ -29,7 +29,7 @@ emu16_status user_start(kernel *k)
         u->entries[i] = calls_stub_named(k, user_sending_services[i].name);
     kernel_call call = {.k = k};
     user_enter(&call);
-    const user_rect screen = {0, 0, SCREEN_WIDTH, SCREEN_HEIGHT};
+    const gdi_rect screen = {0, 0, SCREEN_WIDTH, SCREEN_HEIGHT};
     u->s->desktop = (window){.handle = DESKTOP,
                              .kind = ENTRY_DESKTOP,
                              .procedure = u->entries[ENTRY_DESKTOP],

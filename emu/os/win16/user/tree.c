@@ -73,19 +73,18 @@ window *window_child(user *u, const window *parent, uint16_t id)
     return NULL;
 }
 
-user_point window_origin(user *u, const window *w)
+gdi_point window_origin(user *u, const window *w)
 {
-    user_point origin = {0, 0};
+    gdi_point origin = {0, 0};
     for (; w != NULL; w = window_of(u, w->parent))
-        origin =
-            (user_point){(int16_t)(origin.x + w->client.left), (int16_t)(origin.y + w->client.top)};
+        origin = make_point(origin.x + w->client.left, origin.y + w->client.top);
     return origin;
 }
 
-window *window_at(user *u, window *parent, user_point on_screen)
+window *window_at(user *u, window *parent, gdi_point on_screen)
 {
     for (window *child = window_of(u, parent->child); child != NULL;) {
-        const user_point origin = window_origin(u, parent);
+        const gdi_point origin = window_origin(u, parent);
         const bool is_transparent =
             child->kind == ENTRY_STATIC ||
             (child->kind == ENTRY_BUTTON && (child->style & BS_TYPE) == BS_GROUPBOX);
@@ -232,13 +231,12 @@ static ROUTINE(enumerate)
 static void map_points(user *u, const window *from, const window *to, emu16_far points,
                        unsigned count)
 {
-    const user_point source = window_origin(u, from);
-    const user_point target = window_origin(u, to);
+    const gdi_point source = window_origin(u, from);
+    const gdi_point target = window_origin(u, to);
     for (; count != 0 && u->call->status == EMU16_OK; count--) {
-        user_point p;
+        gdi_point p;
         user_read(u, points, &p, sizeof p);
-        p = (user_point){(int16_t)(p.x + source.x - target.x),
-                         (int16_t)(p.y + source.y - target.y)};
+        p = make_point(p.x + source.x - target.x, p.y + source.y - target.y);
         user_write(u, points, &p, sizeof p);
         points = emu16_far_add(points, sizeof p);
     }

@@ -97,8 +97,8 @@ struct window {
     uint16_t class;
     emu16_far procedure;
     uint32_t style, extended_style;
-    user_rect frame, client, restored; /* in the parent's client area */
-    user_rect update;
+    gdi_rect frame, client, restored; /* in the parent's client area */
+    gdi_rect update;
     blob text, properties;
     blob drawn;         /* the latest text that the program has drawn in it, for scripts */
     scroll_bar bars[3]; /* by SB_HORZ, SB_VERT and SB_CTL */
@@ -148,7 +148,7 @@ typedef struct user_state {
     bool may_need_painting, has_quit;
     uint16_t exit_code;
     user_message latest;
-    user_point cursor, caret;
+    gdi_point cursor, caret;
     uint8_t keys[256];
     uint16_t settings[4]; /* the cursor and the like, which nothing depends on */
     int16_t cursor_level;
@@ -312,10 +312,10 @@ window *window_top_level(user *u, window *w);
 bool window_is_within(user *u, uint16_t handle, uint16_t ancestor);
 bool window_is_visible(user *u, const window *w);
 window *window_child(user *u, const window *parent, uint16_t id);
-window *window_at(user *u, window *parent, user_point on_screen);
-user_point window_origin(user *u, const window *w);
+window *window_at(user *u, window *parent, gdi_point on_screen);
+gdi_point window_origin(user *u, const window *w);
 
-static inline user_rect client_area(const window *w)
+static inline gdi_rect client_area(const window *w)
 {
     return make_rect(0, 0, width_of(w->client), height_of(w->client));
 }
@@ -349,7 +349,7 @@ bool hook_is_set(user *u, int kind);
 /* ---- position.c ---- */
 
 /* These queue jobs. */
-void window_place(user *u, const window *w, uint16_t after, user_rect frame, uint16_t flags);
+void window_place(user *u, const window *w, uint16_t after, gdi_rect frame, uint16_t flags);
 void window_show(user *u, uint16_t handle, uint16_t command);
 void window_tell_size(user *u, const window *w);
 void window_tell_place(user *u, const window *w);
@@ -363,7 +363,7 @@ ROUTINE(window_limit_size);
 ROUTINE(window_measure_client);
 
 /* How much a window's frame takes on each side, but for scroll bars. */
-user_rect frame_margins(uint32_t style, uint32_t extended_style, bool has_menu);
+gdi_rect frame_margins(uint32_t style, uint32_t extended_style, bool has_menu);
 
 /* ---- focus.c ---- */
 
@@ -378,7 +378,7 @@ ROUTINE(window_step_back);
 /* ---- paint.c ---- */
 
 /* `area` is NULL for all of it. */
-void window_invalidate(user *u, window *w, const user_rect *area, bool erases, bool with_children);
+void window_invalidate(user *u, window *w, const gdi_rect *area, bool erases, bool with_children);
 window *window_to_paint(user *u, uint16_t within);
 uint16_t window_get_dc(user *u, window *w);
 bool window_release_dc(user *u, uint16_t dc);
@@ -387,11 +387,6 @@ ROUTINE(window_update);
 
 /* WM_PAINT for a standard class. `wparam` is its CTLCOLOR_ number. */
 ROUTINE(control_paint);
-
-/* ---- rectangles.c ---- */
-
-user_rect rect_intersection(user_rect a, user_rect b);
-user_rect rect_union(user_rect a, user_rect b);
 
 /* ---- queue.c ---- */
 
@@ -448,7 +443,7 @@ bool window_is_push_button(const window *w);
 bool window_may_be_pressed(const window *w);
 void window_ask_to_close(user *u, const window *w);
 void dialog_ask_to_cancel(user *u, window *w);
-void mouse_click(user *u, const window *w, user_point place, uint16_t button_message);
+void mouse_click(user *u, const window *w, gdi_point place, uint16_t button_message);
 
 /* ---- menus.c and menu_calls.c ---- */
 
@@ -519,7 +514,7 @@ void list_choose(user *u, window *w, uint16_t index);
 void list_release(user *u, window *w);
 bool list_has_strings(const window *w);
 bool list_is_owner_drawn(const window *w);
-user_rect list_item_rect(const window *w, unsigned index);
+gdi_rect list_item_rect(const window *w, unsigned index);
 
 /* LB_DIR. */
 ROUTINE(list_add_files);
