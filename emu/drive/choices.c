@@ -163,7 +163,7 @@ bool choices_close(emu16 *m, const scene *since, bool is_closing, text_buffer *l
     }
     for (window *w = &u->s->desktop; (w = window_after(u, w, &u->s->desktop)) != NULL;) {
         if (is_new(u, w, since) && (w == front || w->text.size != 0)) {
-            text_append(line, "close ", w == front ? 5 : 6);
+            text_print(text_buffer_writer(line), "close%s", w == front ? "" : " ");
             text_append_latin1(line, w == front ? "" : blob_text(u, w->text));
             text_append(line, "\n", 1);
             return true;

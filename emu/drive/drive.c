@@ -38,9 +38,9 @@ emu16_status emu16_check_script_done(emu16 *m)
     const struct script_state *script = &u->s->script;
     if (script->next == BLOB_COUNT(script->actions, script_action))
         return EMU16_OK;
-    const script_action *actions = blob_data(u, script->actions);
     return error_at(machine_error(m), EMU16_NOT_FOUND, blob_text(u, script->name),
-                    actions[script->next].line, "the program %s before this line",
+                    BLOB_ITEM(u, script->actions, script_action, script->next)->line,
+                    "the program %s before this line",
                     emu16_exit_code(m) >= 0 ? "ended" : "stopped");
 }
 

@@ -70,7 +70,9 @@ static void add_choices(exploration *e, const scene *since)
     choices_list(e->m, since, &choices);
     e->has_failed |= choices.failed;
     EACH_LINE(line, choices.failed ? NULL : choices.bytes)
-    add_command(e, line, false);
+    {
+        add_command(e, line, false);
+    }
     free(choices.bytes);
 }
 
@@ -90,6 +92,7 @@ static emu16_status run_line(exploration *e, const char *line, bool only_looks)
     return status;
 }
 
+/* Carries lines out, and adds them to the script that repeats the command. */
 static emu16_status act(exploration *e, const char *lines, size_t size)
 {
     const size_t start = e->script.size;
@@ -163,6 +166,7 @@ static emu16_status play_round(exploration *e, command tried, bool is_first, boo
     return status == EMU16_OK ? close_what_opened(e) : status;
 }
 
+/* Mixes a command's number into a key, by a multiplicative hash. */
 static uint64_t blame_key(size_t number, uint64_t key)
 {
     return key + number * UINT64_C(0x9E3779B97F4A7C15);
@@ -191,7 +195,7 @@ static size_t list_own_growth(exploration *e, emu16_growth list[MOST_GROWTHS])
 }
 
 /* Leaks at the exit are not a command's, and the last run reports them. */
-static const finding_record *find_news(const exploration *e)
+static const finding_record *first_new_finding(const exploration *e)
 {
     for (uint32_t i = e->old_findings; i < e->findings->state->totals.kept; i++) {
         const finding_record *record = &e->findings->state->records[i];
@@ -242,7 +246,7 @@ static emu16_status try_command(exploration *e, command tried)
     bool has_run = false;
     /* The first round may only replace what the program has had since it started. */
     for (unsigned rises = 0; status == EMU16_OK && rounds < MOST_ROUNDS &&
-                             (rounds < 2 || rises + 1 >= rounds) && find_news(e) == NULL;) {
+                             (rounds < 2 || rises + 1 >= rounds) && first_new_finding(e) == NULL;) {
         status = play_round(e, tried, rounds++ == 0, &has_run);
         rises = growth_measure(&e->growth);
     }
@@ -259,8 +263,8 @@ static emu16_status try_command(exploration *e, command tried)
         stacks_get(&e->findings->blocks->stacks, regions_stack(e->findings->blocks, false),
                    &result.where);
     }
-    if (find_news(e) != NULL && is_own(e, find_news(e)->key)) {
-        findings_expand(e->findings, find_news(e), &finding);
+    if (first_new_finding(e) != NULL && is_own(e, first_new_finding(e)->key)) {
+        findings_expand(e->findings, first_new_finding(e), &finding);
         result.finding = &finding;
         result.outcome = EMU16_COMMAND_FAULTS;
         (void)snprintf(result.message, sizeof result.message, "%s", finding.message);

@@ -8,6 +8,7 @@
 #define MOST_LINES 10000U
 #define LONGEST_LINE 4000U
 #define LONGEST_WAIT 86400000L
+#define FUNCTION_KEYS 16
 
 typedef enum argument_form {
     NOTHING,
@@ -75,7 +76,8 @@ static uint16_t read_key(const char *text)
     const char *digits = text + 1;
     uint32_t number;
     const bool is_function = toupper((uint8_t)text[0]) == 'F' &&
-                             read_number(&digits, 16, &number) && *digits == '\0' && number != 0;
+                             read_number(&digits, FUNCTION_KEYS, &number) && *digits == '\0' &&
+                             number != 0;
     return is_function ? (uint16_t)(VK_F1 + number - 1) : 0;
 }
 
@@ -156,7 +158,9 @@ static emu16_status read_line(user *u, const text_lines *lines, char *line, blob
 static void free_actions(user *u, blob *actions)
 {
     BLOB_EACH(script_action, action, u, *actions)
-    blob_free(u, &action->text);
+    {
+        blob_free(u, &action->text);
+    }
     blob_free(u, actions);
 }
 

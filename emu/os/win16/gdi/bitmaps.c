@@ -10,6 +10,7 @@
 #define MOST_BYTES 0xFF0000U
 #define CORE_HEADER_SIZE 12U
 #define INFO_HEADER_SIZE 40U
+#define IMAGE_SIZE_AT 20 /* in a BITMAPINFOHEADER */
 #define CBM_INIT 4U
 #define FIRST_OEM_BITMAP 32734U
 #define LAST_OEM_BITMAP 32767U
@@ -192,7 +193,7 @@ static uint32_t get_dib_bits(kernel_call *call)
         return 0;
     const uint32_t image_size = dib_row_size(shape) * (uint32_t)shape.height;
     if (!shape.is_core)
-        call_write_huge(call, emu16_far_add(info, 20), &image_size, sizeof image_size);
+        call_write_huge(call, emu16_far_add(info, IMAGE_SIZE_AT), &image_size, sizeof image_size);
     const bool has_indexes = word_argument(call, 6) != 0;
     const uint32_t colour_size = has_indexes ? 2 : shape.is_core ? 3 : 4;
     call_write_huge(call, emu16_far_add(info, shape.is_core ? CORE_HEADER_SIZE : INFO_HEADER_SIZE),

@@ -41,7 +41,19 @@ typedef struct bitmap {
 #define BS_NULL 1U
 #define BS_HATCHED 2U
 #define PS_NULL 5U
-#define FIXED_PITCH 1U
+
+enum font_weight {
+    FW_NORMAL = 400,
+    FW_BOLD = 700
+};
+
+enum pitch_and_family {
+    FIXED_PITCH = 1,
+    VARIABLE_PITCH,
+    FF_ROMAN = 0x10,
+    FF_SWISS = 0x20,
+    FF_MODERN = 0x30
+};
 
 typedef enum dc_use {
     DC_WINDOW,

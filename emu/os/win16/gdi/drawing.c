@@ -102,7 +102,6 @@ const service drawing_services[] = {
     {43, "PaintRgn", "DR:w", ONLY_DRAWS},
     {83, "GetPixel", "Dww:d", get_pixel, .traits = ONES_FAIL},
     {100, "LineDDA", "wwwwpd:-", line_dda, .traits = 0},
-
     {348, "Chord", "Dwwwwwwww:w", ONLY_DRAWS},
     {351, "ExtTextOut", "Dwwwppwp:w", draw_text, .value = 5},
     {372, "ExtFloodFill", "Dwwdw:w", ONLY_DRAWS},

@@ -25,14 +25,21 @@ typedef struct __attribute__((packed)) text_metrics {
 } text_metrics;
 
 /* The TrueType faces for text that come with Windows 3.1. */
-static const log_font outline_fonts[] = {
-    {.height = 36, .width = 18, .weight = 400, .pitch_and_family = 0x22, .face = "Arial"},
-    {.height = 36, .width = 18, .weight = 400, .pitch_and_family = 0x31, .face = "Courier New"},
-    {.height = 36,
-     .width = 18,
-     .weight = 400,
-     .pitch_and_family = 0x12,
-     .face = "Times New Roman"}};
+static const log_font outline_fonts[] = {{.height = 36,
+                                          .width = 18,
+                                          .weight = FW_NORMAL,
+                                          .pitch_and_family = FF_SWISS | VARIABLE_PITCH,
+                                          .face = "Arial"},
+                                         {.height = 36,
+                                          .width = 18,
+                                          .weight = FW_NORMAL,
+                                          .pitch_and_family = FF_MODERN | FIXED_PITCH,
+                                          .face = "Courier New"},
+                                         {.height = 36,
+                                          .width = 18,
+                                          .weight = FW_NORMAL,
+                                          .pitch_and_family = FF_ROMAN | VARIABLE_PITCH,
+                                          .face = "Times New Roman"}};
 
 static bool is_outline(const log_font *font)
 {
@@ -111,7 +118,7 @@ static text_metrics metrics_of(const log_font *font, gdi_point size)
         .internal_leading = fifth,
         .average_width = size.x,
         .greatest_width = size.x,
-        .weight = (int16_t)(font->weight != 0 ? font->weight : 400),
+        .weight = (int16_t)(font->weight != 0 ? font->weight : FW_NORMAL),
         .italic = font->italic,
         .underlined = font->underline,
         .struck_out = font->strike_out,

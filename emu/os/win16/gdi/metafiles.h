@@ -5,8 +5,7 @@
 #include "os/services/services.h"
 #include "os/win16/gdi/dc.h"
 
-/* A record starts with its size in words, as a doubleword, and its function. Function 0 is the
- * last. */
+/* A record starts with its size in words, as a doubleword, and its function; 0 ends the list. */
 #define RECORD_HEADER_SIZE 6U
 
 typedef struct __attribute__((packed)) metafile_header {

@@ -36,8 +36,7 @@ enum {
     ORDINAL_SELECT_OBJECT = 45
 };
 
-/* Adds a record, and returns the place of its parameters, which are zeros. NULL if there is no
- * room. */
+/* Adds a record, and returns its parameters, which are zeros. NULL if there is no room. */
 static uint8_t *add_record(kernel *k, uint16_t handle, uint16_t function, uint32_t size)
 {
     const uint32_t words = (RECORD_HEADER_SIZE + size + 1) / 2;
@@ -122,7 +121,7 @@ static bool record_selection(kernel_call *call, uint16_t handle)
            (old == UINT16_MAX || add_copy(k, handle, META_DELETEOBJECT, &old, sizeof old));
 }
 
-/* Whether the function leaves a DC as it is. */
+/* Whether the function leaves a DC as it is. "Pto" stands for DPtoLP and LPtoDP. */
 static bool only_asks(const char *name)
 {
     static const char *const parts[] = {"Get",    "Enum", "Create", "Close",

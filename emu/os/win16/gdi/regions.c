@@ -95,8 +95,7 @@ static uint32_t create_polygon(kernel_call *call)
     return create(call, &built);
 }
 
-/* The polygons become one, joined to the first by sides that run there and back and so cancel out.
- */
+/* Each polygon is joined to the first by sides that run there and back, and so cancel out. */
 static uint32_t create_polygons(kernel_call *call)
 {
     gdi_point corners[MOST_CORNERS];

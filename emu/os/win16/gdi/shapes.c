@@ -55,8 +55,7 @@ static void end_band(shape_builder *out, size_t first)
         out->band = first;
 }
 
-/* Drops what lies above row `y`, and gives the band in that row. Lowers `*next` to its next edge.
- */
+/* Drops what lies above row `y`, gives the band there, and lowers `*next` to its next edge. */
 static shape band_at(shape *rest, int y, int *next)
 {
     for (; rest->count != 0 && rest->rectangles->bottom <= y; rest->count--)

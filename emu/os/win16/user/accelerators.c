@@ -73,10 +73,8 @@ static ROUTINE(send_command)
 /* Message loops go on calling this after their window is destroyed, which is no mistake. */
 static ROUTINE(translate)
 {
-    user_message key;
-    user_read(u, ARGUMENT(2), &key, offsetof(user_message, time));
-    if (key.message < WM_KEYDOWN || key.message > WM_SYSCHAR ||
-        window_of(u, WORD_ARGUMENT(0)) == NULL)
+    const user_message key = message_read(u, ARGUMENT(2));
+    if (!is_key_message(key.message) || window_of(u, WORD_ARGUMENT(0)) == NULL)
         return false;
     const object *table = object_check(u->call, WORD_ARGUMENT(1), KIND(ACCELERATORS));
     for (uint32_t at = 0; table != NULL && at + ENTRY_SIZE <= table->size; at += ENTRY_SIZE) {

@@ -13,8 +13,7 @@ enum window_message {
     WM_SETFOCUS,
     WM_KILLFOCUS,
     WM_ENABLE = 0x0A,
-    WM_SETREDRAW,
-    WM_SETTEXT,
+    WM_SETTEXT = 0x0C,
     WM_GETTEXT,
     WM_GETTEXTLENGTH,
     WM_PAINT,
@@ -23,7 +22,8 @@ enum window_message {
     WM_QUIT,
     WM_QUERYOPEN,
     WM_ERASEBKGND,
-    WM_ENDSESSION = 0x16,
+    WM_SYSCOLORCHANGE = 0x15,
+    WM_ENDSESSION,
     WM_SHOWWINDOW = 0x18,
     WM_CTLCOLOR,
     WM_ACTIVATEAPP = 0x1C,
@@ -56,7 +56,9 @@ enum window_message {
     WM_COMMAND,
     WM_SYSCOMMAND,
     WM_TIMER,
-    WM_INITMENU = 0x116,
+    WM_HSCROLL,
+    WM_VSCROLL,
+    WM_INITMENU,
     WM_INITMENUPOPUP,
     WM_MENUSELECT = 0x11F,
     WM_ENTERIDLE = 0x121,
@@ -73,10 +75,7 @@ enum window_message {
     WM_MDIRESTORE,
     WM_MDINEXT,
     WM_MDIMAXIMIZE,
-    WM_MDITILE,
-    WM_MDICASCADE,
-    WM_MDIICONARRANGE,
-    WM_MDIGETACTIVE,
+    WM_MDIGETACTIVE = 0x229,
     WM_MDISETMENU = 0x230,
     WM_CUT = 0x300,
     WM_COPY,
@@ -89,6 +88,11 @@ enum window_message {
     WM_CHANGECBCHAIN = 0x30D,
     WM_USER = 0x400
 };
+
+static inline bool is_key_message(uint16_t message)
+{
+    return message >= WM_KEYDOWN && message <= WM_SYSCHAR;
+}
 
 /* In Win16 each class numbers its own messages from WM_USER. */
 enum control_message {
@@ -121,14 +125,12 @@ enum control_message {
     LB_SETTABSTOPS,
     LB_GETHORIZONTALEXTENT,
     LB_SETHORIZONTALEXTENT,
-    LB_SETCOLUMNWIDTH,
     LB_SETTOPINDEX = WM_USER + 24,
     LB_GETITEMRECT,
     LB_GETITEMDATA,
     LB_SETITEMDATA,
     LB_SELITEMRANGE,
-    LB_SETCARETINDEX = WM_USER + 31,
-    LB_GETCARETINDEX,
+    LB_GETCARETINDEX = WM_USER + 32,
     LB_SETITEMHEIGHT,
     LB_GETITEMHEIGHT,
     LB_FINDSTRINGEXACT
@@ -160,8 +162,6 @@ enum window_style {
 };
 
 enum class_style {
-    CS_VREDRAW = 1,
-    CS_HREDRAW = 2,
     CS_DBLCLKS = 8,
     CS_OWNDC = 0x20,
     CS_CLASSDC = 0x40,
@@ -181,6 +181,13 @@ enum button_style {
     BS_AUTORADIOBUTTON,
     BS_OWNERDRAW = 11,
     BS_TYPE = 15
+};
+
+/* What BM_GETSTATE gives. */
+enum button_state {
+    BUTTON_CHECKS = 3,
+    BUTTON_IS_PRESSED = 4,
+    BUTTON_HAS_FOCUS = 8
 };
 
 enum owner_drawn_type {
@@ -236,6 +243,7 @@ enum position_flag {
     SWP_HIDEWINDOW = 0x80,
     SWP_NOCLIENTSIZE = 0x800,
     SWP_NOCLIENTMOVE = 0x1000,
+    /* These two are not Windows' names. */
     SWP_IN_PLACE = SWP_NOSIZE | SWP_NOMOVE,
     SWP_QUIETLY = SWP_NOZORDER | SWP_NOACTIVATE
 };
@@ -296,6 +304,12 @@ enum virtual_key {
     WITH_ALT = 0x400
 };
 
+/* The bits of each byte that GetKeyboardState gives. */
+enum key_state {
+    KEY_IS_TOGGLED = 1,
+    KEY_IS_DOWN = 0x80
+};
+
 enum hook_kind {
     WH_MSGFILTER = -1,
     WH_KEYBOARD = 2,
@@ -308,7 +322,8 @@ enum hook_kind {
 
 enum {
     CW_USEDEFAULT = INT16_MIN,
-    CF_TEXT = 1
+    CF_TEXT = 1,
+    HTCLIENT = 1
 };
 
 #pragma pack(push, 1)

@@ -2,17 +2,26 @@
 #include "os/win16/user/user.h"
 
 enum {
-    BUTTON_CHECKS = 3,
-    BUTTON_IS_PRESSED = 4,
-    BUTTON_HAS_FOCUS = 8
-};
-enum {
     BN_CLICKED
 };
 enum {
     STM_SETICON = WM_USER,
     STM_GETICON
 };
+
+bool window_is_button(const window *w, unsigned type)
+{
+    return w->kind == ENTRY_BUTTON && (w->style & BS_TYPE) == type;
+}
+
+bool window_may_be_pressed(const window *w)
+{
+    if (w->kind == ENTRY_BUTTON)
+        return (w->style & BS_TYPE) != BS_GROUPBOX;
+    return w->kind == ENTRY_NONE && w->child == 0 &&
+           (w->style & (WS_CHILD | WS_TABSTOP)) == (WS_CHILD | WS_TABSTOP) &&
+           !(w->style & WS_SYSMENU);
+}
 
 static void set_bits(window *w, unsigned mask, unsigned bits)
 {
@@ -28,7 +37,7 @@ static void click(user *u, window *w)
                      (uint16_t)((check + 1) % (type == BS_AUTO3STATE ? 3 : 2)), 0);
     if (type == BS_AUTORADIOBUTTON && window_is_usable(w) && w->parent != 0) {
         for (window *other = w; (other = dialog_next_in_group(u, other, false)) != w;) {
-            if (other->kind == ENTRY_BUTTON && (other->style & BS_TYPE) == BS_AUTORADIOBUTTON)
+            if (window_is_button(other, BS_AUTORADIOBUTTON))
                 set_bits(other, BUTTON_CHECKS, 0);
         }
         send_message(u, w->handle, BM_SETCHECK, true, 0);
@@ -52,6 +61,7 @@ ROUTINE(button_procedure)
     const unsigned type = w->style & BS_TYPE;
     const bool is_space =
         (j->message == WM_KEYDOWN || j->message == WM_KEYUP) && j->wparam == VK_SPACE;
+    /* The space bar acts as the left mouse button. */
     switch (is_space ? j->message - WM_KEYDOWN + WM_LBUTTONDOWN : j->message) {
     case WM_LBUTTONDOWN:
     case WM_LBUTTONDBLCLK:

@@ -4,6 +4,13 @@
 
 #define DIALOG_EXTRA 30
 
+const char *const standard_class_names[ENTRY_DESKTOP + 1] = {
+    [ENTRY_BUTTON] = "Button",        [ENTRY_EDIT] = "Edit",
+    [ENTRY_STATIC] = "Static",        [ENTRY_LIST_BOX] = "ListBox",
+    [ENTRY_SCROLL_BAR] = "ScrollBar", [ENTRY_COMBO_BOX] = "ComboBox",
+    [ENTRY_MDI_CLIENT] = "MDIClient", [ENTRY_DIALOG] = "#32770",
+    [ENTRY_DESKTOP] = "#32769"};
+
 static window_class *class_named(user *u, uint16_t handle)
 {
     return record_of(u, handle, EMU16_OBJECT_CLASS, sizeof(window_class));
@@ -72,19 +79,13 @@ static window_class *add(user *u, window_class wanted, bool is_of_task)
 
 void classes_start(user *u)
 {
-    static const char *const names[] = {
-        [ENTRY_BUTTON] = "Button",        [ENTRY_EDIT] = "Edit",
-        [ENTRY_STATIC] = "Static",        [ENTRY_LIST_BOX] = "ListBox",
-        [ENTRY_SCROLL_BAR] = "ScrollBar", [ENTRY_COMBO_BOX] = "ComboBox",
-        [ENTRY_MDI_CLIENT] = "MDIClient", [ENTRY_DIALOG] = "#32770",
-        [ENTRY_DESKTOP] = "#32769"};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
+    for (size_t i = 0; i < COUNT_OF(standard_class_names); i++) {
         const window_class *class =
             add(u,
                 (window_class){.is = {.style = CS_GLOBALCLASS | CS_DBLCLKS,
                                       .procedure = u->entries[i],
                                       .window_extra = i == ENTRY_DIALOG ? DIALOG_EXTRA : 0},
-                               .atom = name_find(u, names[i], true)},
+                               .atom = name_find(u, standard_class_names[i], true)},
                 false);
         if (i == ENTRY_DESKTOP && class != NULL)
             u->s->desktop.class = class->handle;

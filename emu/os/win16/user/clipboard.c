@@ -43,7 +43,9 @@ static void free_data(user *u, format data)
 void clipboard_clear(user *u)
 {
     BLOB_EACH(format, data, u, u->s->clipboard.formats)
-    free_data(u, *data);
+    {
+        free_data(u, *data);
+    }
     blob_free(u, &u->s->clipboard.formats);
 }
 
@@ -180,10 +182,11 @@ static ROUTINE(set_viewer)
 
 static ROUTINE(leave_chain)
 {
+    const uint16_t next = WORD_ARGUMENT(1);
     if (u->s->clipboard.viewer == w->handle)
-        u->s->clipboard.viewer = j->message;
+        u->s->clipboard.viewer = next;
     else
-        send_message(u, u->s->clipboard.viewer, WM_CHANGECBCHAIN, w->handle, j->message);
+        send_message(u, u->s->clipboard.viewer, WM_CHANGECBCHAIN, w->handle, next);
     return true;
 }
 

@@ -2,9 +2,6 @@
 #include "os/win16/user/user.h"
 
 enum {
-    HTCLIENT = 1
-};
-enum {
     CTLCOLOR_EDIT = 1,
     CTLCOLOR_LISTBOX,
     CTLCOLOR_BTN,

@@ -12,40 +12,27 @@ enum setting {
 
 static ROUTINE(get_metric)
 {
-    /* By SM_ number. */
-    static const int16_t metrics[] = {SCREEN_WIDTH,
-                                      SCREEN_HEIGHT,
-                                      SCROLL_BAR_SIZE,
-                                      SCROLL_BAR_SIZE,
-                                      CAPTION_HEIGHT,
-                                      1,
-                                      1,
-                                      FRAME_SIZE,
-                                      FRAME_SIZE, /* borders and dialog frames */
-                                      SCROLL_BAR_SIZE,
-                                      SCROLL_BAR_SIZE,
-                                      32,
-                                      32,
-                                      32,
-                                      32, /* thumbs, icons and cursors */
-                                      MENU_HEIGHT,
-                                      SCREEN_WIDTH,
-                                      SCREEN_HEIGHT - CAPTION_HEIGHT,
-                                      [19] = true,
-                                      SCROLL_BAR_SIZE,
-                                      SCROLL_BAR_SIZE, /* a mouse, and the scroll arrows */
-                                      [28] = 102,
-                                      26,
-                                      18,
-                                      18,
-                                      FRAME_SIZE,
-                                      FRAME_SIZE,
-                                      102,
-                                      26, /* least sizes and title buttons */
-                                      4,
-                                      4,
-                                      77,
-                                      77}; /* double clicks and icon spacing */
+    /* By SM_ number. Most come in pairs, for x and y. */
+    /* clang-format off */
+    static const int16_t metrics[] = {
+        [0] = SCREEN_WIDTH, SCREEN_HEIGHT,
+        [2] = SCROLL_BAR_SIZE, SCROLL_BAR_SIZE,              /* the arrows' breadth */
+        [4] = CAPTION_HEIGHT,
+        [5] = 1, 1,                                          /* a border */
+        [7] = FRAME_SIZE, FRAME_SIZE,                        /* a dialog's frame */
+        [9] = SCROLL_BAR_SIZE, SCROLL_BAR_SIZE,              /* the thumbs */
+        [11] = 32, 32, 32, 32,                               /* an icon and a cursor */
+        [15] = MENU_HEIGHT,
+        [16] = SCREEN_WIDTH, SCREEN_HEIGHT - CAPTION_HEIGHT, /* a full-screen client area */
+        [19] = true,                                         /* there is a mouse */
+        [20] = SCROLL_BAR_SIZE, SCROLL_BAR_SIZE,             /* the arrows' length */
+        [28] = 102, 26,                                      /* the smallest window */
+        [30] = 18, 18,                                       /* a title bar's buttons */
+        [32] = FRAME_SIZE, FRAME_SIZE,                       /* a sizing frame */
+        [34] = 102, 26,                                      /* the least tracking size */
+        [36] = 4, 4,                                         /* a double click's leeway */
+        [38] = 77, 77};                                      /* the spacing of icons */
+    /* clang-format on */
     return ARGUMENT(0) < COUNT_OF(metrics) ? (uint16_t)metrics[ARGUMENT(0)] : 0;
 }
 
@@ -69,6 +56,7 @@ static ROUTINE(show_cursor)
     return (uint16_t)u->s->cursor_level;
 }
 
+/* The row's value is true for the caret. */
 static gdi_point *place_of(user *u)
 {
     return ROW_VALUE ? &u->s->caret : &u->s->cursor;
@@ -118,7 +106,6 @@ const service user_desktop_services[] = {
     {169, "GetCaretBlinkTime", ":w", USER_CALL(get_setting), .value = BLINK_TIME},
     {171, "WinHelp", "wpwd:w", serve_constant, .value = true},
     {179, "GetSystemMetrics", "w:w", USER_CALL(get_metric)},
-
     {183, "GetCaretPos", "p:-", USER_CALL(get_place), .value = true},
     {186, "SwapMouseButton", "w:w", USER_CALL(set_setting), .value = BUTTONS_SWAPPED},
     {247, "GetCursor", ":w", USER_CALL(get_setting), .value = CURSOR_SHAPE},

@@ -60,7 +60,7 @@ void dialog_focus(user *u, const window *control)
     focus_set(u, control->handle);
 }
 
-void dialog_command(user *u, const window *dialog, uint16_t id)
+static void dialog_command(user *u, const window *dialog, uint16_t id)
 {
     const window *button = window_child(u, dialog, id);
     if (button == NULL || !(button->style & WS_DISABLED))
@@ -108,8 +108,7 @@ static bool obey_key(user *u, const window *dialog, const window *focus, uint16_
         next = dialog_next_in_group(u, focus, key <= VK_UP);
     else
         return false;
-    if (next != NULL && is_arrow && next->kind == ENTRY_BUTTON &&
-        (next->style & BS_TYPE) == BS_AUTORADIOBUTTON)
+    if (next != NULL && is_arrow && window_is_button(next, BS_AUTORADIOBUTTON))
         mouse_click(u, next, (gdi_point){0, 0}, WM_LBUTTONDOWN);
     else if (next != NULL)
         dialog_focus(u, next);
@@ -118,8 +117,7 @@ static bool obey_key(user *u, const window *dialog, const window *focus, uint16_
 
 ROUTINE(dialog_filter)
 {
-    user_message key;
-    user_read(u, j->lparam, &key, offsetof(user_message, time));
+    const user_message key = message_read(u, j->lparam);
     if (!window_is_within(u, key.window, w->handle))
         return false;
     if (j->step == 0 &&
@@ -150,10 +148,10 @@ static ROUTINE(is_dialog_message)
 
 static ROUTINE(get_next_item)
 {
-    const window *from = window_of(u, j->message);
-    const window *next = ROW_VALUE && from != NULL ? dialog_next_in_group(u, from, j->wparam)
-                                                   : dialog_next_tab(u, w, from, j->wparam);
-    return next != NULL ? next->handle : j->message;
+    const window *from = window_of(u, WORD_ARGUMENT(1));
+    const window *next = ROW_VALUE && from != NULL ? dialog_next_in_group(u, from, WORD_ARGUMENT(2))
+                                                   : dialog_next_tab(u, w, from, WORD_ARGUMENT(2));
+    return next != NULL ? next->handle : WORD_ARGUMENT(1);
 }
 
 const service user_dialog_key_services[] = {

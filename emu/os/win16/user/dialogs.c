@@ -9,6 +9,7 @@
 #define DWL_MSGRESULT 0U
 #define DWL_DLGPROC 4U
 #define DC_HASDEFID 0x534BU
+#define FIRST_CLASS_CODE 0x80U
 #define DIALOG_FAILURE UINT16_MAX
 
 enum {
@@ -38,6 +39,7 @@ static gdi_rect read_rect(template_reader *reader)
     return from_dialog_units(make_rect(place.x, place.y, size.x, size.y));
 }
 
+/* True if the next byte is at least `least`. */
 static bool starts_with(const template_reader *reader, uint8_t least)
 {
     return reader->at < reader->size && (uint8_t)reader->bytes[reader->at] >= least;
@@ -92,7 +94,7 @@ static void read_header(template_reader *reader, dialog_header *header)
 }
 
 static uint32_t create(user *u, window_creation wanted, gdi_rect area, const char *class_name,
-                       const char *title, bool is_dialog)
+                       const char *title, user_entry kind)
 {
     wanted.instance = WORD_ARGUMENT(0);
     wanted.x = area.left;
@@ -101,8 +103,7 @@ static uint32_t create(user *u, window_creation wanted, gdi_rect area, const cha
     wanted.height = height_of(area);
     wanted.class_name = scratch_string(u, class_name);
     wanted.title = scratch_string(u, title);
-    queue_job(u, window_create, 0, 0, 0, scratch_push(u, &wanted, sizeof wanted))->local[1] =
-        is_dialog;
+    window_create(u, wanted, kind);
     return forward(u);
 }
 
@@ -126,8 +127,10 @@ static ROUTINE(create_frame)
     const gdi_rect frame = make_rect(header.area.left + origin.x, header.area.top + origin.y,
                                      width_of(header.area) + margins.left + margins.right,
                                      height_of(header.area) + margins.top + margins.bottom);
-    return create(u, wanted, frame, *header.class_name != '\0' ? header.class_name : "#32770",
-                  header.title, true);
+    return create(u, wanted, frame,
+                  *header.class_name != '\0' ? header.class_name
+                                             : standard_class_names[ENTRY_DIALOG],
+                  header.title, ENTRY_DIALOG);
 }
 
 typedef struct control_header {
@@ -139,15 +142,13 @@ typedef struct control_header {
 
 static void read_control(template_reader *reader, control_header *control)
 {
-    static const char *const classes[] = {"Button",  "Edit",      "Static",
-                                          "ListBox", "ScrollBar", "ComboBox"};
     control->area = read_rect(reader);
     control->wanted = (window_creation){.menu = (uint16_t)template_number(reader, 2),
                                         .extended_style = WS_EX_NOPARENTNOTIFY};
     control->wanted.style = (template_number(reader, 4) | WS_CHILD) & ~WS_POPUP;
-    if (starts_with(reader, 0x80)) {
-        const uint32_t index = template_number(reader, 1) - 0x80;
-        control->class_name = index < COUNT_OF(classes) ? classes[index] : "";
+    if (starts_with(reader, FIRST_CLASS_CODE)) {
+        const uint32_t index = template_number(reader, 1) - FIRST_CLASS_CODE;
+        control->class_name = index <= ENTRY_COMBO_BOX ? standard_class_names[index] : "";
     } else {
         control->class_name = template_text(reader);
     }
@@ -162,11 +163,12 @@ static ROUTINE(create_control)
     control_header control;
     read_control(&reader, &control);
     control.wanted.parent = w->handle;
-    return reader.is_cut
-               ? 0
-               : create(u, control.wanted, control.area, control.class_name, control.title, false);
+    return reader.is_cut ? 0
+                         : create(u, control.wanted, control.area, control.class_name,
+                                  control.title, ENTRY_NONE);
 }
 
+/* A place in the window's extra bytes, or NULL if its class has too few for a dialog. */
 static uint8_t *dialog_word(user *u, const window *w, size_t offset)
 {
     const object *holder = object_find(u->k, w->handle, KIND(WINDOW));
@@ -175,11 +177,11 @@ static uint8_t *dialog_word(user *u, const window *w, size_t offset)
     return (uint8_t *)object_edit(u->k, w->handle) + RECORD_HEADER + offset;
 }
 
-static void welcome_control(user *u, window *dialog, const window *control)
+static void set_up_control(user *u, window *dialog, const window *control)
 {
     if (dialog->control.font != 0)
         send_message(u, control->handle, WM_SETFONT, dialog->control.font, false);
-    if (control->kind == ENTRY_BUTTON && (control->style & BS_TYPE) == BS_DEFPUSHBUTTON)
+    if (window_is_button(control, BS_DEFPUSHBUTTON))
         dialog->control.dialog.default_id = control->menu;
 }
 
@@ -189,6 +191,7 @@ static uint16_t first_control(user *u, const window *dialog)
     return first != NULL ? first->handle : 0;
 }
 
+/* Creates the controls one by one, and sends WM_INITDIALOG. Gives the dialog's handle, or 0. */
 static ROUTINE(fill_dialog)
 {
     enum {
@@ -222,7 +225,7 @@ static ROUTINE(fill_dialog)
             send_message(u, w->handle, WM_SETFONT, w->control.font = gdi_stock(u->k, ANSI_VAR_FONT),
                          false);
     } else if (window_of(u, (uint16_t)u->answer) != NULL) {
-        welcome_control(u, w, window_of(u, (uint16_t)u->answer));
+        set_up_control(u, w, window_of(u, (uint16_t)u->answer));
     } else {
         queue_job(u, window_destroy, w->handle, 0, 0, 0);
         return 0;
@@ -325,7 +328,7 @@ static ROUTINE(open_dialog)
         if (window_of(u, *dialog) != NULL)
             window_of(u, *dialog)->control.dialog.disabled_owner = *disabled;
         queue_job(u, j->step == FILL ? fill_dialog : modal_loop, *dialog, 0, 0, 0);
-        return is_modal ? resume_at(u, j->step + 1U) : forward(u);
+        return is_modal ? resume_at(u, j->step == FILL ? RUN : END) : forward(u);
     }
     const window *ended = window_of(u, *dialog);
     if (ended == NULL || !ended->control.dialog.has_ended)
@@ -341,12 +344,12 @@ static ROUTINE(open_dialog)
 static ROUTINE(end_dialog)
 {
     w->control.dialog.has_ended = true;
-    w->control.dialog.result = j->message;
+    w->control.dialog.result = WORD_ARGUMENT(1);
     window_enable(u, w->control.dialog.disabled_owner, true);
     if (u->s->active == w->handle)
         focus_set(u, w->handle);
-    window_place(u, w, 0, w->frame, SWP_IN_PLACE | SWP_QUIETLY | SWP_HIDEWINDOW);
-    queue_job(u, window_step_back, w->handle, 0, 0, 0);
+    window_change_in_place(u, w, SWP_HIDEWINDOW);
+    queue_job(u, window_give_up_focus, w->handle, 0, 0, 0);
     return 0;
 }
 

@@ -136,8 +136,7 @@ static ROUTINE(get_selection)
     if (list == NULL || list->control.list.chosen == 0)
         return false;
     const char *item = blob_text(
-        u,
-        ((list_item *)blob_data(u, list->control.list.items))[list->control.list.chosen - 1].text);
+        u, BLOB_ITEM(u, list->control.list.items, list_item, list->control.list.chosen - 1U)->text);
     char name[DOS_PATH_SIZE];
     if (strncmp(item, "[-", 2) == 0)
         (void)snprintf(name, sizeof name, "%.1s:", item + 2);

@@ -89,7 +89,7 @@ static ROUTINE(measure_tabbed_text)
 
 static ROUTINE(get_update_region)
 {
-    return region_set_rect(u->k, j->message, w->update);
+    return region_set_rect(u->k, WORD_ARGUMENT(1), w->update);
 }
 
 const service user_drawing_services[] = {
@@ -101,7 +101,6 @@ const service user_drawing_services[] = {
     {185, "GrayString", "Dwpdwwwww:w", ONLY_DRAWS},
     {196, "TabbedTextOut", "Dwwpwwpw:d", USER_CALL(measure_tabbed_text), .value = 3},
     {197, "GetTabbedTextExtent", "Dpwwp:d", USER_CALL(measure_tabbed_text), .value = 1},
-
     {237, "GetUpdateRgn", "wRw:w", ON_WINDOW(get_update_region)},
     {466, "DrawFocusRect", "Dp:-", USER_CALL(draw_rect)},
     {324, "FillWindow", "wwDw:-", ONLY_DRAWS},

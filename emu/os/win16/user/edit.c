@@ -59,8 +59,7 @@ static void select_range(window *w, uint32_t anchor, uint32_t caret)
     w->control.edit.caret = (uint16_t)smaller(caret, w->text.size);
 }
 
-/* ---- The block in the program's local heap, which exists once the program has asked for it ----
- */
+/* ---- The text's block in the local heap, which exists once the program has asked for it ---- */
 
 #define CALL_LOCAL_HEAP(u, w, name, ...)                                                           \
     call_guest(u, calls_find((u)->k, "KERNEL", name, 0), 0, block_find((u)->k, (w)->instance),     \
@@ -138,7 +137,7 @@ static void replace_selection(user *u, window *w, const char *text)
     announce_change(u, w, true);
 }
 
-static void start_afresh(user *u, window *w, emu16_far pointer)
+static void reset_text(user *u, window *w, emu16_far pointer)
 {
     const char *text = user_text(u, pointer);
     blob_splice(u, &w->text, 0, w->text.size, text, strnlen(text, MOST_TEXT));
@@ -322,12 +321,12 @@ ROUTINE(edit_procedure)
     struct edit_state *edit = &w->control.edit;
     switch (j->message) {
     case WM_SETTEXT:
-        start_afresh(u, w, j->lparam);
+        reset_text(u, w, j->lparam);
         announce_change(u, w, !(w->style & ES_MULTILINE));
         break;
     case EM_SETHANDLE:
         edit->handle = j->wparam;
-        start_afresh(u, w, block_text(u, w));
+        reset_text(u, w, block_text(u, w));
         break;
     case EM_GETHANDLE:
         return edit->handle != 0 ? edit->handle : pass_to(u, j, store_in_block);

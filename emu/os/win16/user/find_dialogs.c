@@ -2,14 +2,13 @@
 #include "os/win16/user/user.h"
 
 enum find_flag {
-    FR_DOWN = 1,
     FR_WHOLEWORD = 2,
     FR_MATCHCASE = 4,
     FR_FINDNEXT = 8,
     FR_REPLACE = 0x10,
     FR_REPLACEALL = 0x20,
     FR_DIALOGTERM = 0x40,
-    FR_EVENTS = 0x78
+    FR_EVENTS = FR_FINDNEXT | FR_REPLACE | FR_REPLACEALL | FR_DIALOGTERM
 };
 
 /* As COMMDLG numbers its controls. */
@@ -65,7 +64,7 @@ static void tell_owner(user *u, const window *w, uint16_t event)
             user_give_text(u, request.texts[text], request.text_sizes[text],
                            blob_text(u, control->text));
         if (control != NULL && (control->style & BS_TYPE) == BS_AUTOCHECKBOX &&
-            (control->control.button & 1))
+            (control->control.button & BUTTON_CHECKS))
             request.flags |= controls[i].flag;
     }
     user_write(u, emu16_far_add(pointer, offsetof(find_request, flags)), &request.flags,
@@ -118,7 +117,7 @@ static ROUTINE(add_control)
     wanted.class_name = scratch_string(u, control->class_name);
     wanted.title =
         text < COUNT_OF(request.texts) ? request.texts[text] : scratch_string(u, control->title);
-    queue_job(u, window_create, 0, 0, 0, scratch_push(u, &wanted, sizeof wanted));
+    window_create(u, wanted, ENTRY_NONE);
     return resume_at(u, 1);
 }
 
@@ -129,9 +128,9 @@ static ROUTINE(open_dialog)
         user_read(u, ARGUMENT(0), &request, sizeof request);
         window_creation wanted = {.parent = request.owner,
                                   .style = WS_POPUP | WS_CAPTION | WS_SYSMENU};
-        wanted.class_name = scratch_string(u, "#32770");
+        wanted.class_name = scratch_string(u, standard_class_names[ENTRY_DIALOG]);
         wanted.title = scratch_string(u, ROW_VALUE ? "Replace" : "Find");
-        queue_job(u, window_create, 0, 0, 0, scratch_push(u, &wanted, sizeof wanted));
+        window_create(u, wanted, ENTRY_NONE);
         return resume_at(u, 1);
     }
     window *dialog = window_of(u, (uint16_t)u->answer);

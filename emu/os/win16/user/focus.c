@@ -92,7 +92,7 @@ void focus_set(user *u, uint16_t handle)
     queue_job(u, change_focus, 0, 0, handle, 0);
 }
 
-ROUTINE(window_step_back)
+ROUTINE(window_give_up_focus)
 {
     if (u->s->active != w->handle) {
         if (window_is_within(u, u->s->focus, w->handle))
@@ -110,6 +110,7 @@ ROUTINE(window_step_back)
     return 0;
 }
 
+/* EnableWindow. Its message is whether to enable. */
 static ROUTINE(enable)
 {
     const bool was_disabled = w->style & WS_DISABLED;
@@ -149,7 +150,7 @@ static ROUTINE(set_active)
     return forward(u);
 }
 
-/* The row's value is the offset of a window's handle in the state. */
+/* A role is a member of the state that names a window. The row's value is its offset. */
 static uint16_t *role_of(user *u)
 {
     return (uint16_t *)((char *)u->s + ROW_VALUE);

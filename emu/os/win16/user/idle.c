@@ -3,7 +3,7 @@
 
 #include "os/win16/user/user.h"
 
-/* A program that polls is idle after this many looks in quick succession. */
+/* A look is a call that reads the queue. Polling is idle after this many vain ones in a row. */
 #define IDLE_POLLS 500U
 #define QUICK_POLL_INSTRUCTIONS 1000U
 
@@ -15,10 +15,15 @@
 /* Under a script this many looks are enough, however little time they take. */
 #define SCRIPTED_LOOKS 20000U
 
-#define LINGER_MILLISECONDS 1000U
+#define LINGER_MILLISECONDS 1000U /* that timers get before an unscripted program is closed */
 #define MOST_SPLASH_SECONDS 30U
 #define CLOSE_ATTEMPTS 3U
 #define MOST_CLOSE_REQUESTS 200U
+
+enum {
+    MK_LBUTTON = 1,
+    MK_RBUTTON
+};
 
 bool idle_note_poll(user *u)
 {
@@ -42,21 +47,33 @@ bool idle_note_look(user *u)
                                                             : OVERDUE_MILLISECONDS);
 }
 
+/* The highest is in front. */
+typedef enum rank {
+    RANK_DISABLED,
+    RANK_HIDDEN,
+    RANK_VISIBLE,
+    RANK_ACTIVE,
+    RANK_MODAL
+} rank;
+
+static rank rank_of(const user *u, const window *w)
+{
+    if (w->style & WS_DISABLED)
+        return RANK_DISABLED;
+    if (w->control.dialog.is_modal)
+        return RANK_MODAL;
+    if (!(w->style & WS_VISIBLE))
+        return RANK_HIDDEN;
+    return w->handle == u->s->active ? RANK_ACTIVE : RANK_VISIBLE;
+}
+
 window *window_in_front(user *u)
 {
     window *best = NULL;
-    int best_rank = 0;
     EACH_CHILD(top, u, &u->s->desktop)
     {
-        const int rank = top->style & WS_DISABLED       ? 1
-                         : top->control.dialog.is_modal ? 5
-                         : !(top->style & WS_VISIBLE)   ? 2
-                         : top->handle == u->s->active  ? 4
-                                                        : 3;
-        if (rank > best_rank) {
+        if (best == NULL || rank_of(u, top) > rank_of(u, best))
             best = top;
-            best_rank = rank;
-        }
     }
     return best;
 }
@@ -75,26 +92,18 @@ void window_ask_to_close(user *u, const window *w)
 void mouse_click(user *u, const window *w, gdi_point place, uint16_t button_message)
 {
     const gdi_point origin = window_origin(u, w);
-    const uint16_t buttons = button_message == WM_RBUTTONDOWN ? 2 : 1;
+    const bool is_right = button_message == WM_RBUTTONDOWN;
     u->s->cursor = make_point(origin.x + place.x, origin.y + place.y);
-    input_add(u, w->handle, button_message, buttons, point_packed(place));
-    input_add(u, w->handle, buttons == 2 ? WM_RBUTTONUP : WM_LBUTTONUP, 0, point_packed(place));
+    input_add(u, w->handle, button_message, is_right ? MK_RBUTTON : MK_LBUTTON,
+              point_packed(place));
+    input_add(u, w->handle, is_right ? WM_RBUTTONUP : WM_LBUTTONUP, 0, point_packed(place));
 }
 
-bool window_is_push_button(const window *w)
+static bool is_usable_push_button(const window *w)
 {
     const unsigned type = w->style & BS_TYPE;
-    return w->kind == ENTRY_BUTTON &&
+    return w->kind == ENTRY_BUTTON && window_is_usable(w) &&
            (type <= BS_DEFPUSHBUTTON || type == BS_OWNERDRAW || type == BS_USERBUTTON);
-}
-
-bool window_may_be_pressed(const window *w)
-{
-    if (w->kind == ENTRY_BUTTON)
-        return (w->style & BS_TYPE) != BS_GROUPBOX;
-    return w->kind == ENTRY_NONE && w->child == 0 &&
-           (w->style & (WS_CHILD | WS_TABSTOP)) == (WS_CHILD | WS_TABSTOP) &&
-           !(w->style & WS_SYSMENU);
 }
 
 /* Each request tries another way: Cancel, the Close command, OK, and each button from the last. */
@@ -108,7 +117,9 @@ void dialog_ask_to_cancel(user *u, window *w)
     };
     unsigned buttons = 0;
     EACH_CHILD(control, u, w)
-    buttons += window_is_push_button(control) && window_is_usable(control);
+    {
+        buttons += is_usable_push_button(control);
+    }
     const unsigned way = w->close_requests++ % (BUTTONS + buttons);
     const uint16_t id = way == CANCEL ? IDCANCEL : IDOK;
     const window *button = window_child(u, w, id);
@@ -118,8 +129,7 @@ void dialog_ask_to_cancel(user *u, window *w)
         input_add(u, w->handle, WM_COMMAND, id, button != NULL ? button->handle : 0);
     EACH_CHILD(control, u, w)
     {
-        if (window_is_push_button(control) && window_is_usable(control) &&
-            --buttons + BUTTONS == way)
+        if (is_usable_push_button(control) && --buttons + BUTTONS == way)
             mouse_click(u, control, (gdi_point){0, 0}, WM_LBUTTONDOWN);
     }
 }
@@ -127,7 +137,7 @@ void dialog_ask_to_cancel(user *u, window *w)
 static void close_window(user *u, window *w)
 {
     for (unsigned depth = 0;
-         window_of(u, w->owner) != NULL && !window_is_modal(u, w) && depth < MAX_MENU_DEPTH;
+         window_of(u, w->owner) != NULL && !window_is_modal(u, w) && depth < MAX_OWNER_DEPTH;
          depth++)
         w = window_of(u, w->owner);
     u->s->idle.insistence = ++w->close_requests;

@@ -4,9 +4,11 @@
 
 #include "os/win16/user/user.h"
 
+/* In a key message's lparam. */
 #define KEY_IS_RELEASED 0xC0000000U
 #define ALT_IS_DOWN 0x20000000U
 
+/* The virtual keys that are no letters, and the characters that each gives. */
 static const char keys[] = "0123456789\xBA\xBB\xBC\xBD\xBE\xBF\xC0\xDB\xDC\xDD\xDE \r\t\b\x1B";
 static const char plain[] = "0123456789;=,-./`[\\]' \r\t\b\x1B";
 static const char shifted[] = ")!@#$%^&*(:+<_>?~{|}\" \r\t\b\x1B";
@@ -62,6 +64,7 @@ static void move_key(user *u, uint8_t key, bool is_down, bool has_alt)
                   (has_alt ? ALT_IS_DOWN : 0));
 }
 
+/* Shift, Ctrl and Alt are in the same order as keys and as WITH_ bits. */
 void key_press(user *u, uint16_t key)
 {
     for (unsigned i = 0; i < 3; i++) {
@@ -78,7 +81,7 @@ void key_press(user *u, uint16_t key)
 
 bool key_is_down(const user *u, uint8_t key)
 {
-    return u->s->keys[key] & 0x80;
+    return u->s->keys[key] & KEY_IS_DOWN;
 }
 
 bool key_translate(user *u, const user_message *message)
@@ -96,15 +99,15 @@ bool key_translate(user *u, const user_message *message)
 
 static ROUTINE(translate_message)
 {
-    user_message message;
-    user_read(u, ARGUMENT(0), &message, offsetof(user_message, time));
+    const user_message message = message_read(u, ARGUMENT(0));
     return key_translate(u, &message);
 }
 
+/* A key that is down gives a negative number. The row's value has the other bits to report. */
 static ROUTINE(get_key_state)
 {
     const uint8_t state = u->s->keys[(uint8_t)ARGUMENT(0)];
-    return (state & 0x80 ? 0xFF80 : 0) | (state & ROW_VALUE);
+    return (state & KEY_IS_DOWN ? 0xFF80 : 0) | (state & ROW_VALUE);
 }
 
 static ROUTINE(get_keyboard_state)
@@ -133,11 +136,12 @@ static ROUTINE(map_key)
         TO_CHARACTER
     };
     const uint16_t code = WORD_ARGUMENT(0);
-    if (j->message == TO_CHARACTER)
+    const uint16_t mapping = WORD_ARGUMENT(1);
+    if (mapping == TO_CHARACTER)
         return (uint32_t)toupper(character_for_key((uint8_t)code, false, false));
-    return j->message == TO_SCAN_CODE     ? scan_code_of(code)
-           : j->message == FROM_SCAN_CODE ? key_with_scan_code(code)
-                                          : 0;
+    return mapping == TO_SCAN_CODE     ? scan_code_of(code)
+           : mapping == FROM_SCAN_CODE ? key_with_scan_code(code)
+                                       : 0;
 }
 
 static ROUTINE(scan_oem_character)
@@ -154,8 +158,8 @@ static ROUTINE(translate_key)
 {
     uint8_t state[VK_CONTROL + 1];
     user_read(u, ARGUMENT(2), state, sizeof state);
-    const uint16_t character =
-        character_for_key((uint8_t)ARGUMENT(0), state[VK_SHIFT] & 0x80, state[VK_CONTROL] & 0x80);
+    const uint16_t character = character_for_key(
+        (uint8_t)ARGUMENT(0), state[VK_SHIFT] & KEY_IS_DOWN, state[VK_CONTROL] & KEY_IS_DOWN);
     if (character != 0)
         user_write(u, ARGUMENT(3), &character, sizeof character);
     return character != 0;
@@ -199,7 +203,7 @@ static ROUTINE(get_keyboard_type)
 }
 
 const service user_key_services[] = {
-    {106, "GetKeyState", "w:w", USER_CALL(get_key_state), .value = 1},
+    {106, "GetKeyState", "w:w", USER_CALL(get_key_state), .value = KEY_IS_TOGGLED},
     {113, "TranslateMessage", "p:w", USER_CALL(translate_message)},
     {222, "GetKeyboardState", "p:-", USER_CALL(get_keyboard_state)},
     {223, "SetKeyboardState", "p:-", USER_CALL(set_keyboard_state)},

@@ -45,7 +45,12 @@ bool list_is_owner_drawn(const window *w)
     return (w->kind == ENTRY_LIST_BOX || is_combo(w)) && (w->style & LBS_OWNERDRAW);
 }
 
-bool list_has_strings(const window *w)
+uint16_t list_drawn_type(const window *w)
+{
+    return is_combo(w) ? ODT_COMBOBOX : ODT_LISTBOX;
+}
+
+static bool list_has_strings(const window *w)
 {
     return !list_is_owner_drawn(w) || (w->style & (is_combo(w) ? CBS_HASSTRINGS : LBS_HASSTRINGS));
 }
@@ -75,7 +80,9 @@ gdi_rect list_item_rect(const window *w, unsigned index)
 void list_release(user *u, window *w)
 {
     BLOB_EACH(list_item, item, u, w->control.list.items)
-    blob_free(u, &item->text);
+    {
+        blob_free(u, &item->text);
+    }
     blob_free(u, &w->control.list.items);
 }
 
@@ -119,7 +126,8 @@ static uint32_t insert_item(user *u, const job *j, window *w, uint32_t index)
 static ROUTINE(compare_item)
 {
     const list_item *item = item_at(u, w, j->wparam);
-    const uint16_t comparison[] = {is_combo(w) ? ODT_COMBOBOX : ODT_LISTBOX,
+    /* COMPAREITEMSTRUCT */
+    const uint16_t comparison[] = {list_drawn_type(w),
                                    w->menu,
                                    w->handle,
                                    UINT16_MAX,
@@ -165,12 +173,10 @@ static ROUTINE(delete_item)
     if (item == NULL)
         return LB_ERR;
     if (j->step == 0 && list_is_owner_drawn(w)) {
-        const uint16_t deletion[] = {is_combo(w) ? ODT_COMBOBOX : ODT_LISTBOX,
-                                     w->menu,
-                                     j->wparam,
-                                     w->handle,
-                                     (uint16_t)item->data,
-                                     (uint16_t)(item->data >> 16)};
+        /* DELETEITEMSTRUCT */
+        const uint16_t deletion[] = {
+            list_drawn_type(w),          w->menu, j->wparam, w->handle, (uint16_t)item->data,
+            (uint16_t)(item->data >> 16)};
         send_message(u, w->parent, WM_DELETEITEM, w->menu,
                      scratch_push(u, deletion, sizeof deletion));
         return resume_at(u, 1);
@@ -187,7 +193,8 @@ static ROUTINE(delete_all)
 {
     if (count_of(w) == 0) {
         w->control.list.top = 0;
-        return select_only(u, w, LB_ERR) == LB_ERR;
+        select_only(u, w, LB_ERR);
+        return true;
     }
     queue_job(u, delete_item, w->handle, 0, (uint16_t)(count_of(w) - 1), 0);
     return resume_at(u, 0);
@@ -198,8 +205,8 @@ static ROUTINE(measure_items)
     enum {
         HEIGHT = 4
     };
-    uint16_t measure[] = {
-        is_combo(w) ? ODT_COMBOBOX : ODT_LISTBOX, w->menu, 0, 0, SYSTEM_FONT_HEIGHT, 0, 0};
+    /* MEASUREITEMSTRUCT */
+    uint16_t measure[] = {list_drawn_type(w), w->menu, 0, 0, SYSTEM_FONT_HEIGHT, 0, 0};
     if (j->step != 0) {
         user_read(u, scratch_of(u, j), measure, sizeof measure);
     } else if (list_is_owner_drawn(w) && !(w->style & LBS_OWNERDRAWVARIABLE)) {
@@ -225,6 +232,7 @@ static uint32_t find_item(user *u, const job *j, const window *w)
     return LB_ERR;
 }
 
+/* LB_SETSEL, LB_SELITEMRANGE, LB_GETSELCOUNT and LB_GETSELITEMS. */
 static uint32_t use_selection(user *u, const job *j, const window *w)
 {
     const bool is_all = j->message == LB_SETSEL && (uint16_t)j->lparam == UINT16_MAX;
@@ -386,7 +394,7 @@ static void type_into_combo(user *u, window *w, char character)
 
 ROUTINE(combo_procedure)
 {
-    /* What each message from CB_ADDSTRING on is to a list box. */
+    /* What each message from CB_ADDSTRING on is to a list box, or 0 if a list box has no such. */
     static const uint16_t as_list[] = {LB_ADDSTRING,
                                        LB_DELETESTRING,
                                        LB_DIR,

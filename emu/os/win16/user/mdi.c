@@ -55,7 +55,7 @@ static ROUTINE(create_child)
         .class_name = child.class_name};
     while (window_child(u, w, wanted.menu) != NULL)
         wanted.menu++;
-    queue_job(u, window_create, 0, 0, 0, scratch_push(u, &wanted, sizeof wanted));
+    window_create(u, wanted, ENTRY_NONE);
     return resume_at(u, 1);
 }
 
@@ -164,8 +164,7 @@ static ROUTINE(child_procedure)
 static ROUTINE(translate_keys)
 {
     const window *client = window_of(u, WORD_ARGUMENT(0));
-    user_message key;
-    user_read(u, ARGUMENT(1), &key, offsetof(user_message, time));
+    const user_message key = message_read(u, ARGUMENT(1));
     if (client == NULL || key.message != WM_KEYDOWN || !key_is_down(u, VK_CONTROL) ||
         (key.wparam != VK_F4 && key.wparam != VK_F6))
         return false;

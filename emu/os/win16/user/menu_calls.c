@@ -173,7 +173,7 @@ bool window_set_menu(user *u, window *w, uint16_t handle)
     if ((w->style & WS_CHILD) || (handle != 0 && menu_given(u, handle) == NULL))
         return false;
     if ((w->menu == 0) != (handle == 0))
-        window_place(u, w, 0, w->frame, SWP_IN_PLACE | SWP_QUIETLY | SWP_FRAMECHANGED);
+        window_change_in_place(u, w, SWP_FRAMECHANGED);
     object_hold(u->k, w->menu, 0);
     object_hold(u->k, handle, w->handle);
     w->menu = handle;
@@ -182,12 +182,12 @@ bool window_set_menu(user *u, window *w, uint16_t handle)
 
 static ROUTINE(set_menu)
 {
-    return window_set_menu(u, w, j->message);
+    return window_set_menu(u, w, WORD_ARGUMENT(1));
 }
 
 static ROUTINE(get_system_menu)
 {
-    if (!j->message)
+    if (!WORD_ARGUMENT(1))
         return menu_system(u, w);
     menu_destroy(u, w->system_menu);
     return w->system_menu = 0;
@@ -195,11 +195,12 @@ static ROUTINE(get_system_menu)
 
 static ROUTINE(set_system_menu)
 {
-    if (menu_given(u, j->message) == NULL)
+    const uint16_t handle = WORD_ARGUMENT(1);
+    if (menu_given(u, handle) == NULL)
         return false;
-    if (j->message != w->system_menu)
+    if (handle != w->system_menu)
         menu_destroy(u, w->system_menu);
-    w->system_menu = j->message;
+    w->system_menu = handle;
     object_hold(u->k, w->system_menu, w->handle);
     return true;
 }
@@ -218,10 +219,7 @@ static ROUTINE(track_popup)
         send_message(u, owner, WM_INITMENUPOPUP, WORD_ARGUMENT(0), 0);
         return resume_at(u, ASK);
     }
-    prompt_ask(
-        u,
-        (user_prompt){PROMPT_MENU, {IDCANCEL}, IDCANCEL, .menu = WORD_ARGUMENT(0), .owner = owner},
-        "", "");
+    prompt_open_menu(u, owner, WORD_ARGUMENT(0), false);
     return true;
 }
 

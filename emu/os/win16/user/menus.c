@@ -155,6 +155,6 @@ menu_item *menu_find(user *u, uint16_t *handle, uint16_t which, uint16_t flags)
     if (!(flags & MF_BYPOSITION))
         return find_command(u, handle, which);
     return top != NULL && which < BLOB_COUNT(top->items, menu_item)
-               ? (menu_item *)blob_data(u, top->items) + which
+               ? BLOB_ITEM(u, top->items, menu_item, which)
                : NULL;
 }

@@ -61,7 +61,7 @@ static uint16_t *private_dc(user *u, window *w)
     return class->is.style & CS_OWNDC ? &w->dc : class->is.style & CS_CLASSDC ? &class->dc : NULL;
 }
 
-uint16_t window_get_dc(user *u, window *w)
+static uint16_t window_get_dc(user *u, window *w)
 {
     uint16_t *kept = private_dc(u, w);
     if (kept != NULL && object_find(u->k, *kept, KIND(DC)) != NULL) {
@@ -78,13 +78,12 @@ uint16_t window_get_dc(user *u, window *w)
     return dc;
 }
 
-bool window_release_dc(user *u, uint16_t dc)
+static bool window_release_dc(user *u, uint16_t dc)
 {
     const object *found = object_find(u->k, dc, KIND(DC));
     return (found != NULL && found->holder != 0) || dc_release_window(u->call, dc);
 }
 
-/* Sends WM_ERASEBKGND if it is due, with the DC in `wparam` or else one of its own. */
 ROUTINE(window_erase)
 {
     if (j->step != 0) {
@@ -102,15 +101,14 @@ ROUTINE(window_erase)
 }
 
 /* The job's `held` lists the windows, and each gets one WM_PAINT at most. */
-ROUTINE(window_update)
+static ROUTINE(window_update)
 {
     for (window *next = w; j->step == 0 && next != NULL; next = window_after(u, next, w)) {
         if (needs_painting(u, next))
             BLOB_APPEND(u, &j->held, next->handle);
     }
-    while (j->local[0] < BLOB_COUNT(j->held, uint16_t)) {
-        const window *next = window_of(u, ((uint16_t *)blob_data(u, j->held))[j->local[0]++]);
-        if (next != NULL && needs_painting(u, next)) {
+    for (const window *next; (next = window_next_listed(u, j)) != NULL;) {
+        if (needs_painting(u, next)) {
             send_message(u, next->handle, WM_PAINT, 0, 0);
             return resume_at(u, 1);
         }
@@ -137,8 +135,8 @@ static ROUTINE(draw_item)
     item_drawing item = {ODT_BUTTON, w->menu,        0, ODA_DRAWENTIRE, 0, w->handle,
                          j->wparam,  client_area(w), 0};
     if (w->kind != ENTRY_BUTTON) {
-        const list_item *shown = (list_item *)blob_data(u, w->control.list.items) + j->message;
-        item.type = w->kind == ENTRY_LIST_BOX ? ODT_LISTBOX : ODT_COMBOBOX;
+        const list_item *shown = BLOB_ITEM(u, w->control.list.items, list_item, j->message);
+        item.type = list_drawn_type(w);
         item.item = j->message;
         item.state = shown->is_selected ? ODS_SELECTED : 0;
         item.data = shown->data;
@@ -208,7 +206,7 @@ static ROUTINE(end_paint)
 
 static ROUTINE(get_dc)
 {
-    window *target = window_given(u, WORD_ARGUMENT(0) != 0 ? WORD_ARGUMENT(0) : DESKTOP);
+    window *target = window_or_desktop(u, WORD_ARGUMENT(0));
     if (target == NULL)
         return 0;
     return ROW_VALUE ? dc_open_window(u->call, target->handle, width_of(target->frame),
@@ -223,7 +221,7 @@ static ROUTINE(release_dc)
 
 static void redraw(user *u, emu16_far pointer, unsigned flags)
 {
-    window *w = window_given(u, WORD_ARGUMENT(0) != 0 ? WORD_ARGUMENT(0) : DESKTOP);
+    window *w = window_or_desktop(u, WORD_ARGUMENT(0));
     if (w == NULL)
         return;
     gdi_rect area = client_area(w);

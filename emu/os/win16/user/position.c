@@ -89,7 +89,6 @@ ROUTINE(window_limit_size)
     return 0;
 }
 
-/* Sends WM_NCCALCSIZE. The job's lparam points to the WINDOWPOS, if there is one. */
 ROUTINE(window_measure_client)
 {
     if (j->step != 0) {
@@ -146,7 +145,10 @@ static void show_position(user *u, window *w, uint16_t flags)
     }
 }
 
-/* SetWindowPos. The job's locals are the wanted frame at first, and then the old client area. */
+/*
+ * SetWindowPos. Its message is the window to go after, and its wparam has the flags. Its locals are
+ * the wanted frame at first, and then the old client area.
+ */
 static ROUTINE(place)
 {
     enum {
@@ -192,6 +194,11 @@ void window_place(user *u, const window *w, uint16_t after, gdi_rect frame, uint
     memcpy(queue_job(u, place, w->handle, after, flags, 0)->local, &frame, sizeof frame);
 }
 
+void window_change_in_place(user *u, const window *w, uint16_t flags)
+{
+    window_place(u, w, 0, w->frame, SWP_IN_PLACE | SWP_QUIETLY | flags);
+}
+
 /* Makes the window an icon, full size or neither, and gives the frame that goes with that. */
 static gdi_rect change_size_style(user *u, const job *j, window *w, uint32_t size_style)
 {
@@ -208,6 +215,7 @@ static gdi_rect change_size_style(user *u, const job *j, window *w, uint32_t siz
                      limits.full_size.y);
 }
 
+/* ShowWindow. Its message is the show_command. */
 static ROUTINE(show)
 {
     enum {
@@ -229,7 +237,7 @@ static ROUTINE(show)
     const bool shows = j->message != SW_HIDE;
     if (j->step == FINISH) {
         if (!shows) {
-            queue_job(u, window_step_back, w->handle, 0, 0, 0);
+            queue_job(u, window_give_up_focus, w->handle, 0, 0, 0);
         } else if (w->awaits_size) {
             w->awaits_size = false;
             window_tell_size(u, w);
@@ -265,7 +273,8 @@ void window_show(user *u, uint16_t handle, uint16_t command)
     queue_job(u, show, handle, command, 0, 0);
 }
 
-static ROUTINE(show_as_row_says)
+/* The row's value is the show_command. */
+static ROUTINE(show_with_command)
 {
     window_show(u, w->handle, (uint16_t)ROW_VALUE);
     return true;
@@ -309,7 +318,7 @@ static ROUTINE(show_owned_popups)
     EACH_CHILD(other, u, &u->s->desktop)
     {
         if (other->owner == w->handle && (other->style & WS_POPUP))
-            window_show(u, other->handle, j->message ? SW_SHOWNA : SW_HIDE);
+            window_show(u, other->handle, WORD_ARGUMENT(1) ? SW_SHOWNA : SW_HIDE);
     }
     return 0;
 }
@@ -370,8 +379,8 @@ const service user_position_services[] = {
     {32, "GetWindowRect", "wp:-", ON_WINDOW(get_rect), .value = true},
     {33, "GetClientRect", "wp:-", ON_WINDOW(get_rect)},
     {42, "ShowWindow", "ww:w", ON_WINDOW(show)},
-    {43, "CloseWindow", "w:-", ON_WINDOW(show_as_row_says), .value = SW_MINIMIZE},
-    {44, "OpenIcon", "w:w", ON_WINDOW(show_as_row_says), .value = SW_NORMAL},
+    {43, "CloseWindow", "w:-", ON_WINDOW(show_with_command), .value = SW_MINIMIZE},
+    {44, "OpenIcon", "w:w", ON_WINDOW(show_with_command), .value = SW_NORMAL},
     {45, "BringWindowToTop", "w:w", ON_WINDOW(bring_to_top)},
     {56, "MoveWindow", "wwwwww:w", ON_WINDOW(move_window)},
     {102, "AdjustWindowRect", "pdw:-", USER_CALL(adjust_rect)},

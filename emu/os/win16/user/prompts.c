@@ -3,7 +3,9 @@
 #include "os/win16/blocks.h"
 #include "os/win16/user/user.h"
 
-#define USUAL_ANSWERS 10U
+#define USUAL_ANSWERS 10U /* in a row, after which a question is refused */
+#define MB_TYPEMASK 0x000FU
+#define MB_DEFBUTTON2 0x0100U
 
 const char *prompt_button_name(unsigned id)
 {
@@ -66,6 +68,17 @@ void prompt_ask(user *u, user_prompt prompt, const char *title, const char *text
     queue_job(u, await_answer, 0, 0, 0, 0);
 }
 
+void prompt_open_menu(user *u, uint16_t owner, uint16_t popup, bool is_system_menu)
+{
+    const user_prompt prompt = {.kind = PROMPT_MENU,
+                                .buttons = {IDCANCEL},
+                                .usual = IDCANCEL,
+                                .menu = popup,
+                                .owner = owner,
+                                .is_system_menu = is_system_menu};
+    prompt_ask(u, prompt, "", "");
+}
+
 static ROUTINE(message_box)
 {
     static const uint8_t buttons[][4] = {
@@ -76,13 +89,14 @@ static ROUTINE(message_box)
     if (u->call->status != EMU16_OK)
         return 0;
     show_message(u->call, title, text);
-    if ((ARGUMENT(3) & 0xF) >= COUNT_OF(buttons))
+    if ((ARGUMENT(3) & MB_TYPEMASK) >= COUNT_OF(buttons))
         return 0;
     user_prompt prompt = {.kind = PROMPT_BUTTONS};
-    memcpy(prompt.buttons, buttons[ARGUMENT(3) & 0xF], sizeof prompt.buttons);
-    const uint8_t usual = prompt.buttons[ARGUMENT(3) >> 8 & 3];
+    memcpy(prompt.buttons, buttons[ARGUMENT(3) & MB_TYPEMASK], sizeof prompt.buttons);
+    const uint8_t usual = prompt.buttons[ARGUMENT(3) / MB_DEFBUTTON2 % sizeof prompt.buttons];
     prompt.usual = usual != 0 ? usual : prompt.buttons[0];
     prompt_ask(u, prompt, title, text);
+    /* Other tasks would run meanwhile, and could rearrange the global heap. */
     blocks_stir(u->k, 0, 0);
     return forward(u);
 }

@@ -17,6 +17,13 @@ typedef struct filter {
     bool removes;
 } filter;
 
+user_message message_read(user *u, emu16_far pointer)
+{
+    user_message message = {0};
+    user_read(u, pointer, &message, offsetof(user_message, time));
+    return message;
+}
+
 static bool append(user *u, blob *queue, user_message message)
 {
     message.time = call_uptime(u->call);
@@ -55,11 +62,6 @@ static bool lets_through(const filter *f, uint16_t message)
     return (f->first == 0 && f->last == 0) || (message >= f->first && message <= f->last);
 }
 
-static bool is_key(uint16_t message)
-{
-    return message >= WM_KEYDOWN && message <= WM_SYSCHAR;
-}
-
 static bool take_from(user *u, blob *queue, const filter *f, user_message *found)
 {
     if (queue->size == 0)
@@ -67,7 +69,7 @@ static bool take_from(user *u, blob *queue, const filter *f, user_message *found
     BLOB_EACH(user_message, message, u, *queue)
     {
         *found = *message;
-        if (queue == &u->s->input && is_key(found->message))
+        if (queue == &u->s->input && is_key_message(found->message))
             found->window = u->s->focus != 0 ? u->s->focus : u->s->active;
         if (lets_through(f, found->message) &&
             (f->window == 0 || window_is_within(u, found->window, f->window)))
@@ -80,11 +82,11 @@ static bool take_from(user *u, blob *queue, const filter *f, user_message *found
 static void note_input(user *u, const user_message *input)
 {
     const uint16_t message = input->message;
-    uint8_t *key = &u->s->keys[is_key(message) ? (uint8_t)input->wparam : VK_LBUTTON];
+    uint8_t *key = &u->s->keys[is_key_message(message) ? (uint8_t)input->wparam : VK_LBUTTON];
     if (message == WM_KEYDOWN || message == WM_SYSKEYDOWN || message == WM_LBUTTONDOWN)
-        *key = (*key ^ 1) | 0x80;
+        *key = (*key ^ KEY_IS_TOGGLED) | KEY_IS_DOWN;
     else if (message == WM_KEYUP || message == WM_SYSKEYUP || message == WM_LBUTTONUP)
-        *key &= 1;
+        *key &= KEY_IS_TOGGLED;
 }
 
 typedef enum source {
@@ -121,11 +123,12 @@ static source find_message(user *u, const filter *f, user_message *found)
 
 static bool offer_to_hook(user *u, const user_message *input)
 {
-    if (is_key(input->message))
+    if (is_key_message(input->message))
         return hook_queue(u, WH_KEYBOARD, 0, input->wparam, input->lparam);
     if (input->message < WM_MOUSEMOVE || !hook_is_set(u, WH_MOUSE))
         return false;
-    const uint32_t event[] = {point_packed(input->cursor), make_long(input->window, 1), 0};
+    /* MOUSEHOOKSTRUCT */
+    const uint32_t event[] = {point_packed(input->cursor), make_long(input->window, HTCLIENT), 0};
     return hook_queue(u, WH_MOUSE, 0, input->message, scratch_push(u, event, sizeof event));
 }
 
@@ -201,7 +204,9 @@ static ROUTINE(post)
         return (to == 0 || window_given(u, to) != NULL) &&
                message_post(u, to, j->message, j->wparam, j->lparam);
     EACH_CHILD(top, u, &u->s->desktop)
-    message_post(u, top->handle, j->message, j->wparam, j->lparam);
+    {
+        message_post(u, top->handle, j->message, j->wparam, j->lparam);
+    }
     return true;
 }
 

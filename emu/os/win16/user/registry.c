@@ -1,5 +1,4 @@
-/* SHELL's registration database. It starts empty, lasts as long as the machine, and is in no file.
- */
+/* SHELL's registration database. It starts empty, and is in no file. */
 #include <strings.h>
 
 #include "os/win16/user/user.h"

@@ -74,8 +74,6 @@ bool script_fail(user *u, const char *format, ...)
 
 /* ---- Actions in the window in front ---- */
 
-typedef void action_in(user *u, window *front, const script_action *action, const char *text);
-
 window *script_find_control(user *u, window *front, const char *name, bool only_buttons)
 {
     for (window *w = front; (w = window_after(u, w, front)) != NULL;) {
@@ -120,9 +118,8 @@ static void fail_listing_buttons(user *u, window *front, const char *name)
                 *list != '\0' ? list : "none");
 }
 
-static void press(user *u, window *front, const script_action *action, const char *text)
+static void press(user *u, window *front, const char *text)
 {
-    (void)action;
     const window *button = find_button(u, front, text);
     if (button == NULL)
         fail_listing_buttons(u, front, text);
@@ -133,9 +130,8 @@ static void press(user *u, window *front, const script_action *action, const cha
 }
 
 /* A label stands for the control that follows it. */
-static void focus(user *u, window *front, const script_action *action, const char *text)
+static void focus(user *u, window *front, const char *text)
 {
-    (void)action;
     const window *control = script_find_control(u, front, text, false);
     while (control != NULL && control->kind == ENTRY_STATIC)
         control = window_of(u, control->next);
@@ -145,9 +141,8 @@ static void focus(user *u, window *front, const script_action *action, const cha
         dialog_focus(u, control);
 }
 
-static void type(user *u, window *front, const script_action *action, const char *text)
+static void type(user *u, const char *text)
 {
-    (void)front;
     for (; *text != '\0'; text++) {
         const uint16_t key = key_for_character((uint8_t)*text);
         if (key != 0)
@@ -155,8 +150,6 @@ static void type(user *u, window *front, const script_action *action, const char
         else
             input_add(u, 0, WM_CHAR, (uint8_t)*text, 1);
     }
-    if (action->verb == VERB_KEY)
-        key_press(u, (uint16_t)action->number);
 }
 
 static int find_in_list(user *u, const window *w, const char *text)
@@ -172,9 +165,8 @@ static int find_in_list(user *u, const window *w, const char *text)
 }
 
 /* The list that has the focus comes first. */
-static void select_item(user *u, window *front, const script_action *action, const char *text)
+static void select_item(user *u, window *front, const char *text)
 {
-    (void)action;
     window *found = NULL;
     for (window *w = front; (w = window_after(u, w, front)) != NULL;) {
         if (window_is_visible(u, w) && window_is_usable(w) && find_in_list(u, w, text) >= 0 &&
@@ -189,9 +181,8 @@ static void select_item(user *u, window *front, const script_action *action, con
     list_choose(u, found, (uint16_t)find_in_list(u, found, text));
 }
 
-static void click(user *u, window *front, const script_action *action, const char *text)
+static void click(user *u, window *front, const script_action *action)
 {
-    (void)text;
     const gdi_point origin = window_origin(u, front);
     const gdi_point place = point_from(action->number);
     const gdi_point on_screen = make_point(origin.x + place.x, origin.y + place.y);
@@ -205,10 +196,8 @@ static void click(user *u, window *front, const script_action *action, const cha
                     class_of(u, hit)->is.style & CS_DBLCLKS ? WM_LBUTTONDBLCLK : WM_LBUTTONDOWN);
 }
 
-static void cancel(user *u, window *front, const script_action *action, const char *text)
+static void cancel(user *u, window *front)
 {
-    (void)action;
-    (void)text;
     if (front->kind == ENTRY_DIALOG)
         dialog_ask_to_cancel(u, front);
     else
@@ -216,14 +205,33 @@ static void cancel(user *u, window *front, const script_action *action, const ch
 }
 
 /* The title may be that of any visible window. */
-static void close_titled(user *u, window *front, const script_action *action, const char *text)
+static void close_titled(user *u, window *front, const char *text)
 {
-    (void)action;
     const window *w = *text != '\0' ? script_find_control(u, &u->s->desktop, text, true) : front;
     if (w != NULL)
         window_ask_to_close(u, w);
     else
         script_fail(u, "there is no window \"%s\"", text);
+}
+
+static void act_in_window(user *u, window *front, const script_action *action, const char *text)
+{
+    if (action->verb == VERB_PRESS)
+        press(u, front, text);
+    else if (action->verb == VERB_TYPE)
+        type(u, text);
+    else if (action->verb == VERB_KEY)
+        key_press(u, (uint16_t)action->number);
+    else if (action->verb == VERB_FOCUS)
+        focus(u, front, text);
+    else if (action->verb == VERB_SELECT)
+        select_item(u, front, text);
+    else if (action->verb == VERB_CANCEL)
+        cancel(u, front);
+    else if (action->verb == VERB_CLOSE)
+        close_titled(u, front, text);
+    else
+        click(u, front, action);
 }
 
 /* ---- Other actions ---- */
@@ -249,6 +257,16 @@ static bool is_shown(user *u, const char *text)
         }
     }
     return false;
+}
+
+static void expect(user *u, const window *front, const char *text)
+{
+    const blob title = u->s->prompt.kind != PROMPT_NONE ? u->s->prompt.title
+                       : front != NULL                  ? front->text
+                                                        : (blob){0};
+    if (!is_shown(u, text))
+        script_fail(u, "no window shows \"%s\"; the one in front is \"%s\"", text,
+                    blob_text(u, title));
 }
 
 /* A key presses the default button, the refusing one, or the one that has it as its initial. */
@@ -287,11 +305,6 @@ static void answer_prompt(user *u, const script_action *action, const char *text
 
 void script_step(user *u)
 {
-    static action_in *const actions[VERB_COUNT] = {
-        [VERB_PRESS] = press,        [VERB_TYPE] = type,          [VERB_KEY] = type,
-        [VERB_FOCUS] = focus,        [VERB_SELECT] = select_item, [VERB_CLICK] = click,
-        [VERB_DOUBLE_CLICK] = click, [VERB_RIGHT_CLICK] = click,  [VERB_CANCEL] = cancel,
-        [VERB_CLOSE] = close_titled};
     struct script_state *script = &u->s->script;
     if (script->next == BLOB_COUNT(script->actions, script_action)) {
         script->pauses = false;
@@ -308,11 +321,7 @@ void script_step(user *u)
     if (action->verb == VERB_WAIT)
         u->s->idle.wake_at = cpu_clock(u->k->cpu) + clock_from_milliseconds(action->number);
     else if (action->verb == VERB_EXPECT)
-        (void)(is_shown(u, text) ||
-               script_fail(u, "no window shows \"%s\"; the one in front is \"%s\"", text,
-                           prompt != PROMPT_NONE ? blob_text(u, u->s->prompt.title)
-                           : front != NULL       ? blob_text(u, front->text)
-                                                 : ""));
+        expect(u, front, text);
     else if (action->verb == VERB_MENU && (prompt == PROMPT_NONE || prompt == PROMPT_MENU))
         queue_job(u, menu_choose, 0, 0, 0, 0);
     else if (action->verb == VERB_KEY && prompt == PROMPT_MENU && action->number != VK_ESCAPE)
@@ -324,5 +333,5 @@ void script_step(user *u)
     else if (front == NULL)
         script_fail(u, "the program has no window");
     else
-        actions[action->verb](u, front, action, text);
+        act_in_window(u, front, action, text);
 }

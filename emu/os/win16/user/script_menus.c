@@ -1,5 +1,4 @@
-/* Choosing a menu item by its text or key. Each pop-up on the way is opened, which may change it.
- */
+/* Choosing a menu item by its text or key. Opening a pop-up on the way may change its items. */
 #include <ctype.h>
 
 #include "os/win16/user/script.h"
@@ -10,7 +9,7 @@ window *window_with_menu(user *u)
 {
     window *w = window_in_front(u);
     for (unsigned depth = 0; w != NULL && w->menu == 0 && w->owner != 0 &&
-                             !w->control.dialog.is_modal && depth < MAX_MENU_DEPTH;
+                             !w->control.dialog.is_modal && depth < MAX_OWNER_DEPTH;
          depth++)
         w = window_of(u, w->owner);
     return w != NULL && !(w->style & WS_DISABLED) ? w : NULL;
@@ -31,7 +30,6 @@ static menu_item *search_for(user *u, uint16_t handle, const char *name, size_t 
             return item;
     }
     menu_item *way = NULL;
-
     BLOB_EACH(menu_item, item, u, searched->items)
     {
         if (way == NULL && (item->flags & MF_POPUP) &&
@@ -97,6 +95,7 @@ static void open_popup(user *u, job *j, const menu_item *item)
     send_message(u, j->window, WM_INITMENUPOPUP, item->id, position);
 }
 
+/* Goes one menu further along the action's text. Its locals are the place there, and the depth. */
 static ROUTINE(follow_path)
 {
     const uint16_t handle = j->wparam;
@@ -184,10 +183,7 @@ static ROUTINE(follow_key)
     if (is_open)
         prompt->menu = j->wparam;
     else
-        prompt_ask(
-            u,
-            (user_prompt){PROMPT_MENU, {IDCANCEL}, IDCANCEL, .menu = j->wparam, .owner = w->handle},
-            "", "");
+        prompt_open_menu(u, w->handle, j->wparam, false);
     return true;
 }
 
@@ -196,14 +192,7 @@ ROUTINE(menu_open_by_key)
     if (j->wparam == ' ' && menu_system(u, w) != 0) {
         send_message(u, w->handle, WM_INITMENU, w->system_menu, 0);
         send_message(u, w->handle, WM_INITMENUPOPUP, w->system_menu, make_long(0, true));
-        prompt_ask(u,
-                   (user_prompt){PROMPT_MENU,
-                                 {IDCANCEL},
-                                 IDCANCEL,
-                                 .menu = w->system_menu,
-                                 .owner = w->handle,
-                                 .is_system_menu = true},
-                   "", "");
+        prompt_open_menu(u, w->handle, w->system_menu, true);
     } else if (!(w->style & WS_CHILD) && w->menu != 0) {
         send_message(u, w->handle, WM_INITMENU, w->menu, 0);
         queue_job(u, follow_key, w->handle, WM_COMMAND, w->menu, 0)->local[0] = j->wparam;

@@ -1,16 +1,13 @@
 /* Scroll bars: a window's own two, and the control. */
 #include "os/win16/user/user.h"
 
+#define SBS_VERT 1U
+
 enum {
     SB_HORZ,
     SB_VERT,
     SB_CTL,
     SB_BOTH
-};
-enum {
-    WM_HSCROLL = 0x114,
-    WM_VSCROLL,
-    SBS_VERT = 1
 };
 enum {
     SB_LINEUP,
@@ -50,7 +47,7 @@ static void show_bars(user *u, window *w, uint16_t which, bool shows)
     const uint32_t wanted = shows ? w->style | styles : w->style & ~styles;
     if (which != SB_CTL && wanted != w->style) {
         w->style = wanted;
-        window_place(u, w, 0, w->frame, SWP_IN_PLACE | SWP_QUIETLY | SWP_FRAMECHANGED);
+        window_change_in_place(u, w, SWP_FRAMECHANGED);
     }
 }
 
@@ -72,7 +69,7 @@ static ROUTINE(set_range)
     bar->least = INT_ARGUMENT(2);
     bar->most = INT_ARGUMENT(3);
     move_thumb(bar, bar->position);
-    show_bars(u, w, j->message, bar->least != bar->most);
+    show_bars(u, w, WORD_ARGUMENT(1), bar->least != bar->most);
     return 0;
 }
 
@@ -85,9 +82,9 @@ static ROUTINE(get_range)
 
 static ROUTINE(show)
 {
-    if (j->message == SB_CTL)
-        window_show(u, w->handle, j->wparam ? SW_SHOW : SW_HIDE);
-    show_bars(u, w, j->message, j->wparam);
+    if (WORD_ARGUMENT(1) == SB_CTL)
+        window_show(u, w->handle, WORD_ARGUMENT(2) ? SW_SHOW : SW_HIDE);
+    show_bars(u, w, WORD_ARGUMENT(1), WORD_ARGUMENT(2));
     return 0;
 }
 

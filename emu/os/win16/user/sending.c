@@ -61,12 +61,14 @@ ROUTINE(message_broadcast)
         return false;
     if (j->step == 0) {
         EACH_CHILD(top, u, &u->s->desktop)
-        BLOB_APPEND(u, &j->held, top->handle);
+        {
+            BLOB_APPEND(u, &j->held, top->handle);
+        }
     }
-    if (j->local[0] == BLOB_COUNT(j->held, uint16_t))
+    const window *next = window_next_listed(u, j);
+    if (next == NULL)
         return true;
-    send_message(u, ((uint16_t *)blob_data(u, j->held))[j->local[0]++], j->message, j->wparam,
-                 j->lparam);
+    send_message(u, next->handle, j->message, j->wparam, j->lparam);
     return resume_at(u, 1);
 }
 
@@ -102,7 +104,6 @@ ROUTINE(message_dispatch)
         CALL,
         PAINTED
     };
-    user_message message;
     if (j->step == PAINTED) {
         /* Windows does not ask for ever when a procedure ignores WM_PAINT. */
         window *painted = window_of(u, j->local[0]);
@@ -110,7 +111,7 @@ ROUTINE(message_dispatch)
             painted->update = (gdi_rect){0};
         return u->answer;
     }
-    user_read(u, j->lparam, &message, offsetof(user_message, time));
+    const user_message message = message_read(u, j->lparam);
     if (message.message == WM_TIMER && message.lparam != 0) {
         const uint32_t time = call_uptime(u->call);
         CALL_GUEST(u, message.lparam, message.window, WM_TIMER, message.wparam, HALVES(time));

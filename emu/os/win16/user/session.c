@@ -4,10 +4,6 @@
 #include "os/win16/user/user.h"
 
 enum {
-    WM_SYSCOLORCHANGE = 0x15
-};
-
-enum {
     SPI_GETMOUSE = 3,
     SPI_SETDESKWALLPAPER = 20,
     SPI_SETDESKPATTERN,
@@ -52,7 +48,7 @@ void session_start(user *u)
 static ROUTINE(system_parameters)
 {
     static const uint16_t mouse[] = {2, 10, 1}; /* two thresholds, and the speed */
-    static const log_font icon_font = {.height = -11, .weight = 400, .face = "MS Sans Serif"};
+    static const log_font icon_font = {.height = -11, .weight = FW_NORMAL, .face = "MS Sans Serif"};
     const uint16_t action = WORD_ARGUMENT(0);
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
         if (action == numbers[i].get && (action != numbers[i].set || ARGUMENT(2) != 0))

@@ -18,7 +18,7 @@ typedef struct dropped_files {
 static ROUTINE(accept_files)
 {
     w->extended_style =
-        (w->extended_style & ~WS_EX_ACCEPTFILES) | (j->message ? WS_EX_ACCEPTFILES : 0);
+        (w->extended_style & ~WS_EX_ACCEPTFILES) | (WORD_ARGUMENT(1) ? WS_EX_ACCEPTFILES : 0);
     return 0;
 }
 

@@ -126,5 +126,5 @@ const char *name_text(user *u, uint16_t atom)
 {
     if (atom - FIRST_STRING_ATOM >= BLOB_COUNT(u->s->names, blob))
         return "";
-    return blob_text(u, ((blob *)blob_data(u, u->s->names))[atom - FIRST_STRING_ATOM]);
+    return blob_text(u, *BLOB_ITEM(u, u->s->names, blob, atom - FIRST_STRING_ATOM));
 }

@@ -86,8 +86,7 @@ window *window_at(user *u, window *parent, gdi_point on_screen)
     for (window *child = window_of(u, parent->child); child != NULL;) {
         const gdi_point origin = window_origin(u, parent);
         const bool is_transparent =
-            child->kind == ENTRY_STATIC ||
-            (child->kind == ENTRY_BUTTON && (child->style & BS_TYPE) == BS_GROUPBOX);
+            child->kind == ENTRY_STATIC || window_is_button(child, BS_GROUPBOX);
         const bool is_hit = window_is_usable(child) && !is_transparent &&
                             rect_holds(rect_moved(child->frame, origin.x, origin.y), on_screen);
         parent = is_hit ? child : parent;
@@ -96,27 +95,30 @@ window *window_at(user *u, window *parent, gdi_point on_screen)
     return parent;
 }
 
+window *window_next_listed(user *u, job *j)
+{
+    window *next = NULL;
+    while (next == NULL && j->local[0] < BLOB_COUNT(j->held, uint16_t))
+        next = window_of(u, *BLOB_ITEM(u, j->held, uint16_t, j->local[0]++));
+    return next;
+}
+
 static ROUTINE(get_window)
 {
+    const uint16_t relation = WORD_ARGUMENT(1);
     const window *parent = window_of(u, w->parent);
-    if (j->message == GW_CHILD || j->message == GW_OWNER)
-        return j->message == GW_CHILD ? w->child : w->owner;
-    if (parent == NULL || j->message == GW_HWNDNEXT)
+    if (relation == GW_CHILD || relation == GW_OWNER)
+        return relation == GW_CHILD ? w->child : w->owner;
+    if (parent == NULL || relation == GW_HWNDNEXT)
         return w->next;
-    if (j->message == GW_HWNDFIRST)
+    if (relation == GW_HWNDFIRST)
         return parent->child;
     EACH_CHILD(sibling, u, parent)
     {
-        if (j->message <= GW_HWNDPREV &&
-            sibling->next == (j->message == GW_HWNDLAST ? 0 : w->handle))
+        if (relation <= GW_HWNDPREV && sibling->next == (relation == GW_HWNDLAST ? 0 : w->handle))
             return sibling->handle;
     }
     return 0;
-}
-
-static window *window_or_desktop(user *u, uint16_t handle)
-{
-    return window_given(u, handle != 0 ? handle : DESKTOP);
 }
 
 static ROUTINE(get_top_window)
@@ -132,7 +134,7 @@ static ROUTINE(get_parent)
 
 static ROUTINE(set_parent)
 {
-    const window *parent = window_or_desktop(u, j->message);
+    const window *parent = window_or_desktop(u, WORD_ARGUMENT(1));
     const uint16_t old = w->parent;
     if (parent == NULL || window_is_within(u, parent->handle, w->handle))
         return 0;
@@ -144,7 +146,7 @@ static ROUTINE(set_parent)
 
 static ROUTINE(is_child)
 {
-    return j->message != w->handle && window_is_within(u, j->message, w->handle);
+    return WORD_ARGUMENT(1) != w->handle && window_is_within(u, WORD_ARGUMENT(1), w->handle);
 }
 
 static ROUTINE(is_visible)
@@ -218,14 +220,11 @@ static ROUTINE(enumerate)
     } else if ((uint16_t)u->answer == 0) {
         return false;
     }
-    while (j->local[0] < BLOB_COUNT(j->held, uint16_t)) {
-        const uint16_t handle = ((uint16_t *)blob_data(u, j->held))[j->local[0]++];
-        if (window_of(u, handle) != NULL) {
-            CALL_GUEST(u, ARGUMENT(first), handle, HALVES(ARGUMENT(first + 1)));
-            return resume_at(u, 1);
-        }
-    }
-    return true;
+    const window *listed = window_next_listed(u, j);
+    if (listed == NULL)
+        return true;
+    CALL_GUEST(u, ARGUMENT(first), listed->handle, HALVES(ARGUMENT(first + 1)));
+    return resume_at(u, 1);
 }
 
 static void map_points(user *u, const window *from, const window *to, emu16_far points,

@@ -20,7 +20,10 @@ enum screen_metric {
     FRAME_SIZE = 4
 };
 
-/* USER's own window procedures, and the place where it waits. */
+/*
+ * USER's own window procedures, and the place where it waits. The first six are in the order of
+ * their codes in a dialog's template.
+ */
 typedef enum user_entry {
     ENTRY_BUTTON,
     ENTRY_EDIT,
@@ -61,7 +64,7 @@ typedef struct list_item {
 /* What the standard classes know. Any window has room for all, since a subclass may mix them. */
 typedef struct control_state {
     uint16_t font, icon;
-    uint16_t button; /* as BM_GETSTATE gives it */
+    uint16_t button; /* a button_state */
     struct edit_state {
         uint16_t anchor, caret, limit, handle, password;
         bool is_modified, can_undo;
@@ -165,11 +168,11 @@ typedef struct user_state {
     user_prompt prompt;
     struct idle_state {
         uint64_t busy_since, polled_at, wake_at; /* by cpu_clock */
-        uint32_t polls, looks;
-        uint32_t questions; /* message boxes with a choice, since the program was last idle */
+        uint32_t polls, looks; /* reads of the queue: vain ones in a row, and all since idle */
+        uint32_t questions;    /* message boxes with a choice, since the program was last idle */
         uint16_t close_requests;
         uint8_t insistence; /* how often the window has been asked to close */
-        bool has_lingered;
+        bool has_lingered;  /* its timers have had their time before the close */
     } idle;
     struct script_state {
         blob name, actions;
@@ -274,9 +277,13 @@ void console_redirect(user *u);
 
 /* ---- classes.c ---- */
 
+extern const char *const standard_class_names[ENTRY_DESKTOP + 1]; /* by user_entry */
+
 void classes_start(user *u);
 window_class *class_find(user *u, emu16_far name, uint16_t instance);
 window_class *class_of(user *u, const window *w);
+
+/* Removes the classes of a module, or if that is 0 of a task, with their windows. */
 void classes_forget(user *u, uint16_t module, uint16_t owner);
 
 /* ---- windows.c ---- */
@@ -285,8 +292,14 @@ void classes_forget(user *u, uint16_t module, uint16_t owner);
 window *window_of(user *u, uint16_t handle);
 window *window_given(user *u, uint16_t handle);
 
-/* Its lparam points to a window_creation. `local[1]` is true for a dialog. */
-ROUTINE(window_create);
+/* window_given, but 0 stands for the desktop. */
+window *window_or_desktop(user *u, uint16_t handle);
+
+/*
+ * Queues the job of CreateWindow, which gives the handle or 0. `kind` is ENTRY_DIALOG for a dialog,
+ * whatever its class, and otherwise ENTRY_NONE.
+ */
+void window_create(user *u, window_creation wanted, user_entry kind);
 ROUTINE(window_destroy);
 
 /* Frees a window and those inside it, with no messages. */
@@ -303,6 +316,10 @@ enum {
     HWND_BOTTOM
 };
 
+/* A program can make windows own each other, so a walk through owners stops here. */
+#define MAX_OWNER_DEPTH 16U
+
+/* Puts a window into the z order, after a sibling or at HWND_TOP or HWND_BOTTOM. */
 void window_link(user *u, window *w, uint16_t after);
 void window_unlink(user *u, window *w);
 
@@ -314,6 +331,12 @@ bool window_is_visible(user *u, const window *w);
 window *window_child(user *u, const window *parent, uint16_t id);
 window *window_at(user *u, window *parent, gdi_point on_screen);
 gdi_point window_origin(user *u, const window *w);
+
+/*
+ * For a job whose `held` lists handles, and whose first local counts through them. It skips the
+ * windows that have been destroyed meanwhile, and gives NULL after the last.
+ */
+window *window_next_listed(user *u, job *j);
 
 static inline gdi_rect client_area(const window *w)
 {
@@ -348,8 +371,9 @@ bool hook_is_set(user *u, int kind);
 
 /* ---- position.c ---- */
 
-/* These queue jobs. */
+/* These queue the jobs of SetWindowPos, ShowWindow, WM_SIZE and WM_MOVE. */
 void window_place(user *u, const window *w, uint16_t after, gdi_rect frame, uint16_t flags);
+void window_change_in_place(user *u, const window *w, uint16_t flags);
 void window_show(user *u, uint16_t handle, uint16_t command);
 void window_tell_size(user *u, const window *w);
 void window_tell_place(user *u, const window *w);
@@ -360,6 +384,7 @@ void window_tell_place(user *u, const window *w);
  */
 ROUTINE(window_limit_size);
 
+/* Sends WM_NCCALCSIZE. The job's lparam points to the WINDOWPOS, if there is one. */
 ROUTINE(window_measure_client);
 
 /* How much a window's frame takes on each side, but for scroll bars. */
@@ -373,17 +398,16 @@ void window_activate(user *u, uint16_t handle);
 void window_enable(user *u, uint16_t handle, bool is_enabled);
 
 /* Moves activation and focus away from a window that is hidden or about to go. */
-ROUTINE(window_step_back);
+ROUTINE(window_give_up_focus);
 
 /* ---- paint.c ---- */
 
 /* `area` is NULL for all of it. */
 void window_invalidate(user *u, window *w, const gdi_rect *area, bool erases, bool with_children);
 window *window_to_paint(user *u, uint16_t within);
-uint16_t window_get_dc(user *u, window *w);
-bool window_release_dc(user *u, uint16_t dc);
+
+/* Sends WM_ERASEBKGND if it is due, with the DC in `wparam` or else one of its own. */
 ROUTINE(window_erase);
-ROUTINE(window_update);
 
 /* WM_PAINT for a standard class. `wparam` is its CTLCOLOR_ number. */
 ROUTINE(control_paint);
@@ -395,6 +419,10 @@ enum {
     PM_WAIT = 0x8000 /* no flag of Windows: it makes the call wait, as GetMessage does */
 };
 
+/* Reads the guest's MSG, but for its time and cursor. */
+user_message message_read(user *u, emu16_far pointer);
+
+/* False if the queue is full. */
 bool message_post(user *u, uint16_t to, uint16_t message, uint16_t wparam, uint32_t lparam);
 
 /* As if from the user. A key goes to whichever window has the focus when it is read. */
@@ -437,10 +465,8 @@ window *window_in_front(user *u);
 
 /* True also for a window that has disabled its owner, as some frameworks' dialogs do. */
 bool window_is_modal(user *u, const window *w);
-bool window_is_push_button(const window *w);
 
-/* Any kind of button, or a tab stop of the program's own class, as Borland's custom buttons are. */
-bool window_may_be_pressed(const window *w);
+/* These add input, as a user would give it. */
 void window_ask_to_close(user *u, const window *w);
 void dialog_ask_to_cancel(user *u, window *w);
 void mouse_click(user *u, const window *w, gdi_point place, uint16_t button_message);
@@ -460,8 +486,7 @@ uint16_t menu_system(user *u, window *w);
 /* SetMenu. It may queue a job. */
 bool window_set_menu(user *u, window *w, uint16_t handle);
 
-/* Menus may share a pop-up or hold each other, so a search visits each only once: after that, NULL.
- */
+/* Menus may share a pop-up or hold each other, so a second visit in one search gives NULL. */
 void menu_begin_search(user *u);
 const menu *menu_visit(user *u, uint16_t handle);
 
@@ -483,15 +508,21 @@ ROUTINE(clipboard_fetch);
 window *dialog_next_tab(user *u, const window *dialog, const window *from, bool goes_back);
 window *dialog_next_in_group(user *u, const window *from, bool goes_back);
 
-/* These queue jobs. */
+/* Queues jobs that give a control the focus, and select an edit control's text. */
 void dialog_focus(user *u, const window *control);
-void dialog_command(user *u, const window *dialog, uint16_t id);
 
 /* IsDialogMessage. Its lparam points to the message. */
 ROUTINE(dialog_filter);
 
 /* True if the character follows the text's ampersand, in either case. */
 bool has_mnemonic(const char *text, uint8_t character);
+
+/* ---- buttons.c ---- */
+
+bool window_is_button(const window *w, unsigned type);
+
+/* Any kind of button, or a tab stop of the program's own class, as Borland's custom buttons are. */
+bool window_may_be_pressed(const window *w);
 
 /* ---- The standard window procedures ---- */
 
@@ -512,8 +543,8 @@ uint32_t control_default(user *u, job *j, window *w, user_entry kind);
 /* Chooses an item of a list box or combo box as a user would, and queues the notification. */
 void list_choose(user *u, window *w, uint16_t index);
 void list_release(user *u, window *w);
-bool list_has_strings(const window *w);
 bool list_is_owner_drawn(const window *w);
+uint16_t list_drawn_type(const window *w); /* an owner_drawn_type */
 gdi_rect list_item_rect(const window *w, unsigned index);
 
 /* LB_DIR. */
@@ -528,6 +559,9 @@ uint8_t prompt_refusal(const user_prompt *prompt);
 
 /* Queues a job that waits for the prompt's answer, and gives it. */
 void prompt_ask(user *u, user_prompt prompt, const char *title, const char *text);
+
+/* The same for an open pop-up menu of this window. */
+void prompt_open_menu(user *u, uint16_t owner, uint16_t popup, bool is_system_menu);
 
 /* ---- script_menus.c ---- */
 

@@ -21,6 +21,11 @@ window *window_given(user *u, uint16_t handle)
     return w;
 }
 
+window *window_or_desktop(user *u, uint16_t handle)
+{
+    return window_given(u, handle != 0 ? handle : DESKTOP);
+}
+
 static void choose_defaults(window_creation *wanted)
 {
     const bool is_overlapped = !(wanted->style & (WS_CHILD | WS_POPUP));
@@ -61,7 +66,6 @@ static window *make_window(user *u, window_creation *wanted)
                   .instance = wanted->instance,
                   .task = state_of(u->k)->current.handle,
                   .menu = wanted->menu,
-                  .kind = ENTRY_NONE,
                   .awaits_size = !(wanted->style & (WS_CHILD | WS_POPUP)),
                   .class = class->handle,
                   .procedure = class->is.procedure,
@@ -144,18 +148,23 @@ static ROUTINE(announce_creation)
     return 0;
 }
 
-ROUTINE(window_create)
+/* Its lparam points to the window_creation, and its wparam is the window's kind. */
+static ROUTINE(create)
 {
     window_creation wanted;
     user_read(u, j->lparam, &wanted, sizeof wanted);
     window *made = make_window(u, &wanted);
     if (made == NULL)
         return 0;
-    if (j->local[1])
-        made->kind = ENTRY_DIALOG;
+    made->kind = (uint8_t)j->wparam;
     user_write(u, j->lparam, &wanted, sizeof wanted);
     queue_job(u, announce_creation, made->handle, 0, 0, j->lparam);
     return forward(u);
+}
+
+void window_create(user *u, window_creation wanted, user_entry kind)
+{
+    queue_job(u, create, 0, 0, (uint16_t)kind, scratch_push(u, &wanted, sizeof wanted));
 }
 
 /* CreateWindowEx has one more argument, at the start. */
@@ -174,7 +183,7 @@ static ROUTINE(create_window)
                                     .menu = WORD_ARGUMENT(first + 8),
                                     .instance = WORD_ARGUMENT(first + 9),
                                     .parameter = ARGUMENT(first + 10)};
-    queue_job(u, window_create, 0, 0, 0, scratch_push(u, &wanted, sizeof wanted));
+    window_create(u, wanted, ENTRY_NONE);
     return forward(u);
 }
 
@@ -187,7 +196,9 @@ static void release_alone(user *u, window *w)
     for (size_t i = 0; i < COUNT_OF(roles); i++)
         *roles[i] = *roles[i] == w->handle ? 0 : *roles[i];
     EACH_CHILD(other, u, &s->desktop)
-    other->owner = other->owner == w->handle ? 0 : other->owner;
+    {
+        other->owner = other->owner == w->handle ? 0 : other->owner;
+    }
     messages_forget(u, w->handle);
     timers_forget(u, w->handle);
     if (!(w->style & WS_CHILD))
@@ -199,7 +210,9 @@ static void release_alone(user *u, window *w)
     blob_free(u, &w->text);
     blob_free(u, &w->drawn);
     BLOB_EACH(window_property, property, u, w->properties)
-    object_discard(u, property->object, KIND(PROPERTY));
+    {
+        object_discard(u, property->object, KIND(PROPERTY));
+    }
     blob_free(u, &w->properties);
     class_of(u, w)->windows--;
     window_unlink(u, w);
@@ -265,8 +278,8 @@ ROUTINE(window_destroy)
         if ((w->style & WS_VISIBLE) && w->parent != DESKTOP)
             window_show(u, w->handle, SW_HIDE);
         else if (w->style & WS_VISIBLE)
-            window_place(u, w, 0, w->frame, SWP_IN_PLACE | SWP_QUIETLY | SWP_HIDEWINDOW);
-        queue_job(u, window_step_back, w->handle, 0, 0, 0);
+            window_change_in_place(u, w, SWP_HIDEWINDOW);
+        queue_job(u, window_give_up_focus, w->handle, 0, 0, 0);
         return resume_at(u, OWNED);
     }
     EACH_CHILD(other, u, &u->s->desktop)

@@ -63,7 +63,7 @@ static ROUTINE(access_field)
     if (INT_ARGUMENT(1) == GWW_HWNDPARENT && !(ROW_VALUE & OF_CLASS)) {
         const uint16_t old = w->parent != DESKTOP ? w->parent : w->owner;
         if ((ROW_VALUE & SETS) && w->parent == DESKTOP)
-            w->owner = window_given(u, j->wparam) != NULL ? j->wparam : 0;
+            w->owner = window_given(u, WORD_ARGUMENT(2)) != NULL ? WORD_ARGUMENT(2) : 0;
         return old;
     }
     uint8_t *bytes = find_field(u, w, INT_ARGUMENT(1), size);
@@ -74,7 +74,7 @@ static ROUTINE(access_field)
         memcpy(bytes, &ARGUMENT(2), size);
     if ((ROW_VALUE & SETS) && (ROW_VALUE & OF_CLASS) && INT_ARGUMENT(1) == GCW_HBRBACKGROUND) {
         object_hold(u->k, (uint16_t)old, 0);
-        object_hold(u->k, j->wparam, w->class);
+        object_hold(u->k, WORD_ARGUMENT(2), w->class);
     }
     return old;
 }
@@ -124,7 +124,7 @@ static ROUTINE(get_property)
     return value;
 }
 
-static ROUTINE(show_property)
+static ROUTINE(offer_property)
 {
     const emu16_far name = scratch_string(u, name_text(u, j->message));
     CALL_GUEST(u, ARGUMENT(1), w->handle, HALVES(name), j->wparam);
@@ -139,15 +139,15 @@ static ROUTINE(enumerate_properties)
     if (left == 0 || (j->step != 0 && (uint16_t)u->answer == 0))
         return j->step == 0 ? UINT16_MAX : u->answer;
     j->local[0] = (uint16_t)(left - 1);
-    const window_property *next = (window_property *)blob_data(u, w->properties) + left - 1;
-    queue_job(u, show_property, w->handle, next->name, *OBJECT_DATA(u->k, next->object, uint16_t),
+    const window_property *next = BLOB_ITEM(u, w->properties, window_property, left - 1);
+    queue_job(u, offer_property, w->handle, next->name, *OBJECT_DATA(u->k, next->object, uint16_t),
               0);
     return resume_at(u, 1);
 }
 
 static ROUTINE(send_text_message)
 {
-    send_message(u, w->handle, (uint16_t)ROW_VALUE, j->wparam, ARGUMENT(1));
+    send_message(u, w->handle, (uint16_t)ROW_VALUE, WORD_ARGUMENT(2), ARGUMENT(1));
     return forward(u);
 }
 
