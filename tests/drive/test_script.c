@@ -19,10 +19,15 @@ static int destroy_desk(void **state)
     return 0;
 }
 
-static command_result run_script(const char *text)
+static command_result run_job(const char *job, const char *text)
 {
     scratch_text("steps.txt", text);
-    return run_emu16("run", "--script", "steps.txt", image_path("desk.exe"));
+    return run_emu16("run", "--script", "steps.txt", image_path("desk.exe"), job);
+}
+
+static command_result run_script(const char *text)
+{
+    return run_job(NULL, text);
 }
 
 static void a_dialog_can_be_opened_a_hundred_times(void **state)
@@ -171,8 +176,6 @@ static void a_dos_program_has_no_script(void **state)
     emu16_destroy(m);
 }
 
-#define desk_test(function) cmocka_unit_test_setup_teardown(function, make_desk, destroy_desk)
-
 static void menus_and_message_boxes_answer_to_keys(void **state)
 {
     (void)state;
@@ -200,15 +203,18 @@ static void a_program_that_always_has_a_message_soon_gets_its_turn(void **state)
 static void a_custom_button_answers_to_the_name_of_its_id(void **state)
 {
     (void)state;
-    scratch_text("steps.txt", "press Yes\n");
-    assert_string_equal(
-        run_emu16("run", "--script", "steps.txt", image_path("desk.exe"), "picture").out,
-        "picture\n");
-    scratch_text("steps.txt", "press No\n");
-    assert_contains(
-        run_emu16("run", "--script", "steps.txt", image_path("desk.exe"), "picture").err,
-        "has no button \"No\"; it has: #6\n");
+    assert_string_equal(run_job("picture", "press Yes").out, "picture\n");
+    assert_contains(run_job("picture", "press No").err, "has no button \"No\"; it has: #6\n");
 }
+
+static void the_system_menu_is_there_without_being_asked_for(void **state)
+{
+    emu16 *m = *state;
+    emu16_assert_status(m, emu16_drive(m, "menu Maximize\n menu Close"), EMU16_EXITED);
+    emu16_assert_no_findings(m);
+}
+
+#define desk_test(function) cmocka_unit_test_setup_teardown(function, make_desk, destroy_desk)
 
 int main(void)
 {
@@ -221,6 +227,7 @@ int main(void)
         desk_test(prompts_are_answered),
         desk_test(a_snapshot_holds_an_open_dialog),
         desk_test(the_program_can_go_on_after_a_wrong_line),
+        desk_test(the_system_menu_is_there_without_being_asked_for),
         desk_test(a_pasted_no_break_space_is_a_space),
         cmocka_unit_test(a_wrong_line_gets_its_number_and_cause),
         cmocka_unit_test(a_file_may_be_as_people_save_it),

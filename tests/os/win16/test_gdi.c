@@ -8,6 +8,7 @@
 
 enum {
     BLACK_PEN = 7,
+    DEFAULT_PALETTE = 15,
     MM_LOENGLISH = 4,
     MM_ISOTROPIC = 7,
     RGN_AND = 1,
@@ -209,6 +210,47 @@ static void palettes_hold_entries(void **state)
     assert_words(m, out, 0xF0, 0, 0);
 }
 
+static void a_palette_can_be_changed_and_selected(void **state)
+{
+    (void)state;
+    enum {
+        RESERVED = 0x100 /* PC_RESERVED, in an entry's second word */
+    };
+    emu16 *m = empty_machine();
+    const uint32_t dc = display(m);
+    const uint32_t palette = api(m, "CreatePalette", guest_words(m, 0x300, 1, 1, 0));
+    const emu16_far out = guest_buffer(m);
+    assert_true(api(m, "ResizePalette", palette, 3));
+    assert_int_equal(api(m, "SetPaletteEntries", palette, 2, 5, guest_words(m, 3, RESERVED)), 1);
+    api(m, "AnimatePalette", palette, 0, 3, guest_words(m, 7, RESERVED, 8, RESERVED, 9, RESERVED));
+    assert_int_equal(api(m, "GetPaletteEntries", palette, 0, 9, out), 3);
+    assert_words(m, out, 1, 0, 0, 0, 9, RESERVED);
+
+    const uint32_t stock = api(m, "SelectPalette", dc, palette, false);
+    assert_int_equal(stock, api(m, "GetStockObject", DEFAULT_PALETTE));
+    assert_false(api(m, "ResizePalette", stock, 1));
+    assert_int_equal(api(m, "GetSystemPaletteEntries", dc, 1, 1, out), 1);
+    assert_words(m, out, 0x80, 0);
+}
+
+static void drawing_leaves_no_mark(void **state)
+{
+    (void)state;
+    emu16 *m = empty_machine();
+    const uint32_t dc = display(m);
+    assert_true(api(m, "Polyline", dc, guest_words(m, 0, 0, 9, 9), 2));
+    assert_int_equal(api(m, "GetPixel", dc, 0, 0), 0xFFFFFF);
+    assert_int_equal(api(m, "GetPixel", dc, 640, 0), UINT32_MAX);
+
+    /* A header for 33 by 2 pixels of one bit, and two colours. Rows are padded to 32 bits. */
+    const emu16_far info = guest_words(m, 40, 0, 33, 0, 2, 0, 1, 1, [20] = -1, -1, -1, -1, -1);
+    const emu16_far bits = guest_words(m, -1, -1, -1, -1, -1);
+    const uint32_t bitmap = api(m, "CreateBitmap", 33, 2, 1, 1, 0);
+    assert_int_equal(api(m, "GetDIBits", dc, bitmap, 1, 9, bits, info, 0), 1);
+    assert_words(m, bits, 0, 0, 0, 0, -1);
+    assert_words(m, info + 20, 16, [14] = -1);
+}
+
 static void what_is_lacking_is_not_offered(void **state)
 {
     (void)state;
@@ -303,6 +345,8 @@ int main(void)
         cmocka_unit_test(text_has_fixed_metrics),
         cmocka_unit_test(regions_combine_pixel_by_pixel),
         cmocka_unit_test(palettes_hold_entries),
+        cmocka_unit_test(a_palette_can_be_changed_and_selected),
+        cmocka_unit_test(drawing_leaves_no_mark),
         cmocka_unit_test(what_is_lacking_is_not_offered),
         cmocka_unit_test(polygons_make_one_region),
         cmocka_unit_test(a_metafile_holds_what_was_drawn),

@@ -1,10 +1,12 @@
 /* USER with no script: the order of messages, what its functions return, and closing a program. */
 #include <string.h>
+#include <sys/stat.h>
 
 #include "api_calls.h"
 #include "base/bytes.h"
 #include "emu16/drive.h"
 #include "ne_writer.h"
+#include "os/win16/user/api.h"
 
 static command_result run_job(const char *job)
 {
@@ -58,6 +60,17 @@ static void the_functions_pass_the_guests_checks(void **state)
     const command_result checked = run_emu16("run", "--check", image_path("desk.exe"), "checks");
     assert_string_equal(checked.err, "");
     assert_int_equal(checked.status, 0);
+}
+
+static void the_functions_do_what_the_sdk_says(void **state)
+{
+    (void)state;
+    assert_int_equal(mkdir(scratch_path("list"), 0700), 0);
+    scratch_text("list/a.txt", "");
+    scratch_text("list/b.doc", "");
+    const command_result checked = run_emu16("run", "--check", image_path("desk.exe"), "sdk");
+    assert_string_equal(checked.out, "checked\n");
+    assert_string_equal(checked.err, "");
 }
 
 static void gdi_walks_a_metafile_and_the_brushes(void **state)
@@ -189,11 +202,6 @@ static uint32_t load_resources(emu16 *m)
 static void dialogs_menus_and_accelerators_come_from_resources(void **state)
 {
     (void)state;
-    enum {
-        KEY_DOWN = 0x100,
-        COMMAND = 0x111,
-        CANCEL = 2
-    };
     emu16 *m = machine(.drive = scratch_folder());
     const uint32_t library = load_resources(m);
     const emu16_far out = guest_buffer(m);
@@ -205,13 +213,12 @@ static void dialogs_menus_and_accelerators_come_from_resources(void **state)
 
     const uint32_t table = api(m, "LoadAccelerators", library, 1);
     assert_int_equal(api(m, "LoadAccelerators", library, 1), table);
-    assert_int_not_equal(api(m, "GetSystemMenu", dialog, 0), 0);
     assert_false(
-        api(m, "TranslateAccelerator", dialog, table, guest_words(m, 0, KEY_DOWN, 'P', 0, 0)));
+        api(m, "TranslateAccelerator", dialog, table, guest_words(m, 0, WM_KEYDOWN, 'P', 0, 0)));
     assert_true(
-        api(m, "TranslateAccelerator", dialog, table, guest_words(m, 0, KEY_DOWN, 'Q', 0, 0)));
+        api(m, "TranslateAccelerator", dialog, table, guest_words(m, 0, WM_KEYDOWN, 'Q', 0, 0)));
     assert_true(api(m, "PeekMessage", out, 0, 0, 0, 1));
-    assert_words(m, out, (int16_t)dialog, COMMAND, CANCEL);
+    assert_words(m, out, (int16_t)dialog, WM_COMMAND, IDCANCEL);
 }
 
 /* The host stands in for a program that passes bad handles and templates. */
@@ -220,7 +227,7 @@ static void bad_arguments_fail_cleanly(void **state)
     (void)state;
     emu16 *m = empty_machine();
     const uint32_t menu = api(m, "CreateMenu", 0);
-    assert_true(api(m, "AppendMenu", menu, 0x10, menu, 0));
+    assert_true(api(m, "AppendMenu", menu, MF_POPUP, menu, 0));
     assert_int_equal(api(m, "GetMenuState", menu, 5, 0), 0xFFFF);
     assert_int_equal(api(m, "DestroyWindow", menu), 0);
     assert_true(api(m, "DestroyMenu", menu));
@@ -254,7 +261,7 @@ static void the_default_procedures_take_every_message(void **state)
     (void)state;
     emu16 *m = empty_machine();
     const emu16_far zeros = guest_buffer(m);
-    for (unsigned message = 0; message < 0x400; message++) {
+    for (unsigned message = 0; message < WM_USER; message++) {
         const uint32_t frame = make_window(m, 0, 0);
         api(m, "DefFrameProc", frame, 0, message, 0, zeros);
         api(m, "DefMDIChildProc", frame, message, 0, zeros);
@@ -268,8 +275,8 @@ static void no_window_within_a_disabled_one_gets_the_focus(void **state)
 {
     (void)state;
     emu16 *m = empty_machine();
-    const uint32_t parent = make_window(m, 0x10000000, 0);
-    const uint32_t child = make_window(m, 0x50000000, parent);
+    const uint32_t parent = make_window(m, WS_VISIBLE, 0);
+    const uint32_t child = make_window(m, WS_CHILD | WS_VISIBLE, parent);
     api(m, "EnableWindow", parent, false);
     api(m, "SetFocus", child);
     assert_int_equal(api(m, "GetFocus", 0), 0);
@@ -285,8 +292,8 @@ static void menus_that_share_their_popups_are_searched_at_once(void **state)
     uint32_t menu = api(m, "CreateMenu", 0);
     for (int depth = 0; depth < 64; depth++) {
         const uint32_t outer = api(m, "CreateMenu", 0);
-        api(m, "AppendMenu", outer, 0x10, menu, 0);
-        api(m, "AppendMenu", outer, 0x10, menu, 0);
+        api(m, "AppendMenu", outer, MF_POPUP, menu, 0);
+        api(m, "AppendMenu", outer, MF_POPUP, menu, 0);
         menu = outer;
     }
     assert_int_equal(api(m, "GetMenuState", menu, 5, 0), 0xFFFF);
@@ -297,7 +304,7 @@ static void scrolling_tells_what_it_has_laid_bare(void **state)
     (void)state;
     emu16 *m = empty_machine();
     const emu16_far out = guest_buffer(m);
-    api(m, "ScrollWindowEx", make_window(m, 0x90000000, 0), 0, -10, 0, 0, 0, out, 0);
+    api(m, "ScrollWindowEx", make_window(m, WS_POPUP | WS_VISIBLE, 0), 0, -10, 0, 0, 0, out, 0);
     assert_words(m, out, 0, 40, 100, 50);
 }
 
@@ -328,6 +335,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(messages_come_in_windows_order),
         cmocka_unit_test(the_functions_pass_the_guests_checks),
+        cmocka_unit_test(the_functions_do_what_the_sdk_says),
         cmocka_unit_test(gdi_walks_a_metafile_and_the_brushes),
         cmocka_unit_test(an_idle_program_is_closed_and_leaves_nothing),
         cmocka_unit_test(the_console_reaches_the_standard_streams),

@@ -156,7 +156,6 @@ int main(void)
         cmocka_unit_test(waiting_for_the_clock_takes_few_instructions),
         cmocka_unit_test(a_dll_that_stays_loaded_is_one_leak),
         cmocka_unit_test(harmless_slips_with_locks_are_notes_only_in_a_stripped_dll),
-
         cmocka_unit_test(the_console_is_found_without_symbols),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -6,11 +6,13 @@
 #include "os/win16/blocks.h"
 #include "os/win16/callbacks.h"
 #include "os/win16/gdi/dc.h"
+#include "os/win16/pointers.h"
 
 #define BS_PATTERN 3U
 #define BS_DIBPATTERN 5U
 #define SYSPAL_STATIC 1U
 #define ENTRY_SIZE 4U
+#define RESERVED_ENTRY 0x01000000U /* PC_RESERVED, in the byte of flags */
 #define PALETTE_HEADER_SIZE 4U
 #define MOST_ENTRIES 0x3FFFU
 
@@ -145,6 +147,22 @@ static uint32_t set_palette_entries(kernel_call *call)
     return count;
 }
 
+/* Only the entries that are marked for it change. */
+static uint32_t animate_palette(kernel_call *call)
+{
+    const uint16_t palette = word_argument(call, 0);
+    for (uint32_t i = 0; i < entries_in_range(call, palette); i++) {
+        uint32_t *entry = OBJECT_EDIT(call->k, palette, uint32_t) + word_argument(call, 1) + i;
+        uint32_t wanted;
+        if (!call_read_huge(call, emu16_far_add(call->arguments[3], (int32_t)(i * ENTRY_SIZE)),
+                            &wanted, sizeof wanted))
+            break;
+        if (*entry & RESERVED_ENTRY)
+            *entry = wanted;
+    }
+    return 0;
+}
+
 static uint32_t resize_palette(kernel_call *call)
 {
     const uint32_t count = word_argument(call, 1);
@@ -234,7 +252,7 @@ const service tool_services[] = {
     {363, "GetPaletteEntries", "Pwwp:w", get_palette_entries, .traits = ZERO_FAILS},
     {364, "SetPaletteEntries", "Pwwp:w", set_palette_entries, .traits = ZERO_FAILS},
     {366, "UpdateColors", "D:w", ONLY_DRAWS},
-    {367, "AnimatePalette", "Pwwp:-", set_palette_entries, .traits = 0},
+    {367, "AnimatePalette", "Pwwp:-", animate_palette, .traits = 0},
     {368, "ResizePalette", "Pw:w", resize_palette, .traits = ZERO_FAILS},
     {370, "GetNearestPaletteIndex", "Pd:w", get_nearest_palette_index, .traits = 0},
     {373, "SetSystemPaletteUse", "Dw:w", serve_constant, .value = SYSPAL_STATIC},

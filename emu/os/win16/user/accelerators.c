@@ -47,7 +47,7 @@ static bool matches(const user *u, const uint8_t *entry, const user_message *key
 static ROUTINE(send_command)
 {
     uint16_t holder = w->style & WS_CHILD ? 0 : w->menu;
-    uint16_t system = w->system_menu;
+    uint16_t system = j->wparam >= SC_SIZE ? menu_system(u, w) : w->system_menu;
     const menu_item *item = menu_find(u, &holder, j->wparam, 0);
     if (item != NULL && j->step == 0) {
         send_message(u, w->handle, WM_INITMENU, w->menu, 0);

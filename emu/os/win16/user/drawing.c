@@ -5,7 +5,8 @@
 enum {
     DT_WORDBREAK = 0x10,
     DT_SINGLELINE = 0x20,
-    DT_CALCRECT = 0x400
+    DT_CALCRECT = 0x400,
+    DT_NOPREFIX = 0x800
 };
 
 #define TAB_COLUMNS 8U
@@ -34,14 +35,17 @@ static const char *text_given(user *u, unsigned index, uint32_t *length)
 }
 
 /* In columns and lines. A line that is too long breaks after its last space. */
-static gdi_point measure(const char *text, uint32_t length, bool is_one_line, uint32_t room)
+static gdi_point measure(const char *text, uint32_t length, unsigned format, uint32_t room)
 {
     uint32_t lines = 1;
     uint32_t widest = 0;
     uint32_t column = 0;
     uint32_t word = 0; /* the column at which the last word starts */
     for (uint32_t i = 0; i < length; i++) {
-        if (text[i] == '\n' && !is_one_line) {
+        /* An ampersand only underlines the character after it. */
+        if (text[i] == '&' && !(format & DT_NOPREFIX) && ++i == length)
+            break;
+        if (text[i] == '\n' && !(format & DT_SINGLELINE)) {
             widest = larger(widest, column);
             column = word = 0;
             lines++;
@@ -66,8 +70,8 @@ static ROUTINE(draw_text)
     gdi_rect area;
     user_read(u, ARGUMENT(3), &area, sizeof area);
     const bool wraps = (format & (DT_WORDBREAK | DT_SINGLELINE)) == DT_WORDBREAK && cell.x > 0;
-    const gdi_point size = measure(text, length, format & DT_SINGLELINE,
-                                   wraps ? (uint16_t)(width_of(area) / cell.x) : UINT32_MAX);
+    const gdi_point size =
+        measure(text, length, format, wraps ? (uint16_t)(width_of(area) / cell.x) : UINT32_MAX);
     area = make_rect(area.left, area.top, size.x * cell.x, size.y * cell.y);
     if (format & DT_CALCRECT)
         user_write(u, ARGUMENT(3), &area, sizeof area);
@@ -84,7 +88,8 @@ static ROUTINE(measure_tabbed_text)
     const char *text = text_given(u, ROW_VALUE, &length);
     if (ROW_VALUE != 1)
         user_note_text(u->call, dc_window(u->k, WORD_ARGUMENT(0)), text, length);
-    return make_long(measure(text, length, true, UINT32_MAX).x * cell.x, cell.y);
+    return make_long(measure(text, length, DT_SINGLELINE | DT_NOPREFIX, UINT32_MAX).x * cell.x,
+                     cell.y);
 }
 
 static ROUTINE(get_update_region)

@@ -29,6 +29,7 @@ enum {
     ES_MULTILINE = 4,
     ES_UPPERCASE = 8,
     ES_LOWERCASE = 0x10,
+    ES_PASSWORD = 0x20,
     ES_READONLY = 0x800,
     ES_WANTRETURN = 0x1000
 };
@@ -306,9 +307,14 @@ static uint32_t answer_query(user *u, job *j, window *w)
     case EM_LINEFROMCHAR:
         return line_number(text, at);
     case EM_LINEINDEX:
-        return j->wparam == UINT16_MAX ? line_start(text, at) : line_index(text, j->wparam);
+        return j->wparam == UINT16_MAX
+                   ? line_start(text, smaller(w->control.edit.caret, w->text.size))
+                   : line_index(text, j->wparam);
     case EM_LINELENGTH:
-        return line_length(text, line_start(text, at));
+        /* For -1 it is what the selection leaves of the lines that it touches. */
+        return j->wparam == UINT16_MAX
+                   ? at - line_start(text, at) + line_length(text, selection_end(w))
+                   : line_length(text, line_start(text, at));
     case EM_GETLINE:
         return copy_line(u, j, w);
     default:
@@ -320,6 +326,9 @@ ROUTINE(edit_procedure)
 {
     struct edit_state *edit = &w->control.edit;
     switch (j->message) {
+    case WM_CREATE:
+        edit->password = w->style & ES_PASSWORD ? '*' : 0;
+        return 0;
     case WM_SETTEXT:
         reset_text(u, w, j->lparam);
         announce_change(u, w, !(w->style & ES_MULTILINE));

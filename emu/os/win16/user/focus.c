@@ -38,8 +38,7 @@ static ROUTINE(activate)
     if (old == 0 || next == NULL)
         send_message(u, old | j->wparam, WM_ACTIVATEAPP, next != NULL, 0);
     if (next != NULL) {
-        window_unlink(u, next);
-        window_link(u, next, HWND_TOP);
+        window_reorder(u, next, HWND_TOP);
         send_message(u, next->handle, WM_NCACTIVATE, true, 0);
         send_message(u, next->handle, WM_ACTIVATE, true,
                      make_long(old, (next->style & WS_MINIMIZE) != 0));

@@ -387,7 +387,8 @@ static void type_into_combo(user *u, window *w, char character)
     if (character == '\b' && w->text.size != 0)
         blob_splice(u, &w->text, w->text.size - 1, 1, NULL, 0);
     else if ((uint8_t)character >= ' ' &&
-             w->text.size != (w->control.edit.limit != 0 ? w->control.edit.limit : INT16_MAX))
+             w->text.size <
+                 (w->control.edit.limit != 0 ? w->control.edit.limit : (uint32_t)INT16_MAX))
         blob_splice(u, &w->text, w->text.size, 0, &character, 1);
     notify_parent(u, w, CBN_EDITCHANGE);
 }

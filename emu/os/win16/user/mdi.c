@@ -22,8 +22,7 @@ static ROUTINE(activate_child)
     send_message(u, old, WM_NCACTIVATE, false, 0);
     send_message(u, old, WM_MDIACTIVATE, false, make_long(j->wparam, old));
     if (next != NULL) {
-        window_unlink(u, next);
-        window_link(u, next, HWND_TOP);
+        window_reorder(u, next, HWND_TOP);
         send_message(u, next->handle, WM_NCACTIVATE, true, 0);
         focus_set(u, next->handle);
         send_message(u, next->handle, WM_MDIACTIVATE, true, make_long(j->wparam, old));
@@ -71,6 +70,18 @@ static uint16_t other_child(user *u, const window *client, uint16_t handle, bool
     return found;
 }
 
+/* Going forwards, the active child goes behind all the others, so that each gets its turn. */
+static void activate_next(user *u, const window *client, bool goes_back)
+{
+    window *active = window_of(u, client->control.mdi.active);
+    const uint16_t next = other_child(u, client, client->control.mdi.active, goes_back);
+    if (next == 0)
+        return;
+    if (active != NULL && !goes_back)
+        window_reorder(u, active, HWND_BOTTOM);
+    queue_job(u, activate_child, client->handle, 0, next, 0);
+}
+
 static uint32_t set_menus(user *u, const job *j, window *client)
 {
     window *frame = window_of(u, client->parent);
@@ -115,8 +126,8 @@ ROUTINE(mdi_client_procedure)
             queue_job(u, window_destroy, j->wparam, 0, 0, 0);
         return 0;
     case WM_MDINEXT:
-        j->wparam = other_child(u, w, w->control.mdi.active, true);
-        return j->wparam != 0 ? pass_to(u, j, activate_child) : 0;
+        activate_next(u, w, j->lparam != 0);
+        return 0;
     case WM_MDIRESTORE:
     case WM_MDIMAXIMIZE:
         if (window_given(u, j->wparam) != NULL)

@@ -284,11 +284,15 @@ static gdi_rect uncovered_part(user *u, gdi_rect all)
     return bare;
 }
 
-static gdi_rect scrolled_area(user *u, gdi_rect whole)
+/* The fourth and fifth arguments, where given, are the area to scroll and the one to clip it to. */
+static gdi_rect scrolled_area(user *u, gdi_rect area)
 {
     if (ARGUMENT(3) != 0)
-        user_read(u, ARGUMENT(3), &whole, sizeof whole);
-    return whole;
+        user_read(u, ARGUMENT(3), &area, sizeof area);
+    gdi_rect clip = area;
+    if (ARGUMENT(4) != 0)
+        user_read(u, ARGUMENT(4), &clip, sizeof clip);
+    return rect_intersection(area, clip);
 }
 
 /* The row's value is true for ScrollWindowEx, whose flags say what else to do. */

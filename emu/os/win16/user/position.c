@@ -113,10 +113,8 @@ static void apply_position(user *u, const job *j, window *w, const window_positi
                          sizes ? coordinate_clamp(wanted->width, 0, INT16_MAX) : width_of(old),
                          sizes ? coordinate_clamp(wanted->height, 0, INT16_MAX) : height_of(old));
     w->client = rect_moved(w->client, w->frame.left - old.left, w->frame.top - old.top);
-    if (!(wanted->flags & SWP_NOZORDER) && wanted->after != w->handle) {
-        window_unlink(u, w);
-        window_link(u, w, wanted->after);
-    }
+    if (!(wanted->flags & SWP_NOZORDER) && wanted->after != w->handle)
+        window_reorder(u, w, wanted->after);
     if (width_of(old) != width_of(w->frame) || height_of(old) != height_of(w->frame) ||
         (wanted->flags & SWP_FRAMECHANGED))
         queue_job(u, window_measure_client, w->handle, 0, true, scratch_of(u, j));

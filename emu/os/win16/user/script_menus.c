@@ -129,8 +129,7 @@ static ROUTINE(follow_path)
 ROUTINE(menu_choose)
 {
     const user_prompt *prompt = &u->s->prompt;
-    const window *owner =
-        prompt->kind == PROMPT_MENU ? window_of(u, prompt->owner) : window_with_menu(u);
+    window *owner = prompt->kind == PROMPT_MENU ? window_of(u, prompt->owner) : window_with_menu(u);
     if (owner == NULL)
         return script_fail(u, "no window has a menu");
     const char *path = blob_text(u, script_current(u)->text);
@@ -138,7 +137,7 @@ ROUTINE(menu_choose)
     bool is_exact;
     const bool is_system =
         find_way(u, bar, path, strcspn(path, ">"), &is_exact) == NULL &&
-        find_way(u, owner->system_menu, path, strcspn(path, ">"), &is_exact) != NULL;
+        find_way(u, menu_system(u, owner), path, strcspn(path, ">"), &is_exact) != NULL;
     if (bar == 0 && !is_system)
         return script_fail(u, "the window in front, \"%s\", has no menu",
                            blob_text(u, owner->text));

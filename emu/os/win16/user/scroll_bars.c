@@ -88,11 +88,19 @@ static ROUTINE(show)
     return 0;
 }
 
+static bool disable_arrows(scroll_bar *bar, uint16_t arrows)
+{
+    const bool changes = bar->disabled != arrows;
+    bar->disabled = arrows;
+    return changes;
+}
+
 static ROUTINE(enable)
 {
-    const bool changes = bar_given(u, w)->disabled != j->wparam;
-    bar_given(u, w)->disabled = j->wparam;
-    return changes;
+    if (WORD_ARGUMENT(1) != SB_BOTH)
+        return disable_arrows(bar_given(u, w), WORD_ARGUMENT(2));
+    const bool changes = disable_arrows(&w->bars[SB_HORZ], WORD_ARGUMENT(2));
+    return disable_arrows(&w->bars[SB_VERT], WORD_ARGUMENT(2)) || changes;
 }
 
 const service user_scroll_services[] = {{62, "SetScrollPos", "wwww:w", ON_WINDOW(set_position)},

@@ -32,6 +32,12 @@ void window_unlink(user *u, window *w)
     *link = w->next;
 }
 
+void window_reorder(user *u, window *w, uint16_t after)
+{
+    window_unlink(u, w);
+    window_link(u, w, after);
+}
+
 window *window_after(user *u, const window *w, const window *root)
 {
     if (w->child != 0)

@@ -322,6 +322,7 @@ enum {
 /* Puts a window into the z order, after a sibling or at HWND_TOP or HWND_BOTTOM. */
 void window_link(user *u, window *w, uint16_t after);
 void window_unlink(user *u, window *w);
+void window_reorder(user *u, window *w, uint16_t after);
 
 /* Steps through all that `root` holds, each window before its children. Start with `root`. */
 window *window_after(user *u, const window *w, const window *root);
@@ -481,6 +482,8 @@ void menu_remove(user *u, menu *from, menu_item *item, bool destroys);
 void menu_destroy(user *u, uint16_t handle);
 uint16_t menu_from_template(user *u, template_reader *reader);
 uint16_t menu_load(user *u, uint16_t instance, const char *name);
+
+/* The window's system menu, which is made on first use. 0 if it has none. */
 uint16_t menu_system(user *u, window *w);
 
 /* SetMenu. It may queue a job. */
