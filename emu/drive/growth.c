@@ -21,21 +21,20 @@ static uint32_t site_number(growth_watch *watch, const char *what, unsigned kind
 static void note_object(void *context, const emu16_object_event *event)
 {
     growth_watch *watch = context;
-    uint32_t *site = &watch->object_sites[event->id];
     if (event->change == EMU16_OBJECT_CREATED && event->kind != EMU16_OBJECT_INTERNAL)
-        *site = site_number(watch, emu16_object_kind_name(event->kind), LEVEL_COUNT + event->kind,
-                            regions_stack(watch->blocks, true));
+        watch->objects[event->id] = (watched_object){
+            ++watch->object_serial, regions_stack(watch->blocks, true), event->kind};
     else if (event->change == EMU16_OBJECT_DESTROYED)
-        *site = 0;
+        watch->objects[event->id].serial = 0;
 }
 
 emu16_status growth_start(growth_watch *watch)
 {
     watch->observer = (emu16_observer){.object = note_object, .context = watch};
-    watch->object_sites = calloc(EMU16_OBJECT_IDS, sizeof *watch->object_sites);
+    watch->objects = calloc(EMU16_OBJECT_IDS, sizeof *watch->objects);
     emu16 *m = watch->blocks->m;
-    return watch->object_sites != NULL ? emu16_add_observer(m, &watch->observer)
-                                       : error_no_memory(machine_error(m));
+    return watch->objects != NULL ? emu16_add_observer(m, &watch->observer)
+                                  : error_no_memory(machine_error(m));
 }
 
 void growth_end(growth_watch *watch)
@@ -43,7 +42,7 @@ void growth_end(growth_watch *watch)
     emu16_remove_observer(watch->blocks->m, &watch->observer);
     free(watch->sites.items);
     free(watch->known_sites.entries);
-    free(watch->object_sites);
+    free(watch->objects);
 }
 
 void growth_reset(growth_watch *watch)
@@ -51,30 +50,26 @@ void growth_reset(growth_watch *watch)
     free(watch->known_sites.entries);
     watch->known_sites = (number_map){0};
     watch->sites.count = watch->measures = 0;
-    memset(watch->object_sites, 0, EMU16_OBJECT_IDS * sizeof *watch->object_sites);
-}
-
-static void add_to_site(growth_watch *watch, uint32_t number, uint32_t bytes)
-{
-    if (number != 0) {
-        watch->sites.items[number - 1].count++;
-        watch->sites.items[number - 1].bytes += bytes;
-    }
+    memset(watch->objects, 0, EMU16_OBJECT_IDS * sizeof *watch->objects);
 }
 
 /*
- * Wrappers round malloc put many callers at one site. The caller to blame is that of the block
- * which has lasted longest, of those that the repeats have made.
+ * Counts a block or an object. Wrapper functions put many callers at one site. The caller to blame
+ * is that of what has lasted longest, of all that the repeats have made. So `serial` counts from
+ * the end of the first round, and is 0 for anything older.
  */
-static void add_block(growth_watch *watch, const char *what, const region *r)
+static void add_to_site(growth_watch *watch, const char *what, unsigned kind, uint32_t stack,
+                        uint32_t serial, uint32_t bytes)
 {
-    const uint32_t number = site_number(watch, what, r->level, r->allocated);
-    add_to_site(watch, number, r->size);
-    site_tally *site = number != 0 ? &watch->sites.items[number - 1] : NULL;
-    if (site != NULL && r->serial > watch->first_round_serial &&
-        (site->serial == 0 || r->serial < site->serial)) {
-        site->serial = r->serial;
-        site->stack = r->allocated;
+    const uint32_t number = site_number(watch, what, kind, stack);
+    if (number == 0)
+        return;
+    site_tally *site = &watch->sites.items[number - 1];
+    site->count++;
+    site->bytes += bytes;
+    if (serial != 0 && (site->serial == 0 || serial < site->serial)) {
+        site->serial = serial;
+        site->stack = stack;
     }
 }
 
@@ -83,21 +78,28 @@ unsigned growth_measure(growth_watch *watch)
     static const char *const names[LEVEL_COUNT] = {"global block", "local block", "heap block",
                                                    "pool block"};
     /* The first measure comes before any round. */
-    if (watch->measures++ < 2)
-        watch->first_round_serial = watch->blocks->state->serial;
+    if (watch->measures++ < 2) {
+        watch->first_round_block = watch->blocks->state->serial;
+        watch->first_round_object = watch->object_serial;
+    }
     for (size_t i = 0; i < watch->sites.count; i++) {
         site_tally *site = &watch->sites.items[i];
         site->old_count = site->count;
         site->old_bytes = site->bytes;
         site->count = site->bytes = site->serial = 0;
     }
-    for (size_t id = 0; id < EMU16_OBJECT_IDS; id++)
-        add_to_site(watch, watch->object_sites[id], 0);
+    for (size_t id = 0; id < EMU16_OBJECT_IDS; id++) {
+        const watched_object *made = &watch->objects[id];
+        if (made->serial != 0)
+            add_to_site(watch, emu16_object_kind_name(made->kind), LEVEL_COUNT + made->kind,
+                        made->stack, excess(made->serial, watch->first_round_object), 0);
+    }
     for (region_level level = 0; level < LEVEL_COUNT; level++) {
         CATALOG_EACH (r, &watch->blocks->catalog, level, 0, UINT32_MAX) {
             if (r->state == REGION_LIVE &&
                 !(r->flags & (REGION_ARENA | REGION_PERMANENT | REGION_SELECTOR)))
-                add_block(watch, names[level], r);
+                add_to_site(watch, names[level], level, r->allocated,
+                            excess(r->serial, watch->first_round_block), r->size);
         }
     }
     unsigned most = 0;

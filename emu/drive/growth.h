@@ -9,10 +9,16 @@ typedef struct site_tally {
     uint64_t key;
     const char *what;
     uint32_t stack;
-    uint32_t serial; /* of the block that `stack` is from, if that was made after the first round */
+    uint32_t serial; /* of what `stack` is from, if that was made after the first round */
     uint32_t count, bytes, old_count, old_bytes;
     unsigned rises; /* the rounds in a row, up to the latest, after which it held more */
 } site_tally;
+
+typedef struct watched_object {
+    uint32_t serial; /* from 1, in the order of creation; 0 if there is no such object */
+    uint32_t stack;
+    emu16_object_kind kind;
+} watched_object;
 
 /* Start from zeros, with the tracker. */
 typedef struct growth_watch {
@@ -20,10 +26,11 @@ typedef struct growth_watch {
     emu16_observer observer;
     ARRAY(site_tally) sites;
     number_map known_sites;
-    uint32_t *object_sites; /* by id: an index into `sites` plus one, or 0 */
+    watched_object *objects; /* by id: those made since the reset */
+    uint32_t object_serial;
     unsigned measures;
-    uint32_t first_round_serial; /* the tracker's, when that round ended */
-    bool has_failed;             /* the host ran out of memory */
+    uint32_t first_round_block, first_round_object; /* the latest serials when that round ended */
+    bool has_failed;                                /* the host ran out of memory */
 } growth_watch;
 
 emu16_status growth_start(growth_watch *watch);

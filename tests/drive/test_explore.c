@@ -86,15 +86,23 @@ static void a_custom_control_is_pressed_if_it_is_a_tab_stop(void **state)
     assert_contains(result.err, "explored 1 command:");
 }
 
+/* The backtrace of the first thing that a command holds more of. */
+static const char *first_growth(const char *report, const char *command, const char *what)
+{
+    const char *heading = formatted("\"%s\" holds more each time\n  1 more: %s", command, what);
+    assert_contains(report, heading);
+    const char *start = strstr(report, heading) + strlen(heading);
+    const char *next = strstr(start, "1 more");
+    return next != NULL ? formatted("%.*s", (int)(next - start), start) : start;
+}
+
 static void growth_is_put_down_to_its_own_command_and_caller(void **state)
 {
     (void)state;
     const char *report = run_emu16("run", "--explore", image_path("desk.exe"), "wrappers").err;
-    const char *heading = "\"menu File > Settings\" holds more each time\n  1 more: global block";
-    assert_contains(report, heading);
-    const char *start = strstr(report, heading) + strlen(heading);
-    assert_contains(formatted("%.*s", (int)(strstr(start, "1 more") - start), start),
+    assert_contains(first_growth(report, "menu File > Settings", "global block"),
                     "lose_at_ten_sites");
+    assert_contains(first_growth(report, "menu Bugs > Cache", "pen"), "lose_pen");
     assert_null(strstr(report, "Settings; press OK\" holds"));
 }
 
