@@ -7,8 +7,6 @@
 #include "machine/convention.h"
 #include "replay/replay.h"
 
-#define LDT_ENTRIES 8192
-
 static const char *const settings[] = {"global", NULL};
 
 static const replay_syntax extras[] = {
@@ -26,7 +24,7 @@ typedef struct ledger {
     uint32_t old_selector; /* of the block that is being resized */
     uint32_t data_digest;
     uint16_t dgroup;
-    global_block blocks[LDT_ENTRIES];
+    global_block blocks[CPU_LDT_ENTRIES];
 } ledger;
 
 /* A handle and its selector differ in the low bits only. */
@@ -35,13 +33,14 @@ static global_block *block_of(ledger *books, uint32_t handle)
     return &books->blocks[(uint16_t)handle >> 3];
 }
 
+/* The limit is on global blocks, so the local heap is never refused. */
 static bool within_limit(void *context, const char *service, uint32_t bytes)
 {
     ledger *books = replay_state(context);
-    uint64_t total = (uint64_t)books->bytes + bytes;
+    const uint64_t total = (uint64_t)books->bytes + bytes;
     if (strcmp(service, "GlobalReAlloc") == 0)
-        total -= block_of(books, books->old_selector)->size;
-    return total <= books->limit;
+        return total - block_of(books, books->old_selector)->size <= books->limit;
+    return strcmp(service, "GlobalAlloc") != 0 || total <= books->limit;
 }
 
 static emu16_status prepare(emu16 *m, const heap_driver *driver)
@@ -196,6 +195,9 @@ static emu16_status advance(replay *r, const replay_step *step)
     if (step->letter == 'g') {
         replay_poke(r, replay_variable(r, "heap16_bc_win_alloc_flag"), 2, step->arguments[0]);
     } else if (step->letter == 'q') {
+        if (step->block.pointer == 0)
+            return replay_fail(r, EMU16_BAD_FILE, "ID %" PRIu32 " holds no block",
+                               step->arguments[0]);
         const emu16_far word = emu16_far_add(step->block.pointer, (int32_t)step->arguments[1]);
         replay_field(r, "word=%" PRIu32, replay_peek(r, word, 2));
     } else if (step->letter == 'y') {

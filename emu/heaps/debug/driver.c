@@ -44,7 +44,9 @@ static emu16_far displaced(const replay *r, const replay_step *step)
 static emu16_status begin(replay *r, const replay_step *step)
 {
     const emu16_far live = step->block.is_live ? step->block.pointer : 0;
-    replay_poke(r, replay_variable(r, "heap16_debug"), 2, 0);
+    if ((step->letter == 'p' || step->letter == 'q') && step->block.pointer == 0)
+        return replay_fail(r, EMU16_BAD_FILE, "ID %" PRIu32 " holds no block", step->arguments[0]);
+    replay_poke(r, replay_variable(r, "heap16_debug"), 2, 0); /* clears its member `error` */
     switch (step->letter) {
     case 'a':
         return replay_call(r, "debug_malloc", EMU16_U32(step->arguments[1]));

@@ -148,12 +148,19 @@ static emu16_status start(replay *r)
 
 /* ---- Calls. The three heaps differ in how a block is named. ---- */
 
+/* An old block keeps its own segment: it may be from `n`, or from before a `# set bheapseg`. */
+static uint16_t based_segment_of(replay *r, const replay_step *step)
+{
+    const bool has_old_block = step->block.is_live && strchr("frx", step->letter) != NULL;
+    return has_old_block ? emu16_segment_of(step->block.pointer) : state_of(r)->based_segment;
+}
+
 /* A call to a based heap starts with its segment. */
-static emu16_status call_heap(replay *r, const char *function, emu16_argument first,
-                              emu16_argument second)
+static emu16_status call_heap(replay *r, const replay_step *step, const char *function,
+                              emu16_argument first, emu16_argument second)
 {
     if (drives(r, BASED_HEAP))
-        return replay_call(r, function, EMU16_U16(state_of(r)->based_segment), first, second);
+        return replay_call(r, function, EMU16_U16(based_segment_of(r, step)), first, second);
     return replay_call(r, function, first, second);
 }
 
@@ -172,7 +179,7 @@ static emu16_far new_block(replay *r, const replay_step *step)
         return offset == 0 ? 0 : emu16_make_far(state_of(r)->dgroup, offset);
     if (drives(r, FAR_HEAP))
         return step->result.u32;
-    return offset == HEAP16_MSC_NULLOFF ? 0 : emu16_make_far(state_of(r)->based_segment, offset);
+    return offset == HEAP16_MSC_NULLOFF ? 0 : emu16_make_far(based_segment_of(r, step), offset);
 }
 
 /* ---- Fields ---- */
@@ -263,16 +270,16 @@ static emu16_status request_block(replay *r, const replay_step *step)
     const emu16_argument size = EMU16_U16(step->arguments[1]);
     switch (step->letter) {
     case 'a':
-        return call_heap(r, HEAP_FUNCTION(r, "malloc"), size, EMU16_END);
+        return call_heap(r, step, HEAP_FUNCTION(r, "malloc"), size, EMU16_END);
     case 'c':
-        return call_heap(r, HEAP_FUNCTION(r, "calloc"), size, EMU16_U16(step->arguments[2]));
+        return call_heap(r, step, HEAP_FUNCTION(r, "calloc"), size, EMU16_U16(step->arguments[2]));
     case 'n':
         return replay_call(r, "heap16_msc_nmalloc", size);
     case 'f':
-        return call_heap(r, HEAP_FUNCTION(r, "free"), old_block(r, step), EMU16_END);
+        return call_heap(r, step, HEAP_FUNCTION(r, "free"), old_block(r, step), EMU16_END);
     default:
         return call_heap(
-            r, step->letter == 'r' ? HEAP_FUNCTION(r, "realloc") : HEAP_FUNCTION(r, "expand"),
+            r, step, step->letter == 'r' ? HEAP_FUNCTION(r, "realloc") : HEAP_FUNCTION(r, "expand"),
             old_block(r, step), size);
     }
 }
@@ -334,9 +341,10 @@ static emu16_status get_status(replay *r, const replay_step *step)
         return EMU16_OK;
     }
     if (step->letter == 's')
-        return call_heap(r, HEAP_FUNCTION(r, "heapset"), EMU16_U16(step->arguments[0]), EMU16_END);
+        return call_heap(r, step, HEAP_FUNCTION(r, "heapset"), EMU16_U16(step->arguments[0]),
+                         EMU16_END);
     return call_heap(
-        r, step->letter == 'k' ? HEAP_FUNCTION(r, "heapchk") : HEAP_FUNCTION(r, "heapmin"),
+        r, step, step->letter == 'k' ? HEAP_FUNCTION(r, "heapchk") : HEAP_FUNCTION(r, "heapmin"),
         EMU16_END, EMU16_END);
 }
 
@@ -373,8 +381,8 @@ static void observe(replay *r, const replay_step *step)
     } else if (step->letter == 'v') {
         replay_field(r, "memavl=%u", replay_ask(r, "heap16_msc_memavl").u16);
         replay_field(r, "memmax=%u", replay_ask(r, "heap16_msc_memmax").u16);
-        replay_field(r, "freect=%u",
-                     replay_ask(r, "heap16_msc_freect", EMU16_U16(arguments[0])).u16);
+        const emu16_argument size = EMU16_U16(smaller(arguments[0], UINT16_MAX));
+        replay_field(r, "freect=%u", replay_ask(r, "heap16_msc_freect", size).u16);
     } else if (step->block.pointer == 0) {
         replay_fail(r, EMU16_BAD_FILE, "ID %" PRIu32 " holds no block", arguments[0]);
     } else if (step->letter == 'p') {

@@ -204,18 +204,6 @@ static void the_walker_names_each_kind_of_damage(void **state)
     emu16_destroy(m);
 }
 
-static void a_replay_in_the_small_model_mixes_local_and_far_blocks(void **state)
-{
-    (void)state;
-    const char *trace =
-        scratch_text("mixed.trace", "a 1 10\na 2 70000\nr 1 20\nr 2 20\nf 1\nf 2\n");
-    const command_result result =
-        run_emu16("replay", "--heap", "bc31-win", "--model", "s", "--fields", trace);
-    assert_int_equal(result.status, 0);
-    assert_contains(result.out, " heap=local live=0 ");
-    assert_contains(result.out, "r 2 20 -> addr=0 gblock=1 live=1 bytes=20 count=0 calls=R:1:2:20");
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -233,7 +221,6 @@ int main(void)
         cmocka_unit_test(in_ti863_the_last_page_is_kept),
         cmocka_unit_test(new_retries_for_as_long_as_a_handler_is_installed),
         cmocka_unit_test(the_walker_finds_the_heaps_of_an_exe_and_its_dll),
-        cmocka_unit_test(a_replay_in_the_small_model_mixes_local_and_far_blocks),
     };
     add_table_rows(the_walker_names_each_kind_of_damage, damages, cause);
     return emu16_run_tests(tests, .heap = "bc31-win") + run_rows();

@@ -28,6 +28,18 @@ static void a_size_past_16_bits_fails(void **state)
     (void)state;
     assert_contains(replay("msc600-based", "a 1 10\nr 1 65546\n").out,
                     "r 1 65546 -> addr=null oldsize=10 ");
+    assert_contains(replay("msc600-near", "v 65546\n").out, " freect=0 ");
+}
+
+static void a_based_call_names_the_segment_that_its_block_is_in(void **state)
+{
+    (void)state;
+    const char *trace = "a 1 10\n# set bheapseg 500\nn 2 10\nx 1 20\nr 2 30\nf 1\nf 2\nw\n";
+    const command_result result = replay("msc600-based", trace);
+    assert_string_equal(result.err, "");
+    assert_contains(result.out, "x 1 20 -> addr=0 size=20 ");
+    assert_contains(result.out, "r 2 30 -> addr=0 size=30 heap=near ");
+    assert_contains(result.out, ":504 status=-5 "); /* the second heap is still one free block */
 }
 
 static void a_request_just_too_large_for_510_rewinds_the_current_segment_only(void **state)
@@ -79,6 +91,7 @@ int main(void)
         cmocka_unit_test(nearstart_decides_where_a_step_ends),
         cmocka_unit_test(dosfree_is_all_that_the_far_heap_gets),
         cmocka_unit_test(a_size_past_16_bits_fails),
+        cmocka_unit_test(a_based_call_names_the_segment_that_its_block_is_in),
         cmocka_unit_test(a_request_just_too_large_for_510_rewinds_the_current_segment_only),
         cmocka_unit_test(the_first_such_request_makes_two_segments),
         cmocka_unit_test(freect_of_510_overlooks_an_exact_fit),
