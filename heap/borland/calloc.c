@@ -1,3 +1,4 @@
+/* This has its own product, since os/huge.c would add 500 bytes of code that it does not need. */
 #include "borland/internal.h"
 
 #define high_word(value) ((uint16_t)((value) >> 16))

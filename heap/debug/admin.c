@@ -1,7 +1,6 @@
 /* Reading and changing administration blocks, whose checksums follow each change. */
 #include "debug/internal.h"
 
-#define ADMIN_WORDS (DBG_BLOCK_BYTES / 2)
 #define MASK_WORD(block) as.ledger.free_mask[(block) % DBG_LEDGER_ENTRIES / 16]
 #define MASK_BIT(block) (1U << (block) % 16)
 
@@ -19,13 +18,12 @@ void heap16_dbg_format(dbg_admin __far *admin, uint16_t number)
     admin->first_magic = DBG_MAGIC_FIRST;
     admin->number = number;
     admin->last_magic = DBG_MAGIC_LAST;
-    admin->checksum -= sum_words(admin, ADMIN_WORDS);
+    admin->checksum -= sum_words(admin, DBG_BLOCK_WORDS);
 }
 
 int heap16_dbg_has_magic(const dbg_admin __far *admin)
 {
-    return (admin->first_magic == DBG_MAGIC_FIRST && admin->last_magic == DBG_MAGIC_LAST) ||
-           heap16_dbg_fail(HEAP16_DEBUG_BAD_MAGIC, admin);
+    return DBG_HAS_MAGIC(admin) || heap16_dbg_fail(HEAP16_DEBUG_BAD_MAGIC, admin);
 }
 
 /* A damaged link must not lead outside the ledgers. */
@@ -39,6 +37,7 @@ const dbg_entry __far *heap16_dbg_entry(uint16_t block)
     return &ledger_of(block)->as.ledger.entries[block % DBG_LEDGER_ENTRIES];
 }
 
+/* A slot has 7 bytes, so a record may start in the middle of one of the checksum's words. */
 static void __far *begin_edit(dbg_admin __far *admin, void __far *record, uint16_t bytes)
 {
     uint16_t odd = ((uint16_t)(uint32_t)record ^ (uint16_t)(uint32_t)admin) & 1U;

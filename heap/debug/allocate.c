@@ -1,7 +1,6 @@
 /* malloc, calloc, realloc, free and examine. */
 #include "debug/internal.h"
 
-#define CALL heap16_dbg_call
 #define LARGEST_PIECE DBG_PIECE_BYTES(DBG_CLASSES - 1)
 
 int (*__near heap16_dbg_ask_for_memory)(unsigned zone, uint16_t size);
@@ -74,7 +73,7 @@ static void __far *hand_out(dbg_item __far *item, uint16_t size, uint16_t kept)
 
 static int grows_down_at(uint16_t block)
 {
-    return (heap16_dbg_entry(block)->flags & DBG_DOWN) != 0;
+    return (ENTRY(block)->flags & DBG_DOWN) != 0;
 }
 
 static uint32_t capacity_of(uint16_t length)
@@ -109,7 +108,7 @@ static int take(unsigned zone, uint32_t bytes, dbg_item __far *item)
                                  : take_piece(zone, heap16_dbg_class_of(bytes), item);
 }
 
-/* The program will call the heap, so the call under way steps aside. */
+/* The program will call the heap, so the call under way is left and then entered again. */
 static int program_frees_memory(unsigned zone, uint16_t size)
 {
     const char __far *name = CALL.name;

@@ -2,8 +2,6 @@
 #include "debug/internal.h"
 #include "os/console.h"
 
-#define CALL heap16_dbg_call
-
 static uint8_t __near started;
 static uint16_t __near interval = 1;
 static uint32_t __near calls_to_skip;

@@ -1,15 +1,13 @@
 /* The whole-heap check. It changes nothing, and reports every fault that it can tell apart. */
 #include "debug/internal.h"
 
-#define ENTRY heap16_dbg_entry
-
 void (*__near heap16_dbg_survey_annexes)(dbg_visitor *visit);
 
 static int check_admin_block(const dbg_admin __far *admin, uint16_t number)
 {
     if (!heap16_dbg_has_magic(admin))
         return 0;
-    return (sum_words(admin, DBG_BLOCK_BYTES / 2) == 0 && admin->number == number) ||
+    return (sum_words(admin, DBG_BLOCK_WORDS) == 0 && admin->number == number) ||
            heap16_dbg_fail(HEAP16_DEBUG_BAD_CHECKSUM, admin);
 }
 
@@ -150,7 +148,7 @@ static int open_lists_hold(void)
 
 int heap16_dbg_check_heap(void)
 {
-    uint16_t before = heap16_dbg_call.errors;
+    uint16_t before = CALL.errors;
 
     if (heap16_dbg_check_admin()) {
         uint16_t free_blocks = check_blocks();
@@ -160,5 +158,5 @@ int heap16_dbg_check_heap(void)
     }
     if (heap16_dbg_survey_annexes)
         heap16_dbg_survey_annexes(NULL);
-    return heap16_dbg_call.errors == before;
+    return CALL.errors == before;
 }

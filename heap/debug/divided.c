@@ -1,8 +1,6 @@
 /* Divided blocks: equal pieces in one basic block, each described by a slot in a sheet. */
 #include "debug/internal.h"
 
-#define ENTRY heap16_dbg_entry
-
 /* For each class, the divided blocks that have a free piece. */
 uint16_t __near heap16_dbg_open_blocks[DBG_ZONES][DBG_CLASSES];
 
@@ -72,7 +70,7 @@ static uint16_t find_spare(uint16_t block, uint16_t first, uint16_t count)
 {
     const dbg_admin __far *sheet = sheet_at(block);
 
-    if (sheet->first_magic != DBG_MAGIC_FIRST || sheet->last_magic != DBG_MAGIC_LAST)
+    if (!DBG_HAS_MAGIC(sheet))
         return DBG_SHEET_SLOTS;
     for (; first + count <= DBG_SHEET_SLOTS; first += count) {
         uint16_t spare = 0;
@@ -178,7 +176,7 @@ void heap16_dbg_release_piece(const dbg_item __far *item)
     unsigned size_class = entry->as.divided.size_class;
 
     if (entry->as.divided.used == DBG_PIECES(size_class)) {
-        uint16_t __near *open = &heap16_dbg_open_blocks[entry->flags & DBG_NEAR][size_class];
+        uint16_t __near *open = &heap16_dbg_open_blocks[DBG_ZONE_OF(entry)][size_class];
         entry->as.divided.next = *open;
         *open = item->block;
     }

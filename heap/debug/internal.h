@@ -12,10 +12,13 @@
 #define DBG_FAR_ZONE 0U
 #define DBG_NEAR_ZONE DBG_NEAR
 #define DBG_ZONES 2U
+#define DBG_ZONE_OF(entry_or_region) ((entry_or_region)->flags & DBG_NEAR)
 #define DBG_BINS 7U
 
 #define ROOTS heap16_debug_roots
 #define TOTALS heap16_debug_totals
+#define CALL heap16_dbg_call
+#define ENTRY heap16_dbg_entry
 #define FLAG(name) ((heap16_dbg_flags & HEAP16_DEBUG_##name) != 0)
 #define BLANKS_FREE_MEMORY (FLAG(FREE_BLANK) || FLAG(CHECK_FREE))
 

@@ -24,7 +24,7 @@ static int load_piece(const dbg_entry __far *entry, dbg_item __far *item)
 
 int heap16_dbg_load(dbg_item __far *item)
 {
-    const dbg_entry __far *entry = heap16_dbg_entry(item->block);
+    const dbg_entry __far *entry = ENTRY(item->block);
 
     item->kind = entry->kind;
     item->start = heap16_dbg_address(item->block);
@@ -34,11 +34,12 @@ int heap16_dbg_load(dbg_item __far *item)
         item->line = entry->as.start.line;
         item->size = entry->as.start.size;
         item->file = (const char __far *)entry->as.start.file;
+        /* Rounded up to whole basic blocks, which may make 65,536. */
         item->capacity = (uint32_t)((uint16_t)(item->size + DBG_FENCES(item->line) - 1U) |
                                     (DBG_BLOCK_BYTES - 1)) +
                          1;
     } else if (entry->kind == DBG_DIVIDED && !load_piece(entry, item)) {
-        item->kind = 0;
+        item->kind = 0; /* so that heap16_dbg_next skips the block's other pieces */
         item->line = DBG_LINE_SPARE;
         return 0;
     }
@@ -69,8 +70,9 @@ uint16_t heap16_dbg_item_at(const void __far *pointer, dbg_item __far *item)
     }
     item->block = (uint16_t)(place >> 16);
     item->piece = 0;
-    entry = heap16_dbg_entry(item->block);
+    entry = ENTRY(item->block);
     if (entry->kind == DBG_DIVIDED) {
+        /* A damaged class must not shift too far; heap16_dbg_load then reports it. */
         unsigned shift = DBG_PIECE_SHIFT(entry->as.divided.size_class % 8U);
         item->piece = (uint8_t)(offset >> shift);
         offset -= item->piece << shift;
@@ -104,7 +106,7 @@ static uint32_t __far *upper_fence(const dbg_item __far *item)
 void heap16_dbg_store(const dbg_item __far *item)
 {
     if (item->kind == DBG_DIVIDED) {
-        const dbg_entry __far *entry = heap16_dbg_entry(item->block);
+        const dbg_entry __far *entry = ENTRY(item->block);
         dbg_slot __far *slot =
             heap16_dbg_edit_slot((dbg_admin __far *)heap16_dbg_address(entry->as.divided.sheet),
                                  entry->as.divided.first_slot + item->piece);

@@ -6,10 +6,11 @@
 
 /*
  * The heap is a row of basic blocks, numbered in the order that it got them. Block 0 is always a
- * ledger, so in a link 0 means none.
+ * ledger, so in a link 0 means none. docs/heap-debug.md explains the terms under "Layout".
  */
 #define DBG_BLOCK_SHIFT 10
 #define DBG_BLOCK_BYTES 1024U
+#define DBG_BLOCK_WORDS (DBG_BLOCK_BYTES / 2)
 
 /* A divided block has pieces of 16 << class bytes. */
 #define DBG_CLASSES 6
@@ -25,6 +26,8 @@
 
 #define DBG_MAGIC_FIRST 0x00DEA007UL
 #define DBG_MAGIC_LAST 0x0976DEADUL
+#define DBG_HAS_MAGIC(admin)                                                                       \
+    ((admin)->first_magic == DBG_MAGIC_FIRST && (admin)->last_magic == DBG_MAGIC_LAST)
 
 #define DBG_LEDGER_ENTRIES 96U
 #define DBG_SHEET_SLOTS 144U
@@ -114,7 +117,10 @@ typedef struct dbg_roots {
     dbg_region regions[DBG_MAX_REGIONS];
 } dbg_roots;
 
-/* A system block outside the row: one from halloc, or a based heap. Its words add up to 0. */
+/*
+ * An annex is a system block outside the row: one from halloc, or a based heap. The words of its
+ * record add up to 0.
+ */
 typedef struct dbg_annex {
     uint16_t segment; /* of the data, which starts at offset 0 */
     uint16_t is_based;
@@ -133,7 +139,7 @@ typedef struct dbg_annexes {
 typedef struct dbg_based {
     uint16_t span; /* to the next of these; a multiple of 2 */
     uint16_t size; /* as asked for, or 0 if it is free */
-    uint16_t seal; /* DBG_BASED_SEAL */
+    uint16_t seal; /* a checksum: DBG_BASED_SEAL */
 } dbg_based;
 
 #pragma pack(pop)
@@ -154,9 +160,10 @@ typedef char dbg_sizes_hold[sizeof(dbg_entry) == 10 && sizeof(dbg_slot) == 7 &&
 
 /* On DOS each block outside DGROUP starts a segment, so that no run wraps. */
 #define DBG_ADDRESS(region, index, on_dos)                                                         \
-    ((uint32_t)((region)->base + ((on_dos) && !((region)->flags & DBG_NEAR)                        \
-                                      ? (uint32_t)(uint16_t)((index) << 6) << 16                   \
-                                      : (uint16_t)((index) << DBG_BLOCK_SHIFT))))
+    ((uint32_t)((region)->base +                                                                   \
+                ((on_dos) && !((region)->flags & DBG_NEAR)                                         \
+                     ? (uint32_t)(uint16_t)((index) << (DBG_BLOCK_SHIFT - 4)) << 16                \
+                     : (uint16_t)((index) << DBG_BLOCK_SHIFT))))
 
 #define DBG_FENCES(line) ((line)&DBG_FENCED ? DBG_FENCE_BYTES : 0U)
 #define DBG_DATA_OFFSET(line) ((line)&DBG_FENCED ? DBG_FENCE_BELOW_BYTES : 0U)

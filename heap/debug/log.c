@@ -174,19 +174,19 @@ const char __far *HEAP16_API heap16_debug_strerror(int error)
 
 static int report(int error, const void __far *where, const dbg_label __far *block)
 {
-    heap16_dbg_call.errors++;
-    if (heap16_dbg_call.quiet)
+    CALL.errors++;
+    if (CALL.quiet)
         return 0;
-    if (heap16_dbg_call.errors == 1)
+    if (CALL.errors == 1)
         heap16_debug.error = error;
     TOTALS.errors++;
     put_text("heap16: error ");
     put_number((unsigned)error);
     put_text(" in ");
-    put_text(heap16_dbg_call.name);
-    if (heap16_dbg_call.file) {
+    put_text(CALL.name);
+    if (CALL.file) {
         put_text(" at ");
-        put_place(heap16_dbg_call.file, heap16_dbg_call.line);
+        put_place(CALL.file, CALL.line);
     }
     put_text(": ");
     put_text(heap16_debug_strerror(error));

@@ -36,13 +36,15 @@ static const dbg_supplier __near *supplier_of(unsigned zone)
     return zone == DBG_NEAR_ZONE ? heap16_dbg_near_supplier : &system;
 }
 
+/* A shift of 32 bits would be a loop, so the two words are shifted apart, here and below. */
 static uint32_t bytes_of(uint16_t blocks)
 {
-    return (uint32_t)(blocks >> 6) << 16 | (uint16_t)(blocks << DBG_BLOCK_SHIFT);
+    return (uint32_t)(blocks >> (16 - DBG_BLOCK_SHIFT)) << 16 |
+           (uint16_t)(blocks << DBG_BLOCK_SHIFT);
 }
 
-/* The same for all pointers to one byte, and one more for the next byte. */
-static uint32_t key_of(uint32_t pointer)
+/* An address that is the same for all pointers to one byte, and one more for the next byte. */
+static uint32_t linear_of(uint32_t pointer)
 {
 #if ON_DOS
     uint16_t segment = far_segment(pointer);
@@ -66,14 +68,15 @@ uint8_t __far *heap16_dbg_address(uint16_t block)
 uint32_t heap16_dbg_locate(const void __far *pointer)
 {
     const dbg_region __near *region = ROOTS.regions;
-    uint32_t key = key_of((uint32_t)pointer);
+    uint32_t linear = linear_of((uint32_t)pointer);
     uint16_t left;
 
     for (left = ROOTS.region_count; left != 0; left--, region++) {
-        uint32_t offset = key - key_of(region->base);
+        uint32_t offset = linear - linear_of(region->base);
 
         if (offset < bytes_of(region->length)) {
-            uint16_t index = (uint16_t)(offset >> 16) << 6 | (uint16_t)offset >> DBG_BLOCK_SHIFT;
+            uint16_t index = (uint16_t)(offset >> 16) << (16 - DBG_BLOCK_SHIFT) |
+                             (uint16_t)offset >> DBG_BLOCK_SHIFT;
             uint16_t block = region->first + DBG_INDEX(region, region->first + index);
             return (uint32_t)block << 16 | (uint16_t)offset % DBG_BLOCK_BYTES;
         }
@@ -122,7 +125,7 @@ int heap16_dbg_shorten_region(uint16_t count)
 
     /* Memory from heap16_debug.source has no way back. */
     if (!(region->flags & (DBG_OWN | DBG_NEAR)) ||
-        !supplier_of(region->flags & DBG_NEAR)
+        !supplier_of(DBG_ZONE_OF(region))
              ->shrink((void __far *)region->base, bytes_of(region->length),
                       bytes_of(region->length - count)))
         return 0;
@@ -159,10 +162,11 @@ int heap16_dbg_add_region(unsigned zone, uint16_t count)
 
     if (!base)
         return 0;
-    if (region && (flags & DBG_DOWN) && key_of(base) + bytes_of(count) == key_of(region->base)) {
+    if (region && (flags & DBG_DOWN) &&
+        linear_of(base) + bytes_of(count) == linear_of(region->base)) {
         region->base = base;
     } else if (!region || (flags & (DBG_DOWN | DBG_OWN)) ||
-               key_of(base) != key_of(region->base) + bytes_of(region->length)) {
+               linear_of(base) != linear_of(region->base) + bytes_of(region->length)) {
         region = &ROOTS.regions[ROOTS.region_count++];
         region->base = base;
         region->first = ROOTS.blocks;

@@ -8,7 +8,7 @@ const char __near heap16_dbg_start_up[] = "start-up";
 static void write_map(char __far *letters, uint16_t first, uint16_t end)
 {
     for (; first < end; first++)
-        *letters++ = (char)heap16_dbg_entry(first)->kind;
+        *letters++ = (char)ENTRY(first)->kind;
     *letters = '\0';
 }
 
@@ -40,7 +40,7 @@ static void log_free_counts(void)
 
     while (heap16_dbg_next(&item)) {
         if (item.line == DBG_LINE_FREE)
-            counts[heap16_dbg_bin_of((uint16_t)item.capacity / DBG_PIECE_BYTES(0))]++;
+            counts[heap16_dbg_class_of(item.capacity)]++;
     }
     for (size_class = 0; size_class <= DBG_CLASSES; size_class++) {
         if (counts[size_class] != 0)

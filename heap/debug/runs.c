@@ -2,9 +2,6 @@
 #include "debug/internal.h"
 #include "fast/growth.h"
 
-#define ENTRY heap16_dbg_entry
-#define ZONE_OF(block) (ENTRY(block)->flags & DBG_NEAR)
-
 /* How far the heap grows at once if it can. Downwards, each step may be a region of its own. */
 #define STEP_UP 8U
 #define STEP_DOWN 32U
@@ -33,7 +30,7 @@ static void set_previous(uint16_t run, uint16_t previous)
 
 static void enlist(uint16_t run, uint16_t length)
 {
-    uint16_t __near *bin = &heap16_dbg_bins[ZONE_OF(run)][heap16_dbg_bin_of(length)];
+    uint16_t __near *bin = &heap16_dbg_bins[DBG_ZONE_OF(ENTRY(run))][heap16_dbg_bin_of(length)];
     dbg_entry __far *entry = heap16_dbg_edit_entry(run);
 
     entry->as.free.length = length;
@@ -56,7 +53,7 @@ static uint16_t delist(uint16_t run)
         heap16_dbg_edit_entry(entry->as.free.previous)->as.free.next = entry->as.free.next;
         heap16_dbg_seal();
     } else {
-        heap16_dbg_bins[entry->flags & DBG_NEAR][heap16_dbg_bin_of(length)] = entry->as.free.next;
+        heap16_dbg_bins[DBG_ZONE_OF(entry)][heap16_dbg_bin_of(length)] = entry->as.free.next;
     }
     set_previous(entry->as.free.next, entry->as.free.previous);
     return length;
@@ -130,7 +127,7 @@ static uint16_t lowest_free(unsigned zone)
 {
     uint16_t block = search(zone, 1, DBG_BINS) ? heap16_dbg_next_free(0) : ROOTS.blocks;
 
-    while (block < ROOTS.blocks && ZONE_OF(block) != zone)
+    while (block < ROOTS.blocks && DBG_ZONE_OF(ENTRY(block)) != zone)
         block = heap16_dbg_next_free(block + 1);
     return block;
 }
@@ -145,7 +142,7 @@ static void move_admin(uint16_t from, uint16_t to)
     entry->kind = ENTRY(from)->kind;
     entry->as = ENTRY(from)->as;
     heap16_dbg_seal();
-    far_copy_words((void __far *)target, (void __far *)source, DBG_BLOCK_BYTES / 2);
+    far_copy_words((void __far *)target, (void __far *)source, DBG_BLOCK_WORDS);
     for (i = 0; i < ROOTS.ledger_count; i++) {
         if (ROOTS.ledgers[i] == source)
             ROOTS.ledgers[i] = target;
@@ -164,8 +161,7 @@ static void settle(unsigned zone)
     for (from = ROOTS.blocks - 1; from > to; from--) {
         const dbg_entry __far *entry = ENTRY(from);
 
-        if ((entry->kind == DBG_LEDGER || entry->kind == DBG_SHEET) &&
-            (entry->flags & DBG_NEAR) == zone) {
+        if ((entry->kind == DBG_LEDGER || entry->kind == DBG_SHEET) && DBG_ZONE_OF(entry) == zone) {
             move_admin(from, to);
             to = lowest_free(zone);
         }
@@ -210,7 +206,7 @@ static int add_ledger(unsigned zone)
     else if (!heap16_dbg_extend_region(zone, 1) && !heap16_dbg_add_region(zone, 1))
         return 0;
     ledger = (dbg_admin __far *)heap16_dbg_address(block);
-    far_fill_words(ledger, 0, DBG_BLOCK_BYTES / 2);
+    far_fill_words(ledger, 0, DBG_BLOCK_WORDS);
     heap16_dbg_format(ledger, ROOTS.ledger_count);
     ROOTS.ledgers[ROOTS.ledger_count++] = (uint32_t)ledger;
     TOTALS.administration += DBG_BLOCK_BYTES;
@@ -224,7 +220,7 @@ static uint16_t free_at_top(unsigned zone)
 {
     uint16_t last = ROOTS.blocks - 1;
 
-    if (ROOTS.blocks == 0 || !heap16_dbg_marked_free(last) || ZONE_OF(last) != zone)
+    if (ROOTS.blocks == 0 || !heap16_dbg_marked_free(last) || DBG_ZONE_OF(ENTRY(last)) != zone)
         return 0;
     return ENTRY(last)->as.free.length;
 }
@@ -242,6 +238,7 @@ static uint16_t step_of(unsigned zone)
         return STEP_DOWN;
     if (zone == DBG_NEAR_ZONE && heap16_dbg_near_supplier->blocks_left)
         return heap16_dbg_near_supplier->blocks_left();
+    /* The low bit keeps an _amblksiz of 0 from counting as 65,536. */
     return _amblksiz == FAST_FIRST_AMBLKSIZ ? STEP_UP : DBG_RUN_LENGTH(_amblksiz | 1);
 }
 

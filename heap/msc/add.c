@@ -6,7 +6,7 @@ int heap16_msc_donate(msc_heap_ptr heap, void __far *memory, uint16_t size)
 
     if (msc_is_510() || memory == NULL || ((start | size) & 1) != 0)
         return -1;
-    if (size < sizeof(msc_descriptor) + MSC_EMPTY_SIZE || (uint32_t)start + size > 0x10000UL)
+    if (size < sizeof(msc_descriptor) + MSC_EMPTY_SIZE || (uint32_t)start + size > MSC_SEGMENT_SIZE)
         return -1;
     (void)heap16_msc_adopt(heap, memory, size, 0);
     return 0;

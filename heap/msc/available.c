@@ -33,7 +33,7 @@ static uint16_t unclaimed(msc_region_ptr region)
 
     if (!(msc_flags(region) & MSC_FLAG_OWNED))
         return 0;
-    if (heap16_msc_is_unborn(region))
+    if (heap16_msc_lacks_filler(region))
         withheld += MSC_HEADER_SIZE + MSC_FILLER_SIZE;
     bytes = (uint16_t)(heap16_msc_near_ceiling(msc_top(region)) - msc_top(region));
     return bytes > withheld ? bytes - withheld : 0;
@@ -45,7 +45,7 @@ static uint16_t survey(question asked, uint16_t unit)
     msc_region_ptr region;
 
     for (region = msc_head(heap16_msc_open_near()); region != NULL; region = msc_next(region)) {
-        uint16_t run = heap16_msc_entrance(region);
+        uint16_t run = heap16_msc_walk_start(region);
         uint16_t header = run;
         uint16_t span;
 

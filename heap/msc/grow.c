@@ -1,9 +1,6 @@
 /* Growing a region. Its top, not the growth, is what gets rounded up to a multiple of the step. */
 #include "msc/internal.h"
 
-#define SEGMENT_SIZE 0x10000UL
-#define PARAGRAPH_MASK 15U
-
 int heap16_msc_resize(msc_region_ptr region, uint32_t top)
 {
     uint16_t flags = msc_flags(region);
@@ -37,25 +34,25 @@ static uint32_t raise_top_510(msc_region_ptr region, uint32_t needed)
     while (mask > 1 && mask > heap16_msc_amblksiz)
         mask >>= 1;
     for (; mask != 0 && top == 0; mask >>= 1)
-        top = try_step(region, needed, mask, SEGMENT_SIZE - 1);
+        top = try_step(region, needed, mask, MSC_SEGMENT_SIZE - 1);
     return top;
 }
 
 /* _amblksiz rounded up to a power of two, then one paragraph. */
 static uint32_t raise_top_600(msc_region_ptr region, uint32_t needed)
 {
-    uint16_t mask = PARAGRAPH_MASK;
+    uint16_t mask = MSC_PARAGRAPH_MASK;
     uint32_t top;
 
     while (mask != 0xFFFF && mask + 1 < heap16_msc_amblksiz)
         mask = mask << 1 | 1;
-    top = try_step(region, needed, mask, SEGMENT_SIZE);
-    return top != 0 ? top : try_step(region, needed, PARAGRAPH_MASK, SEGMENT_SIZE);
+    top = try_step(region, needed, mask, MSC_SEGMENT_SIZE);
+    return top != 0 ? top : try_step(region, needed, MSC_PARAGRAPH_MASK, MSC_SEGMENT_SIZE);
 }
 
 uint16_t heap16_msc_extend(msc_region_ptr region, uint16_t bytes)
 {
-    uint16_t filler = heap16_msc_is_unborn(region) ? MSC_HEADER_SIZE + MSC_FILLER_SIZE : 0;
+    uint16_t filler = heap16_msc_lacks_filler(region) ? MSC_HEADER_SIZE + MSC_FILLER_SIZE : 0;
     uint16_t header = region->end + filler;
     uint32_t top = msc_top(region) + filler + bytes;
 
@@ -87,11 +84,11 @@ uint16_t heap16_msc_grow(msc_region_ptr region, uint16_t size)
     int joins;
 
     /* Finding the last block takes as long as a search, so spare a full segment that. */
-    if (msc_top(region) == SEGMENT_SIZE)
+    if (msc_top(region) == MSC_SEGMENT_SIZE)
         return 0;
     last = heap16_msc_last(region);
     word = msc_word(region, last);
-    joins = (word & MSC_FREE) && !heap16_msc_is_unborn(region);
+    joins = (word & MSC_FREE) && !heap16_msc_lacks_filler(region);
     if (heap16_msc_extend(region, joins ? size - msc_size_in(word) : size + MSC_HEADER_SIZE) == 0)
         return 0;
     region->rover = last;

@@ -1,8 +1,7 @@
+/* Huge arrays. Using os/huge.c for the product and the clearing would add 400 bytes of code. */
 #include "msc/internal.h"
 
 #include "os/os.h"
-
-#define TILE 0x10000UL
 
 /* 0 if the product does not fit in 31 bits, which is more than any system has. */
 static uint32_t bytes_of(uint32_t count, uint16_t size)
@@ -15,8 +14,8 @@ static uint32_t bytes_of(uint32_t count, uint16_t size)
 
 static void clear(uint16_t segment, uint32_t bytes)
 {
-    for (; bytes > TILE; bytes -= TILE, segment += heap16_os_huge_step())
-        far_fill_words(far_make(segment, 0), 0, (uint16_t)(TILE / 2));
+    for (; bytes > MSC_SEGMENT_SIZE; bytes -= MSC_SEGMENT_SIZE, segment += heap16_os_huge_step())
+        far_fill_words(far_make(segment, 0), 0, (uint16_t)(MSC_SEGMENT_SIZE / 2));
     far_fill_words(far_make(segment, 0), 0, (uint16_t)((bytes + 1) >> 1));
 }
 
@@ -29,9 +28,9 @@ void __huge *heap16_msc_halloc(long count, unsigned size)
     if (bytes == 0)
         return NULL;
     /* Starting at 65,536 mod size makes an element end at the first boundary, but not the next. */
-    offset = bytes > TILE ? (uint16_t)(0U - size) % size : 0;
+    offset = bytes > MSC_SEGMENT_SIZE ? (uint16_t)(0U - size) % size : 0;
     bytes += offset;
-    if (offset != 0 && bytes > 2 * TILE)
+    if (offset != 0 && bytes > 2 * MSC_SEGMENT_SIZE)
         return NULL;
     segment = heap16_msc_get_segment(bytes);
     if (segment == 0)

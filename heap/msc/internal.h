@@ -23,8 +23,11 @@ extern msc_heap __near heap16_msc_based;
 
 /* Where a function takes a segment to choose among a heap's regions. */
 #define MSC_ANY_SEGMENT 0U
-#define msc_matches(region, segment) ((segment) == 0 || far_segment(region) == (segment))
+#define msc_matches(region, segment)                                                               \
+    ((segment) == MSC_ANY_SEGMENT || far_segment(region) == (segment))
 
+#define MSC_SEGMENT_SIZE 0x10000UL
+#define MSC_PARAGRAPH_MASK 15U
 #define MSC_LARGEST_510 65516U
 
 /* Sizes from 65,535 must not come here: they would wrap to 0. */
@@ -58,11 +61,11 @@ uint16_t heap16_msc_search(msc_region_ptr region, uint16_t size);
 /* Makes everything from `header` to below `top` one free block and the end marker. */
 void heap16_msc_close(msc_region_ptr region, uint16_t header, uint16_t top);
 
-/* True for a near heap of 5.10 that has not grown yet. */
-int heap16_msc_is_unborn(msc_region_ptr region);
+/* True for a near heap of 5.10 that has not grown yet: see MSC_FLAG_PREAMBLE. */
+int heap16_msc_lacks_filler(msc_region_ptr region);
 
 /* The header at which a walk starts: past the preamble, if there is one. */
-uint16_t heap16_msc_entrance(msc_region_ptr region);
+uint16_t heap16_msc_walk_start(msc_region_ptr region);
 
 /* ---- grow.c ---- */
 
@@ -103,7 +106,8 @@ msc_region_ptr heap16_msc_find(msc_heap_ptr heap, const void __far *block);
 
 /* The bytes that a new region needs for a block of `size`. 0 is 65,536. */
 #define msc_region_size_for(size)                                                                  \
-    ((uint16_t)(((size) + sizeof(msc_descriptor) + MSC_EMPTY_SIZE + 15U) & ~15U))
+    ((uint16_t)(((size) + sizeof(msc_descriptor) + MSC_EMPTY_SIZE + MSC_PARAGRAPH_MASK) &          \
+                ~MSC_PARAGRAPH_MASK))
 
 /* ---- segment.c: whole segments of 6.00 ---- */
 

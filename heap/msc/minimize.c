@@ -9,7 +9,7 @@ static void trim(msc_region_ptr region, uint16_t last)
     /* The end marker may replace the free block, unless that is the region's only one. */
     uint32_t top = (uint32_t)last + (last == region->first ? MSC_EMPTY_SIZE : MSC_HEADER_SIZE);
 
-    top = (top + 15) & ~15UL;
+    top = (top + MSC_PARAGRAPH_MASK) & ~(uint32_t)MSC_PARAGRAPH_MASK;
     if (top < msc_top(region) && heap16_msc_resize(region, top))
         heap16_msc_close(region, last, (uint16_t)top);
 }

@@ -76,15 +76,15 @@ void heap16_msc_close(msc_region_ptr region, uint16_t header, uint16_t top)
         msc_descriptor_of(region)->size = top;
 }
 
-int heap16_msc_is_unborn(msc_region_ptr region)
+int heap16_msc_lacks_filler(msc_region_ptr region)
 {
     return (msc_flags(region) & MSC_FLAG_PREAMBLE) &&
            region->end == region->first + MSC_HEADER_SIZE;
 }
 
-uint16_t heap16_msc_entrance(msc_region_ptr region)
+uint16_t heap16_msc_walk_start(msc_region_ptr region)
 {
     if (!(msc_flags(region) & MSC_FLAG_PREAMBLE))
         return region->first;
-    return heap16_msc_is_unborn(region) ? region->end : region->first + MSC_PREAMBLE_SIZE;
+    return heap16_msc_lacks_filler(region) ? region->end : region->first + MSC_PREAMBLE_SIZE;
 }

@@ -6,7 +6,7 @@
 msc_region_ptr heap16_msc_new_segment(msc_heap_ptr heap, uint16_t size)
 {
     uint16_t bytes = msc_region_size_for(size);
-    uint16_t segment = heap16_msc_get_segment(bytes != 0 ? bytes : 0x10000UL);
+    uint16_t segment = heap16_msc_get_segment(bytes != 0 ? bytes : MSC_SEGMENT_SIZE);
 
     if (segment == 0)
         return NULL;

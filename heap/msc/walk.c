@@ -53,7 +53,7 @@ static int walk(msc_heap_ptr heap, uint16_t segment, heap16_msc_heapinfo __far *
             continue;
         if (!descriptor_is_sound(region))
             return HEAP16_MSC_HEAPBADBEGIN;
-        status = report(region, heap16_msc_entrance(region), entry);
+        status = report(region, heap16_msc_walk_start(region), entry);
     }
     return status == HEAP16_MSC_HEAPEND && entry->pentry == NULL ? HEAP16_MSC_HEAPEMPTY : status;
 }
@@ -71,7 +71,7 @@ static int check(msc_heap_ptr heap, uint16_t segment, int fill)
             continue;
         if (!descriptor_is_sound(region))
             return HEAP16_MSC_HEAPBADBEGIN;
-        header = heap16_msc_entrance(region);
+        header = heap16_msc_walk_start(region);
         while ((status = status_at(region, header)) == HEAP16_MSC_HEAPOK) {
             uint16_t __far *word = &msc_word(region, header);
 

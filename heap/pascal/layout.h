@@ -13,6 +13,7 @@ typedef uint32_t tp_place;
 #define TP_PLACE_MASK 0xFFFF000FUL
 #define TP_PLACE(paragraphs, bytes) ((tp_place)(uint16_t)(paragraphs) << 16 | (uint16_t)(bytes))
 #define TP_PARAGRAPHS(place) ((uint16_t)((place) >> 16))
+/* Adding FFF0h carries a sum of 16 bytes or more into the paragraphs. */
 #define TP_ADD(a, b) ((tp_place)(((a) + (b) + 0xFFF0U) & TP_PLACE_MASK))
 #define TP_SUBTRACT(a, b) ((tp_place)(((a) - (b)) & TP_PLACE_MASK))
 #define TP_BYTES(place) (((uint32_t)TP_PARAGRAPHS(place) << 4) + (uint16_t)(place))
@@ -34,7 +35,8 @@ typedef struct tp55_record {
 } tp55_record;
 
 /* FreePtr's segment lies 64 KiB below the top, so offset 0 stands for the top: an empty list. */
-#define TP55_TOP(free_ptr) TP_PLACE(TP_PARAGRAPHS(free_ptr) + 0x1000U, 0)
+#define TP55_LIST_PARAGRAPHS 0x1000U
+#define TP55_TOP(free_ptr) TP_PLACE(TP_PARAGRAPHS(free_ptr) + TP55_LIST_PARAGRAPHS, 0)
 #define TP55_FRONT(free_ptr) ((uint16_t)(free_ptr) ? TP_NORMALISE(free_ptr) : TP55_TOP(free_ptr))
 #define TP55_RECORDS(free_ptr) ((uint16_t)(0U - (uint16_t)(free_ptr)) / sizeof(tp55_record))
 

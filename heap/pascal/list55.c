@@ -48,7 +48,7 @@ static tp_place room_above(void)
 
 static void reset(tp_place end)
 {
-    heap16_tp55.FreePtr = TP_POINTER(end ? end - TP_PLACE(0x1000, 0) : 0);
+    heap16_tp55.FreePtr = TP_POINTER(end ? end - TP_PLACE(TP55_LIST_PARAGRAPHS, 0) : 0);
 }
 
 /* The two searches pass over most records by their paragraphs alone, which keeps to registers. */
@@ -131,7 +131,7 @@ static int give(tp_place start, tp_place end)
         heap16_tp55.HeapPtr = TP_POINTER(start);
         return 1;
     }
-    /* An absorbed record's slot is there whatever the verdict: use it, or its hole is lost. */
+    /* An absorbed record has left a slot. It is used even for error 204, or its hole is lost. */
     fits = can_add_record();
     if (fits || absorbed) {
         heap16_tp55.FreePtr = TP_POINTER(moved_free_ptr(-1));

@@ -11,13 +11,17 @@ typedef struct heap {
     const dbg_admin *ledgers[DBG_MAX_LEDGERS];
 } heap;
 
+static bool is_on_dos(const heap *h)
+{
+    return emu16_target_of(h->machine) == EMU16_TARGET_DOS;
+}
+
 static emu16_far address_of(const heap *h, uint16_t block)
 {
     const dbg_region *region = &h->roots->regions[h->roots->region_count - 1];
     while (region->first > block)
         region--;
-    return DBG_ADDRESS(region, DBG_INDEX(region, block),
-                       emu16_target_of(h->machine) == EMU16_TARGET_DOS);
+    return DBG_ADDRESS(region, DBG_INDEX(region, block), is_on_dos(h));
 }
 
 static const dbg_entry *entry_of(const heap *h, uint32_t block)
@@ -38,8 +42,7 @@ static const dbg_admin *view_admin(const heap *h, emu16_far at)
 {
     const uint8_t *bytes = machine_view(h->machine, at, DBG_BLOCK_BYTES);
     const dbg_admin *admin = (const dbg_admin *)bytes;
-    if (admin == NULL || admin->first_magic != DBG_MAGIC_FIRST ||
-        admin->last_magic != DBG_MAGIC_LAST) {
+    if (admin == NULL || !DBG_HAS_MAGIC(admin)) {
         walk_damage(h->walk, at, "an administration block was overwritten");
         return NULL;
     }
@@ -114,8 +117,7 @@ static emu16_status walk_region(const heap *h, const dbg_region *region)
     for (uint32_t index = 0, length; index < region->length && status == EMU16_OK;
          index += length) {
         const dbg_entry *entry = entry_at(h, region, index);
-        const emu16_far start =
-            DBG_ADDRESS(region, index, emu16_target_of(h->machine) == EMU16_TARGET_DOS);
+        const emu16_far start = DBG_ADDRESS(region, index, is_on_dos(h));
         length = 1;
         if (entry->kind == DBG_FREE) {
             length = count_kind(h, region, index, DBG_FREE);
@@ -136,7 +138,7 @@ static emu16_status walk_region(const heap *h, const dbg_region *region)
     return status;
 }
 
-static bool roots_hold(const dbg_roots *roots)
+static bool roots_are_valid(const dbg_roots *roots)
 {
     if (roots->ledger_count > DBG_MAX_LEDGERS || roots->region_count > DBG_MAX_REGIONS ||
         roots->blocks > roots->ledger_count * DBG_LEDGER_ENTRIES)
@@ -148,12 +150,12 @@ static bool roots_hold(const dbg_roots *roots)
     return blocks == roots->blocks;
 }
 
-static emu16_status walk_one(emu16 *m, walk *w, const emu16_far *variables)
+static emu16_status walk_basic_blocks(emu16 *m, walk *w, const emu16_far *variables)
 {
     heap h = {m, w, (const dbg_roots *)machine_view(m, variables[0], sizeof(dbg_roots)), {0}};
     if (h.roots == NULL)
         return EMU16_OK;
-    if (!roots_hold(h.roots))
+    if (!roots_are_valid(h.roots))
         return walk_damage(w, variables[0], "its table of regions is not valid");
     for (size_t i = 0; i < h.roots->ledger_count; i++)
         if ((h.ledgers[i] = view_admin(&h, h.roots->ledgers[i])) == NULL)
@@ -186,16 +188,15 @@ static emu16_status walk_based(const heap *h, const dbg_annex *annex)
     return status;
 }
 
-static bool has_fence(const heap *h, emu16_far data, int64_t offset, uint32_t fence)
+/* A byte at a time, since a fence may straddle 64 KiB. On DOS `offset` may be negative. */
+static bool has_fence(const heap *h, uint16_t segment, int64_t offset, uint32_t fence)
 {
-    const bool is_on_dos = emu16_target_of(h->machine) == EMU16_TARGET_DOS;
     for (unsigned i = 0; i < sizeof fence; i++, offset++, fence >>= 8) {
-        const int64_t step = is_on_dos ? offset >> 4 : (offset >> 16) * 8;
-        const uint8_t *byte =
-            machine_view(h->machine,
-                         emu16_make_far((uint16_t)(emu16_segment_of(data) + step),
-                                        (uint16_t)(offset & (is_on_dos ? 15 : -1))),
-                         1);
+        const emu16_far at =
+            is_on_dos(h)
+                ? emu16_make_far((uint16_t)(segment + (offset >> 4)), offset & 15)
+                : emu16_make_far((uint16_t)(segment + (offset >> 16) * 8), (uint16_t)offset);
+        const uint8_t *byte = machine_view(h->machine, at, 1);
         if (byte == NULL || *byte != (uint8_t)fence)
             return false;
     }
@@ -205,10 +206,10 @@ static bool has_fence(const heap *h, emu16_far data, int64_t offset, uint32_t fe
 static emu16_status walk_huge(const heap *h, const dbg_annex *annex)
 {
     const emu16_far data = emu16_make_far(annex->segment, 0);
-    if (emu16_target_of(h->machine) == EMU16_TARGET_DOS &&
-        !(has_fence(h, data, -8, DBG_FENCE_BELOW) && has_fence(h, data, -4, DBG_FENCE_BELOW)))
+    if (is_on_dos(h) && !(has_fence(h, annex->segment, -8, DBG_FENCE_BELOW) &&
+                          has_fence(h, annex->segment, -4, DBG_FENCE_BELOW)))
         return walk_damage(h->walk, data, "the fence below this block was overwritten");
-    if (!has_fence(h, data, annex->size, DBG_FENCE_ABOVE))
+    if (!has_fence(h, annex->segment, annex->size, DBG_FENCE_ABOVE))
         return walk_damage(h->walk, data, "the fence above this block was overwritten");
     return report(h, data, annex->size, sizeof(uint32_t), true);
 }
@@ -248,7 +249,7 @@ static const allocator_form functions[] = {
     {0}};
 
 const heap_kind debug_heap_kind = {.functions = functions,
-                                   .walkers = {{debug, walk_one, {"heap16_debug_roots"}},
+                                   .walkers = {{debug, walk_basic_blocks, {"heap16_debug_roots"}},
                                                {debug, walk_annexes, {"heap16_debug_annexes"}}},
                                    .keeps_for_zero = true,
                                    .free_has_result = true,

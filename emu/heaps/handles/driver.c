@@ -2,10 +2,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "heap16/handles.h"
 #include "heaps/handles/handles.h"
 #include "replay/replay.h"
-
-#define MOST_HANDLES 6000U
 
 /* An arena takes all the memory there is, but no more than Win16's standard mode gives at once. */
 #define USUAL_LIMIT 0xFF000U
@@ -32,8 +31,9 @@ static emu16_status set(replay *r, const char *key, uint32_t value)
         state_of(r)->arena = value;
     else if (strcmp(key, "deferred") == 0)
         state_of(r)->deferred = value;
-    else if (value == 0 || value > MOST_HANDLES)
-        return replay_fail(r, EMU16_BAD_FILE, "handles must be from 1 to %u", MOST_HANDLES);
+    else if (value == 0 || value > HEAP16_HH_MAX_HANDLES)
+        return replay_fail(r, EMU16_BAD_FILE, "handles must be from 1 to %u",
+                           HEAP16_HH_MAX_HANDLES);
     else
         state_of(r)->handles = value;
     return EMU16_OK;
@@ -42,7 +42,7 @@ static emu16_status set(replay *r, const char *key, uint32_t value)
 static emu16_status start(replay *r)
 {
     const handles_state state = *state_of(r);
-    const uint32_t handles = state.handles != 0 ? state.handles : MOST_HANDLES;
+    const uint32_t handles = state.handles != 0 ? state.handles : HEAP16_HH_MAX_HANDLES;
     if (!replay_ask(r, "open_heap", EMU16_U16(handles), EMU16_U32(state.arena),
                     EMU16_U32(r->memory_is_given ? GIVEN_LIMIT : USUAL_LIMIT),
                     EMU16_U16(state.deferred != 0))

@@ -1,6 +1,6 @@
 /* Reading the handle heap's table, for its walker and the replay's driver. */
-#ifndef EMU16_INSPECT_HANDLES_H
-#define EMU16_INSPECT_HANDLES_H
+#ifndef EMU16_HEAPS_HANDLES_H
+#define EMU16_HEAPS_HANDLES_H
 
 #include "emu16/base.h"
 

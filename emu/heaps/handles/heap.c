@@ -72,7 +72,7 @@ static emu16_status walk_swapped(emu16 *m, walk *w, const hh_state *state)
 }
 
 /* Positions must ascend, so the loop ends. */
-static emu16_status walk_one(emu16 *m, walk *w, const emu16_far *roots)
+static emu16_status walk_arena(emu16 *m, walk *w, const emu16_far *roots)
 {
     hh_state state;
     hh_entry entry;
@@ -144,7 +144,7 @@ static const allocator_form functions[] = {
     {0}};
 
 const heap_kind handles_heap_kind = {.functions = functions,
-                                     .walkers = {{"handles", walk_one, {"heap16_hh_state"}}},
+                                     .walkers = {{"handles", walk_arena, {"heap16_hh_state"}}},
                                      .locate = locate,
                                      .arena_of = arena_of,
                                      .is_pinned = is_pinned,

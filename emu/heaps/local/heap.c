@@ -1,6 +1,10 @@
 /* Windows' local heaps: one in each segment that LocalInit has prepared. */
+#include "base/bits.h"
 #include "inspect/walker.h"
 #include "os/win16/arenas.h"
+
+#define DATA_ALIGNMENT 4U
+#define DATA_PLACES (0x10000U / DATA_ALIGNMENT)
 
 typedef struct local_walk {
     emu16 *m;
@@ -12,17 +16,17 @@ typedef struct local_walk {
 static bool report_blocks(walk *w, local_heap *heap)
 {
     /* KERNEL's own blocks are no allocations: they count as overhead of the next. */
-    uint8_t is_own[0x10000 / 4 / 8] = {0};
+    uint64_t is_own[DATA_PLACES / 64] = {0};
     unsigned tables = 0;
     for (uint16_t own = heap->info; own != 0;
          own = heap_next_table(heap, own == heap->info ? 0 : own, &tables))
-        is_own[own / 32] |= (uint8_t)(1U << own / 4 % 8);
+        bits_fill(is_own, own / DATA_ALIGNMENT, 1, true);
 
     uint16_t end = heap->first;
     for (uint16_t arena = heap->first; (arena = arena_next(heap, arena)) != heap->last;) {
         arena_type type = arena_type_of(heap, arena);
         uint16_t data = arena + arena_header_size(type);
-        if (is_own[data / 32] >> data / 4 % 8 & 1)
+        if (!bits_are_clear(is_own, DATA_PLACES, data / DATA_ALIGNMENT, 1))
             continue;
         uint16_t overhead = data - end;
         end = arena_next(heap, arena);

@@ -193,8 +193,7 @@ static bool is_near(replay *r, emu16_far block)
 static long address_of(replay *r, emu16_far block)
 {
     const bool in_dgroup = is_near(r, block);
-    const uint32_t at =
-        emu16_offset_of(block) + (in_dgroup ? 0 : emu16_segment_of(block) * PARAGRAPH);
+    const uint32_t at = in_dgroup ? emu16_offset_of(block) : machine_low_linear(block);
     uint32_t *origin = in_dgroup ? &state_of(r)->near_origin : &state_of(r)->far_origin;
     if (*origin == 0)
         *origin = at;
@@ -292,6 +291,7 @@ static emu16_status change_block(replay *r, const replay_step *step)
 
     const emu16_far pointer = step->stage == 0 || step->letter == 'f' ? 0 : new_block(r, step);
     const uint32_t size = step->arguments[1] * (step->letter == 'c' ? step->arguments[2] : 1);
+    /* The first block sets the origin, even if no field is shown for it. */
     if (pointer != 0)
         address_of(r, pointer);
     if (step->letter != 'x')
@@ -365,45 +365,62 @@ static emu16_status try_huge(replay *r, const replay_step *step)
     return replay_call(r, "heap16_msc_hfree", EMU16_U32(step->result.u32));
 }
 
-static void observe(replay *r, const replay_step *step)
+static void take_paragraphs(replay *r, uint32_t paragraphs)
 {
-    const uint32_t *arguments = step->arguments;
-    const emu16_far word = emu16_far_add(step->block.pointer, (int32_t)arguments[1]);
-    if (step->letter == 'b') {
-        const uint16_t segment = take_from_dos(r, arguments[0]);
-        if (segment != 0)
-            replay_field(r, "seg=%d", segment - state_of(r)->free_area);
-        else
-            replay_field(r, "seg=none");
-    } else if (step->letter == 'i') {
-        replay_field(r, "first=%" PRIu32, state_of(r)->near_origin);
-        replay_field(r, "amblksiz=%" PRIu32, replay_word(r, "heap16_msc_amblksiz"));
-    } else if (step->letter == 'v') {
-        replay_field(r, "memavl=%u", replay_ask(r, "heap16_msc_memavl").u16);
-        replay_field(r, "memmax=%u", replay_ask(r, "heap16_msc_memmax").u16);
-        const emu16_argument size = EMU16_U16(smaller(arguments[0], UINT16_MAX));
-        replay_field(r, "freect=%u", replay_ask(r, "heap16_msc_freect", size).u16);
-    } else if (step->block.pointer == 0) {
-        replay_fail(r, EMU16_BAD_FILE, "ID %" PRIu32 " holds no block", arguments[0]);
-    } else if (step->letter == 'p') {
-        replay_poke(r, word, 2, arguments[2]);
-    } else {
+    const uint16_t segment = take_from_dos(r, paragraphs);
+    if (segment != 0)
+        replay_field(r, "seg=%d", segment - state_of(r)->free_area);
+    else
+        replay_field(r, "seg=none");
+}
+
+static void describe_near_room(replay *r, uint32_t item_size)
+{
+    const emu16_argument size = EMU16_U16(smaller(item_size, UINT16_MAX));
+    replay_field(r, "memavl=%u", replay_ask(r, "heap16_msc_memavl").u16);
+    replay_field(r, "memmax=%u", replay_ask(r, "heap16_msc_memmax").u16);
+    replay_field(r, "freect=%u", replay_ask(r, "heap16_msc_freect", size).u16);
+}
+
+static emu16_status poke_or_peek(replay *r, const replay_step *step)
+{
+    const emu16_far word = emu16_far_add(step->block.pointer, (int32_t)step->arguments[1]);
+    if (step->block.pointer == 0)
+        return replay_fail(r, EMU16_BAD_FILE, "ID %" PRIu32 " holds no block", step->arguments[0]);
+    if (step->letter == 'p')
+        replay_poke(r, word, 2, step->arguments[2]);
+    else
         replay_field(r, "word=%" PRIu32, replay_peek(r, word, 2));
-    }
+    return EMU16_OK;
 }
 
 static emu16_status advance(replay *r, const replay_step *step)
 {
-    if (strchr("acfnrx", step->letter) != NULL)
-        return change_block(r, step);
-    if (strchr("ksz", step->letter) != NULL)
+    switch (step->letter) {
+    case 'k':
+    case 's':
+    case 'z':
         return get_status(r, step);
-    if (step->letter == 'w')
+    case 'p':
+    case 'q':
+        return poke_or_peek(r, step);
+    case 'w':
         return walk_heap(r);
-    if (step->letter == 'h')
+    case 'h':
         return try_huge(r, step);
-    observe(r, step);
-    return EMU16_OK;
+    case 'b':
+        take_paragraphs(r, step->arguments[0]);
+        return EMU16_OK;
+    case 'v':
+        describe_near_room(r, step->arguments[0]);
+        return EMU16_OK;
+    case 'i':
+        replay_field(r, "first=%" PRIu32 " amblksiz=%" PRIu32, state_of(r)->near_origin,
+                     replay_word(r, "heap16_msc_amblksiz"));
+        return EMU16_OK;
+    default:
+        return change_block(r, step);
+    }
 }
 
 #define DRIVER(name, summary, dos_models, policy_)                                                 \

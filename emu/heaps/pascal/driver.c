@@ -4,11 +4,14 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "heap16/pascal.h"
 #include "heaps/pascal/pascal.h"
 #include "replay/replay.h"
 
 #define RECORDED_HEAP_BYTES 131072U
 #define ALL_MEMORY 0x100000U
+
+/* The N of an `e` line, which set_heap_error in heap/pascal/replay/main.c takes. */
 #define FREE_ONE_AND_RETRY 2
 #define LAST_HEAP_ERROR_MODE 4
 
@@ -158,7 +161,7 @@ static emu16_status advance(replay *r, const replay_step *step)
     if (step->stage == 0) {
         replay_poke(r, replay_variable(r, "asked_count"), 2, 0);
     } else if (replay_word(r, "run_error") != 0) {
-        replay_halt(r, replay_word(r, "run_error") == 203
+        replay_halt(r, replay_word(r, "run_error") == HEAP16_TP_HEAP_OVERFLOW
                            ? "run-time error 203, heap overflow"
                            : "run-time error 204, an invalid pointer or no room to list the hole");
         return EMU16_OK;

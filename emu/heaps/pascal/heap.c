@@ -17,6 +17,7 @@ static bool is_place(tp_place place)
     return (place & ~TP_PLACE_MASK) == 0;
 }
 
+/* Each reader returns the address of the first invalid record, or 0 if there is none. */
 static emu16_far read_holes_55(emu16 *m, const uint8_t *variables, tp_free_list *list)
 {
     const emu16_far free_ptr = load32(variables + TP55_FREE_PTR);
@@ -39,13 +40,14 @@ static emu16_far read_holes_60(emu16 *m, const uint8_t *variables, tp_free_list 
 {
     const tp_place top = load32(variables + TP_HEAP_PTR);
     for (tp_place hole = load32(variables + TP60_FREE_LIST); hole != top;) {
+        const emu16_far invalid = hole != 0 ? hole : 1; /* a nil link must not pass for none */
         const uint8_t *record = machine_view(m, hole, sizeof(tp60_record));
         if (record == NULL || !is_place(hole) || hole % TP60_GRANULE != 0 || hole > top)
-            return hole | (hole == 0);
+            return invalid;
         const tp_place next = load32(record + offsetof(tp60_record, next));
         const tp_place size = load32(record + offsetof(tp60_record, size));
         if (!is_place(size) || size == 0 || next <= hole)
-            return hole | (hole == 0);
+            return invalid;
         list->is_out_of_memory |= !ARRAY_PUSH(&list->holes, (tp_hole){hole, size});
         hole = next;
     }
@@ -84,12 +86,11 @@ static emu16_status report_blocks(walk *w, int version, const uint8_t *variables
         const tp_place after = TP_ADD(hole.start, hole.size);
         const uint32_t record = version == 55 ? sizeof(tp55_record) : 0;
         if (!report(w, next, hole.start, 0, true) || !report(w, hole.start, after, record, false))
-            return EMU16_OK;
+            return EMU16_STOPPED;
         next = after;
     }
-    if (report(w, next, top, 0, true))
-        report(w, top, end, 0, false);
-    return EMU16_OK;
+    return report(w, next, top, 0, true) && report(w, top, end, 0, false) ? EMU16_OK
+                                                                          : EMU16_STOPPED;
 }
 
 static emu16_status walk_version(emu16 *m, walk *w, int version, emu16_far root)

@@ -1,6 +1,6 @@
 /* The Turbo Pascal free lists in their own order, for the walker and the replay's driver. */
-#ifndef EMU16_INSPECT_PASCAL_H
-#define EMU16_INSPECT_PASCAL_H
+#ifndef EMU16_HEAPS_PASCAL_H
+#define EMU16_HEAPS_PASCAL_H
 
 #include "base/array.h"
 #include "emu16/base.h"

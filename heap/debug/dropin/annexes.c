@@ -62,8 +62,8 @@ void heap16_dbg_add_annex(uint16_t segment, int is_based, uint32_t size)
 
     annex->segment = segment;
     annex->is_based = is_based;
-    annex->file = (uint32_t)heap16_dbg_call.file;
-    annex->line = heap16_dbg_call.line;
+    annex->file = (uint32_t)CALL.file;
+    annex->line = CALL.line;
     annex->size = 0;
     heap16_dbg_resize_annex(annex, size);
 }

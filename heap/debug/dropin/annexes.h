@@ -8,6 +8,10 @@
 extern dbg_annexes __near heap16_debug_annexes;
 #define ANNEX(index) ((dbg_annex __far *)far_make(heap16_debug_annexes.segment, 0) + (index))
 
+/* The values of `is_based`. */
+#define ANNEX_HUGE 0
+#define ANNEX_BASED 1
+
 /* The record of this kind and segment, or NULL. It is good until one is added or removed. */
 dbg_annex __far *heap16_dbg_find_annex(uint16_t segment, int is_based);
 

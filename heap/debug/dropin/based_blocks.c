@@ -108,6 +108,7 @@ static uint16_t cut(const dbg_annex __far *heap, uint16_t at, uint16_t span)
 {
     uint16_t have = HEADER(at)->span;
 
+    /* A resize may want less than a header, and check_blank needs a word beyond that. */
     span = span < sizeof(dbg_based) + 2 ? sizeof(dbg_based) + 2 : span;
     if (have < span || have - span < LEAST_SPAN)
         span = have;
@@ -170,7 +171,7 @@ uint16_t heap16_dbg_based_take(dbg_annex __far *heap, uint16_t size)
     }
     if (rover_segment == heap->segment)
         at = search(heap, rover, span, 0);
-    if (at == BASED_NONE && heap16_dbg_call.errors == 0)
+    if (at == BASED_NONE && CALL.errors == 0)
         at = search(heap, 0, span, 1);
     if (at == BASED_NONE) {
         (void)heap16_dbg_fail(HEAP16_DEBUG_NO_MEMORY, NULL);
@@ -240,6 +241,7 @@ void heap16_dbg_based_release(const dbg_annex __far *heap, uint16_t at)
 
 /* ---- Whole heaps ---- */
 
+/* Passes each block in use to `visit`; or, if that is NULL, checks every block. */
 static void survey(const dbg_annex __far *heap, dbg_visitor *visit)
 {
     dbg_label block;
@@ -282,9 +284,9 @@ uint16_t heap16_dbg_based_open(uint16_t request)
         segment = heap16_os_get_for_malloc(bytes = least);
     if (segment == 0)
         return heap16_dbg_fail(HEAP16_DEBUG_NO_MEMORY, NULL);
-    heap16_dbg_surveyors[1] = survey;
+    heap16_dbg_surveyors[ANNEX_BASED] = survey;
     heap16_dbg_blank_based_heaps = blank_all;
-    heap16_dbg_add_annex(segment, 1, bytes);
+    heap16_dbg_add_annex(segment, ANNEX_BASED, bytes);
     make_free(ANNEX(heap16_debug_annexes.count - 1), 0, bytes);
     return segment;
 }

@@ -15,14 +15,14 @@ static based_pointer from_near(void __near *block)
     return block ? (based_pointer)(uint16_t)block : NO_BLOCK;
 }
 
-/* Begins a call, or with NULL has ended it. `total` is NULL for a call that is not counted. */
+/* Begins a call; a result of NULL means that it is over. `total` is 0 if it is not counted. */
 static dbg_annex __far *enter(const char __far *name, uint32_t __near *total, uint16_t segment)
 {
     dbg_annex __far *heap;
 
     if (!(total ? heap16_dbg_enter_counted(name, total, NULL, 0) : heap16_dbg_enter(name, NULL, 0)))
         return NULL;
-    heap = heap16_dbg_find_annex(segment, 1);
+    heap = heap16_dbg_find_annex(segment, ANNEX_BASED);
     if (!heap) {
         (void)heap16_dbg_fail(HEAP16_DEBUG_NOT_IN_HEAP, far_make(segment, 0));
         heap16_dbg_leave();
@@ -172,7 +172,7 @@ based_pointer _brealloc(__segment segment, based_pointer block, size_t size)
 
 /* ---- Looking at whole heaps ---- */
 
-static int is_meant(const dbg_annex __far *annex, uint16_t segment)
+static int is_selected(const dbg_annex __far *annex, uint16_t segment)
 {
     return annex->is_based && (segment == _NULLSEG || annex->segment == segment);
 }
@@ -196,7 +196,7 @@ int _bheapshrink(__segment segment)
     if (!heap16_dbg_enter("_bheapmin", NULL, 0))
         return -1;
     for (uint16_t i = 0; i < heap16_debug_annexes.count; i++) {
-        if (is_meant(ANNEX(i), segment))
+        if (is_selected(ANNEX(i), segment))
             heap16_dbg_based_trim(ANNEX(i));
     }
     heap16_dbg_leave();
@@ -217,7 +217,7 @@ static int step(uint16_t segment, struct _heapinfo *entry)
         const dbg_based __far *header;
         uint16_t at = 0;
 
-        if (!is_meant(heap, segment) || (previous != 0 && previous != heap->segment))
+        if (!is_selected(heap, segment) || (previous != 0 && previous != heap->segment))
             continue;
         if (previous != 0) {
             previous = 0;

@@ -17,7 +17,7 @@
 #define FROM_MODEL(pointer) (pointer)
 #endif
 
-/* Brings in hooks.asm, which has the C library call the next function, and shutdown at exit. */
+/* Brings in hooks.asm, so that the C library calls heap16_dbg_end_start_up and the shutdown. */
 extern const char __near heap16_dbg_hooks;
 const char __near *const __near heap16_dbg_hooks_wanted = &heap16_dbg_hooks;
 
@@ -120,8 +120,7 @@ void HEAP16_API heap16_debug_free_at(void *block, const char __far *file, unsign
 
 static int is_in(unsigned zone, const dbg_item __far *item)
 {
-    return item->line != DBG_LINE_SPARE &&
-           (heap16_dbg_entry(item->block)->flags & DBG_NEAR) == zone;
+    return item->line != DBG_LINE_SPARE && DBG_ZONE_OF(ENTRY(item->block)) == zone;
 }
 
 static int check(void)
@@ -250,13 +249,14 @@ static void survey(near_room __far *room, uint16_t run_length)
         return;
     heap16_dbg_tidy();
     for (run = heap16_dbg_next_free(0); run < ROOTS.blocks;) {
-        const dbg_entry __far *entry = heap16_dbg_entry(run);
+        const dbg_entry __far *entry = ENTRY(run);
 
         if (entry->flags & DBG_NEAR) {
             add_room(room, 1, entry->as.free.length * DBG_BLOCK_BYTES);
             room->blocks += entry->as.free.length;
             room->runs += entry->as.free.length / run_length;
         }
+        /* The search moves on even if the length is damaged. */
         run = heap16_dbg_next_free(run + 1 + (entry->as.free.length - 1U) % ROOTS.blocks);
     }
     for (unsigned size_class = 0; size_class < DBG_CLASSES; size_class++)

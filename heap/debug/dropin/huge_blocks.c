@@ -55,8 +55,8 @@ static void __far *allocate(uint32_t bytes)
     block.size = bytes;
     heap16_huge_clear(far_make(segment, 0), bytes);
     heap16_dbg_set_fences(&block, PARAGRAPHS_BELOW);
-    heap16_dbg_surveyors[0] = survey;
-    heap16_dbg_add_annex(segment, 0, bytes);
+    heap16_dbg_surveyors[ANNEX_HUGE] = survey;
+    heap16_dbg_add_annex(segment, ANNEX_HUGE, bytes);
     heap16_dbg_count_in(block.data, bytes, PADDING);
     return far_make(segment, 0);
 }
@@ -70,8 +70,8 @@ void __huge *HEAP16_API heap16_debug_halloc_at(long count, size_t size, const ch
     heap16_dbg_c_start();
     if (count == 0 || size == 0 || !heap16_dbg_enter_counted("halloc", &TOTALS.callocs, file, line))
         return NULL;
-    /* Past 64 KiB, an element of any size but a power of two would lie across the line. */
-    if (bytes - 1 >= INT32_MAX || (bytes > 0x10000UL && (size & (size - 1)) != 0))
+    /* An overflow gives 0. Only with a size that is a power of two does no element cross 64 KiB. */
+    if (bytes == 0 || bytes > INT32_MAX || (bytes > 0x10000UL && (size & (size - 1)) != 0))
         (void)heap16_dbg_fail(HEAP16_DEBUG_TOO_LARGE, NULL);
     else
         block = allocate(bytes);
@@ -85,7 +85,7 @@ void HEAP16_API heap16_debug_hfree_at(void __huge *block, const char __far *file
 
     if (!block || !heap16_dbg_enter_counted("hfree", &TOTALS.frees, file, line))
         return;
-    annex = heap16_dbg_find_annex(far_segment(block), 0);
+    annex = heap16_dbg_find_annex(far_segment(block), ANNEX_HUGE);
     if (!annex || far_offset(block) != 0) {
         (void)heap16_dbg_fail(annex ? HEAP16_DEBUG_NOT_ON_BOUNDARY : HEAP16_DEBUG_NOT_START,
                               (void __far *)block);

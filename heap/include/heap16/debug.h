@@ -21,7 +21,7 @@ extern "C" {
 #define HEAP16_DEBUG_LOG_NON_FREE 0x0000002UL       /* at shutdown */
 #define HEAP16_DEBUG_LOG_TRANS 0x0000008UL          /* each allocation and free */
 #define HEAP16_DEBUG_LOG_UNKNOWN 0x0000080UL        /* also list leaks that have no file */
-#define HEAP16_DEBUG_CHECK_FENCE 0x0000400UL        /* new blocks get fence posts */
+#define HEAP16_DEBUG_CHECK_FENCE 0x0000400UL        /* new blocks get fences */
 #define HEAP16_DEBUG_CHECK_HEAP 0x0000800UL         /* a whole-heap check every Nth call */
 #define HEAP16_DEBUG_CHECK_LISTS 0x0001000UL        /* it covers the free lists, */
 #define HEAP16_DEBUG_CHECK_DBLOCK 0x0002000UL       /* the pieces of divided blocks, */
@@ -57,13 +57,9 @@ extern "C" {
 #define HEAP16_DEBUG_BAD_CHECKSUM 40
 #define HEAP16_DEBUG_BAD_ENTRY 41
 
-#ifndef __TURBOC__ /* which has no way to name the type of a far function */
-typedef void HEAP16_FAR *HEAP16_CALLBACK heap16_debug_source(heap16_u32 bytes);
-#endif
-
 /* The program may change these between any two calls. */
 typedef struct heap16_debug_variables {
-    int error; /* the latest; never cleared by the heap */
+    int error; /* the first of the latest call that met any; never cleared by the heap */
 
     /* Takes the log's lines, which end in CR LF. Else they go to the file, else to standard error.
      */
@@ -113,7 +109,7 @@ typedef struct heap16_debug_origin {
 int HEAP16_API heap16_debug_examine(const void HEAP16_FAR *block,
                                     heap16_debug_origin HEAP16_FAR *origin);
 
-/* Frees empty divided blocks and moves administration blocks down. Done before each growth too. */
+/* Frees empty divided blocks and moves ledgers and sheets down. Done before each growth too. */
 void HEAP16_API heap16_debug_tidy(void);
 
 typedef struct heap16_debug_statistics {
@@ -128,8 +124,8 @@ typedef struct heap16_debug_statistics {
 extern heap16_debug_statistics HEAP16_DATA heap16_debug_totals;
 
 /*
- * One letter for each basic block: A administration, a slots, d divided, S and U the start and rest
- * of a run, F free. Writes at most `capacity` - 1 and a NUL; returns how many blocks there are.
+ * One letter for each basic block: A ledger, a sheet, d divided, S and U the start and rest of a
+ * run, F free. Writes at most `capacity` - 1 and a NUL; returns how many blocks there are.
  */
 heap16_u16 HEAP16_API heap16_debug_map(char HEAP16_FAR *letters, heap16_u16 capacity);
 

@@ -3,7 +3,8 @@
  * _nmalloc is heap16_msc_nmalloc. docs/heap-msc.md gives the layout and the rules of placement.
  *
  * Allocating steps over used blocks too, so it costs time for every block that it passes. Freeing
- * takes constant time. As in the originals, only the checking calls validate a pointer.
+ * takes constant time, except that 6.00 looks through the regions of its near heap. As in the
+ * originals, only the checking calls validate a pointer.
  */
 #ifndef HEAP16_MSC_H
 #define HEAP16_MSC_H

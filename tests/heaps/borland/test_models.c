@@ -1,4 +1,5 @@
 /* Selectors and KERNEL calls in each model, for an EXE and a DLL, under each version. */
+#include "base/array.h"
 #include "calls.h"
 
 #define LDT_BUDGET 200
@@ -14,7 +15,7 @@ static void start_afresh(emu16 *m, int version, uint16_t flags)
 }
 
 #define for_each_version(m, flags)                                                                 \
-    for (size_t v = 0; v < 3 && (start_afresh(m, versions[v], flags), true); v++)
+    for (size_t v = 0; v < COUNT_OF(versions) && (start_afresh(m, versions[v], flags), true); v++)
 
 /* ---- Small and medium EXEs ---- */
 

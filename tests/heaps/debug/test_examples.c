@@ -1,4 +1,5 @@
 /* The debug heap, a feature at a time, on DOS and on Win16. */
+#include "base/array.h"
 #include "base/bytes.h"
 #include "debug/layout.h"
 #include "emu16/cmocka.h"
@@ -44,9 +45,7 @@ static emu16 *start(void **state)
 
 static emu16_far scratch(emu16 *m)
 {
-    emu16_symbol symbol;
-    emu16_assert_ok(m, emu16_find_symbol(m, "scratch", &symbol));
-    return symbol.address;
+    return symbol_address(m, "scratch");
 }
 
 static uint32_t peek(emu16 *m, emu16_far from)
@@ -284,6 +283,15 @@ static void realloc_stays_within_a_size_class_unless_told_to_copy(void **state)
     assert_sound(m);
 }
 
+static void expand_leaves_the_largest_piece_245_bytes(void **state)
+{
+    emu16 *m = start(state);
+    const emu16_far block = allocate(m, 500);
+    assert_int_equal(call(m, "heap16_dbg_expand", EMU16_U32(block), EMU16_U16(10)).u32, block);
+    assert_contains(blocks_of(m, "debug"), "u245+");
+    assert_sound(m);
+}
+
 static void every_nth_call_checks_the_whole_heap_and_reports_a_fault_once(void **state)
 {
     emu16 *m = start(state);
@@ -310,11 +318,13 @@ static void a_checksum_guards_every_byte_of_administration(void **state)
     for (uint32_t i = 0; i < 2 * DBG_BLOCK_BYTES; i += 29) {
         const uint32_t offset = i % DBG_BLOCK_BYTES;
         const emu16_far at = blocks[i / DBG_BLOCK_BYTES] + offset;
+        const bool is_magic = offset < 4 || offset >= DBG_BLOCK_BYTES - 4;
         uint8_t good;
         emu16_read(m, at, &good, 1);
         poke(m, at, good ^ 0x40);
         assert_false(verify(m, 0));
-        assert_int_equal(take_error(m), offset < 4 || offset >= 1020 ? 34 : 40);
+        assert_int_equal(take_error(m),
+                         is_magic ? HEAP16_DEBUG_BAD_MAGIC : HEAP16_DEBUG_BAD_CHECKSUM);
         assert_contains(blocks_of(m, "debug"), "an administration block");
         poke(m, at, good);
     }
@@ -352,7 +362,7 @@ static void the_check_covers_kinds_runs_lists_and_the_bitmask(void **state)
                   {FIELD(5, as.free.next), HEAP16_DEBUG_BAD_FREE_LIST},
                   {FIELD(8, as.free.length), HEAP16_DEBUG_BAD_FREE_LIST},
                   {offsetof(dbg_admin, as.ledger.free_mask), HEAP16_DEBUG_BAD_FREE_LIST}};
-    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) {
+    for (size_t i = 0; i < COUNT_OF(faults); i++) {
         forge(m, faults[i].offset, 0x20);
         assert_false(verify(m, 0));
         assert_int_equal(take_error(m), faults[i].error);
@@ -384,6 +394,24 @@ static void forged_entries_are_survived(void **state)
         forge(m, offset, change);
     }
     assert_true(noticed >= 2 * 9);
+}
+
+static void the_walker_checks_the_table_of_regions(void **state)
+{
+    emu16 *m = start(state);
+    allocate(m, 1);
+    static const uint32_t members[] = {
+        offsetof(dbg_roots, blocks), offsetof(dbg_roots, ledger_count),
+        offsetof(dbg_roots, region_count), offsetof(dbg_roots, regions[0].first),
+        offsetof(dbg_roots, regions[0].length)};
+    for (size_t i = 0; i < COUNT_OF(members); i++) {
+        const emu16_far at = symbol_address(m, "heap16_debug_roots") + members[i];
+        const uint16_t good = word_at(m, at);
+        set_word(m, at, 1000);
+        assert_contains(blocks_of(m, "debug"), "its table of regions is not valid");
+        set_word(m, at, good);
+    }
+    assert_sound(m);
 }
 
 static void an_overwritten_sheet_loses_only_its_own_pieces(void **state)
@@ -586,10 +614,12 @@ int main(void)
         cmocka_unit_test(blanking_shows_a_write_after_free),
         cmocka_unit_test(calloc_clears_and_refuses_an_overflow),
         cmocka_unit_test(realloc_stays_within_a_size_class_unless_told_to_copy),
+        cmocka_unit_test(expand_leaves_the_largest_piece_245_bytes),
         cmocka_unit_test(every_nth_call_checks_the_whole_heap_and_reports_a_fault_once),
         cmocka_unit_test(a_checksum_guards_every_byte_of_administration),
         cmocka_unit_test(the_check_covers_kinds_runs_lists_and_the_bitmask),
         cmocka_unit_test(forged_entries_are_survived),
+        cmocka_unit_test(the_walker_checks_the_table_of_regions),
         cmocka_unit_test(an_overwritten_sheet_loses_only_its_own_pieces),
         cmocka_unit_test(an_error_is_reported_without_allocating_or_recursing),
         cmocka_unit_test(shutdown_logs_statistics_and_leaks),

@@ -3,11 +3,11 @@
 #include "emu16/cmocka.h"
 #include "support/rows.h"
 
-static void the_family_works_on_dos_and_win16(void **state)
+static const char *const dropins[] = {"debug-dropin-dos-s.exe", "debug-dropin-win16-c.exe"};
+
+static void the_family_works(void **state)
 {
-    (void)state;
-    assert_dropin_reports_mistakes(image_path("debug-dropin-dos-s.exe"));
-    assert_dropin_reports_mistakes(image_path("debug-dropin-win16-c.exe"));
+    assert_dropin_reports_mistakes(image_path(*state));
 }
 
 typedef struct outcome {
@@ -29,8 +29,6 @@ static outcome run_image(const char *image, const char *const *environment)
 }
 
 #define run_with(...) run_image("debug-dropin-dos-s.exe", (const char *const[]){__VA_ARGS__, NULL})
-
-static const char *const dropins[] = {"debug-dropin-dos-s.exe", "debug-dropin-win16-c.exe"};
 
 static void the_log_file_is_replaced_and_then_appended_to(void **state)
 {
@@ -77,12 +75,12 @@ static void a_bad_number_is_named_and_ignored(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_family_works_on_dos_and_win16),
         cmocka_unit_test(errors_reach_standard_error_if_asked_or_if_the_file_fails),
         cmocka_unit_test(error_abort_exits_with_the_code),
         cmocka_unit_test(the_periodic_check_follows_its_variables),
         cmocka_unit_test(a_bad_number_is_named_and_ignored),
     };
+    add_string_rows(the_family_works, dropins);
     add_string_rows(the_log_file_is_replaced_and_then_appended_to, dropins);
     return cmocka_run_group_tests(tests, NULL, NULL) + run_rows();
 }

@@ -15,9 +15,7 @@ emu16 *start_machine(emu16_options options)
 
 uint16_t data_segment_of(emu16 *m)
 {
-    emu16_symbol symbol;
-    emu16_assert_ok(m, emu16_find_symbol(m, "heap16_near_arena", &symbol));
-    return emu16_segment_of(symbol.address);
+    return emu16_segment_of(symbol_address(m, "heap16_near_arena"));
 }
 
 static emu16_result call(emu16 *m, family f, const char *name, emu16_argument first,
@@ -66,6 +64,11 @@ void heap_free(emu16 *m, family f, emu16_far block)
     heap_call(m, f, "free", block, 0);
 }
 
+uint16_t call_for_word(emu16 *m, const char *name)
+{
+    return emu16_assert_returns(emu16_call(m, name)).u16;
+}
+
 void fill_block(emu16 *m, emu16_far block, size_t size, uint8_t value)
 {
     static uint8_t bytes[UINT16_MAX];
@@ -98,6 +101,17 @@ heap_totals heap_totals_of(emu16 *m)
     return totals;
 }
 
+void assert_walker_sees_damage(emu16 *m)
+{
+    emu16_assert_status(m, emu16_each_block(m, NULL, add_block, &(heap_totals){0}), EMU16_DAMAGED);
+}
+
+uint32_t random_below(uint32_t *seed, uint32_t limit)
+{
+    *seed = *seed * 1664525 + 1013904223;
+    return (*seed >> 8) % limit;
+}
+
 static bool keep_if_sought(void *context, const emu16_segment *segment)
 {
     emu16_segment *sought = context;
@@ -122,10 +136,15 @@ unsigned exhaust(emu16 *m, family f, uint16_t size)
     return count;
 }
 
+const char *high_path(const char *variant)
+{
+    return image_path(formatted("fast_high-%s.exe", variant));
+}
+
 void install_high(const char *variant)
 {
     size_t size;
-    const char *bytes = file_contents(image_path(formatted("fast_high-%s.exe", variant)), &size);
+    const char *bytes = file_contents(high_path(variant), &size);
     scratch_file("high.exe", bytes, size);
 }
 

@@ -3,8 +3,7 @@
  * allows for their rounding here. After an improvement, lower the figures to what `emu16 replay`
  * prints.
  */
-#include "emu16/replay.h"
-#include "heaps.h"
+#include "support/replays.h"
 #include "support/rows.h"
 
 typedef struct limits {
@@ -23,16 +22,12 @@ static const limits on_dos[] = {
 
 static emu16_replay_totals replay(const char *name, emu16_target target)
 {
-    emu16_error error;
-    emu16_trace *trace = emu16_read_trace(formatted(FIXTURES_DIR "/traces/%s.trace", name), &error);
-    emu16_options options = {.target = target, .model = strcmp(name, "near") == 0 ? 's' : 'l'};
-    emu16_replay *r = trace != NULL ? emu16_create_replay(&options, trace, &error) : NULL;
-    if (r == NULL)
-        fail_msg("%s", error.message);
-    emu16_assert_ok(emu16_replay_machine(r), emu16_replay_run(r, UINT64_MAX));
-    emu16_replay_totals totals = emu16_replay_totals_of(r);
-    emu16_destroy_replay(r);
-    emu16_free_trace(trace);
+    const char *trace = file_contents(formatted(FIXTURES_DIR "/traces/%s.trace", name), NULL);
+    test_replay t =
+        open_replay(trace, .target = target, .model = strcmp(name, "near") == 0 ? 's' : 'l');
+    emu16_assert_ok(t.m, emu16_replay_run(t.replay, UINT64_MAX));
+    const emu16_replay_totals totals = emu16_replay_totals_of(t.replay);
+    close_replay(&t);
     return totals;
 }
 

@@ -1,12 +1,6 @@
 /* The quick lists: what they speed up, and that they keep no memory from anybody. */
 #include "heaps.h"
 
-enum {
-    HEAPOK = 0,
-    HEAPEMPTY = 1,
-    HEAPBADNODE = 3
-};
-
 /* malloc's heap, once it has had to search, which is what lets free defer. */
 static emu16 *deferring(void **state)
 {
@@ -23,8 +17,7 @@ static emu16 *deferring(void **state)
 
 static uint16_t call_plain(emu16 *m, const char *near_name, const char *far_name)
 {
-    const char *name = emu16_model_of(m) == 's' ? near_name : far_name;
-    return emu16_assert_returns(emu16_call(m, name)).u16;
+    return call_for_word(m, emu16_model_of(m) == 's' ? near_name : far_name);
 }
 
 /* Frees three neighbours of 30 bytes, of which none merges, and returns the middle one. */
@@ -91,12 +84,6 @@ static void deferred_blocks_merge_before_a_request_fails(void **state)
     assert_int_equal(heap_malloc(m, PLAIN, 62), blocks[0]);
 }
 
-static uint32_t below(uint32_t *seed, uint32_t limit)
-{
-    *seed = *seed * 1664525 + 1013904223;
-    return (*seed >> 8) % limit;
-}
-
 /* Runs of every length take the lists through filling, draining and being left behind. */
 static void random_runs_keep_every_block_whole(void **state)
 {
@@ -109,15 +96,15 @@ static void random_runs_keep_every_block_whole(void **state)
     uint32_t seed = 1;
     const uint32_t most = emu16_model_of(m) == 's' ? 300 : 3000;
     for (int run = 0; run < 120; run++) {
-        const uint32_t frees_in_ten = below(&seed, 11);
-        const uint32_t stride = 1 + below(&seed, 3) * 388;
-        uint32_t slot = below(&seed, SLOTS);
-        for (uint32_t left = 1U << below(&seed, 11); left != 0; left--) {
+        const uint32_t frees_in_ten = random_below(&seed, 11);
+        const uint32_t stride = 1 + random_below(&seed, 3) * 388;
+        uint32_t slot = random_below(&seed, SLOTS);
+        for (uint32_t left = 1U << random_below(&seed, 11); left != 0; left--) {
             slot = (slot + stride) % SLOTS;
             if (blocks[slot] != 0)
                 assert_block_holds(m, blocks[slot], sizes[slot], (uint8_t)slot);
-            const uint32_t size = 1 + below(&seed, below(&seed, 20) == 0 ? most : 40);
-            sizes[slot] = below(&seed, 10) < frees_in_ten ? 0 : (uint16_t)size;
+            const uint32_t size = 1 + random_below(&seed, random_below(&seed, 20) == 0 ? most : 40);
+            sizes[slot] = random_below(&seed, 10) < frees_in_ten ? 0 : (uint16_t)size;
             if (sizes[slot] != 0) {
                 blocks[slot] = heap_realloc(m, PLAIN, blocks[slot], sizes[slot]);
                 fill_block(m, blocks[slot], sizes[slot], (uint8_t)slot);
@@ -138,12 +125,6 @@ static void random_runs_keep_every_block_whole(void **state)
     assert_int_equal(heap_totals_of(m).free_blocks, 0);
 }
 
-static bool ignore_block(void *context, const emu16_block *block)
-{
-    (void)context, (void)block;
-    return true;
-}
-
 static void both_walkers_see_damage_to_a_deferred_block(void **state)
 {
     emu16 *m = deferring(state);
@@ -151,12 +132,11 @@ static void both_walkers_see_damage_to_a_deferred_block(void **state)
     const emu16_far block = defer_three(m, blocks);
     for (int offset = -2; offset <= 0; offset += 2) {
         const emu16_far at = emu16_far_add(block, offset);
-        uint16_t good;
-        emu16_assert_ok(m, emu16_read(m, at, &good, 2));
+        const uint16_t good = word_at(m, at);
         fill_block(m, at, 2, 0x76);
         assert_int_equal(call_plain(m, "_nheapchk", "_fheapchk"), HEAPBADNODE);
-        emu16_assert_status(m, emu16_each_block(m, NULL, ignore_block, NULL), EMU16_DAMAGED);
-        emu16_assert_ok(m, emu16_write(m, at, &good, 2));
+        assert_walker_sees_damage(m);
+        set_word(m, at, good);
     }
     assert_int_equal(call_plain(m, "_nheapchk", "_fheapchk"), HEAPOK);
 }

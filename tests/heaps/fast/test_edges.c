@@ -54,7 +54,7 @@ static void a_product_that_overflows_gives_null(void **state)
         assert_int_equal(heap_calloc(m, f, 65535, 65535), 0);
     }
     static const uint32_t counts[] = {0, 0x40000001, 0x7FFFFFFF, 0xFFFFFFFF, 0x04000000};
-    for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) {
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
         emu16_result result = emu16_call(m, "halloc", EMU16_U32(counts[i]), EMU16_U16(4));
         assert_int_equal(emu16_assert_returns(result).u32, 0);
     }
@@ -89,11 +89,11 @@ static void a_failed_realloc_changes_nothing_and_expand_takes_what_is_free(void 
         exhaust(m, f, 2000);
         heap_free(m, f, above);
         static const uint16_t sizes[] = {3000, 65400, 65507, 65533, 65535};
-        for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
+        for (size_t i = 0; i < COUNT_OF(sizes); i++) {
             assert_int_equal(heap_realloc(m, f, block, sizes[i]), 0);
             assert_int_equal(size_of(m, f, block), 300);
         }
-        for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
+        for (size_t i = 0; i < COUNT_OF(sizes); i++) {
             assert_int_equal(heap_call(m, f, "_expand", block, sizes[i]).pointer, 0);
             assert_int_equal(size_of(m, f, block), 402);
         }
@@ -218,7 +218,7 @@ static void freeing_a_block_again_does_nothing(void **state)
 {
     static const uint16_t sizes[] = {4, 30, 100, 300};
     for (family f = NEAR; f <= FAR; f++)
-        for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++)
+        for (size_t i = 0; i < COUNT_OF(sizes); i++)
             for (unsigned order = 0; order < 2 * 120; order++)
                 free_repeatedly(*state, f, sizes[i], order / 2, order % 2);
 }

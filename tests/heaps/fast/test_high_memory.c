@@ -7,16 +7,11 @@ enum {
     UPPER = 0xD000
 };
 
-static const char *high(const char *variant)
-{
-    return image_path(formatted("fast_high-%s.exe", variant));
-}
-
 /* Runs the program, which can also find itself as HIGH.EXE, to its end. */
 static const char *output_of(const char *variant, const char *letters, emu16_options options)
 {
     install_high(variant);
-    options.program = high(variant);
+    options.program = high_path(variant);
     options.drive = scratch_folder();
     options.arguments = (const char *[]){letters, NULL};
     emu16 *m = start_machine(options);
@@ -75,12 +70,12 @@ static void the_checker_finds_nothing_in_a_sound_program(void **state)
 static emu16 *start_high(const char *variant, bool check)
 {
     return start_machine((emu16_options){
-        .program = high(variant), .upper_memory = true, .ems_kib = 64, .check = check});
+        .program = high_path(variant), .upper_memory = true, .ems_kib = 64, .check = check});
 }
 
 static void use_frame(emu16 *m)
 {
-    assert_int_equal(emu16_assert_returns(emu16_call(m, "heap16_use_ems_frame")).u16, 1);
+    assert_int_equal(call_for_word(m, "heap16_use_ems_frame"), 1);
 }
 
 /* Allocates until a block lies in the 64 KiB from `segment`. */
@@ -140,7 +135,7 @@ static void the_frame_is_added_once_and_never_given_to_dos(void **state)
     heap_free(m, FAR, outside);
     emu16_assert_returns(emu16_call(m, "_fheapmin"));
     assert_int_equal(heap_totals_of(m).free_bytes, room);
-    assert_int_equal(emu16_call(m, "_fheapchk").u16, 0);
+    assert_int_equal(call_for_word(m, "_fheapchk"), HEAPOK);
     emu16_destroy(m);
 }
 

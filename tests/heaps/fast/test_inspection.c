@@ -1,31 +1,14 @@
 /* _heapwalk, _heapchk and _heapset, based heaps, and the host's walker on a damaged heap. */
-#include "base/array.h"
 #include "base/bytes.h"
 #include "heaps.h"
 
-enum {
-    HEAPOK,
-    HEAPEMPTY,
-    HEAPBADBEGIN,
-    HEAPBADNODE,
-    HEAPEND,
-    HEAPBADPTR
-};
-
 #define NULLOFF 0xFFFF
-
-static emu16_far entry_of(emu16 *m)
-{
-    emu16_symbol entry;
-    emu16_assert_ok(m, emu16_find_symbol(m, "entry", &entry));
-    return entry.address;
-}
 
 /* `name` is _nheapwalk or _fheapwalk, or _bheapwalk with a segment. */
 static uint16_t walk_from(emu16 *m, const char *name, uint16_t segment, emu16_far from,
                           heap_totals *totals)
 {
-    emu16_argument entry = EMU16_PTR(entry_of(m));
+    emu16_argument entry = EMU16_PTR(symbol_address(m, "entry"));
     emu16_assert_ok(m, emu16_write_variable(m, "entry", &from, sizeof from));
     for (;;) {
         emu16_result result = name[1] == 'b' ? emu16_call(m, name, EMU16_U16(segment), entry)
@@ -42,7 +25,7 @@ static uint16_t walk_from(emu16 *m, const char *name, uint16_t segment, emu16_fa
 
 static uint16_t check(emu16 *m, family f)
 {
-    return emu16_assert_returns(emu16_call(m, f == NEAR ? "_nheapchk" : "_fheapchk")).u16;
+    return call_for_word(m, f == NEAR ? "_nheapchk" : "_fheapchk");
 }
 
 /* Leaves free blocks of many sizes between used ones. Returns one of 98 bytes, in a bin. */
@@ -83,15 +66,9 @@ static void the_programs_walk_agrees_with_the_hosts(void **state)
     assert_int_equal(guest.used_blocks, 41);
     assert_memory_equal(&guest, &host, sizeof host);
 
-    assert_int_equal(walk_from(m, "_fheapwalk", 0, entry_of(m), &guest), HEAPBADPTR);
+    assert_int_equal(walk_from(m, "_fheapwalk", 0, symbol_address(m, "entry"), &guest), HEAPBADPTR);
     assert_int_equal(walk_from(m, "_fheapwalk", 0, hole + 1, &guest), HEAPBADPTR);
     assert_int_equal(walk_from(m, "_nheapwalk", 0, hole, &guest), HEAPBADPTR);
-}
-
-static bool ignore_block(void *context, const emu16_block *block)
-{
-    (void)context, (void)block;
-    return true;
 }
 
 static void both_walkers_see_damage_to_a_header_a_link_or_a_footer(void **state)
@@ -100,20 +77,17 @@ static void both_walkers_see_damage_to_a_header_a_link_or_a_footer(void **state)
     for (family f = NEAR; f <= FAR; f++) {
         emu16_far hole = scatter(m, f, 500);
         static const int offsets[] = {-2, 0, 2, 96, 98};
-        for (size_t i = 0; i < sizeof offsets / sizeof *offsets; i++) {
+        for (size_t i = 0; i < COUNT_OF(offsets); i++) {
             emu16_far at = emu16_far_add(hole, offsets[i]);
-            uint16_t good;
-            emu16_assert_ok(m, emu16_read(m, at, &good, 2));
+            const uint16_t good = word_at(m, at);
             for (int bit = 0; bit < 16; bit++) {
-                uint16_t bad = good ^ (uint16_t)(1 << bit);
-                emu16_assert_ok(m, emu16_write(m, at, &bad, 2));
+                set_word(m, at, good ^ (uint16_t)(1 << bit));
                 /* A used block whose size now ends at another block looks sound to the program. */
                 if (offsets[i] != 98 || bit == 0)
                     assert_int_equal(check(m, f), HEAPBADNODE);
-                emu16_assert_status(m, emu16_each_block(m, NULL, ignore_block, NULL),
-                                    EMU16_DAMAGED);
+                assert_walker_sees_damage(m);
             }
-            emu16_assert_ok(m, emu16_write(m, at, &good, 2));
+            set_word(m, at, good);
         }
         assert_int_equal(check(m, f), HEAPOK);
     }
@@ -128,7 +102,7 @@ static void both_walkers_see_the_newest_block_overrun_by_one_byte(void **state)
         emu16_assert_ok(m, emu16_read(m, past, &good, 1));
         fill_block(m, past, 1, 0);
         assert_int_equal(check(m, f), HEAPBADNODE);
-        emu16_assert_status(m, emu16_each_block(m, NULL, ignore_block, NULL), EMU16_DAMAGED);
+        assert_walker_sees_damage(m);
         fill_block(m, past, 1, good);
     }
 }
@@ -138,12 +112,11 @@ static void a_damaged_segment_header_is_reported_and_not_followed(void **state)
     emu16 *m = *state;
     emu16_far start = heap_malloc(m, FAR, 10) & 0xFFFF0000;
     for (uint32_t offset = 0; offset < 6; offset += 2) {
-        uint16_t good;
-        emu16_assert_ok(m, emu16_read(m, start + offset, &good, 2));
+        const uint16_t good = word_at(m, start + offset);
         fill_block(m, start + offset, 2, 0x76);
         assert_int_equal(check(m, FAR), HEAPBADBEGIN);
-        emu16_assert_status(m, emu16_each_block(m, NULL, ignore_block, NULL), EMU16_DAMAGED);
-        emu16_assert_ok(m, emu16_write(m, start + offset, &good, 2));
+        assert_walker_sees_damage(m);
+        set_word(m, start + offset, good);
     }
 }
 

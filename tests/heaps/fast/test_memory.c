@@ -1,15 +1,9 @@
 /* Taking memory from the system, running out of it, and giving it back. */
-#include "base/array.h"
 #include "heaps.h"
 
 static bool is_dos(const emu16 *m)
 {
     return emu16_target_of(m) == EMU16_TARGET_DOS;
-}
-
-static uint16_t call_for_word(emu16 *m, const char *name)
-{
-    return emu16_assert_returns(emu16_call(m, name)).u16;
 }
 
 static void far_memory_is_there_beside_a_busy_near_heap(void **state)

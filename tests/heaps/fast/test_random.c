@@ -22,8 +22,7 @@ typedef struct model {
 
 static uint32_t below(model *h, uint32_t limit)
 {
-    h->seed = h->seed * 1664525 + 1013904223;
-    return (h->seed >> 8) % limit;
+    return random_below(&h->seed, limit);
 }
 
 static uint16_t any_size(model *h)
@@ -31,7 +30,7 @@ static uint16_t any_size(model *h)
     static const uint32_t limits[] = {4, 12, 12, 70, 70, 70, 400, 400, 5000, 30000};
     if (below(h, 100) == 0)
         return (uint16_t)(UINT16_MAX - below(h, 300));
-    return (uint16_t)(1 + below(h, limits[below(h, sizeof limits / sizeof *limits)]));
+    return (uint16_t)(1 + below(h, limits[below(h, COUNT_OF(limits))]));
 }
 
 static void adopt(model *h, slot *s, emu16_far block, uint16_t size)
@@ -134,13 +133,13 @@ static void the_heap_agrees_with_the_model(void **state)
 static bool refuse_two_in_three(void *context, const char *service, uint32_t bytes)
 {
     (void)service, (void)bytes;
-    return below(context, 3) == 0;
+    return random_below(context, 3) == 0;
 }
 
 static void it_still_does_when_the_system_refuses_at_random(void **state)
 {
-    model refuser = {.seed = 7};
-    emu16_set_memory_gate(*state, refuse_two_in_three, &refuser);
+    uint32_t seed = 7;
+    emu16_set_memory_gate(*state, refuse_two_in_three, &seed);
     run(*state, 2000);
 }
 

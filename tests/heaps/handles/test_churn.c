@@ -1,22 +1,16 @@
 /* What deferred mode saves. The whole trace takes too long for a test, so this runs its start. */
-#include "emu16/cmocka.h"
-#include "support/support.h"
+#include "support/replays.h"
 
 #define OPERATIONS 3000
 
 static emu16_replay_totals replay_with(const char *settings)
 {
-    emu16_error error;
-    const char *text =
-        formatted("%s%s", settings, file_contents(FIXTURES_DIR "/traces/churn.trace", NULL));
-    emu16_trace *trace = emu16_parse_trace("churn", text, strlen(text), &error);
-    emu16_replay *replay = emu16_create_replay(&(emu16_options){.heap = "handles"}, trace, &error);
-    assert_non_null(replay);
-    emu16_assert_ok(emu16_replay_machine(replay), emu16_replay_run(replay, OPERATIONS));
-    const emu16_replay_totals totals = emu16_replay_totals_of(replay);
+    const char *trace = file_contents(FIXTURES_DIR "/traces/churn.trace", NULL);
+    test_replay t = open_replay(formatted("%s%s", settings, trace), .heap = "handles");
+    emu16_assert_ok(t.m, emu16_replay_run(t.replay, OPERATIONS));
+    const emu16_replay_totals totals = emu16_replay_totals_of(t.replay);
     assert_int_equal(totals.failures, 0);
-    emu16_destroy_replay(replay);
-    emu16_free_trace(trace);
+    close_replay(&t);
     return totals;
 }
 

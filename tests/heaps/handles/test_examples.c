@@ -3,7 +3,9 @@
 #include "handles/layout.h"
 #include "support/peek.h"
 #include "support/support.h"
+#include "variables.h"
 
+/* The documented numbers, written out so that a change to the header's shows. */
 enum {
     ALREADYINIT = 1,
     TOOMANYHAND,
@@ -13,19 +15,6 @@ enum {
     NOTINIT,
     PIN
 };
-
-static uint32_t variable(emu16 *m, const char *name, size_t size)
-{
-    uint32_t value = 0;
-    emu16_assert_ok(m, emu16_read_variable(m, formatted("heap16_hh_%s", name), &value, size));
-    return value;
-}
-
-#define assert_fails(m, call, error)                                                               \
-    do {                                                                                           \
-        assert_int_equal(call, 0);                                                                 \
-        assert_int_equal(variable(m, "HeapError", 2), error);                                      \
-    } while (0)
 
 static unsigned init(emu16 *m, const char *function, unsigned handles, uint32_t bytes)
 {

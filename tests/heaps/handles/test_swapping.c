@@ -7,6 +7,7 @@
 #include "emu16/services.h"
 #include "heap16/handles.h"
 #include "support/rows.h"
+#include "variables.h"
 
 #define PROGRAM "handles-swap-dos-s.exe"
 #define POOL_KIB 10000U
@@ -184,19 +185,6 @@ static void the_report_and_the_trace_count_each_block_once(void **state)
 #define Halloc(bytes) hh("Halloc", EMU16_U32(bytes)).u16
 #define with_handle(name, handle) hh(name, EMU16_U16(handle))
 
-static uint32_t variable(emu16 *m, const char *name, size_t size)
-{
-    uint32_t value = 0;
-    emu16_assert_ok(m, emu16_read_variable(m, formatted("heap16_hh_%s", name), &value, size));
-    return value;
-}
-
-#define assert_fails(result, error)                                                                \
-    do {                                                                                           \
-        assert_int_equal(result, 0);                                                               \
-        assert_int_equal(variable(m, "HeapError", 2), HEAP16_HH_ERR_##error);                      \
-    } while (0)
-
 static emu16 *open_machine(emu16_options options)
 {
     options.program = options.program != NULL ? options.program : image_path("handles-dos-l.exe");
@@ -246,16 +234,16 @@ static void full_stores_fail_halloc_and_strand_no_block(void **state)
     (void)state;
     emu16 *m = open_machine((emu16_options){.xms_kib = 64});
     assert_int_equal(init(m, 20000, 1000000, HEAP16_HH_XMS | HEAP16_HH_EMS), 1);
-    assert_fails(Halloc(20001), SIZETOOLARGE);
+    assert_fails(m, Halloc(20001), HEAP16_HH_ERR_SIZETOOLARGE);
     for (unsigned handle = 1; handle <= 4; handle++)
         assert_int_equal(Halloc(16000), handle);
-    assert_fails(Halloc(16000), SIZETOOLARGE);
+    assert_fails(m, Halloc(16000), HEAP16_HH_ERR_SIZETOOLARGE);
     for (unsigned handle = 1; handle <= 4; handle++)
         assert_int_not_equal(with_handle("Hpin", handle).u32 * with_handle("Hunpin", handle).u16,
                              0);
 
     assert_int_not_equal(with_handle("Hpin", 4).u32, 0);
-    assert_fails(with_handle("Hpointer", 1).u32, SIZETOOLARGE);
+    assert_fails(m, with_handle("Hpointer", 1).u32, HEAP16_HH_ERR_SIZETOOLARGE);
     assert_int_equal(with_handle("Hsize", 1).u32, 16000);
     assert_int_equal(with_handle("Hfree", 1).u16, 1);
     assert_int_equal(variable(m, "HeapSwapped", 4), 32000);
@@ -299,13 +287,14 @@ static void the_walker_counts_blocks_that_are_out(void **state)
 static void bad_sizes_are_refused(void **state)
 {
     emu16 *m = open_machine((emu16_options){.program = image_path(*state)});
-    assert_fails(init(m, 0, 1000, HEAP16_HH_ANY_STORE), SIZETOOSMALL);
-    assert_fails(init(m, 1000, 999, HEAP16_HH_ANY_STORE), SIZETOOSMALL);
-    assert_fails(init(m, 1000, HEAP16_HH_MAX_TOTAL + 1, HEAP16_HH_ANY_STORE), SIZETOOLARGE);
+    assert_fails(m, init(m, 0, 1000, HEAP16_HH_ANY_STORE), HEAP16_HH_ERR_SIZETOOSMALL);
+    assert_fails(m, init(m, 1000, 999, HEAP16_HH_ANY_STORE), HEAP16_HH_ERR_SIZETOOSMALL);
+    assert_fails(m, init(m, 1000, HEAP16_HH_MAX_TOTAL + 1, HEAP16_HH_ANY_STORE),
+                 HEAP16_HH_ERR_SIZETOOLARGE);
     emu16_assert_no_leaks(m);
     assert_int_equal(init(m, 1000, 200000, HEAP16_HH_ANY_STORE), 1);
     assert_int_equal(variable(m, "HeapUnused", 4), 200000);
-    assert_fails(init(m, 1000, 200000, HEAP16_HH_ANY_STORE), ALREADYINIT);
+    assert_fails(m, init(m, 1000, 200000, HEAP16_HH_ANY_STORE), HEAP16_HH_ERR_ALREADYINIT);
     emu16_destroy(m);
 }
 

@@ -7,7 +7,7 @@ static unsigned count_used(const emu16_survey *survey, uint32_t size)
 {
     unsigned count = 0;
     for (const emu16_block *b = survey->blocks; b < survey->blocks + survey->block_count; b++)
-        count += b->used && b->size - size < 4 && strcmp(b->heap, "watcom") == 0;
+        count += b->used && b->size >= size && b->size < size + 4 && strcmp(b->heap, "watcom") == 0;
     return count;
 }
 

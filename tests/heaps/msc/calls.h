@@ -36,16 +36,9 @@ static inline emu16_far far_of(emu16_result result)
     return result.u32;
 }
 
-static inline emu16_far address_of(emu16 *m, const char *variable)
-{
-    emu16_symbol symbol;
-    emu16_assert_ok(m, emu16_find_symbol(m, variable, &symbol));
-    return symbol.address;
-}
-
 static inline emu16_far in_dgroup(emu16 *m, uint16_t offset)
 {
-    return emu16_make_far(emu16_segment_of(address_of(m, "walk_entry")), offset);
+    return emu16_make_far(emu16_segment_of(symbol_address(m, "walk_entry")), offset);
 }
 
 #endif

@@ -131,7 +131,7 @@ static void the_near_heap_can_grow_after_far_segments_are_made(void **state)
 static void the_near_heap_steps_over_memory_that_sbrk_took(void **state)
 {
     emu16 *m = *state;
-    const emu16_far break_variable = address_of(m, "_curbrk");
+    const emu16_far break_variable = symbol_address(m, "_curbrk");
     nmalloc(100);
     const uint16_t taken = word_at(m, break_variable);
     set_word(m, break_variable, taken + 1001);
@@ -146,11 +146,13 @@ static void the_near_heap_steps_over_memory_that_sbrk_took(void **state)
 static uint16_t top_after_growth(emu16 *m, int version)
 {
     select_version(version);
-    set_word(m, address_of(m, "heap16_msc_amblksiz"), 1000);
+    set_word(m, symbol_address(m, "heap16_msc_amblksiz"), 1000);
     const emu16_far first = fmalloc(300);
     fmalloc(2000);
-    const int32_t end_field = version == HEAP16_MSC_510 ? -8 : -12;
-    return word_at(m, emu16_far_add(first, end_field)) + MSC_HEADER_SIZE;
+    const uint16_t region = version == HEAP16_MSC_510 ? 0 : offsetof(msc_descriptor, region);
+    const emu16_far end =
+        emu16_make_far(emu16_segment_of(first), region + offsetof(msc_region, end));
+    return word_at(m, end) + MSC_HEADER_SIZE;
 }
 
 static void in_510_amblksiz_is_rounded_down_to_a_power_of_two(void **state)
@@ -275,6 +277,8 @@ static void halloc_keeps_elements_off_the_64_kib_boundary(void **state)
     assert_int_equal(CALL("halloc", U32(50000), U16(3)).u32, 0);
     assert_int_equal(CALL("halloc", U32(0x40000001), U16(4)).u32, 0);
     assert_int_equal(CALL("halloc", U32(-1), U16(1)).u32, 0);
+    /* The product fits in 32 bits, but adding the array's offset would wrap it. */
+    assert_int_equal(CALL("halloc", U32(0xFFFFFFFF / 65535), U16(65535)).u32, 0);
 }
 
 static void the_version_is_fixed_once_a_heap_holds_memory(void **state)
@@ -291,7 +295,7 @@ static void the_calls_that_came_with_600_fail_under_510(void **state)
     select_version(HEAP16_MSC_510);
 
     assert_int_equal(STATUS("fheapmin"), -1);
-    assert_int_equal(STATUS("heapadd", U32(address_of(m, "spare_memory")), U16(128)), -1);
+    assert_int_equal(STATUS("heapadd", U32(symbol_address(m, "spare_memory")), U16(128)), -1);
     assert_int_equal(bheapseg(100), HEAP16_MSC_NULLSEG);
 }
 

@@ -4,7 +4,7 @@
 
 static emu16_far begin_walk(emu16 *m, emu16_far from)
 {
-    const emu16_far entry = address_of(m, "walk_entry");
+    const emu16_far entry = symbol_address(m, "walk_entry");
     set_word(m, entry, emu16_offset_of(from));
     set_word(m, entry + 2, emu16_segment_of(from));
     return entry;
@@ -98,7 +98,7 @@ static void heapmin_lowers_the_break(void **state)
     nfree(block);
 
     assert_int_equal(STATUS("nheapmin"), 0);
-    assert_int_equal(word_at(m, address_of(m, "_curbrk")), (block + 2 + 15) / 16 * 16);
+    assert_int_equal(word_at(m, symbol_address(m, "_curbrk")), (block + 2 + 15) / 16 * 16);
     assert_int_equal(nmalloc(30000), block);
 }
 
@@ -121,7 +121,7 @@ static void the_based_calls_take_one_heap_or_all(void **state)
 static void heapadd_gives_memory_in_dgroup_to_the_near_heap(void **state)
 {
     emu16 *m = *state;
-    const emu16_far spare = address_of(m, "spare_memory");
+    const emu16_far spare = symbol_address(m, "spare_memory");
     assert_int_equal(STATUS("heapadd", U32(spare + 1), U16(100)), -1);
     assert_int_equal(STATUS("heapadd", U32(spare), U16(22)), -1);
     const uint16_t available = CALL("memavl").u16;
@@ -179,7 +179,7 @@ static void memavl_memmax_and_freect_take_free_neighbours_as_one(void **state)
 static void a_near_free_ignores_a_pointer_below_the_heap(void **state)
 {
     emu16 *m = *state;
-    const emu16_far spare = address_of(m, "spare_memory");
+    const emu16_far spare = symbol_address(m, "spare_memory");
     nmalloc(10);
     nfree(emu16_offset_of(spare) + 2);
 
@@ -190,7 +190,7 @@ static void the_walker_accounts_for_every_byte(void **state)
 {
     emu16 *m = *state;
     select_version(HEAP16_MSC_510);
-    set_word(m, address_of(m, "heap16_msc_amblksiz"), 2);
+    set_word(m, symbol_address(m, "heap16_msc_amblksiz"), 2);
     nmalloc(10);
     fmalloc(100);
 

@@ -31,12 +31,10 @@ typedef struct heap {
 
 static heap open_sized(void **state, int version, uint32_t minimum, uint32_t maximum)
 {
-    emu16_symbol symbol;
     emu16 *m = *state;
     assert_true(
         emu16_call(m, "open_heap", EMU16_U16(version), EMU16_U32(minimum), EMU16_U32(maximum)).u16);
-    emu16_assert_ok(m, emu16_find_symbol(m, formatted("heap16_tp%d", version), &symbol));
-    return (heap){m, symbol.address};
+    return (heap){m, symbol_address(m, formatted("heap16_tp%d", version))};
 }
 
 static heap open_heap(void **state, int version)
