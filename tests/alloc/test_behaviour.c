@@ -14,9 +14,7 @@ static const char old_heaps[] = "oldheaps-dos-s.exe";
 /* A copy that has no map beside it. */
 static const char *stripped(const char *path)
 {
-    size_t size;
-    const char *bytes = file_contents(path, &size);
-    return scratch_file("stripped.exe", bytes, size);
+    return scratch_copy("stripped.exe", path);
 }
 
 static const char *address_of(const char *image, const char *name)
@@ -59,7 +57,7 @@ static void each_planted_bug_is_found(void **state)
                 {"pascal", "r", "0 bytes into the 50-byte block"}};
     for (size_t i = 0; i < 2; i++) {
         const char *program = stripped(image_path(images[i]));
-        for (size_t b = 0; b < sizeof bugs / sizeof *bugs; b++) {
+        for (size_t b = 0; b < COUNT_OF(bugs); b++) {
             const command_result run =
                 run_emu16("run", "--check", program, bugs[b].heap, bugs[b].bug);
             assert_int_equal(run.status, 123);
@@ -250,9 +248,7 @@ static void the_programs_data_past_the_heap_stays_open(void **state)
 static void a_win16_heap_is_recognised_if_the_symbols_name_no_c_function(void **state)
 {
     (void)state;
-    size_t size;
-    const char *program = file_contents(image_path("bugs-win16-l.exe"), &size);
-    scratch_file("pascal.exe", program, size);
+    scratch_copy("pascal.exe", image_path("bugs-win16-l.exe"));
     scratch_text("pascal.map", run_tool("grep", "-viE", "^[0-9a-f]{4}:.*(main|alloc|free|heap|new)",
                                         image_path("bugs-win16-l.map"))
                                    .out);

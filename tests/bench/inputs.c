@@ -9,12 +9,6 @@
 #define SYMBOLS_PER_SEGMENT 1000
 #define SYMBOL_SIZE 8
 
-uint32_t next_random(uint32_t *state, uint32_t limit)
-{
-    *state = *state * 1664525 + 1013904223;
-    return (*state >> 8) % limit;
-}
-
 const char *make_input(const char *pattern, unsigned size, void (*write)(FILE *file, unsigned size))
 {
     const char *path = scratch_path(formatted(pattern, size));
@@ -32,11 +26,12 @@ static void write_churn(FILE *file, unsigned operations)
     unsigned live[CHURNING_BLOCKS] = {0};
     uint32_t random = 0;
     for (unsigned id = 1; id <= operations; id++) {
-        unsigned *block = &live[next_random(&random, CHURNING_BLOCKS)];
+        unsigned *block = &live[random_below(&random, CHURNING_BLOCKS)];
         if (*block != 0)
             fprintf(file, "f %u\n", *block);
         else
-            fprintf(file, "a %u %u\n", id, 1 + next_random(&random, 8U << next_random(&random, 7)));
+            fprintf(file, "a %u %u\n", id,
+                    1 + random_below(&random, 8U << random_below(&random, 7)));
         *block = *block != 0 ? 0 : id;
     }
 }
@@ -50,7 +45,7 @@ static void write_growth(FILE *file, unsigned kib)
 {
     uint32_t random = 0;
     for (unsigned id = 1, live = 0; live < kib * 1024; id++) {
-        const unsigned size = 1 + next_random(&random, 500);
+        const unsigned size = 1 + random_below(&random, 500);
         fprintf(file, "a %u %u\n", id, size);
         if (id % 8 == 0)
             fprintf(file, "f %u\n", id - 4);

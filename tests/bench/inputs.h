@@ -11,9 +11,6 @@
 const char *make_input(const char *pattern, unsigned size,
                        void (*write)(FILE *file, unsigned size));
 
-/* The next of a fixed series, below `limit`. */
-uint32_t next_random(uint32_t *state, uint32_t limit);
-
 /* Allocations and frees in random order, with so little live that every heap can hold it. */
 const char *churning_trace(unsigned operations);
 

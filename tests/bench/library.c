@@ -140,7 +140,7 @@ typedef struct global_heap {
 static uint16_t allocate(global_heap *heap)
 {
     const emu16_result handle = emu16_call(heap->machine, "GlobalAlloc", EMU16_U16(GMEM_MOVEABLE),
-                                           EMU16_U32(1 + next_random(&heap->random, 2000)));
+                                           EMU16_U32(1 + random_below(&heap->random, 2000)));
     require(require_return(handle).u16 != 0, "GlobalAlloc failed");
     return handle.u16;
 }
@@ -158,7 +158,7 @@ static double replace_blocks(void *context)
     global_heap *heap = context;
     const double start = cpu_seconds();
     for (size_t i = 0; i < ALLOCATIONS; i++) {
-        uint16_t *handle = &heap->handles[next_random(&heap->random, heap->count)];
+        uint16_t *handle = &heap->handles[random_below(&heap->random, heap->count)];
         require_return(emu16_call(heap->machine, "GlobalFree", EMU16_U16(*handle)));
         *handle = allocate(heap);
     }

@@ -4,12 +4,12 @@
 #include "bare.h"
 #include "base/array.h"
 #include "base/bytes.h"
+#include "decode/opcodes.h"
 #include "speed.h"
 
 #define BODY_OFFSET 0x40U /* in the file */
 #define TURNS_PER_ROUND 50000U
 #define MOST_BYTES_READ (10 * TURNS_PER_ROUND)
-#define OPCODE_NOP 0x90
 
 /* clang-format off */
 /* It leaves an open file in BX. The bodies know its addresses. */

@@ -217,10 +217,8 @@ void measure_tiny_program(const settings *s)
 {
     static const target rows[] = {{"A tiny program, CPU time", "DOSBox", AS_FAST, 50},
                                   {"A tiny program, elapsed time", "DOSBox", AS_FAST, 50}};
-    size_t size;
-    const char *bytes = file_contents(image_path("calls-dos-s.exe"), &size);
-    (void)scratch_file("tiny.exe", bytes, size);
-    (void)scratch_text("tiny.map", file_contents(image_path("calls-dos-s.map"), NULL));
+    (void)scratch_copy("tiny.exe", image_path("calls-dos-s.exe"));
+    (void)scratch_copy("tiny.map", image_path("calls-dos-s.map"));
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         if (!can_run(s, &rows[i], s->dosbox, false))
             continue;

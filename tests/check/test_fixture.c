@@ -135,18 +135,12 @@ static void held_blocks_are_released_when_memory_runs_short(void **state)
     emu16_destroy(plain);
 }
 
-static bool refuse(void *context, const char *service, uint32_t bytes)
-{
-    (void)context, (void)service, (void)bytes;
-    return false;
-}
-
 /* With the near heap full and DOS refusing, only the held block can serve the request. */
 static void a_request_that_fails_is_made_again(void **state)
 {
     emu16 *m = *state;
     const emu16_far block = emu16_assert_not_null(emu16_call(m, "malloc", EMU16_U16(1000)));
-    emu16_set_memory_gate(m, refuse, NULL);
+    emu16_set_memory_gate(m, refuse_all, NULL);
     while (emu16_assert_returns(emu16_call(m, "malloc", EMU16_U16(1000))).pointer != 0)
         continue;
     emu16_assert_returns(emu16_call(m, "free", EMU16_PTR(block)));

@@ -126,7 +126,7 @@ static const char *foreign_map(const char *program, const char *row_format)
                                  dgroup - 1, dgroup, dgroup, dgroup + 0xFFF);
     const char *rows = "";
     static const char *const names[] = {"malloc", "free", "main", "arena", "used"};
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
         emu16_symbol symbol;
         emu16_assert_ok(m, emu16_find_symbol(m, names[i], &symbol));
         rows = formatted("%s %04X:%04X%s_%s\n", rows, emu16_segment_of(symbol.address) - base,

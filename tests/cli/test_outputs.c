@@ -7,7 +7,7 @@
 
 static const char *const options[] = {"--json", "--html",     "--trace",
                                       "--dump", "--coverage", "--sarif"};
-#define OPTION_COUNT (sizeof options / sizeof *options)
+#define OPTION_COUNT (COUNT_OF(options))
 
 /* Runs a line of bash in which $0 is the command. */
 static command_result shell(const char *line)
@@ -32,7 +32,7 @@ static void a_file_of_another_kind_is_refused_before_the_run(void **state)
     static const char *const texts[] = {"notes\n", "{\"name\": \"mine\"}", "<!doctype html><p>Mine",
                                         "a 1 100\n"};
     for (size_t i = 0; i < OPTION_COUNT; i++) {
-        for (size_t j = 0; j < sizeof texts / sizeof *texts; j++) {
+        for (size_t j = 0; j < COUNT_OF(texts); j++) {
             const char *path = scratch_text("mine", texts[j]);
             const command_result result = run_emu16("run", options[i], path, "wait.com");
             assert_int_equal(result.status, 125);
@@ -78,7 +78,7 @@ static void an_input_or_another_output_is_never_replaced(void **state)
                                         "$0 run --json out quit.com >out",
                                         "$0 run --json new --html ./new quit.com",
                                         "EMU16_COVERAGE=new $0 run --json new quit.com"};
-    for (size_t i = 0; i < sizeof lines / sizeof *lines; i++)
+    for (size_t i = 0; i < COUNT_OF(lines); i++)
         assert_int_equal(shell(lines[i]).status, 125);
     assert_int_not_equal(access(scratch_path("new"), F_OK), 0);
 }
@@ -127,7 +127,7 @@ static void the_timeout_ends_a_loop_a_wait_and_a_full_pipe(void **state)
     (void)state;
     static const char *const endings[] = {"spin.com", "wait.com <>pipe", "talk.com 1<>pipe"};
     assert_int_equal(run_tool("mkfifo", "pipe").status, 0);
-    for (size_t i = 0; i < sizeof endings / sizeof *endings; i++) {
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
         const command_result result =
             shell(formatted("$0 run --timeout 1 --json r.json %s", endings[i]));
         expect_report(result, 124);

@@ -68,7 +68,7 @@ static void other_mistakes_name_their_cause(void **state)
     assert_refused("has no option --?[2J", "run", "--\x1B[2J");
     assert_refused("t is an input", "run", "--trace", "t", trace);
     const char *const numbers[] = {"0", "-1", "", "1.5", "12k", "1e20", "18446744073709551616"};
-    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
         assert_refused("takes a whole number", "run", "--max-instructions", numbers[i], "x.exe");
 }
 
@@ -110,17 +110,17 @@ static void every_option_and_heap_is_in_the_manuals_and_completions(void **state
         run_emu16("generate", "zsh").out, run_emu16("generate", "fish").out,
         file_contents(SOURCE_DIR "/docs/command-line.md", NULL)};
     const char *const leads[] = {"--", "--", "--", "-l ", "`--"};
-    for (size_t i = 0; i < sizeof commands / sizeof *commands; i++) {
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
         const char *help = run_emu16(commands[i], "--help").out;
         while ((help = strstr(help, "\n  --")) != NULL) {
             help += strlen("\n  --");
-            for (size_t j = 0; j < sizeof texts / sizeof *texts; j++)
+            for (size_t j = 0; j < COUNT_OF(texts); j++)
                 assert_contains(texts[j],
                                 formatted("%s%.*s", leads[j], (int)strcspn(help, " \n"), help));
         }
     }
     for (size_t i = 0; emu16_heap_at(i) != NULL; i++)
-        for (size_t j = 0; j < sizeof texts / sizeof *texts; j++)
+        for (size_t j = 0; j < COUNT_OF(texts); j++)
             assert_contains(texts[j], emu16_heap_at(i)->name);
 }
 

@@ -434,30 +434,25 @@ static void unicorns_switch_for_stops_is_found(void **state)
     cpu_destroy(c);
 }
 
-static uint32_t next_random(uint32_t *seed)
-{
-    *seed = *seed * 1103515245U + 12345U;
-    return *seed >> 12;
-}
-
 /* Overlaps, wraps and limits are likely, and the data has long runs of equal bytes. */
 static cpu_event run_string(cpu *c, uint32_t seed)
 {
     static const uint8_t opcodes[] = {0xA4, 0xA6, 0xAA, 0xAE};
-    const uint8_t code[] = {0xF2 | (next_random(&seed) & 1),
-                            opcodes[next_random(&seed) % 4] | (next_random(&seed) & 1), INT_3};
+    const uint8_t code[] = {(uint8_t)(0xF2 | random_below(&seed, 2)),
+                            (uint8_t)(opcodes[random_below(&seed, 4)] | random_below(&seed, 2)),
+                            INT_3};
     memcpy(cpu_poke(c, address_of(c, CODE, 0), sizeof code), code, sizeof code);
     uint8_t *data = cpu_poke(c, address_of(c, DATA, 0), DATA_SIZE);
     for (unsigned i = 0; i < DATA_SIZE; i++)
-        data[i] = next_random(&seed) % 8 == 0 ? (uint8_t)i : 1;
+        data[i] = random_below(&seed, 8) == 0 ? (uint8_t)i : 1;
     emu16_registers *r = cpu_registers(c);
     r->ip = 0;
-    r->ax = next_random(&seed) % 2 ? 0x0101 : next_random(&seed) % DATA_SIZE;
-    r->cx = next_random(&seed) % DATA_SIZE;
-    r->si = next_random(&seed) % DATA_SIZE;
-    r->di = next_random(&seed) % DATA_SIZE;
-    r->flags =
-        (r->flags & (uint16_t)~CPU_FLAG_DIRECTION) | (next_random(&seed) & CPU_FLAG_DIRECTION);
+    r->ax = random_below(&seed, 2) ? 0x0101 : (uint16_t)random_below(&seed, DATA_SIZE);
+    r->cx = (uint16_t)random_below(&seed, DATA_SIZE);
+    r->si = (uint16_t)random_below(&seed, DATA_SIZE);
+    r->di = (uint16_t)random_below(&seed, DATA_SIZE);
+    r->flags = (r->flags & (uint16_t)~CPU_FLAG_DIRECTION) |
+               (next_random(&seed) >> 16 & CPU_FLAG_DIRECTION);
     return cpu_run(c, UINT64_MAX);
 }
 

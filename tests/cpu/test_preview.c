@@ -3,6 +3,7 @@
 
 #include "base/bytes.h"
 #include "cpu/preview_code.h"
+#include "decode/opcodes.h"
 #include "rig.h"
 
 #define SHADOW_SIZE (2 * CPU_LOW_MEMORY_SIZE)
@@ -24,7 +25,7 @@ typedef struct witness {
     uint16_t use_ip;
 } witness;
 
-static uint32_t next_random(void)
+static uint32_t random_bits(void)
 {
     static uint64_t state = 1;
     state = state * UINT64_C(6364136223846793005) + 1442695040888963407;
@@ -82,19 +83,19 @@ static size_t write_opcode(uint8_t *code)
         {0xD0, 0xD3}, {0xD7, 0xD7}, {0xF5, 0xF9}, {0xFC, 0xFF}};
     static const uint8_t escaped[] = {0x94, 0x9C, 0xA4, 0xAF, 0xB6, 0xB7, 0xBE, 0xBF};
     size_t size = 0;
-    if (next_random() % 8 == 0)
+    if (random_bits() % 8 == 0)
         code[size++] = PREFIX_OPERAND_SIZE;
-    if (next_random() % 8 == 0)
+    if (random_bits() % 8 == 0)
         code[size++] = 0x36; /* SS: */
-    if (next_random() % 16 == 0) {
+    if (random_bits() % 16 == 0) {
         code[size++] = OPCODE_ESCAPE;
-        code[size++] = escaped[next_random() % sizeof escaped];
+        code[size++] = escaped[random_bits() % sizeof escaped];
         return size;
     }
-    const uint8_t *range = ranges[next_random() % COUNT_OF(ranges)];
-    const uint8_t opcode = (uint8_t)(range[0] + next_random() % (range[1] - range[0] + 1U));
-    if (opcode >= OPCODE_MOVS && opcode <= 0xAF && (opcode & 0xFE) != 0xA8 && next_random() % 2)
-        code[size++] = (uint8_t)(0xF2 + next_random() % 2);
+    const uint8_t *range = ranges[random_bits() % COUNT_OF(ranges)];
+    const uint8_t opcode = (uint8_t)(range[0] + random_bits() % (range[1] - range[0] + 1U));
+    if (opcode >= OPCODE_MOVS && opcode <= 0xAF && (opcode & 0xFE) != 0xA8 && random_bits() % 2)
+        code[size++] = (uint8_t)(0xF2 + random_bits() % 2);
     code[size++] = opcode;
     return size;
 }
@@ -107,7 +108,7 @@ static void write_program(cpu *c)
     for (int count = 0; count < PROGRAM_INSTRUCTIONS;) {
         uint8_t *code = cpu_poke(c, address_of(c, CODE, ip), MAX_INSTRUCTION_SIZE);
         for (size_t i = write_opcode(code); i < MAX_INSTRUCTION_SIZE; i++)
-            code[i] = (uint8_t)next_random();
+            code[i] = (uint8_t)random_bits();
         const instruction i = cpu_decode(c, emu16_make_far(CODE, ip));
         /* A deep ENTER that reads the word at FFFFh is restarted, and so repeats its accesses. */
         if (i.timing.opcode == 0xC8)
@@ -122,15 +123,15 @@ static void write_program(cpu *c)
 
 static void scramble(cpu *c)
 {
-    *cpu_registers(c) = (emu16_registers){(uint16_t)next_random(),
-                                          (uint16_t)next_random(),
-                                          (uint16_t)(next_random() % 40),
-                                          (uint16_t)next_random(),
-                                          (uint16_t)next_random(),
-                                          (uint16_t)next_random(),
-                                          (uint16_t)next_random(),
-                                          (uint16_t)next_random(),
-                                          .flags = (uint16_t)(0x3202 | (next_random() & 0x08D5)),
+    *cpu_registers(c) = (emu16_registers){(uint16_t)random_bits(),
+                                          (uint16_t)random_bits(),
+                                          (uint16_t)(random_bits() % 40),
+                                          (uint16_t)random_bits(),
+                                          (uint16_t)random_bits(),
+                                          (uint16_t)random_bits(),
+                                          (uint16_t)random_bits(),
+                                          (uint16_t)random_bits(),
+                                          .flags = (uint16_t)(0x3202 | (random_bits() & 0x08D5)),
                                           .cs = CODE,
                                           .ds = DATA,
                                           .es = DATA,
@@ -147,7 +148,7 @@ static cpu *roomy_rig(cpu_mode mode)
             add_segment(c, segment, CPU_SEGMENT_DATA, WHOLE_SEGMENT);
         uint8_t *bytes = cpu_poke(c, address_of(c, segment, 0), WHOLE_SEGMENT);
         for (uint32_t at = 0; at < WHOLE_SEGMENT; at++)
-            bytes[at] = (uint8_t)next_random();
+            bytes[at] = (uint8_t)random_bits();
     }
     return c;
 }
@@ -248,7 +249,7 @@ static void a_screen_lets_no_marked_access_pass(void **state)
                 if (!access->is_write && access->address - address_of(c, STACK, 0) < WHOLE_SEGMENT)
                     continue;
                 uint8_t *mark =
-                    &marks[access->address + (access->is_write ? next_random() % access->size : 0)];
+                    &marks[access->address + (access->is_write ? random_bits() % access->size : 0)];
                 *mark = 1;
                 /* Unicorn's hook hears of more than a read that spans two pages. A new plan tells.
                  */
@@ -269,23 +270,23 @@ static void a_screen_lets_no_marked_access_pass(void **state)
 
 static datum random_byte(void)
 {
-    const uint32_t bits = next_random();
+    const uint32_t bits = random_bits();
     return (datum){bits % 256, bits >> 8 & bits >> 16 & bits >> 24, ORIGIN, 0};
 }
 
 static datum another_value_of(datum d)
 {
-    return datum_defined(d.value ^ (next_random() & d.undefined));
+    return datum_defined(d.value ^ (random_bits() & d.undefined));
 }
 
 static void a_defined_bit_never_depends_on_undefined_ones(void **state)
 {
     (void)state;
     for (int round = 0; round < 200000; round++) {
-        const action_kind kind = (action_kind)(next_random() % (ACTION_NOT + 1));
+        const action_kind kind = (action_kind)(random_bits() % (ACTION_NOT + 1));
         const datum a = random_byte();
         const datum b = random_byte();
-        outcome_flags flags = {.carry = next_random() % 2};
+        outcome_flags flags = {.carry = random_bits() % 2};
         outcome_flags other_flags = flags;
         const datum result = definedness_compute(kind, 1, a, b, &flags);
         const datum other =
@@ -348,7 +349,7 @@ static void compiled_steps_follow_undefined_bits_as_the_general_one_does(void **
         watch(&w, mode);
         cpu_watch_undefined(w.c,
                             &(cpu_undefined_hooks){on_used, origin_of_frame, &w, origin_of_frame});
-        for (uint32_t at = 0; at < WHOLE_SEGMENT; at += 2 + next_random() % 8) {
+        for (uint32_t at = 0; at < WHOLE_SEGMENT; at += 2 + random_bits() % 8) {
             cpu_make_undefined(w.c, address_of(w.c, DATA, (uint16_t)at), 1, ORIGIN);
             cpu_make_undefined(w.c, address_of(w.c, STACK, (uint16_t)at), 1, ORIGIN);
         }

@@ -289,7 +289,7 @@ static void long_strings_end_as_if_done_one_repeat_at_a_time(void **state)
         }
         assert_true(cpu_set_hooks(pair[1], &(cpu_hooks){.access = ignore_access}));
         for (unsigned trial = 0; trial < 50; trial++) {
-            seed = seed * 1103515245 + 12345;
+            (void)next_random(&seed);
             emu16_registers r = *cpu_registers(pair[0]);
             r.ip = 0;
             r.ax = (uint16_t)(seed >> 3);

@@ -23,7 +23,7 @@ typedef struct scene {
 
 #define OPERAND_AT offsetof(scene, operand)
 
-static uint64_t next_random(uint64_t *seed)
+static uint64_t random_64(uint64_t *seed)
 {
     *seed ^= *seed << 13;
     *seed ^= *seed >> 7;
@@ -31,7 +31,7 @@ static uint64_t next_random(uint64_t *seed)
     return *seed;
 }
 
-#define PICK(seed, choices) ((choices)[next_random(seed) % COUNT_OF(choices)])
+#define PICK(seed, choices) ((choices)[random_64(seed) % COUNT_OF(choices)])
 
 /* Zeros, denormals, unnormals, infinities, NaNs, and numbers near each format's limits. */
 static void make_real(uint64_t *seed, uint8_t *bytes)
@@ -40,7 +40,7 @@ static void make_real(uint64_t *seed, uint8_t *bytes)
                                          0x3FFE, 0x3FFF, 0x3FFF, 0x4000, 0x4003, 0x400E, 0x401E,
                                          0x403A, 0x403E, 0x407F, 0x43FF, 0x7FFE, 0x7FFF};
     const uint64_t top = UINT64_C(1) << 63;
-    const uint64_t any = next_random(seed);
+    const uint64_t any = random_64(seed);
     const uint64_t fractions[] = {0,         top,       top | top >> 1, UINT64_MAX,      any >> 3,
                                   top | any, top | any, top | any,      top | any << 56, top | 1};
     memcpy(bytes, &PICK(seed, fractions), sizeof(uint64_t));
@@ -54,14 +54,14 @@ static scene make_scene(uint64_t *seed)
     static const uint64_t specials[] = {
         0,          1,          0x7F800000,         0xFFA00000,
         0x80008000, 0x12345678, 0x7FF0000000000000, 0xFFF4000000000000};
-    const uint64_t bits = next_random(seed);
+    const uint64_t bits = random_64(seed);
     const uint32_t masks = bits >> 32 & 3 ? 0x3F : bits >> 40 & 0x3F;
     const unsigned top = bits >> 27 & 7;
     const uint32_t empty = PICK(seed, tags) << 2 * top;
     scene s = {.control = 0x40 | masks | PICK(seed, precisions) | (bits & 0xC00),
                .status = (uint32_t)((bits >> 16 & 0x7F00) | (bits >> 48 & bits >> 56 & masks)),
                .tags = (uint16_t)(empty | empty >> 16),
-               .ax = (uint16_t)next_random(seed)};
+               .ax = (uint16_t)random_64(seed)};
     for (size_t i = 0; i < COUNT_OF(s.registers); i++)
         make_real(seed, s.registers[i]);
     make_real(seed, s.operand);

@@ -74,7 +74,7 @@ static const char *loaded_high(const char *name)
     assert_true(size <= sizeof copy);
     memcpy(copy, bytes, size);
     copy[0x0C] = copy[0x0D] = 0;
-    scratch_text("high.map", file_contents(image_path(formatted("%s.map", name)), NULL));
+    scratch_copy("high.map", image_path(formatted("%s.map", name)));
     return scratch_file("high.exe", copy, size);
 }
 
@@ -91,18 +91,14 @@ static void gdb_breaks_above_64_kib_and_follows_a_far_pointer(void **state)
 
 static unsigned ledger_line(const char *mark)
 {
-    const char *text = file_contents(FIXTURES_DIR "/guest/debug/ledger.c", NULL);
-    unsigned line = 1;
-    for (const char *at = strstr(text, mark); at > text; at--)
-        line += *at == '\n';
-    return line;
+    return line_with(FIXTURES_DIR "/guest/debug/ledger.c", mark);
 }
 
 static void gdb_has_lines_frames_and_types(void **state)
 {
     (void)state;
     static const char *const variants[] = {"dos-s", "dos-l", "win16-m", "win16-c"};
-    scratch_text("LEDGER.C", file_contents(FIXTURES_DIR "/guest/debug/ledger.c", NULL));
+    scratch_copy("LEDGER.C", FIXTURES_DIR "/guest/debug/ledger.c");
     for (size_t i = 0; i < COUNT_OF(variants); i++) {
         const char *out = run_gdb(
             "", image_path(formatted("ledger-%s.exe", variants[i])),

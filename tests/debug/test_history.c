@@ -15,7 +15,7 @@ static void every_moment_of_a_long_run_can_be_reached_again(void **state)
     const emu16_registers start = emu16_get_registers(m);
     emu16_debugger *d = emu16_create_debugger(m, NULL);
     static const uint64_t moments[] = {LONG_RUN, 3000003, LONG_RUN - 3, 300000003, 0};
-    for (size_t i = 0; i < sizeof moments / sizeof *moments; i++) {
+    for (size_t i = 0; i < COUNT_OF(moments); i++) {
         emu16_debug_go_to(d, moments[i]);
         const emu16_registers r = emu16_get_registers(m);
         assert_int_equal(emu16_get_counts(m).instructions, moments[i]);

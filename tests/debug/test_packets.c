@@ -4,7 +4,7 @@
 #include "debug/gdb.h"
 #include "emu16/cmocka.h"
 #include "support/rows.h"
-#include "support/subject.h"
+#include "support/support.h"
 
 static const char *framed(const char *body)
 {

@@ -4,7 +4,7 @@
 #include "debug/value.h"
 #include "emu16/check.h"
 #include "emu16/emu16.h"
-#include "support/subject.h"
+#include "support/support.h"
 
 static const char *const ledgers[] = {"ledger-dos-s.exe", "ledger-dos-l.exe", "ledger-win16-m.exe",
                                       "ledger-win16-c.exe"};

@@ -26,7 +26,7 @@ static void every_pair_of_bytes_with_any_tail_or_prefix(void **state)
                 (uint8_t)(round < 3 ? 0x26 + pair % 4 * 8 : 0xEF + round), (uint8_t)(pair >> 8),
                 (uint8_t)pair};
             for (size_t i = 3; i < sizeof bytes; i++)
-                bytes[i] = (uint8_t)((seed = seed * 1103515245 + 12345) >> 16);
+                bytes[i] = (uint8_t)(next_random(&seed) >> 16);
             compare(d, bytes + (round < 2));
         }
     }

@@ -141,7 +141,7 @@ static void a_wrong_line_gets_its_number_and_cause(void **state)
         {"menu Open\nfile absent", ":2: the dialog takes no \"absent.txt\""},
         {"expect \x1B[2J", ":1: no window shows \"?[2J\""},
         {"menu Exit\nwait 1", ":2: the program ended before this line"}};
-    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
         const command_result result = run_script(cases[i][0]);
         assert_contains(result.err, formatted("emu16: steps.txt%s", cases[i][1]));
         assert_int_equal(result.status, 125);

@@ -102,13 +102,6 @@ static void a_restore_brings_back_the_modules_of_its_time(void **state)
     emu16_destroy(m);
 }
 
-static const char *copy_of(const char *image, const char *name)
-{
-    size_t size;
-    const char *bytes = file_contents(image_path(image), &size);
-    return scratch_file(name, bytes, size);
-}
-
 static bool has_symbols(const char *program)
 {
     emu16 *m = make_machine(&(emu16_options){.program = program});
@@ -127,13 +120,13 @@ static const char *refusal_of(const char *program, const char *map)
 static void the_map_is_the_one_beside_the_program(void **state)
 {
     (void)state;
-    const char *program = copy_of("subject-dos-l.exe", "MY G\xC3\x84ME.V2.EXE");
+    const char *program = scratch_copy("MY G\xC3\x84ME.V2.EXE", image_path("subject-dos-l.exe"));
     assert_false(has_symbols(program));
     const char *level = scratch_text("MY G\xC3\x84ME.V2.MAP", "####  ##\n#  @   #\n");
     assert_false(has_symbols(program));
     assert_contains(refusal_of(program, level), "is not a map file");
     assert_contains(refusal_of(program, "absent.map"), "cannot open absent.map");
-    copy_of("subject-dos-l.map", "MY G\xC3\x84ME.V2.MAP");
+    scratch_copy("MY G\xC3\x84ME.V2.MAP", image_path("subject-dos-l.map"));
     assert_true(has_symbols(program));
     scratch_text("MY G\xC3\x84ME.V2.MAP", " Address Publics by Value\n 0000:001 2\n 0000 _f\n");
     assert_contains(refusal_of(program, NULL), "ME.V2.MAP:3: expected a 16-bit address");

@@ -7,17 +7,11 @@
 #define IDS 160
 #define OPERATIONS_PER_WALK 100
 
-static uint32_t next_random(uint32_t *seed)
-{
-    *seed = *seed * 1664525U + 1013904223U;
-    return *seed >> 8;
-}
-
 static uint32_t random_size(uint32_t *seed)
 {
-    const uint32_t kind = next_random(seed) % 100;
+    const uint32_t kind = random_below(seed, 100);
     const uint32_t limit = kind < 70 ? 64 : kind < 94 ? 1000 : kind < 99 ? 9000 : 65536;
-    return next_random(seed) % limit;
+    return random_below(seed, limit);
 }
 
 /* It ends by freeing everything. */
@@ -28,8 +22,8 @@ static const char *random_trace(void)
     bool is_held[IDS] = {0};
     uint32_t seed = 16;
     for (int i = 0; i < OPERATIONS; i++) {
-        const uint32_t id = next_random(&seed) % IDS;
-        const bool frees = is_held[id] && next_random(&seed) % 3 != 0;
+        const uint32_t id = random_below(&seed, IDS);
+        const bool frees = is_held[id] && random_below(&seed, 3) != 0;
         if (frees)
             text_print(out, "f %u\n", id);
         else
@@ -55,7 +49,7 @@ static bool grant_mostly(void *context, const char *service, uint32_t bytes)
     (void)service;
     (void)bytes;
     weather *now = context;
-    const bool grants = !now->is_drought && next_random(&now->seed) % 3 != 0;
+    const bool grants = !now->is_drought && random_below(&now->seed, 3) != 0;
     now->refusals += !grants;
     return grants;
 }
@@ -89,7 +83,7 @@ static void survives_random_operations(void **state)
     emu16_set_memory_gate(t.m, grant_mostly, &now);
     while (!emu16_replay_position_of(t.replay).finished) {
         emu16_assert_ok(t.m, emu16_replay_run(t.replay, OPERATIONS_PER_WALK));
-        now.is_drought = next_random(&now.seed) % 4 == 0;
+        now.is_drought = random_below(&now.seed, 4) == 0;
         emu16_assert_heap_intact(t.m);
         assert_memory_covers(t.m, emu16_replay_totals_of(t.replay).live_bytes);
     }

@@ -12,9 +12,7 @@ const char *program_with_markup(void)
     assert_non_null(name);
     scratch_text("<b>&amp;.map", formatted("%.*s%s%s", (int)(name - map), map, MARKUP,
                                            name + strlen("load_levels")));
-    size_t size;
-    const char *bytes = file_contents(image_path("subject-dos-l.exe"), &size);
-    return scratch_file("<b>&amp;.exe", bytes, size);
+    return scratch_copy("<b>&amp;.exe", image_path("subject-dos-l.exe"));
 }
 
 const char *trace_of_many_blocks(unsigned blocks)

@@ -2,7 +2,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "support/subject.h"
+#include "emu16/cmocka.h"
+#include "support/support.h"
 
 #define GRAPH image_path("graph-dos-s.exe")
 
@@ -108,11 +109,7 @@ static void only_a_software_interrupt_is_charged_to_the_code_that_it_interrupts(
 
 static unsigned line_of(const char *text)
 {
-    const char *source = file_contents(SOURCE_DIR "/fixtures/guest/machine/graph.c", NULL);
-    unsigned line = 1;
-    for (const char *end = strstr(source, text); source < end; source++)
-        line += *source == '\n';
-    return line;
+    return line_with(FIXTURES_DIR "/guest/machine/graph.c", text);
 }
 
 static void coverage_has_branches_and_static_functions(void **state)

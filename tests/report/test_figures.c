@@ -6,7 +6,7 @@
 #include "emu16/emu16.h"
 #include "reading.h"
 #include "support/rows.h"
-#include "support/subject.h"
+#include "support/support.h"
 
 #define IDS 96U
 #define MOST_OPERATIONS 3000U
@@ -31,7 +31,7 @@ static const char *make_trace(unsigned operations, unsigned scale)
     bool is_live[IDS] = {0};
     uint32_t seed = 16;
     for (unsigned i = 0; i < operations; i++) {
-        seed = seed * 1103515245U + 12345U;
+        (void)next_random(&seed);
         const unsigned id = (seed >> 8) % IDS;
         const unsigned size = 1 + (seed >> 16) % (i % 37 == 0 ? 6000 : 200) * scale;
         const bool frees = (seed >> 28) < (i / 400 % 2 == 0 ? 4 : 14);

@@ -92,10 +92,8 @@ static void a_runaway_is_reported_with_its_place(void **state)
 static void without_a_heap_requests_to_the_system_count(void **state)
 {
     (void)state;
-    size_t size;
-    const char *bytes = file_contents(image_path("subject-dos-l.exe"), &size);
     assert_int_equal(run_emu16("run", "--allocator=none", "--json", "r.json",
-                               scratch_file("bare.exe", bytes, size))
+                               scratch_copy("bare.exe", image_path("subject-dos-l.exe")))
                          .status,
                      3);
     const json_t *run = load_run();
@@ -317,10 +315,8 @@ static void a_heaps_run_time_error_is_its_outcome(void **state)
 static void a_childs_blocks_end_with_it(void **state)
 {
     (void)state;
-    size_t size;
-    const char *bytes = file_contents(DOS_SUBJECT, &size);
-    scratch_file("child.exe", bytes, size);
-    scratch_text("child.map", file_contents(image_path("subject-dos-l.map"), NULL));
+    scratch_copy("child.exe", DOS_SUBJECT);
+    scratch_copy("child.map", image_path("subject-dos-l.map"));
     run_emu16("run", "--json", "r.json", scratch_text("twice.bat", "child\r\nchild\r\n"));
     const json_t *totals = member(load_run(), "totals");
     assert_int_equal(number(totals, "operations"), 120);

@@ -220,7 +220,7 @@ static void paths_are_from_the_top_of_the_work_tree(void **state)
 {
     (void)state;
     assert_int_equal(run_tool("mkdir", "-p", "tree/.git", "tree/build", "tree/src").status, 0);
-    scratch_text("tree/src/subject.c", file_contents(SOURCE_DIR "/" SUBJECT_SOURCE, NULL));
+    scratch_copy("tree/src/subject.c", SOURCE_DIR "/" SUBJECT_SOURCE);
     run_tool("cp", DOS_SUBJECT, image_path("subject-dos-l.map"), "tree/build");
     run_tool("env", "-C", "tree/build", EMU16_COMMAND, "run", "--sarif", "../../r.sarif",
              "subject-dos-l.exe", "fault");

@@ -51,10 +51,7 @@ static void freed_snapshots_leave_nothing(void **state)
     emu16_destroy(m);
 }
 
-#define ON(test, image)                                                                            \
-    {                                                                                              \
-#test " " image, test, NULL, NULL, (void *)(image)                                         \
-    }
+#define ON(test, image) ((struct CMUnitTest){#test " " image, test, NULL, NULL, (void *)(image)})
 
 int main(void)
 {

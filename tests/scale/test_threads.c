@@ -40,7 +40,7 @@ static void debug_program(FILE *log, const work *w, const char *program)
                                            "reverse-step", "disassemble", "delete"};
     emu16 *m = emu16_create(&(emu16_options){.program = program, .drive = w->drive}, NULL);
     emu16_debugger *d = m != NULL ? emu16_create_debugger(m, NULL) : NULL;
-    for (size_t i = 0; d != NULL && i < sizeof commands / sizeof *commands; i++)
+    for (size_t i = 0; d != NULL && i < COUNT_OF(commands); i++)
         (void)emu16_debug_command(d, commands[i], (emu16_writer){write_to, log});
     emu16_destroy_debugger(d);
     if (m != NULL) {

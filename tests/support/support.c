@@ -136,6 +136,13 @@ const char *scratch_text(const char *file_name, const char *text)
     return scratch_file(file_name, text, strlen(text));
 }
 
+const char *scratch_copy(const char *file_name, const char *path)
+{
+    size_t size = 0;
+    const char *bytes = file_contents(path, &size);
+    return scratch_file(file_name, bytes, size);
+}
+
 const char *file_contents(const char *path, size_t *size)
 {
     char *bytes = NULL;
@@ -145,6 +152,51 @@ const char *file_contents(const char *path, size_t *size)
     if (file_read(path, INT32_MAX, &bytes, size != NULL ? size : &ignored, &error) != EMU16_OK)
         fail_msg("%s", error.message);
     return keep(bytes);
+}
+
+unsigned line_with(const char *path, const char *text)
+{
+    const char *source = file_contents(path, NULL);
+    const char *found = strstr(source, text);
+    assert_non_null(found);
+    unsigned line = 1;
+    for (; source < found; source++)
+        line += *source == '\n';
+    return line;
+}
+
+emu16 *make_machine(const emu16_options *options)
+{
+    emu16_error error;
+    emu16 *m = emu16_create(options, &error);
+    if (m == NULL)
+        fail_msg("%s", error.message);
+    return m;
+}
+
+const char *take_text(text_buffer *buffer)
+{
+    const char *text = formatted("%s", buffer->bytes != NULL ? buffer->bytes : "");
+    free(buffer->bytes);
+    *buffer = (text_buffer){0};
+    return text;
+}
+
+bool refuse_all(void *context, const char *service, uint32_t bytes)
+{
+    (void)context, (void)service, (void)bytes;
+    return false;
+}
+
+uint32_t next_random(uint32_t *seed)
+{
+    *seed = *seed * 1664525U + 1013904223U;
+    return *seed;
+}
+
+uint32_t random_below(uint32_t *seed, uint32_t limit)
+{
+    return (next_random(seed) >> 8) % limit;
 }
 
 /* The read end of a pipe that already holds all of `input`. */

@@ -14,6 +14,10 @@
 
 #include <cmocka.h>
 
+#include "base/array.h"
+#include "base/text.h"
+#include "emu16/emu16.h"
+
 /* The path of a guest image or its map, such as image_path("faults-dos-s.exe"). */
 const char *image_path(const char *file_name);
 
@@ -37,9 +41,25 @@ const char *scratch_path(const char *file_name);
 /* Writes a file in the scratch folder and returns its path. */
 const char *scratch_file(const char *file_name, const void *bytes, size_t size);
 const char *scratch_text(const char *file_name, const char *text);
+const char *scratch_copy(const char *file_name, const char *path);
 
 /* A whole file, with a NUL added. `size` may be NULL. */
 const char *file_contents(const char *path, size_t *size);
+
+/* The number of the first line of the file that contains `text`. */
+unsigned line_with(const char *path, const char *text);
+
+/* Empties the buffer, and gives its text. */
+const char *take_text(text_buffer *buffer);
+
+emu16 *make_machine(const emu16_options *options);
+
+/* A memory gate. */
+bool refuse_all(void *context, const char *service, uint32_t bytes);
+
+/* The same on every host, so that a seed repeats a failure. The low bits of the first are poor. */
+uint32_t next_random(uint32_t *seed);
+uint32_t random_below(uint32_t *seed, uint32_t limit);
 
 typedef struct command_result {
     int status; /* the exit status, or 128 plus the signal */

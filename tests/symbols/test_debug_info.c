@@ -9,7 +9,7 @@
 #include "support/peek.h"
 #include "support/period.h"
 #include "support/rows.h"
-#include "support/subject.h"
+#include "support/support.h"
 
 /* What differs between the program in period.h and fixtures/guest/symbols/shapes.c. */
 typedef struct source {
@@ -281,7 +281,7 @@ static void quickc_for_windows_does_not_count_its_padding(void **state)
 static void a_map_adds_the_linkers_names(void **state)
 {
     (void)state;
-    scratch_text("both.map", file_contents(image_path("shapes-dwarf.map"), NULL));
+    scratch_copy("both.map", image_path("shapes-dwarf.map"));
     emu16 *m = load(write_joined(build_with(&formats[DWARF]), "both"));
     assert_int_equal(symbol_address(m, "main_"), symbol_address(m, "main"));
     assert_knows_the_globals(m);

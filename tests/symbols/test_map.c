@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "support/rows.h"
-#include "support/subject.h"
+#include "support/support.h"
 #include "symbols/readers.h"
 
 #define WLINK_HEAD                                                                                 \

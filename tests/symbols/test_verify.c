@@ -16,9 +16,8 @@ static const build builds[] = {{"runtime-check-com-dos-s", "com", "conform-dos-s
                                {"bclib-win16-l", "dll", "bclib-win16-s.map"}};
 static const char *copy_program(const build *b, const char *stem)
 {
-    size_t size;
-    const char *bytes = file_contents(image_path(formatted("%s.%s", b->name, b->extension)), &size);
-    return scratch_file(formatted("%s.%s", stem, b->extension), bytes, size);
+    return scratch_copy(formatted("%s.%s", stem, b->extension),
+                        image_path(formatted("%s.%s", b->name, b->extension)));
 }
 
 static const char *own_map(const build *b)
@@ -52,8 +51,7 @@ static void a_map_of_another_build_is_not_followed(void **state)
 {
     (void)state;
     for (size_t i = 0; i < COUNT_OF(builds); i++) {
-        const char *map =
-            scratch_text("stale.map", file_contents(image_path(builds[i].other_map), NULL));
+        const char *map = scratch_copy("stale.map", image_path(builds[i].other_map));
         const char *program = copy_program(&builds[i], "stale");
         assert_contains(blind_spot(program), "from another build");
 

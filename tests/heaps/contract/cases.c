@@ -34,10 +34,7 @@ static emu16 *open_program(const char *program)
 static void the_contract_holds(void **state)
 {
     const contract_row *row = *state;
-    size_t size = 0;
-    const char *bytes = file_contents(row->program, &size);
-
-    scratch_file("child.exe", bytes, size);
+    scratch_copy("child.exe", row->program);
     emu16 *m = open_program(row->program);
     const unsigned place =
         emu16_assert_returns(emu16_call(m, "run_case", EMU16_U16(row->number))).u16;

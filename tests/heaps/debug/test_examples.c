@@ -481,12 +481,6 @@ static void each_error_has_a_sentence_of_its_own(void **state)
     assert_string_equal(known, " 0 2 4 5 10 11 13 14 16 18 19 20 22 25 34 40 41");
 }
 
-static bool refuse(void *context, const char *service, uint32_t bytes)
-{
-    (void)context, (void)service, (void)bytes;
-    return false;
-}
-
 static void only_so_many_larger_bins_are_split_before_the_system_is_asked(void **state)
 {
     emu16 *m = start(state);
@@ -502,7 +496,7 @@ static void only_so_many_larger_bins_are_split_before_the_system_is_asked(void *
 
     /* When the system refuses, any bin will do. */
     allocate(m, BLOCKS(7));
-    emu16_set_memory_gate(m, refuse, NULL);
+    emu16_set_memory_gate(m, refuse_all, NULL);
     allocate(m, BLOCKS(1));
     assert_string_equal(map(m), "ASSFFFFFFFFFFFFFFSUUUUUUUSSUUUUUU");
     assert_fails(m, allocate(m, BLOCKS(15)), NO_MEMORY);
@@ -543,7 +537,7 @@ static void churn(emu16 *m, uint32_t largest)
     emu16_far blocks[COUNT] = {0};
     uint32_t random = 7;
     for (uint32_t step = 0; step < 700 + COUNT; step++) {
-        random = random * 1664525 + 1013904223;
+        (void)next_random(&random);
         const uint32_t i = step < 700 ? (random >> 8) % COUNT : step - 700;
         const uint32_t size = 4 + (random >> 12) % (random >> 30 ? 400 : largest);
         if (blocks[i] != 0) {

@@ -106,12 +106,6 @@ void assert_walker_sees_damage(emu16 *m)
     emu16_assert_status(m, emu16_each_block(m, NULL, add_block, &(heap_totals){0}), EMU16_DAMAGED);
 }
 
-uint32_t random_below(uint32_t *seed, uint32_t limit)
-{
-    *seed = *seed * 1664525 + 1013904223;
-    return (*seed >> 8) % limit;
-}
-
 static bool keep_if_sought(void *context, const emu16_segment *segment)
 {
     emu16_segment *sought = context;
@@ -143,9 +137,7 @@ const char *high_path(const char *variant)
 
 void install_high(const char *variant)
 {
-    size_t size;
-    const char *bytes = file_contents(high_path(variant), &size);
-    scratch_file("high.exe", bytes, size);
+    scratch_copy("high.exe", high_path(variant));
 }
 
 unsigned long figure(const char *output, const char *name)

@@ -2,9 +2,9 @@
 #ifndef TESTS_FAST_HEAPS_H
 #define TESTS_FAST_HEAPS_H
 
-#include "base/array.h"
 #include "emu16/cmocka.h"
 #include "support/peek.h"
+#include "support/support.h"
 
 /* One of the three sets of names: malloc's own, or those that start with _n or _f. */
 typedef enum family {
@@ -45,9 +45,6 @@ typedef struct heap_totals {
 
 heap_totals heap_totals_of(emu16 *m);
 void assert_walker_sees_damage(emu16 *m);
-
-/* A pseudo-random number below `limit`. */
-uint32_t random_below(uint32_t *seed, uint32_t limit);
 
 /* A machine at its main function. The caller destroys it. */
 emu16 *start_machine(emu16_options options);

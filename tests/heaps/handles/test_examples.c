@@ -295,7 +295,7 @@ static void random_pins_and_frees_keep_every_block(void **state)
     emu16_far pinned[HANDLES + 1] = {0};
     uint32_t random = 1;
     for (int step = 0; step < 1000; step++) {
-        random = random * 1664525 + 1013904223;
+        (void)next_random(&random);
         const unsigned handle = 1 + (random >> 8) % HANDLES;
         if (!is_live[handle]) {
             is_live[filled_block(m, 1 + (random >> 16) % 7000)] = true;

@@ -4,9 +4,7 @@
 static void eight_mib_come_back(void **state)
 {
     const char *where = *state;
-    size_t size;
-    const char *program = file_contents(image_path("handles-swap-dos-s.exe"), &size);
-    scratch_file("SWAP.EXE", program, size);
+    scratch_copy("SWAP.EXE", image_path("handles-swap-dos-s.exe"));
     /* 16 MiB have no room for a second run unless the first has given its memory back. */
     const char *settings = scratch_text(
         "dosbox.conf", formatted("[dosbox]\nmemsize=16\n[mixer]\nnosound=true\n[cpu]\ncycles=max\n"

@@ -48,8 +48,7 @@ static unsigned handles_held(emu16 *m)
 
 static bool one_in(uint32_t *seed, unsigned odds)
 {
-    *seed = *seed * 1103515245U + 12345U;
-    return (*seed >> 16) % odds == 0;
+    return random_below(seed, odds) == 0;
 }
 
 static bool refuse_at_random(void *context, const char *service, uint32_t bytes)

@@ -1,7 +1,8 @@
 /* The walker for the heaps of Open Watcom's C library. */
 #include "base/array.h"
+#include "emu16/cmocka.h"
 #include "support/rows.h"
-#include "support/subject.h"
+#include "support/support.h"
 
 static unsigned count_used(const emu16_survey *survey, uint32_t size)
 {

@@ -1,11 +1,6 @@
 /* Where each version puts a block, and what it does when memory runs short. */
 #include "calls.h"
-
-static bool refuse(void *context, const char *service, uint32_t bytes)
-{
-    (void)context, (void)service, (void)bytes;
-    return false;
-}
+#include "support/support.h"
 
 static void a_block_is_its_size_word_and_even_data(void **state)
 {
@@ -110,7 +105,7 @@ static void in_600_there_is_no_fallback(void **state)
 {
     emu16 *m = *state;
     CALL("reserve_near");
-    emu16_set_memory_gate(m, refuse, NULL);
+    emu16_set_memory_gate(m, refuse_all, NULL);
     const emu16_far far_block = fmalloc(100);
     const uint16_t near_block = nmalloc(100);
     emu16_set_memory_gate(m, NULL, NULL);

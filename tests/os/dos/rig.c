@@ -81,12 +81,6 @@ unsigned open_descriptors(void)
     return count;
 }
 
-uint32_t random_below(uint32_t *seed, uint32_t limit)
-{
-    *seed = *seed * 1664525 + 1013904223;
-    return (*seed >> 12) % limit;
-}
-
 emu16_options options_for_suite(const char *suite)
 {
     const bool is_xms = strcmp(suite, "xms") == 0;

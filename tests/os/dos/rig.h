@@ -17,8 +17,6 @@ const char *describe_tree(const char *folder);
 
 unsigned open_descriptors(void);
 
-uint32_t random_below(uint32_t *seed, uint32_t limit);
-
 /* Loads conform.exe from `options.drive`. With no suite it is left at main, ready for calls. */
 emu16 *start_conform(const char *suite, emu16_options options);
 

@@ -3,9 +3,7 @@
 
 static const char *program(void)
 {
-    size_t size = 0;
-    const char *image = file_contents(stock_image_path("stock-dos-l.exe"), &size);
-    return scratch_file("stock.exe", image, size);
+    return scratch_copy("stock.exe", stock_image_path("stock-dos-l.exe"));
 }
 
 static void the_far_heap_allocates_and_then_grows(void **state)

@@ -60,9 +60,7 @@ emu16_segment segment_of(emu16 *m, uint16_t handle)
 
 const char *copy_without_map(const char *name)
 {
-    size_t size;
-    const char *bytes = file_contents(image_path(name), &size);
-    return scratch_file(name, bytes, size);
+    return scratch_copy(name, image_path(name));
 }
 
 int run_to_exit(emu16 *m)

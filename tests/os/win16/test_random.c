@@ -24,8 +24,7 @@ typedef struct trial {
 
 static uint32_t below(trial *t, uint32_t bound)
 {
-    t->seed = t->seed * 1664525U + 1013904223U;
-    return (uint32_t)((uint64_t)t->seed * bound >> 32);
+    return (uint32_t)((uint64_t)next_random(&t->seed) * bound >> 32);
 }
 
 static const char *heap_function(const trial *t, const char *verb)

@@ -32,9 +32,7 @@ static void a_dll_alone_can_be_called(void **state)
 static void exports_have_names_without_a_map(void **state)
 {
     (void)state;
-    size_t size;
-    const char *bytes = file_contents(image_path("keeper.dll"), &size);
-    emu16 *m = machine(.program = scratch_file("bare.dll", bytes, size));
+    emu16 *m = machine(.program = scratch_copy("bare.dll", image_path("keeper.dll")));
     assert_int_equal(call16(m, "Bump"), 1);
     emu16_symbol symbol;
     emu16_assert_ok(m, emu16_find_symbol(m, "keeper!recall", &symbol));

@@ -10,9 +10,7 @@
 
 static command_result run_job(const char *job)
 {
-    size_t size;
-    const char *bytes = file_contents(image_path("desk.exe"), &size);
-    scratch_file("desk.exe", bytes, size);
+    scratch_copy("desk.exe", image_path("desk.exe"));
     return run_emu16("run", "desk.exe", job);
 }
 
@@ -237,7 +235,7 @@ static void bad_arguments_fail_cleanly(void **state)
     uint8_t bytes[4096];
     for (uint32_t seed = 1, round = 0; round < 300; round++) {
         for (size_t i = 0; i < sizeof bytes; i++) {
-            seed = seed * 1103515245U + 12345U;
+            (void)next_random(&seed);
             bytes[i] = i < 4 || (seed >> 28) < 6 ? 0 : (uint8_t)(seed >> 16);
         }
         const emu16_far start = emu16_make_far(block, 0);
