@@ -35,13 +35,13 @@ void *heap16_long_take(uint32_t size, const char *file, unsigned line)
 
 int heap16_is_long(const void *block)
 {
-    return far_offset(block) == 0 && heap16_dbg_find_annex(far_segment(block), 0) != NULL;
+    return far_offset(block) == 0 && heap16_dbg_find_annex(far_segment(block), ANNEX_HUGE) != NULL;
 }
 
 uint32_t heap16_long_size(void *block)
 {
     if (heap16_is_long(block))
-        return heap16_dbg_find_annex(far_segment(block), 0)->size;
+        return heap16_dbg_find_annex(far_segment(block), ANNEX_HUGE)->size;
     return block ? _fmsize(block) : 0;
 }
 

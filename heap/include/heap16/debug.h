@@ -57,6 +57,10 @@ extern "C" {
 #define HEAP16_DEBUG_BAD_CHECKSUM 40
 #define HEAP16_DEBUG_BAD_ENTRY 41
 
+#ifndef __TURBOC__ /* which has no way to name the type of a far function */
+typedef void HEAP16_FAR *HEAP16_CALLBACK heap16_debug_source(heap16_u32 bytes);
+#endif
+
 /* The program may change these between any two calls. */
 typedef struct heap16_debug_variables {
     int error; /* the first of the latest call that met any; never cleared by the heap */
