@@ -47,12 +47,10 @@ static allocator_family family_of_model(const search *in)
     instruction i = cpu_decode(machine_cpu(in->m), release.address);
     for (unsigned n = 0; n < MAX_EXAMINED && !flow_is_return(i.timing.flow); n++) {
         const operand *memory = instruction_memory(&i);
-        const bool is_in_frame = memory->kind == OPERAND_MEMORY && memory->base == REGISTER_BP &&
-                                 memory->index == REGISTER_NONE;
-        if (is_in_frame &&
+        if (operand_is_in_frame(memory) &&
             memory->value == first_argument + (i.operation == OPERATION_LOAD_FAR ? 0 : 2))
             return ALLOCATOR_FAR;
-        if (is_in_frame && memory->value == first_argument)
+        if (operand_is_in_frame(memory) && memory->value == first_argument)
             family = ALLOCATOR_NEAR;
         i = cpu_decode(machine_cpu(in->m),
                        i.timing.flow == FLOW_JUMP ? i.target : instruction_end(&i));

@@ -3,8 +3,7 @@
 #include <stdio.h>
 
 #include "alloc/swapped.h"
-
-#define OPCODE_INT 0xCD
+#include "decode/opcodes.h"
 
 const region *regions_named(const tracker *t, region_level level, emu16_far pointer)
 {

@@ -1,6 +1,6 @@
-/* FNV-1a. */
-#ifndef EMU16_DOS_HASH_H
-#define EMU16_DOS_HASH_H
+/* FNV-1a. SARIF fingerprints are made with it, so its values must not change. */
+#ifndef EMU16_HASH_H
+#define EMU16_HASH_H
 
 #include <stddef.h>
 #include <stdint.h>

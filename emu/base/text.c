@@ -6,8 +6,7 @@
 #include <string.h>
 
 #include "base/array.h"
-
-#define CTRL_Z '\x1A'
+#include "base/pc.h"
 
 emu16_status text_lines_open(text_lines *lines, const char *name, char *text, size_t size,
                              emu16_error *error)

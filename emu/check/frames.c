@@ -7,12 +7,11 @@
 
 #include "base/bytes.h"
 #include "check/parts.h"
+#include "decode/opcodes.h"
 
 #define LONGEST_PROLOGUE 24U
 /* Open Watcom puts a variable that it has optimised away half a segment from BP. */
 #define NOWHERE 0x7FF0
-#define OPCODE_ENTER 0xC8
-#define OPCODE_PUSHA 0x60
 
 typedef struct frames_check {
     check c;

@@ -3,12 +3,11 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "decode/opcodes.h"
 
 /* How many instructions after the first may still belong to an idiom. */
 #define LOOK_AHEAD 6
 #define MAX_EXAMINED 2000U
-#define OPCODE_CMPSW 0xA7
-#define OPCODE_SCASW 0xAF
 
 static instruction next_after(emu16 *m, const instruction *i)
 {

@@ -5,11 +5,6 @@
 
 #define MOST_FOLLOWED 64U
 
-static bool is_in_frame(const operand *o)
-{
-    return o->kind == OPERAND_MEMORY && o->base == REGISTER_BP && o->index == REGISTER_NONE;
-}
-
 static bool sets_frame_pointer(const instruction *i)
 {
     return i->operation == OPERATION_MOV && operand_is_register(&i->operands[0], REGISTER_BP) &&
@@ -24,8 +19,8 @@ bool prologue_stores_before_frame(const check *c, emu16_far code)
     bool has_stored = false;
     for (unsigned n = 0; n < MOST_FOLLOWED && at < code; n++) {
         const instruction i = cpu_decode(machine_cpu(c->m), at);
-        has_stored = is_frameless && i.operation == OPERATION_MOV && is_in_frame(&i.operands[0]) &&
-                     i.operands[0].value < 0;
+        has_stored = is_frameless && i.operation == OPERATION_MOV &&
+                     operand_is_in_frame(&i.operands[0]) && i.operands[0].value < 0;
         is_frameless = has_stored || sets_frame_pointer(&i);
         at = instruction_end(&i);
     }
@@ -78,7 +73,7 @@ uint16_t prologue_argument_read(const check *c, const tracked_call *call, emu16_
     for (unsigned n = 0; n < MOST_FOLLOWED && at != code; n++) {
         const instruction i = cpu_decode(machine_cpu(c->m), at);
         const operand *memory = instruction_memory(&i);
-        if (is_in_frame(memory) && memory->value > 0 && i.operation != OPERATION_LEA &&
+        if (operand_is_in_frame(memory) && memory->value > 0 && i.operation != OPERATION_LEA &&
             bp + memory->value >= from)
             lowest = smaller(lowest, (uint32_t)(bp + memory->value));
         at = i.timing.flow == FLOW_JUMP && i.target > at && i.target <= code ? i.target

@@ -3,13 +3,10 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "decode/opcodes.h"
 
 #define MOST_FOLLOWED 4000U
 #define LONGEST_LOOP 100U
-#define OPCODE_LES 0xC4
-#define OPCODE_LDS 0xC5
-#define OPCODE_CWD 0x99
-#define OPCODE_MULTIPLY_GROUP 0xF7
 
 static const value_source data = {.kind = SOURCE_DATA};
 
@@ -25,14 +22,9 @@ typedef struct trace {
     size_t join_count;
 } trace;
 
-static bool is_local(const operand *o)
-{
-    return o->kind == OPERAND_MEMORY && o->base == REGISTER_BP && o->index == REGISTER_NONE;
-}
-
 static variable_home home_of(const operand *o)
 {
-    if (is_local(o))
+    if (operand_is_in_frame(o))
         return (variable_home){PLACE_FRAME, (int16_t)o->value};
     if (o->kind == OPERAND_MEMORY && o->base == REGISTER_NONE && o->index == REGISTER_NONE)
         return (variable_home){PLACE_STATIC, (int16_t)o->value};
@@ -64,7 +56,7 @@ static value_source read_operand(const trace *t, const operand *o)
         return data;
     if (o->kind == OPERAND_REGISTER && o->size == 2)
         return t->registers.of[o->base];
-    value_source source = is_local(o) ? read_local(t, o->value) : data;
+    value_source source = operand_is_in_frame(o) ? read_local(t, o->value) : data;
     source.variables[0] = o->kind == OPERAND_MEMORY ? home_of(o) : (variable_home){0};
     source.variables[1] = (variable_home){0};
     return source;
@@ -75,7 +67,7 @@ static void write_operand(trace *t, const operand *o, value_source source)
     if (o->kind == OPERAND_REGISTER && o->base != REGISTER_NONE)
         t->registers.of[o->base] = o->size == 2 ? source : data;
     source.is_stored = true;
-    if (is_local(o))
+    if (operand_is_in_frame(o))
         t->locals[t->local_count++ % COUNT_OF(t->locals)] = (struct local_source){o->value, source};
     const variable_home changed = home_of(o);
     for (size_t i = 0; i < 2 * COUNT_OF(t->registers.of); i++) {
@@ -151,7 +143,7 @@ static void follow(trace *t, const instruction *i)
         t->joins[t->join_count++ % COUNT_OF(t->joins)] = i->target;
     if (opcode == OPCODE_LES || opcode == OPCODE_LDS)
         of[opcode == OPCODE_LES ? REGISTER_ES : REGISTER_DS] =
-            is_local(from) ? read_local(t, from->value + 2) : data;
+            operand_is_in_frame(from) ? read_local(t, from->value + 2) : data;
 
     if (flow_is_call(i->timing.flow) || i->timing.flow == FLOW_INTERRUPT) {
         const bool has_address = of[REGISTER_AX].kind > SOURCE_DATA ||
@@ -161,7 +153,7 @@ static void follow(trace *t, const instruction *i)
         of[REGISTER_BX] = of[REGISTER_CX] = of[REGISTER_DX] = data;
     } else if (opcode == OPCODE_CWD) {
         of[REGISTER_DX] = of[REGISTER_AX].kind == SOURCE_CONSTANT ? (value_source){0} : data;
-    } else if ((opcode | 1) == OPCODE_MULTIPLY_GROUP && i->operation == OPERATION_OTHER) {
+    } else if ((opcode | 1) == OPCODE_GROUP_3 && i->operation == OPERATION_OTHER) {
         of[REGISTER_AX] = of[REGISTER_DX] = data;
         write_operand(t, to, data);
     } else if (i->operation == OPERATION_XCHG) {
@@ -205,7 +197,7 @@ bool sources_take_near_address(emu16 *m, emu16_far start, emu16_far end, const i
         return false;
     for (emu16_far at = start; at < end;) {
         const instruction i = cpu_decode(machine_cpu(m), at);
-        if (i.operation == OPERATION_LEA && is_local(&i.operands[1]) &&
+        if (i.operation == OPERATION_LEA && operand_is_in_frame(&i.operands[1]) &&
             (offset == NULL || i.operands[1].value == *offset))
             return true;
         at = instruction_end(&i);

@@ -3,6 +3,7 @@
 
 #include "base/bytes.h"
 #include "cpu/internal.h"
+#include "decode/opcodes.h"
 
 /*
  * In a hook, Unicorn 2.1.2 has every register right but IP, which is stale after a read and in a

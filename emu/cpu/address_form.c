@@ -1,8 +1,7 @@
 /* Decoding the memory operand of an instruction that the host runs. Capstone is too slow for it. */
 #include "base/bytes.h"
 #include "cpu/state.h"
-
-#define PREFIX_ADDRESS_SIZE 0x67
+#include "decode/opcodes.h"
 
 bool address_form_take_prefix(address_form *form, uint8_t byte)
 {

@@ -3,10 +3,10 @@
 
 #include "base/sorted.h"
 #include "cpu/internal.h"
+#include "decode/opcodes.h"
 
 /* Each shortcut that is lost doubles the wait for the next, up to this many times. */
 #define MAX_DOUBLINGS 7U
-#define OPCODE_LOOPNE 0xE0U /* and LOOPE is next */
 
 /* The index of the first breakpoint at or above `address`. */
 static size_t breakpoint_index(const cpu *c, emu16_address address)

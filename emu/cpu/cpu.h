@@ -145,6 +145,11 @@ static inline emu16_far code_pointer(const emu16_registers *r)
     return emu16_make_far(r->cs, r->ip);
 }
 
+static inline emu16_far stack_pointer(const emu16_registers *r)
+{
+    return emu16_make_far(r->ss, r->sp);
+}
+
 /* SS:SP, which in a code hook is cheaper than all the registers. */
 emu16_far cpu_stack_pointer(cpu *c);
 

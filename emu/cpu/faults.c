@@ -1,10 +1,9 @@
 /* Turns Unicorn's exceptions into a 286's faults, and hides those that emu16 itself causes. */
 #include "cpu/internal.h"
+#include "decode/opcodes.h"
 
 #define PAGE_ERROR_WRITE 0x02U
 #define PAGE_ERROR_FETCH 0x10U
-#define OPCODE_POP_SS 0x17
-#define OPCODE_MOV_SEGMENT 0x8E
 
 void faults_report(cpu *c, uint8_t vector, emu16_fault_kind kind, emu16_far access)
 {
@@ -144,8 +143,8 @@ static void report_protection(cpu *c, uint8_t vector, uint16_t selector)
 {
     const instruction culprit = cpu_decode(c, registers_code_pointer(c));
     const uint8_t opcode = culprit.timing.opcode;
-    const bool loads_selector =
-        culprit.timing.flow != FLOW_NEXT || opcode == OPCODE_MOV_SEGMENT || opcode == OPCODE_POP_SS;
+    const bool loads_selector = culprit.timing.flow != FLOW_NEXT || opcode == OPCODE_LOAD_SEGMENT ||
+                                opcode == OPCODE_POP_SS;
     /* For a far jump past the limit, Unicorn blames the selector. */
     const bool is_past_code = vector == VECTOR_PROTECTION && culprit.timing.flow != FLOW_NEXT &&
                               cpu_get_descriptor(c, selector).type == CPU_SEGMENT_CODE;

@@ -16,8 +16,8 @@
 #include <string.h>
 
 #include "cpu/internal.h"
+#include "decode/opcodes.h"
 
-#define PREFIX_LOCK 0xF0
 #define MAX_LOCK_SITES 1024U
 
 /*

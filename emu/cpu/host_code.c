@@ -2,13 +2,11 @@
 
 #include <stddef.h>
 
+#include "decode/opcodes.h"
+
 enum {
-    PREFIX_WORD = 0x66,
     REX = 0x40,
     REX_WIDE = 0x08,
-    OPCODE_SHORT_IF = 0x70,
-    OPCODE_LOAD_CONSTANT = 0xB8,
-    OPCODE_SHORT_JUMP = 0xEB,
     MODE_SHORT = 0x40,
     MODE_LONG = 0x80,
     MODE_REGISTER = 0xC0,
@@ -38,7 +36,7 @@ void host_emit(host_code *code, unsigned opcode, unsigned size, unsigned field, 
 {
     const unsigned rex = (size == 8 ? REX_WIDE : 0) | field >> 3 << 2 | other.base >> 3;
     if (size == 2)
-        host_put(code, PREFIX_WORD, 1);
+        host_put(code, PREFIX_OPERAND_SIZE, 1);
     if (rex != 0)
         host_put(code, REX | rex, 1);
     put_opcode(code, size == 1 ? opcode & ~1U : opcode);
@@ -71,7 +69,7 @@ void host_widen(host_code *code, unsigned opcode, unsigned size, host_register t
 void host_load_pointer(host_code *code, host_register to, uintptr_t pointer)
 {
     host_put(code, REX | REX_WIDE | to >> 3, 1);
-    host_put(code, OPCODE_LOAD_CONSTANT | to % 8, 1);
+    host_put(code, OPCODE_MOV_AX | to % 8, 1);
     host_put(code, pointer, sizeof pointer);
 }
 
@@ -79,7 +77,7 @@ void host_go(host_code *code, unsigned opcode, const uint8_t *target)
 {
     const ptrdiff_t distance = target - (code->next + 2);
     if (opcode != HOST_CALL && is_short((int32_t)distance)) {
-        host_put(code, opcode == HOST_JUMP ? OPCODE_SHORT_JUMP : OPCODE_SHORT_IF | opcode % 16, 1);
+        host_put(code, opcode == HOST_JUMP ? OPCODE_JMP_SHORT : OPCODE_JCC | opcode % 16, 1);
         host_put(code, (uint64_t)distance, 1);
         return;
     }

@@ -54,7 +54,6 @@
 
 #define NO_ADDRESS UINT32_MAX
 #define SELECTOR_IN_LDT 4U
-#define OPCODE_CPUID 0xA2 /* after OPCODE_ESCAPE */
 
 enum {
     VECTOR_DIVIDE = 0,

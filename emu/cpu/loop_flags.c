@@ -5,8 +5,7 @@
  * shortcut, which ends it with a jump to the loop instruction.
  */
 #include "cpu/internal.h"
-
-#define OPCODE_POPA 0x61
+#include "decode/opcodes.h"
 
 static bool sets_no_flag(const instruction *i)
 {

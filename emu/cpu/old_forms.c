@@ -6,9 +6,8 @@
 #include <string.h>
 
 #include "cpu/internal.h"
+#include "decode/opcodes.h"
 
-#define PREFIX_LOCK 0xF0
-#define OPCODE_BYTE_GROUP_3 0xF6
 #define GROUP_BITS 0x38U
 #define SECOND_TEST 0x08U
 

@@ -1,5 +1,6 @@
 /* The instruction at an address, and the memory that its operands lead to. */
 #include "cpu/internal.h"
+#include "decode/opcodes.h"
 
 /* PUSHA's reach, with 32-bit registers. */
 #define STACK_REACH 32

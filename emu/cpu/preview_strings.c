@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "cpu/preview.h"
+#include "decode/opcodes.h"
 
 typedef struct cursor {
     unsigned slot;
@@ -93,7 +94,7 @@ static bool repeat_once(preview *p, const action *a, const cursor *from, const c
             p->state.flags.undefined = 0;
         if (a->repeat != 0)
             preview_test_conditions(p, CONDITION_ZERO);
-        return (d.value == other.value) == (a->repeat == PREFIX_REPEAT_WHILE_EQUAL);
+        return (d.value == other.value) == (a->repeat == PREFIX_REPE);
     }
     return true;
 }
@@ -113,7 +114,7 @@ static uint32_t scan_at_once(preview *p, const action *a, cursor *to, uint32_t c
 {
     const window *w = preview_window(p, SLOT_ES);
     const datum sought = preview_get(p, SLOT_AX, 1);
-    if (a->size != 1 || a->repeat == PREFIX_REPEAT_WHILE_EQUAL || sought.undefined != 0 ||
+    if (a->size != 1 || a->repeat == PREFIX_REPE || sought.undefined != 0 ||
         (p->state.control_flags & CPU_FLAG_DIRECTION))
         return 0;
     uint32_t passed = 0;
@@ -139,7 +140,7 @@ static uint32_t compare_at_once(preview *p, const action *a, cursor *from, curso
 {
     const window *left = preview_window(p, from->at.segment);
     const window *right = preview_window(p, SLOT_ES);
-    if (a->repeat != PREFIX_REPEAT_WHILE_EQUAL || (p->state.control_flags & CPU_FLAG_DIRECTION))
+    if (a->repeat != PREFIX_REPE || (p->state.control_flags & CPU_FLAG_DIRECTION))
         return 0;
     const uint32_t room = smaller(excess(left->ends[false], from->at.offset),
                                   excess(right->ends[false], to->at.offset));

@@ -3,8 +3,7 @@
  * each word of the stack through its slowest path. Whatever would fault is left to it.
  */
 #include "cpu/internal.h"
-
-#define OPCODE_LES 0xC4
+#include "decode/opcodes.h"
 
 static inline bool read_word(const cpu *c, unsigned segment, uint16_t offset, uint16_t *value)
 {

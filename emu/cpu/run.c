@@ -1,8 +1,7 @@
 /* Starting and stopping Unicorn. */
 #include "base/bytes.h"
 #include "cpu/internal.h"
-
-#define OPCODE_PUSHF 0x9C
+#include "decode/opcodes.h"
 
 void run_halt(cpu *c, halt reason)
 {
@@ -21,7 +20,7 @@ static void hide_trap_flag(cpu *c)
         return;
     const emu16_registers *r = cpu_registers(c);
     emu16_address address;
-    if (cpu_translate(c, emu16_make_far(r->ss, r->sp), 2, true, &address) == EMU16_FAULT_NONE) {
+    if (cpu_translate(c, stack_pointer(r), 2, true, &address) == EMU16_FAULT_NONE) {
         void *pushed = cpu_poke(c, address, 2);
         store16(pushed, load16(pushed) & (uint16_t)~CPU_FLAG_TRAP);
         (void)hazards_settle(c);

@@ -9,9 +9,8 @@
 #include <string.h>
 
 #include "cpu/internal.h"
+#include "decode/opcodes.h"
 
-#define OPCODE_CONVERT 0x99
-#define OPCODE_GROUP_3 0xF7
 #define LOOK_AHEAD (MAX_INSTRUCTION_SIZE + 2)
 
 typedef enum danger {
@@ -66,7 +65,7 @@ static bool follows_cdq(cpu *c, const uint8_t *block_code, uint32_t offset)
     for (unsigned size = 1; size != 0 && at + 2 < offset; at += size)
         size = decode_length(c->decoder, block_code + at, offset - at);
     return at + 2 == offset && block_code[at] == PREFIX_OPERAND_SIZE &&
-           block_code[at + 1] == OPCODE_CONVERT;
+           block_code[at + 1] == OPCODE_CWD;
 }
 
 /* Hooks the instruction, and is true if it had no hook. At the limit, one hook covers all code. */

@@ -7,6 +7,7 @@
 
 #include "base/bytes.h"
 #include "cpu/internal.h"
+#include "decode/opcodes.h"
 
 /* A second translation takes about as long as this many runs gain. */
 #define BREAK_EVEN 150U

@@ -7,8 +7,7 @@
 
 #include "base/bytes.h"
 #include "cpu/internal.h"
-
-#define OPCODE_RETF_N 0xCA
+#include "decode/opcodes.h"
 
 void stack_wrap_describe(const cpu *c, block *b)
 {

@@ -6,8 +6,7 @@
 #include <string.h>
 
 #include "cpu/internal.h"
-
-#define PREFIX_REPNE 0xF2
+#include "decode/opcodes.h"
 
 typedef struct string_job {
     uint32_t count;

@@ -5,8 +5,7 @@
 #include <string.h>
 
 #include "cpu/internal.h"
-
-#define PREFIX_DS 0x3E
+#include "decode/opcodes.h"
 
 /* Unicorn's translation of what follows would not notice a change of the flags. */
 static bool is_swappable(const x87_instruction *decoded)

@@ -4,9 +4,8 @@
  * its translated code at every LOOP. It still runs the last turn, which sets all the flags.
  */
 #include "cpu/internal.h"
+#include "decode/opcodes.h"
 
-#define OPCODE_LOOP 0xE2
-#define OPCODE_SHIFT_WORD_BY_ONE 0xD1
 #define MOST_WORDS 4U
 #define WORD_BITS 16U
 #define NUMBER_BITS 64U

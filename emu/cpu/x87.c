@@ -3,6 +3,7 @@
 
 #include "base/bytes.h"
 #include "cpu/internal.h"
+#include "decode/opcodes.h"
 
 #define CR0_TASK_SWITCHED 0x8U
 

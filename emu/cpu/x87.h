@@ -13,7 +13,6 @@
 #include "cpu/cpu.h"
 #include "cpu/state.h"
 
-#define OPCODE_X87 0xD8 /* and the seven after it */
 #define X87_REGISTERS_SIZE 80U
 #define X87_MASKS 0x003FU
 #define X87_EXCEPTION_FLAGS 0x007FU

@@ -1,5 +1,6 @@
 /* Decoding x87 instructions. Capstone is too slow for it. */
 #include "cpu/internal.h"
+#include "decode/opcodes.h"
 
 #define LONGEST_ADDRESS 5U
 #define ENVIRONMENT_SIZE 14U

@@ -107,7 +107,7 @@ static void show_step(const request *r, const emu16_registers *before, bool back
     request quiet = *r;
     quiet.out = text_buffer_writer(&changes);
     show_register_changes(&quiet, *before, after);
-    show_instruction(r, emu16_make_far(first->cs, first->ip), false, changes.bytes);
+    show_instruction(r, code_pointer(first), false, changes.bytes);
     free(changes.bytes);
 }
 

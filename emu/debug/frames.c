@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/bytes.h"
+#include "decode/opcodes.h"
 
 #define MAX_PROLOGUE_INSTRUCTIONS 24
 #define MAX_EPILOGUE_INSTRUCTIONS 12
@@ -48,15 +49,6 @@ typedef struct prologue {
     bool has_odd_base; /* Windows marks a far function's frame by adding 1 to the saved BP */
     bool is_all;       /* nothing else has run */
 } prologue;
-
-enum {
-    OPCODE_INC_BP = 0x45,
-    OPCODE_DEC_SP = 0x4C,
-    OPCODE_DEC_BP = 0x4D,
-    OPCODE_PUSHA = 0x60,
-    OPCODE_NOP = 0x90,
-    OPCODE_ENTER = 0xC8
-};
 
 static uint8_t opcode_of(const emu16 *m, const instruction *i)
 {

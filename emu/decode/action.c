@@ -3,6 +3,7 @@
 #include "base/array.h"
 #include "base/bytes.h"
 #include "decode/decode.h"
+#include "decode/opcodes.h"
 
 enum {
     FLAG_CARRY = 0x001,

@@ -141,8 +141,6 @@ typedef struct action {
     bool has_wide_address;
 } action;
 
-#define PREFIX_REPEAT_WHILE_EQUAL 0xF3
-
 /* For sets of registers. */
 static inline uint32_t slot_bit(unsigned slot)
 {

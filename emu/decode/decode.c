@@ -9,15 +9,9 @@
 #include "base/array.h"
 #include "base/bytes.h"
 #include "decode/length.h"
+#include "decode/opcodes.h"
 
 #define CACHE_SLOTS 8192U
-
-#define OPCODE_CALL_FAR 0x9A
-#define OPCODE_JMP_FAR 0xEA
-#define OPCODE_CALL 0xE8
-#define OPCODE_JMP 0xE9
-#define OPCODE_JMP_SHORT 0xEB
-#define OPCODE_CBW 0x98 /* and CWD is next */
 
 struct decoder {
     csh capstone;

@@ -118,6 +118,12 @@ static inline bool operand_is_register(const operand *o, register_index name)
     return o->kind == OPERAND_REGISTER && o->base == name;
 }
 
+/* A local variable or an argument: BP plus a constant. */
+static inline bool operand_is_in_frame(const operand *o)
+{
+    return o->kind == OPERAND_MEMORY && o->base == REGISTER_BP && o->index == REGISTER_NONE;
+}
+
 /* The first operand that is in memory. If there is none, its kind is not OPERAND_MEMORY. */
 static inline const operand *instruction_memory(const instruction *i)
 {

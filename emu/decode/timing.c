@@ -1,5 +1,7 @@
 #include "decode/timing.h"
 
+#include "decode/opcodes.h"
+
 #define ANY 0xFF
 #define CYCLES_PER_BUS_BYTE 4U
 
@@ -113,12 +115,6 @@ static const form forms[] = {
     {0x6C, 0xFC, ANY, TRAP, {14, 0}, {5, 0}, 0, 0, 0, FLOW_NEXT},          /* ins, outs */
     {0xF4, 0xFF, ANY, TRAP, {2, 0}, {2, 0}, 0, 0, 0, FLOW_NEXT},           /* hlt */
     {0x00, 0x00, ANY, 0, {2, 0}, {2, 0}, 0, 0, 0, FLOW_NEXT},              /* all else */
-};
-
-enum {
-    OPCODE_JCC = 0x70,
-    OPCODE_XLAT = 0xD7,
-    OPCODE_X87_EXTENDED = 0xDB
 };
 
 static const form *form_of(uint8_t opcode, uint8_t next)

@@ -9,16 +9,6 @@
 #define TIMING_UNTAKEN_8088 8U
 #define TIMING_UNTAKEN_286 6U
 
-#define PREFIX_OPERAND_SIZE 0x66
-#define OPCODE_ESCAPE 0x0F
-#define OPCODE_INTO 0xCE
-#define OPCODE_HLT 0xF4
-#define OPCODE_MOVS 0xA4
-#define OPCODE_CMPS 0xA6
-#define OPCODE_STOS 0xAA
-#define OPCODE_LODS 0xAC
-#define OPCODE_SCAS 0xAE
-
 /* How an instruction passes control on. */
 typedef enum control_flow {
     FLOW_NEXT,

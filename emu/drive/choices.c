@@ -47,8 +47,7 @@ static void append_name(text_buffer *out, const char *text, uint16_t id, bool is
 
 static bool has_namesake(user *u, const menu *holder, const menu_item *item)
 {
-    BLOB_EACH(menu_item, other, u, holder->items)
-    {
+    BLOB_EACH (menu_item, other, u, holder->items) {
         if (other < item &&
             label_matches(blob_text(u, other->text), 0, blob_text(u, item->text), item->text.size))
             return true;
@@ -63,8 +62,7 @@ static void list_menu(user *u, uint16_t handle, text_buffer *path, text_buffer *
     if (listed == NULL)
         return;
     const size_t size = path->size;
-    BLOB_EACH(menu_item, item, u, listed->items)
-    {
+    BLOB_EACH (menu_item, item, u, listed->items) {
         if (item->flags & MF_SEPARATOR)
             continue;
         append_name(path, blob_text(u, item->text), item->id, has_namesake(u, listed, item));

@@ -69,8 +69,7 @@ static void add_choices(exploration *e, const scene *since)
     text_buffer choices = {0};
     choices_list(e->m, since, &choices);
     e->has_failed |= choices.failed;
-    EACH_LINE(line, choices.failed ? NULL : choices.bytes)
-    {
+    EACH_LINE (line, choices.failed ? NULL : choices.bytes) {
         add_command(e, line, false);
     }
     free(choices.bytes);
@@ -152,8 +151,7 @@ static emu16_status play_round(exploration *e, command tried, bool is_first, boo
 {
     emu16_status status = EMU16_OK;
     scene before = {0};
-    EACH_LINE(line, tried.lines)
-    {
+    EACH_LINE (line, tried.lines) {
         before = scene_of(e->m);
         if ((status = act(e, line, strcspn(line, "\n") + 1)) != EMU16_OK)
             return status;

@@ -157,8 +157,7 @@ static emu16_status read_line(user *u, const text_lines *lines, char *line, blob
 
 static void free_actions(user *u, blob *actions)
 {
-    BLOB_EACH(script_action, action, u, *actions)
-    {
+    BLOB_EACH (script_action, action, u, *actions) {
         blob_free(u, &action->text);
     }
     blob_free(u, actions);

@@ -14,7 +14,8 @@ enum ne_resource_type {
     RT_ACCELERATOR = 9,
     RT_GROUP_CURSOR = 12,
     RT_GROUP_ICON = 14,
-    RT_NAME_TABLE
+    RT_NAME_TABLE,
+    RT_VERSION
 };
 
 /* A type or a name: `text` in any case, or if that is NULL, `number`. */

@@ -3,15 +3,13 @@
 
 #include "base/bytes.h"
 #include "base/text.h"
+#include "decode/opcodes.h"
 #include "machine/internal.h"
 #include "symbols/names.h"
 
 #define MAX_EXAMINED 4000
 #define MAX_BRANCHES 64
 
-#define OPCODE_ENTER 0xC8
-#define OPCODE_INT 0xCD
-#define OPCODE_X87_DOUBLE 0xDD
 #define MODRM_FSTP_DIRECT 0x1E
 
 /* Floating-point emulation has an INT for each of the x87's opcodes, and then three more. */

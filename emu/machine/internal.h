@@ -288,11 +288,6 @@ static inline bool stack_is_below(emu16_far slot, emu16_far stack)
     return slot < stack && emu16_segment_of(slot) == emu16_segment_of(stack);
 }
 
-static inline emu16_far stack_pointer(const emu16_registers *r)
-{
-    return emu16_make_far(r->ss, r->sp);
-}
-
 /* The first observer from `index` on that may have the member at this offset. */
 static inline size_t next_observer(const emu16 *m, size_t offset, size_t index)
 {

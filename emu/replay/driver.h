@@ -147,4 +147,8 @@ uint32_t replay_word(replay *r, const char *name);
                                            : error_at(machine_error((r)->machine), code,           \
                                                       (r)->trace->name, (r)->line, __VA_ARGS__))
 
+/* For a step that reads or writes through an ID without a block. */
+#define replay_fail_without_block(r, step)                                                         \
+    replay_fail(r, EMU16_BAD_FILE, "ID %" PRIu32 " holds no block", (step)->arguments[0])
+
 #endif

@@ -7,6 +7,7 @@
 
 #include "base/array.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/text.h"
 #include "emu16/drive.h"
 #include "emu16/report.h"
@@ -135,9 +136,9 @@ static uint64_t mix(uint64_t hash, const char *text)
 {
     for (const char *c = text != NULL ? text : ""; *c != '\0'; c++) {
         if (*c != ' ')
-            hash = (hash ^ (uint8_t)*c) * UINT64_C(0x100000001B3);
+            hash = hash_mix(hash, (uint8_t)*c);
     }
-    return (hash ^ 0xFF) * UINT64_C(0x100000001B3);
+    return hash_mix(hash, 0xFF);
 }
 
 /* A function that the map leaves out is named by its address, which any change would move. */
@@ -152,7 +153,7 @@ static uint64_t fingerprint_of(emu16_sarif *log, const problem *p)
 {
     const emu16_frame *guilty = guilty_frame(log, p->where, p->skipped);
     const source_line source = sources_find(log->sources, guilty);
-    uint64_t hash = mix(UINT64_C(0xCBF29CE484222325), p->rule);
+    uint64_t hash = mix(HASH_START, p->rule);
     hash = mix(mix(hash, source.path != NULL ? source.path : sources_program(log->sources)),
                source.text);
     hash = mix(hash, p->finding != NULL && p->finding->is_write ? "write" : NULL);
@@ -165,11 +166,11 @@ static uint64_t fingerprint_of(emu16_sarif *log, const problem *p)
 /* What tells apart two results with one fingerprint: their lines, or without lines their code. */
 static uint64_t place_of(const problem *p)
 {
-    uint64_t place = 0;
+    uint64_t place = HASH_START;
     for (size_t i = 0; i < p->where->count; i++) {
         const emu16_frame *frame = &p->where->frames[i];
         const uint32_t code = frame->function != NULL ? frame->offset : frame->address;
-        place = place * UINT64_C(0x100000001B3) + (frame->file != NULL ? frame->line : code);
+        place = hash_mix(place, frame->file != NULL ? frame->line : code);
     }
     return place;
 }

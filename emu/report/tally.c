@@ -283,7 +283,7 @@ static __attribute__((noinline)) void resume(emu16_profile *p)
 {
     const yield_point *left = &p->yield;
     const emu16_registers *r = cpu_registers(p->cpu);
-    const emu16_far stack = emu16_make_far(r->ss, r->sp);
+    const emu16_far stack = stack_pointer(r);
     p->yield.is_pending = false;
     if (code_pointer(r) == left->code && stack == left->stack)
         return;
@@ -336,8 +336,8 @@ static void on_yielded(void *context)
     else if (p->yield.is_pending)
         resume(p);
     const bool is_int = ended != NULL && ended->flow == FLOW_INTERRUPT;
-    p->yield = (yield_point){true, code, emu16_make_far(r->ss, r->sp),
-                             is_int ? ended->last_site : GRAPH_OUTSIDE};
+    p->yield =
+        (yield_point){true, code, stack_pointer(r), is_int ? ended->last_site : GRAPH_OUTSIDE};
 }
 
 static void on_called(void *context)

@@ -9,12 +9,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "decode/opcodes.h"
+
 #define TRAILER_SIZE 16
 #define MAX_NESTING 200
 #define FIRST_16_BIT_REGISTER 19
 #define REGISTER_NUMBER_BP 33
-#define OPCODE_RETURN_AND_POP 0xC2
-#define OPCODE_FAR_RETURN_AND_POP 0xCA
 
 enum {
     TAG_ARRAY = 0x01,
@@ -450,7 +450,7 @@ static bool pops_arguments(const symbol_table *table, uint32_t end)
 {
     const symbol_code last = symbols_code_at(table, end - 3);
     return last.size >= 3 && last.bytes[2] == 0 &&
-           (last.bytes[0] == OPCODE_RETURN_AND_POP || last.bytes[0] == OPCODE_FAR_RETURN_AND_POP);
+           (last.bytes[0] == OPCODE_RET_N || last.bytes[0] == OPCODE_RETF_N);
 }
 
 /*

@@ -2,11 +2,10 @@
 
 #include <string.h>
 
+#include "decode/opcodes.h"
 #include "image/mz.h"
 #include "image/ne.h"
 
-#define OPCODE_RETURN 0xC3
-#define OPCODE_FAR_RETURN 0xCB
 /* Microsoft's, Zortech's and Open Watcom's start-up code keep at least this much of DGROUP free. */
 #define NULL_ZONE_SIZE 0x20U
 
@@ -178,8 +177,8 @@ static distance distance_of_code(const symbol_table *table)
     if (code == NULL)
         return UNKNOWN;
     const uint8_t *last = symbols_code_at(table, start->position + start->size - 1).bytes;
-    if (start->size != 0 && last != NULL && (*last == OPCODE_RETURN || *last == OPCODE_FAR_RETURN))
-        return *last == OPCODE_RETURN ? NEAR : FAR;
+    if (start->size != 0 && last != NULL && (*last == OPCODE_RET || *last == OPCODE_RETF))
+        return *last == OPCODE_RET ? NEAR : FAR;
     /* Without a map, segments have no names; but near code shares the first with the start-up. */
     if (code->name[0] == '\0' && !table->is_segmented)
         return emu16_segment_of(start->address) == 0 ? NEAR : FAR;

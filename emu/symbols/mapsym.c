@@ -2,11 +2,11 @@
  * The .sym files that Microsoft's MAPSYM makes from a map, for SYMDEB, WDEB386 and Dr. Watson: a
  * header, and a chain of segments with their public names. A link counts paragraphs of the file.
  */
+#include "base/pc.h"
 #include "symbols/reading.h"
 
 #include <fnmatch.h>
 
-#define PARAGRAPH 16U
 #define TRAILER_SIZE 4U
 #define FIRST_VERSION 3U
 #define LAST_VERSION 6U

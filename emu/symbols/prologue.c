@@ -1,16 +1,12 @@
 #include "symbols/prologue.h"
 
 #include "base/bytes.h"
+#include "decode/opcodes.h"
 
 #define MAX_REGISTER_ARGUMENTS 8U
 #define MAX_SEARCHED_LOCALS 256U
 
 enum {
-    OPCODE_PUSH_BP = 0x55,
-    OPCODE_STORE_BYTE = 0x88,
-    OPCODE_STORE_WORD = 0x89,
-    OPCODE_STORE_SEGMENT = 0x8C,
-    OPCODE_ENTER = 0xC8,
     /* The ModR/M byte, without its register. */
     MODE_MASK = 0xC7,
     MODE_BP_AND_BYTE = 0x46,

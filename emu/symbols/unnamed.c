@@ -7,10 +7,8 @@
 #include "base/number_map.h"
 #include "base/sorted.h"
 #include "decode/decode.h"
+#include "decode/opcodes.h"
 
-#define OPCODE_INT 0xCD
-#define OPCODE_NOP 0x90
-#define OPCODE_FIRST_X87 0xD8
 #define INT_EXIT 0x20
 /* An x87 emulator's interrupts replace an instruction's first two bytes. */
 #define INT_FIRST_X87 0x34
@@ -66,7 +64,7 @@ static uint8_t emulated_x87_size(decoder *d, symbol_code code)
     uint8_t bytes[MAX_INSTRUCTION_SIZE];
     const uint32_t size = smaller(sizeof bytes, code.size - skipped);
     memcpy(bytes, code.bytes + skipped, size);
-    bytes[0] = OPCODE_FIRST_X87;
+    bytes[0] = OPCODE_X87;
     return (uint8_t)(skipped + larger(1, decode_length(d, bytes, size)));
 }
 

@@ -9,11 +9,10 @@
 #include <string.h>
 
 #include "base/bytes.h"
+#include "decode/opcodes.h"
 #include "image/mz.h"
 #include "image/ne.h"
 
-#define OPCODE_CALL 0xE8
-#define OPCODE_CALL_FAR 0x9A
 /* Functions that move farther than this also move the ends of segments. */
 #define MAX_SHIFT 2048
 /* Fewer functions than this may be the same distance from calls by chance. */

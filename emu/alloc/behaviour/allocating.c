@@ -5,14 +5,13 @@
 #include <string.h>
 
 #include "alloc/behaviour/probe.h"
+#include "base/pc.h"
 #include "machine/rehearsal.h"
 
 /* A heap's header lies within this distance before its block. */
 #define HEADER_REACH 8U
 /* The most that a heap adds to a small request, besides doubling it. */
 #define MOST_OVERHEAD 48U
-#define ROM_START 0xF0000U
-#define PARAGRAPH 16U
 #define LARGE_REQUEST 20000U
 #define LARGEST_REQUEST 0x8000U
 #define MOST_LARGE_BLOCKS 60U

@@ -3,10 +3,10 @@
 
 #include "check/frames.h"
 #include "check/parts.h"
+#include "decode/opcodes.h"
 
 #define MOST_EXAMINED 48U
 #define TEXT_BYTES 8U
-#define OPCODE_BREAKPOINT 0xCC
 /* A thunk may enter a Windows function past the bytes that would load DS. */
 #define PROLOGUE_SKIP 3U
 

@@ -307,7 +307,7 @@ static void find_roots(search *s)
             stack.low = lowest_used(s->t, program, stack);
         const emu16_registers *r =
             program->at_exit.ss != 0 ? &program->at_exit : check_registers(s->c);
-        const location sp = location_of(s->t, emu16_make_far(r->ss, r->sp));
+        const location sp = location_of(s->t, stack_pointer(r));
         s->stack_top = stack.top;
         s->dead_start = stack.low;
         s->dead_end = program->has_left_main               ? stack.top

@@ -1,8 +1,8 @@
 /* Writes that a real machine would lose: above the top of its memory, or into its ROM. */
+#include "base/pc.h"
 #include "check/parts.h"
 
 #define VIDEO_START 0xA0000U
-#define ROM_START 0xF0000U
 
 static bool find_top(void *context, const emu16_segment *segment)
 {

@@ -200,8 +200,7 @@ static emu16_status advance(replay *r, const replay_step *step)
         replay_poke(r, replay_variable(r, "heap16_bc_win_alloc_flag"), 2, step->arguments[0]);
     } else if (step->letter == 'q') {
         if (step->block.pointer == 0)
-            return replay_fail(r, EMU16_BAD_FILE, "ID %" PRIu32 " holds no block",
-                               step->arguments[0]);
+            return replay_fail_without_block(r, step);
         const emu16_far word = emu16_far_add(step->block.pointer, (int32_t)step->arguments[1]);
         replay_field(r, "word=%" PRIu32, replay_peek(r, word, 2));
     } else if (step->letter == 'y') {

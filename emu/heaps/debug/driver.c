@@ -45,7 +45,7 @@ static emu16_status begin(replay *r, const replay_step *step)
 {
     const emu16_far live = step->block.is_live ? step->block.pointer : 0;
     if ((step->letter == 'p' || step->letter == 'q') && step->block.pointer == 0)
-        return replay_fail(r, EMU16_BAD_FILE, "ID %" PRIu32 " holds no block", step->arguments[0]);
+        return replay_fail_without_block(r, step);
     replay_poke(r, replay_variable(r, "heap16_debug"), 2, 0); /* clears its member `error` */
     switch (step->letter) {
     case 'a':

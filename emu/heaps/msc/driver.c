@@ -2,10 +2,10 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/pc.h"
 #include "msc/layout.h"
 #include "replay/replay.h"
 
-#define PARAGRAPH 16U
 #define DEFAULT_BASED_SIZE 1000U
 
 /* A driver's policy is one of these plus the version. */
@@ -386,7 +386,7 @@ static emu16_status poke_or_peek(replay *r, const replay_step *step)
 {
     const emu16_far word = emu16_far_add(step->block.pointer, (int32_t)step->arguments[1]);
     if (step->block.pointer == 0)
-        return replay_fail(r, EMU16_BAD_FILE, "ID %" PRIu32 " holds no block", step->arguments[0]);
+        return replay_fail_without_block(r, step);
     if (step->letter == 'p')
         replay_poke(r, word, 2, step->arguments[2]);
     else

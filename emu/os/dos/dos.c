@@ -6,15 +6,14 @@
 #include "base/array.h"
 #include "base/bytes.h"
 #include "base/error.h"
+#include "decode/opcodes.h"
 #include "os/dos/arena.h"
 #include "os/dos/bios.h"
 #include "os/dos/process.h"
 #include "os/shell/shell.h"
 
-#define USUAL_KIB 640U
 #define LEAST_KIB 16U
 #define MOST_KIB 736U /* up to the colour text screen */
-#define INT_SIZE 2
 #define FRAME_SIZE 6U /* IP, CS and the flags */
 
 /* ---- The INT 21h functions that only real mode has ---- */
@@ -86,7 +85,7 @@ static void write_lists(emu16 *m)
 
 static emu16_status boot(emu16 *m, const emu16_options *options, void **state)
 {
-    const uint32_t kib = options->memory_kib != 0 ? options->memory_kib : USUAL_KIB;
+    const uint32_t kib = options->memory_kib != 0 ? options->memory_kib : MACHINE_DOS_KIB;
     if (kib < LEAST_KIB || kib > MOST_KIB)
         return machine_fail(m, EMU16_BAD_ARGUMENT, "DOS can have %u to %u KiB of memory, not %u",
                             LEAST_KIB, MOST_KIB, kib);
@@ -136,7 +135,7 @@ static emu16_status leave_stub(emu16 *m)
 {
     emu16_registers *r = cpu_registers(machine_cpu(m));
     uint8_t frame[FRAME_SIZE];
-    const emu16_status status = machine_read(m, emu16_make_far(r->ss, r->sp), frame, sizeof frame);
+    const emu16_status status = machine_read(m, stack_pointer(r), frame, sizeof frame);
     if (status != EMU16_OK)
         return status;
     r->sp += sizeof frame;

@@ -178,7 +178,7 @@ void timer_set_event(emu16 *m, emu16_far flag, uint32_t microseconds)
     timer_state *timer = MACHINE_EDIT(m, timer_of(m));
     timer->event_flag = flag;
     timer->event_at =
-        flag != 0 ? now(m) + microseconds * MACHINE_TICK_INSTRUCTIONS / CLOCK_TICK + 1 : 0;
+        flag != 0 ? now(m) + microseconds * MACHINE_TICK_INSTRUCTIONS / TICK_MICROSECONDS + 1 : 0;
     set_alarm(m);
 }
 
@@ -231,9 +231,9 @@ static void sleep_out(const dos_services *dos, timer_state *timer)
     timer->slept = idle;
     if (time != 0 && machine_effects_of(dos->m) != MACHINE_EFFECTS_TRIAL)
         nanosleep(
-            &(struct timespec){.tv_nsec =
-                                   (long)(smaller((uint32_t)time, MACHINE_TICK_INSTRUCTIONS) *
-                                          UINT64_C(1000) * CLOCK_TICK / MACHINE_TICK_INSTRUCTIONS)},
+            &(struct timespec){
+                .tv_nsec = (long)(smaller((uint32_t)time, MACHINE_TICK_INSTRUCTIONS) *
+                                  UINT64_C(1000) * TICK_MICROSECONDS / MACHINE_TICK_INSTRUCTIONS)},
             NULL);
 }
 

@@ -9,7 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "os/host/hash.h"
+#include "base/hash.h"
 #include "os/host/stamp.h"
 
 static dos_error error_from(int code)

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "os/host/hash.h"
+#include "base/hash.h"
 
 static uint64_t add_text(uint64_t hash, const char *text)
 {

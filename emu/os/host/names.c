@@ -3,7 +3,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "os/host/hash.h"
+#include "base/hash.h"
 
 #define ALIAS_STEM 2U
 

@@ -89,19 +89,7 @@ static void log_call(dos_services *dos, uint8_t vector, const emu16_registers *b
     emu16_service_call *entry = machine_next_log_entry(dos->m);
     *entry = (emu16_service_call){.result = result, .failed = has_failed, .caller = caller};
     memcpy(entry->name, dos->name, sizeof dos->name);
-    uint32_t *arguments = entry->arguments;
-    const uint8_t function = vector == 0x21 ? high_byte(before->ax) : 0;
-    if (function == 0x48) {
-        arguments[0] = before->bx;
-    } else if (function == 0x49 || function == 0x4A) {
-        arguments[0] = before->es;
-        arguments[1] = function == 0x4A ? before->bx : 0;
-    } else {
-        arguments[0] = before->ax;
-        arguments[1] = before->bx;
-        arguments[2] = before->cx;
-        arguments[3] = before->dx;
-    }
+    dos_log_arguments(entry, vector, before);
     machine_log_service(dos->m);
 }
 

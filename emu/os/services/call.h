@@ -3,6 +3,7 @@
 #define EMU16_DOS_CALL_H
 
 #include "base/array.h"
+#include "base/pc.h"
 #include "os/host/host.h"
 #include "os/services/services.h"
 
@@ -14,7 +15,6 @@
 #define DOS_TWINS 32U
 #define DOS_PARSED_NAMES 8U
 #define DOS_TEXT_SIZE 260U /* of a path as the guest gives it */
-#define CTRL_Z '\x1A'      /* ends a text file, and stands for the end of the input */
 
 _Static_assert(DOS_PATH_SIZE == PATH_SIZE, "paths pass between the services and the host");
 

@@ -13,8 +13,9 @@ static int64_t unadjusted_now(dos_services *dos)
     if (dos->real_clock)
         return (int64_t)dos_ask(dos, (host_request){.action = HOST_CLOCK}).value;
     const uint64_t count = cpu_clock(machine_cpu(dos->m));
-    return FIXED_START + (int64_t)(count / MACHINE_TICK_INSTRUCTIONS) * CLOCK_TICK +
-           (int64_t)(count % MACHINE_TICK_INSTRUCTIONS * CLOCK_TICK / MACHINE_TICK_INSTRUCTIONS);
+    return FIXED_START + (int64_t)(count / MACHINE_TICK_INSTRUCTIONS) * TICK_MICROSECONDS +
+           (int64_t)(count % MACHINE_TICK_INSTRUCTIONS * TICK_MICROSECONDS /
+                     MACHINE_TICK_INSTRUCTIONS);
 }
 
 static int64_t now(dos_services *dos)
@@ -38,12 +39,12 @@ static void set_time_of_day(dos_services *dos, int64_t time)
 
 uint32_t clock_ticks(dos_services *dos)
 {
-    return (uint32_t)(now(dos) % DAY / CLOCK_TICK);
+    return (uint32_t)(now(dos) % DAY / TICK_MICROSECONDS);
 }
 
 void clock_set_ticks(dos_services *dos, uint32_t ticks)
 {
-    set_time_of_day(dos, ticks * CLOCK_TICK % DAY);
+    set_time_of_day(dos, ticks * TICK_MICROSECONDS % DAY);
 }
 
 static struct tm calendar_at(int64_t time)

@@ -4,9 +4,8 @@
 
 #include <time.h>
 
+#include "base/pc.h"
 #include "os/services/call.h"
-
-#define CLOCK_TICK INT64_C(54925) /* of the BIOS, in microseconds */
 
 /* BIOS ticks since midnight. */
 uint32_t clock_ticks(dos_services *dos);

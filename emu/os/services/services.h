@@ -59,6 +59,25 @@ emu16_status dos_serve(dos_services *dos, emu16_far caller);
 /* The same on any registers and with no log entry, for _lopen and its kin. */
 emu16_status dos_call(dos_services *dos, emu16_registers *r, emu16_far caller);
 
+/* Fills a log entry's arguments, which are 0, from the registers as they were at the INT. */
+static inline void dos_log_arguments(emu16_service_call *entry, uint8_t vector,
+                                     const emu16_registers *before)
+{
+    uint32_t *arguments = entry->arguments;
+    const unsigned function = vector == 0x21 ? before->ax >> 8 : 0;
+    if (function == 0x48) {
+        arguments[0] = before->bx;
+    } else if (function == 0x49 || function == 0x4A) {
+        arguments[0] = before->es;
+        arguments[1] = function == 0x4A ? before->bx : 0;
+    } else {
+        arguments[0] = before->ax;
+        arguments[1] = before->bx;
+        arguments[2] = before->cx;
+        arguments[3] = before->dx;
+    }
+}
+
 /* ---- For the system's own use ---- */
 
 /* Pushes an interrupt's frame and jumps to the guest's handler, as the CPU would. */

@@ -2,12 +2,12 @@
 #ifndef EMU16_BLOCKS_H
 #define EMU16_BLOCKS_H
 
+#include "base/pc.h"
 #include "os/win16/kernel.h"
 
 /* A block's size is rounded up to a multiple of this, with its header in standard mode. */
 #define BLOCK_GRANULE 32U
 #define STANDARD_MODE_HEADER 16U
-#define PARAGRAPH 16U
 
 /* GlobalDosAlloc's share of the first megabyte, in units of 32 bytes. */
 #define LOW_MEMORY_START 0x10000U

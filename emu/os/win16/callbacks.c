@@ -55,7 +55,7 @@ static emu16_status push_call(kernel_call *call, const uint16_t *words, size_t c
     for (size_t i = 0; i < count; i++)
         store16(bytes + size - (i + 1) * sizeof *words, words[i]);
     call->registers->sp -= (uint16_t)size;
-    return machine_write(call->k->m, stack_top(call->registers), bytes, (uint32_t)size);
+    return machine_write(call->k->m, stack_pointer(call->registers), bytes, (uint32_t)size);
 }
 
 void call_back(kernel_call *call, emu16_far function, const uint16_t *words, size_t count)
@@ -100,7 +100,7 @@ bool call_resume(kernel_call *call)
     emu16_registers *r = call->registers;
     for (unsigned i = state_of(k)->suspended_count; i-- > 0;) {
         const suspended_call *saved = &k->suspended.items[i];
-        if (stack_top(&saved->registers) != stack_top(r))
+        if (stack_pointer(&saved->registers) != stack_pointer(r))
             continue;
         call->is_resumed = true;
         call->answer = (uint32_t)r->dx << 16 | r->ax;

@@ -53,7 +53,7 @@ static bool read_arguments(kernel_call *call)
 {
     const call_layout *layout = &call->service->layout;
     uint8_t frame[sizeof(emu16_far) + sizeof call->arguments];
-    if (!call_ok(call, machine_read(call->k->m, stack_top(call->registers), frame,
+    if (!call_ok(call, machine_read(call->k->m, stack_pointer(call->registers), frame,
                                     sizeof(emu16_far) + layout->size)))
         return false;
     call->caller = load32(frame);
@@ -212,7 +212,8 @@ static void refuse(kernel_call *call, const foreign_import *import)
     else if (supplied_module_handle(import->module) == 0)
         (void)snprintf(name + length, sizeof name - length, ", whose DLL was not found,");
     uint8_t caller[sizeof(emu16_far)];
-    if (call_ok(call, machine_read(call->k->m, stack_top(call->registers), caller, sizeof caller)))
+    if (call_ok(call,
+                machine_read(call->k->m, stack_pointer(call->registers), caller, sizeof caller)))
         call_ok(call, machine_unsupported(call->k->m, name, load32(caller)));
 }
 

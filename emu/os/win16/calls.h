@@ -5,12 +5,12 @@
 #ifndef EMU16_CALLS_H
 #define EMU16_CALLS_H
 
+#include "decode/opcodes.h"
 #include "image/ne.h"
 #include "os/win16/kernel.h"
 
 #define STUB_SELECTOR 0x0007U
 #define STUB_VECTOR 0xFEU
-#define INT_SIZE 2
 #define MAX_FOREIGN_IMPORTS 1536U
 #define FIRST_VALID_HANDLE 32U /* a smaller result of LoadLibrary or WinExec is an error */
 
@@ -176,11 +176,6 @@ static inline int16_t signed_argument(const kernel_call *call, unsigned index)
     return (int16_t)call->arguments[index];
 }
 
-static inline emu16_far stack_top(const emu16_registers *registers)
-{
-    return emu16_make_far(registers->ss, registers->sp);
-}
-
 /* Starts one of KERNEL's hidden services, which takes one word, on the host's stack. */
 emu16_status calls_enter_hidden(kernel *k, const char *name, uint16_t argument);
 
@@ -203,6 +198,11 @@ uint32_t call_uptime(kernel_call *call);
 
 /* Ends the run, naming the function and a `condition` such as "with a file". Returns 0. */
 uint32_t call_unsupported(kernel_call *call, const char *condition);
+
+/* ---- diagnostics.c ---- */
+
+/* Writes "title: text" as a line of standard error. */
+void show_message(kernel_call *call, const char *title, const char *text);
 
 /* ---- ordinals.c ---- */
 

@@ -2,10 +2,10 @@
 #ifndef EMU16_WIN16_CLOCK_H
 #define EMU16_WIN16_CLOCK_H
 
+#include "base/pc.h"
 #include "os/win16/calls.h"
 
 #define BIOS_TICKS 0x46CU
-#define TICK_MICROSECONDS 54925U
 
 /* A span of cpu_clock, rounded up. */
 uint64_t clock_from_milliseconds(uint32_t milliseconds);

@@ -29,7 +29,7 @@ static emu16_registers with_buffer(uint16_t ax, emu16_far buffer)
 bool call_dos_on_path(kernel_call *call, emu16_registers *r, const char *path)
 {
     const uint32_t size = (uint32_t)strlen(path) + 1;
-    const emu16_far copy = emu16_far_add(stack_top(call->registers), -(int32_t)size);
+    const emu16_far copy = emu16_far_add(stack_pointer(call->registers), -(int32_t)size);
     *r = with_buffer(r->ax, copy);
     return call_ok(call, machine_write(call->k->m, copy, path, size)) &&
            call_dos(call, r) != FILE_ERROR;
@@ -78,7 +78,7 @@ uint32_t serve_seek(kernel_call *call)
 
 static emu16_far piece_buffer(const kernel_call *call)
 {
-    return emu16_far_add(stack_top(call->registers), -(int32_t)FILE_PIECE_SIZE);
+    return emu16_far_add(stack_pointer(call->registers), -(int32_t)FILE_PIECE_SIZE);
 }
 
 static uint32_t transfer_piece(kernel_call *call, uint16_t function, uint16_t handle, uint32_t size)

@@ -142,7 +142,7 @@ static uint32_t format_string(kernel_call *call, emu16_far to, emu16_far format,
 
 static uint32_t format_from_stack(kernel_call *call)
 {
-    emu16_far values = emu16_far_add(stack_top(call->registers), 3 * sizeof(emu16_far));
+    emu16_far values = emu16_far_add(stack_pointer(call->registers), 3 * sizeof(emu16_far));
     return format_string(call, call->arguments[0], call->arguments[1], values);
 }
 

@@ -57,7 +57,7 @@ static emu16_status serve_x87_exception(kernel *k)
                               r->ip,
                               r->cs,
                               r->flags};
-    const emu16_far top = emu16_far_add(stack_top(r), -(int32_t)sizeof frame);
+    const emu16_far top = emu16_far_add(stack_pointer(r), -(int32_t)sizeof frame);
     const emu16_status status = machine_write(k->m, top, frame, sizeof frame);
     if (status != EMU16_OK)
         return status;
@@ -76,19 +76,12 @@ static void log_interrupt(kernel *k, uint8_t vector, const emu16_registers *befo
 {
     const emu16_registers *r = cpu_registers(k->cpu);
     const unsigned function = vector == 0x21 ? before->ax >> 8 : 0;
-    const bool is_memory_call = function >= 0x48 && function <= 0x4A;
-    const bool may_fail = is_memory_call || function == 0x67 || vector == 0x31;
+    const bool may_fail =
+        (function >= 0x48 && function <= 0x4A) || function == 0x67 || vector == 0x31;
     emu16_service_call *entry = machine_next_log_entry(k->m);
-    if (function == 0x48)
-        *entry = (emu16_service_call){.arguments = {before->bx}};
-    else if (is_memory_call)
-        *entry = (emu16_service_call){.arguments = {before->es, function == 0x4A ? before->bx : 0}};
-    else
-        *entry =
-            (emu16_service_call){.arguments = {before->ax, before->bx, before->cx, before->dx}};
-    entry->result = r->ax;
-    entry->failed = may_fail && (r->flags & CPU_FLAG_CARRY);
-    entry->caller = caller;
+    *entry = (emu16_service_call){
+        .result = r->ax, .failed = may_fail && (r->flags & CPU_FLAG_CARRY), .caller = caller};
+    dos_log_arguments(entry, vector, before);
     (void)snprintf(entry->name, sizeof entry->name, "%02Xh/%02Xh", vector, before->ax >> 8);
     if (vector == 0x11) /* AH means nothing to it */
         entry->name[strlen("11h")] = '\0';
@@ -214,7 +207,7 @@ static uint16_t with_results(uint16_t flags, uint16_t results)
 static emu16_status serve_chained(kernel *k, uint8_t vector)
 {
     emu16_registers *r = cpu_registers(k->cpu);
-    emu16_far top = stack_top(r);
+    emu16_far top = stack_pointer(r);
     uint8_t frame[6];
     emu16_status status = machine_read(k->m, top, frame, sizeof frame);
     if (status != EMU16_OK)
@@ -222,7 +215,7 @@ static emu16_status serve_chained(kernel *k, uint8_t vector)
     uint16_t flags = load16(frame + 4);
     r->flags = with_results(r->flags, flags);
     status = serve_system(k, vector, load32(frame));
-    if (status != EMU16_OK || stack_top(r) != top)
+    if (status != EMU16_OK || stack_pointer(r) != top)
         return status;
     store16(frame + 4, with_results(flags, r->flags));
     return machine_write(k->m, top, frame, sizeof frame);
@@ -241,7 +234,7 @@ emu16_status interrupts_serve(emu16 *m, uint8_t vector)
     const emu16_far next = code_pointer(r);
     const emu16_far place = emu16_far_add(next, -INT_SIZE);
     emu16_far caller = next;
-    const uint8_t *above = machine_view(k->m, stack_top(r), sizeof(emu16_far));
+    const uint8_t *above = machine_view(k->m, stack_pointer(r), sizeof(emu16_far));
     if (place == calls_gate(GATE_DOS) && above != NULL)
         caller = load32(above);
 

@@ -10,6 +10,7 @@
 
 #include "base/bytes.h"
 #include "base/file.h"
+#include "decode/opcodes.h"
 #include "machine/modules.h"
 #include "os/win16/blocks.h"
 #include "os/win16/calls.h"

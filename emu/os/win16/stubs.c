@@ -7,6 +7,7 @@
 
 #include "base/bytes.h"
 #include "base/error.h"
+#include "decode/opcodes.h"
 #include "os/win16/blocks.h"
 
 /* push bp; push ax; mov bp, sp; the instruction on [bp]; pop ax; pop bp; retf */
@@ -165,7 +166,7 @@ emu16_status calls_enter_hidden_at(kernel *k, const char *name, uint16_t argumen
     uint8_t frame[sizeof(emu16_far) + sizeof argument] = {0};
     store16(frame + sizeof(emu16_far), argument);
     r->sp -= (uint16_t)sizeof frame;
-    return machine_write(k->m, stack_top(r), frame, sizeof frame);
+    return machine_write(k->m, stack_pointer(r), frame, sizeof frame);
 }
 
 static bool is_same_import(const char *name, uint16_t ordinal, const char *other_name,

@@ -4,14 +4,6 @@
 
 #include "os/win16/calls.h"
 
-#define OPCODE_NOP 0x90U
-#define OPCODE_MOV_AX 0xB8U
-#define OPCODE_RETF_N 0xCAU
-#define OPCODE_RETF 0xCBU
-#define OPCODE_INT 0xCDU
-#define OPCODE_IRET 0xCFU
-#define OPCODE_JMP_FAR 0xEAU
-
 /* The segment holds the default interrupt handlers, the gates, and then the stubs. */
 #define HANDLER_SIZE 4U
 #define STUB_SIZE 6U

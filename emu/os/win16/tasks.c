@@ -189,7 +189,7 @@ emu16_status task_exit(kernel *k, uint8_t code)
         !watchers_want_events(k))
         return begin_end(k, code);
     current->is_exiting = true;
-    return calls_enter_hidden_at(k, "AnnounceExit", code, stack_top(r));
+    return calls_enter_hidden_at(k, "AnnounceExit", code, stack_pointer(r));
 }
 
 static uint32_t announce_exit(kernel_call *call)

@@ -1,5 +1,6 @@
 /* The thunks of MakeProcInstance. A task has one code segment for them, while it has any. */
 #include "base/bytes.h"
+#include "decode/opcodes.h"
 #include "os/win16/blocks.h"
 #include "os/win16/loader.h"
 #include "os/win16/objects.h"

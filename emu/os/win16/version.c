@@ -7,7 +7,6 @@
 #include "os/win16/resources.h"
 #include "os/win16/search.h"
 
-#define RT_VERSION 16U
 #define NODE_HEADER_SIZE 4U
 
 /* The version resource of the file that the first argument names. Release `file` afterwards. */

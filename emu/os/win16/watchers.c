@@ -84,7 +84,7 @@ typedef struct notify_frame {
 /* These two write a notice at the top of the stack, and give the callback's datum. */
 static uint32_t describe_module(kernel_call *call, const win16_module *module, notification what)
 {
-    const emu16_far place = stack_top(call->registers);
+    const emu16_far place = stack_pointer(call->registers);
     const struct start_notice told = {sizeof told, module->handle, emu16_segment_of(module->entry),
                                       emu16_offset_of(module->entry)};
     call_ok(call, machine_write(call->k->m, place, &told, sizeof told));
@@ -94,7 +94,7 @@ static uint32_t describe_module(kernel_call *call, const win16_module *module, n
 static uint32_t describe_segment(kernel_call *call, const win16_module *module, unsigned index,
                                  notification what)
 {
-    const emu16_far place = stack_top(call->registers);
+    const emu16_far place = stack_pointer(call->registers);
     const uint16_t selector = selector_after(module->first_segment, index);
     struct segment_notice told = {.size = offsetof(struct segment_notice, name),
                                   .selector = selector,
@@ -179,7 +179,7 @@ bool watchers_take_fault(kernel *k, uint8_t vector)
     } pushed = {
         calls_stub_named(k, "DeclineFault"),
         {r->ax, vector == VECTOR_PAGE ? VECTOR_PROTECTION : vector, 0, r->ip, r->cs, r->flags}};
-    const emu16_far top = emu16_far_add(stack_top(r), -(int32_t)sizeof pushed);
+    const emu16_far top = emu16_far_add(stack_pointer(r), -(int32_t)sizeof pushed);
     if (machine_write(k->m, top, &pushed, sizeof pushed) != EMU16_OK)
         return false;
     r->sp = emu16_offset_of(top);
@@ -192,7 +192,7 @@ static uint32_t decline_fault(kernel_call *call)
 {
     emu16_registers *r = call->registers;
     fault_frame frame;
-    if (!call_ok(call, machine_read(call->k->m, stack_top(r), &frame, sizeof frame)))
+    if (!call_ok(call, machine_read(call->k->m, stack_pointer(r), &frame, sizeof frame)))
         return 0;
     edit_state(call->k)->declined_fault = emu16_make_far(frame.cs, frame.ip);
     r->ax = frame.ax;

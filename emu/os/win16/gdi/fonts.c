@@ -284,7 +284,7 @@ static uint32_t enumerate_fonts(kernel_call *call)
             .font = *font, .metrics = metrics_of(font, (gdi_point){font->width, font->height})};
         emu16_registers *r = call->registers;
         r->sp -= (uint16_t)sizeof listing;
-        if (call_ok(call, machine_write(call->k->m, stack_top(r), &listing, sizeof listing)))
+        if (call_ok(call, machine_write(call->k->m, stack_pointer(r), &listing, sizeof listing)))
             CALL_BACK(call, call->arguments[2], r->ss, r->sp, r->ss,
                       (uint16_t)(r->sp + offsetof(font_listing, metrics)),
                       is_outline(font) ? TRUETYPE_FONTTYPE : RASTER_FONTTYPE,

@@ -228,7 +228,7 @@ static uint32_t enumerate_objects(kernel_call *call)
         memcpy(&shown, &(log_brush){.colour = colour}, sizeof(log_brush));
     ++*next;
     r->sp -= (uint16_t)sizeof shown;
-    if (call_ok(call, machine_write(call->k->m, stack_top(r), &shown, sizeof shown)))
+    if (call_ok(call, machine_write(call->k->m, stack_pointer(r), &shown, sizeof shown)))
         CALL_BACK(call, call->arguments[2], r->ss, r->sp, emu16_segment_of(call->arguments[3]),
                   word_argument(call, 3));
     if (!call->is_diverted)

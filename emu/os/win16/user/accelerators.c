@@ -21,8 +21,7 @@ static ROUTINE(load)
                                                          user_name(u, ARGUMENT(1), number));
     if (table.size == 0)
         return 0;
-    EACH_OBJECT(known, u, ACCELERATORS)
-    {
+    EACH_OBJECT (known, u, ACCELERATORS) {
         if (object_find(u->k, known, KIND(ACCELERATORS))->size == table.size &&
             memcmp(object_data(u->k, known), table.bytes, table.size) == 0)
             return known;
@@ -52,8 +51,7 @@ static ROUTINE(send_command)
     if (item != NULL && j->step == 0) {
         send_message(u, w->handle, WM_INITMENU, w->menu, 0);
         uint16_t position = 0;
-        BLOB_EACH(menu_item, top, u, menu_of(u, w->menu)->items)
-        {
+        BLOB_EACH (menu_item, top, u, menu_of(u, w->menu)->items) {
             if ((top->flags & MF_POPUP) && top->id == holder) {
                 send_message(u, w->handle, WM_INITMENUPOPUP, holder, position);
                 break;

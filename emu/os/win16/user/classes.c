@@ -37,8 +37,7 @@ static uint16_t atom_for(user *u, emu16_far name, bool may_add)
 
 static window_class *find_in_module(user *u, uint16_t atom, uint16_t module)
 {
-    EACH_OBJECT(handle, u, CLASS)
-    {
+    EACH_OBJECT (handle, u, CLASS) {
         window_class *class = class_named(u, handle);
         if (class->atom == atom && class->module == module)
             return class;
@@ -52,8 +51,7 @@ window_class *class_find(user *u, emu16_far name, uint16_t instance)
     const uint16_t atom = atom_for(u, name, false);
     const uint16_t module = module_for(u, instance);
     window_class *found = NULL;
-    EACH_OBJECT(handle, u, CLASS)
-    {
+    EACH_OBJECT (handle, u, CLASS) {
         window_class *class = class_named(u, handle);
         if (class->atom == atom && class->module == module)
             return class;

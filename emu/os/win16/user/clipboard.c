@@ -19,8 +19,7 @@ typedef struct format {
 
 static format *find_format(user *u, uint16_t number)
 {
-    BLOB_EACH(format, candidate, u, u->s->clipboard.formats)
-    {
+    BLOB_EACH (format, candidate, u, u->s->clipboard.formats) {
         if (candidate->number == number)
             return candidate;
     }
@@ -42,8 +41,7 @@ static void free_data(user *u, format data)
 
 void clipboard_clear(user *u)
 {
-    BLOB_EACH(format, data, u, u->s->clipboard.formats)
-    {
+    BLOB_EACH (format, data, u, u->s->clipboard.formats) {
         free_data(u, *data);
     }
     blob_free(u, &u->s->clipboard.formats);
@@ -142,8 +140,7 @@ static ROUTINE(count_formats)
 static ROUTINE(next_format)
 {
     uint16_t previous = 0;
-    BLOB_EACH(format, data, u, u->s->clipboard.formats)
-    {
+    BLOB_EACH (format, data, u, u->s->clipboard.formats) {
         if (previous == WORD_ARGUMENT(0))
             return data->number;
         previous = data->number;

@@ -3,11 +3,8 @@
  * have that window, its streams use DOS's handles, which are the host's. But <conio.h> then does
  * nothing, so its functions are replaced by calls to DOS.
  */
+#include "decode/opcodes.h"
 #include "os/win16/user/user.h"
-
-#define OPCODE_RET 0xC3U
-#define OPCODE_STORE_WORD 0xC7U
-#define OPCODE_RETF 0xCBU
 
 /* mov ah, function; int 21h; and ax, mask */
 #define ASK_DOS(function, mask)                                                                    \
@@ -64,7 +61,7 @@ static bool find_pointers(user *u, uint16_t segment, uint16_t pointers[CONSOLE_P
     const uint32_t size = smaller(entry_of(u->k, segment)->size, SEGMENT_SIZE);
     const uint8_t *code = machine_view(u->k->m, emu16_make_far(segment, 0), size);
     for (uint32_t at = 0; code != NULL && at < size; at++) {
-        if (code[at] == OPCODE_STORE_WORD &&
+        if (code[at] == OPCODE_STORE_WORD_CONSTANT &&
             read_pointers(u->k->m, emu16_make_far(segment, (uint16_t)at), pointers))
             return true;
     }

@@ -8,8 +8,7 @@ static window *neighbour(user *u, const window *dialog, const window *from, bool
 {
     if (!goes_back)
         return window_of(u, from != NULL && from->next != 0 ? from->next : dialog->child);
-    EACH_CHILD(control, u, dialog)
-    {
+    EACH_CHILD (control, u, dialog) {
         if (control->next == 0 || (from != NULL && control->next == from->handle))
             return control;
     }
@@ -75,8 +74,7 @@ bool has_mnemonic(const char *text, uint8_t character)
 
 static bool follow_mnemonic(user *u, const window *dialog, uint8_t character)
 {
-    EACH_CHILD(control, u, dialog)
-    {
+    EACH_CHILD (control, u, dialog) {
         if (!has_mnemonic(blob_text(u, control->text), character) || !window_is_usable(control))
             continue;
         const window *labelled = dialog_next_tab(u, dialog, control, false);

@@ -99,8 +99,7 @@ ROUTINE(window_give_up_focus)
         return 0;
     }
     uint16_t next = 0;
-    EACH_CHILD(other, u, &u->s->desktop)
-    {
+    EACH_CHILD (other, u, &u->s->desktop) {
         if (other != w && window_is_usable(other) && !other->is_dying &&
             other->owner != w->handle && (next == 0 || other->handle == w->owner))
             next = other->handle;

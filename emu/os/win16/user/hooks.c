@@ -14,8 +14,7 @@ typedef struct hook {
 static uint16_t newest_before(user *u, int kind, uint16_t end)
 {
     uint16_t found = 0;
-    EACH_OBJECT(handle, u, HOOK)
-    {
+    EACH_OBJECT (handle, u, HOOK) {
         if (handle == end)
             break;
         found = OBJECT_DATA(u->k, handle, hook)->kind == kind ? handle : found;
@@ -71,8 +70,7 @@ static ROUTINE(unhook_handle)
 
 static ROUTINE(unhook_function)
 {
-    EACH_OBJECT(handle, u, HOOK)
-    {
+    EACH_OBJECT (handle, u, HOOK) {
         const hook *candidate = OBJECT_DATA(u->k, handle, hook);
         if (candidate->kind == INT_ARGUMENT(0) && candidate->function == ARGUMENT(1)) {
             object_destroy(u->k, handle);

@@ -70,8 +70,7 @@ static rank rank_of(const user *u, const window *w)
 window *window_in_front(user *u)
 {
     window *best = NULL;
-    EACH_CHILD(top, u, &u->s->desktop)
-    {
+    EACH_CHILD (top, u, &u->s->desktop) {
         if (best == NULL || rank_of(u, top) > rank_of(u, best))
             best = top;
     }
@@ -116,8 +115,7 @@ void dialog_ask_to_cancel(user *u, window *w)
         BUTTONS
     };
     unsigned buttons = 0;
-    EACH_CHILD(control, u, w)
-    {
+    EACH_CHILD (control, u, w) {
         buttons += is_usable_push_button(control);
     }
     const unsigned way = w->close_requests++ % (BUTTONS + buttons);
@@ -127,8 +125,7 @@ void dialog_ask_to_cancel(user *u, window *w)
         window_ask_to_close(u, w);
     else if (way < BUTTONS)
         input_add(u, w->handle, WM_COMMAND, id, button != NULL ? button->handle : 0);
-    EACH_CHILD(control, u, w)
-    {
+    EACH_CHILD (control, u, w) {
         if (is_usable_push_button(control) && --buttons + BUTTONS == way)
             mouse_click(u, control, (gdi_point){0, 0}, WM_LBUTTONDOWN);
     }
@@ -175,8 +172,7 @@ static bool is_splash_screen(user *u, const window *w)
     if (!w->control.dialog.is_modal || w->menu != 0 || (w->style & WS_SYSMENU) ||
         timers_next(u, w->handle) == UINT64_MAX)
         return false;
-    EACH_CHILD(control, u, w)
-    {
+    EACH_CHILD (control, u, w) {
         if (window_is_usable(control) &&
             (window_may_be_pressed(control) || (control->style & WS_TABSTOP)))
             return false;

@@ -79,8 +79,7 @@ gdi_rect list_item_rect(const window *w, unsigned index)
 
 void list_release(user *u, window *w)
 {
-    BLOB_EACH(list_item, item, u, w->control.list.items)
-    {
+    BLOB_EACH (list_item, item, u, w->control.list.items) {
         blob_free(u, &item->text);
     }
     blob_free(u, &w->control.list.items);

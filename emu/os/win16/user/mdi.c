@@ -62,8 +62,7 @@ static ROUTINE(create_child)
 static uint16_t other_child(user *u, const window *client, uint16_t handle, bool is_lowest)
 {
     uint16_t found = 0;
-    EACH_CHILD(child, u, client)
-    {
+    EACH_CHILD (child, u, client) {
         if (child->handle != handle && window_is_usable(child) && (found == 0 || is_lowest))
             found = child->handle;
     }

@@ -48,8 +48,7 @@ void menu_destroy(user *u, uint16_t handle)
         return;
     blob items = doomed->items;
     record_destroy(u, handle, sizeof *doomed);
-    BLOB_EACH(menu_item, item, u, items)
-    {
+    BLOB_EACH (menu_item, item, u, items) {
         blob_free(u, &item->text);
         if (item->flags & MF_POPUP)
             menu_destroy(u, item->id);
@@ -136,8 +135,7 @@ static menu_item *find_command(user *u, uint16_t *handle, uint16_t id)
     const menu *searched = menu_visit(u, *handle);
     if (searched == NULL)
         return NULL;
-    BLOB_EACH(menu_item, item, u, searched->items)
-    {
+    BLOB_EACH (menu_item, item, u, searched->items) {
         *handle = item->flags & MF_POPUP ? item->id : searched->handle;
         menu_item *found = item->flags & MF_POPUP ? find_command(u, handle, id)
                            : item->id == id       ? item

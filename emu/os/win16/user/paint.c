@@ -309,8 +309,7 @@ static ROUTINE(scroll_window)
     const gdi_rect bare = uncovered_part(u, scrolled_area(u, client_area(w)));
     if (flags & (SW_INVALIDATE | SW_ERASE))
         window_invalidate(u, w, &bare, flags & SW_ERASE, false);
-    EACH_CHILD(child, u, w)
-    {
+    EACH_CHILD (child, u, w) {
         if (flags & SW_SCROLLCHILDREN) {
             child->frame = rect_moved(child->frame, INT_ARGUMENT(1), INT_ARGUMENT(2));
             child->client = rect_moved(child->client, INT_ARGUMENT(1), INT_ARGUMENT(2));

@@ -313,8 +313,7 @@ static ROUTINE(bring_to_top)
 
 static ROUTINE(show_owned_popups)
 {
-    EACH_CHILD(other, u, &u->s->desktop)
-    {
+    EACH_CHILD (other, u, &u->s->desktop) {
         if (other->owner == w->handle && (other->style & WS_POPUP))
             window_show(u, other->handle, WORD_ARGUMENT(1) ? SW_SHOWNA : SW_HIDE);
     }

@@ -66,8 +66,7 @@ static bool take_from(user *u, blob *queue, const filter *f, user_message *found
 {
     if (queue->size == 0)
         return false;
-    BLOB_EACH(user_message, message, u, *queue)
-    {
+    BLOB_EACH (user_message, message, u, *queue) {
         *found = *message;
         if (queue == &u->s->input && is_key_message(found->message))
             found->window = u->s->focus != 0 ? u->s->focus : u->s->active;
@@ -203,8 +202,7 @@ static ROUTINE(post)
     if (to != HWND_BROADCAST)
         return (to == 0 || window_given(u, to) != NULL) &&
                message_post(u, to, j->message, j->wparam, j->lparam);
-    EACH_CHILD(top, u, &u->s->desktop)
-    {
+    EACH_CHILD (top, u, &u->s->desktop) {
         message_post(u, top->handle, j->message, j->wparam, j->lparam);
     }
     return true;

@@ -155,8 +155,7 @@ static void type(user *u, const char *text)
 static int find_in_list(user *u, const window *w, const char *text)
 {
     int index = 0;
-    BLOB_EACH(list_item, item, u, w->control.list.items)
-    {
+    BLOB_EACH (list_item, item, u, w->control.list.items) {
         if (label_matches(blob_text(u, item->text), (uint16_t)(index + 1), text, strlen(text)))
             return index;
         index++;
@@ -250,8 +249,7 @@ static bool is_shown(user *u, const char *text)
         if (strstr(blob_text(u, w->text), text) || strstr(label, text) ||
             strstr(blob_text(u, w->drawn), text))
             return true;
-        BLOB_EACH(list_item, item, u, w->control.list.items)
-        {
+        BLOB_EACH (list_item, item, u, w->control.list.items) {
             if (strstr(blob_text(u, item->text), text))
                 return true;
         }

@@ -21,8 +21,7 @@ static menu_item *search_for(user *u, uint16_t handle, const char *name, size_t 
     const menu *searched = menu_visit(u, handle);
     if (searched == NULL)
         return NULL;
-    BLOB_EACH(menu_item, item, u, searched->items)
-    {
+    BLOB_EACH (menu_item, item, u, searched->items) {
         *is_exact = !(item->flags & MF_SEPARATOR) &&
                     label_matches(blob_text(u, item->text), item->flags & MF_POPUP ? 0 : item->id,
                                   name, length);
@@ -30,8 +29,7 @@ static menu_item *search_for(user *u, uint16_t handle, const char *name, size_t 
             return item;
     }
     menu_item *way = NULL;
-    BLOB_EACH(menu_item, item, u, searched->items)
-    {
+    BLOB_EACH (menu_item, item, u, searched->items) {
         if (way == NULL && (item->flags & MF_POPUP) &&
             search_for(u, item->id, name, length, is_exact) != NULL)
             way = item;
@@ -53,8 +51,7 @@ static uint32_t fail_listing(user *u, uint16_t handle, const char *problem, cons
 {
     char list[256] = "";
     const menu *shown = menu_of(u, handle);
-    BLOB_EACH(menu_item, item, u, shown != NULL ? shown->items : (blob){0})
-    {
+    BLOB_EACH (menu_item, item, u, shown != NULL ? shown->items : (blob){0}) {
         char label[LABEL_SIZE];
         label_from(blob_text(u, item->text), item->text.size, label);
         label_add_to_list(label, list, sizeof list);
@@ -155,8 +152,7 @@ static const menu_item *item_for_key(user *u, uint16_t handle, uint8_t key)
 {
     const menu *searched = menu_of(u, handle);
     const menu_item *by_initial = NULL;
-    BLOB_EACH(menu_item, item, u, searched != NULL ? searched->items : (blob){0})
-    {
+    BLOB_EACH (menu_item, item, u, searched != NULL ? searched->items : (blob){0}) {
         const char *text = blob_text(u, item->text);
         if (has_mnemonic(text, key))
             return item;

@@ -60,8 +60,7 @@ ROUTINE(message_broadcast)
     if (j->step != 0 && j->message == WM_QUERYENDSESSION && (uint16_t)u->answer == 0)
         return false;
     if (j->step == 0) {
-        EACH_CHILD(top, u, &u->s->desktop)
-        {
+        EACH_CHILD (top, u, &u->s->desktop) {
             BLOB_APPEND(u, &j->held, top->handle);
         }
     }

@@ -109,8 +109,7 @@ uint16_t user_give_text(user *u, emu16_far to, int capacity, const char *text)
 uint16_t name_find(user *u, const char *text, bool may_add)
 {
     uint32_t atom = FIRST_STRING_ATOM;
-    BLOB_EACH(blob, name, u, u->s->names)
-    {
+    BLOB_EACH (blob, name, u, u->s->names) {
         if (strcasecmp(blob_text(u, *name), text) == 0)
             return (uint16_t)atom;
         atom++;

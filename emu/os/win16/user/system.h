@@ -17,9 +17,4 @@ void user_forget_module(kernel *k, uint16_t module);
 /* Remembers text that is drawn in a window, so that a script can expect it. */
 void user_note_text(kernel_call *call, uint16_t handle, const char *text, size_t length);
 
-/* ---- diagnostics.c ---- */
-
-/* Writes "title: text" as a line of standard error. */
-void show_message(kernel_call *call, const char *title, const char *text);
-
 #endif

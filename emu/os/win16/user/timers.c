@@ -18,8 +18,7 @@ static timer timer_named(const user *u, uint16_t handle)
 static uint16_t earliest(user *u, uint16_t within)
 {
     uint16_t found = 0;
-    EACH_OBJECT(handle, u, TIMER)
-    {
+    EACH_OBJECT (handle, u, TIMER) {
         const timer t = timer_named(u, handle);
         if ((within == 0 || window_is_within(u, t.window, within)) &&
             (found == 0 || t.due < timer_named(u, found).due))
@@ -57,8 +56,7 @@ void timers_forget(user *u, uint16_t handle)
 
 static uint16_t find_timer(user *u)
 {
-    EACH_OBJECT(handle, u, TIMER)
-    {
+    EACH_OBJECT (handle, u, TIMER) {
         const timer t = timer_named(u, handle);
         if (t.window == WORD_ARGUMENT(0) && t.id == WORD_ARGUMENT(1))
             return handle;
@@ -74,8 +72,8 @@ static ROUTINE(set_timer)
     uint16_t handle = find_timer(u);
     if (handle == 0 && (handle = object_create(u->call, EMU16_OBJECT_TIMER, sizeof(timer))) == 0)
         return 0;
-    const uint64_t ticks =
-        larger((WORD_ARGUMENT(2) * 1000U + TICK_MICROSECONDS - 1000) / TICK_MICROSECONDS, 1);
+    const uint64_t ticks = larger(
+        (uint32_t)((WORD_ARGUMENT(2) * 1000U + TICK_MICROSECONDS - 1000) / TICK_MICROSECONDS), 1);
     const uint64_t period = ticks * MACHINE_TICK_INSTRUCTIONS;
     const timer t = {cpu_clock(u->k->cpu) + period, period, ARGUMENT(3), owner,
                      owner != 0 ? WORD_ARGUMENT(1) : handle};

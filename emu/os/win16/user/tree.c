@@ -71,8 +71,7 @@ bool window_is_visible(user *u, const window *w)
 
 window *window_child(user *u, const window *parent, uint16_t id)
 {
-    EACH_CHILD(child, u, parent)
-    {
+    EACH_CHILD (child, u, parent) {
         if (child->menu == id)
             return child;
     }
@@ -119,8 +118,7 @@ static ROUTINE(get_window)
         return w->next;
     if (relation == GW_HWNDFIRST)
         return parent->child;
-    EACH_CHILD(sibling, u, parent)
-    {
+    EACH_CHILD (sibling, u, parent) {
         if (relation <= GW_HWNDPREV && sibling->next == (relation == GW_HWNDLAST ? 0 : w->handle))
             return sibling->handle;
     }
@@ -172,8 +170,7 @@ static ROUTINE(get_task)
 
 static ROUTINE(get_last_popup)
 {
-    EACH_CHILD(other, u, &u->s->desktop)
-    {
+    EACH_CHILD (other, u, &u->s->desktop) {
         if (other->owner == w->handle && (other->style & WS_VISIBLE))
             return other->handle;
     }
@@ -182,8 +179,7 @@ static ROUTINE(get_last_popup)
 
 static ROUTINE(any_popup)
 {
-    EACH_CHILD(other, u, &u->s->desktop)
-    {
+    EACH_CHILD (other, u, &u->s->desktop) {
         if (other->owner != 0 && (other->style & WS_VISIBLE))
             return true;
     }
@@ -194,8 +190,7 @@ static ROUTINE(find_window)
 {
     char number[8];
     const uint16_t atom = name_find(u, user_name(u, ARGUMENT(0), number), false);
-    EACH_CHILD(other, u, &u->s->desktop)
-    {
+    EACH_CHILD (other, u, &u->s->desktop) {
         const uint16_t its_atom = class_of(u, other)->atom;
         if ((ARGUMENT(0) == 0 || its_atom == atom || its_atom == ARGUMENT(0)) &&
             (ARGUMENT(1) == 0 ||
@@ -269,8 +264,7 @@ static ROUTINE(child_from_point)
 {
     if (!rect_holds(client_area(w), point_from(ARGUMENT(1))))
         return 0;
-    EACH_CHILD(child, u, w)
-    {
+    EACH_CHILD (child, u, w) {
         if (rect_holds(child->frame, point_from(ARGUMENT(1))))
             return child->handle;
     }

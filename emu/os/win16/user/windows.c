@@ -195,8 +195,7 @@ static void release_alone(user *u, window *w)
                                &s->clipboard.viewer};
     for (size_t i = 0; i < COUNT_OF(roles); i++)
         *roles[i] = *roles[i] == w->handle ? 0 : *roles[i];
-    EACH_CHILD(other, u, &s->desktop)
-    {
+    EACH_CHILD (other, u, &s->desktop) {
         other->owner = other->owner == w->handle ? 0 : other->owner;
     }
     messages_forget(u, w->handle);
@@ -209,8 +208,7 @@ static void release_alone(user *u, window *w)
     blob_free(u, &w->control.edit.undo);
     blob_free(u, &w->text);
     blob_free(u, &w->drawn);
-    BLOB_EACH(window_property, property, u, w->properties)
-    {
+    BLOB_EACH (window_property, property, u, w->properties) {
         object_discard(u, property->object, KIND(PROPERTY));
     }
     blob_free(u, &w->properties);
@@ -282,8 +280,7 @@ ROUTINE(window_destroy)
         queue_job(u, window_give_up_focus, w->handle, 0, 0, 0);
         return resume_at(u, OWNED);
     }
-    EACH_CHILD(other, u, &u->s->desktop)
-    {
+    EACH_CHILD (other, u, &u->s->desktop) {
         if (other->owner == w->handle && !other->is_dying) {
             queue_job(u, window_destroy, other->handle, 0, 0, 0);
             return resume_at(u, OWNED);

@@ -90,8 +90,7 @@ static uint16_t property_name(user *u, bool may_add)
 
 static window_property *find_property(user *u, const window *w, uint16_t name)
 {
-    BLOB_EACH(window_property, property, u, w->properties)
-    {
+    BLOB_EACH (window_property, property, u, w->properties) {
         if (property->name == name)
             return property;
     }
