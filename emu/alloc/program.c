@@ -8,7 +8,7 @@
 
 const program_state *program_current(const tracker *t)
 {
-    const uint32_t count = smaller(t->state->program_count, MAX_PROGRAMS);
+    const uint32_t count = t->state->program_count;
     return count != 0 ? &t->state->programs[count - 1] : NULL;
 }
 
@@ -28,19 +28,32 @@ void program_skip_start(tracker *t)
         edit_current(t)->awaits_main = false;
 }
 
-void program_begin(tracker *t, const loaded_module *loaded)
+void program_return_to(tracker *t, uint16_t psp)
+{
+    for (uint32_t i = 0; psp != 0 && i + 1 < t->state->program_count; i++) {
+        if (t->state->programs[i].psp == psp)
+            tracker_edit(t)->program_count = i + 1;
+    }
+}
+
+bool program_begin(tracker *t, const loaded_module *loaded)
 {
     if (loaded->is_library)
-        return;
+        return true;
+    program_return_to(t, loaded->psp);
     /* Programs nest only where they have a PSP to tell them apart. An exec keeps the PSP. */
-    if (loaded->psp == 0 || !program_is_current(t, loaded->psp))
-        tracker_edit(t)->program_count = loaded->psp != 0 ? t->state->program_count + 1 : 1;
+    const uint32_t count =
+        loaded->psp != 0 ? t->state->program_count + !program_is_current(t, loaded->psp) : 1;
+    if (count > MAX_PROGRAMS)
+        return false;
+    tracker_edit(t)->program_count = count;
     emu16_far main = module_find(loaded, "WinMain");
     main = loaded->doubt != NULL ? 0 : main != 0 ? main : module_find(loaded, "main");
     *edit_current(t) = (program_state){.psp = loaded->psp,
                                        .main = main,
                                        .first_serial = t->state->serial,
                                        .awaits_main = main != 0};
+    return true;
 }
 
 void program_start(tracker *t, const emu16_function *main, emu16_far exit)
@@ -138,7 +151,7 @@ static emu16_status enter_exit(void *context, emu16_activation *call)
 static emu16_status intercept_found(const tracker *t, bool is_main, emu16_interceptor way)
 {
     emu16_status status = EMU16_OK;
-    for (uint32_t i = 0; i < smaller(t->state->program_count, MAX_PROGRAMS); i++) {
+    for (uint32_t i = 0; i < t->state->program_count; i++) {
         const program_state *program = &t->state->programs[i];
         way.function = is_main ? program->found_main : program->found_exit;
         if (status == EMU16_OK && way.function.address != 0)

@@ -197,7 +197,11 @@ static void on_symbols_changed(void *context)
 /* A C program's map names its main, and its malloc if it has one. Other maps may name neither. */
 static emu16_status begin_module(tracker *t, const loaded_module *loaded)
 {
-    program_begin(t, loaded);
+    if (!program_begin(t, loaded))
+        return error_set(
+            machine_error(t->m), EMU16_UNSUPPORTED,
+            "%s is nested more than %u programs deep, past which blocks cannot be followed",
+            loaded->name, MAX_PROGRAMS);
     if (t->has_no_heap)
         return EMU16_OK;
     const bool is_dos = loaded->psp != 0;
@@ -256,13 +260,18 @@ static void note_exit(tracker *t, const loaded_module *loaded)
     }
 }
 
+static void on_exiting(void *context, uint16_t owner)
+{
+    program_return_to(context, owner);
+}
+
 /* The program stays current while other observers hear that it is exiting. */
-static void on_exited(void *context, uint16_t owner)
+static void on_exited(void *context, uint16_t owner, bool stays_resident)
 {
     tracker *t = context;
     const loaded_module *loaded;
     for (size_t i = 0; (loaded = module_at(t->m, i)) != NULL; i++) {
-        if (loaded->psp != 0 && loaded->psp == owner)
+        if (!stays_resident && loaded->psp != 0 && loaded->psp == owner)
             note_exit(t, loaded);
     }
     program_end(t, owner);
@@ -306,6 +315,7 @@ tracker *tracker_open(emu16 *m)
     t->space = system->space;
     t->observer = (emu16_observer){.symbols_changed = on_symbols_changed,
                                    .loaded = on_loaded,
+                                   .exiting = on_exiting,
                                    .called = on_called,
                                    .restored = on_restored,
                                    .context = t};

@@ -181,7 +181,12 @@ static inline const allocator *tracker_maker(const tracker *t, const region *r)
 /* NULL between programs. */
 const program_state *program_current(const tracker *t);
 bool program_is_starting(const tracker *t);
-void program_begin(tracker *t, const loaded_module *loaded);
+
+/* Forgets the children of this program, which it has loaded but which have never exited. */
+void program_return_to(tracker *t, uint16_t psp);
+
+/* False past MAX_PROGRAMS. */
+bool program_begin(tracker *t, const loaded_module *loaded);
 void program_skip_start(tracker *t);
 
 /* For a program without symbols. The address of `main` is 0 if none was found. */

@@ -158,7 +158,7 @@ typedef struct rehearsal_state {
     const cpu_snapshot *scene; /* where a rewind leads */
     size_t observer_count;
     machine_block_tracker *tracker;
-    void (*exited)(void *context, uint16_t owner);
+    machine_exit_tracker *exited;
     emu16_memory_gate *gate;
     machine_effects effects;
     emu16_error error;
@@ -225,7 +225,7 @@ struct emu16 {
         SERVING_BETWEEN_RUNS
     } serving; /* as the observers allow */
     machine_block_tracker *tracker;
-    void (*exited)(void *context, uint16_t owner);
+    machine_exit_tracker *exited;
     void *tracker_context;
     emu16_memory_gate *gate;
     void *gate_context;

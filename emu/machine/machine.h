@@ -377,6 +377,7 @@ void machine_note_handler(emu16 *m);
 void machine_note_symbols(emu16 *m); /* a function that had no name is now known */
 void machine_note_task(emu16 *m, const emu16_task *task);
 void machine_note_exit(emu16 *m, uint16_t owner);
+void machine_note_resident(emu16 *m, uint16_t owner); /* a child; only the tracker hears */
 void machine_note_handle(emu16 *m, const emu16_handle_event *event);
 void machine_note_object(emu16 *m, const emu16_object_event *event);
 void machine_note_finding(emu16 *m, const struct emu16_finding *finding);
@@ -388,8 +389,9 @@ bool machine_wants_operations(const emu16 *m);
  * It hears of an exit after all observers have.
  */
 typedef void machine_block_tracker(void *context, emu16_block_event *event);
-void machine_track_blocks(emu16 *m, machine_block_tracker *tracker,
-                          void (*exited)(void *context, uint16_t owner), void *context);
+typedef void machine_exit_tracker(void *context, uint16_t owner, bool stays_resident);
+void machine_track_blocks(emu16 *m, machine_block_tracker *tracker, machine_exit_tracker *exited,
+                          void *context);
 void machine_note_block(emu16 *m, emu16_block_event *event);
 void machine_publish_block(emu16 *m, const emu16_block_event *event);
 

@@ -134,7 +134,13 @@ void machine_note_exit(emu16 *m, uint16_t owner)
 {
     NOTIFY(m, exiting, observer->context, owner)
     if (m->exited != NULL)
-        m->exited(m->tracker_context, owner);
+        m->exited(m->tracker_context, owner, false);
+}
+
+void machine_note_resident(emu16 *m, uint16_t owner)
+{
+    if (m->exited != NULL)
+        m->exited(m->tracker_context, owner, true);
 }
 
 void machine_note_handle(emu16 *m, const emu16_handle_event *event)
@@ -166,8 +172,8 @@ bool machine_wants_operations(const emu16 *m)
     return is_wanted;
 }
 
-void machine_track_blocks(emu16 *m, machine_block_tracker *tracker,
-                          void (*exited)(void *context, uint16_t owner), void *context)
+void machine_track_blocks(emu16 *m, machine_block_tracker *tracker, machine_exit_tracker *exited,
+                          void *context)
 {
     m->exited = exited;
     m->tracker = tracker;

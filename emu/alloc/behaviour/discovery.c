@@ -61,7 +61,7 @@ study *study_of_program(const discovery *d, const tracker *t)
 
 const study_progress *study_progress_at(const tracker *t, size_t index)
 {
-    const size_t programs = smaller(t->state->program_count, MAX_PROGRAMS);
+    const size_t programs = t->state->program_count;
     if (index < programs)
         return &t->state->programs[index].progress;
     return index - programs < t->state->library_count ? &t->state->libraries[index - programs]

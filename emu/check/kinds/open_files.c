@@ -7,6 +7,7 @@
 
 typedef struct open_file {
     uint32_t stack; /* 0 if the handle is not open */
+    uint16_t psp;   /* a program that stays resident leaves its files in the table */
     char name[68];
 } open_file;
 
@@ -15,7 +16,12 @@ typedef open_file handle_table[MAX_HANDLES];
 /* The state has a table for each level of EXEC. */
 static const open_file *table_of(const check *c)
 {
-    return ((const handle_table *)c->state)[smaller(c->blocks->state->program_count, MAX_PROGRAMS)];
+    return ((const handle_table *)c->state)[c->blocks->state->program_count];
+}
+
+static uint16_t current_psp(const check *c)
+{
+    return program_current(c->blocks) != NULL ? program_current(c->blocks)->psp : 0;
 }
 
 static void note_opening(check *c, uint32_t handle, emu16_far name)
@@ -23,7 +29,7 @@ static void note_opening(check *c, uint32_t handle, emu16_far name)
     if (handle >= MAX_HANDLES || program_is_starting(c->blocks))
         return;
     open_file *file = MACHINE_EDIT(c->m, &table_of(c)[handle]);
-    *file = (open_file){.stack = regions_stack(c->blocks, true)};
+    *file = (open_file){.stack = regions_stack(c->blocks, true), .psp = current_psp(c)};
     const uint8_t *byte;
     for (size_t i = 0;
          i + 1 < sizeof file->name &&
@@ -39,7 +45,7 @@ static void forget(check *c, uint32_t handle, bool is_left_open)
         return;
     finding_record record = findings_begin(c->findings, EMU16_FOUND_OPEN_FILE, false, file->stack);
     record.is_note = true;
-    if (is_left_open)
+    if (is_left_open && file->psp == current_psp(c))
         findings_add(c->findings, &record, NULL, "the file \"%s\" is still open at exit",
                      file->name);
     *(uint32_t *)MACHINE_EDIT(c->m, &file->stack) = 0;

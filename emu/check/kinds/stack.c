@@ -25,7 +25,7 @@ typedef struct stack_check {
 
 static const program_stack *current(const check *c)
 {
-    return (const program_stack *)c->state + smaller(c->blocks->state->program_count, MAX_PROGRAMS);
+    return (const program_stack *)c->state + c->blocks->state->program_count;
 }
 
 stack_bounds stack_bounds_of(const emu16 *m)
@@ -122,7 +122,7 @@ static void report(check *c, uint32_t stack, const char *what, bool is_departure
     /* So small a stack only satisfies the linker, and the program may own all that is below it. */
     record.is_note = current(c)->bounds.top - current(c)->bounds.low - 1 < TOKEN_STACK &&
                      check_is_nameless(c, code_pointer(r)) && is_departure;
-    record.pointer = emu16_make_far(r->ss, r->sp);
+    record.pointer = stack_pointer(r);
     findings_add(c->findings, &record, NULL, "the stack, now at %04X:%04X, %s", r->ss, r->sp, what);
     if (!record.is_note) {
         *(bool *)MACHINE_EDIT(c->m, &current(c)->has_overflowed) = true;

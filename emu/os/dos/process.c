@@ -283,7 +283,7 @@ static void report_entry(dos_services *dos, const emu16_registers *entry)
     const emu16_far stack = emu16_make_far(entry->ss, (uint16_t)(entry->sp - 2));
     low_write16(dos->m, stack, entry->ax);
     dos_store32(dos, parameter(dos, EXECUTE_STACK), stack);
-    dos_store32(dos, parameter(dos, EXECUTE_ENTRY), emu16_make_far(entry->cs, entry->ip));
+    dos_store32(dos, parameter(dos, EXECUTE_ENTRY), code_pointer(entry));
 }
 
 /* To DOS a file called MAP means nothing, so a bad one must not stop the program. */
@@ -458,7 +458,9 @@ static dos_error end_process(dos_services *dos, uint8_t code, bool stays)
     }
     state->child_result = make_word(stays ? RESIDENT_EXIT : 0, code);
     restore_vectors(m, psp);
-    if (!stays && parent != psp)
+    if (stays)
+        machine_note_resident(m, psp);
+    else if (parent != psp)
         discard(m, psp);
     psp_make_current(dos, parent);
     resume_parent(dos);

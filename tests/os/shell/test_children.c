@@ -5,21 +5,13 @@
 
 #define COM_START 0x100U
 
-static const char *copy_image(const char *image, const char *name)
-{
-    size_t size = 0;
-    const char *bytes = file_contents(image_path(image), &size);
-    scratch_file(name, bytes, size);
-    return bytes;
-}
-
 static int set_up(void **state)
 {
     (void)state;
-    copy_image("bugs-dos-s.exe", "small.exe");
-    copy_image("bugs-dos-s.map", "small.map");
-    copy_image("bugs-dos-l.exe", "large.exe");
-    copy_image("bugs-dos-l.map", "large.map");
+    scratch_copy("small.exe", image_path("bugs-dos-s.exe"));
+    scratch_copy("small.map", image_path("bugs-dos-s.map"));
+    scratch_copy("large.exe", image_path("bugs-dos-l.exe"));
+    scratch_copy("large.map", image_path("bugs-dos-l.map"));
     return 0;
 }
 
@@ -46,8 +38,8 @@ static void each_child_is_checked_with_its_own_symbols(void **state)
 static void two_programs_with_a_bug_at_one_address_are_both_reported(void **state)
 {
     (void)state;
-    copy_image("bugs-dos-s.exe", "other.exe");
-    copy_image("bugs-dos-s.map", "other.map");
+    scratch_copy("other.exe", image_path("bugs-dos-s.exe"));
+    scratch_copy("other.map", image_path("bugs-dos-s.map"));
     const command_result result = check_batch("small %1 bug\nother %1 bug");
     assert_int_equal(result.status, 123);
     assert_contains(result.err, "found 2 errors");
@@ -56,11 +48,96 @@ static void two_programs_with_a_bug_at_one_address_are_both_reported(void **stat
 static void one_unseen_heap_makes_the_check_blind(void **state)
 {
     (void)state;
-    copy_image("bugs-dos-l.exe", "bare.exe");
+    scratch_copy("bare.exe", image_path("bugs-dos-l.exe"));
     scratch_text("empty.com", "\xC3");
     assert_int_equal(check_batch("bare %1").status, 0);
     const command_result result = check_batch("bare %1\nempty");
     assert_contains(result.err, "the heap of EMPTY cannot be seen");
+    assert_int_equal(result.status, 125);
+}
+
+/* Loses a block of DOS's, and then runs child.com. */
+static const uint8_t loser[] = {0xBC,
+                                0x00,
+                                0x04,
+                                0xBB,
+                                0x40,
+                                0x00, /* mov sp, 400h; mov bx, 40h */
+                                0xB4,
+                                0x4A,
+                                0xCD,
+                                0x21, /* keep only that much */
+                                0xB4,
+                                0x48,
+                                0xCD,
+                                0x21, /* allocate as much again */
+                                0x8C,
+                                0x0E,
+                                0x34,
+                                0x01, /* mov [134h], cs */
+                                0xBB,
+                                0x30,
+                                0x01,
+                                0xBA,
+                                0x50,
+                                0x01, /* mov bx, 130h; mov dx, 150h */
+                                0xB8,
+                                0x00,
+                                0x4B,
+                                0xCD,
+                                0x21, /* mov ax, 4B00h; int 21h */
+                                0xB8,
+                                0x00,
+                                0x4C,
+                                0xCD,
+                                0x21, /* mov ax, 4C00h; int 21h */
+                                [0x132 - COM_START] =
+                                    0x80, /* the same environment and command tail */
+                                [0x150 - COM_START] = 'c',
+                                'h',
+                                'i',
+                                'l',
+                                'd',
+                                '.',
+                                'c',
+                                'o',
+                                'm',
+                                0};
+
+static void a_child_that_stays_resident_does_not_hide_its_parents_leak(void **state)
+{
+    (void)state;
+    /* mov dx, 11h; mov ax, 3100h; int 21h */
+    static const uint8_t resident[] = {0xBA, 0x11, 0x00, 0xB8, 0x00, 0x31, 0xCD, 0x21};
+    scratch_file("child.com", resident, sizeof resident);
+    const command_result result = run_emu16("run", "--check", "--allocator", "none",
+                                            scratch_file("loser.com", loser, sizeof loser));
+    assert_contains(result.err, "leak: the 1024-byte");
+    assert_int_equal(result.status, 123);
+}
+
+static void nor_does_one_that_is_loaded_and_never_run(void **state)
+{
+    (void)state;
+    uint8_t loader[sizeof loser];
+    memcpy(loader, loser, sizeof loser);
+    *(uint8_t *)memmem(loader, sizeof loader, "\x00\x4B", 2) = 1;
+    /* The child's PSP is now current. mov bx, cs; mov ah, 50h; int 21h; then exit */
+    static const uint8_t ending[] = {0x8C, 0xCB, 0xB4, 0x50, 0xCD, 0x21, 0xCD, 0x20};
+    memcpy(memmem(loader, sizeof loader, "\xB8\x00\x4C", 3), ending, sizeof ending);
+    scratch_text("child.com", "\xC3");
+    const command_result result = run_emu16("run", "--check", "--allocator", "none",
+                                            scratch_file("loader.com", loader, sizeof loader));
+    assert_contains(result.err, "leak: the 1024-byte");
+}
+
+static void nesting_deeper_than_the_checker_follows_is_refused(void **state)
+{
+    (void)state;
+    const char *program = scratch_file("child.com", loser, sizeof loser);
+    assert_int_equal(run_emu16("run", program).status, 0);
+    const command_result result = run_emu16("run", "--check", "--allocator", "none", program);
+    assert_contains(result.err, "CHILD is nested more than 16 programs deep");
     assert_int_equal(result.status, 125);
 }
 
@@ -105,7 +182,8 @@ static void a_program_that_takes_anothers_place_is_checked(void **state)
         0x8E, 0xDD, 0x8E, 0xC5,             /* mov ds, bp; mov es, bp */
         0x2E, 0xFF, 0x2E, 0xE0, 0x01        /* jmp far [cs:1E0h] */
     };
-    const uint8_t *header = (const uint8_t *)copy_image("bugs-dos-l.exe", "large.exe");
+    const uint8_t *header = (const uint8_t *)file_contents(
+        scratch_copy("large.exe", image_path("bugs-dos-l.exe")), NULL);
     memcpy(exec + 0x1D0 - COM_START, "large.exe", sizeof "large.exe");
     store32(exec + 0x1E0 - COM_START, load32(header + 0x14));
     store32(exec + 0x1E4 - COM_START, emu16_make_far(load16(header + 0x0E), load16(header + 0x10)));
@@ -143,6 +221,9 @@ int main(void)
         cmocka_unit_test(each_child_is_checked_with_its_own_symbols),
         cmocka_unit_test(two_programs_with_a_bug_at_one_address_are_both_reported),
         cmocka_unit_test(one_unseen_heap_makes_the_check_blind),
+        cmocka_unit_test(a_child_that_stays_resident_does_not_hide_its_parents_leak),
+        cmocka_unit_test(nor_does_one_that_is_loaded_and_never_run),
+        cmocka_unit_test(nesting_deeper_than_the_checker_follows_is_refused),
         cmocka_unit_test(a_fault_in_a_child_ends_the_run),
         cmocka_unit_test(a_child_that_needs_an_extender_is_named),
         cmocka_unit_test(a_program_that_takes_anothers_place_is_checked),
