@@ -219,6 +219,29 @@ static void dialogs_menus_and_accelerators_come_from_resources(void **state)
     assert_words(m, out, (int16_t)dialog, WM_COMMAND, IDCANCEL);
 }
 
+static void a_class_menu_can_be_changed_for_later_windows(void **state)
+{
+    (void)state;
+    enum {
+        GCL_MENUNAME = -8
+    };
+    emu16 *m = machine(.drive = scratch_folder());
+    const uint32_t library = load_resources(m);
+    const emu16_far name = guest_text(m, "Plain");
+    const emu16_far procedure =
+        api(m, "GetProcAddress", api(m, "GetModuleHandle", guest_text(m, "USER")),
+            guest_text(m, "DefWindowProc"));
+    assert_true(
+        api(m, "RegisterClass",
+            guest_words(m, 0, (int16_t)procedure, (int16_t)(procedure >> 16), 0, 0,
+                        (int16_t)library, 0, 0, 0, 0, 0, (int16_t)name, (int16_t)(name >> 16))));
+    for (uint32_t i = 0; i < 3; i++) {
+        const uint32_t made = api(m, "CreateWindow", name, 0, 0, 0, 0, 100, 50, 0, 0, library, 0);
+        assert_int_equal(api(m, "GetMenu", made) != 0, i == 1);
+        api(m, "SetClassLong", made, GCL_MENUNAME, i == 0);
+    }
+}
+
 /* The host stands in for a program that passes bad handles and templates. */
 static void bad_arguments_fail_cleanly(void **state)
 {
@@ -346,6 +369,7 @@ int main(void)
         cmocka_unit_test(a_run_with_windows_can_be_saved_at_any_instruction),
         cmocka_unit_test(a_second_task_can_register_the_same_classes),
         cmocka_unit_test(dialogs_menus_and_accelerators_come_from_resources),
+        cmocka_unit_test(a_class_menu_can_be_changed_for_later_windows),
         cmocka_unit_test(bad_arguments_fail_cleanly),
         cmocka_unit_test(the_default_procedures_take_every_message),
         cmocka_unit_test(no_window_within_a_disabled_one_gets_the_focus),

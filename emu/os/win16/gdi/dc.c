@@ -52,11 +52,15 @@ void dc_destroy(kernel *k, uint16_t handle)
     object_destroy(k, handle);
 }
 
-uint16_t dc_open_window(kernel_call *call, uint16_t window, int16_t width, int16_t height)
+uint16_t dc_open_window(kernel_call *call, uint16_t window, gdi_rect area, bool has_frame)
 {
-    const uint16_t handle = dc_create(call, DC_WINDOW, (gdi_point){width, height});
-    if (handle != 0)
-        OBJECT_EDIT(call->k, handle, dc)->window = window;
+    const uint16_t handle =
+        dc_create(call, DC_WINDOW, (gdi_point){width_of(area), height_of(area)});
+    if (handle != 0) {
+        dc *context = OBJECT_EDIT(call->k, handle, dc);
+        context->window = window;
+        context->has_frame = has_frame;
+    }
     return handle;
 }
 
@@ -84,6 +88,11 @@ bool dc_release_window(kernel_call *call, uint16_t handle)
 uint16_t dc_window(const kernel *k, uint16_t handle)
 {
     return OBJECT_DATA(k, handle, dc)->window;
+}
+
+bool dc_has_frame(const kernel *k, uint16_t handle)
+{
+    return OBJECT_DATA(k, handle, dc)->has_frame;
 }
 
 uint16_t dc_selecting(const kernel *k, uint16_t handle, emu16_object_kind kind)

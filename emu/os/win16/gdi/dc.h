@@ -91,7 +91,8 @@ typedef struct dc_state {
 } dc_state;
 
 typedef struct dc {
-    uint8_t use; /* a dc_use */
+    uint8_t use;    /* a dc_use */
+    bool has_frame; /* as from GetWindowDC */
     uint16_t window;
     uint16_t recording; /* the object that holds a metafile's records so far, or 0 */
     gdi_point size;

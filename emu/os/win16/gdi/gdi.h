@@ -48,7 +48,7 @@ uint16_t gdi_stock(kernel *k, unsigned which);
  * A DC for a window (0 is the screen) whose area has this size; 0 if none can be had. For a private
  * DC, pass it to object_hold with the window, and release it only when the window goes.
  */
-uint16_t dc_open_window(kernel_call *call, uint16_t window, int16_t width, int16_t height);
+uint16_t dc_open_window(kernel_call *call, uint16_t window, gdi_rect area, bool has_frame);
 
 /* Brings a private DC up to date with its window, which may have changed or been resized. */
 void dc_follow_window(kernel *k, uint16_t handle, uint16_t window, gdi_point size);
@@ -58,6 +58,7 @@ bool dc_release_window(kernel_call *call, uint16_t handle);
 
 /* The window of a live DC, or 0. */
 uint16_t dc_window(const kernel *k, uint16_t handle);
+bool dc_has_frame(const kernel *k, uint16_t handle);
 
 /* What each character of the DC's font takes, in logical units. The DC must be live. */
 gdi_point dc_character_size(kernel *k, uint16_t handle);

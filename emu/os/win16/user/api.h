@@ -304,6 +304,12 @@ enum virtual_key {
     WITH_ALT = 0x400
 };
 
+enum {
+    MK_LBUTTON = 1,
+    MK_RBUTTON,
+    MK_CONTROL = 8
+};
+
 /* The bits of each byte that GetKeyboardState gives. */
 enum key_state {
     KEY_IS_TOGGLED = 1,

@@ -122,6 +122,15 @@ void classes_forget(user *u, uint16_t module, uint16_t owner)
     }
 }
 
+void class_copy_menu_name(user *u, window_class *class)
+{
+    char number[8];
+    if (class->is.menu_name != 0)
+        blob_set_text(u, &class->menu_name, user_name(u, class->is.menu_name, number));
+    else
+        blob_free(u, &class->menu_name);
+}
+
 static ROUTINE(register_class)
 {
     window_class wanted = {0};
@@ -133,9 +142,8 @@ static ROUTINE(register_class)
         find_in_module(u, wanted.atom, wanted.module) != NULL)
         return 0;
     window_class *class = add(u, wanted, module == NULL || !module->is_library);
-    char number[8];
-    if (class != NULL && class->is.menu_name != 0)
-        blob_set_text(u, &class->menu_name, user_name(u, class->is.menu_name, number));
+    if (class != NULL)
+        class_copy_menu_name(u, class);
     return class != NULL ? class->atom : 0;
 }
 

@@ -114,7 +114,12 @@ const service user_drawing_services[] = {
 
 static ROUTINE(get_dc_origin)
 {
-    return point_packed(window_origin(u, window_of(u, dc_window(u->k, WORD_ARGUMENT(0)))));
+    const window *shown = window_of(u, dc_window(u->k, WORD_ARGUMENT(0)));
+    const gdi_point client = window_origin(u, shown);
+    if (shown == NULL || !dc_has_frame(u->k, WORD_ARGUMENT(0)))
+        return point_packed(client);
+    return make_long(client.x - shown->client.left + shown->frame.left,
+                     client.y - shown->client.top + shown->frame.top);
 }
 
 /* GDI's, but it needs to know where the windows are. */

@@ -20,11 +20,6 @@
 #define CLOSE_ATTEMPTS 3U
 #define MOST_CLOSE_REQUESTS 200U
 
-enum {
-    MK_LBUTTON = 1,
-    MK_RBUTTON
-};
-
 bool idle_note_poll(user *u)
 {
     struct idle_state *idle = &u->s->idle;

@@ -99,13 +99,42 @@ static uint32_t select_only(user *u, window *w, uint32_t index)
     return item != NULL ? index : LB_ERR;
 }
 
-void list_choose(user *u, window *w, uint16_t index)
+/* In an extended list, a plain click or key drops the rest of the selection. */
+static bool keeps_selection(const window *w)
 {
-    select_only(u, w, index);
+    return is_multiple(w) && !(w->style & LBS_EXTENDEDSEL);
+}
+
+static void tell_of_choice(user *u, window *w)
+{
     if (is_combo(w))
         notify_parent(u, w, CBN_SELENDOK);
     if (is_combo(w) || (w->style & LBS_NOTIFY))
         notify_parent(u, w, LBN_SELCHANGE);
+}
+
+/* The item must exist. It takes the caret. */
+static void mark_item(user *u, window *w, uint32_t index, bool is_selected)
+{
+    item_at(u, w, index)->is_selected = is_selected;
+    w->control.list.chosen = (uint16_t)(index + 1);
+}
+
+static void toggle_item(user *u, window *w, uint32_t index)
+{
+    mark_item(u, w, index, !item_at(u, w, index)->is_selected);
+    tell_of_choice(u, w);
+}
+
+void list_choose(user *u, window *w, uint16_t index)
+{
+    for (uint32_t i = 0; is_multiple(w) && !keeps_selection(w) && i < count_of(w); i++)
+        item_at(u, w, i)->is_selected = false;
+    if (is_multiple(w))
+        mark_item(u, w, index, true);
+    else
+        select_only(u, w, index);
+    tell_of_choice(u, w);
 }
 
 /* The item is the job's lparam: a pointer to its text, or else its data. */
@@ -282,7 +311,11 @@ static void obey_key(user *u, window *w, uint16_t key)
                            : key == VK_HOME ? 0
                            : key == VK_END  ? count_of(w) - 1
                                             : LB_ERR;
-    if (index < count_of(w))
+    if (key == VK_SPACE && keeps_selection(w) && excess(chosen, 1) < count_of(w))
+        toggle_item(u, w, excess(chosen, 1));
+    else if (index < count_of(w) && keeps_selection(w))
+        w->control.list.chosen = (uint16_t)(index + 1);
+    else if (index < count_of(w))
         list_choose(u, w, (uint16_t)index);
 }
 
@@ -293,7 +326,10 @@ static void obey_click(user *u, const job *j, window *w)
     focus_set(u, w->handle);
     if (is_combo(w) || index >= count_of(w))
         return;
-    if (j->message == WM_LBUTTONDOWN)
+    const bool toggles = keeps_selection(w) || (is_multiple(w) && (j->wparam & MK_CONTROL));
+    if (j->message == WM_LBUTTONDOWN && toggles)
+        toggle_item(u, w, index);
+    else if (j->message == WM_LBUTTONDOWN)
         list_choose(u, w, (uint16_t)index);
     else if (w->style & LBS_NOTIFY)
         notify_parent(u, w, LBN_DBLCLK);

@@ -69,8 +69,7 @@ static uint16_t window_get_dc(user *u, window *w)
                          (gdi_point){width_of(w->client), height_of(w->client)});
         return *kept;
     }
-    const uint16_t dc =
-        dc_open_window(u->call, w->handle, width_of(w->client), height_of(w->client));
+    const uint16_t dc = dc_open_window(u->call, w->handle, w->client, false);
     if (kept != NULL) {
         *kept = dc;
         object_hold(u->k, dc, kept == &w->dc ? w->handle : w->class);
@@ -204,13 +203,15 @@ static ROUTINE(end_paint)
     return window_release_dc(u, dc);
 }
 
+#define DCX_WINDOW 1U
+
 static ROUTINE(get_dc)
 {
     window *target = window_or_desktop(u, WORD_ARGUMENT(0));
     if (target == NULL)
         return 0;
-    return ROW_VALUE ? dc_open_window(u->call, target->handle, width_of(target->frame),
-                                      height_of(target->frame))
+    const bool has_frame = ROW_VALUE || (ARGUMENT(2) & DCX_WINDOW);
+    return has_frame ? dc_open_window(u->call, target->handle, target->frame, true)
                      : window_get_dc(u, target);
 }
 

@@ -283,6 +283,9 @@ void classes_start(user *u);
 window_class *class_find(user *u, emu16_far name, uint16_t instance);
 window_class *class_of(user *u, const window *w);
 
+/* The program need not keep the string that `is.menu_name` points to. */
+void class_copy_menu_name(user *u, window_class *class);
+
 /* Removes the classes of a module, or if that is 0 of a task, with their windows. */
 void classes_forget(user *u, uint16_t module, uint16_t owner);
 

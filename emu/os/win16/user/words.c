@@ -37,6 +37,7 @@ static const field class_fields[] = {FIELD(-8, window_class, is.menu_name),
                                      {0}};
 
 #define GWW_HWNDPARENT (-8)
+#define GCL_MENUNAME (-8)
 #define GCW_HBRBACKGROUND (-10)
 
 static uint8_t *find_field(user *u, window *w, int index, unsigned size)
@@ -76,6 +77,8 @@ static ROUTINE(access_field)
         object_hold(u->k, (uint16_t)old, 0);
         object_hold(u->k, WORD_ARGUMENT(2), w->class);
     }
+    if ((ROW_VALUE & SETS) && (ROW_VALUE & OF_CLASS) && INT_ARGUMENT(1) == GCL_MENUNAME)
+        class_copy_menu_name(u, class_of(u, w));
     return old;
 }
 
