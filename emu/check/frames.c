@@ -119,6 +119,12 @@ placed_variable frames_place(const frame_plan *plan, const tracked_call *call, s
                              emu16_far_add(call->stack, local->offset - plan->depth), true};
 }
 
+static bool is_in_scope(const frame_plan *plan, const symbol_local *local, emu16_far code)
+{
+    const uint32_t position = local->function + (code - plan->function);
+    return position >= local->start && position < local->end;
+}
+
 typedef void variable_visitor(void *context, const placed_variable *v);
 
 /* Visits those that the code of `calls[index]` can see now. */
@@ -129,9 +135,7 @@ static void each_local(check *frames, const tracked_call *calls, uint32_t index,
     const emu16_registers *r = check_registers(frames);
     const emu16_far code = index + 1 < count ? calls[index + 1].caller - 1 : code_pointer(r);
     for (uint32_t i = 0; i < plan->local_count; i++) {
-        const symbol_local *local = &plan->locals[i];
-        const uint32_t position = local->function + (code - plan->function);
-        if (position < local->start || position >= local->end)
+        if (!is_in_scope(plan, &plan->locals[i], code))
             continue;
         const placed_variable v = frames_place(plan, &calls[index], i);
         if (v.name != NULL)
@@ -286,14 +290,10 @@ typedef struct pointer_search {
     placed_variable best;
 } pointer_search;
 
-static void consider_pointer(void *context, const placed_variable *v)
+static void consider_value(pointer_search *s, const placed_variable *v, emu16_far value)
 {
-    pointer_search *s = context;
     const finding_record *record = s->record;
-    emu16_far value;
-    const uint32_t unit = read_pointer(s->c->m, v, emu16_segment_of(record->pointer), &value)
-                              ? type_resolve(v->type->target)->size
-                              : 0;
+    const uint32_t unit = type_resolve(v->type->target)->size;
     if (unit == 0)
         return;
     const uint32_t distance = record->pointer - value;
@@ -308,6 +308,36 @@ static void consider_pointer(void *context, const placed_variable *v)
     s->least = distance;
 }
 
+static void consider_pointer(void *context, const placed_variable *v)
+{
+    pointer_search *s = context;
+    emu16_far value;
+    if (read_pointer(s->c->m, v, emu16_segment_of(s->record->pointer), &value))
+        consider_value(s, v, value);
+}
+
+/* Those in SI and DI: either the ones that the instruction goes through, or the others. */
+static void consider_registers(pointer_search *s, check *frames, const tracked_call *call,
+                               bool is_used)
+{
+    const frame_plan *plan = frames_plan_of(frames, call->callee);
+    const emu16_registers *r = check_registers(frames);
+    const instruction now = cpu_decode(machine_cpu(frames->m), code_pointer(r));
+    const operand *memory = instruction_memory(&now);
+    for (uint32_t i = 0; i < plan->local_count; i++) {
+        const symbol_local *local = &plan->locals[i];
+        const register_index name =
+            frames_is_in_register(local, REGISTER_SI) ? REGISTER_SI : REGISTER_DI;
+        const placed_variable v = {.name = local->name, .type = type_resolve(local->type)};
+        if (frames_is_in_register(local, name) && v.type->kind == TYPE_POINTER &&
+            is_in_scope(plan, local, code_pointer(r)) &&
+            (memory->base == name || memory->index == name) == is_used)
+            consider_value(s, &v,
+                           emu16_make_far(emu16_segment_of(s->record->pointer),
+                                          name == REGISTER_SI ? r->si : r->di));
+    }
+}
+
 /* Any pointer into a block will do, but of several null ones none is known to be at fault. */
 type_label frames_name_access(emu16 *m, const finding_record *record)
 {
@@ -320,8 +350,11 @@ type_label frames_name_access(emu16 *m, const finding_record *record)
     uint32_t count;
     const tracked_call *calls = machine_tracked_calls(m, &count);
     pointer_search s = {.c = frames, .record = record, .least = UINT32_MAX};
-    if (count != 0)
+    if (count != 0) {
+        consider_registers(&s, frames, &calls[count - 1], true);
         each_local(frames, calls, count - 1, count, consider_pointer, &s);
+        consider_registers(&s, frames, &calls[count - 1], false);
+    }
     if (s.best.name == NULL && !is_null)
         frames_each_static(m, consider_pointer, &s);
     if (s.best.name == NULL || (is_null && s.ties != 0))

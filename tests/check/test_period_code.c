@@ -6,15 +6,39 @@
 
 #define MZ_MOST_PARAGRAPHS 12
 
-/* Runs the period program with other code for `poke`, which has an array and a variable in SI. */
-static command_result run_with_poke(const uint8_t *code, size_t size)
+/* The period program with other code for `poke`, which has an array and a variable in SI. */
+static period_file with_poke(const uint8_t *code, size_t size)
 {
     period_file file = period_program();
     memcpy(file.bytes + PERIOD_HEADER_SIZE + PERIOD_POKE, code, size);
     memcpy(file.bytes + MZ_MOST_PARAGRAPHS, "\x20", 2);
     period_add_borland(&file);
+    return file;
+}
+
+static command_result run_checked(period_file file)
+{
     return run_emu16("run", "--check", "--allocator=none", "--max-instructions=3000",
                      scratch_file("poke.exe", file.bytes, file.size));
+}
+
+static command_result run_with_poke(const uint8_t *code, size_t size)
+{
+    return run_checked(with_poke(code, size));
+}
+
+static void a_finding_names_a_pointer_in_a_register(void **state)
+{
+    (void)state;
+    const uint8_t code[] = {
+        0x55, 0x8B, 0xEC, 0x56, /* push bp; mov bp,sp; push si */
+        0x31, 0xF6, 0x8E, 0xDE, /* xor si,si; mov ds,si */
+        0x89, 0x34,             /* mov [si],si */
+        0x5E, 0x5D, 0xC3        /* pop si; pop bp; ret */
+    };
+    period_file file = with_poke(code, sizeof code);
+    period_make_count_a_pointer(&file);
+    assert_contains(run_checked(file).err, "(count->next)");
 }
 
 static void a_register_variable_starts_uninitialised(void **state)
@@ -77,6 +101,7 @@ static void an_offset_that_is_used_with_a_loaded_segment_is_no_near_pointer(void
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_finding_names_a_pointer_in_a_register),
         cmocka_unit_test(a_register_variable_starts_uninitialised),
         cmocka_unit_test(a_null_near_call_leads_to_the_entry_point),
         cmocka_unit_test(a_stack_with_its_own_segment_overflows_once),

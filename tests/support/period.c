@@ -280,6 +280,14 @@ void period_add_borland(period_file *file)
     add_borland(file, false);
 }
 
+void period_make_count_a_pointer(period_file *file)
+{
+    /* Its name, its type, SI, no segment and the class of registers. */
+    static const uint8_t record[] = {6, 0, 3, 0, 6, 0, 0, 0, 4};
+    const uint8_t pointer_type = 8;
+    ((uint8_t *)memmem(file->bytes, file->size, record, sizeof record))[2] = pointer_type;
+}
+
 void period_add_borland4(period_file *file)
 {
     add_borland(file, true);

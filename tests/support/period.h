@@ -36,6 +36,8 @@ period_file period_packed_program(void);
 void period_add_codeview(period_file *file);
 void period_add_borland(period_file *file);
 void period_add_borland4(period_file *file);
+/* After period_add_borland: `count` becomes a `struct node *`. */
+void period_make_count_a_pointer(period_file *file);
 /* Only to an empty file. */
 void period_add_mapsym(period_file *file);
 /* Microsoft C 4's holds places in the file, so it can only follow a program. */
