@@ -5,6 +5,14 @@
 #include "alloc/swapped.h"
 #include "decode/opcodes.h"
 
+const region *regions_innermost(const tracker *t, emu16_far pointer)
+{
+    const region *r = NULL;
+    for (region_level level = LEVEL_COUNT; t != NULL && r == NULL && level-- > 0;)
+        r = catalog_at(&t->catalog, level, location_of(t, pointer));
+    return r != NULL && !(r->flags & REGION_ARENA) ? r : NULL;
+}
+
 const region *regions_named(const tracker *t, region_level level, emu16_far pointer)
 {
     const location at = location_of(t, pointer);

@@ -15,6 +15,9 @@ static inline location regions_window(const tracker *t, const region *r)
     return location_of(t, emu16_make_far(emu16_segment_of(r->pointer), 0));
 }
 
+/* The innermost block that holds or held this byte, or NULL. `t` may be NULL. */
+const region *regions_innermost(const tracker *t, emu16_far pointer);
+
 /* The live block of this level that starts at `pointer`, or NULL. */
 const region *regions_named(const tracker *t, region_level level, emu16_far pointer);
 

@@ -91,11 +91,8 @@ static void show_stack(const request *r, const char *title, uint32_t number)
 /* Shows where the innermost block that holds or held `place` was allocated and freed. */
 static void show_history(const request *r, emu16_far place)
 {
-    const tracker *t = tracker_of(r->machine);
-    const region *block = NULL;
-    for (region_level level = LEVEL_COUNT; t != NULL && block == NULL && level-- > 0;)
-        block = catalog_at(&t->catalog, level, location_of(t, place));
-    if (block == NULL || (block->flags & REGION_ARENA))
+    const region *block = regions_innermost(tracker_of(r->machine), place);
+    if (block == NULL)
         return;
     show_stack(r, block->state == REGION_MOVED ? "moved" : "freed", block->freed);
     show_stack(r, "allocated", block->allocated);

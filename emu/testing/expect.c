@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "alloc/regions.h"
 #include "check/parts.h"
 #include "inspect/survey.h"
 
@@ -318,6 +319,28 @@ const char *emu16_expect_mark(emu16 *m)
                                    : emu16_expect_status(m, status, EMU16_OK);
 }
 
+/* Once for each backtrace. There are none unless blocks are being followed. */
+static void show_allocations(account *a, const block_list *leaks)
+{
+    const tracker *t = tracker_of(a->machine);
+    uint32_t shown[MAX_ROWS];
+    for (size_t i = 0; i < leaks->count && i < MAX_ROWS; i++) {
+        const emu16_far pointer = leaks->items[i].pointer;
+        const region *block = regions_innermost(t, pointer);
+        shown[i] = block != NULL ? block->allocated : 0;
+        size_t first = 0;
+        while (shown[first] != shown[i])
+            first++;
+        if (shown[i] == 0 || first != i)
+            continue;
+        emu16_stack stack;
+        stacks_get(&t->stacks, shown[i], &stack);
+        text_print(a->out, "the block at %04X:%04X was allocated at:\n", emu16_segment_of(pointer),
+                   emu16_offset_of(pointer));
+        stacks_write(&stack, a->out);
+    }
+}
+
 static void show_leaks(account *a, const block_list *leaks)
 {
     uint64_t bytes = 0;
@@ -336,6 +359,7 @@ static void show_leaks(account *a, const block_list *leaks)
     }
     if (leaks->count > MAX_ROWS)
         text_print(a->out, "and %zu more\n", leaks->count - MAX_ROWS);
+    show_allocations(a, leaks);
     show_changes(a);
 }
 

@@ -75,6 +75,19 @@ static void a_restore_brings_back_a_freed_block(void **state)
     emu16_assert_no_leaks(m);
 }
 
+static void a_leak_shows_where_it_was_allocated(void **state)
+{
+    emu16 *m = *state;
+    const emu16_far block = emu16_assert_not_null(emu16_call(m, "malloc", EMU16_U16(8)));
+    emu16_assert_not_null(emu16_call(m, "malloc", EMU16_U16(1)));
+    const char *text = strstr(emu16_expect_no_leaks(m),
+                              formatted("the block at %04X:%04X was allocated at:\n",
+                                        emu16_segment_of(block), emu16_offset_of(block)));
+    assert_non_null(text);
+    assert_contains(text, " malloc");
+    assert_null(strstr(text + 1, "the block at"));
+}
+
 static void expectations_fail_with_the_report(void **state)
 {
     emu16 *m = *state;
@@ -222,6 +235,7 @@ int main(void)
         cmocka_unit_test(a_read_names_the_instruction_that_made_it),
         cmocka_unit_test(repeats_are_folded_and_a_restore_takes_them_back),
         cmocka_unit_test(a_restore_brings_back_a_freed_block),
+        cmocka_unit_test(a_leak_shows_where_it_was_allocated),
         cmocka_unit_test(expectations_fail_with_the_report),
         cmocka_unit_test_teardown(a_stopped_run_can_go_on, forget_options),
         cmocka_unit_test(leaks_since_a_mark_name_the_call),
