@@ -177,6 +177,27 @@ DOOMED(no_leaks, (allocate(m, 1), emu16_assert_no_leaks(m)))
 DOOMED(intact, (emu16_write(m, emu16_make_far(take_segment(m, 16) - 1, 0), "?", 1),
                 emu16_assert_heap_intact(m)))
 
+static void frees_twice(void **state)
+{
+    const emu16_far block = allocate(*state, 1).pointer;
+    (void)emu16_call(*state, "free", EMU16_PTR(block));
+    (void)emu16_call(*state, "free", EMU16_PTR(block));
+}
+
+static void overruns_and_then_fails(void **state)
+{
+    (void)emu16_call(*state, "memset", EMU16_PTR(allocate(*state, 1).pointer), EMU16_U16(0),
+                     EMU16_U16(2));
+    fail();
+}
+
+static int run_checked_tests(void)
+{
+    const struct CMUnitTest doomed[] = {cmocka_unit_test(frees_twice),
+                                        cmocka_unit_test(overruns_and_then_fails)};
+    return emu16_run_tests(doomed, .program = image_path("bugs-dos-l.exe"), .check = true);
+}
+
 static int run_doomed_tests(const char *program)
 {
     const struct CMUnitTest doomed[] = {
@@ -204,6 +225,19 @@ static void every_macro_fails_its_test_at_the_callers_line(void **state)
     assert_contains(output, "test_assertions.c:");
     assert_null(strstr(output, "cmocka.h"));
     assert_contains(output_of_doomed_tests("absent.exe"), "emu16: cannot open absent.exe");
+}
+
+static void a_finding_fails_the_test_itself_and_is_shown_once(void **state)
+{
+    (void)state;
+    const command_result result = run_tool("/proc/self/exe", "--check");
+    const char *output = formatted("%s%s", result.out, result.err);
+    assert_int_equal(result.status, 2);
+    assert_contains(output, "[  FAILED  ] frees_twice");
+    assert_contains(output, "overrun: ");
+    assert_contains(output, "double-free: ");
+    assert_null(strstr(strstr(output, "double-free: ") + 1, "double-free: "));
+    assert_null(strstr(output, "teardown"));
 }
 
 static void a_load_of_a_dll_leaks_until_it_is_undone(void **state)
@@ -234,7 +268,7 @@ static void a_heap_in_memory_that_was_given_back_is_damaged(void **state)
 int main(int argc, char **argv)
 {
     if (argc > 1)
-        return run_doomed_tests(argv[1]);
+        return strcmp(argv[1], "--check") == 0 ? run_checked_tests() : run_doomed_tests(argv[1]);
     const struct CMUnitTest on_each_system[] = {
         cmocka_unit_test(a_heap_in_memory_that_was_given_back_is_damaged),
         cmocka_unit_test(a_failed_call_shows_its_cause_and_line),
@@ -250,6 +284,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_wrong_selector_count_says_who_owns_them),
         cmocka_unit_test(a_limit_fault_shows_its_segment),
         cmocka_unit_test(a_load_of_a_dll_leaks_until_it_is_undone),
+        cmocka_unit_test(a_finding_fails_the_test_itself_and_is_shown_once),
         cmocka_unit_test(every_macro_fails_its_test_at_the_callers_line),
     };
     return emu16_run_tests(on_each_system, .program = DOS_SUBJECT) +

@@ -80,16 +80,20 @@
 
 #define EMU16_HERE_ __FILE__, __LINE__
 
+/* Line by line, because cmocka cuts long messages. */
+static inline void emu16_print_(const char *text)
+{
+    for (size_t length; text != NULL && *text != '\0'; text += length + (text[length] != '\0')) {
+        length = strcspn(text, "\n");
+        print_error("%.*s\n", (int)length, text);
+    }
+}
+
 static inline void emu16_settle_(const char *failure, const char *file, int line)
 {
-    if (failure == NULL)
-        return;
-    /* Line by line, because cmocka cuts long messages. */
-    for (size_t length; *failure != '\0'; failure += length + (failure[length] != '\0')) {
-        length = strcspn(failure, "\n");
-        print_error("%.*s\n", (int)length, failure);
-    }
-    _fail(file, line);
+    emu16_print_(failure);
+    if (failure != NULL)
+        _fail(file, line);
 }
 
 static inline emu16_result emu16_assert_returns_(emu16_result result, const char *file, int line)
@@ -120,24 +124,22 @@ static inline emu16_finding emu16_assert_finding_(emu16 *m, emu16_finding_kind k
     return finding;
 }
 
-static inline int emu16_checked_teardown_(void **state)
-{
-    emu16_assert_no_findings((emu16 *)*state);
-    return 0;
-}
-
 static inline int emu16_test_setup(void **state)
 {
     emu16_assert_ok((emu16 *)*state, emu16_reset_fixture((emu16 *)*state));
     return 0;
 }
 
-/* cmocka tells a teardown nothing, so under EMU16_DEBUG each test runs inside these. */
+/*
+ * Each test runs inside these, because cmocka tells a teardown nothing, and leaves a test that
+ * fails there out of its summary.
+ */
 typedef struct emu16_watched_test_ {
     emu16 *machine;
     const struct CMUnitTest *test;
     void *state;
-    bool has_ended;
+    bool forbids_findings, opens_debugger;
+    bool has_returned, has_passed;
 } emu16_watched_test_;
 
 static inline int emu16_watched_setup_(void **state)
@@ -145,7 +147,8 @@ static inline int emu16_watched_setup_(void **state)
     emu16_watched_test_ *watched = (emu16_watched_test_ *)*state;
     const CMFixtureFunction setup = watched->test->setup_func;
     const int result = (setup != NULL ? setup : emu16_test_setup)(&watched->state);
-    emu16_assert_ok(watched->machine, emu16_keep_last_call(watched->machine));
+    if (watched->opens_debugger)
+        emu16_assert_ok(watched->machine, emu16_keep_last_call(watched->machine));
     return result;
 }
 
@@ -153,31 +156,23 @@ static inline void emu16_watched_body_(void **state)
 {
     emu16_watched_test_ *watched = (emu16_watched_test_ *)*state;
     watched->test->test_func(&watched->state);
-    if (watched->test->teardown_func == NULL && emu16_check_totals_of(watched->machine).is_checked)
+    watched->has_returned = true;
+    if (watched->forbids_findings)
         emu16_assert_no_findings(watched->machine);
-    watched->has_ended = true;
+    watched->has_passed = true;
 }
 
 static inline int emu16_watched_teardown_(void **state)
 {
     emu16_watched_test_ *watched = (emu16_watched_test_ *)*state;
-    if (!watched->has_ended) {
+    if (watched->forbids_findings && !watched->has_returned) /* they may explain the failure */
+        emu16_print_(emu16_expect_no_findings(watched->machine));
+    if (watched->opens_debugger && !watched->has_passed) {
         printf("%s did not pass; this is the start of its last call\n", watched->test->name);
         emu16_debug_last_call(watched->machine, stdin, stdout);
     }
     const CMFixtureFunction teardown = watched->test->teardown_func;
     return teardown != NULL ? teardown(&watched->state) : 0;
-}
-
-static inline void emu16_watch_test_(struct CMUnitTest *given, emu16_watched_test_ *watched,
-                                     const struct CMUnitTest *test)
-{
-    watched->state = watched->machine = (emu16 *)given->initial_state;
-    watched->test = test;
-    given->initial_state = watched;
-    given->setup_func = emu16_watched_setup_;
-    given->test_func = emu16_watched_body_;
-    given->teardown_func = emu16_watched_teardown_;
 }
 
 static inline int emu16_run_tests_(const char *name, const struct CMUnitTest *tests, size_t count,
@@ -191,13 +186,15 @@ static inline int emu16_run_tests_(const char *name, const struct CMUnitTest *te
     int failures = (int)count;
     if (m != NULL && given != NULL && watched != NULL) {
         for (size_t i = 0; i < count; i++) {
+            watched[i].state = watched[i].machine = m;
+            watched[i].test = &tests[i];
+            watched[i].forbids_findings = options->check && tests[i].teardown_func == NULL;
+            watched[i].opens_debugger = debug != NULL && debug[0] != '\0' && debug[0] != '0';
             given[i] = tests[i];
-            given[i].initial_state = m;
-            given[i].setup_func = tests[i].setup_func ? tests[i].setup_func : emu16_test_setup;
-            if (options->check && tests[i].teardown_func == NULL)
-                given[i].teardown_func = emu16_checked_teardown_;
-            if (debug != NULL && debug[0] != '\0' && debug[0] != '0')
-                emu16_watch_test_(&given[i], &watched[i], &tests[i]);
+            given[i].initial_state = &watched[i];
+            given[i].setup_func = emu16_watched_setup_;
+            given[i].test_func = emu16_watched_body_;
+            given[i].teardown_func = emu16_watched_teardown_;
         }
         failures = _cmocka_run_group_tests(name, given, count, NULL, NULL);
     } else {
