@@ -92,6 +92,11 @@ if(EMU16_WATCOM_FOUND)
     include(compilers/Libraries.cmake)
     add_libraries()
     add_subdirectory(runtime)
+elseif(PROJECT_IS_TOP_LEVEL)
+    set(advice "heap16's libraries need Open Watcom. Set WATCOM to its folder, and run scripts/test.")
+    add_custom_target(heap16 COMMAND "${CMAKE_COMMAND}" -E echo "${advice}"
+        COMMAND "${CMAKE_COMMAND}" -E false VERBATIM)
+    install(CODE "message(STATUS \"Not installing: ${advice}\")")
 endif()
 
 set(images_target replay_images)

@@ -95,6 +95,20 @@ static void a_linker_warning_fails_the_build_every_time(void **state)
     assert_build_fails("redefinition");
 }
 
+static void a_heap16_library_for_the_other_code_size_does_not_link(void **state)
+{
+    (void)state;
+    static const char format[] =
+        "emu16_add_program(app MODEL %c SOURCES main.c twice.cpp INCLUDES inc"
+        " LIBRARIES \"" BUILD_DIR "/heap16/dos/heap16%c.lib\")";
+    configure(formatted(format, 'l', 's'));
+    assert_build_fails("heap16_library_is_for_the_small_or_compact_model");
+    configure(formatted(format, 's', 'l'));
+    assert_build_fails("heap16_library_is_for_the_medium_large_or_huge_model");
+    configure(formatted(format, 'l', 'l'));
+    assert_builds_and_exits_with("app.exe", 84);
+}
+
 static void a_model_that_does_not_exist_is_refused(void **state)
 {
     command_result result = configure("emu16_add_program(app SYSTEM win16 MODEL h SOURCES main.c)");
@@ -111,6 +125,7 @@ int main(void)
         cmocka_unit_test(a_com_program_runs),
         cmocka_unit_test(a_program_imports_from_a_dll_target),
         cmocka_unit_test(a_linker_warning_fails_the_build_every_time),
+        cmocka_unit_test(a_heap16_library_for_the_other_code_size_does_not_link),
         cmocka_unit_test(a_model_that_does_not_exist_is_refused),
     };
 
