@@ -110,6 +110,10 @@ install_generated(zsh _emu16 "${CMAKE_INSTALL_DATADIR}/zsh/site-functions")
 install_generated(fish emu16.fish "${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d")
 
 install(DIRECTORY docs TYPE DOC)
+# The two files that the walk-through links to.
+foreach(folder fixtures/guest/walkthrough tests/debug/walkthrough)
+    install(DIRECTORY ${folder}/ DESTINATION "${CMAKE_INSTALL_DOCDIR}/${folder}" FILES_MATCHING PATTERN *.c)
+endforeach()
 install(FILES README.md CHANGELOG.md LICENSE TYPE DOC OPTIONAL)
 
 if(PROJECT_IS_TOP_LEVEL)

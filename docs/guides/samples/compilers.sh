@@ -3,34 +3,34 @@
 # compiles in the current folder, which is drive C.
 
 tcc() {
-    emu16 run --drive "T=$TURBO_C" --env 'PATH=T:\' tcc '-IT:\INCLUDE' '-LT:\LIB' "$@"
+    emu16 run --drive "T=${TURBO_C:?}" --env 'PATH=T:\' tcc '-IT:\INCLUDE' '-LT:\LIB' "$@"
 }
 
 tcpp() {
-    emu16 run --drive "T=$TURBO_CPP" --env 'PATH=T:\BIN' tcc '-IT:\INCLUDE' '-LT:\LIB' "$@"
+    emu16 run --drive "T=${TURBO_CPP:?}" --env 'PATH=T:\BIN' tcc '-IT:\INCLUDE' '-LT:\LIB' "$@"
 }
 
 cl() {
-    emu16 run --drive "T=$MICROSOFT_C" --env 'PATH=T:\BIN;T:\BINB' \
+    emu16 run --drive "T=${MICROSOFT_C:?}" --env 'PATH=T:\BIN;T:\BINB' \
         --env 'INCLUDE=T:\INCLUDE' --env 'LIB=T:\LIB' cl /B1 C1L /B2 C2L "$@"
 }
 
 qcl() {
-    emu16 run --drive "T=$QUICKC" --env 'PATH=T:\BIN' \
+    emu16 run --drive "T=${QUICKC:?}" --env 'PATH=T:\BIN' \
         --env 'INCLUDE=T:\INCLUDE' --env 'LIB=T:\LIB' qcl "$@"
 }
 
 ztc() {
-    emu16 run --drive "T=$ZORTECH" --env 'PATH=T:\BIN' \
+    emu16 run --drive "T=${ZORTECH:?}" --env 'PATH=T:\BIN' \
         --env 'INCLUDE=T:\INCLUDE' --env 'LIB=T:\LIB' ztc "$@"
 }
 
 tpc() {
-    emu16 run --drive "T=$TURBO_PASCAL" --env 'PATH=T:\BIN' tpc "$@"
+    emu16 run --drive "T=${TURBO_PASCAL:?}" --env 'PATH=T:\BIN' tpc "$@"
 }
 
 wincl() {
-    emu16 run --drive "T=$MICROSOFT_C" --drive "W=$WINDOWS_SDK" --env 'PATH=T:\BIN;T:\BINB' \
+    emu16 run --drive "T=${MICROSOFT_C:?}" --drive "W=${WINDOWS_SDK:?}" --env 'PATH=T:\BIN;T:\BINB' \
         --env 'INCLUDE=W:\INCLUDE;T:\INCLUDE' --env 'LIB=W:\LIB' cl /B1 C1L /B2 C2L "$@"
 }
 
@@ -44,9 +44,9 @@ in_dosbox() (
 )
 
 bcc() {
-    in_dosbox "$BORLAND_CPP" bcc '-IT:\INCLUDE' '-LT:\LIB' "$@"
+    in_dosbox "${BORLAND_CPP:?}" bcc '-IT:\INCLUDE' '-LT:\LIB' "$@"
 }
 
 bpc() {
-    in_dosbox "$BORLAND_PASCAL" bpc '/UT:\UNITS' "$@"
+    in_dosbox "${BORLAND_PASCAL:?}" bpc '/UT:\UNITS' "$@"
 }
