@@ -14,7 +14,11 @@
 #define OPCODE_INC_BP 0x45
 #define OPCODE_DEC_SP 0x4C
 #define OPCODE_DEC_BP 0x4D
+#define OPCODE_PUSH_CX 0x51 /* and DX is next */
+#define OPCODE_PUSH_BX 0x53
 #define OPCODE_PUSH_BP 0x55
+#define OPCODE_PUSH_SI 0x56
+#define OPCODE_PUSH_DI 0x57
 #define OPCODE_PUSHA 0x60
 #define OPCODE_POPA 0x61
 #define OPCODE_JCC 0x70 /* plus the condition */

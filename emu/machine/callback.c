@@ -28,6 +28,11 @@ const placed_callback *callback_at(const emu16 *m, emu16_far code)
     return NULL;
 }
 
+bool machine_is_callback(const emu16 *m, emu16_far code)
+{
+    return callback_at(m, code) != NULL;
+}
+
 /* ---- Placing ---- */
 
 typedef struct address_search {

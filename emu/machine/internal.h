@@ -249,6 +249,7 @@ struct emu16 {
     void *loan_watcher_context;
     destinations destinations;
     ARRAY(placed_callback) callbacks;
+    char *first_path;
 
     cached_function functions[FUNCTION_CACHE_SIZE];
     struct {

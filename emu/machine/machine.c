@@ -1,5 +1,6 @@
 /* A machine's life: making it, loading into it, saving it and freeing it. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "machine/internal.h"
@@ -111,6 +112,7 @@ void emu16_destroy(emu16 *m)
     free(m->return_sites.entries);
     free((void *)m->observers.items);
     free(m->attachments.items);
+    free(m->first_path);
     free(m);
 }
 
@@ -134,6 +136,8 @@ emu16_status machine_load(emu16 *m, const machine_program *program, const char *
     const emu16_status status = m->system->load(m, program, arguments, &is_library);
     if (status != EMU16_OK)
         return status;
+    if (m->first_path == NULL && (m->first_path = strdup(program->path)) == NULL)
+        return error_no_memory(&m->error);
     if (is_library)
         return start_library(m, &before);
 
@@ -145,6 +149,11 @@ emu16_status machine_load(emu16 *m, const machine_program *program, const char *
     state->tracked_count = 0;
     call_forget_all(m);
     return EMU16_OK;
+}
+
+const char *machine_first_path(const emu16 *m)
+{
+    return m->first_path;
 }
 
 cpu *machine_cpu(const emu16 *m)

@@ -137,6 +137,9 @@ emu16 *machine_give_up(emu16 *m, emu16_error *error);
 /* As emu16_destroy, for a process that is about to end: freeing the CPU is left to its exit. */
 void machine_abandon(emu16 *m);
 
+/* The path of the first program or library that was loaded, as it was found; or NULL. */
+const char *machine_first_path(const emu16 *m);
+
 /* The heaps that the machine can recognise, NULL-ended. */
 const struct heap_kind *const *machine_heaps(const emu16 *m);
 emu16_status machine_load(emu16 *m, const machine_program *program, const char *const *arguments);
@@ -296,6 +299,9 @@ bool machine_is_in_run(const emu16 *m);
 
 /* True after an emu16_stop that no run has answered yet. */
 bool machine_is_stop_pending(const emu16 *m);
+
+/* A host callback's address lies inside an instruction of the guest's. */
+bool machine_is_callback(const emu16 *m, emu16_far code);
 
 /* From now on runs and calls are refused, and this is the backtrace. The arrays must last. */
 void machine_freeze(emu16 *m, const emu16_far *frames, const emu16_far *slots, size_t count);

@@ -10,10 +10,13 @@
 #include <string.h>
 
 #include "decode/opcodes.h"
+#include "symbols/prologue.h"
 
 #define TRAILER_SIZE 16
 #define MAX_NESTING 200
 #define FIRST_16_BIT_REGISTER 19
+#define REGISTER_NUMBER_ST0 11
+#define REGISTER_NUMBER_SI 31
 #define REGISTER_NUMBER_BP 33
 
 enum {
@@ -155,7 +158,8 @@ typedef struct context {
     bool is_in_function;
     uint16_t segment;
     uint32_t function, start, end;
-    bool has_parameters, has_register_parameters, is_variadic;
+    const symbol_type *lowest_parameter; /* which is listed first; NULL if there is none */
+    bool has_register_parameters, has_watcom_result, is_variadic;
     unsigned depth;
 } context;
 
@@ -420,6 +424,14 @@ static void read_member(dwarf *d, const entry *e, symbol_type *owner)
 
 static void read_children(dwarf *d, context *outer);
 
+/* Only the register convention has a result in ST(0), in four registers, or at SI. */
+static bool is_watcom_result(cursor location, const symbol_local *result)
+{
+    const uint32_t op = has_more(&location) ? take(&location, 1) : 0;
+    return op == OP_REGISTER0 + REGISTER_NUMBER_ST0 ||
+           op == OP_BASE_REGISTER0 + REGISTER_NUMBER_SI || result->registers[3][0] != '\0';
+}
+
 static void read_variable(dwarf *d, const entry *e, context *outer)
 {
     if (d->is_from_linker) {
@@ -433,7 +445,10 @@ static void read_variable(dwarf *d, const entry *e, context *outer)
     local.name = name_of(e);
     local.type = type_of(d, e);
     local.is_argument = e->tag == TAG_PARAMETER;
-    outer->has_parameters |= local.is_argument;
+    if (local.is_argument && outer->lowest_parameter == NULL)
+        outer->lowest_parameter = local.type;
+    if (local.name != NULL && strcmp(local.name, ".return") == 0)
+        outer->has_watcom_result = is_watcom_result(e->location, &local);
     outer->has_register_parameters |=
         local.is_argument && locate(d, e, e->entry_location).place == PLACE_REGISTERS;
     local.function = outer->function;
@@ -454,17 +469,24 @@ static bool pops_arguments(const symbol_table *table, uint32_t end)
 }
 
 /*
- * The entry does not give the convention, but it shows in where the arguments arrive and who pops
- * them. With none, C's asks the least of the function: only SI, DI and BP must be kept.
+ * The entry does not give the convention, but it shows in where the arguments and the result are,
+ * in who pops the arguments, and in the registers that the function saves. If nothing shows, C's
+ * asks the least of the function.
  */
-static emu16_convention convention_of(const dwarf *d, const context *body)
+static emu16_convention convention_of(const dwarf *d, const context *body, uint32_t prologue_size)
 {
-    if (!body->has_parameters)
-        return EMU16_CDECL;
-    if (body->has_register_parameters)
+    if (body->has_register_parameters || body->has_watcom_result)
         return EMU16_WATCOM;
-    return !body->is_variadic && pops_arguments(d->in->table, body->end) ? EMU16_PASCAL
-                                                                         : EMU16_CDECL;
+    const prologue_saves saves = prologue_find_saves(d->in->table, body->function, prologue_size);
+    if (saves == SAVES_SCRATCH_REGISTER)
+        return EMU16_WATCOM;
+    if (body->is_variadic || !pops_arguments(d->in->table, body->end))
+        return EMU16_CDECL;
+    /* An argument that fits no register sends all that follow it to the stack too. */
+    const symbol_type *first =
+        body->lowest_parameter != NULL ? type_resolve(body->lowest_parameter) : &type_unknown;
+    return saves == SAVES_NOTHING && (first->kind == TYPE_FLOAT || first->size > 4) ? EMU16_WATCOM
+                                                                                    : EMU16_PASCAL;
 }
 
 static void enter_scope(const dwarf *d, const entry *e, context *inner)
@@ -488,7 +510,7 @@ static void read_function(dwarf *d, const entry *e, unsigned depth)
     symbol->size = body.end - body.start;
     symbol->body_offset = e->values[AT_START_SCOPE];
     symbol->is_static = e->values[AT_EXTERNAL] == 0;
-    symbol->convention = convention_of(d, &body);
+    symbol->convention = convention_of(d, &body, symbol->body_offset);
 }
 
 static void read_unit_entry(dwarf *d, const entry *e)

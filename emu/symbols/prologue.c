@@ -1,9 +1,11 @@
 #include "symbols/prologue.h"
 
 #include "base/bytes.h"
+#include "decode/length.h"
 #include "decode/opcodes.h"
 
 #define MAX_REGISTER_ARGUMENTS 8U
+#define MAX_PROLOGUE_SIZE 64U
 #define MAX_SEARCHED_LOCALS 256U
 
 enum {
@@ -83,4 +85,20 @@ void prologue_measure(const symbol_table *table, symbol_entry *function)
         return;
     const uint32_t body = after_stores(table, function);
     function->body_offset = body != function->body_offset ? body : after_copies(table, function);
+}
+
+prologue_saves prologue_find_saves(const symbol_table *table, uint32_t position, uint32_t size)
+{
+    const symbol_code code = symbols_code_at(table, position);
+    const uint32_t end = smaller(smaller(size, code.size), MAX_PROLOGUE_SIZE);
+    prologue_saves saves = SAVES_NOTHING;
+    for (uint32_t at = 0, length = 1; at < end && length != 0; at += length) {
+        const uint8_t opcode = code.bytes[at];
+        if (opcode >= OPCODE_PUSH_CX && opcode <= OPCODE_PUSH_BX)
+            return SAVES_SCRATCH_REGISTER;
+        if (opcode == OPCODE_PUSH_SI || opcode == OPCODE_PUSH_DI)
+            saves = SAVES_SI_OR_DI;
+        length = length_of_common(code.bytes + at, code.size - at);
+    }
+    return saves;
 }

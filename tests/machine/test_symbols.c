@@ -154,6 +154,58 @@ static void each_dll_is_called_in_its_own_model(void **state)
     emu16_destroy(m);
 }
 
+/* The program and its DWARF, with no map to give the linker's names. */
+static emu16 *program_without_map(void)
+{
+    scratch_copy("bare.sym", image_path("conventions.sym"));
+    emu16 *m = make_machine(
+        &(emu16_options){.program = scratch_copy("bare.exe", image_path("conventions.exe")),
+                         .check = true,
+                         .allocators = (const char *const[]){"none", NULL}});
+    emu16_assert_ok(m, emu16_run_to(m, NULL));
+    return m;
+}
+
+static void the_convention_is_found_from_dwarf_alone(void **state)
+{
+    (void)state;
+    emu16 *m = program_without_map();
+    static const char *const families[] = {"watcom", "c", "pas"};
+    for (size_t i = 0; i < COUNT_OF(families); i++) {
+        int16_t triple[] = {1, 2, 30};
+        const emu16_result picked = emu16_call(m, formatted("%s_pick", families[i]),
+                                               EMU16_STRUCT(triple, sizeof triple), EMU16_U16(4));
+        assert_int_equal(emu16_assert_returns(picked).u16, 26);
+        const emu16_result real =
+            emu16_call(m, formatted("%s_real", families[i]), EMU16_RETURNS_DOUBLE,
+                       EMU16_BUILT_BY(EMU16_WATCOM_FPC));
+        assert_true(emu16_assert_returns(real).f64 == 3.25);
+        emu16_assert_returns(emu16_call(m, formatted("%s_whole", families[i]),
+                                        EMU16_RETURNS_STRUCT(triple, sizeof triple),
+                                        EMU16_BUILT_BY(EMU16_WATCOM_FPC)));
+        assert_int_equal(triple[2], 9);
+    }
+    emu16_destroy(m);
+}
+
+static emu16_value add_eight(emu16 *m, const emu16_value *arguments, void *context)
+{
+    (void)m, (void)context;
+    return (emu16_value){.u16 = arguments[0].u16 + 8U};
+}
+
+static void a_call_to_a_callback_is_no_wild_jump(void **state)
+{
+    (void)state;
+    emu16 *m = program_without_map();
+    const emu16_callback callback = {
+        .function = add_eight, .parameters = {EMU16_ARGUMENT_16}, .returns = EMU16_ARGUMENT_16};
+    assert_int_equal(emu16_assert_returns(emu16_call(m, "apply", EMU16_CALLBACK(&callback))).u16,
+                     9);
+    emu16_assert_no_findings(m);
+    emu16_destroy(m);
+}
+
 int main(void)
 {
     const struct CMUnitTest on_each_system[] = {
@@ -166,6 +218,8 @@ int main(void)
         cmocka_unit_test(a_restore_brings_back_the_modules_of_its_time),
         cmocka_unit_test(the_map_is_the_one_beside_the_program),
         cmocka_unit_test(a_map_of_another_program_is_refused),
+        cmocka_unit_test(the_convention_is_found_from_dwarf_alone),
+        cmocka_unit_test(a_call_to_a_callback_is_no_wild_jump),
         cmocka_unit_test(each_dll_is_called_in_its_own_model),
     };
     return emu16_run_tests(on_each_system, .program = DOS_SUBJECT) +

@@ -169,7 +169,7 @@ static const char *fault_of_target(jumps_check *self, const machine_jump *jump)
 {
     const check *c = &self->c;
     emu16_far *known = cached_target(self, jump->target);
-    if (*known == jump->target && *known != 0)
+    if ((*known == jump->target && *known != 0) || machine_is_callback(c->m, jump->target))
         return NULL;
     if (is_null(c, jump))
         return goes_through_null;
