@@ -37,4 +37,11 @@ static inline void store32(void *at, uint32_t value)
     store16((uint8_t *)at + 2, (uint16_t)(value >> 16));
 }
 
+/* `bits` has no bit set above its `width`, which is from 1 to 64. */
+static inline int64_t sign_extend(uint64_t bits, unsigned width)
+{
+    const uint64_t sign = UINT64_C(1) << (width - 1);
+    return (int64_t)((bits ^ sign) - sign);
+}
+
 #endif

@@ -25,7 +25,7 @@ typedef struct request {
     bool has_frame;
     bool is_only_parsing;         /* a value that cannot be had is no mistake */
     bool is_condition, is_target; /* of "set" */
-    bool is_case_blind; /* the program is in Pascal; known once a name has been looked up */
+    bool is_case_blind;           /* the program is in Pascal; set by scope_note_language */
     unsigned nesting;
     symbol_type types[32]; /* those that the program does not have, such as a cast's */
     size_t type_count;

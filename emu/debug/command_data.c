@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/bytes.h"
 #include "debug/value.h"
 
 #define MAX_EXAMINED 0x10000U
@@ -53,14 +54,13 @@ static dump_format parse_format(request *r)
 static void show_unit(const request *r, const uint8_t *bytes, const dump_format *format)
 {
     const uint32_t bits = load_sized(bytes, format->unit);
-    const uint32_t sign = 1U << (8 * format->unit - 1);
     if (format->style == 'a')
         text_print(r->out, " %s", emu16_label_of(r->machine, bits).text);
     else if (format->style == 'x')
         text_print(r->out, " %0*X", 2 * (int)format->unit, bits);
     else
         text_print(r->out, " %" PRId64,
-                   format->style == 'd' ? (int64_t)(bits ^ sign) - sign : (int64_t)bits);
+                   format->style == 'd' ? sign_extend(bits, 8 * format->unit) : (int64_t)bits);
 }
 
 static bool is_plain(uint8_t byte)
@@ -225,24 +225,41 @@ static emu16_argument *parse_arguments(request *r, const symbol_type *signature,
     return next;
 }
 
-/* The size of the float or double that the function returns, or 0. */
-static uint32_t size_of_real_result(const symbol_type *signature)
+/* The size of a result that is a float or a double, or 0. */
+static uint32_t size_of_real(const symbol_type *result)
 {
-    const symbol_type *result = type_resolve(signature != NULL ? signature->target : &type_unknown);
     return result->kind == TYPE_FLOAT &&
                    (result->size == sizeof(float) || result->size == sizeof(double))
                ? result->size
                : 0;
 }
 
-static void show_returned(request *r, uint32_t real_size)
+static void show_returned(request *r, const symbol_type *type)
 {
     const emu16_result result = emu16_call_result(r->machine);
-    if (real_size == 0)
-        show_result(r, result);
-    else
-        text_print(r->out, "Returned %.*g\n", real_size == sizeof(float) ? FLT_DIG + 1 : DBL_DIG,
+    const bool is_scalar = (type_is_integer(type) || type->kind == TYPE_POINTER) && type->size <= 4;
+    if (size_of_real(type) != 0) {
+        text_print(r->out, "Returned %.*g\n", type->size == sizeof(float) ? FLT_DIG + 1 : DBL_DIG,
                    result.f64);
+    } else if (is_scalar && type != &type_unknown) {
+        text_print(r->out, "Returned ");
+        show_value(r, (value){type, .bits = result.u32}, DETAIL_WHOLE, 0);
+        text_print(r->out, "\n");
+    } else {
+        show_result(r, result);
+    }
+}
+
+/* In Pascal, a name in another case gets the symbols' spelling. */
+static void respell(request *r, char *name, size_t size)
+{
+    value found;
+    if (!machine_has_symbol(r->machine, name, NULL) && scope_find(r, name, &found) &&
+        found.type == &type_address) {
+        const char *own = emu16_locate(r->machine, value_pointer(r, found)).symbol.name;
+        if (own != NULL && strcasecmp(own, name) == 0)
+            (void)snprintf(name, size, "%s", own);
+    }
 }
 
 /* Breakpoints do not count inside the call, but Ctrl-C does. */
@@ -267,11 +284,13 @@ void command_call(request *r)
     r->rest += length;
     if (length == 0)
         refuse(r, "name a function to call");
+    respell(r, name, sizeof name);
     emu16_symbol function;
     const symbol_type *signature = machine_has_symbol(r->machine, name, &function)
                                        ? variables_signature(r->machine, function.address)
                                        : NULL;
-    const uint32_t real_size = size_of_real_result(signature);
+    const symbol_type *result = type_resolve(signature != NULL ? signature->target : &type_unknown);
+    const uint32_t real_size = size_of_real(result);
     emu16_argument arguments[EMU16_MAX_ARGUMENTS + 3];
     emu16_argument *end = parse_arguments(r, signature, arguments);
     if (real_size != 0)
@@ -284,7 +303,7 @@ void command_call(request *r)
     if (!succeeds(r, emu16_begin_call_list(r->machine, name, arguments)))
         return;
     if (complete_call(r) == EMU16_OK) {
-        show_returned(r, real_size);
+        show_returned(r, result);
         emu16_debug_note_change(r->debugger);
     } else {
         (void)emu16_restore(r->machine, r->debugger->last_stop);

@@ -187,7 +187,9 @@ static value parse_number(request *r)
     while (strchr("lLuU", r->rest[bare - 1]) != NULL)
         bare--;
     uint64_t number = 0;
-    if (!read_digits(r->rest, bare, 10, &number) || number > INT64_MAX || r->rest[length] == ':')
+    const bool is_octal = !r->is_case_blind && r->rest[0] == '0' && digits == bare;
+    if (!read_digits(r->rest, bare, is_octal ? 8 : 10, &number) || number > INT64_MAX ||
+        r->rest[length] == ':')
         refuse(r, "\"%.*s\" is not a number, a register or seg:off", (int)strcspn(r->rest, " \t"),
                r->rest);
     const bool is_long = strcspn(r->rest, "lL") < length;
@@ -210,12 +212,11 @@ static value parse_name(request *r)
         found = value_referent(r, found);
     } else if (scope_find(r, copy_name(r->rest, dotted).text, &found)) {
         r->rest += dotted - length;
-    } else if (strcasecmp(plain.text, "true") == 0) {
-        found = value_of_number(1, false);
+    } else if (strcasecmp(plain.text, "true") == 0 || strcasecmp(plain.text, "false") == 0) {
+        found = value_of_truth(r, strcasecmp(plain.text, "true") == 0);
     } else if (plain.text[0] == '$') {
         refuse(r, "\"%s\" is not a number, a register or seg:off", plain.text);
-    } else if (strcmp(plain.text, "NULL") != 0 && strcasecmp(plain.text, "nil") != 0 &&
-               strcasecmp(plain.text, "false") != 0) {
+    } else if (strcmp(plain.text, "NULL") != 0 && strcasecmp(plain.text, "nil") != 0) {
         succeeds(r, emu16_find_symbol(r->machine, plain.text, &unused));
     }
     r->rest += length;
@@ -310,6 +311,28 @@ static value parse_size(request *r)
     return value_of_number(type->size, false);
 }
 
+/* A word that only Pascal has, in any case. */
+static bool accept_pascal_word(request *r, const char *word)
+{
+    const size_t length = strlen(word);
+    const bool is_next = r->is_case_blind && r->status == EMU16_OK &&
+                         strncasecmp(skip_spaces(r), word, length) == 0 &&
+                         !is_name_character(r->rest[length]);
+    r->rest += is_next ? length : 0;
+    return is_next;
+}
+
+static value complement(request *r, value v)
+{
+    return operator_apply(r, OPERATOR_XOR, value_of_number(-1, false), v);
+}
+
+static value parse_not(request *r)
+{
+    const value v = parse_unary(r);
+    return is_boolean(v) ? value_of_truth(r, !value_is_true(r, v)) : complement(r, v);
+}
+
 static value parse_prefixed(request *r)
 {
     value found;
@@ -323,9 +346,11 @@ static value parse_prefixed(request *r)
     if (accept_token(r, "-"))
         return operator_apply(r, OPERATOR_SUBTRACT, nothing(), parse_unary(r));
     if (accept_token(r, "~"))
-        return operator_apply(r, OPERATOR_XOR, value_of_number(-1, false), parse_unary(r));
-    if (accept_token(r, "!") || (r->is_case_blind && accept_token(r, "not")))
-        return value_of_number(!value_is_true(r, parse_unary(r)), false);
+        return complement(r, parse_unary(r));
+    if (accept_token(r, "!"))
+        return value_of_truth(r, !value_is_true(r, parse_unary(r)));
+    if (accept_pascal_word(r, "not"))
+        return parse_not(r);
     if (accept_token(r, "sizeof"))
         return parse_size(r);
     const symbol_type *cast = parse_cast(r);
@@ -338,7 +363,8 @@ static value parse_unary(request *r)
         refuse(r, "the expression is nested too deeply");
     if (r->status != EMU16_OK)
         return nothing();
-    r->nesting++;
+    if (r->nesting++ == 0)
+        scope_note_language(r);
     const value v = parse_prefixed(r);
     r->nesting--;
     return r->status == EMU16_OK ? v : nothing();
@@ -359,18 +385,35 @@ static const binary_operator operators[] = {
     {">>", OPERATOR_SHIFT_RIGHT, 8}, {"<=", OPERATOR_AT_MOST, 7},  {">=", OPERATOR_AT_LEAST, 7},
     {"<", OPERATOR_LESS, 7},         {">", OPERATOR_GREATER, 7},   {"@", OPERATOR_REPEAT, 9},
     {"+", OPERATOR_ADD, 10},         {"-", OPERATOR_SUBTRACT, 10}, {"*", OPERATOR_MULTIPLY, 11},
-    {"/", OPERATOR_DIVIDE, 11},      {"div", OPERATOR_DIVIDE, 11}, {"%", OPERATOR_REMAINDER, 11},
-    {"mod", OPERATOR_REMAINDER, 11}};
+    {"/", OPERATOR_DIVIDE, 11},      {"%", OPERATOR_REMAINDER, 11}};
+
+/* Pascal's words bind as its + and * do. */
+static const binary_operator pascal_operators[] = {
+    {"or", OPERATOR_OR, 10},          {"xor", OPERATOR_XOR, 10},
+    {"and", OPERATOR_AND, 11},        {"div", OPERATOR_DIVIDE, 11},
+    {"mod", OPERATOR_REMAINDER, 11},  {"shl", OPERATOR_SHIFT_LEFT, 11},
+    {"shr", OPERATOR_SHIFT_RIGHT, 11}};
+
+static const binary_operator *accept_operator(request *r)
+{
+    for (size_t i = 0; i < COUNT_OF(pascal_operators); i++) {
+        if (accept_pascal_word(r, pascal_operators[i].token))
+            return &pascal_operators[i];
+    }
+    for (size_t i = 0; i < COUNT_OF(operators); i++) {
+        if (accept_token(r, operators[i].token))
+            return &operators[i];
+    }
+    return NULL;
+}
 
 /* NULL, with nothing read, unless an operator of at least that level comes next. */
 static const binary_operator *take_operator(request *r, int level)
 {
     char *start = r->rest;
-    const binary_operator *o = operators;
-    while (o < operators + COUNT_OF(operators) && !accept_token(r, o->token))
-        o++;
+    const binary_operator *o = accept_operator(r);
     /* One equals sign compares in a condition and in Pascal, but it ends the target of "set". */
-    if (o < operators + COUNT_OF(operators) && o->level >= level &&
+    if (o != NULL && o->level >= level &&
         (r->is_condition || (r->is_case_blind && !r->is_target) || strcmp(o->token, "=") != 0))
         return o;
     r->rest = start;
@@ -382,17 +425,24 @@ static value parse_logical(request *r, const binary_operator *o, value left)
 {
     const bool was_only_parsing = r->is_only_parsing;
     const bool first = value_is_true(r, left);
-    const bool is_settled = first == (o->kind == OPERATOR_OR_ELSE);
+    const bool is_settled = first == (o->kind == OPERATOR_OR_ELSE || o->kind == OPERATOR_OR);
     r->is_only_parsing |= is_settled;
     const bool second = value_is_true(r, parse_level(r, o->level + 1));
     r->is_only_parsing = was_only_parsing;
-    return value_of_number(is_settled ? first : second, false);
+    return value_of_truth(r, is_settled ? first : second);
+}
+
+/* Pascal's "and" and "or" are logical for booleans, and work bit by bit on integers. */
+static bool is_logical(const request *r, const binary_operator *o, value left)
+{
+    return o->kind <= OPERATOR_AND_THEN || (r->is_case_blind && is_boolean(left) &&
+                                            (o->kind == OPERATOR_OR || o->kind == OPERATOR_AND));
 }
 
 static value parse_operators(request *r, value left, int level)
 {
     for (const binary_operator *o; (o = take_operator(r, level)) != NULL;)
-        left = o->kind <= OPERATOR_AND_THEN
+        left = is_logical(r, o, left)
                    ? parse_logical(r, o, left)
                    : operator_apply(r, o->kind, left, parse_level(r, o->level + 1));
     return r->status == EMU16_OK ? left : nothing();

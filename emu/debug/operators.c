@@ -18,7 +18,7 @@ static value compared(request *r, operator_kind kind, bool is_less, bool is_equa
                             is_greater, is_less || is_equal, is_greater || is_equal};
     if (!is_comparison(kind))
         refuse(r, "that operator takes only integers");
-    return value_of_number(is_comparison(kind) && results[kind - OPERATOR_EQUAL], false);
+    return value_of_truth(r, is_comparison(kind) && results[kind - OPERATOR_EQUAL]);
 }
 
 static value apply_to_reals(request *r, operator_kind kind, double a, double b)
@@ -88,6 +88,8 @@ static const symbol_type *common_type(const symbol_type *a, const symbol_type *b
 static value apply_to_integers(request *r, operator_kind kind, value left, value right)
 {
     const bool is_shift = kind == OPERATOR_SHIFT_LEFT || kind == OPERATOR_SHIFT_RIGHT;
+    if (kind == OPERATOR_XOR && is_boolean(left) && is_boolean(right))
+        kind = OPERATOR_UNEQUAL;
     const symbol_type *type = common_type(type_of(left), type_of(is_shift ? left : right));
     /* Sums of constants and registers are exact, as they often make addresses. */
     if (type_is_plain(left.type) && type_is_plain(right.type) && !is_comparison(kind))

@@ -158,9 +158,14 @@ static bool find_constant(request *r, const char *name, value *found)
     return false;
 }
 
-bool scope_find(request *r, const char *name, value *found)
+void scope_note_language(request *r)
 {
     r->is_case_blind = has_pascal_source(table_of(r));
+}
+
+bool scope_find(request *r, const char *name, value *found)
+{
+    scope_note_language(r);
     return find_local(r, name, found) || find_in_module(r, name, true, found) ||
            find_global(r, name, found) ||
            (r->is_case_blind && find_in_module(r, name, false, found)) ||

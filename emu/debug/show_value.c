@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/bytes.h"
 #include "debug/value.h"
 
 #define MAX_ELEMENTS 200U /* of one array or string */
@@ -106,6 +107,8 @@ static void show_integer(const printer *p, value v, int64_t number)
         put(p, number != 0 ? "true" : "false");
     else if (p->format == 'x')
         text_print(out, "0x%" PRIX64, bits);
+    else if (p->format == 'd' && width - 1 < 64)
+        text_print(out, "%" PRId64, sign_extend(bits, width));
     else if (p->format == 'u' || !type_is_signed(type))
         text_print(out, "%" PRIu64, bits);
     else

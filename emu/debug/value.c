@@ -67,6 +67,12 @@ value value_of_number(int64_t number, bool is_long)
     return (value){type, .bits = (uint64_t)number};
 }
 
+value value_of_truth(const request *r, bool is_true)
+{
+    static const symbol_type boolean = BUILT_IN(TYPE_BOOLEAN, 1);
+    return r->is_case_blind ? (value){&boolean, .bits = is_true} : value_of_number(is_true, false);
+}
+
 value value_of_real(double number)
 {
     value made = {.type = &type_real};

@@ -37,6 +37,11 @@ static inline const symbol_type *type_of(value v)
     return type_resolve(v.type);
 }
 
+static inline bool is_boolean(value v)
+{
+    return type_of(v)->kind == TYPE_BOOLEAN;
+}
+
 static inline bool is_pointer(value v)
 {
     return type_of(v)->kind == TYPE_POINTER;
@@ -51,6 +56,7 @@ const symbol_type *type_pointer_to(request *r, const symbol_type *target, uint32
 
 /* A plain number, of the first type that holds it. */
 value value_of_number(int64_t number, bool is_long);
+value value_of_truth(const request *r, bool is_true); /* an int, or in Pascal a boolean */
 value value_of_real(double number);
 value value_of_address(emu16_far address);
 value value_at(const symbol_type *type, emu16_far address);
@@ -117,6 +123,7 @@ bool operator_find_member(const request *r, value whole, const char *name, value
 
 /* The frame that the user has chosen, which is where names are looked up. */
 const call_frame *scope_frame(request *r);
+void scope_note_language(request *r);
 value scope_variable(emu16 *m, const call_frame *frame, const variable *v);
 /* A local, a member of `this`, a global, a function or an enum's constant. */
 bool scope_find(request *r, const char *name, value *found);

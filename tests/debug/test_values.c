@@ -4,6 +4,7 @@
 #include "debug/value.h"
 #include "emu16/check.h"
 #include "emu16/emu16.h"
+#include "support/period.h"
 #include "support/support.h"
 
 static const char *const ledgers[] = {"ledger-dos-s.exe", "ledger-dos-l.exe", "ledger-win16-m.exe",
@@ -171,7 +172,7 @@ static void values_are_set_by_their_types(void **state)
         assert_prints("first.flags * 100 + first.change", "491");
         assert_prints("second.next->amount", "5");
         assert_prints("rate", "-2.5");
-        assert_contains(say("call walk(&first, 1, divisor)"), "Returned ax=0057 (87)");
+        assert_contains(say("call walk(&first, 1, divisor)"), "Returned 87\n");
         assert_contains(say("call set_rate(3, rate * 3)"), "Returned -7.5\n");
         assert_prints("rate", "3");
         say("set amount = grid[1][2]");
@@ -228,6 +229,36 @@ static const char *shown(const symbol_type *type, const char *bytes, size_t size
     return take_text(&text);
 }
 
+static void constants_are_read_as_in_c(void **state)
+{
+    (void)state;
+    run_to(ledgers[0], "main");
+    assert_prints("010 + 0x10 + 0", "24 (0x18)");
+    assert_contains(say("print 08"), "is not a number");
+    assert_string_equal(say("print/d 0xFFFF"), "-1\n");
+}
+
+static void a_pascal_program_has_pascals_operators(void **state)
+{
+    (void)state;
+    period_file file = period_program();
+    period_add_borland(&file);
+    static const char source[] = "T.C\0node";
+    memcpy(memmem(file.bytes, file.size, source, sizeof source), "T.PAS\0no", sizeof source);
+    debug(make_machine(&(emu16_options){.program = scratch_file("t.exe", file.bytes, file.size)}));
+    say("tbreak poke");
+    say("continue");
+    assert_prints("not false", "true");
+    assert_prints("NOT Index", "-8");
+    assert_prints("INDEX and 3 = 3", "true");
+    assert_prints("index or 8 Shl 1 xor 010", "29");
+    assert_prints("index MOD 4 + index div 2", "6");
+    assert_prints("(head.next <> nil) AND (1 div 0 = 0)", "false");
+    assert_prints("(index = 7) or (1 div 0 = 0)", "true");
+    assert_prints("not ((index > 0) xor true)", "true");
+    assert_contains(say("call Poke(3)"), "Returned 3\n");
+}
+
 static void pascals_types_and_the_x87s_are_shown(void **state)
 {
     (void)state;
@@ -270,6 +301,8 @@ int main(void)
         cmocka_unit_test(values_are_set_by_their_types),
         cmocka_unit_test(conditions_hold_in_both_directions),
         cmocka_unit_test(bad_pointers_and_expressions_are_refused),
+        cmocka_unit_test(constants_are_read_as_in_c),
+        cmocka_unit_test(a_pascal_program_has_pascals_operators),
         cmocka_unit_test(pascals_types_and_the_x87s_are_shown),
         cmocka_unit_test(a_type_of_endless_breadth_is_cut_short),
     };
