@@ -33,10 +33,9 @@ static bool is_worth_listing(const tracker *t, const region *r)
                                    : (r->flags & REGION_HELD) != 0;
 }
 
-/* A walker shows its heap's holes itself. On Win16 one needs no symbols to start from. */
-static bool has_walker(emu16 *m)
+bool survey_knows_a_heap(emu16 *m)
 {
-    bool has_one = emu16_target_of(m) != EMU16_TARGET_DOS;
+    bool has_one = false;
     for (const heap_kind *const *heap = machine_heaps(m); *heap != NULL; heap++) {
         for (size_t i = 0; i < COUNT_OF((*heap)->walkers); i++) {
             const char *root = (*heap)->walkers[i].roots[0];
@@ -44,6 +43,12 @@ static bool has_walker(emu16 *m)
         }
     }
     return has_one;
+}
+
+/* A walker shows its heap's holes itself. On Win16 one needs no symbols to start from. */
+static bool has_walker(emu16 *m)
+{
+    return emu16_target_of(m) != EMU16_TARGET_DOS || survey_knows_a_heap(m);
 }
 
 /* In a heap of unknown format, a hole is what is left of a row of freed blocks. */

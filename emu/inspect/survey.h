@@ -27,6 +27,9 @@ survey_owner survey_owner_of(const emu16_survey *survey, emu16_address address);
  */
 bool survey_list_known(emu16 *m, block_list *known);
 
+/* Whether the symbols lead to a heap that can be walked. */
+bool survey_knows_a_heap(emu16 *m);
+
 /* The list that a dump's machine has in place of a tracker. NULL if the host is out of memory. */
 block_list *survey_kept_blocks(emu16 *m);
 

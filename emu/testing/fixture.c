@@ -2,7 +2,9 @@
 
 #include <stdlib.h>
 
+#include "alloc/tracker.h"
 #include "check/parts.h"
+#include "inspect/survey.h"
 
 typedef struct fixture {
     emu16_snapshot *start;
@@ -47,6 +49,12 @@ const char *fixture_keep_failure(emu16 *m, text_buffer *text)
     return test->failure = text->bytes;
 }
 
+/* The blocks of a heap that cannot be walked are known only by following its functions. */
+static bool can_see_blocks(emu16 *m)
+{
+    return module_at(m, 0) == NULL || survey_knows_a_heap(m) || tracker_open(m) != NULL;
+}
+
 static emu16_status mark_into(emu16 *m, fixture *test, emu16_survey *survey)
 {
     leaks_set_mark(m);
@@ -61,12 +69,16 @@ emu16_status emu16_mark_leaks(emu16 *m)
     fixture *test = fixture_of(m);
     if (test == NULL)
         return EMU16_NO_MEMORY;
+    if (!can_see_blocks(m))
+        return emu16_last_error(m)->code;
     (void)checker_empty_quarantine(m);
     return mark_into(m, test, &test->at_mark);
 }
 
 static emu16_status start_fixture(emu16 *m, const emu16_options *options)
 {
+    if (!can_see_blocks(m))
+        return emu16_last_error(m)->code;
     if (options->program != NULL &&
         (machine_has_symbol(m, "main", NULL) || machine_has_symbol(m, "WinMain", NULL))) {
         const emu16_status status = emu16_run_to(m, NULL);

@@ -240,6 +240,24 @@ static void a_finding_fails_the_test_itself_and_is_shown_once(void **state)
     assert_null(strstr(output, "teardown"));
 }
 
+static void a_leak_is_found_in_a_heap_that_cannot_be_walked(void **state)
+{
+    (void)state;
+    /* The map now has malloc and free, but none of the names that a walk starts from. */
+    scratch_text("other.map",
+                 run_tool("sed", "s/_heap16_/_other1_/", image_path("bugs-dos-l.map")).out);
+    const emu16_options options = {.program =
+                                       scratch_copy("other.exe", image_path("bugs-dos-l.exe"))};
+    emu16 *m = emu16_create_fixture(&options, NULL);
+    (void)emu16_call(m, "free", EMU16_PTR(allocate(m, 1).pointer));
+    emu16_assert_ok(m, emu16_mark_leaks(m));
+    const emu16_far block = emu16_assert_not_null(allocate(m, 30));
+    assert_contains(emu16_expect_no_leaks(m), "30 bytes in 1 block");
+    emu16_assert_returns(emu16_call(m, "free", EMU16_PTR(block)));
+    emu16_assert_no_leaks(m);
+    emu16_destroy(m);
+}
+
 static void a_load_of_a_dll_leaks_until_it_is_undone(void **state)
 {
     (void)state;
@@ -285,6 +303,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_limit_fault_shows_its_segment),
         cmocka_unit_test(a_load_of_a_dll_leaks_until_it_is_undone),
         cmocka_unit_test(a_finding_fails_the_test_itself_and_is_shown_once),
+        cmocka_unit_test(a_leak_is_found_in_a_heap_that_cannot_be_walked),
         cmocka_unit_test(every_macro_fails_its_test_at_the_callers_line),
     };
     return emu16_run_tests(on_each_system, .program = DOS_SUBJECT) +
