@@ -102,6 +102,9 @@ void cli_end_stoppable(void);
 /* The first signal since cli_begin_stoppable, SIGALRM for the timeout, or 0. */
 int cli_stop_cause(void);
 
+/* For a run that has ended in this way, other than by its own exit or a signal. */
+int cli_exit_status_for(emu16_status status);
+
 /* Says why the run was stopped, and returns the exit status for that. */
 int cli_explain_stop(const cli_settings *settings);
 

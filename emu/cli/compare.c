@@ -175,7 +175,8 @@ static int print_results(const contest *all, const cli_settings *settings)
         /* A historical heap's run-time error is its result on this trace, not a fault. */
         was_stopped |= heap->error.code == EMU16_STOPPED;
         if (exit_status == 0 && heap->error.code != EMU16_EXITED)
-            exit_status = heap->has_started ? CLI_EXIT_FAULT : CLI_EXIT_FAILURE;
+            exit_status =
+                heap->has_started ? cli_exit_status_for(heap->error.code) : CLI_EXIT_FAILURE;
     }
     return was_stopped ? cli_explain_stop(settings) : exit_status;
 }

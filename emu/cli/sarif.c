@@ -1,5 +1,6 @@
 /* The option --sarif. */
 #include "cli/cli.h"
+#include "machine/machine.h"
 
 static int start(const cli_session *session, void **state)
 {
@@ -7,7 +8,9 @@ static int start(const cli_session *session, void **state)
     if (settings->sarif == NULL)
         return 0;
     emu16_error error;
-    *state = emu16_start_sarif(settings->operands[0], settings->source_root, &error);
+    const char *program =
+        session->replay == NULL ? machine_first_path(session->machine) : settings->operands[0];
+    *state = emu16_start_sarif(program, settings->source_root, &error);
     return *state != NULL ? 0 : cli_fail("%s", error.message);
 }
 

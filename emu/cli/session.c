@@ -42,7 +42,7 @@ void *cli_state_of(const cli_session *session, const cli_tool *tool)
     return NULL;
 }
 
-static int exit_status_for(emu16_status status)
+int cli_exit_status_for(emu16_status status)
 {
     switch (status) {
     case EMU16_OK:
@@ -79,7 +79,7 @@ static int start_tools(cli_session *session, const emu16_error *error)
 {
     if (session->machine == NULL) {
         cli_say("%s", error->message);
-        const int status = exit_status_for(error->code);
+        const int status = cli_exit_status_for(error->code);
         return release(session, error->code, status == 0 ? CLI_EXIT_FAILURE : status);
     }
     for (size_t i = 0; i < CLI_TOOL_COUNT; session->tool_count = ++i) {
@@ -214,7 +214,7 @@ static int explain(const cli_session *session, emu16_status status)
 {
     emu16 *m = session->machine;
     const uint64_t budget = session->settings->machine.budget;
-    int exit_status = exit_status_for(status);
+    int exit_status = cli_exit_status_for(status);
     if (status == EMU16_OUT_OF_BUDGET && budget != 0)
         cli_say("stopped at the limit of %" PRIu64 " instructions", budget);
     else if (status == EMU16_STOPPED)

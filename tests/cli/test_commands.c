@@ -175,6 +175,11 @@ static void compare_has_a_row_for_each_heap_that_can_run_the_trace(void **state)
     assert_int_equal(result.status, 123);
     assert_contains(result.err, "toy-dos-l.exe: divi");
     assert_contains(result.out, "\nfast ");
+
+    const char *without_realloc = image_path("scarce-dos-l.exe");
+    result = run_emu16_with_input("a 1 6\nr 1 9\n", "compare", "--program", without_realloc, "-");
+    assert_contains(result.err, "realloc");
+    assert_int_equal(result.status, 125);
 }
 
 static void a_long_run_shows_progress_and_ctrl_c_shows_where_it_was(void **state)

@@ -130,6 +130,14 @@ static void failed_trials_are_results(void **state)
     assert_contains(text(member(first(load_log(), "results"), "message"), "text"), "--fail-alloc ");
 }
 
+static void the_program_is_named_as_it_was_found(void **state)
+{
+    (void)state;
+    scratch_text("divide.com", "\x31\xC9\xF7\xF1"); /* xor cx, cx; div cx */
+    run_emu16("run", "--sarif", "r.sarif", "--source-root", ".", "divide");
+    assert_string_equal(uri_of(first(first(load_log(), "results"), "locations")), "divide.com");
+}
+
 static void without_lines_a_finding_is_on_the_program(void **state)
 {
     (void)state;
@@ -236,6 +244,7 @@ int main(void)
         cmocka_unit_test(a_note_is_a_note_and_a_fault_is_a_result),
         cmocka_unit_test(a_run_that_is_cut_short_is_no_pass),
         cmocka_unit_test(failed_trials_are_results),
+        cmocka_unit_test(the_program_is_named_as_it_was_found),
         cmocka_unit_test(without_lines_a_finding_is_on_the_program),
         cmocka_unit_test(a_fingerprint_outlasts_edits_elsewhere),
         cmocka_unit_test(names_in_a_message_stay_text),
