@@ -47,7 +47,7 @@ void heap16_os_return(uint16_t segment);
 /* The segment's size, as the system has rounded it. */
 uint32_t heap16_os_size(uint16_t segment);
 
-/* The most that heap16_os_get could give now. */
+/* The most that heap16_os_get could give now. Like that call, it may reserve DGROUP's room. */
 uint32_t heap16_os_largest(void);
 
 /* What to add to a segment to reach the next 64 KiB of it. */

@@ -7,6 +7,7 @@ uint32_t heap16_os_size(uint16_t segment)
 
 uint32_t heap16_os_largest(void)
 {
+    dos_protect_near_heap(); /* as heap16_os_get will, out of the same free memory */
     return (uint32_t)dos_largest() << 4;
 }
 

@@ -11,6 +11,13 @@ static void a_ported_program_runs_in_every_model(void **state)
     assert_int_equal(result.status, 203);
 }
 
+static void the_heap_can_take_all_memory(void **state)
+{
+    const char *model = *state;
+    const char *image = stock_image_path(formatted("pascal-whole-dos-%c.exe", *model));
+    assert_int_equal(run_emu16("run", image).status, 0);
+}
+
 static void the_macros_work_in_cpp(void **state)
 {
     (void)state;
@@ -22,7 +29,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_macros_work_in_cpp),
     };
-    for (const char *model = "smclh"; *model != '\0'; model++)
+    for (const char *model = "smclh"; *model != '\0'; model++) {
         add_row(a_ported_program_runs_in_every_model, model, "%c", *model);
+        add_row(the_heap_can_take_all_memory, model, "%c", *model);
+    }
     return cmocka_run_group_tests(tests, NULL, NULL) + run_rows();
 }
