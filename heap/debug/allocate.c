@@ -65,7 +65,7 @@ static void __far *hand_out(dbg_item __far *item, uint16_t size, uint16_t kept)
 {
     item->size = size;
     if (FLAG(ALLOC_BLANK) && size > kept)
-        heap16_dbg_fill(DBG_DATA(item) + kept, DBG_BLANK, size - kept);
+        heap16_dbg_fill(DBG_DATA(item) + kept, (uint8_t)heap16_dbg_blank_word, size - kept);
     heap16_dbg_store(item);
     heap16_dbg_count_in(DBG_DATA(item), size, (uint16_t)item->capacity - size);
     return DBG_DATA(item);

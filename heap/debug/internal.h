@@ -192,7 +192,7 @@ void heap16_dbg_store(const dbg_item __far *item);
 int heap16_dbg_check_fences(const dbg_item __far *item);
 void heap16_dbg_fill(uint8_t __far *to, uint8_t value, uint16_t bytes);
 
-/* What free memory holds: DBG_BLANK twice, unless _heapset has chosen another byte. */
+/* What free memory and new blocks hold: DBG_BLANK twice, unless _heapset has chosen a byte. */
 extern uint16_t __near heap16_dbg_blank_word;
 
 /* For free memory. Each does nothing unless the flags ask for it. */
@@ -203,6 +203,9 @@ int heap16_dbg_check_blank(const uint8_t __far *start, uint16_t bytes);
 
 /* The file of the blocks that the C library takes before main, such as argv. They are no leaks. */
 extern const char __near heap16_dbg_start_up[];
+
+/* NULL, or a test for those of them that come too late to be given that file. */
+extern int (*__near heap16_dbg_library_keeps)(const dbg_label __far *block);
 
 /*
  * NULL until there are huge or based blocks. It checks all of those, or with `visit` passes each

@@ -4,6 +4,7 @@
 #define MAP_WIDTH 64U
 
 const char __near heap16_dbg_start_up[] = "start-up";
+int (*__near heap16_dbg_library_keeps)(const dbg_label __far *block);
 
 static void write_map(char __far *letters, uint16_t first, uint16_t end)
 {
@@ -67,6 +68,8 @@ static struct {
 static void log_leak(const dbg_label __far *block)
 {
     if (block->file == (const char __far *)heap16_dbg_start_up)
+        return;
+    if (!block->file && heap16_dbg_library_keeps && heap16_dbg_library_keeps(block))
         return;
     leaked.bytes += block->size;
     leaked.blocks++;

@@ -138,7 +138,8 @@ static void hand_out(const dbg_annex __far *heap, uint16_t at, uint16_t span, ui
     write_header(heap, at, span, size);
     label(heap, at, &block);
     if (FLAG(ALLOC_BLANK) && size > kept)
-        heap16_dbg_fill((uint8_t __far *)BASED_DATA(heap, at) + kept, DBG_BLANK, size - kept);
+        heap16_dbg_fill((uint8_t __far *)BASED_DATA(heap, at) + kept,
+                        (uint8_t)heap16_dbg_blank_word, size - kept);
     heap16_dbg_set_fences(&block, 1);
     heap16_dbg_count_in(block.data, size, span - size);
 }

@@ -29,6 +29,9 @@ void (*__near heap16_dbg_blank_based_heaps)(void);
 void heap16_dbg_end_start_up(void)
 {
     no_file = NULL;
+#ifdef __WINDOWS__
+    heap16_dbg_library_keeps = heap16_dbg_is_class_name;
+#endif
 }
 
 static void __far *widen(void __near *pointer)

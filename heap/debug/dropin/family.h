@@ -17,4 +17,7 @@ void heap16_dbg_c_free(void __far *block, const char __far *file, unsigned line)
 /* NULL until there is a based heap. Fills the free blocks of each with the current blank. */
 extern void (*__near heap16_dbg_blank_based_heaps)(void);
 
+/* Win16's heap16_dbg_library_keeps. */
+int heap16_dbg_is_class_name(const dbg_label __far *block);
+
 #endif

@@ -13,6 +13,11 @@ else
 endif
         endm
 
+; For class_names_win16.c. A communal variable is 0 unless the library's windowing code is linked.
+ifdef __WINDOWS__
+        comm    near __ClassName:dword
+endif
+
 XIB     segment word public 'DATA'
 XIB     ends
 XI      segment word public 'DATA'

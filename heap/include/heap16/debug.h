@@ -28,9 +28,9 @@ extern "C" {
 #define HEAP16_DEBUG_CHECK_DBLOCK_FENCE 0x0004000UL /* their fences, */
 #define HEAP16_DEBUG_CHECK_FREE 0x0008000UL         /* and writes to free memory */
 #define HEAP16_DEBUG_REALLOC_COPY 0x0100000UL       /* realloc always moves */
-#define HEAP16_DEBUG_FREE_BLANK 0x0200000UL         /* fill freed memory with 0xC5 */
+#define HEAP16_DEBUG_FREE_BLANK 0x0200000UL         /* fill freed memory with the blank byte */
 #define HEAP16_DEBUG_ERROR_ABORT 0x0400000UL        /* exit with the error's code */
-#define HEAP16_DEBUG_ALLOC_BLANK 0x0800000UL        /* fill new blocks with 0xC5 */
+#define HEAP16_DEBUG_ALLOC_BLANK 0x0800000UL        /* fill new blocks with it */
 #define HEAP16_DEBUG_HEAP_CHECK_MAP 0x1000000UL     /* log the map at each whole-heap check */
 #define HEAP16_DEBUG_PRINT_PERROR 0x2000000UL       /* errors also go to standard error */
 
