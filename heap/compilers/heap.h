@@ -28,8 +28,13 @@ int heap16_is_long(const void *block);
 /* How far before a block's data the entry that _heapwalk gives for it starts. */
 extern const uint16_t __near heap16_walk_header;
 
-/* At exit: the C library may keep this pointer's block, if it has one; and then, all is over. */
+/* At exit: the C library may keep this pointer's block, if it has one. */
 void HEAP16_API heap16_c_excuse(const void *pointer);
+
+/* The same for each block of `size` bytes whose address is stored in this range of DGROUP. */
+void HEAP16_API heap16_c_excuse_held(const char __near *from, const char __near *to, size_t size);
+
+/* And then, all is over. */
 void heap16_c_finish(void);
 
 /* ---- core/dgroup.c ---- */

@@ -242,7 +242,7 @@ static const allocator_form functions[] = {
     {"heap16_debug_free", ALLOCATOR_FREE, ALLOCATOR_FAR, "pXx"},
     {"heap16_debug_verify heap16_debug_examine heap16_debug_set_flags heap16_debug_set_interval",
      ALLOCATOR_VERIFY, ALLOCATOR_FAR, ""},
-    {"heap16_c_excuse", ALLOCATOR_VERIFY, ALLOCATOR_FAR, ""},
+    {"heap16_c_excuse heap16_c_excuse_held", ALLOCATOR_VERIFY, ALLOCATOR_FAR, ""},
     {"heap16_debug_tidy heap16_debug_map heap16_debug_log_map heap16_debug_log_statistics "
      "heap16_debug_log_leaks heap16_debug_shutdown",
      ALLOCATOR_UPKEEP, ALLOCATOR_FAR, ""},

@@ -53,8 +53,11 @@ void heap16_long_release(void *block, const char *file, unsigned line)
         heap16_dbg_c_free(block, file, line);
 }
 
-/* Storing a record writes its fences again, so a block with a damaged one is left to be found. */
-void HEAP16_API heap16_c_excuse(const void *pointer)
+/*
+ * A size of 0 stands for any. Storing a record writes its fences again, so a block with a damaged
+ * one is left to be found.
+ */
+static void excuse(const void *pointer, size_t size)
 {
     dbg_item item;
 
@@ -62,12 +65,24 @@ void HEAP16_API heap16_c_excuse(const void *pointer)
         return;
     heap16_dbg_call.quiet = 1;
     if (heap16_dbg_item_at(pointer, &item) != DBG_OUTSIDE && DBG_IN_USE(&item) && !item.file &&
+        (size == 0 || (item.size == size && DBG_DATA(&item) == pointer)) &&
         heap16_dbg_check_fences(&item)) {
         item.file = heap16_dbg_start_up;
         heap16_dbg_store(&item);
     }
     heap16_dbg_call.quiet = 0;
     heap16_dbg_leave();
+}
+
+void HEAP16_API heap16_c_excuse(const void *pointer)
+{
+    excuse(pointer, 0);
+}
+
+void HEAP16_API heap16_c_excuse_held(const char __near *from, const char __near *to, size_t size)
+{
+    for (; from + sizeof(void *) <= to; from += 2)
+        excuse(*(void *const __near *)from, size);
 }
 
 void heap16_c_finish(void)

@@ -98,6 +98,13 @@ void HEAP16_API heap16_c_excuse(const void *pointer)
     (void)pointer;
 }
 
+void HEAP16_API heap16_c_excuse_held(const char __near *from, const char __near *to, size_t size)
+{
+    (void)from;
+    (void)to;
+    (void)size;
+}
+
 void heap16_c_finish(void)
 {
 }

@@ -19,6 +19,7 @@ LINK_AS(entry_malloc, "_heap16_malloc")
 LINK_AS(entry_calloc, "_heap16_calloc")
 LINK_AS(entry_realloc, "_heap16_realloc")
 LINK_AS(entry_free, "_heap16_free")
+LINK_AS(entry_strdup, "_heap16_strdup")
 LINK_AS(their_realloc, "_realloc")
 
 void __near *THEIRS their_realloc(void __near *block, size_t size);
@@ -79,6 +80,11 @@ char __near *HEAP16_API heap16_debug_strdup_at(const char __near *text, const ch
     while (copy && size-- != 0)
         copy[size] = text[size];
     return copy;
+}
+
+char __near *ENTRY entry_strdup(const char __near *text)
+{
+    return heap16_debug_strdup_at(text, NULL, 0);
 }
 
 void __near *ENTRY entry_malloc(size_t size)

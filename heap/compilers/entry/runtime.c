@@ -20,11 +20,16 @@
 #pragma aux model_marker "emu16_model_l"
 #endif
 
-/* Each compiler has its own name for the array of FILEs, so no other compiler's program links. */
+/*
+ * Each compiler has its own name for the array of FILEs, so no other compiler's program links. The
+ * size and offsets are those with far data.
+ */
 #define STREAMS 20
 #ifdef FOR_TURBOC
 #define LIBRARY JOIN(heap16_turboc_, MODEL, _library)
 #define FILE_BYTES 20
+#define FILE_IS_OPEN(file) (*(const uint16_t *)((file) + 2) != 0)
+#define FILE_BUFFER(file) (*(void *const *)((file) + 8))
 #pragma aux streams "__streams"
 LINK_AS(their_malloc, "_malloc")
 LINK_AS(their_free, "_free")
@@ -32,6 +37,8 @@ unsigned __near _amblksiz = FAST_FIRST_AMBLKSIZ;
 #else
 #define LIBRARY JOIN(heap16_msc_, MODEL, _library)
 #define FILE_BYTES 12
+#define FILE_IS_OPEN(file) ((file)[10] != 0)
+#define FILE_BUFFER(file) (*(void *const *)((file) + 6))
 #pragma aux streams "__iob"
 LINK_AS(their_malloc, "__nmalloc")
 LINK_AS(their_free, "__nfree")
@@ -87,19 +94,44 @@ void exit(int status)
     their_exit(status);
 }
 
+#if defined(FOR_MSC) && !NEAR_DATA
+#pragma aux library_data "__atopsp"
+#pragma aux data_end "_edata"
+extern const char __near library_data[], __near data_end[];
+
 /*
- * The library never frees its environment, and frees its streams' buffers only after this. A FILE
- * differs between versions, so every pointer that one could hold is tried.
+ * Version 6 lends the console's streams a buffer for each call, and between calls keeps it in a
+ * variable with no public name. The library's variables follow the program's, starting with those
+ * of the start-up code.
+ */
+static void excuse_lent_buffers(void)
+{
+    const char __near *files = (const char __near *)far_offset(streams);
+    const size_t buffer_bytes = 512;
+
+    heap16_c_excuse_held(library_data, files, buffer_bytes);
+    heap16_c_excuse_held(files + sizeof streams, data_end, buffer_bytes);
+}
+#else
+#define excuse_lent_buffers() ((void)0)
+#endif
+
+/*
+ * The library never frees its environment, and frees its streams' buffers only after this. A closed
+ * FILE may still point to where its buffer was, and the program may have a block there now.
  */
 static void ENTRY at_exit(void)
 {
 #if !NEAR_DATA
-    for (unsigned at = 0; at <= sizeof streams - sizeof(void *); at += 2)
-        heap16_c_excuse(*(void *const *)(streams + at));
+    for (const char *file = streams; file != streams + sizeof streams; file += FILE_BYTES) {
+        if (FILE_IS_OPEN(file))
+            heap16_c_excuse(FILE_BUFFER(file));
+    }
     heap16_c_excuse(their_environ);
     for (char **variable = their_environ; variable && *variable; variable++)
         heap16_c_excuse(*variable);
 #endif
+    excuse_lent_buffers();
     heap16_c_finish();
 }
 

@@ -10,7 +10,7 @@
 
 #include "heap16/debug.h"
 
-/* Declared first, so that including these later does not meet the macros. */
+/* Declared first, so that including these later does not meet the macros, if they have guards. */
 #include <stdlib.h>
 #ifdef __TURBOC__
 #include <alloc.h>
@@ -38,6 +38,7 @@ void *cdecl heap16_malloc(size_t size);
 void *cdecl heap16_calloc(size_t count, size_t size);
 void *cdecl heap16_realloc(void *block, size_t size);
 void cdecl heap16_free(void *block);
+char *cdecl heap16_strdup(const char *text);
 char *HEAP16_API heap16_debug_strdup_at(const char *text, const char far *file, unsigned line);
 #ifdef __cplusplus
 }
@@ -46,11 +47,12 @@ char *HEAP16_API heap16_debug_strdup_at(const char *text, const char far *file, 
 #define calloc heap16_calloc
 #define realloc heap16_realloc
 #define free heap16_free
+#define strdup heap16_strdup
 #define heap16_malloc(size) heap16_debug_malloc_at(size, __FILE__, __LINE__)
 #define heap16_calloc(count, size) heap16_debug_calloc_at(count, size, __FILE__, __LINE__)
 #define heap16_realloc(block, size) heap16_debug_realloc_at(block, size, __FILE__, __LINE__)
 #define heap16_free(block) heap16_debug_free_at(block, __FILE__, __LINE__)
-#define strdup(text) heap16_debug_strdup_at(text, __FILE__, __LINE__)
+#define heap16_strdup(text) heap16_debug_strdup_at(text, __FILE__, __LINE__)
 #else
 #define malloc(size) heap16_debug_malloc_at(size, __FILE__, __LINE__)
 #define calloc(count, size) heap16_debug_calloc_at(count, size, __FILE__, __LINE__)

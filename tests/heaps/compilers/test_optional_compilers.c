@@ -80,6 +80,33 @@ static void every_model_works(void **state)
     assert_contains(faulty.err, "not freed: 10 bytes in 1 blocks, 0 of unknown origin");
 }
 
+/* The block lies where a closed FILE's buffer did, if the C library takes buffers from heap16. */
+static void a_leak_by_a_bare_name_is_logged(void **state)
+{
+    compile(*state, "#include <stdio.h>\n#include <string.h>\n#include <heap16/redirect.h>\n"
+                    "char text[512];\n"
+                    "int main() {\n"
+                    "    FILE *file = fopen(\"p.c\", \"r\");\n"
+                    "    getc(file);\n"
+                    "    fclose(file);\n"
+                    "    memset(text, 'x', 511);\n"
+                    "    return !(strdup)(text);\n"
+                    "}\n");
+    assert_contains(run_emu16("run", "p.exe").err, "not freed: 512 bytes in 1 blocks");
+}
+
+static void the_consoles_buffer_is_no_leak(void **state)
+{
+    compile(*state, "#include <stdio.h>\n#include <heap16/redirect.h>\n"
+                    "char *held = \"\";\n"
+                    "int main() {\n"
+                    "    held = (malloc)(512);\n"
+                    "    freopen(\"CON\", \"w\", stdout);\n"
+                    "    return printf(\"%d\", 1) != 1;\n"
+                    "}\n");
+    assert_contains(run_emu16("run", "p.exe").err, "not freed: 512 bytes in 1 blocks");
+}
+
 #define PLAIN_PROGRAM "#include <stdlib.h>\nint main() { free(malloc(1)); return 0; }\n"
 
 static void the_header_keeps_out_a_wrong_library(void **state)
@@ -134,6 +161,10 @@ int main(void)
             const char letter = (char)(*model == 'h' ? 'l' : *model);
             add_build(every_model_works, with, *model, formatted("%s/heap16%c", own, letter));
             add_build(every_model_works, with, *model, formatted("%s/heap16d%c", own, letter));
+            add_build(the_consoles_buffer_is_no_leak, with, *model,
+                      formatted("%s/heap16d%c", own, letter));
+            add_build(a_leak_by_a_bare_name_is_logged, with, *model,
+                      formatted("%s/heap16d%c", own, letter));
             if (letter != 'l')
                 add_build(the_header_keeps_out_a_wrong_library, with, 'l',
                           formatted("%s/heap16%c", own, letter));

@@ -5,7 +5,8 @@
 #include "support/rows.h"
 
 static const char *const images[] = {"turboc-heap16d-dos-l.exe", "turboc-heap16-dos-s.exe",
-                                     "msc-heap16-dos-c.exe", "msc-heap16d-dos-m.exe"};
+                                     "msc-heap16-dos-c.exe", "msc-heap16d-dos-m.exe",
+                                     "msc-heap16d-dos-l.exe"};
 
 static void a_program_with_their_conventions_runs(void **state)
 {
@@ -14,7 +15,7 @@ static void a_program_with_their_conventions_runs(void **state)
     assert_int_equal(plain.status, 0);
     if (strstr(image, "heap16d") != NULL) {
         assert_contains(plain.err, ", 10 bytes from program.c:7");
-        assert_contains(plain.err, "not freed: 10 bytes in 1 blocks, 0 of unknown origin");
+        assert_contains(plain.err, "not freed: 15 bytes in 2 blocks, 1 of unknown origin");
     } else {
         assert_string_equal(plain.err, "");
     }
