@@ -12,8 +12,13 @@
 /* Added to the base of a stranded alias, it leads past all memory. */
 #define STRANDED 0x80000000U
 
-static uint16_t make(kernel *k, cpu_descriptor descriptor, unsigned count, emu16_object_kind kind)
+#define DESCRIPTOR_SIZE 8U
+
+static uint16_t make(kernel *k, const char *asker, cpu_descriptor descriptor, unsigned count,
+                     emu16_object_kind kind)
 {
+    if (!machine_grants_object(k->m, asker, count * DESCRIPTOR_SIZE))
+        return 0;
     const uint16_t first = selectors_take(k, count);
     for (unsigned i = 0; first != 0 && i < count; i++) {
         const uint16_t selector = selector_after(first, i);
@@ -32,14 +37,14 @@ static uint16_t make(kernel *k, cpu_descriptor descriptor, unsigned count, emu16
     return first;
 }
 
-uint16_t aliases_make_blank(kernel *k, unsigned count)
+uint16_t aliases_make_blank(kernel *k, const char *asker, unsigned count)
 {
-    return make(k, (cpu_descriptor){.type = CPU_SEGMENT_DATA}, count, EMU16_OBJECT_SELECTOR);
+    return make(k, asker, (cpu_descriptor){.type = CPU_SEGMENT_DATA}, count, EMU16_OBJECT_SELECTOR);
 }
 
-uint16_t aliases_make(kernel *k, cpu_descriptor descriptor, unsigned count)
+uint16_t aliases_make(kernel *k, const char *asker, cpu_descriptor descriptor, unsigned count)
 {
-    return make(k, descriptor, count, EMU16_OBJECT_ALIAS);
+    return make(k, asker, descriptor, count, EMU16_OBJECT_ALIAS);
 }
 
 static bool is_in_use(const kernel *k, uint16_t selector)

@@ -6,11 +6,11 @@
 
 #define LARGEST_LIMIT 0xFFFFFFU
 
-/* Makes `count` blank selectors, and returns the first or 0. */
-uint16_t aliases_make_blank(kernel *k, unsigned count);
+/* Makes `count` blank selectors, and returns the first or 0. The gate is told `asker`. */
+uint16_t aliases_make_blank(kernel *k, const char *asker, unsigned count);
 
 /* The same for copies of a descriptor, each starting 64 KiB after the last within its limit. */
-uint16_t aliases_make(kernel *k, cpu_descriptor descriptor, unsigned count);
+uint16_t aliases_make(kernel *k, const char *asker, cpu_descriptor descriptor, unsigned count);
 
 /* One selector serves every request for a real-mode segment, and is never freed. 0 if none is left.
  */

@@ -175,7 +175,7 @@ static bool on_descriptor(kernel *k, emu16_registers *r, emu16_status *status)
         break;
     case CREATE_ALIAS:
         descriptor.type = CPU_SEGMENT_DATA;
-        r->ax = aliases_make(k, descriptor, 1);
+        r->ax = aliases_make(k, "31h/00h", descriptor, 1);
         return r->ax != 0;
     case GET_DESCRIPTOR:
         *status = give_descriptor(k, emu16_make_far(r->es, r->di), &descriptor);
@@ -220,7 +220,7 @@ bool dpmi_serve(kernel *k, emu16_status *status)
     emu16_registers *r = cpu_registers(k->cpu);
     bool is_done = true;
     if (r->ax == ALLOCATE_SELECTORS) {
-        is_done = (r->ax = aliases_make_blank(k, r->cx)) != 0;
+        is_done = (r->ax = aliases_make_blank(k, "31h/00h", r->cx)) != 0;
     } else if (r->ax == FREE_SELECTOR) {
         is_done = is_alias(k, r->bx);
         if (is_done)

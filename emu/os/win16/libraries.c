@@ -261,6 +261,8 @@ static uint32_t load_library(kernel_call *call)
             return system_module_handle(stem);
         blocks_stir(k, 0, 0);
         const win16_module *library = module_named(k, stem);
+        if (library == NULL && !machine_grants_object(k->m, call->service->name, 0))
+            return LOAD_NO_MEMORY;
         const win16_module *caller = module_of_segment(k, emu16_segment_of(call->caller));
         emu16_status status =
             library && library->is_library ? EMU16_OK : loader_search(k, path, caller, &library);

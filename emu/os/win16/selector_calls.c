@@ -4,7 +4,7 @@
 
 static uint32_t alloc_selector_array(kernel_call *call)
 {
-    return aliases_make_blank(call->k, word_argument(call, 0));
+    return aliases_make_blank(call->k, call->service->name, word_argument(call, 0));
 }
 
 static bool descriptor_argument(const kernel_call *call, cpu_descriptor *descriptor)
@@ -16,10 +16,11 @@ static uint32_t alloc_selector(kernel_call *call)
 {
     cpu_descriptor descriptor;
     if (word_argument(call, 0) == 0)
-        return aliases_make_blank(call->k, 1);
+        return aliases_make_blank(call->k, call->service->name, 1);
     if (!descriptor_argument(call, &descriptor))
         return 0;
-    return aliases_make(call->k, descriptor, descriptor.limit / SEGMENT_SIZE + 1);
+    return aliases_make(call->k, call->service->name, descriptor,
+                        descriptor.limit / SEGMENT_SIZE + 1);
 }
 
 static uint32_t make_alias(kernel_call *call)
@@ -29,7 +30,7 @@ static uint32_t make_alias(kernel_call *call)
         return 0;
     descriptor.type = (uint8_t)call->service->value;
     descriptor.limit = smaller(descriptor.limit, SEGMENT_SIZE - 1);
-    return aliases_make(call->k, descriptor, 1);
+    return aliases_make(call->k, call->service->name, descriptor, 1);
 }
 
 static uint32_t free_selector(kernel_call *call)

@@ -23,6 +23,8 @@ static uint32_t make_proc_instance(kernel_call *call)
         return 0;
     if (module->is_library)
         return function;
+    if (!machine_grants_object(k->m, call->service->name, THUNK_SIZE))
+        return 0;
     if (state_of(k)->thunks == 0)
         edit_state(k)->thunks =
             block_create(k, &(block_request){.size = THUNK_COUNT * THUNK_SIZE,

@@ -1,7 +1,7 @@
 /* Tasks and DLLs: who owns what, host functions, KERNEL's events, and the command. */
 #include <stdio.h>
 
-#include "machines.h"
+#include "api_calls.h"
 #include "os/win16/calls.h"
 
 static emu16 *with_keeper(void)
@@ -379,6 +379,30 @@ static void the_manual_lists_every_service(void **state)
     }
 }
 
+static void thunks_selectors_and_loads_can_be_refused(void **state)
+{
+    (void)state;
+    emu16 *m = machine(.program = image_path("desk.exe"));
+    const uint16_t data = module_of(m, "desk").data_segment;
+    const struct {
+        const char *name;
+        int64_t arguments[EMU16_MAX_ARGUMENTS];
+        uint32_t failure;
+    } calls[] = {{"MakeProcInstance", {emu16_make_far(data, 0), data}, 0},
+                 {"AllocSelector", {0}, 0},
+                 {"AllocSelector", {data}, 0},
+                 {"AllocSelectorArray", {2}, 0},
+                 {"AllocDStoCSAlias", {data}, 0},
+                 {"LoadLibrary", {guest_text(m, "keeper.dll")}, 8}};
+    for (size_t i = 0; i < COUNT_OF(calls); i++) {
+        const unsigned objects = emu16_object_count(m, EMU16_ALL_OBJECTS);
+        emu16_assert_ok(m, emu16_fail_request(m, EMU16_LEVEL_SYSTEM, 1, NULL));
+        assert_int_equal(api_call(m, calls[i].name, calls[i].arguments), calls[i].failure);
+        emu16_assert_objects(m, EMU16_ALL_OBJECTS, objects);
+        assert_true(api_call(m, calls[i].name, calls[i].arguments) > 32);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -402,6 +426,7 @@ int main(void)
         cmocka_unit_test(reuse_can_be_delayed_without_costing_a_request),
         cmocka_unit_test(output_and_exit_code_reach_the_shell),
         cmocka_unit_test(the_manual_lists_every_service),
+        cmocka_unit_test(thunks_selectors_and_loads_can_be_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
