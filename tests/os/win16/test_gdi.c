@@ -332,6 +332,19 @@ static void only_a_true_type_font_has_outline_metrics(void **state)
     assert_words(m, buffer, 0, 10, 0, 0, 10, 0);
 }
 
+static void a_metafile_holds_several_polygons_as_one_record(void **state)
+{
+    (void)state;
+    emu16 *m = empty_machine();
+    const uint32_t dc = api(m, "CreateMetaFile", 0);
+    const emu16_far corners = guest_words(m, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10);
+    assert_false(api(m, "PolyPolygon", dc, corners, guest_words(m, 3, -2), 2));
+    assert_true(api(m, "PolyPolygon", dc, corners, guest_words(m, 3, 2), 2));
+    const uint32_t bits = api(m, "GetMetaFileBits", api(m, "CloseMetaFile", dc));
+    assert_words(m, api(m, "GlobalLock", bits) + 18, 16, 0, 0x538, 2, 3, 2, 1, 2, 3, 4, 5, 6, 7, 8,
+                 9, 10, 3, 0, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -352,6 +365,7 @@ int main(void)
         cmocka_unit_test(a_metafile_holds_what_was_drawn),
         cmocka_unit_test(a_metafile_that_lacks_some_drawing_is_not_handed_out),
         cmocka_unit_test(only_a_true_type_font_has_outline_metrics),
+        cmocka_unit_test(a_metafile_holds_several_polygons_as_one_record),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

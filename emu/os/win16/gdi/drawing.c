@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "os/win16/callbacks.h"
-#include "os/win16/gdi/dc.h"
+#include "os/win16/gdi/metafiles.h"
 #include "os/win16/pointers.h"
 #include "os/win16/user/system.h"
 
@@ -33,6 +33,27 @@ static uint32_t draw_text(kernel_call *call)
 static uint32_t draw_points(kernel_call *call)
 {
     return reads_array(call, 1, sizeof(gdi_point));
+}
+
+uint32_t polygons_corner_count(kernel_call *call)
+{
+    uint32_t total = 0;
+    for (int i = 0; i < signed_argument(call, 3); i++) {
+        int16_t corners;
+        if (!call_read_huge(call, huge_add(call->arguments[2], 2U * (unsigned)i), &corners,
+                            sizeof corners) ||
+            corners <= 0)
+            return 0;
+        total += (uint32_t)corners;
+    }
+    return total;
+}
+
+static uint32_t draw_polygons(kernel_call *call)
+{
+    const uint32_t corners = polygons_corner_count(call);
+    return corners != 0 &&
+           call_read_huge(call, call->arguments[1], NULL, corners * (uint32_t)sizeof(gdi_point));
 }
 
 static uint32_t line_to(kernel_call *call)
@@ -107,7 +128,7 @@ const service drawing_services[] = {
     {372, "ExtFloodFill", "Dwwdw:w", ONLY_DRAWS},
     {439, "StretchDIBits", "Dwwwwwwwwppwd:w", draw_rows, .value = 8},
     {443, "SetDIBitsToDevice", "Dwwwwwwwwppw:w", draw_rows, .value = 8},
-    {450, "PolyPolygon", "Dppw:w", ONLY_DRAWS},
+    {450, "PolyPolygon", "Dppw:w", draw_polygons, .traits = 0},
     /* Every DC is the display's, which has no escapes and prints no documents. */
     {38, "Escape", "Dwwpp:w", serve_constant, .value = 0},
     {377, "StartDoc", "Dp:w", serve_constant, ONES_FAIL, .value = SP_ERROR},

@@ -24,6 +24,9 @@ typedef struct recording {
     metafile_header header;
 } recording;
 
+/* The sum of the counts that PolyPolygon is given. 0 if one is unreadable or not positive. */
+uint32_t polygons_corner_count(kernel_call *call);
+
 /* Adds the last record. False if there is no room. */
 bool recording_end(kernel *k, uint16_t handle);
 

@@ -13,7 +13,8 @@ enum {
     META_CREATEBRUSHINDIRECT,
     META_POLYGON = 0x0324,
     META_POLYLINE,
-    META_TEXTOUT = 0x0521
+    META_TEXTOUT = 0x0521,
+    META_POLYPOLYGON = 0x0538
 };
 
 #define MOST_WORDS 8U /* of the functions below */
@@ -33,7 +34,8 @@ enum {
     ORDINAL_TEXT_OUT = 33,
     ORDINAL_POLYGON = 36,
     ORDINAL_POLYLINE,
-    ORDINAL_SELECT_OBJECT = 45
+    ORDINAL_SELECT_OBJECT = 45,
+    ORDINAL_POLY_POLYGON = 450
 };
 
 /* Adds a record, and returns its parameters, which are zeros. NULL if there is no room. */
@@ -97,6 +99,24 @@ static bool record_array(kernel_call *call, uint16_t handle, uint16_t function)
     return call_read_huge(call, call->arguments[index], parameters + 2, size);
 }
 
+/* The record has the number of polygons, the count of each one's corners, and all the corners. */
+static bool record_polygons(kernel_call *call, uint16_t handle)
+{
+    const uint32_t corners = polygons_corner_count(call);
+    if (corners == 0)
+        return true;
+    const uint32_t counts_size = 2U * word_argument(call, 3);
+    const uint32_t size = corners * (uint32_t)sizeof(gdi_point);
+    uint8_t *parameters = corners <= UINT16_MAX ? add_record(call->k, handle, META_POLYPOLYGON,
+                                                             2 + counts_size + size)
+                                                : NULL;
+    if (parameters == NULL)
+        return false;
+    store16(parameters, word_argument(call, 3));
+    return call_read_huge(call, call->arguments[2], parameters + 2, counts_size) &&
+           call_read_huge(call, call->arguments[1], parameters + 2 + counts_size, size);
+}
+
 /* The player puts each new object in its lowest free slot. The one that it replaces is deleted. */
 static bool record_selection(kernel_call *call, uint16_t handle)
 {
@@ -143,6 +163,8 @@ static bool record(kernel_call *call, uint16_t handle)
     case ORDINAL_POLYLINE:
         return record_array(call, handle,
                             ordinal == ORDINAL_POLYGON ? META_POLYGON : META_POLYLINE);
+    case ORDINAL_POLY_POLYGON:
+        return record_polygons(call, handle);
     case ORDINAL_SELECT_OBJECT:
         return record_selection(call, handle);
     default:
