@@ -178,8 +178,10 @@ bool choices_are_modal(emu16 *m)
     return u->s->prompt.kind != PROMPT_NONE || (front != NULL && window_is_modal(u, front));
 }
 
-bool choices_are_in_popup(emu16 *m)
+bool choices_allow_click(emu16 *m)
 {
     kernel_call call;
-    return drive_enter(m, &call)->s->prompt.kind == PROMPT_MENU;
+    user *u = drive_enter(m, &call);
+    const window *front = window_in_front(u);
+    return u->s->prompt.kind == PROMPT_NONE && front != NULL && window_is_usable(front);
 }

@@ -45,6 +45,8 @@ bool choices_close(emu16 *m, const scene *since, bool is_closing, text_buffer *l
 
 /* True if a modal dialog or a prompt is waiting. */
 bool choices_are_modal(emu16 *m);
-bool choices_are_in_popup(emu16 *m);
+
+/* True if a visible window is in front, and no prompt. */
+bool choices_allow_click(emu16 *m);
 
 #endif

@@ -273,18 +273,12 @@ static emu16_status try_command(exploration *e, command tried)
     return EMU16_OK;
 }
 
-/* Notes which items are enabled at the start, and adds a right click if that opens a menu. */
+/* Notes which items are enabled at the start, and adds a right click if a window can take one. */
 static emu16_status look_around(exploration *e, const emu16_snapshot *here)
 {
-    static const char click[] = "right-click 20 20\n";
-    if (note_enabled_items(e) == EMU16_STOPPED)
-        return EMU16_STOPPED;
-    emu16_status status = emu16_restore(e->m, here);
-    if (status == EMU16_OK)
-        status = run_line(e, click, false);
-    if (status == EMU16_OK && choices_are_in_popup(e->m))
-        add_command(e, click, false);
-    return status == EMU16_STOPPED ? status : emu16_restore(e->m, here);
+    if (choices_allow_click(e->m))
+        add_command(e, "right-click 20 20\n", false);
+    return note_enabled_items(e) == EMU16_STOPPED ? EMU16_STOPPED : emu16_restore(e->m, here);
 }
 
 /* Tries all that can be done from here, with nobody told of the findings, and comes back. */

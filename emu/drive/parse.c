@@ -58,8 +58,8 @@ static bool read_number(const char **text, long most, uint32_t *number)
     return is_valid;
 }
 
-/* 0 if there is no such key. */
-static uint16_t read_key(const char *text)
+/* 0 if there is no such key. A capital needs Shift, but after a modifier it only names its key. */
+static uint16_t read_key(const char *text, bool is_modified)
 {
     for (size_t i = 0; i < COUNT_OF(key_names); i++) {
         const size_t length = strlen(key_names[i].name);
@@ -67,15 +67,16 @@ static uint16_t read_key(const char *text)
         if (key < WITH_SHIFT && strcasecmp(text, key_names[i].name) == 0)
             return key;
         if (key >= WITH_SHIFT && strncasecmp(text, key_names[i].name, length) == 0) {
-            const uint16_t rest = read_key(text + length);
+            const uint16_t rest = read_key(text + length, true);
             return rest != 0 ? key | rest : 0;
         }
     }
-    if (text[0] == '\0' || text[1] == '\0')
-        return text[0] != '\0' ? key_for_character((uint8_t)tolower((uint8_t)text[0])) : 0;
+    const uint8_t first = (uint8_t)text[0];
+    if (first == '\0' || text[1] == '\0')
+        return key_for_character(is_modified ? (uint8_t)tolower(first) : first);
     const char *digits = text + 1;
     uint32_t number;
-    const bool is_function = toupper((uint8_t)text[0]) == 'F' &&
+    const bool is_function = toupper(first) == 'F' &&
                              read_number(&digits, FUNCTION_KEYS, &number) && *digits == '\0' &&
                              number != 0;
     return is_function ? (uint16_t)(VK_F1 + number - 1) : 0;
@@ -107,7 +108,7 @@ static const char *read_operand(user *u, script_action *action, char *text)
     case NOTHING:
         return length == 0 ? NULL : "takes nothing after it";
     case KEY:
-        action->number = read_key(text);
+        action->number = read_key(text, false);
         return action->number != 0 ? NULL : "takes one key, such as Enter, F1, Ctrl+S or Shift+Tab";
     case TIME:
         return read_number(&rest, LONGEST_WAIT, &action->number) && *rest == '\0'

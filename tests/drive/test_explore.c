@@ -75,7 +75,7 @@ static void a_program_that_is_one_dialog_is_explored(void **state)
     (void)state;
     const command_result result = run_emu16("run", "--explore", image_path("desk.exe"), "dialog");
     assert_contains(result.err, "\"press More\" holds more each time");
-    assert_contains(result.err, "explored 6 commands: 0 faulted, 0 hung, 1 grew");
+    assert_contains(result.err, "explored 7 commands: 0 faulted, 0 hung, 1 grew");
 }
 
 static void a_custom_control_is_pressed_if_it_is_a_tab_stop(void **state)
@@ -83,7 +83,7 @@ static void a_custom_control_is_pressed_if_it_is_a_tab_stop(void **state)
     (void)state;
     const command_result result = run_emu16("run", "--explore", image_path("desk.exe"), "picture");
     assert_contains(result.err, "\"press #6\" holds more each time");
-    assert_contains(result.err, "explored 1 command:");
+    assert_contains(result.err, "explored 2 commands:");
 }
 
 /* The backtrace of the first thing that a command holds more of. */
@@ -131,6 +131,13 @@ static void the_sarif_log_has_each_bad_command_at_its_line(void **state)
     json_decref(log);
 }
 
+static void a_right_click_is_tried_though_it_opens_no_menu(void **state)
+{
+    (void)state;
+    const command_result result = run_emu16("run", "--explore", image_path("desk.exe"), "habits");
+    assert_contains(result.err, "\"right-click 20 20\" holds more each time\n  1 more: region");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -142,6 +149,7 @@ int main(void)
         cmocka_unit_test(a_custom_control_is_pressed_if_it_is_a_tab_stop),
         cmocka_unit_test(growth_is_put_down_to_its_own_command_and_caller),
         cmocka_unit_test(the_sarif_log_has_each_bad_command_at_its_line),
+        cmocka_unit_test(a_right_click_is_tried_though_it_opens_no_menu),
     };
     return cmocka_run_group_tests(tests, explore, NULL);
 }

@@ -214,6 +214,74 @@ static void the_system_menu_is_there_without_being_asked_for(void **state)
     emu16_assert_no_findings(m);
 }
 
+static void assert_prints(const char *job, const char *script, const char *out)
+{
+    const command_result result = run_job(job, script);
+    assert_null(strstr(result.err, "emu16:"));
+    assert_string_equal(result.out, out);
+    assert_int_equal(result.status, 0);
+}
+
+static void posted_messages_do_not_keep_the_user_out(void **state)
+{
+    (void)state;
+    assert_prints("busy", "", " closed");
+    assert_prints("busy", "expect faint\ntype aBc\nmenu Dialog\npress Cancel", "aBc2 closed");
+    assert_prints("busy", "menu Box\nwait 400\npress No", "...7 closed");
+}
+
+static void timers_fire_behind_a_prompt(void **state)
+{
+    (void)state;
+    assert_prints("habits", "menu Box\nwait 600\nexpect Outer\npress No", ".....7 closed");
+    assert_prints("habits", "menu Box\nwait 250", "..6 closed");
+    assert_prints("nag", "menu Box\nwait 600\nexpect Inner\npress Retry\nexpect Outer\npress No",
+                  ".47 closed");
+}
+
+static void a_name_needs_neither_its_case_nor_its_shortcut(void **state)
+{
+    (void)state;
+    assert_prints("habits", "menu \u00F6FFNEN\nmenu Right", "12 closed");
+}
+
+static void text_is_expected_as_it_is_shown(void **state)
+{
+    (void)state;
+    assert_prints("habits",
+                  "expect Cut & paste\nexpect A&B\nexpect R&D\nexpect faint\nexpect pale\n"
+                  "menu Box\nexpect Yes\nexpect No",
+                  "6 closed");
+    assert_contains(run_job("habits", "expect paler").err, "no window shows");
+    assert_contains(run_job("habits", "menu Box\nexpect Cancel").err, "no window shows");
+}
+
+static void a_key_gives_the_character_that_names_it(void **state)
+{
+    (void)state;
+    assert_prints("habits", "key A\nkey a\nkey Shift+a\nkey !", "AaA! closed");
+}
+
+static void an_edit_control_has_the_older_clipboard_keys(void **state)
+{
+    (void)state;
+    assert_prints(NULL, "menu Settings\nkey Ctrl+Insert\nkey End\nkey Shift+Insert\npress OK",
+                  "nobodynobody color 0\naccepted\n");
+    assert_prints(NULL, "menu Settings\nkey Shift+Delete\ntype a\nkey Shift+Insert\npress OK",
+                  "anobody color 0\naccepted\n");
+    assert_prints(NULL,
+                  "menu Settings\ntype a\nkey Alt+Backspace\nexpect nobody\nkey Ctrl+Z\npress OK",
+                  "a color 0\naccepted\n");
+}
+
+static void a_question_at_the_scripts_close_gets_no_and_then_yes(void **state)
+{
+    (void)state;
+    const char *const scripts[] = {"close", "menu Close", "key Alt+F4", "close\nexpect Quit?"};
+    for (size_t i = 0; i < COUNT_OF(scripts); i++)
+        assert_string_equal(run_job("confirm", scripts[i]).err, "Desk: Quit?\nDesk: Quit?\n");
+}
+
 #define desk_test(function) cmocka_unit_test_setup_teardown(function, make_desk, destroy_desk)
 
 int main(void)
@@ -236,6 +304,13 @@ int main(void)
         cmocka_unit_test(menus_and_message_boxes_answer_to_keys),
         cmocka_unit_test(a_program_that_always_has_a_message_soon_gets_its_turn),
         cmocka_unit_test(a_custom_button_answers_to_the_name_of_its_id),
+        cmocka_unit_test(posted_messages_do_not_keep_the_user_out),
+        cmocka_unit_test(timers_fire_behind_a_prompt),
+        cmocka_unit_test(a_name_needs_neither_its_case_nor_its_shortcut),
+        cmocka_unit_test(text_is_expected_as_it_is_shown),
+        cmocka_unit_test(a_key_gives_the_character_that_names_it),
+        cmocka_unit_test(an_edit_control_has_the_older_clipboard_keys),
+        cmocka_unit_test(a_question_at_the_scripts_close_gets_no_and_then_yes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -199,6 +199,11 @@ uint32_t call_uptime(kernel_call *call);
 /* Ends the run, naming the function and a `condition` such as "with a file". Returns 0. */
 uint32_t call_unsupported(kernel_call *call, const char *condition);
 
+/* ---- characters.c ---- */
+
+uint8_t ansi_lower(uint8_t c);
+uint8_t ansi_upper(uint8_t c);
+
 /* ---- diagnostics.c ---- */
 
 /* Writes "title: text" as a line of standard error. */

@@ -4,14 +4,14 @@
 #include "os/win16/pointers.h"
 
 /* Besides Latin-1, Windows has S with a caron, OE and Y with a diaeresis, from 8Ah to 9Fh. */
-static uint8_t to_lower(uint8_t c)
+uint8_t ansi_lower(uint8_t c)
 {
     if ((c >= 'A' && c <= 'Z') || (c >= 0xC0 && c <= 0xDE && c != 0xD7))
         return c + 0x20;
     return c == 0x8A || c == 0x8C ? c + 0x10 : c == 0x9F ? 0xFF : c;
 }
 
-static uint8_t to_upper(uint8_t c)
+uint8_t ansi_upper(uint8_t c)
 {
     if ((c >= 'a' && c <= 'z') || (c >= 0xE0 && c <= 0xFE && c != 0xF7))
         return c - 0x20;
@@ -55,7 +55,7 @@ enum conversion {
     FROM_OEM
 };
 
-static uint8_t (*const conversions[])(uint8_t) = {to_upper, to_lower, to_oem, from_oem};
+static uint8_t (*const conversions[])(uint8_t) = {ansi_upper, ansi_lower, to_oem, from_oem};
 
 static void convert(kernel_call *call, emu16_far from, emu16_far to, uint32_t size)
 {
@@ -107,9 +107,9 @@ enum character_class {
 
 static unsigned class_of(uint8_t c)
 {
-    if (to_lower(c) != c)
+    if (ansi_lower(c) != c)
         return UPPER;
-    return to_upper(c) != c || c == 0xDF ? LOWER : c >= '0' && c <= '9' ? DIGIT : 0;
+    return ansi_upper(c) != c || c == 0xDF ? LOWER : c >= '0' && c <= '9' ? DIGIT : 0;
 }
 
 static uint32_t is_in_class(kernel_call *call)
@@ -122,7 +122,7 @@ static int rank_of(uint8_t c)
 {
     if (class_of(c) == 0)
         return c;
-    return 0x100 + to_lower(c >= 0xC0 ? (uint8_t)plain_letters[c - 0xC0] : c);
+    return 0x100 + ansi_lower(c >= 0xC0 ? (uint8_t)plain_letters[c - 0xC0] : c);
 }
 
 /* Accents, and then case if the row's value says so, decide only between equals. */
@@ -135,7 +135,7 @@ static uint32_t compare(kernel_call *call)
     int by_accent = 0;
     int by_case = 0;
     for (; *a != '\0' && rank_of(*a) == rank_of(*b); a++, b++) {
-        by_accent = by_accent != 0 ? by_accent : to_lower(*a) - to_lower(*b);
+        by_accent = by_accent != 0 ? by_accent : ansi_lower(*a) - ansi_lower(*b);
         by_case = by_case != 0 || !call->service->value ? by_case : *a - *b;
     }
     int order = rank_of(*a) - rank_of(*b);

@@ -1,6 +1,4 @@
 /* The keyboard in dialogs. */
-#include <ctype.h>
-
 #include "os/win16/user/user.h"
 
 /* The controls form a ring. NULL stands for the place before the first and after the last. */
@@ -69,7 +67,7 @@ static void dialog_command(user *u, const window *dialog, uint16_t id)
 bool has_mnemonic(const char *text, uint8_t character)
 {
     const char *mark = strchr(text, '&');
-    return mark != NULL && character != 0 && toupper((uint8_t)mark[1]) == toupper(character);
+    return mark != NULL && character != 0 && ansi_upper((uint8_t)mark[1]) == ansi_upper(character);
 }
 
 static bool follow_mnemonic(user *u, const window *dialog, uint8_t character)

@@ -276,7 +276,8 @@ static ROUTINE(modal_loop)
         return resume_at(u, LOOK);
     }
     /* The dialog appears only once the messages that WM_INITDIALOG has posted are dealt with. */
-    const bool is_quiet = j->step == LOOKED && (!u->answer || u->s->latest.message == WM_TIMER);
+    const bool is_quiet = j->step == LOOKED &&
+                          (!u->answer || u->s->latest.message == WM_TIMER || u->s->idle.is_flooded);
     if (is_quiet && !*has_appeared && !w->control.dialog.has_ended) {
         *has_appeared = true;
         window_show(u, w->handle, SW_SHOW);

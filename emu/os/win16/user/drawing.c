@@ -61,6 +61,16 @@ static gdi_point measure(const char *text, uint32_t length, unsigned format, uin
     return (gdi_point){(int16_t)larger(widest, column), (int16_t)lines};
 }
 
+size_t text_drop_prefixes(char shown[KEPT_TEXT], const char *text, size_t length)
+{
+    size_t size = 0;
+    for (size_t i = 0; i < length && size < KEPT_TEXT; i++) {
+        if (text[i] != '&' || ++i < length)
+            shown[size++] = text[i];
+    }
+    return size;
+}
+
 static ROUTINE(draw_text)
 {
     const uint16_t format = WORD_ARGUMENT(4);
@@ -73,11 +83,36 @@ static ROUTINE(draw_text)
     const gdi_point size =
         measure(text, length, format, wraps ? (uint16_t)(width_of(area) / cell.x) : UINT32_MAX);
     area = make_rect(area.left, area.top, size.x * cell.x, size.y * cell.y);
+    char shown[KEPT_TEXT];
+    if (!(format & DT_NOPREFIX) && memchr(text, '&', length) != NULL) {
+        length = (uint32_t)text_drop_prefixes(shown, text, length);
+        text = shown;
+    }
     if (format & DT_CALCRECT)
         user_write(u, ARGUMENT(3), &area, sizeof area);
     else
         user_note_text(u->call, dc_window(u->k, WORD_ARGUMENT(0)), text, length);
     return (uint16_t)height_of(area);
+}
+
+/* The program may do the drawing itself. A count of 0 says that the data is a text with a NUL. */
+static ROUTINE(gray_string)
+{
+    const emu16_far draw = ARGUMENT(2);
+    uint32_t length = WORD_ARGUMENT(4);
+    const char *text = "";
+    if (length == 0) {
+        text = user_text(u, ARGUMENT(3));
+        length = (uint32_t)strlen(text);
+    } else if (draw == 0) {
+        text = text_given(u, 3, &length);
+    }
+    if (draw != 0) {
+        CALL_GUEST(u, draw, WORD_ARGUMENT(0), HALVES(ARGUMENT(3)), (uint16_t)length);
+        return forward(u);
+    }
+    user_note_text(u->call, dc_window(u->k, WORD_ARGUMENT(0)), text, length);
+    return true;
 }
 
 /* The row's value is the index of the text. Tab stops are always eight characters apart. */
@@ -103,7 +138,7 @@ const service user_drawing_services[] = {
     {83, "FrameRect", "DpB:w", USER_CALL(draw_rect)},
     {84, "DrawIcon", "DwwI:w", ONLY_DRAWS},
     {85, "DrawText", "Dpwpw:w", USER_CALL(draw_text)},
-    {185, "GrayString", "Dwpdwwwww:w", ONLY_DRAWS},
+    {185, "GrayString", "Dwpdwwwww:w", USER_CALL(gray_string)},
     {196, "TabbedTextOut", "Dwwpwwpw:d", USER_CALL(measure_tabbed_text), .value = 3},
     {197, "GetTabbedTextExtent", "Dpwwp:d", USER_CALL(measure_tabbed_text), .value = 1},
     {237, "GetUpdateRgn", "wRw:w", ON_WINDOW(get_update_region)},

@@ -1,6 +1,4 @@
 /* The edit control. Lines end only where the text has a line break: nothing wraps. */
-#include <ctype.h>
-
 #include "os/win16/blocks.h"
 #include "os/win16/user/user.h"
 
@@ -109,7 +107,8 @@ static void announce_change(user *u, window *w, bool notifies)
 {
     if (w->style & (ES_UPPERCASE | ES_LOWERCASE)) {
         for (char *c = blob_text(u, w->text); *c != '\0'; c++)
-            *c = (char)(w->style & ES_UPPERCASE ? toupper((uint8_t)*c) : tolower((uint8_t)*c));
+            *c =
+                (char)(w->style & ES_UPPERCASE ? ansi_upper((uint8_t)*c) : ansi_lower((uint8_t)*c));
     }
     if (w->control.edit.handle != 0)
         queue_job(u, store_in_block, w->handle, 0, 0, 0);
@@ -248,8 +247,13 @@ static void obey_key(user *u, window *w, uint16_t key)
     const char *text = blob_text(u, w->text);
     uint32_t caret = smaller(w->control.edit.caret, w->text.size);
     const uint32_t start = line_start(text, caret);
-    if (key == VK_DELETE)
-        erase(u, w, false);
+    const bool has_shift = key_is_down(u, VK_SHIFT);
+    if (key == VK_DELETE && has_shift && selection_start(w) != selection_end(w))
+        use_clipboard(u, w, WM_CUT);
+    else if (key == VK_DELETE)
+        erase(u, w, has_shift);
+    else if (key == VK_INSERT && has_shift != key_is_down(u, VK_CONTROL))
+        use_clipboard(u, w, has_shift ? WM_PASTE : WM_COPY);
     if (key == VK_LEFT || key == VK_RIGHT)
         caret = step_from(text, caret, key == VK_LEFT);
     else if (key == VK_HOME)
@@ -258,7 +262,7 @@ static void obey_key(user *u, window *w, uint16_t key)
         caret = key_is_down(u, VK_CONTROL) ? w->text.size : start + line_length(text, start);
     else
         return;
-    select_range(w, key_is_down(u, VK_SHIFT) ? w->control.edit.anchor : caret, caret);
+    select_range(w, has_shift ? w->control.edit.anchor : caret, caret);
 }
 
 static void take_character(user *u, window *w, uint8_t character)
@@ -266,7 +270,8 @@ static void take_character(user *u, window *w, uint8_t character)
     enum {
         CONTROL_C = 3,
         CONTROL_V = 22,
-        CONTROL_X = 24
+        CONTROL_X = 24,
+        CONTROL_Z = 26
     };
     const bool is_layout = (character == '\r' || character == '\t') && (w->style & ES_MULTILINE);
     if (character == CONTROL_C || character == CONTROL_V || character == CONTROL_X)
@@ -274,6 +279,8 @@ static void take_character(user *u, window *w, uint8_t character)
                       character == CONTROL_C   ? WM_COPY
                       : character == CONTROL_V ? WM_PASTE
                                                : WM_CUT);
+    else if (character == CONTROL_Z && !(w->style & ES_READONLY))
+        undo(u, w);
     else if (character == '\b')
         erase(u, w, true);
     else if ((character >= ' ' || is_layout) && !(w->style & ES_READONLY))
@@ -354,6 +361,10 @@ ROUTINE(edit_procedure)
     case WM_CHAR:
         take_character(u, w, (uint8_t)j->wparam);
         return 0;
+    case WM_SYSCHAR:
+        if (j->wparam != '\b')
+            return answer_query(u, j, w);
+        return !(w->style & ES_READONLY) && undo(u, w);
     case WM_CUT:
     case WM_COPY:
     case WM_PASTE:

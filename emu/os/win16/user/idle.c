@@ -29,7 +29,7 @@ bool idle_note_poll(user *u)
     return idle->polls >= IDLE_POLLS;
 }
 
-bool idle_note_look(user *u)
+static bool is_overdue(user *u)
 {
     struct idle_state *idle = &u->s->idle;
     if (idle->looks == 0)
@@ -40,6 +40,19 @@ bool idle_note_look(user *u)
            cpu_clock(u->k->cpu) - idle->busy_since >
                clock_from_milliseconds(script_is_driving(u) ? SCRIPTED_OVERDUE_MILLISECONDS
                                                             : OVERDUE_MILLISECONDS);
+}
+
+bool idle_note_look(user *u)
+{
+    struct idle_state *idle = &u->s->idle;
+    if (!is_overdue(u))
+        return false;
+    if (idle->is_flooded || u->s->posted.size == 0)
+        return true;
+    /* Before a user acts, the windows get a few looks in which to appear and be painted. */
+    idle->is_flooded = true;
+    idle->looks = 1;
+    return false;
 }
 
 /* The highest is in front. */
@@ -81,6 +94,15 @@ bool window_is_modal(user *u, const window *w)
 void window_ask_to_close(user *u, const window *w)
 {
     input_add(u, w->handle, WM_SYSCOMMAND, SC_CLOSE, 0);
+}
+
+void idle_note_close(user *u, const window *w)
+{
+    struct idle_state *idle = &u->s->idle;
+    if (u->s->script.next != 0 && idle->close_requests == 0) {
+        idle->insistence = 1;
+        idle->closed_by_script = w->handle;
+    }
 }
 
 void mouse_click(user *u, const window *w, gdi_point place, uint16_t button_message)
@@ -146,6 +168,12 @@ static void close_program(user *u)
 {
     struct idle_state *idle = &u->s->idle;
     window *front = window_in_front(u);
+    /* A close that has ended the script was that window's first request. */
+    window *asked = window_of(u, idle->closed_by_script);
+    if (asked != NULL && asked->close_requests == 0 && !asked->control.dialog.is_modal)
+        asked->close_requests = 1;
+    if (idle->closed_by_script != 0)
+        idle->closed_by_script = idle->insistence = 0;
     if (++idle->close_requests > MOST_CLOSE_REQUESTS) {
         idle->close_requests = 0;
         u->stop = machine_fail(

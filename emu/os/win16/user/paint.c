@@ -15,8 +15,6 @@ enum {
     ODS_SELECTED = 1
 };
 
-#define KEPT_TEXT 4096U
-
 /* PAINTSTRUCT */
 typedef struct painting {
     uint16_t dc, needs_erasing;

@@ -46,9 +46,33 @@ static uint8_t unscripted_answer(user *u)
     return insistence == 1 && has_button(prompt, IDNO) ? IDNO : prompt->buttons[0];
 }
 
+/* The program may open a dialog or another prompt meanwhile, so this one is put aside. */
+static ROUTINE(dispatch_behind_prompt)
+{
+    user_prompt *prompt = &u->s->prompt;
+    if (j->step != 0) {
+        blob_free(u, &prompt->title);
+        blob_free(u, &prompt->text);
+        *prompt = *BLOB_ITEM(u, j->held, user_prompt, 0);
+        return 0;
+    }
+    if (!BLOB_APPEND(u, &j->held, *prompt))
+        return 0;
+    *prompt = (user_prompt){0};
+    queue_job(u, message_dispatch, 0, 0, 0, scratch_push(u, &u->s->latest, sizeof u->s->latest));
+    return resume_at(u, 1);
+}
+
 static ROUTINE(await_answer)
 {
     user_prompt *prompt = &u->s->prompt;
+    /* A `wait` runs its course even if it is the script's last line. */
+    if (prompt->answer == 0 && (j->step != 0 || script_is_driving(u)) &&
+        cpu_clock(u->k->cpu) < u->s->idle.wake_at) {
+        queue_job(u, message_take_own(u, &u->s->latest) ? dispatch_behind_prompt : idle_step, 0, 0,
+                  0, 0);
+        return resume_at(u, 1);
+    }
     if (prompt->answer == 0 && script_is_driving(u)) {
         queue_job(u, idle_step, 0, 0, NO_TIMERS, 0);
         return resume_at(u, 1);

@@ -3,6 +3,7 @@
 #include "os/win16/user/user.h"
 
 #define MOST_POSTED 1024U
+#define SPARE_TURNS 4U /* for what is posted in answer to one message */
 
 enum queue_status {
     QS_KEY = 1,
@@ -94,11 +95,22 @@ typedef enum source {
     FROM_USER
 } source;
 
-static source find_message(user *u, const filter *f, user_message *found)
+static bool find_paint_or_timer(user *u, const filter *f, user_message *found)
+{
+    const window *unpainted = lets_through(f, WM_PAINT) ? window_to_paint(u, f->window) : NULL;
+    *found = (user_message){.window = unpainted != NULL ? unpainted->handle : 0,
+                            .message = WM_PAINT,
+                            .cursor = u->s->cursor};
+    if (unpainted == NULL &&
+        !(lets_through(f, WM_TIMER) && timers_take(u, f->window, f->removes, found)))
+        return false;
+    found->time = call_uptime(u->call);
+    return true;
+}
+
+static source find_unposted(user *u, const filter *f, user_message *found)
 {
     user_state *s = u->s;
-    if (take_from(u, &s->posted, f, found))
-        return FROM_PROGRAM;
     if (s->has_quit) {
         *found = (user_message){.message = WM_QUIT, .wparam = s->exit_code};
         s->has_quit = !f->removes;
@@ -109,15 +121,44 @@ static source find_message(user *u, const filter *f, user_message *found)
             note_input(u, found);
         return FROM_USER;
     }
-    const window *unpainted = lets_through(f, WM_PAINT) ? window_to_paint(u, f->window) : NULL;
-    *found = (user_message){.window = unpainted != NULL ? unpainted->handle : 0,
-                            .message = WM_PAINT,
-                            .cursor = s->cursor};
-    if (unpainted == NULL &&
-        !(lets_through(f, WM_TIMER) && timers_take(u, f->window, f->removes, found)))
+    return find_paint_or_timer(u, f, found) ? FROM_PROGRAM : FROM_NOWHERE;
+}
+
+/*
+ * Posted messages come first, so a program that always has one would never get another kind. Those
+ * then take turns with them. What a key has led to, such as its WM_CHAR, precedes the next key.
+ */
+static source find_in_flood(user *u, const filter *f, user_message *found)
+{
+    struct idle_state *idle = &u->s->idle;
+    idle->is_flooded = u->s->posted.size != 0;
+    if (idle->posted_turns != 0) {
+        idle->posted_turns -= f->removes;
         return FROM_NOWHERE;
-    found->time = call_uptime(u->call);
-    return FROM_PROGRAM;
+    }
+    const source from = find_unposted(u, f, found);
+    if (from != FROM_NOWHERE && f->removes)
+        idle->posted_turns = (uint16_t)(BLOB_COUNT(u->s->posted, user_message) + SPARE_TURNS);
+    /* The script's next line waits until all of this one's input has been read. */
+    if (from == FROM_USER && f->removes)
+        idle->looks = 0;
+    return from;
+}
+
+static source find_message(user *u, const filter *f, user_message *found)
+{
+    const source from = u->s->idle.is_flooded ? find_in_flood(u, f, found) : FROM_NOWHERE;
+    if (from != FROM_NOWHERE)
+        return from;
+    return take_from(u, &u->s->posted, f, found) ? FROM_PROGRAM : find_unposted(u, f, found);
+}
+
+bool message_take_own(user *u, user_message *found)
+{
+    const filter all = {.removes = true};
+    /* Posted ones come last in a flood, as it would keep the timers out. */
+    return (u->s->idle.is_flooded && find_paint_or_timer(u, &all, found)) ||
+           take_from(u, &u->s->posted, &all, found) || find_paint_or_timer(u, &all, found);
 }
 
 static bool offer_to_hook(user *u, const user_message *input)

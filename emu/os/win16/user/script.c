@@ -4,7 +4,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <strings.h>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -13,6 +12,9 @@ void label_from(const char *text, size_t length, char label[LABEL_SIZE])
 {
     size_t size = 0;
     for (size_t i = 0; i < length && text[i] != '\t' && size + 1 < LABEL_SIZE; i++) {
+        /* A resource's \a, which is stored as either, puts the shortcut at the right edge. */
+        if ((text[i] == '\a' || text[i] == '\b') && size != 0)
+            break;
         const bool is_blank = (uint8_t)text[i] <= ' ';
         if (text[i] != '&' && !(is_blank && size == 0))
             label[size++] = (char)(is_blank ? ' ' : text[i]);
@@ -20,6 +22,13 @@ void label_from(const char *text, size_t length, char label[LABEL_SIZE])
     while (size != 0 && strchr(" .:", label[size - 1]) != NULL)
         size--;
     label[size] = '\0';
+}
+
+static bool differ_only_in_case(const char *a, const char *b)
+{
+    for (; *a != '\0' && ansi_lower((uint8_t)*a) == ansi_lower((uint8_t)*b); a++)
+        b++;
+    return *a == *b;
 }
 
 bool label_matches(const char *text, uint16_t id, const char *wanted, size_t length)
@@ -33,7 +42,7 @@ bool label_matches(const char *text, uint16_t id, const char *wanted, size_t len
         (void)snprintf(number, sizeof number, "#%u", id);
     if (*wanted_label == '\0')
         return length != 0 && strlen(text) == length && memcmp(text, wanted, length) == 0;
-    return strcasecmp(label, wanted_label) == 0 || strcmp(number, wanted_label) == 0;
+    return differ_only_in_case(label, wanted_label) || strcmp(number, wanted_label) == 0;
 }
 
 void label_add_to_list(const char *label, char *list, size_t size)
@@ -207,10 +216,12 @@ static void cancel(user *u, window *front)
 static void close_titled(user *u, window *front, const char *text)
 {
     const window *w = *text != '\0' ? script_find_control(u, &u->s->desktop, text, true) : front;
-    if (w != NULL)
-        window_ask_to_close(u, w);
-    else
+    if (w == NULL) {
         script_fail(u, "there is no window \"%s\"", text);
+        return;
+    }
+    idle_note_close(u, w);
+    window_ask_to_close(u, w);
 }
 
 static void act_in_window(user *u, window *front, const script_action *action, const char *text)
@@ -235,18 +246,32 @@ static void act_in_window(user *u, window *front, const script_action *action, c
 
 /* ---- Other actions ---- */
 
+static bool prompt_shows(user *u, const user_prompt *prompt, const char *text)
+{
+    for (const uint8_t *id = prompt->buttons; prompt->kind != PROMPT_MENU && *id != 0; id++) {
+        if (strstr(prompt_button_name(*id), text))
+            return true;
+    }
+    return strstr(blob_text(u, prompt->title), text) || strstr(blob_text(u, prompt->text), text);
+}
+
+static bool caption_shows(user *u, const window *w, const char *text)
+{
+    char shown[KEPT_TEXT + 1];
+    shown[text_drop_prefixes(shown, blob_text(u, w->text), w->text.size)] = '\0';
+    return strstr(blob_text(u, w->text), text) || strstr(shown, text);
+}
+
 static bool is_shown(user *u, const char *text)
 {
-    const user_prompt *prompt = &u->s->prompt;
-    if (prompt->kind != PROMPT_NONE &&
-        (strstr(blob_text(u, prompt->title), text) || strstr(blob_text(u, prompt->text), text)))
+    if (u->s->prompt.kind != PROMPT_NONE && prompt_shows(u, &u->s->prompt, text))
         return true;
     for (window *w = &u->s->desktop; (w = window_after(u, w, &u->s->desktop)) != NULL;) {
         char label[LABEL_SIZE];
         label_from(blob_text(u, w->text), w->text.size, label);
         if (!window_is_visible(u, w))
             continue;
-        if (strstr(blob_text(u, w->text), text) || strstr(label, text) ||
+        if (caption_shows(u, w, text) || strstr(label, text) ||
             strstr(blob_text(u, w->drawn), text))
             return true;
         BLOB_EACH (list_item, item, u, w->control.list.items) {
@@ -311,8 +336,9 @@ void script_step(user *u)
         return;
     }
     script->next++;
-    u->s->idle.insistence = 0;
     const script_action *action = script_current(u);
+    if (action->verb != VERB_WAIT && action->verb != VERB_EXPECT)
+        u->s->idle.closed_by_script = u->s->idle.insistence = 0;
     const char *text = blob_text(u, action->text);
     const prompt_kind prompt = u->s->prompt.kind;
     window *front = window_in_front(u);

@@ -171,8 +171,11 @@ typedef struct user_state {
         uint32_t polls, looks; /* reads of the queue: vain ones in a row, and all since idle */
         uint32_t questions;    /* message boxes with a choice, since the program was last idle */
         uint16_t close_requests;
-        uint8_t insistence; /* how often the window has been asked to close */
-        bool has_lingered;  /* its timers have had their time before the close */
+        uint16_t closed_by_script; /* the window that the script has just asked to close */
+        uint16_t posted_turns;     /* how many posted messages go first, while it is flooded */
+        bool is_flooded;           /* its posted messages have kept all others out for too long */
+        uint8_t insistence;        /* how often the window has been asked to close */
+        bool has_lingered;         /* its timers have had their time before the close */
     } idle;
     struct script_state {
         blob name, actions;
@@ -416,6 +419,13 @@ ROUTINE(window_erase);
 /* WM_PAINT for a standard class. `wparam` is its CTLCOLOR_ number. */
 ROUTINE(control_paint);
 
+/* ---- drawing.c ---- */
+
+#define KEPT_TEXT 4096U /* bytes of a drawn text that a script can look for */
+
+/* Copies a text as it is shown, without the ampersands that underline. Returns the new length. */
+size_t text_drop_prefixes(char shown[KEPT_TEXT], const char *text, size_t length);
+
 /* ---- queue.c ---- */
 
 enum {
@@ -434,6 +444,9 @@ void input_add(user *u, uint16_t to, uint16_t message, uint16_t wparam, uint32_t
 
 /* Queues the job of PeekMessage, with no filter. A waiting one gives up after each idle step. */
 void message_take(user *u, emu16_far to, uint16_t flags);
+
+/* Removes the next posted message, WM_PAINT or WM_TIMER, but no input. False if there is none. */
+bool message_take_own(user *u, user_message *found);
 void messages_forget(user *u, uint16_t handle);
 
 /* ---- timers.c ---- */
@@ -460,6 +473,9 @@ bool idle_note_poll(user *u);
 
 /* Counts any look. True if the program has been busy for so long that a user would not wait. */
 bool idle_note_look(user *u);
+
+/* If the script has asked for this close, a question about it is answered as at emu16's own. */
+void idle_note_close(user *u, const window *w);
 
 /* Does the next thing that a user would. `wparam` is the window that timers are limited to. */
 ROUTINE(idle_step);
