@@ -48,13 +48,37 @@ void decoder_destroy(decoder *d)
     free(d);
 }
 
+static unsigned run_capstone(decoder *d, const uint8_t *bytes, size_t available)
+{
+    uint64_t offset = 0;
+    return cs_disasm_iter(d->capstone, &bytes, &available, &offset, d->raw) ? d->raw->size : 0;
+}
+
+/* Capstone refuses a LOCK that a 386 would, but a 286 takes one before any of its instructions. */
+static unsigned disassemble_unlocked(decoder *d, const uint8_t *bytes, size_t available)
+{
+    uint8_t plain[MAX_INSTRUCTION_SIZE];
+    const size_t size = available < sizeof plain ? available : sizeof plain;
+    size_t at = 0;
+    size_t kept = 0;
+    for (; at < size && timing_is_prefix(bytes[at]); at++) {
+        if (bytes[at] != PREFIX_LOCK)
+            plain[kept++] = bytes[at];
+    }
+    if (kept == at || at == size || bytes[at] == OPCODE_ESCAPE)
+        return 0;
+    memcpy(plain + kept, bytes + at, size - at);
+    const unsigned length = run_capstone(d, plain, kept + size - at);
+    return length != 0 ? length + (unsigned)(at - kept) : 0;
+}
+
 static unsigned disassemble(decoder *d, const uint8_t *bytes, size_t available, bool with_details)
 {
     if (!open_capstone(d))
         return 0;
     cs_option(d->capstone, CS_OPT_DETAIL, with_details ? CS_OPT_ON : CS_OPT_OFF);
-    uint64_t offset = 0;
-    return cs_disasm_iter(d->capstone, &bytes, &available, &offset, d->raw) ? d->raw->size : 0;
+    const unsigned length = run_capstone(d, bytes, available);
+    return length != 0 ? length : disassemble_unlocked(d, bytes, available);
 }
 
 unsigned decode_length(decoder *d, const uint8_t *bytes, size_t available)
@@ -221,12 +245,18 @@ void decode_listing(decoder *d, emu16_far address, const uint8_t *bytes, size_t 
         return;
 
     const char *mnemonic = d->raw->mnemonic;
-    if (i.size == 1 && (i.timing.opcode & 0xFE) == OPCODE_CBW)
+    if (d->raw->size == 1 && (i.timing.opcode & 0xFE) == OPCODE_CBW)
         mnemonic = i.timing.opcode & 1 ? "cwd" : "cbw";
     else if (i.timing.flow != FLOW_NEXT && strchr(mnemonic, ' ') != NULL) /* "notrack", "bnd" */
         mnemonic = strchr(mnemonic, ' ') + 1;
     if (d->raw->id == X86_INS_LCALL || d->raw->id == X86_INS_LJMP)
         mnemonic = d->raw->id == X86_INS_LCALL ? "call far" : "jmp far";
+
+    char locked[sizeof "lock " + sizeof d->raw->mnemonic];
+    if (d->raw->size != i.size) {
+        snprintf(locked, sizeof locked, "lock %s", mnemonic);
+        mnemonic = locked;
+    }
 
     if (i.timing.opcode == OPCODE_CALL_FAR || i.timing.opcode == OPCODE_JMP_FAR)
         snprintf(listing->text, sizeof listing->text, "%s %04X:%04X", mnemonic,

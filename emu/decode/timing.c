@@ -173,8 +173,7 @@ static unsigned further_accesses(const uint8_t *code, unsigned size)
     return code[0] == OPCODE_X87_EXTENDED && size > 1 && code[1] < 0xC0 && (code[1] & 0x28) == 0x28;
 }
 
-/* A segment, a size, LOCK or REP. */
-static bool is_prefix(uint8_t byte)
+bool timing_is_prefix(uint8_t byte)
 {
     return (byte & 0xE7) == 0x26 || (byte & 0xFC) == 0x64 ||
            ((byte & 0xFC) == 0xF0 && byte != 0xF1);
@@ -184,7 +183,7 @@ timing timing_of(const uint8_t *bytes, unsigned size, bool is_protected)
 {
     unsigned at = 0;
     bool has_rep = false;
-    for (; at + 1 < size && is_prefix(bytes[at]); at++)
+    for (; at + 1 < size && timing_is_prefix(bytes[at]); at++)
         has_rep |= bytes[at] >= 0xF2;
     const uint8_t opcode = bytes[at];
     const uint8_t modrm = at + 1 < size ? bytes[at + 1] : 0xC0;

@@ -44,4 +44,7 @@ timing timing_of(const uint8_t *bytes, unsigned size, bool is_protected);
 /* What each repeat adds, for a string instruction. Only the opcode's low four bits count. */
 timing_cost timing_of_repeat(uint8_t opcode);
 
+/* A segment, a size, LOCK or REP. */
+bool timing_is_prefix(uint8_t byte);
+
 #endif

@@ -156,6 +156,14 @@ static const program programs[] = {
           "\xCD\x21"                         /* int 21h */
           "\x05"                             /* five: db 5 */
           )},
+    {"lock goes before a port or an interrupt", 7, "", "1e5",
+     CODE("\xB0\x02\xF0\xE6\x61" /* mov al, 2; lock out 61h, al */
+          "\xB0\x00\xF0\xE4\x61" /* mov al, 0; lock in al, 61h */
+          "\x24\x03\x88\xC2"     /* and al, 3; mov dl, al */
+          "\xB4\x30\xF0\xCD\x21" /* mov ah, 30h; lock int 21h */
+          "\x00\xD0\xB4\x4C"     /* add al, dl; mov ah, 4Ch */
+          "\xCD\x21"             /* int 21h */
+          )},
     {"test has a second encoding", 4, "", "1e5",
      CODE("\xB0\x00"                 /* mov al, 0 */
           "\x40\xF6\xC8\x04\x74\xFA" /* again: inc ax; test al, 4; jz again */
