@@ -182,6 +182,8 @@ bool codeview_read(cursor file)
     }
     if (cv.version < FIRST_OF_VERSION_4)
         mark_code_by_range(cv.in);
+    else
+        codeview4_finish(&cv);
     free(cv.modules.entries);
     free(cv.records.entries);
     return true;

@@ -20,7 +20,8 @@ enum {
     CV3_LIBRARIES,
     CV3_COMPACTED_TYPES = 0x108,
     CV3_LINES_WITH_SEGMENT,
-    CV4_TYPES = 0x121,
+    CV4_MODULE = 0x120,
+    CV4_TYPES,
     CV4_PUBLIC_SYMBOLS = 0x123,
     CV4_SYMBOLS,
     CV4_ALIGNED_SYMBOLS,
@@ -48,6 +49,7 @@ typedef struct codeview {
     unsigned version; /* the number after "NB" */
     bool has_shared_types;
     cursor segments;    /* version 4's table */
+    bool is_all_data;   /* that table marks no segment as code */
     number_map modules; /* before that, each module's code segment plus one */
     number_map records; /* of the types being read: their offsets in `types`, plus one */
     cursor types;
@@ -58,6 +60,7 @@ typedef struct codeview {
 /* Each is called twice for each subsection: first for what others depend on, then for the rest. */
 void codeview3_read(codeview *cv, uint32_t kind, cursor c, bool is_first_pass);
 void codeview4_read(codeview *cv, uint32_t kind, cursor c, bool is_first_pass);
+void codeview4_finish(codeview *cv);
 
 /* The type of that number in the module being read. */
 symbol_type *codeview_type(codeview *cv, uint32_t number);

@@ -49,6 +49,20 @@ enum {
 
 /* ---- Addresses ---- */
 
+enum {
+    EXECUTABLE = 4,
+    ABSOLUTE = 0x200
+};
+
+/* Offsets in a segment's record. */
+enum {
+    FLAGS = 0,
+    OVERLAY = 2,
+    FRAME = 6,
+    NAME = 8,
+    OFFSET = 12
+};
+
 typedef struct placed {
     emu16_far address;
     bool is_code, is_absolute;
@@ -56,18 +70,6 @@ typedef struct placed {
 
 static placed place(const codeview *cv, uint32_t segment, uint32_t offset)
 {
-    enum {
-        EXECUTABLE = 4,
-        ABSOLUTE = 0x200
-    };
-    /* Offsets in a segment's record. */
-    enum {
-        FLAGS = 0,
-        OVERLAY = 2,
-        FRAME = 6,
-        NAME = 8,
-        OFFSET = 12
-    };
     if (segment - 1 >= cv->segments.size / SEGMENT_RECORD_SIZE)
         return (placed){(uint16_t)offset, .is_absolute = true};
     const cursor record = part_from(cv->segments, (size_t)(segment - 1) * SEGMENT_RECORD_SIZE);
@@ -426,13 +428,48 @@ static void read_lines(const codeview *cv, cursor module)
     }
 }
 
+/* ---- The whole ---- */
+
+/* A module's record lists its pieces of code. */
+static void read_module(const codeview *cv, cursor c)
+{
+    enum {
+        PIECE_SIZE = 12
+    };
+    const size_t count = smaller(peek(c, 4, 2), excess((uint32_t)c.size, 8) / PIECE_SIZE);
+    for (size_t i = 0; i < count; i++) {
+        const cursor piece = part_from(c, 8 + PIECE_SIZE * i);
+        add_code_range(cv->in, place(cv, peek(piece, 0, 2), peek(piece, 4, 4)).address,
+                       peek(piece, 8, 4));
+    }
+}
+
+void codeview4_finish(codeview *cv)
+{
+    if (cv->segments.size < SEGMENT_RECORD_SIZE)
+        return;
+    /* With -d1, only wlink's nameless segments show whose names these are. */
+    cv->in->is_watcom |= peek(cv->segments, NAME, 2) == UINT16_MAX;
+    if (cv->is_all_data)
+        mark_code_by_range(cv->in);
+}
+
+/* A COM file's code shares one segment with its data, which wlink does not mark as executable. */
+static void read_segments(codeview *cv, cursor c)
+{
+    cv->segments = c;
+    cv->is_all_data = true;
+    for (size_t at = 0; at + SEGMENT_RECORD_SIZE <= c.size; at += SEGMENT_RECORD_SIZE)
+        cv->is_all_data &= !(peek(c, at + FLAGS, 2) & EXECUTABLE);
+}
+
 void codeview4_read(codeview *cv, uint32_t kind, cursor c, bool is_first_pass)
 {
     if (c.size == 0)
         return;
     if (is_first_pass) {
         if (kind == CV4_SEGMENT_MAP)
-            cv->segments = part_from(c, 4);
+            read_segments(cv, part_from(c, 4));
         else if (kind == CV4_TYPES)
             read_types(cv, part_from(c, SIGNATURE_SIZE));
         else if (kind == CV4_GLOBAL_TYPES)
@@ -444,5 +481,7 @@ void codeview4_read(codeview *cv, uint32_t kind, cursor c, bool is_first_pass)
         read_symbols(cv, part_at(c, HASH_HEADER_SIZE, peek(c, 4, 4)));
     } else if (kind == CV4_SOURCE_MODULE) {
         read_lines(cv, c);
+    } else if (kind == CV4_MODULE && cv->is_all_data) {
+        read_module(cv, c);
     }
 }

@@ -1,6 +1,6 @@
 /*
  * All the linkers write a series of tables, each under a heading. Rows start with a number, except
- * in wlink's tables of groups and segments; other text between them is the linker's remarks.
+ * in wlink's tables of groups and segments; other text is the linker's remarks, or is damage.
  */
 #include "symbols/readers.h"
 
@@ -27,6 +27,8 @@ struct parser {
     bool lacks_second_list; /* of those, only the one by name has begun */
     bool has_statistics;    /* wlink ends its tables with them */
     uint32_t object;
+    bool follows_row, follows_text, is_in_complaint;
+    text_lines at_text; /* where the latest text was */
 };
 
 static bool is_blank(char c)
@@ -347,6 +349,7 @@ static bool begin_table(parser *p, char *row)
             p->read_row = is_repeat ? NULL : tables[i].read_row;
             p->is_watcom = tables[i].is_watcom;
             p->is_map = true;
+            p->is_in_complaint = false;
             if (tables[i].read_row == read_public)
                 p->lacks_second_list = after(row, "address publics by name") != NULL;
             return true;
@@ -362,8 +365,42 @@ static bool is_for_the_other_system(const parser *p, char *row)
                : after(row, "creating a windows") != NULL || after(row, "start length") != NULL;
 }
 
+/* What linkers write among their rows, other than complaints. */
+static bool is_known_remark(char *row)
+{
+    static const char *const starts[] = {"=", "module:", "resident", "overlay", "program entry"};
+    for (size_t i = 0; i < COUNT_OF(starts); i++) {
+        if (after(row, starts[i]) != NULL)
+            return true;
+    }
+    return false;
+}
+
+/*
+ * Other text that touches a row has taken the place of one. Text that stands apart may be any
+ * linker's remark, and a complaint may go on for several lines.
+ */
+static emu16_status refuse_stray_text(parser *p, char *row, bool follows_row, bool follows_text)
+{
+    if (p->read_row == read_watcom_group || p->read_row == read_watcom_segment)
+        return EMU16_OK;
+    p->follows_row = starts_with_number(row);
+    p->is_in_complaint =
+        !p->follows_row && (p->is_in_complaint || strcasestr(row, "warning") != NULL ||
+                            strcasestr(row, "error") != NULL);
+    p->follows_text = !p->follows_row && !p->is_in_complaint && !is_known_remark(row);
+    if (p->follows_text)
+        p->at_text = *p->lines;
+    return (p->follows_text && follows_row) || (p->follows_row && follows_text)
+               ? text_lines_fail(&p->at_text, p->error, "expected a row that starts with a number")
+               : EMU16_OK;
+}
+
 static emu16_status read_row(parser *p, char *row)
 {
+    const bool follows_row = p->follows_row;
+    const bool follows_text = p->follows_text;
+    p->follows_row = p->follows_text = false;
     if (!isdigit((unsigned char)*row)) {
         if (is_for_the_other_system(p, row))
             return error_set(p->error, EMU16_NOT_FOUND, "%s does not belong to a %s program",
@@ -378,7 +415,10 @@ static emu16_status read_row(parser *p, char *row)
         if (*row == '\0' || begin_table(p, row))
             return EMU16_OK;
     }
-    return p->read_row != NULL ? p->read_row(p, row) : EMU16_OK;
+    if (p->read_row == NULL)
+        return EMU16_OK;
+    const emu16_status status = refuse_stray_text(p, row, follows_row, follows_text);
+    return status == EMU16_OK ? p->read_row(p, row) : status;
 }
 
 static bool name_symbol(const parser *p, symbol_entry *symbol)

@@ -21,7 +21,7 @@
     }
 
 const char *const map_extensions[] = {"map", NULL};
-const char *const debug_extensions[] = {"tds", "sym", NULL};
+const char *const debug_extensions[] = {"tds", "sym", "dbg", NULL};
 
 char *symbols_find_file(const char *program, const char *const *extensions)
 {
@@ -134,6 +134,33 @@ static emu16_status verify(loading *l, const symbol_file *file, symbol_table *ta
                                             : "is not from this build of the program");
 }
 
+/* With these out of place, a check would see no heap or never begin, and yet seem to pass. */
+static const symbol_entry *misplaced_function(const symbol_table *table)
+{
+    static const char *const link_names[] = {"_malloc", "malloc_", "_main", "main_"};
+    for (size_t i = 0; i < COUNT_OF(link_names); i++) {
+        const symbol_entry *symbol = symbols_find(table, link_names[i]);
+        if (symbol == NULL || symbol->is_code || symbol->is_absolute ||
+            symbol->type != &type_unknown)
+            continue;
+        /* The program's own code may be in a segment of any class. */
+        if (strstr(link_names[i], "main") == NULL ||
+            symbols_segment_at(table, symbol->position) == NULL)
+            return symbol;
+    }
+    return NULL;
+}
+
+static emu16_status check_code(loading *l, const symbol_file *file, const symbol_table *table)
+{
+    const symbol_entry *function = misplaced_function(table);
+    if (function == NULL)
+        return EMU16_OK;
+    l->doubt = "its symbols do not show where its code is";
+    return error_set(l->error, EMU16_DAMAGED, "%s has %s, but in no segment of code", file->path,
+                     function->link_name);
+}
+
 static emu16_status read_with(loading *l, symbol_reader *read, const symbol_file *file,
                               symbol_table **result)
 {
@@ -149,6 +176,7 @@ static emu16_status read_with(loading *l, symbol_reader *read, const symbol_file
         status = EMU16_DAMAGED;
     }
     status = status == EMU16_OK ? verify(l, file, table) : status;
+    status = status == EMU16_OK ? check_code(l, file, table) : status;
     if (status == EMU16_OK)
         *result = table;
     else
@@ -202,6 +230,7 @@ static bool absorb_map(symbol_table *table, symbol_table *map)
     table->has_entry = map->has_entry;
     table->entry = map->entry;
     table->has_statics |= map->has_statics;
+    table->omits_statics &= !map->has_statics;
     table->doubt = table->doubt != NULL ? table->doubt : map->doubt;
     table->model = (char)(map->model != 0 ? map->model : table->model);
     return is_done && symbols_finish(table);

@@ -73,10 +73,11 @@ typedef struct symbol_code {
 } symbol_code;
 
 typedef struct symbol_table {
-    bool is_segmented; /* addresses hold NE segment numbers */
-    bool is_cut;       /* the file ends early */
-    const char *doubt; /* why it cannot be relied on, or NULL */
-    bool has_statics;  /* it lists static functions too, so none hides behind another's name */
+    bool is_segmented;  /* addresses hold NE segment numbers */
+    bool is_cut;        /* the file ends early */
+    const char *doubt;  /* why it cannot be relied on, or NULL */
+    bool has_statics;   /* it lists static functions too, so none hides behind another's name */
+    bool omits_statics; /* despite that, for objects that were compiled without types */
     bool is_from_map;
     bool has_dgroup, has_entry;
     uint16_t dgroup;

@@ -124,8 +124,9 @@ static uint32_t follow(surveyor *s, emu16_far entry, uint32_t limit, bool *is_wh
         const control_flow flow = found.timing.flow;
         end = larger(end, position + found.size);
         /* In an NE file, a far target is only a link in a chain of relocations. */
-        const bool has_target = (found.target != 0 || flow == FLOW_JUMP) &&
-                                !(s->table->is_segmented && found.size >= FAR_TRANSFER_SIZE);
+        const bool has_target =
+            (found.target != 0 || flow == FLOW_JUMP || found.timing.opcode == OPCODE_CALL) &&
+            !(s->table->is_segmented && found.size >= FAR_TRANSFER_SIZE);
         *is_whole &= flow != FLOW_INDIRECT_JUMP && flow != FLOW_INVALID;
         if (has_target && flow_is_call(flow) && s->pass == FINDING_FUNCTIONS &&
             found.target != instruction_end(&found))
@@ -250,7 +251,7 @@ const symbol_entry *unnamed_symbol_at(symbol_table *table, uint32_t position, bo
 {
     const symbol_entry *named = symbols_at(table, position);
     *is_guess = false;
-    if (table->has_statics || !is_code_at(table, position) ||
+    if ((table->has_statics && !table->omits_statics) || !is_code_at(table, position) ||
         (named != NULL && (named->size != 0 || named->position == position)))
         return named;
     if (table->survey == NULL)

@@ -140,19 +140,27 @@ static bool has_other_stack(const symbol_table *table, emu16_far stack)
 }
 
 /* A function ends in a return, a jump, or a call that does not come back. */
-static bool ends_in_transfer(const symbol_table *table, const symbol_entry *function)
+static bool ends_in_transfer(const symbol_table *table, uint32_t position, uint32_t size)
 {
     /* Their opcodes, by the instruction's length. */
     static const char *const opcodes[] = {"", "\xC3\xCB\xCF", "\xEB", "\xC2\xCA\xE8\xE9",
                                           "", "\x9A\xEA"};
-    for (uint32_t length = 1; length < COUNT_OF(opcodes) && length <= function->size; length++) {
-        const symbol_code last =
-            symbols_code_at(table, function->position + function->size - length);
+    for (uint32_t length = 1; length < COUNT_OF(opcodes) && length <= size; length++) {
+        const symbol_code last = symbols_code_at(table, position + size - length);
         if (last.size >= length && last.bytes[0] != 0 &&
             strchr(opcodes[length], last.bytes[0]) != NULL)
             return true;
     }
     return false;
+}
+
+/* Microsoft's optimiser counts the NOP that pads a function to a whole word. */
+static bool ends_well(const symbol_table *table, const symbol_entry *function)
+{
+    const symbol_code last = symbols_code_at(table, function->position + function->size - 1);
+    return ends_in_transfer(table, function->position, function->size) ||
+           (last.size > 0 && last.bytes[0] == OPCODE_NOP &&
+            ends_in_transfer(table, function->position, function->size - 1));
 }
 
 /* A change moves all that follows it. One function alone may end otherwise, as in a jump table. */
@@ -165,7 +173,7 @@ static bool has_other_ends(const symbol_table *table)
         const symbol_entry *symbol = &table->symbols.items[i];
         if (!symbol->is_code || symbol->size == 0)
             continue;
-        const bool is_wrong = !ends_in_transfer(table, symbol);
+        const bool is_wrong = !ends_well(table, symbol);
         count++;
         wrong += is_wrong;
         wrong_at_end = is_wrong ? wrong_at_end + 1 : 0;

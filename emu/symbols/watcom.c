@@ -481,7 +481,7 @@ bool watcom_read(cursor file)
     const uint32_t modules = peek(section, 0, 4);
     const uint32_t publics = peek(section, 4, 4);
     const uint32_t addresses = peek(section, 8, 4);
-    file.in->is_watcom = file.in->table->has_statics = true;
+    file.in->is_watcom = file.in->table->has_statics = file.in->table->omits_statics = true;
     read_modules(section, part_at(section, modules, publics - modules),
                  part_from(section, addresses));
     read_publics(part_at(section, publics, addresses - publics));

@@ -56,7 +56,7 @@ enum {
 static const format formats[] = {[DWARF] = {"dwarf", NULL, "sym", &shapes},
                                  [WATCOM] = {"watcom", NULL, "SYM", &shapes},
                                  [CODEVIEW_4] = {"codeview", NULL, "sym", &shapes},
-                                 [CODEVIEW_3] = {"codeview3", period_add_codeview, "sym", &period},
+                                 [CODEVIEW_3] = {"codeview3", period_add_codeview, "dbg", &period},
                                  {"borland", period_add_borland, "Tds", &period},
                                  {"borland4", period_add_borland4, "tds", &period}};
 
@@ -205,6 +205,18 @@ static void a_file_from_another_build_is_not_used(void **state)
     assert_refused(write_apart(f, b, "stale"), "from another build");
 }
 
+static void a_function_that_is_padded_is_from_the_same_build(void **state)
+{
+    (void)state;
+    build b = build_with(&formats[CODEVIEW_3]);
+    const uint8_t ending[] = {0xC3, 0x90}; /* ret; nop, in place of pop bp; ret */
+    memcpy(b.program + PERIOD_HEADER_SIZE + PERIOD_MAIN + 12, ending, sizeof ending);
+    memcpy(b.program + PERIOD_HEADER_SIZE + PERIOD_POKE + 11, ending, sizeof ending);
+    emu16 *m = load(write_apart(&formats[CODEVIEW_3], b, "padded"));
+    assert_knows_the_globals(m);
+    emu16_destroy(m);
+}
+
 static void damaged_information_does_not_stop_the_program(void **state)
 {
     const format *f = *state;
@@ -276,6 +288,61 @@ static void quickc_for_windows_does_not_count_its_padding(void **state)
     emu16 *m = load(write_joined(b, "quickc"));
     assert_knows_the_globals(m);
     emu16_destroy(m);
+}
+
+/* As with -d1: no record describes a function, or names the compiler. */
+static build codeview_with_publics_only(void)
+{
+    build b = build_with(&formats[CODEVIEW_4]);
+    store32(codeview_entry(&b, 0x124) + 8, 0);
+    return b;
+}
+
+static void assert_knows_main_and_no_static(build b)
+{
+    emu16 *m = load(write_joined(b, "publics"));
+    emu16_symbol symbol;
+    assert_int_equal(emu16_find_symbol(m, "head", &symbol), EMU16_OK);
+    assert_false(symbol.is_code);
+    assert_int_equal(emu16_find_symbol(m, "main", &symbol), EMU16_OK);
+    assert_true(symbol.is_code);
+    assert_contains(emu16_label_of(m, symbol.address - 1).text, " sub_");
+    emu16_destroy(m);
+}
+
+static void wlinks_codeview_gives_source_names_without_types(void **state)
+{
+    (void)state;
+    assert_knows_main_and_no_static(codeview_with_publics_only());
+}
+
+static void code_is_found_where_no_segment_is_marked_executable(void **state)
+{
+    (void)state;
+    build b = codeview_with_publics_only();
+    uint8_t *map = (uint8_t *)b.debug + load32(codeview_entry(&b, 0x12D) + 4);
+    for (size_t i = 0; i < load16(map); i++)
+        map[4 + 20 * i] &= (uint8_t)~4U;
+    assert_knows_main_and_no_static(b);
+}
+
+static void watcoms_format_may_leave_out_static_functions(void **state)
+{
+    (void)state;
+    build b = build_with(&formats[WATCOM]);
+    uint8_t *trailer = (uint8_t *)b.debug + b.debug_size - 14;
+    uint8_t *section =
+        trailer + 14 - load32(trailer + 10) + load16(trailer + 6) + load16(trailer + 8);
+    /* As with -d1, the module has no blocks of locals and the public names have no statics. */
+    store16(section + load32(section) + 6, 0);
+    for (uint8_t *name = section + load32(section + 4); name < section + load32(section + 8);
+         name += 10 + name[9]) {
+        if (name[8] & 1) { /* it becomes a distant variable */
+            store16(name + 4, 0x1000);
+            name[8] = 3;
+        }
+    }
+    assert_knows_main_and_no_static(b);
 }
 
 static void a_map_adds_the_linkers_names(void **state)
@@ -406,6 +473,10 @@ int main(void)
         cmocka_unit_test(the_first_version_of_codeview_is_read),
         cmocka_unit_test(an_empty_table_of_codeview_may_lie_anywhere),
         cmocka_unit_test(quickc_for_windows_does_not_count_its_padding),
+        cmocka_unit_test(wlinks_codeview_gives_source_names_without_types),
+        cmocka_unit_test(code_is_found_where_no_segment_is_marked_executable),
+        cmocka_unit_test(watcoms_format_may_leave_out_static_functions),
+        cmocka_unit_test(a_function_that_is_padded_is_from_the_same_build),
         cmocka_unit_test(a_map_adds_the_linkers_names),
         cmocka_unit_test(a_static_function_is_not_taken_for_the_one_before_it),
         cmocka_unit_test(an_emulated_x87_instruction_does_not_end_a_function),

@@ -334,6 +334,32 @@ static void a_wrong_line_gets_its_number_and_cause(void **state)
     assert_contains(refusal_of("\1\0\2\0", 4, EMU16_NOT_FOUND), "binary");
 }
 
+#define LINK_SEGMENTS " Start Stop Length Name Class\n\n"
+#define LINK_CODE " 00000H 000FFH 00100H _TEXT CODE\n"
+#define LINK_DATA " 00100H 001FFH 00100H _DATA DATA\n"
+#define LINK_PUBLICS "\n Address Publics by Value\n\n 0000:0010 _main\n 0000:0020 _malloc\n"
+
+static void text_in_place_of_a_row_is_a_wrong_line(void **state)
+{
+    (void)state;
+    assert_contains(refusal_of(LINK_SEGMENTS "junk\n" LINK_DATA LINK_PUBLICS, 0, EMU16_BAD_FILE),
+                    "game.map:3: expected a row");
+    assert_contains(refusal_of(LINK_SEGMENTS LINK_CODE LINK_PUBLICS "junk\n", 0, EMU16_BAD_FILE),
+                    "game.map:9: expected a row");
+    assert_contains(refusal_of(WLINK_HEAD "0000:0010 main_\njunk\n", 0, EMU16_BAD_FILE),
+                    "game.map:22: expected a row");
+    symbols_free(read_map(LINK_SEGMENTS "Resident\n" LINK_CODE "Overlay 1H\n" LINK_DATA LINK_PUBLICS
+                                        "LINK : warning L4021: no stack segment\n in file a.obj\n"
+                                        " 0000:0030 _free\n\nA remark\n"));
+}
+
+static void a_map_that_has_lost_its_code_segment_is_refused(void **state)
+{
+    (void)state;
+    assert_contains(refusal_of(LINK_SEGMENTS LINK_DATA LINK_PUBLICS, 0, EMU16_BAD_FILE),
+                    "game.map has _malloc, but in no segment of code");
+}
+
 static void names_cannot_drive_a_terminal(void **state)
 {
     (void)state;
@@ -402,6 +428,8 @@ int main(void)
         cmocka_unit_test(the_size_of_microsofts_argv_gives_the_model),
         cmocka_unit_test(borland_maps_are_read),
         cmocka_unit_test(a_wrong_line_gets_its_number_and_cause),
+        cmocka_unit_test(text_in_place_of_a_row_is_a_wrong_line),
+        cmocka_unit_test(a_map_that_has_lost_its_code_segment_is_refused),
         cmocka_unit_test(names_cannot_drive_a_terminal),
         cmocka_unit_test(the_source_of_a_wlink_object_comes_from_its_header),
         cmocka_unit_test(fifty_thousand_symbols_are_all_found),
