@@ -69,6 +69,20 @@ bool entries_parse(const emu16 *m, const char *text, allocator_entry *entry)
     return is_known;
 }
 
+const symbol_entry *entries_symbol_in(emu16 *m, const loaded_module *loaded, const char *name)
+{
+    if (loaded == NULL || loaded->symbols == NULL)
+        return NULL;
+    const symbol_entry *found = symbols_find(loaded->symbols, name);
+    const char *mark = strchr(name, '!');
+    emu16_symbol symbol;
+    uint32_t position;
+    if (found == NULL && mark != NULL && machine_has_symbol(m, name, &symbol) &&
+        module_holding(m, symbol.address, &position) == loaded)
+        return symbols_find(loaded->symbols, mark + 1);
+    return found;
+}
+
 emu16_status entries_check(emu16 *m, const char *text)
 {
     allocator_entry entry;
@@ -85,7 +99,11 @@ emu16_status entries_check(emu16 *m, const char *text)
                    : machine_fail(m, EMU16_NOT_FOUND, "there is no code at %s", entry.name);
     emu16_symbol symbol;
     const emu16_status status = emu16_find_symbol(m, entry.name, &symbol);
-    if (status == EMU16_OK && (!symbol.is_code || strchr(entry.name, '!') != NULL))
+    uint32_t position;
+    if (status == EMU16_OK &&
+        (!symbol.is_code ||
+         (strchr(entry.name, '!') != NULL &&
+          entries_symbol_in(m, module_holding(m, symbol.address, &position), entry.name) == NULL)))
         return machine_fail(m, EMU16_NOT_FOUND, "no function is named exactly %s", entry.name);
     return status;
 }

@@ -18,6 +18,9 @@ typedef struct allocator_entry {
 /* False unless LIKE is a function that a user's own can be like, and the rest is known too. */
 bool entries_parse(const emu16 *m, const char *text, allocator_entry *entry);
 
+/* The symbol that NAME or MODULE!NAME stands for in this module, or NULL. */
+const symbol_entry *entries_symbol_in(emu16 *m, const loaded_module *loaded, const char *name);
+
 /* Also looks the name up. Sets the last error if the entry is wrong. */
 emu16_status entries_check(emu16 *m, const char *text);
 

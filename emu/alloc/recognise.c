@@ -127,9 +127,8 @@ static bool find_entry(const search *in, const allocator_entry *entry, emu16_fun
 {
     const loaded_module *loaded = in->module;
     if (entry->address == 0) {
-        const symbol_entry *symbol = loaded->symbols != NULL && loaded->doubt == NULL
-                                         ? symbols_find(loaded->symbols, entry->name)
-                                         : NULL;
+        const symbol_entry *symbol =
+            loaded->doubt == NULL ? entries_symbol_in(in->m, loaded, entry->name) : NULL;
         return symbol != NULL && module_function(in->m, loaded, symbol, code);
     }
     *code = (emu16_function){

@@ -91,6 +91,21 @@ static void run_records_a_trace_with_the_users_own_functions(void **state)
     }
 }
 
+static void an_allocator_may_be_named_with_its_module(void **state)
+{
+    (void)state;
+    const char *toy = scratch_copy("toy.exe", image_path(toys[0]));
+    scratch_copy("toy.map", image_path("toy-dos-l.map"));
+    assert_int_equal(run_emu16("run", "--trace=named", "--allocator=TOY!pool_get=malloc",
+                               "--allocator=toy.exe!pool_put=free", toy, "allocate")
+                         .status,
+                     0);
+    assert_contains(file_contents(scratch_path("named"), NULL), TOY_TRACE "a 1 8\nf 1\nf 2\n");
+    assert_int_equal(
+        run_emu16("run", "--check", "--allocator=OTHER!pool_get=malloc", toy, "allocate").status,
+        125);
+}
+
 static const char *const checker_options[] = {"--check", "--fail-alloc=each"};
 
 static void the_checker_and_its_trials_leave_the_trace_as_it_is(void **state)
@@ -158,6 +173,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_ems_block_is_followed_when_it_moves),
         cmocka_unit_test(each_request_is_one_event),
+        cmocka_unit_test(an_allocator_may_be_named_with_its_module),
         cmocka_unit_test(a_program_that_is_loaded_later_is_watched),
         cmocka_unit_test(a_replay_reports_the_same_kinds),
         cmocka_unit_test(run_records_a_trace_with_the_users_own_functions),
