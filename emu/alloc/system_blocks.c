@@ -92,7 +92,9 @@ static bool names_live_block(const tracker *t, const emu16_block_event *event)
     const uint8_t *entry = is_indirect ? machine_view(t->m, pointer, 2) : NULL;
     if (entry != NULL)
         pointer = emu16_make_far(emu16_segment_of(pointer), load16(entry));
-    return regions_named(t, (region_level)event->source, pointer) != NULL;
+    /* Any variable may point to a block, but only one word is its handle. */
+    const region *r = regions_named(t, (region_level)event->source, pointer);
+    return r != NULL && (!is_indirect || r->handle == event->handle);
 }
 
 void system_blocks_on_event(void *context, emu16_block_event *event)

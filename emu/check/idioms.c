@@ -106,6 +106,22 @@ bool idiom_stores_both_halves(emu16 *m, const instruction *first)
     return is_displaced_by(first, &second, 2) || is_displaced_by(first, &third, 2);
 }
 
+/* Whether one can run after the other, which two cases of a switch do not. */
+static bool are_on_one_path(emu16 *m, const instruction *a, const instruction *b)
+{
+    const emu16_far end = larger(a->address, b->address);
+    instruction i = a->address < b->address ? *a : *b;
+    for (unsigned n = 0; n < LOOK_AHEAD * 2 && i.address < end; n++) {
+        if (i.target > i.address && i.target <= end)
+            i = cpu_decode(machine_cpu(m), i.target);
+        else if (flow_goes_on(i.timing.flow))
+            i = next_after(m, &i);
+        else
+            return false;
+    }
+    return true;
+}
+
 bool idiom_takes_both_halves(emu16 *m, emu16_far start, const instruction *load, bool is_low_half)
 {
     const int32_t reach = LOOK_AHEAD * 2;
@@ -113,7 +129,8 @@ bool idiom_takes_both_halves(emu16 *m, emu16_far start, const instruction *load,
     for (unsigned n = 0; n < MAX_EXAMINED && other.address <= load->address + reach; n++) {
         if (other.address + reach >= load->address &&
             is_displaced_by(load, &other, is_low_half ? 2 : -2) &&
-            instruction_memory(&other)->base == instruction_memory(load)->base)
+            instruction_memory(&other)->base == instruction_memory(load)->base &&
+            are_on_one_path(m, load, &other))
             return true;
         other = next_after(m, &other);
     }

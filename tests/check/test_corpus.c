@@ -95,6 +95,22 @@ static void a_selector_that_outlives_its_task_is_a_leak_though_a_variable_holds_
     emu16_destroy(m);
 }
 
+static void a_variable_that_points_to_a_local_block_is_not_its_handle(void **state)
+{
+    (void)state;
+    emu16 *m = open_case(image_path("bugs-win16-l.exe"), "selector_leak", NULL);
+    emu16_assert_ok(m, emu16_run_to(m, "selector_leak"));
+    const uint16_t block =
+        emu16_assert_returns(emu16_call(m, "LocalAlloc", EMU16_U16(0), EMU16_U16(8))).u16;
+    emu16_symbol variable;
+    emu16_assert_ok(m, emu16_find_symbol(m, "kept", &variable));
+    const emu16_far word = variable.address | 2;
+    emu16_assert_ok(m, emu16_write(m, word, &block, sizeof block));
+    emu16_call(m, "LocalFree", EMU16_U16(emu16_offset_of(word)));
+    emu16_assert_finding(m, EMU16_FOUND_FOREIGN_FREE, "LocalFree");
+    emu16_destroy(m);
+}
+
 static void a_note_neither_stops_nor_fails_a_run(void **state)
 {
     (void)state;
@@ -165,6 +181,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(findings_resume_at_the_next_call_after_a_stack_overflow),
         cmocka_unit_test(findings_resume_in_the_next_program_after_a_stack_overflow),
+        cmocka_unit_test(a_variable_that_points_to_a_local_block_is_not_its_handle),
         cmocka_unit_test(a_note_neither_stops_nor_fails_a_run),
         cmocka_unit_test(a_write_above_the_top_of_memory_is_found),
         cmocka_unit_test(a_stack_overflow_is_one_finding_whatever_follows),

@@ -98,6 +98,72 @@ static void an_offset_that_is_used_with_a_loaded_segment_is_no_near_pointer(void
     assert_contains(run.err, "emu16: stack-segment: ");
 }
 
+static void two_cases_of_a_switch_do_not_make_one_vector(void **state)
+{
+    (void)state;
+    uint8_t code[] = {
+        0xC4, 0x1E, 0x04, 0x00, /* les bx,[4], which is null */
+        0x26, 0x8B, 0x47, 0x28, /* mov ax,es:[bx+28h] */
+        0xEB, 0x04,             /* jmp done */
+        0x26, 0x8B, 0x57, 0x2A, /* mov dx,es:[bx+2Ah] */
+        0xC3                    /* done: ret */
+    };
+    assert_contains(run_with_poke(code, sizeof code).err, "goes through a null far pointer");
+    code[9] = 0; /* both halves are read */
+    assert_string_equal(run_with_poke(code, sizeof code).err, "");
+}
+
+static const char *errors_of_com(const uint8_t *code, size_t size, const char *option)
+{
+    return run_emu16("run", "--check", "--allocator=none", option,
+                     scratch_file("code.com", code, size))
+        .err;
+}
+
+static void a_write_between_video_memory_and_the_rom_is_wild(void **state)
+{
+    (void)state;
+    uint8_t code[] = {
+        0x68, 0x00, 0xC0, 0x07,       /* push 0C000h; pop es */
+        0x26, 0xA2, 0x00, 0x01, 0xC3, /* mov es:[100h],al; ret */
+    };
+    assert_contains(errors_of_com(code, sizeof code, "--upper-memory"), "above the top of memory");
+    code[2] = 0xE0;
+    assert_contains(errors_of_com(code, sizeof code, "--"), "above the top of memory");
+    assert_contains(errors_of_com(code, sizeof code, "--ems=64"), "use-after-unmap");
+    assert_contains(errors_of_com(code, sizeof code, "--upper-memory"), "not given to any program");
+    code[2] = 0xB8;
+    assert_string_equal(errors_of_com(code, sizeof code, "--"), "");
+}
+
+static void a_word_that_is_read_at_the_end_of_any_segment_wraps(void **state)
+{
+    (void)state;
+    uint8_t code[] = {
+        0x68, 0x00, 0x30, 0x07,       /* push 3000h; pop es */
+        0x26, 0xA1, 0xFF, 0xFF, 0xC3, /* mov ax,es:[0FFFFh]; ret */
+    };
+    assert_contains(errors_of_com(code, sizeof code, "--"), "3000:FFFF straddles");
+    code[6] = 0xFE;
+    assert_string_equal(errors_of_com(code, sizeof code, "--"), "");
+}
+
+static void what_dos_adds_to_a_block_is_uninitialised(void **state)
+{
+    (void)state;
+    uint8_t code[] = {
+        0xBB, 0x00, 0x10, 0xB4, 0x4A, 0xCD, 0x21, /* keep 1000h paragraphs */
+        0xBB, 0x01, 0x00, 0xB4, 0x48, 0xCD, 0x21, /* allocate one */
+        0x8E, 0xC0, 0x26, 0xA2, 0x00, 0x00,       /* mov es,ax; mov es:[0],al */
+        0xBB, 0x04, 0x00, 0xB4, 0x4A, 0xCD, 0x21, /* make it four */
+        0x26, 0x80, 0x3E, 0x30, 0x00, 0x01,       /* cmp byte es:[30h],1 */
+        0x74, 0x00, 0xB4, 0x49, 0xCD, 0x21, 0xC3  /* je $+2; free it; ret */
+    };
+    assert_contains(errors_of_com(code, sizeof code, "--"), "uninitialised value from a DOS block");
+    code[30] = 0;
+    assert_string_equal(errors_of_com(code, sizeof code, "--"), "");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -106,6 +172,10 @@ int main(void)
         cmocka_unit_test(a_null_near_call_leads_to_the_entry_point),
         cmocka_unit_test(a_stack_with_its_own_segment_overflows_once),
         cmocka_unit_test(an_offset_that_is_used_with_a_loaded_segment_is_no_near_pointer),
+        cmocka_unit_test(two_cases_of_a_switch_do_not_make_one_vector),
+        cmocka_unit_test(a_write_between_video_memory_and_the_rom_is_wild),
+        cmocka_unit_test(a_word_that_is_read_at_the_end_of_any_segment_wraps),
+        cmocka_unit_test(what_dos_adds_to_a_block_is_uninitialised),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

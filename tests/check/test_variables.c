@@ -65,6 +65,10 @@ static void a_smashed_frame_is_one_finding_and_ends_the_run(void **state)
     emu16_destroy(m);
 }
 
+/* An optimiser leaves no variable, but only a constant segment. */
+static const corpus_case unoptimised_cases[] = {
+    {"null_member_of_local", EMU16_FOUND_NULL_POINTER, .words = "0000:0064 (item->value)"}, {0}};
+
 static void smashed_registers_end_the_run(void **state)
 {
     (void)state;
@@ -85,6 +89,8 @@ int main(void)
                                          "arrays-c-oclrt.exe"};
     for (size_t i = 0; i < COUNT_OF(images); i++)
         add_cases(images[i], image_path, variable_cases);
+    add_cases("arrays-s-od.exe", image_path, unoptimised_cases);
+    add_cases("arrays-l-od.exe", image_path, unoptimised_cases);
     add_row(a_smashed_frame_is_one_finding_and_ends_the_run, "arrays-l-od.exe", "with types");
     add_row(a_smashed_frame_is_one_finding_and_ends_the_run, "bugs-dos-s.exe", "without types");
     return cmocka_run_group_tests(tests, NULL, NULL) + run_rows();

@@ -73,8 +73,9 @@ static bool reads_member(const check *c, const touch *t, const instruction *now,
                          const register_sources *sources)
 {
     const operand *memory = touch_operand(t, now);
+    const value_source segment = sources->of[memory->segment];
     return memory->base != REGISTER_NONE && (uint32_t)memory->value == t->address &&
-           sources->of[memory->segment].kind == SOURCE_DATA &&
+           (segment.kind == SOURCE_DATA || segment.is_stored) &&
            !sources->of[memory->base].is_indexed && memory->index == REGISTER_NONE &&
            !check_is_nameless(c, now->address);
 }
@@ -100,6 +101,10 @@ static void judge_read(check *c, touch *t, const instruction *now)
     record.is_note = check_is_nameless(c, now->address) &&
                      !findings_is_surely_programs(c->findings, now->address);
     const emu16_label access = touch_describe_by_name(c, &record);
+    /* A variable that the function has set to 0 may mean the table, so its type must decide. */
+    if (t->address >= NULL_BYTES && sources.of[memory->segment].kind != SOURCE_DATA &&
+        strstr(access.text, "->") == NULL)
+        return;
     if (t->address >= NULL_BYTES || (!is_whole && !sources_is_in_loop(c->m, now)))
         report(c, &record, &access);
     else if (!state_of(c)->is_pending)

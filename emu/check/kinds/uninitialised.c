@@ -116,6 +116,9 @@ static void open_bytes(check *c, const emu16_block_event *event, const region *r
         return;
     }
     fill(c, start, excess(r->room, kept), 0);
+    /* Start-up code may fill memory before it grows the program's own DOS block over it. */
+    if ((r->flags & REGION_ROOT) && emu16_target_of(c->m) == EMU16_TARGET_DOS)
+        return;
     /* An arena's bytes become undefined as its allocator hands them out. */
     if (event->cause == EMU16_CAUSE_REQUEST && !event->is_for_heap) {
         service_state *state = MACHINE_EDIT(c->m, (const service_state *)c->state);
@@ -159,8 +162,8 @@ static bool leaves_block_unset(const emu16_service_call *call)
         if (strcmp(call->name, services[i].name) == 0)
             return !(call->arguments[services[i].flags_index] & ZERO_FILL_FLAG);
     }
-    return strcmp(call->name, "21h/48h") == 0 || strncmp(call->name, "67h/", 4) == 0 ||
-           strncmp(call->name, "XMS/", 4) == 0;
+    return strcmp(call->name, "21h/48h") == 0 || strcmp(call->name, "21h/4Ah") == 0 ||
+           strncmp(call->name, "67h/", 4) == 0 || strncmp(call->name, "XMS/", 4) == 0;
 }
 
 /* ---- Their uses ---- */

@@ -53,12 +53,8 @@ static void report(check *c, touch *t, const char *how)
 /* A word at offset FFFFh has its second byte at offset 0 on an 8086, and faults on a 286. */
 static void check_split(check *c, touch *t)
 {
-    if (c->blocks->space->selector_bits != 0 || t->address % 16 + t->size <= 16)
-        return;
-    const emu16_registers *r = check_registers(c);
-    const uint16_t segment = (uint16_t)((t->address + t->size - 1 - SEGMENT_SIZE) / 16);
-    if ((segment == r->ds || segment == r->es || segment == r->ss) &&
-        emu16_offset_of(t->pointer) + t->size > SEGMENT_SIZE)
+    if (emu16_offset_of(t->pointer) + t->size > SEGMENT_SIZE &&
+        c->blocks->space->selector_bits == 0)
         report(c, t, "straddles the end of its segment");
 }
 
@@ -116,7 +112,7 @@ static void notice(check *c, touch *t)
         (t->marks & MARK_NOTED) && !touch_is_of_vector(t) && !(t->marks & MARKS_FORBIDDEN);
     if (is_at_edge)
         follow_edge(c, t);
-    if (is_at_edge || t->is_write)
+    if (t->is_write || !(t->marks & MARKS_FORBIDDEN))
         check_split(c, t);
 }
 
