@@ -116,7 +116,7 @@ static void start_wait(dos_services *dos)
 {
     const uint16_t frame[] = {dos->r.ip, dos->r.cs, dos->r.flags};
     low_write(dos->m, in_bios(BIOS_WAIT_FLAG), "", 1);
-    timer_set_event(dos->m, in_bios(BIOS_WAIT_FLAG), make_long(dos->r.cx, dos->r.dx));
+    timer_set_event(dos->m, in_bios(BIOS_WAIT_FLAG), make_dword(dos->r.cx, dos->r.dx));
     dos->r.sp -= (uint16_t)sizeof frame;
     dos_store(dos, emu16_make_far(dos->r.ss, dos->r.sp), frame, sizeof frame);
     dos->r.cs = ROM;
@@ -133,7 +133,7 @@ static dos_error serve_system(dos_services *dos)
     if (function == 0x86) {
         start_wait(dos);
     } else if (function == 0x83) {
-        timer_set_event(m, detail == 0 ? es_bx(dos) : 0, make_long(dos->r.cx, dos->r.dx));
+        timer_set_event(m, detail == 0 ? es_bx(dos) : 0, make_dword(dos->r.cx, dos->r.dx));
     } else if (function == 0x88) {
         dos->r.ax = 0; /* XMS has taken all extended memory, if there is any */
     } else if (function == 0x24 && detail <= 2 && has_xms(m)) {
@@ -200,7 +200,7 @@ static dos_error serve_time(dos_services *dos)
         dos->r.cx = low_read16(dos->m, in_bios(BIOS_TICKS + 2));
         set_al(dos, 0);
     } else if (function == 1) {
-        clock_set_ticks(dos, make_long(dos->r.cx, dos->r.dx));
+        clock_set_ticks(dos, make_dword(dos->r.cx, dos->r.dx));
         low_write32(dos->m, in_bios(BIOS_TICKS), clock_ticks(dos));
     } else if (function == 2) {
         const struct tm now = clock_calendar(dos);

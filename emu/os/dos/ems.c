@@ -244,7 +244,7 @@ static ems_status guard_system_calls(dos_services *dos)
     const uint8_t function = low_byte(dos->r.ax);
     if (function > 2)
         return EMS_BAD_SUBFUNCTION;
-    if (ems->is_key_given ? make_long(dos->r.bx, dos->r.cx) != ACCESS_KEY : function == 2)
+    if (ems->is_key_given ? make_dword(dos->r.bx, dos->r.cx) != ACCESS_KEY : function == 2)
         return EMS_ACCESS_DENIED;
     dos->r.bx = ACCESS_KEY >> 16;
     dos->r.cx = (uint16_t)ACCESS_KEY;

@@ -236,7 +236,7 @@ static inline uint16_t make_word(unsigned high, unsigned low)
     return (uint16_t)((high & 0xFFU) << 8 | (low & 0xFFU));
 }
 
-static inline uint32_t make_long(uint16_t high, uint16_t low)
+static inline uint32_t make_dword(uint16_t high, uint16_t low)
 {
     return (uint32_t)high << 16 | low;
 }

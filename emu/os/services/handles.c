@@ -244,7 +244,7 @@ static dos_error serve_write(dos_services *dos, dos_open_file *file)
 static dos_error serve_seek(dos_services *dos, dos_open_file *file)
 {
     const dos_error error =
-        file_seek(dos, file, low_byte(dos->r.ax), make_long(dos->r.cx, dos->r.dx));
+        file_seek(dos, file, low_byte(dos->r.ax), make_dword(dos->r.cx, dos->r.dx));
     if (error == DOS_OK) {
         dos->r.ax = (uint16_t)file->position;
         dos->r.dx = (uint16_t)(file->position >> 16);
@@ -284,7 +284,7 @@ static dos_error serve_file_date(dos_services *dos)
         dos->r.dx = (uint16_t)(stamp >> 16);
         return DOS_OK;
     }
-    return file_set_stamp(dos, file, make_long(dos->r.dx, dos->r.cx));
+    return file_set_stamp(dos, file, make_dword(dos->r.dx, dos->r.cx));
 }
 
 /* ---- 44h ---- */

@@ -52,7 +52,7 @@ static dos_error convert_time(dos_services *dos)
 {
     uint8_t bytes[8];
     if (low_byte(dos->r.bx) == 1) {
-        store_wide(bytes, windows_time(make_long(dos->r.dx, dos->r.cx)) +
+        store_wide(bytes, windows_time(make_dword(dos->r.dx, dos->r.cx)) +
                               (uint64_t)high_byte(dos->r.bx) * (TICKS_IN_SECOND / 100));
         dos_store(dos, es_di(dos), bytes, sizeof bytes);
         return DOS_OK;
@@ -188,7 +188,7 @@ static dos_error set_time(dos_services *dos, const dos_path *path)
     dos_error error = file_open(dos, path, &(file_opening){.action = EXISTING_OPEN}, &file);
     if (error != DOS_OK)
         return error;
-    error = file_set_stamp(dos, file, make_long(dos->r.di, dos->r.cx));
+    error = file_set_stamp(dos, file, make_dword(dos->r.di, dos->r.cx));
     file_release(dos, file);
     return error;
 }
