@@ -261,8 +261,9 @@ static emu16_status try_command(exploration *e, command tried)
         stacks_get(&e->findings->blocks->stacks, regions_stack(e->findings->blocks, false),
                    &result.where);
     }
-    if (first_new_finding(e) != NULL && is_own(e, first_new_finding(e)->key)) {
-        findings_expand(e->findings, first_new_finding(e), &finding);
+    const finding_record *first = first_new_finding(e);
+    if (first != NULL && is_own(e, first->key)) {
+        findings_expand(e->findings, first, &finding);
         result.finding = &finding;
         result.outcome = EMU16_COMMAND_FAULTS;
         (void)snprintf(result.message, sizeof result.message, "%s", finding.message);

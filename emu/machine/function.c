@@ -118,8 +118,7 @@ static bool seek_stack_argument(void *context, const instruction *found)
     const control_flow flow = found->timing.flow;
     if (search->has_frame) {
         const operand *memory = instruction_memory(found);
-        search->reads_arguments = memory->kind == OPERAND_MEMORY && memory->base == REGISTER_BP &&
-                                  memory->index == REGISTER_NONE && memory->value >= search->depth;
+        search->reads_arguments = operand_is_in_frame(memory) && memory->value >= search->depth;
         return !search->reads_arguments && !operand_is_register(first, REGISTER_BP) &&
                (flow == FLOW_NEXT || flow == FLOW_INTERRUPT);
     }

@@ -118,7 +118,7 @@ static void start_wait(dos_services *dos)
     low_write(dos->m, in_bios(BIOS_WAIT_FLAG), "", 1);
     timer_set_event(dos->m, in_bios(BIOS_WAIT_FLAG), make_dword(dos->r.cx, dos->r.dx));
     dos->r.sp -= (uint16_t)sizeof frame;
-    dos_store(dos, emu16_make_far(dos->r.ss, dos->r.sp), frame, sizeof frame);
+    dos_store(dos, stack_pointer(&dos->r), frame, sizeof frame);
     dos->r.cs = ROM;
     dos->r.ip = ROM_WAIT;
 }

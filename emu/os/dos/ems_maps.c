@@ -146,7 +146,7 @@ ems_status ems_map_and_call(dos_services *dos)
     const ems_status status = ems_map_and_jump(dos);
     if (status == EMS_OK) {
         dos->r.sp -= (uint16_t)sizeof frame;
-        dos_store(dos, emu16_make_far(dos->r.ss, dos->r.sp), &frame, sizeof frame);
+        dos_store(dos, stack_pointer(&dos->r), &frame, sizeof frame);
     }
     return status;
 }
@@ -154,8 +154,7 @@ ems_status ems_map_and_call(dos_services *dos)
 ems_status ems_finish_call(dos_services *dos)
 {
     call_frame frame;
-    dos_fetch(dos, emu16_make_far(dos->r.ss, dos->r.sp), &frame.caller,
-              sizeof frame - sizeof frame.stub);
+    dos_fetch(dos, stack_pointer(&dos->r), &frame.caller, sizeof frame - sizeof frame.stub);
     dos->r.sp += (uint16_t)(sizeof frame - sizeof frame.stub);
     jump(dos, frame.caller);
     return map_list(dos, frame.handle, frame.is_by_segment, frame.old_pages, frame.old_count);

@@ -220,8 +220,7 @@ emu16_status process_load(dos_services *dos, const machine_program *program,
 static void save_parent(dos_services *dos)
 {
     const uint16_t *saved[] = {PARENT_REGISTERS(&dos->r)};
-    const emu16_far frame =
-        emu16_far_add(emu16_make_far(dos->r.ss, dos->r.sp), -2 * (int32_t)COUNT_OF(saved));
+    const emu16_far frame = emu16_far_add(stack_pointer(&dos->r), -2 * (int32_t)COUNT_OF(saved));
     for (size_t i = 0; i < COUNT_OF(saved); i++)
         low_write16(dos->m, emu16_far_add(frame, 2 * (int32_t)i), *saved[i]);
     low_write32(dos->m, in_psp(dos, PSP_STACK), frame);

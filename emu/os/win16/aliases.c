@@ -12,8 +12,6 @@
 /* Added to the base of a stranded alias, it leads past all memory. */
 #define STRANDED 0x80000000U
 
-#define DESCRIPTOR_SIZE 8U
-
 static uint16_t make(kernel *k, const char *asker, cpu_descriptor descriptor, unsigned count,
                      emu16_object_kind kind)
 {

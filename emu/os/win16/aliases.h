@@ -4,6 +4,7 @@
 
 #include "os/win16/kernel.h"
 
+#define DESCRIPTOR_SIZE 8U
 #define LARGEST_LIMIT 0xFFFFFFU
 
 /* Makes `count` blank selectors, and returns the first or 0. The gate is told `asker`. */

@@ -7,7 +7,6 @@
 #include "os/win16/blocks.h"
 #include "os/win16/tasks.h"
 
-#define DESCRIPTOR_SIZE 8U
 #define LIMIT_IN_PAGES 0x80U /* in a descriptor's seventh byte */
 #define PAGE_BITS 12
 #define MEMORY_INFORMATION_SIZE 0x30U

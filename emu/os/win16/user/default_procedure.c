@@ -28,15 +28,15 @@ static void measure_client(user *u, const window *w, emu16_far pointer)
 
 static void obey_system_command(user *u, const window *w, uint16_t command)
 {
-    if (command == SC_CLOSE)
+    if (command == SC_CLOSE) {
         idle_note_close(u, w);
-    if (command == SC_CLOSE)
         send_message(u, w->handle, WM_CLOSE, 0, 0);
-    else if (command == SC_MINIMIZE || command == SC_MAXIMIZE || command == SC_RESTORE)
+    } else if (command == SC_MINIMIZE || command == SC_MAXIMIZE || command == SC_RESTORE) {
         window_show(u, w->handle,
                     command == SC_MINIMIZE   ? SW_MINIMIZE
                     : command == SC_MAXIMIZE ? SW_MAXIMIZE
                                              : SW_RESTORE);
+    }
 }
 
 static void tell_new_position(user *u, const window *w, emu16_far pointer)
