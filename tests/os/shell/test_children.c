@@ -57,52 +57,18 @@ static void one_unseen_heap_makes_the_check_blind(void **state)
 }
 
 /* Loses a block of DOS's, and then runs child.com. */
-static const uint8_t loser[] = {0xBC,
-                                0x00,
-                                0x04,
-                                0xBB,
-                                0x40,
-                                0x00, /* mov sp, 400h; mov bx, 40h */
-                                0xB4,
-                                0x4A,
-                                0xCD,
-                                0x21, /* keep only that much */
-                                0xB4,
-                                0x48,
-                                0xCD,
-                                0x21, /* allocate as much again */
-                                0x8C,
-                                0x0E,
-                                0x34,
-                                0x01, /* mov [134h], cs */
-                                0xBB,
-                                0x30,
-                                0x01,
-                                0xBA,
-                                0x50,
-                                0x01, /* mov bx, 130h; mov dx, 150h */
-                                0xB8,
-                                0x00,
-                                0x4B,
-                                0xCD,
-                                0x21, /* mov ax, 4B00h; int 21h */
-                                0xB8,
-                                0x00,
-                                0x4C,
-                                0xCD,
-                                0x21, /* mov ax, 4C00h; int 21h */
-                                [0x132 - COM_START] =
-                                    0x80, /* the same environment and command tail */
-                                [0x150 - COM_START] = 'c',
-                                'h',
-                                'i',
-                                'l',
-                                'd',
-                                '.',
-                                'c',
-                                'o',
-                                'm',
-                                0};
+/* clang-format off */
+static const uint8_t loser[] = {
+    0xBC, 0x00, 0x04, 0xBB, 0x40, 0x00, /* mov sp, 400h; mov bx, 40h */
+    0xB4, 0x4A, 0xCD, 0x21,             /* keep only that much */
+    0xB4, 0x48, 0xCD, 0x21,             /* allocate as much again */
+    0x8C, 0x0E, 0x34, 0x01,             /* mov [134h], cs */
+    0xBB, 0x30, 0x01, 0xBA, 0x50, 0x01, /* mov bx, 130h; mov dx, 150h */
+    0xB8, 0x00, 0x4B, 0xCD, 0x21,       /* mov ax, 4B00h; int 21h */
+    0xB8, 0x00, 0x4C, 0xCD, 0x21,       /* mov ax, 4C00h; int 21h */
+    [0x132 - COM_START] = 0x80,         /* the same environment and command tail */
+    [0x150 - COM_START] = 'c', 'h', 'i', 'l', 'd', '.', 'c', 'o', 'm', 0};
+/* clang-format on */
 
 static void a_child_that_stays_resident_does_not_hide_its_parents_leak(void **state)
 {
