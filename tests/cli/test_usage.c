@@ -11,8 +11,7 @@ static const char *const commands[] = {"run", "replay", "compare", "report", "de
 
 static void assert_refusal(command_result result, const char *cause)
 {
-    assert_contains(result.err, cause);
-    assert_int_equal(result.status, 125);
+    assert_command_refused(result, cause);
     assert_string_equal(result.out, "");
 }
 

@@ -257,3 +257,10 @@ void assert_contains_at(const char *text, const char *part, const char *file, in
     if (strstr(text, part) == NULL)
         fail_msg("%s:%d: \"%s\" is not in:\n%s", file, line, part, text);
 }
+
+void assert_command_refused_at(command_result result, const char *cause, const char *file, int line)
+{
+    assert_contains_at(result.err, cause, file, line);
+    if (result.status != 125)
+        fail_msg("%s:%d: the status is %d, not 125", file, line, result.status);
+}

@@ -79,4 +79,10 @@ command_result run_command(const char *input, const char *const *arguments);
 #define assert_contains(text, part) assert_contains_at(text, part, __FILE__, __LINE__)
 void assert_contains_at(const char *text, const char *part, const char *file, int line);
 
+/* The command ended with status 125, and its standard error names the cause. */
+#define assert_command_refused(result, cause)                                                      \
+    assert_command_refused_at(result, cause, __FILE__, __LINE__)
+void assert_command_refused_at(command_result result, const char *cause, const char *file,
+                               int line);
+
 #endif

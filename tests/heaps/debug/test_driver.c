@@ -37,9 +37,7 @@ static const struct refusal {
 static void what_cannot_be_done_is_refused(void **state)
 {
     const struct refusal *row = *state;
-    const command_result result = replay(row->trace);
-    assert_int_equal(result.status, 125);
-    assert_contains(result.err, row->cause);
+    assert_command_refused(replay(row->trace), row->cause);
 }
 
 int main(void)

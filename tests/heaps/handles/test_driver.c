@@ -22,9 +22,7 @@ static const struct refusal {
 static void settings_that_cannot_be_met_are_refused(void **state)
 {
     const struct refusal *row = *state;
-    const command_result result = replay(row->trace);
-    assert_int_equal(result.status, 125);
-    assert_contains(result.err, row->cause);
+    assert_command_refused(replay(row->trace), row->cause);
 }
 
 int main(void)

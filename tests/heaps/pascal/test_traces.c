@@ -32,9 +32,7 @@ static const struct refusal {
 static void what_turbo_pascal_cannot_do_is_refused(void **state)
 {
     const struct refusal *row = *state;
-    const command_result result = replay("tp60", row->trace);
-    assert_int_equal(result.status, 125);
-    assert_contains(result.err, row->cause);
+    assert_command_refused(replay("tp60", row->trace), row->cause);
 }
 
 int main(void)
